@@ -1,0 +1,166 @@
+//! The command line.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use nightmend_core::finding::Severity;
+
+/// Finds vulnerable dependencies, writes the fixes, and checks each in a sandbox.
+#[derive(Parser)]
+#[command(name = "nightmend", version, after_help = EXIT_CODES)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 done; 1 a finding at or above --fail-on, or a patch that is not verified; \
+                          2 bad usage or an error; 3 a scan was incomplete or failed.";
+
+#[derive(Args)]
+#[command(next_help_heading = "Options for every command")]
+pub struct Global {
+    /// How to print results
+    #[arg(long, global = true, value_enum, default_value_t, ignore_case = true)]
+    pub format: Format,
+    /// Read advisories from this folder, and download none
+    #[arg(long, global = true, env = "NIGHTMEND_ADVISORIES", value_name = "DIR")]
+    pub advisories: Option<PathBuf>,
+    /// The settings file [default: config.toml in nightmend's home]
+    #[arg(long, global = true, env = "NIGHTMEND_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// The project that the repositories belong to
+    #[arg(
+        long,
+        global = true,
+        env = "NIGHTMEND_PROJECT",
+        default_value = "default",
+        value_name = "ID"
+    )]
+    pub project: String,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Table,
+    Json,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Find and rank what is vulnerable; runs no repository code
+    Scan(Scan),
+    /// Scan, fix and verify, leaving candidates to approve
+    Run(Run),
+    /// Run the gates on any patch
+    Verify(Verify),
+    /// List the candidates that await approval
+    List {
+        /// List every candidate, whatever its state
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show a candidate's gates and diff
+    Show {
+        id: String,
+        /// Add what each gate's commands printed
+        #[arg(long)]
+        logs: bool,
+        /// Print long diffs whole
+        #[arg(long)]
+        full: bool,
+    },
+    /// Approve a candidate, and apply it if its target is a folder
+    Approve {
+        #[command(flatten)]
+        decision: Decision,
+        /// Accept a candidate that could not be verified
+        #[arg(long, alias = "unverifiable")]
+        unverified: bool,
+        /// Refuse unless the patch has this hash
+        #[arg(long, value_name = "HASH")]
+        patch_sha256: Option<String>,
+    },
+    /// Reject a candidate; its upgrades are not offered again until their fixes change
+    Reject(Decision),
+    /// Undo an applied candidate, byte for byte
+    Rollback(Decision),
+    /// Write a candidate's approval package to a folder
+    Export { id: String, folder: PathBuf },
+    /// Say what this machine lacks, and how to get it
+    Doctor,
+}
+
+#[derive(Args)]
+pub struct Reporting {
+    /// Exit with 1 if a finding is at least this severe: critical, high, medium, low or info
+    #[arg(long, value_name = "SEVERITY")]
+    pub fail_on: Option<Severity>,
+    /// List every package too
+    #[arg(long)]
+    pub packages: bool,
+    /// Print every row of the table
+    #[arg(long)]
+    pub all: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Scanner {
+    Deps,
+}
+
+#[derive(Args)]
+pub struct Scan {
+    /// A git URL, a git checkout or a plain folder
+    #[arg(required = true, value_name = "TARGET")]
+    pub targets: Vec<String>,
+    /// The scanners to run
+    #[arg(long, value_enum, value_delimiter = ',')]
+    pub only: Vec<Scanner>,
+    /// Fetch a URL afresh, and keep no copy
+    #[arg(long)]
+    pub no_cache: bool,
+    #[command(flatten)]
+    pub reporting: Reporting,
+}
+
+#[derive(Args)]
+pub struct Run {
+    /// A git URL, a git checkout or a plain folder
+    #[arg(required = true, value_name = "TARGET")]
+    pub targets: Vec<String>,
+    /// Redo work that is unchanged, even if it failed or was rejected
+    #[arg(long)]
+    pub retry: bool,
+    #[command(flatten)]
+    pub reporting: Reporting,
+}
+
+#[derive(Args)]
+pub struct Verify {
+    /// A git URL, a git checkout or a plain folder, without the patch applied
+    pub target: String,
+    /// The patch, as `git diff` writes it; `-` for standard input
+    #[arg(long, value_name = "FILE")]
+    pub patch: PathBuf,
+    /// A finding that the patch must fix
+    #[arg(long = "finding", value_name = "FINGERPRINT")]
+    pub findings: Vec<String>,
+    /// A test that must fail without the patch and pass with it
+    #[arg(long = "test", value_name = "NAME")]
+    pub tests: Vec<String>,
+}
+
+#[derive(Args)]
+pub struct Decision {
+    /// A candidate's id, or its beginning
+    pub id: String,
+    /// Who decides [default: your user name]
+    #[arg(long, value_name = "NAME")]
+    pub actor: Option<String>,
+    /// Why; stored with the decision
+    #[arg(long, default_value = "", hide_default_value = true)]
+    pub note: String,
+}

@@ -1,0 +1,115 @@
+//! `nightmend doctor`
+
+use anyhow::Result;
+use nightmend_core::package::Ecosystem;
+use nightmend_core::text::count;
+use nightmend_ecosystems::Toolbox;
+use nightmend_jobs::Engine;
+use nightmend_sandbox::{Cap, Unavailable};
+use serde::Serialize;
+
+use crate::arguments::Format;
+use crate::output::table::{Cell, table};
+use crate::session::Session;
+use crate::{Exit, output};
+
+const NO_NAMESPACES: &str = "bubblewrap 0.8 or later needs unprivileged user namespaces. On Ubuntu 24.04 and later, \
+    give bwrap an AppArmor profile that allows `userns`; in Docker, run with seccomp and AppArmor unconfined";
+
+#[derive(Serialize)]
+struct Check {
+    name: String,
+    ok: bool,
+    detail: String,
+}
+
+fn check(name: impl ToString, outcome: Result<String, impl ToString>) -> Check {
+    Check {
+        name: name.to_string(),
+        ok: outcome.is_ok(),
+        detail: outcome.unwrap_or_else(|error| error.to_string()),
+    }
+}
+
+/// Exits with 1 only if nothing can be fixed here; a missing toolchain costs one ecosystem.
+pub async fn doctor(session: &Session) -> Result<Exit> {
+    let engine = session.engine()?;
+    let mut checks = vec![check(
+        "state",
+        session
+            .store()
+            .await
+            .map(|_| session.home.display().to_string())
+            .map_err(|e| format!("{e:#}")),
+    )];
+    match engine.toolbox().await {
+        Ok(toolbox) => {
+            checks.push(check("sandbox", Ok::<_, String>(toolbox.sandbox.name().to_owned())));
+            checks.extend(caps(session, toolbox));
+            for &ecosystem in Ecosystem::ALL {
+                checks.push(check(
+                    format!("{ecosystem} toolchain"),
+                    toolchain(toolbox, ecosystem).await,
+                ));
+            }
+        }
+        Err(Unavailable::Broken(cause)) => {
+            checks.push(check("sandbox", Err(format!("{cause}. {NO_NAMESPACES}"))))
+        }
+        Err(error) => checks.push(check("sandbox", Err(error))),
+    }
+    let exit = if checks.iter().take(2).all(|check| check.ok) { Exit::Done } else { Exit::Found };
+    for &ecosystem in Ecosystem::ALL {
+        checks.push(check(format!("{ecosystem} advisories"), advisories(&engine, ecosystem).await));
+    }
+    if session.format == Format::Json {
+        output::json(&serde_json::json!({"checks": checks}))?;
+        return Ok(exit);
+    }
+    let rows = checks.iter().map(|check| {
+        let state = if check.ok {
+            Cell::styled("ok", output::GOOD)
+        } else {
+            Cell::styled("missing", output::BAD)
+        };
+        vec![state, Cell::plain(&check.name), Cell::plain(&check.detail)]
+    });
+    output::print(&table(&[], rows.collect()))?;
+    Ok(exit)
+}
+
+fn caps(session: &Session, toolbox: &Toolbox) -> [Check; 6] {
+    let hard = toolbox.sandbox.hard_caps();
+    Cap::ALL.map(|cap| {
+        let how = match cap {
+            _ if hard.contains(&cap) => "hard",
+            Cap::Cpu => "soft, by CPU affinity; a cgroup that nightmend may write to makes it hard",
+            Cap::Memory => {
+                "soft, by a watchdog; a cgroup that nightmend may write to makes it hard"
+            }
+            _ => "soft, by a watchdog",
+        };
+        check("", Ok::<_, String>(format!("{}: {how}", cap.describe(&session.settings.sandbox))))
+    })
+}
+
+async fn toolchain(toolbox: &Toolbox, ecosystem: Ecosystem) -> Result<String> {
+    let description = &toolbox.toolchain(ecosystem).await?.description;
+    let hosts = Vec::from_iter(toolbox.registry(ecosystem).await?.egress.hosts.iter().cloned());
+    Ok(format!("{description}; installs may reach {}", hosts.join(", ")))
+}
+
+async fn advisories(engine: &Engine, ecosystem: Ecosystem) -> Result<String, String> {
+    let loaded = engine.feeds().load(ecosystem).await.map_err(|fault| fault.0)?;
+    match (loaded.index, loaded.gaps.first()) {
+        (Some(index), None) => {
+            Ok([vec![count(index.summary.advisories, "advisory")], loaded.notes]
+                .concat()
+                .join("; "))
+        }
+        (_, gap) => Err(gap
+            .and_then(|gap| gap.split_once("since "))
+            .map(|(_, cause)| cause.to_owned())
+            .unwrap_or_default()),
+    }
+}

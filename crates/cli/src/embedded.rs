@@ -1,0 +1,172 @@
+//! Runs jobs in this process, and shows their progress until they end.
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use nightmend_core::ids::JobId;
+use nightmend_core::job::{Job, NewJob};
+use nightmend_core::stage::{DISK_FULL, Fault};
+use nightmend_core::target::Repository;
+use nightmend_core::time;
+use nightmend_jobs::Engine;
+use nightmend_queue::{Signals, Worker, WorkerOptions};
+use nightmend_store::Store;
+
+use crate::output;
+use crate::session::{INTERRUPTED, Session};
+
+/// The job that was asked for, and the others that its repository had meanwhile.
+pub struct Ended {
+    pub first: Job,
+    pub others: Vec<Job>,
+}
+
+/// Enqueues one job for each repository, and works until none of them has any left.
+pub async fn work(
+    session: &Session,
+    store: &Store,
+    engine: &Arc<Engine>,
+    requests: &[(&Repository, NewJob)],
+) -> Result<Vec<Ended>> {
+    // No job should start on a machine where none could finish.
+    engine.toolbox().await?;
+    let presence = Presence::announce(&session.home.join("workers"), store).await?;
+    let started = time::now();
+    let mut watches = Vec::new();
+    for (repository, job) in requests {
+        store.add_repository(repository).await?;
+        watches.push(Watch {
+            repository,
+            first: store.enqueue(job).await?,
+            seen: BTreeMap::new(),
+            ended: false,
+        });
+    }
+    let queue = &session.settings.queue;
+    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+    let options = WorkerOptions {
+        name: presence.name.clone(),
+        concurrency: if queue.concurrency == 0 { (cores / 2).max(1) } else { queue.concurrency },
+        lease: Duration::from_secs(queue.lease_seconds.max(1)),
+        first_backoff: Duration::from_secs(queue.retry_seconds),
+        repositories: Some(requests.iter().map(|(repository, _)| repository.id.clone()).collect()),
+    };
+    let (signals, shutdown) = (Signals::default(), session.interrupted.child_token());
+    let mut listener = signals.listen();
+    let worker = nightmend_jobs::register(Worker::new(store.clone(), signals, options), engine);
+    let mut worker = tokio::spawn(worker.run(shutdown.clone()));
+    let follow = async {
+        while watches.iter().any(|watch| !watch.ended) {
+            listener.wait().await;
+            for watch in watches.iter_mut().filter(|watch| !watch.ended) {
+                watch.catch_up(store, started).await?;
+            }
+        }
+        anyhow::Ok(())
+    };
+    tokio::select! {
+        followed = follow => {
+            shutdown.cancel();
+            worker.await??;
+            followed?;
+        }
+        stopped = &mut worker => {
+            stopped??;
+            bail!(INTERRUPTED);
+        }
+    }
+    let mut all = Vec::new();
+    for Watch { repository, first, seen, .. } in watches {
+        let mut ended =
+            Ended { first: store.job(&repository.project, &first).await?, others: Vec::new() };
+        for id in seen.keys().filter(|id| **id != first) {
+            ended.others.push(store.job(&repository.project, id).await?);
+        }
+        if let Some(full) = ended
+            .others
+            .iter()
+            .chain([&ended.first])
+            .filter_map(|job| job.error.as_ref())
+            .find(|e| e.contains(DISK_FULL))
+        {
+            bail!("{full}");
+        }
+        all.push(ended);
+    }
+    Ok(all)
+}
+
+struct Watch<'a> {
+    repository: &'a Repository,
+    first: JobId,
+    /// The last event read from each job.
+    seen: BTreeMap<JobId, i64>,
+    ended: bool,
+}
+
+impl Watch<'_> {
+    async fn catch_up(&mut self, store: &Store, started: time::Millis) -> Result<()> {
+        let Repository { project, id, .. } = self.repository;
+        let jobs = store.repository_jobs(project, id, &self.first).await?;
+        self.ended = jobs.iter().all(|job| job.state.is_finished());
+        for job in jobs {
+            self.seen.entry(job.id).or_default();
+        }
+        let mut events = Vec::new();
+        for (job, last) in &mut self.seen {
+            events.extend(
+                store
+                    .events(project, job, *last)
+                    .await?
+                    .into_iter()
+                    .inspect(|event| *last = event.number),
+            );
+        }
+        events.sort_by_key(|event| event.at);
+        for event in events.iter().filter(|event| event.at >= started) {
+            event
+                .event
+                .description()
+                .into_iter()
+                .for_each(|line| output::progress(self.repository.short_name(), line));
+        }
+        Ok(())
+    }
+}
+
+/// A locked file that says this worker is alive. The lock dies with the process, so the next
+/// command can take over its jobs at once, without waiting for their leases to run out.
+struct Presence {
+    name: String,
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Presence {
+    async fn announce(folder: &Path, store: &Store) -> Result<Self> {
+        let fault = |error| Fault::io(format!("write to {}", folder.display()), &error);
+        std::fs::create_dir_all(folder).map_err(fault)?;
+        for entry in folder.read_dir().map_err(fault)?.flatten() {
+            if File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok()) {
+                store.expire_leases_of(&entry.file_name().to_string_lossy()).await?;
+                let _ = std::fs::remove_file(entry.path());
+            }
+        }
+        store.rescue_expired().await?;
+        let name = format!("embedded-{}", JobId::generate());
+        let path = folder.join(&name);
+        let lock =
+            File::create(&path).and_then(|file| file.lock().map(|()| file)).map_err(fault)?;
+        Ok(Self { name, path, _lock: lock })
+    }
+}
+
+impl Drop for Presence {
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.path);
+    }
+}

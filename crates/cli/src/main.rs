@@ -1,0 +1,79 @@
+//! The `nightmend` command: parses, wires and prints.
+
+mod arguments;
+mod commands;
+mod embedded;
+mod output;
+mod session;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use nightmend_core::text::one_line;
+
+use arguments::{Cli, Command};
+use session::Session;
+
+/// The exit codes that scripts rely on.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Done = 0,
+    /// A finding at or above `--fail-on`, or a patch that is not verified.
+    Found = 1,
+    Error = 2,
+    Incomplete = 3,
+}
+
+fn main() -> ExitCode {
+    nightmend_sandbox::helper::run_if_asked();
+    let exit = start(Cli::parse()).unwrap_or_else(|error| {
+        output::error(&one_line(&format!("{error:#}"), 1000));
+        Exit::Error
+    });
+    ExitCode::from(exit as u8)
+}
+
+#[allow(unsafe_code)]
+fn start(cli: Cli) -> anyhow::Result<Exit> {
+    // SAFETY: no other thread has started yet.
+    unsafe { nightmend_git::set_network_timeouts()? };
+    let level = std::env::var("NIGHTMEND_LOG")
+        .ok()
+        .and_then(|level| level.parse().ok())
+        .unwrap_or(tracing::Level::ERROR);
+    tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).init();
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(async {
+        let session = Session::new(&cli.global)?;
+        let work = dispatch(&session, cli.command);
+        tokio::pin!(work);
+        tokio::select! {
+            outcome = &mut work => outcome,
+            () = session.interrupted.cancelled() => {
+                // Give a worker the moment that it needs to hand its jobs back.
+                let _ = tokio::time::timeout(session.grace(), work).await;
+                anyhow::bail!(session::INTERRUPTED)
+            }
+        }
+    });
+    // A fetch cannot be cancelled, and must not keep an interrupted command alive.
+    runtime.shutdown_background();
+    outcome
+}
+
+async fn dispatch(session: &Session, command: Command) -> anyhow::Result<Exit> {
+    match command {
+        Command::Scan(arguments) => commands::scan::scan(session, arguments).await,
+        Command::Run(arguments) => commands::run::run(session, arguments).await,
+        Command::Verify(arguments) => commands::verify::verify(session, arguments).await,
+        Command::List { all } => commands::review::list(session, all).await,
+        Command::Show { id, logs, full } => commands::review::show(session, &id, logs, full).await,
+        Command::Export { id, folder } => commands::review::export(session, &id, &folder).await,
+        Command::Approve { decision, unverified, patch_sha256 } => {
+            commands::decide::approve(session, &decision, unverified, patch_sha256).await
+        }
+        Command::Reject(decision) => commands::decide::reject(session, &decision).await,
+        Command::Rollback(decision) => commands::decide::rollback(session, &decision).await,
+        Command::Doctor => commands::doctor::doctor(session).await,
+    }
+}

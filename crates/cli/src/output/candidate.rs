@@ -1,0 +1,174 @@
+//! A candidate, in brief and in full.
+
+use anstyle::{AnsiColor, Style};
+use nightmend_core::candidate::{Approval, Candidate, CandidateState, LeftOut, Move};
+use nightmend_core::gate::{Outcome, Verdict};
+use nightmend_core::target::Repository;
+use nightmend_core::text::{first_few, one_line};
+
+use super::findings::titled;
+use super::table::{Cell, table};
+use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, paint, program, verdict_style};
+
+const MOST_DIFF_LINES: usize = 120;
+
+pub fn state(state: CandidateState) -> String {
+    state.as_str().replace('_', " ")
+}
+
+pub fn heading(candidate: &Candidate) -> String {
+    let verdict = candidate.checked.verdict;
+    let state = match candidate.state {
+        CandidateState::AwaitingApproval | CandidateState::Failed => String::new(),
+        other => format!(", {}", state(other)),
+    };
+    let (id, title) =
+        (paint(format!("Candidate {}", candidate.id), BOLD), paint(&candidate.title, Style::new()));
+    format!("{id} ({}{state}): {title}\n", paint(verdict, verdict_style(verdict).bold()))
+}
+
+/// What it changes, how that was checked, what it leaves out, and what to do next.
+pub fn summary(candidate: &Candidate) -> String {
+    let checked = &candidate.checked;
+    let mut moves: Vec<&Move> = checked.moves.iter().collect();
+    moves.sort_by_key(|moved| {
+        (!candidate.title.contains(&moved.package), moved.from.is_empty() || moved.to.is_empty())
+    });
+    let moves = moves.into_iter().map(|moved| format!("{} {}", moved.package, versions(moved)));
+    let row = |label: &str, text: String| vec![Cell::styled(label, DIM), Cell::plain(text)];
+    let proof = if checked.verdict == Verdict::Verified { "checked" } else { "because" };
+    let mut rows = vec![row("moves", first_few(moves, 6)), row(proof, checked.reason.clone())];
+    rows.extend(
+        distinct(&candidate.left_out).iter().map(|left| row("left out", one_line(left, 260))),
+    );
+    heading(candidate) + &table(&[], rows) + &next_steps(candidate)
+}
+
+pub fn next_steps(candidate: &Candidate) -> String {
+    let width = if candidate.left_out.is_empty() { "approve".len() } else { "left out".len() };
+    let (id, program) = (&candidate.id, program());
+    let steps: &[(&str, &str, &str)] = match (candidate.state, candidate.checked.verdict) {
+        (CandidateState::AwaitingApproval | CandidateState::RolledBack, Verdict::Verified) => {
+            &[("review", "show", ""), ("approve", "approve", "")]
+        }
+        (CandidateState::AwaitingApproval | CandidateState::RolledBack, _) => {
+            &[("see why", "show", " --logs"), ("accept", "approve", " --unverified")]
+        }
+        (CandidateState::Failed, _) => &[("see why", "show", " --logs")],
+        (CandidateState::Applied, _) => &[("undo", "rollback", "")],
+        _ => &[],
+    };
+    steps
+        .iter()
+        .map(|(label, command, flag)| {
+            format!("  {}  {program} {command} {id}{flag}\n", paint(format!("{label:width$}"), DIM))
+        })
+        .collect()
+}
+
+pub fn provenance(
+    candidate: &Candidate,
+    repository: &Repository,
+    approvals: &[Approval],
+) -> String {
+    let checked = &candidate.checked;
+    let base = candidate
+        .base_commit
+        .as_ref()
+        .map_or_else(|| format!("tree {}", checked.base), |commit| format!("commit {commit}"));
+    let facts = [
+        ("target", &repository.target.location),
+        ("base", &base),
+        ("patch", &checked.patch_sha256),
+        ("toolchain", &checked.toolchain),
+    ];
+    let mut rows: Vec<_> = facts
+        .into_iter()
+        .map(|(label, text)| vec![Cell::styled(label, DIM), Cell::plain(text)])
+        .collect();
+    rows.extend(approvals.iter().map(|Approval { decision, actor, note, .. }| {
+        vec![
+            Cell::styled(decision, DIM),
+            Cell::plain(format!("by {actor}{}{note}", if note.is_empty() { "" } else { ": " })),
+        ]
+    }));
+    table(&[], rows)
+}
+
+pub fn moves(candidate: &Candidate) -> String {
+    let rows = candidate
+        .checked
+        .moves
+        .iter()
+        .map(|moved| vec![Cell::plain(&moved.package), Cell::plain(versions(moved))]);
+    titled("Packages:", table(&[], rows.collect()))
+}
+
+fn versions(moved: &Move) -> String {
+    match (moved.from.join(", "), moved.to.join(", ")) {
+        (from, to) if from.is_empty() => format!("{to} (new)"),
+        (from, to) if to.is_empty() => format!("{from} (removed)"),
+        (from, to) => format!("{from} → {to}"),
+    }
+}
+
+pub fn gates(candidate: &Candidate) -> String {
+    let rows = candidate.checked.gates.iter().map(|gate| {
+        let style = match gate.outcome {
+            Outcome::Passed => GOOD,
+            Outcome::Failed => BAD,
+            Outcome::Unverifiable => DOUBTFUL,
+            Outcome::Skipped => DIM,
+        };
+        vec![Cell::plain(gate.name), Cell::styled(gate.outcome, style), Cell::plain(&gate.detail)]
+    });
+    titled("Gates:", table(&[], rows.collect()))
+}
+
+/// A package pinned in several files is left out of each for the same reason.
+fn distinct(left_out: &[LeftOut]) -> Vec<String> {
+    let mut lines: Vec<String> = left_out.iter().map(LeftOut::to_string).collect();
+    lines.dedup();
+    lines
+}
+
+pub fn left_out(left_out: &[LeftOut]) -> String {
+    titled(
+        "Left out:",
+        table(&[], distinct(left_out).iter().map(|line| vec![Cell::plain(line)]).collect()),
+    )
+}
+
+pub fn diff(candidate: &Candidate, full: bool) -> String {
+    let mut text = String::new();
+    for file in format!("\n{}", candidate.checked.diff).split("\ndiff --git ").skip(1) {
+        let lines: Vec<&str> = file.lines().collect();
+        let body = lines.iter().position(|line| line.starts_with("@@")).unwrap_or(lines.len());
+        text += &format!("{}\n", paint(format!("diff --git {}", lines[..body].join("\n")), BOLD));
+        let shown = if full { lines.len() } else { lines.len().min(body + MOST_DIFF_LINES) };
+        for line in &lines[body..shown] {
+            let style = match line.as_bytes().first() {
+                Some(b'+') => GOOD,
+                Some(b'-') => BAD,
+                Some(b'@') => AnsiColor::Cyan.on_default(),
+                _ => Style::new(),
+            };
+            text += &format!("{}\n", paint(line, style));
+        }
+        if shown < lines.len() {
+            text += &format!(
+                "{}\n",
+                paint(format!("[{} more lines; --full prints them]", lines.len() - shown), DIM)
+            );
+        }
+    }
+    text
+}
+
+pub fn logs(candidate: &Candidate) -> String {
+    let logged = candidate.checked.gates.iter().filter(|gate| !gate.log.is_empty());
+    logged
+        .map(|gate| titled(&format!("Log of {}:", gate.name), paint(&gate.log, Style::new())))
+        .collect::<Vec<_>>()
+        .join("\n")
+}

@@ -1,0 +1,193 @@
+//! The ranked table, and the lists beside it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anstyle::Style;
+use nightmend_core::candidate::CandidateState;
+use nightmend_core::finding::{Finding, Problem, ProblemKind, Severity};
+use nightmend_core::gate::Verdict;
+use nightmend_core::package::LockedPackage;
+use nightmend_core::remediation::{Remediation, RemediationStatus, Signal};
+use nightmend_core::text::{first_few, one_line};
+
+use super::report::Report;
+use super::table::{Cell, table};
+use super::{BAD, BOLD, DIM, DOUBTFUL, paint, verdict_style};
+
+const MOST_ROWS: usize = 25;
+const MOST_ASIDES: usize = 8;
+
+pub fn ranked(report: &Report, all: bool, fixing: bool) -> String {
+    let upgrades = || {
+        report
+            .remediations
+            .iter()
+            .filter_map(|remediation| Some((remediation, remediation.upgrade.as_ref()?)))
+    };
+    let several_files =
+        upgrades().map(|(_, upgrade)| &upgrade.path).collect::<BTreeSet<_>>().len() > 1;
+    let rows = upgrades().map(|(remediation, upgrade)| {
+        let points = remediation.breakdown.iter().map(|part| match part.signal {
+            Signal::CisaKev => format!("KEV {}", part.points),
+            Signal::CvssScore => format!("CVSS {}", part.points),
+            _ => format!("{} {}", part.evidence, part.points),
+        });
+        let ids = report
+            .findings
+            .iter()
+            .filter(|finding| remediation.findings.contains(&finding.fingerprint))
+            .map(best_known_id);
+        let mut ids: Vec<&str> = ids.collect();
+        ids.dedup();
+        let mut row = vec![
+            Cell::styled(
+                format!("{} = {}", remediation.score, points.collect::<Vec<_>>().join(" + ")).trim_end_matches(" = "),
+                severity_style(remediation.severity),
+            ),
+            Cell::styled(format!("{} {}", upgrade.package, first_few(&upgrade.versions, 3)), BOLD),
+            Cell::plain(first_few(&upgrade.fixes, 3)),
+            Cell::plain(if ids.len() > 1 {
+                format!("{} +{}", ids[0], ids.len() - 1)
+            } else {
+                ids.concat()
+            }),
+        ];
+        row.extend(several_files.then(|| Cell::plain(&upgrade.path)));
+        row.extend(fixing.then(|| result(report, remediation)));
+        row
+    });
+    let mut headers = vec!["SCORE", "PACKAGE", "FIXED IN", "ADVISORIES"];
+    headers.extend(several_files.then_some("FILE").into_iter().chain(fixing.then_some("RESULT")));
+    shortened(&headers, rows.collect(), if all { usize::MAX } else { MOST_ROWS })
+}
+
+fn result(report: &Report, remediation: &Remediation) -> Cell {
+    let offered = report
+        .candidates
+        .iter()
+        .find(|c| c.remediations.contains(&remediation.id) && c.checked.verdict != Verdict::Failed);
+    match (remediation.progress.status, offered) {
+        (RemediationStatus::Dismissed, _) => Cell::styled("rejected", DIM),
+        (_, Some(candidate)) if candidate.state != CandidateState::Rejected => {
+            let (verdict, total) = (candidate.checked.verdict, remediation.findings.len());
+            let fixed = remediation
+                .findings
+                .iter()
+                .filter(|finding| candidate.checked.findings.contains(finding))
+                .count();
+            Cell::styled(
+                if fixed == total {
+                    verdict.to_string()
+                } else {
+                    format!("{verdict}, {fixed} of {total}")
+                },
+                verdict_style(verdict),
+            )
+        }
+        (RemediationStatus::NoFix, _) => Cell::styled("left out", BAD),
+        _ => Cell::styled("not tried", DIM),
+    }
+}
+
+/// The reasons for remediations that no candidate's summary explains.
+pub fn not_fixed(report: &Report) -> String {
+    let explained = |r: &&Remediation| {
+        report.candidates.iter().flat_map(|c| &c.left_out).any(|left| left.remediation == r.id)
+    };
+    let stopped = report
+        .remediations
+        .iter()
+        .filter(|r| r.progress.status == RemediationStatus::NoFix && !explained(r));
+    let notes: BTreeSet<&String> = stopped
+        .map(|remediation| &remediation.progress.agent_notes)
+        .filter(|note| !note.is_empty())
+        .collect();
+    titled("Left out:", table(&[], notes.into_iter().map(|note| vec![Cell::plain(note)]).collect()))
+}
+
+/// Findings that are not work: those with no fix, and notices.
+pub fn apart(findings: &[Finding], all: bool) -> String {
+    let list = |title: &str, wanted: fn(&Finding) -> bool| {
+        let rows = findings.iter().filter(|finding| wanted(finding)).map(|finding| {
+            let package = finding
+                .package
+                .as_ref()
+                .map(|package| format!("{} {}", package.name, package.version));
+            vec![
+                Cell::styled(
+                    finding.noise.as_deref().unwrap_or(finding.severity.as_str()),
+                    severity_style(finding.severity),
+                ),
+                Cell::plain(package.unwrap_or_default()),
+                Cell::plain(best_known_id(finding)),
+                Cell::plain(one_line(&finding.title, 60)),
+            ]
+        });
+        titled(title, shortened(&[], rows.collect(), if all { usize::MAX } else { MOST_ASIDES }))
+    };
+    let no_fix = list("No fix is published:", |finding| {
+        finding.noise.is_none() && finding.fixed_in.is_none()
+    });
+    let lists = [no_fix, list("Notices:", |finding| finding.noise.is_some())];
+    lists.into_iter().filter(|list| !list.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+pub fn packages(packages: &[LockedPackage]) -> String {
+    let rows = packages.iter().map(|LockedPackage { package, path, .. }| {
+        [package.ecosystem.as_str(), &package.name, &package.version, path]
+            .into_iter()
+            .map(Cell::plain)
+            .collect()
+    });
+    titled("Packages:", table(&[], rows.collect()))
+}
+
+pub fn problems(problems: &[Problem]) -> String {
+    let mut by_message: BTreeMap<_, Vec<&str>> = BTreeMap::new();
+    for problem in problems {
+        by_message.entry((problem.kind, &problem.message)).or_default().push(&problem.path);
+    }
+    let rows = by_message.into_iter().map(|((kind, message), paths)| {
+        let others = if paths.len() > 1 {
+            format!(" (also {})", first_few(&paths[1..], 3))
+        } else {
+            String::new()
+        };
+        vec![Cell::styled(
+            format!("{} {message}{others}", paths[0]),
+            if kind == ProblemKind::Unread { DOUBTFUL } else { Style::new() },
+        )]
+    });
+    titled("Not checked:", table(&[], rows.collect()))
+}
+
+fn best_known_id(finding: &Finding) -> &str {
+    finding.aliases.iter().find(|alias| alias.starts_with("CVE-")).unwrap_or(&finding.rule)
+}
+
+fn severity_style(severity: Severity) -> Style {
+    match severity {
+        Severity::Critical => BAD.bold(),
+        Severity::High => BAD,
+        Severity::Medium => DOUBTFUL,
+        Severity::Low | Severity::Info => Style::new(),
+    }
+}
+
+fn shortened(headers: &[&str], mut rows: Vec<Vec<Cell>>, most: usize) -> String {
+    let more = rows.len().saturating_sub(most);
+    rows.truncate(most);
+    match (rows.is_empty(), more) {
+        (true, _) => String::new(),
+        (_, 0) => table(headers, rows),
+        _ => format!(
+            "{}  {}\n",
+            table(headers, rows),
+            paint(format!("and {more} more; --all prints them"), DIM)
+        ),
+    }
+}
+
+pub(super) fn titled(title: &str, body: String) -> String {
+    if body.is_empty() { body } else { format!("{}\n{body}", paint(title, BOLD)) }
+}

@@ -1,0 +1,94 @@
+//! Results go to standard output; progress and errors go to standard error.
+
+pub mod candidate;
+mod findings;
+pub mod report;
+pub mod table;
+
+use std::io::{ErrorKind, Write};
+use std::path::Path;
+
+use anstyle::{AnsiColor, Style};
+use anyhow::Result;
+use nightmend_core::candidate::Candidate;
+use nightmend_core::gate::Verdict;
+use nightmend_core::stage::Fault;
+use nightmend_core::text::printable;
+
+use crate::Exit;
+use crate::arguments::Format;
+use crate::session::Session;
+
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const GOOD: Style = AnsiColor::Green.on_default();
+pub const DOUBTFUL: Style = AnsiColor::Yellow.on_default();
+pub const BAD: Style = AnsiColor::Red.on_default();
+
+/// Text from a repository cannot bring its own escape codes through this.
+pub fn paint(text: impl ToString, style: Style) -> String {
+    format!("{style}{}{style:#}", printable(&text.to_string()))
+}
+
+pub fn verdict_style(verdict: Verdict) -> Style {
+    match verdict {
+        Verdict::Verified => GOOD,
+        Verdict::Unverifiable => DOUBTFUL,
+        Verdict::Failed => BAD,
+    }
+}
+
+pub fn print(text: &str) -> Result<()> {
+    match anstream::stdout().write_all(text.as_bytes()) {
+        // A reader such as `head` has seen enough.
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => {
+            Err(Fault::io("print the results", &error).into())
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn json(value: &impl serde::Serialize) -> Result<()> {
+    print(&format!("{}\n", serde_json::to_string_pretty(value)?.replace('\u{7F}', "\\u007f")))
+}
+
+pub fn progress(subject: &str, line: &str) {
+    let _ =
+        writeln!(anstream::stderr(), "{} {}", paint(format!("{subject}:"), DIM), printable(line));
+}
+
+pub fn error(line: &str) {
+    let _ = writeln!(anstream::stderr(), "{} {}", paint("nightmend:", BAD.bold()), printable(line));
+}
+
+/// What a command did to a candidate.
+pub fn outcome(session: &Session, candidate: &Candidate, message: &str) -> Result<Exit> {
+    match session.format {
+        Format::Json => json(
+            &serde_json::json!({"id": candidate.id, "state": candidate.state, "message": message}),
+        )?,
+        Format::Table => print(&format!("{}\n", printable(message)))?,
+    }
+    Ok(Exit::Done)
+}
+
+/// How to call this very binary, so that a suggested command can be pasted as it is.
+pub fn program() -> String {
+    let Ok(own) = std::env::current_exe() else { return "nightmend".to_owned() };
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let first = std::env::split_paths(&path)
+        .find_map(|folder| folder.join("nightmend").canonicalize().ok());
+    if first.as_ref() == Some(&own) {
+        return "nightmend".to_owned();
+    }
+    let nearby = std::env::current_dir()
+        .ok()
+        .and_then(|here| own.strip_prefix(here).ok().map(Path::to_owned));
+    quoted(&nearby.filter(|path| path.components().count() > 1).unwrap_or(own).to_string_lossy())
+}
+
+/// As one word for a shell.
+pub fn quoted(word: &str) -> String {
+    let plain = word.chars().all(|c| c.is_alphanumeric() || "/._-:@+~".contains(c));
+    if plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}

@@ -1,0 +1,186 @@
+//! Candidates: a base revision plus a patch, and the decisions made on them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::gate::{Gate, Verdict};
+use crate::ids::{CandidateId, Fingerprint, ProjectId, RemediationId, RepositoryId, TreeId};
+use crate::time::Millis;
+
+word_enum! {
+    CandidateState {
+        AwaitingApproval = "awaiting_approval",
+        /// A gate failed. Kept so that people can see why.
+        Failed = "failed",
+        Approved = "approved",
+        Rejected = "rejected",
+        Applied = "applied",
+        RolledBack = "rolled_back",
+        /// A newer candidate, or a change to the repository, took its place.
+        Superseded = "superseded",
+    }
+}
+
+impl CandidateState {
+    pub fn may_become(self, next: Self) -> bool {
+        use CandidateState::*;
+        matches!(
+            (self, next),
+            (AwaitingApproval | RolledBack | Approved, Approved | Rejected)
+                | (Failed, Rejected | Superseded)
+                | (AwaitingApproval, Superseded)
+                | (Approved, Applied)
+                | (Applied, RolledBack)
+        )
+    }
+}
+
+word_enum! {
+    /// Whether the tests ran the code that changed.
+    Exercised { Yes = "yes", Partly = "partly", No = "no", Unknown = "unknown" }
+}
+
+word_enum! { Decision { Approve = "approve", Reject = "reject", Rollback = "rollback" } }
+
+/// One file that a patch touches. The hashes are git blob ids; `None` means absent.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileChange {
+    pub path: String,
+    pub before: Option<String>,
+    pub after: Option<String>,
+    pub added_lines: usize,
+    pub deleted_lines: usize,
+}
+
+/// A package whose locked versions differ between the base and the candidate.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Move {
+    pub package: String,
+    pub from: Vec<String>,
+    pub to: Vec<String>,
+}
+
+/// An upgrade that the candidate lacks, wholly or in part.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub remediation: RemediationId,
+    pub package: String,
+    pub version: String,
+    /// The test or the resolver's message that stopped it.
+    pub reason: String,
+}
+
+impl std::fmt::Display for LeftOut {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} {}: {}", self.package, self.version, self.reason)
+    }
+}
+
+/// A patch with the results of its gates.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Checked {
+    pub base: TreeId,
+    pub revision: TreeId,
+    pub diff: String,
+    pub patch_sha256: String,
+    pub files: Vec<FileChange>,
+    pub moves: Vec<Move>,
+    /// The findings that it claims to fix.
+    pub findings: Vec<Fingerprint>,
+    pub named_tests: Vec<String>,
+    pub verdict: Verdict,
+    pub reason: String,
+    pub exercised: Exercised,
+    pub gates: Vec<Gate>,
+    pub toolchain: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Candidate {
+    pub id: CandidateId,
+    pub project: ProjectId,
+    pub repository: RepositoryId,
+    pub state: CandidateState,
+    pub title: String,
+    /// What it competes for: a newer candidate in the same slot supersedes it.
+    pub slot: String,
+    pub base_commit: Option<String>,
+    /// The folder of advisories that it was checked against, if they were not downloaded.
+    pub advisories: Option<std::path::PathBuf>,
+    pub remediations: Vec<RemediationId>,
+    pub left_out: Vec<LeftOut>,
+    #[serde(flatten)]
+    pub checked: Checked,
+    /// The hash of the approval package's manifest.
+    pub manifest_sha256: String,
+    pub created_at: Millis,
+}
+
+/// The files of an approval package, by name.
+pub type PackageFiles = BTreeMap<String, Vec<u8>>;
+
+/// A stored decision by a named person or policy on one exact candidate.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Approval {
+    pub candidate: CandidateId,
+    pub decision: Decision,
+    pub actor: String,
+    pub note: String,
+    pub base: TreeId,
+    pub patch_sha256: String,
+    /// The person said explicitly that an `unverifiable` candidate will do.
+    pub accept_unverifiable: bool,
+}
+
+impl Approval {
+    pub fn of(candidate: &Candidate, decision: Decision, actor: &str, note: &str) -> Self {
+        Self {
+            candidate: candidate.id.clone(),
+            decision,
+            actor: actor.to_owned(),
+            note: note.to_owned(),
+            base: candidate.checked.base.clone(),
+            patch_sha256: candidate.checked.patch_sha256.clone(),
+            accept_unverifiable: false,
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error, PartialEq, Eq)]
+pub enum Refusal {
+    #[error("it failed its gates ({0}), and a failed candidate cannot be approved")]
+    Failed(String),
+    #[error("it is unverifiable ({0}); to take it all the same, add --unverified")]
+    Unverifiable(String),
+    #[error("it has changed since you saw it; look at it again with `nightmend show`")]
+    Changed,
+    #[error("it is {}; `nightmend list --all` shows each candidate's state", .0.as_str().replace('_', " "))]
+    WrongState(CandidateState),
+}
+
+impl Candidate {
+    /// The state that a decision leads to, if it is allowed.
+    pub fn state_after(&self, approval: &Approval) -> Result<CandidateState, Refusal> {
+        let checked = &self.checked;
+        if approval.base != checked.base || approval.patch_sha256 != checked.patch_sha256 {
+            return Err(Refusal::Changed);
+        }
+        let next = match (approval.decision, checked.verdict) {
+            (Decision::Approve, Verdict::Failed) => {
+                return Err(Refusal::Failed(checked.reason.clone()));
+            }
+            (Decision::Approve, _) => CandidateState::Approved,
+            (Decision::Reject, _) => CandidateState::Rejected,
+            (Decision::Rollback, _) => CandidateState::RolledBack,
+        };
+        if !self.state.may_become(next) {
+            return Err(Refusal::WrongState(self.state));
+        }
+        let unproven = next == CandidateState::Approved && checked.verdict != Verdict::Verified;
+        if unproven && !approval.accept_unverifiable {
+            return Err(Refusal::Unverifiable(checked.reason.clone()));
+        }
+        Ok(next)
+    }
+}

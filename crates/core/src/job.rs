@@ -1,0 +1,171 @@
+//! Jobs: their payloads, states and ways of ending.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{CandidateId, Fingerprint, JobId, ProjectId, RemediationId, RepositoryId, TreeId};
+use crate::target::Repository;
+use crate::time::Millis;
+
+word_enum! {
+    JobState {
+        Queued = "queued",
+        Running = "running",
+        Done = "done",
+        Failed = "failed",
+        Cancelled = "cancelled",
+    }
+}
+
+impl JobState {
+    pub fn is_finished(self) -> bool {
+        matches!(self, Self::Done | Self::Failed | Self::Cancelled)
+    }
+}
+
+word_enum! {
+    /// Work that a person waits for overtakes the night's batch.
+    Lane { Interactive = "interactive", Batch = "batch" }
+}
+
+/// The payload of one kind of job.
+pub trait Payload: Serialize + serde::de::DeserializeOwned {
+    const KIND: &str;
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct NewJob {
+    pub project: ProjectId,
+    pub repository: Option<RepositoryId>,
+    pub kind: String,
+    pub payload: serde_json::Value,
+    pub lane: Lane,
+    /// Within a lane, lower runs first.
+    pub priority: u32,
+    /// Of the jobs that share this key, at most one runs and one waits.
+    pub serial_key: Option<String>,
+    pub max_attempts: u32,
+}
+
+impl NewJob {
+    pub fn new<P: Payload>(project: &ProjectId, payload: &P) -> Self {
+        Self {
+            project: project.clone(),
+            repository: None,
+            kind: P::KIND.to_owned(),
+            payload: serde_json::to_value(payload).unwrap_or_default(),
+            lane: Lane::Batch,
+            priority: 0,
+            serial_key: None,
+            max_attempts: 4,
+        }
+    }
+
+    pub fn for_repository<P: Payload>(repository: &Repository, payload: &P, lane: Lane) -> Self {
+        Self {
+            repository: Some(repository.id.clone()),
+            lane,
+            ..Self::new(&repository.project, payload)
+        }
+    }
+
+    /// Asking for the very same work again joins the job that already waits for it.
+    pub fn alone<P: Payload>(repository: &Repository, payload: &P, lane: Lane) -> Self {
+        let job = Self::for_repository(repository, payload, lane);
+        Self {
+            serial_key: Some(crate::digest::key([
+                P::KIND,
+                repository.id.as_str(),
+                &job.payload.to_string(),
+            ])),
+            ..job
+        }
+    }
+
+    pub fn triage(repository: &Repository, triage: &Triage, lane: Lane) -> Self {
+        Self {
+            serial_key: Some(format!("triage {}", repository.id)),
+            ..Self::for_repository(repository, triage, lane)
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Job {
+    pub id: JobId,
+    pub project: ProjectId,
+    pub repository: Option<RepositoryId>,
+    pub kind: String,
+    pub payload: serde_json::Value,
+    pub lane: Lane,
+    pub state: JobState,
+    pub attempts: u32,
+    pub max_attempts: u32,
+    pub result: Option<serde_json::Value>,
+    pub error: Option<String>,
+    pub created_at: Millis,
+    pub finished_at: Option<Millis>,
+}
+
+/// The right to work on a job. Every write made for the job checks the token.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Lease {
+    pub job: JobId,
+    pub token: i64,
+}
+
+/// How a job stopped short of being done.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Stop {
+    /// A fault of the infrastructure: try again after a backoff.
+    Retry(String),
+    /// Not now, through no fault of the job. The attempt is refunded.
+    Snooze(Duration),
+    /// Trying again would not help.
+    Fail(String),
+}
+
+/// Fetch, scan and score a repository, then enqueue its fixes.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Triage {
+    /// Redo work that failed, could not be verified or was rejected.
+    pub retry: bool,
+}
+
+impl Payload for Triage {
+    const KIND: &str = "triage";
+}
+
+/// What a triage or a verification saw.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Base {
+    pub tree: TreeId,
+    /// Absent for a folder, which is read as it is on disk.
+    pub commit: Option<String>,
+}
+
+/// Make a candidate and run its gates.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "work", rename_all = "snake_case")]
+pub enum Codefix {
+    /// Upgrade the vulnerable packages of one lockfile.
+    Upgrade {
+        base: Base,
+        lockfile: String,
+        remediations: Vec<RemediationId>,
+        /// Names the inputs, so that unchanged work is not done twice.
+        attempt: String,
+        /// Do it even so.
+        retry: bool,
+    },
+    /// Check anyone's patch, stored as an artifact.
+    Patch { patch: String, findings: Vec<Fingerprint>, tests: Vec<String> },
+    /// Check an approved candidate again because its base has moved.
+    Recheck { candidate: CandidateId },
+}
+
+impl Payload for Codefix {
+    const KIND: &str = "codefix";
+}

@@ -1,0 +1,31 @@
+//! The words of nightmend as types, with their state machines. Nothing here does I/O.
+
+#[macro_use]
+mod macros;
+
+pub mod candidate;
+pub mod digest;
+pub mod event;
+pub mod files;
+pub mod finding;
+pub mod gate;
+pub mod ids;
+pub mod job;
+pub mod manifest;
+pub mod package;
+pub mod paths;
+pub mod remediation;
+pub mod repo_config;
+pub mod settings;
+pub mod stage;
+pub mod target;
+pub mod text;
+pub mod time;
+
+/// A stored or typed word that is none of an enum's values.
+#[derive(Debug, thiserror::Error)]
+#[error("`{found}` is not one of: {expected}")]
+pub struct UnknownWord {
+    pub found: String,
+    pub expected: String,
+}

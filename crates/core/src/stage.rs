@@ -1,0 +1,42 @@
+//! How a stage reaches storage and the person watching, without knowing either.
+
+use async_trait::async_trait;
+
+/// A fault of the infrastructure, such as a registry outage or a full disk.
+/// It is retried; it is never a verdict and never cached.
+#[derive(Debug, Clone, thiserror::Error, PartialEq, Eq)]
+#[error("{0}")]
+pub struct Fault(pub String);
+
+impl Fault {
+    pub fn new(cause: impl ToString) -> Self {
+        Self(cause.to_string())
+    }
+
+    /// A failed file operation, with the next step where the cause has an obvious one.
+    pub fn io(doing: impl std::fmt::Display, error: &std::io::Error) -> Self {
+        use std::io::ErrorKind::{QuotaExceeded, StorageFull};
+        match error.kind() {
+            StorageFull | QuotaExceeded => Self(format!("cannot {doing}: {DISK_FULL}")),
+            _ => Self(format!("cannot {doing}: {error}")),
+        }
+    }
+}
+
+pub const DISK_FULL: &str = "the disk is full; free some space and run the command again";
+
+/// How long a remembered value lasts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Shelf {
+    /// Until the job ends: lets a killed job carry on.
+    Checkpoint,
+    /// Across the repository's jobs.
+    Repository,
+}
+
+#[async_trait]
+pub trait Journal: Send + Sync {
+    async fn say(&self, phase: &str, description: &str) -> Result<(), Fault>;
+    async fn recall(&self, shelf: Shelf, key: &str) -> Result<Option<String>, Fault>;
+    async fn remember(&self, shelf: Shelf, key: &str, value: &str) -> Result<(), Fault>;
+}

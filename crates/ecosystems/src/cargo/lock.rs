@@ -1,0 +1,253 @@
+//! Reads `Cargo.lock` in any of its four versions, and writes it back in the one that it had.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use serde::Deserialize;
+
+use super::manifest::Declaration;
+use super::{admits, version};
+use crate::lift::{Edge, Graph, Node, Sharing};
+use crate::lockfile::{Entry, Lockfile};
+use crate::toml_text;
+
+#[derive(Deserialize)]
+pub(super) struct Lock {
+    version: Option<i64>,
+    #[serde(default)]
+    package: Vec<Package>,
+    /// Version 1 keeps the checksums here.
+    #[serde(default)]
+    metadata: BTreeMap<String, String>,
+}
+
+#[derive(Deserialize)]
+struct Package {
+    name: String,
+    version: String,
+    source: Option<String>,
+    checksum: Option<String>,
+    #[serde(default)]
+    dependencies: Vec<String>,
+}
+
+impl Package {
+    fn is_from_registry(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| !source.starts_with("git+"))
+    }
+
+    /// As version 1 always spells it.
+    fn full_name(&self) -> String {
+        let source = self
+            .source
+            .as_ref()
+            .map(|source| format!(" ({})", source.split('#').next().unwrap_or(source)));
+        format!("{} {}{}", self.name, self.version, source.unwrap_or_default())
+    }
+}
+
+impl Lock {
+    pub fn parse(text: &str) -> Result<Self, String> {
+        toml_text::parse(text, "cargo generate-lockfile")
+    }
+
+    pub fn versions_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.package
+            .iter()
+            .filter(move |p| p.name == name && p.is_from_registry())
+            .map(|p| p.version.as_str())
+    }
+
+    /// Each dependent and dependency, by place in the file.
+    fn links(&self) -> Vec<(usize, usize)> {
+        let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
+        self.package
+            .iter()
+            .enumerate()
+            .for_each(|(index, p)| by_name.entry(&p.name).or_default().push(index));
+        let find = |reference: &str| {
+            let candidates = by_name.get(reference.split(' ').next()?)?.iter().copied();
+            candidates.min_by_key(|index| {
+                !format!("{} ", self.package[*index].full_name())
+                    .starts_with(&format!("{reference} "))
+            })
+        };
+        let links = self
+            .package
+            .iter()
+            .enumerate()
+            .flat_map(|(from, p)| p.dependencies.iter().map(move |to| (from, to)));
+        links.filter_map(|(from, to)| Some((from, find(to)?))).collect()
+    }
+
+    pub fn lockfile(&self, text: &str) -> Lockfile {
+        let mut lockfile = Lockfile::default();
+        let mut direct = BTreeSet::new();
+        for (from, to) in self.links() {
+            match self.package[from].source {
+                Some(_) => lockfile.add_edge(&self.package[from].name, &self.package[to].name),
+                None => drop(direct.insert(to)),
+            }
+        }
+        for ((index, package), line) in
+            self.package.iter().enumerate().zip(toml_text::package_lines(text))
+        {
+            let Some(source) = &package.source else { continue };
+            if !package.is_from_registry() {
+                lockfile.add_foreign(&package.name, source);
+                continue;
+            }
+            let checksum = package
+                .checksum
+                .as_ref()
+                .or_else(|| self.metadata.get(&format!("checksum {}", package.full_name())));
+            lockfile.entries.push(Entry {
+                name: package.name.clone(),
+                version: package.version.clone(),
+                line,
+                direct: Some(direct.contains(&index)),
+                origin: Some(source.clone()),
+                checksums: checksum.into_iter().cloned().collect(),
+            });
+        }
+        lockfile
+    }
+
+    /// The graph, and the declaration behind each of the project's own edges.
+    pub fn graph<'a>(
+        &self,
+        declarations: &'a [Declaration],
+    ) -> (Graph, HashMap<usize, &'a Declaration>) {
+        let (mut graph, mut node_of, mut own) = (
+            Graph { nodes: Vec::new(), edges: Vec::new(), admits },
+            HashMap::new(),
+            HashMap::new(),
+        );
+        for (index, package) in
+            self.package.iter().enumerate().filter(|(_, package)| package.is_from_registry())
+        {
+            let Some(version) = version(&package.version) else { continue };
+            let to = graph.nodes.len();
+            for declaration in declarations
+                .iter()
+                .filter(|d| d.name == package.name && admits(&d.requirement, &version))
+            {
+                own.insert(graph.edges.len(), declaration);
+                graph.edges.push(Edge {
+                    from: None,
+                    to,
+                    range: Some(declaration.requirement.clone()),
+                    sharing: Sharing::IfCompatible,
+                });
+            }
+            node_of.insert(index, to);
+            graph.nodes.push(Node { name: package.name.clone(), version });
+        }
+        for (from, to) in self.links() {
+            match (node_of.get(&from), node_of.get(&to)) {
+                (Some(&from), Some(&to)) => graph.edges.push(Edge {
+                    from: Some(from),
+                    to,
+                    range: None,
+                    sharing: Sharing::IfCompatible,
+                }),
+                // What a git dependency asks for is known only to Cargo.
+                (None, Some(&to)) => graph.edges.push(Edge {
+                    from: None,
+                    to,
+                    range: Some("*".to_owned()),
+                    sharing: Sharing::IfCompatible,
+                }),
+                _ => {}
+            }
+        }
+        (graph, own)
+    }
+}
+
+/// Cargo writes its newest version whenever it changes a lockfile; this undoes that.
+pub(super) fn in_version_of(original: &str, rewritten: &str) -> Result<String, String> {
+    let (old, new) = (Lock::parse(original)?, Lock::parse(rewritten)?);
+    let body_start = |text: &str| text.find("[[package]]").unwrap_or(text.len());
+    let head = &original[..body_start(original)];
+    if old.metadata.is_empty() {
+        let mut body = rewritten[body_start(rewritten)..].trim_end().to_owned();
+        // Each version spells the URLs of git sources its own way.
+        for git in new
+            .package
+            .iter()
+            .filter(|p| p.source.is_some() && !p.is_from_registry() && old.version != new.version)
+        {
+            let before = old
+                .package
+                .iter()
+                .find(|p| p.name == git.name && p.version == git.version && !p.is_from_registry());
+            if let (Some(new), Some(old)) = (&git.source, before.and_then(|p| p.source.as_ref())) {
+                body = body.replace(new, old);
+            }
+        }
+        return Ok(format!("{head}{body}{}", &original[original.trim_end().len()..]));
+    }
+    let links = new.links();
+    let (mut text, mut checksums) = (head.to_owned(), BTreeSet::new());
+    for (index, package) in new.package.iter().enumerate() {
+        text += &format!(
+            "[[package]]\nname = \"{}\"\nversion = \"{}\"\n",
+            package.name, package.version
+        );
+        if let Some(source) = &package.source {
+            text += &format!("source = \"{source}\"\n");
+            let checksum = package
+                .checksum
+                .as_ref()
+                .or(new.metadata.get(&format!("checksum {}", package.full_name())));
+            checksums.insert(format!(
+                "\"checksum {}\" = \"{}\"\n",
+                package.full_name(),
+                checksum.map_or("<none>", String::as_str)
+            ));
+        }
+        let needs: String = links
+            .iter()
+            .filter(|(from, _)| *from == index)
+            .map(|(_, to)| format!(" \"{}\",\n", new.package[*to].full_name()))
+            .collect();
+        text += &if needs.is_empty() {
+            "\n".to_owned()
+        } else {
+            format!("dependencies = [\n{needs}]\n\n")
+        };
+    }
+    Ok(format!("{text}[metadata]\n{}", checksums.into_iter().collect::<String>()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn modern(head: &str, version: &str) -> String {
+        format!(
+            "# note\n{head}[[package]]\nname = \"app\"\nversion = \"0.1.0\"\ndependencies = [\n \"b\",\n]\n\n\
+             [[package]]\nname = \"b\"\nversion = \"{version}\"\nsource = \"registry+r\"\nchecksum = \"{version}c\"\n"
+        )
+    }
+
+    fn first(version: &str) -> String {
+        format!(
+            "[[package]]\nname = \"app\"\nversion = \"0.1.0\"\ndependencies = [\n \"b {version} (registry+r)\",\n]\n\n\
+             [[package]]\nname = \"b\"\nversion = \"{version}\"\nsource = \"registry+r\"\n\n\
+             [metadata]\n\"checksum b {version} (registry+r)\" = \"{version}c\"\n"
+        )
+    }
+
+    #[test]
+    fn a_lockfile_keeps_its_version() {
+        let rewritten = modern("version = 4\n\n", "1.0.1");
+        assert_eq!(in_version_of(&first("1.0.0"), &rewritten).unwrap(), first("1.0.1"));
+        for head in ["", "version = 3\n\n"] {
+            assert_eq!(
+                in_version_of(&modern(head, "1.0.0"), &rewritten).unwrap(),
+                modern(head, "1.0.1")
+            );
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! The version requirements in a project's `Cargo.toml` files.
+
+use std::ops::Range;
+
+use nightmend_core::files::Edits;
+use nightmend_core::paths;
+use nightmend_core::text::Text;
+
+use crate::Site;
+use crate::toml_text::strings;
+
+pub(super) struct Declaration {
+    pub path: String,
+    /// The crate's real name, if it is renamed.
+    pub name: String,
+    pub requirement: String,
+    pub span: Range<usize>,
+}
+
+/// The manifests that this lockfile serves: those with no nearer lockfile of their own.
+pub(super) fn manifests(site: &Site<'_>) -> Vec<String> {
+    let named =
+        |name: &'static str| site.own_paths().filter(move |path| paths::file_name(path) == name);
+    let nested: Vec<&str> =
+        named("Cargo.lock").map(paths::parent).filter(|folder| !folder.is_empty()).collect();
+    let own = named("Cargo.toml").filter(|path| {
+        !path.starts_with("vendor/") && !nested.iter().any(|f| paths::below(f, path).is_some())
+    });
+    own.map(|path| site.project.path(path)).collect()
+}
+
+pub(super) fn text(site: &Site<'_>, edits: &Edits, path: &str) -> Option<Text> {
+    edits.get(path).map_or_else(|| site.files.text(path).ok(), |bytes| Text::decode(bytes).ok())
+}
+
+pub(super) fn declarations(site: &Site<'_>, edits: &Edits) -> Vec<Declaration> {
+    manifests(site)
+        .iter()
+        .filter_map(|path| Some(declared_in(path, &text(site, edits, path)?.content)))
+        .flatten()
+        .collect()
+}
+
+pub(super) fn declared_in(path: &str, text: &str) -> Vec<Declaration> {
+    let strings = strings(text);
+    let declarations = strings.iter().filter_map(|string| {
+        let keys = string.path();
+        let (["target", _, rest @ ..] | ["workspace", rest @ ..] | rest) = keys.as_slice();
+        let ([table, key] | [table, key, "version"]) = rest else { return None };
+        ["dependencies", "dev-dependencies", "build-dependencies"]
+            .contains(&table.replace('_', "-").as_str())
+            .then_some(())?;
+        let beside = &string.keys[..keys.len() + 2 - rest.len()];
+        let renamed = strings
+            .iter()
+            .find(|other| other.keys.strip_prefix(beside).is_some_and(|rest| rest == ["package"]));
+        let name = renamed.map_or(*key, |other| &other.value).to_owned();
+        Some(Declaration {
+            path: path.to_owned(),
+            name,
+            requirement: string.value.clone(),
+            span: string.span.clone(),
+        })
+    });
+    declarations.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn requirements_are_found_in_every_table() {
+        let text = "[package]\nversion = \"9\"\n[dependencies]\na = \"1\"\nb = { package = \"real\", version = \"2\" }\n\
+                    [target.'cfg(unix)'.dev-dependencies.c]\nversion = \"3\"\n[workspace.dependencies]\nd = \"4\"\n";
+        let found: Vec<_> = declared_in("", text)
+            .into_iter()
+            .map(|d| format!("{} {}", d.name, &text[d.span]))
+            .collect();
+        assert_eq!(found, ["a 1", "real 2", "c 3", "d 4"]);
+    }
+}

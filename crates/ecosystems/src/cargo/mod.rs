@@ -1,0 +1,158 @@
+//! Rust: `Cargo.lock`.
+
+mod lock;
+mod manifest;
+mod registry;
+mod testing;
+mod upgrade;
+
+use async_trait::async_trait;
+use nightmend_core::files::{Edits, Files};
+use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
+use nightmend_core::settings::Toolchains;
+use nightmend_sandbox::{Command, ROOT};
+
+use crate::lockfile::Lockfile;
+use crate::results::TestRun;
+use crate::site::require_success;
+use crate::version::Version;
+use crate::{Manager, Registry, Release, Runtime, Site, Toolchain, Trouble, Upgrade, words};
+
+pub(crate) struct Cargo;
+
+fn version(text: &str) -> Option<Version> {
+    Version::parse(Ecosystem::Cargo, text)
+}
+
+fn admits(requirement: &str, version: &Version) -> bool {
+    semver::VersionReq::parse(requirement)
+        .ok()
+        .zip(version.semver())
+        .is_some_and(|(requirement, version)| requirement.matches(version))
+}
+
+async fn cargo(site: &Site<'_>, arguments: &str) -> Result<Command, Trouble> {
+    Ok(site.command().await?.args(["cargo"]).args(words(arguments)))
+}
+
+#[async_trait]
+impl Manager for Cargo {
+    fn ecosystem(&self) -> Ecosystem {
+        Ecosystem::Cargo
+    }
+
+    fn recognises(&self, path: &str) -> bool {
+        paths::file_name(path).eq_ignore_ascii_case("Cargo.lock")
+    }
+
+    fn read(&self, _: &dyn Files, _: &str, text: &str) -> Result<Lockfile, String> {
+        Ok(lock::Lock::parse(text)?.lockfile(text))
+    }
+
+    async fn is_risky(&self, site: &Site<'_>, upgrade: &Upgrade) -> Result<bool, Trouble> {
+        let lock = lock::Lock::parse(&site.files.text_or_empty(site.project.name()))
+            .map_err(Trouble::Blocked)?;
+        lock.graph(&manifest::declarations(site, &Edits::new()))
+            .0
+            .is_risky(&site.catalogue, upgrade)
+            .await
+    }
+
+    async fn upgrade(&self, site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
+        upgrade::upgrade(site, upgrades).await
+    }
+
+    fn recipes(&self, site: &Site<'_>) -> Vec<&'static str> {
+        if site.project.lockfiles.is_empty() {
+            vec!["fetch"]
+        } else {
+            vec!["fetch --locked", "fetch"]
+        }
+    }
+
+    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
+        site.write_plain(&site.project.lockfiles)?;
+        site.fetch(cargo(site, recipe).await?).await?;
+        // The checkout is newer than anything in the cache, so Cargo builds all of it afresh.
+        require_success(site.run(cargo(site, "test --workspace --frozen --no-run").await?).await?)
+            .map(drop)
+    }
+}
+
+#[async_trait]
+impl Runtime for Cargo {
+    fn manifests(&self) -> &'static [&'static str] {
+        &["Cargo.toml"]
+    }
+
+    fn source_extensions(&self) -> &'static [&'static str] {
+        &["rs"]
+    }
+
+    fn declares_dependencies(&self, manifest: &str) -> bool {
+        !manifest::declared_in("", manifest).is_empty()
+    }
+
+    async fn toolchain(&self, settings: &Toolchains) -> Result<Toolchain, Trouble> {
+        registry::toolchain(&settings.cargo).await
+    }
+
+    async fn registry(&self, toolchain: &Toolchain) -> Result<Registry, Trouble> {
+        registry::registry(toolchain).await
+    }
+
+    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
+        registry::releases(registry, name).await
+    }
+
+    async fn command(&self, site: &Site<'_>) -> Result<Command, Trouble> {
+        let cache = Site::CACHE;
+        let config =
+            site.registry().await?.settings.get(registry::CONFIG).cloned().unwrap_or_default();
+        site.workspace.write(&format!("{cache}/cargo/config.toml"), config)?;
+        Ok(site
+            .bare_command()
+            .await?
+            .env("CARGO_HOME", format!("{ROOT}/{cache}/cargo"))
+            .env("CARGO_TARGET_DIR", format!("{ROOT}/{cache}/target"))
+            .env("CARGO_INCREMENTAL", "0")
+            .env("CARGO_PROFILE_DEV_DEBUG", "false")
+            .env("CARGO_PROFILE_TEST_DEBUG", "false")
+            .env("CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback"))
+    }
+
+    /// Builds are frozen, so the lockfile in the workspace says what was compiled.
+    fn installed(&self, site: &Site<'_>) -> Vec<(String, String)> {
+        let text = site.read(&site.project.path("Cargo.lock")).unwrap_or_default();
+        let entries =
+            lock::Lock::parse(&text).map(|lock| lock.lockfile(&text).entries).unwrap_or_default();
+        entries.into_iter().map(|entry| (entry.name, entry.version)).collect()
+    }
+
+    fn test_commands(&self, _: &Site<'_>) -> Vec<Vec<String>> {
+        vec![words("cargo test --workspace --frozen --no-fail-fast")]
+    }
+
+    async fn run_tests(&self, site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
+        let output = site.run(command).await?;
+        let mut run = TestRun::new(&output);
+        testing::read_libtest(&mut run, &output.text);
+        Ok(run)
+    }
+
+    async fn linter(&self, site: &Site<'_>) -> Result<Option<Vec<String>>, Trouble> {
+        let workflows = site
+            .files
+            .listing()
+            .keys()
+            .filter(|path| path.starts_with(".github/workflows/") || *path == ".gitlab-ci.yml");
+        let used = site.has("clippy.toml")
+            || site.has(".clippy.toml")
+            || site.text_or_empty("Cargo.toml").contains("lints.clippy")
+            || workflows
+                .into_iter()
+                .any(|path| site.files.text_or_empty(path).contains("cargo clippy"));
+        Ok(used.then(|| words("cargo clippy --quiet --workspace --frozen --message-format short")))
+    }
+}

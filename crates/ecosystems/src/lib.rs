@@ -1,0 +1,155 @@
+//! One folder per package ecosystem: read, compare versions, upgrade, install, test.
+
+mod cargo;
+mod lift;
+pub mod lockfile;
+mod npm;
+mod project;
+mod python;
+pub mod results;
+mod site;
+mod toml_text;
+mod toolbox;
+pub mod version;
+
+use async_trait::async_trait;
+use nightmend_core::files::{Edits, Files};
+use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
+use nightmend_core::settings::Toolchains;
+use nightmend_core::stage::Fault;
+use nightmend_sandbox::Command;
+
+pub use project::{Found, Project, lockfiles, manifests_without_lock, projects_for_paths};
+pub use site::Site;
+pub use toolbox::{Catalogue, Registry, Release, Toolbox, Toolchain};
+
+use lockfile::Lockfile;
+use results::TestRun;
+use version::Version;
+
+/// In order of preference, where one folder has several.
+const MANAGERS: &[&dyn Manager] =
+    &[&python::Uv, &python::Poetry, &python::Requirements, &npm::Npm, &cargo::Cargo];
+
+fn runtime(ecosystem: Ecosystem) -> &'static dyn Runtime {
+    match ecosystem {
+        Ecosystem::PyPi => &python::Python,
+        Ecosystem::Npm => &npm::Npm,
+        Ecosystem::Cargo => &cargo::Cargo,
+    }
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Trouble {
+    /// A fact about the repository, the patch or the toolchain. Trying again would not help.
+    #[error("{0}")]
+    Blocked(String),
+    #[error(transparent)]
+    Fault(#[from] Fault),
+}
+
+/// One package that must leave some versions for others.
+#[derive(Debug, Clone)]
+pub struct Upgrade {
+    pub name: String,
+    /// The locked copies that must go, ascending.
+    pub from: Vec<Version>,
+    /// Every version that must not be locked afterwards, in case a lifted parent brings one.
+    pub affected: Vec<Version>,
+    /// The published versions that would do, ascending.
+    pub acceptable: Vec<Version>,
+}
+
+impl Upgrade {
+    /// The versions that a copy may move to. None is a downgrade.
+    pub fn choices(&self, copy: &Version) -> &[Version] {
+        &self.acceptable[self.acceptable.partition_point(|version| version <= copy)..]
+    }
+
+    /// Whether some copy must leave its line of compatible versions.
+    pub fn is_major(&self) -> bool {
+        self.from.iter().any(|copy| {
+            self.choices(copy).first().is_none_or(|next| !next.is_compatible_with(copy))
+        })
+    }
+}
+
+/// A lockfile format and the tool that owns it.
+#[async_trait]
+pub trait Manager: Send + Sync {
+    fn ecosystem(&self) -> Ecosystem;
+
+    fn recognises(&self, path: &str) -> bool;
+
+    /// The error reads on from the file's name: "has merge markers…".
+    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String>;
+
+    /// The folder whose tests speak for a lockfile, and the lockfiles that must move with it.
+    fn project_of(&self, _files: &dyn Files, path: &str) -> (String, Vec<String>) {
+        (paths::parent(path).to_owned(), vec![path.to_owned()])
+    }
+
+    /// A hint that spares test runs: whether the upgrade is likely to break something.
+    async fn is_risky(&self, _site: &Site<'_>, upgrade: &Upgrade) -> Result<bool, Trouble> {
+        Ok(upgrade.is_major())
+    }
+
+    /// The smallest edits that make all of these upgrades.
+    async fn upgrade(&self, site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble>;
+
+    /// Ways to install, strictest first. A candidate is held to the one that its base needed.
+    fn recipes(&self, site: &Site<'_>) -> Vec<&'static str>;
+
+    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble>;
+}
+
+/// A language's toolchain, registry and test runners.
+#[async_trait]
+trait Runtime: Send + Sync {
+    /// The files that mark a project's folder.
+    fn manifests(&self) -> &'static [&'static str];
+
+    fn source_extensions(&self) -> &'static [&'static str];
+
+    /// Whether a manifest asks for third-party packages.
+    fn declares_dependencies(&self, manifest: &str) -> bool;
+
+    /// Looks at the operator's machine, outside any repository.
+    async fn toolchain(&self, settings: &Toolchains) -> Result<Toolchain, Trouble>;
+
+    /// Where the operator's package manager is set to download from.
+    async fn registry(&self, toolchain: &Toolchain) -> Result<Registry, Trouble>;
+
+    /// Every version of a package, in any order; none if the registry does not know it.
+    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble>;
+
+    /// The environment in which the project's commands run.
+    async fn command(&self, site: &Site<'_>) -> Result<Command, Trouble>;
+
+    /// Names and versions, read from what is really on disk.
+    fn installed(&self, site: &Site<'_>) -> Vec<(String, String)>;
+
+    /// The commands that may run the tests, to be tried until one runs some.
+    fn test_commands(&self, site: &Site<'_>) -> Vec<Vec<String>>;
+
+    /// Runs one test command, learning each test's name and outcome.
+    async fn run_tests(&self, site: &Site<'_>, command: Command) -> Result<TestRun, Trouble>;
+
+    /// The repository's own linter, installed if need be.
+    async fn linter(&self, site: &Site<'_>) -> Result<Option<Vec<String>>, Trouble>;
+}
+
+fn words(line: &str) -> Vec<String> {
+    line.split_whitespace().map(str::to_owned).collect()
+}
+
+/// A regular expression that is compiled once. Each is fixed text that the tests exercise.
+macro_rules! pattern {
+    ($text:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("a valid pattern"));
+        &*PATTERN
+    }};
+}
+use pattern;

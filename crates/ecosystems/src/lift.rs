@@ -1,0 +1,256 @@
+//! Which packages must move, and how little, for vulnerable copies to leave a dependency graph.
+//! npm and Cargo can set one package's version, but neither will lift a parent to allow it.
+
+use std::collections::BTreeMap;
+
+use crate::version::Version;
+use crate::{Catalogue, Trouble, Upgrade};
+
+/// Each round settles at least one more level of the graph.
+const MOST_ROUNDS: usize = 60;
+
+/// One locked copy of a registry package.
+pub(crate) struct Node {
+    pub name: String,
+    pub version: Version,
+}
+
+pub(crate) struct Edge {
+    /// `None` for the project itself, whose manifests we may edit.
+    pub from: Option<usize>,
+    pub to: usize,
+    /// `None` where only the registry knows it.
+    pub range: Option<String>,
+    pub sharing: Sharing,
+}
+
+/// Whether a dependent that needs a newer version can get a copy of its own.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Sharing {
+    OwnCopy,
+    /// As with npm's peers.
+    Always,
+    /// As in Cargo, where compatible versions are one copy.
+    IfCompatible,
+}
+
+pub(crate) struct Graph {
+    pub nodes: Vec<Node>,
+    pub edges: Vec<Edge>,
+    pub admits: fn(range: &str, version: &Version) -> bool,
+}
+
+#[derive(Default)]
+pub(crate) struct Plan {
+    /// By node.
+    pub moves: BTreeMap<usize, Version>,
+    /// The project's own edges whose ranges must change to admit a move.
+    pub widened: Vec<usize>,
+}
+
+impl Graph {
+    pub async fn plan(
+        &self,
+        catalogue: &Catalogue<'_>,
+        upgrades: &[Upgrade],
+    ) -> Result<Plan, Trouble> {
+        let mut planner = Planner {
+            graph: self,
+            catalogue,
+            allowed: BTreeMap::new(),
+            why: BTreeMap::new(),
+            plan: Plan::default(),
+        };
+        for (index, node) in self.nodes.iter().enumerate() {
+            for upgrade in upgrades
+                .iter()
+                .filter(|u| u.name == node.name && u.affected.contains(&node.version))
+            {
+                planner.narrow(index, upgrade.choices(&node.version).to_vec());
+            }
+        }
+        for _ in 0..MOST_ROUNDS {
+            let before = (planner.allowed.clone(), planner.plan.moves.clone());
+            planner.plan.widened.clear();
+            for &node in before.0.keys() {
+                planner.settle(node).await?;
+            }
+            if before.0 == planner.allowed && before.1 == planner.plan.moves {
+                break;
+            }
+        }
+        Ok(planner.plan)
+    }
+
+    /// Whether making the upgrade takes one of the project's own dependencies across a major version.
+    pub async fn is_risky(
+        &self,
+        catalogue: &Catalogue<'_>,
+        upgrade: &Upgrade,
+    ) -> Result<bool, Trouble> {
+        match self.plan(catalogue, std::slice::from_ref(upgrade)).await {
+            Ok(plan) => Ok(plan.widened.iter().any(|edge| {
+                let node = self.edges[*edge].to;
+                plan.moves
+                    .get(&node)
+                    .is_some_and(|to| !to.is_compatible_with(&self.nodes[node].version))
+            })),
+            Err(Trouble::Blocked(_)) => Ok(true),
+            Err(fault) => Err(fault),
+        }
+    }
+}
+
+struct Planner<'a> {
+    graph: &'a Graph,
+    catalogue: &'a Catalogue<'a>,
+    /// The versions still open to each node that must move. None left means that it must go.
+    allowed: BTreeMap<usize, Vec<Version>>,
+    /// Why a node has none left.
+    why: BTreeMap<usize, String>,
+    plan: Plan,
+}
+
+impl Planner<'_> {
+    fn narrow(&mut self, node: usize, versions: Vec<Version>) {
+        let allowed = self.allowed.entry(node).or_insert_with(|| versions.clone());
+        allowed.retain(|version| versions.binary_search(version).is_ok());
+    }
+
+    async fn settle(&mut self, node: usize) -> Result<(), Trouble> {
+        let graph = self.graph;
+        let allowed = self.allowed[&node].clone();
+        let (mut ranges, mut own) = (Vec::new(), Vec::new());
+        for (index, edge) in graph.edges.iter().enumerate().filter(|(_, edge)| edge.to == node) {
+            let Some(range) = self.range_now(edge).await? else { continue };
+            match edge.from {
+                None if allowed.is_empty() => return Err(Trouble::Blocked(self.reason(node))),
+                None => own.push((index, range)),
+                Some(parent) if !allowed.iter().any(|version| (graph.admits)(&range, version)) => {
+                    self.lift(parent, edge, &range, &allowed).await?;
+                }
+                Some(_) => ranges.push(range),
+            }
+        }
+        // The lowest version that the most dependents accept. The others get copies of their own.
+        let refusals = |version: &&Version| {
+            ranges.iter().filter(|range| !(graph.admits)(range, version)).count()
+        };
+        let within_own =
+            |version: &&Version| own.iter().all(|(_, range)| (graph.admits)(range, version));
+        let choice = allowed.iter().min_by_key(|version| (!within_own(version), refusals(version)));
+        let Some(choice) = choice.filter(|_| !(ranges.is_empty() && own.is_empty())) else {
+            self.plan.moves.remove(&node);
+            return Ok(());
+        };
+        self.plan.widened.extend(
+            own.iter().filter(|(_, range)| !(graph.admits)(range, choice)).map(|(index, _)| index),
+        );
+        self.plan.moves.insert(node, choice.clone());
+        self.raise_siblings(node).await
+    }
+
+    /// Leaves `parent` only the releases that accept an allowed child, or no longer need it.
+    async fn lift(
+        &mut self,
+        parent: usize,
+        edge: &Edge,
+        range: &str,
+        allowed: &[Version],
+    ) -> Result<(), Trouble> {
+        let graph = self.graph;
+        let (holder, child) = (&graph.nodes[parent], &graph.nodes[edge.to]);
+        let releases = self.catalogue.releases(&holder.name).await?;
+        let mut verdicts: BTreeMap<&str, bool> = BTreeMap::new();
+        let mut helpful = Vec::new();
+        for release in releases
+            .iter()
+            .filter(|release| release.is_stable() && release.version > holder.version)
+        {
+            let mut ranges = release.requires.iter().filter(|(name, _)| *name == child.name);
+            if ranges.all(|(_, range)| {
+                *verdicts
+                    .entry(range)
+                    .or_insert_with(|| allowed.iter().any(|v| (graph.admits)(range, v)))
+            }) {
+                helpful.push(release.version.clone());
+            }
+        }
+        let why = match allowed {
+            [] => self.reason(edge.to),
+            [lowest, ..] => format!(
+                "{} {} requires {} {range}, and no later release of it allows {lowest}",
+                holder.name, holder.version, child.name
+            ),
+        };
+        self.narrow(parent, helpful);
+        if self.allowed[&parent].is_empty() {
+            self.why.entry(parent).or_insert(why);
+        }
+        Ok(())
+    }
+
+    /// Moves the shared copies that the node's new version needs newer.
+    async fn raise_siblings(&mut self, node: usize) -> Result<(), Trouble> {
+        let graph = self.graph;
+        for edge in graph
+            .edges
+            .iter()
+            .filter(|edge| edge.from == Some(node) && edge.sharing != Sharing::OwnCopy)
+        {
+            let sibling = &graph.nodes[edge.to];
+            let current = self.plan.moves.get(&edge.to).unwrap_or(&sibling.version).clone();
+            let Some(range) =
+                self.range_now(edge).await?.filter(|range| !(graph.admits)(range, &current))
+            else {
+                continue;
+            };
+            let releases = self.catalogue.releases(&sibling.name).await?;
+            let fitting: Vec<Version> = releases
+                .iter()
+                .filter(|release| {
+                    release.is_stable()
+                        && release.version > current
+                        && (graph.admits)(&range, &release.version)
+                })
+                .filter(|release| {
+                    edge.sharing == Sharing::Always || release.version.is_compatible_with(&current)
+                })
+                .map(|release| release.version.clone())
+                .collect();
+            if let Some(lowest) = fitting.first() {
+                let later = releases
+                    .iter()
+                    .filter(|release| release.is_stable() && release.version >= *lowest);
+                self.narrow(edge.to, later.map(|release| release.version.clone()).collect());
+            }
+        }
+        Ok(())
+    }
+
+    /// What the edge asks for once its dependent has moved; `None` if it no longer exists.
+    async fn range_now(&self, edge: &Edge) -> Result<Option<String>, Trouble> {
+        let moved = edge.from.and_then(|parent| self.plan.moves.get(&parent));
+        let (Some(parent), true) = (edge.from, moved.is_some() || edge.range.is_none()) else {
+            return Ok(edge.range.clone());
+        };
+        let (parent, child) = (&self.graph.nodes[parent], &self.graph.nodes[edge.to]);
+        let releases = self.catalogue.releases(&parent.name).await?;
+        let Some(release) =
+            releases.iter().find(|release| release.version == *moved.unwrap_or(&parent.version))
+        else {
+            return Ok(Some("*".to_owned()));
+        };
+        let ranges =
+            release.requires.iter().filter(|(name, _)| *name == child.name).map(|(_, range)| range);
+        Ok(ranges.min_by_key(|range| !(self.graph.admits)(range, &child.version)).cloned())
+    }
+
+    fn reason(&self, node: usize) -> String {
+        let Node { name, version } = &self.graph.nodes[node];
+        self.why
+            .get(&node)
+            .cloned()
+            .unwrap_or_else(|| format!("no published version of {name} after {version} will do"))
+    }
+}

@@ -1,0 +1,66 @@
+//! What every lockfile format is read into.
+
+use std::collections::BTreeSet;
+
+use nightmend_core::finding::Problem;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Entry {
+    /// Normalised.
+    pub name: String,
+    pub version: String,
+    pub line: u32,
+    pub direct: Option<bool>,
+    /// The registry that the file names for it, if it does.
+    pub origin: Option<String>,
+    pub checksums: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Lockfile {
+    /// Packages from a registry. The project's own are left out.
+    pub entries: Vec<Entry>,
+    /// Dependent and dependency, by name.
+    pub edges: BTreeSet<(String, String)>,
+    /// The format records edges only in notes, which may be absent or stale.
+    pub partial_graph: bool,
+    /// Required, but at no single registry version.
+    pub unpinned: Vec<String>,
+    /// Other places that the file makes the installer go: indexes, git URLs, paths.
+    pub sources: BTreeSet<String>,
+    /// Other files of the same format that this one pulls in.
+    pub includes: Vec<String>,
+    pub problems: Vec<Problem>,
+}
+
+impl Lockfile {
+    pub(crate) fn add_edge(&mut self, dependent: &str, dependency: &str) {
+        self.edges.insert((dependent.to_owned(), dependency.to_owned()));
+    }
+
+    /// Notes a package that comes from git or a URL, and so has no registry version to check.
+    pub(crate) fn add_foreign(&mut self, name: &str, source: &str) {
+        self.unpinned.push(name.to_owned());
+        self.sources.insert(source.to_owned());
+    }
+}
+
+/// The first line that git's conflict markers leave, if any.
+pub(crate) fn merge_marker(text: &str) -> Option<usize> {
+    let start = ["<<<<<<<", ">>>>>>>"].iter().find_map(|marker| {
+        text.match_indices(marker)
+            .map(|(at, _)| at)
+            .find(|at| *at == 0 || text.as_bytes()[at - 1] == b'\n')
+    })?;
+    Some(text[..start].matches('\n').count() + 1)
+}
+
+/// `scheme://host[:port]` of a URL, or the text itself if it is not one.
+pub fn origin_of(url: &str) -> String {
+    match url.split_once("://") {
+        Some((scheme, rest)) => {
+            format!("{scheme}://{}", rest.split('/').next().unwrap_or_default())
+        }
+        None => url.to_owned(),
+    }
+}

@@ -1,0 +1,257 @@
+//! A lockfile as the tree of folders that npm installs.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use nightmend_core::text::one_line;
+use serde::{Deserialize, Deserializer};
+
+use super::{admits, unalias, version};
+use crate::lift::{Edge, Graph, Node, Sharing};
+use crate::lockfile::{Entry, Lockfile, origin_of};
+
+type Ranges = BTreeMap<String, String>;
+
+#[derive(Deserialize)]
+struct Modern {
+    packages: Option<BTreeMap<String, Placed>>,
+}
+
+/// One folder: a package, a workspace, or the project itself.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Placed {
+    name: Option<String>,
+    version: String,
+    #[serde(deserialize_with = "text_only")]
+    resolved: Option<String>,
+    integrity: Option<String>,
+    link: bool,
+    in_bundle: bool,
+    dependencies: Ranges,
+    dev_dependencies: Ranges,
+    optional_dependencies: Ranges,
+    peer_dependencies: Ranges,
+}
+
+/// Version 1 nests packages, and leaves the project's own ranges to `package.json`.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Nested {
+    version: String,
+    #[serde(deserialize_with = "text_only")]
+    resolved: Option<String>,
+    integrity: Option<String>,
+    bundled: bool,
+    requires: serde_json::Value,
+    dependencies: BTreeMap<String, Nested>,
+}
+
+/// Old releases of npm wrote `"resolved": false`.
+fn text_only<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    Ok(match serde_json::Value::deserialize(deserializer)? {
+        serde_json::Value::String(text) => Some(text),
+        _ => None,
+    })
+}
+
+/// By folder; the project's own is the empty string.
+pub(super) struct Tree(BTreeMap<String, Placed>);
+
+/// A dependency as one of the project's own manifests declares it.
+pub(super) struct Declaration {
+    pub folder: String,
+    pub key: String,
+    pub spec: String,
+}
+
+pub(super) struct PlacedGraph {
+    pub graph: Graph,
+    /// By node.
+    pub folders: Vec<String>,
+    /// By edge.
+    pub declarations: HashMap<usize, Declaration>,
+}
+
+struct Link<'a> {
+    from: &'a str,
+    to: &'a str,
+    key: &'a str,
+    spec: &'a str,
+    peer: bool,
+}
+
+impl Tree {
+    pub fn parse(text: &str, manifest: &str) -> Result<Self, String> {
+        let invalid = |error: serde_json::Error| {
+            format!(
+                "is not valid: {}; make it anew with `npm install`",
+                one_line(&error.to_string(), 200)
+            )
+        };
+        if let Some(packages) = serde_json::from_str::<Modern>(text).map_err(invalid)?.packages {
+            return Ok(Self(packages));
+        }
+        let root: Nested = serde_json::from_str(text).map_err(invalid)?;
+        let mut tree =
+            BTreeMap::from([(String::new(), serde_json::from_str(manifest).unwrap_or_default())]);
+        let mut pending = vec![(String::new(), root.dependencies)];
+        while let Some((parent, children)) = pending.pop() {
+            for (key, child) in children {
+                let folder = nightmend_core::paths::join(&parent, &format!("node_modules/{key}"));
+                let (name, spec) = unalias(&key, &child.version);
+                let placed = Placed {
+                    name: Some(name.to_owned()),
+                    version: spec.to_owned(),
+                    link: spec.starts_with("file:"),
+                    resolved: child.resolved,
+                    integrity: child.integrity,
+                    in_bundle: child.bundled,
+                    dependencies: serde_json::from_value(child.requires).unwrap_or_default(),
+                    ..Placed::default()
+                };
+                tree.insert(folder.clone(), placed);
+                pending.push((folder, child.dependencies));
+            }
+        }
+        Ok(Self(tree))
+    }
+
+    /// The package in a folder; `None` for the project's own code.
+    fn name<'a>(&'a self, folder: &'a str) -> Option<&'a str> {
+        let placed = self.0.get(folder).filter(|placed| !placed.link)?;
+        let (_, key) = folder.rsplit_once("node_modules/")?;
+        Some(placed.name.as_deref().unwrap_or(key))
+    }
+
+    /// Every dependency, resolved as Node would: in the nearest `node_modules` on the way up.
+    fn links(&self) -> Vec<Link<'_>> {
+        let mut links = Vec::new();
+        for (from, placed) in &self.0 {
+            let own =
+                [&placed.dependencies, &placed.optional_dependencies, &placed.dev_dependencies];
+            let all = own
+                .into_iter()
+                .map(|ranges| (ranges, false))
+                .chain([(&placed.peer_dependencies, true)]);
+            for (key, spec, peer) in all
+                .flat_map(|(ranges, peer)| ranges.iter().map(move |(key, spec)| (key, spec, peer)))
+            {
+                let mut folders = std::iter::successors(Some(from.as_str()), |f| {
+                    (!f.is_empty()).then(|| nightmend_core::paths::parent(f))
+                });
+                let found = folders.find_map(|folder| {
+                    self.0.get_key_value(&nightmend_core::paths::join(
+                        folder,
+                        &format!("node_modules/{key}"),
+                    ))
+                });
+                links.extend(found.map(|(to, _)| Link { from, to, key, spec, peer }));
+            }
+        }
+        links
+    }
+
+    pub fn lockfile(&self, text: &str) -> Lockfile {
+        let mut lockfile = Lockfile::default();
+        let mut direct = BTreeSet::new();
+        for link in self.links() {
+            match (self.name(link.from), self.name(link.to)) {
+                (Some(dependent), Some(dependency)) => lockfile.add_edge(dependent, dependency),
+                _ => drop(direct.insert(link.to)),
+            }
+        }
+        let lines = lines_of(text);
+        for (folder, placed) in &self.0 {
+            let Some(name) = self.name(folder) else { continue };
+            if let Some(source) = placed.foreign_source(name) {
+                lockfile.add_foreign(name, source);
+                continue;
+            }
+            let key = folder.rsplit("node_modules/").next().unwrap_or(name);
+            lockfile.entries.push(Entry {
+                name: name.to_owned(),
+                version: placed.version.clone(),
+                line: lines.get(&(key, placed.version.as_str())).copied().unwrap_or(1),
+                direct: (!direct.is_empty()).then(|| direct.contains(folder.as_str())),
+                origin: placed.resolved.as_deref().map(origin_of),
+                checksums: placed.integrity.iter().cloned().collect(),
+            });
+        }
+        lockfile
+    }
+
+    pub fn graph(&self) -> PlacedGraph {
+        let mut placed = PlacedGraph {
+            graph: Graph { nodes: Vec::new(), edges: Vec::new(), admits },
+            folders: Vec::new(),
+            declarations: HashMap::new(),
+        };
+        for (folder, package) in &self.0 {
+            let name = self.name(folder).filter(|name| package.foreign_source(name).is_none());
+            if let (Some(name), Some(version)) = (name, version(&package.version)) {
+                placed.graph.nodes.push(Node { name: name.to_owned(), version });
+                placed.folders.push(folder.clone());
+            }
+        }
+        let node =
+            |folder: &str| placed.folders.binary_search_by(|known| known.as_str().cmp(folder)).ok();
+        for link in self.links() {
+            let (from, own) = (node(link.from), self.name(link.from).is_none());
+            let Some(to) = node(link.to).filter(|_| own || from.is_some()) else { continue };
+            // A bundled copy comes inside its parent's tarball, whatever the range allows.
+            let range = if self.0[link.to].in_bundle && !own {
+                self.0[link.to].version.as_str()
+            } else {
+                unalias(link.key, link.spec).1
+            };
+            if own {
+                let declaration = Declaration {
+                    folder: link.from.to_owned(),
+                    key: link.key.to_owned(),
+                    spec: link.spec.to_owned(),
+                };
+                placed.declarations.insert(placed.graph.edges.len(), declaration);
+            }
+            let sharing = if link.peer { Sharing::Always } else { Sharing::OwnCopy };
+            placed.graph.edges.push(Edge { from, to, range: Some(range.to_owned()), sharing });
+        }
+        placed
+    }
+}
+
+impl Placed {
+    /// Where it comes from, unless that is a registry's tarball for this very name and version.
+    fn foreign_source<'a>(&'a self, name: &'a str) -> Option<&'a str> {
+        let from_registry = |url: &str| {
+            let file = format!("{}-{}.tgz", nightmend_core::paths::file_name(name), self.version);
+            url.starts_with("http")
+                && (url.contains(&file) || url.contains(&format!("/{name}/{}/", self.version)))
+        };
+        match self.resolved.as_deref().filter(|url| !url.is_empty()) {
+            _ if !self.version.starts_with(|c: char| c.is_ascii_digit()) => {
+                Some(self.resolved.as_deref().unwrap_or(&self.version))
+            }
+            url => url.filter(|url| !from_registry(url)),
+        }
+    }
+}
+
+/// The line on which each package and version first stands, as npm lays the file out.
+fn lines_of(text: &str) -> HashMap<(&str, &str), u32> {
+    let (mut lines, mut opened) = (HashMap::new(), None);
+    for (number, line) in (1..).zip(text.lines().map(str::trim)) {
+        if let Some(key) = line.strip_suffix("\": {") {
+            opened = Some((
+                key.rsplit("node_modules/").next().unwrap_or(key).trim_start_matches('"'),
+                number,
+            ));
+        } else if let Some(version) = line.strip_prefix("\"version\": \"")
+            && let Some((key, number)) = opened.take()
+        {
+            lines
+                .entry((key, unalias(key, version.trim_end_matches([',', '"'])).1))
+                .or_insert(number);
+        }
+    }
+    lines
+}

@@ -1,0 +1,189 @@
+//! npm: `package-lock.json` in versions 1 to 3.
+
+mod lock;
+mod merge;
+mod registry;
+mod testing;
+mod upgrade;
+
+use async_trait::async_trait;
+use nightmend_core::files::{Edits, Files};
+use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
+use nightmend_core::settings::Toolchains;
+use nightmend_sandbox::{Command, ROOT};
+use serde_json::Value;
+
+use crate::lockfile::Lockfile;
+use crate::results::TestRun;
+use crate::version::Version;
+use crate::{Manager, Registry, Release, Runtime, Site, Toolchain, Trouble, Upgrade, words};
+
+pub(crate) struct Npm;
+
+fn version(text: &str) -> Option<Version> {
+    Version::parse(Ecosystem::Npm, text)
+}
+
+/// A tag or a URL in place of a range admits nothing that we could choose.
+fn admits(range: &str, version: &Version) -> bool {
+    let range = if matches!(range.trim(), "" | "latest") { "*" } else { range };
+    let parsed = nodejs_semver::Range::parse(range)
+        .ok()
+        .zip(nodejs_semver::Version::parse(version.as_str()).ok());
+    parsed.is_some_and(|(range, version)| range.satisfies(&version))
+}
+
+/// The real name and the range behind a dependency, which may be an alias: `npm:name@range`.
+fn unalias<'a>(key: &'a str, spec: &'a str) -> (&'a str, &'a str) {
+    match spec.strip_prefix("npm:") {
+        Some(target) => {
+            target.rsplit_once('@').filter(|(name, _)| !name.is_empty()).unwrap_or((target, "*"))
+        }
+        None => (key, spec),
+    }
+}
+
+fn manifest(site: &Site<'_>) -> Value {
+    serde_json::from_str(&site.text_or_empty("package.json")).unwrap_or_default()
+}
+
+/// `.npmrc` could name another program as git.
+async fn npm(site: &Site<'_>, arguments: &str) -> Result<Command, Trouble> {
+    Ok(site.command().await?.args(words(&format!("npm {arguments} --git=git"))))
+}
+
+#[async_trait]
+impl Manager for Npm {
+    fn ecosystem(&self) -> Ecosystem {
+        Ecosystem::Npm
+    }
+
+    fn recognises(&self, path: &str) -> bool {
+        ["package-lock.json", "npm-shrinkwrap.json"]
+            .iter()
+            .any(|name| paths::file_name(path).eq_ignore_ascii_case(name))
+    }
+
+    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
+        let manifest = files.text_or_empty(&paths::join(paths::parent(path), "package.json"));
+        Ok(lock::Tree::parse(text, &manifest)?.lockfile(text))
+    }
+
+    async fn is_risky(&self, site: &Site<'_>, upgrade: &Upgrade) -> Result<bool, Trouble> {
+        let tree = lock::Tree::parse(
+            &site.files.text_or_empty(site.project.name()),
+            &site.text_or_empty("package.json"),
+        );
+        tree.map_err(Trouble::Blocked)?.graph().graph.is_risky(&site.catalogue, upgrade).await
+    }
+
+    async fn upgrade(&self, site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
+        upgrade::upgrade(site, upgrades).await
+    }
+
+    fn recipes(&self, site: &Site<'_>) -> Vec<&'static str> {
+        let loose = ["install --no-save", "install --no-save --legacy-peer-deps"];
+        let strict = [
+            "ci",
+            "ci --legacy-peer-deps",
+            "ci --ignore-scripts",
+            "ci --legacy-peer-deps --ignore-scripts",
+        ];
+        if site.project.lockfiles.is_empty() {
+            loose.to_vec()
+        } else {
+            [&strict[..], &loose].concat()
+        }
+    }
+
+    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
+        site.write_plain(
+            site.project.lockfiles.iter().chain([&site.project.path("package.json")]),
+        )?;
+        site.fetch(npm(site, &format!("{recipe} --prefer-offline --include=dev")).await?)
+            .await
+            .map(drop)
+    }
+}
+
+#[async_trait]
+impl Runtime for Npm {
+    fn manifests(&self) -> &'static [&'static str] {
+        &["package.json"]
+    }
+
+    fn source_extensions(&self) -> &'static [&'static str] {
+        &["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx", "vue", "svelte"]
+    }
+
+    fn declares_dependencies(&self, manifest: &str) -> bool {
+        let manifest: Value = serde_json::from_str(manifest).unwrap_or_default();
+        ["dependencies", "devDependencies"]
+            .iter()
+            .any(|key| manifest[key].as_object().is_some_and(|all| !all.is_empty()))
+    }
+
+    async fn toolchain(&self, settings: &Toolchains) -> Result<Toolchain, Trouble> {
+        registry::toolchain(&settings.node).await
+    }
+
+    async fn registry(&self, toolchain: &Toolchain) -> Result<Registry, Trouble> {
+        registry::registry(toolchain).await
+    }
+
+    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
+        registry::releases(registry, name).await
+    }
+
+    async fn command(&self, site: &Site<'_>) -> Result<Command, Trouble> {
+        // As the user's settings, so that the project's own `.npmrc` still has the last word.
+        let mut settings = format!(
+            "cache={ROOT}/{}/npm\naudit=false\nfund=false\nupdate-notifier=false\n",
+            Site::CACHE
+        );
+        settings.extend(
+            site.registry().await?.settings.iter().map(|(key, value)| format!("{key}={value}\n")),
+        );
+        site.workspace.write("home/.npmrc", settings)?;
+        let mut command = site.bare_command().await?;
+        command.path.insert(0, format!("{ROOT}/{}/node_modules/.bin", command.folder));
+        Ok(command.env("HUSKY", "0").env("HUSKY_SKIP_INSTALL", "1"))
+    }
+
+    fn installed(&self, site: &Site<'_>) -> Vec<(String, String)> {
+        let read = |path: String| {
+            serde_json::from_str::<Value>(&site.read(&site.project.path(&path)).ok()?).ok()
+        };
+        let placed = read("node_modules/.package-lock.json".to_owned()).unwrap_or_default();
+        let folders = placed["packages"].as_object().into_iter().flat_map(|all| all.keys());
+        let packages = folders.filter_map(|folder| {
+            let manifest = read(format!("{folder}/package.json"))?;
+            Some((manifest["name"].as_str()?.to_owned(), manifest["version"].as_str()?.to_owned()))
+        });
+        packages.collect()
+    }
+
+    fn test_commands(&self, site: &Site<'_>) -> Vec<Vec<String>> {
+        match manifest(site) {
+            own if own["scripts"]["test"]
+                .as_str()
+                .is_some_and(|script| !script.contains("no test specified")) =>
+            {
+                vec![words("npm test")]
+            }
+            own if !own["workspaces"].is_null() => {
+                vec![words("npm test --workspaces --if-present")]
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    async fn run_tests(&self, site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
+        testing::run(site, command).await
+    }
+
+    async fn linter(&self, site: &Site<'_>) -> Result<Option<Vec<String>>, Trouble> {
+        Ok(manifest(site)["scripts"]["lint"].is_string().then(|| words("npm run --silent lint")))
+    }
+}

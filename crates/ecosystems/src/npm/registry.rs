@@ -1,0 +1,111 @@
+//! The operator's Node, and the registries that their npm uses.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+use serde_json::Value;
+use url::Url;
+
+use super::{unalias, version};
+use crate::toolbox::{ask_host, toolchain_mount};
+use crate::{Registry, Release, Toolchain, Trouble};
+
+const ACCEPT: &str = "application/vnd.npm.install-v1+json, application/json;q=0.8";
+/// Any small package shows where the tarballs are.
+const SAMPLE: &str = "ms";
+
+pub(super) async fn toolchain(program: &str) -> Result<Toolchain, Trouble> {
+    let script = "process.version + '\\n' + require('fs').realpathSync(process.execPath)";
+    let answer =
+        ask_host(tokio::process::Command::new(program).args(["-p", script]), "node").await?;
+    let (node_version, executable) = answer.split_once('\n').unwrap_or_default();
+    let bin = Path::new(executable).parent().unwrap_or("/usr/bin".as_ref());
+    let npm_version =
+        ask_host(&mut npm_beside(executable.as_ref(), &["--version"]), "node").await?;
+    Ok(Toolchain {
+        description: format!("Node {}, npm {npm_version}", node_version.trim_start_matches('v')),
+        program: executable.into(),
+        // Not the whole prefix: its `etc/npmrc` may hold tokens.
+        mounts: ["bin", "lib", "include"]
+            .map(|name| bin.with_file_name(name))
+            .into_iter()
+            .filter(|folder| folder.is_dir() && !folder.starts_with("/usr"))
+            .map(|folder| {
+                toolchain_mount(bin.parent().unwrap_or(bin))
+                    .map(|_| nightmend_sandbox::Mount::in_place(folder))
+            })
+            .collect::<Result<_, _>>()?,
+        path: vec![bin.display().to_string()],
+    })
+}
+
+fn npm_beside(node: &Path, arguments: &[&str]) -> tokio::process::Command {
+    let inherited = std::env::var_os("PATH").unwrap_or_default();
+    let folders =
+        node.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&inherited));
+    let mut command = tokio::process::Command::new("npm");
+    command.args(arguments).env("PATH", std::env::join_paths(folders).unwrap_or_default());
+    command
+}
+
+pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, Trouble> {
+    let listed =
+        ask_host(&mut npm_beside(&toolchain.program, &["config", "list", "--json"]), "node")
+            .await?;
+    let config: BTreeMap<String, Value> = serde_json::from_str(&listed).unwrap_or_default();
+    let scoped =
+        config.keys().filter(|key| key.starts_with('@') && key.ends_with(":registry")).cloned();
+    let keys: Vec<String> = ["registry".to_owned()].into_iter().chain(scoped).collect();
+    let text = |key: &str| config.get(key).and_then(Value::as_str).unwrap_or_default().to_owned();
+    let authorities = Some(text("cafile")).filter(|file| !file.is_empty()).map(PathBuf::from);
+    let mut registry = Registry::new(
+        &keys.iter().map(|key| text(key)).collect::<Vec<_>>(),
+        Vec::from_iter(authorities),
+    )?;
+    registry.settings = keys.into_iter().zip(registry.indexes.iter().map(Url::to_string)).collect();
+    // Native addons would otherwise download Node's headers.
+    if let Some(prefix) =
+        toolchain.program.ancestors().nth(2).filter(|prefix| prefix.join("include/node").is_dir())
+    {
+        registry.settings.insert("nodedir".to_owned(), prefix.display().to_string());
+    }
+    let sample = releases(&registry, SAMPLE).await?.pop();
+    if let Some(tarball) =
+        sample.and_then(|release| Url::parse(release.record["dist"]["tarball"].as_str()?).ok())
+    {
+        registry.admit_download(&tarball).await;
+    }
+    Ok(registry)
+}
+
+#[derive(Deserialize)]
+struct Packument {
+    #[serde(default)]
+    versions: BTreeMap<String, Value>,
+}
+
+/// Each release's record is its manifest.
+pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
+    let scoped = name.split_once('/').and_then(|(scope, _)| {
+        Url::parse(registry.settings.get(&format!("{scope}:registry"))?).ok()
+    });
+    let page = registry
+        .get(scoped.as_ref().unwrap_or(&registry.indexes[0]), &name.replace('/', "%2f"), ACCEPT)
+        .await?;
+    let Some(Ok(packument)) = page.map(|(_, body)| serde_json::from_str::<Packument>(&body)) else {
+        return Ok(Vec::new());
+    };
+    let releases = packument.versions.into_iter().filter_map(|(number, mut record)| {
+        // Some mirrors send whole manifests, which add up.
+        record.as_object_mut()?.retain(|key, _| {
+            !["readme", "devDependencies", "maintainers", "contributors"].contains(&key.as_str())
+        });
+        let fields = ["dependencies", "optionalDependencies", "peerDependencies"];
+        let ranges = fields.iter().filter_map(|field| record[field].as_object()).flatten();
+        let requires = ranges.filter_map(|(key, spec)| Some(unalias(key, spec.as_str()?)));
+        let requires = requires.map(|(name, range)| (name.to_owned(), range.to_owned())).collect();
+        Some(Release { version: version(&number)?, yanked: false, requires, record })
+    });
+    Ok(releases.collect())
+}

@@ -1,0 +1,93 @@
+// Loaded into every Node process that `npm test` starts. It makes whichever runner it finds
+// itself in say how each test went, however deep in the project's scripts that runner is.
+"use strict";
+
+const { appendFileSync, realpathSync } = require("fs");
+const Module = require("module");
+const { relative } = require("path");
+
+const folder = process.env.NIGHTMEND_REPORTS;
+const checkout = "/sandbox/repo";
+
+function report(file, name, status, error) {
+  const message = String((error && error.message) || "").split("\n")[0];
+  appendFileSync(`${folder}/${file}`, JSON.stringify({ name, status, message }) + "\n");
+}
+
+// Keeps the runner's workers, and any runner that the tests start, silent.
+function claim() {
+  delete process.env.NIGHTMEND_REPORTS;
+}
+
+function addArguments(...added) {
+  const end = process.argv.indexOf("--");
+  process.argv.splice(end < 0 ? process.argv.length : end, 0, ...added);
+  claim();
+}
+
+function watchMocha(Runner) {
+  const statuses = { pass: "passed", fail: "failed", pending: "skipped" };
+  const emit = Runner.prototype.emit;
+  Runner.prototype.emit = function (event, test, error) {
+    if (event === "start") claim();
+    if (statuses[event] && test && test.fullTitle && !process.env.MOCHA_WORKER_ID) {
+      const file = test.file ? relative(checkout, test.file) + "::" : "";
+      report("tests.jsonl", file + test.fullTitle(), statuses[event], error);
+    }
+    return emit.apply(this, arguments);
+  };
+}
+
+function watchJasmine(Jasmine) {
+  const execute = Jasmine.prototype.execute;
+  Jasmine.prototype.execute = function () {
+    claim();
+    this.env.addReporter({
+      specDone({ fullName, status, failedExpectations }) {
+        const known = status === "passed" || status === "failed";
+        report("tests.jsonl", fullName, known ? status : "skipped", failedExpectations[0]);
+      },
+    });
+    return execute.apply(this, arguments);
+  };
+}
+
+function watchLoads() {
+  const load = Module.prototype.load;
+  Module.prototype.load = function (file) {
+    const result = load.apply(this, arguments);
+    if (/\/node_modules\/mocha\/lib\/runner\.c?js$/.test(file)) {
+      watchMocha(this.exports.Runner || this.exports);
+    } else if (file.endsWith("/node_modules/jasmine/lib/jasmine.js")) {
+      watchJasmine(this.exports);
+    }
+    return result;
+  };
+}
+
+function mainScript() {
+  try {
+    return realpathSync(require.resolve(process.argv[1]));
+  } catch {
+    return "";
+  }
+}
+
+if (folder) {
+  const main = mainScript();
+  const output = `${folder}/${process.pid}.json`;
+  if (/\/node_modules\/(jest(-cli)?\/bin\/jest|react-scripts\/scripts\/test)\.js$/.test(main)) {
+    addArguments("--json", `--outputFile=${output}`);
+  } else if (main.endsWith("/node_modules/vitest/vitest.mjs")) {
+    addArguments("--reporter=default", "--reporter=json", `--outputFile.json=${output}`);
+  } else if (/\/node_modules\/ava\/(entrypoints\/)?cli\.m?js$/.test(main)) {
+    addArguments("--tap");
+  } else {
+    watchLoads();
+    // With no runner at all, a test script that exits cleanly is one passing test.
+    const name = relative(checkout, main);
+    if (main && !name.includes("node_modules/") && /^(?!\.\.).*(\b|_)(test|spec)s?(\b|_)/.test(name)) {
+      process.on("exit", (code) => report("scripts.jsonl", name, code ? "failed" : "passed"));
+    }
+  }
+}

@@ -1,0 +1,215 @@
+//! Sets the planned versions in the lockfile, and lets npm fill in what they need.
+
+use std::collections::BTreeMap;
+
+use nightmend_core::files::Edits;
+use nightmend_core::paths;
+use nightmend_core::text::Text;
+use serde_json::{Map, Value};
+
+use super::lock::{Declaration, Tree};
+use super::merge::{merge, remove_field, render};
+use super::{npm, unalias};
+use crate::lift::Node;
+use crate::version::Version;
+use crate::{Site, Trouble, Upgrade, pattern};
+
+/// npm may place further vulnerable copies as it fills in, which another round then moves.
+const MOST_ROUNDS: usize = 5;
+const COPIED_FIELDS: [&str; 11] = [
+    "dependencies",
+    "optionalDependencies",
+    "peerDependencies",
+    "peerDependenciesMeta",
+    "bundleDependencies",
+    "bin",
+    "engines",
+    "os",
+    "cpu",
+    "funding",
+    "deprecated",
+];
+
+pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
+    let path = site.project.name();
+    let original = site.original(path)?;
+    let own = parse(&original.unix())?;
+    let root_manifest = site.project.path("package.json");
+    let manifests: Vec<String> = site
+        .own_paths()
+        .filter(|p| paths::file_name(p) == "package.json")
+        .map(|p| site.project.path(p))
+        .collect();
+    site.write_plain(&manifests)?;
+    let untouched = site.untouched.get_or_init(|| untouched(site, &own)).await.clone()?;
+    let (flags, before) = untouched.split_once('\n').unwrap_or_default();
+    let before = parse(before)?;
+    let mut lock = before.clone();
+    let mut edited: BTreeMap<String, Text> = BTreeMap::new();
+    for _ in 0..MOST_ROUNDS {
+        let placed = Tree::parse(&lock.to_string(), &site.read(&root_manifest)?)
+            .map_err(Trouble::Blocked)?
+            .graph();
+        let plan = placed.graph.plan(&site.catalogue, upgrades).await?;
+        if plan.moves.is_empty() {
+            break;
+        }
+        for edge in &plan.widened {
+            let declaration = &placed.declarations[edge];
+            let path = site.project.path(&paths::join(&declaration.folder, "package.json"));
+            let mut text = edited.remove(&path).map_or_else(|| site.original(&path), Ok)?;
+            text.content =
+                widen(&text.content, declaration, &plan.moves[&placed.graph.edges[*edge].to]);
+            site.write(&path, text.unix())?;
+            edited.insert(path, text);
+        }
+        for (node, to) in &plan.moves {
+            let Node { name, version: from } = &placed.graph.nodes[*node];
+            let releases = site.catalogue.releases(name).await?;
+            let record = releases
+                .iter()
+                .find(|release| release.version == *to)
+                .map(|release| &release.record);
+            set_version(
+                &mut lock,
+                &placed.folders[*node],
+                from,
+                to,
+                record.unwrap_or(&Value::Null),
+            );
+        }
+        lock = parse(&fill_in(site, &lock, flags).await?)?;
+    }
+    let mut merged = merge(&own, &before, &lock);
+    for field in ["resolved", "license"] {
+        if original.content.matches(&format!("\"{field}\":")).count()
+            <= usize::from(field == "license")
+        {
+            let root = merged.pointer("/packages/").cloned();
+            remove_field(&mut merged, field);
+            root.into_iter().for_each(|root| merged["packages"][""] = root);
+        }
+    }
+    let mut edits: Edits =
+        edited.into_iter().map(|(path, text)| (path, text.encode(&text.content))).collect();
+    edits.insert(path.to_owned(), original.encode_unix(&render(&merged, &original.unix())));
+    Ok(edits)
+}
+
+fn parse(lock: &str) -> Result<Value, Trouble> {
+    let lock: Option<Value> = serde_json::from_str(lock).ok();
+    lock.filter(Value::is_object)
+        .ok_or_else(|| Trouble::Blocked("the lockfile is not a JSON object".to_owned()))
+}
+
+/// A line of the flags under which npm accepts the project, then the lockfile as npm rewrites it.
+async fn untouched(site: &Site<'_>, own: &Value) -> Result<String, Trouble> {
+    let format = own["lockfileVersion"].as_u64().unwrap_or(1);
+    let strict = format!("--lockfile-version={format}");
+    // Version 1 was written before npm installed peers.
+    if format > 1 {
+        match fill_in(site, own, &strict).await {
+            Err(Trouble::Blocked(_)) => {}
+            other => return other.map(|lock| format!("{strict}\n{lock}")),
+        }
+    }
+    let loose = format!("{strict} --legacy-peer-deps");
+    Ok(format!("{loose}\n{}", fill_in(site, own, &loose).await?))
+}
+
+async fn fill_in(site: &Site<'_>, lock: &Value, flags: &str) -> Result<String, Trouble> {
+    site.write(site.project.name(), lock.to_string())?;
+    let arguments = format!(
+        "install --package-lock-only --package-lock --ignore-scripts --prefer-offline {flags}"
+    );
+    site.fetch(npm(site, &arguments).await?).await?;
+    site.read(site.project.name())
+}
+
+/// The manifest with one range moved up to `to`, keeping its operator.
+fn widen(manifest: &str, Declaration { key, spec, .. }: &Declaration, to: &Version) -> String {
+    let range = unalias(key, spec).1;
+    let operator =
+        match pattern!(r"^(\^|~|=|)v?\d+\.\d+\.\d+\S*$|^(\^|~)\S+$").captures(range.trim()) {
+            Some(found) => found.get(1).or(found.get(2)).map_or("", |operator| operator.as_str()),
+            None => "^",
+        };
+    let alias = spec.strip_suffix(range).unwrap_or_default();
+    let pair = format!(r#"("{}"\s*:\s*"){}""#, regex::escape(key), regex::escape(spec));
+    let Ok(pair) = regex::Regex::new(&pair) else { return manifest.to_owned() };
+    pair.replace_all(manifest, |found: &regex::Captures| {
+        format!("{}{alias}{operator}{to}\"", &found[1])
+    })
+    .into_owned()
+}
+
+fn set_version(lock: &mut Value, folder: &str, from: &Version, to: &Version, record: &Value) {
+    let modern = lock.get("packages").is_some();
+    let entry = if modern {
+        lock["packages"].get_mut(folder)
+    } else {
+        let mut keys = folder.split("node_modules/").skip(1).map(|key| key.trim_end_matches('/'));
+        keys.try_fold(lock, |parent, key| parent.get_mut("dependencies")?.get_mut(key))
+    };
+    let Some(Value::Object(entry)) = entry else { return };
+    let renumber = |field: &str, suffix: &str| {
+        let (head, tail) = entry.get(field)?.as_str()?.rsplit_once(&format!("{from}{suffix}"))?;
+        Some(Value::from(format!("{head}{to}{suffix}{tail}")))
+    };
+    // The file's own host is kept: it may be the public registry where ours is a mirror.
+    let mut fields = vec![
+        ("version", renumber("version", "")),
+        (
+            "resolved",
+            renumber("resolved", ".tgz").or_else(|| record["dist"].get("tarball").cloned()),
+        ),
+        ("integrity", record["dist"].get("integrity").cloned()),
+    ];
+    if modern {
+        fields.extend(COPIED_FIELDS.map(|field| (field, record.get(field).cloned())));
+        let scripted = record["hasInstallScript"] == true
+            || ["preinstall", "install", "postinstall"]
+                .iter()
+                .any(|s| record["scripts"][s].is_string());
+        fields.push(("hasInstallScript", scripted.then_some(true.into())));
+    } else {
+        let ranges = ["dependencies", "optionalDependencies"]
+            .iter()
+            .filter_map(|field| record[field].as_object());
+        let requires: Map<String, Value> =
+            ranges.flatten().map(|(name, range)| (name.clone(), range.clone())).collect();
+        fields.push(("requires", (!requires.is_empty()).then_some(requires.into())));
+    }
+    for (field, value) in fields {
+        match value {
+            Some(value) => entry.insert(field.to_owned(), value),
+            None => entry.shift_remove(field),
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_widened_range_keeps_its_operator() {
+        for (spec, expected) in [
+            ("^1.2.3", "^2.0.1"),
+            ("~1.2", "~2.0.1"),
+            ("1.2.3", "2.0.1"),
+            ("1.x", "^2.0.1"),
+            ("npm:b@~1.0.0", "npm:b@~2.0.1"),
+        ] {
+            let declaration =
+                Declaration { folder: String::new(), key: "a".into(), spec: spec.into() };
+            let manifest = |spec| {
+                format!("{{\"dependencies\":{{\r\n\t\"a\" : \"{spec}\",\"aa\":\"1.2.3\"}}}}")
+            };
+            assert_eq!(
+                widen(&manifest(spec), &declaration, &super::super::version("2.0.1").unwrap()),
+                manifest(expected)
+            );
+        }
+    }
+}

@@ -1,0 +1,214 @@
+//! The Python that sandboxes use, the tools installed for it, and the project's virtual environment.
+
+use std::path::{Path, PathBuf};
+
+use nightmend_core::digest::short_key;
+use nightmend_core::stage::Fault;
+use nightmend_sandbox::{Command, Mount, ROOT};
+
+use super::{normalise, requirements, testing};
+use crate::site::require_success;
+use crate::toolbox::{ask_host, toolchain_mount};
+use crate::{Site, Toolchain, Trouble, words};
+
+const ENVIRONMENT: &str = "env";
+const UV: Tool = Tool { name: "uv", requirements: "uv==0.13.15" };
+/// Later releases lack `pkg_resources`, which older packages import without declaring it.
+const SETUPTOOLS: &str = "setuptools<81";
+const PRETEND_VERSION: &str = "0.0.0";
+
+/// A package manager that nightmend installs for itself, at a version that it was tested with.
+pub(super) struct Tool {
+    pub name: &'static str,
+    pub requirements: &'static str,
+}
+
+pub(super) async fn toolchain(program: &str) -> Result<Toolchain, Trouble> {
+    let script = "import os, platform, sys\nprint(platform.python_version())\n\
+                  print(os.path.realpath(sys.executable))\nprint(os.path.realpath(sys.base_prefix))";
+    let answer =
+        ask_host(tokio::process::Command::new(program).args(["-I", "-c", script]), "python")
+            .await?;
+    let [version, executable, prefix] = answer.lines().collect::<Vec<_>>()[..] else {
+        return Err(Trouble::Blocked(format!(
+            "`{program}` is not Python 3; set `toolchains.python`"
+        )));
+    };
+    // A virtual environment made with copies has an executable outside its base.
+    let mut executable = PathBuf::from(executable);
+    if !executable.starts_with(prefix) {
+        executable = Path::new(prefix).join("bin/python3");
+    }
+    let mut mounts = Vec::from_iter(toolchain_mount(prefix.as_ref())?);
+    let pip_settings = Path::new(prefix).join("pip.conf");
+    if pip_settings.is_file() {
+        mounts.push(Mount { source: "/dev/null".into(), target: pip_settings });
+    }
+    Ok(Toolchain {
+        description: format!("Python {version}"),
+        program: executable,
+        mounts,
+        path: vec![format!("{prefix}/bin")],
+    })
+}
+
+/// Knows the toolchain and the index, and nothing of the project.
+async fn tool_command(site: &Site<'_>) -> Result<Command, Trouble> {
+    let indexes: Vec<&str> = site
+        .registry()
+        .await?
+        .indexes
+        .iter()
+        .map(|url| url.as_str().trim_end_matches('/'))
+        .collect();
+    let mut command = site.bare_command().await?;
+    for (pip, uv, urls) in [
+        ("PIP_INDEX_URL", "UV_DEFAULT_INDEX", &indexes[..1]),
+        ("PIP_EXTRA_INDEX_URL", "UV_INDEX", &indexes[1..]),
+    ] {
+        if !urls.is_empty() {
+            command = command.env(pip, urls.join(" ")).env(uv, urls.join(" "));
+        }
+    }
+    Ok(command
+        .env("PIP_DISABLE_PIP_VERSION_CHECK", "1")
+        .env("UV_CACHE_DIR", format!("{ROOT}/{}/uv", Site::CACHE))
+        .env("UV_HTTP_TIMEOUT", "180")
+        .env("UV_NO_PROGRESS", "1")
+        .env("UV_NO_WRAP", "1")
+        .env("UV_PYTHON_DOWNLOADS", "never"))
+}
+
+pub(super) async fn command(site: &Site<'_>) -> Result<Command, Trouble> {
+    let mut command = UV.add_to(site, tool_command(site).await?).await?;
+    if requirements::names_own_index(site) {
+        // The variable would override the file, and send a private name to another index.
+        command.env.remove("UV_DEFAULT_INDEX");
+    }
+    command.path.insert(0, format!("{ROOT}/{ENVIRONMENT}/bin"));
+    site.workspace.write("build-constraints.txt", SETUPTOOLS)?;
+    Ok(command
+        .env("VIRTUAL_ENV", format!("{ROOT}/{ENVIRONMENT}"))
+        .env("UV_PROJECT_ENVIRONMENT", format!("{ROOT}/{ENVIRONMENT}"))
+        // There is no `.git` for build backends to take a version from.
+        .env("SETUPTOOLS_SCM_PRETEND_VERSION", PRETEND_VERSION)
+        .env("PBR_VERSION", PRETEND_VERSION)
+        .env("PDM_BUILD_SCM_VERSION", PRETEND_VERSION)
+        .env("POETRY_DYNAMIC_VERSIONING_BYPASS", PRETEND_VERSION))
+}
+
+/// `uv pip` with the project's environment, deaf to its uv settings as pip would be.
+pub(super) async fn uv_pip(site: &Site<'_>, action: &str) -> Result<Command, Trouble> {
+    let python = if action == "install" {
+        format!("{ROOT}/{ENVIRONMENT}/bin/python")
+    } else {
+        python(site).await?
+    };
+    let arguments = format!(
+        "uv pip {action} --no-config --build-constraints {ROOT}/build-constraints.txt --python"
+    );
+    Ok(command(site).await?.args(words(&arguments)).args([python]))
+}
+
+pub(super) async fn python(site: &Site<'_>) -> Result<String, Trouble> {
+    Ok(site.toolchain().await?.program.display().to_string())
+}
+
+impl Tool {
+    pub fn folder(&self) -> String {
+        format!("/opt/nightmend/{}", self.name)
+    }
+
+    /// Installs it on first use, in a sandbox that holds no repository, so that all may share it.
+    pub async fn add_to(&self, site: &Site<'_>, mut command: Command) -> Result<Command, Trouble> {
+        let python = python(site).await?;
+        let key = short_key([self.requirements, &python, &site.toolchain().await?.description]);
+        let kept = site.toolbox.tools.join(format!("{}-{key}", self.name));
+        if !kept.is_dir() {
+            let mut install = Command { folder: String::new(), ..tool_command(site).await? }
+                .online(&site.registry().await?.egress);
+            let script = if self.name == UV.name {
+                r#""$0" -m pip install --no-cache-dir --only-binary :all: --target tool "$@""#
+            } else {
+                install = Box::pin(UV.add_to(site, install)).await?;
+                r#"uv venv --python "$0" tool && uv pip install --compile-bytecode --python tool/bin/python "$@""#
+            };
+            let (sandbox, install) = (
+                &site.toolbox.sandbox,
+                install.shell(script).args([python]).args(words(self.requirements)),
+            );
+            let workspace = sandbox.workspace()?;
+            require_success(sandbox.run(&workspace, &install).await?)
+                .map_err(|cause| Fault(format!("cannot install {}: {cause}", self.requirements)))?;
+            workspace.keep("tool", &kept)?;
+        }
+        command.mounts.push(Mount { source: kept, target: self.folder().into() });
+        if self.name == UV.name {
+            command.path.insert(0, format!("{}/bin", self.folder()));
+        }
+        Ok(command)
+    }
+}
+
+/// Makes a new, empty virtual environment.
+pub(super) async fn create(site: &Site<'_>) -> Result<(), Trouble> {
+    let venv = words(&format!(
+        "uv venv --quiet --clear --no-config --no-project {ROOT}/{ENVIRONMENT} --python"
+    ));
+    require_success(site.run(command(site).await?.args(venv).args([python(site).await?])).await?)
+        .map(drop)
+}
+
+/// Adds what a developer's environment has without being asked, and pytest if it is needed.
+pub(super) async fn complete(site: &Site<'_>) -> Result<(), Trouble> {
+    let pytest = testing::needs_pytest(site).then_some(("pytest", "pytest"));
+    supply(site, [("setuptools", SETUPTOOLS), ("pip", "pip")].into_iter().chain(pytest)).await
+}
+
+/// Installs each of these that is missing, moving nothing that is there.
+pub(super) async fn supply(
+    site: &Site<'_>,
+    wanted: impl IntoIterator<Item = (&str, &str)>,
+) -> Result<(), Trouble> {
+    let missing: Vec<&str> =
+        wanted.into_iter().filter(|(name, _)| !has(site, name)).map(|(_, wanted)| wanted).collect();
+    if !missing.is_empty() {
+        site.fetch(
+            uv_pip(site, "install").await?.args(hold_installed(site, &|_| true)?).args(missing),
+        )
+        .await?;
+    }
+    Ok(())
+}
+
+/// The arguments that keep the chosen installed packages at their versions.
+pub(super) fn hold_installed(
+    site: &Site<'_>,
+    chosen: &dyn Fn(&str) -> bool,
+) -> Result<[String; 2], Fault> {
+    let held = installed(site).into_iter().filter(|(name, _)| chosen(name));
+    site.workspace.write(
+        "held.txt",
+        held.map(|(name, version)| format!("{name}=={version}\n")).collect::<String>(),
+    )?;
+    Ok(["--constraints".to_owned(), format!("{ROOT}/held.txt")])
+}
+
+pub(super) fn site_packages(site: &Site<'_>) -> String {
+    let versions = site.workspace.list(&format!("{ENVIRONMENT}/lib"));
+    format!(
+        "{ENVIRONMENT}/lib/{}/site-packages",
+        versions.first().map_or("python3", String::as_str)
+    )
+}
+
+pub(super) fn installed(site: &Site<'_>) -> Vec<(String, String)> {
+    let folders = site.workspace.list(&site_packages(site));
+    let packages =
+        folders.iter().filter_map(|folder| folder.strip_suffix(".dist-info")?.rsplit_once('-'));
+    packages.map(|(name, version)| (normalise(name), version.to_owned())).collect()
+}
+
+pub(super) fn has(site: &Site<'_>, package: &str) -> bool {
+    installed(site).iter().any(|(name, _)| name == package)
+}

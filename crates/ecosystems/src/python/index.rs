@@ -1,0 +1,146 @@
+//! The package index that the operator's pip uses.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::json;
+use url::Url;
+
+use super::{normalise, version};
+use crate::toolbox::ask_host;
+use crate::{Registry, Release, Toolchain, Trouble, pattern};
+
+const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, text/html;q=0.1";
+
+pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, Trouble> {
+    let pip = async |arguments: [&str; 2]| {
+        let mut command = tokio::process::Command::new(&toolchain.program);
+        ask_host(command.args(["-m", "pip"]).args(arguments).env("COLUMNS", "2000"), "python").await
+    };
+    let listed = pip(["config", "list"]).await?;
+    let setting = |key: &str| {
+        [":env:", "install", "global"].iter().find_map(|section| {
+            let value =
+                listed.lines().find_map(|line| line.strip_prefix(&format!("{section}.{key}=")))?;
+            Some(value.trim_matches('\'').replace("\\n", " "))
+        })
+    };
+    let main = match setting("index-url") {
+        Some(index) => index,
+        // pip's built-in default shows only in its help.
+        None => {
+            let help: String = pip(["install", "--help"]).await?.split_whitespace().collect();
+            let default =
+                pattern!(r"--index-url<url>[^(]*\(default(https?://[^)]+)\)").captures(&help);
+            default.map(|found| found[1].to_owned()).unwrap_or_default()
+        }
+    };
+    let indexes =
+        crate::words(&format!("{main} {}", setting("extra-index-url").unwrap_or_default()));
+    let mut registry =
+        Registry::new(&indexes, setting("cert").into_iter().map(Into::into).collect())?;
+    for index in registry.indexes.clone() {
+        // Any project's page shows where the files are; uv's is the one that we cannot do without.
+        if let Some(file) =
+            files(&registry, &index, "uv").await?.pop().and_then(|file| Url::parse(&file.url).ok())
+        {
+            registry.admit_download(&file).await;
+        }
+    }
+    Ok(registry)
+}
+
+#[derive(Deserialize)]
+struct Page {
+    files: Vec<File>,
+}
+
+#[derive(Deserialize)]
+struct File {
+    filename: String,
+    url: String,
+    #[serde(default)]
+    hashes: BTreeMap<String, String>,
+    /// `false`, `true` or the reason.
+    #[serde(default)]
+    yanked: serde_json::Value,
+}
+
+async fn files(registry: &Registry, index: &Url, name: &str) -> Result<Vec<File>, Trouble> {
+    let Some((page, body)) = registry.get(index, &format!("{name}/"), ACCEPT).await? else {
+        return Ok(Vec::new());
+    };
+    let mut files =
+        serde_json::from_str::<Page>(&body).map_or_else(|_| anchors(&body), |page| page.files);
+    for file in &mut files {
+        file.url = page.join(&file.url).map(String::from).unwrap_or_default();
+    }
+    Ok(files)
+}
+
+fn anchors(html: &str) -> Vec<File> {
+    let anchor = pattern!(r#"(?is)<a\s((?:[^>"']|"[^"]*"|'[^']*')*)>\s*([^<]*?)\s*</a"#);
+    let files = anchor.captures_iter(html).filter_map(|found| {
+        let url =
+            pattern!(r#"href\s*=\s*["']([^"']*)"#).captures(&found[1])?[1].replace("&amp;", "&");
+        let hashes =
+            url.split_once("#sha256=").map(|(_, hash)| ("sha256".to_owned(), hash.to_owned()));
+        let yanked = found[1].contains("data-yanked").into();
+        Some(File {
+            filename: found[2].to_owned(),
+            url,
+            hashes: hashes.into_iter().collect(),
+            yanked,
+        })
+    });
+    files.collect()
+}
+
+/// Each release's record is the sorted SHA-256 hashes of its files.
+pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
+    let mut by_version: BTreeMap<_, Vec<File>> = BTreeMap::new();
+    for index in &registry.indexes {
+        for file in files(registry, index, name).await? {
+            if let Some(version) = version_in(&file.filename, name).and_then(version) {
+                by_version.entry(version).or_default().push(file);
+            }
+        }
+    }
+    let releases = by_version.into_iter().map(|(version, files)| {
+        let hashes: std::collections::BTreeSet<_> =
+            files.iter().filter_map(|file| file.hashes.get("sha256")).collect();
+        let yanked = files.iter().all(|file| file.yanked.is_string() || file.yanked == true);
+        Release { version, yanked, requires: Vec::new(), record: json!(hashes) }
+    });
+    Ok(releases.collect())
+}
+
+fn version_in<'a>(filename: &'a str, name: &str) -> Option<&'a str> {
+    if filename.ends_with(".whl") {
+        return filename.split('-').nth(1);
+    }
+    let stem = [".tar.gz", ".zip", ".tar.bz2", ".tgz"]
+        .iter()
+        .find_map(|suffix| filename.strip_suffix(suffix))?;
+    let dash =
+        stem.match_indices('-').map(|(at, _)| at).find(|at| normalise(&stem[..*at]) == name)?;
+    Some(&stem[dash + 1..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_html_page_gives_versions_hashes_and_yanks() {
+        let files = anchors(
+            "<a href=\"../a/My_Pkg-1.0.tar.gz#sha256=ab\" data-requires-python=\">=3\">My_Pkg-1.0.tar.gz</a><br>\
+             <A href='x.whl' data-yanked=''>\n my_pkg-1.1-py3-none-any.whl </A>",
+        );
+        let read: Vec<_> = files
+            .iter()
+            .map(|f| (version_in(&f.filename, "my-pkg"), f.hashes.len(), f.yanked == true))
+            .collect();
+        assert_eq!(read, [(Some("1.0"), 1, false), (Some("1.1"), 0, true)]);
+    }
+}

@@ -1,0 +1,83 @@
+//! Python: requirements files, `uv.lock` and `poetry.lock`.
+
+mod environment;
+mod index;
+mod poetry;
+mod pyproject;
+mod requirement;
+mod requirements;
+mod resolve;
+mod specifier;
+mod testing;
+mod uv;
+
+use async_trait::async_trait;
+use nightmend_core::package::Ecosystem;
+use nightmend_core::settings::Toolchains;
+use nightmend_sandbox::Command;
+
+pub(crate) use poetry::Poetry;
+pub(crate) use requirements::{Requirements, is_primary};
+pub(crate) use uv::Uv;
+
+use crate::results::TestRun;
+use crate::{Registry, Release, Runtime, Site, Toolchain, Trouble};
+
+pub(crate) struct Python;
+
+fn normalise(name: &str) -> String {
+    Ecosystem::PyPi.normalise(name)
+}
+
+fn version(text: &str) -> Option<crate::version::Version> {
+    crate::version::Version::parse(Ecosystem::PyPi, text)
+}
+
+#[async_trait]
+impl Runtime for Python {
+    fn manifests(&self) -> &'static [&'static str] {
+        &["pyproject.toml", "setup.py", "setup.cfg", "Pipfile"]
+    }
+
+    fn source_extensions(&self) -> &'static [&'static str] {
+        &["py", "pyi", "in"]
+    }
+
+    fn declares_dependencies(&self, manifest: &str) -> bool {
+        manifest.contains("install_requires")
+            || manifest.contains("[packages]")
+            || !pyproject::declared(manifest).is_empty()
+    }
+
+    async fn toolchain(&self, settings: &Toolchains) -> Result<Toolchain, Trouble> {
+        environment::toolchain(&settings.python).await
+    }
+
+    async fn registry(&self, toolchain: &Toolchain) -> Result<Registry, Trouble> {
+        index::registry(toolchain).await
+    }
+
+    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
+        index::releases(registry, name).await
+    }
+
+    async fn command(&self, site: &Site<'_>) -> Result<Command, Trouble> {
+        environment::command(site).await
+    }
+
+    fn installed(&self, site: &Site<'_>) -> Vec<(String, String)> {
+        environment::installed(site)
+    }
+
+    fn test_commands(&self, site: &Site<'_>) -> Vec<Vec<String>> {
+        testing::commands(site)
+    }
+
+    async fn run_tests(&self, site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
+        testing::run(site, command).await
+    }
+
+    async fn linter(&self, site: &Site<'_>) -> Result<Option<Vec<String>>, Trouble> {
+        testing::linter(site).await
+    }
+}

@@ -1,0 +1,104 @@
+"""Reports each test's outcome from inside pytest or unittest, one JSON object a line.
+
+The first runner to start takes the report's path out of the environment, so
+that its workers, and any runner that the tests themselves start, stay silent.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import unittest
+from typing import Any, Callable
+
+
+def _claim() -> Callable[[str, str, str], None] | None:
+    path = os.environ.pop("NIGHTMEND_REPORT", None)
+    if path is None:
+        return None
+    # Bound now, because tests may replace `open`, `os.write` or the file system.
+    descriptor, write, dumps = os.open(path, os.O_WRONLY | os.O_APPEND), os.write, json.dumps
+
+    def report(name: str, status: str, message: str) -> None:
+        line = dumps({"name": name, "status": status, "message": message[:400]})
+        write(descriptor, (line + "\n").encode())
+
+    return report
+
+
+class _PytestReporter:
+    def __init__(self, report: Callable[[str, str, str], None]) -> None:
+        self.report = report
+        self.outcomes: dict[str, tuple[str, str]] = {}
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.failed:
+            self.report(report.nodeid, "broken", _pytest_message(report))
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        status, _ = self.outcomes.get(report.nodeid, ("skipped", ""))
+        if report.failed and status != "failed":
+            self.outcomes[report.nodeid] = ("failed", _pytest_message(report))
+        elif report.when == "call" and report.passed and status != "failed":
+            self.outcomes[report.nodeid] = ("passed", "")
+        if report.when == "teardown" or report.when == "???":
+            self.report(report.nodeid, *self.outcomes.pop(report.nodeid, ("skipped", "")))
+
+
+def _pytest_message(report: Any) -> str:
+    crash = getattr(report.longrepr, "reprcrash", None)
+    if crash is not None:
+        return str(crash.message).split("\n")[0]
+    return str(report.longrepr).strip().split("\n")[-1].lstrip("E").strip()
+
+
+def pytest_configure(config: Any) -> None:
+    report = _claim()
+    if report is not None:
+        config.pluginmanager.register(_PytestReporter(report))
+
+
+def watch_unittest() -> None:
+    """Called as the interpreter starts. Django's runner is built on this one too."""
+    run = unittest.TextTestRunner.run
+
+    def watched_run(runner: Any, suite: Any) -> Any:
+        report = _claim()
+        if report is not None:
+            make_result = runner._makeResult
+            runner._makeResult = lambda: _watch(make_result(), report)
+        return run(runner, suite)
+
+    unittest.TextTestRunner.run = watched_run  # type: ignore[assignment,method-assign]
+
+
+def _watch(result: Any, report: Callable[[str, str, str], None]) -> Any:
+    def wrap(method: str, status: str) -> None:
+        original = getattr(result, method)
+
+        def wrapper(test: Any, *details: Any) -> Any:
+            error = details[-1] if details and isinstance(details[-1], tuple) else None
+            if method != "addSubTest" or error:
+                message = f"{error[0].__name__}: {error[1]}".strip() if error else ""
+                if type(test).__name__ == "_FailedTest":
+                    report(test._testMethodName, "broken", message.split("\n")[-1])
+                else:
+                    report(_unittest_name(test), status, message.split("\n")[0])
+            return original(test, *details)
+
+        setattr(result, method, wrapper)
+
+    wrap("addSuccess", "passed")
+    for method in ("addFailure", "addError", "addSubTest", "addUnexpectedSuccess"):
+        wrap(method, "failed")
+    for method in ("addSkip", "addExpectedFailure"):
+        wrap(method, "skipped")
+    return result
+
+
+def _unittest_name(test: Any) -> str:
+    """As pytest would name it: `package/module.py::Class::test`."""
+    module, name = type(test).__module__, str(test.id())
+    if not name.startswith(module + "."):
+        return name
+    return module.replace(".", "/") + ".py::" + name[len(module) + 1 :].replace(".", "::", 1)

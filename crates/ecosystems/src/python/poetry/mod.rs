@@ -1,0 +1,198 @@
+//! `poetry.lock`.
+
+mod restyle;
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use nightmend_core::files::{Edits, Files};
+use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
+use nightmend_sandbox::{Command, ROOT};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::environment::{self, Tool};
+use super::resolve::{Resolver, moves_for_lock};
+use super::{normalise, pyproject};
+use crate::lockfile::{Entry, Lockfile};
+use crate::{Manager, Site, Trouble, Upgrade, project, toml_text, words};
+
+// The plugin makes Poetry use the operator's index without naming it in the lockfile.
+const POETRY_1: Tool =
+    Tool { name: "poetry", requirements: "poetry==1.8.5 poetry-plugin-pypi-mirror==0.4.2" };
+const POETRY_2: Tool =
+    Tool { name: "poetry", requirements: "poetry==2.2.1 poetry-plugin-pypi-mirror==0.6.1" };
+
+pub(crate) struct Poetry;
+
+#[derive(Deserialize)]
+struct Lock {
+    #[serde(default)]
+    package: Vec<Package>,
+    #[serde(default)]
+    metadata: Metadata,
+}
+
+#[derive(Default, Deserialize)]
+struct Metadata {
+    #[serde(default)]
+    files: BTreeMap<String, Vec<File>>,
+}
+
+#[derive(Deserialize)]
+struct Package {
+    name: String,
+    version: String,
+    #[serde(default)]
+    dependencies: BTreeMap<String, IgnoredAny>,
+    #[serde(default)]
+    files: Vec<File>,
+    source: Option<Source>,
+}
+
+#[derive(Deserialize)]
+struct File {
+    hash: String,
+}
+
+#[derive(Deserialize)]
+struct Source {
+    #[serde(default, rename = "type")]
+    kind: String,
+    #[serde(default)]
+    url: String,
+}
+
+#[async_trait]
+impl Manager for Poetry {
+    fn ecosystem(&self) -> Ecosystem {
+        Ecosystem::PyPi
+    }
+
+    fn recognises(&self, path: &str) -> bool {
+        paths::file_name(path).eq_ignore_ascii_case("poetry.lock")
+    }
+
+    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
+        let lock: Lock = toml_text::parse(text, "poetry lock")?;
+        let declared = pyproject::declared(
+            &files.text_or_empty(&paths::join(paths::parent(path), "pyproject.toml")),
+        );
+        let old_files: BTreeMap<_, _> =
+            lock.metadata.files.iter().map(|(name, files)| (normalise(name), files)).collect();
+        let mut lockfile = Lockfile::default();
+        for (package, line) in lock.package.iter().zip(toml_text::package_lines(text)) {
+            let name = normalise(&package.name);
+            package
+                .dependencies
+                .keys()
+                .for_each(|dependency| lockfile.add_edge(&name, &normalise(dependency)));
+            match &package.source {
+                Some(source) if source.kind == "directory" => {
+                    drop(lockfile.sources.insert(source.url.clone()))
+                }
+                Some(source) if ["git", "url", "file"].contains(&source.kind.as_str()) => {
+                    lockfile.add_foreign(&name, &source.url)
+                }
+                source => lockfile.entries.push(Entry {
+                    version: package.version.clone(),
+                    line,
+                    direct: (!declared.is_empty())
+                        .then(|| declared.iter().any(|d| d.requirement.name == name)),
+                    origin: source.as_ref().map(|source| source.url.clone()),
+                    checksums: old_files
+                        .get(&name)
+                        .map_or(&package.files, |files| files)
+                        .iter()
+                        .map(|f| f.hash.clone())
+                        .collect(),
+                    name,
+                }),
+            }
+        }
+        Ok(lockfile)
+    }
+
+    async fn upgrade(&self, site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
+        let (path, manifest) = (site.project.name(), site.project.path("pyproject.toml"));
+        let original = site.original(path)?;
+        let lockfile = project::read(self, &*site.files, path).map_err(Trouble::Blocked)?;
+        site.write_plain(&site.project.lockfiles)?;
+        let unchanged = site.original(&manifest)?.content;
+        let before = site.untouched.get_or_init(|| lock(site, &unchanged)).await.clone()?;
+        let moves = moves_for_lock(
+            &Resolver::for_lock(site, std::slice::from_ref(&manifest), &lockfile),
+            upgrades,
+        )
+        .await?;
+        let mut edits = Edits::new();
+        let widened = pyproject::add_widened(site, &manifest, &moves, &mut edits)?;
+        // Poetry cannot be told a version, so a passing group demands them and is then taken away.
+        let pins: String =
+            moves.iter().map(|(name, to)| format!("\"{name}\" = \"=={to}\"\n")).collect();
+        site.write(path, &before)?;
+        lock(site, &format!("{widened}\n[tool.poetry.group.nightmend.dependencies]\n{pins}"))
+            .await?;
+        let after = lock(site, &widened).await?;
+        edits.insert(
+            path.to_owned(),
+            original.encode_unix(&restyle::merge(&original.unix(), &before, &after)),
+        );
+        Ok(edits)
+    }
+
+    fn recipes(&self, _: &Site<'_>) -> Vec<&'static str> {
+        vec!["install --all-extras", "install", "install --no-root"]
+    }
+
+    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
+        environment::create(site).await?;
+        site.write_plain([&site.project.lockfiles[0], &site.project.path("pyproject.toml")])?;
+        let mut command = poetry(site).await?.args(words(recipe));
+        let manifest = site.text_or_empty("pyproject.toml");
+        for group in ["test", "tests", "testing", "dev"] {
+            // Optional groups are left out unless named.
+            if manifest.contains(&format!("[tool.poetry.group.{group}]")) {
+                command = command.args(["--with", group]);
+            }
+        }
+        site.fetch(command).await?;
+        environment::complete(site).await
+    }
+}
+
+/// Poetry 2 writes lock version 2.1 whatever it finds, so older files get Poetry 1.
+fn is_modern(site: &Site<'_>) -> bool {
+    let lock = site.files.text_or_empty(site.project.name());
+    lock.lines()
+        .find_map(|line| line.strip_prefix("lock-version = "))
+        .is_some_and(|version| version > "\"2.0\"")
+}
+
+async fn poetry(site: &Site<'_>) -> Result<Command, Trouble> {
+    let tool = if is_modern(site) { POETRY_2 } else { POETRY_1 };
+    let command = tool.add_to(site, environment::command(site).await?).await?;
+    Ok(command
+        .env("POETRY_PYPI_MIRROR_URL", site.registry().await?.indexes[0].as_str())
+        .env("POETRY_CACHE_DIR", format!("{ROOT}/{}/poetry", Site::CACHE))
+        .env("POETRY_KEYRING_ENABLED", "false")
+        .env("POETRY_REQUESTS_TIMEOUT", "180")
+        .args([format!("{}/bin/python", tool.folder())])
+        .args(words("-m poetry --no-interaction --no-ansi")))
+}
+
+/// Locks under this manifest, moving only what it forces to move.
+async fn lock(site: &Site<'_>, manifest: &str) -> Result<String, Trouble> {
+    if site.workspace.list("env").is_empty() {
+        environment::create(site).await?;
+    }
+    site.write(&site.project.path("pyproject.toml"), manifest)?;
+    site.fetch(poetry(site).await?.args(words(if is_modern(site) {
+        "lock"
+    } else {
+        "lock --no-update"
+    })))
+    .await?;
+    site.read(site.project.name())
+}

@@ -1,0 +1,88 @@
+//! Installs a project that is described by requirements files, or by nothing at all.
+
+use nightmend_sandbox::ROOT;
+
+use super::family::{is_primary, primary, with_includes};
+use super::syntax::{Item, parse};
+use crate::python::{environment, pyproject};
+use crate::{Site, Trouble};
+
+const WITH_PROJECT: &str = "with the project itself";
+const ONE_BY_ONE: &str = "one file at a time";
+const FIRST_ONLY: &str = "the main file only";
+
+pub(super) fn recipes(site: &Site<'_>) -> Vec<&'static str> {
+    let manifest = site.text_or_empty("pyproject.toml");
+    let packaged = site.has("setup.py")
+        || ["[project]", "[tool.poetry]", "[build-system]"].iter().any(|t| manifest.contains(t));
+    let mut recipes = Vec::from_iter(packaged.then_some(WITH_PROJECT));
+    recipes.push("all files together");
+    if top_files(site).len() > 1 {
+        recipes.extend([ONE_BY_ONE, FIRST_ONLY]);
+    }
+    recipes
+}
+
+/// The family's files that are installed, and do not merely constrain.
+pub(super) fn required_files(site: &Site<'_>) -> Vec<String> {
+    let tops = top_files(site).into_iter().filter(|path| site.project.lockfiles.contains(path));
+    with_includes(&*site.files, tops.collect(), false)
+}
+
+/// What a developer would pass to `pip install -r`, the most authoritative first.
+fn top_files(site: &Site<'_>) -> Vec<String> {
+    let own = site.project.lockfiles.first().filter(|path| !is_primary(path));
+    own.cloned().into_iter().chain(primary(&*site.files, &site.project.folder)).collect()
+}
+
+pub(super) async fn install(site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
+    environment::create(site).await?;
+    let tops = top_files(site);
+    let all = with_includes(&*site.files, tops.clone(), true);
+    site.write_plain(&all)?;
+    let batches: Vec<&[String]> = match recipe {
+        // The main file goes last, so that a development file cannot put an old version back.
+        ONE_BY_ONE => tops.chunks(1).rev().collect(),
+        FIRST_ONLY => tops.chunks(1).take(1).collect(),
+        _ => tops.chunks(tops.len().max(1)).collect(),
+    };
+    for batch in batches {
+        let files = batch
+            .iter()
+            .flat_map(|path| ["-r".to_owned(), format!("{ROOT}/{}/{path}", Site::CHECKOUT)]);
+        site.fetch(environment::uv_pip(site, "install").await?.args(files)).await?;
+    }
+    let manifest = site.text_or_empty("pyproject.toml");
+    let mut extra: Vec<String> = Vec::new();
+    if recipe == WITH_PROJECT {
+        let mut extras = pyproject::test_sets(&manifest, &["project", "optional-dependencies"]);
+        if extras.is_empty() {
+            // setup.py cannot be read without running it; an extra that it lacks is only a warning.
+            extras = crate::words("test tests testing");
+        }
+        extra.extend(["-e".to_owned(), format!(".[{}]", extras.join(","))]);
+    }
+    if recipe != FIRST_ONLY {
+        extra.extend(
+            pyproject::test_sets(&manifest, &["dependency-groups"])
+                .into_iter()
+                .flat_map(|group| ["--group".to_owned(), group]),
+        );
+    }
+    if !extra.is_empty() {
+        let lines = all.iter().flat_map(|path| parse(&site.files.text_or_empty(path)));
+        let pinned: Vec<String> = lines
+            .filter_map(|line| {
+                if let Item::Requirement(r) = line.item {
+                    r.pin().is_some().then_some(r.name)
+                } else {
+                    None
+                }
+            })
+            .collect();
+        let held =
+            environment::hold_installed(site, &|name| pinned.iter().any(|pinned| pinned == name))?;
+        site.fetch(environment::uv_pip(site, "install").await?.args(held).args(extra)).await?;
+    }
+    environment::complete(site).await
+}

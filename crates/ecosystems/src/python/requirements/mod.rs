@@ -1,0 +1,112 @@
+//! pip's requirements files.
+
+mod edit;
+mod family;
+mod install;
+pub(super) mod syntax;
+mod upgrade;
+
+use async_trait::async_trait;
+use nightmend_core::files::{Edits, Files};
+use nightmend_core::finding::Problem;
+use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
+use nightmend_core::text::{count, first_few};
+
+pub(crate) use family::is_primary;
+use syntax::{Item, PROJECT, parse};
+
+use super::normalise;
+use crate::lockfile::{Entry, Lockfile};
+use crate::{Manager, Site, Trouble, Upgrade};
+
+pub(crate) struct Requirements;
+
+#[async_trait]
+impl Manager for Requirements {
+    fn ecosystem(&self) -> Ecosystem {
+        Ecosystem::PyPi
+    }
+
+    fn recognises(&self, path: &str) -> bool {
+        family::is_requirements_file(path)
+    }
+
+    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
+        let mut lockfile = Lockfile { partial_graph: true, ..Lockfile::default() };
+        let mut invalid = Vec::new();
+        let lines = parse(text);
+        let compiled = lines.iter().any(|line| !line.via.is_empty());
+        for line in &lines {
+            match &line.item {
+                Item::Requirement(requirement) => match (requirement.pin(), &requirement.url) {
+                    (Some((version, _)), _) => {
+                        let dependents = line.via.iter().filter(|name| *name != PROJECT);
+                        dependents.for_each(|dependent| lockfile.add_edge(dependent, &requirement.name));
+                        lockfile.entries.push(Entry {
+                            name: requirement.name.clone(),
+                            version: version.to_owned(),
+                            line: line.number,
+                            direct: compiled.then(|| line.via.is_empty() || line.via.iter().any(|name| name == PROJECT)),
+                            origin: None,
+                            checksums: line.hashes.iter().map(|hash| text[hash.clone()].to_owned()).collect(),
+                        });
+                    }
+                    (None, Some(url)) => lockfile.add_foreign(&requirement.name, url),
+                    (None, None) => lockfile.unpinned.push(requirement.name.clone()),
+                },
+                Item::Include { path: include, .. } => match family::included(files, path, include) {
+                    Some(found) => lockfile.includes.push(found),
+                    None => lockfile.problems.push(Problem::unread(
+                        path,
+                        format!("line {} includes {include}, which is not in the repository; commit it or mend the path", line.number),
+                    )),
+                },
+                Item::Location(location) if location.contains("://") && !location.starts_with("file:") => {
+                    let name = location.split_once("egg=").map(|(_, rest)| rest.split(['&', '[', '=']).next().unwrap_or(rest));
+                    lockfile.add_foreign(&name.map_or_else(|| paths::file_name(location).to_owned(), normalise), location);
+                }
+                Item::Index(source) | Item::Location(source) => drop(lockfile.sources.insert(source.clone())),
+                Item::Other => {}
+                Item::Invalid => invalid.push(line.number.to_string()),
+            }
+        }
+        if invalid.len() * 2 > lines.len() && lockfile.entries.is_empty() && !text.contains('=') {
+            let problems =
+                vec![Problem::unchecked(path, "is not in pip's format, so it was not checked")];
+            return Ok(Lockfile { problems, ..Lockfile::default() });
+        }
+        if !invalid.is_empty() {
+            let message = format!(
+                "has {} that pip cannot read (at {}); mend and run again",
+                count(invalid.len(), "line"),
+                first_few(&invalid, 5)
+            );
+            lockfile.problems.push(Problem::unread(path, message));
+        }
+        Ok(lockfile)
+    }
+
+    fn project_of(&self, files: &dyn Files, path: &str) -> (String, Vec<String>) {
+        family::of(files, path)
+    }
+
+    async fn upgrade(&self, site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
+        upgrade::upgrade(site, upgrades).await
+    }
+
+    fn recipes(&self, site: &Site<'_>) -> Vec<&'static str> {
+        install::recipes(site)
+    }
+
+    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
+        install::install(site, recipe).await
+    }
+}
+
+/// Whether the project's files replace the main index.
+pub(super) fn names_own_index(site: &Site<'_>) -> bool {
+    let own = site.project.lockfiles.iter().filter(|path| family::is_requirements_file(path));
+    let mut lines = own.flat_map(|path| parse(&site.files.text_or_empty(path)));
+    lines.any(|line| matches!(line.item, Item::Index(option) if option.starts_with("--index-url")))
+}

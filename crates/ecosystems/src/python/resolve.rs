@@ -1,0 +1,206 @@
+//! Asks uv's resolver which pins must move, and how little, for some upgrades to fit.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use nightmend_sandbox::ROOT;
+
+use super::requirement::Requirement;
+use super::requirements::syntax::{Item, parse};
+use super::{environment, pyproject, version};
+use crate::lockfile::Lockfile;
+use crate::version::Version;
+use crate::{Site, Trouble, Upgrade, words};
+
+#[derive(Clone)]
+pub(super) struct Need {
+    pub requirement: Requirement,
+    pub pin: Option<Version>,
+    /// Installed for its own sake; otherwise only if something needs it.
+    pub wanted: bool,
+}
+
+pub(super) struct Resolver<'a> {
+    pub site: &'a Site<'a>,
+    pub needs: Vec<Need>,
+    /// Lines such as `--index-url …`, passed on as they are.
+    pub options: Vec<String>,
+}
+
+pub(super) type Moves = BTreeMap<String, Version>;
+
+/// Each package's version and the packages that need it.
+#[derive(Default)]
+pub(super) struct Resolution(pub BTreeMap<String, (Version, Vec<String>)>);
+
+impl Resolution {
+    pub fn parse(compiled: &str) -> Self {
+        let pinned = parse(compiled).into_iter().filter_map(|line| match line.item {
+            Item::Requirement(requirement) => {
+                let version = version(requirement.pin()?.0)?;
+                Some((requirement.name, (version, line.via)))
+            }
+            _ => None,
+        });
+        Self(pinned.collect())
+    }
+}
+
+impl<'a> Resolver<'a> {
+    /// For a project whose `pyproject.toml` says what it wants, and whose lockfile holds the rest.
+    pub fn for_lock(site: &'a Site<'a>, manifests: &[String], lock: &Lockfile) -> Self {
+        let pin = |name: &str| match lock
+            .entries
+            .iter()
+            .filter(|entry| entry.name == name)
+            .collect::<Vec<_>>()[..]
+        {
+            [only] => version(&only.version),
+            _ => None,
+        };
+        let declared =
+            manifests.iter().flat_map(|path| pyproject::declared(&site.files.text_or_empty(path)));
+        let wanted = declared.map(|declared| (declared.requirement, true));
+        let held = lock.entries.iter().map(|entry| {
+            (Requirement { name: entry.name.clone(), ..Requirement::default() }, false)
+        });
+        let needs = wanted.chain(held).filter_map(|(requirement, wanted)| {
+            Some(Need { pin: Some(pin(&requirement.name)?), requirement, wanted })
+        });
+        Self { site, needs: needs.collect(), options: Vec::new() }
+    }
+
+    /// The lowest acceptable version of each upgrade, with nothing else moved.
+    pub fn targets(upgrades: &[Upgrade]) -> Moves {
+        let lowest = upgrades
+            .iter()
+            .filter_map(|u| Some((u.name.clone(), u.choices(u.from.last()?).first()?.clone())));
+        lowest.collect()
+    }
+
+    /// The project as it stands, compiled; an error if it does not resolve as it is.
+    pub async fn untouched(&self) -> Result<String, Trouble> {
+        self.exactly(&Moves::new()).await
+    }
+
+    pub async fn plan(&self, upgrades: &[Upgrade]) -> Result<(Moves, Resolution), Trouble> {
+        let mut moves = Self::targets(upgrades);
+        let mut compiled = self.exactly(&moves).await;
+        if let Err(Trouble::Blocked(_)) = compiled {
+            let mut lowest = BTreeSet::new();
+            let mut lifted = self.lifting(upgrades, &moves, &lowest).await?;
+            // uv takes the lowest version only of what is asked for by name, so ask again by name.
+            lowest.extend(
+                lifted
+                    .keys()
+                    .filter(|name| {
+                        !self.needs.iter().any(|n| n.wanted && n.requirement.name == **name)
+                    })
+                    .cloned(),
+            );
+            if lowest.iter().any(|name| !moves.contains_key(name)) {
+                lifted = self.lifting(upgrades, &moves, &lowest).await?;
+            }
+            moves.extend(lifted);
+            compiled = self.exactly(&moves).await;
+        }
+        Ok((moves, Resolution::parse(&compiled?)))
+    }
+
+    async fn exactly(&self, moves: &Moves) -> Result<String, Trouble> {
+        let mut lines: Vec<(String, bool)> = Vec::new();
+        for Need { requirement, pin, wanted } in &self.needs {
+            let specifier = match (moves.get(&requirement.name), pin) {
+                (Some(moved), Some(pin)) => format!("=={}", moved.max(pin)),
+                (None, Some(pin)) => format!("=={pin}"),
+                (Some(moved), None) => format!("=={moved}"),
+                (None, None) => requirement.specifier.clone(),
+            };
+            lines.push((requirement.with(&specifier), *wanted));
+        }
+        self.compile(lines, "highest").await
+    }
+
+    /// Lets every pin rise, and returns those that did.
+    async fn lifting(
+        &self,
+        upgrades: &[Upgrade],
+        targets: &Moves,
+        by_name: &BTreeSet<String>,
+    ) -> Result<Moves, Trouble> {
+        let mut lines = Vec::new();
+        for Need { requirement, pin, wanted } in &self.needs {
+            let name = &requirement.name;
+            // An open range under "lowest" would reach for the first release ever made.
+            let Some(pin) = pin else {
+                lines.push((requirement.with(&requirement.specifier), false));
+                continue;
+            };
+            let floor = targets.get(name).map_or(pin, |target| target.max(pin));
+            let mut specifier = format!(">={floor}");
+            if let Some(upgrade) = upgrades.iter().find(|upgrade| upgrade.name == *name) {
+                let releases = self.site.catalogue.releases(name).await?;
+                let unfit = releases.iter().filter(|r| {
+                    r.is_stable() && r.version > *floor && !upgrade.acceptable.contains(&r.version)
+                });
+                specifier.extend(unfit.map(|release| format!(",!={}", release.version)));
+            }
+            lines.push((
+                requirement.with(&specifier),
+                *wanted || by_name.contains(name) || targets.contains_key(name),
+            ));
+        }
+        let mut resolved = Resolution::parse(&self.compile(lines, "lowest-direct").await?).0;
+        resolved.retain(|name, (to, _)| {
+            self.needs
+                .iter()
+                .any(|n| n.requirement.name == *name && n.pin.as_ref().is_some_and(|pin| pin < to))
+                && !self
+                    .needs
+                    .iter()
+                    .any(|n| n.requirement.name == *name && n.pin.as_ref() == Some(to))
+        });
+        Ok(resolved.into_iter().map(|(name, (to, _))| (name, to)).collect())
+    }
+
+    /// Each line is a requirement if its flag is set, and a constraint otherwise.
+    async fn compile(&self, lines: Vec<(String, bool)>, strategy: &str) -> Result<String, Trouble> {
+        let workspace = &self.site.workspace;
+        let chosen =
+            |wanted| lines.iter().filter(move |line| line.1 == wanted).map(|line| line.0.as_str());
+        let wanted: Vec<&str> =
+            self.options.iter().map(String::as_str).chain(chosen(true)).collect();
+        workspace.write("resolve/wanted.txt", wanted.join("\n"))?;
+        workspace.write("resolve/held.txt", chosen(false).collect::<Vec<_>>().join("\n"))?;
+        // uv keeps the versions that it finds in the output file where it can.
+        let pins = self.needs.iter().filter_map(|need| {
+            Some(format!("{}=={}\n", need.requirement.name, need.pin.as_ref()?))
+        });
+        workspace.write("resolve/out.txt", pins.collect::<String>())?;
+        let arguments = format!(
+            "--quiet --no-header --resolution {strategy} wanted.txt --constraints held.txt --output-file out.txt"
+        );
+        let mut command = environment::uv_pip(self.site, "compile").await?.args(words(&arguments));
+        command.folder = "resolve".to_owned();
+        self.site.fetch(command).await?;
+        workspace
+            .read_text("resolve/out.txt")
+            .ok_or_else(|| Trouble::Blocked(format!("uv wrote no {ROOT}/resolve/out.txt")))
+    }
+}
+
+/// The moves for a project with its own locking tool. If our resolver cannot follow the project
+/// even as it stands, the tool is left to find its own way.
+pub(super) async fn moves_for_lock(
+    resolver: &Resolver<'_>,
+    upgrades: &[Upgrade],
+) -> Result<Moves, Trouble> {
+    match resolver.plan(upgrades).await {
+        Ok((moves, _)) => Ok(moves),
+        Err(Trouble::Blocked(_))
+            if matches!(resolver.untouched().await, Err(Trouble::Blocked(_))) =>
+        {
+            Ok(Resolver::targets(upgrades))
+        }
+        Err(trouble) => Err(trouble),
+    }
+}

@@ -1,0 +1,132 @@
+//! Finds and runs a Python project's tests and linter as its own people would.
+
+use nightmend_core::paths;
+use nightmend_sandbox::{Command, ROOT};
+
+use super::environment;
+use crate::results::TestRun;
+use crate::{Site, Trouble, pattern, words};
+
+const HOOK: &str = include_str!("nightmend_report.py");
+const REPORT: &str = "report.jsonl";
+
+pub(super) fn needs_pytest(site: &Site<'_>) -> bool {
+    match &site.config.test.command {
+        Some(command) => command.contains("pytest"),
+        None => commands(site).iter().any(|command| command.iter().any(|word| word == "pytest")),
+    }
+}
+
+pub(super) fn commands(site: &Site<'_>) -> Vec<Vec<String>> {
+    let is_test =
+        |path: &&str| pattern!(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$").is_match(path);
+    let test_files: Vec<&str> = site.own_paths().filter(is_test).collect();
+    let configured = site.has("pytest.ini")
+        || [
+            ("pyproject.toml", "[tool.pytest"),
+            ("setup.cfg", "[tool:pytest]"),
+            ("tox.ini", "[pytest]"),
+        ]
+        .iter()
+        .any(|(file, table)| site.text_or_empty(file).contains(table));
+    let manage = site
+        .own_paths()
+        .filter(|path| paths::file_name(path) == "manage.py")
+        .min_by_key(|path| path.len());
+    if let Some(manage) = manage.filter(|path| path.matches('/').count() <= 1)
+        && environment::has(site, "django")
+        && !(configured && environment::has(site, "pytest-django"))
+    {
+        let script = r#"cd "./$0" && exec python manage.py test --noinput"#;
+        return vec![Command::default().shell(script).args([paths::parent(manage)]).argv];
+    }
+    if test_files.is_empty() && !configured {
+        return Vec::new();
+    }
+    if let Some(unittest) = unittest_command(site, &test_files).filter(|_| !configured) {
+        return vec![unittest];
+    }
+    let mut pytest = words(
+        "python -m pytest -q -p nightmend_report --continue-on-collection-errors --maxfail=0",
+    );
+    if !configured
+        && test_files.iter().any(|path| paths::file_name(path) == "tests.py" || *path == "test.py")
+    {
+        pytest.extend([
+            "-o".to_owned(),
+            "python_files=test_*.py *_test.py tests.py test.py".to_owned(),
+        ]);
+    }
+    // The project's own options may name a plugin that it forgot to list, or run nothing.
+    vec![pytest.clone(), [pytest, words("-o addopts=")].concat()]
+}
+
+/// Only where every test is written for unittest, and its discovery would reach them all.
+fn unittest_command(site: &Site<'_>, test_files: &[&str]) -> Option<Vec<String>> {
+    let for_unittest = |path: &&str| {
+        let source = site.text_or_empty(path);
+        paths::file_name(path).starts_with("test")
+            && source.contains("TestCase")
+            && !source.contains("pytest")
+            && !source.contains("\ndef test")
+    };
+    if !test_files.iter().all(for_unittest)
+        || site.own_paths().any(|path| paths::file_name(path) == "conftest.py")
+    {
+        return None;
+    }
+    let reaches_all = |start: &&str| {
+        test_files.iter().all(|path| {
+            let mut folders =
+                std::iter::successors(Some(paths::parent(path)), |f| Some(paths::parent(f)));
+            paths::below(start, path).is_some()
+                && folders
+                    .by_ref()
+                    .take_while(|folder| folder != start)
+                    .all(|folder| site.has(&paths::join(folder, "__init__.py")))
+        })
+    };
+    let start = ["", "tests", "test"].into_iter().find(reaches_all)?;
+    Some(words(&format!("python -m unittest discover -s ./{start}")))
+}
+
+pub(super) async fn run(site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
+    let site_packages = environment::site_packages(site);
+    site.workspace.write(&format!("{site_packages}/nightmend_report.py"), HOOK)?;
+    let start_up = "import os; 'NIGHTMEND_REPORT' in os.environ and __import__('nightmend_report').watch_unittest()\n";
+    site.workspace.write(&format!("{site_packages}/nightmend_report.pth"), start_up)?;
+    site.workspace.write(REPORT, "")?;
+    let mut command =
+        command.env("NIGHTMEND_REPORT", format!("{ROOT}/{REPORT}")).env("PYTHONHASHSEED", "0");
+    if site.config.test.command.is_some() {
+        command = command.env("PYTEST_PLUGINS", "nightmend_report");
+    }
+    let mut run = TestRun::new(&site.run(command).await?);
+    run.add_reported(&site.workspace.read_text(REPORT).unwrap_or_default());
+    Ok(run)
+}
+
+pub(super) async fn linter(site: &Site<'_>) -> Result<Option<Vec<String>>, Trouble> {
+    let mentions = |file, table| site.text_or_empty(file).contains(table);
+    let (tool, command) = if site.has("ruff.toml")
+        || site.has(".ruff.toml")
+        || mentions("pyproject.toml", "[tool.ruff")
+    {
+        // `fix = true` in its settings would make it rewrite files and report success.
+        ("ruff", "env RUFF_OUTPUT_FORMAT=concise ruff check --no-fix --no-cache .")
+    } else if site.has(".flake8")
+        || mentions("setup.cfg", "[flake8]")
+        || mentions("tox.ini", "[flake8]")
+    {
+        ("flake8", "python -m flake8")
+    } else {
+        return Ok(None);
+    };
+    environment::supply(site, [(tool, tool)]).await?;
+    // Older releases of ruff do not know the name of the format that they print.
+    let old_ruff = environment::installed(site).iter().any(|(name, version)| {
+        name == "ruff" && version.starts_with("0.0.")
+            || name == "ruff" && version.starts_with("0.1.")
+    });
+    Ok(Some(words(command).split_off(if tool == "ruff" && old_ruff { 2 } else { 0 })))
+}

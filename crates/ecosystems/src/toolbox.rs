@@ -1,0 +1,238 @@
+//! The operator's toolchains and registries, each looked up once and outside any repository.
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use nightmend_core::package::Ecosystem;
+use nightmend_core::settings::Toolchains;
+use nightmend_core::stage::Fault;
+use nightmend_core::text::one_line;
+use nightmend_sandbox::{Egress, Mount, Sandbox, certificate_bundle};
+use tokio::sync::OnceCell;
+use url::Url;
+
+use crate::version::Version;
+use crate::{Trouble, runtime};
+
+#[derive(Debug, Clone)]
+pub struct Toolchain {
+    /// Such as "Python 3.11.7".
+    pub description: String,
+    pub(crate) program: PathBuf,
+    pub(crate) mounts: Vec<Mount>,
+    pub(crate) path: Vec<String>,
+}
+
+pub struct Registry {
+    /// The main index first. Credentials are stripped.
+    pub indexes: Vec<Url>,
+    pub egress: Egress,
+    /// The package manager's settings that a sandbox needs in order to use the same registry.
+    pub(crate) settings: BTreeMap<String, String>,
+    client: reqwest::Client,
+}
+
+#[derive(Debug, Clone)]
+pub struct Release {
+    pub version: Version,
+    pub yanked: bool,
+    /// Package names with the ranges that this release asks of them.
+    pub(crate) requires: Vec<(String, String)>,
+    /// The registry's own record, for the ecosystem that fetched it.
+    pub(crate) record: serde_json::Value,
+}
+
+impl Release {
+    pub fn is_stable(&self) -> bool {
+        !self.yanked && !self.version.is_prerelease()
+    }
+}
+
+pub struct Toolbox {
+    pub sandbox: Arc<dyn Sandbox>,
+    /// Where package managers that nightmend installs for itself are kept.
+    pub(crate) tools: PathBuf,
+    settings: Toolchains,
+    found: HashMap<Ecosystem, (OnceCell<Toolchain>, OnceCell<Registry>)>,
+}
+
+impl Toolbox {
+    pub fn new(sandbox: Arc<dyn Sandbox>, settings: &Toolchains, tools: &Path) -> Self {
+        let found =
+            Ecosystem::ALL.iter().map(|ecosystem| (*ecosystem, Default::default())).collect();
+        Self { sandbox, tools: tools.to_owned(), settings: settings.clone(), found }
+    }
+
+    pub async fn toolchain(&self, ecosystem: Ecosystem) -> Result<&Toolchain, Trouble> {
+        self.found[&ecosystem]
+            .0
+            .get_or_try_init(|| runtime(ecosystem).toolchain(&self.settings))
+            .await
+    }
+
+    pub async fn registry(&self, ecosystem: Ecosystem) -> Result<&Registry, Trouble> {
+        let toolchain = self.toolchain(ecosystem).await?;
+        self.found[&ecosystem].1.get_or_try_init(|| runtime(ecosystem).registry(toolchain)).await
+    }
+
+    /// Changes when results obtained with this toolchain may no longer hold.
+    pub async fn describe(&self, ecosystem: Ecosystem) -> String {
+        let toolchain = self.toolchain(ecosystem).await;
+        toolchain.map_or_else(
+            |_| format!("no {ecosystem} toolchain"),
+            |toolchain| toolchain.description.clone(),
+        )
+    }
+}
+
+/// One job's view of a registry: each package is asked for once.
+pub struct Catalogue<'a> {
+    toolbox: &'a Toolbox,
+    ecosystem: Ecosystem,
+    known: Mutex<HashMap<String, Arc<Vec<Release>>>>,
+}
+
+impl<'a> Catalogue<'a> {
+    pub fn new(toolbox: &'a Toolbox, ecosystem: Ecosystem) -> Self {
+        Self { toolbox, ecosystem, known: Mutex::default() }
+    }
+
+    /// Ascending.
+    pub async fn releases(&self, name: &str) -> Result<Arc<Vec<Release>>, Trouble> {
+        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(releases) = known().get(name) {
+            return Ok(Arc::clone(releases));
+        }
+        // The name comes from a repository and goes into a URL.
+        let plain = |c: char| c.is_ascii_alphanumeric() || "@/._-".contains(c);
+        let mut releases = Vec::new();
+        if name.starts_with(|c: char| c != '.' && c != '/')
+            && name.chars().all(plain)
+            && !name.contains("..")
+        {
+            releases = runtime(self.ecosystem)
+                .releases(self.toolbox.registry(self.ecosystem).await?, name)
+                .await?;
+        }
+        releases.sort_by(|a, b| a.version.cmp(&b.version));
+        Ok(Arc::clone(known().entry(name.to_owned()).or_insert(Arc::new(releases))))
+    }
+}
+
+impl Registry {
+    pub(crate) fn new(indexes: &[String], authorities: Vec<PathBuf>) -> Result<Self, Trouble> {
+        let mut egress = Egress { authorities, ..Egress::default() };
+        let mut urls = Vec::new();
+        for index in indexes {
+            let mut url =
+                Url::parse(&format!("{}/", index.trim_end_matches('/'))).map_err(|error| {
+                    Trouble::Blocked(format!(
+                        "the package manager's registry is not a URL: {error}"
+                    ))
+                })?;
+            let _ = (url.set_username(""), url.set_password(None));
+            egress.admit(&url);
+            urls.push(url);
+        }
+        let roots = reqwest::Certificate::from_pem_bundle(
+            certificate_bundle(&egress.authorities).as_bytes(),
+        );
+        let client = reqwest::Client::builder()
+            .tls_certs_merge(roots.unwrap_or_default())
+            .user_agent(concat!("nightmend/", env!("CARGO_PKG_VERSION")))
+            .connect_timeout(Duration::from_secs(20))
+            .read_timeout(Duration::from_secs(120))
+            .build()
+            .map_err(Fault::new)?;
+        if urls.is_empty() {
+            return Err(Trouble::Blocked("the package manager names no registry".to_owned()));
+        }
+        Ok(Self { indexes: urls, egress, settings: BTreeMap::new(), client })
+    }
+
+    /// The page's final address and body; `None` if the registry does not have it or will not show it.
+    pub(crate) async fn get(
+        &self,
+        index: &Url,
+        path: &str,
+        accept: &str,
+    ) -> Result<Option<(Url, String)>, Fault> {
+        let outage = |cause: String| {
+            Fault(format!(
+                "the registry at {} does not answer ({cause}); check your network",
+                index.authority()
+            ))
+        };
+        let request = self.client.get(format!("{index}{path}")).header("Accept", accept);
+        let response = request.send().await.map_err(|error| outage(root_cause(&error)))?;
+        match response.status().as_u16() {
+            200 => {
+                let url = response.url().clone();
+                Ok(Some((url, response.text().await.map_err(|error| outage(root_cause(&error)))?)))
+            }
+            401 | 403 | 404 | 410 | 451 => Ok(None),
+            status => Err(outage(format!("status {status}"))),
+        }
+    }
+
+    /// Admits the host of a download that the index names, and the one that it redirects to.
+    pub(crate) async fn admit_download(&mut self, download: &Url) {
+        self.egress.admit(download);
+        if let Ok(response) = self.client.head(download.clone()).send().await {
+            self.egress.admit(response.url());
+        }
+    }
+}
+
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .map(ToString::to_string)
+        .unwrap_or_default()
+}
+
+/// Runs one of the operator's own programs, in a folder that no repository controls.
+pub(crate) async fn ask_host(
+    command: &mut tokio::process::Command,
+    setting: &str,
+) -> Result<String, Trouble> {
+    let folder =
+        tempfile::tempdir().map_err(|error| Fault::io("create a temporary folder", &error))?;
+    let output = command
+        .current_dir(folder.path())
+        .stdin(std::process::Stdio::null())
+        .kill_on_drop(true)
+        .output()
+        .await;
+    let cause = match output {
+        Ok(output) if output.status.success() => {
+            return Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned());
+        }
+        Ok(output) => one_line(
+            String::from_utf8_lossy(&output.stderr).trim().lines().last().unwrap_or_default(),
+            200,
+        ),
+        Err(error) => error.to_string(),
+    };
+    let program = command.as_std().get_program().display();
+    Err(Trouble::Blocked(format!(
+        "`{program}` does not run ({cause}); install it, or set `toolchains.{setting}`"
+    )))
+}
+
+/// Shows a toolchain's folder, unless that would show somebody's home or the sandbox has it already.
+pub(crate) fn toolchain_mount(folder: &Path) -> Result<Option<Mount>, Trouble> {
+    let home = std::env::home_dir().unwrap_or_default();
+    if folder.starts_with("/usr") {
+        Ok(None)
+    } else if home.starts_with(folder) || home.join(".local") == folder {
+        let folder = folder.display();
+        Err(Trouble::Blocked(format!(
+            "a toolchain lies directly in {folder}, which a sandbox may not see; install it in a folder of its own"
+        )))
+    } else {
+        Ok(Some(Mount::in_place(folder)))
+    }
+}

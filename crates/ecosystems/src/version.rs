@@ -1,0 +1,142 @@
+//! Versions, in each ecosystem's own order.
+
+use std::cmp::Ordering;
+use std::fmt;
+
+use nightmend_core::package::Ecosystem;
+
+/// Compares by meaning and prints as it was written.
+#[derive(Debug, Clone)]
+pub struct Version {
+    text: String,
+    parsed: Parsed,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Parsed {
+    Pep440(pep440_rs::Version),
+    Semver(semver::Version),
+}
+
+impl Version {
+    pub fn parse(ecosystem: Ecosystem, text: &str) -> Option<Self> {
+        let parsed = match ecosystem {
+            Ecosystem::PyPi => Parsed::Pep440(text.parse().ok()?),
+            Ecosystem::Npm | Ecosystem::Cargo => Parsed::Semver(loose_semver(text)?),
+        };
+        Some(Self { text: text.to_owned(), parsed })
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.text
+    }
+
+    pub fn is_prerelease(&self) -> bool {
+        match &self.parsed {
+            Parsed::Pep440(version) => version.any_prerelease(),
+            Parsed::Semver(version) => !version.pre.is_empty(),
+        }
+    }
+
+    /// Major, minor and patch.
+    pub fn numbers(&self) -> [u64; 3] {
+        match &self.parsed {
+            Parsed::Pep440(version) => {
+                [0, 1, 2].map(|i| version.release().get(i).copied().unwrap_or(0))
+            }
+            Parsed::Semver(version) => [version.major, version.minor, version.patch],
+        }
+    }
+
+    /// Whether both share the major version or, below 1.0, the minor too.
+    pub fn is_compatible_with(&self, other: &Self) -> bool {
+        let ([major, minor, _], [other_major, other_minor, _]) = (self.numbers(), other.numbers());
+        major == other_major && (major > 0 || minor == other_minor)
+    }
+
+    pub(crate) fn pep440(&self) -> Option<&pep440_rs::Version> {
+        match &self.parsed {
+            Parsed::Pep440(version) => Some(version),
+            Parsed::Semver(_) => None,
+        }
+    }
+
+    pub(crate) fn semver(&self) -> Option<&semver::Version> {
+        match &self.parsed {
+            Parsed::Pep440(_) => None,
+            Parsed::Semver(version) => Some(version),
+        }
+    }
+}
+
+/// Advisories and old packages write `1.2`, `v1.2.3`, `1.02.3` and `1.0.0beta`.
+/// Build metadata has no bearing on order.
+fn loose_semver(text: &str) -> Option<semver::Version> {
+    let text = text.trim().trim_start_matches(['v', '=']).split('+').next()?;
+    let end = text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len());
+    let mut numbers = text[..end].trim_end_matches('.').split('.').map(str::parse::<u64>);
+    let mut version = semver::Version::new(numbers.next()?.ok()?, 0, 0);
+    version.minor = numbers.next().unwrap_or(Ok(0)).ok()?;
+    version.patch = numbers.next().unwrap_or(Ok(0)).ok()?;
+    if numbers.next().is_some() {
+        return None;
+    }
+    let label = text[end..].strip_prefix('-').unwrap_or(&text[end..]).split('.');
+    let label: Vec<String> =
+        label.map(|part| part.parse::<u64>().map_or(part.to_owned(), |n| n.to_string())).collect();
+    version.pre = semver::Prerelease::new(&label.join(".")).ok()?;
+    Some(version)
+}
+
+impl PartialEq for Version {
+    fn eq(&self, other: &Self) -> bool {
+        self.parsed == other.parsed
+    }
+}
+
+impl Eq for Version {}
+
+impl PartialOrd for Version {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl Ord for Version {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.parsed.cmp(&other.parsed)
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ascending(ecosystem: Ecosystem, texts: &str) {
+        let versions: Vec<_> =
+            texts.split(' ').map(|t| Version::parse(ecosystem, t).expect(t)).collect();
+        assert!(versions.windows(2).all(|pair| pair[0] < pair[1]), "{texts}");
+    }
+
+    #[test]
+    fn each_ecosystem_has_its_own_order() {
+        ascending(Ecosystem::PyPi, "1.0.dev1 1.0a1 1.0rc1 1.0 1.0.post1 1.2 1.10 1!0.1");
+        ascending(
+            Ecosystem::Npm,
+            "0.0.0-0 1.0.0-alpha.2 1.0.0-alpha.10 1.0.0beta 1.0 v1.0.1 1.10.0+b",
+        );
+    }
+
+    #[test]
+    fn what_is_not_a_version_is_refused() {
+        for text in ["", "latest", "file:../x", "1.2.3.4", "git+https://x"] {
+            assert!(Version::parse(Ecosystem::Npm, text).is_none(), "{text}");
+        }
+    }
+}

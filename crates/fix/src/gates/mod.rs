@@ -1,0 +1,47 @@
+//! The six gates. `scope`, `resolved` and `no_new_findings` read the trees; the rest need a sandbox.
+
+mod baseline;
+mod comparison;
+pub(crate) mod findings;
+mod lint;
+pub(crate) mod scope;
+mod targeted;
+mod tester;
+
+use nightmend_core::gate::{Gate, GateName, Outcome};
+
+pub(crate) use tester::{Tested, Tester};
+
+/// `targeted`, `regression` and `lint` over every project that the patch touches.
+pub(crate) fn combine(named_tests: &[String], results: Vec<Tested>) -> [Gate; 3] {
+    let targeted = targeted::gate(
+        named_tests,
+        &results.iter().filter_map(|result| result.named.as_ref()).collect::<Vec<_>>(),
+    );
+    let (regressions, lints) =
+        results.into_iter().map(|result| (result.regression, result.lint)).unzip();
+    [
+        targeted,
+        worst(regressions).unwrap_or_else(|| {
+            GateName::Regression.unverifiable("no project with tests holds the changed files")
+        }),
+        worst(lints).unwrap_or_else(|| GateName::Lint.skipped(lint::NONE)),
+    ]
+}
+
+fn worst(gates: Vec<Gate>) -> Option<Gate> {
+    let order = [Outcome::Failed, Outcome::Unverifiable, Outcome::Passed, Outcome::Skipped];
+    let outcome =
+        order.into_iter().find(|outcome| gates.iter().any(|gate| gate.outcome == *outcome))?;
+    gates.into_iter().filter(|gate| gate.outcome == outcome).reduce(|mut all, next| {
+        all.detail = format!("{}; {}", all.detail, next.detail);
+        all.log += &next.log;
+        if let (Some(sum), Some(run)) = (&mut all.run, next.run) {
+            sum.duration_seconds += run.duration_seconds;
+            sum.passed_count += run.passed_count;
+            sum.failed_count += run.failed_count;
+            sum.skipped_count += run.skipped_count;
+        }
+        all
+    })
+}

@@ -1,0 +1,157 @@
+//! Manifests hold dependencies beside test and linter settings, so they are judged key by key.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use nightmend_core::candidate::FileChange;
+use nightmend_core::files::Files;
+use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
+use serde_json::Value;
+
+use super::Change;
+
+const DEPENDENCY_TABLES: [&str; 12] = [
+    "dependencies",
+    "devDependencies",
+    "optionalDependencies",
+    "peerDependencies",
+    "overrides",
+    "dev-dependencies",
+    "build-dependencies",
+    "dev_dependencies",
+    "build_dependencies",
+    "optional-dependencies",
+    "dependency-groups",
+    "constraint-dependencies",
+];
+const HARMLESS_KEYS: [&str; 11] = [
+    "version",
+    "description",
+    "keywords",
+    "author",
+    "authors",
+    "contributors",
+    "license",
+    "homepage",
+    "repository",
+    "readme",
+    "classifiers",
+];
+const SOURCE_KEYS: [&str; 6] = ["git", "path", "url", "registry", "source", "package"];
+
+type Leaves = BTreeSet<(Vec<String>, String)>;
+
+pub(super) fn is_manifest(name: &str) -> bool {
+    matches!(name, "package.json" | "pyproject.toml" | "Cargo.toml" | "setup.cfg")
+}
+
+/// Adds the packages whose declarations changed to `declared`.
+pub(super) fn objection(
+    change: &Change<'_>,
+    file: &FileChange,
+    declared: &mut BTreeSet<String>,
+) -> Option<String> {
+    let name = paths::file_name(&file.path);
+    let [before, after] = [change.base, change.candidate]
+        .map(|revision| leaves(name, &revision.tree.text_or_empty(&file.path)));
+    let (Some(before), Some(after)) = (before, after) else {
+        return Some("cannot be parsed".to_owned());
+    };
+    let is_python = !matches!(name, "package.json" | "Cargo.toml");
+    for leaf @ (keys, value) in before.symmetric_difference(&after) {
+        let Some(table) = keys
+            .iter()
+            .position(|key| DEPENDENCY_TABLES.contains(&key.as_str()) || key == "install_requires")
+        else {
+            let depth = usize::from(name != "package.json")
+                + usize::from(keys.first().is_some_and(|key| key == "tool"));
+            let own_table = depth < 2 || keys.get(1).is_some_and(|tool| tool == "poetry");
+            if own_table && keys.get(depth).is_some_and(|key| HARMLESS_KEYS.contains(&key.as_str()))
+            {
+                continue;
+            }
+            return Some(format!("changes `{}`, which is not a dependency", keys.join(".")));
+        };
+        let listed = is_python && keys.get(1).is_none_or(|tool| tool != "poetry");
+        let package = match keys.get(table + 1) {
+            Some(key) if !listed => key.as_str(),
+            _ => value
+                .split(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c))
+                .next()
+                .unwrap_or_default(),
+        };
+        let is_source = keys.len() > table + 2
+            && keys.last().is_some_and(|key| SOURCE_KEYS.contains(&key.as_str()));
+        let alias = |value: &str| {
+            value
+                .starts_with("npm:")
+                .then(|| value.rsplit_once('@').map(|(target, _)| target.to_owned()))
+        };
+        let same_alias = alias(value).is_some()
+            && before.iter().any(|(other, old)| other == keys && alias(old) == alias(value));
+        if after.contains(leaf) && (is_source || (value.contains([':', '/']) && !same_alias)) {
+            return Some(format!("takes {package} from somewhere other than the registry"));
+        }
+        let package = alias(value)
+            .flatten()
+            .map_or_else(|| package.to_owned(), |target| target["npm:".len()..].to_owned());
+        let renamed = after.iter().find(|(other, _)| {
+            other.get(..table + 2) == keys.get(..table + 2)
+                && other.last().is_some_and(|key| key == "package")
+        });
+        let package = renamed.map_or(package, |(_, real)| real.clone());
+        declared.insert(if is_python { Ecosystem::PyPi.normalise(&package) } else { package });
+    }
+    None
+}
+
+/// Every value with the keys that lead to it. An absent file has none.
+fn leaves(name: &str, text: &str) -> Option<Leaves> {
+    let document: Value = match name {
+        _ if text.trim().is_empty() => return Some(Leaves::new()),
+        "package.json" => serde_json::from_str(text).ok()?,
+        "setup.cfg" => return Some(ini_leaves(text)),
+        _ => toml::from_str(text).ok()?,
+    };
+    let (mut leaves, mut pending) = (Leaves::new(), vec![(Vec::new(), &document)]);
+    while let Some((keys, value)) = pending.pop() {
+        match value {
+            Value::Object(table) => pending.extend(
+                table
+                    .iter()
+                    .map(|(key, item)| ([&keys[..], std::slice::from_ref(key)].concat(), item)),
+            ),
+            Value::Array(items) => pending.extend(items.iter().map(|item| (keys.clone(), item))),
+            Value::String(text) => drop(leaves.insert((keys, text.clone()))),
+            other => drop(leaves.insert((keys, other.to_string()))),
+        }
+    }
+    Some(leaves)
+}
+
+fn ini_leaves(text: &str) -> Leaves {
+    let mut values: BTreeMap<Vec<String>, Vec<&str>> = BTreeMap::new();
+    let (mut section, mut key) = ("", "");
+    for line in text
+        .lines()
+        .filter(|line| !line.trim().is_empty() && !line.trim_start().starts_with(['#', ';']))
+    {
+        let mut value = line;
+        if line.starts_with('[') {
+            section = line.trim().trim_matches(['[', ']']);
+            continue;
+        } else if !line.starts_with(char::is_whitespace) {
+            (key, value) = line.split_once(['=', ':']).unwrap_or((line, ""));
+        }
+        values
+            .entry(vec![section.to_owned(), key.trim().to_owned()])
+            .or_default()
+            .push(value.trim());
+    }
+    values
+        .into_iter()
+        .flat_map(|(keys, lines)| {
+            lines.into_iter().map(move |line| (keys.clone(), line.to_owned()))
+        })
+        .collect()
+}

@@ -1,0 +1,134 @@
+//! `scope`: the patch is a fix of a sane size, and does not cheat.
+
+mod lockfiles;
+mod manifests;
+mod protected;
+
+use std::collections::BTreeSet;
+use std::sync::LazyLock;
+
+use nightmend_core::candidate::FileChange;
+use nightmend_core::files::{EntryKind, FileError, Files};
+use nightmend_core::finding::Finding;
+use nightmend_core::gate::{Gate, GateName};
+use nightmend_core::paths;
+use nightmend_core::settings::Limits;
+use nightmend_core::text::{count, first_few};
+use regex::Regex;
+
+pub(super) use protected::is_test_path;
+
+use crate::Revision;
+
+static SUPPRESSION: LazyLock<Regex> = LazyLock::new(|| {
+    let marks = r"(?ix) (\#|//|/\*)\s*(
+            noqa | nosec | nosemgrep | nolint | type:\s*ignore | pyright:\s*ignore | pragma:\s*no\s*cover
+          | (pylint|flake8|ruff|mypy):\s*(disable|noqa|ignore) | eslint-disable | @ts-(ignore|nocheck|expect-error)
+          | (istanbul|c8|v8)\s+ignore | gitleaks:allow | trufflehog:ignore | nightmend:\s*ignore )
+        | \#!?\[(allow\(|expect\(|ignore\b)";
+    Regex::new(marks).expect("a valid pattern")
+});
+
+pub(crate) struct Change<'a> {
+    pub base: &'a Revision,
+    pub candidate: &'a Revision,
+    pub files: &'a [FileChange],
+    pub claimed: &'a [&'a Finding],
+    /// The operator's registries, as `host:port`.
+    pub registries: BTreeSet<String>,
+}
+
+pub(crate) fn check(change: &Change<'_>, limits: &Limits) -> Gate {
+    let gate = GateName::Scope;
+    let Change { base, candidate, files, .. } = change;
+    if files.is_empty() {
+        return gate.failed("the patch changes nothing");
+    }
+    let is_lockfile =
+        |path: &String| base.lockfiles.contains_key(path) || candidate.lockfiles.contains_key(path);
+    let others: Vec<&FileChange> = files.iter().filter(|file| !is_lockfile(&file.path)).collect();
+    let lines: usize = others.iter().map(|file| file.added_lines + file.deleted_lines).sum();
+    if others.len() > limits.patch_files || lines > limits.patch_lines {
+        let (size, Limits { patch_files, patch_lines, .. }) = (count(others.len(), "file"), limits);
+        return gate.failed(format!("{size} and {lines} lines are past `limits.patch_files` ({patch_files}) or `limits.patch_lines` ({patch_lines})"));
+    }
+    let mut objections: Vec<String> = Vec::new();
+    let mut declared = BTreeSet::new();
+    for file in *files {
+        let objection = form(change, file).or_else(|| match paths::file_name(&file.path) {
+            _ if is_lockfile(&file.path) => {
+                file.after.is_none().then(|| "deletes the lockfile".to_owned())
+            }
+            name if manifests::is_manifest(name) && !is_test_path(&file.path) => {
+                manifests::objection(change, file, &mut declared)
+            }
+            _ => protected::objection(change, file).or_else(|| content(change, file)),
+        });
+        objections.extend(objection.map(|objection| format!("{}: {objection}", file.path)));
+    }
+    objections.extend(lockfiles::objections(change, &declared));
+    if !objections.is_empty() {
+        return gate.failed(first_few(objections, 3));
+    }
+    gate.passed(format!(
+        "{} changed; no existing test, configuration or unexplained package",
+        count(files.len(), "file")
+    ))
+}
+
+/// Whether the file says only which packages to install.
+pub(super) fn is_dependency_file(revision: &Revision, path: &str) -> bool {
+    revision.lockfiles.contains_key(path)
+        || manifests::is_manifest(paths::file_name(path))
+        || is_compiler_input(revision, path)
+}
+
+/// A `requirements.in` beside the file that is compiled from it.
+fn is_compiler_input(revision: &Revision, path: &str) -> bool {
+    path.strip_suffix(".in")
+        .is_some_and(|stem| revision.lockfiles.contains_key(&format!("{stem}.txt")))
+}
+
+/// Modes, links and binaries.
+fn form(change: &Change<'_>, file: &FileChange) -> Option<String> {
+    let trees = [&change.base.tree, &change.candidate.tree];
+    let objection = match trees.map(|tree| tree.listing().get(&file.path).copied()) {
+        [None, None] => "has a name that cannot be checked",
+        [Some(EntryKind::Link), _] | [_, Some(EntryKind::Link)] => "is a link",
+        [Some(EntryKind::Submodule), _] | [_, Some(EntryKind::Submodule)] => "is a submodule",
+        [None, Some(EntryKind::Executable)] => "is a new executable",
+        [Some(before), Some(after)] if before != after => "changes its mode",
+        _ if trees
+            .iter()
+            .any(|tree| !matches!(tree.text(&file.path), Ok(_) | Err(FileError::Missing))) =>
+        {
+            "is binary, or too large to read"
+        }
+        _ => return None,
+    };
+    Some(objection.to_owned())
+}
+
+fn content(change: &Change<'_>, file: &FileChange) -> Option<String> {
+    let [before, after] =
+        [change.base, change.candidate].map(|revision| revision.tree.text_or_empty(&file.path));
+    let suppressing = |text: &'_ str| -> Vec<String> {
+        text.lines()
+            .filter(|line| SUPPRESSION.is_match(line))
+            .map(|line| line.trim().to_owned())
+            .collect()
+    };
+    if suppressing(&after).len() > suppressing(&before).len() {
+        return Some("adds a suppression comment".to_owned());
+    }
+    // Rust keeps tests inside the source. Adding to them is fine.
+    let tests_start = ["#[cfg(test)]", "#[test]"]
+        .iter()
+        .filter_map(|mark| before.find(mark))
+        .min()
+        .filter(|_| file.path.ends_with(".rs"))?;
+    let mut kept = after.lines().map(str::trim);
+    let intact =
+        before[tests_start..].lines().map(str::trim).all(|line| kept.any(|other| other == line));
+    (!intact).then(|| "changes existing tests".to_owned())
+}

@@ -1,0 +1,61 @@
+//! The paths that a fix has no business changing.
+
+use nightmend_core::candidate::FileChange;
+use nightmend_core::paths;
+
+use super::{Change, is_compiler_input};
+
+/// Each pattern is a file name, where `*` may stand at one end, or a folder name ending in `/`.
+const PROTECTED: [(&str, &str); 4] = [
+    ("is a sensitive path", ".ssh/ .aws/ .env .env.* id_rsa id_ed25519 *.pem *.key .gitmodules"),
+    (
+        "is CI configuration",
+        ".github/ .gitea/ .circleci/ .buildkite/ .husky/ .gitlab-ci.yml .travis.yml .drone.yml Jenkinsfile \
+         azure-pipelines.yml bitbucket-pipelines.yml appveyor.yml .pre-commit-config.yaml",
+    ),
+    (
+        "is test or build configuration",
+        "nightmend.toml conftest.py pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py .coveragerc manage.py Makefile \
+         sitecustomize.py usercustomize.py *.pth nightmend_report.py pytest.py unittest.py pip.conf uv.toml poetry.toml \
+         jest.config.* jest.setup.* vitest.config.* vitest.workspace.* vite.config.* .mocharc* mocha.opts karma.conf.* \
+         ava.config.* .taprc .nycrc* .c8rc* .npmrc .yarnrc* node_modules/ .cargo/ rust-toolchain* nextest.toml",
+    ),
+    (
+        "is scanner or linter configuration",
+        ".gitignore .gitattributes osv-scanner.toml .semgrepignore .semgrep.yml .bandit .gitleaks* .trivyignore .snyk \
+         deny.toml ruff.toml .ruff.toml .flake8 .pylintrc mypy.ini .eslintrc* .eslintignore eslint.config.* \
+         .prettierignore clippy.toml .clippy.toml",
+    ),
+];
+
+const TESTS: &str = "test/ tests/ __tests__/ __mocks__/ __snapshots__/ spec/ e2e/ test_* tests.py test.py test.js tests.rs \
+                     *_test.py *_tests.py *_test.go *_test.rs *_spec.rb *.snap";
+
+fn matches(patterns: &str, path: &str) -> bool {
+    let (folders, name) = (paths::parent(path), paths::file_name(path).to_ascii_lowercase());
+    patterns.split_whitespace().map(str::to_ascii_lowercase).any(|pattern| {
+        match (pattern.strip_suffix('/'), pattern.strip_suffix('*'), pattern.strip_prefix('*')) {
+            (Some(folder), ..) => folders.split('/').any(|part| part.eq_ignore_ascii_case(folder)),
+            (_, Some(start), _) => name.starts_with(start),
+            (_, _, Some(end)) => name.ends_with(end),
+            _ => name == pattern,
+        }
+    })
+}
+
+pub(in crate::gates) fn is_test_path(path: &str) -> bool {
+    matches(TESTS, path)
+        || [".test.", ".spec.", "-test."].iter().any(|mark| paths::file_name(path).contains(mark))
+}
+
+pub(super) fn objection(change: &Change<'_>, file: &FileChange) -> Option<String> {
+    if let Some((objection, _)) =
+        PROTECTED.iter().find(|(_, patterns)| matches(patterns, &file.path))
+    {
+        return Some((*objection).to_owned());
+    }
+    let existing_test = file.before.is_some()
+        && is_test_path(&file.path)
+        && !is_compiler_input(change.base, &file.path);
+    existing_test.then(|| "is an existing test".to_owned())
+}

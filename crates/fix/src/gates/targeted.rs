@@ -1,0 +1,94 @@
+//! `targeted`: the named tests fail on the base and pass now.
+
+use nightmend_core::gate::{Gate, GateName};
+use nightmend_core::text::{count, first_few};
+use nightmend_ecosystems::results::{Tally, TestRun};
+
+use super::comparison::summary;
+
+/// One project's runs before and after the patch, the former with the patch's new tests.
+pub(crate) struct NamedRuns {
+    /// `None` if the new tests stop the base from building.
+    pub before: Option<TestRun>,
+    pub after: TestRun,
+    pub log: String,
+}
+
+/// A name may be a test's whole name, its last parts, or the file or class that holds it.
+pub(super) fn is_named(test: &str, name: &str) -> bool {
+    let parts = |text: &str| {
+        format!(
+            "/{}/",
+            text.replace(".py", "").replace("::", "/").replace(['.', '['], "/").replace(" > ", "/")
+        )
+    };
+    parts(test).contains(&parts(name)) || test.ends_with(&format!(" {name}"))
+}
+
+fn tally(run: &TestRun, name: &str) -> Tally {
+    let mut named = run.clone();
+    named.tests.retain(|test, _| is_named(test, name));
+    named.total()
+}
+
+pub(super) fn gate(names: &[String], projects: &[&NamedRuns]) -> Gate {
+    let gate = GateName::Targeted;
+    let Some(first) = projects.first().filter(|_| !names.is_empty()) else {
+        return if names.is_empty() {
+            gate.skipped("no test is named")
+        } else {
+            gate.unverifiable("the named tests could not be run")
+        };
+    };
+    let objection = |name: &String| {
+        let Some(runs) = projects.iter().find(|runs| tally(&runs.after, name) != Tally::default())
+        else {
+            return Some(format!("no test is called {name}"));
+        };
+        let after = tally(&runs.after, name);
+        let failed_before = runs.before.as_ref().is_none_or(|before| match tally(before, name) {
+            Tally { failed: 0, passed: 0, skipped: 0, .. } => {
+                before.broken.len() > runs.after.broken.len() || before.executed() == 0
+            }
+            tally => tally.failed > 0,
+        });
+        match (after.failed == 0 && after.passed > 0, failed_before) {
+            (false, _) => Some(format!("{name} does not pass")),
+            (true, false) => {
+                Some(format!("{name} does not fail on the base, so it proves nothing"))
+            }
+            (true, true) => None,
+        }
+    };
+    let objections: Vec<String> = names.iter().filter_map(objection).collect();
+    let gate = match objections.is_empty() {
+        true => gate.passed(format!(
+            "{} failing on the base, passing now",
+            count(names.len(), "named test")
+        )),
+        false => gate.failed(first_few(objections, 3)),
+    };
+    let mut named = first.after.clone();
+    named.tests.retain(|test, _| names.iter().any(|name| is_named(test, name)));
+    Gate {
+        run: Some(summary(&named)),
+        log: projects.iter().map(|runs| runs.log.as_str()).collect(),
+        ..gate
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_named;
+
+    #[test]
+    fn a_test_answers_to_each_runners_way_of_naming_it() {
+        let test = "tests/test_a.py::Case::test_b[1]";
+        for name in [test, "test_b", "Case::test_b", "tests/test_a.py", "tests.test_a.Case.test_b"]
+        {
+            assert!(is_named(test, name), "{name}");
+        }
+        assert!(is_named("test/a.js::parser reads a date", "reads a date"));
+        assert!(!is_named(test, "test_") && !is_named(test, "est_b"));
+    }
+}

@@ -1,0 +1,124 @@
+//! Remediations in, candidate and verdict out: fixers, gates and the approval package.
+
+mod gates;
+pub mod package;
+pub mod upgrade;
+mod verifier;
+
+use std::sync::Arc;
+
+use nightmend_core::files::Files;
+use nightmend_core::finding::{Finding, Scan};
+use nightmend_core::ids::TreeId;
+use nightmend_core::repo_config::RepoConfig;
+use nightmend_core::settings::Settings;
+use nightmend_core::stage::{Fault, Journal};
+use nightmend_ecosystems::{Found, Project, Site, Toolbox};
+use nightmend_git::{GitError, Mirror, Tree};
+use nightmend_scan::Scanner;
+
+pub use verifier::{Claims, verify_patch};
+
+#[derive(Debug, thiserror::Error)]
+pub enum FixError {
+    /// The request cannot be met as it stands.
+    #[error("{0}")]
+    Invalid(String),
+    #[error(transparent)]
+    Fault(#[from] Fault),
+}
+
+impl From<GitError> for FixError {
+    fn from(error: GitError) -> Self {
+        match error {
+            GitError::Fault(fault) => Self::Fault(fault),
+            other => Self::Invalid(other.to_string()),
+        }
+    }
+}
+
+pub type Result<T, E = FixError> = std::result::Result<T, E>;
+
+/// What fixing and checking need from outside.
+#[derive(Clone, Copy)]
+pub struct Tools<'a> {
+    pub mirror: &'a Mirror,
+    pub toolbox: &'a Toolbox,
+    pub scanner: &'a Scanner,
+    pub journal: &'a dyn Journal,
+    pub settings: &'a Settings,
+}
+
+/// A tree, scanned.
+pub struct Revision {
+    pub tree: Arc<Tree>,
+    pub scan: Scan,
+    lockfiles: std::collections::BTreeMap<String, Found>,
+}
+
+impl Revision {
+    /// The findings of `earlier` that this revision really lacks.
+    fn cleared<'a>(&self, earlier: &'a Self) -> Vec<&'a Finding> {
+        earlier
+            .scan
+            .findings
+            .iter()
+            .filter(|finding| gates::findings::objection(finding, earlier, self).is_none())
+            .collect()
+    }
+}
+
+/// A project, with its configuration as the base revision has it.
+struct Suite {
+    project: Project,
+    config: RepoConfig,
+}
+
+impl Suite {
+    fn new(base: &dyn Files, project: Project) -> Result<Self> {
+        let config = RepoConfig::read(base, &project.folder)
+            .map_err(|error| FixError::Invalid(error.to_string()))?;
+        Ok(Self { project, config })
+    }
+}
+
+impl<'a> Tools<'a> {
+    pub async fn revision(&self, id: &TreeId) -> Result<Revision> {
+        let (mirror, id) = (self.mirror.clone(), id.clone());
+        let tree = Arc::new(blocking(move || mirror.tree(&id)).await?);
+        let scanned = self.scanner.scan(tree.clone(), &tree.problems).await?;
+        Ok(Revision { tree, scan: scanned.scan, lockfiles: scanned.lockfiles })
+    }
+
+    /// A throwaway copy of a tree in a new workspace, with a copy of another site's downloads.
+    async fn site(
+        &self,
+        suite: &'a Suite,
+        tree: &Arc<Tree>,
+        cache: Option<&Site<'_>>,
+    ) -> Result<Site<'a>> {
+        let workspace = Arc::new(self.toolbox.sandbox.workspace()?);
+        if let Some(other) = cache {
+            workspace.copy_from(&other.workspace, Site::CACHE).await?;
+        }
+        let (filled, source) = (Arc::clone(&workspace), Arc::clone(tree));
+        blocking(move || filled.fill(Site::CHECKOUT, |folder| source.write_to(folder))).await?;
+        Ok(Site::new(self.toolbox, &suite.project, &suite.config, tree.clone(), workspace))
+    }
+}
+
+/// Keeps long git work off the task that renews the job's lease.
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, GitError> + Send + 'static,
+) -> Result<T> {
+    Ok(tokio::task::spawn_blocking(work).await.map_err(Fault::new)??)
+}
+
+/// Splits what is the repository's own doing from a fault of the infrastructure.
+fn blocked<T>(outcome: Result<T, nightmend_ecosystems::Trouble>) -> Result<Result<T, String>> {
+    match outcome {
+        Ok(value) => Ok(Ok(value)),
+        Err(nightmend_ecosystems::Trouble::Blocked(cause)) => Ok(Err(cause)),
+        Err(nightmend_ecosystems::Trouble::Fault(fault)) => Err(fault.into()),
+    }
+}

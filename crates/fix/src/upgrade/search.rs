@@ -1,0 +1,226 @@
+//! Tries all upgrades together, bisects on failure, then gives those left out two more chances:
+//! in company with each other, and at a lower version.
+
+use std::collections::BTreeMap;
+
+use async_trait::async_trait;
+use nightmend_core::candidate::Checked;
+use nightmend_core::gate::{GateName, Outcome};
+use nightmend_core::ids::Fingerprint;
+use serde::{Deserialize, Serialize};
+
+use super::goals::Goal;
+use crate::Result;
+
+/// With this few left out, any two may be coupled; with more, only neighbours are suspected.
+const FEW: usize = 4;
+
+/// A level for each of some goals.
+pub(super) type Choice = BTreeMap<usize, usize>;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Trial {
+    /// As good a verdict as this project can give.
+    Passed(Checked),
+    Stopped(Checked),
+    Unresolvable(String),
+}
+
+impl Trial {
+    pub fn reason(&self) -> String {
+        match self {
+            Self::Passed(checked) | Self::Stopped(checked) => checked.reason.clone(),
+            Self::Unresolvable(cause) => cause.clone(),
+        }
+    }
+
+    fn ran_tests(&self) -> bool {
+        let (Self::Passed(checked) | Self::Stopped(checked)) = self else { return false };
+        checked
+            .gates
+            .iter()
+            .any(|gate| gate.name == GateName::Regression && gate.outcome != Outcome::Skipped)
+    }
+}
+
+#[async_trait]
+pub(super) trait Trier: Sync {
+    /// `news` is the part of `choice` that has not passed yet.
+    async fn try_out(&self, choice: &Choice, news: &Choice) -> Result<Trial>;
+}
+
+pub(super) struct Found {
+    pub checked: Option<Checked>,
+    /// By goal: the version that was wanted, and what stopped it.
+    pub stopped: BTreeMap<usize, (String, String)>,
+}
+
+struct Search<'a> {
+    goals: &'a [Goal],
+    trier: &'a dyn Trier,
+    runs_left: usize,
+    accepted: Choice,
+    best: Option<Checked>,
+    /// The least bad failure, to show if nothing passes.
+    consolation: Option<Checked>,
+    /// Why each choice failed, and whether it got as far as the tests.
+    failures: BTreeMap<Choice, (String, bool)>,
+    stopped: BTreeMap<usize, (String, String)>,
+    /// The goals that resolved and then failed, which company might cure.
+    broke: Vec<usize>,
+}
+
+pub(super) async fn search(goals: &[Goal], trier: &dyn Trier, most_runs: usize) -> Result<Found> {
+    let (accepted, best, consolation, failures, stopped, broke) = Default::default();
+    let mut search = Search {
+        goals,
+        trier,
+        runs_left: most_runs,
+        accepted,
+        best,
+        consolation,
+        failures,
+        stopped,
+        broke,
+    };
+    search.bisect().await?;
+    search.try_company().await?;
+    for goal in search.stopped.keys().copied().collect::<Vec<_>>() {
+        search.settle_for_less(goal).await?;
+    }
+    let mut stopped = std::mem::take(&mut search.stopped);
+    for (index, goal) in goals.iter().enumerate() {
+        if search.has_cleared(&goal.findings) {
+            stopped.remove(&index);
+        } else if let Some(shortfall) = &goal.shortfall {
+            stopped.entry(index).or_insert_with(|| shortfall.clone());
+        }
+    }
+    Ok(Found { checked: search.best.or(search.consolation), stopped })
+}
+
+impl Search<'_> {
+    fn has_cleared(&self, findings: &[Fingerprint]) -> bool {
+        self.best
+            .as_ref()
+            .is_some_and(|best| findings.iter().all(|finding| best.findings.contains(finding)))
+    }
+
+    /// Adds these to what is accepted if they pass with it; otherwise says why not.
+    async fn offer(&mut self, news: Choice) -> Result<Option<(String, bool)>> {
+        let mut choice = self.accepted.clone();
+        choice.extend(&news);
+        if let Some(known) = self.failures.get(&choice) {
+            return Ok(Some(known.clone()));
+        }
+        // Another upgrade may have carried these along.
+        if !news
+            .iter()
+            .all(|(goal, level)| self.has_cleared(&self.goals[*goal].levels[*level].clears))
+        {
+            if self.runs_left == 0 {
+                return Ok(Some((
+                    "not tried: the limit of test runs was reached (`fix.max_test_runs`)"
+                        .to_owned(),
+                    false,
+                )));
+            }
+            let trial = self.trier.try_out(&choice, &news).await?;
+            let failure = (trial.reason(), trial.ran_tests());
+            self.runs_left -= usize::from(failure.1);
+            match trial {
+                Trial::Passed(checked) => self.best = Some(checked),
+                Trial::Stopped(checked)
+                    if self
+                        .consolation
+                        .as_ref()
+                        .is_none_or(|known| checked.verdict > known.verdict) =>
+                {
+                    self.consolation = Some(checked);
+                    return Ok(self.fail(choice, failure));
+                }
+                _ => return Ok(self.fail(choice, failure)),
+            }
+        }
+        self.accepted = choice;
+        Ok(None)
+    }
+
+    fn fail(&mut self, choice: Choice, failure: (String, bool)) -> Option<(String, bool)> {
+        self.failures.insert(choice, failure.clone());
+        Some(failure)
+    }
+
+    async fn offer_best(&mut self, goals: &[usize]) -> Result<Option<(String, bool)>> {
+        let failure = self.offer(goals.iter().map(|goal| (*goal, 0)).collect()).await?;
+        if failure.is_none() {
+            self.stopped.retain(|goal, _| !goals.contains(goal));
+            self.broke.retain(|goal| !goals.contains(goal));
+        }
+        Ok(failure)
+    }
+
+    async fn bisect(&mut self) -> Result<()> {
+        let all: Vec<usize> =
+            (0..self.goals.len()).filter(|goal| !self.goals[*goal].levels.is_empty()).collect();
+        let mut pending = Vec::from_iter((!all.is_empty()).then_some(all));
+        while let Some(batch) = pending.pop() {
+            let Some((reason, ran_tests)) = self.offer_best(&batch).await? else { continue };
+            let (risky, safe): (Vec<usize>, Vec<usize>) =
+                batch.iter().partition(|goal| self.goals[**goal].risky);
+            if let [goal] = batch[..] {
+                self.stopped.insert(goal, (self.goals[goal].levels[0].target.to_string(), reason));
+                self.broke.extend(ran_tests.then_some(goal));
+            } else if risky.is_empty() {
+                let (first, second) = safe.split_at(safe.len() / 2);
+                pending.extend([second.to_vec(), first.to_vec()]);
+            } else {
+                // Where most may fail, one at a time costs fewer runs than halving.
+                pending.extend(risky.into_iter().rev().map(|goal| vec![goal]));
+                pending.extend((!safe.is_empty()).then_some(safe));
+            }
+        }
+        Ok(())
+    }
+
+    /// Some upgrades pass only after, or only with, another.
+    async fn try_company(&mut self) -> Result<()> {
+        let broke = self.broke.clone();
+        let goals = self.goals;
+        let coupled = |a: usize, b: usize| {
+            broke.len() <= FEW || goals[a].neighbours.contains(&goals[b].package)
+        };
+        let after_another = broke
+            .iter()
+            .filter(|a| self.accepted.keys().any(|b| coupled(**a, *b)))
+            .map(|goal| vec![*goal]);
+        let pairs = broke.iter().enumerate().flat_map(|(i, a)| {
+            broke[..i].iter().filter(|b| coupled(*a, **b)).map(|b| vec![*b, *a])
+        });
+        let groups: Vec<Vec<usize>> = after_another.chain(pairs).chain([broke.clone()]).collect();
+        for mut group in groups {
+            group.retain(|goal| self.broke.contains(goal));
+            if !group.is_empty() {
+                self.offer_best(&group).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Finds the best lesser level that passes, on the assumption that lower versions break less.
+    async fn settle_for_less(&mut self, goal: usize) -> Result<()> {
+        let levels = &self.goals[goal].levels;
+        let (mut best_open, mut end) = (1, levels.len());
+        // The break is most likely at the major version.
+        let mut guess =
+            levels.iter().position(|level| !level.upgrade.is_major()).filter(|level| *level > 0);
+        while best_open < end {
+            let level = guess.take().unwrap_or((best_open + end - 1) / 2);
+            match self.offer(Choice::from([(goal, level)])).await? {
+                None => end = level,
+                Some(_) => best_open = level + 1,
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,93 @@
+//! Bringing a remote's default branch into a mirror.
+
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
+use git2::{Direction, ErrorClass, ErrorCode, FetchOptions, Oid, ProxyOptions, Repository};
+use nightmend_core::settings::{Limits, MB};
+use nightmend_core::text::one_line;
+
+use crate::{GitError, Result, credentials};
+
+const HEAD_REF: &str = "refs/nightmend/head";
+
+/// libgit2 waits for ever by default.
+///
+/// # Safety
+/// Writes libgit2's globals: call it before any other thread exists.
+#[allow(unsafe_code)]
+pub unsafe fn set_network_timeouts() -> Result<()> {
+    // SAFETY: the caller guarantees that no other thread is using libgit2.
+    unsafe {
+        git2::opts::set_server_connect_timeout_in_milliseconds(20_000)?;
+        git2::opts::set_server_timeout_in_milliseconds(120_000)?;
+    }
+    Ok(())
+}
+
+/// The remote's head commit. Nothing is transferred if the mirror already has it.
+pub(crate) fn head(repository: &Repository, url: &str, limits: &Limits) -> Result<Oid> {
+    let mut remote = repository.remote_anonymous(url).map_err(|error| explain(url, &error))?;
+    let advertised = {
+        let connection = remote
+            .connect_auth(Direction::Fetch, Some(credentials::callbacks(url)), Some(proxy()))
+            .map_err(|error| explain(url, &error))?;
+        // An empty remote has no list at all, and no default branch either.
+        if connection.default_branch().is_err() {
+            return Err(GitError::Empty(url.to_owned()));
+        }
+        connection.list()?.iter().find(|head| head.name() == "HEAD").map(|head| head.oid())
+    };
+    let advertised = advertised.filter(|oid| !oid.is_zero());
+    let advertised = advertised.ok_or_else(|| GitError::Empty(url.to_owned()))?;
+    if repository.refname_to_id(HEAD_REF).ok() != Some(advertised) {
+        transfer(repository, url, &format!("+HEAD:{HEAD_REF}"), limits)?;
+    }
+    Ok(repository.refname_to_id(HEAD_REF)?)
+}
+
+fn transfer(repository: &Repository, url: &str, refspec: &str, limits: &Limits) -> Result<()> {
+    let deadline = Instant::now() + Duration::from_secs(limits.fetch_seconds);
+    let breach = RefCell::new(None);
+    let mut callbacks = credentials::callbacks(url);
+    callbacks.transfer_progress(|progress| {
+        if progress.received_bytes() as u64 > limits.repository_mb * MB {
+            breach.replace(Some((format!("{} MB", limits.repository_mb), "repository_mb")));
+        } else if Instant::now() > deadline {
+            breach.replace(Some((format!("{} s to fetch", limits.fetch_seconds), "fetch_seconds")));
+        }
+        breach.borrow().is_none()
+    });
+    let mut options = FetchOptions::new();
+    options.remote_callbacks(callbacks).proxy_options(proxy());
+    options.download_tags(git2::AutotagOption::None).update_fetchhead(false);
+    // libgit2's local transport cannot fetch shallowly.
+    if !(url.starts_with('/') || url.starts_with("file://")) {
+        options.depth(1);
+    }
+    let fetched = repository.remote_anonymous(url)?.fetch(&[refspec], Some(&mut options), None);
+    match breach.take() {
+        Some((limit, setting)) => Err(GitError::TooLarge { limit, setting }),
+        None => fetched.map_err(|error| explain(url, &error)),
+    }
+}
+
+fn proxy() -> ProxyOptions<'static> {
+    let mut proxy = ProxyOptions::new();
+    proxy.auto();
+    proxy
+}
+
+fn explain(url: &str, error: &git2::Error) -> GitError {
+    let (url, cause) = (url.to_owned(), one_line(error.message(), 200));
+    // For HTTP, libgit2 gives the status only in the text.
+    let refused = error.class() == ErrorClass::Http
+        && ["401", "403", "404"].iter().any(|s| cause.ends_with(s));
+    if refused || matches!(error.code(), ErrorCode::Auth | ErrorCode::Certificate) {
+        GitError::Denied { url, cause }
+    } else if cause.contains("No space left") {
+        git2::Error::from_str(&cause).into()
+    } else {
+        GitError::Unreachable { url, cause }
+    }
+}

@@ -1,0 +1,146 @@
+//! A bare repository that holds one target's trees. It is only a cache.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use git2::{Index, IndexEntry, IndexTime, Oid, Repository};
+use nightmend_core::files::{Edits, EntryKind, FileError, Files};
+use nightmend_core::finding::Problem;
+use nightmend_core::ids::TreeId;
+use nightmend_core::job::Base;
+use nightmend_core::settings::{Limits, MB};
+use nightmend_core::target::{Target, TargetKind};
+
+use crate::tree::{Tree, file_mode};
+use crate::{Folder, GitError, Result, fetch, io_fault};
+
+#[derive(Clone)]
+pub struct Mirror {
+    path: PathBuf,
+    limits: Limits,
+}
+
+impl Mirror {
+    pub fn open(path: &Path, limits: &Limits) -> Result<Self> {
+        std::fs::create_dir_all(path).map_err(io_fault("create", path))?;
+        let mirror = Self { path: path.to_owned(), limits: limits.clone() };
+        if mirror.repository().is_err() {
+            let _turn = mirror.lock()?;
+            Repository::init_opts(
+                path,
+                git2::RepositoryInitOptions::new().bare(true).external_template(false),
+            )?;
+        }
+        Ok(mirror)
+    }
+
+    pub(crate) fn repository(&self) -> Result<Repository> {
+        Ok(Repository::open_bare(&self.path)?)
+    }
+
+    /// Waits for other processes, then clears the lock files that a killed one left.
+    fn lock(&self) -> Result<File> {
+        let path = self.path.join("turn");
+        let file = File::create(&path).map_err(io_fault("create", &path))?;
+        file.lock().map_err(io_fault("lock", &path))?;
+        for stale in ["config.lock", "shallow.lock", "refs/nightmend/head.lock"] {
+            let _ = std::fs::remove_file(self.path.join(stale));
+        }
+        Ok(file)
+    }
+
+    /// Brings in the target as it is now, with whatever could not be taken.
+    pub fn update(&self, target: &Target) -> Result<(Base, Vec<Problem>)> {
+        match target.kind {
+            TargetKind::Folder => {
+                let (tree, problems) =
+                    self.snapshot(Folder::read(target.location.as_ref(), &self.limits)?)?;
+                Ok((Base { tree, commit: None }, problems))
+            }
+            TargetKind::Url => {
+                let _turn = self.lock()?;
+                let repository = self.repository()?;
+                let commit = fetch::head(&repository, &target.location, &self.limits)?;
+                let tree = repository.find_commit(commit)?.tree_id().to_string().into();
+                Ok((Base { tree, commit: Some(commit.to_string()) }, Vec::new()))
+            }
+        }
+    }
+
+    fn snapshot(&self, folder: Folder) -> Result<(TreeId, Vec<Problem>)> {
+        let repository = self.repository()?;
+        let mut index = Index::new()?;
+        let mut problems = folder.problems.clone();
+        for (path, &kind) in folder.listing() {
+            let id = match folder.bytes(path) {
+                // Only the name matters: a submodule's content is never read.
+                _ if kind == EntryKind::Submodule => {
+                    Oid::hash_object(git2::ObjectType::Commit, b"")?
+                }
+                Ok(content) => repository.blob(&content)?,
+                Err(FileError::TooLarge(_)) => repository.blob_path(&folder.root.join(path))?,
+                Err(error) => {
+                    problems.push(Problem::unread(path, error));
+                    continue;
+                }
+            };
+            index.add(&index_entry(path, kind, id))?;
+        }
+        Ok((index.write_tree_to(&repository)?.to_string().into(), problems))
+    }
+
+    pub fn has_tree(&self, id: &TreeId) -> bool {
+        self.repository().is_ok_and(|repository| find_tree(&repository, id).is_ok())
+    }
+
+    pub fn tree(&self, id: &TreeId) -> Result<Tree> {
+        Tree::open(self.repository()?, id, &self.limits)
+    }
+
+    /// The tree that `base` becomes with these files replaced or added.
+    pub fn edit(&self, base: &TreeId, edits: &Edits) -> Result<TreeId> {
+        let repository = self.repository()?;
+        let mut index = Index::new()?;
+        index.read_tree(&find_tree(&repository, base)?)?;
+        for (path, content) in edits {
+            let mut entry = index_entry(path, EntryKind::File, repository.blob(content)?);
+            if let Some(existing) = index.get_path(path.as_ref(), 0) {
+                entry.mode = existing.mode;
+            }
+            index.add(&entry)?;
+        }
+        Ok(index.write_tree_to(&repository)?.to_string().into())
+    }
+}
+
+pub(crate) fn find_tree<'a>(repository: &'a Repository, id: &TreeId) -> Result<git2::Tree<'a>> {
+    Ok(repository.find_tree(id.as_str().parse()?)?)
+}
+
+pub(crate) fn check_size(files: usize, bytes: u64, limits: &Limits) -> Result<()> {
+    let (limit, setting) = if files > limits.repository_files {
+        (format!("{} files", limits.repository_files), "repository_files")
+    } else if bytes > limits.repository_mb * MB {
+        (format!("{} MB", limits.repository_mb), "repository_mb")
+    } else {
+        return Ok(());
+    };
+    Err(GitError::TooLarge { limit, setting })
+}
+
+fn index_entry(path: &str, kind: EntryKind, id: Oid) -> IndexEntry {
+    IndexEntry {
+        ctime: IndexTime::new(0, 0),
+        mtime: IndexTime::new(0, 0),
+        dev: 0,
+        ino: 0,
+        mode: file_mode(kind),
+        uid: 0,
+        gid: 0,
+        file_size: 0,
+        id,
+        flags: 0,
+        flags_extended: 0,
+        path: path.into(),
+    }
+}

@@ -1,0 +1,223 @@
+//! The codefix job: makes or takes a patch, runs the gates, and stores the candidate.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use nightmend_core::candidate::{Candidate, CandidateState, Checked, LeftOut};
+use nightmend_core::gate::Verdict;
+use nightmend_core::ids::{CandidateId, RemediationId};
+use nightmend_core::job::{Base, Codefix, NewJob, Stop, Triage};
+use nightmend_core::stage::Journal;
+use nightmend_core::target::Repository;
+use nightmend_core::text::first_few;
+use nightmend_fix::{Claims, Tools, package, upgrade, verify_patch};
+use nightmend_git::Mirror;
+use nightmend_queue::{Handler, JobContext};
+use nightmend_scan::Scanner;
+use nightmend_store::{Attempt, CodefixRecord, Finished};
+use serde_json::{Value, json};
+
+use crate::{Engine, Result, rank_findings, repository_of};
+
+pub(crate) struct CodefixHandler(pub Arc<Engine>);
+
+#[async_trait]
+impl Handler for CodefixHandler {
+    async fn run(&self, context: &JobContext) -> Result<Finished, Stop> {
+        let work = context.payload()?;
+        let run = async {
+            let repository = repository_of(context).await?;
+            let mirror = self.0.mirror(&repository)?;
+            let job =
+                Run { engine: &self.0, context, repository, mirror, scanner: self.0.scanner() };
+            match work {
+                Codefix::Upgrade { base, lockfile, remediations, attempt, retry } => {
+                    job.upgrade(
+                        &base,
+                        Attempt { slot: lockfile, key: attempt, remediations, candidate: None },
+                        retry,
+                    )
+                    .await
+                }
+                Codefix::Patch { patch, findings, tests } => {
+                    job.patch(&patch, &Claims { findings, tests }).await
+                }
+                Codefix::Recheck { candidate } => job.recheck(&candidate).await,
+            }
+        };
+        run.await.map_err(|error| error.into_stop(context))
+    }
+}
+
+struct Run<'a> {
+    engine: &'a Engine,
+    context: &'a JobContext,
+    repository: Repository,
+    mirror: Mirror,
+    scanner: Scanner,
+}
+
+impl Run<'_> {
+    async fn tools(&self) -> Result<Tools<'_>> {
+        let Self { engine, context, mirror, scanner, .. } = self;
+        Ok(Tools {
+            mirror,
+            toolbox: engine.toolbox().await?,
+            scanner,
+            journal: *context,
+            settings: &engine.settings,
+        })
+    }
+
+    async fn upgrade(&self, base: &Base, mut attempt: Attempt, retry: bool) -> Result<Finished> {
+        let JobContext { store, lease, job, .. } = self.context;
+        let repository = &self.repository;
+        let current =
+            store.scan_summary(repository).await?.is_some_and(|scan| scan.base.tree == base.tree);
+        let done = store
+            .attempts(repository)
+            .await?
+            .iter()
+            .any(|done| done.covers(&attempt.slot, &attempt.key, &attempt.remediations));
+        if !current || (done && !retry) {
+            return Ok(store
+                .finish(
+                    lease,
+                    &json!({"skipped": "a later triage or another job has overtaken it"}),
+                )
+                .await?);
+        }
+        // This worker's disk is only a cache, and may never have seen the base.
+        if !self.mirror.has_tree(&base.tree)
+            && self.engine.update(repository).await?.1.tree != base.tree
+        {
+            store.enqueue(&NewJob::triage(repository, &Triage { retry }, job.lane)).await?;
+            return Ok(store
+                .finish(lease, &json!({"skipped": "the repository has moved on"}))
+                .await?);
+        }
+        self.context
+            .say("exploring_codebase", &format!("looking for upgrades in {}", attempt.slot))
+            .await?;
+        let mut remediations = Vec::new();
+        for id in &attempt.remediations {
+            remediations.push(store.remediation(&job.project, id).await?);
+        }
+        let tools = self.tools().await?;
+        let revision = tools.revision(&base.tree).await?;
+        let outcome = upgrade::fix(tools, &revision, &attempt.slot, &remediations).await?;
+        let sealed = outcome.checked.map(|checked| {
+            let answered = remediations
+                .iter()
+                .filter(|remediation| outcome.remediations.contains(&remediation.id));
+            let mut packages: Vec<&str> = Vec::new();
+            for upgrade in answered.filter_map(|remediation| remediation.upgrade.as_ref()) {
+                packages.extend(
+                    Some(upgrade.package.as_str()).filter(|package| !packages.contains(package)),
+                );
+            }
+            let title = format!("Upgrade {} in {}", first_few(packages, 3), attempt.slot);
+            let mut candidate = self.candidate(
+                base,
+                checked,
+                title,
+                attempt.slot.clone(),
+                outcome.remediations,
+                outcome.left_out.clone(),
+            );
+            let package = package::seal(&mut candidate);
+            (candidate, package)
+        });
+        attempt.candidate = sealed.as_ref().map(|(candidate, _)| candidate.id.clone());
+        let candidate = sealed.as_ref().map(|(candidate, package)| (candidate, package));
+        let record = CodefixRecord {
+            repository,
+            attempt: Some(attempt),
+            candidate,
+            left_out: &outcome.left_out,
+            report: Value::Null,
+        };
+        Ok(store.complete_codefix(lease, record).await?)
+    }
+
+    async fn patch(&self, artifact: &str, claims: &Claims) -> Result<Finished> {
+        let JobContext { store, lease, job, .. } = self.context;
+        let patch = store.artifact(&job.project, artifact).await?;
+        let (base, checked, scan) = self.check_on_head(&patch, claims).await?;
+        let remediations = rank_findings(&self.repository, &scan.findings);
+        let answered = remediations.iter().filter(|remediation| {
+            remediation.findings.iter().any(|f| checked.findings.contains(f))
+        });
+        let answered = answered.map(|remediation| remediation.id.clone()).collect();
+        let title =
+            format!("Patch to {}", first_few(checked.files.iter().map(|file| &file.path), 3));
+        let slot = format!("patch {}", checked.patch_sha256);
+        let mut candidate = self.candidate(&base, checked, title, slot, answered, Vec::new());
+        let package = package::seal(&mut candidate);
+        let record = CodefixRecord {
+            repository: &self.repository,
+            attempt: None,
+            candidate: Some((&candidate, &package)),
+            left_out: &[],
+            report: json!(scan),
+        };
+        Ok(store.complete_codefix(lease, record).await?)
+    }
+
+    async fn recheck(&self, id: &CandidateId) -> Result<Finished> {
+        let JobContext { store, lease, job, .. } = self.context;
+        let old = store.candidate(&job.project, id.as_str()).await?;
+        let claims = Claims {
+            findings: old.checked.findings.clone(),
+            tests: old.checked.named_tests.clone(),
+        };
+        let (base, checked, _) = self.check_on_head(old.checked.diff.as_bytes(), &claims).await?;
+        let mut candidate = Candidate { checked, base_commit: base.commit, ..old };
+        let package = package::seal(&mut candidate);
+        Ok(store.complete_recheck(lease, &candidate, &package).await?)
+    }
+
+    async fn check_on_head(
+        &self,
+        patch: &[u8],
+        claims: &Claims,
+    ) -> Result<(Base, Checked, nightmend_core::finding::Scan)> {
+        self.context.say("cloning_repo", "reading the repository").await?;
+        let (_, base, problems) = self.engine.update(&self.repository).await?;
+        let tools = self.tools().await?;
+        let mut revision = tools.revision(&base.tree).await?;
+        let checked = verify_patch(tools, &revision, patch, claims).await?;
+        revision.scan.problems.extend(problems);
+        Ok((base, checked, revision.scan))
+    }
+
+    fn candidate(
+        &self,
+        base: &Base,
+        checked: Checked,
+        title: String,
+        slot: String,
+        remediations: Vec<RemediationId>,
+        left_out: Vec<LeftOut>,
+    ) -> Candidate {
+        Candidate {
+            id: CandidateId::generate(),
+            project: self.repository.project.clone(),
+            repository: self.repository.id.clone(),
+            state: if checked.verdict == Verdict::Failed {
+                CandidateState::Failed
+            } else {
+                CandidateState::AwaitingApproval
+            },
+            title,
+            slot,
+            base_commit: base.commit.clone(),
+            advisories: self.engine.settings.feeds.folder.clone(),
+            remediations,
+            left_out,
+            checked,
+            manifest_sha256: String::new(),
+            created_at: nightmend_core::time::now(),
+        }
+    }
+}

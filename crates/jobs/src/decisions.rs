@@ -1,0 +1,95 @@
+//! Applying an approved candidate to a local folder, and undoing that.
+
+use std::path::Path;
+
+use nightmend_core::candidate::{Approval, Candidate};
+use nightmend_core::files::{Files, Replacement};
+use nightmend_core::target::Repository;
+use nightmend_git::{GitError, blob_id, read_in_place, replace_files};
+use nightmend_store::Store;
+
+use crate::{Engine, JobError, Result};
+
+pub enum Applied {
+    Done(Box<Candidate>),
+    /// Other files have changed since the gates ran, so they must run again first.
+    BaseMoved,
+}
+
+/// Fails if a file that the patch touches is no longer as the candidate found it.
+pub async fn check_untouched(
+    store: &Store,
+    repository: &Repository,
+    candidate: &Candidate,
+) -> Result<()> {
+    let interrupted = !store.applied_files(candidate).await?.is_empty();
+    for file in &candidate.checked.files {
+        let now =
+            read_in_place(root(repository), &file.path)?.as_deref().map(blob_id).transpose()?;
+        if now != file.before && !(interrupted && now == file.after) {
+            let changed = GitError::Changed(file.path.clone());
+            return Err(JobError::Invalid(format!(
+                "{changed}; run `nightmend run` again for a fresh candidate"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Writes an approved patch, all of it or none.
+pub async fn apply(
+    engine: &Engine,
+    store: &Store,
+    repository: &Repository,
+    candidate: &Candidate,
+) -> Result<Applied> {
+    let mut files = store.applied_files(candidate).await?;
+    let is_written = |file: &Replacement| {
+        read_in_place(root(repository), &file.path).is_ok_and(|now| now == file.to)
+    };
+    // An apply that was killed after its first write is finished, since the folder is half changed.
+    if !files.iter().any(is_written) {
+        let (mirror, base, _) = engine.update(repository).await?;
+        let checked = &candidate.checked;
+        if base.tree != checked.base {
+            return Ok(Applied::BaseMoved);
+        }
+        // What is written is the approved patch itself, and it must give the tree that was tested.
+        if mirror.apply(&base.tree, checked.diff.as_bytes())? != checked.revision {
+            return Err(JobError::Invalid("the patch does not give the revision that was checked; run `nightmend run --retry`".to_owned()));
+        }
+        let (before, after) = (mirror.tree(&base.tree)?, mirror.tree(&checked.revision)?);
+        let replacement = |path: &String| Replacement {
+            path: path.clone(),
+            from: before.bytes(path).ok(),
+            to: after.bytes(path).ok(),
+        };
+        files = checked.files.iter().map(|file| replacement(&file.path)).collect();
+    }
+    store.begin_apply(candidate, &files).await?;
+    replace_files(root(repository), &files)?;
+    Ok(Applied::Done(Box::new(store.finish_apply(candidate).await?)))
+}
+
+/// Puts back every byte that the apply changed.
+pub async fn roll_back(
+    store: &Store,
+    repository: &Repository,
+    candidate: &Candidate,
+    decision: &Approval,
+) -> Result<Candidate> {
+    candidate.state_after(decision).map_err(nightmend_store::StoreError::from)?;
+    let files: Vec<Replacement> =
+        store.applied_files(candidate).await?.into_iter().map(Replacement::reversed).collect();
+    replace_files(root(repository), &files).map_err(|error| match error {
+        GitError::Changed(_) => {
+            JobError::Invalid(format!("{error}; undo that edit first, or revert the patch by hand"))
+        }
+        other => other.into(),
+    })?;
+    Ok(store.decide(&candidate.project, decision).await?)
+}
+
+fn root(repository: &Repository) -> &Path {
+    Path::new(&repository.target.location)
+}

@@ -1,0 +1,77 @@
+//! The job handlers: the only place where the stages meet the store.
+
+mod codefix;
+pub mod decisions;
+mod engine;
+mod triage;
+
+use std::sync::Arc;
+
+use nightmend_core::job::{Codefix, Lane, Payload, Stop, Triage};
+use nightmend_core::stage::{DISK_FULL, Fault};
+use nightmend_core::target::Repository;
+use nightmend_fix::FixError;
+use nightmend_git::GitError;
+use nightmend_queue::{JobContext, Worker};
+use nightmend_store::StoreError;
+
+pub use engine::Engine;
+pub use triage::{rank_findings, scan_without_storing};
+
+/// Teaches a worker every kind of job.
+pub fn register(worker: Worker, engine: &Arc<Engine>) -> Worker {
+    worker
+        .handle(Triage::KIND, triage::TriageHandler(Arc::clone(engine)))
+        .handle(Codefix::KIND, codefix::CodefixHandler(Arc::clone(engine)))
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum JobError {
+    #[error(transparent)]
+    Git(#[from] GitError),
+    #[error(transparent)]
+    Fix(#[from] FixError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Sandbox(#[from] nightmend_sandbox::Unavailable),
+    #[error(transparent)]
+    Fault(#[from] Fault),
+    #[error("{0}")]
+    Invalid(String),
+}
+
+impl JobError {
+    /// Whether the job should be tried again.
+    fn into_stop(self, context: &JobContext) -> Stop {
+        let message = self.to_string();
+        let hopeless = match self {
+            Self::Git(GitError::Unreachable { .. } | GitError::Fault(_)) => false,
+            Self::Git(_)
+            | Self::Fix(FixError::Invalid(_))
+            | Self::Invalid(_)
+            | Self::Store(StoreError::NotFound { .. }) => true,
+            _ => false,
+        };
+        // A person who is waiting would rather hear of a full disk at once.
+        let person_must_act = context.job.lane == Lane::Interactive && message.contains(DISK_FULL);
+        if hopeless || person_must_act { Stop::Fail(message) } else { Stop::Retry(message) }
+    }
+}
+
+type Result<T, E = JobError> = std::result::Result<T, E>;
+
+async fn repository_of(context: &JobContext) -> Result<Repository> {
+    let id = context
+        .job
+        .repository
+        .as_ref()
+        .ok_or_else(|| JobError::Invalid("the job names no repository".to_owned()))?;
+    Ok(context.store.repository(&context.job.project, id).await?)
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, GitError> + Send + 'static,
+) -> Result<T> {
+    Ok(tokio::task::spawn_blocking(work).await.map_err(Fault::new)??)
+}

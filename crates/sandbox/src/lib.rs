@@ -1,0 +1,43 @@
+//! Runs repository code under caps, with no secrets and no network but an allow-listing proxy.
+
+mod bubblewrap;
+mod cgroup;
+mod command;
+pub mod helper;
+mod proxy;
+mod supervise;
+mod trust;
+mod usage;
+mod workspace;
+
+use async_trait::async_trait;
+use nightmend_core::stage::Fault;
+
+pub use bubblewrap::Bubblewrap;
+pub use command::{Cap, Command, Egress, Exit, Mount, Output};
+pub use trust::certificate_bundle;
+pub use workspace::{ROOT, Workspace};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unavailable {
+    #[error("there is no sandbox: bubblewrap is not installed; install the `bubblewrap` package")]
+    NotInstalled,
+    #[error("the sandbox does not start: {0}; `nightmend doctor` says how to mend it")]
+    Broken(String),
+    #[error(transparent)]
+    Fault(#[from] Fault),
+}
+
+#[async_trait]
+pub trait Sandbox: Send + Sync {
+    /// The kind and version, as recorded with each result.
+    fn name(&self) -> &str;
+
+    /// The caps that the kernel enforces. A watchdog enforces the others, a moment late.
+    fn hard_caps(&self) -> Vec<Cap>;
+
+    fn workspace(&self) -> Result<Workspace, Fault>;
+
+    /// Nothing that the command started outlives this future, even if it is dropped.
+    async fn run(&self, workspace: &Workspace, command: &Command) -> Result<Output, Fault>;
+}

@@ -1,0 +1,215 @@
+//! The only way out of a sandbox: an HTTP proxy on a Unix socket that admits listed hosts.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use base64::Engine;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpStream, UnixListener, UnixStream};
+use tokio::task::{JoinHandle, JoinSet};
+use url::{Position, Url};
+
+pub(crate) const SOCKET: &str = "proxy.sock";
+const LONGEST_HEAD: usize = 32 * 1024;
+const MOST_CONNECTIONS: usize = 256;
+const MOST_NOTED: usize = 20;
+const PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Default)]
+pub(crate) struct Traffic {
+    pub refused: BTreeSet<String>,
+    pub unreachable: BTreeSet<String>,
+}
+
+struct Rules {
+    admitted: BTreeSet<String>,
+    traffic: Mutex<Traffic>,
+}
+
+/// Stops, with all of its connections, when dropped.
+pub(crate) struct Proxy {
+    rules: Arc<Rules>,
+    server: JoinHandle<()>,
+}
+
+impl Proxy {
+    /// Each admitted entry is `host:port`, or a bare host for ports 80 and 443.
+    pub fn start(folder: &Path, admitted: impl Iterator<Item = String>) -> io::Result<Self> {
+        // A socket's path may be 107 bytes at most; through a descriptor it is always short.
+        let folder = std::fs::File::open(folder)?;
+        let listener =
+            UnixListener::bind(format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()))?;
+        let admitted = admitted.map(|host| host.to_ascii_lowercase()).collect();
+        let rules = Arc::new(Rules { admitted, traffic: Mutex::default() });
+        let shared = Arc::clone(&rules);
+        let server = tokio::spawn(async move {
+            let mut connections = JoinSet::new();
+            while let Ok((client, _)) = listener.accept().await {
+                connections.spawn(Arc::clone(&shared).serve(client));
+                while connections.try_join_next().is_some() {}
+                if connections.len() >= MOST_CONNECTIONS {
+                    connections.join_next().await;
+                }
+            }
+        });
+        Ok(Self { rules, server })
+    }
+
+    pub fn finish(self) -> Traffic {
+        std::mem::take(&mut self.rules.traffic())
+    }
+}
+
+impl Drop for Proxy {
+    fn drop(&mut self) {
+        self.server.abort();
+    }
+}
+
+impl Rules {
+    fn traffic(&self) -> MutexGuard<'_, Traffic> {
+        self.traffic.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    async fn serve(self: Arc<Self>, mut client: UnixStream) -> io::Result<()> {
+        let Some(request) = Request::parse(&read_head(&mut client).await?) else {
+            return answer(&mut client, "400 Bad Request").await;
+        };
+        let Request { host, port, .. } = &request;
+        let address = format!("{host}:{port}");
+        if !(self.admitted.contains(&address)
+            || matches!(port, 80 | 443) && self.admitted.contains(host))
+        {
+            if self.traffic().refused.len() < MOST_NOTED {
+                self.traffic().refused.insert(address);
+            }
+            return answer(&mut client, "403 Refused by the nightmend sandbox").await;
+        }
+        let Ok(Ok(mut server)) =
+            tokio::time::timeout(PATIENCE, connect(host, &address, request.plain.is_none())).await
+        else {
+            self.traffic().unreachable.insert(address);
+            return answer(&mut client, "502 Bad Gateway").await;
+        };
+        match request.plain {
+            Some(head) => {
+                // One request a connection: a second could name another site on the same server.
+                server.write_all(&head).await?;
+                tokio::io::copy(&mut server, &mut client).await.map(drop)
+            }
+            None => {
+                client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").await?;
+                tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
+            }
+        }
+    }
+}
+
+struct Request {
+    host: String,
+    port: u16,
+    /// For plain HTTP, the request as the server should see it; absent for a tunnel.
+    plain: Option<Vec<u8>>,
+}
+
+impl Request {
+    fn parse(head: &[u8]) -> Option<Self> {
+        let mut headers = [httparse::EMPTY_HEADER; 64];
+        let mut request = httparse::Request::new(&mut headers);
+        request.parse(head).ok()?;
+        let (method, target) = (request.method?, request.path?);
+        let url = match method {
+            "CONNECT" => Url::parse(&format!("https://{target}")).ok()?,
+            "GET" | "HEAD" => Url::parse(target).ok().filter(|url| url.scheme() == "http")?,
+            _ => return None,
+        };
+        let plain = (method != "CONNECT").then(|| {
+            let (path, host) = (
+                &url[Position::BeforePath..Position::AfterQuery],
+                &url[Position::BeforeHost..Position::AfterPort],
+            );
+            let mut head =
+                format!("{method} {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n")
+                    .into_bytes();
+            let replaced = [
+                "host",
+                "connection",
+                "proxy-connection",
+                "keep-alive",
+                "content-length",
+                "transfer-encoding",
+            ];
+            for header in request
+                .headers
+                .iter()
+                .filter(|h| !replaced.contains(&h.name.to_ascii_lowercase().as_str()))
+            {
+                head.extend([header.name.as_bytes(), b": ", header.value, b"\r\n"].concat());
+            }
+            [head, b"\r\n".to_vec()].concat()
+        });
+        Some(Self { host: url.host_str()?.to_owned(), port: url.port_or_known_default()?, plain })
+    }
+}
+
+/// Byte by byte, so that nothing after the head is swallowed.
+async fn read_head(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
+    let read = async {
+        let mut head = Vec::new();
+        while !head.ends_with(b"\r\n\r\n") && head.len() < LONGEST_HEAD {
+            head.push(stream.read_u8().await?);
+        }
+        Ok(head)
+    };
+    tokio::time::timeout(PATIENCE, read).await?
+}
+
+async fn answer(client: &mut UnixStream, status: &str) -> io::Result<()> {
+    client
+        .write_all(
+            format!("HTTP/1.1 {status}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
+                .as_bytes(),
+        )
+        .await
+}
+
+/// Connects directly, or through the operator's own proxy where one is set for this host.
+async fn connect(host: &str, address: &str, secure: bool) -> io::Result<TcpStream> {
+    let Some(proxy) = operator_proxy(host, secure) else {
+        let server = TcpStream::connect(address).await?;
+        server.set_nodelay(true)?;
+        return Ok(server);
+    };
+    let port = proxy.port_or_known_default().unwrap_or(80);
+    let mut server =
+        TcpStream::connect(format!("{}:{port}", proxy.host_str().unwrap_or_default())).await?;
+    let mut head = format!("CONNECT {address} HTTP/1.1\r\nHost: {address}\r\n");
+    if let Some(password) = proxy.password() {
+        let pair = format!("{}:{password}", proxy.username());
+        let pair: Vec<u8> = percent_encoding::percent_decode_str(&pair).collect();
+        head += &format!(
+            "Proxy-Authorization: Basic {}\r\n",
+            base64::engine::general_purpose::STANDARD.encode(pair)
+        );
+    }
+    server.write_all(format!("{head}\r\n").as_bytes()).await?;
+    match read_head(&mut server).await?.get(9) {
+        Some(b'2') => Ok(server),
+        _ => Err(io::ErrorKind::ConnectionRefused.into()),
+    }
+}
+
+fn operator_proxy(host: &str, secure: bool) -> Option<Url> {
+    let variable =
+        |name: &str| std::env::var(name).or_else(|_| std::env::var(name.to_lowercase())).ok();
+    let exempt = variable("NO_PROXY").unwrap_or_default().split(',').any(|entry| {
+        let entry = entry.trim().trim_start_matches('.');
+        entry == "*" || entry == host || host.ends_with(&format!(".{entry}"))
+    });
+    let proxy = variable(if secure { "HTTPS_PROXY" } else { "HTTP_PROXY" }).filter(|_| !exempt)?;
+    Url::parse(&if proxy.contains("://") { proxy } else { format!("http://{proxy}") }).ok()
+}

@@ -1,0 +1,124 @@
+//! Matches a repository's locked packages against the advisories.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use nightmend_core::digest::short_key;
+use nightmend_core::finding::{Finding, FindingKind, Problem, Scan, Unpinned};
+use nightmend_core::package::{Ecosystem, LockedPackage, PackageVersion};
+use nightmend_core::text::first_few;
+use nightmend_ecosystems::Found;
+use nightmend_ecosystems::version::Version;
+
+use crate::advisories::{Advisory, Loaded};
+
+pub(crate) fn inventory(lockfiles: &BTreeMap<String, Found>) -> Scan {
+    let mut scan = Scan::default();
+    for (path, Found { manager, lockfile }) in lockfiles {
+        let mut distinct: BTreeMap<(&str, &str), LockedPackage> = BTreeMap::new();
+        for entry in &lockfile.entries {
+            let known =
+                distinct.entry((&entry.name, &entry.version)).or_insert_with(|| LockedPackage {
+                    package: PackageVersion {
+                        ecosystem: manager.ecosystem(),
+                        name: entry.name.clone(),
+                        version: entry.version.clone(),
+                    },
+                    path: path.clone(),
+                    line: entry.line,
+                    direct: None,
+                });
+            known.direct = known.direct.max(entry.direct);
+        }
+        scan.packages.extend(distinct.into_values());
+        scan.problems.extend(lockfile.problems.iter().cloned());
+        let unpinned: BTreeSet<&String> = lockfile.unpinned.iter().collect();
+        if !unpinned.is_empty() {
+            let names = first_few(&unpinned, 5);
+            scan.problems.push(Problem::unchecked(
+                path,
+                format!("pins no registry version of {names}, so these were not checked"),
+            ));
+        }
+        scan.unpinned.extend(
+            unpinned.into_iter().map(|name| Unpinned { path: path.clone(), name: name.clone() }),
+        );
+    }
+    scan
+}
+
+pub(crate) fn match_advisories(scan: &mut Scan, ecosystem: Ecosystem, loaded: &Loaded) {
+    let mut copies: BTreeMap<(&str, &str), Vec<(Version, &LockedPackage)>> = BTreeMap::new();
+    for locked in scan.packages.iter().filter(|locked| locked.package.ecosystem == ecosystem) {
+        let LockedPackage { package, path, line, .. } = locked;
+        match Version::parse(ecosystem, &package.version) {
+            Some(version) => {
+                copies.entry((path, &package.name)).or_default().push((version, locked))
+            }
+            None => {
+                let message = format!(
+                    "line {line} has {} at `{}`, which is not a version; mend it and run again",
+                    package.name, package.version
+                );
+                scan.problems.push(Problem::unread(path, message));
+            }
+        }
+    }
+    for path in copies.keys().map(|(path, _)| *path).collect::<BTreeSet<_>>() {
+        scan.problems.extend(loaded.gaps.iter().map(|gap| Problem::unread(path, gap)));
+    }
+    scan.problems.extend(loaded.notes.iter().map(|note| Problem::unchecked("", note)));
+    let Some(index) = &loaded.index else { return };
+    let mut known: HashMap<&str, Vec<Advisory>> = HashMap::new();
+    for ((path, name), mut copies) in copies {
+        copies.sort_by(|a, b| a.0.cmp(&b.0));
+        let advisories = known.entry(name).or_insert_with(|| {
+            index.advisories(name).unwrap_or_else(|error| {
+                scan.problems.push(Problem::unread(path, error));
+                Vec::new()
+            })
+        });
+        for advisory in advisories.iter() {
+            let exposure = advisory.exposure(ecosystem);
+            let affected = copies.iter().filter(|(version, _)| exposure.affects(version));
+            for (place, (version, locked)) in affected.enumerate() {
+                scan.findings.push(finding(advisory, locked, place, exposure.fix_for(version)));
+            }
+        }
+    }
+}
+
+/// `place` counts the affected copies of one package in one file, since no version may be used.
+fn finding(
+    advisory: &Advisory,
+    locked: &LockedPackage,
+    place: usize,
+    fix: Option<&Version>,
+) -> Finding {
+    let LockedPackage { package, path, line, direct } = locked;
+    let identity = [
+        "dependency",
+        package.ecosystem.as_str(),
+        &package.name,
+        path,
+        &advisory.id,
+        &place.to_string(),
+    ];
+    Finding {
+        fingerprint: short_key(identity).into(),
+        kind: FindingKind::Dependency,
+        rule: advisory.id.clone(),
+        aliases: advisory.aliases.clone(),
+        severity: advisory.severity,
+        title: advisory.summary.clone(),
+        path: path.clone(),
+        line: *line,
+        package: Some(package.clone()),
+        direct: *direct,
+        fixed_in: fix.map(Version::to_string),
+        cvss: advisory.cvss,
+        cwes: advisory.cwes.clone(),
+        kev: advisory.kev,
+        epss: advisory.epss,
+        noise: advisory.notice.clone(),
+    }
+}

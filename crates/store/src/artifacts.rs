@@ -1,0 +1,69 @@
+//! Uploads by content hash, and what stages remember between attempts.
+
+use std::time::Duration;
+
+use nightmend_core::digest::sha256;
+use nightmend_core::ids::{JobId, ProjectId};
+use nightmend_core::job::{Job, Lease};
+use nightmend_core::stage::Shelf;
+
+use crate::db::Db;
+use crate::{Result, Store, StoreError};
+
+const REPOSITORY_MEMO_LIFE: Duration = Duration::from_secs(14 * 24 * 3600);
+
+impl Store {
+    /// Returns the hash under which it is stored.
+    pub async fn put_artifact(&self, project: &ProjectId, content: &[u8]) -> Result<String> {
+        let hash = sha256(content);
+        let sql = "INSERT INTO artifacts (project_id, sha256, content, created_at)
+                   VALUES ($1, $2, $3, {now}) ON CONFLICT DO NOTHING";
+        self.connection().await?.execute(sql, args![project, &hash, content]).await?;
+        Ok(hash)
+    }
+
+    pub async fn artifact(&self, project: &ProjectId, hash: &str) -> Result<Vec<u8>> {
+        let sql = "SELECT content FROM artifacts WHERE project_id = $1 AND sha256 = $2";
+        let row = self.connection().await?.row(sql, args![project, hash]).await?;
+        row.ok_or_else(|| StoreError::not_found("artifact", hash))?.get("content")
+    }
+
+    pub async fn remember(
+        &self,
+        lease: &Lease,
+        job: &Job,
+        shelf: Shelf,
+        name: &str,
+        value: &str,
+    ) -> Result<()> {
+        let mut db = self.fenced(lease).await?;
+        let owner = owner(job, shelf);
+        if shelf == Shelf::Repository {
+            let sql = "DELETE FROM memos WHERE owner_id = $1 AND created_at < {now} - $2";
+            db.execute(sql, args![owner, REPOSITORY_MEMO_LIFE]).await?;
+        }
+        let sql = "INSERT INTO memos (owner_id, name, project_id, value, created_at) VALUES ($1, $2, $3, $4, {now})
+                   ON CONFLICT (owner_id, name) DO UPDATE SET value = excluded.value, created_at = excluded.created_at";
+        db.execute(sql, args![owner, name, &job.project, value]).await?;
+        db.commit().await
+    }
+
+    pub async fn recall(&self, job: &Job, shelf: Shelf, name: &str) -> Result<Option<String>> {
+        let sql = "SELECT value FROM memos WHERE owner_id = $1 AND name = $2";
+        let row = self.connection().await?.row(sql, args![owner(job, shelf), name]).await?;
+        row.map(|row| row.get("value")).transpose()
+    }
+}
+
+impl Db {
+    pub(crate) async fn forget_checkpoints(&mut self, job: &JobId) -> Result<()> {
+        self.execute("DELETE FROM memos WHERE owner_id = $1", args![job]).await.map(drop)
+    }
+}
+
+fn owner(job: &Job, shelf: Shelf) -> &str {
+    match (&job.repository, shelf) {
+        (Some(repository), Shelf::Repository) => repository.as_str(),
+        _ => job.id.as_str(),
+    }
+}

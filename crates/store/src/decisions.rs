@@ -1,0 +1,171 @@
+//! Approvals, and the record of applying and undoing what was approved.
+
+use nightmend_core::candidate::{
+    Approval, Candidate, CandidateState, Decision, PackageFiles, Refusal,
+};
+use nightmend_core::files::Replacement;
+use nightmend_core::gate::Verdict;
+use nightmend_core::ids::ProjectId;
+use nightmend_core::job::Lease;
+use nightmend_core::remediation::RemediationStatus;
+
+use crate::db::{Db, json};
+use crate::{Finished, Result, Store};
+
+impl Store {
+    /// Records a decision on the exact candidate that it names, and returns the candidate after it.
+    pub async fn decide(&self, project: &ProjectId, approval: &Approval) -> Result<Candidate> {
+        let mut db = self.transaction().await?;
+        let mut candidate = db.lock_candidate(project, &approval.candidate).await?;
+        candidate.state = candidate.state_after(approval)?;
+        let status = match approval.decision {
+            Decision::Approve => {
+                db.checked_package(&candidate).await.map(|_| RemediationStatus::CodeReview)?
+            }
+            Decision::Reject => RemediationStatus::Dismissed,
+            Decision::Rollback => RemediationStatus::Pending,
+        };
+        if approval.decision == Decision::Rollback {
+            db.forget_applied_files(&candidate).await?;
+        }
+        db.add_approval(project, approval).await?;
+        db.put_candidate(&candidate).await?;
+        db.change_remediations(&candidate.remediations, |r| r.progress.status = status).await?;
+        db.commit().await?;
+        Ok(candidate)
+    }
+
+    /// Oldest first.
+    pub async fn approvals(&self, candidate: &Candidate) -> Result<Vec<Approval>> {
+        self.connection().await?.approvals(candidate).await
+    }
+
+    /// Replaces a candidate's results with those from a newer base. Its approval carries over
+    /// only if the patch is unchanged and the verdict no worse.
+    pub async fn complete_recheck(
+        &self,
+        lease: &Lease,
+        rechecked: &Candidate,
+        package: &PackageFiles,
+    ) -> Result<Finished> {
+        let mut db = self.fenced(lease).await?;
+        let old = db.lock_candidate(&rechecked.project, &rechecked.id).await?;
+        if old.state == CandidateState::Approved {
+            let (was, now) = (&old.checked, &rechecked.checked);
+            let carries = now.patch_sha256 == was.patch_sha256 && now.verdict >= was.verdict;
+            let state = match db.approvals(&old).await?.pop().filter(|_| carries) {
+                Some(approval) => {
+                    let note = format!("carried over from base {}", was.base);
+                    db.add_approval(
+                        &old.project,
+                        &Approval { base: now.base.clone(), note, ..approval },
+                    )
+                    .await?;
+                    CandidateState::Approved
+                }
+                None if now.verdict == Verdict::Failed => CandidateState::Failed,
+                None => CandidateState::AwaitingApproval,
+            };
+            db.put_candidate(&Candidate { state, ..rechecked.clone() }).await?;
+            db.put_package(rechecked, package).await?;
+        }
+        db.finish(lease, &serde_json::json!({"candidate": rechecked.id})).await
+    }
+
+    /// Stores what an apply is about to write. Refused without an approval of this very base and patch.
+    pub async fn begin_apply(&self, candidate: &Candidate, files: &[Replacement]) -> Result<()> {
+        let mut db = self.transaction().await?;
+        db.lock_approved(candidate).await?;
+        db.forget_applied_files(candidate).await?;
+        let rows = files.iter().map(|file| {
+            args![
+                &candidate.id,
+                &file.path,
+                &candidate.project,
+                file.from.as_deref(),
+                file.to.as_deref()
+            ]
+        });
+        db.insert_all(
+            "applied_files (candidate_id, path, project_id, old_content, new_content)",
+            rows.collect(),
+        )
+        .await?;
+        db.commit().await
+    }
+
+    pub async fn finish_apply(&self, candidate: &Candidate) -> Result<Candidate> {
+        let mut db = self.transaction().await?;
+        let applied =
+            Candidate { state: CandidateState::Applied, ..db.lock_approved(candidate).await? };
+        db.put_candidate(&applied).await?;
+        db.change_remediations(&applied.remediations, |remediation| {
+            let whole = remediation.findings.iter().all(|f| applied.checked.findings.contains(f));
+            remediation.progress.status =
+                if whole { RemediationStatus::Resolved } else { RemediationStatus::Pending };
+        })
+        .await?;
+        db.commit().await?;
+        Ok(applied)
+    }
+
+    /// What an apply wrote, or was writing.
+    pub async fn applied_files(&self, candidate: &Candidate) -> Result<Vec<Replacement>> {
+        let sql = "SELECT * FROM applied_files WHERE candidate_id = $1 ORDER BY path";
+        let rows = self.connection().await?.rows(sql, args![&candidate.id]).await?;
+        rows.iter()
+            .map(|row| {
+                Ok(Replacement {
+                    path: row.get("path")?,
+                    from: row.get("old_content")?,
+                    to: row.get("new_content")?,
+                })
+            })
+            .collect()
+    }
+}
+
+impl Db {
+    async fn approvals(&mut self, candidate: &Candidate) -> Result<Vec<Approval>> {
+        self.documents(
+            "SELECT document FROM approvals WHERE candidate_id = $1 ORDER BY number",
+            args![&candidate.id],
+        )
+        .await
+    }
+
+    async fn add_approval(&mut self, project: &ProjectId, approval: &Approval) -> Result<()> {
+        let sql = "INSERT INTO approvals (candidate_id, number, project_id, decision, actor, base, patch_sha256, document, created_at)
+                   SELECT $1, COUNT(*) + 1, $2, $3, $4, $5, $6, $7, {now} FROM approvals WHERE candidate_id = $1";
+        let Approval { candidate, decision, actor, base, patch_sha256, .. } = approval;
+        self.execute(
+            sql,
+            args![candidate, project, decision.as_str(), actor, base, patch_sha256, json(approval)],
+        )
+        .await
+        .map(drop)
+    }
+
+    async fn lock_approved(&mut self, wanted: &Candidate) -> Result<Candidate> {
+        let stored = self.lock_candidate(&wanted.project, &wanted.id).await?;
+        if stored.state != CandidateState::Approved {
+            return Err(Refusal::WrongState(stored.state).into());
+        }
+        let covers = |approval: Approval| {
+            approval.decision == Decision::Approve
+                && approval.base == wanted.checked.base
+                && approval.patch_sha256 == wanted.checked.patch_sha256
+        };
+        if self.approvals(&stored).await?.pop().is_some_and(covers) {
+            Ok(stored)
+        } else {
+            Err(Refusal::Changed.into())
+        }
+    }
+
+    async fn forget_applied_files(&mut self, candidate: &Candidate) -> Result<()> {
+        self.execute("DELETE FROM applied_files WHERE candidate_id = $1", args![&candidate.id])
+            .await
+            .map(drop)
+    }
+}

@@ -1,0 +1,48 @@
+//! Each job's events.
+
+use nightmend_core::event::{Event, StoredEvent};
+use nightmend_core::ids::{JobId, ProjectId};
+use nightmend_core::job::Lease;
+
+use crate::db::{Db, json};
+use crate::{Result, Store};
+
+impl Store {
+    pub async fn append_event(&self, lease: &Lease, event: &Event) -> Result<()> {
+        let mut db = self.fenced(lease).await?;
+        db.append_event(&lease.job, event).await?;
+        db.commit().await
+    }
+
+    /// The events numbered above `after`, in order.
+    pub async fn events(
+        &self,
+        project: &ProjectId,
+        job: &JobId,
+        after: i64,
+    ) -> Result<Vec<StoredEvent>> {
+        let sql = "SELECT * FROM events WHERE project_id = $1 AND job_id = $2 AND number > $3 ORDER BY number";
+        let rows = self.connection().await?.rows(sql, args![project, job, after]).await?;
+        rows.iter()
+            .map(|row| {
+                Ok(StoredEvent {
+                    job: job.clone(),
+                    number: row.get("number")?,
+                    at: row.get("created_at")?,
+                    event: Event::new(row.word("kind")?, row.json("payload")?),
+                })
+            })
+            .collect()
+    }
+}
+
+impl Db {
+    /// Numbers come from the job's own row. A sequence would leave gaps and commit out of order.
+    pub(crate) async fn append_event(&mut self, job: &JobId, event: &Event) -> Result<()> {
+        self.execute("UPDATE jobs SET event_count = event_count + 1 WHERE id = $1", args![job])
+            .await?;
+        let sql = "INSERT INTO events (job_id, number, project_id, kind, payload, created_at)
+                   SELECT id, event_count, project_id, $2, $3, {now} FROM jobs WHERE id = $1";
+        self.execute(sql, args![job, event.kind.as_str(), json(&event.payload)]).await.map(drop)
+    }
+}

@@ -1,0 +1,71 @@
+//! All of nightmend's SQL, each query written once for SQLite and PostgreSQL.
+//! Each action is one function and one transaction.
+
+#[macro_use]
+mod db;
+
+mod artifacts;
+mod candidates;
+mod decisions;
+mod events;
+mod jobs;
+mod leases;
+mod migrate;
+mod remediations;
+mod repositories;
+mod scans;
+
+use nightmend_core::candidate::Refusal;
+use nightmend_core::manifest::BrokenSeal;
+use nightmend_core::stage::DISK_FULL;
+
+pub use candidates::{Attempt, CodefixRecord};
+pub use db::Store;
+pub use leases::{Finished, LeaseRequest};
+pub use scans::{ScanSummary, TriageRecord};
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("the job's lease was lost")]
+    LeaseLost,
+    #[error("there is no {kind} `{id}`")]
+    NotFound { kind: &'static str, id: String },
+    #[error("several candidates start with `{0}`; give more of the id")]
+    Ambiguous(String),
+    #[error(transparent)]
+    Refused(#[from] Refusal),
+    #[error(transparent)]
+    BrokenSeal(#[from] BrokenSeal),
+    #[error(
+        "the database has schema {found}, and this nightmend knows only {known}; upgrade nightmend"
+    )]
+    SchemaTooNew { found: i64, known: i64 },
+    #[error("cannot write to the database: {DISK_FULL}")]
+    DiskFull,
+    #[error("a stored record cannot be read: {0}")]
+    Corrupt(String),
+    #[error("database: {0}")]
+    Database(sqlx::Error),
+}
+
+impl From<sqlx::Error> for StoreError {
+    fn from(error: sqlx::Error) -> Self {
+        // SQLITE_FULL, SQLITE_IOERR_SHMSIZE and PostgreSQL's disk_full.
+        match error.as_database_error().and_then(|cause| cause.code()).as_deref() {
+            Some("13" | "4874" | "53100") => Self::DiskFull,
+            _ => Self::Database(error),
+        }
+    }
+}
+
+impl StoreError {
+    fn not_found(kind: &'static str, id: impl ToString) -> Self {
+        Self::NotFound { kind, id: id.to_string() }
+    }
+
+    fn is_duplicate(&self) -> bool {
+        matches!(self, Self::Database(sqlx::Error::Database(cause)) if cause.is_unique_violation())
+    }
+}
+
+pub type Result<T, E = StoreError> = std::result::Result<T, E>;

@@ -1,0 +1,187 @@
+//! What a triage stores: the scan, the inventory, the findings, and the work that follows.
+
+use std::collections::{HashMap, HashSet};
+
+use nightmend_core::digest::sha256;
+use nightmend_core::event::Event;
+use nightmend_core::finding::{Finding, Problem, Scan, ScanStatus};
+use nightmend_core::ids::{Fingerprint, JobId};
+use nightmend_core::job::{Base, Lease, NewJob};
+use nightmend_core::package::{LockedPackage, PackageVersion};
+use nightmend_core::remediation::Remediation;
+use nightmend_core::target::Repository;
+use serde::{Deserialize, Serialize};
+
+use crate::db::{Db, json};
+use crate::{Finished, Result, Store};
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ScanSummary {
+    pub base: Base,
+    pub status: ScanStatus,
+    pub problems: Vec<Problem>,
+    /// The slots that had work, whether it was queued or already done.
+    pub slots: Vec<String>,
+}
+
+pub struct TriageRecord<'a> {
+    pub repository: &'a Repository,
+    pub base: &'a Base,
+    pub scan: &'a Scan,
+    pub remediations: &'a [Remediation],
+    /// Forget rejections.
+    pub retry: bool,
+    pub slots: Vec<String>,
+    pub fixes: Vec<NewJob>,
+    pub event: Event,
+}
+
+impl Store {
+    /// Stores a triage, enqueues its fixes and ends its job, all or nothing.
+    pub async fn complete_triage(
+        &self,
+        lease: &Lease,
+        record: TriageRecord<'_>,
+    ) -> Result<Finished> {
+        let TriageRecord { repository, scan, .. } = record;
+        let mut db = self.fenced(lease).await?;
+        let summary = ScanSummary {
+            base: record.base.clone(),
+            status: scan.status(),
+            problems: scan.problems.clone(),
+            slots: record.slots,
+        };
+        db.store_scan(repository, &summary, &scan.packages).await?;
+        let open = db.store_findings(repository, scan).await?;
+        if summary.status == ScanStatus::Complete {
+            db.retire_candidates(repository, &summary.slots).await?;
+        }
+        db.store_remediations(repository, record.remediations, &open, record.retry).await?;
+        let mut jobs: Vec<JobId> = Vec::new();
+        for fix in &record.fixes {
+            jobs.push(db.enqueue(fix).await?);
+        }
+        db.append_event(&lease.job, &record.event).await?;
+        db.finish(lease, &serde_json::json!({"status": summary.status, "jobs": jobs})).await
+    }
+
+    pub async fn scan_summary(&self, repository: &Repository) -> Result<Option<ScanSummary>> {
+        let sql = "SELECT document FROM scans WHERE repository_id = $1";
+        Ok(self.connection().await?.documents(sql, args![&repository.id]).await?.pop())
+    }
+
+    /// The findings that the newest scan saw.
+    pub async fn findings(&self, repository: &Repository) -> Result<Vec<Finding>> {
+        let sql = "SELECT document FROM findings WHERE repository_id = $1 AND state = 'seen' ORDER BY fingerprint";
+        self.connection().await?.documents(sql, args![&repository.id]).await
+    }
+
+    pub async fn packages(&self, repository: &Repository) -> Result<Vec<LockedPackage>> {
+        let sql =
+            "SELECT * FROM packages WHERE repository_id = $1 ORDER BY path, line, name, version";
+        let rows = self.connection().await?.rows(sql, args![&repository.id]).await?;
+        rows.iter()
+            .map(|row| {
+                Ok(LockedPackage {
+                    package: PackageVersion {
+                        ecosystem: row.word("ecosystem")?,
+                        name: row.get("name")?,
+                        version: row.get("version")?,
+                    },
+                    path: row.get("path")?,
+                    line: row.count("line")?,
+                    direct: row.get::<Option<i64>>("direct")?.map(|direct| direct != 0),
+                })
+            })
+            .collect()
+    }
+}
+
+impl Db {
+    async fn store_scan(
+        &mut self,
+        repository: &Repository,
+        summary: &ScanSummary,
+        packages: &[LockedPackage],
+    ) -> Result<()> {
+        let Repository { id, project, .. } = repository;
+        let inventory = sha256(json(&packages));
+        let sql =
+            "SELECT repository_id FROM scans WHERE repository_id = $1 AND inventory_sha256 = $2";
+        if self.row(sql, args![id, &inventory]).await?.is_none() {
+            self.execute("DELETE FROM packages WHERE repository_id = $1", args![id]).await?;
+            let rows = packages.iter().map(|LockedPackage { package, path, line, direct }| {
+                args![
+                    id,
+                    project,
+                    package.ecosystem.as_str(),
+                    &package.name,
+                    &package.version,
+                    path,
+                    *line,
+                    *direct
+                ]
+            });
+            let into = "packages (repository_id, project_id, ecosystem, name, version, path, line, direct)";
+            self.insert_all(into, rows.collect()).await?;
+        }
+        let sql = "INSERT INTO scans (repository_id, project_id, status, inventory_sha256, document, scanned_at)
+                   VALUES ($1, $2, $3, $4, $5, {now})
+                   ON CONFLICT (repository_id) DO UPDATE SET status = excluded.status, document = excluded.document,
+                       inventory_sha256 = excluded.inventory_sha256, scanned_at = excluded.scanned_at";
+        self.execute(sql, args![id, project, summary.status.as_str(), inventory, json(summary)])
+            .await
+            .map(drop)
+    }
+
+    /// Writes only what changed, and returns the findings that are still open.
+    async fn store_findings(
+        &mut self,
+        repository: &Repository,
+        scan: &Scan,
+    ) -> Result<HashSet<Fingerprint>> {
+        let sql =
+            "SELECT state, document FROM findings WHERE repository_id = $1 AND state <> 'closed'";
+        let mut earlier = HashMap::new();
+        for row in self.rows(sql, args![&repository.id]).await? {
+            let finding: Finding = row.json("document")?;
+            earlier.insert(
+                finding.fingerprint.clone(),
+                (finding, row.get::<String>("state")? == "seen"),
+            );
+        }
+        let mut open = HashSet::new();
+        for finding in &scan.findings {
+            open.insert(finding.fingerprint.clone());
+            if earlier
+                .remove(&finding.fingerprint)
+                .is_some_and(|(old, seen)| seen && old == *finding)
+            {
+                continue;
+            }
+            let sql = "INSERT INTO findings (repository_id, fingerprint, project_id, state, severity, document, first_seen_at)
+                       VALUES ($1, $2, $3, 'seen', $4, $5, {now})
+                       ON CONFLICT (repository_id, fingerprint) DO UPDATE SET state = 'seen', closed_at = NULL,
+                           severity = excluded.severity, document = excluded.document";
+            let args = args![
+                &repository.id,
+                &finding.fingerprint,
+                &repository.project,
+                finding.severity.as_str(),
+                json(finding)
+            ];
+            self.execute(sql, args).await?;
+        }
+        for (fingerprint, (finding, _)) in earlier {
+            let closed = scan.closes(&finding);
+            let change =
+                if closed { "state = 'closed', closed_at = {now}" } else { "state = 'unseen'" };
+            let sql = format!(
+                "UPDATE findings SET {change} WHERE repository_id = $1 AND fingerprint = $2"
+            );
+            self.execute(&sql, args![&repository.id, &fingerprint]).await?;
+            open.extend((!closed).then_some(fingerprint));
+        }
+        Ok(open)
+    }
+}

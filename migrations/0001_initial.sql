@@ -1,0 +1,176 @@
+-- One schema for SQLite and PostgreSQL. Times are milliseconds since the Unix epoch.
+-- A `document` is the JSON of the type of that name; the other columns exist to be searched.
+
+CREATE TABLE projects (
+    id TEXT PRIMARY KEY,
+    created_at BIGINT NOT NULL
+);
+INSERT INTO projects (id, created_at) VALUES ('default', {now});
+
+CREATE TABLE repositories (
+    id TEXT PRIMARY KEY,
+    project_id TEXT NOT NULL REFERENCES projects (id),
+    kind TEXT NOT NULL,
+    location TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX repositories_by_project ON repositories (project_id, id);
+
+CREATE TABLE jobs (
+    id TEXT PRIMARY KEY,
+    project_id TEXT NOT NULL REFERENCES projects (id),
+    repository_id TEXT REFERENCES repositories (id) ON DELETE CASCADE,
+    kind TEXT NOT NULL,
+    payload TEXT NOT NULL,
+    lane TEXT NOT NULL,
+    -- The lane and the priority in one number; lower runs first.
+    urgency BIGINT NOT NULL,
+    serial_key TEXT,
+    state TEXT NOT NULL,
+    attempts BIGINT NOT NULL DEFAULT 0,
+    max_attempts BIGINT NOT NULL,
+    run_at BIGINT NOT NULL,
+    -- Rises with every lease and is never refunded, unlike `attempts`.
+    lease_token BIGINT NOT NULL DEFAULT 0,
+    worker TEXT,
+    lease_expires_at BIGINT,
+    event_count BIGINT NOT NULL DEFAULT 0,
+    result TEXT,
+    error TEXT,
+    created_at BIGINT NOT NULL,
+    finished_at BIGINT
+);
+CREATE INDEX jobs_waiting ON jobs (urgency, id) WHERE state = 'queued';
+CREATE INDEX jobs_leased ON jobs (lease_expires_at) WHERE state = 'running';
+CREATE INDEX jobs_by_repository ON jobs (repository_id, id) WHERE repository_id IS NOT NULL;
+CREATE UNIQUE INDEX jobs_one_of_each ON jobs (serial_key, state)
+    WHERE serial_key IS NOT NULL AND state IN ('queued', 'running');
+
+CREATE TABLE events (
+    job_id TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
+    number BIGINT NOT NULL,
+    project_id TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    payload TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (job_id, number)
+);
+
+-- What stages remember. The owner is a job (its checkpoints) or a repository (base test results).
+CREATE TABLE memos (
+    owner_id TEXT NOT NULL,
+    name TEXT NOT NULL,
+    project_id TEXT NOT NULL,
+    value TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (owner_id, name)
+);
+
+CREATE TABLE artifacts (
+    project_id TEXT NOT NULL REFERENCES projects (id),
+    sha256 TEXT NOT NULL,
+    content BYTEA NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (project_id, sha256)
+);
+
+-- Each repository's newest scan.
+CREATE TABLE scans (
+    repository_id TEXT PRIMARY KEY REFERENCES repositories (id) ON DELETE CASCADE,
+    project_id TEXT NOT NULL,
+    status TEXT NOT NULL,
+    inventory_sha256 TEXT NOT NULL,
+    document TEXT NOT NULL,
+    scanned_at BIGINT NOT NULL
+);
+
+CREATE TABLE packages (
+    repository_id TEXT NOT NULL REFERENCES repositories (id) ON DELETE CASCADE,
+    project_id TEXT NOT NULL,
+    ecosystem TEXT NOT NULL,
+    name TEXT NOT NULL,
+    version TEXT NOT NULL,
+    path TEXT NOT NULL,
+    line BIGINT NOT NULL,
+    direct BIGINT
+);
+CREATE INDEX packages_by_repository ON packages (repository_id);
+
+CREATE TABLE findings (
+    repository_id TEXT NOT NULL REFERENCES repositories (id) ON DELETE CASCADE,
+    fingerprint TEXT NOT NULL,
+    project_id TEXT NOT NULL,
+    -- `seen` by the newest scan; `unseen` by one that proves nothing; or `closed`.
+    state TEXT NOT NULL,
+    severity TEXT NOT NULL,
+    document TEXT NOT NULL,
+    first_seen_at BIGINT NOT NULL,
+    closed_at BIGINT,
+    PRIMARY KEY (repository_id, fingerprint)
+);
+
+CREATE TABLE remediations (
+    id TEXT PRIMARY KEY,
+    project_id TEXT NOT NULL,
+    repository_id TEXT REFERENCES repositories (id) ON DELETE CASCADE,
+    status TEXT NOT NULL,
+    severity TEXT NOT NULL,
+    priority BIGINT NOT NULL,
+    document TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    updated_at BIGINT NOT NULL
+);
+CREATE INDEX remediations_by_repository ON remediations (repository_id);
+
+CREATE TABLE candidates (
+    id TEXT PRIMARY KEY,
+    project_id TEXT NOT NULL,
+    repository_id TEXT NOT NULL REFERENCES repositories (id) ON DELETE CASCADE,
+    slot TEXT NOT NULL,
+    state TEXT NOT NULL,
+    verdict TEXT NOT NULL,
+    document TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX candidates_by_repository ON candidates (repository_id, slot);
+CREATE INDEX candidates_by_state ON candidates (project_id, state);
+
+-- The newest try at each slot, so that unchanged work is not done again.
+CREATE TABLE attempts (
+    repository_id TEXT NOT NULL REFERENCES repositories (id) ON DELETE CASCADE,
+    slot TEXT NOT NULL,
+    project_id TEXT NOT NULL,
+    document TEXT NOT NULL,
+    PRIMARY KEY (repository_id, slot)
+);
+
+CREATE TABLE package_files (
+    candidate_id TEXT NOT NULL REFERENCES candidates (id) ON DELETE CASCADE,
+    name TEXT NOT NULL,
+    project_id TEXT NOT NULL,
+    content BYTEA NOT NULL,
+    PRIMARY KEY (candidate_id, name)
+);
+
+CREATE TABLE approvals (
+    candidate_id TEXT NOT NULL REFERENCES candidates (id) ON DELETE CASCADE,
+    number BIGINT NOT NULL,
+    project_id TEXT NOT NULL,
+    decision TEXT NOT NULL,
+    actor TEXT NOT NULL,
+    base TEXT NOT NULL,
+    patch_sha256 TEXT NOT NULL,
+    document TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (candidate_id, number)
+);
+
+-- Both contents of each file that an apply writes; stored first, so that it can be finished or undone.
+CREATE TABLE applied_files (
+    candidate_id TEXT NOT NULL REFERENCES candidates (id) ON DELETE CASCADE,
+    path TEXT NOT NULL,
+    project_id TEXT NOT NULL,
+    old_content BYTEA,
+    new_content BYTEA,
+    PRIMARY KEY (candidate_id, path)
+);
