@@ -59,6 +59,10 @@ pub struct Move {
     pub package: String,
     pub from: Vec<String>,
     pub to: Vec<String>,
+    /// The package had findings that the move clears; the others only came along.
+    pub clears: bool,
+    /// It leaves its major version, and the project may use it directly.
+    pub major: bool,
 }
 
 /// An upgrade that the candidate lacks, wholly or in part.

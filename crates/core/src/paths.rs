@@ -26,7 +26,7 @@ pub fn resolve(folder: &str, relative: &str) -> Option<String> {
     for part in folder.split('/').chain(relative.split('/')) {
         match part {
             "" | "." => {}
-            ".." => drop(parts.pop()?),
+            ".." => _ = parts.pop()?,
             name => parts.push(name),
         }
     }

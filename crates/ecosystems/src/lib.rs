@@ -91,6 +91,7 @@ pub trait Manager: Send + Sync {
     }
 
     /// A hint that spares test runs: whether the upgrade is likely to break something.
+    /// An error says that it cannot be made at all.
     async fn is_risky(&self, _site: &Site<'_>, upgrade: &Upgrade) -> Result<bool, Trouble> {
         Ok(upgrade.is_major())
     }

@@ -88,16 +88,12 @@ impl Graph {
         catalogue: &Catalogue<'_>,
         upgrade: &Upgrade,
     ) -> Result<bool, Trouble> {
-        match self.plan(catalogue, std::slice::from_ref(upgrade)).await {
-            Ok(plan) => Ok(plan.widened.iter().any(|edge| {
-                let node = self.edges[*edge].to;
-                plan.moves
-                    .get(&node)
-                    .is_some_and(|to| !to.is_compatible_with(&self.nodes[node].version))
-            })),
-            Err(Trouble::Blocked(_)) => Ok(true),
-            Err(fault) => Err(fault),
-        }
+        let plan = self.plan(catalogue, std::slice::from_ref(upgrade)).await?;
+        Ok(plan.widened.iter().map(|edge| self.edges[*edge].to).any(|node| {
+            plan.moves
+                .get(&node)
+                .is_some_and(|to| !to.is_compatible_with(&self.nodes[node].version))
+        }))
     }
 }
 

@@ -282,11 +282,13 @@ pub(crate) fn complaint(output: &Output) -> String {
         .map(str::trim)
         .filter(|l| !l.is_empty() && !noise.is_match(l))
         .collect();
-    let start = pattern!(
-        r"^(×|error[:\[]|ERROR:|npm (error|ERR!)|Because |The current project|\w*Error: )"
-    );
-    let first =
-        lines.iter().position(|line| start.is_match(line)).unwrap_or(lines.len().saturating_sub(2));
+    let start = pattern!(r"^(×|error[:\[]|ERROR:|npm (error|ERR!)|Because |The current project)");
+    let first = lines.iter().position(|line| start.is_match(line));
+    // A traceback ends with its cause.
+    let raised = || {
+        lines.iter().rposition(|line| pattern!(r"^(E +)?[\w.]*(Error|Exception): ").is_match(line))
+    };
+    let first = first.or_else(raised).unwrap_or(lines.len().saturating_sub(2));
     let decoration = pattern!(r"npm (error|ERR!) ?|[×│├╰─▶]+ ?");
     let mut said = one_line(&decoration.replace_all(&lines[first..].join(" "), ""), 400);
     if said.is_empty() {

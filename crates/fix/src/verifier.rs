@@ -162,6 +162,7 @@ pub(crate) fn moves(base: &Revision, candidate: &Revision, paths: &[&str]) -> Ve
     }
     let (before, after, none) =
         (versions(base, paths), versions(candidate, paths), BTreeSet::new());
+    let cleared = candidate.cleared(base);
     let packages: BTreeSet<_> = before.keys().chain(after.keys()).collect();
     let moves = packages.into_iter().map(|key| {
         let (old, new) = (before.get(key).unwrap_or(&none), after.get(key).unwrap_or(&none));
@@ -172,7 +173,16 @@ pub(crate) fn moves(base: &Revision, candidate: &Revision, paths: &[&str]) -> Ve
             only.dedup();
             only
         };
-        Move { package: key.1.to_owned(), from: only(old, new), to: only(new, old) }
+        let (from, to) = (only(old, new), only(new, old));
+        let newest = |versions: &[String]| Version::parse(key.0, versions.last()?);
+        let leaps =
+            newest(&from).zip(newest(&to)).is_some_and(|(from, to)| !from.is_compatible_with(&to));
+        let mut own = base.scan.packages.iter().filter(|locked| {
+            locked.package.name == key.1 && from.contains(&locked.package.version)
+        });
+        let major = leaps && own.any(|locked| locked.direct != Some(false));
+        let clears = cleared.iter().any(|finding| finding.package_name() == Some(key.1));
+        Move { package: key.1.to_owned(), from, to, clears, major }
     });
     moves.filter(|moved| moved.from != moved.to).collect()
 }

@@ -70,5 +70,7 @@ async fn stored_report(
             report.candidates.push(candidate);
         }
     }
+    // The best comes last, nearest the prompt.
+    report.candidates.sort_by_key(|candidate| candidate.checked.verdict);
     Ok(report)
 }

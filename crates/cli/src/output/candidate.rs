@@ -31,13 +31,14 @@ pub fn heading(candidate: &Candidate) -> String {
 pub fn summary(candidate: &Candidate) -> String {
     let checked = &candidate.checked;
     let mut moves: Vec<&Move> = checked.moves.iter().collect();
-    moves.sort_by_key(|moved| {
-        (!candidate.title.contains(&moved.package), moved.from.is_empty() || moved.to.is_empty())
-    });
-    let moves = moves.into_iter().map(|moved| format!("{} {}", moved.package, versions(moved)));
+    moves.sort_by_key(|moved| (!moved.clears, moved.from.is_empty() || moved.to.is_empty()));
+    let described = |moved: &&Move| format!("{} {}", moved.package, versions(moved));
+    let major = first_few(moves.iter().filter(|moved| moved.major).map(described), 6);
     let row = |label: &str, text: String| vec![Cell::styled(label, DIM), Cell::plain(text)];
     let proof = if checked.verdict == Verdict::Verified { "checked" } else { "because" };
-    let mut rows = vec![row("moves", first_few(moves, 6)), row(proof, checked.reason.clone())];
+    let mut rows = vec![row("moves", first_few(moves.iter().map(described), 5))];
+    rows.extend((!major.is_empty()).then(|| row("major", major)));
+    rows.push(row(proof, checked.reason.clone()));
     rows.extend(
         distinct(&candidate.left_out).iter().map(|left| row("left out", one_line(left, 260))),
     );

@@ -41,7 +41,8 @@ pub fn ranked(report: &Report, all: bool, fixing: bool) -> String {
         ids.dedup();
         let mut row = vec![
             Cell::styled(
-                format!("{} = {}", remediation.score, points.collect::<Vec<_>>().join(" + ")).trim_end_matches(" = "),
+                format!("{} = {}", remediation.score, points.collect::<Vec<_>>().join(" + "))
+                    .trim_end_matches(" = "),
                 severity_style(remediation.severity),
             ),
             Cell::styled(format!("{} {}", upgrade.package, first_few(&upgrade.versions, 3)), BOLD),

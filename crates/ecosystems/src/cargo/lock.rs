@@ -85,7 +85,7 @@ impl Lock {
         for (from, to) in self.links() {
             match self.package[from].source {
                 Some(_) => lockfile.add_edge(&self.package[from].name, &self.package[to].name),
-                None => drop(direct.insert(to)),
+                None => _ = direct.insert(to),
             }
         }
         for ((index, package), line) in

@@ -157,7 +157,7 @@ impl Tree {
         for link in self.links() {
             match (self.name(link.from), self.name(link.to)) {
                 (Some(dependent), Some(dependency)) => lockfile.add_edge(dependent, dependency),
-                _ => drop(direct.insert(link.to)),
+                _ => _ = direct.insert(link.to),
             }
         }
         let lines = lines_of(text);

@@ -33,7 +33,7 @@ class _PytestReporter:
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.failed:
-            self.report(report.nodeid, "broken", _pytest_message(report))
+            self.report(report.nodeid or "conftest.py", "broken", _pytest_message(report))
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         status, _ = self.outcomes.get(report.nodeid, ("skipped", ""))

@@ -1,11 +1,13 @@
 //! Finds and runs a Python project's tests and linter as its own people would.
 
+use std::collections::BTreeSet;
+
 use nightmend_core::paths;
 use nightmend_sandbox::{Command, ROOT};
 
 use super::environment;
 use crate::results::TestRun;
-use crate::{Site, Trouble, pattern, words};
+use crate::{Manager, Site, Trouble, pattern, words};
 
 const HOOK: &str = include_str!("nightmend_report.py");
 const REPORT: &str = "report.jsonl";
@@ -20,7 +22,9 @@ pub(super) fn needs_pytest(site: &Site<'_>) -> bool {
 pub(super) fn commands(site: &Site<'_>) -> Vec<Vec<String>> {
     let is_test =
         |path: &&str| pattern!(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$").is_match(path);
-    let test_files: Vec<&str> = site.own_paths().filter(is_test).collect();
+    let nested = nested_projects(site);
+    let is_own = |path: &&str| !nested.iter().any(|folder| paths::below(folder, path).is_some());
+    let test_files: Vec<&str> = site.own_paths().filter(is_test).filter(is_own).collect();
     let configured = site.has("pytest.ini")
         || [
             ("pyproject.toml", "[tool.pytest"),
@@ -37,8 +41,16 @@ pub(super) fn commands(site: &Site<'_>) -> Vec<Vec<String>> {
         && environment::has(site, "django")
         && !(configured && environment::has(site, "pytest-django"))
     {
-        let script = r#"cd "./$0" && exec python manage.py test --noinput"#;
-        return vec![Command::default().shell(script).args([paths::parent(manage)]).argv];
+        // With manifest storage, no page renders until the static files are collected.
+        let settings =
+            site.own_paths().filter(|path| path.contains("settings") && path.ends_with(".py"));
+        let manifest = settings
+            .into_iter()
+            .any(|path| site.text_or_empty(path).contains("ManifestStaticFilesStorage"));
+        let collect = if manifest { "python manage.py collectstatic --noinput;" } else { "" };
+        let script =
+            format!(r#"cd "./$0" || exit; {collect} exec python manage.py test --noinput"#);
+        return vec![Command::default().shell(&script).args([paths::parent(manage)]).argv];
     }
     if test_files.is_empty() && !configured {
         return Vec::new();
@@ -57,8 +69,23 @@ pub(super) fn commands(site: &Site<'_>) -> Vec<Vec<String>> {
             "python_files=test_*.py *_test.py tests.py test.py".to_owned(),
         ]);
     }
+    pytest.extend(nested.iter().map(|folder| format!("--ignore={folder}")));
     // The project's own options may name a plugin that it forgot to list, or run nothing.
     vec![pytest.clone(), [pytest, words("-o addopts=")].concat()]
+}
+
+/// Folders below the project that lock dependencies of their own, and so have tests of their own.
+fn nested_projects(site: &Site<'_>) -> BTreeSet<String> {
+    let managers: [&dyn Manager; 3] = [&super::Uv, &super::Poetry, &super::Requirements];
+    let lockfiles = site
+        .files
+        .listing()
+        .keys()
+        .filter_map(|path| Some((managers.iter().find(|m| m.recognises(path))?, path)));
+    let folders = lockfiles.map(|(manager, path)| manager.project_of(&*site.files, path).0);
+    let below =
+        folders.filter_map(|folder| Some(paths::below(&site.project.folder, &folder)?.to_owned()));
+    below.filter(|folder| !folder.is_empty()).collect()
 }
 
 /// Only where every test is written for unittest, and its discovery would reach them all.

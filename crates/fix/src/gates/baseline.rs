@@ -54,7 +54,7 @@ impl<'a> Baseline<'a> {
                     let results = results(tools, &site, base, recipe, log).await?;
                     return Ok(Ok(Self { site, recipe, results }));
                 }
-                Err(cause) => drop(first_cause.get_or_insert(cause)),
+                Err(cause) => _ = first_cause.get_or_insert(cause),
             }
             // A looser recipe that skipped the offending script would hide the breach.
             if site.breached() {

@@ -23,20 +23,20 @@ pub(super) fn losses(base: &TestRun, now: &TestRun) -> Losses {
         match (now.tests.get(name), broken) {
             (Some(new), _) if new.passed >= old.passed => {}
             (Some(new), _) if new.failed > 0 => {
-                drop(lost.insert(name.clone(), with_cause("fails", &new.message)))
+                lost.insert(name.clone(), with_cause("fails", &new.message));
             }
             (Some(new), _) if new.skipped > old.skipped => {
-                drop(lost.insert(name.clone(), "is now skipped".to_owned()))
+                lost.insert(name.clone(), "is now skipped".to_owned());
             }
             (_, Some((file, cause))) => {
-                drop(lost.insert(file.clone(), with_cause("no longer loads", cause)))
+                lost.insert(file.clone(), with_cause("no longer loads", cause));
             }
             // Parameter ids that change from run to run are compared by count.
             (None, None)
                 if new_families
                     .get(&family)
                     .is_some_and(|new| new.passed >= old_families[&family].passed) => {}
-            _ => drop(lost.insert(name.clone(), "no longer runs".to_owned())),
+            _ => _ = lost.insert(name.clone(), "no longer runs".to_owned()),
         }
     }
     for (name, new) in

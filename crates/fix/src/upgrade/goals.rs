@@ -17,8 +17,8 @@ pub(super) struct Goal {
     pub findings: Vec<Fingerprint>,
     /// Best first; each clears less than the one before, at a lower version.
     pub levels: Vec<Level>,
-    /// Whether the best level is likely to break something.
-    pub risky: bool,
+    /// Whether the best level is likely to break something, or else why it cannot be made.
+    pub risky: Result<bool, String>,
     /// The named fix, and why even the best level falls short of it, if it does.
     pub shortfall: Option<(String, String)>,
     /// The packages that it needs or that need it.
@@ -157,10 +157,8 @@ pub(super) async fn goals(
         let survey = Survey::of(tools, site, base, package).await?;
         let levels = survey.levels(&findings);
         let risky = match levels.first() {
-            Some(best) => {
-                blocked(site.project.manager.is_risky(site, &best.upgrade).await)?.unwrap_or(true)
-            }
-            None => false,
+            Some(best) => blocked(site.project.manager.is_risky(site, &best.upgrade).await)?,
+            None => Ok(false),
         };
         let beyond: Vec<&&Finding> = findings
             .iter()

@@ -161,23 +161,32 @@ impl Search<'_> {
     }
 
     async fn bisect(&mut self) -> Result<()> {
-        let all: Vec<usize> =
-            (0..self.goals.len()).filter(|goal| !self.goals[*goal].levels.is_empty()).collect();
-        let mut pending = Vec::from_iter((!all.is_empty()).then_some(all));
+        let mut all = Vec::new();
+        for (index, goal) in self.goals.iter().enumerate() {
+            match (goal.levels.first(), &goal.risky) {
+                (Some(best), Err(cause)) => {
+                    _ = self.stopped.insert(index, (best.target.to_string(), cause.clone()))
+                }
+                (Some(_), Ok(_)) => all.push(index),
+                (None, _) => {}
+            }
+        }
+        let mut pending = vec![all];
         while let Some(batch) = pending.pop() {
             let Some((reason, ran_tests)) = self.offer_best(&batch).await? else { continue };
             let (risky, safe): (Vec<usize>, Vec<usize>) =
-                batch.iter().partition(|goal| self.goals[**goal].risky);
+                batch.iter().partition(|goal| self.goals[**goal].risky == Ok(true));
             if let [goal] = batch[..] {
                 self.stopped.insert(goal, (self.goals[goal].levels[0].target.to_string(), reason));
                 self.broke.extend(ran_tests.then_some(goal));
-            } else if risky.is_empty() {
-                let (first, second) = safe.split_at(safe.len() / 2);
-                pending.extend([second.to_vec(), first.to_vec()]);
-            } else {
+            } else if !risky.is_empty() && !safe.is_empty() {
+                pending.extend([risky, safe]);
+            } else if safe.is_empty() && batch.len() <= FEW {
                 // Where most may fail, one at a time costs fewer runs than halving.
                 pending.extend(risky.into_iter().rev().map(|goal| vec![goal]));
-                pending.extend((!safe.is_empty()).then_some(safe));
+            } else {
+                let (first, second) = batch.split_at(batch.len() / 2);
+                pending.extend([second.to_vec(), first.to_vec()]);
             }
         }
         Ok(())

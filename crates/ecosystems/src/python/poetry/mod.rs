@@ -22,7 +22,7 @@ use crate::{Manager, Site, Trouble, Upgrade, project, toml_text, words};
 const POETRY_1: Tool =
     Tool { name: "poetry", requirements: "poetry==1.8.5 poetry-plugin-pypi-mirror==0.4.2" };
 const POETRY_2: Tool =
-    Tool { name: "poetry", requirements: "poetry==2.2.1 poetry-plugin-pypi-mirror==0.6.1" };
+    Tool { name: "poetry", requirements: "poetry==2.2.1 poetry-plugin-pypi-mirror==0.6.2" };
 
 pub(crate) struct Poetry;
 
@@ -90,7 +90,7 @@ impl Manager for Poetry {
                 .for_each(|dependency| lockfile.add_edge(&name, &normalise(dependency)));
             match &package.source {
                 Some(source) if source.kind == "directory" => {
-                    drop(lockfile.sources.insert(source.url.clone()))
+                    lockfile.sources.extend([source.url.clone()])
                 }
                 Some(source) if ["git", "url", "file"].contains(&source.kind.as_str()) => {
                     lockfile.add_foreign(&name, &source.url)

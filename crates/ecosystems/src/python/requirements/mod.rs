@@ -66,7 +66,7 @@ impl Manager for Requirements {
                     let name = location.split_once("egg=").map(|(_, rest)| rest.split(['&', '[', '=']).next().unwrap_or(rest));
                     lockfile.add_foreign(&name.map_or_else(|| paths::file_name(location).to_owned(), normalise), location);
                 }
-                Item::Index(source) | Item::Location(source) => drop(lockfile.sources.insert(source.clone())),
+                Item::Index(source) | Item::Location(source) => _ = lockfile.sources.insert(source.clone()),
                 Item::Other => {}
                 Item::Invalid => invalid.push(line.number.to_string()),
             }

@@ -122,8 +122,8 @@ fn leaves(name: &str, text: &str) -> Option<Leaves> {
                     .map(|(key, item)| ([&keys[..], std::slice::from_ref(key)].concat(), item)),
             ),
             Value::Array(items) => pending.extend(items.iter().map(|item| (keys.clone(), item))),
-            Value::String(text) => drop(leaves.insert((keys, text.clone()))),
-            other => drop(leaves.insert((keys, other.to_string()))),
+            Value::String(text) => _ = leaves.insert((keys, text.clone())),
+            other => _ = leaves.insert((keys, other.to_string())),
         }
     }
     Some(leaves)

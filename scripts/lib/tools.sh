@@ -1,0 +1,32 @@
+# shellcheck shell=bash
+# The tools and packages that the tests and linters use, kept under the target folder.
+
+: "${root:?}" "${target:?}"
+
+# The package managers that nightmend installs for itself, at the versions that its source names.
+managers() { grep -rhoP 'requirements: "\K[^"]+' "$root/crates/ecosystems/src/python"; }
+
+fill_tools() {
+  local pip=(python3 -m pip --quiet --disable-pip-version-check) line words runner
+  "${pip[@]}" install --root-user-action ignore --target "$1/python" "$(managers | grep ^uv)" ruff==0.14.0 mypy==1.18.2
+  while read -r line; do
+    read -ra words <<<"$line"
+    "${pip[@]}" download --only-binary :all: --dest "$1/wheels" "${words[@]}"
+  done < <(managers; echo "pip pytest ruff==0.14.0 setuptools<81 django<5")
+  for runner in mocha@10 jest@29 eslint@9; do
+    npm install --silent --ignore-scripts --prefix "$1/node/${runner%@*}" "$runner"
+  done
+}
+
+need_tools() {
+  local key
+  key=$({ managers | sort; python3 --version; declare -f fill_tools; } | sha256sum | cut -c1-12)
+  tools=$target/tools/$key
+  if [ ! -e "$tools/ready" ]; then
+    say "Downloading the tools that the tests use"
+    rm -rf "$target/tools"
+    fill_tools "$tools"
+    touch "$tools/ready"
+  fi
+  export PATH=$tools/python/bin:$PATH NIGHTMEND_TEST_WHEELS=$tools/wheels NIGHTMEND_TEST_RUNNERS=$tools/node
+}

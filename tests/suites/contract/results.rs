@@ -1,0 +1,190 @@
+use nightmend_core::candidate::{Approval, Candidate, CandidateState, Decision, Refusal};
+use nightmend_core::digest::sha256;
+use nightmend_core::event::Event;
+use nightmend_core::files::Replacement;
+use nightmend_core::finding::{Problem, Scan, Unpinned};
+use nightmend_core::ids::CandidateId;
+use nightmend_core::job::Base;
+use nightmend_core::remediation::RemediationStatus;
+use nightmend_store::{Attempt, CodefixRecord, StoreError, TriageRecord};
+use serde_json::{from_value, json};
+
+use super::Db;
+
+on_both_databases!(
+    a_finding_closes_only_on_proof_and_reopens,
+    a_rejection_holds_until_the_remedy_changes,
+    an_approval_names_one_exact_candidate,
+    a_tampered_package_cannot_be_approved,
+    nothing_is_applied_without_an_approval,
+    a_newer_candidate_supersedes_the_older,
+);
+
+fn vulnerable(fix: &str) -> Scan {
+    let package = json!({"ecosystem": "PyPI", "name": "a", "version": "1"});
+    let finding = json!({
+        "fingerprint": "f", "kind": "dependency", "rule": "R", "aliases": [], "severity": "high", "title": "",
+        "path": "r.txt", "line": 1, "package": package, "fixed_in": fix, "cwes": [], "kev": false,
+    });
+    // More rows than one statement's binds can hold.
+    let packages = (0..5000).map(|n| json!({"ecosystem": "npm", "name": format!("p{n}"), "version": "1", "path": "l", "line": n, "direct": (n > 0).then_some(true)}));
+    Scan {
+        findings: vec![from_value(finding).unwrap()],
+        packages: from_value(packages.collect()).unwrap(),
+        ..Scan::default()
+    }
+}
+
+impl Db {
+    /// Stores a triage, and returns the statuses of the unresolved remediations.
+    async fn triage(&self, scan: &Scan) -> Vec<RemediationStatus> {
+        let (repository, base) = (&self.repository, &Base { tree: "t".into(), commit: None });
+        let remediations =
+            &nightmend_triage::remediations(repository, &scan.findings, |_, a, b| a.cmp(b));
+        let (slots, event) = (vec!["r.txt".into()], Event::error("", true));
+        let record = TriageRecord {
+            repository,
+            base,
+            scan,
+            remediations,
+            retry: false,
+            slots,
+            fixes: Vec::new(),
+            event,
+        };
+        self.store.complete_triage(&self.leased().await.1, record).await.unwrap();
+        self.store
+            .remediations(repository)
+            .await
+            .unwrap()
+            .iter()
+            .map(|r| r.progress.status)
+            .collect()
+    }
+
+    async fn candidate(&self, verdict: &str) -> Candidate {
+        let repository = &self.repository;
+        let remediations: Vec<_> =
+            self.store.remediations(repository).await.unwrap().into_iter().map(|r| r.id).collect();
+        let mut candidate: Candidate = from_value(json!({
+            "id": CandidateId::generate(), "project": "default", "repository": repository.id, "state": "awaiting_approval",
+            "title": "", "slot": "r.txt", "remediations": remediations, "left_out": [], "base": "t", "revision": "u",
+            "diff": "patch", "patch_sha256": sha256("patch"), "files": [], "moves": [], "findings": ["f"], "named_tests": [],
+            "verdict": verdict, "reason": "why", "exercised": "unknown", "gates": [], "toolchain": "", "manifest_sha256": "", "created_at": 0,
+        }))
+        .unwrap();
+        let package = nightmend_fix::package::seal(&mut candidate);
+        let attempt = Some(Attempt {
+            slot: "r.txt".into(),
+            key: "k".into(),
+            remediations,
+            candidate: Some(candidate.id.clone()),
+        });
+        let record = CodefixRecord {
+            repository,
+            attempt,
+            candidate: Some((&candidate, &package)),
+            left_out: &[],
+            report: json!(null),
+        };
+        self.store.complete_codefix(&self.leased().await.1, record).await.unwrap();
+        candidate
+    }
+
+    async fn decide(&self, approval: Approval) -> Result<CandidateState, StoreError> {
+        self.store
+            .decide(&self.repository.project, &approval)
+            .await
+            .map(|candidate| candidate.state)
+    }
+}
+
+fn approval(candidate: &Candidate) -> Approval {
+    Approval::of(candidate, Decision::Approve, "reviewer", "")
+}
+
+async fn a_finding_closes_only_on_proof_and_reopens(db: Db) {
+    let scan = vulnerable("2");
+    assert_eq!(db.triage(&scan).await, [RemediationStatus::Pending]);
+    assert_eq!(db.store.packages(&db.repository).await.unwrap(), scan.packages);
+    assert_eq!(db.store.findings(&db.repository).await.unwrap(), scan.findings);
+    let incomplete =
+        Scan { problems: vec![Problem::unread("r.txt", "has merge markers")], ..Scan::default() };
+    let unpinned = Scan {
+        unpinned: vec![Unpinned { path: "r.txt".into(), name: "a".into() }],
+        ..Scan::default()
+    };
+    for no_proof in [incomplete, unpinned] {
+        assert_eq!(db.triage(&no_proof).await, [RemediationStatus::Pending]);
+    }
+    assert_eq!(db.triage(&Scan::default()).await, []);
+    assert_eq!(db.triage(&scan).await, [RemediationStatus::Pending]);
+}
+
+async fn a_rejection_holds_until_the_remedy_changes(db: Db) {
+    db.triage(&vulnerable("2")).await;
+    let candidate = db.candidate("verified").await;
+    assert_eq!(db.triage(&vulnerable("2")).await, [RemediationStatus::CodeReview]);
+    db.decide(Approval { decision: Decision::Reject, ..approval(&candidate) }).await.unwrap();
+    assert_eq!(db.triage(&vulnerable("2")).await, [RemediationStatus::Dismissed]);
+    assert_eq!(db.triage(&vulnerable("3")).await, [RemediationStatus::Pending]);
+}
+
+async fn an_approval_names_one_exact_candidate(db: Db) {
+    let refusal = async |approval| match db.decide(approval).await {
+        Err(StoreError::Refused(refusal)) => refusal,
+        other => panic!("{other:?}"),
+    };
+    let failed = db.candidate("failed").await;
+    assert!(matches!(
+        refusal(Approval { accept_unverifiable: true, ..approval(&failed) }).await,
+        Refusal::Failed(_)
+    ));
+    let doubtful = db.candidate("unverifiable").await;
+    assert!(matches!(refusal(approval(&doubtful)).await, Refusal::Unverifiable(_)));
+    assert_eq!(
+        refusal(Approval { base: "other".into(), ..approval(&doubtful) }).await,
+        Refusal::Changed
+    );
+    assert_eq!(
+        refusal(Approval { patch_sha256: "other".into(), ..approval(&doubtful) }).await,
+        Refusal::Changed
+    );
+    let explicit = Approval { accept_unverifiable: true, ..approval(&doubtful) };
+    assert_eq!(db.decide(explicit.clone()).await.unwrap(), CandidateState::Approved);
+    assert_eq!(db.store.approvals(&doubtful).await.unwrap(), [explicit]);
+}
+
+async fn a_tampered_package_cannot_be_approved(db: Db) {
+    let candidate = db.candidate("verified").await;
+    db.tamper("UPDATE package_files SET content = (SELECT content FROM package_files WHERE name = 'manifest.json') WHERE name = 'patch.diff'").await;
+    says!(
+        db.decide(approval(&candidate)).await.unwrap_err().to_string(),
+        "patch.diff",
+        "does not match its hash"
+    );
+    assert_eq!(db.store.approvals(&candidate).await.unwrap(), []);
+}
+
+async fn nothing_is_applied_without_an_approval(db: Db) {
+    let candidate = db.candidate("verified").await;
+    let files = [
+        Replacement { path: "a".into(), from: None, to: Some(vec![]) },
+        Replacement { path: "b".into(), from: Some(b"12".into()), to: None },
+    ];
+    assert!(matches!(db.store.begin_apply(&candidate, &files).await, Err(StoreError::Refused(_))));
+    db.decide(approval(&candidate)).await.unwrap();
+    db.store.begin_apply(&candidate, &files).await.unwrap();
+    assert_eq!(db.store.applied_files(&candidate).await.unwrap(), files);
+    assert_eq!(db.store.finish_apply(&candidate).await.unwrap().state, CandidateState::Applied);
+}
+
+async fn a_newer_candidate_supersedes_the_older(db: Db) {
+    let (older, newer) = (db.candidate("verified").await, db.candidate("verified").await);
+    let waiting =
+        db.store.candidates(&older.project, &[CandidateState::AwaitingApproval]).await.unwrap();
+    assert_eq!(waiting, [newer]);
+    let found = db.store.candidate(&older.project, &older.id.as_str()[..8]).await.unwrap();
+    assert_eq!(found.state, CandidateState::Superseded);
+    assert!(db.store.candidate(&"other".into(), older.id.as_str()).await.is_err());
+}

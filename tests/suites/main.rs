@@ -1,0 +1,8 @@
+//! The suites that need services or the built binary. `scripts/test` picks them by module name.
+
+#[macro_use]
+mod expect;
+
+mod contract;
+mod corpus;
+mod run;

@@ -1,0 +1,121 @@
+//! Finding and running tests as a project's own people would.
+
+use nightmend_testkit::{World, required};
+use serde_json::json;
+
+use crate::expect::{gate, verdict_is};
+
+/// The project pins brittle 1.0.0, so that one upgrade passes and another breaks a named test.
+fn expect_both_outcomes(world: &World, passed: &str, broken: &str) {
+    let candidate = world.candidate();
+    verdict_is(&candidate, "verified");
+    says!(gate(&candidate, "regression"), passed);
+    says!(candidate["left_out"][0]["reason"], broken);
+}
+
+const UNITTEST: &str = "import unittest\n\nimport brittle\n\n\nclass Answers(unittest.TestCase):\n    \
+                        def test_brittle(self):\n        self.assertEqual(brittle.answer(), 1)\n";
+
+#[test]
+fn unittest_needs_no_pytest() {
+    let world = World::python("brittle==1.0.0\n");
+    world.write("tests/test_answers.py", UNITTEST);
+    expect_both_outcomes(
+        &world,
+        "1 test passed",
+        "test_answers.py::Answers::test_brittle fails (AssertionError: 2 != 1)",
+    );
+    assert!(!world.registry.take_log().iter().any(|(path, _)| path.contains("pytest")));
+}
+
+#[test]
+fn django_runs_through_manage_py() {
+    let world = World::python("brittle==1.0.0\ndjango\n");
+    world.shell("rm -r tests");
+    world.write("manage.py", "import os\n\nfrom django.core.management import execute_from_command_line\n\nos.environ['DJANGO_SETTINGS_MODULE'] = 'settings'\nexecute_from_command_line()\n");
+    world.write(
+        "settings.py",
+        "DATABASES = {'default': {'ENGINE': 'django.db.backends.sqlite3'}}\n",
+    );
+    world.write("shop/__init__.py", "");
+    world.write(
+        "shop/tests.py",
+        UNITTEST.replace("import unittest", "from django import test as unittest"),
+    );
+    expect_both_outcomes(&world, "1 test passed", "shop/tests.py::Answers::test_brittle fails");
+}
+
+#[test]
+fn pytest_options_that_run_nothing_are_set_aside() {
+    let world = World::python("brittle==1.0.0\n");
+    world.write("pytest.ini", "[pytest]\naddopts = --collect-only\n");
+    expect_both_outcomes(&world, "1 test passed", "tests/test_answers.py::test_brittle fails");
+}
+
+#[test]
+fn the_repository_can_name_its_own_command() {
+    let world = World::python("brittle==1.0.0\n");
+    world.write("nightmend.toml", "\u{FEFF}[test]\r\ncommand = \"python check.py\"\r\njunit = \"out.xml\"\r\nenv = { WANTED = \"1\" }\r\n");
+    world.write(
+        "check.py",
+        "import os, brittle\nfailure = '' if brittle.answer() == int(os.environ['WANTED']) else '<failure message=\"wrong\"/>'\n\
+         open('out.xml', 'w').write(f'<testsuite><testcase classname=\"own\" name=\"check\">{failure}</testcase></testsuite>')\n",
+    );
+    expect_both_outcomes(&world, "1 test passed", "own::check fails (wrong)");
+    world.write("nightmend.toml", "[sandbox]\nmemory_mb = 99999\n");
+    says!(world.report("run .", 3)["problems"], "nightmend.toml is not valid: line 1", "sandbox");
+}
+
+/// The real runner is committed under `vendor`, since the test registry does not carry it.
+fn node(script: &str, file: &str, source: &str, passed: &str, broken: &str) {
+    let world = World::new();
+    world.write("package.json", json!({"scripts": {"test": "npm run inner", "inner": script}, "dependencies": {"brittle": "^1.0.0"}}).to_string());
+    world.write(
+        file,
+        format!(
+            "const {{ equal }} = require('assert'), {{ answer }} = require('brittle');\n{source}\n"
+        ),
+    );
+    if let Some((runner, _)) =
+        script.strip_prefix("node vendor/node_modules/").and_then(|rest| rest.split_once('/'))
+    {
+        world.shell(&format!(
+            "mkdir vendor; tar -C {}/{runner} -cf vendor/runner.tar node_modules",
+            required("NIGHTMEND_TEST_RUNNERS")
+        ));
+        world
+            .write("nightmend.toml", "[test]\nsetup = [\"tar -C vendor -xf vendor/runner.tar\"]\n");
+    }
+    world.shell("npm install --package-lock-only");
+    world.publish_fixes();
+    expect_both_outcomes(&world, passed, broken);
+}
+
+const SPEC: &str = "describe('brittle', () => { it('answers', () => equal(answer(), 1)); it('exists', () => equal(typeof answer, 'function')); });";
+
+#[test]
+fn mocha() {
+    node(
+        "node vendor/node_modules/mocha/bin/mocha.js --reporter dot",
+        "test/a.js",
+        SPEC,
+        "2 tests passed",
+        "test/a.js::brittle answers fails",
+    );
+}
+
+#[test]
+fn jest() {
+    node(
+        "node vendor/node_modules/jest/bin/jest.js",
+        "a.test.js",
+        SPEC,
+        "2 tests passed",
+        "a.test.js::brittle answers fails",
+    );
+}
+
+#[test]
+fn a_bare_node_script() {
+    node("node test.js", "test.js", "equal(answer(), 1);", "1 test passed", "test.js fails");
+}
