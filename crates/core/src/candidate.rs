@@ -159,6 +159,8 @@ pub enum Refusal {
     Unverifiable(String),
     #[error("it has changed since you saw it; look at it again with `nightmend show`")]
     Changed,
+    #[error("applying it was cut short; approve it again to finish, or roll it back")]
+    HalfApplied,
     #[error("it is {}; `nightmend list --all` shows each candidate's state", .0.as_str().replace('_', " "))]
     WrongState(CandidateState),
 }

@@ -38,6 +38,8 @@ pub struct TestRun {
     pub broken: BTreeMap<String, String>,
     pub exit: Exit,
     pub seconds: f64,
+    /// Which of the project's possible test commands this was.
+    pub command: usize,
     /// What the command said, if it failed.
     pub complaint: String,
 }
@@ -59,6 +61,7 @@ impl TestRun {
             broken: BTreeMap::new(),
             exit: output.exit.clone(),
             seconds: output.seconds,
+            command: 0,
             complaint,
         }
     }

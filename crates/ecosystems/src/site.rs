@@ -75,7 +75,8 @@ impl<'a> Site<'a> {
     }
 
     /// Runs the tests with no network. `None` means that the project has none.
-    pub async fn test(&self) -> Result<Option<TestRun>, Trouble> {
+    /// Given the base's run, it keeps to that command: a laxer one could hide a break.
+    pub async fn test(&self, like: Option<&TestRun>) -> Result<Option<TestRun>, Trouble> {
         let config = &self.config.test;
         let commands = match &config.command {
             Some(script) => vec![Command::default().shell(script).argv],
@@ -84,13 +85,15 @@ impl<'a> Site<'a> {
         let junit =
             config.junit.as_ref().and_then(|file| paths::resolve(&self.project.folder, file));
         let mut first = None;
-        for argv in commands {
+        let allowed = |(index, _): &(usize, _)| like.is_none_or(|base| base.command == *index);
+        for (index, argv) in commands.into_iter().enumerate().filter(allowed) {
             if let Some(path) = &junit {
                 // A report that was committed, or left by an earlier run, must not count.
                 self.write(path, "")?;
             }
             let mut run =
                 self.runtime().run_tests(self, self.project_command().await?.args(argv)).await?;
+            run.command = index;
             if let Some(path) = &junit {
                 run.replace_with_junit(&self.read(path).unwrap_or_default());
             }
@@ -289,7 +292,9 @@ pub(crate) fn complaint(output: &Output) -> String {
         lines.iter().rposition(|line| pattern!(r"^(E +)?[\w.]*(Error|Exception): ").is_match(line))
     };
     let first = first.or_else(raised).unwrap_or(lines.len().saturating_sub(2));
-    let decoration = pattern!(r"npm (error|ERR!) ?|[×│├╰─▶]+ ?");
+    let decoration = pattern!(
+        r"npm (error|ERR!) ?|^error: (No solution found when resolving dependencies( cause:)? )?|[×│├╰─▶]+ ?"
+    );
     let mut said = one_line(&decoration.replace_all(&lines[first..].join(" "), ""), 400);
     if said.is_empty() {
         said = output.exit.to_string();

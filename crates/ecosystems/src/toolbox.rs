@@ -172,7 +172,11 @@ impl Registry {
                 let url = response.url().clone();
                 Ok(Some((url, response.text().await.map_err(|error| outage(root_cause(&error)))?)))
             }
-            401 | 403 | 404 | 410 | 451 => Ok(None),
+            403 | 404 | 410 | 451 => Ok(None),
+            401 => Err(Fault(format!(
+                "the registry at {} demands credentials, which nightmend does not pass on; use a mirror that needs none",
+                index.authority()
+            ))),
             status => Err(outage(format!("status {status}"))),
         }
     }

@@ -14,6 +14,8 @@ pub struct Version {
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Parsed {
+    /// From before PEP 440. As in old releases of pip, these come before all others.
+    Legacy(Vec<String>),
     Pep440(pep440_rs::Version),
     Semver(semver::Version),
 }
@@ -21,7 +23,7 @@ enum Parsed {
 impl Version {
     pub fn parse(ecosystem: Ecosystem, text: &str) -> Option<Self> {
         let parsed = match ecosystem {
-            Ecosystem::PyPi => Parsed::Pep440(text.parse().ok()?),
+            Ecosystem::PyPi => text.parse().ok().map(Parsed::Pep440).or_else(|| legacy(text))?,
             Ecosystem::Npm | Ecosystem::Cargo => Parsed::Semver(loose_semver(text)?),
         };
         Some(Self { text: text.to_owned(), parsed })
@@ -33,6 +35,7 @@ impl Version {
 
     pub fn is_prerelease(&self) -> bool {
         match &self.parsed {
+            Parsed::Legacy(_) => true,
             Parsed::Pep440(version) => version.any_prerelease(),
             Parsed::Semver(version) => !version.pre.is_empty(),
         }
@@ -44,6 +47,7 @@ impl Version {
             Parsed::Pep440(version) => {
                 [0, 1, 2].map(|i| version.release().get(i).copied().unwrap_or(0))
             }
+            Parsed::Legacy(_) => [0; 3],
             Parsed::Semver(version) => [version.major, version.minor, version.patch],
         }
     }
@@ -57,16 +61,31 @@ impl Version {
     pub(crate) fn pep440(&self) -> Option<&pep440_rs::Version> {
         match &self.parsed {
             Parsed::Pep440(version) => Some(version),
-            Parsed::Semver(_) => None,
+            _ => None,
         }
     }
 
     pub(crate) fn semver(&self) -> Option<&semver::Version> {
         match &self.parsed {
-            Parsed::Pep440(_) => None,
             Parsed::Semver(version) => Some(version),
+            _ => None,
         }
     }
+}
+
+/// Runs of digits, padded to compare as numbers, and words, marked to come before them.
+fn legacy(text: &str) -> Option<Parsed> {
+    text.find(|c: char| c.is_ascii_digit())?;
+    let lower = text.to_ascii_lowercase();
+    let runs = crate::pattern!(r"[0-9]+|[a-z]+|[^.]").find_iter(&lower).map(|run| run.as_str());
+    let parts = runs.chain(["final"]).map(|run| match run {
+        "pre" | "preview" | "rc" => "*c".to_owned(),
+        "dev" => "*@".to_owned(),
+        "-" => "*final-".to_owned(),
+        _ if run.starts_with(|c: char| c.is_ascii_digit()) => format!("{run:0>20}"),
+        _ => format!("*{run}"),
+    });
+    Some(Parsed::Legacy(parts.collect()))
 }
 
 /// Advisories and old packages write `1.2`, `v1.2.3`, `1.02.3` and `1.0.0beta`.

@@ -158,8 +158,9 @@ fn tracked_paths(root: &Path) -> Option<Vec<(String, bool)>> {
             Some((path.to_owned(), entry.mode == u32::from(git2::FileMode::Commit)))
         })
         .collect();
-    // A folder that merely sits inside somebody's checkout is a plain folder.
-    (prefix.is_empty() || !tracked.is_empty()).then_some(tracked)
+    // A folder that its checkout ignores whole is a plain folder.
+    let ignored = || repository.is_path_ignored(format!("{prefix}/")).unwrap_or(false);
+    (prefix.is_empty() || !tracked.is_empty() || !ignored()).then_some(tracked)
 }
 
 /// The entry's own metadata, provided that no folder on the way to it is a link.

@@ -27,7 +27,9 @@ pub enum GitError {
     NotAFolder(String),
     #[error("{0} has no files to scan; check that it is the right repository and has a commit")]
     Empty(String),
-    #[error("the URL holds a password, which would be stored; use a git credential helper instead")]
+    #[error(
+        "the URL holds a password or token, which would be stored; use a git credential helper instead"
+    )]
     PasswordInUrl,
     #[error("cannot reach {url}: {cause}; check the address and your network")]
     Unreachable { url: String, cause: String },

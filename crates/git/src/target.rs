@@ -9,7 +9,7 @@ use crate::{GitError, Result};
 pub fn parse_target(given: &str) -> Result<Target> {
     let path = Path::new(given);
     if !path.exists() && looks_like_url(given) {
-        if url::Url::parse(given).is_ok_and(|url| url.password().is_some()) {
+        if holds_secret(given) {
             return Err(GitError::PasswordInUrl);
         }
         return Ok(Target { kind: TargetKind::Url, location: given.trim_end_matches('/').into() });
@@ -23,6 +23,19 @@ pub fn parse_target(given: &str) -> Result<Target> {
     let bare = absolute.join("objects").is_dir()
         && git2::Repository::open(&absolute).is_ok_and(|repository| repository.is_bare());
     Ok(Target { kind: if bare { TargetKind::Url } else { TargetKind::Folder }, location })
+}
+
+/// A password, or a token in the place of an HTTP user's name. An address too odd to parse may
+/// hide either.
+fn holds_secret(given: &str) -> bool {
+    const SHORTEST_TOKEN: usize = 24;
+    match url::Url::parse(given) {
+        Ok(url) => {
+            url.password().is_some()
+                || (url.scheme().starts_with("http") && url.username().len() >= SHORTEST_TOKEN)
+        }
+        Err(_) => given.contains("://") && given.contains('@'),
+    }
 }
 
 /// `scheme://…`, or git's short SSH form `user@host:path`.
@@ -43,6 +56,11 @@ mod tests {
             assert_eq!(parse_target(url).unwrap().kind, TargetKind::Url);
         }
         assert!(matches!(parse_target("no/such:folder"), Err(GitError::NoSuchTarget(_))));
-        assert!(matches!(parse_target("https://u:p@git.example/a"), Err(GitError::PasswordInUrl)));
+        for user in ["u:p", "u:p/q", &"t".repeat(40)] {
+            assert!(matches!(
+                parse_target(&format!("https://{user}@git.example/a")),
+                Err(GitError::PasswordInUrl)
+            ));
+        }
     }
 }

@@ -106,6 +106,9 @@ impl Run<'_> {
         let tools = self.tools().await?;
         let revision = tools.revision(&base.tree).await?;
         let outcome = upgrade::fix(tools, &revision, &attempt.slot, &remediations).await?;
+        if outcome.machine_unfit {
+            attempt.key.clear();
+        }
         let sealed = outcome.checked.map(|checked| {
             let answered = remediations
                 .iter()

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use nightmend_core::candidate::{Approval, Candidate};
+use nightmend_core::candidate::{Approval, Candidate, CandidateState, FileChange};
 use nightmend_core::files::{Files, Replacement};
 use nightmend_core::target::Repository;
 use nightmend_git::{GitError, blob_id, read_in_place, replace_files};
@@ -59,12 +59,13 @@ pub async fn apply(
             return Err(JobError::Invalid("the patch does not give the revision that was checked; run `nightmend run --retry`".to_owned()));
         }
         let (before, after) = (mirror.tree(&base.tree)?, mirror.tree(&checked.revision)?);
-        let replacement = |path: &String| Replacement {
-            path: path.clone(),
-            from: before.bytes(path).ok(),
-            to: after.bytes(path).ok(),
-        };
-        files = checked.files.iter().map(|file| replacement(&file.path)).collect();
+        files.clear();
+        for FileChange { path, before: old, after: new, .. } in &checked.files {
+            let unreadable = |error| JobError::Invalid(format!("{path} {error}"));
+            let from = old.as_ref().map(|_| before.bytes(path)).transpose().map_err(unreadable)?;
+            let to = new.as_ref().map(|_| after.bytes(path)).transpose().map_err(unreadable)?;
+            files.push(Replacement { path: path.clone(), from, to });
+        }
     }
     store.begin_apply(candidate, &files).await?;
     replace_files(root(repository), &files)?;
@@ -78,9 +79,12 @@ pub async fn roll_back(
     candidate: &Candidate,
     decision: &Approval,
 ) -> Result<Candidate> {
-    candidate.state_after(decision).map_err(nightmend_store::StoreError::from)?;
     let files: Vec<Replacement> =
         store.applied_files(candidate).await?.into_iter().map(Replacement::reversed).collect();
+    // An apply that was cut short is undone like a finished one.
+    let interrupted = candidate.state == CandidateState::Approved && !files.is_empty();
+    let candidate = if interrupted { &store.finish_apply(candidate).await? } else { candidate };
+    candidate.state_after(decision).map_err(nightmend_store::StoreError::from)?;
     replace_files(root(repository), &files).map_err(|error| match error {
         GitError::Changed(_) => {
             JobError::Invalid(format!("{error}; undo that edit first, or revert the patch by hand"))

@@ -12,9 +12,13 @@ use serde::de::DeserializeOwned;
 use sqlx::any::{AnyArguments, AnyPoolOptions, AnyRow};
 use sqlx::pool::PoolConnection;
 use sqlx::query::Query;
-use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Executor, Row as _, Transaction};
+use sqlx::{
+    Any, AnyConnection, AnyPool, AssertSqlSafe, Connection, Executor, Row as _, Transaction,
+};
 
 use crate::{Result, StoreError};
+
+const BUSY_TIMEOUT: &str = "PRAGMA busy_timeout = 30000";
 
 /// The values of `$1`, `$2`, …
 macro_rules! args {
@@ -62,16 +66,21 @@ impl Store {
     pub async fn open(url: &str) -> Result<Self> {
         sqlx::any::install_default_drivers();
         let dialect = if url.starts_with("sqlite:") { Dialect::Sqlite } else { Dialect::Postgres };
+        // The pool would retry a failure until it timed out, and then hide the cause.
+        let mut first = AnyConnection::connect(url).await?;
+        if dialect == Dialect::Sqlite {
+            switch_to_wal(&mut first).await?;
+        }
+        first.close().await?;
         let pool = AnyPoolOptions::new()
             .max_connections(8)
             .acquire_timeout(Duration::from_secs(30))
             .after_connect(move |connection, _| {
                 Box::pin(async move {
                     if dialect == Dialect::Sqlite {
-                        prepare_sqlite(connection).await
-                    } else {
-                        Ok(())
+                        connection.execute(BUSY_TIMEOUT).await?;
                     }
+                    Ok(())
                 })
             })
             .connect(url)
@@ -100,8 +109,8 @@ impl Store {
     }
 }
 
-async fn prepare_sqlite(connection: &mut AnyConnection) -> Result<(), sqlx::Error> {
-    connection.execute("PRAGMA busy_timeout = 30000").await?;
+async fn switch_to_wal(connection: &mut AnyConnection) -> Result<(), sqlx::Error> {
+    connection.execute(BUSY_TIMEOUT).await?;
     // Switching a new file to WAL ignores the busy timeout when two processes race to do it.
     for _ in 0..100 {
         match connection.execute("PRAGMA journal_mode = WAL").await {

@@ -22,7 +22,13 @@ impl Store {
             Decision::Approve => {
                 db.checked_package(&candidate).await.map(|_| RemediationStatus::CodeReview)?
             }
-            Decision::Reject => RemediationStatus::Dismissed,
+            Decision::Reject => {
+                let sql = "SELECT path FROM applied_files WHERE candidate_id = $1";
+                if db.row(sql, args![&candidate.id]).await?.is_some() {
+                    return Err(Refusal::HalfApplied.into());
+                }
+                RemediationStatus::Dismissed
+            }
             Decision::Rollback => RemediationStatus::Pending,
         };
         if approval.decision == Decision::Rollback {
@@ -99,6 +105,9 @@ impl Store {
         let applied =
             Candidate { state: CandidateState::Applied, ..db.lock_approved(candidate).await? };
         db.put_candidate(&applied).await?;
+        // If the old files come back, so must the fix.
+        let sql = "DELETE FROM attempts WHERE repository_id = $1 AND slot = $2";
+        db.execute(sql, args![&applied.repository, &applied.slot]).await?;
         db.change_remediations(&applied.remediations, |remediation| {
             let whole = remediation.findings.iter().all(|f| applied.checked.findings.contains(f));
             remediation.progress.status =

@@ -16,6 +16,9 @@ use nightmend_core::text::count;
 /// Orders two versions of one package. Triage knows no ecosystem's rules itself.
 pub type VersionOrder = fn(&PackageVersion, &str, &str) -> std::cmp::Ordering;
 
+/// A finding, its package, and the version that fixes it.
+type Fixable<'a> = (&'a Finding, &'a PackageVersion, &'a str);
+
 /// One remediation for each package and lockfile. Findings that are set aside, or have no fix,
 /// are not work.
 pub fn remediations(
@@ -23,8 +26,7 @@ pub fn remediations(
     findings: &[Finding],
     order: VersionOrder,
 ) -> Vec<Remediation> {
-    let mut groups: BTreeMap<(&str, &str), Vec<(&Finding, &PackageVersion, &str)>> =
-        BTreeMap::new();
+    let mut groups: BTreeMap<(&str, &str), Vec<Fixable>> = BTreeMap::new();
     for finding in findings.iter().filter(|finding| finding.noise.is_none()) {
         if let (Some(package), Some(fix)) = (&finding.package, &finding.fixed_in) {
             groups.entry((&finding.path, &package.name)).or_default().push((finding, package, fix));
@@ -36,11 +38,7 @@ pub fn remediations(
     remediations
 }
 
-fn upgrade(
-    repository: &Repository,
-    group: &[(&Finding, &PackageVersion, &str)],
-    order: VersionOrder,
-) -> Remediation {
+fn upgrade(repository: &Repository, group: &[Fixable], order: VersionOrder) -> Remediation {
     let findings: Vec<&Finding> = group.iter().map(|(finding, ..)| *finding).collect();
     let (path, package) = (&findings[0].path, group[0].1);
     // For each locked copy, the highest fix that its advisories name.

@@ -176,6 +176,8 @@ async fn nothing_is_applied_without_an_approval(db: Db) {
     db.decide(approval(&candidate)).await.unwrap();
     db.store.begin_apply(&candidate, &files).await.unwrap();
     assert_eq!(db.store.applied_files(&candidate).await.unwrap(), files);
+    let rejection = Approval { decision: Decision::Reject, ..approval(&candidate) };
+    assert!(matches!(db.decide(rejection).await, Err(StoreError::Refused(Refusal::HalfApplied))));
     assert_eq!(db.store.finish_apply(&candidate).await.unwrap().state, CandidateState::Applied);
 }
 

@@ -125,6 +125,14 @@ fn a_second_run_redoes_neither_a_candidate_nor_a_rejection() {
 }
 
 #[test]
+fn a_fix_that_was_reverted_by_hand_is_offered_again() {
+    let (world, id) = awaiting();
+    world.nightmend(&format!("approve {id}")).expect(0);
+    world.write("requirements.txt", "plain==1.0.0\n");
+    assert_eq!(world.candidate()["state"], "awaiting_approval");
+}
+
+#[test]
 fn each_lockfile_gets_its_own_candidate() {
     let world = World::python("plain==1.0.0\n");
     world.shell("mkdir worker; cp -r requirements.txt tests worker; mv worker/tests/test_answers.py worker/tests/test_worker.py");

@@ -53,6 +53,22 @@ fn pytest_options_that_run_nothing_are_set_aside() {
 }
 
 #[test]
+fn a_candidate_is_held_to_the_options_that_its_base_ran_with() {
+    let world = World::python("brittle==1.0.0\n");
+    world.write("pytest.ini", "[pytest]\naddopts = -W error\n");
+    world.write("tests/test_answers.py", "import warnings\n\nimport brittle\n\nif brittle.answer() != 1:\n    warnings.warn('old use')\n\n\ndef test_it():\n    assert brittle.answer()\n");
+    expect_both_outcomes(&world, "1 test passed", "no longer loads");
+}
+
+#[test]
+fn a_nested_projects_tests_are_its_own() {
+    let world = World::python("brittle==1.0.0\n");
+    world.write("plugin/requirements.txt", "sibling==1.0.0\n");
+    world.write("plugin/test_plugin.py", "import sibling\n");
+    expect_both_outcomes(&world, "1 test passed", "test_brittle fails");
+}
+
+#[test]
 fn the_repository_can_name_its_own_command() {
     let world = World::python("brittle==1.0.0\n");
     world.write("nightmend.toml", "\u{FEFF}[test]\r\ncommand = \"python check.py\"\r\njunit = \"out.xml\"\r\nenv = { WANTED = \"1\" }\r\n");

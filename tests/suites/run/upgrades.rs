@@ -82,7 +82,7 @@ fn uv_lock_from_before_revisions() {
         manifest.replace("==1.0.0", "==1.0.4").replace("~= 1.0.0", "~= 1.1.0")
     );
     assert!(!world.read("uv.lock").contains("revision"));
-    world.shell("uv lock --locked --refresh");
+    world.shell("uv lock --locked");
 }
 
 fn poetry(release: &str, lock_version: &str) {
@@ -171,6 +171,24 @@ fn npm_lockfile_three() {
 }
 
 #[test]
+fn npm_workspaces_have_their_own_ranges_and_tests() {
+    let world = World::new();
+    world.write("package.json", json!({"workspaces": ["packages/*"]}).to_string());
+    let member = json!({"name": "member", "version": "1.0.0", "scripts": {"test": "node test.js"}, "dependencies": {"renamed": "npm:plain@1.0.0"}});
+    world.write("packages/member/package.json", member.to_string());
+    world.write("packages/member/test.js", "require('renamed');");
+    world.shell("npm install --package-lock-only");
+    world.publish_fixes();
+    let candidate = world.candidate();
+    verdict_is(&candidate, "verified");
+    assert_eq!(
+        each(&candidate["files"], "/path"),
+        ["package-lock.json", "packages/member/package.json"]
+    );
+    says!(candidate["diff"], "npm:plain@1.0.4");
+}
+
+#[test]
 fn a_copy_that_no_parent_will_release_is_explained() {
     let world = World::new();
     npm_project(&world, json!({"plain": "^1.0.0", "stuck": "1.0.0", "brittle": "~1.0.0"}), 3);
@@ -232,5 +250,10 @@ fn what_the_resolver_refuses_is_explained_and_the_cap_holds() {
         (each(&report["remediations"], "/status"), &report["candidates"]),
         (vec!["no_fix".into(), "pending".into()], &json!([]))
     );
-    says!(report["remediations"][0]["agent_notes"], "plain 1.0.4", "stuck", "depends on plain");
+    says!(
+        report["remediations"][0]["agent_notes"],
+        "plain 1.0.4",
+        "stuck",
+        "depend on plain<1.0.1"
+    );
 }

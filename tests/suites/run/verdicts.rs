@@ -71,6 +71,28 @@ fn tests_that_never_install_the_package() {
 }
 
 #[test]
+fn a_crate_that_the_tests_never_compile() {
+    let world = World::new();
+    world.write("Cargo.toml", "[package]\nname = \"app\"\nversion = \"1.0.0\"\n[dependencies]\nplain = { version = \"1\", optional = true }\n");
+    world.write("src/lib.rs", "#[test]\nfn sums() { assert_eq!(1 + 1, 2); }\n");
+    world.shell("cargo generate-lockfile -q");
+    world.publish_fixes();
+    unverifiable(&world, "the tests do not install plain");
+}
+
+#[test]
+fn a_pin_for_another_python_is_not_raised_untested() {
+    let world = World::python(
+        "plain==1.0.0 ; python_version < '3'\nplain==1.0.1 ; python_version >= '3'\n",
+    );
+    says!(
+        world.nightmend("run .").expect(0).stdout,
+        "left out",
+        "pinned separately for `python_version < '3'`"
+    );
+}
+
+#[test]
 fn a_missing_toolchain_is_named() {
     let mut world = World::python("plain==1.0.0\n");
     world.set("NIGHTMEND_TOOLCHAINS_PYTHON", "no-such-python");

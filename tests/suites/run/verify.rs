@@ -137,6 +137,15 @@ fn cheating_fails_scope() {
         ("sed -i 's|127.0.0.1:[0-9]*|other.example|' package-lock.json", "a new place"),
         ("sed -i 's|sha512-.|sha512-__|' package-lock.json", "changes the checksum"),
         ("sed -i '/modules.bystander/,/}/s/1\\.1\\.0/1.2.0/' package-lock.json", "moves bystander"),
+        ("sed -i 's|/left/-/|/@other/left/-/|' package-lock.json", "a new place"),
+        (
+            "mkdir d; echo '-r ../tests/test_answers.py' > d/requirements.txt; echo pass > tests/test_answers.py",
+            "is an existing test",
+        ),
+        (
+            "printf '[[tool.mypy.overrides]]\\nplain = true\\n' >> pyproject.toml",
+            "tool.mypy.overrides",
+        ),
         ("git rm -q package-lock.json", "deletes the lockfile"),
     ] {
         says!(

@@ -18,7 +18,9 @@ use crate::{Exit, arguments, embedded};
 
 pub async fn verify(session: &Session, arguments: arguments::Verify) -> Result<Exit> {
     let repository = session.repositories(std::slice::from_ref(&arguments.target))?.remove(0);
-    let patch = read_patch(&arguments.patch, session.settings.limits.file_mb)?;
+    let limit_mb = session.settings.limits.file_mb;
+    let patch =
+        tokio::task::spawn_blocking(move || read_patch(&arguments.patch, limit_mb)).await??;
     let (store, engine) = (session.store().await?, session.engine()?);
     let work = Codefix::Patch {
         patch: store.put_artifact(&session.project, &patch).await?,

@@ -21,6 +21,9 @@ use crate::{Manager, Registry, Release, Runtime, Site, Toolchain, Trouble, Upgra
 
 pub(crate) struct Cargo;
 
+/// The crates that the tests compile. The lockfile also has other platforms' and features'.
+const BUILT: &str = "built.txt";
+
 fn version(text: &str) -> Option<Version> {
     Version::parse(Ecosystem::Cargo, text)
 }
@@ -75,8 +78,10 @@ impl Manager for Cargo {
         site.write_plain(&site.project.lockfiles)?;
         site.fetch(cargo(site, recipe).await?).await?;
         // The checkout is newer than anything in the cache, so Cargo builds all of it afresh.
-        require_success(site.run(cargo(site, "test --workspace --frozen --no-run").await?).await?)
-            .map(drop)
+        require_success(site.run(cargo(site, "test --workspace --frozen --no-run").await?).await?)?;
+        let tree =
+            site.run(cargo(site, "tree --quiet --workspace --frozen --prefix none").await?).await?;
+        Ok(site.workspace.write(BUILT, require_success(tree)?.text)?)
     }
 }
 
@@ -122,12 +127,13 @@ impl Runtime for Cargo {
             .env("CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback"))
     }
 
-    /// Builds are frozen, so the lockfile in the workspace says what was compiled.
     fn installed(&self, site: &Site<'_>) -> Vec<(String, String)> {
-        let text = site.read(&site.project.path("Cargo.lock")).unwrap_or_default();
-        let entries =
-            lock::Lock::parse(&text).map(|lock| lock.lockfile(&text).entries).unwrap_or_default();
-        entries.into_iter().map(|entry| (entry.name, entry.version)).collect()
+        let listed = site.workspace.read_text(BUILT).unwrap_or_default();
+        let crates = listed.lines().filter_map(|line| {
+            let (name, rest) = line.split_once(" v")?;
+            Some((name.to_owned(), rest.split(' ').next()?.to_owned()))
+        });
+        crates.collect()
     }
 
     fn test_commands(&self, _: &Site<'_>) -> Vec<Vec<String>> {

@@ -223,9 +223,19 @@ impl Placed {
     /// Where it comes from, unless that is a registry's tarball for this very name and version.
     fn foreign_source<'a>(&'a self, name: &'a str) -> Option<&'a str> {
         let from_registry = |url: &str| {
-            let file = format!("{}-{}.tgz", nightmend_core::paths::file_name(name), self.version);
+            let url = url.replace("%2f", "/").replace("%2F", "/");
+            let mut places = url
+                .match_indices(&format!("/{name}/"))
+                .map(|(at, _)| url.split_at(at))
+                .collect::<Vec<_>>()
+                .into_iter();
             url.starts_with("http")
-                && (url.contains(&file) || url.contains(&format!("/{name}/{}/", self.version)))
+                && places.any(|(before, rest)| {
+                    let numbered =
+                        [format!("-{}.tgz", self.version), format!("/{}/", self.version)];
+                    !nightmend_core::paths::file_name(before).starts_with('@')
+                        && numbered.iter().any(|n| rest.contains(n))
+                })
         };
         match self.resolved.as_deref().filter(|url| !url.is_empty()) {
             _ if !self.version.starts_with(|c: char| c.is_ascii_digit()) => {

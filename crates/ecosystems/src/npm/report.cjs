@@ -82,6 +82,8 @@ if (folder) {
     addArguments("--reporter=default", "--reporter=json", `--outputFile.json=${output}`);
   } else if (/\/node_modules\/ava\/(entrypoints\/)?cli\.m?js$/.test(main)) {
     addArguments("--tap");
+  } else if (/\/node_modules\/tap\/(bin\/run\.js|dist\/esm\/run\.mjs)$/.test(main)) {
+    addArguments("--reporter=tap");
   } else {
     watchLoads();
     // With no runner at all, a test script that exits cleanly is one passing test.

@@ -2,6 +2,9 @@
 
 The first runner to start takes the report's path out of the environment, so
 that its workers, and any runner that the tests themselves start, stay silent.
+
+PYTEST_DONT_REWRITE: otherwise pytest warns that this module was imported before
+it started, and some projects make warnings errors.
 """
 
 from __future__ import annotations

@@ -152,8 +152,7 @@ pub(super) async fn linter(site: &Site<'_>) -> Result<Option<Vec<String>>, Troub
     environment::supply(site, [(tool, tool)]).await?;
     // Older releases of ruff do not know the name of the format that they print.
     let old_ruff = environment::installed(site).iter().any(|(name, version)| {
-        name == "ruff" && version.starts_with("0.0.")
-            || name == "ruff" && version.starts_with("0.1.")
+        name == "ruff" && (version.starts_with("0.0.") || version.starts_with("0.1."))
     });
     Ok(Some(words(command).split_off(if tool == "ruff" && old_ruff { 2 } else { 0 })))
 }

@@ -14,8 +14,6 @@ use crate::lockfile::{Entry, Lockfile, origin_of};
 use crate::toml_text::{self, Blocks};
 use crate::{Manager, Site, Trouble, Upgrade, pattern, project, words};
 
-const EVERYTHING: &str = "every extra and group";
-
 pub(crate) struct Uv;
 
 #[derive(Deserialize)]
@@ -145,17 +143,21 @@ impl Manager for Uv {
     }
 
     fn recipes(&self, _: &Site<'_>) -> Vec<&'static str> {
-        vec![EVERYTHING, "the default and test groups"]
+        // `--locked` also checks that the lockfile agrees with the manifest.
+        vec![
+            "--locked --all-extras --all-groups",
+            "--locked",
+            "--frozen --all-extras --all-groups",
+            "--frozen",
+        ]
     }
 
     async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
         environment::create(site).await?;
         site.write_plain([&site.project.lockfiles[0], &site.project.path("pyproject.toml")])?;
-        let mut sync = words("uv sync --frozen --all-packages --python");
+        let mut sync = words(&format!("uv sync {recipe} --all-packages --python"));
         sync.push(environment::python(site).await?);
-        if recipe == EVERYTHING {
-            sync.extend(words("--all-extras --all-groups"));
-        } else {
+        if !recipe.contains("--all-extras") {
             let manifest = site.text_or_empty("pyproject.toml");
             for (flag, table) in [
                 ("--extra", &["project", "optional-dependencies"][..]),

@@ -92,7 +92,7 @@ async fn results(
     if let Some(results) = cached.and_then(|json| serde_json::from_str(&json).ok()) {
         return Ok(results);
     }
-    let tests = blocked(site.test().await)?.unwrap_or_default();
+    let tests = blocked(site.test(None).await)?.unwrap_or_default();
     let results =
         Results { lint: LintRun::of(site).await?, log: install_log + &site.take_log(), tests };
     // A poor run may have been bad luck, and someone who asks again should get a fresh one.

@@ -51,8 +51,9 @@ pub(super) fn losses(base: &TestRun, now: &TestRun) -> Losses {
             lost.insert(name.clone(), with_cause("fails", &new.message));
         }
     }
-    let crashed = now.exit.breached().is_some() || (now.executed() == 0 && now.broken.is_empty());
-    if (crashed && !lost.is_empty())
+    let crashed = now.executed() == 0 && now.broken.is_empty();
+    if now.exit.breached().is_some()
+        || (crashed && !lost.is_empty())
         || (lost.is_empty() && base.exit == Exit::Code(0) && now.exit != base.exit)
     {
         return Losses::from([(COMMAND.to_owned(), with_cause("fails", &now.complaint))]);
@@ -168,6 +169,7 @@ mod tests {
             broken: BTreeMap::new(),
             exit,
             seconds: 0.0,
+            command: 0,
             complaint: String::new(),
         };
         for (mark, name) in words.split_whitespace().map(|word| word.split_at(1)) {
@@ -195,6 +197,15 @@ mod tests {
         assert_eq!(lost("+a +a", "+a"), "a no longer runs");
         assert_eq!(lost("+a +f::b +f::c", "+a !f"), "f no longer loads");
         assert_eq!(lost("+a", "+a -new"), "new fails");
+    }
+
+    #[test]
+    fn a_hang_after_the_last_test_is_a_loss() {
+        let hung = TestRun {
+            exit: Exit::Breach { cap: Cap::Time, description: String::new() },
+            ..run("+a -b")
+        };
+        assert_eq!(describe(&losses(&run("+a -b"), &hung)), "the test command fails");
     }
 
     #[test]

@@ -114,7 +114,11 @@ impl<'a> Tester<'a> {
         // Tests that ran into a cap on the base would only do so again.
         let breached =
             baseline.results.tests.as_ref().is_some_and(|run| run.exit.breached().is_some());
-        let run = if breached { None } else { blocked(site.test().await)?.unwrap_or_default() };
+        let run = if breached {
+            None
+        } else {
+            blocked(site.test(baseline.results.tests.as_ref()).await)?.unwrap_or_default()
+        };
         let mut regression = self.regression(baseline, &site, run.as_ref()).await?;
         let unexercised = self.note_what_was_installed(&mut regression, &site, candidate, changes);
         let refused = first_few(site.refused(), 3);
@@ -154,8 +158,11 @@ impl<'a> Tester<'a> {
         tree: &Arc<Tree>,
     ) -> Result<(Option<TestRun>, String)> {
         let (site, installed) = self.install(baseline, tree).await?;
-        let run =
-            if installed.is_ok() { blocked(site.test().await)?.unwrap_or_default() } else { None };
+        let run = if installed.is_ok() {
+            blocked(site.test(baseline.results.tests.as_ref()).await)?.unwrap_or_default()
+        } else {
+            None
+        };
         Ok((run, site.take_log()))
     }
 
@@ -176,7 +183,7 @@ impl<'a> Tester<'a> {
         let at_first = lost.len();
         if !lost.is_empty()
             && run.exit.breached().is_none()
-            && let Ok(Some(again)) = blocked(site.test().await)?
+            && let Ok(Some(again)) = blocked(site.test(baseline.results.tests.as_ref()).await)?
         {
             lost = comparison::confirmed(lost, &losses(base, &again));
         }

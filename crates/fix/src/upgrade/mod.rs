@@ -18,6 +18,8 @@ pub struct Outcome {
     /// The remediations that it answers, wholly or in part.
     pub remediations: Vec<RemediationId>,
     pub left_out: Vec<LeftOut>,
+    /// Nothing was tried, because this machine lacks something. The next run should look again.
+    pub machine_unfit: bool,
 }
 
 /// `remediations` come most urgent first, and all belong to `lockfile`'s project.
@@ -43,6 +45,7 @@ pub async fn fix(
             checked: None,
             remediations: Vec::new(),
             left_out: left_out.collect(),
+            machine_unfit: true,
         });
     }
     // Resolving may run packages' build code, so it has a workspace that no test ever sees.
@@ -70,6 +73,7 @@ pub async fn fix(
     Ok(Outcome {
         remediations: remediations.iter().filter(claimed).map(|r| r.id.clone()).collect(),
         checked: found.checked,
+        machine_unfit: false,
         left_out,
     })
 }

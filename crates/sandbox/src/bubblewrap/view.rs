@@ -16,8 +16,9 @@ const SYSTEM_FOLDERS: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/
 const SYSTEM_SETTINGS: &str = "alternatives ld.so.cache ld.so.conf ld.so.conf.d localtime mime.types \
                                os-release protocols services ssl/certs ssl/openssl.cnf pki/ca-trust \
                                pki/tls/certs ca-certificates crypto-policies fonts";
-/// Where package managers' global settings, and so their tokens, may lie under /usr.
-const HIDDEN: [&str; 2] = ["/usr/etc", "/usr/local/etc"];
+/// Where tokens and checkouts may lie under /usr, above all in container images.
+const HIDDEN: [&str; 5] =
+    ["/usr/etc", "/usr/local/etc", "/usr/local/cargo", "/usr/src", "/usr/local/src"];
 const SHARED: &str = "/run/nightmend";
 const HELPER: &str = "/run/helper";
 const TRUST_VARIABLES: &str = "SSL_CERT_FILE REQUESTS_CA_BUNDLE CURL_CA_BUNDLE GIT_SSL_CAINFO PIP_CERT \

@@ -22,6 +22,7 @@ pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edi
         }
         Err(fault) => return Err(fault.clone()),
     };
+    refuse_other_pythons(&resolver, &moves, &before)?;
     let inputs = site
         .project
         .lockfiles
@@ -45,6 +46,28 @@ pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edi
     }
     pyproject::add_widened(site, &site.project.path("pyproject.toml"), &moves, &mut edits)?;
     Ok(edits)
+}
+
+/// A pin that is kept for another Python may have no newer release that installs there.
+fn refuse_other_pythons(
+    resolver: &Resolver<'_>,
+    moves: &Moves,
+    installed: &Resolution,
+) -> Result<(), Trouble> {
+    let elsewhere = resolver.needs.iter().find(|Need { requirement, pin, .. }| {
+        let here = installed.0.get(&requirement.name).map(|(version, _)| version);
+        let rises =
+            pin.as_ref().zip(moves.get(&requirement.name)).is_some_and(|(pin, to)| pin < to);
+        rises
+            && requirement.marker.contains("python_")
+            && here.is_some_and(|here| Some(here) != pin.as_ref())
+    });
+    elsewhere.map_or(Ok(()), |Need { requirement, .. }| {
+        let (name, marker) = (&requirement.name, &requirement.marker);
+        Err(Trouble::Blocked(format!(
+            "{name} is pinned separately for `{marker}`, which cannot be tested here"
+        )))
+    })
 }
 
 fn resolver<'a>(site: &'a Site<'a>) -> Resolver<'a> {

@@ -90,8 +90,7 @@ impl<'a> Pair<'a> {
 
     /// The roots, and each moved package that is above or below one already explained.
     fn explained(&self, roots: &BTreeSet<&'a str>, moved: &BTreeSet<&'a str>) -> BTreeSet<&'a str> {
-        let (mut down, mut up): (BTreeMap<&str, Vec<&str>>, BTreeMap<&str, Vec<&str>>) =
-            Default::default();
+        let [mut down, mut up]: [BTreeMap<&str, Vec<&str>>; 2] = Default::default();
         for (from, to) in self.before.edges.iter().chain(&self.after.edges) {
             down.entry(from).or_default().push(to);
             up.entry(to).or_default().push(from);
@@ -158,7 +157,7 @@ impl<'a> Pair<'a> {
         let altered = self.after.entries.iter().find(|new| {
             old.get(&(new.name.as_str(), new.version.as_str())).is_some_and(|old| {
                 !old.checksums.is_empty()
-                    && algorithm(old) == algorithm(new)
+                    && (new.checksums.is_empty() || algorithm(old) == algorithm(new))
                     && old.checksums.is_disjoint(&new.checksums)
             })
         })?;

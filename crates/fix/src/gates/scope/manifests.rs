@@ -10,20 +10,6 @@ use serde_json::Value;
 
 use super::Change;
 
-const DEPENDENCY_TABLES: [&str; 12] = [
-    "dependencies",
-    "devDependencies",
-    "optionalDependencies",
-    "peerDependencies",
-    "overrides",
-    "dev-dependencies",
-    "build-dependencies",
-    "dev_dependencies",
-    "build_dependencies",
-    "optional-dependencies",
-    "dependency-groups",
-    "constraint-dependencies",
-];
 const HARMLESS_KEYS: [&str; 11] = [
     "version",
     "description",
@@ -59,10 +45,7 @@ pub(super) fn objection(
     };
     let is_python = !matches!(name, "package.json" | "Cargo.toml");
     for leaf @ (keys, value) in before.symmetric_difference(&after) {
-        let Some(table) = keys
-            .iter()
-            .position(|key| DEPENDENCY_TABLES.contains(&key.as_str()) || key == "install_requires")
-        else {
+        let Some(table) = dependency_table(keys) else {
             let depth = usize::from(name != "package.json")
                 + usize::from(keys.first().is_some_and(|key| key == "tool"));
             let own_table = depth < 2 || keys.get(1).is_some_and(|tool| tool == "poetry");
@@ -103,6 +86,20 @@ pub(super) fn objection(
         declared.insert(if is_python { Ecosystem::PyPi.normalise(&package) } else { package });
     }
     None
+}
+
+/// Where, among the keys, a table of dependencies is named. Tools' settings reuse such names.
+fn dependency_table(keys: &[String]) -> Option<usize> {
+    let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
+    let place = match keys[..] {
+        ["tool", "poetry", "group", ..] => 4,
+        ["tool", "poetry" | "uv", ..] | ["target", ..] => 2,
+        ["project" | "workspace" | "options", ..] => 1,
+        _ => 0,
+    };
+    let table = keys.get(place)?.to_lowercase();
+    let others = ["dependency-groups", "overrides", "install_requires"];
+    (table.ends_with("dependencies") || others.contains(&table.as_str())).then_some(place)
 }
 
 /// Every value with the keys that lead to it. An absent file has none.

@@ -44,8 +44,11 @@ pub(crate) fn check(change: &Change<'_>, limits: &Limits) -> Gate {
     if files.is_empty() {
         return gate.failed("the patch changes nothing");
     }
-    let is_lockfile =
-        |path: &String| base.lockfiles.contains_key(path) || candidate.lockfiles.contains_key(path);
+    // Merely being included by a new requirements file must not turn a test into a lockfile.
+    let is_lockfile = |path: &String| {
+        base.lockfiles.contains_key(path)
+            || candidate.lockfiles.get(path).is_some_and(|found| found.manager.recognises(path))
+    };
     let others: Vec<&FileChange> = files.iter().filter(|file| !is_lockfile(&file.path)).collect();
     let lines: usize = others.iter().map(|file| file.added_lines + file.deleted_lines).sum();
     if others.len() > limits.patch_files || lines > limits.patch_lines {
@@ -59,7 +62,7 @@ pub(crate) fn check(change: &Change<'_>, limits: &Limits) -> Gate {
             _ if is_lockfile(&file.path) => {
                 file.after.is_none().then(|| "deletes the lockfile".to_owned())
             }
-            name if manifests::is_manifest(name) && !is_test_path(&file.path) => {
+            name if manifests::is_manifest(name) => {
                 manifests::objection(change, file, &mut declared)
             }
             _ => protected::objection(change, file).or_else(|| content(change, file)),
