@@ -16,8 +16,8 @@ use nightmend_jobs::Engine;
 use nightmend_queue::{Signals, Worker, WorkerOptions};
 use nightmend_store::Store;
 
+use crate::invocation::{INTERRUPTED, Invocation};
 use crate::output;
-use crate::session::{INTERRUPTED, Session};
 
 /// The job that was asked for, and the others that its repository had meanwhile.
 pub struct Ended {
@@ -27,14 +27,14 @@ pub struct Ended {
 
 /// Enqueues one job for each repository, and works until none of them has any left.
 pub async fn work(
-    session: &Session,
+    invocation: &Invocation,
     store: &Store,
     engine: &Arc<Engine>,
     requests: &[(&Repository, NewJob)],
 ) -> Result<Vec<Ended>> {
     // No job should start on a machine where none could finish.
     engine.toolbox().await?;
-    let presence = Presence::announce(&session.home.join("workers"), store).await?;
+    let presence = Presence::announce(&invocation.home.join("workers"), store).await?;
     let started = time::now();
     let mut watches = Vec::new();
     for (repository, job) in requests {
@@ -46,7 +46,7 @@ pub async fn work(
             ended: false,
         });
     }
-    let queue = &session.settings.queue;
+    let queue = &invocation.settings.queue;
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let options = WorkerOptions {
         name: presence.name.clone(),
@@ -55,7 +55,7 @@ pub async fn work(
         first_backoff: Duration::from_secs(queue.retry_seconds),
         repositories: Some(requests.iter().map(|(repository, _)| repository.id.clone()).collect()),
     };
-    let (signals, shutdown) = (Signals::default(), session.interrupted.child_token());
+    let (signals, shutdown) = (Signals::default(), invocation.interrupted.child_token());
     let mut listener = signals.listen();
     let worker = nightmend_jobs::register(Worker::new(store.clone(), signals, options), engine);
     let mut worker = tokio::spawn(worker.run(shutdown.clone()));

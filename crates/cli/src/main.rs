@@ -3,8 +3,8 @@
 mod arguments;
 mod commands;
 mod embedded;
+mod invocation;
 mod output;
-mod session;
 
 use std::process::ExitCode;
 
@@ -12,7 +12,7 @@ use clap::Parser;
 use nightmend_core::text::one_line;
 
 use arguments::{Cli, Command};
-use session::Session;
+use invocation::Invocation;
 
 /// The exit codes that scripts rely on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,15 +44,15 @@ fn start(cli: Cli) -> anyhow::Result<Exit> {
     tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).init();
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
-        let session = Session::new(&cli.global)?;
-        let work = dispatch(&session, cli.command);
+        let invocation = Invocation::new(&cli.global)?;
+        let work = dispatch(&invocation, cli.command);
         tokio::pin!(work);
         tokio::select! {
             outcome = &mut work => outcome,
-            () = session.interrupted.cancelled() => {
+            () = invocation.interrupted.cancelled() => {
                 // Give a worker the moment that it needs to hand its jobs back.
-                let _ = tokio::time::timeout(session.grace(), work).await;
-                anyhow::bail!(session::INTERRUPTED)
+                let _ = tokio::time::timeout(invocation.grace(), work).await;
+                anyhow::bail!(invocation::INTERRUPTED)
             }
         }
     });
@@ -61,19 +61,21 @@ fn start(cli: Cli) -> anyhow::Result<Exit> {
     outcome
 }
 
-async fn dispatch(session: &Session, command: Command) -> anyhow::Result<Exit> {
+async fn dispatch(invocation: &Invocation, command: Command) -> anyhow::Result<Exit> {
     match command {
-        Command::Scan(arguments) => commands::scan::scan(session, arguments).await,
-        Command::Run(arguments) => commands::run::run(session, arguments).await,
-        Command::Verify(arguments) => commands::verify::verify(session, arguments).await,
-        Command::List { all } => commands::review::list(session, all).await,
-        Command::Show { id, logs, full } => commands::review::show(session, &id, logs, full).await,
-        Command::Export { id, folder } => commands::review::export(session, &id, &folder).await,
-        Command::Approve { decision, unverified, patch_sha256 } => {
-            commands::decide::approve(session, &decision, unverified, patch_sha256).await
+        Command::Scan(arguments) => commands::scan::scan(invocation, arguments).await,
+        Command::Run(arguments) => commands::run::run(invocation, arguments).await,
+        Command::Verify(arguments) => commands::verify::verify(invocation, arguments).await,
+        Command::List { all } => commands::review::list(invocation, all).await,
+        Command::Show { id, logs, full } => {
+            commands::review::show(invocation, &id, logs, full).await
         }
-        Command::Reject(decision) => commands::decide::reject(session, &decision).await,
-        Command::Rollback(decision) => commands::decide::rollback(session, &decision).await,
-        Command::Doctor => commands::doctor::doctor(session).await,
+        Command::Export { id, folder } => commands::review::export(invocation, &id, &folder).await,
+        Command::Approve { decision, unverified, patch_sha256 } => {
+            commands::decide::approve(invocation, &decision, unverified, patch_sha256).await
+        }
+        Command::Reject(decision) => commands::decide::reject(invocation, &decision).await,
+        Command::Rollback(decision) => commands::decide::rollback(invocation, &decision).await,
+        Command::Doctor => commands::doctor::doctor(invocation).await,
     }
 }

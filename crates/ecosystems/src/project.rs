@@ -112,6 +112,17 @@ pub(crate) fn read(
     path: &str,
 ) -> Result<Lockfile, String> {
     let text = files.text(path).map_err(|error| error.to_string())?.unix();
+    // A blank file is valid TOML, and would read as a project with nothing to worry about.
+    let runtime = runtime(manager.ecosystem());
+    let declares = |name: &&str| {
+        runtime.declares_dependencies(&files.text_or_empty(&paths::join(paths::parent(path), name)))
+    };
+    if text.trim().is_empty() && path.ends_with(".lock") && runtime.manifests().iter().any(declares)
+    {
+        return Err(
+            "is empty, though the project has dependencies; restore it or lock again".to_owned()
+        );
+    }
     match merge_marker(&text) {
         Some(line) => {
             Err(format!("has merge markers at line {line}; finish the merge and run again"))

@@ -45,6 +45,7 @@ fn a_broken_lockfile_is_named_and_the_others_are_still_read() {
     let mut world = World::python("bystander==1.0.0\n");
     world.add_advisory(90, "bystander", serde_json::json!([{"introduced": "0"}]));
     world.set("NIGHTMEND_LIMITS_FILE_MB", 1);
+    world.write("k/Cargo.toml", "[dependencies]\nplain = \"1\"\n");
     let conflict = "\n<<<<<<< HEAD\na\n=======\nb\n>>>>>>> other\n";
     for (path, content, why) in [
         ("a/requirements.txt", conflict, "merge markers at line 2; finish the merge"),
@@ -56,6 +57,7 @@ fn a_broken_lockfile_is_named_and_the_others_are_still_read() {
         ("g/requirements.txt", "plain=1.0.0\n", "pip cannot read (at 1)"),
         ("h/requirements.txt", "-r ../../outside.txt\n", "not in the repository"),
         ("i/uv.lock", &" ".repeat(2_000_000), "limit of 1 MB"),
+        ("k/Cargo.lock", "\n", "is empty"),
         ("j/requirements.txt", "plain==one\n", "is not a version"),
     ] {
         world.write(path, content);

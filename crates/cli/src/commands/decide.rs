@@ -10,7 +10,7 @@ use nightmend_jobs::decisions::{self, Applied};
 use nightmend_store::Store;
 
 use super::review::{find, write_package};
-use crate::session::Session;
+use crate::invocation::Invocation;
 use crate::{Exit, arguments, embedded, output};
 
 struct Deciding {
@@ -21,13 +21,13 @@ struct Deciding {
 }
 
 async fn begin(
-    session: &Session,
+    invocation: &Invocation,
     arguments: &arguments::Decision,
     decision: Decision,
 ) -> Result<Deciding> {
-    let store = session.store().await?;
-    let candidate = find(session, &store, &arguments.id).await?;
-    let repository = store.repository(&session.project, &candidate.repository).await?;
+    let store = invocation.store().await?;
+    let candidate = find(invocation, &store, &arguments.id).await?;
+    let repository = store.repository(&invocation.project, &candidate.repository).await?;
     let account = || Some(nix::unistd::User::from_uid(nix::unistd::getuid()).ok()??.name);
     let actor = arguments.actor.clone().filter(|actor| !actor.trim().is_empty()).or_else(account);
     let actor = actor.unwrap_or_else(|| format!("uid {}", nix::unistd::getuid()));
@@ -37,13 +37,13 @@ async fn begin(
 }
 
 pub async fn approve(
-    session: &Session,
+    invocation: &Invocation,
     arguments: &arguments::Decision,
     unverified: bool,
     expected: Option<String>,
 ) -> Result<Exit> {
     let Deciding { store, repository, candidate, mut approval } =
-        begin(session, arguments, Decision::Approve).await?;
+        begin(invocation, arguments, Decision::Approve).await?;
     approval.accept_unverifiable = unverified;
     approval.patch_sha256 =
         expected.map_or(approval.patch_sha256, |hash| hash.to_ascii_lowercase());
@@ -51,36 +51,36 @@ pub async fn approve(
     let refused = || format!("cannot approve {id}");
     candidate.state_after(&approval).with_context(refused)?;
     if repository.target.kind == TargetKind::Url {
-        let candidate = store.decide(&session.project, &approval).await.with_context(refused)?;
-        let folder = session.home.join("exports").join(id.as_str());
+        let candidate = store.decide(&invocation.project, &approval).await.with_context(refused)?;
+        let folder = invocation.home.join("exports").join(id.as_str());
         write_package(&store, &candidate, &folder).await?;
         let message = format!(
             "Approved {id}. In a checkout of the repository, run:\n  git apply {}",
             folder.join(PATCH).display()
         );
-        return output::outcome(session, &candidate, &message);
+        return output::outcome(invocation, &candidate, &message);
     }
     decisions::check_untouched(&store, &repository, &candidate).await.with_context(refused)?;
-    let candidate = store.decide(&session.project, &approval).await.with_context(refused)?;
-    let applied = apply(session, &store, &repository, candidate).await?;
+    let candidate = store.decide(&invocation.project, &approval).await.with_context(refused)?;
+    let applied = apply(invocation, &store, &repository, candidate).await?;
     let (files, program) =
         (first_few(applied.checked.files.iter().map(|file| &file.path), 4), output::program());
     let message = format!(
         "Applied {id} to {}: {files}.\nTo undo it: {program} rollback {id}",
         repository.target.location
     );
-    output::outcome(session, &applied, &message)
+    output::outcome(invocation, &applied, &message)
 }
 
 async fn apply(
-    session: &Session,
+    invocation: &Invocation,
     store: &Store,
     repository: &Repository,
     candidate: Candidate,
 ) -> Result<Candidate> {
-    let mut settings = session.settings.clone();
+    let mut settings = invocation.settings.clone();
     settings.feeds.folder = settings.feeds.folder.or(candidate.advisories.clone());
-    let engine = session.engine_with(settings)?;
+    let engine = invocation.engine_with(settings)?;
     if let Applied::Done(applied) = decisions::apply(&engine, store, repository, &candidate).await?
     {
         return Ok(*applied);
@@ -94,12 +94,15 @@ async fn apply(
         max_attempts: 2,
         ..NewJob::alone(repository, &Codefix::Recheck { candidate: id.clone() }, Lane::Interactive)
     };
-    if let Some(error) =
-        embedded::work(session, store, &engine, &[(repository, job)]).await?.remove(0).first.error
+    if let Some(error) = embedded::work(invocation, store, &engine, &[(repository, job)])
+        .await?
+        .remove(0)
+        .first
+        .error
     {
         bail!("{id} was not applied: {error}");
     }
-    let rechecked = store.candidate(&session.project, id.as_str()).await?;
+    let rechecked = store.candidate(&invocation.project, id.as_str()).await?;
     if rechecked.state != CandidateState::Approved {
         let checked = &rechecked.checked;
         bail!(
@@ -116,25 +119,25 @@ async fn apply(
     }
 }
 
-pub async fn reject(session: &Session, arguments: &arguments::Decision) -> Result<Exit> {
+pub async fn reject(invocation: &Invocation, arguments: &arguments::Decision) -> Result<Exit> {
     let Deciding { store, candidate, approval, .. } =
-        begin(session, arguments, Decision::Reject).await?;
+        begin(invocation, arguments, Decision::Reject).await?;
     let rejected = store
-        .decide(&session.project, &approval)
+        .decide(&invocation.project, &approval)
         .await
         .with_context(|| format!("cannot reject {}", candidate.id))?;
     let message = format!(
         "Rejected {}. It will not be offered again unless its fixes change, or you run with --retry.",
         rejected.id
     );
-    output::outcome(session, &rejected, &message)
+    output::outcome(invocation, &rejected, &message)
 }
 
-pub async fn rollback(session: &Session, arguments: &arguments::Decision) -> Result<Exit> {
+pub async fn rollback(invocation: &Invocation, arguments: &arguments::Decision) -> Result<Exit> {
     let Deciding { store, repository, candidate, approval } =
-        begin(session, arguments, Decision::Rollback).await?;
+        begin(invocation, arguments, Decision::Rollback).await?;
     let undone = decisions::roll_back(&store, &repository, &candidate, &approval).await;
     let undone = undone.with_context(|| format!("cannot roll back {}", candidate.id))?;
     let files = first_few(undone.checked.files.iter().map(|file| &file.path), 4);
-    output::outcome(session, &undone, &format!("Rolled back {}: restored {files}.", undone.id))
+    output::outcome(invocation, &undone, &format!("Rolled back {}: restored {files}.", undone.id))
 }

@@ -9,8 +9,8 @@ use nightmend_sandbox::{Cap, Unavailable};
 use serde::Serialize;
 
 use crate::arguments::Format;
+use crate::invocation::Invocation;
 use crate::output::table::{Cell, table};
-use crate::session::Session;
 use crate::{Exit, output};
 
 const NO_NAMESPACES: &str = "bubblewrap 0.8 or later needs unprivileged user namespaces. On Ubuntu 24.04 and later, \
@@ -32,20 +32,20 @@ fn check(name: impl ToString, outcome: Result<String, impl ToString>) -> Check {
 }
 
 /// Exits with 1 only if nothing can be fixed here; a missing toolchain costs one ecosystem.
-pub async fn doctor(session: &Session) -> Result<Exit> {
-    let engine = session.engine()?;
+pub async fn doctor(invocation: &Invocation) -> Result<Exit> {
+    let engine = invocation.engine()?;
     let mut checks = vec![check(
         "state",
-        session
+        invocation
             .store()
             .await
-            .map(|_| session.home.display().to_string())
+            .map(|_| invocation.home.display().to_string())
             .map_err(|e| format!("{e:#}")),
     )];
     match engine.toolbox().await {
         Ok(toolbox) => {
             checks.push(check("sandbox", Ok::<_, String>(toolbox.sandbox.name().to_owned())));
-            checks.extend(caps(session, toolbox));
+            checks.extend(caps(invocation, toolbox));
             for &ecosystem in Ecosystem::ALL {
                 checks.push(check(
                     format!("{ecosystem} toolchain"),
@@ -62,7 +62,7 @@ pub async fn doctor(session: &Session) -> Result<Exit> {
     for &ecosystem in Ecosystem::ALL {
         checks.push(check(format!("{ecosystem} advisories"), advisories(&engine, ecosystem).await));
     }
-    if session.format == Format::Json {
+    if invocation.format == Format::Json {
         output::json(&serde_json::json!({"checks": checks}))?;
         return Ok(exit);
     }
@@ -78,7 +78,7 @@ pub async fn doctor(session: &Session) -> Result<Exit> {
     Ok(exit)
 }
 
-fn caps(session: &Session, toolbox: &Toolbox) -> [Check; 6] {
+fn caps(invocation: &Invocation, toolbox: &Toolbox) -> [Check; 6] {
     let hard = toolbox.sandbox.hard_caps();
     Cap::ALL.map(|cap| {
         let how = match cap {
@@ -89,7 +89,7 @@ fn caps(session: &Session, toolbox: &Toolbox) -> [Check; 6] {
             }
             _ => "soft, by a watchdog",
         };
-        check("", Ok::<_, String>(format!("{}: {how}", cap.describe(&session.settings.sandbox))))
+        check("", Ok::<_, String>(format!("{}: {how}", cap.describe(&invocation.settings.sandbox))))
     })
 }
 

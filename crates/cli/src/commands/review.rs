@@ -12,22 +12,22 @@ use serde_json::json;
 
 use crate::Exit;
 use crate::arguments::Format;
+use crate::invocation::Invocation;
 use crate::output::table::{Cell, table};
 use crate::output::{self, candidate};
-use crate::session::Session;
 
-pub async fn find(session: &Session, store: &Store, id: &str) -> Result<Candidate> {
-    store.candidate(&session.project, id.trim()).await.map_err(|error| match error {
+pub async fn find(invocation: &Invocation, store: &Store, id: &str) -> Result<Candidate> {
+    store.candidate(&invocation.project, id.trim()).await.map_err(|error| match error {
         StoreError::NotFound { .. } => anyhow!("{error}; `nightmend list --all` shows them"),
         other => other.into(),
     })
 }
 
-pub async fn list(session: &Session, all: bool) -> Result<Exit> {
-    let store = session.store().await?;
+pub async fn list(invocation: &Invocation, all: bool) -> Result<Exit> {
+    let store = invocation.store().await?;
     let states = if all { CandidateState::ALL } else { &[CandidateState::AwaitingApproval] };
-    let candidates = store.candidates(&session.project, states).await?;
-    if session.format == Format::Json {
+    let candidates = store.candidates(&invocation.project, states).await?;
+    if invocation.format == Format::Json {
         output::json(&json!({"candidates": candidates}))?;
     } else if candidates.is_empty() {
         let program = output::program();
@@ -38,7 +38,7 @@ pub async fn list(session: &Session, all: bool) -> Result<Exit> {
     } else {
         let mut rows = Vec::new();
         for candidate in &candidates {
-            let repository = store.repository(&session.project, &candidate.repository).await?;
+            let repository = store.repository(&invocation.project, &candidate.repository).await?;
             let verdict = candidate.checked.verdict;
             rows.push(vec![
                 Cell::plain(&candidate.id),
@@ -53,17 +53,17 @@ pub async fn list(session: &Session, all: bool) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-pub async fn show(session: &Session, id: &str, logs: bool, full: bool) -> Result<Exit> {
-    let store = session.store().await?;
-    let mut candidate = find(session, &store, id).await?;
+pub async fn show(invocation: &Invocation, id: &str, logs: bool, full: bool) -> Result<Exit> {
+    let store = invocation.store().await?;
+    let mut candidate = find(invocation, &store, id).await?;
     if logs {
         let mut validation: serde_json::Value =
             serde_json::from_slice(&store.package(&candidate).await?[VALIDATION])?;
         candidate.checked.gates = serde_json::from_value::<Vec<Gate>>(validation["gates"].take())?;
     }
-    let repository = store.repository(&session.project, &candidate.repository).await?;
+    let repository = store.repository(&invocation.project, &candidate.repository).await?;
     let approvals = store.approvals(&candidate).await?;
-    if session.format == Format::Json {
+    if invocation.format == Format::Json {
         let mut shown = json!(candidate);
         (shown["target"], shown["approvals"]) =
             (json!(repository.target.location), json!(approvals));
@@ -86,12 +86,12 @@ pub async fn show(session: &Session, id: &str, logs: bool, full: bool) -> Result
     Ok(Exit::Done)
 }
 
-pub async fn export(session: &Session, id: &str, folder: &Path) -> Result<Exit> {
-    let store = session.store().await?;
-    let candidate = find(session, &store, id).await?;
+pub async fn export(invocation: &Invocation, id: &str, folder: &Path) -> Result<Exit> {
+    let store = invocation.store().await?;
+    let candidate = find(invocation, &store, id).await?;
     write_package(&store, &candidate, folder).await?;
     output::outcome(
-        session,
+        invocation,
         &candidate,
         &format!("Wrote the approval package of {} to {}.", candidate.id, folder.display()),
     )

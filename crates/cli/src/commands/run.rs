@@ -8,13 +8,13 @@ use nightmend_core::target::Repository;
 use nightmend_store::Store;
 
 use crate::embedded::{self, Ended};
+use crate::invocation::Invocation;
 use crate::output::report::{self, Report};
-use crate::session::Session;
 use crate::{Exit, arguments};
 
-pub async fn run(session: &Session, arguments: arguments::Run) -> Result<Exit> {
-    let repositories = session.repositories(&arguments.targets)?;
-    let (store, engine) = (session.store().await?, session.engine()?);
+pub async fn run(invocation: &Invocation, arguments: arguments::Run) -> Result<Exit> {
+    let repositories = invocation.repositories(&arguments.targets)?;
+    let (store, engine) = (invocation.store().await?, invocation.engine()?);
     let triage = Triage { retry: arguments.retry };
     // A person is waiting, and can try an unreachable address again sooner than a backoff would.
     let job = |repository| NewJob {
@@ -23,7 +23,7 @@ pub async fn run(session: &Session, arguments: arguments::Run) -> Result<Exit> {
     };
     let requests: Vec<_> =
         repositories.iter().map(|repository| (repository, job(repository))).collect();
-    let ended = embedded::work(session, &store, &engine, &requests).await?;
+    let ended = embedded::work(invocation, &store, &engine, &requests).await?;
     let mut reports = Vec::new();
     for ((given, repository), ended) in arguments.targets.iter().zip(&repositories).zip(ended) {
         reports.push(match &ended.first.error {
@@ -31,7 +31,7 @@ pub async fn run(session: &Session, arguments: arguments::Run) -> Result<Exit> {
             _ => stored_report(&store, given, repository, &ended).await?,
         });
     }
-    report::print(session, reports, &arguments.reporting, true)
+    report::print(invocation, reports, &arguments.reporting, true)
 }
 
 async fn stored_report(

@@ -4,13 +4,13 @@ use anyhow::{Result, bail};
 use nightmend_core::stage::DISK_FULL;
 use nightmend_jobs::{rank_findings, scan_without_storing};
 
+use crate::invocation::Invocation;
 use crate::output::report::{self, Report};
-use crate::session::Session;
 use crate::{Exit, arguments};
 
-pub async fn scan(session: &Session, arguments: arguments::Scan) -> Result<Exit> {
-    let repositories = session.repositories(&arguments.targets)?;
-    let engine = session.engine()?;
+pub async fn scan(invocation: &Invocation, arguments: arguments::Scan) -> Result<Exit> {
+    let repositories = invocation.repositories(&arguments.targets)?;
+    let engine = invocation.engine()?;
     let scanner = engine.scanner();
     let mut reports = Vec::new();
     for (given, repository) in arguments.targets.iter().zip(&repositories) {
@@ -25,5 +25,5 @@ pub async fn scan(session: &Session, arguments: arguments::Scan) -> Result<Exit>
             },
         );
     }
-    report::print(session, reports, &arguments.reporting, false)
+    report::print(invocation, reports, &arguments.reporting, false)
 }

@@ -11,33 +11,34 @@ use nightmend_core::settings::MB;
 use nightmend_jobs::rank_findings;
 
 use crate::arguments::Format;
+use crate::invocation::Invocation;
 use crate::output::report::Report;
 use crate::output::{self, candidate};
-use crate::session::Session;
 use crate::{Exit, arguments, embedded};
 
-pub async fn verify(session: &Session, arguments: arguments::Verify) -> Result<Exit> {
-    let repository = session.repositories(std::slice::from_ref(&arguments.target))?.remove(0);
-    let limit_mb = session.settings.limits.file_mb;
+pub async fn verify(invocation: &Invocation, arguments: arguments::Verify) -> Result<Exit> {
+    let repository = invocation.repositories(std::slice::from_ref(&arguments.target))?.remove(0);
+    let limit_mb = invocation.settings.limits.file_mb;
     let patch =
         tokio::task::spawn_blocking(move || read_patch(&arguments.patch, limit_mb)).await??;
-    let (store, engine) = (session.store().await?, session.engine()?);
+    let (store, engine) = (invocation.store().await?, invocation.engine()?);
     let work = Codefix::Patch {
-        patch: store.put_artifact(&session.project, &patch).await?,
+        patch: store.put_artifact(&invocation.project, &patch).await?,
         findings: arguments.findings.into_iter().map(Into::into).collect(),
         tests: arguments.tests,
     };
     let job = NewJob { max_attempts: 2, ..NewJob::alone(&repository, &work, Lane::Interactive) };
     let job =
-        embedded::work(session, &store, &engine, &[(&repository, job)]).await?.remove(0).first;
+        embedded::work(invocation, &store, &engine, &[(&repository, job)]).await?.remove(0).first;
     let Some(mut result) = job.result else {
         bail!(job.error.unwrap_or_else(|| "the job was cancelled".to_owned()))
     };
-    let candidate =
-        store.candidate(&session.project, result["candidate"].as_str().unwrap_or_default()).await?;
+    let candidate = store
+        .candidate(&invocation.project, result["candidate"].as_str().unwrap_or_default())
+        .await?;
     let exit =
         if candidate.checked.verdict == Verdict::Verified { Exit::Done } else { Exit::Found };
-    if session.format == Format::Json {
+    if invocation.format == Format::Json {
         let scan: Scan = serde_json::from_value(result["report"].take())?;
         let remediations = rank_findings(&repository, &scan.findings);
         let report = Report {

@@ -17,7 +17,7 @@ use nightmend_core::text::printable;
 
 use crate::Exit;
 use crate::arguments::Format;
-use crate::session::Session;
+use crate::invocation::Invocation;
 
 pub const BOLD: Style = Style::new().bold();
 pub const DIM: Style = Style::new().dimmed();
@@ -62,8 +62,8 @@ pub fn error(line: &str) {
 }
 
 /// What a command did to a candidate.
-pub fn outcome(session: &Session, candidate: &Candidate, message: &str) -> Result<Exit> {
-    match session.format {
+pub fn outcome(invocation: &Invocation, candidate: &Candidate, message: &str) -> Result<Exit> {
+    match invocation.format {
         Format::Json => json(
             &serde_json::json!({"id": candidate.id, "state": candidate.state, "message": message}),
         )?,

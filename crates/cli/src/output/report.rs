@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::{BOLD, DOUBTFUL, candidate, findings, paint};
 use crate::Exit;
 use crate::arguments::{Format, Reporting};
-use crate::session::Session;
+use crate::invocation::Invocation;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -102,7 +102,7 @@ impl Report {
 }
 
 pub fn print(
-    session: &Session,
+    invocation: &Invocation,
     mut reports: Vec<Report>,
     options: &Reporting,
     fixing: bool,
@@ -114,7 +114,7 @@ pub fn print(
     {
         super::error(&problem.message);
     }
-    if session.format == Format::Json {
+    if invocation.format == Format::Json {
         reports.iter_mut().filter(|_| !options.packages).for_each(|report| report.packages = None);
         super::json(&serde_json::json!({"repositories": reports}))?;
     } else {

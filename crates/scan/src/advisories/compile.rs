@@ -115,10 +115,10 @@ fn split(record: &Record, ecosystem: Ecosystem) -> impl Iterator<Item = (String,
     for affected in record
         .affected
         .iter()
-        .filter(|a| a.package.ecosystem.eq_ignore_ascii_case(ecosystem.as_str()))
+        .filter(|a| a.package.ecosystem.trim().eq_ignore_ascii_case(ecosystem.as_str()))
     {
         affected.extend(
-            claims.entry(ecosystem.normalise(&affected.package.name)).or_default(),
+            claims.entry(ecosystem.normalise(affected.package.name.trim())).or_default(),
             ecosystem,
         );
     }

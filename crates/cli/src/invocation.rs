@@ -22,7 +22,7 @@ use crate::arguments::{Format, Global};
 pub const INTERRUPTED: &str =
     "interrupted; nothing is lost, and the same command carries on from here";
 
-pub struct Session {
+pub struct Invocation {
     pub home: PathBuf,
     pub settings: Settings,
     pub project: ProjectId,
@@ -32,7 +32,7 @@ pub struct Session {
     stateful: AtomicBool,
 }
 
-impl Session {
+impl Invocation {
     pub fn new(global: &Global) -> Result<Self> {
         let home = home()?;
         let mut settings = load_settings(global.config.as_deref(), &home)?;
