@@ -2,6 +2,7 @@
 # Installs what a machine lacks. Sourced by the scripts, which set `root`.
 
 : "${root:?}"
+# shellcheck disable=SC2034 # The scripts that source this use it.
 target=${CARGO_TARGET_DIR:-$root/target}
 
 say() { printf '%s\n' "$*" >&2; }
