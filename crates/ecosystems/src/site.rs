@@ -289,7 +289,9 @@ pub(crate) fn complaint(output: &Output) -> String {
     let first = lines.iter().position(|line| start.is_match(line));
     // A traceback ends with its cause.
     let raised = || {
-        lines.iter().rposition(|line| pattern!(r"^(E +)?[\w.]*(Error|Exception): ").is_match(line))
+        lines.iter().rposition(|line| {
+            pattern!(r"^(E +)?[\w.]*(Error|Exception)( \[\w+\])?: ").is_match(line)
+        })
     };
     let first = first.or_else(raised).unwrap_or(lines.len().saturating_sub(2));
     let decoration = pattern!(

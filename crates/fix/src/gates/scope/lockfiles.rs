@@ -142,26 +142,35 @@ impl<'a> Pair<'a> {
     }
 
     fn tampering(&self) -> Option<String> {
-        let old: BTreeMap<(&str, &str), &Entry> = self
-            .before
-            .entries
-            .iter()
-            .map(|e| ((e.name.as_str(), e.version.as_str()), e))
-            .collect();
-        let algorithm = |entry: &Entry| {
-            entry
-                .checksums
-                .first()
-                .map(|sum| sum.split_once(['-', ':']).map(|(name, _)| name.to_owned()))
+        let copies = |lockfile: &'a Lockfile| {
+            let mut copies: BTreeMap<(&str, &str), Vec<&Entry>> = BTreeMap::new();
+            for entry in &lockfile.entries {
+                copies.entry((&entry.name, &entry.version)).or_default().push(entry);
+            }
+            copies
         };
-        let altered = self.after.entries.iter().find(|new| {
-            old.get(&(new.name.as_str(), new.version.as_str())).is_some_and(|old| {
-                !old.checksums.is_empty()
-                    && (new.checksums.is_empty() || algorithm(old) == algorithm(new))
-                    && old.checksums.is_disjoint(&new.checksums)
-            })
+        let algorithm = |entry: &'a Entry| {
+            entry.checksums.first().map(|sum| sum.split_once(['-', ':']).map(|(name, _)| name))
+        };
+        // A bundled copy never has a checksum, so only a rise in such copies is suspect.
+        let unsummed =
+            |copies: &[&Entry]| copies.iter().filter(|copy| copy.checksums.is_empty()).count();
+        let before = copies(self.before);
+        let ((name, version), _) = copies(self.after).into_iter().find(|(package, new)| {
+            let Some(old) = before.get(package).filter(|old| unsummed(old) < old.len()) else {
+                return false;
+            };
+            let differs = |new: &'a Entry| {
+                let mut alike =
+                    old.iter().filter(|old| algorithm(old) == algorithm(new)).peekable();
+                !new.checksums.is_empty()
+                    && alike.peek().is_some()
+                    && alike.all(|old| old.checksums.is_disjoint(&new.checksums))
+            };
+            (unsummed(new) > unsummed(old) && new.len() <= old.len())
+                || new.iter().any(|new| differs(new))
         })?;
-        Some(format!("changes the checksum of {} {}", altered.name, altered.version))
+        Some(format!("changes the checksum of {name} {version}"))
     }
 
     fn downgrade(&self, moved: &BTreeSet<&str>) -> Option<String> {
@@ -174,5 +183,32 @@ impl<'a> Pair<'a> {
             let (oldest, newest) = (parsed(self.before).min()?, parsed(self.after).max()?);
             (newest < oldest).then(|| format!("downgrades {name} from {oldest} to {newest}"))
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each word is the checksum of one copy of the same package; `-` is a copy with none.
+    fn is_tampering(before: &str, after: &str) -> bool {
+        let [before, after] = [before, after].map(|sums| {
+            let copy = |sum: &str| Entry {
+                checksums: (sum != "-").then(|| sum.to_owned()).into_iter().collect(),
+                ..Entry::default()
+            };
+            Lockfile { entries: sums.split(' ').map(copy).collect(), ..Lockfile::default() }
+        });
+        Pair { ecosystem: Ecosystem::Npm, before: &before, after: &after }.tampering().is_some()
+    }
+
+    #[test]
+    fn checksums_may_be_upgraded_but_not_changed_or_dropped() {
+        assert!(is_tampering("sha512-a", "sha512-b") && is_tampering("sha512-a", "-"));
+        assert!(
+            !is_tampering("sha1-a", "sha512-b")
+                && !is_tampering("- sha512-a", "- sha512-a")
+                && !is_tampering("- sha512-a", "-")
+        );
     }
 }
