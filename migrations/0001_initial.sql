@@ -12,6 +12,8 @@ CREATE TABLE repositories (
     project_id TEXT NOT NULL REFERENCES projects (id),
     kind TEXT NOT NULL,
     location TEXT NOT NULL,
+    -- 1 if the project's schedules triage it.
+    enrolled BIGINT NOT NULL DEFAULT 0,
     created_at BIGINT NOT NULL
 );
 CREATE INDEX repositories_by_project ON repositories (project_id, id);
@@ -173,4 +175,21 @@ CREATE TABLE applied_files (
     old_content BYTEA,
     new_content BYTEA,
     PRIMARY KEY (candidate_id, path)
+);
+
+CREATE TABLE schedules (
+    project_id TEXT NOT NULL REFERENCES projects (id),
+    name TEXT NOT NULL,
+    cron TEXT NOT NULL,
+    time_zone TEXT NOT NULL,
+    window_minutes BIGINT NOT NULL,
+    last_slot BIGINT NOT NULL,
+    PRIMARY KEY (project_id, name)
+);
+
+CREATE TABLE workers (
+    name TEXT PRIMARY KEY,
+    kinds TEXT NOT NULL,
+    concurrency BIGINT NOT NULL,
+    seen_at BIGINT NOT NULL
 );

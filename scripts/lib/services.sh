@@ -31,6 +31,7 @@ stop_postgres() { as_service postgres "$postgres_bin/pg_ctl" -D "$scratch/postgr
 
 start_postgres() {
   local port
+  [ -z "${postgres_bin:-}" ] || return 0
   need 'postgresql:ls /usr/lib/postgresql/*/bin/initdb'
   postgres_bin=$(printf '%s\n' /usr/lib/postgresql/*/bin | sort -V | tail -n 1)
   port=$(free_port)

@@ -5,4 +5,5 @@ mod expect;
 
 mod contract;
 mod corpus;
+mod fleet;
 mod run;

@@ -91,6 +91,72 @@ pub enum Command {
     Export { id: String, folder: PathBuf },
     /// Say what this machine lacks, and how to get it
     Doctor,
+    /// Choose the repositories that the project's schedules triage
+    #[command(subcommand)]
+    Repo(RepoCommand),
+    /// Say when the project's repositories are triaged
+    #[command(subcommand)]
+    Schedule(ScheduleCommand),
+    /// List the newest jobs
+    Jobs {
+        /// How many
+        #[arg(long, default_value_t = 30)]
+        limit: u32,
+        /// Cancel this job instead
+        #[arg(long, value_name = "ID")]
+        cancel: Option<String>,
+    },
+    /// List the workers
+    Workers,
+    /// Bring the database's schema up to date
+    Migrate,
+    /// Enqueue the schedules' triages until stopped
+    Scheduler,
+    /// Run jobs until stopped
+    Worker {
+        /// The kinds of job to take [default: all]
+        #[arg(long, value_delimiter = ',')]
+        kinds: Vec<String>,
+        /// How many jobs to run at once
+        #[arg(long, value_name = "N")]
+        concurrency: Option<usize>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum RepoCommand {
+    /// Add repositories by their git URLs
+    Add {
+        #[arg(required_unless_present = "file", value_name = "URL")]
+        urls: Vec<String>,
+        /// A file with one URL a line
+        #[arg(long)]
+        file: Option<PathBuf>,
+    },
+    /// List the added repositories
+    List,
+    /// Stop triaging a repository
+    Remove { url: String },
+}
+
+#[derive(Subcommand)]
+pub enum ScheduleCommand {
+    /// Add a schedule, or replace the one of this name
+    Set {
+        name: String,
+        /// A cron pattern, such as '0 2 * * *'
+        cron: String,
+        /// The zone whose clock the pattern reads
+        #[arg(long, default_value = "UTC", value_name = "NAME")]
+        time_zone: String,
+        /// Spread the triages over this long
+        #[arg(long, default_value_t = 60, value_name = "N")]
+        window_minutes: u32,
+    },
+    /// List the project's schedules
+    List,
+    /// Remove a schedule
+    Remove { name: String },
 }
 
 #[derive(Args)]

@@ -46,14 +46,10 @@ pub async fn work(
             ended: false,
         });
     }
-    let queue = &invocation.settings.queue;
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let options = WorkerOptions {
-        name: presence.name.clone(),
-        concurrency: if queue.concurrency == 0 { (cores / 2).max(1) } else { queue.concurrency },
-        lease: Duration::from_secs(queue.lease_seconds.max(1)),
-        first_backoff: Duration::from_secs(queue.retry_seconds),
+        drain: Duration::ZERO,
         repositories: Some(requests.iter().map(|(repository, _)| repository.id.clone()).collect()),
+        ..WorkerOptions::new(&presence.name, &invocation.settings.queue)
     };
     let (signals, shutdown) = (Signals::default(), invocation.interrupted.child_token());
     let mut listener = signals.listen();
@@ -152,7 +148,9 @@ impl Presence {
         std::fs::create_dir_all(folder).map_err(fault)?;
         for entry in folder.read_dir().map_err(fault)?.flatten() {
             if File::open(entry.path()).is_ok_and(|file| file.try_lock().is_ok()) {
-                store.expire_leases_of(&entry.file_name().to_string_lossy()).await?;
+                let name = entry.file_name().to_string_lossy().into_owned();
+                store.expire_leases_of(&name).await?;
+                store.sign_off(&name).await?;
                 let _ = std::fs::remove_file(entry.path());
             }
         }

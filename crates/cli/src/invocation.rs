@@ -78,9 +78,18 @@ impl Invocation {
         create_private(&self.home)?;
         self.stateful.store(true, Ordering::Relaxed);
         let path = self.home.join("nightmend.db");
-        let store = Store::open_file(&path)
-            .await
-            .with_context(|| format!("cannot open {}", path.display()))?;
+        let store = match self.settings.database.url.as_deref().filter(|url| !url.is_empty()) {
+            // The URL may hold a password, so it is never repeated.
+            Some(url) => {
+                ensure!(url.starts_with("postgres"), "`database.url` must start with postgres://");
+                Store::open(url)
+                    .await
+                    .context("cannot open the database that `database.url` names")?
+            }
+            None => Store::open_file(&path)
+                .await
+                .with_context(|| format!("cannot open {}", path.display()))?,
+        };
         store.add_project(&self.project).await?;
         Ok(store)
     }

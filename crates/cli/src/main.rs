@@ -37,10 +37,12 @@ fn main() -> ExitCode {
 fn start(cli: Cli) -> anyhow::Result<Exit> {
     // SAFETY: no other thread has started yet.
     unsafe { nightmend_git::set_network_timeouts()? };
+    // A signal is how a role is meant to end, and its log is all that it prints.
+    let is_role = matches!(cli.command, Command::Scheduler | Command::Worker { .. });
     let level = std::env::var("NIGHTMEND_LOG")
         .ok()
         .and_then(|level| level.parse().ok())
-        .unwrap_or(tracing::Level::ERROR);
+        .unwrap_or(if is_role { tracing::Level::INFO } else { tracing::Level::ERROR });
     tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).init();
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
@@ -49,7 +51,7 @@ fn start(cli: Cli) -> anyhow::Result<Exit> {
         tokio::pin!(work);
         tokio::select! {
             outcome = &mut work => outcome,
-            () = invocation.interrupted.cancelled() => {
+            () = invocation.interrupted.cancelled(), if !is_role => {
                 // Give a worker the moment that it needs to hand its jobs back.
                 let _ = tokio::time::timeout(invocation.grace(), work).await;
                 anyhow::bail!(invocation::INTERRUPTED)
@@ -77,5 +79,14 @@ async fn dispatch(invocation: &Invocation, command: Command) -> anyhow::Result<E
         Command::Reject(decision) => commands::decide::reject(invocation, &decision).await,
         Command::Rollback(decision) => commands::decide::rollback(invocation, &decision).await,
         Command::Doctor => commands::doctor::doctor(invocation).await,
+        Command::Repo(command) => commands::fleet::repo(invocation, command).await,
+        Command::Schedule(command) => commands::fleet::schedule(invocation, command).await,
+        Command::Jobs { limit, cancel } => commands::fleet::jobs(invocation, limit, cancel).await,
+        Command::Workers => commands::fleet::workers(invocation).await,
+        Command::Migrate => commands::roles::migrate(invocation).await,
+        Command::Scheduler => commands::roles::scheduler(invocation).await,
+        Command::Worker { kinds, concurrency } => {
+            commands::roles::worker(invocation, &kinds, concurrency).await
+        }
     }
 }

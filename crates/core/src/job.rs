@@ -43,6 +43,8 @@ pub struct NewJob {
     pub lane: Lane,
     /// Within a lane, lower runs first.
     pub priority: u32,
+    /// How long from now it may first run.
+    pub delay: Duration,
     /// Of the jobs that share this key, at most one runs and one waits.
     pub serial_key: Option<String>,
     pub max_attempts: u32,
@@ -57,6 +59,7 @@ impl NewJob {
             payload: serde_json::to_value(payload).unwrap_or_default(),
             lane: Lane::Batch,
             priority: 0,
+            delay: Duration::ZERO,
             serial_key: None,
             max_attempts: 4,
         }

@@ -16,6 +16,7 @@ pub mod package;
 pub mod paths;
 pub mod remediation;
 pub mod repo_config;
+pub mod schedule;
 pub mod settings;
 pub mod stage;
 pub mod target;

@@ -1,10 +1,11 @@
-//! The worker loop: leases jobs, keeps the leases alive, and records how each ended.
-//! It knows no job by name.
+//! The worker loop and the scheduler. Neither knows any job by name.
 
 mod context;
+mod scheduler;
 mod signals;
 mod worker;
 
 pub use context::{Handler, JobContext};
+pub use scheduler::Scheduler;
 pub use signals::Signals;
 pub use worker::{Worker, WorkerOptions};

@@ -1,4 +1,6 @@
-use std::collections::HashMap;
+//! Leases jobs, keeps the leases alive, and records how each ended.
+
+use std::collections::BTreeMap;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,6 +8,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use nightmend_core::ids::RepositoryId;
 use nightmend_core::job::{Job, Lease, Stop};
+use nightmend_core::settings::QueueSettings;
 use nightmend_store::{LeaseRequest, Store, StoreError};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
@@ -14,25 +17,47 @@ use tracing::Instrument;
 
 use crate::{Handler, JobContext, Signals};
 
+const HEARTBEAT: Duration = Duration::from_secs(10);
+
 pub struct WorkerOptions {
     pub name: String,
     pub concurrency: usize,
     pub lease: Duration,
     pub first_backoff: Duration,
+    /// How long jobs may go on after a shutdown, before they are handed back.
+    pub drain: Duration,
     /// Take only these repositories' jobs.
     pub repositories: Option<Vec<RepositoryId>>,
+}
+
+impl WorkerOptions {
+    pub fn new(name: &str, settings: &QueueSettings) -> Self {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        Self {
+            name: name.to_owned(),
+            concurrency: if settings.concurrency == 0 {
+                (cores / 2).max(1)
+            } else {
+                settings.concurrency
+            },
+            lease: Duration::from_secs(settings.lease_seconds.max(1)),
+            first_backoff: Duration::from_secs(settings.retry_seconds),
+            drain: Duration::from_secs(settings.drain_seconds),
+            repositories: None,
+        }
+    }
 }
 
 pub struct Worker {
     store: Store,
     signals: Signals,
     options: WorkerOptions,
-    handlers: HashMap<&'static str, Arc<dyn Handler>>,
+    handlers: BTreeMap<&'static str, Arc<dyn Handler>>,
 }
 
 impl Worker {
     pub fn new(store: Store, signals: Signals, options: WorkerOptions) -> Self {
-        Self { store, signals, options, handlers: HashMap::new() }
+        Self { store, signals, options, handlers: BTreeMap::new() }
     }
 
     pub fn handle(mut self, kind: &'static str, handler: impl Handler + 'static) -> Self {
@@ -40,19 +65,36 @@ impl Worker {
         self
     }
 
-    /// Works until `shutdown`, then hands back what it holds. Fails only if the disk is full,
+    pub fn kinds(&self) -> Vec<String> {
+        self.handlers.keys().map(|kind| kind.to_string()).collect()
+    }
+
+    pub fn keep(mut self, wanted: impl Fn(&str) -> bool) -> Self {
+        self.handlers.retain(|kind, _| wanted(kind));
+        self
+    }
+
+    /// Works until `shutdown`, then finishes or hands back what it holds.
+    /// Fails only if the disk is full,
     /// since then not even a failure can be recorded.
     pub async fn run(self, shutdown: CancellationToken) -> Result<(), StoreError> {
         let request = LeaseRequest {
             worker: self.options.name.clone(),
-            kinds: self.handlers.keys().map(|kind| kind.to_string()).collect(),
+            kinds: self.kinds(),
             repositories: self.options.repositories.clone(),
             length: self.options.lease,
         };
         let worker = Arc::new(self);
         let mut listener = worker.signals.listen();
         let mut running = JoinSet::new();
+        let mut next_heartbeat = Instant::now();
         while !shutdown.is_cancelled() {
+            if Instant::now() >= next_heartbeat {
+                next_heartbeat = Instant::now() + HEARTBEAT;
+                let concurrency = u32::try_from(worker.options.concurrency).unwrap_or(u32::MAX);
+                // Leasing, just below, meets and reports the same trouble.
+                let _ = worker.store.heartbeat(&request, concurrency).await;
+            }
             if running.len() < worker.options.concurrency {
                 match worker.next_job(&request).await {
                     Ok(Some((job, lease))) => {
@@ -73,7 +115,9 @@ impl Worker {
                 () = shutdown.cancelled() => {}
             }
         }
-        running.join_all().await.into_iter().collect()
+        let ended = running.join_all().await;
+        let _ = worker.store.sign_off(&request.worker).await;
+        ended.into_iter().collect()
     }
 
     async fn next_job(&self, request: &LeaseRequest) -> Result<Option<(Job, Lease)>, StoreError> {
@@ -96,8 +140,9 @@ impl Worker {
                 Err(_) => Some(Stop::Fail("nightmend crashed on this job; please report it".to_owned())),
             },
             () = self.keep_lease(&context.lease) => None,
-            () = shutdown.cancelled() => Some(Stop::Snooze(Duration::ZERO)),
+            () = shutdown.cancelled().then(|()| tokio::time::sleep(self.options.drain)) => Some(Stop::Snooze(Duration::ZERO)),
         };
+        tracing::info!(?stop, "ended");
         if let Some(stop) = stop {
             match self.store.stop(&context.lease, &stop, self.options.first_backoff).await {
                 Ok(()) | Err(StoreError::LeaseLost) => {}

@@ -17,7 +17,8 @@ impl Store {
     pub async fn put_artifact(&self, project: &ProjectId, content: &[u8]) -> Result<String> {
         let hash = sha256(content);
         let sql = "INSERT INTO artifacts (project_id, sha256, content, created_at)
-                   VALUES ($1, $2, $3, {now}) ON CONFLICT DO NOTHING";
+                   VALUES ($1, $2, $3, {now})
+                   ON CONFLICT (project_id, sha256) DO UPDATE SET created_at = excluded.created_at";
         self.connection().await?.execute(sql, args![project, &hash, content]).await?;
         Ok(hash)
     }

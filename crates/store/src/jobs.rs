@@ -22,6 +22,12 @@ impl Store {
         read(&row.ok_or_else(|| StoreError::not_found("job", id))?)
     }
 
+    /// Newest first.
+    pub async fn recent_jobs(&self, project: &ProjectId, limit: u32) -> Result<Vec<Job>> {
+        let sql = "SELECT * FROM jobs WHERE project_id = $1 ORDER BY id DESC LIMIT $2";
+        self.connection().await?.rows(sql, args![project, limit]).await?.iter().map(read).collect()
+    }
+
     /// A repository's unfinished jobs, and all from `since` on, oldest first.
     pub async fn repository_jobs(
         &self,
@@ -55,16 +61,22 @@ impl Db {
     pub(crate) async fn enqueue(&mut self, job: &NewJob) -> Result<JobId> {
         let urgency =
             i64::from(job.priority) + if job.lane == Lane::Batch { BATCH_URGENCY } else { 0 };
-        // The waiting twin takes on the newer request, and the more urgent of the two lanes.
-        let sql = "INSERT INTO jobs (id, project_id, repository_id, kind, payload, lane, urgency,
-                       serial_key, max_attempts, state, run_at, created_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'queued', {now}, {now})
-                   ON CONFLICT (serial_key, state)
-                       WHERE serial_key IS NOT NULL AND state IN ('queued', 'running')
-                   DO UPDATE SET payload = excluded.payload, run_at = excluded.run_at, attempts = 0,
-                       lane = CASE WHEN excluded.urgency < jobs.urgency THEN excluded.lane ELSE jobs.lane END,
-                       urgency = CASE WHEN excluded.urgency < jobs.urgency THEN excluded.urgency ELSE jobs.urgency END
-                   RETURNING id";
+        // The waiting twin takes on the newer request, unless that would put a person's behind the night's.
+        let newer = |column| {
+            format!(
+                "{column} = CASE WHEN excluded.lane = 'batch' AND jobs.lane <> 'batch' THEN jobs.{column} ELSE excluded.{column} END"
+            )
+        };
+        let taken = ["payload", "lane", "urgency", "run_at", "attempts", "max_attempts"]
+            .map(newer)
+            .join(", ");
+        let sql = &format!(
+            "INSERT INTO jobs (id, project_id, repository_id, kind, payload, lane, urgency,
+                 serial_key, max_attempts, state, run_at, created_at)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'queued', {{now}} + $10, {{now}})
+             ON CONFLICT (serial_key, state) WHERE serial_key IS NOT NULL AND state IN ('queued', 'running')
+             DO UPDATE SET {taken} RETURNING id"
+        );
         let args = args![
             &JobId::generate(),
             &job.project,
@@ -75,6 +87,7 @@ impl Db {
             urgency,
             job.serial_key.as_ref(),
             job.max_attempts,
+            job.delay,
         ];
         self.row(sql, args).await?.ok_or(sqlx::Error::RowNotFound)?.id("id")
     }

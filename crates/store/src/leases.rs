@@ -16,7 +16,7 @@ const LONGEST_BACKOFF: Duration = Duration::from_secs(3600);
 pub struct LeaseRequest {
     pub worker: String,
     pub kinds: Vec<String>,
-    /// Take only these repositories' jobs.
+    /// Take only these repositories' jobs; otherwise, all but local folders'.
     pub repositories: Option<Vec<RepositoryId>>,
     pub length: Duration,
 }
@@ -29,10 +29,13 @@ impl Store {
     /// Takes the most urgent job that is due, in one atomic statement. This counts as an attempt.
     pub async fn lease(&self, request: &LeaseRequest) -> Result<Option<(Job, Lease)>> {
         let mut args = args![&request.worker, request.length];
-        let mut wanted = any_of("kind", &request.kinds, &mut args);
-        if let Some(repositories) = &request.repositories {
-            wanted = format!("{wanted} AND {}", any_of("repository_id", repositories, &mut args));
-        }
+        let kinds = any_of("kind", &request.kinds, &mut args);
+        let repositories = match &request.repositories {
+            Some(repositories) => any_of("repository_id", repositories, &mut args),
+            // The same path on another machine is another folder.
+            None => "NOT EXISTS (SELECT 1 FROM repositories AS r WHERE r.id = repository_id AND r.kind = 'folder')".to_owned(),
+        };
+        let wanted = format!("{kinds} AND {repositories}");
         let sql = format!(
             "UPDATE jobs SET state = 'running', attempts = attempts + 1, lease_token = lease_token + 1,
                  worker = $1, lease_expires_at = {{now}} + $2

@@ -14,6 +14,8 @@ mod migrate;
 mod remediations;
 mod repositories;
 mod scans;
+mod schedules;
+mod workers;
 
 use nightmend_core::candidate::Refusal;
 use nightmend_core::manifest::BrokenSeal;
@@ -23,6 +25,7 @@ pub use candidates::{Attempt, CodefixRecord};
 pub use db::Store;
 pub use leases::{Finished, LeaseRequest};
 pub use scans::{ScanSummary, TriageRecord};
+pub use workers::WorkerStatus;
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {

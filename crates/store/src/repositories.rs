@@ -3,7 +3,7 @@
 use nightmend_core::ids::{ProjectId, RepositoryId};
 use nightmend_core::target::{Repository, Target};
 
-use crate::db::Row;
+use crate::db::{Db, Row};
 use crate::{Result, Store, StoreError};
 
 impl Store {
@@ -14,17 +14,52 @@ impl Store {
 
     /// Adding a repository twice changes nothing.
     pub async fn add_repository(&self, repository: &Repository) -> Result<()> {
-        let sql = "INSERT INTO repositories (id, project_id, kind, location, created_at)
-                   VALUES ($1, $2, $3, $4, {now}) ON CONFLICT DO NOTHING";
-        let Repository { id, project, target } = repository;
-        let args = args![id, project, target.kind.as_str(), &target.location];
-        self.connection().await?.execute(sql, args).await.map(drop)
+        self.connection().await?.add_repository(repository).await
+    }
+
+    /// Puts all of these on their projects' schedules, and returns how many were not there already.
+    pub async fn enrol(&self, repositories: &[Repository]) -> Result<usize> {
+        let (mut db, mut added) = (self.transaction().await?, 0);
+        for repository in repositories {
+            db.add_repository(repository).await?;
+            added += db.set_enrolled(repository, true).await?;
+        }
+        db.commit().await.map(|()| added as usize)
+    }
+
+    pub async fn withdraw(&self, repository: &Repository) -> Result<()> {
+        match self.connection().await?.set_enrolled(repository, false).await? {
+            0 => Err(StoreError::not_found("added repository", &repository.target.location)),
+            _ => Ok(()),
+        }
+    }
+
+    pub async fn enrolled(&self, project: &ProjectId) -> Result<Vec<Repository>> {
+        let sql =
+            "SELECT * FROM repositories WHERE project_id = $1 AND enrolled = 1 ORDER BY location";
+        self.connection().await?.rows(sql, args![project]).await?.iter().map(read).collect()
     }
 
     pub async fn repository(&self, project: &ProjectId, id: &RepositoryId) -> Result<Repository> {
         let sql = "SELECT * FROM repositories WHERE project_id = $1 AND id = $2";
         let row = self.connection().await?.row(sql, args![project, id]).await?;
         read(&row.ok_or_else(|| StoreError::not_found("repository", id))?)
+    }
+}
+
+impl Db {
+    async fn add_repository(&mut self, repository: &Repository) -> Result<()> {
+        let sql = "INSERT INTO repositories (id, project_id, kind, location, created_at)
+                   VALUES ($1, $2, $3, $4, {now}) ON CONFLICT DO NOTHING";
+        let Repository { id, project, target } = repository;
+        self.execute(sql, args![id, project, target.kind.as_str(), &target.location])
+            .await
+            .map(drop)
+    }
+
+    async fn set_enrolled(&mut self, repository: &Repository, enrolled: bool) -> Result<u64> {
+        let sql = "UPDATE repositories SET enrolled = $2 WHERE id = $1 AND enrolled <> $2";
+        self.execute(sql, args![&repository.id, enrolled]).await
     }
 }
 

@@ -30,6 +30,7 @@ macro_rules! on_both_databases {
 mod leases;
 mod results;
 mod sandbox;
+mod schedules;
 mod worker;
 
 const LONG: Duration = Duration::from_secs(600);
@@ -47,7 +48,7 @@ impl Db {
         let store = opened.unwrap().remove(0);
         let repository = Repository::new(
             &ProjectId::default(),
-            Target { kind: TargetKind::Folder, location: "/app".into() },
+            Target { kind: TargetKind::Url, location: "https://git.example/app".into() },
         );
         store.add_repository(&repository).await.unwrap();
         Self { url, store, repository }

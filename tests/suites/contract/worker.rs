@@ -54,6 +54,7 @@ impl Running {
             concurrency: 2,
             lease: Duration::from_secs(12),
             first_backoff: Duration::ZERO,
+            drain: Duration::ZERO,
             repositories: None,
         };
         let worker = Worker::new(db.store.clone(), signals.clone(), options)

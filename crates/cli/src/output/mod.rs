@@ -61,12 +61,23 @@ pub fn error(line: &str) {
     let _ = writeln!(anstream::stderr(), "{} {}", paint("nightmend:", BAD.bold()), printable(line));
 }
 
+/// What a command did.
+pub fn message(invocation: &Invocation, message: &str) -> Result<Exit> {
+    say(invocation, message, serde_json::json!({"message": message}))
+}
+
 /// What a command did to a candidate.
 pub fn outcome(invocation: &Invocation, candidate: &Candidate, message: &str) -> Result<Exit> {
+    say(
+        invocation,
+        message,
+        serde_json::json!({"id": candidate.id, "state": candidate.state, "message": message}),
+    )
+}
+
+fn say(invocation: &Invocation, message: &str, as_json: serde_json::Value) -> Result<Exit> {
     match invocation.format {
-        Format::Json => json(
-            &serde_json::json!({"id": candidate.id, "state": candidate.state, "message": message}),
-        )?,
+        Format::Json => json(&as_json)?,
         Format::Table => print(&format!("{}\n", printable(message)))?,
     }
     Ok(Exit::Done)

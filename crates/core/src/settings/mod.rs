@@ -28,6 +28,7 @@ macro_rules! section {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
+    pub database: Database,
     pub feeds: Feeds,
     pub limits: Limits,
     pub sandbox: SandboxSettings,
@@ -35,6 +36,11 @@ pub struct Settings {
     pub toolchains: Toolchains,
     pub queue: QueueSettings,
 }
+
+section!(Database {
+    /// PostgreSQL, in place of the SQLite file in nightmend's home.
+    url: Option<String> = None,
+});
 
 section!(Feeds {
     /// Read advisories from this folder, and download nothing.
@@ -88,6 +94,9 @@ section!(QueueSettings {
     retry_seconds: u64 = 2,
     /// Jobs run at once by one process; 0 means one for every two cores.
     concurrency: usize = 0,
+    /// How long a stopping worker lets its jobs finish before it hands them back.
+    drain_seconds: u64 = 20,
+    keep_days: u32 = 30,
 });
 
 pub const MB: u64 = 1024 * 1024;

@@ -1,0 +1,84 @@
+//! Schedules, and enqueueing each of their slots exactly once.
+
+use std::time::Duration;
+
+use nightmend_core::ids::ProjectId;
+use nightmend_core::job::NewJob;
+use nightmend_core::schedule::Schedule;
+use nightmend_core::time::Millis;
+
+use crate::{Result, Store, StoreError};
+
+impl Store {
+    /// Adds a schedule, or replaces the project's one of the same name.
+    pub async fn set_schedule(&self, schedule: &Schedule) -> Result<()> {
+        // Replacing one keeps its last slot, so that a night that is due is neither lost nor repeated.
+        let sql =
+            "INSERT INTO schedules (project_id, name, cron, time_zone, window_minutes, last_slot)
+                   VALUES ($1, $2, $3, $4, $5, $6)
+                   ON CONFLICT (project_id, name) DO UPDATE SET cron = excluded.cron,
+                       time_zone = excluded.time_zone, window_minutes = excluded.window_minutes";
+        let Schedule { project, name, cron, time_zone, window_minutes, last_slot } = schedule;
+        self.connection()
+            .await?
+            .execute(sql, args![project, name, cron, time_zone, *window_minutes, *last_slot])
+            .await
+            .map(drop)
+    }
+
+    pub async fn remove_schedule(&self, project: &ProjectId, name: &str) -> Result<()> {
+        let sql = "DELETE FROM schedules WHERE project_id = $1 AND name = $2";
+        match self.connection().await?.execute(sql, args![project, name]).await? {
+            0 => Err(StoreError::not_found("schedule", name)),
+            _ => Ok(()),
+        }
+    }
+
+    /// One project's, or everyone's.
+    pub async fn schedules(&self, project: Option<&ProjectId>) -> Result<Vec<Schedule>> {
+        let sql = "SELECT * FROM schedules WHERE project_id = COALESCE($1, project_id) ORDER BY project_id, name";
+        let rows = self.connection().await?.rows(sql, args![project]).await?;
+        rows.iter()
+            .map(|row| {
+                Ok(Schedule {
+                    project: row.id("project_id")?,
+                    name: row.get("name")?,
+                    cron: row.get("cron")?,
+                    time_zone: row.get("time_zone")?,
+                    window_minutes: row.count("window_minutes")?,
+                    last_slot: row.get("last_slot")?,
+                })
+            })
+            .collect()
+    }
+
+    /// Claims a slot and enqueues its jobs together. Returns false if another scheduler was first.
+    pub async fn enqueue_slot(
+        &self,
+        schedule: &Schedule,
+        slot: Millis,
+        jobs: &[NewJob],
+    ) -> Result<bool> {
+        let mut db = self.transaction().await?;
+        let sql = "UPDATE schedules SET last_slot = $3 WHERE project_id = $1 AND name = $2 AND last_slot < $3";
+        if db.execute(sql, args![&schedule.project, &schedule.name, slot]).await? == 0 {
+            return Ok(false);
+        }
+        for job in jobs {
+            db.enqueue(job).await?;
+        }
+        db.commit().await.map(|()| true)
+    }
+
+    /// Drops finished jobs with their events, uploads, and silent workers, once they are this old.
+    pub async fn prune(&self, age: Duration) -> Result<()> {
+        let mut db = self.connection().await?;
+        for (table, time) in
+            [("jobs", "finished_at"), ("artifacts", "created_at"), ("workers", "seen_at")]
+        {
+            db.execute(&format!("DELETE FROM {table} WHERE {time} <= {{now}} - $1"), args![age])
+                .await?;
+        }
+        Ok(())
+    }
+}

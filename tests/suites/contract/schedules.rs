@@ -1,0 +1,95 @@
+use std::time::Duration;
+
+use nightmend_core::job::{Lane, NewJob, Triage};
+use nightmend_core::schedule::Schedule;
+use nightmend_core::target::{Repository, Target, TargetKind};
+use nightmend_queue::Scheduler;
+use serde_json::json;
+
+use super::{Db, LONG};
+
+on_both_databases!(
+    two_schedulers_enqueue_a_slot_once,
+    the_night_does_not_delay_a_person,
+    pruning_spares_unfinished_jobs,
+    a_folder_is_left_to_the_machine_that_has_it,
+);
+
+const DAY: i64 = 24 * 3600 * 1000;
+
+impl Db {
+    async fn nightly(&self, window_minutes: u32) -> Scheduler {
+        let (project, cron, time_zone) =
+            (self.repository.project.clone(), "0 2 * * *".into(), "UTC".into());
+        self.store
+            .set_schedule(&Schedule {
+                project,
+                name: "nightly".into(),
+                cron,
+                time_zone,
+                window_minutes,
+                last_slot: 0,
+            })
+            .await
+            .unwrap();
+        self.store.enrol(std::slice::from_ref(&self.repository)).await.unwrap();
+        // With no serial key, nothing but the slot itself stops a second job.
+        let job_for = |repository: &Repository| {
+            NewJob::for_repository(repository, &Triage::default(), Lane::Batch)
+        };
+        Scheduler { store: self.store.clone(), job_for, retention: LONG }
+    }
+
+    async fn job_count(&self) -> usize {
+        self.store.recent_jobs(&self.repository.project, 100).await.unwrap().len()
+    }
+}
+
+async fn two_schedulers_enqueue_a_slot_once(db: Db) {
+    let scheduler = db.nightly(0).await;
+    for (now, jobs) in [(5 * DAY, 1), (5 * DAY + 1, 1), (6 * DAY, 2)] {
+        futures_util::future::try_join_all([(); 4].map(|()| scheduler.tick(now))).await.unwrap();
+        assert_eq!(db.job_count().await, jobs);
+    }
+    db.store.withdraw(&db.repository).await.unwrap();
+    scheduler.tick(7 * DAY).await.unwrap();
+    assert_eq!(db.job_count().await, 2);
+}
+
+async fn the_night_does_not_delay_a_person(db: Db) {
+    let job_for =
+        |repository: &Repository| NewJob::triage(repository, &Triage::default(), Lane::Batch);
+    let scheduler = Scheduler { job_for, ..db.nightly(1_000_000).await };
+    scheduler.tick(DAY).await.unwrap();
+    assert!(db.lease_for(LONG).await.is_none());
+    db.store
+        .enqueue(&NewJob::triage(&db.repository, &Triage { retry: true }, Lane::Interactive))
+        .await
+        .unwrap();
+    scheduler.tick(2 * DAY).await.unwrap();
+    let (job, _) = db.lease_for(LONG).await.unwrap();
+    assert_eq!((job.lane, job.payload), (Lane::Interactive, json!({"retry": true})));
+}
+
+async fn pruning_spares_unfinished_jobs(db: Db) {
+    let (_, finished) = db.leased().await;
+    db.store.finish(&finished, &json!(null)).await.unwrap();
+    db.leased().await;
+    for (age, left) in [(LONG, 2), (Duration::ZERO, 1)] {
+        db.store.prune(age).await.unwrap();
+        assert_eq!(db.job_count().await, left);
+    }
+}
+
+async fn a_folder_is_left_to_the_machine_that_has_it(db: Db) {
+    let folder = Repository::new(
+        &db.repository.project,
+        Target { kind: TargetKind::Folder, location: "/app".into() },
+    );
+    db.store.add_repository(&folder).await.unwrap();
+    db.store
+        .enqueue(&NewJob::triage(&folder, &Triage::default(), Lane::Interactive))
+        .await
+        .unwrap();
+    assert!(db.lease_for(LONG).await.is_none());
+}
