@@ -16,12 +16,14 @@ CREATE TABLE repositories (
     enrolled BIGINT NOT NULL DEFAULT 0,
     created_at BIGINT NOT NULL
 );
-CREATE INDEX repositories_by_project ON repositories (project_id, id);
+CREATE INDEX repositories_by_project ON repositories (project_id, location);
 
 CREATE TABLE jobs (
     id TEXT PRIMARY KEY,
     project_id TEXT NOT NULL REFERENCES projects (id),
     repository_id TEXT REFERENCES repositories (id) ON DELETE CASCADE,
+    -- The repository's location, so that lists and notices need no join.
+    target TEXT,
     kind TEXT NOT NULL,
     payload TEXT NOT NULL,
     lane TEXT NOT NULL,
@@ -36,17 +38,55 @@ CREATE TABLE jobs (
     lease_token BIGINT NOT NULL DEFAULT 0,
     worker TEXT,
     lease_expires_at BIGINT,
+    -- When its id last went to the broker.
+    offered_at BIGINT,
+    -- How many of its leases have run out.
+    crashes BIGINT NOT NULL DEFAULT 0,
+    -- The last lease under which it had a worker to itself.
+    isolated_token BIGINT,
+    traceparent TEXT NOT NULL,
     event_count BIGINT NOT NULL DEFAULT 0,
     result TEXT,
     error TEXT,
     created_at BIGINT NOT NULL,
     finished_at BIGINT
-);
-CREATE INDEX jobs_waiting ON jobs (urgency, id) WHERE state = 'queued';
+) {vacuum_often};
+CREATE INDEX jobs_by_project ON jobs (project_id, id);
+CREATE INDEX jobs_waiting ON jobs (project_id, urgency, id) WHERE state = 'queued';
+CREATE INDEX jobs_offered ON jobs (offered_at) WHERE offered_at IS NOT NULL;
 CREATE INDEX jobs_leased ON jobs (lease_expires_at) WHERE state = 'running';
 CREATE INDEX jobs_by_repository ON jobs (repository_id, id) WHERE repository_id IS NOT NULL;
 CREATE UNIQUE INDEX jobs_one_of_each ON jobs (serial_key, state)
     WHERE serial_key IS NOT NULL AND state IN ('queued', 'running');
+
+CREATE TABLE idempotency_keys (
+    project_id TEXT NOT NULL,
+    key_sha256 TEXT NOT NULL,
+    request_sha256 TEXT NOT NULL,
+    job_id TEXT REFERENCES jobs (id) ON DELETE CASCADE,
+    PRIMARY KEY (project_id, key_sha256)
+);
+CREATE INDEX idempotency_keys_by_job ON idempotency_keys (job_id);
+
+CREATE TABLE decision_requests (
+    id TEXT PRIMARY KEY,
+    project_id TEXT NOT NULL,
+    job_id TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
+    -- `open`, `answered`, or `withdrawn` because its job was cancelled.
+    state TEXT NOT NULL,
+    document TEXT NOT NULL
+);
+CREATE INDEX decision_requests_by_job ON decision_requests (job_id);
+CREATE INDEX decision_requests_open ON decision_requests (project_id, id) WHERE state = 'open';
+
+-- Notices not yet sent. Each `due` is when to try that way next, and null once it is done.
+CREATE TABLE outbox (
+    id TEXT PRIMARY KEY,
+    document TEXT NOT NULL,
+    broker_due BIGINT,
+    webhook_due BIGINT,
+    created_at BIGINT NOT NULL
+) {vacuum_often};
 
 CREATE TABLE events (
     job_id TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
@@ -110,6 +150,7 @@ CREATE TABLE findings (
     closed_at BIGINT,
     PRIMARY KEY (repository_id, fingerprint)
 );
+CREATE INDEX findings_by_project ON findings (project_id, repository_id, fingerprint) WHERE state = 'seen';
 
 CREATE TABLE remediations (
     id TEXT PRIMARY KEY,
@@ -135,7 +176,7 @@ CREATE TABLE candidates (
     created_at BIGINT NOT NULL
 );
 CREATE INDEX candidates_by_repository ON candidates (repository_id, slot);
-CREATE INDEX candidates_by_state ON candidates (project_id, state);
+CREATE INDEX candidates_by_state ON candidates (project_id, state, created_at, id);
 
 -- The newest try at each slot, so that unchanged work is not done again.
 CREATE TABLE attempts (
@@ -193,3 +234,42 @@ CREATE TABLE workers (
     concurrency BIGINT NOT NULL,
     seen_at BIGINT NOT NULL
 );
+
+-- When each rate-limited thing may next be done.
+CREATE TABLE turns (
+    name TEXT PRIMARY KEY,
+    next_at BIGINT NOT NULL
+);
+
+-- What one process makes for the whole fleet, such as an advisory index.
+CREATE TABLE shared_files (
+    name TEXT PRIMARY KEY,
+    sha256 TEXT NOT NULL,
+    parts BIGINT NOT NULL,
+    document TEXT NOT NULL,
+    updated_at BIGINT NOT NULL
+);
+
+CREATE TABLE shared_file_parts (
+    name TEXT NOT NULL,
+    sha256 TEXT NOT NULL,
+    number BIGINT NOT NULL,
+    content BYTEA NOT NULL,
+    PRIMARY KEY (name, sha256, number)
+);
+
+CREATE TABLE tokens (
+    id TEXT PRIMARY KEY,
+    secret_sha256 TEXT NOT NULL UNIQUE,
+    document TEXT NOT NULL
+);
+
+CREATE TABLE audit_log (
+    id TEXT PRIMARY KEY,
+    project_id TEXT,
+    actor TEXT NOT NULL,
+    action TEXT NOT NULL,
+    subject TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX audit_log_by_project ON audit_log (project_id, id);

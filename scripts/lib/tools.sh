@@ -8,7 +8,8 @@ managers() { grep -rhoP 'requirements: "\K[^"]+' "$root/crates/ecosystems/src/py
 
 fill_tools() {
   local pip=(python3 -m pip --quiet --disable-pip-version-check) line words runner
-  "${pip[@]}" install --root-user-action ignore --target "$1/python" "$(managers | grep ^uv)" ruff==0.14.0 mypy==1.18.2
+  "${pip[@]}" install --root-user-action ignore --target "$1/python" "$(managers | grep ^uv)" ruff==0.14.0 mypy==1.18.2 \
+    pika==1.3.2 'psycopg[binary]==3.2.10'
   while read -r line; do
     read -ra words <<<"$line"
     "${pip[@]}" download --only-binary :all: --dest "$1/wheels" "${words[@]}"
@@ -29,4 +30,5 @@ need_tools() {
     touch "$tools/ready"
   fi
   export PATH=$tools/python/bin:$PATH NIGHTMEND_TEST_WHEELS=$tools/wheels NIGHTMEND_TEST_RUNNERS=$tools/node
+  export NIGHTMEND_TEST_PYTHONPATH=$tools/python
 }

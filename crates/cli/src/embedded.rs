@@ -13,7 +13,7 @@ use nightmend_core::stage::{DISK_FULL, Fault};
 use nightmend_core::target::Repository;
 use nightmend_core::time;
 use nightmend_jobs::Engine;
-use nightmend_queue::{Signals, Worker, WorkerOptions};
+use nightmend_queue::{Links, Worker, WorkerOptions};
 use nightmend_store::Store;
 
 use crate::invocation::{INTERRUPTED, Invocation};
@@ -51,9 +51,9 @@ pub async fn work(
         repositories: Some(requests.iter().map(|(repository, _)| repository.id.clone()).collect()),
         ..WorkerOptions::new(&presence.name, &invocation.settings.queue)
     };
-    let (signals, shutdown) = (Signals::default(), invocation.interrupted.child_token());
-    let mut listener = signals.listen();
-    let worker = nightmend_jobs::register(Worker::new(store.clone(), signals, options), engine);
+    let (links, shutdown) = (Links::default(), invocation.interrupted.child_token());
+    let mut listener = links.events.listen();
+    let worker = nightmend_jobs::register(Worker::new(store.clone(), links, options), engine);
     let mut worker = tokio::spawn(worker.run(shutdown.clone()));
     let follow = async {
         while watches.iter().any(|watch| !watch.ended) {

@@ -11,13 +11,17 @@ use nightmend_core::ids::ProjectId;
 use nightmend_core::settings::Settings;
 use nightmend_core::stage::Fault;
 use nightmend_core::target::Repository;
-use nightmend_core::text::Text;
+use nightmend_core::text::{Text, one_line};
 use nightmend_jobs::Engine;
+use nightmend_queue::Links;
+use nightmend_server::Api;
 use nightmend_store::Store;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use crate::arguments::{Format, Global};
+use crate::client::Client;
+use crate::output;
 
 pub const INTERRUPTED: &str =
     "interrupted; nothing is lost, and the same command carries on from here";
@@ -26,6 +30,9 @@ pub struct Invocation {
     pub home: PathBuf,
     pub settings: Settings,
     pub project: ProjectId,
+    /// As given. Only a token can have several.
+    pub named_projects: Vec<ProjectId>,
+    pub server: Option<String>,
     pub format: Format,
     pub interrupted: CancellationToken,
     /// Whether there is stored state that an interrupted command should get to put in order.
@@ -42,11 +49,6 @@ impl Invocation {
             .or(settings.feeds.folder)
             .filter(|folder| !folder.as_os_str().is_empty());
         settings.feeds.folder = folder.map(std::path::absolute).transpose()?;
-        let plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-        ensure!(
-            (1..=64).contains(&global.project.len()) && global.project.chars().all(plain),
-            "a project's id is up to 64 letters, digits, dots and dashes"
-        );
         let interrupted = CancellationToken::new();
         for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
             let (mut signal, interrupted) = (signal(kind)?, interrupted.clone());
@@ -58,7 +60,9 @@ impl Invocation {
         Ok(Self {
             home,
             settings,
-            project: global.project.as_str().into(),
+            project: global.project.first().cloned().unwrap_or_default(),
+            named_projects: global.project.clone(),
+            server: global.server.clone().filter(|server| !server.is_empty()),
             format: global.format,
             interrupted,
             stateful: false.into(),
@@ -66,15 +70,41 @@ impl Invocation {
     }
 
     pub fn engine(&self) -> Result<Arc<Engine>> {
-        self.engine_with(self.settings.clone())
+        self.engine_with(self.settings.clone()).map(Arc::new)
     }
 
-    pub fn engine_with(&self, settings: Settings) -> Result<Arc<Engine>> {
+    pub fn engine_with(&self, settings: Settings) -> Result<Engine> {
         create_private(&self.home)?;
-        Ok(Arc::new(Engine::new(settings, &self.home.join("cache"), &std::env::current_exe()?)))
+        Ok(Engine::new(settings, &self.home.join("cache"), &std::env::current_exe()?))
+    }
+
+    /// `actor` is who decides, if not the user's account. A server knows them by their token instead.
+    pub async fn client_for(&self, actor: Option<&str>) -> Result<Client> {
+        if let Some(server) = &self.server {
+            ensure!(
+                actor.is_none(),
+                "with --server the token says who decides, so leave --actor out"
+            );
+            return Client::over_http(server, &self.project);
+        }
+        // A command is gone too soon to signal anyone; the others find its changes by looking.
+        let api = Api {
+            store: self.store().await?,
+            links: Links::default(),
+            git: Arc::new(self.settings.git.clone()),
+        };
+        Ok(Client::in_process(api, &actor_name(actor), &self.project))
+    }
+
+    pub async fn client(&self) -> Result<Client> {
+        self.client_for(None).await
     }
 
     pub async fn store(&self) -> Result<Store> {
+        ensure!(
+            self.server.is_none(),
+            "this command works on this machine, not through a server; leave out --server and NIGHTMEND_SERVER"
+        );
         create_private(&self.home)?;
         self.stateful.store(true, Ordering::Relaxed);
         let path = self.home.join("nightmend.db");
@@ -90,8 +120,18 @@ impl Invocation {
                 .await
                 .with_context(|| format!("cannot open {}", path.display()))?,
         };
-        store.add_project(&self.project).await?;
+        for project in &self.named_projects {
+            store.acting_as(&actor_name(None)).add_project(project).await?;
+        }
         Ok(store)
+    }
+
+    /// The beginning of a command that reaches the same records as this one.
+    pub fn program(&self) -> String {
+        let server =
+            self.server.iter().map(|server| format!(" --server {}", output::quoted(server)));
+        let project = self.named_projects.first().map(|project| format!(" --project {project}"));
+        [output::program()].into_iter().chain(server).chain(project).collect()
     }
 
     pub fn grace(&self) -> Duration {
@@ -105,6 +145,14 @@ impl Invocation {
             .map(|given| Ok(Repository::new(&self.project, nightmend_git::parse_target(given)?)))
             .collect()
     }
+}
+
+/// The name given, or else the user's account.
+pub fn actor_name(given: Option<&str>) -> String {
+    let uid = nix::unistd::getuid();
+    let given = given.map(|name| one_line(name, 100)).filter(|name| !name.is_empty());
+    let account = || Some(nix::unistd::User::from_uid(uid).ok()??.name);
+    given.or_else(account).unwrap_or_else(|| format!("uid {uid}"))
 }
 
 fn home() -> Result<PathBuf> {

@@ -1,6 +1,7 @@
 //! The `nightmend` command: parses, wires and prints.
 
 mod arguments;
+mod client;
 mod commands;
 mod embedded;
 mod invocation;
@@ -12,6 +13,7 @@ use clap::Parser;
 use nightmend_core::text::one_line;
 
 use arguments::{Cli, Command};
+use commands::roles::{Roles, play};
 use invocation::Invocation;
 
 /// The exit codes that scripts rely on.
@@ -38,7 +40,10 @@ fn start(cli: Cli) -> anyhow::Result<Exit> {
     // SAFETY: no other thread has started yet.
     unsafe { nightmend_git::set_network_timeouts()? };
     // A signal is how a role is meant to end, and its log is all that it prints.
-    let is_role = matches!(cli.command, Command::Scheduler | Command::Worker { .. });
+    let is_role = matches!(
+        cli.command,
+        Command::Serve { .. } | Command::Api(_) | Command::Scheduler(_) | Command::Worker { .. }
+    );
     let level = std::env::var("NIGHTMEND_LOG")
         .ok()
         .and_then(|level| level.parse().ok())
@@ -46,6 +51,10 @@ fn start(cli: Cli) -> anyhow::Result<Exit> {
     tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).init();
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
+        anyhow::ensure!(
+            cli.global.project.len() < 2 || matches!(cli.command, Command::Token(_)),
+            "only `token create` takes several projects; give --project one"
+        );
         let invocation = Invocation::new(&cli.global)?;
         let work = dispatch(&invocation, cli.command);
         tokio::pin!(work);
@@ -79,14 +88,28 @@ async fn dispatch(invocation: &Invocation, command: Command) -> anyhow::Result<E
         Command::Reject(decision) => commands::decide::reject(invocation, &decision).await,
         Command::Rollback(decision) => commands::decide::rollback(invocation, &decision).await,
         Command::Doctor => commands::doctor::doctor(invocation).await,
-        Command::Repo(command) => commands::fleet::repo(invocation, command).await,
-        Command::Schedule(command) => commands::fleet::schedule(invocation, command).await,
-        Command::Jobs { limit, cancel } => commands::fleet::jobs(invocation, limit, cancel).await,
-        Command::Workers => commands::fleet::workers(invocation).await,
+        Command::Repo(command) => commands::repo::repo(invocation, command).await,
+        Command::Schedule(command) => commands::schedule::schedule(invocation, command).await,
+        Command::Jobs(arguments) => commands::jobs::jobs(invocation, arguments).await,
+        Command::Requests => commands::jobs::requests(invocation).await,
+        Command::Answer { id, choice, note } => {
+            commands::jobs::answer(invocation, &id, choice, note).await
+        }
+        Command::Workers => commands::jobs::workers(invocation).await,
+        Command::Token(command) => commands::access::token(invocation, command).await,
+        Command::Audit { limit } => commands::access::audit(invocation, limit).await,
         Command::Migrate => commands::roles::migrate(invocation).await,
-        Command::Scheduler => commands::roles::scheduler(invocation).await,
-        Command::Worker { kinds, concurrency } => {
-            commands::roles::worker(invocation, &kinds, concurrency).await
+        Command::Serve { listen, work } => {
+            play(invocation, Roles { api: true, scheduler: true, worker: Some(work) }, listen).await
+        }
+        Command::Api(listen) => {
+            play(invocation, Roles { api: true, ..Roles::default() }, listen).await
+        }
+        Command::Scheduler(listen) => {
+            play(invocation, Roles { scheduler: true, ..Roles::default() }, listen).await
+        }
+        Command::Worker { listen, work } => {
+            play(invocation, Roles { worker: Some(work), ..Roles::default() }, listen).await
         }
     }
 }

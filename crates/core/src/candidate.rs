@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::gate::{Gate, Verdict};
 use crate::ids::{CandidateId, Fingerprint, ProjectId, RemediationId, RepositoryId, TreeId};
@@ -44,7 +45,7 @@ word_enum! {
 word_enum! { Decision { Approve = "approve", Reject = "reject", Rollback = "rollback" } }
 
 /// One file that a patch touches. The hashes are git blob ids; `None` means absent.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct FileChange {
     pub path: String,
     pub before: Option<String>,
@@ -54,7 +55,7 @@ pub struct FileChange {
 }
 
 /// A package whose locked versions differ between the base and the candidate.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Move {
     pub package: String,
     pub from: Vec<String>,
@@ -66,7 +67,7 @@ pub struct Move {
 }
 
 /// An upgrade that the candidate lacks, wholly or in part.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct LeftOut {
     pub remediation: RemediationId,
     pub package: String,
@@ -82,7 +83,7 @@ impl std::fmt::Display for LeftOut {
 }
 
 /// A patch with the results of its gates.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Checked {
     pub base: TreeId,
     pub revision: TreeId,
@@ -100,7 +101,7 @@ pub struct Checked {
     pub toolchain: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Candidate {
     pub id: CandidateId,
     pub project: ProjectId,
@@ -111,6 +112,7 @@ pub struct Candidate {
     pub slot: String,
     pub base_commit: Option<String>,
     /// The folder of advisories that it was checked against, if they were not downloaded.
+    #[schema(value_type = Option<String>)]
     pub advisories: Option<std::path::PathBuf>,
     pub remediations: Vec<RemediationId>,
     pub left_out: Vec<LeftOut>,
@@ -121,11 +123,27 @@ pub struct Candidate {
     pub created_at: Millis,
 }
 
+/// What a list or a notice says of a candidate.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct CandidateSummary {
+    pub id: CandidateId,
+    pub repository: RepositoryId,
+    /// The repository's URL or folder.
+    pub target: String,
+    pub state: CandidateState,
+    pub title: String,
+    pub verdict: Verdict,
+    pub reason: String,
+    pub base: TreeId,
+    pub patch_sha256: String,
+    pub created_at: Millis,
+}
+
 /// The files of an approval package, by name.
 pub type PackageFiles = BTreeMap<String, Vec<u8>>;
 
 /// A stored decision by a named person or policy on one exact candidate.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Approval {
     pub candidate: CandidateId,
     pub decision: Decision,
@@ -166,6 +184,21 @@ pub enum Refusal {
 }
 
 impl Candidate {
+    pub fn summary(&self, target: String) -> CandidateSummary {
+        CandidateSummary {
+            id: self.id.clone(),
+            repository: self.repository.clone(),
+            target,
+            state: self.state,
+            title: self.title.clone(),
+            verdict: self.checked.verdict,
+            reason: self.checked.reason.clone(),
+            base: self.checked.base.clone(),
+            patch_sha256: self.checked.patch_sha256.clone(),
+            created_at: self.created_at,
+        }
+    }
+
     /// The state that a decision leads to, if it is allowed.
     pub fn state_after(&self, approval: &Approval) -> Result<CandidateState, Refusal> {
         let checked = &self.checked;

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use utoipa::ToSchema;
 
 use crate::ids::JobId;
 use crate::time::Millis;
@@ -10,6 +11,8 @@ word_enum! {
     /// From `triage_phase` on, the names and payloads are those of CypherFix's WebSockets.
     EventKind {
         Retrying = "retrying",
+        Parked = "parked",
+        Resumed = "resumed",
         TriagePhase = "triage_phase",
         TriageFinding = "triage_finding",
         TriageComplete = "triage_complete",
@@ -28,7 +31,7 @@ word_enum! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Event {
     #[serde(rename = "type")]
     pub kind: EventKind,
@@ -59,7 +62,7 @@ impl Event {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct StoredEvent {
     pub job: JobId,
     /// Counts from 1 within the job.

@@ -1,6 +1,7 @@
 //! What scanners report.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::ids::Fingerprint;
 use crate::package::{LockedPackage, PackageVersion};
@@ -32,7 +33,7 @@ word_enum! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Finding {
     pub fingerprint: Fingerprint,
     pub kind: FindingKind,

@@ -1,6 +1,7 @@
 //! Gates, and the verdict that follows from them alone.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::text::{head_and_tail, one_line, printable};
 
@@ -30,7 +31,7 @@ word_enum! {
 }
 
 /// How the command behind a gate went.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct RunSummary {
     pub returncode: Option<i32>,
     pub timed_out: bool,
@@ -40,7 +41,7 @@ pub struct RunSummary {
     pub skipped_count: usize,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Gate {
     pub name: GateName,
     pub outcome: Outcome,

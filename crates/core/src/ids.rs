@@ -11,6 +11,9 @@ string_id! {
     Fingerprint,
     RemediationId,
     CandidateId,
+    /// A decision request.
+    RequestId,
+    TokenId,
     /// A git tree hash: a base, or a candidate's revision.
     TreeId,
 }
@@ -18,6 +21,24 @@ string_id! {
 impl Default for ProjectId {
     fn default() -> Self {
         "default".into()
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "a project's id is up to 64 letters, digits, dots and dashes, and starts with a letter or digit"
+)]
+pub struct BadProjectId;
+
+impl std::str::FromStr for ProjectId {
+    type Err = BadProjectId;
+
+    fn from_str(id: &str) -> Result<Self, BadProjectId> {
+        let plain = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+        let starts_well = id.starts_with(|c: char| c.is_ascii_alphanumeric());
+        (starts_well && id.len() <= 64 && id.chars().all(plain))
+            .then(|| id.into())
+            .ok_or(BadProjectId)
     }
 }
 
@@ -35,9 +56,15 @@ impl JobId {
     }
 }
 
-impl CandidateId {
-    /// Short enough to type.
-    pub fn generate() -> Self {
-        short_key([uuid::Uuid::new_v4().as_bytes()])[..12].into()
-    }
+/// Random ids that are short enough to type.
+macro_rules! typeable {
+    ($($name:ident),+) => {$(
+        impl $name {
+            pub fn generate() -> Self {
+                short_key([uuid::Uuid::new_v4().as_bytes()])[..12].into()
+            }
+        }
+    )+};
 }
+
+typeable!(CandidateId, RequestId, TokenId);

@@ -3,15 +3,20 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::ids::{CandidateId, Fingerprint, JobId, ProjectId, RemediationId, RepositoryId, TreeId};
+use crate::question::Question;
 use crate::target::Repository;
 use crate::time::Millis;
+use crate::trace::TraceParent;
 
 word_enum! {
     JobState {
         Queued = "queued",
         Running = "running",
+        /// Waits for a person's answer, and holds no worker.
+        Parked = "parked",
         Done = "done",
         Failed = "failed",
         Cancelled = "cancelled",
@@ -48,6 +53,7 @@ pub struct NewJob {
     /// Of the jobs that share this key, at most one runs and one waits.
     pub serial_key: Option<String>,
     pub max_attempts: u32,
+    pub trace: TraceParent,
 }
 
 impl NewJob {
@@ -62,6 +68,7 @@ impl NewJob {
             delay: Duration::ZERO,
             serial_key: None,
             max_attempts: 4,
+            trace: TraceParent::generate(),
         }
     }
 
@@ -94,17 +101,24 @@ impl NewJob {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Job {
     pub id: JobId,
     pub project: ProjectId,
     pub repository: Option<RepositoryId>,
+    /// The repository's URL or folder.
+    pub target: Option<String>,
     pub kind: String,
     pub payload: serde_json::Value,
     pub lane: Lane,
     pub state: JobState,
     pub attempts: u32,
     pub max_attempts: u32,
+    /// Workers have died holding it, so it runs with no other job beside it.
+    pub suspect: bool,
+    /// The worker that holds it, or that ended it.
+    pub worker: Option<String>,
+    pub traceparent: TraceParent,
     pub result: Option<serde_json::Value>,
     pub error: Option<String>,
     pub created_at: Millis,
@@ -125,6 +139,8 @@ pub enum Stop {
     Retry(String),
     /// Not now, through no fault of the job. The attempt is refunded.
     Snooze(Duration),
+    /// Wait for a person. The attempt is refunded, and the checkpoints are kept.
+    Park(Question),
     /// Trying again would not help.
     Fail(String),
 }

@@ -3,6 +3,7 @@
 #[macro_use]
 mod macros;
 
+pub mod access;
 pub mod candidate;
 pub mod digest;
 pub mod event;
@@ -12,8 +13,11 @@ pub mod gate;
 pub mod ids;
 pub mod job;
 pub mod manifest;
+pub mod notice;
 pub mod package;
+pub mod page;
 pub mod paths;
+pub mod question;
 pub mod remediation;
 pub mod repo_config;
 pub mod schedule;
@@ -22,6 +26,7 @@ pub mod stage;
 pub mod target;
 pub mod text;
 pub mod time;
+pub mod trace;
 
 /// A stored or typed word that is none of an enum's values.
 #[derive(Debug, thiserror::Error)]

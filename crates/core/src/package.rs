@@ -1,6 +1,7 @@
 //! Third-party packages.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 word_enum! {
     /// Spelled as OSV spells them.
@@ -20,7 +21,7 @@ impl Ecosystem {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
 pub struct PackageVersion {
     pub ecosystem: Ecosystem,
     pub name: String,

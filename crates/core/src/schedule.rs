@@ -6,11 +6,14 @@ use croner::Cron;
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::ids::{ProjectId, RepositoryId};
 use crate::time::Millis;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+const LONGEST_WINDOW: u32 = 7 * 24 * 60;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Schedule {
     pub project: ProjectId,
     pub name: String,
@@ -26,11 +29,23 @@ pub struct Schedule {
 pub enum ScheduleError {
     #[error("`{0}` is not a cron pattern that ever fires ({1}); `0 2 * * *` means 02:00 each day")]
     Cron(String, String),
+    #[error("a schedule's name is up to 64 letters, digits, dots and dashes")]
+    Name,
+    #[error("a window is at most a week ({LONGEST_WINDOW} minutes)")]
+    Window,
     #[error("`{0}` is not a time zone; give a name such as Europe/Berlin")]
     TimeZone(String),
 }
 
 impl Schedule {
+    pub fn check(&self) -> Result<(), ScheduleError> {
+        self.name.parse::<ProjectId>().map_err(|_| ScheduleError::Name)?;
+        if self.window_minutes > LONGEST_WINDOW {
+            return Err(ScheduleError::Window);
+        }
+        self.due(self.last_slot).map(drop)
+    }
+
     /// The newest slot that has come by `now` and is not yet enqueued. Older missed ones are
     /// passed over, so a stopped scheduler catches up once.
     ///

@@ -1,19 +1,20 @@
 //! Where a repository lives.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::ids::{ProjectId, RepositoryId};
 
 word_enum! { TargetKind { Url = "url", Folder = "folder" } }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Target {
     pub kind: TargetKind,
     /// A git URL without a password, or an absolute path.
     pub location: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Repository {
     pub id: RepositoryId,
     pub project: ProjectId,
@@ -26,9 +27,13 @@ impl Repository {
         Self { id: RepositoryId::of(project, &target.location), project: project.clone(), target }
     }
 
-    /// The last part of the location, for progress lines.
     pub fn short_name(&self) -> &str {
-        let location = self.target.location.trim_end_matches('/').trim_end_matches(".git");
-        location.rsplit(['/', ':']).next().unwrap_or(location)
+        short_name(&self.target.location)
     }
+}
+
+/// The last part of a location, for progress lines and tables.
+pub fn short_name(location: &str) -> &str {
+    let location = location.trim_end_matches('/').trim_end_matches(".git");
+    location.rsplit(['/', ':']).next().unwrap_or(location)
 }

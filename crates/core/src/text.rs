@@ -134,6 +134,14 @@ pub fn first_few<S: AsRef<str>>(items: impl IntoIterator<Item = S>, few: usize) 
     }
 }
 
+/// The innermost cause, which for a network error is the only one that says anything.
+pub fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source())
+        .last()
+        .map(ToString::to_string)
+        .unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

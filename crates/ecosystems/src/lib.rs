@@ -1,6 +1,7 @@
 //! One folder per package ecosystem: read, compare versions, upgrade, install, test.
 
 mod cargo;
+mod inquiry;
 mod lift;
 pub mod lockfile;
 mod npm;
@@ -16,7 +17,7 @@ use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-use nightmend_core::settings::Toolchains;
+use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_core::stage::Fault;
 use nightmend_sandbox::Command;
 
@@ -24,6 +25,7 @@ pub use project::{Found, Project, lockfiles, manifests_without_lock, projects_fo
 pub use site::Site;
 pub use toolbox::{Catalogue, Registry, Release, Toolbox, Toolchain};
 
+use inquiry::Place;
 use lockfile::Lockfile;
 use results::TestRun;
 use version::Version;
@@ -116,11 +118,14 @@ trait Runtime: Send + Sync {
     /// Whether a manifest asks for third-party packages.
     fn declares_dependencies(&self, manifest: &str) -> bool;
 
-    /// Looks at the operator's machine, outside any repository.
-    async fn toolchain(&self, settings: &Toolchains) -> Result<Toolchain, Trouble>;
+    /// Its own image, if the operator has named one.
+    fn image<'a>(&self, settings: &'a DockerSettings) -> Option<&'a str>;
 
-    /// Where the operator's package manager is set to download from.
-    async fn registry(&self, toolchain: &Toolchain) -> Result<Registry, Trouble>;
+    /// Looks at the operator's machine or image, outside any repository.
+    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, Trouble>;
+
+    /// Where the package manager of `asked` is set to download from, as settings for that of `used`.
+    async fn registry(&self, asked: &Toolchain, used: &Toolchain) -> Result<Registry, Trouble>;
 
     /// Every version of a package, in any order; none if the registry does not know it.
     async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble>;

@@ -152,6 +152,7 @@ impl<'a> Site<'a> {
         let command = Command {
             folder: format!("{}/{}", Self::CHECKOUT, self.project.folder),
             mounts: toolchain.mounts.clone(),
+            image: toolchain.place.image().cloned(),
             path: toolchain.path.clone(),
             ..Command::default()
         };

@@ -6,20 +6,22 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use nightmend_core::package::Ecosystem;
-use nightmend_core::settings::Toolchains;
+use nightmend_core::settings::{DockerSettings, Settings, Toolchains};
 use nightmend_core::stage::Fault;
-use nightmend_core::text::one_line;
+use nightmend_core::text::root_cause;
 use nightmend_sandbox::{Egress, Mount, Sandbox, certificate_bundle};
 use tokio::sync::OnceCell;
 use url::Url;
 
+use crate::inquiry::Place;
 use crate::version::Version;
 use crate::{Trouble, runtime};
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub struct Toolchain {
     /// Such as "Python 3.11.7".
     pub description: String,
+    pub(crate) place: Place,
     pub(crate) program: PathBuf,
     pub(crate) mounts: Vec<Mount>,
     pub(crate) path: Vec<String>,
@@ -54,27 +56,54 @@ pub struct Toolbox {
     pub sandbox: Arc<dyn Sandbox>,
     /// Where package managers that nightmend installs for itself are kept.
     pub(crate) tools: PathBuf,
-    settings: Toolchains,
+    programs: Toolchains,
+    images: DockerSettings,
     found: HashMap<Ecosystem, (OnceCell<Toolchain>, OnceCell<Registry>)>,
 }
 
 impl Toolbox {
-    pub fn new(sandbox: Arc<dyn Sandbox>, settings: &Toolchains, tools: &Path) -> Self {
+    pub fn new(sandbox: Arc<dyn Sandbox>, settings: &Settings, tools: &Path) -> Self {
         let found =
             Ecosystem::ALL.iter().map(|ecosystem| (*ecosystem, Default::default())).collect();
-        Self { sandbox, tools: tools.to_owned(), settings: settings.clone(), found }
+        Self {
+            sandbox,
+            tools: tools.to_owned(),
+            programs: settings.toolchains.clone(),
+            images: settings.docker.clone(),
+            found,
+        }
     }
 
     pub async fn toolchain(&self, ecosystem: Ecosystem) -> Result<&Toolchain, Trouble> {
-        self.found[&ecosystem]
-            .0
-            .get_or_try_init(|| runtime(ecosystem).toolchain(&self.settings))
-            .await
+        let find = async || {
+            let runtime = runtime(ecosystem);
+            let Some(image) = self.sandbox.image(runtime.image(&self.images)).await? else {
+                return runtime.toolchain(&self.programs, Place::Machine).await;
+            };
+            let id: String = image.id.trim_start_matches("sha256:").chars().take(12).collect();
+            let found = runtime
+                .toolchain(&self.programs, Place::Image(Arc::clone(&self.sandbox), image))
+                .await?;
+            Ok(Toolchain { description: format!("{} in image {id}", found.description), ..found })
+        };
+        self.found[&ecosystem].0.get_or_try_init(find).await
     }
 
+    /// This machine's package manager knows the operator's mirrors, so an image's is asked only in its absence.
     pub async fn registry(&self, ecosystem: Ecosystem) -> Result<&Registry, Trouble> {
-        let toolchain = self.toolchain(ecosystem).await?;
-        self.found[&ecosystem].1.get_or_try_init(|| runtime(ecosystem).registry(toolchain)).await
+        let (toolchain, runtime) = (self.toolchain(ecosystem).await?, runtime(ecosystem));
+        let find = async || {
+            if toolchain.place.image().is_some()
+                && let Ok(own) = runtime.toolchain(&self.programs, Place::Machine).await
+            {
+                match runtime.registry(&own, toolchain).await {
+                    Err(Trouble::Blocked(_)) => {}
+                    outcome => return outcome,
+                }
+            }
+            runtime.registry(toolchain, toolchain).await
+        };
+        self.found[&ecosystem].1.get_or_try_init(find).await
     }
 
     /// Changes when results obtained with this toolchain may no longer hold.
@@ -187,56 +216,5 @@ impl Registry {
         if let Ok(response) = self.client.head(download.clone()).send().await {
             self.egress.admit(response.url());
         }
-    }
-}
-
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source())
-        .last()
-        .map(ToString::to_string)
-        .unwrap_or_default()
-}
-
-/// Runs one of the operator's own programs, in a folder that no repository controls.
-pub(crate) async fn ask_host(
-    command: &mut tokio::process::Command,
-    setting: &str,
-) -> Result<String, Trouble> {
-    let folder =
-        tempfile::tempdir().map_err(|error| Fault::io("create a temporary folder", &error))?;
-    let output = command
-        .current_dir(folder.path())
-        .stdin(std::process::Stdio::null())
-        .kill_on_drop(true)
-        .output()
-        .await;
-    let cause = match output {
-        Ok(output) if output.status.success() => {
-            return Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned());
-        }
-        Ok(output) => one_line(
-            String::from_utf8_lossy(&output.stderr).trim().lines().last().unwrap_or_default(),
-            200,
-        ),
-        Err(error) => error.to_string(),
-    };
-    let program = command.as_std().get_program().display();
-    Err(Trouble::Blocked(format!(
-        "`{program}` does not run ({cause}); install it, or set `toolchains.{setting}`"
-    )))
-}
-
-/// Shows a toolchain's folder, unless that would show somebody's home or the sandbox has it already.
-pub(crate) fn toolchain_mount(folder: &Path) -> Result<Option<Mount>, Trouble> {
-    let home = std::env::home_dir().unwrap_or_default();
-    if folder.starts_with("/usr") {
-        Ok(None)
-    } else if home.starts_with(folder) || home.join(".local") == folder {
-        let folder = folder.display();
-        Err(Trouble::Blocked(format!(
-            "a toolchain lies directly in {folder}, which a sandbox may not see; install it in a folder of its own"
-        )))
-    } else {
-        Ok(Some(Mount::in_place(folder)))
     }
 }

@@ -1,24 +1,59 @@
-//! The user's own git credentials: helpers for HTTPS, the agent and key files for SSH.
+//! A host's configured credential or else the user's own: helpers for HTTPS, the agent and key
+//! files for SSH.
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use git2::{Cred, CredentialType, ErrorClass, ErrorCode, RemoteCallbacks};
+use nightmend_core::settings::{Git, HostCredential};
+use nightmend_core::stage::Fault;
+use nightmend_core::text::Text;
+
+/// GitHub, GitLab and Gitea all take a token under this name.
+const TOKEN_USER: &str = "x-access-token";
 
 enum Offer {
+    Token { user: String, token: String },
     Helper,
     Agent,
     KeyFile(PathBuf),
 }
 
-/// Offers each credential once: libgit2 would otherwise replay a rejected one many times.
-pub(crate) fn callbacks(remote: &str) -> RemoteCallbacks<'static> {
+fn configured(credential: &HostCredential) -> Result<VecDeque<Offer>, Fault> {
+    let token = match (&credential.token_file, &credential.token_variable) {
+        (Some(path), _) => {
+            let bytes = std::fs::read(path).map_err(|error| {
+                Fault::io(format!("read the token in {}", path.display()), &error)
+            })?;
+            Some(
+                Text::decode(&bytes)
+                    .map_err(|error| Fault(format!("{} {error}", path.display())))?
+                    .content,
+            )
+        }
+        (None, Some(name)) => Some(std::env::var(name).map_err(|_| {
+            Fault("the variable that `git.credentials` names for this host is not set".to_owned())
+        })?),
+        (None, None) => None,
+    };
+    let user = credential.username.as_deref().unwrap_or(TOKEN_USER).to_owned();
+    let token = token.map(|token| Offer::Token { user, token: token.trim().to_owned() });
+    Ok(token.into_iter().chain(credential.ssh_key_file.clone().map(Offer::KeyFile)).collect())
+}
+
+fn users_own() -> VecDeque<Offer> {
     let mut offers = VecDeque::from([Offer::Helper]);
     offers.extend(std::env::var_os("SSH_AUTH_SOCK").map(|_| Offer::Agent));
     if let Some(home) = std::env::home_dir() {
         let keys = ["id_ed25519", "id_ecdsa", "id_rsa"].map(|name| home.join(".ssh").join(name));
         offers.extend(keys.into_iter().filter(|key| key.is_file()).map(Offer::KeyFile));
     }
+    offers
+}
+
+/// Offers each credential once: libgit2 would otherwise replay a rejected one many times.
+pub(crate) fn callbacks(remote: &str, git: &Git) -> Result<RemoteCallbacks<'static>, Fault> {
+    let mut offers = git.credential_for(remote).map_or_else(|| Ok(users_own()), configured)?;
     let expected_origin = origin(remote);
     let mut callbacks = RemoteCallbacks::new();
     callbacks.credentials(move |url, user, allowed| {
@@ -32,6 +67,7 @@ pub(crate) fn callbacks(remote: &str) -> RemoteCallbacks<'static> {
         let ssh = allowed.contains(CredentialType::SSH_KEY);
         while let Some(offer) = offers.pop_front() {
             let credential = match offer {
+                Offer::Token { user, token } if !ssh => Cred::userpass_plaintext(&user, &token),
                 Offer::Helper if !ssh => git2::Config::open_default()
                     .and_then(|config| Cred::credential_helper(&config, url, user)),
                 Offer::Agent if ssh => Cred::ssh_key_from_agent(user.unwrap_or("git")),
@@ -46,7 +82,7 @@ pub(crate) fn callbacks(remote: &str) -> RemoteCallbacks<'static> {
         }
         Err(refuse("none of your git credentials was accepted"))
     });
-    callbacks
+    Ok(callbacks)
 }
 
 fn origin(url: &str) -> Option<(String, Option<u16>)> {

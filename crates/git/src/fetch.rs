@@ -3,13 +3,16 @@
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
-use git2::{Direction, ErrorClass, ErrorCode, FetchOptions, Oid, ProxyOptions, Repository};
-use nightmend_core::settings::{Limits, MB};
+use git2::{
+    Direction, ErrorClass, ErrorCode, FetchOptions, Oid, ProxyOptions, RemoteRedirect, Repository,
+};
+use nightmend_core::settings::{Git, Limits, MB};
 use nightmend_core::text::one_line;
 
 use crate::{GitError, Result, credentials};
 
 const HEAD_REF: &str = "refs/nightmend/head";
+const REDIRECTS: &str = "http.followRedirects";
 
 /// libgit2 waits for ever by default.
 ///
@@ -26,11 +29,17 @@ pub unsafe fn set_network_timeouts() -> Result<()> {
 }
 
 /// The remote's head commit. Nothing is transferred if the mirror already has it.
-pub(crate) fn head(repository: &Repository, url: &str, limits: &Limits) -> Result<Oid> {
+pub(crate) fn head(repository: &Repository, url: &str, git: &Git, limits: &Limits) -> Result<Oid> {
+    // Listing a remote takes this option only from the repository's configuration.
+    let (mut config, redirects) =
+        (repository.config()?, if stays_on_host(url, git) { "false" } else { "initial" });
+    if config.get_string(REDIRECTS).ok().as_deref() != Some(redirects) {
+        config.set_str(REDIRECTS, redirects)?;
+    }
     let mut remote = repository.remote_anonymous(url).map_err(|error| explain(url, &error))?;
     let advertised = {
         let connection = remote
-            .connect_auth(Direction::Fetch, Some(credentials::callbacks(url)), Some(proxy()))
+            .connect_auth(Direction::Fetch, Some(credentials::callbacks(url, git)?), Some(proxy()))
             .map_err(|error| explain(url, &error))?;
         // An empty remote has no list at all, and no default branch either.
         if connection.default_branch().is_err() {
@@ -41,15 +50,21 @@ pub(crate) fn head(repository: &Repository, url: &str, limits: &Limits) -> Resul
     let advertised = advertised.filter(|oid| !oid.is_zero());
     let advertised = advertised.ok_or_else(|| GitError::Empty(url.to_owned()))?;
     if repository.refname_to_id(HEAD_REF).ok() != Some(advertised) {
-        transfer(repository, url, &format!("+HEAD:{HEAD_REF}"), limits)?;
+        transfer(repository, url, &format!("+HEAD:{HEAD_REF}"), git, limits)?;
     }
     Ok(repository.refname_to_id(HEAD_REF)?)
 }
 
-fn transfer(repository: &Repository, url: &str, refspec: &str, limits: &Limits) -> Result<()> {
+fn transfer(
+    repository: &Repository,
+    url: &str,
+    refspec: &str,
+    git: &Git,
+    limits: &Limits,
+) -> Result<()> {
     let deadline = Instant::now() + Duration::from_secs(limits.fetch_seconds);
     let breach = RefCell::new(None);
-    let mut callbacks = credentials::callbacks(url);
+    let mut callbacks = credentials::callbacks(url, git)?;
     callbacks.transfer_progress(|progress| {
         if progress.received_bytes() as u64 > limits.repository_mb * MB {
             breach.replace(Some((format!("{} MB", limits.repository_mb), "repository_mb")));
@@ -60,6 +75,9 @@ fn transfer(repository: &Repository, url: &str, refspec: &str, limits: &Limits) 
     });
     let mut options = FetchOptions::new();
     options.remote_callbacks(callbacks).proxy_options(proxy());
+    if stays_on_host(url, git) {
+        options.follow_redirects(RemoteRedirect::None);
+    }
     options.download_tags(git2::AutotagOption::None).update_fetchhead(false);
     // libgit2's local transport cannot fetch shallowly.
     if !(url.starts_with('/') || url.starts_with("file://")) {
@@ -70,6 +88,11 @@ fn transfer(repository: &Repository, url: &str, refspec: &str, limits: &Limits) 
         Some((limit, setting)) => Err(GitError::TooLarge { limit, setting }),
         None => fetched.map_err(|error| explain(url, &error)),
     }
+}
+
+/// A configured host may not send a worker on to one that is not.
+fn stays_on_host(url: &str, git: &Git) -> bool {
+    git.host_of(url).is_some()
 }
 
 fn proxy() -> ProxyOptions<'static> {

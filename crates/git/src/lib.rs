@@ -1,6 +1,7 @@
 //! Mirrors, folder snapshots, trees and patches. Every call blocks.
 
 mod credentials;
+mod eviction;
 mod fetch;
 mod folder;
 mod mirror;
@@ -11,6 +12,7 @@ mod worktree;
 
 use nightmend_core::stage::{DISK_FULL, Fault};
 
+pub use eviction::trim_mirrors;
 pub use fetch::set_network_timeouts;
 pub use folder::Folder;
 pub use mirror::Mirror;

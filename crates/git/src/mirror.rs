@@ -2,28 +2,31 @@
 
 use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use git2::{Index, IndexEntry, IndexTime, Oid, Repository};
 use nightmend_core::files::{Edits, EntryKind, FileError, Files};
 use nightmend_core::finding::Problem;
 use nightmend_core::ids::TreeId;
 use nightmend_core::job::Base;
-use nightmend_core::settings::{Limits, MB};
+use nightmend_core::settings::{Git, Limits, MB};
 use nightmend_core::target::{Target, TargetKind};
 
 use crate::tree::{Tree, file_mode};
-use crate::{Folder, GitError, Result, fetch, io_fault};
+use crate::{Folder, GitError, Result, eviction, fetch, io_fault};
 
 #[derive(Clone)]
 pub struct Mirror {
     path: PathBuf,
     limits: Limits,
+    _in_use: Arc<File>,
 }
 
 impl Mirror {
     pub fn open(path: &Path, limits: &Limits) -> Result<Self> {
+        let _in_use = Arc::new(eviction::mark_in_use(path).map_err(io_fault("lock", path))?);
         std::fs::create_dir_all(path).map_err(io_fault("create", path))?;
-        let mirror = Self { path: path.to_owned(), limits: limits.clone() };
+        let mirror = Self { path: path.to_owned(), limits: limits.clone(), _in_use };
         if mirror.repository().is_err() {
             let _turn = mirror.lock()?;
             Repository::init_opts(
@@ -50,7 +53,7 @@ impl Mirror {
     }
 
     /// Brings in the target as it is now, with whatever could not be taken.
-    pub fn update(&self, target: &Target) -> Result<(Base, Vec<Problem>)> {
+    pub fn update(&self, target: &Target, git: &Git) -> Result<(Base, Vec<Problem>)> {
         match target.kind {
             TargetKind::Folder => {
                 let (tree, problems) =
@@ -60,7 +63,7 @@ impl Mirror {
             TargetKind::Url => {
                 let _turn = self.lock()?;
                 let repository = self.repository()?;
-                let commit = fetch::head(&repository, &target.location, &self.limits)?;
+                let commit = fetch::head(&repository, &target.location, git, &self.limits)?;
                 let tree = repository.find_commit(commit)?.tree_id().to_string().into();
                 Ok((Base { tree, commit: Some(commit.to_string()) }, Vec::new()))
             }

@@ -17,7 +17,7 @@ use nightmend_scan::Scanner;
 use nightmend_store::{Attempt, CodefixRecord, Finished};
 use serde_json::{Value, json};
 
-use crate::{Engine, Result, rank_findings, repository_of};
+use crate::{Engine, Result, rank_findings};
 
 pub(crate) struct CodefixHandler(pub Arc<Engine>);
 
@@ -26,7 +26,7 @@ impl Handler for CodefixHandler {
     async fn run(&self, context: &JobContext) -> Result<Finished, Stop> {
         let work = context.payload()?;
         let run = async {
-            let repository = repository_of(context).await?;
+            let repository = self.0.admit(context).await?;
             let mirror = self.0.mirror(&repository)?;
             let job =
                 Run { engine: &self.0, context, repository, mirror, scanner: self.0.scanner() };
@@ -89,9 +89,11 @@ impl Run<'_> {
         }
         // This worker's disk is only a cache, and may never have seen the base.
         if !self.mirror.has_tree(&base.tree)
-            && self.engine.update(repository).await?.1.tree != base.tree
+            && self.engine.update_in_turn(self.context, &self.mirror, repository).await?.0.tree
+                != base.tree
         {
-            store.enqueue(&NewJob::triage(repository, &Triage { retry }, job.lane)).await?;
+            let triage = NewJob::triage(repository, &Triage { retry }, job.lane);
+            store.enqueue(&NewJob { trace: job.traceparent.clone(), ..triage }).await?;
             return Ok(store
                 .finish(lease, &json!({"skipped": "the repository has moved on"}))
                 .await?);
@@ -186,7 +188,8 @@ impl Run<'_> {
         claims: &Claims,
     ) -> Result<(Base, Checked, nightmend_core::finding::Scan)> {
         self.context.say("cloning_repo", "reading the repository").await?;
-        let (_, base, problems) = self.engine.update(&self.repository).await?;
+        let (base, problems) =
+            self.engine.update_in_turn(self.context, &self.mirror, &self.repository).await?;
         let tools = self.tools().await?;
         let mut revision = tools.revision(&base.tree).await?;
         let checked = verify_patch(tools, &revision, patch, claims).await?;

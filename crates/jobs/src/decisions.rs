@@ -49,7 +49,8 @@ pub async fn apply(
     };
     // An apply that was killed after its first write is finished, since the folder is half changed.
     if !files.iter().any(is_written) {
-        let (mirror, base, _) = engine.update(repository).await?;
+        let mirror = engine.mirror(repository)?;
+        let (base, _) = engine.update(&mirror, repository).await?;
         let checked = &candidate.checked;
         if base.tree != checked.base {
             return Ok(Applied::BaseMoved);

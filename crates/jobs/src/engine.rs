@@ -2,19 +2,25 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use nightmend_core::finding::Problem;
-use nightmend_core::job::Base;
-use nightmend_core::settings::Settings;
+use nightmend_core::job::{Base, Stop};
+use nightmend_core::settings::{MB, SandboxKind, Settings};
 use nightmend_core::target::Repository;
 use nightmend_ecosystems::Toolbox;
 use nightmend_git::Mirror;
-use nightmend_sandbox::{Bubblewrap, Unavailable};
+use nightmend_queue::JobContext;
+use nightmend_sandbox::{Bubblewrap, Docker, Sandbox, Unavailable};
 use nightmend_scan::Scanner;
 use nightmend_scan::advisories::Feeds;
+use nightmend_store::Store;
 use tokio::sync::OnceCell;
 
-use crate::{Result, blocking};
+use crate::advisories::SharedAdvisories;
+use crate::{JobError, Result, blocking};
+
+const WAIT_FOR_ADVISORIES: Duration = Duration::from_secs(5);
 
 pub struct Engine {
     pub settings: Settings,
@@ -23,6 +29,8 @@ pub struct Engine {
     /// The binary that sandboxes use as their helper.
     helper: PathBuf,
     toolbox: OnceCell<Toolbox>,
+    /// Set in a worker, whose jobs come from other people.
+    fleet: Option<Store>,
 }
 
 impl Engine {
@@ -32,36 +40,75 @@ impl Engine {
             cache: cache.to_owned(),
             helper: helper.to_owned(),
             toolbox: OnceCell::new(),
+            fleet: None,
         }
+    }
+
+    /// Takes advisories from the store, and fetches only from the configured hosts.
+    pub fn in_fleet(self, store: &Store) -> Self {
+        Self { fleet: Some(store.clone()), ..self }
     }
 
     pub fn feeds(&self) -> Feeds {
         Feeds::new(&self.settings.feeds, &self.cache.join("advisories"))
     }
 
+    pub(crate) fn refresh_interval(&self) -> Duration {
+        Duration::from_secs(self.settings.feeds.refresh_hours.min(1 << 20) * 3600)
+    }
+
+    fn shared_advisories(&self) -> Option<SharedAdvisories> {
+        Some(SharedAdvisories {
+            store: self.fleet.clone().filter(|_| self.settings.feeds.folder.is_none())?,
+            folder: self.cache.join("advisories/shared"),
+            refresh_interval: self.refresh_interval(),
+        })
+    }
+
     pub fn scanner(&self) -> Scanner {
-        Scanner::new(self.feeds())
+        self.shared_advisories().map_or_else(|| Scanner::new(self.feeds()), Scanner::new)
     }
 
     /// Fails if no sandbox starts here. Repository code never runs without one.
     pub async fn toolbox(&self) -> Result<&Toolbox, Unavailable> {
-        self.toolbox
-            .get_or_try_init(async || {
-                let sandbox = Bubblewrap::probe(
-                    &self.settings.sandbox,
-                    &self.helper,
-                    &self.cache.join("workspaces"),
-                )
-                .await?;
-                Ok(Toolbox::new(
-                    Arc::new(sandbox),
-                    &self.settings.toolchains,
-                    &self.cache.join("tools"),
-                ))
-            })
-            .await
+        let start = async || {
+            let (Settings { sandbox, docker, .. }, folder) =
+                (&self.settings, self.cache.join("workspaces"));
+            let sandbox: Arc<dyn Sandbox> = match sandbox.kind {
+                SandboxKind::Bubblewrap => {
+                    Arc::new(Bubblewrap::probe(sandbox, &self.helper, &folder).await?)
+                }
+                SandboxKind::Docker => {
+                    Arc::new(Docker::probe(sandbox, docker, &self.helper, &folder).await?)
+                }
+            };
+            Ok(Toolbox::new(sandbox, &self.settings, &self.cache.join("tools")))
+        };
+        self.toolbox.get_or_try_init(start).await
     }
 
+    /// The job's repository, if this process may work on it now.
+    pub(crate) async fn admit(&self, context: &JobContext) -> Result<Repository> {
+        let id = context.job.repository.as_ref();
+        let id = id.ok_or_else(|| JobError::Invalid("the job names no repository".to_owned()))?;
+        let (repository, git) =
+            (context.store.repository(&context.job.project, id).await?, &self.settings.git);
+        let location = &repository.target.location;
+        if self.fleet.is_some() && !git.hosts.is_empty() && git.host_of(location).is_none() {
+            return Err(JobError::Invalid(format!(
+                "{location} is on none of this worker's `git.hosts`"
+            )));
+        }
+        if let Some(shared) = self.shared_advisories()
+            && !shared.are_there().await?
+        {
+            tracing::warn!("waiting for a scheduler to store the advisories");
+            return Err(JobError::Stop(Stop::Snooze(WAIT_FOR_ADVISORIES)));
+        }
+        Ok(repository)
+    }
+
+    /// It is not evicted while the value lives.
     pub(crate) fn mirror(&self, repository: &Repository) -> Result<Mirror> {
         Ok(Mirror::open(
             &self.cache.join("mirrors").join(repository.id.as_str()),
@@ -69,19 +116,35 @@ impl Engine {
         )?)
     }
 
-    /// The repository as it is now, in its mirror.
+    pub async fn trim_cache(&self) -> Result<u64> {
+        let (folder, most) =
+            (self.cache.join("mirrors"), self.settings.cache.mirrors_mb.saturating_mul(MB));
+        blocking(move || Ok(nightmend_git::trim_mirrors(&folder, most))).await
+    }
+
+    /// Brings the repository as it is now into a mirror.
     pub(crate) async fn update(
         &self,
+        mirror: &Mirror,
         repository: &Repository,
-    ) -> Result<(Mirror, Base, Vec<Problem>)> {
-        update(self.mirror(repository)?, repository).await
+    ) -> Result<(Base, Vec<Problem>)> {
+        let (mirror, target, git) =
+            (mirror.clone(), repository.target.clone(), self.settings.git.clone());
+        blocking(move || mirror.update(&target, &git)).await
     }
-}
 
-pub(crate) async fn update(
-    mirror: Mirror,
-    repository: &Repository,
-) -> Result<(Mirror, Base, Vec<Problem>)> {
-    let target = repository.target.clone();
-    blocking(move || mirror.update(&target).map(|(base, problems)| (mirror, base, problems))).await
+    /// The same, within its host's rate limit.
+    pub(crate) async fn update_in_turn(
+        &self,
+        context: &JobContext,
+        mirror: &Mirror,
+        repository: &Repository,
+    ) -> Result<(Base, Vec<Problem>)> {
+        let git = &self.settings.git;
+        let interval = Duration::from_secs(60).checked_div(git.fetches_per_minute);
+        if let Some((host, interval)) = git.host_of(&repository.target.location).zip(interval) {
+            context.take_turn(&format!("fetch {host}"), interval).await.map_err(JobError::Stop)?;
+        }
+        self.update(mirror, repository).await
+    }
 }

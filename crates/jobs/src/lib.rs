@@ -1,5 +1,6 @@
 //! The job handlers: the only place where the stages meet the store.
 
+mod advisories;
 mod codefix;
 pub mod decisions;
 mod engine;
@@ -9,12 +10,12 @@ use std::sync::Arc;
 
 use nightmend_core::job::{Codefix, Lane, Payload, Stop, Triage};
 use nightmend_core::stage::{DISK_FULL, Fault};
-use nightmend_core::target::Repository;
 use nightmend_fix::FixError;
 use nightmend_git::GitError;
 use nightmend_queue::{JobContext, Worker};
 use nightmend_store::StoreError;
 
+pub use advisories::share_advisories;
 pub use engine::Engine;
 pub use triage::{rank_findings, scan_without_storing};
 
@@ -39,6 +40,8 @@ pub enum JobError {
     Fault(#[from] Fault),
     #[error("{0}")]
     Invalid(String),
+    #[error("the job must wait")]
+    Stop(Stop),
 }
 
 impl JobError {
@@ -46,6 +49,7 @@ impl JobError {
     fn into_stop(self, context: &JobContext) -> Stop {
         let message = self.to_string();
         let hopeless = match self {
+            Self::Stop(stop) => return stop,
             Self::Git(GitError::Unreachable { .. } | GitError::Fault(_)) => false,
             Self::Git(_)
             | Self::Fix(FixError::Invalid(_))
@@ -60,15 +64,6 @@ impl JobError {
 }
 
 type Result<T, E = JobError> = std::result::Result<T, E>;
-
-async fn repository_of(context: &JobContext) -> Result<Repository> {
-    let id = context
-        .job
-        .repository
-        .as_ref()
-        .ok_or_else(|| JobError::Invalid("the job names no repository".to_owned()))?;
-    Ok(context.store.repository(&context.job.project, id).await?)
-}
 
 async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, GitError> + Send + 'static,

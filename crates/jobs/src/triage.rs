@@ -21,7 +21,7 @@ use nightmend_scan::Scanner;
 use nightmend_store::{Finished, TriageRecord};
 use serde_json::json;
 
-use crate::{Engine, Result, blocking, engine, repository_of};
+use crate::{Engine, Result, blocking};
 
 pub(crate) struct TriageHandler(pub Arc<Engine>);
 
@@ -56,21 +56,25 @@ pub async fn scan_without_storing(
     }
     let scratch =
         tempfile::tempdir().map_err(|error| Fault::io("create a temporary folder", &error))?;
-    let mirror =
-        if use_cache { engine.mirror(repository)? } else { Mirror::open(scratch.path(), &limits)? };
-    let (mirror, base, _) = engine::update(mirror, repository).await?;
-    let tree = Arc::new(blocking(move || mirror.tree(&base.tree)).await?);
+    let mirror = if use_cache {
+        engine.mirror(repository)?
+    } else {
+        Mirror::open(&scratch.path().join("mirror"), &limits)?
+    };
+    let ((base, _), held) = (engine.update(&mirror, repository).await?, mirror.clone());
+    let tree = Arc::new(blocking(move || held.tree(&base.tree)).await?);
     Ok(scanner.scan(tree.clone(), &tree.problems).await?.scan)
 }
 
 async fn triage(engine: &Engine, context: &JobContext, request: &Triage) -> Result<Finished> {
-    let repository = repository_of(context).await?;
+    let repository = engine.admit(context).await?;
     context
         .emit(&Event::triage_phase("collecting_repository", "reading the repository", 0))
         .await?;
-    let (mirror, base, mut problems) = engine.update(&repository).await?;
-    let id = base.tree.clone();
-    let tree = Arc::new(blocking(move || mirror.tree(&id)).await?);
+    let mirror = engine.mirror(&repository)?;
+    let (base, mut problems) = engine.update_in_turn(context, &mirror, &repository).await?;
+    let (id, held) = (base.tree.clone(), mirror.clone());
+    let tree = Arc::new(blocking(move || held.tree(&id)).await?);
     problems.extend(tree.problems.iter().cloned());
     context
         .emit(&Event::triage_phase(
@@ -188,6 +192,7 @@ impl Planner<'_> {
             };
             jobs.push(NewJob {
                 priority: first.priority,
+                trace: self.context.job.traceparent.clone(),
                 serial_key: Some(format!("codefix {} {}", self.repository.id, key([slot]))),
                 ..NewJob::for_repository(self.repository, &work, self.context.job.lane)
             });

@@ -1,12 +1,18 @@
 //! What a handler is given: its job, and writes that are fenced by the lease.
 
+use std::time::Duration;
+
 use async_trait::async_trait;
 use nightmend_core::event::Event;
 use nightmend_core::job::{Job, Lease, Payload, Stop};
+use nightmend_core::question::{Answer, Question};
 use nightmend_core::stage::{Fault, Journal, Shelf};
-use nightmend_store::{Finished, Store};
+use nightmend_store::{Finished, Store, Turn};
 
-use crate::Signals;
+use crate::Links;
+
+/// A job waits this long for its turn at a rate limit, rather than give up its worker.
+const PATIENCE: Duration = Duration::from_secs(10);
 
 #[async_trait]
 pub trait Handler: Send + Sync {
@@ -19,7 +25,7 @@ pub struct JobContext {
     pub job: Job,
     pub lease: Lease,
     pub store: Store,
-    pub(crate) signals: Signals,
+    pub(crate) links: Links,
 }
 
 impl JobContext {
@@ -30,8 +36,30 @@ impl JobContext {
 
     pub async fn emit(&self, event: &Event) -> Result<(), Fault> {
         self.store.append_event(&self.lease, event).await.map_err(Fault::new)?;
-        self.signals.notify();
+        self.links.events.notify();
         Ok(())
+    }
+
+    /// A person's answer. Until there is one, this is the stop that parks the job, which then
+    /// starts again from the top on any worker: keep what it has done in checkpoints first.
+    pub async fn ask(&self, question: Question) -> Result<Answer, Stop> {
+        let stored = self.recall(Shelf::Checkpoint, &question.checkpoint()).await;
+        let answer = stored
+            .map_err(|fault| Stop::Retry(fault.0))?
+            .and_then(|text| serde_json::from_str(&text).ok());
+        answer.ok_or(Stop::Park(question))
+    }
+
+    /// Waits for a turn at what the whole fleet may do only once in an interval, or says to snooze.
+    pub async fn take_turn(&self, name: &str, interval: Duration) -> Result<(), Stop> {
+        match self.links.take_turn(&self.store, name, interval, PATIENCE).await {
+            Ok(Turn::Taken(wait)) => {
+                tokio::time::sleep(wait).await;
+                Ok(())
+            }
+            Ok(Turn::Left(wait)) => Err(Stop::Snooze(wait)),
+            Err(error) => Err(Stop::Retry(error.to_string())),
+        }
     }
 }
 

@@ -1,6 +1,8 @@
-//! Enqueues each schedule's slots, rescues expired leases, and prunes. Any number may run at once.
+//! Enqueues each schedule's slots, offers jobs, sends notices, rescues expired leases, and prunes.
+//! Any number may run at once.
 
-use std::time::{Duration, Instant};
+use std::convert::Infallible;
+use std::time::Duration;
 
 use nightmend_core::job::NewJob;
 use nightmend_core::target::Repository;
@@ -8,35 +10,46 @@ use nightmend_core::time::{self, Millis};
 use nightmend_store::{Store, StoreError};
 use tokio_util::sync::CancellationToken;
 
+use crate::metrics::METRICS;
+use crate::pulse::Uptime;
+use crate::relay::Relay;
+use crate::{Links, Pulse, dispatcher};
+
 const TICK: Duration = Duration::from_secs(1);
+const CENSUS: Duration = Duration::from_secs(10);
 const PRUNING: Duration = Duration::from_secs(3600);
 
 pub struct Scheduler {
     pub store: Store,
+    pub links: Links,
     /// What a slot enqueues for each enrolled repository.
     pub job_for: fn(&Repository) -> NewJob,
     /// How long finished jobs are kept.
     pub retention: Duration,
+    pub pulse: Pulse,
 }
 
 impl Scheduler {
     pub async fn run(self, shutdown: CancellationToken) {
-        let mut pruned: Option<Instant> = None;
-        while !shutdown.is_cancelled() {
-            let mut outcome = self.tick(time::now()).await;
-            if outcome.is_ok() && pruned.is_none_or(|last| last.elapsed() > PRUNING) {
-                pruned = Some(Instant::now());
-                outcome = self.store.prune(self.retention).await;
-            }
-            if let Err(error) = outcome {
-                tracing::warn!(%error, "the scheduler will try again");
-            }
-            shutdown.run_until_cancelled(tokio::time::sleep(TICK)).await;
+        let (Self { store, links, .. }, relay) = (&self, Relay::new(&self.store, &self.links));
+        let tick = || async {
+            self.tick(time::now()).await?;
+            self.pulse.beat();
+            Ok(())
+        };
+        tokio::select! {
+            () = shutdown.cancelled() => {}
+            _ = every(TICK, "database_schedules", tick) => {}
+            _ = every(CENSUS, "database_census", || self.count_jobs()) => {}
+            _ = every(PRUNING, "database_pruning", || store.prune(self.retention)) => {}
+            _ = if_there(links.broker.as_ref().map(|broker| dispatcher::run(store, broker, &links.jobs))) => {}
+            _ = if_there(links.broker.as_ref().map(|broker| relay.to_broker(broker))) => {}
+            _ = if_there(links.webhook.as_ref().map(|webhook| relay.to_webhook(webhook))) => {}
         }
     }
 
     pub async fn tick(&self, now: Millis) -> Result<(), StoreError> {
-        self.store.rescue_expired().await?;
+        rescue(&self.store, &self.links).await?;
         for schedule in self.store.schedules(None).await? {
             let due = schedule
                 .due(now)
@@ -53,8 +66,56 @@ impl Scheduler {
                 .await?
             {
                 tracing::info!(project = %schedule.project, schedule.name, slot = time::iso(slot), jobs = repositories.len(), "enqueued");
+                self.links.jobs.notify();
             }
         }
         Ok(())
+    }
+
+    async fn count_jobs(&self) -> Result<(), StoreError> {
+        let depths = self.store.queue_depths().await?;
+        METRICS.depth.reset();
+        METRICS.longest_wait.reset();
+        for depth in depths {
+            METRICS
+                .depth
+                .with_label_values(&[&depth.kind, &depth.lane, &depth.state])
+                .set(depth.jobs.into());
+            if depth.state == "queued" {
+                let seconds = i64::try_from(depth.longest_wait.as_secs()).unwrap_or(i64::MAX);
+                METRICS.longest_wait.with_label_values(&[&depth.kind, &depth.lane]).set(seconds);
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) async fn rescue(store: &Store, links: &Links) -> Result<(), StoreError> {
+    let rescued = store.rescue_expired().await?;
+    METRICS.rescues.inc_by(rescued as u64);
+    if rescued > 0 {
+        tracing::warn!(jobs = rescued, "leases ran out");
+        links.notify_all();
+    }
+    Ok(())
+}
+
+/// Does a chore now and after each pause, and sooner if it failed.
+pub(crate) async fn every<F: Future<Output = Result<(), StoreError>>>(
+    pause: Duration,
+    link: &'static str,
+    chore: impl Fn() -> F,
+) -> Infallible {
+    let mut uptime = Uptime::of(link);
+    loop {
+        let outcome = chore().await.map(|()| uptime.up());
+        tokio::time::sleep(outcome.map_or_else(|error| uptime.down(error), |()| pause)).await;
+    }
+}
+
+pub(crate) async fn if_there<T>(work: Option<impl Future<Output = T>>) -> T {
+    match work {
+        Some(work) => work.await,
+        None => std::future::pending().await,
     }
 }

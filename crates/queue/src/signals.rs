@@ -1,34 +1,45 @@
 //! Wake-ups. They only save waiting: whoever wakes reads the database.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 /// Progress never depends on a signal arriving.
 const POLL: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Default)]
-pub struct Signals(watch::Sender<()>);
+pub struct Signal {
+    local: watch::Sender<()>,
+    /// Wakes whatever carries the signal to other processes.
+    pub(crate) outgoing: Arc<Notify>,
+}
 
 pub struct Listener(watch::Receiver<()>);
 
-impl Signals {
-    /// Says that some job was added, has changed or has a new event.
+impl Signal {
     pub fn notify(&self) {
-        self.0.send_replace(());
+        self.notify_here();
+        self.outgoing.notify_one();
+    }
+
+    pub(crate) fn notify_here(&self) {
+        self.local.send_replace(());
     }
 
     /// Listen first and read the database second, so that nothing falls between the two.
     pub fn listen(&self) -> Listener {
-        Listener(self.0.subscribe())
+        Listener(self.local.subscribe())
     }
 }
 
 impl Listener {
-    /// Returns at the next signal, or when it is time to look anyway.
-    pub async fn wait(&mut self) {
-        if let Ok(Err(_closed)) = tokio::time::timeout(POLL, self.0.changed()).await {
+    /// Returns at the next signal, or when it is time to look anyway. Says whether it was a signal.
+    pub async fn wait(&mut self) -> bool {
+        let outcome = tokio::time::timeout(POLL, self.0.changed()).await;
+        if let Ok(Err(_closed)) = &outcome {
             tokio::time::sleep(POLL).await;
         }
+        matches!(outcome, Ok(Ok(())))
     }
 }

@@ -1,23 +1,26 @@
-//! Leases jobs, keeps the leases alive, and records how each ended.
+//! The worker loop: leases jobs while it has room for them.
 
 use std::collections::BTreeMap;
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use nightmend_core::ids::RepositoryId;
-use nightmend_core::job::{Job, Lease, Stop};
+use nightmend_core::job::{Job, Lease};
 use nightmend_core::settings::QueueSettings;
 use nightmend_store::{LeaseRequest, Store, StoreError};
-use tokio::task::JoinSet;
-use tokio::time::Instant;
+use tokio::sync::RwLock;
+use tokio::task::{AbortHandle, JoinSet};
+use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::{Handler, JobContext, Signals};
+use crate::execution::Execution;
+use crate::intake::Intake;
+use crate::pulse::Uptime;
+use crate::scheduler::{every, rescue};
+use crate::{Handler, JobContext, Links, Pulse};
 
-const HEARTBEAT: Duration = Duration::from_secs(10);
+const HEARTBEAT: Duration = Duration::from_secs(5);
 
 pub struct WorkerOptions {
     pub name: String,
@@ -50,14 +53,26 @@ impl WorkerOptions {
 
 pub struct Worker {
     store: Store,
-    signals: Signals,
-    options: WorkerOptions,
+    links: Links,
+    options: Arc<WorkerOptions>,
     handlers: BTreeMap<&'static str, Arc<dyn Handler>>,
+    floor: Arc<RwLock<()>>,
+    pub pulse: Pulse,
 }
 
+type Running = JoinSet<Result<(), StoreError>>;
+
 impl Worker {
-    pub fn new(store: Store, signals: Signals, options: WorkerOptions) -> Self {
-        Self { store, signals, options, handlers: BTreeMap::new() }
+    pub fn new(store: Store, links: Links, options: WorkerOptions) -> Self {
+        let options = Arc::new(options);
+        Self {
+            store,
+            links,
+            options,
+            handlers: BTreeMap::new(),
+            floor: Arc::default(),
+            pulse: Pulse::default(),
+        }
     }
 
     pub fn handle(mut self, kind: &'static str, handler: impl Handler + 'static) -> Self {
@@ -74,9 +89,7 @@ impl Worker {
         self
     }
 
-    /// Works until `shutdown`, then finishes or hands back what it holds.
-    /// Fails only if the disk is full,
-    /// since then not even a failure can be recorded.
+    /// Works until `shutdown`, then finishes or hands back what it holds. Fails only if the disk is full.
     pub async fn run(self, shutdown: CancellationToken) -> Result<(), StoreError> {
         let request = LeaseRequest {
             worker: self.options.name.clone(),
@@ -84,88 +97,92 @@ impl Worker {
             repositories: self.options.repositories.clone(),
             length: self.options.lease,
         };
-        let worker = Arc::new(self);
-        let mut listener = worker.signals.listen();
-        let mut running = JoinSet::new();
-        let mut next_heartbeat = Instant::now();
-        while !shutdown.is_cancelled() {
-            if Instant::now() >= next_heartbeat {
-                next_heartbeat = Instant::now() + HEARTBEAT;
-                let concurrency = u32::try_from(worker.options.concurrency).unwrap_or(u32::MAX);
-                // Leasing, just below, meets and reports the same trouble.
-                let _ = worker.store.heartbeat(&request, concurrency).await;
-            }
-            if running.len() < worker.options.concurrency {
-                match worker.next_job(&request).await {
-                    Ok(Some((job, lease))) => {
-                        let span = tracing::info_span!("job", id = %job.id, kind = job.kind, attempt = job.attempts);
-                        running.spawn(
-                            Arc::clone(&worker).work(job, lease, shutdown.clone()).instrument(span),
-                        );
-                        continue;
-                    }
-                    Ok(None) => {}
-                    Err(StoreError::DiskFull) => return Err(StoreError::DiskFull),
-                    Err(error) => tracing::warn!(%error, "cannot lease"),
-                }
-            }
-            tokio::select! {
-                Some(ended) = running.join_next() => ended.unwrap_or(Ok(()))?,
-                () = listener.wait() => {}
-                () = shutdown.cancelled() => {}
-            }
+        // Workers rescue too, so that no job waits for a scheduler to come back.
+        let heartbeat = || async {
+            let concurrency = u32::try_from(self.options.concurrency).unwrap_or(u32::MAX);
+            self.store.heartbeat(&request, concurrency).await?;
+            self.pulse.beat();
+            rescue(&self.store, &self.links).await
+        };
+        let mut running = Running::new();
+        tokio::select! {
+            leased = self.lease_until(&request, &mut running, &shutdown) => leased?,
+            _ = every(HEARTBEAT, "database_heartbeat", heartbeat) => {}
         }
+        self.pulse.stop();
         let ended = running.join_all().await;
-        let _ = worker.store.sign_off(&request.worker).await;
+        let _ = tokio::time::timeout(HEARTBEAT, self.store.sign_off(&request.worker)).await;
         ended.into_iter().collect()
     }
 
-    async fn next_job(&self, request: &LeaseRequest) -> Result<Option<(Job, Lease)>, StoreError> {
-        self.store.rescue_expired().await?;
-        self.store.lease(request).await
-    }
-
-    async fn work(
-        self: Arc<Self>,
-        job: Job,
-        lease: Lease,
-        shutdown: CancellationToken,
+    async fn lease_until(
+        &self,
+        request: &LeaseRequest,
+        running: &mut Running,
+        shutdown: &CancellationToken,
     ) -> Result<(), StoreError> {
-        let Some(handler) = self.handlers.get(job.kind.as_str()) else { return Ok(()) };
-        let context =
-            JobContext { job, lease, store: self.store.clone(), signals: self.signals.clone() };
-        let stop = tokio::select! {
-            outcome = AssertUnwindSafe(handler.run(&context)).catch_unwind() => match outcome {
-                Ok(outcome) => outcome.err(),
-                Err(_) => Some(Stop::Fail("nightmend crashed on this job; please report it".to_owned())),
-            },
-            () = self.keep_lease(&context.lease) => None,
-            () = shutdown.cancelled().then(|()| tokio::time::sleep(self.options.drain)) => Some(Stop::Snooze(Duration::ZERO)),
-        };
-        tracing::info!(?stop, "ended");
-        if let Some(stop) = stop {
-            match self.store.stop(&context.lease, &stop, self.options.first_backoff).await {
-                Ok(()) | Err(StoreError::LeaseLost) => {}
+        let mut intake = Intake::new(self.links.broker.clone(), request, self.options.concurrency);
+        let (mut listener, mut uptime) = (self.links.jobs.listen(), Uptime::of("database_leases"));
+        let mut suspects: Vec<AbortHandle> = Vec::new();
+        while !shutdown.is_cancelled() {
+            while let Some(ended) = running.try_join_next() {
+                ended.unwrap_or(Ok(()))?;
+            }
+            suspects.retain(|suspect| !suspect.is_finished());
+            let room = if suspects.is_empty() {
+                self.options.concurrency.saturating_sub(running.len())
+            } else {
+                0
+            };
+            match intake.lease(&self.store, request, room).await {
+                Ok(Some(leased)) => {
+                    uptime.up();
+                    for (job, lease) in leased {
+                        let suspect = job.suspect;
+                        suspects
+                            .extend(self.start(job, lease, running, shutdown).filter(|_| suspect));
+                    }
+                }
+                Ok(None) => tokio::select! {
+                    Some(ended) = running.join_next() => ended.unwrap_or(Ok(()))?,
+                    () = intake.arrival(), if room > 0 => {}
+                    _ = listener.wait() => {}
+                    () = shutdown.cancelled() => {}
+                },
                 Err(StoreError::DiskFull) => return Err(StoreError::DiskFull),
-                Err(error) => tracing::warn!(%error, "cannot end the job; its lease will run out"),
+                Err(error) => drop(shutdown.run_until_cancelled(sleep(uptime.down(error))).await),
             }
         }
-        self.signals.notify();
         Ok(())
     }
 
-    /// Returns when the lease is lost, or could have been because renewals keep failing.
-    async fn keep_lease(&self, lease: &Lease) {
-        let length = self.options.lease;
-        let mut expires = Instant::now() + length;
-        loop {
-            tokio::time::sleep(length / 6).await;
-            let asked = Instant::now();
-            match tokio::time::timeout_at(expires, self.store.renew(lease, length)).await {
-                Ok(Ok(())) => expires = asked + length,
-                Ok(Err(StoreError::LeaseLost)) | Err(_) => return,
-                Ok(Err(error)) => tracing::warn!(%error, "cannot renew the lease"),
-            }
-        }
+    fn start(
+        &self,
+        job: Job,
+        lease: Lease,
+        running: &mut Running,
+        shutdown: &CancellationToken,
+    ) -> Option<AbortHandle> {
+        let span = tracing::info_span!(
+            "job",
+            id = %job.id,
+            kind = job.kind,
+            repository = job.repository.as_ref().map(RepositoryId::as_str),
+            attempt = job.attempts,
+            trace = job.traceparent.trace_id(),
+        );
+        let execution = Execution {
+            handler: Arc::clone(self.handlers.get(job.kind.as_str())?),
+            context: JobContext {
+                job,
+                lease,
+                store: self.store.clone(),
+                links: self.links.clone(),
+            },
+            options: Arc::clone(&self.options),
+            floor: Arc::clone(&self.floor),
+            shutdown: shutdown.clone(),
+        };
+        Some(running.spawn(execution.run().instrument(span)))
     }
 }

@@ -71,20 +71,23 @@ impl Cgroup {
 
     /// The cap that the kernel has had to enforce, if any.
     pub fn breach(&self) -> Option<Cap> {
-        let counted = |folder: &Path, file: &str, counter: &str| {
-            let text = fs::read_to_string(folder.join(file)).unwrap_or_default();
-            text.lines().any(|line| {
-                line.split_once(' ').is_some_and(|(name, n)| name == counter && n != "0")
-            })
-        };
-        let breached = self.folders.iter().find(|(cap, folder)| match cap {
-            Cap::Memory => ["memory.events", "memory.oom_control"]
-                .iter()
-                .any(|f| counted(folder, f, "oom_kill")),
-            Cap::Processes => counted(folder, "pids.events", "max"),
-            _ => false,
-        });
-        breached.map(|(cap, _)| *cap)
+        self.folders.iter().find(|(cap, folder)| breach_in(folder, *cap)).map(|(cap, _)| *cap)
+    }
+}
+
+/// Whether the kernel has had to enforce a cap in this cgroup.
+pub(crate) fn breach_in(folder: &Path, cap: Cap) -> bool {
+    let counted = |file: &str, counter: &str| {
+        let text = fs::read_to_string(folder.join(file)).unwrap_or_default();
+        text.lines()
+            .any(|line| line.split_once(' ').is_some_and(|(name, n)| name == counter && n != "0"))
+    };
+    match cap {
+        Cap::Memory => {
+            counted("memory.events", "oom_kill") || counted("memory.oom_control", "oom_kill")
+        }
+        Cap::Processes => counted("pids.events", "max"),
+        _ => false,
     }
 }
 

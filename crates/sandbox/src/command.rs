@@ -21,6 +21,13 @@ impl Mount {
     }
 }
 
+/// One exact image, so that a base and its candidates run in the same even if its tag moves.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Image {
+    pub id: String,
+    pub(crate) path: String,
+}
+
 /// What an install may reach through the proxy.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Egress {
@@ -47,6 +54,7 @@ pub struct Command {
     /// Searched before the system's folders.
     pub path: Vec<String>,
     pub mounts: Vec<Mount>,
+    pub image: Option<Image>,
     /// Without it the sandbox has only its own loopback.
     pub egress: Option<Egress>,
 }

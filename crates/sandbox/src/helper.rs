@@ -1,4 +1,4 @@
-//! The two steps that nightmend's own binary performs for a sandbox: one just outside it, before
+//! The steps that nightmend's own binary performs for a sandbox: one just outside it, before
 //! bubblewrap starts, and one inside, as the parent of the command.
 
 use std::ffi::OsString;
@@ -9,6 +9,7 @@ use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 
+use nightmend_core::settings::{MB, SandboxSettings};
 use nix::mount::{MsFlags, mount};
 use nix::sched::{CloneFlags, CpuSet, sched_getaffinity, sched_setaffinity, unshare};
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
@@ -21,6 +22,8 @@ const ARGUMENT: &str = "--sandbox-helper";
 pub(crate) const READY: &[u8] = b"\0ready\0";
 pub(crate) const PROXY_ADDRESS: &str = "127.0.0.1:3128";
 const STAGE: &str = "/tmp";
+/// Lets the watchdog see the process cap being passed before the hard limit hides it.
+const PROCESS_SLACK: u64 = 16;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) enum Step {
@@ -32,18 +35,41 @@ pub(crate) enum Step {
         demote: Option<(u32, Vec<PathBuf>)>,
     },
     Init {
-        processes: u64,
-        file_bytes: u64,
-        cpus: u64,
-        seed: usize,
+        restraints: Restraints,
         proxy: Option<PathBuf>,
     },
+    /// The same within a container, which has no first process but this.
+    Contain {
+        restraints: Restraints,
+        proxy: Option<PathBuf>,
+        folder: PathBuf,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Restraints {
+    pub processes: u64,
+    pub file_bytes: u64,
+    pub cpus: u64,
+    /// Spreads sandboxes over the CPUs.
+    pub seed: usize,
+}
+
+impl Restraints {
+    pub fn new(settings: &SandboxSettings) -> Self {
+        Self {
+            processes: settings.processes + PROCESS_SLACK,
+            file_bytes: (settings.disk_mb + 1) * MB,
+            cpus: settings.cpus,
+            seed: usize::from(uuid::Uuid::new_v4().as_bytes()[0]),
+        }
+    }
 }
 
 impl Step {
     /// The arguments that select this step. The command to run follows them.
-    pub fn arguments(&self) -> [OsString; 2] {
-        [ARGUMENT.into(), serde_json::to_string(self).unwrap_or_default().into()]
+    pub fn arguments(&self) -> [String; 2] {
+        [ARGUMENT.into(), serde_json::to_string(self).unwrap_or_default()]
     }
 }
 
@@ -65,8 +91,11 @@ pub fn run_if_asked() {
         Ok(Step::Launch { parent, cgroups, demote }) => {
             prepare_launch(parent, &cgroups, demote).and_then(|()| Err(command.exec()))
         }
-        Ok(Step::Init { processes, file_bytes, cpus, seed, proxy }) => {
-            restrain(processes, file_bytes, cpus, seed).and_then(|()| run_command(command, proxy))
+        Ok(Step::Init { restraints, proxy }) => {
+            restrain(restraints).and_then(|()| run_command(command, proxy))
+        }
+        Ok(Step::Contain { restraints, proxy, folder }) => {
+            restrain(restraints).and_then(|()| crate::docker::init::run(command, &folder, proxy))
         }
         Err(error) => Err(error.into()),
     };
@@ -119,7 +148,7 @@ fn stage(sources: &[PathBuf]) -> io::Result<()> {
     Ok(())
 }
 
-fn restrain(processes: u64, file_bytes: u64, cpus: u64, seed: usize) -> io::Result<()> {
+fn restrain(Restraints { processes, file_bytes, cpus, seed }: Restraints) -> io::Result<()> {
     for (resource, limit) in [
         (Resource::RLIMIT_NPROC, processes),
         (Resource::RLIMIT_FSIZE, file_bytes),
@@ -142,14 +171,19 @@ fn restrain(processes: u64, file_bytes: u64, cpus: u64, seed: usize) -> io::Resu
 
 fn run_command(command: std::process::Command, proxy: Option<PathBuf>) -> io::Result<i32> {
     tokio::runtime::Builder::new_current_thread().enable_io().build()?.block_on(async {
-        if let Some(socket) = proxy {
-            tokio::spawn(forward(TcpListener::bind(PROXY_ADDRESS).await?, socket));
-        }
+        listen_for_proxy(proxy).await?;
         io::stdout().write_all(READY)?;
         io::stdout().flush()?;
         let status = tokio::process::Command::from(command).status().await?;
         Ok(status.code().unwrap_or(128 + status.signal().unwrap_or(0)))
     })
+}
+
+pub(crate) async fn listen_for_proxy(socket: Option<PathBuf>) -> io::Result<()> {
+    if let Some(socket) = socket {
+        tokio::spawn(forward(TcpListener::bind(PROXY_ADDRESS).await?, socket));
+    }
+    Ok(())
 }
 
 async fn forward(listener: TcpListener, socket: PathBuf) {

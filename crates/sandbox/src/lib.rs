@@ -3,7 +3,10 @@
 mod bubblewrap;
 mod cgroup;
 mod command;
+mod docker;
+mod environment;
 pub mod helper;
+mod outcome;
 mod proxy;
 mod supervise;
 mod trust;
@@ -14,7 +17,8 @@ use async_trait::async_trait;
 use nightmend_core::stage::Fault;
 
 pub use bubblewrap::Bubblewrap;
-pub use command::{Cap, Command, Egress, Exit, Mount, Output};
+pub use command::{Cap, Command, Egress, Exit, Image, Mount, Output};
+pub use docker::Docker;
 pub use trust::certificate_bundle;
 pub use workspace::{ROOT, Workspace};
 
@@ -24,6 +28,8 @@ pub enum Unavailable {
     NotInstalled,
     #[error("the sandbox does not start: {0}; `nightmend doctor` says how to mend it")]
     Broken(String),
+    #[error("the Docker sandbox does not start: {0}")]
+    Docker(String),
     #[error(transparent)]
     Fault(#[from] Fault),
 }
@@ -37,6 +43,11 @@ pub trait Sandbox: Send + Sync {
     fn hard_caps(&self) -> Vec<Cap>;
 
     fn workspace(&self) -> Result<Workspace, Fault>;
+
+    /// The image of this name, or the default one. `None` if commands see this machine's own toolchains.
+    async fn image(&self, _name: Option<&str>) -> Result<Option<Image>, Fault> {
+        Ok(None)
+    }
 
     /// Nothing that the command started outlives this future, even if it is dropped.
     async fn run(&self, workspace: &Workspace, command: &Command) -> Result<Output, Fault>;

@@ -105,7 +105,13 @@ impl<'a> DiskWatch<'a> {
         }
     }
 
-    async fn is_over(&mut self) -> bool {
+    pub async fn until_over(&mut self) {
+        while !self.is_over().await {
+            tokio::time::sleep(TICK).await;
+        }
+    }
+
+    pub async fn is_over(&mut self) -> bool {
         let free = free_bytes(self.folder);
         let moved = self.free.abs_diff(free);
         if self.used + moved > self.cap || self.measured.elapsed() > DISK_CENSUS {

@@ -17,7 +17,9 @@ const LARGEST_READ: u64 = 100 * MB;
 
 /// One process's workspaces. Its lock file tells other processes that it is alive.
 pub(crate) struct Area {
-    path: PathBuf,
+    pub path: PathBuf,
+    /// Names the parent folder, whatever path each process knows it by.
+    pub family: String,
     /// The unused uid that sandboxes run as, when nightmend itself is root.
     pub owner: Option<u32>,
     removals: Mutex<Vec<JoinHandle<()>>>,
@@ -31,12 +33,13 @@ impl Area {
             fs::DirBuilder::new().recursive(true).mode(0o700).create(parent)?;
             let turn = File::create(parent.join("turn"))?;
             turn.lock()?;
-            let orphans =
-                fs::read_dir(parent)?.flatten().map(|entry| entry.path()).filter(|area| {
-                    area.is_dir()
-                        && File::open(area.join("alive"))
-                            .map_or(true, |lock| lock.try_lock().is_ok())
-                });
+            let mut family = fs::read_to_string(parent.join("family")).unwrap_or_default();
+            if family.is_empty() {
+                family = uuid::Uuid::new_v4().simple().to_string();
+                fs::write(parent.join("family"), &family)?;
+            }
+            let areas = fs::read_dir(parent)?.flatten().map(|entry| entry.path());
+            let orphans = areas.filter(|area| area.is_dir() && !is_alive(area));
             let removals =
                 orphans.map(|orphan| std::thread::spawn(move || remove(&orphan))).collect();
             let id = uuid::Uuid::new_v4();
@@ -50,11 +53,19 @@ impl Area {
             let (first, count) =
                 if full_range { (0x7000_0000, 0x00FF_FFFF) } else { (60_600, 500) };
             let owner = nix::unistd::geteuid().is_root().then(|| first + id.as_fields().0 % count);
-            Ok(Self { path, owner, removals: Mutex::new(removals), _alive: alive })
+            Ok(Self { path, family, owner, removals: Mutex::new(removals), _alive: alive })
         };
         create()
             .map(Arc::new)
             .map_err(|error| Fault::io(format!("create {}", parent.display()), &error))
+    }
+
+    pub fn name(&self) -> String {
+        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    pub fn has_living_sibling(&self, name: &str) -> bool {
+        is_alive(&self.path.with_file_name(name))
     }
 
     pub fn workspace(self: &Arc<Self>) -> Result<Workspace, Fault> {
@@ -68,6 +79,11 @@ impl Area {
             .map_err(|error| Fault::io("create a workspace", &error))?;
         Ok(workspace)
     }
+}
+
+fn is_alive(area: &Path) -> bool {
+    // Shared, so that two who ask at once do not take each other for the owner.
+    File::open(area.join("alive")).is_ok_and(|lock| lock.try_lock_shared().is_err())
 }
 
 impl Drop for Area {

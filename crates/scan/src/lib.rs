@@ -14,12 +14,12 @@ use nightmend_core::stage::Fault;
 use nightmend_ecosystems::Found;
 use tokio::sync::OnceCell;
 
-use advisories::{Advisory, Feeds, Loaded};
+use advisories::{Advisory, Loaded, Supplier};
 
 /// Holds on to the advisories that it first loads, so that a base and its candidates are
 /// judged by the same ones.
 pub struct Scanner {
-    feeds: Feeds,
+    feeds: Box<dyn Supplier>,
     loaded: HashMap<Ecosystem, OnceCell<Loaded>>,
 }
 
@@ -30,9 +30,9 @@ pub struct Scanned {
 }
 
 impl Scanner {
-    pub fn new(feeds: Feeds) -> Self {
+    pub fn new(feeds: impl Supplier + 'static) -> Self {
         Self {
-            feeds,
+            feeds: Box::new(feeds),
             loaded: Ecosystem::ALL.iter().map(|ecosystem| (*ecosystem, OnceCell::new())).collect(),
         }
     }

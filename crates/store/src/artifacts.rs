@@ -43,9 +43,7 @@ impl Store {
             let sql = "DELETE FROM memos WHERE owner_id = $1 AND created_at < {now} - $2";
             db.execute(sql, args![owner, REPOSITORY_MEMO_LIFE]).await?;
         }
-        let sql = "INSERT INTO memos (owner_id, name, project_id, value, created_at) VALUES ($1, $2, $3, $4, {now})
-                   ON CONFLICT (owner_id, name) DO UPDATE SET value = excluded.value, created_at = excluded.created_at";
-        db.execute(sql, args![owner, name, &job.project, value]).await?;
+        db.put_memo(&job.project, owner, name, value).await?;
         db.commit().await
     }
 
@@ -57,6 +55,18 @@ impl Store {
 }
 
 impl Db {
+    pub(crate) async fn put_memo(
+        &mut self,
+        project: &ProjectId,
+        owner: &str,
+        name: &str,
+        value: &str,
+    ) -> Result<()> {
+        let sql = "INSERT INTO memos (owner_id, name, project_id, value, created_at) VALUES ($1, $2, $3, $4, {now})
+                   ON CONFLICT (owner_id, name) DO UPDATE SET value = excluded.value, created_at = excluded.created_at";
+        self.execute(sql, args![owner, name, project, value]).await.map(drop)
+    }
+
     pub(crate) async fn forget_checkpoints(&mut self, job: &JobId) -> Result<()> {
         self.execute("DELETE FROM memos WHERE owner_id = $1", args![job]).await.map(drop)
     }

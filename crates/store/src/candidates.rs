@@ -1,16 +1,21 @@
 //! Candidates, their approval packages, and the memory of what was already tried.
 
-use nightmend_core::candidate::{Candidate, CandidateState, LeftOut, PackageFiles};
+use nightmend_core::candidate::{
+    Candidate, CandidateState, CandidateSummary, LeftOut, PackageFiles,
+};
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::gate::Verdict;
-use nightmend_core::ids::{CandidateId, ProjectId, RemediationId};
+use nightmend_core::ids::{CandidateId, ProjectId, RemediationId, RepositoryId};
 use nightmend_core::job::Lease;
+use nightmend_core::page::{Page, Paging};
 use nightmend_core::remediation::RemediationStatus;
 use nightmend_core::target::Repository;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::db::{Db, any_of, json};
+use crate::db::Db;
+use crate::paging::Listing;
+use crate::values::{any_of, json};
 use crate::{Finished, Result, Store, StoreError};
 
 /// The newest try at one slot.
@@ -60,6 +65,7 @@ impl Store {
         if let Some((candidate, package)) = record.candidate {
             db.put_candidate(candidate).await?;
             db.put_package(candidate, package).await?;
+            db.request_approval(candidate).await?;
         }
         let offered = candidate.filter(|candidate| candidate.checked.verdict != Verdict::Failed);
         if let Some(attempt) = &record.attempt {
@@ -121,14 +127,21 @@ impl Store {
     pub async fn candidates(
         &self,
         project: &ProjectId,
-        states: &[CandidateState],
-    ) -> Result<Vec<Candidate>> {
-        let mut args = args![project];
-        let wanted = any_of("state", states.iter().map(|state| state.as_str()), &mut args);
-        let sql = format!(
-            "SELECT document FROM candidates WHERE project_id = $1 AND {wanted} ORDER BY created_at DESC, id"
-        );
-        self.connection().await?.documents(&sql, args).await
+        state: Option<CandidateState>,
+        repository: Option<&RepositoryId>,
+        paging: &Paging,
+    ) -> Result<Page<CandidateSummary>> {
+        let sql = "SELECT id, created_at, document,
+                       (SELECT location FROM repositories WHERE repositories.id = repository_id) AS location
+                   FROM candidates WHERE project_id = $1";
+        Listing::new(sql, args![project], &["created_at", "id"])
+            .narrow("state", state.map(CandidateState::as_str))
+            .narrow("repository_id", repository)
+            .descending()
+            .page(self, paging, |row| {
+                Ok(row.json::<Candidate>("document")?.summary(row.get("location")?))
+            })
+            .await
     }
 
     /// The approval package, checked against its manifest.
@@ -165,6 +178,22 @@ impl Db {
             *created_at
         ];
         self.execute(sql, args).await.map(drop)
+    }
+
+    /// Tells other systems, if the candidate now awaits a person.
+    pub(crate) async fn request_approval(&mut self, candidate: &Candidate) -> Result<()> {
+        if candidate.state != CandidateState::AwaitingApproval {
+            return Ok(());
+        }
+        let sql = "SELECT location FROM repositories WHERE id = $1";
+        let row =
+            self.row(sql, args![&candidate.repository]).await?.ok_or(sqlx::Error::RowNotFound)?;
+        self.announce(
+            "approval.requested",
+            &candidate.project,
+            json!(candidate.summary(row.get("location")?)),
+        )
+        .await
     }
 
     pub(crate) async fn put_package(

@@ -1,28 +1,26 @@
-//! Connections, and the three fragments of SQL in which the databases differ.
+//! Connections, and the few fragments of SQL in which the databases differ.
 
 use std::path::Path;
-use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
-use nightmend_core::ids::{
-    CandidateId, Fingerprint, JobId, ProjectId, RemediationId, RepositoryId, TreeId,
-};
-use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sqlx::any::{AnyArguments, AnyPoolOptions, AnyRow};
+use sqlx::any::{AnyArguments, AnyPoolOptions};
 use sqlx::pool::PoolConnection;
 use sqlx::query::Query;
-use sqlx::{
-    Any, AnyConnection, AnyPool, AssertSqlSafe, Connection, Executor, Row as _, Transaction,
-};
+use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Connection, Executor, Transaction};
 
-use crate::{Result, StoreError};
+use crate::Result;
+use crate::values::{Arg, Row, placeholders};
 
 const BUSY_TIMEOUT: &str = "PRAGMA busy_timeout = 30000";
+/// A process that freezes within a transaction would otherwise keep its rows locked, and its jobs
+/// out of reach of a rescue.
+const FREEZE_TIMEOUT: &str = "SET idle_in_transaction_session_timeout = '10s'";
 
 /// The values of `$1`, `$2`, …
 macro_rules! args {
-    ($($value:expr),* $(,)?) => { vec![$($crate::db::Arg::from($value)),*] };
+    ($($value:expr),* $(,)?) => { vec![$($crate::values::Arg::from($value)),*] };
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,17 +31,23 @@ pub(crate) enum Dialect {
 
 impl Dialect {
     fn render(self, sql: &str) -> AssertSqlSafe<String> {
-        let (now, for_update, skip_locked) = match self {
+        let (now, for_update, skip_locked, vacuum_often) = match self {
             // SQLite has one writer at a time, so its rows need no locks.
-            Self::Sqlite => ("CAST(unixepoch('subsec') * 1000 AS INTEGER)", "", ""),
-            // `now()` would stand still for the length of a transaction.
+            Self::Sqlite => ("CAST(unixepoch('subsec') * 1000 AS INTEGER)", "", "", ""),
+            // `now()` would stand still for the length of a transaction. The subquery reads the
+            // clock once a statement, which also lets an index be searched by it.
             Self::Postgres => (
-                "CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT)",
+                "(SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT))",
                 "FOR UPDATE",
                 "FOR UPDATE SKIP LOCKED",
+                // By default a table is vacuumed the more seldom the larger it is.
+                "WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000)",
             ),
         };
-        let sql = sql.replace("{now}", now).replace("{for_update}", for_update);
+        let sql = sql
+            .replace("{vacuum_often}", vacuum_often)
+            .replace("{now}", now)
+            .replace("{for_update}", for_update);
         AssertSqlSafe(sql.replace("{skip_locked}", skip_locked))
     }
 }
@@ -52,6 +56,7 @@ impl Dialect {
 pub struct Store {
     pool: AnyPool,
     pub(crate) dialect: Dialect,
+    actor: Option<Arc<str>>,
 }
 
 impl Store {
@@ -77,17 +82,29 @@ impl Store {
             .acquire_timeout(Duration::from_secs(30))
             .after_connect(move |connection, _| {
                 Box::pin(async move {
-                    if dialect == Dialect::Sqlite {
-                        connection.execute(BUSY_TIMEOUT).await?;
-                    }
-                    Ok(())
+                    let setting =
+                        if dialect == Dialect::Sqlite { BUSY_TIMEOUT } else { FREEZE_TIMEOUT };
+                    connection.execute(setting).await.map(drop)
+                })
+            })
+            // One that was in use a moment ago is not worth a round trip to test.
+            .test_before_acquire(false)
+            .before_acquire(|connection, history| {
+                Box::pin(async move {
+                    Ok(history.idle_for < Duration::from_millis(200)
+                        || connection.ping().await.is_ok())
                 })
             })
             .connect(url)
             .await?;
-        let store = Self { pool, dialect };
+        let store = Self { pool, dialect, actor: None };
         store.migrate().await?;
         Ok(store)
+    }
+
+    /// The same store, but what is done through it goes into the audit log under this name.
+    pub fn acting_as(&self, actor: &str) -> Self {
+        Self { actor: Some(actor.into()), ..self.clone() }
     }
 
     pub async fn close(&self) {
@@ -96,7 +113,7 @@ impl Store {
 
     /// For statements that stand alone.
     pub(crate) async fn connection(&self) -> Result<Db> {
-        Ok(Db { link: Link::Plain(self.pool.acquire().await?), dialect: self.dialect })
+        Ok(self.db(Link::Plain(self.pool.acquire().await?)))
     }
 
     pub(crate) async fn transaction(&self) -> Result<Db> {
@@ -105,7 +122,11 @@ impl Store {
             Dialect::Sqlite => self.pool.begin_with("BEGIN IMMEDIATE").await?,
             Dialect::Postgres => self.pool.begin().await?,
         };
-        Ok(Db { link: Link::Transaction(transaction), dialect: self.dialect })
+        Ok(self.db(Link::Transaction(transaction)))
+    }
+
+    fn db(&self, link: Link) -> Db {
+        Db { link, dialect: self.dialect, actor: self.actor.clone() }
     }
 }
 
@@ -131,6 +152,7 @@ enum Link {
 pub(crate) struct Db {
     link: Link,
     dialect: Dialect,
+    pub actor: Option<Arc<str>>,
 }
 
 impl Db {
@@ -199,98 +221,4 @@ impl Db {
             Link::Transaction(transaction) => Ok(transaction.commit().await?),
         }
     }
-}
-
-/// "$3, $4, $5"
-fn placeholders(first: usize, count: usize) -> String {
-    (first..first + count).map(|n| format!("${n}")).collect::<Vec<_>>().join(", ")
-}
-
-/// `column IN (…)`, appending the values to `args`.
-pub(crate) fn any_of(
-    column: &str,
-    values: impl IntoIterator<Item: Into<Arg>>,
-    args: &mut Vec<Arg>,
-) -> String {
-    let before = args.len();
-    args.extend(values.into_iter().map(Into::into));
-    match args.len() - before {
-        0 => "1 = 0".to_owned(),
-        count => format!("{column} IN ({})", placeholders(before + 1, count)),
-    }
-}
-
-#[derive(Clone)]
-pub(crate) enum Arg {
-    Text(Option<String>),
-    Integer(Option<i64>),
-    Bytes(Option<Vec<u8>>),
-}
-
-macro_rules! arg_from {
-    ($variant:ident, $convert:expr, $($kind:ty),+) => {$(
-        impl From<$kind> for Arg {
-            fn from(value: $kind) -> Self {
-                Some(value).into()
-            }
-        }
-
-        impl From<Option<$kind>> for Arg {
-            fn from(value: Option<$kind>) -> Self {
-                Self::$variant(value.map($convert))
-            }
-        }
-    )+};
-}
-
-/// PostgreSQL's text cannot hold NUL.
-fn text(value: impl ToString) -> String {
-    value.to_string().replace('\0', "\u{FFFD}")
-}
-
-arg_from!(Text, text, &str, &String, String, &ProjectId, &RepositoryId, &JobId, &CandidateId);
-arg_from!(Text, text, &RemediationId, &Fingerprint, &TreeId);
-arg_from!(Integer, i64::from, i64, u32, bool);
-arg_from!(
-    Integer,
-    |duration| i64::try_from(duration.as_millis()).unwrap_or(i64::MAX / 2),
-    Duration
-);
-arg_from!(Bytes, <[u8]>::to_vec, &[u8]);
-
-pub(crate) fn json(value: &impl Serialize) -> String {
-    serde_json::to_string(value).unwrap_or_default()
-}
-
-pub(crate) struct Row(AnyRow);
-
-impl Row {
-    pub fn get<'a, T: sqlx::Decode<'a, Any> + sqlx::Type<Any>>(
-        &'a self,
-        column: &str,
-    ) -> Result<T> {
-        Ok(self.0.try_get(column)?)
-    }
-
-    pub fn id<T: From<String>>(&self, column: &str) -> Result<T> {
-        self.get::<String>(column).map(T::from)
-    }
-
-    pub fn count(&self, column: &str) -> Result<u32> {
-        u32::try_from(self.get::<i64>(column)?).map_err(corrupt)
-    }
-
-    pub fn word<T: FromStr<Err: ToString>>(&self, column: &str) -> Result<T> {
-        self.get::<String>(column)?.parse().map_err(corrupt)
-    }
-
-    /// NULL reads as JSON's `null`.
-    pub fn json<T: DeserializeOwned>(&self, column: &str) -> Result<T> {
-        serde_json::from_str(self.get::<Option<String>>(column)?.as_deref().unwrap_or("null"))
-            .map_err(corrupt)
-    }
-}
-
-fn corrupt(cause: impl ToString) -> StoreError {
-    StoreError::Corrupt(cause.to_string())
 }

@@ -9,7 +9,8 @@ use nightmend_core::ids::ProjectId;
 use nightmend_core::job::Lease;
 use nightmend_core::remediation::RemediationStatus;
 
-use crate::db::{Db, json};
+use crate::db::Db;
+use crate::values::json;
 use crate::{Finished, Result, Store};
 
 impl Store {
@@ -35,6 +36,8 @@ impl Store {
             db.forget_applied_files(&candidate).await?;
         }
         db.add_approval(project, approval).await?;
+        db.audit(project, &format!("candidate.{}", approval.decision), &candidate.id).await?;
+        db.announce("approval.decided", project, serde_json::json!(approval)).await?;
         db.put_candidate(&candidate).await?;
         db.change_remediations(&candidate.remediations, |r| r.progress.status = status).await?;
         db.commit().await?;
@@ -72,7 +75,9 @@ impl Store {
                 None if now.verdict == Verdict::Failed => CandidateState::Failed,
                 None => CandidateState::AwaitingApproval,
             };
-            db.put_candidate(&Candidate { state, ..rechecked.clone() }).await?;
+            let rechecked = &Candidate { state, ..rechecked.clone() };
+            db.put_candidate(rechecked).await?;
+            db.request_approval(rechecked).await?;
             db.put_package(rechecked, package).await?;
         }
         db.finish(lease, &serde_json::json!({"candidate": rechecked.id})).await

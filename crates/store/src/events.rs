@@ -3,8 +3,10 @@
 use nightmend_core::event::{Event, StoredEvent};
 use nightmend_core::ids::{JobId, ProjectId};
 use nightmend_core::job::Lease;
+use nightmend_core::page::LARGEST_PAGE;
 
-use crate::db::{Db, json};
+use crate::db::Db;
+use crate::values::json;
 use crate::{Result, Store};
 
 impl Store {
@@ -14,15 +16,16 @@ impl Store {
         db.commit().await
     }
 
-    /// The events numbered above `after`, in order.
+    /// The events numbered above `after`, in order; at most the largest page of them.
     pub async fn events(
         &self,
         project: &ProjectId,
         job: &JobId,
         after: i64,
     ) -> Result<Vec<StoredEvent>> {
-        let sql = "SELECT * FROM events WHERE project_id = $1 AND job_id = $2 AND number > $3 ORDER BY number";
-        let rows = self.connection().await?.rows(sql, args![project, job, after]).await?;
+        let sql = "SELECT * FROM events WHERE project_id = $1 AND job_id = $2 AND number > $3 ORDER BY number LIMIT $4";
+        let rows =
+            self.connection().await?.rows(sql, args![project, job, after, LARGEST_PAGE]).await?;
         rows.iter()
             .map(|row| {
                 Ok(StoredEvent {

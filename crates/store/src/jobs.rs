@@ -1,19 +1,62 @@
-//! Enqueueing, reading and cancelling jobs.
+//! Enqueueing, reading, cancelling and retrying jobs.
 
+use nightmend_core::digest::{key, sha256};
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::ids::{JobId, ProjectId, RepositoryId};
 use nightmend_core::job::{Job, JobState, Lane, NewJob};
+use nightmend_core::page::{Page, Paging};
 
-use crate::db::{Db, Row, json};
+use crate::db::Db;
+use crate::paging::Listing;
+use crate::values::{Arg, Row, json};
 use crate::{Result, Store, StoreError};
 
 /// Puts every interactive job ahead of every batch job.
-const BATCH_URGENCY: i64 = 1 << 32;
+pub(crate) const BATCH_URGENCY: i64 = 1 << 32;
+/// One death says little about a job, since it takes all of the worker's jobs with it.
+pub(crate) const CRASHES_OF_A_SUSPECT: u32 = 2;
+
+#[derive(Debug, Default)]
+pub struct JobFilter {
+    pub state: Option<JobState>,
+    pub kind: Option<String>,
+    pub repository: Option<RepositoryId>,
+}
 
 impl Store {
     /// Returns the new job, or the one that was already waiting under the same serial key.
     pub async fn enqueue(&self, job: &NewJob) -> Result<JobId> {
-        self.connection().await?.enqueue(job).await
+        let mut db = self.transaction().await?;
+        let id = db.enqueue(job).await?;
+        db.commit().await.map(|()| id)
+    }
+
+    /// Enqueues once for each key, for as long as the job is kept. Also says whether this was the once.
+    pub async fn enqueue_once(&self, job: &NewJob, idempotency_key: &str) -> Result<(JobId, bool)> {
+        let repository = job.repository.as_ref().map_or("", RepositoryId::as_str);
+        let request = key([&job.kind, repository, job.lane.as_str(), &json(&job.payload)]);
+        let (mut db, name) =
+            (self.transaction().await?, args![&job.project, sha256(idempotency_key)]);
+        // A rival with the same key waits here for the first to commit.
+        let sql = "INSERT INTO idempotency_keys (project_id, key_sha256, request_sha256) VALUES ($1, $2, $3)
+                   ON CONFLICT (project_id, key_sha256) DO UPDATE SET key_sha256 = excluded.key_sha256 RETURNING *";
+        let row = db
+            .row(sql, [name.clone(), args![&request]].concat())
+            .await?
+            .ok_or(sqlx::Error::RowNotFound)?;
+        if row.get::<String>("request_sha256")? != request {
+            return Err(StoreError::Conflict(
+                "that idempotency key was used for another request; give a new one",
+            ));
+        }
+        if let Some(earlier) = row.get::<Option<String>>("job_id")? {
+            return Ok((earlier.into(), false));
+        }
+        let id = db.enqueue(job).await?;
+        let sql =
+            "UPDATE idempotency_keys SET job_id = $3 WHERE project_id = $1 AND key_sha256 = $2";
+        db.execute(sql, [name, args![&id]].concat()).await?;
+        db.commit().await.map(|()| (id, true))
     }
 
     pub async fn job(&self, project: &ProjectId, id: &JobId) -> Result<Job> {
@@ -23,9 +66,19 @@ impl Store {
     }
 
     /// Newest first.
-    pub async fn recent_jobs(&self, project: &ProjectId, limit: u32) -> Result<Vec<Job>> {
-        let sql = "SELECT * FROM jobs WHERE project_id = $1 ORDER BY id DESC LIMIT $2";
-        self.connection().await?.rows(sql, args![project, limit]).await?.iter().map(read).collect()
+    pub async fn jobs(
+        &self,
+        project: &ProjectId,
+        filter: &JobFilter,
+        paging: &Paging,
+    ) -> Result<Page<Job>> {
+        Listing::new("SELECT * FROM jobs WHERE project_id = $1", args![project], &["id"])
+            .narrow("state", filter.state.map(JobState::as_str))
+            .narrow("kind", filter.kind.as_ref())
+            .narrow("repository_id", filter.repository.as_ref())
+            .descending()
+            .page(self, paging, read)
+            .await
     }
 
     /// A repository's unfinished jobs, and all from `since` on, oldest first.
@@ -41,23 +94,51 @@ impl Store {
         rows.iter().map(read).collect()
     }
 
-    /// A running job's worker notices at its next write or renewal. Returns whether the job
-    /// was still unfinished.
-    pub async fn cancel(&self, project: &ProjectId, id: &JobId) -> Result<bool> {
+    /// A running job's worker notices at its next write or renewal.
+    pub async fn cancel(&self, project: &ProjectId, id: &JobId) -> Result<()> {
         let mut db = self.transaction().await?;
-        let sql = "SELECT finished_at FROM jobs WHERE project_id = $1 AND id = $2 {for_update}";
-        let row = db.row(sql, args![project, id]).await?;
-        let finished: Option<i64> =
-            row.ok_or_else(|| StoreError::not_found("job", id))?.get("finished_at")?;
-        if finished.is_none() {
-            db.cancel(id).await?;
+        if db.lock_job(project, id).await?.state.is_finished() {
+            return Err(StoreError::Conflict("the job has already finished"));
         }
-        db.commit().await?;
-        Ok(finished.is_none())
+        let sql =
+            "UPDATE decision_requests SET state = 'withdrawn' WHERE job_id = $1 AND state = 'open'";
+        db.execute(sql, args![id]).await?;
+        db.cancel(id).await?;
+        db.audit(project, "job.cancel", id).await?;
+        db.commit().await
+    }
+
+    /// Gives a failed or cancelled job all of its attempts again. If the same work already waits,
+    /// that job is returned instead.
+    pub async fn retry(&self, project: &ProjectId, id: &JobId) -> Result<JobId> {
+        let mut db = self.transaction().await?;
+        if !matches!(db.lock_job(project, id).await?.state, JobState::Failed | JobState::Cancelled)
+        {
+            return Err(StoreError::Conflict("only a failed or cancelled job can be retried"));
+        }
+        let twin = db.waiting_twin(id).await?;
+        if twin.is_none() {
+            let sql =
+                "UPDATE jobs SET state = 'queued', attempts = 0, run_at = {now}, error = NULL,
+                           worker = NULL, finished_at = NULL WHERE id = $1";
+            db.execute(sql, args![id]).await?;
+        }
+        db.audit(project, "job.retry", id).await?;
+        db.commit().await.map(|()| twin.unwrap_or_else(|| id.clone()))
     }
 }
 
 impl Db {
+    pub(crate) async fn lock_job(&mut self, project: &ProjectId, id: &JobId) -> Result<Job> {
+        let sql = "SELECT * FROM jobs WHERE project_id = $1 AND id = $2 {for_update}";
+        read(
+            &self
+                .row(sql, args![project, id])
+                .await?
+                .ok_or_else(|| StoreError::not_found("job", id))?,
+        )
+    }
+
     pub(crate) async fn enqueue(&mut self, job: &NewJob) -> Result<JobId> {
         let urgency =
             i64::from(job.priority) + if job.lane == Lane::Batch { BATCH_URGENCY } else { 0 };
@@ -67,15 +148,17 @@ impl Db {
                 "{column} = CASE WHEN excluded.lane = 'batch' AND jobs.lane <> 'batch' THEN jobs.{column} ELSE excluded.{column} END"
             )
         };
-        let taken = ["payload", "lane", "urgency", "run_at", "attempts", "max_attempts"]
-            .map(newer)
-            .join(", ");
+        let taken =
+            ["payload", "lane", "urgency", "run_at", "attempts", "max_attempts", "traceparent"]
+                .map(newer)
+                .join(", ");
         let sql = &format!(
             "INSERT INTO jobs (id, project_id, repository_id, kind, payload, lane, urgency,
-                 serial_key, max_attempts, state, run_at, created_at)
-             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, 'queued', {{now}} + $10, {{now}})
+                 serial_key, max_attempts, traceparent, state, run_at, created_at, target)
+             VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 'queued', {{now}} + $11, {{now}},
+                 (SELECT location FROM repositories WHERE id = $3))
              ON CONFLICT (serial_key, state) WHERE serial_key IS NOT NULL AND state IN ('queued', 'running')
-             DO UPDATE SET {taken} RETURNING id"
+             DO UPDATE SET {taken}, offered_at = NULL RETURNING id"
         );
         let args = args![
             &JobId::generate(),
@@ -87,26 +170,28 @@ impl Db {
             urgency,
             job.serial_key.as_ref(),
             job.max_attempts,
+            job.trace.as_str(),
             job.delay,
         ];
-        self.row(sql, args).await?.ok_or(sqlx::Error::RowNotFound)?.id("id")
+        let id: JobId = self.row(sql, args).await?.ok_or(sqlx::Error::RowNotFound)?.id("id")?;
+        self.audit(&job.project, "job.enqueue", &id).await.map(|()| id)
     }
 
     pub(crate) async fn cancel(&mut self, id: &JobId) -> Result<()> {
         self.append_event(id, &Event::new(EventKind::Stopped, serde_json::json!({}))).await?;
-        self.end_job(id, JobState::Cancelled, None).await
+        self.end_job("state = 'cancelled', error = NULL WHERE id = $1", args![id]).await.map(drop)
     }
 
-    /// Ends a job whose row this transaction has locked, and drops its checkpoints.
-    pub(crate) async fn end_job(
-        &mut self,
-        id: &JobId,
-        state: JobState,
-        error: Option<&str>,
-    ) -> Result<()> {
-        let sql = "UPDATE jobs SET state = $2, error = $3, finished_at = {now} WHERE id = $1";
-        self.execute(sql, args![id, state.as_str(), error]).await?;
-        self.forget_checkpoints(id).await
+    /// Ends the job that `change` sets and selects, drops its checkpoints, and announces it.
+    pub(crate) async fn end_job(&mut self, change: &str, args: Vec<Arg>) -> Result<Option<Job>> {
+        let sql = format!(
+            "UPDATE jobs SET finished_at = {{now}}, offered_at = NULL, {change} RETURNING *"
+        );
+        let Some(row) = self.row(&sql, args).await? else { return Ok(None) };
+        let job = read(&row)?;
+        self.forget_checkpoints(&job.id).await?;
+        self.announce(&format!("job.{}", job.state), &job.project, serde_json::json!(job)).await?;
+        Ok(Some(job))
     }
 }
 
@@ -115,12 +200,16 @@ pub(crate) fn read(row: &Row) -> Result<Job> {
         id: row.id("id")?,
         project: row.id("project_id")?,
         repository: row.get::<Option<String>>("repository_id")?.map(Into::into),
+        target: row.get("target")?,
         kind: row.get("kind")?,
         payload: row.json("payload")?,
         lane: row.word("lane")?,
         state: row.word("state")?,
         attempts: row.count("attempts")?,
         max_attempts: row.count("max_attempts")?,
+        suspect: row.count("crashes")? >= CRASHES_OF_A_SUSPECT,
+        worker: row.get("worker")?,
+        traceparent: row.id("traceparent")?,
         result: row.json("result")?,
         error: row.get("error")?,
         created_at: row.get("created_at")?,

@@ -7,8 +7,11 @@ use nightmend_core::ids::{JobId, RepositoryId};
 use nightmend_core::job::{Job, JobState, Lease, Stop};
 use serde_json::{Value, json};
 
-use crate::db::{Db, any_of, json};
-use crate::{Result, Store, StoreError, jobs};
+use crate::db::Db;
+use crate::dispatch::{DUE, NOT_LOCAL};
+use crate::jobs::{self, CRASHES_OF_A_SUSPECT};
+use crate::values::{Arg, any_of};
+use crate::{Result, Store, StoreError};
 
 const HELD: &str = "id = $1 AND lease_token = $2 AND state = 'running'";
 const LONGEST_BACKOFF: Duration = Duration::from_secs(3600);
@@ -21,43 +24,52 @@ pub struct LeaseRequest {
     pub length: Duration,
 }
 
+impl LeaseRequest {
+    fn wanted(&self, args: &mut Vec<Arg>) -> String {
+        let kinds = any_of("waiting.kind", &self.kinds, args);
+        match &self.repositories {
+            Some(only) => format!("{kinds} AND {}", any_of("waiting.repository_id", only, args)),
+            None => format!("{kinds} AND {NOT_LOCAL}"),
+        }
+    }
+}
+
 /// Proof that a job's result was committed together with its end.
 #[derive(Debug)]
 pub struct Finished(());
 
 impl Store {
-    /// Takes the most urgent job that is due, in one atomic statement. This counts as an attempt.
+    /// Takes the job that should go next.
     pub async fn lease(&self, request: &LeaseRequest) -> Result<Option<(Job, Lease)>> {
-        let mut args = args![&request.worker, request.length];
-        let kinds = any_of("kind", &request.kinds, &mut args);
-        let repositories = match &request.repositories {
-            Some(repositories) => any_of("repository_id", repositories, &mut args),
-            // The same path on another machine is another folder.
-            None => "NOT EXISTS (SELECT 1 FROM repositories AS r WHERE r.id = repository_id AND r.kind = 'folder')".to_owned(),
-        };
-        let wanted = format!("{kinds} AND {repositories}");
-        let sql = format!(
-            "UPDATE jobs SET state = 'running', attempts = attempts + 1, lease_token = lease_token + 1,
-                 worker = $1, lease_expires_at = {{now}} + $2
-             WHERE state = 'queued' AND id = (
-                 SELECT id FROM jobs AS waiting
-                 WHERE state = 'queued' AND run_at <= {{now}} AND {wanted} AND NOT EXISTS (
-                     SELECT 1 FROM jobs AS twin
-                     WHERE twin.serial_key = waiting.serial_key AND twin.state = 'running'
-                         AND twin.serial_key IS NOT NULL AND twin.state IN ('queued', 'running'))
-                 ORDER BY urgency, id LIMIT 1 {{skip_locked}})
-             RETURNING *"
-        );
-        match self.connection().await?.row(&sql, args).await {
-            Ok(Some(row)) => {
-                let lease = Lease { job: row.id("id")?, token: row.get("lease_token")? };
-                Ok(Some((jobs::read(&row)?, lease)))
+        let (mut db, mut args) = (self.connection().await?, args![]);
+        let wanted = request.wanted(&mut args);
+        for project in db.projects_in_turn(&wanted, args.clone()).await? {
+            let next = format!(
+                "id = (SELECT id FROM jobs AS waiting WHERE project_id = ${} AND {DUE} AND {wanted}
+                       ORDER BY urgency, id LIMIT 1 {{skip_locked}}) AND state = 'queued'",
+                args.len() + 1
+            );
+            if let Some(leased) =
+                db.take(request, &next, [args.clone(), args![&project]].concat()).await?.pop()
+            {
+                return Ok(Some(leased));
             }
-            Ok(None) => Ok(None),
-            // Another worker started this job's twin in the same instant.
-            Err(error) if error.is_duplicate() => Ok(None),
-            Err(error) => Err(error),
         }
+        Ok(None)
+    }
+
+    /// Takes those of these jobs that still wait and are due.
+    pub async fn lease_offered(
+        &self,
+        request: &LeaseRequest,
+        jobs: &[JobId],
+    ) -> Result<Vec<(Job, Lease)>> {
+        let mut args = args![];
+        let (these, wanted) = (any_of("id", jobs, &mut args), request.wanted(&mut args));
+        let which = format!(
+            "id IN (SELECT id FROM jobs AS waiting WHERE {these} AND {DUE} AND {wanted} {{skip_locked}})"
+        );
+        self.connection().await?.take(request, &which, args).await
     }
 
     pub async fn renew(&self, lease: &Lease, length: Duration) -> Result<()> {
@@ -65,32 +77,57 @@ impl Store {
         held(self.connection().await?.execute(&sql, args![&lease.job, lease.token, length]).await?)
     }
 
+    /// Notes that a suspect now has its worker to itself, and so is to blame if that worker dies.
+    pub async fn isolate(&self, lease: &Lease) -> Result<()> {
+        let sql = format!("UPDATE jobs SET isolated_token = $2 WHERE {HELD}");
+        held(self.connection().await?.execute(&sql, args![&lease.job, lease.token]).await?)
+    }
+
     /// Ends a job that has nothing else to store.
     pub async fn finish(&self, lease: &Lease, result: &Value) -> Result<Finished> {
-        self.fenced(lease).await?.finish(lease, result).await
+        self.transaction().await?.finish(lease, result).await
     }
 
     /// Gives a lease up. A retry waits `first_backoff`, doubled for each attempt already made.
     pub async fn stop(&self, lease: &Lease, stop: &Stop, first_backoff: Duration) -> Result<()> {
-        let mut db = self.fenced(lease).await?;
-        db.stop(&lease.job, stop, first_backoff).await?;
+        let mut db = self.transaction().await?;
+        let sql = format!("SELECT * FROM jobs WHERE {HELD} {{for_update}}");
+        let row =
+            db.row(&sql, args![&lease.job, lease.token]).await?.ok_or(StoreError::LeaseLost)?;
+        db.stop(&jobs::read(&row)?, stop, first_backoff).await?;
         db.commit().await
     }
 
     /// Puts back the jobs whose leases ran out, and returns how many.
+    /// None fails for it before it has had a worker to itself.
     pub async fn rescue_expired(&self) -> Result<usize> {
-        let expired = "SELECT id FROM jobs WHERE state = 'running' AND lease_expires_at <= {now}";
-        if self.connection().await?.rows(expired, args![]).await?.is_empty() {
-            return Ok(0);
+        let expired =
+            "SELECT * FROM jobs WHERE state = 'running' AND lease_expires_at <= {now} LIMIT 1";
+        let mut rescued = 0;
+        while self.connection().await?.row(expired, args![]).await?.is_some() {
+            let mut db = self.transaction().await?;
+            let Some(row) = db.row(&format!("{expired} {{skip_locked}}"), args![]).await? else {
+                break;
+            };
+            let mut job = jobs::read(&row)?;
+            let alone = row.get::<Option<i64>>("isolated_token")? == Some(row.get("lease_token")?);
+            let mut crashes = row.count("crashes")? + 1;
+            if !alone && job.attempts >= job.max_attempts {
+                job.attempts = job.max_attempts.saturating_sub(1);
+                crashes = crashes.max(CRASHES_OF_A_SUSPECT);
+            }
+            let sql = "UPDATE jobs SET crashes = $2, attempts = $3 WHERE id = $1";
+            db.execute(sql, args![&job.id, crashes, job.attempts]).await?;
+            let cause = if alone {
+                "its worker died while running nothing else; see that worker's log and memory limit"
+            } else {
+                "its worker stopped without finishing"
+            };
+            db.stop(&job, &Stop::Retry(cause.to_owned()), Duration::ZERO).await?;
+            db.commit().await?;
+            rescued += 1;
         }
-        let mut db = self.transaction().await?;
-        let rows = db.rows(&format!("{expired} {{skip_locked}}"), args![]).await?;
-        for row in &rows {
-            let stop = Stop::Retry("its worker stopped without finishing".to_owned());
-            db.stop(&row.id("id")?, &stop, Duration::ZERO).await?;
-        }
-        db.commit().await?;
-        Ok(rows.len())
+        Ok(rescued)
     }
 
     /// Ends at once the leases of a worker that is known to be dead.
@@ -109,57 +146,94 @@ impl Store {
 }
 
 impl Db {
-    /// Commits a fenced transaction as the job's result.
-    pub(crate) async fn finish(mut self, lease: &Lease, result: &Value) -> Result<Finished> {
-        let sql = "UPDATE jobs SET state = 'done', result = $2, error = NULL, finished_at = {now} WHERE id = $1";
-        self.execute(sql, args![&lease.job, json(result)]).await?;
-        self.forget_checkpoints(&lease.job).await?;
-        self.commit().await?;
-        Ok(Finished(()))
+    /// One atomic statement, which counts as an attempt.
+    async fn take(
+        &mut self,
+        request: &LeaseRequest,
+        which: &str,
+        mut args: Vec<Arg>,
+    ) -> Result<Vec<(Job, Lease)>> {
+        args.extend(args![&request.worker, request.length]);
+        let sql = format!(
+            "UPDATE jobs SET state = 'running', attempts = attempts + 1, lease_token = lease_token + 1,
+                 offered_at = NULL, worker = ${}, lease_expires_at = {{now}} + ${}
+             WHERE {which} RETURNING *",
+            args.len() - 1,
+            args.len()
+        );
+        let rows = match self.rows(&sql, args).await {
+            // Another worker started a twin in the same instant.
+            Err(error) if error.is_duplicate() => Vec::new(),
+            other => other?,
+        };
+        rows.iter()
+            .map(|row| {
+                Ok((jobs::read(row)?, Lease { job: row.id("id")?, token: row.get("lease_token")? }))
+            })
+            .collect()
     }
 
-    async fn stop(&mut self, id: &JobId, stop: &Stop, first_backoff: Duration) -> Result<()> {
-        let sql = "SELECT attempts, max_attempts FROM jobs WHERE id = $1";
-        let row = self.row(sql, args![id]).await?.ok_or(StoreError::LeaseLost)?;
-        let attempts = row.count("attempts")?;
+    /// Commits this transaction as the job's result, if the lease is still held.
+    pub(crate) async fn finish(mut self, lease: &Lease, result: &Value) -> Result<Finished> {
+        let args = args![&lease.job, lease.token, crate::values::json(result)];
+        let change = format!("state = 'done', result = $3, error = NULL WHERE {HELD}");
+        self.end_job(&change, args).await?.ok_or(StoreError::LeaseLost)?;
+        self.commit().await.map(Finished)
+    }
+
+    async fn stop(&mut self, job: &Job, stop: &Stop, first_backoff: Duration) -> Result<()> {
         match stop {
-            Stop::Snooze(delay) => self.requeue(id, *delay, true, None).await,
-            Stop::Retry(cause) if attempts < row.count("max_attempts")? => {
-                let doubled =
-                    first_backoff.saturating_mul(2u32.saturating_pow(attempts.saturating_sub(1)));
+            Stop::Snooze(delay) => self.requeue(&job.id, *delay, true, None).await,
+            Stop::Park(question) => self.park(job, question).await,
+            Stop::Retry(cause) if job.attempts < job.max_attempts => {
+                let doubled = first_backoff
+                    .saturating_mul(2u32.saturating_pow(job.attempts.saturating_sub(1)));
                 let delay = doubled.min(LONGEST_BACKOFF);
                 let description = format!("trying again in {} s: {cause}", delay.as_secs());
                 let event = Event::new(EventKind::Retrying, json!({"description": description}));
-                self.append_event(id, &event).await?;
-                self.requeue(id, delay, false, Some(cause)).await
+                self.append_event(&job.id, &event).await?;
+                self.requeue(&job.id, delay, false, Some(cause)).await
             }
             Stop::Retry(cause) | Stop::Fail(cause) => {
-                self.append_event(id, &Event::error(cause, false)).await?;
-                self.end_job(id, JobState::Failed, Some(cause)).await
+                self.append_event(&job.id, &Event::error(cause, false)).await?;
+                let args = args![&job.id, JobState::Failed.as_str(), cause];
+                self.end_job("state = $2, error = $3 WHERE id = $1", args).await.map(drop)
             }
         }
     }
 
-    async fn requeue(
+    pub(crate) async fn requeue(
         &mut self,
         id: &JobId,
         delay: Duration,
         refund: bool,
         cause: Option<&str>,
     ) -> Result<()> {
-        let twin = "SELECT twin.id FROM jobs JOIN jobs AS twin ON twin.serial_key = jobs.serial_key
-                    WHERE jobs.id = $1 AND twin.state = 'queued'
-                        AND twin.serial_key IS NOT NULL AND twin.state IN ('queued', 'running')";
-        if let Some(twin) = self.row(twin, args![id]).await? {
+        if let Some(twin) = self.waiting_twin(id).await? {
             // The twin that already waits will do the work, from this job's checkpoints.
             let sql = "UPDATE memos SET owner_id = $2 WHERE owner_id = $1
                        AND name NOT IN (SELECT name FROM memos WHERE owner_id = $2)";
-            self.execute(sql, args![id, twin.get::<String>("id")?]).await?;
+            self.execute(sql, args![id, &twin]).await?;
+            // Nor may the work lose its place, if it is a person's or was due sooner.
+            let sql = "UPDATE jobs SET lane = old.lane, urgency = old.urgency
+                       FROM jobs AS old WHERE jobs.id = $2 AND old.id = $1 AND old.urgency < jobs.urgency";
+            self.execute(sql, args![id, &twin]).await?;
+            let sql = "UPDATE jobs SET run_at = {now} + $2 WHERE id = $1 AND run_at > {now} + $2";
+            self.execute(sql, args![&twin, delay]).await?;
+            // Or a job that kills its workers would escape suspicion each time that it was asked for again.
+            let sql = "UPDATE jobs SET crashes = crashes + (SELECT crashes FROM jobs WHERE id = $1) WHERE id = $2";
+            self.execute(sql, args![id, &twin]).await?;
             return self.cancel(id).await;
         }
         let sql = "UPDATE jobs SET state = 'queued', run_at = {now} + $2, attempts = attempts - $3,
                        error = $4, worker = NULL, lease_expires_at = NULL WHERE id = $1";
         self.execute(sql, args![id, delay, refund, cause]).await.map(drop)
+    }
+
+    pub(crate) async fn waiting_twin(&mut self, id: &JobId) -> Result<Option<JobId>> {
+        let sql = "SELECT id FROM jobs WHERE serial_key = (SELECT serial_key FROM jobs WHERE id = $1)
+                   AND state = 'queued' AND serial_key IS NOT NULL AND state IN ('queued', 'running') {for_update}";
+        self.row(sql, args![id]).await?.map(|row| row.id("id")).transpose()
     }
 }
 

@@ -4,17 +4,26 @@
 #[macro_use]
 mod db;
 
+mod access;
 mod artifacts;
 mod candidates;
 mod decisions;
+mod dispatch;
 mod events;
 mod jobs;
 mod leases;
 mod migrate;
+mod outbox;
+mod paging;
+mod questions;
 mod remediations;
 mod repositories;
 mod scans;
 mod schedules;
+mod shared_files;
+mod turns;
+mod upkeep;
+mod values;
 mod workers;
 
 use nightmend_core::candidate::Refusal;
@@ -23,8 +32,14 @@ use nightmend_core::stage::DISK_FULL;
 
 pub use candidates::{Attempt, CodefixRecord};
 pub use db::Store;
+pub use dispatch::{Offer, Offers};
+pub use jobs::JobFilter;
 pub use leases::{Finished, LeaseRequest};
+pub use outbox::Sink;
 pub use scans::{ScanSummary, TriageRecord};
+pub use shared_files::SharedFile;
+pub use turns::Turn;
+pub use upkeep::QueueDepth;
 pub use workers::WorkerStatus;
 
 #[derive(Debug, thiserror::Error)]
@@ -35,6 +50,12 @@ pub enum StoreError {
     NotFound { kind: &'static str, id: String },
     #[error("several candidates start with `{0}`; give more of the id")]
     Ambiguous(String),
+    #[error("{0}")]
+    Conflict(&'static str),
+    #[error("the cursor is not one that this list gave; start again without it")]
+    BadCursor,
+    #[error("that is not one of the choices, which are: {0}")]
+    NoSuchChoice(String),
     #[error(transparent)]
     Refused(#[from] Refusal),
     #[error(transparent)]

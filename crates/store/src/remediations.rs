@@ -6,7 +6,8 @@ use nightmend_core::ids::{Fingerprint, ProjectId, RemediationId};
 use nightmend_core::remediation::{Remediation, RemediationStatus, rank};
 use nightmend_core::target::Repository;
 
-use crate::db::{Db, json};
+use crate::db::Db;
+use crate::values::json;
 use crate::{Result, Store, StoreError};
 
 impl Store {
@@ -97,7 +98,7 @@ impl Db {
     }
 }
 
-fn columns(remediation: &Remediation) -> Vec<crate::db::Arg> {
+fn columns(remediation: &Remediation) -> Vec<crate::values::Arg> {
     let Remediation { id, progress, severity, priority, .. } = remediation;
     args![id, progress.status.as_str(), severity.as_str(), *priority, json(remediation)]
 }

@@ -1,15 +1,43 @@
 //! Projects and their repositories.
 
 use nightmend_core::ids::{ProjectId, RepositoryId};
+use nightmend_core::page::{Page, Paging};
 use nightmend_core::target::{Repository, Target};
 
-use crate::db::{Db, Row};
+use crate::db::Db;
+use crate::paging::Listing;
+use crate::values::{Row, any_of};
 use crate::{Result, Store, StoreError};
 
 impl Store {
     pub async fn add_project(&self, project: &ProjectId) -> Result<()> {
+        if self.has_project(project).await? {
+            return Ok(());
+        }
+        let mut db = self.transaction().await?;
         let sql = "INSERT INTO projects (id, created_at) VALUES ($1, {now}) ON CONFLICT DO NOTHING";
-        self.connection().await?.execute(sql, args![project]).await.map(drop)
+        if db.execute(sql, args![project]).await? == 1 {
+            db.audit(project, "project.create", project).await?;
+        }
+        db.commit().await
+    }
+
+    pub async fn has_project(&self, project: &ProjectId) -> Result<bool> {
+        let sql = "SELECT id FROM projects WHERE id = $1";
+        Ok(self.connection().await?.row(sql, args![project]).await?.is_some())
+    }
+
+    /// All of them, or those `among` a list.
+    pub async fn projects(
+        &self,
+        among: Option<&[ProjectId]>,
+        paging: &Paging,
+    ) -> Result<Page<ProjectId>> {
+        let mut args = args![];
+        let wanted = among.map_or("1 = 1".to_owned(), |among| any_of("id", among, &mut args));
+        let listing =
+            Listing::new(&format!("SELECT id FROM projects WHERE {wanted}"), args, &["id"]);
+        listing.page(self, paging, |row| row.id("id")).await
     }
 
     /// Adding a repository twice changes nothing.
@@ -28,10 +56,20 @@ impl Store {
     }
 
     pub async fn withdraw(&self, repository: &Repository) -> Result<()> {
-        match self.connection().await?.set_enrolled(repository, false).await? {
-            0 => Err(StoreError::not_found("added repository", &repository.target.location)),
-            _ => Ok(()),
+        let mut db = self.transaction().await?;
+        if db.set_enrolled(repository, false).await? == 0 {
+            return Err(StoreError::not_found("added repository", &repository.target.location));
         }
+        db.commit().await
+    }
+
+    pub async fn enrolled_page(
+        &self,
+        project: &ProjectId,
+        paging: &Paging,
+    ) -> Result<Page<Repository>> {
+        let sql = "SELECT * FROM repositories WHERE project_id = $1 AND enrolled = 1";
+        Listing::new(sql, args![project], &["location"]).page(self, paging, read).await
     }
 
     pub async fn enrolled(&self, project: &ProjectId) -> Result<Vec<Repository>> {
@@ -59,7 +97,12 @@ impl Db {
 
     async fn set_enrolled(&mut self, repository: &Repository, enrolled: bool) -> Result<u64> {
         let sql = "UPDATE repositories SET enrolled = $2 WHERE id = $1 AND enrolled <> $2";
-        self.execute(sql, args![&repository.id, enrolled]).await
+        let changed = self.execute(sql, args![&repository.id, enrolled]).await?;
+        if changed > 0 {
+            let action = if enrolled { "repository.add" } else { "repository.remove" };
+            self.audit(&repository.project, action, &repository.target.location).await?;
+        }
+        Ok(changed)
     }
 }
 

@@ -4,15 +4,18 @@ use std::collections::{HashMap, HashSet};
 
 use nightmend_core::digest::sha256;
 use nightmend_core::event::Event;
-use nightmend_core::finding::{Finding, Problem, Scan, ScanStatus};
-use nightmend_core::ids::{Fingerprint, JobId};
+use nightmend_core::finding::{Finding, Problem, Scan, ScanStatus, Severity};
+use nightmend_core::ids::{Fingerprint, JobId, ProjectId, RepositoryId};
 use nightmend_core::job::{Base, Lease, NewJob};
 use nightmend_core::package::{LockedPackage, PackageVersion};
+use nightmend_core::page::{Page, Paging};
 use nightmend_core::remediation::Remediation;
 use nightmend_core::target::Repository;
 use serde::{Deserialize, Serialize};
 
-use crate::db::{Db, json};
+use crate::db::Db;
+use crate::paging::Listing;
+use crate::values::json;
 use crate::{Finished, Result, Store};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -74,6 +77,22 @@ impl Store {
     pub async fn findings(&self, repository: &Repository) -> Result<Vec<Finding>> {
         let sql = "SELECT document FROM findings WHERE repository_id = $1 AND state = 'seen' ORDER BY fingerprint";
         self.connection().await?.documents(sql, args![&repository.id]).await
+    }
+
+    /// The findings that the newest scans saw, each with its repository.
+    pub async fn project_findings(
+        &self,
+        project: &ProjectId,
+        repository: Option<&RepositoryId>,
+        severity: Option<Severity>,
+        paging: &Paging,
+    ) -> Result<Page<(RepositoryId, Finding)>> {
+        let sql = "SELECT * FROM findings WHERE project_id = $1 AND state = 'seen'";
+        Listing::new(sql, args![project], &["repository_id", "fingerprint"])
+            .narrow("repository_id", repository)
+            .narrow("severity", severity.map(Severity::as_str))
+            .page(self, paging, |row| Ok((row.id("repository_id")?, row.json("document")?)))
+            .await
     }
 
     pub async fn packages(&self, repository: &Repository) -> Result<Vec<LockedPackage>> {

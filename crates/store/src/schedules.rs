@@ -1,7 +1,5 @@
 //! Schedules, and enqueueing each of their slots exactly once.
 
-use std::time::Duration;
-
 use nightmend_core::ids::ProjectId;
 use nightmend_core::job::NewJob;
 use nightmend_core::schedule::Schedule;
@@ -19,19 +17,20 @@ impl Store {
                    ON CONFLICT (project_id, name) DO UPDATE SET cron = excluded.cron,
                        time_zone = excluded.time_zone, window_minutes = excluded.window_minutes";
         let Schedule { project, name, cron, time_zone, window_minutes, last_slot } = schedule;
-        self.connection()
-            .await?
-            .execute(sql, args![project, name, cron, time_zone, *window_minutes, *last_slot])
-            .await
-            .map(drop)
+        let mut db = self.transaction().await?;
+        db.execute(sql, args![project, name, cron, time_zone, *window_minutes, *last_slot]).await?;
+        db.audit(project, "schedule.set", format!("{name}: {cron} {time_zone}")).await?;
+        db.commit().await
     }
 
     pub async fn remove_schedule(&self, project: &ProjectId, name: &str) -> Result<()> {
         let sql = "DELETE FROM schedules WHERE project_id = $1 AND name = $2";
-        match self.connection().await?.execute(sql, args![project, name]).await? {
-            0 => Err(StoreError::not_found("schedule", name)),
-            _ => Ok(()),
+        let mut db = self.transaction().await?;
+        if db.execute(sql, args![project, name]).await? == 0 {
+            return Err(StoreError::not_found("schedule", name));
         }
+        db.audit(project, "schedule.remove", name).await?;
+        db.commit().await
     }
 
     /// One project's, or everyone's.
@@ -68,17 +67,5 @@ impl Store {
             db.enqueue(job).await?;
         }
         db.commit().await.map(|()| true)
-    }
-
-    /// Drops finished jobs with their events, uploads, and silent workers, once they are this old.
-    pub async fn prune(&self, age: Duration) -> Result<()> {
-        let mut db = self.connection().await?;
-        for (table, time) in
-            [("jobs", "finished_at"), ("artifacts", "created_at"), ("workers", "seen_at")]
-        {
-            db.execute(&format!("DELETE FROM {table} WHERE {time} <= {{now}} - $1"), args![age])
-                .await?;
-        }
-        Ok(())
     }
 }

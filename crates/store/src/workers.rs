@@ -1,10 +1,16 @@
-//! Who is working. Only people read this; leases alone decide who holds a job.
+//! Who is working. Leases alone decide who holds a job.
 
-use serde::Serialize;
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
 
 use crate::{LeaseRequest, Result, Store};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+/// A worker that is silent for this long is taken to be gone.
+const SILENCE: Duration = Duration::from_secs(120);
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct WorkerStatus {
     pub name: String,
     pub kinds: String,
@@ -33,11 +39,26 @@ impl Store {
             .map(drop)
     }
 
+    /// The kinds of job that some worker takes.
+    pub async fn kinds_served(&self) -> Result<BTreeSet<String>> {
+        let sql = "SELECT DISTINCT kinds FROM workers WHERE seen_at > {now} - $1";
+        let mut kinds = BTreeSet::new();
+        for row in self.connection().await?.rows(sql, args![SILENCE]).await? {
+            kinds.extend(row.get::<String>("kinds")?.split(',').map(str::to_owned));
+        }
+        Ok(kinds)
+    }
+
+    pub(crate) async fn forget_silent_workers(&self) -> Result<()> {
+        let sql = "DELETE FROM workers WHERE seen_at <= {now} - $1";
+        self.connection().await?.execute(sql, args![SILENCE]).await.map(drop)
+    }
+
     pub async fn workers(&self) -> Result<Vec<WorkerStatus>> {
         let sql = "SELECT name, kinds, concurrency, {now} - seen_at AS silence,
                        (SELECT COUNT(*) FROM jobs WHERE state = 'running' AND worker = name) AS running
-                   FROM workers ORDER BY name";
-        let rows = self.connection().await?.rows(sql, args![]).await?;
+                   FROM workers WHERE seen_at > {now} - $1 ORDER BY name";
+        let rows = self.connection().await?.rows(sql, args![SILENCE]).await?;
         rows.iter()
             .map(|row| {
                 Ok(WorkerStatus {

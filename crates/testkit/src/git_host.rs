@@ -13,6 +13,7 @@ use crate::{Daemon, Server, World, free_port};
 
 pub struct GitHost {
     pub url: String,
+    pub password: String,
     /// Behind the TLS listener, for HTTPS.
     pub server: Option<Server>,
     _daemon: Daemon,
@@ -50,6 +51,7 @@ pub fn https(world: &mut World) -> GitHost {
     world.set("SSL_CERT_FILE", world.path("tls.pem").display());
     GitHost {
         url: format!("https://localhost:{port}/project/.git"),
+        password,
         server: Some(server),
         _daemon: daemon,
     }
@@ -107,6 +109,7 @@ pub fn ssh(world: &mut World) -> GitHost {
     let user = nix::unistd::User::from_uid(nix::unistd::geteuid()).unwrap().unwrap().name;
     GitHost {
         url: format!("ssh://{user}@127.0.0.1:{port}{root}project"),
+        password: String::new(),
         server: None,
         _daemon: daemon,
     }

@@ -5,6 +5,7 @@ pub mod git_host;
 mod packages;
 pub mod postgres;
 mod server;
+pub mod services;
 mod world;
 
 use std::net::{TcpListener, TcpStream};

@@ -11,5 +11,9 @@ pub async fn fresh_database() -> String {
         .execute(&mut connection)
         .await
         .unwrap();
-    format!("{server}/{name}")
+    format!("{server}/{name}?sslmode=disable")
+}
+
+pub fn dump(url: &str) -> String {
+    crate::succeed(std::process::Command::new("pg_dump").arg(url))
 }

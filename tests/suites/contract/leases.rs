@@ -21,6 +21,7 @@ on_both_databases!(
     checkpoints_outlive_an_attempt_but_not_the_job,
     projects_do_not_see_each_other,
     a_newer_schema_is_refused,
+    a_job_is_blamed_for_a_death_only_when_it_ran_alone,
 );
 
 async fn racing_workers_never_share_a_job(db: Db) {
@@ -73,6 +74,21 @@ async fn retries_back_off_and_run_out(db: Db) {
     db.store.stop(&lease, &Stop::Retry("later".into()), LONG).await.unwrap();
     assert_eq!(db.current(&lease).await.state, JobState::Queued);
     assert!(db.lease_for(LONG).await.is_none());
+}
+
+async fn a_job_is_blamed_for_a_death_only_when_it_ran_alone(db: Db) {
+    db.store.enqueue(&NewJob { max_attempts: 3, ..db.job() }).await.unwrap();
+    for (suspect, alone) in
+        [(false, false), (false, false), (true, false), (true, false), (true, true)]
+    {
+        let (job, lease) = db.lease_for(Duration::ZERO).await.unwrap();
+        if alone {
+            db.store.isolate(&lease).await.unwrap();
+        }
+        db.store.rescue_expired().await.unwrap();
+        let state = if alone { JobState::Failed } else { JobState::Queued };
+        assert_eq!((job.suspect, db.current(&lease).await.state), (suspect, state));
+    }
 }
 
 async fn snoozing_refunds_the_attempt(db: Db) {
@@ -147,7 +163,7 @@ async fn projects_do_not_see_each_other(db: Db) {
     db.store.add_project(&other).await.unwrap();
     let hidden = [
         db.store.job(&other, &job.id).await.map(drop),
-        db.store.cancel(&other, &job.id).await.map(drop),
+        db.store.cancel(&other, &job.id).await,
         db.store.repository(&other, &db.repository.id).await.map(drop),
         db.store.artifact(&other, &hash).await.map(drop),
     ];

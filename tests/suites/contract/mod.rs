@@ -27,23 +27,24 @@ macro_rules! on_both_databases {
     )+};
 }
 
+mod dispatch;
 mod leases;
 mod results;
 mod sandbox;
 mod schedules;
 mod worker;
 
-const LONG: Duration = Duration::from_secs(600);
+pub const LONG: Duration = Duration::from_secs(600);
 
 pub struct Db {
     url: String,
-    store: Store,
-    repository: Repository,
+    pub store: Store,
+    pub repository: Repository,
 }
 
 impl Db {
     /// Opens the empty database from several places at once, as a fleet would.
-    async fn open(url: String) -> Self {
+    pub async fn open(url: String) -> Self {
         let opened = futures_util::future::try_join_all([(); 3].map(|()| Store::open(&url))).await;
         let store = opened.unwrap().remove(0);
         let repository = Repository::new(
@@ -54,21 +55,24 @@ impl Db {
         Self { url, store, repository }
     }
 
-    fn job(&self) -> NewJob {
+    pub fn job(&self) -> NewJob {
         NewJob::for_repository(&self.repository, &Triage::default(), Lane::Batch)
     }
 
-    async fn lease_for(&self, length: Duration) -> Option<(Job, Lease)> {
-        let request = LeaseRequest {
+    fn request(&self, length: Duration) -> LeaseRequest {
+        LeaseRequest {
             worker: "w".into(),
             kinds: vec!["triage".into()],
             repositories: None,
             length,
-        };
-        self.store.lease(&request).await.unwrap()
+        }
     }
 
-    async fn leased(&self) -> (Job, Lease) {
+    pub async fn lease_for(&self, length: Duration) -> Option<(Job, Lease)> {
+        self.store.lease(&self.request(length)).await.unwrap()
+    }
+
+    pub async fn leased(&self) -> (Job, Lease) {
         self.store.enqueue(&self.job()).await.unwrap();
         self.lease_for(LONG).await.unwrap()
     }

@@ -5,6 +5,7 @@ use nightmend_core::files::Replacement;
 use nightmend_core::finding::{Problem, Scan, Unpinned};
 use nightmend_core::ids::CandidateId;
 use nightmend_core::job::Base;
+use nightmend_core::page::Paging;
 use nightmend_core::remediation::RemediationStatus;
 use nightmend_store::{Attempt, CodefixRecord, StoreError, TriageRecord};
 use serde_json::{from_value, json};
@@ -62,7 +63,7 @@ impl Db {
             .collect()
     }
 
-    async fn candidate(&self, verdict: &str) -> Candidate {
+    pub async fn candidate(&self, verdict: &str) -> Candidate {
         let repository = &self.repository;
         let remediations: Vec<_> =
             self.store.remediations(repository).await.unwrap().into_iter().map(|r| r.id).collect();
@@ -184,8 +185,8 @@ async fn nothing_is_applied_without_an_approval(db: Db) {
 async fn a_newer_candidate_supersedes_the_older(db: Db) {
     let (older, newer) = (db.candidate("verified").await, db.candidate("verified").await);
     let waiting =
-        db.store.candidates(&older.project, &[CandidateState::AwaitingApproval]).await.unwrap();
-    assert_eq!(waiting, [newer]);
+        db.store.candidates(&older.project, Some(CandidateState::AwaitingApproval), None, &Paging::first(9)).await.unwrap().items;
+    assert_eq!(waiting, [newer.summary(db.repository.target.location)]);
     let found = db.store.candidate(&older.project, &older.id.as_str()[..8]).await.unwrap();
     assert_eq!(found.state, CandidateState::Superseded);
     assert!(db.store.candidate(&"other".into(), older.id.as_str()).await.is_err());

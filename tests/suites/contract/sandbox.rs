@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
-use nightmend_core::settings::SandboxSettings;
-use nightmend_sandbox::{Bubblewrap, Cap, Command, Egress, Exit, Output, Sandbox};
-use nightmend_testkit::{Server, binary, eventually, scratch};
+use nightmend_core::settings::{DockerSettings, SandboxSettings};
+use nightmend_sandbox::{Bubblewrap, Cap, Command, Docker, Egress, Exit, Output, Sandbox};
+use nightmend_testkit::{Server, binary, eventually, required, scratch};
 
 /// Runs each case, an `async fn(Kind)`, in every kind of sandbox.
 macro_rules! in_every_sandbox {
@@ -16,6 +16,11 @@ macro_rules! in_every_sandbox {
             #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
             async fn bubblewrap_without_cgroups() {
                 super::$case(super::Kind::BubblewrapWithoutCgroups).await;
+            }
+
+            #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
+            async fn docker() {
+                super::$case(super::Kind::Docker).await;
             }
         }
     )+};
@@ -32,10 +37,22 @@ in_every_sandbox!(
 enum Kind {
     Bubblewrap,
     BubblewrapWithoutCgroups,
+    Docker,
 }
 
 impl Kind {
     async fn start(self, settings: SandboxSettings) -> Arc<dyn Sandbox> {
+        if self == Self::Docker {
+            let engine = DockerSettings {
+                host: Some(required("NIGHTMEND_TEST_DOCKER")),
+                ..Default::default()
+            };
+            return Arc::new(
+                Docker::probe(&settings, &engine, &binary(), &scratch().join("workspaces"))
+                    .await
+                    .unwrap(),
+            );
+        }
         let settings = SandboxSettings { cgroups: self == Self::Bubblewrap, ..settings };
         Arc::new(
             Bubblewrap::probe(&settings, &binary(), &scratch().join("workspaces")).await.unwrap(),
@@ -49,7 +66,7 @@ impl Kind {
 }
 
 async fn it_has_no_privileges(kind: Kind) {
-    let script = r#"echo "uid $(id -u)"; grep -E 'CapEff|NoNewPrivs' /proc/self/status; echo "cpus $(nproc)"
+    let script = r#"[ $(id -u) != 0 ] && echo "user $(id -un)"; grep -E 'CapEff|NoNewPrivs' /proc/self/status; echo "cpus $(nproc)"
         for place in / /usr /etc /dev /run /var; do touch $place/x 2>/dev/null && echo "wrote $place"; done
         touch ~/x /tmp/x && echo "has scratch"; cat /proc/*/environ 2>/dev/null | grep -a NIGHTMEND_TEST
         unshare --user true 2>/dev/null && echo "wrote a namespace"; exit 7"#;
@@ -61,7 +78,7 @@ async fn it_has_no_privileges(kind: Kind) {
         .await;
     says!(
         output.text,
-        "uid 1000",
+        "user sandbox",
         "CapEff:\t0000000000000000",
         "NoNewPrivs:\t1",
         "has scratch",

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use nightmend_core::job::{Lane, NewJob, Triage};
+use nightmend_core::page::Paging;
 use nightmend_core::schedule::Schedule;
 use nightmend_core::target::{Repository, Target, TargetKind};
 use nightmend_queue::Scheduler;
@@ -33,15 +34,29 @@ impl Db {
             .await
             .unwrap();
         self.store.enrol(std::slice::from_ref(&self.repository)).await.unwrap();
+        self.scheduler()
+    }
+
+    pub fn scheduler(&self) -> Scheduler {
         // With no serial key, nothing but the slot itself stops a second job.
         let job_for = |repository: &Repository| {
             NewJob::for_repository(repository, &Triage::default(), Lane::Batch)
         };
-        Scheduler { store: self.store.clone(), job_for, retention: LONG }
+        Scheduler {
+            store: self.store.clone(),
+            links: Default::default(),
+            job_for,
+            retention: LONG,
+            pulse: Default::default(),
+        }
     }
 
     async fn job_count(&self) -> usize {
-        self.store.recent_jobs(&self.repository.project, 100).await.unwrap().len()
+        let jobs = self
+            .store
+            .jobs(&self.repository.project, &Default::default(), &Paging::first(100))
+            .await;
+        jobs.unwrap().items.len()
     }
 }
 

@@ -1,39 +1,60 @@
 //! `nightmend approve`, `reject` and `rollback`
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, bail};
-use nightmend_core::candidate::{Approval, Candidate, CandidateState, Decision};
+use axum::http::Method;
+use nightmend_core::candidate::{Approval, Candidate, CandidateState, CandidateSummary, Decision};
 use nightmend_core::job::{Codefix, Lane, NewJob};
 use nightmend_core::manifest::PATCH;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::{first_few, one_line};
 use nightmend_jobs::decisions::{self, Applied};
+use nightmend_server::routes::candidates::{CandidateDetail, NewApproval};
 use nightmend_store::Store;
 
 use super::review::{find, write_package};
-use crate::invocation::Invocation;
+use crate::client::{Client, escaped};
+use crate::invocation::{Invocation, actor_name};
 use crate::{Exit, arguments, embedded, output};
 
 struct Deciding {
-    store: Store,
-    repository: Repository,
+    client: Client,
     candidate: Candidate,
+    target_kind: TargetKind,
     approval: Approval,
 }
 
-async fn begin(
-    invocation: &Invocation,
-    arguments: &arguments::Decision,
-    decision: Decision,
-) -> Result<Deciding> {
-    let store = invocation.store().await?;
-    let candidate = find(invocation, &store, &arguments.id).await?;
-    let repository = store.repository(&invocation.project, &candidate.repository).await?;
-    let account = || Some(nix::unistd::User::from_uid(nix::unistd::getuid()).ok()??.name);
-    let actor = arguments.actor.clone().filter(|actor| !actor.trim().is_empty()).or_else(account);
-    let actor = actor.unwrap_or_else(|| format!("uid {}", nix::unistd::getuid()));
-    let approval =
-        Approval::of(&candidate, decision, &one_line(&actor, 100), &one_line(&arguments.note, 500));
-    Ok(Deciding { store, repository, candidate, approval })
+impl Deciding {
+    async fn begin(
+        invocation: &Invocation,
+        arguments: &arguments::Decision,
+        decision: Decision,
+    ) -> Result<Self> {
+        let client = invocation.client_for(arguments.actor.as_deref()).await?;
+        let CandidateDetail { candidate, target_kind, .. } = find(&client, &arguments.id).await?;
+        let actor = actor_name(arguments.actor.as_deref());
+        let approval = Approval::of(&candidate, decision, &actor, &one_line(&arguments.note, 500));
+        Ok(Self { client, candidate, target_kind, approval })
+    }
+
+    /// For a decision that writes to no folder.
+    async fn record(&mut self) -> Result<()> {
+        let Approval {
+            candidate: id, decision, base, patch_sha256, note, accept_unverifiable, ..
+        } = self.approval.clone();
+        let new = NewApproval { decision, base, patch_sha256, note, accept_unverifiable };
+        let path = format!("candidates/{}/approvals", escaped(id.as_str()));
+        let decided = self.client.send::<CandidateSummary>(Method::POST, &path, &new).await;
+        self.candidate.state = decided.with_context(|| format!("cannot {decision} {id}"))?.state;
+        Ok(())
+    }
+
+    async fn on_this_machine(&self, invocation: &Invocation) -> Result<(Store, Repository)> {
+        let store = invocation.store().await?.acting_as(&self.approval.actor);
+        let repository = store.repository(&invocation.project, &self.candidate.repository).await?;
+        Ok((store, repository))
+    }
 }
 
 pub async fn approve(
@@ -42,29 +63,34 @@ pub async fn approve(
     unverified: bool,
     expected: Option<String>,
 ) -> Result<Exit> {
-    let Deciding { store, repository, candidate, mut approval } =
-        begin(invocation, arguments, Decision::Approve).await?;
-    approval.accept_unverifiable = unverified;
-    approval.patch_sha256 =
-        expected.map_or(approval.patch_sha256, |hash| hash.to_ascii_lowercase());
-    let id = candidate.id.clone();
+    let mut deciding = Deciding::begin(invocation, arguments, Decision::Approve).await?;
+    deciding.approval.accept_unverifiable = unverified;
+    if let Some(hash) = expected {
+        deciding.approval.patch_sha256 = hash.to_ascii_lowercase();
+    }
+    let id = deciding.candidate.id.clone();
     let refused = || format!("cannot approve {id}");
-    candidate.state_after(&approval).with_context(refused)?;
-    if repository.target.kind == TargetKind::Url {
-        let candidate = store.decide(&invocation.project, &approval).await.with_context(refused)?;
-        let folder = invocation.home.join("exports").join(id.as_str());
-        write_package(&store, &candidate, &folder).await?;
+    deciding.candidate.state_after(&deciding.approval).with_context(refused)?;
+    if deciding.target_kind == TargetKind::Url || invocation.server.is_some() {
+        deciding.record().await?;
+        let folder = invocation.home.join("exports").join(escaped(id.as_str()));
+        let written = write_package(&deciding.client, &deciding.candidate, &folder).await;
+        written.with_context(|| {
+            format!("{id} is approved, but its patch was not saved (`nightmend export` saves it)")
+        })?;
         let message = format!(
             "Approved {id}. In a checkout of the repository, run:\n  git apply {}",
             folder.join(PATCH).display()
         );
-        return output::outcome(invocation, &candidate, &message);
+        return output::outcome(invocation, &deciding.candidate, &message);
     }
+    let ((store, repository), Deciding { candidate, approval, .. }) =
+        (deciding.on_this_machine(invocation).await?, deciding);
     decisions::check_untouched(&store, &repository, &candidate).await.with_context(refused)?;
     let candidate = store.decide(&invocation.project, &approval).await.with_context(refused)?;
     let applied = apply(invocation, &store, &repository, candidate).await?;
     let (files, program) =
-        (first_few(applied.checked.files.iter().map(|file| &file.path), 4), output::program());
+        (first_few(applied.checked.files.iter().map(|file| &file.path), 4), invocation.program());
     let message = format!(
         "Applied {id} to {}: {files}.\nTo undo it: {program} rollback {id}",
         repository.target.location
@@ -80,7 +106,7 @@ async fn apply(
 ) -> Result<Candidate> {
     let mut settings = invocation.settings.clone();
     settings.feeds.folder = settings.feeds.folder.or(candidate.advisories.clone());
-    let engine = invocation.engine_with(settings)?;
+    let engine = Arc::new(invocation.engine_with(settings)?);
     if let Applied::Done(applied) = decisions::apply(&engine, store, repository, &candidate).await?
     {
         return Ok(*applied);
@@ -120,12 +146,9 @@ async fn apply(
 }
 
 pub async fn reject(invocation: &Invocation, arguments: &arguments::Decision) -> Result<Exit> {
-    let Deciding { store, candidate, approval, .. } =
-        begin(invocation, arguments, Decision::Reject).await?;
-    let rejected = store
-        .decide(&invocation.project, &approval)
-        .await
-        .with_context(|| format!("cannot reject {}", candidate.id))?;
+    let mut deciding = Deciding::begin(invocation, arguments, Decision::Reject).await?;
+    deciding.record().await?;
+    let rejected = deciding.candidate;
     let message = format!(
         "Rejected {}. It will not be offered again unless its fixes change, or you run with --retry.",
         rejected.id
@@ -134,8 +157,9 @@ pub async fn reject(invocation: &Invocation, arguments: &arguments::Decision) ->
 }
 
 pub async fn rollback(invocation: &Invocation, arguments: &arguments::Decision) -> Result<Exit> {
-    let Deciding { store, repository, candidate, approval } =
-        begin(invocation, arguments, Decision::Rollback).await?;
+    let deciding = Deciding::begin(invocation, arguments, Decision::Rollback).await?;
+    let ((store, repository), Deciding { candidate, approval, .. }) =
+        (deciding.on_this_machine(invocation).await?, deciding);
     let undone = decisions::roll_back(&store, &repository, &candidate, &approval).await;
     let undone = undone.with_context(|| format!("cannot roll back {}", candidate.id))?;
     let files = first_few(undone.checked.files.iter().map(|file| &file.path), 4);

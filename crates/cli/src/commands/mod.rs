@@ -1,8 +1,13 @@
+//! The commands, a file for each family.
+
+pub mod access;
 pub mod decide;
 pub mod doctor;
-pub mod fleet;
+pub mod jobs;
+pub mod repo;
 pub mod review;
 pub mod roles;
 pub mod run;
 pub mod scan;
+pub mod schedule;
 pub mod verify;

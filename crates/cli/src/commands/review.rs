@@ -3,48 +3,67 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use nightmend_core::candidate::{Candidate, CandidateState};
+use axum::http::StatusCode;
+use nightmend_core::candidate::{Candidate, CandidateState, CandidateSummary, PackageFiles};
 use nightmend_core::gate::Gate;
-use nightmend_core::manifest::VALIDATION;
+use nightmend_core::manifest::{self, MANIFEST, PATCH, REQUEST, VALIDATION};
 use nightmend_core::stage::Fault;
-use nightmend_store::{Store, StoreError};
+use nightmend_core::target::short_name;
+use nightmend_server::routes::candidates::{CandidateDetail, Package};
 use serde_json::json;
 
 use crate::Exit;
 use crate::arguments::Format;
+use crate::client::{Client, Refused, escaped};
 use crate::invocation::Invocation;
 use crate::output::table::{Cell, table};
 use crate::output::{self, candidate};
 
-pub async fn find(invocation: &Invocation, store: &Store, id: &str) -> Result<Candidate> {
-    store.candidate(&invocation.project, id.trim()).await.map_err(|error| match error {
-        StoreError::NotFound { .. } => anyhow!("{error}; `nightmend list --all` shows them"),
-        other => other.into(),
+pub async fn find(client: &Client, id: &str) -> Result<CandidateDetail> {
+    client.get(&format!("candidates/{}", escaped(id))).await.map_err(|error| {
+        match error.downcast_ref() {
+            Some(Refused(StatusCode::NOT_FOUND, ..)) => {
+                anyhow!("{error}; `nightmend list --all` shows the candidates")
+            }
+            _ => error,
+        }
     })
 }
 
+async fn package(client: &Client, candidate: &Candidate) -> Result<PackageFiles> {
+    let Package { files } =
+        client.get(&format!("candidates/{}/package", escaped(candidate.id.as_str()))).await?;
+    // The names become paths, so a server does not get to choose them.
+    let known = files
+        .into_iter()
+        .filter(|(name, _)| [MANIFEST, PATCH, REQUEST, VALIDATION].contains(&name.as_str()));
+    let files = known.map(|(name, text)| (name, text.into_bytes())).collect();
+    manifest::check(candidate, &files)?;
+    Ok(files)
+}
+
 pub async fn list(invocation: &Invocation, all: bool) -> Result<Exit> {
-    let store = invocation.store().await?;
-    let states = if all { CandidateState::ALL } else { &[CandidateState::AwaitingApproval] };
-    let candidates = store.candidates(&invocation.project, states).await?;
+    let filter = (!all).then_some(("state", CandidateState::AwaitingApproval.as_str()));
+    let candidates: Vec<CandidateSummary> =
+        invocation.client().await?.list("candidates", filter, usize::MAX).await?;
     if invocation.format == Format::Json {
         output::json(&json!({"candidates": candidates}))?;
     } else if candidates.is_empty() {
-        let program = output::program();
+        let how = if invocation.server.is_some() { "repo triage URL" } else { "run TARGET" };
+        let program = invocation.program();
         output::print(&format!(
-            "No candidate {}. `{program} run TARGET` makes them.\n",
+            "No candidate {}. `{program} {how}` makes them.\n",
             if all { "exists" } else { "awaits approval" }
         ))?;
     } else {
         let mut rows = Vec::new();
         for candidate in &candidates {
-            let repository = store.repository(&invocation.project, &candidate.repository).await?;
-            let verdict = candidate.checked.verdict;
+            let verdict = candidate.verdict;
             rows.push(vec![
                 Cell::plain(&candidate.id),
                 Cell::styled(verdict, output::verdict_style(verdict)),
                 Cell::plain(candidate::state(candidate.state)),
-                Cell::plain(repository.short_name()),
+                Cell::plain(short_name(&candidate.target)),
                 Cell::plain(&candidate.title),
             ]);
         }
@@ -54,31 +73,27 @@ pub async fn list(invocation: &Invocation, all: bool) -> Result<Exit> {
 }
 
 pub async fn show(invocation: &Invocation, id: &str, logs: bool, full: bool) -> Result<Exit> {
-    let store = invocation.store().await?;
-    let mut candidate = find(invocation, &store, id).await?;
+    let client = invocation.client().await?;
+    let mut detail = find(&client, id).await?;
     if logs {
+        let package = package(&client, &detail.candidate).await?;
         let mut validation: serde_json::Value =
-            serde_json::from_slice(&store.package(&candidate).await?[VALIDATION])?;
-        candidate.checked.gates = serde_json::from_value::<Vec<Gate>>(validation["gates"].take())?;
+            serde_json::from_slice(package.get(VALIDATION).map_or(&[], Vec::as_slice))?;
+        detail.candidate.checked.gates =
+            serde_json::from_value::<Vec<Gate>>(validation["gates"].take())?;
     }
-    let repository = store.repository(&invocation.project, &candidate.repository).await?;
-    let approvals = store.approvals(&candidate).await?;
     if invocation.format == Format::Json {
-        let mut shown = json!(candidate);
-        (shown["target"], shown["approvals"]) =
-            (json!(repository.target.location), json!(approvals));
-        output::json(&shown)?;
-        return Ok(Exit::Done);
+        return output::json(&detail).map(|()| Exit::Done);
     }
+    let CandidateDetail { candidate, target, approvals, .. } = detail;
     let sections = [
-        candidate::heading(&candidate)
-            + &candidate::provenance(&candidate, &repository, &approvals),
+        candidate::heading(&candidate) + &candidate::provenance(&candidate, &target, &approvals),
         candidate::moves(&candidate),
         candidate::gates(&candidate),
         candidate::left_out(&candidate.left_out),
         candidate::diff(&candidate, full),
         candidate::logs(&candidate),
-        candidate::next_steps(&candidate),
+        candidate::next_steps(&candidate, &invocation.program()),
     ];
     output::print(
         &sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n"),
@@ -87,9 +102,9 @@ pub async fn show(invocation: &Invocation, id: &str, logs: bool, full: bool) -> 
 }
 
 pub async fn export(invocation: &Invocation, id: &str, folder: &Path) -> Result<Exit> {
-    let store = invocation.store().await?;
-    let candidate = find(invocation, &store, id).await?;
-    write_package(&store, &candidate, folder).await?;
+    let client = invocation.client().await?;
+    let candidate = find(&client, id).await?.candidate;
+    write_package(&client, &candidate, folder).await?;
     output::outcome(
         invocation,
         &candidate,
@@ -97,9 +112,9 @@ pub async fn export(invocation: &Invocation, id: &str, folder: &Path) -> Result<
     )
 }
 
-pub async fn write_package(store: &Store, candidate: &Candidate, folder: &Path) -> Result<()> {
+pub async fn write_package(client: &Client, candidate: &Candidate, folder: &Path) -> Result<()> {
     let fault = |error| Fault::io(format!("write to {}", folder.display()), &error);
-    let package = store.package(candidate).await?;
+    let package = package(client, candidate).await?;
     std::fs::create_dir_all(folder).map_err(fault)?;
     Ok(package
         .iter()

@@ -1,44 +1,112 @@
-//! `nightmend migrate`, `scheduler` and `worker`
+//! `nightmend migrate`, and the roles that run until stopped: `api`, `scheduler`, `worker`, and
+//! `serve`, which is all three.
 
+use std::convert::Infallible;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use nightmend_core::ids::JobId;
 use nightmend_core::job::{Lane, NewJob, Triage};
-use nightmend_queue::{Scheduler, Signals, Worker, WorkerOptions};
+use nightmend_jobs::{Engine, JobError};
+use nightmend_queue::{Links, Pulse, Scheduler, Worker, WorkerOptions};
+use nightmend_server::{Api, Health};
+use nightmend_store::Store;
+use tokio::net::TcpListener;
+use tokio::time::{sleep, timeout};
 
+use crate::arguments::{Listen, Work};
 use crate::invocation::Invocation;
 use crate::{Exit, output};
+
+const API_PORT: u16 = 8090;
+const SCHEDULER_PORT: u16 = 8091;
+const WORKER_PORT: u16 = 8092;
+/// How long requests under way may go on after a shutdown.
+const LAST_REQUESTS: Duration = Duration::from_secs(5);
+
+#[derive(Default)]
+pub struct Roles {
+    pub api: bool,
+    pub scheduler: bool,
+    pub worker: Option<Work>,
+}
 
 pub async fn migrate(invocation: &Invocation) -> Result<Exit> {
     invocation.store().await?;
     output::message(invocation, "The database is up to date.")
 }
 
-pub async fn scheduler(invocation: &Invocation) -> Result<Exit> {
-    let scheduler = Scheduler {
-        store: invocation.store().await?,
-        job_for: |repository| NewJob::triage(repository, &Triage::default(), Lane::Batch),
-        retention: Duration::from_secs(u64::from(invocation.settings.queue.keep_days) * 24 * 3600),
+pub async fn play(invocation: &Invocation, roles: Roles, listen: Listen) -> Result<Exit> {
+    let (settings, shutdown) = (&invocation.settings, &invocation.interrupted);
+    let (links, store) = (Links::new(settings)?, invocation.store().await?);
+    let engine = Arc::new(invocation.engine_with(settings.clone())?.in_fleet(&store));
+    let worker = match &roles.worker {
+        Some(work) => Some(worker(&engine, &store, &links, work).await?),
+        None => None,
     };
-    tracing::info!("the scheduler has started");
-    scheduler.run(invocation.interrupted.clone()).await;
+    let scheduler = roles.scheduler.then(|| Scheduler {
+        store: store.clone(),
+        links: links.clone(),
+        job_for: |repository| NewJob::triage(repository, &Triage::default(), Lane::Batch),
+        retention: Duration::from_secs(u64::from(settings.queue.keep_days) * 24 * 3600),
+        pulse: Pulse::default(),
+    });
+    let pulses = worker
+        .iter()
+        .map(|worker| &worker.pulse)
+        .chain(scheduler.iter().map(|scheduler| &scheduler.pulse));
+    let health = Health { store: store.clone(), pulses: pulses.cloned().collect() };
+    let router = if roles.api {
+        health.router().merge(
+            Api { store: store.clone(), links, git: Arc::new(settings.git.clone()) }.router(),
+        )
+    } else {
+        health.router_with_metrics()
+    };
+    let listener = bind(&roles, listen.listen).await?;
+    tracing::info!("listening on http://{}", listener.local_addr()?);
+    if roles.api && settings.git.hosts.is_empty() {
+        tracing::warn!("`git.hosts` is empty, so the API will take no repository");
+    }
+    // Health checks are answered for as long as jobs drain.
+    let drained = tokio_util::sync::CancellationToken::new();
+    let server = tokio::spawn(
+        axum::serve(listener, router)
+            .with_graceful_shutdown(drained.clone().cancelled_owned())
+            .into_future(),
+    );
+    let schedule = async {
+        let Some(scheduler) = scheduler else { return Ok(()) };
+        tokio::select! {
+            () = scheduler.run(shutdown.clone()) => Ok(()),
+            never = repeat(Duration::from_secs(10), || nightmend_jobs::share_advisories(&engine, &store)) => match never {},
+        }
+    };
+    let work = async {
+        let Some(worker) = worker else { return Ok(()) };
+        tokio::select! {
+            ended = worker.run(shutdown.clone()) => ended,
+            never = repeat(Duration::from_secs(300), || engine.trim_cache()) => match never {},
+        }
+    };
+    tokio::try_join!(schedule, work)?;
+    shutdown.cancelled().await;
+    drained.cancel();
+    let _ = timeout(LAST_REQUESTS, server).await;
     Ok(Exit::Done)
 }
 
-pub async fn worker(
-    invocation: &Invocation,
-    kinds: &[String],
-    concurrency: Option<usize>,
-) -> Result<Exit> {
-    let (store, engine) = (invocation.store().await?, invocation.engine()?);
+async fn worker(engine: &Arc<Engine>, store: &Store, links: &Links, work: &Work) -> Result<Worker> {
     let (id, host) = (JobId::generate(), nix::unistd::gethostname()?);
     let name = format!("{}-{}", host.display(), id.as_str().rsplit('-').next().unwrap_or_default());
-    let mut options = WorkerOptions::new(&name, &invocation.settings.queue);
-    options.concurrency = concurrency.filter(|n| *n > 0).unwrap_or(options.concurrency);
-    let worker = nightmend_jobs::register(Worker::new(store, Signals::default(), options), &engine);
+    let mut options = WorkerOptions::new(&name, &engine.settings.queue);
+    options.concurrency = work.concurrency.filter(|n| *n > 0).unwrap_or(options.concurrency);
+    let worker =
+        nightmend_jobs::register(Worker::new(store.clone(), links.clone(), options), engine);
     let known = worker.kinds();
-    for kind in kinds {
+    for kind in &work.kinds {
         ensure!(
             known.contains(kind),
             "`{kind}` is not a kind of job; the kinds are {}",
@@ -46,11 +114,38 @@ pub async fn worker(
         );
     }
     // Better not to start than to take jobs and fail each one.
-    engine.toolbox().await?;
-    tracing::info!(name, "the worker has started");
-    worker
-        .keep(|kind| kinds.is_empty() || kinds.iter().any(|wanted| wanted == kind))
-        .run(invocation.interrupted.clone())
-        .await?;
-    Ok(Exit::Done)
+    let sandbox = engine.toolbox().await?.sandbox.name();
+    tracing::info!(name, sandbox, "the worker has started");
+    Ok(worker.keep(|kind| work.kinds.is_empty() || work.kinds.iter().any(|wanted| wanted == kind)))
+}
+
+async fn bind(roles: &Roles, given: Option<SocketAddr>) -> Result<TcpListener> {
+    let port = if roles.api {
+        API_PORT
+    } else if roles.scheduler {
+        SCHEDULER_PORT
+    } else {
+        WORKER_PORT
+    };
+    let address = given.unwrap_or((Ipv4Addr::LOCALHOST, port).into());
+    let bound = match TcpListener::bind(address).await {
+        // A second worker on one machine should not need a flag only for its metrics.
+        Err(_) if given.is_none() && !roles.api => {
+            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await
+        }
+        bound => bound,
+    };
+    bound.with_context(|| format!("cannot listen on {address} (--listen chooses another address)"))
+}
+
+async fn repeat<T, F: Future<Output = Result<T, JobError>>>(
+    pause: Duration,
+    chore: impl Fn() -> F,
+) -> Infallible {
+    loop {
+        if let Err(error) = chore().await {
+            tracing::warn!(%error, "upkeep will be tried again");
+        }
+        sleep(pause).await;
+    }
 }

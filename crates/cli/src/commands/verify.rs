@@ -53,7 +53,7 @@ pub async fn verify(invocation: &Invocation, arguments: arguments::Verify) -> Re
             &[
                 candidate::heading(&candidate),
                 candidate::gates(&candidate),
-                candidate::next_steps(&candidate),
+                candidate::next_steps(&candidate, &invocation.program()),
             ]
             .join("\n"),
         )?;

@@ -3,12 +3,11 @@
 use anstyle::{AnsiColor, Style};
 use nightmend_core::candidate::{Approval, Candidate, CandidateState, LeftOut, Move};
 use nightmend_core::gate::{Outcome, Verdict};
-use nightmend_core::target::Repository;
 use nightmend_core::text::{first_few, one_line};
 
 use super::findings::titled;
 use super::table::{Cell, table};
-use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, paint, program, verdict_style};
+use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, paint, verdict_style};
 
 const MOST_DIFF_LINES: usize = 120;
 
@@ -28,7 +27,7 @@ pub fn heading(candidate: &Candidate) -> String {
 }
 
 /// What it changes, how that was checked, what it leaves out, and what to do next.
-pub fn summary(candidate: &Candidate) -> String {
+pub fn summary(candidate: &Candidate, program: &str) -> String {
     let checked = &candidate.checked;
     let mut moves: Vec<&Move> = checked.moves.iter().collect();
     moves.sort_by_key(|moved| (!moved.clears, moved.from.is_empty() || moved.to.is_empty()));
@@ -42,12 +41,12 @@ pub fn summary(candidate: &Candidate) -> String {
     rows.extend(
         distinct(&candidate.left_out).iter().map(|left| row("left out", one_line(left, 260))),
     );
-    heading(candidate) + &table(&[], rows) + &next_steps(candidate)
+    heading(candidate) + &table(&[], rows) + &next_steps(candidate, program)
 }
 
-pub fn next_steps(candidate: &Candidate) -> String {
+pub fn next_steps(candidate: &Candidate, program: &str) -> String {
     let width = if candidate.left_out.is_empty() { "approve".len() } else { "left out".len() };
-    let (id, program) = (&candidate.id, program());
+    let id = &candidate.id;
     let steps: &[(&str, &str, &str)] = match (candidate.state, candidate.checked.verdict) {
         (CandidateState::AwaitingApproval | CandidateState::RolledBack, Verdict::Verified) => {
             &[("review", "show", ""), ("approve", "approve", "")]
@@ -67,18 +66,14 @@ pub fn next_steps(candidate: &Candidate) -> String {
         .collect()
 }
 
-pub fn provenance(
-    candidate: &Candidate,
-    repository: &Repository,
-    approvals: &[Approval],
-) -> String {
+pub fn provenance(candidate: &Candidate, target: &String, approvals: &[Approval]) -> String {
     let checked = &candidate.checked;
     let base = candidate
         .base_commit
         .as_ref()
         .map_or_else(|| format!("tree {}", checked.base), |commit| format!("commit {commit}"));
     let facts = [
-        ("target", &repository.target.location),
+        ("target", target),
         ("base", &base),
         ("patch", &checked.patch_sha256),
         ("toolchain", &checked.toolchain),

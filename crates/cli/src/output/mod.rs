@@ -61,6 +61,27 @@ pub fn error(line: &str) {
     let _ = writeln!(anstream::stderr(), "{} {}", paint("nightmend:", BAD.bold()), printable(line));
 }
 
+pub fn listing<T: serde::Serialize>(
+    invocation: &Invocation,
+    noun: &str,
+    items: &[T],
+    headers: &[&str],
+    row: impl Fn(&T) -> Vec<String>,
+) -> Result<Exit> {
+    match invocation.format {
+        Format::Json => json(&serde_json::json!({noun: items}))?,
+        Format::Table if items.is_empty() => print(&format!("There are no {noun}.\n"))?,
+        Format::Table => print(&table::table(
+            headers,
+            items
+                .iter()
+                .map(|item| row(item).into_iter().map(table::Cell::plain).collect())
+                .collect(),
+        ))?,
+    }
+    Ok(Exit::Done)
+}
+
 /// What a command did.
 pub fn message(invocation: &Invocation, message: &str) -> Result<Exit> {
     say(invocation, message, serde_json::json!({"message": message}))

@@ -54,7 +54,7 @@ impl Report {
         }
     }
 
-    fn render(&self, options: &Reporting, fixing: bool) -> String {
+    fn render(&self, options: &Reporting, fixing: bool, program: &str) -> String {
         let packages = self.packages.as_deref().unwrap_or_default();
         let files = packages.iter().map(|locked| &locked.path).collect::<BTreeSet<_>>().len();
         let found = match (self.findings.len(), packages.len()) {
@@ -86,13 +86,12 @@ impl Report {
             if options.packages { findings::packages(packages) } else { String::new() },
             findings::problems(&self.problems),
         ];
-        sections.extend(self.candidates.iter().map(candidate::summary));
+        sections.extend(self.candidates.iter().map(|one| candidate::summary(one, program)));
         if fixing {
             sections.push(findings::not_fixed(self));
         } else if !self.remediations.is_empty() {
             sections.push(format!(
-                "To fix and verify these: {} run {}\n",
-                super::program(),
+                "To fix and verify these: {program} run {}\n",
                 paint(super::quoted(&self.target), anstyle::Style::new())
             ));
         }
@@ -122,7 +121,10 @@ pub fn print(
         let gap = if fixing && scanned.clone().next().is_some() { "\n" } else { "" };
         super::print(&format!(
             "{gap}{}",
-            scanned.map(|report| report.render(options, fixing)).collect::<Vec<_>>().join("\n")
+            scanned
+                .map(|report| report.render(options, fixing, &invocation.program()))
+                .collect::<Vec<_>>()
+                .join("\n")
         ))?;
     }
     let mut counted = reports

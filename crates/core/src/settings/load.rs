@@ -47,6 +47,7 @@ impl Settings {
                 Some(index) => draft.set(&name, &keys[index], readings(&text))?,
                 // Other programs set variables with this prefix too (Kubernetes does, for each
                 // service), so only a near miss is an error.
+                None if name.ends_with("_PORT") => {}
                 None if names.iter().any(|known| strsim::levenshtein(known, &name) <= NEAR) => {
                     return Err(unknown(&name, names));
                 }
@@ -101,10 +102,12 @@ impl Draft {
     }
 }
 
-/// What a variable's text could mean: text, a number or flag, or a list with commas.
-fn readings(text: &str) -> [Value; 3] {
+/// What a variable's text could mean: nothing, text, a number or flag, or a list with commas.
+fn readings(text: &str) -> Vec<Value> {
     let items = text.split(',').map(str::trim).filter(|item| !item.is_empty());
-    [text.into(), serde_json::from_str(text).unwrap_or_else(|_| text.into()), items.collect()]
+    let unset = text.is_empty().then_some(Value::Null);
+    let json = serde_json::from_str(text).unwrap_or_else(|_| text.into());
+    unset.into_iter().chain([text.into(), json, items.collect()]).collect()
 }
 
 fn variable_name(key: &str) -> String {
@@ -137,11 +140,14 @@ mod tests {
                 ("NIGHTMEND_SANDBOX_ALLOW_HOSTS", "a.example, b.example:8443"),
                 ("NIGHTMEND_FEEDS_FOLDER", "2024"),
                 ("NIGHTMEND_SERVICE_PORT_HTTP", "80"),
+                ("NIGHTMEND_REDIS_PORT", "tcp://redis:6379"),
+                ("NIGHTMEND_WEBHOOK_SECRET", ""),
             ],
         )
         .unwrap();
         assert_eq!((settings.sandbox.memory_mb, settings.sandbox.cpus), (200, 1));
         assert_eq!(settings.sandbox.allow_hosts, ["a.example", "b.example:8443"]);
+        assert_eq!(settings.webhook.secret, None);
         assert_eq!(settings.feeds.folder, Some("2024".into()));
     }
 

@@ -1,11 +1,14 @@
 //! The operator's settings and their defaults.
 
+mod hosts;
 mod load;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use hosts::HostCredential;
 pub use load::{SettingsError, toml_error};
 
 /// Declares a section, with each key's default beside it.
@@ -29,9 +32,15 @@ macro_rules! section {
 #[serde(default, deny_unknown_fields)]
 pub struct Settings {
     pub database: Database,
+    pub broker: BrokerSettings,
+    pub redis: RedisSettings,
+    pub webhook: WebhookSettings,
+    pub git: Git,
+    pub cache: Cache,
     pub feeds: Feeds,
     pub limits: Limits,
     pub sandbox: SandboxSettings,
+    pub docker: DockerSettings,
     pub fix: FixSettings,
     pub toolchains: Toolchains,
     pub queue: QueueSettings,
@@ -41,6 +50,35 @@ section!(Database {
     /// PostgreSQL, in place of the SQLite file in nightmend's home.
     url: Option<String> = None,
 });
+
+section!(BrokerSettings {
+    url: Option<String> = None,
+    /// Begins the name of each queue and of the exchange.
+    prefix: String = "nightmend".into(),
+    /// The most jobs that wait in one queue of the broker.
+    backlog: u32 = 1_000,
+});
+
+section!(RedisSettings {
+    url: Option<String> = None,
+    /// Begins each key and channel.
+    prefix: String = "nightmend".into(),
+});
+
+section!(WebhookSettings {
+    url: Option<String> = None,
+    secret: Option<String> = None,
+});
+
+section!(Git {
+    /// The hosts whose repositories the API takes.
+    hosts: Vec<String> = Vec::new(),
+    credentials: BTreeMap<String, HostCredential> = BTreeMap::new(),
+    /// For each of `hosts`, across the fleet; 0 means no limit.
+    fetches_per_minute: u32 = 0,
+});
+
+section!(Cache { mirrors_mb: u64 = 20_000 });
 
 section!(Feeds {
     /// Read advisories from this folder, and download nothing.
@@ -62,7 +100,10 @@ section!(Limits {
     patch_lines: usize = 2_000,
 });
 
+word_enum! { SandboxKind { Bubblewrap = "bubblewrap", Docker = "docker" } }
+
 section!(SandboxSettings {
+    kind: SandboxKind = SandboxKind::Bubblewrap,
     memory_mb: u64 = 2_048,
     cpus: u64 = 2,
     processes: u64 = 512,
@@ -73,6 +114,15 @@ section!(SandboxSettings {
     allow_hosts: Vec<String> = Vec::new(),
     /// Use cgroups where the machine allows it.
     cgroups: bool = true,
+});
+
+section!(DockerSettings {
+    /// The engine's socket, in place of `DOCKER_HOST` or the usual one.
+    host: Option<String> = None,
+    image: String = "nightmend-sandbox".into(),
+    python_image: Option<String> = None,
+    node_image: Option<String> = None,
+    cargo_image: Option<String> = None,
 });
 
 section!(FixSettings {

@@ -10,9 +10,10 @@ use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-use nightmend_core::settings::Toolchains;
+use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_sandbox::{Command, ROOT};
 
+use crate::inquiry::Place;
 use crate::lockfile::Lockfile;
 use crate::results::TestRun;
 use crate::site::require_success;
@@ -99,12 +100,16 @@ impl Runtime for Cargo {
         !manifest::declared_in("", manifest).is_empty()
     }
 
-    async fn toolchain(&self, settings: &Toolchains) -> Result<Toolchain, Trouble> {
-        registry::toolchain(&settings.cargo).await
+    fn image<'a>(&self, settings: &'a DockerSettings) -> Option<&'a str> {
+        settings.cargo_image.as_deref()
     }
 
-    async fn registry(&self, toolchain: &Toolchain) -> Result<Registry, Trouble> {
-        registry::registry(toolchain).await
+    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, Trouble> {
+        registry::toolchain(&settings.cargo, place).await
+    }
+
+    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry, Trouble> {
+        registry::registry(asked).await
     }
 
     async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {

@@ -2,30 +2,31 @@
 
 use std::path::{Path, PathBuf};
 
-use nightmend_core::stage::Fault;
+use nightmend_sandbox::Command;
 use serde::Deserialize;
 use url::Url;
 
 use super::version;
-use crate::toolbox::{ask_host, toolchain_mount};
-use crate::{Registry, Release, Toolchain, Trouble};
+use crate::inquiry::Place;
+use crate::{Registry, Release, Toolchain, Trouble, pattern};
 
 /// The key, among the registry's settings, of the sandbox's `config.toml`.
 pub(super) const CONFIG: &str = "config.toml";
 /// Any small crate shows where the index and the downloads are.
 const SAMPLE: (&str, &str) = ("itoa", "1.0.0");
 
-pub(super) async fn toolchain(program: &str) -> Result<Toolchain, Trouble> {
-    let rustc = Path::new(program).with_file_name("rustc");
+pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, Trouble> {
+    let rustc = Path::new(program).with_file_name("rustc").display().to_string();
     let sysroot =
-        ask_host(tokio::process::Command::new(rustc).args(["--print", "sysroot"]), "cargo").await?;
-    let cargo = Path::new(&sysroot).join("bin/cargo");
-    let version = ask_host(tokio::process::Command::new(&cargo).arg("--version"), "cargo").await?;
+        place.ask(Command::default().args([&*rustc, "--print", "sysroot"]), "cargo").await?;
+    let cargo = format!("{sysroot}/bin/cargo");
+    let version = place.ask(Command::default().args([&*cargo, "--version"]), "cargo").await?;
     Ok(Toolchain {
         description: format!("Rust {}", version.split(' ').nth(1).unwrap_or_default()),
-        program: cargo,
-        mounts: Vec::from_iter(toolchain_mount(sysroot.as_ref())?),
+        program: cargo.into(),
+        mounts: Vec::from_iter(place.mount(sysroot.as_ref())?),
         path: vec![format!("{sysroot}/bin")],
+        place,
     })
 }
 
@@ -81,32 +82,19 @@ pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, Trouble>
     Ok(registry)
 }
 
-/// Cargo does not print its built-in index, but names a folder after it as soon as it resolves.
+/// Cargo does not print its built-in index, but names a folder after it as soon as it resolves,
+/// and names it in its complaint if it is offline.
 async fn default_index(toolchain: &Toolchain) -> Result<String, Trouble> {
-    let prepare = || {
-        let folder = tempfile::tempdir()?;
-        let manifest = format!(
-            "[package]\nname = \"probe\"\n[lib]\npath = \"x.rs\"\n[workspace]\n[dependencies]\n{} = \"{}\"\n",
-            SAMPLE.0, SAMPLE.1
-        );
-        std::fs::write(folder.path().join("Cargo.toml"), manifest).map(|()| folder)
-    };
-    let folder = prepare().map_err(|error| Fault::io("create a temporary folder", &error))?;
-    let mut command = tokio::process::Command::new(&toolchain.program);
-    command.args(["generate-lockfile", "--manifest-path"]).arg(folder.path().join("Cargo.toml"));
-    command
-        .env("CARGO_HOME", folder.path())
-        .env("RUSTC", toolchain.program.with_file_name("rustc"));
-    ask_host(&mut command, "cargo")
-        .await
-        .map_err(|cause| Fault(format!("Cargo cannot reach its registry: {cause}")))?;
-    let folders =
-        std::fs::read_dir(folder.path().join("registry/index")).into_iter().flatten().flatten();
-    let host = folders
-        .filter_map(|entry| Some(entry.file_name().to_str()?.rsplit_once('-')?.0.to_owned()))
-        .next();
-    host.map(|host| format!("https://{host}/"))
-        .ok_or_else(|| Trouble::Blocked("Cargo names no registry".to_owned()))
+    let script = r#"printf '[package]\nname = "probe"\n[lib]\npath = "x.rs"\n[workspace]\n[dependencies]\n%s = "1"\n' "$0" > Cargo.toml
+        CARGO_HOME=$PWD CARGO_NET_RETRY=0 cargo generate-lockfile 2>&1; ls -d registry/index/*; true"#;
+    let command = Command { path: toolchain.path.clone(), ..Command::default() }.shell(script);
+    let said = toolchain.place.ask(command.args([SAMPLE.0]), "cargo").await?;
+    let found =
+        pattern!(r"registry/index/(\S+)-[0-9a-f]+|https://([^/\s]+)/config\.json").captures(&said);
+    let index = found
+        .and_then(|found| found.get(1).or(found.get(2)))
+        .map(|host| format!("https://{}/", host.as_str()));
+    index.ok_or_else(|| Trouble::Blocked("Cargo names no registry".to_owned()))
 }
 
 #[derive(Deserialize)]

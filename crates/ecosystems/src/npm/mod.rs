@@ -10,10 +10,11 @@ use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-use nightmend_core::settings::Toolchains;
+use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_sandbox::{Command, ROOT};
 use serde_json::Value;
 
+use crate::inquiry::Place;
 use crate::lockfile::Lockfile;
 use crate::results::TestRun;
 use crate::version::Version;
@@ -124,12 +125,16 @@ impl Runtime for Npm {
             .any(|key| manifest[key].as_object().is_some_and(|all| !all.is_empty()))
     }
 
-    async fn toolchain(&self, settings: &Toolchains) -> Result<Toolchain, Trouble> {
-        registry::toolchain(&settings.node).await
+    fn image<'a>(&self, settings: &'a DockerSettings) -> Option<&'a str> {
+        settings.node_image.as_deref()
     }
 
-    async fn registry(&self, toolchain: &Toolchain) -> Result<Registry, Trouble> {
-        registry::registry(toolchain).await
+    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, Trouble> {
+        registry::toolchain(&settings.node, place).await
+    }
+
+    async fn registry(&self, asked: &Toolchain, used: &Toolchain) -> Result<Registry, Trouble> {
+        registry::registry(asked, used).await
     }
 
     async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {

@@ -3,56 +3,47 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use nightmend_sandbox::{Command, Mount};
 use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
 use super::{unalias, version};
-use crate::toolbox::{ask_host, toolchain_mount};
+use crate::inquiry::Place;
 use crate::{Registry, Release, Toolchain, Trouble};
 
 const ACCEPT: &str = "application/vnd.npm.install-v1+json, application/json;q=0.8";
 /// Any small package shows where the tarballs are.
 const SAMPLE: &str = "ms";
 
-pub(super) async fn toolchain(program: &str) -> Result<Toolchain, Trouble> {
+pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, Trouble> {
     let script = "process.version + '\\n' + require('fs').realpathSync(process.execPath)";
-    let answer =
-        ask_host(tokio::process::Command::new(program).args(["-p", script]), "node").await?;
+    let answer = place.ask(Command::default().args([program, "-p", script]), "node").await?;
     let (node_version, executable) = answer.split_once('\n').unwrap_or_default();
     let bin = Path::new(executable).parent().unwrap_or("/usr/bin".as_ref());
-    let npm_version =
-        ask_host(&mut npm_beside(executable.as_ref(), &["--version"]), "node").await?;
+    let path = vec![bin.display().to_string()];
+    let npm_version = place.ask(npm(&path).args(["--version"]), "node").await?;
+    // Not the whole prefix: its `etc/npmrc` may hold tokens.
+    let prefix = place.mount(bin.parent().unwrap_or(bin))?;
+    let parts = prefix
+        .iter()
+        .flat_map(|prefix| ["bin", "lib", "include"].map(|name| prefix.source.join(name)));
     Ok(Toolchain {
         description: format!("Node {}, npm {npm_version}", node_version.trim_start_matches('v')),
+        mounts: parts.filter(|folder| folder.is_dir()).map(Mount::in_place).collect(),
+        place,
         program: executable.into(),
-        // Not the whole prefix: its `etc/npmrc` may hold tokens.
-        mounts: ["bin", "lib", "include"]
-            .map(|name| bin.with_file_name(name))
-            .into_iter()
-            .filter(|folder| folder.is_dir() && !folder.starts_with("/usr"))
-            .map(|folder| {
-                toolchain_mount(bin.parent().unwrap_or(bin))
-                    .map(|_| nightmend_sandbox::Mount::in_place(folder))
-            })
-            .collect::<Result<_, _>>()?,
-        path: vec![bin.display().to_string()],
+        path,
     })
 }
 
-fn npm_beside(node: &Path, arguments: &[&str]) -> tokio::process::Command {
-    let inherited = std::env::var_os("PATH").unwrap_or_default();
-    let folders =
-        node.parent().map(Path::to_owned).into_iter().chain(std::env::split_paths(&inherited));
-    let mut command = tokio::process::Command::new("npm");
-    command.args(arguments).env("PATH", std::env::join_paths(folders).unwrap_or_default());
-    command
+fn npm(path: &[String]) -> Command {
+    Command { path: path.to_vec(), ..Command::default() }.args(["npm"])
 }
 
-pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, Trouble> {
+pub(super) async fn registry(asked: &Toolchain, used: &Toolchain) -> Result<Registry, Trouble> {
     let listed =
-        ask_host(&mut npm_beside(&toolchain.program, &["config", "list", "--json"]), "node")
-            .await?;
+        asked.place.ask(npm(&asked.path).args(["config", "list", "--json"]), "node").await?;
     let config: BTreeMap<String, Value> = serde_json::from_str(&listed).unwrap_or_default();
     let scoped =
         config.keys().filter(|key| key.starts_with('@') && key.ends_with(":registry")).cloned();
@@ -65,8 +56,8 @@ pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, Trouble>
     )?;
     registry.settings = keys.into_iter().zip(registry.indexes.iter().map(Url::to_string)).collect();
     // Native addons would otherwise download Node's headers.
-    if let Some(prefix) =
-        toolchain.program.ancestors().nth(2).filter(|prefix| prefix.join("include/node").is_dir())
+    if let Some(prefix) = used.program.ancestors().nth(2)
+        && used.place.has_folder(&prefix.join("include/node")).await?
     {
         registry.settings.insert("nodedir".to_owned(), prefix.display().to_string());
     }

@@ -7,8 +7,8 @@ use nightmend_core::stage::Fault;
 use nightmend_sandbox::{Command, Mount, ROOT};
 
 use super::{normalise, requirements, testing};
+use crate::inquiry::Place;
 use crate::site::require_success;
-use crate::toolbox::{ask_host, toolchain_mount};
 use crate::{Site, Toolchain, Trouble, words};
 
 const ENVIRONMENT: &str = "env";
@@ -23,12 +23,11 @@ pub(super) struct Tool {
     pub requirements: &'static str,
 }
 
-pub(super) async fn toolchain(program: &str) -> Result<Toolchain, Trouble> {
+pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, Trouble> {
     let script = "import os, platform, sys\nprint(platform.python_version())\n\
                   print(os.path.realpath(sys.executable))\nprint(os.path.realpath(sys.base_prefix))";
     let answer =
-        ask_host(tokio::process::Command::new(program).args(["-I", "-c", script]), "python")
-            .await?;
+        place.ask(Command::default().args([program, "-I", "-c", script]), "python").await?;
     let [version, executable, prefix] = answer.lines().collect::<Vec<_>>()[..] else {
         return Err(Trouble::Blocked(format!(
             "`{program}` is not Python 3; set `toolchains.python`"
@@ -39,13 +38,14 @@ pub(super) async fn toolchain(program: &str) -> Result<Toolchain, Trouble> {
     if !executable.starts_with(prefix) {
         executable = Path::new(prefix).join("bin/python3");
     }
-    let mut mounts = Vec::from_iter(toolchain_mount(prefix.as_ref())?);
+    let mut mounts = Vec::from_iter(place.mount(prefix.as_ref())?);
     let pip_settings = Path::new(prefix).join("pip.conf");
-    if pip_settings.is_file() {
+    if place.image().is_none() && pip_settings.is_file() {
         mounts.push(Mount { source: "/dev/null".into(), target: pip_settings });
     }
     Ok(Toolchain {
         description: format!("Python {version}"),
+        place,
         program: executable,
         mounts,
         path: vec![format!("{prefix}/bin")],

@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
+use nightmend_sandbox::Command;
 use serde::Deserialize;
 use serde_json::json;
 use url::Url;
 
 use super::{normalise, version};
-use crate::toolbox::ask_host;
 use crate::{Registry, Release, Toolchain, Trouble, pattern};
 
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, text/html;q=0.1";
 
 pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, Trouble> {
     let pip = async |arguments: [&str; 2]| {
-        let mut command = tokio::process::Command::new(&toolchain.program);
-        ask_host(command.args(["-m", "pip"]).args(arguments).env("COLUMNS", "2000"), "python").await
+        let command = Command::default().args([&*toolchain.program.to_string_lossy(), "-m", "pip"]);
+        toolchain.place.ask(command.args(arguments).env("COLUMNS", "2000"), "python").await
     };
     let listed = pip(["config", "list"]).await?;
     let setting = |key: &str| {

@@ -13,13 +13,14 @@ mod uv;
 
 use async_trait::async_trait;
 use nightmend_core::package::Ecosystem;
-use nightmend_core::settings::Toolchains;
+use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_sandbox::Command;
 
 pub(crate) use poetry::Poetry;
 pub(crate) use requirements::{Requirements, is_primary};
 pub(crate) use uv::Uv;
 
+use crate::inquiry::Place;
 use crate::results::TestRun;
 use crate::{Registry, Release, Runtime, Site, Toolchain, Trouble};
 
@@ -49,12 +50,16 @@ impl Runtime for Python {
             || !pyproject::declared(manifest).is_empty()
     }
 
-    async fn toolchain(&self, settings: &Toolchains) -> Result<Toolchain, Trouble> {
-        environment::toolchain(&settings.python).await
+    fn image<'a>(&self, settings: &'a DockerSettings) -> Option<&'a str> {
+        settings.python_image.as_deref()
     }
 
-    async fn registry(&self, toolchain: &Toolchain) -> Result<Registry, Trouble> {
-        index::registry(toolchain).await
+    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, Trouble> {
+        environment::toolchain(&settings.python, place).await
+    }
+
+    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry, Trouble> {
+        index::registry(asked).await
     }
 
     async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {

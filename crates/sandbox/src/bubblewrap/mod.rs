@@ -8,20 +8,16 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use async_trait::async_trait;
-use nightmend_core::settings::{MB, SandboxSettings};
+use nightmend_core::settings::SandboxSettings;
 use nightmend_core::stage::{DISK_FULL, Fault};
-use nightmend_core::text::one_line;
 
 use crate::cgroup::Cgroup;
-use crate::helper::{READY, Step};
-use crate::proxy::Proxy;
+use crate::environment::Shared;
+use crate::helper::Step;
 use crate::supervise::{DiskWatch, supervise};
 use crate::workspace::Area;
-use crate::{Cap, Command, Output, Sandbox, Unavailable, Workspace, usage};
+use crate::{Cap, Command, Exit, Output, Sandbox, Unavailable, Workspace, outcome};
 use view::View;
-
-/// Less free space than this after a failed command means that the disk is to blame.
-const NEARLY_FULL: u64 = 16 * MB;
 
 pub struct Bubblewrap {
     name: String,
@@ -67,24 +63,20 @@ impl Bubblewrap {
         }
     }
 
-    async fn execute(&self, workspace: &Workspace, command: &Command) -> std::io::Result<Output> {
-        let started = Instant::now();
-        let shared = tempfile::tempdir_in(&workspace.path)?;
-        let proxy = command.egress.as_ref().map(|egress| {
-            Proxy::start(
-                shared.path(),
-                egress.hosts.iter().chain(&self.settings.allow_hosts).cloned(),
-            )
-        });
-        let proxy = proxy.transpose()?;
+    async fn execute(
+        &self,
+        workspace: &Workspace,
+        command: &Command,
+    ) -> std::io::Result<(Shared, Exit, Vec<u8>)> {
+        let shared = Shared::create(workspace, command, &self.settings, view::USER)?;
         let view = View::new(
             workspace,
             command,
-            shared.path(),
+            &shared,
             &self.helper,
             &self.settings,
             self.area.owner.is_some(),
-        )?;
+        );
         let cgroup = Cgroup::create(&self.settings);
         let (program, sources) = view.with_program(&self.program);
         let launch = Step::Launch {
@@ -109,22 +101,7 @@ impl Bubblewrap {
             .spawn()?;
         let reader = tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())?;
         let (exit, bytes) = supervise(child, reader, &cgroup, disk, &self.settings).await?;
-        let text = match bytes.windows(READY.len()).position(|window| window == READY) {
-            Some(start) => String::from_utf8_lossy(&bytes[start + READY.len()..]).into_owned(),
-            None if exit.breached().is_some() => String::new(),
-            None => {
-                return Err(std::io::Error::other(one_line(&String::from_utf8_lossy(&bytes), 300)));
-            }
-        };
-        let traffic = proxy.map(Proxy::finish).unwrap_or_default();
-        let seconds = started.elapsed().as_secs_f64();
-        Ok(Output {
-            exit,
-            text,
-            seconds,
-            refused: traffic.refused,
-            unreachable: traffic.unreachable,
-        })
+        Ok((shared, exit, bytes))
     }
 }
 
@@ -144,17 +121,9 @@ impl Sandbox for Bubblewrap {
     }
 
     async fn run(&self, workspace: &Workspace, command: &Command) -> Result<Output, Fault> {
-        let output = self
-            .execute(workspace, command)
-            .await
-            .map_err(|error| Fault::io("start a sandbox", &error))?;
-        // Tools delete their partial files as they fail, so their own words count too.
-        let free = usage::free_bytes(&workspace.path);
-        let complained =
-            output.text.contains("No space left on device") && free < self.settings.disk_mb * MB;
-        if !output.succeeded() && (free < NEARLY_FULL || complained) {
-            return Err(Fault(DISK_FULL.to_owned()));
-        }
-        Ok(output)
+        let started = Instant::now();
+        let ended = self.execute(workspace, command).await;
+        let (shared, exit, bytes) = ended.map_err(|error| Fault::io("start a sandbox", &error))?;
+        outcome::interpret(exit, &bytes, shared, started, workspace, &self.settings)
     }
 }

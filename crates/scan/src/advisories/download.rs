@@ -19,10 +19,7 @@ enum Failure {
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        let error = error.without_url();
-        let causes =
-            std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-        Self::Remote(causes.last().map(ToString::to_string).unwrap_or_default())
+        Self::Remote(nightmend_core::text::root_cause(&error.without_url()))
     }
 }
 
@@ -34,12 +31,12 @@ impl From<std::io::Error> for Failure {
 
 type Check = fn(&Path) -> Result<(), String>;
 
-/// Returns a note for each feed that could not be refreshed, OSV's first.
+/// Returns a note for each feed that could not be refreshed, OSV's first, and whether OSV is one.
 pub(super) async fn refresh(
     settings: &Feeds,
     folder: &Path,
     ecosystem: Ecosystem,
-) -> Result<Vec<String>, Fault> {
+) -> Result<(Vec<String>, bool), Fault> {
     let archive = format!("{ecosystem}/all.zip");
     let is_zip: Check = |path| {
         let file = std::fs::File::open(path).map_err(|error| error.to_string())?;
@@ -61,7 +58,7 @@ pub(super) async fn refresh(
             signals::epss(path).map(drop)
         }),
     ];
-    let mut notes = Vec::new();
+    let (mut notes, mut stale) = (Vec::new(), false);
     for (feed, url, name, check) in feeds {
         let path = folder.join(name);
         // The marker's time is that of the last good answer; its content is the entity tag.
@@ -80,6 +77,7 @@ pub(super) async fn refresh(
             age.and_then(|_| std::fs::read_to_string(&marker).ok()).filter(|tag| !tag.is_empty());
         let outcome =
             fetch(&url, &path, tag, check).await.and_then(|tag| Ok(std::fs::write(&marker, tag)?));
+        stale |= feed == "OSV" && outcome.is_err();
         match (outcome, age) {
             (Ok(()), _) => {}
             (Err(Failure::Local(error)), _) => {
@@ -96,7 +94,7 @@ pub(super) async fn refresh(
             }
         }
     }
-    Ok(notes)
+    Ok((notes, stale))
 }
 
 /// Returns the entity tag of what is now at `path`.

@@ -16,9 +16,6 @@ use serde::{Deserialize, Serialize};
 use super::Advisory;
 use super::sources::Sources;
 
-/// Raise it when the layout, or what is compiled into it, changes. Old files are then rebuilt.
-const FORMAT: u32 = 1;
-
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
     pub advisories: usize,
@@ -38,6 +35,13 @@ pub struct Index {
 pub struct Damaged;
 
 impl Index {
+    /// Raise it when the layout, or what is compiled into it, changes. Old files are then rebuilt.
+    pub const FORMAT: u32 = 1;
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
     pub fn advisories(&self, package: &str) -> Result<Vec<Advisory>, Damaged> {
         let names = fst::Map::new(&self.bytes[self.names.clone()]).map_err(|_| Damaged)?;
         let Some(offset) = names.get(package) else { return Ok(Vec::new()) };
@@ -45,7 +49,7 @@ impl Index {
     }
 
     #[allow(unsafe_code)]
-    fn open(path: &Path) -> Option<Self> {
+    pub fn open(path: &Path) -> Option<Self> {
         // SAFETY: index files are renamed into place whole, and never written afterwards.
         let bytes = unsafe { Mmap::map(&File::open(path).ok()?) }.ok()?;
         let (rest, summary) = bytes.split_last_chunk::<8>()?;
@@ -61,7 +65,7 @@ pub(super) fn open_or_build(
     sources: &Sources,
     compile: impl FnOnce() -> (BTreeMap<String, Vec<Advisory>>, Summary),
 ) -> Result<Index, Fault> {
-    let path = folder.join(format!("{}-{FORMAT}-{}", sources.name, sources.stamp()));
+    let path = folder.join(format!("{}-{}-{}", sources.name, Index::FORMAT, sources.stamp()));
     if let Some(index) = Index::open(&path) {
         return Ok(index);
     }

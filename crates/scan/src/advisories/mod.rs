@@ -10,6 +10,7 @@ mod sources;
 
 use std::path::{Path, PathBuf};
 
+use async_trait::async_trait;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::settings;
 use nightmend_core::stage::Fault;
@@ -34,6 +35,21 @@ pub struct Loaded {
     pub gaps: Vec<String>,
     /// Lesser troubles, such as a stale download or a missing KEV catalogue.
     pub notes: Vec<String>,
+    /// Newer advisories should have come, and have not.
+    pub stale: bool,
+}
+
+/// Where a scanner gets its advisories.
+#[async_trait]
+pub trait Supplier: Send + Sync {
+    async fn load(&self, ecosystem: Ecosystem) -> Result<Loaded, Fault>;
+}
+
+#[async_trait]
+impl Supplier for Feeds {
+    async fn load(&self, ecosystem: Ecosystem) -> Result<Loaded, Fault> {
+        Feeds::load(self, ecosystem).await
+    }
 }
 
 impl Feeds {
@@ -42,19 +58,23 @@ impl Feeds {
     }
 
     pub async fn load(&self, ecosystem: Ecosystem) -> Result<Loaded, Fault> {
-        let (folder, mut notes, absence) = match &self.settings.folder {
+        let (folder, (mut notes, stale), absence) = match &self.settings.folder {
             Some(folder) => {
                 let remedy = format!(
                     "put OSV's {ecosystem}/all.zip under {}, or leave --advisories out to download it",
                     folder.join("osv").display()
                 );
-                (folder.clone(), Vec::new(), remedy)
+                (folder.clone(), (Vec::new(), false), remedy)
             }
             None => {
                 let folder = self.cache.join("downloads");
-                let notes = download::refresh(&self.settings, &folder, ecosystem).await?;
-                let cause = notes.first().cloned().unwrap_or_default();
-                (folder, notes, format!("{cause}; check your network, or give --advisories DIR"))
+                let refreshed = download::refresh(&self.settings, &folder, ecosystem).await?;
+                let cause = refreshed.0.first().cloned().unwrap_or_default();
+                (
+                    folder,
+                    refreshed,
+                    format!("{cause}; check your network, or give --advisories DIR"),
+                )
             }
         };
         let indexes = self.cache.join("indexes");
@@ -74,6 +94,6 @@ impl Feeds {
             return Ok(Loaded { gaps, ..Loaded::default() });
         }
         notes.extend(index.summary.notes.iter().cloned());
-        Ok(Loaded { index: Some(index), gaps, notes })
+        Ok(Loaded { index: Some(index), gaps, notes, stale })
     }
 }

@@ -1,9 +1,14 @@
 //! The command line.
 
+mod fleet;
+
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use nightmend_core::finding::Severity;
+use nightmend_core::ids::ProjectId;
+
+pub use fleet::{Jobs, Listen, RepoCommand, ScheduleCommand, TokenCommand, Work};
 
 /// Finds vulnerable dependencies, writes the fixes, and checks each in a sandbox.
 #[derive(Parser)]
@@ -30,15 +35,18 @@ pub struct Global {
     /// The settings file [default: config.toml in nightmend's home]
     #[arg(long, global = true, env = "NIGHTMEND_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
-    /// The project that the repositories belong to
+    /// The project that the repositories belong to [default: default]
     #[arg(
         long,
         global = true,
         env = "NIGHTMEND_PROJECT",
-        default_value = "default",
-        value_name = "ID"
+        value_name = "ID",
+        value_delimiter = ','
     )]
-    pub project: String,
+    pub project: Vec<ProjectId>,
+    /// Work through a fleet's API, with the token in NIGHTMEND_TOKEN
+    #[arg(long, global = true, env = "NIGHTMEND_SERVER", value_name = "URL")]
+    pub server: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -97,66 +105,49 @@ pub enum Command {
     /// Say when the project's repositories are triaged
     #[command(subcommand)]
     Schedule(ScheduleCommand),
-    /// List the newest jobs
-    Jobs {
-        /// How many
-        #[arg(long, default_value_t = 30)]
-        limit: u32,
-        /// Cancel this job instead
-        #[arg(long, value_name = "ID")]
-        cancel: Option<String>,
+    /// List the newest jobs, or follow, cancel or retry one
+    Jobs(Jobs),
+    /// List the questions that parked jobs wait on
+    Requests,
+    /// Answer a parked job's question
+    Answer {
+        id: String,
+        choice: String,
+        /// Why; stored with the answer
+        #[arg(long, default_value = "", hide_default_value = true)]
+        note: String,
     },
     /// List the workers
     Workers,
+    /// Make, list and revoke the API's tokens
+    #[command(subcommand)]
+    Token(TokenCommand),
+    /// List who did what, newest first
+    Audit {
+        /// How many entries
+        #[arg(long, default_value_t = 30, value_name = "N")]
+        limit: usize,
+    },
     /// Bring the database's schema up to date
     Migrate,
-    /// Enqueue the schedules' triages until stopped
-    Scheduler,
+    /// Run the API, a scheduler and a worker in one process
+    Serve {
+        #[command(flatten)]
+        listen: Listen,
+        #[command(flatten)]
+        work: Work,
+    },
+    /// Serve the REST API until stopped
+    Api(Listen),
+    /// Enqueue and dispatch jobs until stopped
+    Scheduler(Listen),
     /// Run jobs until stopped
     Worker {
-        /// The kinds of job to take [default: all]
-        #[arg(long, value_delimiter = ',')]
-        kinds: Vec<String>,
-        /// How many jobs to run at once
-        #[arg(long, value_name = "N")]
-        concurrency: Option<usize>,
+        #[command(flatten)]
+        listen: Listen,
+        #[command(flatten)]
+        work: Work,
     },
-}
-
-#[derive(Subcommand)]
-pub enum RepoCommand {
-    /// Add repositories by their git URLs
-    Add {
-        #[arg(required_unless_present = "file", value_name = "URL")]
-        urls: Vec<String>,
-        /// A file with one URL a line
-        #[arg(long)]
-        file: Option<PathBuf>,
-    },
-    /// List the added repositories
-    List,
-    /// Stop triaging a repository
-    Remove { url: String },
-}
-
-#[derive(Subcommand)]
-pub enum ScheduleCommand {
-    /// Add a schedule, or replace the one of this name
-    Set {
-        name: String,
-        /// A cron pattern, such as '0 2 * * *'
-        cron: String,
-        /// The zone whose clock the pattern reads
-        #[arg(long, default_value = "UTC", value_name = "NAME")]
-        time_zone: String,
-        /// Spread the triages over this long
-        #[arg(long, default_value_t = 60, value_name = "N")]
-        window_minutes: u32,
-    },
-    /// List the project's schedules
-    List,
-    /// Remove a schedule
-    Remove { name: String },
 }
 
 #[derive(Args)]

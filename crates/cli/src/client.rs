@@ -1,0 +1,181 @@
+//! The one way in which commands reach a fleet's records: its API, either over HTTP with
+//! `--server`, or within this process on the database itself.
+
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use axum::Router;
+use axum::body::{Body, Bytes};
+use axum::http::{Method, Request, StatusCode};
+use nightmend_core::ids::ProjectId;
+use nightmend_core::page::{LARGEST_PAGE, Page};
+use nightmend_core::text::root_cause;
+use nightmend_server::{Api, Cause, ErrorBody, Operator};
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use tower::ServiceExt;
+use url::Url;
+
+const JSON: &str = "application/json";
+
+pub struct Client {
+    project: ProjectId,
+    way: Way,
+}
+
+enum Way {
+    Http { server: Url, token: String, client: reqwest::Client },
+    InProcess(Router, Operator),
+}
+
+/// What the API said when it would not do something.
+#[derive(Debug)]
+pub struct Refused(pub StatusCode, pub String);
+
+impl std::fmt::Display for Refused {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.1)
+    }
+}
+
+impl std::error::Error for Refused {}
+
+/// As one part of a path.
+pub fn escaped(text: &str) -> String {
+    utf8_percent_encode(text.trim(), NON_ALPHANUMERIC).to_string()
+}
+
+impl Client {
+    pub fn in_process(api: Api, actor: &str, project: &ProjectId) -> Self {
+        Self {
+            project: project.clone(),
+            way: Way::InProcess(api.router(), Operator(actor.to_owned())),
+        }
+    }
+
+    pub fn over_http(server: &str, project: &ProjectId) -> Result<Self> {
+        let server = Url::parse(&format!("{}/", server.trim().trim_end_matches('/'))).ok();
+        let server = server
+            .filter(|url| matches!(url.scheme(), "http" | "https") && url.password().is_none());
+        let server = server
+            .context("--server must be an http:// or https:// URL, with no password in it")?;
+        let token = std::env::var("NIGHTMEND_TOKEN").unwrap_or_default().trim().to_owned();
+        ensure!(
+            !token.is_empty() && token.bytes().all(|byte| byte.is_ascii_graphic()),
+            "--server needs a token in NIGHTMEND_TOKEN; an operator makes one with `nightmend token create`"
+        );
+        let client = reqwest::Client::builder()
+            .user_agent(concat!("nightmend/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(Duration::from_secs(15))
+            .read_timeout(Duration::from_secs(120))
+            .build()?;
+        Ok(Self { project: project.clone(), way: Way::Http { server, token, client } })
+    }
+
+    /// A path lies within the project, unless it starts with a slash.
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.call(Method::GET, path, Vec::new()).await
+    }
+
+    pub async fn send<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: &impl Serialize,
+    ) -> Result<T> {
+        self.call(method, path, serde_json::to_vec(body)?).await
+    }
+
+    pub async fn delete<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.call(Method::DELETE, path, Vec::new()).await
+    }
+
+    /// Follows the cursor until it has `most` items, or all of them.
+    pub async fn list<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        filter: Option<(&str, &str)>,
+        most: usize,
+    ) -> Result<Vec<T>> {
+        let filter =
+            filter.map(|(name, value)| format!("&{name}={}", escaped(value))).unwrap_or_default();
+        let (mut items, mut next) = (Vec::new(), Some(String::new()));
+        while let Some(cursor) = next.filter(|_| items.len() < most) {
+            let limit = (most - items.len()).min(LARGEST_PAGE as usize);
+            let page: Page<T> = self
+                .get(&format!("{path}?limit={limit}&cursor={}{filter}", escaped(&cursor)))
+                .await?;
+            items.extend(page.items);
+            next = page.next;
+        }
+        Ok(items)
+    }
+
+    async fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: Vec<u8>,
+    ) -> Result<T> {
+        let path = match path.strip_prefix('/') {
+            Some(path) => format!("api/v1/{path}"),
+            None => format!("api/v1/projects/{}/{path}", self.project),
+        };
+        let (status, body) = self.way.exchange(method, &path, body).await?;
+        let foreign = || {
+            anyhow!("the answer ({status}) is not nightmend's; check the address given to --server")
+        };
+        if !status.is_success() {
+            let ErrorBody { error } = serde_json::from_slice(&body).map_err(|_| foreign())?;
+            bail!(Refused(status, error));
+        }
+        serde_json::from_slice(if body.is_empty() { b"null" } else { &body }).map_err(|_| foreign())
+    }
+}
+
+impl Way {
+    async fn exchange(
+        &self,
+        method: Method,
+        path: &str,
+        body: Vec<u8>,
+    ) -> Result<(StatusCode, Bytes)> {
+        match self {
+            Self::Http { server, token, client } => {
+                let unreachable = |error: reqwest::Error| {
+                    anyhow!(
+                        "cannot reach {server}: {}; check the address and that the API runs",
+                        root_cause(&error)
+                    )
+                };
+                let request = client.request(method, format!("{server}{path}")).bearer_auth(token);
+                let response = request
+                    .header("content-type", JSON)
+                    .body(body)
+                    .send()
+                    .await
+                    .map_err(unreachable)?;
+                Ok((response.status(), response.bytes().await.map_err(unreachable)?))
+            }
+            Self::InProcess(router, operator) => {
+                let request = Request::builder()
+                    .method(method)
+                    .uri(format!("/{path}"))
+                    .header("content-type", JSON);
+                let response = router
+                    .clone()
+                    .oneshot(request.extension(operator.clone()).body(Body::from(body))?)
+                    .await?;
+                if let Some(Cause(cause)) = response.extensions().get() {
+                    bail!("{cause}");
+                }
+                Ok((
+                    response.status(),
+                    axum::body::to_bytes(response.into_body(), usize::MAX).await?,
+                ))
+            }
+        }
+    }
+}

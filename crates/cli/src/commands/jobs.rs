@@ -1,0 +1,139 @@
+//! `nightmend jobs`, `requests`, `answer` and `workers`
+
+use anyhow::Result;
+use axum::http::Method;
+use nightmend_core::job::{Job, JobState};
+use nightmend_core::question::DecisionRequest;
+use nightmend_core::text::one_line;
+use nightmend_server::routes::List;
+use nightmend_server::routes::jobs::Events;
+use nightmend_server::routes::requests::NewAnswer;
+use nightmend_store::WorkerStatus;
+
+use crate::arguments::{self, Format};
+use crate::client::{Client, escaped};
+use crate::invocation::Invocation;
+use crate::{Exit, output};
+
+pub async fn jobs(invocation: &Invocation, arguments: arguments::Jobs) -> Result<Exit> {
+    let client = invocation.client().await?;
+    let act = async |id: &str, action| {
+        client.send::<Job>(Method::POST, &format!("jobs/{}/{action}", escaped(id)), &()).await
+    };
+    if let Some(id) = arguments.follow {
+        return follow(invocation, &client, &escaped(&id)).await;
+    } else if let Some(id) = arguments.cancel {
+        return output::message(
+            invocation,
+            &format!("Cancelled {}.", act(&id, "cancel").await?.id),
+        );
+    } else if let Some(id) = arguments.retry {
+        return output::message(invocation, &format!("Queued {}.", act(&id, "retry").await?.id));
+    }
+    let filter = arguments.state.map(|state| ("state", state.as_str()));
+    let jobs: Vec<Job> = client.list("jobs", filter, arguments.limit).await?;
+    output::listing(
+        invocation,
+        "jobs",
+        &jobs,
+        &["ID", "KIND", "STATE", "ATTEMPTS", "REPOSITORY", "ERROR"],
+        |job| {
+            let repository =
+                job.target.as_deref().map(nightmend_core::target::short_name).unwrap_or_default();
+            let error = one_line(job.error.as_deref().unwrap_or_default(), 120);
+            vec![
+                job.id.to_string(),
+                job.kind.clone(),
+                job.state.to_string(),
+                job.attempts.to_string(),
+                repository.to_owned(),
+                error,
+            ]
+        },
+    )
+}
+
+async fn follow(invocation: &Invocation, client: &Client, id: &str) -> Result<Exit> {
+    let mut last = 0;
+    loop {
+        let Events { items, state } =
+            client.get(&format!("jobs/{id}/events?after={last}&wait=30")).await?;
+        if items.is_empty() && state.is_finished() {
+            break;
+        }
+        for stored in items {
+            last = stored.number;
+            stored
+                .event
+                .description()
+                .into_iter()
+                .for_each(|line| output::progress(&last.to_string(), line));
+        }
+    }
+    let job: Job = client.get(&format!("jobs/{id}")).await?;
+    match invocation.format {
+        Format::Json => output::json(&job)?,
+        Format::Table => {
+            let cause =
+                job.error.as_ref().map(|error| format!(": {error}")).unwrap_or(".".to_owned());
+            let ending = if job.state == JobState::Failed {
+                "has failed".to_owned()
+            } else {
+                format!("is {}", job.state)
+            };
+            output::message(invocation, &format!("The {} job {ending}{cause}", job.kind))?;
+        }
+    }
+    Ok(if job.state == JobState::Done { Exit::Done } else { Exit::Incomplete })
+}
+
+pub async fn requests(invocation: &Invocation) -> Result<Exit> {
+    let requests: Vec<DecisionRequest> =
+        invocation.client().await?.list("requests", None, usize::MAX).await?;
+    output::listing(
+        invocation,
+        "requests",
+        &requests,
+        &["ID", "JOB", "CHOICES", "QUESTION"],
+        |request| {
+            let DecisionRequest { id, job, question, .. } = request;
+            vec![
+                id.to_string(),
+                job.to_string(),
+                question.choices.join(", "),
+                one_line(&question.summary, 200),
+            ]
+        },
+    )
+}
+
+pub async fn answer(
+    invocation: &Invocation,
+    id: &str,
+    choice: String,
+    note: String,
+) -> Result<Exit> {
+    let (client, path) = (invocation.client().await?, format!("requests/{}/answer", escaped(id)));
+    let request: DecisionRequest =
+        client.send(Method::POST, &path, &NewAnswer { choice, note }).await?;
+    output::message(invocation, &format!("Answered. Job {} carries on.", request.job))
+}
+
+pub async fn workers(invocation: &Invocation) -> Result<Exit> {
+    let List::<WorkerStatus> { items } = invocation.client().await?.get("/workers").await?;
+    output::listing(
+        invocation,
+        "workers",
+        &items,
+        &["NAME", "KINDS", "JOBS", "LAST SEEN"],
+        |worker| {
+            let WorkerStatus { name, kinds, running, concurrency, silent_seconds } = worker;
+            vec![
+                name.clone(),
+                kinds.clone(),
+                format!("{running} of {concurrency}"),
+                format!("{silent_seconds} s ago"),
+            ]
+        },
+    )
+}

@@ -1,0 +1,123 @@
+//! `nightmend repo`
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use axum::http::Method;
+use nightmend_core::ids::RepositoryId;
+use nightmend_core::job::Job;
+use nightmend_core::settings::MB;
+use nightmend_core::target::{Repository, TargetKind};
+use nightmend_core::text::{Text, count};
+use nightmend_server::routes::jobs::JobRequest;
+use nightmend_server::routes::repositories::{Added, NewRepositories};
+
+use crate::arguments::{Format, RepoCommand};
+use crate::client::Client;
+use crate::invocation::Invocation;
+use crate::{Exit, output};
+
+pub async fn repo(invocation: &Invocation, command: RepoCommand) -> Result<Exit> {
+    let client = invocation.client().await?;
+    match command {
+        RepoCommand::Add { urls, file } => {
+            let listed = file
+                .map(|path| read_list(&path, invocation.settings.limits.file_mb))
+                .transpose()?;
+            let given = urls.into_iter().map(|url| ("cannot add a repository".to_owned(), url));
+            let urls = given
+                .chain(listed.into_iter().flatten())
+                .map(|(place, url)| location(&url).context(place));
+            let new = NewRepositories { urls: urls.collect::<Result<_>>()? };
+            let Added { added, repositories } = client
+                .send(Method::POST, "repositories", &new)
+                .await
+                .context("nothing was added")?;
+            let known = repositories.len().saturating_sub(added);
+            output::message(
+                invocation,
+                &format!("Added {}; {known} already there.", count(added, "repository")),
+            )
+        }
+        RepoCommand::List => {
+            let repositories: Vec<Repository> =
+                client.list("repositories", None, usize::MAX).await?;
+            output::listing(
+                invocation,
+                "repositories",
+                &repositories,
+                &["ID", "URL"],
+                |repository| vec![repository.id.to_string(), repository.target.location.clone()],
+            )
+        }
+        RepoCommand::Triage { url, retry } => {
+            let request = JobRequest::Triage {
+                repository: added(invocation, &client, &url).await?,
+                retry,
+                lane: None,
+            };
+            let job: Job = client.send(Method::POST, "jobs", &request).await?;
+            if invocation.format == Format::Json {
+                return output::json(&job).map(|()| Exit::Done);
+            }
+            output::message(
+                invocation,
+                &format!(
+                    "Enqueued. To watch it: {} jobs --follow {}",
+                    invocation.program(),
+                    job.id
+                ),
+            )
+        }
+        RepoCommand::Remove { url } => {
+            let () = client
+                .delete(&format!("repositories/{}", added(invocation, &client, &url).await?))
+                .await?;
+            output::message(
+                invocation,
+                "Removed it from the schedules. Its findings, candidates and approvals are kept.",
+            )
+        }
+    }
+}
+
+/// A repository by its URL, or by the id that `repo list` shows.
+async fn added(invocation: &Invocation, client: &Client, given: &str) -> Result<RepositoryId> {
+    let is_id = !given.is_empty() && given.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let id =
+        if is_id { given.into() } else { RepositoryId::of(&invocation.project, &location(given)?) };
+    let found = client.get::<Repository>(&format!("repositories/{id}")).await;
+    Ok(found
+        .with_context(|| {
+            format!("cannot find {given} (`nightmend repo list` shows what was added)")
+        })?
+        .id)
+}
+
+fn location(url: &str) -> Result<String> {
+    let target = nightmend_git::parse_target(url)?;
+    ensure!(
+        target.kind == TargetKind::Url && !url.contains(char::is_whitespace),
+        "{url} is not a git URL; workers cannot read this machine's folders"
+    );
+    Ok(target.location)
+}
+
+/// Each URL, with words that say where it stands.
+fn read_list(path: &Path, limit_mb: u64) -> Result<Vec<(String, String)>> {
+    let name = path.display();
+    ensure!(
+        path.metadata().map_or(0, |file| file.len()) <= limit_mb * MB,
+        "{name} is larger than the limit of {limit_mb} MB (`limits.file_mb`)"
+    );
+    let bytes = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
+    let text =
+        Text::decode(&bytes).map_err(|error| anyhow!("{name} {error}; save it as UTF-8"))?.unix();
+    let urls = (1..).zip(text.lines()).filter_map(|(number, line)| {
+        let words: Vec<&str> =
+            line.split_whitespace().take_while(|word| !word.starts_with('#')).collect();
+        let place = format!("nothing was added, because of line {number} of {name}");
+        (!words.is_empty()).then(|| (place, words.join(" ").trim_matches('"').to_owned()))
+    });
+    Ok(urls.collect())
+}

@@ -1,0 +1,84 @@
+//! The git hosts that the operator has configured, and the credentials that go to each.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Git;
+
+/// Secrets are named, not held, and are read anew for each fetch.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HostCredential {
+    pub username: Option<String>,
+    pub token_file: Option<PathBuf>,
+    pub token_variable: Option<String>,
+    pub ssh_key_file: Option<PathBuf>,
+}
+
+impl Git {
+    /// The entry of `hosts` that a URL lies under.
+    pub fn host_of(&self, url: &str) -> Option<&str> {
+        self.hosts.iter().map(String::as_str).find(|entry| lies_under(url, entry))
+    }
+
+    /// That of the most specific entry.
+    pub fn credential_for(&self, url: &str) -> Option<&HostCredential> {
+        let fitting = self.credentials.iter().filter(|(entry, _)| lies_under(url, entry));
+        fitting.max_by_key(|(entry, _)| entry.len()).map(|(_, credential)| credential)
+    }
+}
+
+/// Compares beginnings and parses nothing, so libgit2 cannot read another host out of the same text.
+fn lies_under(url: &str, entry: &str) -> bool {
+    let entry = entry.trim_end_matches('/');
+    let (host, folder) = entry.split_at(entry.find('/').unwrap_or(entry.len()));
+    let beginnings = if entry.contains("://") {
+        vec![format!("{entry}/")]
+    } else {
+        let short = format!("git@{host}:{}", format!("{folder}/").trim_start_matches('/'));
+        vec![format!("https://{entry}/"), format!("ssh://git@{entry}/"), short]
+    };
+    let plain = |part: &str| {
+        !matches!(part, "" | "." | "..")
+            && !part.starts_with('-')
+            && part.replace("%20", "").chars().all(|c| c.is_alphanumeric() || "._~+-".contains(c))
+    };
+    beginnings.iter().any(|beginning| {
+        url.split_at_checked(beginning.len()).is_some_and(|(start, path)| {
+            start.eq_ignore_ascii_case(beginning) && path.split('/').all(plain)
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::lies_under;
+
+    #[test]
+    fn only_plain_urls_on_the_host_lie_under_it() {
+        for url in
+            ["https://Git.Example/a/b.git", "git@git.example:a/b", "ssh://git@git.example/a/b%20c"]
+        {
+            assert!(lies_under(url, "git.example") && lies_under(url, "git.example/a/"), "{url}");
+            assert!(!lies_under(url, "git.example/other"), "{url}");
+        }
+        for url in [
+            "http://git.example/a",
+            "https://git.example.other.example/a",
+            "https://git.example:8443/a",
+            "https://git.example@other.example/a",
+            "https://git.example/a/../b",
+            "https://git.example/a/%2e%2e/b",
+            "https://git.example/a?b",
+            "git@git.example:x@other.example:a",
+            "git@git.example:/etc",
+            "file:///git.example/a",
+            "/git.example/a",
+        ] {
+            assert!(!lies_under(url, "git.example"), "{url}");
+        }
+        assert!(lies_under("http://127.0.0.1:3000/a", "http://127.0.0.1:3000"));
+        assert!(!lies_under("http://127.0.0.1:30001/a", "http://127.0.0.1:3000"));
+    }
+}

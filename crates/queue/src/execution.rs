@@ -1,0 +1,102 @@
+//! One attempt at one job: keeps its lease alive, and records how it ended.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use nightmend_core::job::Stop;
+use nightmend_store::{Finished, StoreError};
+use tokio::sync::RwLock;
+use tokio::time::{Instant, sleep, timeout_at};
+use tokio_util::sync::CancellationToken;
+
+use crate::metrics::METRICS;
+use crate::{Handler, JobContext, WorkerOptions};
+
+pub(crate) struct Execution {
+    pub context: JobContext,
+    pub handler: Arc<dyn Handler>,
+    pub options: Arc<WorkerOptions>,
+    /// Shared by a worker's ordinary jobs, and held alone by a suspect.
+    pub floor: Arc<RwLock<()>>,
+    pub shutdown: CancellationToken,
+}
+
+impl Execution {
+    /// Fails only if the disk is full, since then not even a failure can be recorded.
+    pub async fn run(self) -> Result<(), StoreError> {
+        let started = Instant::now();
+        let outcome = tokio::select! {
+            biased;
+            outcome = self.handle() => Some(outcome),
+            () = self.keep_lease() => None,
+            () = self.shutdown.cancelled().then(|()| sleep(self.options.drain)) => Some(Err(Stop::Snooze(Duration::ZERO))),
+        };
+        let (word, cause) = match &outcome {
+            Some(Ok(_)) => ("done", None),
+            Some(Err(Stop::Retry(cause))) => ("retry", Some(cause)),
+            Some(Err(Stop::Fail(cause))) => ("failed", Some(cause)),
+            Some(Err(Stop::Snooze(_))) => ("snoozed", None),
+            Some(Err(Stop::Park(_))) => ("parked", None),
+            None => ("lease_lost", None),
+        };
+        let seconds = started.elapsed().as_secs_f64();
+        tracing::info!(outcome = word, cause, seconds, "ended");
+        METRICS.job_seconds.with_label_values(&[&self.context.job.kind, word]).observe(seconds);
+        if let Some(Err(stop)) = &outcome {
+            self.record(stop).await?;
+        }
+        self.context.links.notify_all();
+        Ok(())
+    }
+
+    async fn handle(&self) -> Result<Finished, Stop> {
+        let JobContext { job, store, lease, .. } = &self.context;
+        let (_shared, _alone);
+        if job.suspect {
+            _alone = self.floor.write().await;
+            store.isolate(lease).await.map_err(|error| Stop::Retry(error.to_string()))?;
+        } else {
+            _shared = self.floor.read().await;
+        }
+        let outcome = AssertUnwindSafe(self.handler.run(&self.context)).catch_unwind().await;
+        outcome.unwrap_or_else(|_| {
+            Err(Stop::Fail("nightmend crashed on this job; please report it".to_owned()))
+        })
+    }
+
+    /// Waits out a short outage of the database, so that the job need not wait for a rescue.
+    async fn record(&self, stop: &Stop) -> Result<(), StoreError> {
+        let JobContext { store, lease, .. } = &self.context;
+        let deadline = Instant::now() + self.options.lease;
+        loop {
+            match timeout_at(deadline, store.stop(lease, stop, self.options.first_backoff)).await {
+                Ok(Ok(()) | Err(StoreError::LeaseLost)) => return Ok(()),
+                Ok(Err(StoreError::DiskFull)) => return Err(StoreError::DiskFull),
+                Ok(Err(_)) if Instant::now() < deadline && !self.shutdown.is_cancelled() => {
+                    sleep(Duration::from_millis(500)).await;
+                }
+                outcome => {
+                    tracing::warn!(?outcome, "cannot end the job; its lease will run out");
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    /// Returns when the lease is lost, or could have been because renewals keep failing.
+    async fn keep_lease(&self) {
+        let (JobContext { store, lease, .. }, length) = (&self.context, self.options.lease);
+        let mut expires = Instant::now() + length;
+        loop {
+            sleep(length / 6).await;
+            let asked = Instant::now();
+            match timeout_at(expires, store.renew(lease, length)).await {
+                Ok(Ok(())) => expires = asked + length,
+                Ok(Err(StoreError::LeaseLost)) | Err(_) => return,
+                Ok(Err(error)) => tracing::warn!(%error, "cannot renew the lease"),
+            }
+        }
+    }
+}

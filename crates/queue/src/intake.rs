@@ -1,0 +1,90 @@
+//! How a worker finds jobs: from the broker's offers, and in the database when those fail it.
+
+use std::time::{Duration, Instant};
+
+use nightmend_core::ids::JobId;
+use nightmend_core::job::{Job, Lease};
+use nightmend_store::{LeaseRequest, Store, StoreError};
+
+use crate::broker::Broker;
+use crate::inbox::Inbox;
+use crate::metrics::METRICS;
+use crate::scheduler::if_there;
+
+/// A worker with room that is offered nothing for this long looks in the database itself.
+const QUIET: Duration = Duration::from_secs(5);
+/// A worker that is full for this long hands back the offers that it holds.
+const BUSY: Duration = Duration::from_millis(400);
+
+pub(crate) struct Intake {
+    inbox: Option<Inbox>,
+    next_look: Instant,
+    last_room: Instant,
+}
+
+impl Intake {
+    pub fn new(broker: Option<Broker>, request: &LeaseRequest, concurrency: usize) -> Self {
+        let inbox = broker.map(|broker| Inbox::open(broker, request.kinds.clone(), concurrency));
+        Self { inbox, next_look: Instant::now() + QUIET, last_room: Instant::now() }
+    }
+
+    /// At most `room` jobs. `None` means that asking again at once would be no use.
+    pub async fn lease(
+        &mut self,
+        store: &Store,
+        request: &LeaseRequest,
+        room: usize,
+    ) -> Result<Option<Vec<(Job, Lease)>>, StoreError> {
+        let now = Instant::now();
+        if room > 0 {
+            self.last_room = now;
+        }
+        if let Some(inbox) = &mut self.inbox {
+            let reopened = inbox.set_open(now - self.last_room < BUSY);
+            let offers = inbox.take(room);
+            if reopened || !offers.is_empty() {
+                self.next_look = now + QUIET;
+            }
+            if !offers.is_empty() {
+                let ids: Vec<JobId> = offers
+                    .iter()
+                    .map(|offer| {
+                        String::from_utf8_lossy(&offer.data[..offer.data.len().min(64)])
+                            .into_owned()
+                            .into()
+                    })
+                    .collect();
+                let leased = store.lease_offered(request, &ids).await;
+                // Leased or not, an offer has done its work: a job that still waits is offered again.
+                tokio::spawn(futures_util::future::join_all(
+                    offers
+                        .into_iter()
+                        .map(|offer| async move { offer.ack(Default::default()).await }),
+                ));
+                return Ok(Some(counted(leased?, "broker")));
+            }
+            if now < self.next_look && !inbox.is_down() {
+                return Ok(None);
+            }
+        }
+        if room == 0 {
+            return Ok(None);
+        }
+        let leased = store.lease(request).await?;
+        if leased.is_none() {
+            self.next_look = now + QUIET;
+        }
+        Ok(leased.map(|leased| counted(vec![leased], "database")))
+    }
+
+    pub async fn arrival(&self) {
+        if_there(self.inbox.as_ref().map(Inbox::arrival)).await;
+    }
+}
+
+fn counted(leased: Vec<(Job, Lease)>, source: &str) -> Vec<(Job, Lease)> {
+    for (job, _) in &leased {
+        METRICS.leases.with_label_values(&[&job.kind, source]).inc();
+    }
+    leased
+}

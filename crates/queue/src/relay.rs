@@ -1,0 +1,115 @@
+//! Empties the outbox into the broker's exchange and the webhook.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use lapin::BasicProperties;
+use nightmend_core::notice::Notice;
+use nightmend_store::{Sink, Store};
+use tokio::time::sleep;
+
+use crate::broker::{Broker, Message};
+use crate::metrics::METRICS;
+use crate::pulse::Uptime;
+use crate::webhook::Webhook;
+use crate::{Links, Listener, Result};
+
+/// Longer than any send may take. A killed scheduler's notices are sent by another after it.
+const HOLD: Duration = Duration::from_secs(15);
+const BROKER_BATCH: u32 = 500;
+const WEBHOOK_BATCH: u32 = 8;
+const LONGEST_BACKOFF: Duration = Duration::from_secs(3600);
+
+pub(crate) struct Relay<'a> {
+    store: &'a Store,
+    links: &'a Links,
+    in_use: Vec<Sink>,
+}
+
+impl<'a> Relay<'a> {
+    pub fn new(store: &'a Store, links: &'a Links) -> Self {
+        let sinks = [
+            links.broker.as_ref().map(|_| Sink::Broker),
+            links.webhook.as_ref().map(|_| Sink::Webhook),
+        ];
+        Self { store, links, in_use: sinks.into_iter().flatten().collect() }
+    }
+
+    pub async fn to_broker(&self, broker: &Broker) -> Infallible {
+        let mut uptime = Uptime::of("broker_notices");
+        loop {
+            let Err(error) = self.publish(broker, &mut uptime).await;
+            sleep(uptime.down(error)).await;
+        }
+    }
+
+    async fn publish(&self, broker: &Broker, uptime: &mut Uptime) -> Result<Infallible> {
+        let (publisher, mut listener) = (broker.publisher().await?, self.links.jobs.listen());
+        let exchange = broker.declare_exchange(&publisher.channel).await?;
+        let message = |notice: &Notice| Message {
+            exchange: exchange.clone(),
+            routing_key: notice.routing_key().into(),
+            // It is no fault if nobody has bound a queue.
+            mandatory: false,
+            body: serde_json::to_vec(notice).unwrap_or_default(),
+            properties: BasicProperties::default()
+                .with_message_id(notice.id.as_str().into())
+                .with_type(notice.topic.as_str().into())
+                .with_content_type("application/json".into()),
+        };
+        loop {
+            let notices = self.store.claim_notices(Sink::Broker, BROKER_BATCH, HOLD).await?;
+            publisher.publish(&notices.iter().map(message).collect::<Vec<_>>()).await?;
+            self.mark_sent(Sink::Broker, &notices).await?;
+            uptime.up();
+            if notices.len() < BROKER_BATCH as usize {
+                rest(&mut listener).await;
+            }
+        }
+    }
+
+    pub async fn to_webhook(&self, webhook: &Webhook) -> Infallible {
+        let (mut uptime, mut listener) = (Uptime::of("webhook"), self.links.jobs.listen());
+        loop {
+            match self.post(webhook).await {
+                Ok((0, None)) => rest(&mut listener).await,
+                Ok((0, Some(refusal))) => sleep(uptime.down(refusal)).await,
+                Ok(_) => uptime.up(),
+                Err(error) => sleep(uptime.down(error)).await,
+            }
+        }
+    }
+
+    /// Returns how many were taken, and why the last that was not was refused.
+    async fn post(&self, webhook: &Webhook) -> Result<(usize, Option<String>)> {
+        let notices = self.store.claim_notices(Sink::Webhook, WEBHOOK_BATCH, HOLD).await?;
+        let outcomes = join_all(notices.iter().map(|notice| webhook.post(notice))).await;
+        let (mut taken, mut refusal) = (Vec::new(), None);
+        for (notice, outcome) in notices.into_iter().zip(outcomes) {
+            match outcome {
+                Ok(()) => taken.push(notice),
+                Err(cause) => {
+                    self.store.put_off(Sink::Webhook, &notice, LONGEST_BACKOFF).await?;
+                    refusal = Some(cause);
+                }
+            }
+        }
+        self.mark_sent(Sink::Webhook, &taken).await.map(|()| (taken.len(), refusal))
+    }
+
+    async fn mark_sent(&self, sink: Sink, notices: &[Notice]) -> Result<()> {
+        if !notices.is_empty() {
+            self.store.mark_sent(sink, &self.in_use, notices).await?;
+            let label = if sink == Sink::Broker { "broker" } else { "webhook" };
+            METRICS.notices.with_label_values(&[label]).inc_by(notices.len() as u64);
+        }
+        Ok(())
+    }
+}
+
+/// Lets a few gather, since a batch costs little more than one.
+async fn rest(listener: &mut Listener) {
+    listener.wait().await;
+    sleep(Duration::from_millis(100)).await;
+}

@@ -1,0 +1,56 @@
+//! Posts notices to the operator's address, signed.
+
+use std::time::Duration;
+
+use hmac::{Hmac, KeyInit, Mac};
+use nightmend_core::notice::Notice;
+use nightmend_core::settings::WebhookSettings;
+use sha2::Sha256;
+use url::Url;
+
+use crate::{QueueError, Result};
+
+#[derive(Clone)]
+pub(crate) struct Webhook {
+    url: Url,
+    signer: Hmac<Sha256>,
+    client: reqwest::Client,
+}
+
+impl Webhook {
+    pub fn new(settings: &WebhookSettings) -> Result<Option<Self>> {
+        let Some(url) = &settings.url else { return Ok(None) };
+        let unusable = || QueueError::Setting("webhook.url", "an http:// or https:// URL");
+        let url = Url::parse(url)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            .ok_or_else(unusable)?;
+        let secret = settings.secret.as_ref().filter(|secret| !secret.is_empty());
+        let signer = secret.and_then(|secret| Hmac::new_from_slice(secret.as_bytes()).ok());
+        let signer = signer
+            .ok_or(QueueError::Setting("webhook.secret", "set, so that notices can be signed"))?;
+        let client = reqwest::Client::builder()
+            .user_agent(concat!("nightmend/", env!("CARGO_PKG_VERSION")))
+            .redirect(reqwest::redirect::Policy::none())
+            .timeout(Duration::from_secs(10));
+        Ok(Some(Self { url, signer, client: client.build().map_err(|_| unusable())? }))
+    }
+
+    pub async fn post(&self, notice: &Notice) -> Result<(), String> {
+        let body = serde_json::to_vec(notice).unwrap_or_default();
+        let signature =
+            hex::encode(self.signer.clone().chain_update(&body).finalize().into_bytes());
+        let request = self
+            .client
+            .post(self.url.clone())
+            .header("Content-Type", "application/json")
+            .header("X-Nightmend-Event", &notice.topic)
+            .header("X-Nightmend-Delivery", &notice.id)
+            .header("X-Nightmend-Signature-256", format!("sha256={signature}"));
+        match request.body(body).send().await {
+            Ok(response) if response.status().is_success() => Ok(()),
+            Ok(response) => Err(format!("it answered {}", response.status())),
+            Err(error) => Err(nightmend_core::text::root_cause(&error.without_url())),
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! Jobs and their events.
+
+use std::time::{Duration, Instant};
+
+use axum::extract::{Path, Query, State};
+use axum::http::{HeaderMap, StatusCode};
+use axum::{Extension, Json};
+use nightmend_core::event::StoredEvent;
+use nightmend_core::ids::{JobId, ProjectId, RepositoryId};
+use nightmend_core::job::{Job, JobState, Lane, NewJob, Triage};
+use nightmend_core::page::Page;
+use nightmend_core::trace::TraceParent;
+use nightmend_store::JobFilter;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::repositories::require_configured_host;
+use crate::Api;
+use crate::error::Result;
+use crate::guard::Caller;
+use crate::paging::PageQuery;
+
+const LONGEST_WAIT_SECONDS: u32 = 30;
+
+/// A triage enqueues the fixes that it calls for.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "snake_case", deny_unknown_fields)]
+pub enum JobRequest {
+    Triage {
+        repository: RepositoryId,
+        /// Redo work that failed, could not be verified or was rejected.
+        #[serde(default)]
+        retry: bool,
+        /// Interactive unless given.
+        lane: Option<Lane>,
+    },
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct JobQuery {
+    #[param(inline)]
+    state: Option<JobState>,
+    kind: Option<String>,
+    #[param(value_type = Option<String>)]
+    repository: Option<RepositoryId>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct EventQuery {
+    /// The number of the last event that was read.
+    after: Option<u32>,
+    /// How many seconds to wait, up to 30, if an unfinished job has nothing new.
+    wait: Option<u32>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Events {
+    /// At most 500. When there are none and the job has finished, there will be no more.
+    pub items: Vec<StoredEvent>,
+    pub state: JobState,
+}
+
+pub(super) fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::new()
+        .routes(routes!(list_jobs, enqueue_job))
+        .routes(routes!(show_job))
+        .routes(routes!(list_events))
+        .routes(routes!(cancel_job))
+        .routes(routes!(retry_job))
+}
+
+/// The jobs, newest first
+#[utoipa::path(get, path = "/jobs", security(("token" = ["viewer"])), params(JobQuery, PageQuery),
+    responses((status = OK, description = "A page", body = Page<Job>)))]
+async fn list_jobs(
+    Extension(caller): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+    Query(JobQuery { state, kind, repository }): Query<JobQuery>,
+    Query(page): Query<PageQuery>,
+) -> Result<Json<Page<Job>>> {
+    Ok(Json(
+        caller.store.jobs(&project, &JobFilter { state, kind, repository }, &page.into()).await?,
+    ))
+}
+
+/// Enqueue a job, or join the same one that already waits
+#[utoipa::path(post, path = "/jobs", security(("token" = ["approver"])), request_body = JobRequest,
+    params(
+        ("Idempotency-Key" = Option<String>, Header, description = "Repeating a request with its key enqueues nothing more"),
+        ("traceparent" = Option<String>, Header, description = "W3C trace context, which the job and its followers carry"),
+    ),
+    responses(
+        (status = ACCEPTED, description = "The job", body = Job),
+        (status = OK, description = "The job that this key already enqueued", body = Job),
+    ))]
+async fn enqueue_job(
+    State(api): State<Api>,
+    Extension(caller): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+    headers: HeaderMap,
+    Json(request): Json<JobRequest>,
+) -> Result<(StatusCode, Json<Job>)> {
+    let JobRequest::Triage { repository, retry, lane } = request;
+    let repository = caller.store.repository(&project, &repository).await?;
+    require_configured_host(&api, &caller, &repository.target.location)?;
+    let header = |name| {
+        headers
+            .get(name)
+            .map(|value| String::from_utf8_lossy(value.as_bytes()))
+            .filter(|value| !value.is_empty())
+    };
+    let mut job = NewJob::triage(&repository, &Triage { retry }, lane.unwrap_or(Lane::Interactive));
+    job.trace =
+        header("traceparent").and_then(|value| TraceParent::parse(&value)).unwrap_or(job.trace);
+    let (id, new) = match header("idempotency-key") {
+        Some(key) => caller.store.enqueue_once(&job, &key).await?,
+        None => (caller.store.enqueue(&job).await?, true),
+    };
+    api.links.jobs.notify();
+    Ok((
+        if new { StatusCode::ACCEPTED } else { StatusCode::OK },
+        Json(caller.store.job(&project, &id).await?),
+    ))
+}
+
+/// One job
+#[utoipa::path(get, path = "/jobs/{job}", security(("token" = ["viewer"])),
+    responses((status = OK, description = "The job", body = Job)))]
+async fn show_job(
+    Extension(caller): Extension<Caller>,
+    Path((project, id)): Path<(ProjectId, JobId)>,
+) -> Result<Json<Job>> {
+    Ok(Json(caller.store.job(&project, &id).await?))
+}
+
+/// A job's events, numbered from 1 without gaps
+#[utoipa::path(get, path = "/jobs/{job}/events", security(("token" = ["viewer"])), params(EventQuery),
+    responses((status = OK, description = "The next events", body = Events)))]
+async fn list_events(
+    State(api): State<Api>,
+    Extension(caller): Extension<Caller>,
+    Path((project, id)): Path<(ProjectId, JobId)>,
+    Query(query): Query<EventQuery>,
+) -> Result<Json<Events>> {
+    let deadline = Instant::now()
+        + Duration::from_secs(query.wait.unwrap_or(0).min(LONGEST_WAIT_SECONDS).into());
+    let mut listener = api.links.events.listen();
+    loop {
+        // The state first: read second, it could say finished while the last events were missed.
+        let state = caller.store.job(&project, &id).await?.state;
+        let items = caller.store.events(&project, &id, query.after.unwrap_or(0).into()).await?;
+        if !items.is_empty() || state.is_finished() || Instant::now() >= deadline {
+            return Ok(Json(Events { items, state }));
+        }
+        listener.wait().await;
+    }
+}
+
+/// Cancel an unfinished job
+#[utoipa::path(post, path = "/jobs/{job}/cancel", security(("token" = ["approver"])),
+    responses((status = OK, description = "The job", body = Job)))]
+async fn cancel_job(
+    State(api): State<Api>,
+    Extension(caller): Extension<Caller>,
+    Path((project, id)): Path<(ProjectId, JobId)>,
+) -> Result<Json<Job>> {
+    caller.store.cancel(&project, &id).await?;
+    api.links.notify_all();
+    Ok(Json(caller.store.job(&project, &id).await?))
+}
+
+/// Queue a failed or cancelled job again
+#[utoipa::path(post, path = "/jobs/{job}/retry", security(("token" = ["approver"])),
+    responses((status = OK, description = "The job, or the one that already waited to do its work", body = Job)))]
+async fn retry_job(
+    State(api): State<Api>,
+    Extension(caller): Extension<Caller>,
+    Path((project, id)): Path<(ProjectId, JobId)>,
+) -> Result<Json<Job>> {
+    if let Some(repository) = caller.store.job(&project, &id).await?.repository {
+        require_configured_host(
+            &api,
+            &caller,
+            &caller.store.repository(&project, &repository).await?.target.location,
+        )?;
+    }
+    let id = caller.store.retry(&project, &id).await?;
+    api.links.jobs.notify();
+    Ok(Json(caller.store.job(&project, &id).await?))
+}

@@ -1,0 +1,140 @@
+//! Repositories and their findings.
+
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::{Extension, Json};
+use nightmend_core::finding::{Finding, Severity};
+use nightmend_core::ids::{ProjectId, RepositoryId};
+use nightmend_core::page::Page;
+use nightmend_core::target::{Repository, Target, TargetKind};
+use nightmend_core::text::one_line;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::Api;
+use crate::error::{ApiError, Result};
+use crate::guard::Caller;
+use crate::paging::PageQuery;
+
+const LONGEST_URL: usize = 1_000;
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NewRepositories {
+    pub urls: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Added {
+    /// How many were not there already.
+    pub added: usize,
+    pub repositories: Vec<Repository>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct PlacedFinding {
+    repository: RepositoryId,
+    #[serde(flatten)]
+    finding: Finding,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct FindingQuery {
+    #[param(value_type = Option<String>)]
+    repository: Option<RepositoryId>,
+    #[param(inline)]
+    severity: Option<Severity>,
+}
+
+pub(super) fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::new()
+        .routes(routes!(list_repositories, add_repositories))
+        .routes(routes!(show_repository, remove_repository))
+        .routes(routes!(list_findings))
+}
+
+/// Keeps a caller from having a worker read its own disk, or fetch from any address at all.
+/// An operator who has configured no hosts may name any.
+pub(super) fn require_configured_host(api: &Api, caller: &Caller, location: &str) -> Result<()> {
+    let exempt = caller.token.is_none() && api.git.hosts.is_empty();
+    if location.len() <= LONGEST_URL && (exempt || api.git.host_of(location).is_some()) {
+        return Ok(());
+    }
+    Err(ApiError::invalid(format!(
+        "{} is not a plain git URL on one of the fleet's hosts; an operator lists those in `git.hosts`",
+        one_line(location, 200)
+    )))
+}
+
+/// The repositories that the schedules triage
+#[utoipa::path(get, path = "/repositories", security(("token" = ["viewer"])), params(PageQuery),
+    responses((status = OK, description = "A page", body = Page<Repository>)))]
+async fn list_repositories(
+    Extension(caller): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+    Query(page): Query<PageQuery>,
+) -> Result<Json<Page<Repository>>> {
+    Ok(Json(caller.store.enrolled_page(&project, &page.into()).await?))
+}
+
+/// Add repositories, all or none
+#[utoipa::path(post, path = "/repositories", security(("token" = ["admin"])), request_body = NewRepositories,
+    responses((status = OK, description = "Each distinct one", body = Added)))]
+async fn add_repositories(
+    State(api): State<Api>,
+    Extension(caller): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+    Json(new): Json<NewRepositories>,
+) -> Result<Json<Added>> {
+    let locations: std::collections::BTreeSet<&str> =
+        new.urls.iter().map(|url| url.trim().trim_end_matches('/')).collect();
+    let mut repositories = Vec::new();
+    for location in locations {
+        require_configured_host(&api, &caller, location)?;
+        repositories.push(Repository::new(
+            &project,
+            Target { kind: TargetKind::Url, location: location.to_owned() },
+        ));
+    }
+    Ok(Json(Added { added: caller.store.enrol(&repositories).await?, repositories }))
+}
+
+/// One repository
+#[utoipa::path(get, path = "/repositories/{repository}", security(("token" = ["viewer"])),
+    responses((status = OK, description = "The repository", body = Repository)))]
+async fn show_repository(
+    Extension(caller): Extension<Caller>,
+    Path((project, id)): Path<(ProjectId, RepositoryId)>,
+) -> Result<Json<Repository>> {
+    Ok(Json(caller.store.repository(&project, &id).await?))
+}
+
+/// Take a repository off the schedules; its findings and approvals stay
+#[utoipa::path(delete, path = "/repositories/{repository}", security(("token" = ["admin"])),
+    responses((status = NO_CONTENT, description = "Done")))]
+async fn remove_repository(
+    Extension(caller): Extension<Caller>,
+    Path((project, id)): Path<(ProjectId, RepositoryId)>,
+) -> Result<StatusCode> {
+    caller.store.withdraw(&caller.store.repository(&project, &id).await?).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// What the newest triages found
+#[utoipa::path(get, path = "/findings", security(("token" = ["viewer"])), params(FindingQuery, PageQuery),
+    responses((status = OK, description = "A page", body = Page<PlacedFinding>)))]
+async fn list_findings(
+    Extension(caller): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+    Query(only): Query<FindingQuery>,
+    Query(page): Query<PageQuery>,
+) -> Result<Json<Page<PlacedFinding>>> {
+    let findings = caller
+        .store
+        .project_findings(&project, only.repository.as_ref(), only.severity, &page.into())
+        .await?;
+    Ok(Json(findings.map(|(repository, finding)| PlacedFinding { repository, finding })))
+}

@@ -1,0 +1,109 @@
+//! What RabbitMQ and Redis add, and what happens without them.
+
+use std::time::Duration;
+
+use lapin::options::QueueDeclareOptions;
+use nightmend_core::ids::JobId;
+use nightmend_core::job::{Lane, NewJob};
+use nightmend_core::settings::Settings;
+use nightmend_queue::Links;
+use nightmend_store::{LeaseRequest, Turn};
+use nightmend_testkit::{free_port, postgres, required};
+use tokio_util::sync::CancellationToken;
+
+use crate::contract::{Db, LONG};
+
+fn links(variables: &[(&str, &str)]) -> Links {
+    let variables =
+        variables.iter().map(|(name, value)| (format!("NIGHTMEND_{name}"), value.to_string()));
+    Links::new(&Settings::load("", variables).unwrap()).unwrap()
+}
+
+#[tokio::test]
+async fn redis_carries_signals_between_processes() {
+    let (url, prefix) = (required("NIGHTMEND_TEST_REDIS"), JobId::generate());
+    let [here, there] =
+        [(); 2].map(|()| links(&[("REDIS_URL", &url), ("REDIS_PREFIX", prefix.as_str())]));
+    let mut listener = there.events.listen();
+    // A signal sent before the subscription is made is lost, as it may be.
+    for _ in 0..200 {
+        here.events.notify();
+        if listener.wait().await {
+            return;
+        }
+    }
+    panic!("no signal came");
+}
+
+#[tokio::test]
+async fn a_rate_limit_is_shared_with_redis_and_without() {
+    let (db, prefix) = (Db::open(postgres::fresh_database().await).await, JobId::generate());
+    let dead = format!("redis://127.0.0.1:{}", free_port());
+    // The second round starts afresh only because the first left the database alone.
+    for url in [required("NIGHTMEND_TEST_REDIS"), dead] {
+        let mut turns = Vec::new();
+        for _ in 0..3 {
+            let process = links(&[("REDIS_URL", &url), ("REDIS_PREFIX", prefix.as_str())]);
+            turns.push(process.take_turn(&db.store, "host", LONG, LONG).await.unwrap());
+        }
+        assert!(
+            matches!(turns[..], [Turn::Taken(Duration::ZERO), Turn::Taken(soon), Turn::Left(late)] if soon > LONG / 2 && late > LONG),
+            "{turns:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn the_broker_holds_a_few_offers_and_gets_them_again_when_it_loses_them() {
+    let (db, url, prefix) = (
+        Db::open(postgres::fresh_database().await).await,
+        required("NIGHTMEND_TEST_RABBITMQ"),
+        JobId::generate(),
+    );
+    let mut ids = Vec::new();
+    for priority in (0..40).rev() {
+        ids.push(db.store.enqueue(&NewJob { priority, ..db.job() }).await.unwrap());
+    }
+    let urgent = db.store.enqueue(&NewJob { lane: Lane::Interactive, ..db.job() }).await.unwrap();
+    let worker = LeaseRequest {
+        worker: "busy".into(),
+        kinds: vec!["triage".into()],
+        repositories: None,
+        length: LONG,
+    };
+    db.store.heartbeat(&worker, 1).await.unwrap();
+    let links =
+        links(&[("BROKER_URL", &url), ("BROKER_PREFIX", prefix.as_str()), ("BROKER_BACKLOG", "5")]);
+    let shutdown = CancellationToken::new();
+    tokio::spawn(nightmend_queue::Scheduler { links, ..db.scheduler() }.run(shutdown.clone()));
+    let connection = lapin::Connection::connect(&url, Default::default()).await.unwrap();
+    let channel = connection.create_channel().await.unwrap();
+    let take = async |lane: &str, count: usize| {
+        // Declaring it otherwise than the scheduler does would close the channel.
+        let mut quorum = lapin::types::FieldTable::default();
+        quorum.insert("x-queue-type".into(), lapin::types::AMQPValue::LongString("quorum".into()));
+        let (queue, durable) = (
+            format!("{prefix}.triage.{lane}"),
+            QueueDeclareOptions { durable: true, ..Default::default() },
+        );
+        channel.queue_declare(queue.as_str().into(), durable, quorum).await.unwrap();
+        let mut taken = Vec::new();
+        while taken.len() < count {
+            match channel.basic_get(queue.as_str().into(), Default::default()).await.unwrap() {
+                Some(message) => {
+                    message.ack(Default::default()).await.unwrap();
+                    taken.push(JobId::from(String::from_utf8(message.data.clone()).unwrap()));
+                }
+                None => tokio::time::sleep(Duration::from_millis(50)).await,
+            }
+        }
+        taken
+    };
+    let best: Vec<JobId> = ids.into_iter().rev().take(5).collect();
+    let taken = tokio::time::timeout(LONG, async {
+        (take("interactive", 1).await, take("batch", 10).await)
+    })
+    .await;
+    assert_eq!(taken.unwrap(), (vec![urgent], [best.clone(), best].concat()));
+    shutdown.cancel();
+}
