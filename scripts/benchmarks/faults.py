@@ -175,7 +175,7 @@ def main() -> None:
             storm.over.set()
             supervisor.join()
         heard = notices_heard(fleet)
-        jobs = fleet.sql(f"SELECT COUNT(*) FROM jobs WHERE NOT {POISON}")
+        jobs = fleet.enqueued - 1
         # From a lost lease's last renewal, which came before the fault, to the job's next start.
         rescue = fleet.sql(
             f"""SELECT MAX({lease} - lost.at + (SELECT MIN(at) FROM history WHERE job = lost.job
@@ -185,7 +185,7 @@ def main() -> None:
         result = {
             "jobs": jobs,
             "faults": sum(faults.values()),
-            "lost": fleet.sql(f"SELECT COUNT(*) FROM jobs WHERE state <> 'done' AND NOT {POISON}"),
+            "lost": jobs - fleet.sql("SELECT COUNT(*) FROM jobs WHERE state = 'done'"),
             "duplicated": fleet.sql(
                 "SELECT COUNT(*) - COUNT(DISTINCT job) FROM history WHERE what = 'done'"
             ),

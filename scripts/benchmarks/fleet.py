@@ -1,4 +1,4 @@
-"""A fleet of real processes with a database of its own, on the services that the scripts started."""
+"""A fleet of real processes with its own database, on the services that the scripts started."""
 
 from __future__ import annotations
 
@@ -66,6 +66,7 @@ class Fleet:
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("NIGHTMEND_")}
         self.env.update({f"NIGHTMEND_{key.upper()}": str(value) for key, value in settings.items()})
         self.processes: list[subprocess.Popen[str]] = []
+        self.enqueued = 0
         self.run("nightmend", "migrate")
 
     def __enter__(self) -> Fleet:
@@ -98,6 +99,7 @@ class Fleet:
 
     def enqueue(self, count: int, **drill: object) -> None:
         self.run("nightmend-bench", "enqueue", str(count), json.dumps(drill))
+        self.enqueued += count
 
     def sql(self, statement: str) -> Any:
         """The first value of the answer, if it has one. Reconnects after a restart."""

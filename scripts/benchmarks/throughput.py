@@ -116,6 +116,8 @@ def main() -> None:
         "celery_prefetch": best[1],
     }
     print(json.dumps(result))
+    met = own >= 3 * peer and own_full >= 0.8 * own and memory < 50 and min(shares) > 0.95
+    sys.exit(0 if met else 1)
 
 
 if __name__ == "__main__":

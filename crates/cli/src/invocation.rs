@@ -134,6 +134,15 @@ impl Invocation {
         [output::program()].into_iter().chain(server).chain(project).collect()
     }
 
+    /// Returns well after an interrupted role should have ended.
+    pub async fn overdue(&self) {
+        self.interrupted.cancelled().await;
+        tokio::time::sleep(Duration::from_secs(
+            self.settings.queue.drain_seconds.saturating_add(15),
+        ))
+        .await;
+    }
+
     pub fn grace(&self) -> Duration {
         Duration::from_secs(if self.stateful.load(Ordering::Relaxed) { 10 } else { 0 })
     }

@@ -65,6 +65,8 @@ fn start(cli: Cli) -> anyhow::Result<Exit> {
                 let _ = tokio::time::timeout(invocation.grace(), work).await;
                 anyhow::bail!(invocation::INTERRUPTED)
             }
+            // A database that has gone silent must not keep a role from ending.
+            () = invocation.overdue(), if is_role => anyhow::bail!("gave up on an orderly stop; leases will run out instead"),
         }
     });
     // A fetch cannot be cancelled, and must not keep an interrupted command alive.

@@ -67,16 +67,20 @@ impl NewJob {
             priority: 0,
             delay: Duration::ZERO,
             serial_key: None,
-            max_attempts: 4,
+            // With the default backoff, the night outlasts a quarter of an hour's outage.
+            max_attempts: 10,
             trace: TraceParent::generate(),
         }
     }
 
     pub fn for_repository<P: Payload>(repository: &Repository, payload: &P, lane: Lane) -> Self {
+        let job = Self::new(&repository.project, payload);
         Self {
             repository: Some(repository.id.clone()),
             lane,
-            ..Self::new(&repository.project, payload)
+            // A person would rather hear of an outage than wait it out.
+            max_attempts: if lane == Lane::Interactive { 4 } else { job.max_attempts },
+            ..job
         }
     }
 

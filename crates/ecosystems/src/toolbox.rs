@@ -17,6 +17,8 @@ use crate::inquiry::Place;
 use crate::version::Version;
 use crate::{Trouble, runtime};
 
+const IN_IMAGE: &str = " in image ";
+
 #[derive(Clone)]
 pub struct Toolchain {
     /// Such as "Python 3.11.7".
@@ -84,7 +86,7 @@ impl Toolbox {
             let found = runtime
                 .toolchain(&self.programs, Place::Image(Arc::clone(&self.sandbox), image))
                 .await?;
-            Ok(Toolchain { description: format!("{} in image {id}", found.description), ..found })
+            Ok(Toolchain { description: format!("{}{IN_IMAGE}{id}", found.description), ..found })
         };
         self.found[&ecosystem].0.get_or_try_init(find).await
     }
@@ -104,6 +106,15 @@ impl Toolbox {
             runtime.registry(toolchain, toolchain).await
         };
         self.found[&ecosystem].1.get_or_try_init(find).await
+    }
+
+    /// The same on every worker that has these versions, even if each built its own image.
+    pub async fn versions(&self, ecosystem: Ecosystem) -> Result<Option<&str>, Fault> {
+        match self.toolchain(ecosystem).await {
+            Ok(toolchain) => Ok(toolchain.description.split(IN_IMAGE).next()),
+            Err(Trouble::Blocked(_)) => Ok(None),
+            Err(Trouble::Fault(fault)) => Err(fault),
+        }
     }
 
     /// Changes when results obtained with this toolchain may no longer hold.

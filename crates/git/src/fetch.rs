@@ -55,7 +55,7 @@ pub(crate) fn head(repository: &Repository, url: &str, git: &Git, limits: &Limit
     Ok(repository.refname_to_id(HEAD_REF)?)
 }
 
-fn transfer(
+pub(crate) fn transfer(
     repository: &Repository,
     url: &str,
     refspec: &str,

@@ -46,7 +46,9 @@ impl Mirror {
         let path = self.path.join("turn");
         let file = File::create(&path).map_err(io_fault("create", &path))?;
         file.lock().map_err(io_fault("lock", &path))?;
-        for stale in ["config.lock", "shallow.lock", "refs/nightmend/head.lock"] {
+        for stale in
+            ["config.lock", "shallow.lock", "refs/nightmend/head.lock", "refs/nightmend/base.lock"]
+        {
             let _ = std::fs::remove_file(self.path.join(stale));
         }
         Ok(file)
@@ -68,6 +70,18 @@ impl Mirror {
                 Ok((Base { tree, commit: Some(commit.to_string()) }, Vec::new()))
             }
         }
+    }
+
+    /// Brings in a commit that is no longer the head.
+    pub fn fetch_commit(&self, url: &str, commit: &str, git: &Git) -> Result<()> {
+        let (_turn, commit) = (self.lock()?, Oid::from_str(commit)?);
+        fetch::transfer(
+            &self.repository()?,
+            url,
+            &format!("+{commit}:refs/nightmend/base"),
+            git,
+            &self.limits,
+        )
     }
 
     fn snapshot(&self, folder: Folder) -> Result<(TreeId, Vec<Problem>)> {

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use nightmend_core::candidate::{Candidate, CandidateState, Checked, LeftOut};
 use nightmend_core::gate::Verdict;
 use nightmend_core::ids::{CandidateId, RemediationId};
-use nightmend_core::job::{Base, Codefix, NewJob, Stop, Triage};
-use nightmend_core::stage::Journal;
+use nightmend_core::job::{Base, Codefix, Lane, NewJob, Stop, Triage};
+use nightmend_core::stage::{Fault, Journal};
 use nightmend_core::target::Repository;
 use nightmend_core::text::first_few;
 use nightmend_fix::{Claims, Tools, package, upgrade, verify_patch};
@@ -47,6 +47,10 @@ impl Handler for CodefixHandler {
         };
         run.await.map_err(|error| error.into_stop(context))
     }
+
+    async fn check_machine(&self) -> Result<(), Fault> {
+        self.0.check_machine().await
+    }
 }
 
 struct Run<'a> {
@@ -79,24 +83,19 @@ impl Run<'_> {
             .await?
             .iter()
             .any(|done| done.covers(&attempt.slot, &attempt.key, &attempt.remediations));
-        if !current || (done && !retry) {
-            return Ok(store
-                .finish(
-                    lease,
-                    &json!({"skipped": "a later triage or another job has overtaken it"}),
-                )
-                .await?);
+        // A person's job may have stood in for the one that the later triage wanted.
+        let stood_in = !current && job.lane == Lane::Interactive;
+        if !stood_in && (!current || (done && !retry)) {
+            let result = json!({"skipped": "a later triage or another job has overtaken it"});
+            return Ok(store.finish(lease, &result).await?);
         }
         // This worker's disk is only a cache, and may never have seen the base.
-        if !self.mirror.has_tree(&base.tree)
-            && self.engine.update_in_turn(self.context, &self.mirror, repository).await?.0.tree
-                != base.tree
-        {
-            let triage = NewJob::triage(repository, &Triage { retry }, job.lane);
-            store.enqueue(&NewJob { trace: job.traceparent.clone(), ..triage }).await?;
-            return Ok(store
-                .finish(lease, &json!({"skipped": "the repository has moved on"}))
-                .await?);
+        if stood_in || !self.engine.obtain(self.context, &self.mirror, repository, base).await? {
+            let triage = NewJob {
+                trace: job.traceparent.clone(),
+                ..NewJob::triage(repository, &Triage { retry }, job.lane)
+            };
+            return Ok(store.pass_on(lease, &triage, "the repository has moved on").await?);
         }
         self.context
             .say("exploring_codebase", &format!("looking for upgrades in {}", attempt.slot))
@@ -187,9 +186,9 @@ impl Run<'_> {
         patch: &[u8],
         claims: &Claims,
     ) -> Result<(Base, Checked, nightmend_core::finding::Scan)> {
+        self.engine.take_turn(self.context, &self.repository).await?;
         self.context.say("cloning_repo", "reading the repository").await?;
-        let (base, problems) =
-            self.engine.update_in_turn(self.context, &self.mirror, &self.repository).await?;
+        let (base, problems) = self.engine.update(&self.mirror, &self.repository).await?;
         let tools = self.tools().await?;
         let mut revision = tools.revision(&base.tree).await?;
         let checked = verify_patch(tools, &revision, patch, claims).await?;

@@ -7,11 +7,12 @@ use std::time::Duration;
 use nightmend_core::finding::Problem;
 use nightmend_core::job::{Base, Stop};
 use nightmend_core::settings::{MB, SandboxKind, Settings};
+use nightmend_core::stage::Fault;
 use nightmend_core::target::Repository;
 use nightmend_ecosystems::Toolbox;
 use nightmend_git::Mirror;
 use nightmend_queue::JobContext;
-use nightmend_sandbox::{Bubblewrap, Docker, Sandbox, Unavailable};
+use nightmend_sandbox::{Bubblewrap, Command, Docker, Sandbox, Unavailable};
 use nightmend_scan::Scanner;
 use nightmend_scan::advisories::Feeds;
 use nightmend_store::Store;
@@ -87,6 +88,15 @@ impl Engine {
         self.toolbox.get_or_try_init(start).await
     }
 
+    /// Whether a sandbox still starts. A command that a person runs reports its faults instead.
+    pub(crate) async fn check_machine(&self) -> Result<(), Fault> {
+        if self.fleet.is_some() {
+            let sandbox = &self.toolbox().await.map_err(Fault::new)?.sandbox;
+            sandbox.run(&sandbox.workspace()?, &Command::default().args(["true"])).await?;
+        }
+        Ok(())
+    }
+
     /// The job's repository, if this process may work on it now.
     pub(crate) async fn admit(&self, context: &JobContext) -> Result<Repository> {
         let id = context.job.repository.as_ref();
@@ -133,18 +143,41 @@ impl Engine {
         blocking(move || mirror.update(&target, &git)).await
     }
 
-    /// The same, within its host's rate limit.
-    pub(crate) async fn update_in_turn(
+    /// Keeps to the rate limit of the repository's host.
+    pub(crate) async fn take_turn(
+        &self,
+        context: &JobContext,
+        repository: &Repository,
+    ) -> Result<()> {
+        let git = &self.settings.git;
+        let interval = Duration::from_secs(60).checked_div(git.fetches_per_minute);
+        let Some((host, interval)) = git.host_of(&repository.target.location).zip(interval) else {
+            return Ok(());
+        };
+        context.take_turn(&format!("fetch {host}"), interval).await.map_err(JobError::Stop)
+    }
+
+    /// Whether the mirror has a base, fetching it if need be. Some hosts give out only their heads.
+    pub(crate) async fn obtain(
         &self,
         context: &JobContext,
         mirror: &Mirror,
         repository: &Repository,
-    ) -> Result<(Base, Vec<Problem>)> {
-        let git = &self.settings.git;
-        let interval = Duration::from_secs(60).checked_div(git.fetches_per_minute);
-        if let Some((host, interval)) = git.host_of(&repository.target.location).zip(interval) {
-            context.take_turn(&format!("fetch {host}"), interval).await.map_err(JobError::Stop)?;
+        base: &Base,
+    ) -> Result<bool> {
+        if mirror.has_tree(&base.tree) {
+            return Ok(true);
         }
-        self.update(mirror, repository).await
+        self.take_turn(context, repository).await?;
+        if self.update(mirror, repository).await?.0.tree != base.tree
+            && let Some(commit) = base.commit.clone()
+        {
+            let (mirror, url, git) =
+                (mirror.clone(), repository.target.location.clone(), self.settings.git.clone());
+            if let Err(error) = blocking(move || mirror.fetch_commit(&url, &commit, &git)).await {
+                tracing::debug!(%error, "the base cannot be fetched");
+            }
+        }
+        Ok(mirror.has_tree(&base.tree))
     }
 }

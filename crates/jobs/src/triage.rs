@@ -32,6 +32,10 @@ impl Handler for TriageHandler {
             .await
             .map_err(|error| error.into_stop(context))
     }
+
+    async fn check_machine(&self) -> Result<(), Fault> {
+        self.0.check_machine().await
+    }
 }
 
 pub fn rank_findings(repository: &Repository, findings: &[Finding]) -> Vec<Remediation> {
@@ -68,11 +72,12 @@ pub async fn scan_without_storing(
 
 async fn triage(engine: &Engine, context: &JobContext, request: &Triage) -> Result<Finished> {
     let repository = engine.admit(context).await?;
+    engine.take_turn(context, &repository).await?;
     context
         .emit(&Event::triage_phase("collecting_repository", "reading the repository", 0))
         .await?;
     let mirror = engine.mirror(&repository)?;
-    let (base, mut problems) = engine.update_in_turn(context, &mirror, &repository).await?;
+    let (base, mut problems) = engine.update(&mirror, &repository).await?;
     let (id, held) = (base.tree.clone(), mirror.clone());
     let tree = Arc::new(blocking(move || held.tree(&id)).await?);
     problems.extend(tree.problems.iter().cloned());
@@ -167,13 +172,19 @@ impl Planner<'_> {
             // Rejected remediations count too, or rejecting would make the failures look new.
             let mut remedies: Vec<_> = all.iter().map(|r| (&r.findings, &r.upgrade)).collect();
             remedies.sort_by_key(|(findings, _)| *findings);
-            let toolchain = self.engine.toolbox().await?.describe(upgrade.ecosystem).await;
+            let toolchain = self.engine.toolbox().await?.versions(upgrade.ecosystem).await?;
             let inputs = json!([
                 env!("CARGO_PKG_VERSION"),
                 self.base.tree,
                 remedies,
                 toolchain,
                 settings.sandbox,
+                [
+                    &settings.docker.python_image,
+                    &settings.docker.node_image,
+                    &settings.docker.cargo_image
+                ],
+                settings.docker.image,
                 settings.fix.max_test_runs
             ]);
             let attempt = key([inputs.to_string()]);

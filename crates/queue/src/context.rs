@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use nightmend_core::event::Event;
-use nightmend_core::job::{Job, Lease, Payload, Stop};
+use nightmend_core::job::{Job, Lane, Lease, Payload, Stop};
 use nightmend_core::question::{Answer, Question};
 use nightmend_core::stage::{Fault, Journal, Shelf};
 use nightmend_store::{Finished, Store, Turn};
@@ -13,12 +13,19 @@ use crate::Links;
 
 /// A job waits this long for its turn at a rate limit, rather than give up its worker.
 const PATIENCE: Duration = Duration::from_secs(10);
+const LONGEST_SNOOZE: Duration = Duration::from_secs(900);
 
 #[async_trait]
 pub trait Handler: Send + Sync {
     /// Ends the job through one of the store's completing functions, or says why it stopped.
     /// The future is dropped if the lease is lost, and must then stop what it started.
     async fn run(&self, context: &JobContext) -> Result<Finished, Stop>;
+
+    /// Asked after a fault. If this machine is to blame, the attempt is refunded, and the worker
+    /// takes no more jobs until this succeeds.
+    async fn check_machine(&self) -> Result<(), Fault> {
+        Ok(())
+    }
 }
 
 pub struct JobContext {
@@ -52,12 +59,20 @@ impl JobContext {
 
     /// Waits for a turn at what the whole fleet may do only once in an interval, or says to snooze.
     pub async fn take_turn(&self, name: &str, interval: Duration) -> Result<(), Stop> {
-        match self.links.take_turn(&self.store, name, interval, PATIENCE).await {
+        // The night books no turns further off than its own patience, so a person's job finds one.
+        let patience =
+            if self.job.lane == Lane::Interactive { 3 * (PATIENCE + interval) } else { PATIENCE };
+        match self.links.take_turn(&self.store, name, interval, patience).await {
             Ok(Turn::Taken(wait)) => {
                 tokio::time::sleep(wait).await;
                 Ok(())
             }
-            Ok(Turn::Left(wait)) => Err(Stop::Snooze(wait)),
+            Ok(Turn::Left(wait)) => {
+                // Longer each time and out of step with the others, or a whole night's jobs would keep asking.
+                let spread = 1.0 + (nightmend_core::time::now() % 100) as f64 / 100.0;
+                let longer = (wait * (1 << self.lease.token.clamp(1, 8)) / 2).mul_f64(spread);
+                Err(Stop::Snooze(longer.min(LONGEST_SNOOZE).max(wait)))
+            }
             Err(error) => Err(Stop::Retry(error.to_string())),
         }
     }

@@ -91,16 +91,20 @@ fn message(queue: &ShortString, offer: &Offer) -> Message {
 struct Window {
     size: u32,
     largest: u32,
+    /// How many stood after the last round.
+    left: u32,
     changed: Instant,
 }
 
 impl Window {
     fn new(largest: u32) -> Self {
-        Self { size: SMALLEST_WINDOW.min(largest), largest, changed: Instant::now() }
+        Self { size: SMALLEST_WINDOW.min(largest), largest, left: 0, changed: Instant::now() }
     }
 
     fn adapt(&mut self, offers: &Offers) {
-        let size = if offers.new.len() as u32 > self.size / 3 {
+        let taken = self.left.saturating_sub(offers.standing);
+        self.left = offers.standing + offers.new.len() as u32;
+        let size = if taken > self.size / 3 {
             self.size.saturating_mul(2)
         } else if self.changed.elapsed() > Duration::from_secs(1) {
             self.size / 2

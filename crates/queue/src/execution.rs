@@ -2,6 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -14,12 +15,16 @@ use tokio_util::sync::CancellationToken;
 use crate::metrics::METRICS;
 use crate::{Handler, JobContext, WorkerOptions};
 
+const RECHECK: Duration = Duration::from_secs(5);
+
 pub(crate) struct Execution {
     pub context: JobContext,
     pub handler: Arc<dyn Handler>,
     pub options: Arc<WorkerOptions>,
     /// Shared by a worker's ordinary jobs, and held alone by a suspect.
     pub floor: Arc<RwLock<()>>,
+    /// How many attempts are waiting for this machine to be mended.
+    pub unfit: Arc<AtomicUsize>,
     pub shutdown: CancellationToken,
 }
 
@@ -27,9 +32,22 @@ impl Execution {
     /// Fails only if the disk is full, since then not even a failure can be recorded.
     pub async fn run(self) -> Result<(), StoreError> {
         let started = Instant::now();
+        let mut unfit = false;
+        let attempt = async {
+            let outcome = self.handle().await;
+            if let Err(Stop::Retry(_)) = outcome
+                && let Err(fault) = self.handler.check_machine().await
+            {
+                tracing::error!(%fault, "this worker takes no jobs until that is mended");
+                self.unfit.fetch_add(1, Ordering::Relaxed);
+                unfit = true;
+                return Err(Stop::Snooze(Duration::ZERO));
+            }
+            outcome
+        };
         let outcome = tokio::select! {
             biased;
-            outcome = self.handle() => Some(outcome),
+            outcome = attempt => Some(outcome),
             () = self.keep_lease() => None,
             () = self.shutdown.cancelled().then(|()| sleep(self.options.drain)) => Some(Err(Stop::Snooze(Duration::ZERO))),
         };
@@ -48,7 +66,18 @@ impl Execution {
             self.record(stop).await?;
         }
         self.context.links.notify_all();
+        if unfit {
+            self.shutdown.run_until_cancelled(self.until_mended()).await;
+            self.unfit.fetch_sub(1, Ordering::Relaxed);
+        }
         Ok(())
+    }
+
+    async fn until_mended(&self) {
+        while self.handler.check_machine().await.is_err() {
+            sleep(RECHECK).await;
+        }
+        tracing::info!("this worker is fit again");
     }
 
     async fn handle(&self) -> Result<Finished, Stop> {

@@ -98,9 +98,12 @@ impl Subscriber {
     async fn stay_subscribed(&self, uptime: &mut Uptime) -> Result<Infallible> {
         let (connection, mut open) = (self.broker.connect().await?, self.open.clone());
         let mut becomes = async |wanted| drop(open.wait_for(|open| *open == wanted).await);
+        let mut kinds = self.kinds.clone();
         loop {
             becomes(true).await;
-            let (channel, consumers) = in_time(self.subscribe(&connection)).await?;
+            // The first to be subscribed to is the first to deliver, so the kinds take turns.
+            kinds.rotate_left(1.min(self.kinds.len()));
+            let (channel, consumers) = in_time(self.subscribe(&connection, &kinds)).await?;
             uptime.up();
             self.shared.down.store(false, Ordering::Relaxed);
             let forwarders = consumers
@@ -117,11 +120,12 @@ impl Subscriber {
     async fn subscribe(
         &self,
         connection: &Connection,
+        kinds: &[String],
     ) -> Result<(Channel, Vec<(usize, lapin::Consumer)>)> {
         let (channel, mut consumers) = (connection.create_channel().await?, Vec::new());
         channel.basic_qos(self.prefetch, Default::default()).await?;
         for (place, lane) in Lane::ALL.iter().enumerate() {
-            for kind in &self.kinds {
+            for kind in kinds {
                 let queue = self.broker.declare_queue(&channel, kind, *lane).await?;
                 let consumer =
                     channel.basic_consume(queue, "".into(), Default::default(), Default::default());

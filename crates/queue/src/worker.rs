@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use nightmend_core::ids::RepositoryId;
@@ -57,6 +58,7 @@ pub struct Worker {
     options: Arc<WorkerOptions>,
     handlers: BTreeMap<&'static str, Arc<dyn Handler>>,
     floor: Arc<RwLock<()>>,
+    unfit: Arc<AtomicUsize>,
     pub pulse: Pulse,
 }
 
@@ -71,6 +73,7 @@ impl Worker {
             options,
             handlers: BTreeMap::new(),
             floor: Arc::default(),
+            unfit: Arc::default(),
             pulse: Pulse::default(),
         }
     }
@@ -101,7 +104,11 @@ impl Worker {
         let heartbeat = || async {
             let concurrency = u32::try_from(self.options.concurrency).unwrap_or(u32::MAX);
             self.store.heartbeat(&request, concurrency).await?;
-            self.pulse.beat();
+            if self.is_fit() {
+                self.pulse.beat()
+            } else {
+                self.pulse.stop()
+            }
             rescue(&self.store, &self.links).await
         };
         let mut running = Running::new();
@@ -113,6 +120,10 @@ impl Worker {
         let ended = running.join_all().await;
         let _ = tokio::time::timeout(HEARTBEAT, self.store.sign_off(&request.worker)).await;
         ended.into_iter().collect()
+    }
+
+    fn is_fit(&self) -> bool {
+        self.unfit.load(Ordering::Relaxed) == 0
     }
 
     async fn lease_until(
@@ -129,7 +140,7 @@ impl Worker {
                 ended.unwrap_or(Ok(()))?;
             }
             suspects.retain(|suspect| !suspect.is_finished());
-            let room = if suspects.is_empty() {
+            let room = if suspects.is_empty() && self.is_fit() {
                 self.options.concurrency.saturating_sub(running.len())
             } else {
                 0
@@ -181,6 +192,7 @@ impl Worker {
             },
             options: Arc::clone(&self.options),
             floor: Arc::clone(&self.floor),
+            unfit: Arc::clone(&self.unfit),
             shutdown: shutdown.clone(),
         };
         Some(running.spawn(execution.run().instrument(span)))

@@ -38,14 +38,16 @@ impl Store {
         db.commit().await.map(|()| token)
     }
 
-    /// Newest first, with what concerns every project.
+    /// Newest first, with what concerns every project if `shared_too`.
     pub async fn audit_log(
         &self,
         project: &ProjectId,
+        shared_too: bool,
         paging: &Paging,
     ) -> Result<Page<AuditEntry>> {
-        let sql = "SELECT * FROM audit_log WHERE (project_id = $1 OR project_id IS NULL)";
-        let listing = Listing::new(sql, args![project], &["id"]).descending();
+        let sql =
+            "SELECT * FROM audit_log WHERE (project_id = $1 OR (project_id IS NULL AND $2 = 1))";
+        let listing = Listing::new(sql, args![project, shared_too], &["id"]).descending();
         listing
             .page(self, paging, |row| {
                 Ok(AuditEntry {

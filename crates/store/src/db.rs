@@ -15,8 +15,10 @@ use crate::values::{Arg, Row, placeholders};
 
 const BUSY_TIMEOUT: &str = "PRAGMA busy_timeout = 30000";
 /// A process that freezes within a transaction would otherwise keep its rows locked, and its jobs
-/// out of reach of a rescue.
-const FREEZE_TIMEOUT: &str = "SET idle_in_transaction_session_timeout = '10s'";
+/// out of reach of a rescue. The rest suits a queue, whose statistics are always out of date: only a
+/// plain index scan marks the entries of finished jobs dead, so that the next scan can skip them.
+const POSTGRES_SETTINGS: &str = "SET idle_in_transaction_session_timeout = '10s';
+    SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off; SET max_parallel_workers_per_gather = 0";
 
 /// The values of `$1`, `$2`, …
 macro_rules! args {
@@ -83,7 +85,7 @@ impl Store {
             .after_connect(move |connection, _| {
                 Box::pin(async move {
                     let setting =
-                        if dialect == Dialect::Sqlite { BUSY_TIMEOUT } else { FREEZE_TIMEOUT };
+                        if dialect == Dialect::Sqlite { BUSY_TIMEOUT } else { POSTGRES_SETTINGS };
                     connection.execute(setting).await.map(drop)
                 })
             })

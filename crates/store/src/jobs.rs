@@ -103,7 +103,7 @@ impl Store {
         let sql =
             "UPDATE decision_requests SET state = 'withdrawn' WHERE job_id = $1 AND state = 'open'";
         db.execute(sql, args![id]).await?;
-        db.cancel(id).await?;
+        db.cancel(id, None).await?;
         db.audit(project, "job.cancel", id).await?;
         db.commit().await
     }
@@ -143,22 +143,24 @@ impl Db {
         let urgency =
             i64::from(job.priority) + if job.lane == Lane::Batch { BATCH_URGENCY } else { 0 };
         // The waiting twin takes on the newer request, unless that would put a person's behind the night's.
+        // It is never put off, or a schedule that fires within its own window would put it off for ever.
         let newer = |column| {
             format!(
                 "{column} = CASE WHEN excluded.lane = 'batch' AND jobs.lane <> 'batch' THEN jobs.{column} ELSE excluded.{column} END"
             )
         };
-        let taken =
-            ["payload", "lane", "urgency", "run_at", "attempts", "max_attempts", "traceparent"]
-                .map(newer)
-                .join(", ");
+        let taken = ["payload", "lane", "urgency", "attempts", "max_attempts", "traceparent"]
+            .map(newer)
+            .join(", ");
         let sql = &format!(
             "INSERT INTO jobs (id, project_id, repository_id, kind, payload, lane, urgency,
                  serial_key, max_attempts, traceparent, state, run_at, created_at, target)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 'queued', {{now}} + $11, {{now}},
                  (SELECT location FROM repositories WHERE id = $3))
              ON CONFLICT (serial_key, state) WHERE serial_key IS NOT NULL AND state IN ('queued', 'running')
-             DO UPDATE SET {taken}, offered_at = NULL RETURNING id"
+             DO UPDATE SET {taken}, offered_at = NULL,
+                 run_at = CASE WHEN excluded.run_at < jobs.run_at THEN excluded.run_at ELSE jobs.run_at END
+             RETURNING id"
         );
         let args = args![
             &JobId::generate(),
@@ -177,9 +179,15 @@ impl Db {
         self.audit(&job.project, "job.enqueue", &id).await.map(|()| id)
     }
 
-    pub(crate) async fn cancel(&mut self, id: &JobId) -> Result<()> {
+    pub(crate) async fn cancel(&mut self, id: &JobId, reason: Option<String>) -> Result<()> {
         self.append_event(id, &Event::new(EventKind::Stopped, serde_json::json!({}))).await?;
-        self.end_job("state = 'cancelled', error = NULL WHERE id = $1", args![id]).await.map(drop)
+        let result = reason.map(|reason| json(&serde_json::json!({"skipped": reason})));
+        self.end_job(
+            "state = 'cancelled', error = NULL, result = $2 WHERE id = $1",
+            args![id, result],
+        )
+        .await
+        .map(drop)
     }
 
     /// Ends the job that `change` sets and selects, drops its checkpoints, and announces it.

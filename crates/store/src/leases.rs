@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::ids::{JobId, RepositoryId};
-use nightmend_core::job::{Job, JobState, Lease, Stop};
+use nightmend_core::job::{Job, JobState, Lease, NewJob, Stop};
 use serde_json::{Value, json};
 
 use crate::db::Db;
@@ -13,7 +13,11 @@ use crate::jobs::{self, CRASHES_OF_A_SUSPECT};
 use crate::values::{Arg, any_of};
 use crate::{Result, Store, StoreError};
 
-const HELD: &str = "id = $1 AND lease_token = $2 AND state = 'running'";
+/// `|| ''` hides a state from the planner, so that it goes by the key. Statistics taken by day say
+/// that the indexes of unfinished jobs are empty, and it would read one of those whole instead.
+const HELD: &str = "id = $1 AND lease_token = $2 AND state || '' = 'running'";
+/// However many attempts a job has, it may not cost more workers than this.
+const MOST_CRASHES: u32 = 4;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(3600);
 
 pub struct LeaseRequest {
@@ -43,10 +47,10 @@ impl Store {
     pub async fn lease(&self, request: &LeaseRequest) -> Result<Option<(Job, Lease)>> {
         let (mut db, mut args) = (self.connection().await?, args![]);
         let wanted = request.wanted(&mut args);
-        for project in db.projects_in_turn(&wanted, args.clone()).await? {
+        for (project, _) in db.projects_in_turn(&wanted, args.clone()).await? {
             let next = format!(
-                "id = (SELECT id FROM jobs AS waiting WHERE project_id = ${} AND {DUE} AND {wanted}
-                       ORDER BY urgency, id LIMIT 1 {{skip_locked}}) AND state = 'queued'",
+                "id = (SELECT id FROM jobs AS waiting WHERE project_id = ${} AND state = 'queued' AND {DUE}
+                       AND {wanted} ORDER BY urgency, id LIMIT 1 {{skip_locked}})",
                 args.len() + 1
             );
             if let Some(leased) =
@@ -67,7 +71,8 @@ impl Store {
         let mut args = args![];
         let (these, wanted) = (any_of("id", jobs, &mut args), request.wanted(&mut args));
         let which = format!(
-            "id IN (SELECT id FROM jobs AS waiting WHERE {these} AND {DUE} AND {wanted} {{skip_locked}})"
+            "id IN (SELECT id FROM jobs AS waiting WHERE {these} AND state || '' = 'queued'
+                    AND {DUE} AND {wanted} {{skip_locked}})"
         );
         self.connection().await?.take(request, &which, args).await
     }
@@ -86,6 +91,13 @@ impl Store {
     /// Ends a job that has nothing else to store.
     pub async fn finish(&self, lease: &Lease, result: &Value) -> Result<Finished> {
         self.transaction().await?.finish(lease, result).await
+    }
+
+    /// Ends a job by leaving its work to another.
+    pub async fn pass_on(&self, lease: &Lease, next: &NewJob, why: &str) -> Result<Finished> {
+        let mut db = self.fenced(lease).await?;
+        let next = db.enqueue(next).await?;
+        db.finish(lease, &json!({"skipped": why, "jobs": [next]})).await
     }
 
     /// Gives a lease up. A retry waits `first_backoff`, doubled for each attempt already made.
@@ -118,12 +130,13 @@ impl Store {
             }
             let sql = "UPDATE jobs SET crashes = $2, attempts = $3 WHERE id = $1";
             db.execute(sql, args![&job.id, crashes, job.attempts]).await?;
-            let cause = if alone {
-                "its worker died while running nothing else; see that worker's log and memory limit"
-            } else {
-                "its worker stopped without finishing"
+            let blame = "its worker died while running nothing else; see that worker's log and memory limit";
+            let stop = match alone {
+                true if crashes >= MOST_CRASHES => Stop::Fail(blame.to_owned()),
+                true => Stop::Retry(blame.to_owned()),
+                false => Stop::Retry("its worker stopped without finishing".to_owned()),
             };
-            db.stop(&job, &Stop::Retry(cause.to_owned()), Duration::ZERO).await?;
+            db.stop(&job, &stop, Duration::ZERO).await?;
             db.commit().await?;
             rescued += 1;
         }
@@ -215,15 +228,16 @@ impl Db {
                        AND name NOT IN (SELECT name FROM memos WHERE owner_id = $2)";
             self.execute(sql, args![id, &twin]).await?;
             // Nor may the work lose its place, if it is a person's or was due sooner.
-            let sql = "UPDATE jobs SET lane = old.lane, urgency = old.urgency
-                       FROM jobs AS old WHERE jobs.id = $2 AND old.id = $1 AND old.urgency < jobs.urgency";
+            let sql = "UPDATE jobs SET lane = old.lane, urgency = old.urgency, payload = old.payload
+                       FROM jobs AS old
+                       WHERE jobs.id = $2 AND old.id = $1 AND jobs.lane = 'batch' AND old.lane <> 'batch'";
             self.execute(sql, args![id, &twin]).await?;
             let sql = "UPDATE jobs SET run_at = {now} + $2 WHERE id = $1 AND run_at > {now} + $2";
             self.execute(sql, args![&twin, delay]).await?;
             // Or a job that kills its workers would escape suspicion each time that it was asked for again.
             let sql = "UPDATE jobs SET crashes = crashes + (SELECT crashes FROM jobs WHERE id = $1) WHERE id = $2";
             self.execute(sql, args![id, &twin]).await?;
-            return self.cancel(id).await;
+            return self.cancel(id, Some(format!("job {twin} took over its work"))).await;
         }
         let sql = "UPDATE jobs SET state = 'queued', run_at = {now} + $2, attempts = attempts - $3,
                        error = $4, worker = NULL, lease_expires_at = NULL WHERE id = $1";

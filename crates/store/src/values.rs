@@ -27,6 +27,10 @@ pub(crate) fn any_of(
 ) -> String {
     let before = args.len();
     args.extend(values.into_iter().map(Into::into));
+    // Each length is a statement of its own to prepare, so the last value is repeated to a round one.
+    if let Some(last) = args[before..].last().cloned() {
+        args.resize(before + (args.len() - before).next_power_of_two(), last);
+    }
     match args.len() - before {
         0 => "1 = 0".to_owned(),
         count => format!("{column} IN ({})", placeholders(before + 1, count)),

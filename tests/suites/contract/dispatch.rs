@@ -10,6 +10,7 @@ use super::{Db, LONG};
 on_both_databases!(
     a_large_project_does_not_starve_a_small_one,
     offers_are_bounded_shared_and_made_again,
+    a_project_with_many_running_is_offered_less,
     an_offer_is_leased_once,
     each_sink_gets_each_notice,
     a_shared_file_is_replaced_whole,
@@ -48,6 +49,14 @@ async fn offers_are_bounded_shared_and_made_again(db: Db) {
     assert_eq!(standing.len(), 6);
     let again = db.offered(6, Duration::ZERO).await;
     assert!(again.len() >= 5 && again.iter().all(|job| standing.contains(job)));
+}
+
+async fn a_project_with_many_running_is_offered_less(db: Db) {
+    for _ in 0..3 {
+        db.leased().await;
+    }
+    let small = db.crowd().await;
+    assert_eq!(db.offered(2, LONG).await, small);
 }
 
 async fn an_offer_is_leased_once(db: Db) {

@@ -184,8 +184,12 @@ async fn nothing_is_applied_without_an_approval(db: Db) {
 
 async fn a_newer_candidate_supersedes_the_older(db: Db) {
     let (older, newer) = (db.candidate("verified").await, db.candidate("verified").await);
-    let waiting =
-        db.store.candidates(&older.project, Some(CandidateState::AwaitingApproval), None, &Paging::first(9)).await.unwrap().items;
+    let waiting = db
+        .store
+        .candidates(&older.project, Some(CandidateState::AwaitingApproval), None, &Paging::first(9))
+        .await
+        .unwrap()
+        .items;
     assert_eq!(waiting, [newer.summary(db.repository.target.location)]);
     let found = db.store.candidate(&older.project, &older.id.as_str()[..8]).await.unwrap();
     assert_eq!(found.state, CandidateState::Superseded);

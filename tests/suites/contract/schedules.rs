@@ -12,6 +12,7 @@ use super::{Db, LONG};
 on_both_databases!(
     two_schedulers_enqueue_a_slot_once,
     the_night_does_not_delay_a_person,
+    a_later_slot_does_not_put_off_a_waiting_job,
     pruning_spares_unfinished_jobs,
     a_folder_is_left_to_the_machine_that_has_it,
 );
@@ -84,6 +85,14 @@ async fn the_night_does_not_delay_a_person(db: Db) {
     scheduler.tick(2 * DAY).await.unwrap();
     let (job, _) = db.lease_for(LONG).await.unwrap();
     assert_eq!((job.lane, job.payload), (Lane::Interactive, json!({"retry": true})));
+}
+
+async fn a_later_slot_does_not_put_off_a_waiting_job(db: Db) {
+    for delay in [Duration::ZERO, LONG] {
+        let job = NewJob::triage(&db.repository, &Triage::default(), Lane::Batch);
+        db.store.enqueue(&NewJob { delay, ..job }).await.unwrap();
+    }
+    assert!(db.lease_for(LONG).await.is_some());
 }
 
 async fn pruning_spares_unfinished_jobs(db: Db) {

@@ -5,9 +5,10 @@ use nightmend_core::ids::JobId;
 use nightmend_core::job::{Job, JobState, NewJob, Stop};
 use nightmend_core::page::Paging;
 use nightmend_core::question::{Answer, Question};
-use nightmend_core::stage::{Journal, Shelf};
+use nightmend_core::stage::{Fault, Journal, Shelf};
 use nightmend_queue::{Handler, JobContext, Links, Worker, WorkerOptions};
 use nightmend_store::Finished;
+use nightmend_testkit::eventually;
 use serde_json::json;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
@@ -21,6 +22,7 @@ on_both_databases!(
     shutdown_lets_a_job_finish_but_starts_no_other,
     a_parked_job_frees_its_worker_and_resumes_on_another,
     a_suspect_runs_alone,
+    a_broken_machine_spends_no_attempts,
 );
 
 /// Does what its payload says. One that hangs sends a sender, which lets it finish and which
@@ -63,9 +65,23 @@ impl Handler for Scripted {
     }
 }
 
+struct Broken;
+
+#[async_trait]
+impl Handler for Broken {
+    async fn run(&self, _: &JobContext) -> Result<Finished, Stop> {
+        Err(Stop::Retry("no engine".into()))
+    }
+
+    async fn check_machine(&self) -> Result<(), Fault> {
+        Err(Fault::new("no engine"))
+    }
+}
+
 struct Running {
     db: Db,
     links: Links,
+    pulse: nightmend_queue::Pulse,
     shutdown: CancellationToken,
     hanging: mpsc::UnboundedReceiver<oneshot::Sender<()>>,
     worker: tokio::task::JoinHandle<Result<(), nightmend_store::StoreError>>,
@@ -88,8 +104,16 @@ impl Running {
             repositories: None,
         };
         let worker = Worker::new(db.store.clone(), links.clone(), options)
-            .handle("triage", Scripted(sender));
-        Self { worker: tokio::spawn(worker.run(shutdown.clone())), db, links, shutdown, hanging }
+            .handle("triage", Scripted(sender))
+            .handle("broken", Broken);
+        Self {
+            pulse: worker.pulse.clone(),
+            worker: tokio::spawn(worker.run(shutdown.clone())),
+            db,
+            links,
+            shutdown,
+            hanging,
+        }
     }
 
     async fn enqueue(&self, script: &str) -> JobId {
@@ -206,4 +230,14 @@ async fn a_suspect_runs_alone(db: Db) {
     assert_eq!(running.until(&after, |_| true).await.state, JobState::Queued);
     release.send(()).unwrap();
     assert_eq!(running.finished(&after).await.state, JobState::Done);
+}
+
+async fn a_broken_machine_spends_no_attempts(db: Db) {
+    let running = Running::start(db);
+    eventually("the worker is ready", || running.pulse.is_beating());
+    let job = NewJob { kind: "broken".into(), max_attempts: 1, ..running.db.job() };
+    let id = running.db.store.enqueue(&job).await.unwrap();
+    eventually("the worker is not ready", || !running.pulse.is_beating());
+    let job = running.until(&id, |state| state != JobState::Running).await;
+    assert_eq!((job.state, job.attempts), (JobState::Queued, 0));
 }

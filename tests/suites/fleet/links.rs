@@ -72,8 +72,7 @@ async fn the_broker_holds_a_few_offers_and_gets_them_again_when_it_loses_them() 
         length: LONG,
     };
     db.store.heartbeat(&worker, 1).await.unwrap();
-    let links =
-        links(&[("BROKER_URL", &url), ("BROKER_PREFIX", prefix.as_str()), ("BROKER_BACKLOG", "5")]);
+    let links = links(&[("BROKER_URL", &url), ("BROKER_PREFIX", prefix.as_str())]);
     let shutdown = CancellationToken::new();
     tokio::spawn(nightmend_queue::Scheduler { links, ..db.scheduler() }.run(shutdown.clone()));
     let connection = lapin::Connection::connect(&url, Default::default()).await.unwrap();
@@ -99,9 +98,9 @@ async fn the_broker_holds_a_few_offers_and_gets_them_again_when_it_loses_them() 
         }
         taken
     };
-    let best: Vec<JobId> = ids.into_iter().rev().take(5).collect();
+    let best: Vec<JobId> = ids.into_iter().rev().take(8).collect();
     let taken = tokio::time::timeout(LONG, async {
-        (take("interactive", 1).await, take("batch", 10).await)
+        (take("interactive", 1).await, take("batch", 16).await)
     })
     .await;
     assert_eq!(taken.unwrap(), (vec![urgent], [best.clone(), best].concat()));

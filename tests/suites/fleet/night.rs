@@ -162,6 +162,28 @@ async fn a_schedule_takes_repositories_to_approval_on_separate_workers() {
     api.stop();
 }
 
+#[test]
+fn a_fix_is_made_on_its_base_though_the_head_has_moved() {
+    let mut world = World::python("plain==1.0.0\n");
+    world.shell(
+        "git init -q; git add .; git commit -qm one; git config uploadpack.allowAnySHA1InWant true",
+    );
+    let host = git_host::https(&mut world);
+    world.nightmend(&format!("repo add {}", host.url)).expect(0);
+    world.nightmend(&format!("repo triage {}", host.url)).expect(0);
+    let triager = world.start("worker --kinds triage", "home");
+    eventually("the fix is queued", || {
+        listed(&world, "jobs", "jobs", "/state") == ["queued", "done"]
+    });
+    triager.stop();
+    world.shell("echo more > README; git add .; git commit -qm two; rm -r ../home/cache/mirrors");
+    let _fixer = world.start("worker --kinds codefix", "home");
+    eventually("the fix has ended", || {
+        listed(&world, "jobs --state done", "jobs", "/id").len() == 2
+    });
+    assert_eq!(listed(&world, "list", "candidates", "/verdict"), ["verified"]);
+}
+
 #[tokio::test]
 async fn one_process_serves_a_machine_with_no_services() {
     let mut world = World::python("plain==1.0.0\n");

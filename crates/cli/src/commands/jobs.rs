@@ -74,8 +74,13 @@ async fn follow(invocation: &Invocation, client: &Client, id: &str) -> Result<Ex
     match invocation.format {
         Format::Json => output::json(&job)?,
         Format::Table => {
-            let cause =
-                job.error.as_ref().map(|error| format!(": {error}")).unwrap_or(".".to_owned());
+            let skipped = || job.result.as_ref()?["skipped"].as_str();
+            let cause = job
+                .error
+                .as_deref()
+                .or_else(skipped)
+                .map(|error| format!(": {error}"))
+                .unwrap_or(".".to_owned());
             let ending = if job.state == JobState::Failed {
                 "has failed".to_owned()
             } else {

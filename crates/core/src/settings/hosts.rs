@@ -25,7 +25,11 @@ impl Git {
     /// That of the most specific entry.
     pub fn credential_for(&self, url: &str) -> Option<&HostCredential> {
         let fitting = self.credentials.iter().filter(|(entry, _)| lies_under(url, entry));
-        fitting.max_by_key(|(entry, _)| entry.len()).map(|(_, credential)| credential)
+        fitting
+            .max_by_key(|(entry, _)| {
+                entry.rsplit("://").next().map(|rest| rest.trim_end_matches('/').len())
+            })
+            .map(|(_, credential)| credential)
     }
 }
 

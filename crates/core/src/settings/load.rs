@@ -98,6 +98,14 @@ impl Draft {
                 Err(_) => {}
             }
         }
+        // serde quotes the value, which by a slip may be the secret itself.
+        if key == "git.credentials" {
+            cause =
+                "each host takes a table of token_file, token_variable, username or ssh_key_file"
+                    .to_owned();
+        } else if key.ends_with("secret") {
+            cause = "it must be a string".to_owned();
+        }
         Err(SettingsError::Value { name: name.to_owned(), cause })
     }
 }
@@ -166,5 +174,7 @@ mod tests {
     fn a_bad_value_names_its_key() {
         let error = load("", &[("NIGHTMEND_SANDBOX_CPUS", "two")]).unwrap_err();
         assert!(error.starts_with("`NIGHTMEND_SANDBOX_CPUS` has a bad value"), "{error}");
+        let error = load("git.credentials.host = 'hush'", &[]).unwrap_err();
+        assert!(error.contains("token_file") && !error.contains("hush"), "{error}");
     }
 }

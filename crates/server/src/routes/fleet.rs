@@ -71,5 +71,5 @@ pub(super) async fn audit_log(
     Path(project): Path<ProjectId>,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<Page<AuditEntry>>> {
-    Ok(Json(caller.store.audit_log(&project, &page.into()).await?))
+    Ok(Json(caller.store.audit_log(&project, caller.covers(None), &page.into()).await?))
 }
