@@ -112,7 +112,9 @@ class Fleet:
         return row[0] if row else None
 
     def is_drained(self) -> bool:
+        # By the indexes, so that looking costs the fleet next to nothing.
+        self.sql("SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off")
         return not self.sql(
-            "SELECT (SELECT 1 FROM jobs WHERE state = 'queued' ORDER BY project_id LIMIT 1) = 1"
+            "SELECT EXISTS (SELECT FROM jobs WHERE state = 'queued')"
             " OR EXISTS (SELECT FROM jobs WHERE state = 'running') OR EXISTS (SELECT FROM outbox)"
         )
