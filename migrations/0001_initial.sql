@@ -3,6 +3,7 @@
 
 CREATE TABLE projects (
     id TEXT PRIMARY KEY,
+    policy TEXT NOT NULL DEFAULT '{}',
     created_at BIGINT NOT NULL
 );
 INSERT INTO projects (id, created_at) VALUES ('default', {now});
@@ -14,9 +15,25 @@ CREATE TABLE repositories (
     location TEXT NOT NULL,
     -- 1 if the project's schedules triage it.
     enrolled BIGINT NOT NULL DEFAULT 0,
+    -- For one that was discovered: where, what its forge knows it by, and why it was dropped again.
+    source TEXT,
+    forge_id TEXT,
+    default_branch TEXT,
+    dropped TEXT,
+    -- When its pull requests are next looked at unasked.
+    sync_at BIGINT,
     created_at BIGINT NOT NULL
 );
-CREATE INDEX repositories_by_project ON repositories (project_id, location);
+CREATE UNIQUE INDEX repositories_by_project ON repositories (project_id, location);
+CREATE INDEX repositories_by_location ON repositories (location);
+CREATE INDEX repositories_to_sync ON repositories (sync_at) WHERE sync_at IS NOT NULL;
+
+CREATE TABLE sources (
+    project_id TEXT NOT NULL REFERENCES projects (id),
+    url TEXT NOT NULL,
+    document TEXT NOT NULL,
+    PRIMARY KEY (project_id, url)
+);
 
 CREATE TABLE jobs (
     id TEXT PRIMARY KEY,
@@ -216,6 +233,28 @@ CREATE TABLE applied_files (
     old_content BYTEA,
     new_content BYTEA,
     PRIMARY KEY (candidate_id, path)
+);
+
+CREATE TABLE pull_requests (
+    id TEXT PRIMARY KEY,
+    project_id TEXT NOT NULL,
+    repository_id TEXT NOT NULL REFERENCES repositories (id) ON DELETE CASCADE,
+    slot TEXT NOT NULL,
+    state TEXT NOT NULL,
+    document TEXT NOT NULL,
+    -- When it began to count against the hourly cap; null if it never reached the forge.
+    counted_at BIGINT
+);
+CREATE INDEX pull_requests_by_project ON pull_requests (project_id, id);
+CREATE INDEX pull_requests_by_repository ON pull_requests (repository_id, id);
+CREATE INDEX pull_requests_by_hour ON pull_requests (project_id, counted_at);
+CREATE UNIQUE INDEX pull_requests_one_a_slot ON pull_requests (repository_id, slot)
+    WHERE state IN ('opening', 'open');
+
+-- Kept from publishing, since a worker may no longer be able to fetch the trees that it lies between.
+CREATE TABLE reverse_patches (
+    candidate_id TEXT PRIMARY KEY REFERENCES candidates (id) ON DELETE CASCADE,
+    patch TEXT NOT NULL
 );
 
 CREATE TABLE schedules (

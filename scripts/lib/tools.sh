@@ -32,3 +32,21 @@ need_tools() {
   export PATH=$tools/python/bin:$PATH NIGHTMEND_TEST_WHEELS=$tools/wheels NIGHTMEND_TEST_RUNNERS=$tools/node
   export NIGHTMEND_TEST_PYTHONPATH=$tools/python
 }
+
+# Gitea, and GitHub's description of its API with a validator for it.
+need_forge_tools() {
+  local folder
+  folder=$target/forge-tools/$(python3 -c 'import sys; print(sys.implementation.cache_tag)')
+  if [ ! -e "$folder/ready" ]; then
+    rm -rf "$folder"
+    python3 -m pip --quiet --disable-pip-version-check install --root-user-action ignore --no-warn-conflicts --target "$folder/python" \
+      openapi-schema-validator==0.6.3
+    tar -xzf "$folder/$(npm pack --silent --pack-destination "$folder" @octokit/openapi@24.0.0)" -C "$folder" \
+      --strip-components 2 package/generated/api.github.com.json
+    touch "$folder/ready"
+  fi
+  export PATH=$PATH:$folder/gitea/bin NIGHTMEND_TEST_FORGE_TOOLS=$folder
+  has gitea && return
+  has micromamba || die "The forge suite needs \`gitea\` on PATH, or \`micromamba\` to install it with."
+  micromamba create --quiet --yes --prefix "$folder/gitea" --override-channels --channel conda-forge gitea=1.25 >&2
+}

@@ -6,4 +6,5 @@ mod expect;
 mod contract;
 mod corpus;
 mod fleet;
+mod forge;
 mod run;

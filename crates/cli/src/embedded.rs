@@ -25,7 +25,7 @@ pub struct Ended {
     pub others: Vec<Job>,
 }
 
-/// Enqueues one job for each repository, and works until none of them has any left.
+/// Enqueues one job for each stored repository, and works until none of them has any left.
 pub async fn work(
     invocation: &Invocation,
     store: &Store,
@@ -38,7 +38,6 @@ pub async fn work(
     let started = time::now();
     let mut watches = Vec::new();
     for (repository, job) in requests {
-        store.add_repository(repository).await?;
         watches.push(Watch {
             repository,
             first: store.enqueue(job).await?,

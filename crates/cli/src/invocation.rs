@@ -134,6 +134,24 @@ impl Invocation {
         [output::program()].into_iter().chain(server).chain(project).collect()
     }
 
+    /// Whether no fleet stands behind the records, so that a command must run its own jobs.
+    pub fn is_alone(&self) -> bool {
+        self.server.is_none() && self.settings.database.url.as_deref().is_none_or(str::is_empty)
+    }
+
+    /// Checks every target before any work starts, and returns each as it is stored.
+    pub async fn stored_repositories(
+        &self,
+        targets: &[String],
+    ) -> Result<(Store, Vec<Repository>)> {
+        let (given, store, mut stored) =
+            (self.repositories(targets)?, self.store().await?, Vec::new());
+        for repository in &given {
+            stored.push(store.add_repository(repository).await?);
+        }
+        Ok((store, stored))
+    }
+
     /// Returns well after an interrupted role should have ended.
     pub async fn overdue(&self) {
         self.interrupted.cancelled().await;

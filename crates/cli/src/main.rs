@@ -89,6 +89,8 @@ async fn dispatch(invocation: &Invocation, command: Command) -> anyhow::Result<E
         }
         Command::Reject(decision) => commands::decide::reject(invocation, &decision).await,
         Command::Rollback(decision) => commands::decide::rollback(invocation, &decision).await,
+        Command::Pulls { all } => commands::publishing::pulls(invocation, all).await,
+        Command::Policy(command) => commands::publishing::policy(invocation, command).await,
         Command::Doctor => commands::doctor::doctor(invocation).await,
         Command::Repo(command) => commands::repo::repo(invocation, command).await,
         Command::Schedule(command) => commands::schedule::schedule(invocation, command).await,

@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use crate::gate::{Gate, Verdict};
 use crate::ids::{CandidateId, Fingerprint, ProjectId, RemediationId, RepositoryId, TreeId};
+use crate::remediation::Remediation;
 use crate::time::Millis;
 
 word_enum! {
@@ -17,6 +18,13 @@ word_enum! {
         Approved = "approved",
         Rejected = "rejected",
         Applied = "applied",
+        /// On its way to a forge.
+        Publishing = "publishing",
+        /// It has an open pull request.
+        Published = "published",
+        Merged = "merged",
+        /// Merged, and a person has asked for it to be undone.
+        Reverting = "reverting",
         RolledBack = "rolled_back",
         /// A newer candidate, or a change to the repository, took its place.
         Superseded = "superseded",
@@ -33,6 +41,8 @@ impl CandidateState {
                 | (AwaitingApproval, Superseded)
                 | (Approved, Applied)
                 | (Applied, RolledBack)
+                | (Published, Rejected)
+                | (Merged, Reverting)
         )
     }
 }
@@ -115,6 +125,9 @@ pub struct Candidate {
     #[schema(value_type = Option<String>)]
     pub advisories: Option<std::path::PathBuf>,
     pub remediations: Vec<RemediationId>,
+    /// The fixes that each upgrade named when this was made. A refusal covers those and no later ones.
+    #[serde(default)]
+    pub remedies: BTreeMap<RemediationId, Vec<String>>,
     pub left_out: Vec<LeftOut>,
     #[serde(flatten)]
     pub checked: Checked,
@@ -184,6 +197,12 @@ pub enum Refusal {
 }
 
 impl Candidate {
+    /// Whether a remediation's remedy is still the one that this was made for.
+    pub fn offers(&self, remediation: &Remediation) -> bool {
+        let now = remediation.upgrade.as_ref().map(|upgrade| &upgrade.fixes);
+        self.remedies.get(&remediation.id).is_none_or(|then| Some(then) == now)
+    }
+
     pub fn summary(&self, target: String) -> CandidateSummary {
         CandidateSummary {
             id: self.id.clone(),
@@ -211,6 +230,9 @@ impl Candidate {
             }
             (Decision::Approve, _) => CandidateState::Approved,
             (Decision::Reject, _) => CandidateState::Rejected,
+            (Decision::Rollback, _) if self.state == CandidateState::Merged => {
+                CandidateState::Reverting
+            }
             (Decision::Rollback, _) => CandidateState::RolledBack,
         };
         if !self.state.may_become(next) {

@@ -14,6 +14,7 @@ string_id! {
     /// A decision request.
     RequestId,
     TokenId,
+    PullRequestId,
     /// A git tree hash: a base, or a candidate's revision.
     TreeId,
 }
@@ -51,6 +52,13 @@ impl RepositoryId {
 
 impl JobId {
     /// Ordered by time, which keeps inserts at the end of the primary key's index.
+    pub fn generate() -> Self {
+        uuid::Uuid::now_v7().to_string().into()
+    }
+}
+
+impl PullRequestId {
+    /// Ordered by time.
     pub fn generate() -> Self {
         uuid::Uuid::now_v7().to_string().into()
     }

@@ -74,13 +74,9 @@ impl NewJob {
     }
 
     pub fn for_repository<P: Payload>(repository: &Repository, payload: &P, lane: Lane) -> Self {
-        let job = Self::new(&repository.project, payload);
         Self {
             repository: Some(repository.id.clone()),
-            lane,
-            // A person would rather hear of an outage than wait it out.
-            max_attempts: if lane == Lane::Interactive { 4 } else { job.max_attempts },
-            ..job
+            ..Self::new(&repository.project, payload).in_lane(lane)
         }
     }
 
@@ -94,6 +90,28 @@ impl NewJob {
                 &job.payload.to_string(),
             ])),
             ..job
+        }
+    }
+
+    /// A repository, and so each of its branches, has one publisher at a time.
+    pub fn publish(repository: &Repository, publish: &Publish, lane: Lane) -> Self {
+        Self {
+            serial_key: Some(format!("publish {}", repository.id)),
+            ..Self::for_repository(repository, publish, lane)
+        }
+    }
+
+    pub fn discover(project: &ProjectId, discover: &Discover, lane: Lane) -> Self {
+        let key = crate::digest::key([Discover::KIND, project.as_str(), &discover.source]);
+        Self { serial_key: Some(key), ..Self::new(project, discover).in_lane(lane) }
+    }
+
+    fn in_lane(self, lane: Lane) -> Self {
+        // A person would rather hear of an outage than wait it out.
+        Self {
+            lane,
+            max_attempts: if lane == Lane::Interactive { 4 } else { self.max_attempts },
+            ..self
         }
     }
 
@@ -144,7 +162,7 @@ pub enum Stop {
     /// Not now, through no fault of the job. The attempt is refunded.
     Snooze(Duration),
     /// Wait for a person. The attempt is refunded, and the checkpoints are kept.
-    Park(Question),
+    Park(Box<Question>),
     /// Trying again would not help.
     Fail(String),
 }
@@ -191,4 +209,26 @@ pub enum Codefix {
 
 impl Payload for Codefix {
     const KIND: &str = "codefix";
+}
+
+/// Bring a repository's pull requests in line with the decisions on its candidates.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Publish {
+    /// A person at this machine asked for it, so the policy need not have turned publishing on.
+    pub asked: bool,
+}
+
+impl Payload for Publish {
+    const KIND: &str = "publish";
+}
+
+/// Look at a followed organisation.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Discover {
+    pub source: String,
+}
+
+impl Payload for Discover {
+    const KIND: &str = "discover";
 }

@@ -1,4 +1,5 @@
-//! The words of nightmend as types, with their state machines. Nothing here does I/O.
+//! The words of nightmend as types, with their state machines. Nothing here does I/O, but
+//! to read a configured token.
 
 #[macro_use]
 mod macros;
@@ -17,11 +18,14 @@ pub mod notice;
 pub mod package;
 pub mod page;
 pub mod paths;
+pub mod policy;
+pub mod pull_request;
 pub mod question;
 pub mod remediation;
 pub mod repo_config;
 pub mod schedule;
 pub mod settings;
+pub mod source;
 pub mod stage;
 pub mod target;
 pub mod text;

@@ -5,39 +5,22 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use git2::{Cred, CredentialType, ErrorClass, ErrorCode, RemoteCallbacks};
-use nightmend_core::settings::{Git, HostCredential};
+use nightmend_core::settings::{Git, HostCredential, Secret};
 use nightmend_core::stage::Fault;
-use nightmend_core::text::Text;
 
 /// GitHub, GitLab and Gitea all take a token under this name.
 const TOKEN_USER: &str = "x-access-token";
 
 enum Offer {
-    Token { user: String, token: String },
+    Token { user: String, token: Secret },
     Helper,
     Agent,
     KeyFile(PathBuf),
 }
 
 fn configured(credential: &HostCredential) -> Result<VecDeque<Offer>, Fault> {
-    let token = match (&credential.token_file, &credential.token_variable) {
-        (Some(path), _) => {
-            let bytes = std::fs::read(path).map_err(|error| {
-                Fault::io(format!("read the token in {}", path.display()), &error)
-            })?;
-            Some(
-                Text::decode(&bytes)
-                    .map_err(|error| Fault(format!("{} {error}", path.display())))?
-                    .content,
-            )
-        }
-        (None, Some(name)) => Some(std::env::var(name).map_err(|_| {
-            Fault("the variable that `git.credentials` names for this host is not set".to_owned())
-        })?),
-        (None, None) => None,
-    };
     let user = credential.username.as_deref().unwrap_or(TOKEN_USER).to_owned();
-    let token = token.map(|token| Offer::Token { user, token: token.trim().to_owned() });
+    let token = credential.token()?.map(|token| Offer::Token { user, token });
     Ok(token.into_iter().chain(credential.ssh_key_file.clone().map(Offer::KeyFile)).collect())
 }
 
@@ -53,7 +36,8 @@ fn users_own() -> VecDeque<Offer> {
 
 /// Offers each credential once: libgit2 would otherwise replay a rejected one many times.
 pub(crate) fn callbacks(remote: &str, git: &Git) -> Result<RemoteCallbacks<'static>, Fault> {
-    let mut offers = git.credential_for(remote).map_or_else(|| Ok(users_own()), configured)?;
+    let mut offers =
+        git.credential_entry(remote).map_or_else(|| Ok(users_own()), |(_, own)| configured(own))?;
     let expected_origin = origin(remote);
     let mut callbacks = RemoteCallbacks::new();
     callbacks.credentials(move |url, user, allowed| {
@@ -67,7 +51,9 @@ pub(crate) fn callbacks(remote: &str, git: &Git) -> Result<RemoteCallbacks<'stat
         let ssh = allowed.contains(CredentialType::SSH_KEY);
         while let Some(offer) = offers.pop_front() {
             let credential = match offer {
-                Offer::Token { user, token } if !ssh => Cred::userpass_plaintext(&user, &token),
+                Offer::Token { user, token } if !ssh => {
+                    Cred::userpass_plaintext(&user, token.expose())
+                }
                 Offer::Helper if !ssh => git2::Config::open_default()
                     .and_then(|config| Cred::credential_helper(&config, url, user)),
                 Offer::Agent if ssh => Cred::ssh_key_from_agent(user.unwrap_or("git")),

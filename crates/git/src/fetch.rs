@@ -95,13 +95,13 @@ fn stays_on_host(url: &str, git: &Git) -> bool {
     git.host_of(url).is_some()
 }
 
-fn proxy() -> ProxyOptions<'static> {
+pub(crate) fn proxy() -> ProxyOptions<'static> {
     let mut proxy = ProxyOptions::new();
     proxy.auto();
     proxy
 }
 
-fn explain(url: &str, error: &git2::Error) -> GitError {
+pub(crate) fn explain(url: &str, error: &git2::Error) -> GitError {
     let (url, cause) = (url.to_owned(), one_line(error.message(), 200));
     // For HTTP, libgit2 gives the status only in the text.
     let refused = error.class() == ErrorClass::Http

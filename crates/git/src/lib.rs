@@ -6,6 +6,7 @@ mod fetch;
 mod folder;
 mod mirror;
 mod patch;
+mod publish;
 mod target;
 mod tree;
 mod worktree;
@@ -17,6 +18,7 @@ pub use fetch::set_network_timeouts;
 pub use folder::Folder;
 pub use mirror::Mirror;
 pub use patch::Patch;
+pub use publish::{NewCommit, Pushed};
 pub use target::parse_target;
 pub use tree::Tree;
 pub use worktree::{blob_id, read_in_place, replace_files};
@@ -41,6 +43,10 @@ pub enum GitError {
     TooLarge { limit: String, setting: &'static str },
     #[error("the patch cannot be used: {0}; make it with `git diff` against the current files")]
     BadPatch(String),
+    #[error("the push to {branch} was refused: {cause}; allow it there, or change `branch_prefix`")]
+    PushRefused { branch: String, cause: String },
+    #[error("the commit cannot be signed: {0}; check `publish.signing_key`")]
+    Signing(String),
     #[error("{0} has changed meanwhile, so nothing was written")]
     Changed(String),
     #[error(transparent)]

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use git2::{Index, IndexEntry, IndexTime, Oid, Repository};
+use git2::{Index, IndexEntry, IndexTime, Oid, Repository, RepositoryOpenFlags};
 use nightmend_core::files::{Edits, EntryKind, FileError, Files};
 use nightmend_core::finding::Problem;
 use nightmend_core::ids::TreeId;
@@ -38,7 +38,11 @@ impl Mirror {
     }
 
     pub(crate) fn repository(&self) -> Result<Repository> {
-        Ok(Repository::open_bare(&self.path)?)
+        // `open_bare` would not read where the shallow history ends, and a push would walk off it.
+        let flags = RepositoryOpenFlags::NO_SEARCH
+            | RepositoryOpenFlags::NO_DOTGIT
+            | RepositoryOpenFlags::BARE;
+        Ok(Repository::open_ext(&self.path, flags, [&self.path; 0])?)
     }
 
     /// Waits for other processes, then clears the lock files that a killed one left.

@@ -8,16 +8,16 @@ use nightmend_core::gate::Verdict;
 use nightmend_core::ids::{CandidateId, RemediationId};
 use nightmend_core::job::{Base, Codefix, Lane, NewJob, Stop, Triage};
 use nightmend_core::stage::{Fault, Journal};
-use nightmend_core::target::Repository;
+use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::first_few;
-use nightmend_fix::{Claims, Tools, package, upgrade, verify_patch};
+use nightmend_fix::{Claims, FixError, Tools, package, upgrade, verify_patch};
 use nightmend_git::Mirror;
 use nightmend_queue::{Handler, JobContext};
 use nightmend_scan::Scanner;
 use nightmend_store::{Attempt, CodefixRecord, Finished};
 use serde_json::{Value, json};
 
-use crate::{Engine, Result, rank_findings};
+use crate::{Engine, JobError, Result, rank_findings};
 
 pub(crate) struct CodefixHandler(pub Arc<Engine>);
 
@@ -110,6 +110,12 @@ impl Run<'_> {
         if outcome.machine_unfit {
             attempt.key.clear();
         }
+        if let Some(checked) = &outcome.checked
+            && let Some(same) = self.already_approved(&attempt.slot, checked).await?
+        {
+            attempt.candidate = Some(same);
+            return Ok(store.complete_as_before(lease, repository, &attempt).await?);
+        }
         let sealed = outcome.checked.map(|checked| {
             let answered = remediations
                 .iter()
@@ -129,6 +135,10 @@ impl Run<'_> {
                 outcome.remediations,
                 outcome.left_out.clone(),
             );
+            let remedies = remediations
+                .iter()
+                .filter_map(|one| Some((one.id.clone(), one.upgrade.as_ref()?.fixes.clone())));
+            candidate.remedies = remedies.collect();
             let package = package::seal(&mut candidate);
             (candidate, package)
         });
@@ -142,6 +152,23 @@ impl Run<'_> {
             report: Value::Null,
         };
         Ok(store.complete_codefix(lease, record).await?)
+    }
+
+    /// A candidate that makes this very change and is approved or has its pull request, so that a
+    /// busy repository does not ask for the same approval each night.
+    async fn already_approved(&self, slot: &str, checked: &Checked) -> Result<Option<CandidateId>> {
+        let live = self.context.store.live_candidates(&self.repository.id).await?;
+        let same = |earlier: &&Candidate| {
+            self.repository.target.kind == TargetKind::Url
+                && earlier.slot == slot
+                && earlier.state != CandidateState::Reverting
+                && checked.verdict >= earlier.checked.verdict
+                && self
+                    .mirror
+                    .apply(&checked.base, earlier.checked.diff.as_bytes())
+                    .is_ok_and(|tree| tree == checked.revision)
+        };
+        Ok(live.iter().find(same).map(|earlier| earlier.id.clone()))
     }
 
     async fn patch(&self, artifact: &str, claims: &Claims) -> Result<Finished> {
@@ -175,7 +202,23 @@ impl Run<'_> {
             findings: old.checked.findings.clone(),
             tests: old.checked.named_tests.clone(),
         };
-        let (base, checked, _) = self.check_on_head(old.checked.diff.as_bytes(), &claims).await?;
+        let (base, checked, _) =
+            match self.check_on_head(old.checked.diff.as_bytes(), &claims).await {
+                // The patch or its claims no longer fit. Nobody is there to be told, so the fix is made anew.
+                Err(JobError::Fix(FixError::Invalid(why)))
+                    if self.repository.target.kind == TargetKind::Url =>
+                {
+                    store.give_up(lease, &old).await?;
+                    return Ok(store
+                        .pass_on(
+                            lease,
+                            &NewJob::triage(&self.repository, &Triage::default(), job.lane),
+                            &why,
+                        )
+                        .await?);
+                }
+                other => other?,
+            };
         let mut candidate = Candidate { checked, base_commit: base.commit, ..old };
         let package = package::seal(&mut candidate);
         Ok(store.complete_recheck(lease, &candidate, &package).await?)
@@ -219,6 +262,7 @@ impl Run<'_> {
             base_commit: base.commit.clone(),
             advisories: self.engine.settings.feeds.folder.clone(),
             remediations,
+            remedies: Default::default(),
             left_out,
             checked,
             manifest_sha256: String::new(),

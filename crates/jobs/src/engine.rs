@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use nightmend_core::finding::Problem;
 use nightmend_core::job::{Base, Stop};
-use nightmend_core::settings::{MB, SandboxKind, Settings};
+use nightmend_core::settings::{Git, HostCredential, MB, SandboxKind, Settings};
 use nightmend_core::stage::Fault;
 use nightmend_core::target::Repository;
 use nightmend_ecosystems::Toolbox;
-use nightmend_git::Mirror;
+use nightmend_forge::Forges;
+use nightmend_git::{GitError, Mirror};
 use nightmend_queue::JobContext;
 use nightmend_sandbox::{Bubblewrap, Command, Docker, Sandbox, Unavailable};
 use nightmend_scan::Scanner;
@@ -25,6 +26,7 @@ const WAIT_FOR_ADVISORIES: Duration = Duration::from_secs(5);
 
 pub struct Engine {
     pub settings: Settings,
+    pub(crate) forges: Forges,
     /// Everything in it can be made again.
     cache: PathBuf,
     /// The binary that sandboxes use as their helper.
@@ -37,6 +39,7 @@ pub struct Engine {
 impl Engine {
     pub fn new(settings: Settings, cache: &Path, helper: &Path) -> Self {
         Self {
+            forges: Forges::new(&settings),
             settings,
             cache: cache.to_owned(),
             helper: helper.to_owned(),
@@ -97,18 +100,45 @@ impl Engine {
         Ok(())
     }
 
-    /// The job's repository, if this process may work on it now.
-    pub(crate) async fn admit(&self, context: &JobContext) -> Result<Repository> {
-        let id = context.job.repository.as_ref();
-        let id = id.ok_or_else(|| JobError::Invalid("the job names no repository".to_owned()))?;
-        let (repository, git) =
-            (context.store.repository(&context.job.project, id).await?, &self.settings.git);
-        let location = &repository.target.location;
-        if self.fleet.is_some() && !git.hosts.is_empty() && git.host_of(location).is_none() {
+    /// Fails if the settings do not say how to reach this repository's forge.
+    pub fn require_forge(&self, repository: &Repository) -> Result<()> {
+        Ok(self.forges.place(&repository.target.location).map(drop)?)
+    }
+
+    pub(crate) fn require_configured_host(&self, url: &str) -> Result<()> {
+        let git = &self.settings.git;
+        if self.fleet.is_some() && !git.hosts.is_empty() && git.host_of(url).is_none() {
             return Err(JobError::Invalid(format!(
-                "{location} is on none of this worker's `git.hosts`"
+                "{url} is on none of this worker's `git.hosts`"
             )));
         }
+        Ok(())
+    }
+
+    /// The job's repository, if this process may work on it.
+    pub(crate) async fn repository(&self, context: &JobContext) -> Result<Repository> {
+        let id = context.job.repository.as_ref();
+        let id = id.ok_or_else(|| JobError::Invalid("the job names no repository".to_owned()))?;
+        let repository = context.store.repository(&context.job.project, id).await?;
+        self.require_configured_host(&repository.target.location).map(|()| repository)
+    }
+
+    /// The git settings, with an App's token for this URL if that is how it is reached.
+    pub(crate) async fn git_access(&self, url: &str, fresh: bool) -> Result<Git> {
+        let mut git = self.settings.git.clone();
+        if let Some((entry, credential)) =
+            self.settings.git.credential_entry(url).filter(|(_, own)| own.app_id.is_some())
+        {
+            let minted = self.forges.place(url)?.forge.git_token(fresh).await?;
+            git.credentials
+                .insert(entry.to_owned(), HostCredential { minted, ..credential.clone() });
+        }
+        Ok(git)
+    }
+
+    /// The job's repository, once there are advisories to scan it with.
+    pub(crate) async fn admit(&self, context: &JobContext) -> Result<Repository> {
+        let repository = self.repository(context).await?;
         if let Some(shared) = self.shared_advisories()
             && !shared.are_there().await?
         {
@@ -138,9 +168,17 @@ impl Engine {
         mirror: &Mirror,
         repository: &Repository,
     ) -> Result<(Base, Vec<Problem>)> {
-        let (mirror, target, git) =
-            (mirror.clone(), repository.target.clone(), self.settings.git.clone());
-        blocking(move || mirror.update(&target, &git)).await
+        let fetch = async |fresh| {
+            let (mirror, target) = (mirror.clone(), repository.target.clone());
+            let git = self.git_access(&target.location, fresh).await?;
+            let minted = git != self.settings.git;
+            Ok::<_, JobError>((blocking(move || mirror.update(&target, &git)).await, minted))
+        };
+        match fetch(false).await? {
+            // An App's token can be revoked before its time.
+            (Err(JobError::Git(GitError::Denied { .. })), true) => fetch(true).await?.0,
+            (outcome, _) => outcome,
+        }
     }
 
     /// Keeps to the rate limit of the repository's host.
@@ -172,8 +210,11 @@ impl Engine {
         if self.update(mirror, repository).await?.0.tree != base.tree
             && let Some(commit) = base.commit.clone()
         {
-            let (mirror, url, git) =
-                (mirror.clone(), repository.target.location.clone(), self.settings.git.clone());
+            let (mirror, url, git) = (
+                mirror.clone(),
+                repository.target.location.clone(),
+                self.git_access(&repository.target.location, false).await?,
+            );
             if let Err(error) = blocking(move || mirror.fetch_commit(&url, &commit, &git)).await {
                 tracing::debug!(%error, "the base cannot be fetched");
             }

@@ -3,14 +3,18 @@
 mod advisories;
 mod codefix;
 pub mod decisions;
+mod discover;
 mod engine;
+mod publish;
+mod remote;
 mod triage;
 
 use std::sync::Arc;
 
-use nightmend_core::job::{Codefix, Lane, Payload, Stop, Triage};
+use nightmend_core::job::{Codefix, Discover, Lane, Payload, Publish, Stop, Triage};
 use nightmend_core::stage::{DISK_FULL, Fault};
 use nightmend_fix::FixError;
+use nightmend_forge::ForgeError;
 use nightmend_git::GitError;
 use nightmend_queue::{JobContext, Worker};
 use nightmend_store::StoreError;
@@ -24,12 +28,16 @@ pub fn register(worker: Worker, engine: &Arc<Engine>) -> Worker {
     worker
         .handle(Triage::KIND, triage::TriageHandler(Arc::clone(engine)))
         .handle(Codefix::KIND, codefix::CodefixHandler(Arc::clone(engine)))
+        .handle(Publish::KIND, publish::PublishHandler(Arc::clone(engine)))
+        .handle(Discover::KIND, discover::DiscoverHandler(Arc::clone(engine)))
 }
 
 #[derive(Debug, thiserror::Error)]
 pub enum JobError {
     #[error(transparent)]
     Git(#[from] GitError),
+    #[error(transparent)]
+    Forge(#[from] ForgeError),
     #[error(transparent)]
     Fix(#[from] FixError),
     #[error(transparent)]
@@ -45,18 +53,28 @@ pub enum JobError {
 }
 
 impl JobError {
-    /// Whether the job should be tried again.
-    fn into_stop(self, context: &JobContext) -> Stop {
-        let message = self.to_string();
-        let hopeless = match self {
-            Self::Stop(stop) => return stop,
-            Self::Git(GitError::Unreachable { .. } | GitError::Fault(_)) => false,
-            Self::Git(_)
-            | Self::Fix(FixError::Invalid(_))
-            | Self::Invalid(_)
-            | Self::Store(StoreError::NotFound { .. }) => true,
+    /// Whether trying again would not help.
+    fn is_hopeless(&self) -> bool {
+        match self {
+            Self::Git(error) => !matches!(error, GitError::Unreachable { .. } | GitError::Fault(_)),
+            Self::Forge(error) => {
+                !matches!(error, ForgeError::Unreachable(_) | ForgeError::RateLimited(_))
+            }
+            Self::Fix(FixError::Invalid(_)) | Self::Invalid(_) => true,
+            Self::Store(error) => {
+                matches!(error, StoreError::NotFound { .. } | StoreError::BrokenSeal(_))
+            }
             _ => false,
-        };
+        }
+    }
+
+    fn into_stop(self, context: &JobContext) -> Stop {
+        let (message, hopeless) = (self.to_string(), self.is_hopeless());
+        match self {
+            Self::Stop(stop) => return stop,
+            Self::Forge(ForgeError::RateLimited(wait)) => return Stop::Snooze(wait),
+            _ => {}
+        }
         // A person who is waiting would rather hear of a full disk at once.
         let person_must_act = context.job.lane == Lane::Interactive && message.contains(DISK_FULL);
         if hopeless || person_must_act { Stop::Fail(message) } else { Stop::Retry(message) }

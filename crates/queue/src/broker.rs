@@ -126,7 +126,7 @@ impl Publisher {
                 _ => Err(QueueError::BrokerFailed("did not take a message")),
             }
         };
-        let all: Vec<_> = messages.iter().map(|message| publish(message)).collect();
+        let all: Vec<_> = messages.iter().map(&publish).collect();
         in_time(futures_util::future::try_join_all(all)).await.map(drop)
     }
 }

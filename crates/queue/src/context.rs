@@ -54,7 +54,7 @@ impl JobContext {
         let answer = stored
             .map_err(|fault| Stop::Retry(fault.0))?
             .and_then(|text| serde_json::from_str(&text).ok());
-        answer.ok_or(Stop::Park(question))
+        answer.ok_or_else(|| Stop::Park(question.into()))
     }
 
     /// Waits for a turn at what the whole fleet may do only once in an interval, or says to snooze.

@@ -17,7 +17,7 @@ use crate::pulse::Uptime;
 use crate::{Result, Signal};
 
 /// The broker drops an offer after this long, and the job is offered again if it still waits.
-const OFFER_LIFE: Duration = Duration::from_secs(10);
+const OFFER_LIFE: Duration = Duration::from_secs(5);
 const ROUND: Duration = Duration::from_millis(40);
 const SMALLEST_WINDOW: u32 = 8;
 

@@ -4,7 +4,9 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
+use nightmend_core::ids::ProjectId;
 use nightmend_core::job::NewJob;
+use nightmend_core::source::Source;
 use nightmend_core::target::Repository;
 use nightmend_core::time::{self, Millis};
 use nightmend_store::{Store, StoreError};
@@ -24,6 +26,10 @@ pub struct Scheduler {
     pub links: Links,
     /// What a slot enqueues for each enrolled repository.
     pub job_for: fn(&Repository) -> NewJob,
+    /// What it enqueues for each organisation that the project follows.
+    pub job_for_source: fn(&ProjectId, &Source) -> NewJob,
+    /// How often open pull requests are looked at.
+    pub poll: Duration,
     /// How long finished jobs are kept.
     pub retention: Duration,
     pub pulse: Pulse,
@@ -50,6 +56,9 @@ impl Scheduler {
 
     pub async fn tick(&self, now: Millis) -> Result<(), StoreError> {
         rescue(&self.store, &self.links).await?;
+        if self.store.enqueue_due_syncs(self.poll).await? > 0 {
+            self.links.jobs.notify();
+        }
         for schedule in self.store.schedules(None).await? {
             let due = schedule
                 .due(now)
@@ -60,12 +69,14 @@ impl Scheduler {
                 delay: schedule.delay(&repository.id),
                 ..(self.job_for)(repository)
             };
-            if self
-                .store
-                .enqueue_slot(&schedule, slot, &repositories.iter().map(spread).collect::<Vec<_>>())
-                .await?
-            {
-                tracing::info!(project = %schedule.project, schedule.name, slot = time::iso(slot), jobs = repositories.len(), "enqueued");
+            let sources = self.store.sources(&schedule.project).await?;
+            let mut jobs: Vec<NewJob> = sources
+                .iter()
+                .map(|source| (self.job_for_source)(&schedule.project, source))
+                .collect();
+            jobs.extend(repositories.iter().map(spread));
+            if self.store.enqueue_slot(&schedule, slot, &jobs).await? {
+                tracing::info!(project = %schedule.project, schedule.name, slot = time::iso(slot), jobs = jobs.len(), "enqueued");
                 self.links.jobs.notify();
             }
         }

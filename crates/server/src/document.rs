@@ -23,7 +23,9 @@ pub(crate) fn complete(document: &mut OpenApi) {
         .build();
     for (path, item) in &mut document.paths.paths {
         for operation in
-            [&mut item.get, &mut item.put, &mut item.post, &mut item.delete].into_iter().flatten()
+            [&mut item.get, &mut item.put, &mut item.post, &mut item.patch, &mut item.delete]
+                .into_iter()
+                .flatten()
         {
             operation.tags = None;
             operation.responses.responses.insert("default".to_owned(), refusal.clone().into());

@@ -3,6 +3,7 @@
 mod document;
 mod error;
 mod guard;
+mod hooks;
 mod observe;
 mod paging;
 pub mod routes;
@@ -12,7 +13,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware::{from_fn, from_fn_with_state, map_response};
-use axum::routing::get;
+use axum::routing::{get, post};
 use nightmend_core::settings::{Git, MB};
 use nightmend_queue::Links;
 use nightmend_store::Store;
@@ -38,6 +39,7 @@ impl Api {
         let document = axum::Json(serde_json::json!(document));
         routes
             .route_layer(from_fn_with_state(guard, guard::check))
+            .route("/hooks/forge", post(hooks::receive))
             .route_layer(from_fn(observe::count))
             .with_state(self)
             .route("/api/v1/openapi.json", get(async || document))

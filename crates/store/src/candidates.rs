@@ -1,15 +1,15 @@
 //! Candidates, their approval packages, and the memory of what was already tried.
 
 use nightmend_core::candidate::{
-    Candidate, CandidateState, CandidateSummary, LeftOut, PackageFiles,
+    Approval, Candidate, CandidateState, CandidateSummary, Decision, LeftOut, PackageFiles,
 };
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::gate::Verdict;
 use nightmend_core::ids::{CandidateId, ProjectId, RemediationId, RepositoryId};
-use nightmend_core::job::Lease;
+use nightmend_core::job::{Lane, Lease, NewJob, Triage};
 use nightmend_core::page::{Page, Paging};
 use nightmend_core::remediation::RemediationStatus;
-use nightmend_core::target::Repository;
+use nightmend_core::target::{Repository, TargetKind};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -58,20 +58,24 @@ impl Store {
         let mut db = self.fenced(lease).await?;
         let candidate = record.candidate.map(|(candidate, _)| candidate);
         let slot = record.attempt.as_ref().map(|a| &a.slot).or(candidate.map(|c| &c.slot));
-        let sql =
-            "SELECT document FROM candidates WHERE repository_id = $1 AND slot = $2 {for_update}";
+        let sql = "SELECT document FROM candidates WHERE repository_id = $1 AND slot = $2 ORDER BY id {for_update}";
         let rivals = db.documents(sql, args![repository, slot]).await?;
+        if let Some(upgrade) = candidate.filter(|_| record.attempt.is_some())
+            && db.any_dismissed(&upgrade.remediations).await?
+        {
+            db.enqueue(&NewJob::triage(record.repository, &Triage::default(), Lane::Batch)).await?;
+            return db
+                .finish(lease, &json!({"skipped": "one of its fixes was refused meanwhile"}))
+                .await;
+        }
         db.supersede(rivals).await?;
         if let Some((candidate, package)) = record.candidate {
             db.put_candidate(candidate).await?;
             db.put_package(candidate, package).await?;
-            db.request_approval(candidate).await?;
         }
         let offered = candidate.filter(|candidate| candidate.checked.verdict != Verdict::Failed);
         if let Some(attempt) = &record.attempt {
-            let sql = "INSERT INTO attempts (repository_id, slot, project_id, document) VALUES ($1, $2, $3, $4)
-                       ON CONFLICT (repository_id, slot) DO UPDATE SET document = excluded.document";
-            db.execute(sql, args![repository, &attempt.slot, project, json(attempt)]).await?;
+            db.put_attempt(record.repository, attempt).await?;
             db.change_remediations(&attempt.remediations, |remediation| {
                 let left_out =
                     record.left_out.iter().find(|left| left.remediation == remediation.id);
@@ -81,7 +85,9 @@ impl Store {
                 progress.agent_session_id = lease.job.to_string();
                 if !matches!(
                     progress.status,
-                    RemediationStatus::Dismissed | RemediationStatus::Resolved
+                    RemediationStatus::Dismissed
+                        | RemediationStatus::Resolved
+                        | RemediationStatus::PrCreated
                 ) {
                     progress.status = if included {
                         RemediationStatus::CodeReview
@@ -92,6 +98,27 @@ impl Store {
             })
             .await?;
         }
+        if let Some(candidate) = candidate {
+            let by_policy =
+                record.attempt.is_some() && record.repository.target.kind == TargetKind::Url;
+            match db
+                .policy(project, "")
+                .await?
+                .approver_of(&candidate.checked)
+                .filter(|_| by_policy)
+            {
+                Some(name) => {
+                    db.actor = Some(name.as_str().into());
+                    db.decide(
+                        project,
+                        &Approval::of(candidate, Decision::Approve, &name, ""),
+                        Lane::Batch,
+                    )
+                    .await?;
+                }
+                None => db.request_approval(candidate).await?,
+            }
+        }
         let status = if offered.is_some() {
             RemediationStatus::CodeReview
         } else {
@@ -101,6 +128,21 @@ impl Store {
         let payload = json!({"status": status, "candidate_id": id, "pr_url": null});
         db.append_event(&lease.job, &Event::new(EventKind::CodefixComplete, payload)).await?;
         db.finish(lease, &json!({"candidate": id, "report": record.report})).await
+    }
+
+    /// Ends a codefix job that came to the same change as `attempt`'s candidate, which is already approved.
+    pub async fn complete_as_before(
+        &self,
+        lease: &Lease,
+        repository: &Repository,
+        attempt: &Attempt,
+    ) -> Result<Finished> {
+        let mut db = self.fenced(lease).await?;
+        let sql = "SELECT document FROM candidates WHERE repository_id = $1 AND slot = $2 ORDER BY id {for_update}";
+        let rivals = db.documents(sql, args![&repository.id, &attempt.slot]).await?;
+        db.supersede(rivals).await?;
+        db.put_attempt(repository, attempt).await?;
+        db.finish(lease, &json!({"candidate": attempt.candidate, "skipped": "the same change is already approved"})).await
     }
 
     pub async fn attempts(&self, repository: &Repository) -> Result<Vec<Attempt>> {
@@ -151,6 +193,20 @@ impl Store {
 }
 
 impl Db {
+    /// Lets the next triage try its slot again.
+    pub(crate) async fn forget_attempt_at(&mut self, candidate: &Candidate) -> Result<()> {
+        let sql = "DELETE FROM attempts WHERE repository_id = $1 AND slot = $2";
+        self.execute(sql, args![&candidate.repository, &candidate.slot]).await.map(drop)
+    }
+
+    async fn put_attempt(&mut self, repository: &Repository, attempt: &Attempt) -> Result<()> {
+        let sql = "INSERT INTO attempts (repository_id, slot, project_id, document) VALUES ($1, $2, $3, $4)
+                   ON CONFLICT (repository_id, slot) DO UPDATE SET document = excluded.document";
+        self.execute(sql, args![&repository.id, &attempt.slot, &repository.project, json(attempt)])
+            .await
+            .map(drop)
+    }
+
     pub(crate) async fn lock_candidate(
         &mut self,
         project: &ProjectId,

@@ -41,7 +41,7 @@ impl Dialect {
             Self::Postgres => (
                 "(SELECT CAST(EXTRACT(EPOCH FROM clock_timestamp()) * 1000 AS BIGINT))",
                 "FOR UPDATE",
-                "FOR UPDATE SKIP LOCKED",
+                "FOR NO KEY UPDATE SKIP LOCKED",
                 // By default a table is vacuumed the more seldom the larger it is.
                 "WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000)",
             ),
@@ -50,6 +50,8 @@ impl Dialect {
             .replace("{vacuum_often}", vacuum_often)
             .replace("{now}", now)
             .replace("{for_update}", for_update);
+        // This lock lets other rows go on referring to the one that it holds.
+        let sql = sql.replace("{for_change}", &for_update.replace("FOR", "FOR NO KEY"));
         AssertSqlSafe(sql.replace("{skip_locked}", skip_locked))
     }
 }

@@ -6,7 +6,7 @@ use nightmend_core::candidate::{
 use nightmend_core::files::Replacement;
 use nightmend_core::gate::Verdict;
 use nightmend_core::ids::ProjectId;
-use nightmend_core::job::Lease;
+use nightmend_core::job::{Lane, Lease};
 use nightmend_core::remediation::RemediationStatus;
 
 use crate::db::Db;
@@ -17,31 +17,8 @@ impl Store {
     /// Records a decision on the exact candidate that it names, and returns the candidate after it.
     pub async fn decide(&self, project: &ProjectId, approval: &Approval) -> Result<Candidate> {
         let mut db = self.transaction().await?;
-        let mut candidate = db.lock_candidate(project, &approval.candidate).await?;
-        candidate.state = candidate.state_after(approval)?;
-        let status = match approval.decision {
-            Decision::Approve => {
-                db.checked_package(&candidate).await.map(|_| RemediationStatus::CodeReview)?
-            }
-            Decision::Reject => {
-                let sql = "SELECT path FROM applied_files WHERE candidate_id = $1";
-                if db.row(sql, args![&candidate.id]).await?.is_some() {
-                    return Err(Refusal::HalfApplied.into());
-                }
-                RemediationStatus::Dismissed
-            }
-            Decision::Rollback => RemediationStatus::Pending,
-        };
-        if approval.decision == Decision::Rollback {
-            db.forget_applied_files(&candidate).await?;
-        }
-        db.add_approval(project, approval).await?;
-        db.audit(project, &format!("candidate.{}", approval.decision), &candidate.id).await?;
-        db.announce("approval.decided", project, serde_json::json!(approval)).await?;
-        db.put_candidate(&candidate).await?;
-        db.change_remediations(&candidate.remediations, |r| r.progress.status = status).await?;
-        db.commit().await?;
-        Ok(candidate)
+        let candidate = db.decide(project, approval, Lane::Interactive).await?;
+        db.commit().await.map(|()| candidate)
     }
 
     /// Oldest first.
@@ -78,6 +55,8 @@ impl Store {
             let rechecked = &Candidate { state, ..rechecked.clone() };
             db.put_candidate(rechecked).await?;
             db.request_approval(rechecked).await?;
+            // At once, before the base moves again.
+            db.publish_if_wanted(rechecked, Lane::Interactive).await?;
             db.put_package(rechecked, package).await?;
         }
         db.finish(lease, &serde_json::json!({"candidate": rechecked.id})).await
@@ -111,8 +90,7 @@ impl Store {
             Candidate { state: CandidateState::Applied, ..db.lock_approved(candidate).await? };
         db.put_candidate(&applied).await?;
         // If the old files come back, so must the fix.
-        let sql = "DELETE FROM attempts WHERE repository_id = $1 AND slot = $2";
-        db.execute(sql, args![&applied.repository, &applied.slot]).await?;
+        db.forget_attempt_at(&applied).await?;
         db.change_remediations(&applied.remediations, |remediation| {
             let whole = remediation.findings.iter().all(|f| applied.checked.findings.contains(f));
             remediation.progress.status =
@@ -140,7 +118,63 @@ impl Store {
 }
 
 impl Db {
-    async fn approvals(&mut self, candidate: &Candidate) -> Result<Vec<Approval>> {
+    /// Also enqueues the publish job that the decision calls for.
+    pub(crate) async fn decide(
+        &mut self,
+        project: &ProjectId,
+        approval: &Approval,
+        lane: Lane,
+    ) -> Result<Candidate> {
+        let mut candidate = self.lock_candidate(project, &approval.candidate).await?;
+        let was_out = matches!(candidate.state, CandidateState::Published | CandidateState::Merged);
+        candidate.state = candidate.state_after(approval)?;
+        let status = match approval.decision {
+            Decision::Approve => self
+                .checked_package(&candidate)
+                .await
+                .map(|_| Some(RemediationStatus::CodeReview))?,
+            Decision::Reject => {
+                let sql = "SELECT path FROM applied_files WHERE candidate_id = $1";
+                if self.row(sql, args![&candidate.id]).await?.is_some() {
+                    return Err(Refusal::HalfApplied.into());
+                }
+                Some(RemediationStatus::Dismissed)
+            }
+            // Nothing is undone until the revert is merged.
+            Decision::Rollback if was_out => None,
+            Decision::Rollback => self
+                .forget_applied_files(&candidate)
+                .await
+                .map(|()| Some(RemediationStatus::Pending))?,
+        };
+        self.add_approval(project, approval).await?;
+        self.audit(project, &format!("candidate.{}", approval.decision), &candidate.id).await?;
+        self.announce("approval.decided", project, serde_json::json!(approval)).await?;
+        self.put_candidate(&candidate).await?;
+        self.change_remediations(&candidate.remediations, |r| {
+            r.progress.status = status.filter(|_| candidate.offers(r)).unwrap_or(r.progress.status)
+        })
+        .await?;
+        if was_out {
+            let repository = self.repository(project, &candidate.repository).await?;
+            self.sync(&repository, lane).await?;
+        } else {
+            self.publish_if_wanted(&candidate, lane).await?;
+        }
+        Ok(candidate)
+    }
+
+    async fn publish_if_wanted(&mut self, candidate: &Candidate, lane: Lane) -> Result<()> {
+        if candidate.state == CandidateState::Approved
+            && self.policy(&candidate.project, "").await?.publish
+        {
+            let repository = self.repository(&candidate.project, &candidate.repository).await?;
+            self.sync(&repository, lane).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn approvals(&mut self, candidate: &Candidate) -> Result<Vec<Approval>> {
         self.documents(
             "SELECT document FROM approvals WHERE candidate_id = $1 ORDER BY number",
             args![&candidate.id],
@@ -148,7 +182,11 @@ impl Db {
         .await
     }
 
-    async fn add_approval(&mut self, project: &ProjectId, approval: &Approval) -> Result<()> {
+    pub(crate) async fn add_approval(
+        &mut self,
+        project: &ProjectId,
+        approval: &Approval,
+    ) -> Result<()> {
         let sql = "INSERT INTO approvals (candidate_id, number, project_id, decision, actor, base, patch_sha256, document, created_at)
                    SELECT $1, COUNT(*) + 1, $2, $3, $4, $5, $6, $7, {now} FROM approvals WHERE candidate_id = $1";
         let Approval { candidate, decision, actor, base, patch_sha256, .. } = approval;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::ids::{JobId, RepositoryId};
-use nightmend_core::job::{Job, JobState, Lease, NewJob, Stop};
+use nightmend_core::job::{Job, Lease, NewJob, Stop};
 use serde_json::{Value, json};
 
 use crate::db::Db;
@@ -207,12 +207,19 @@ impl Db {
                 self.append_event(&job.id, &event).await?;
                 self.requeue(&job.id, delay, false, Some(cause)).await
             }
-            Stop::Retry(cause) | Stop::Fail(cause) => {
-                self.append_event(&job.id, &Event::error(cause, false)).await?;
-                let args = args![&job.id, JobState::Failed.as_str(), cause];
-                self.end_job("state = $2, error = $3 WHERE id = $1", args).await.map(drop)
-            }
+            Stop::Retry(cause) | Stop::Fail(cause) => self.end_as_failed(&job.id, cause).await,
         }
+    }
+
+    /// Commits a fenced transaction, though its job has failed.
+    pub(crate) async fn fail(mut self, lease: &Lease, cause: &str) -> Result<Finished> {
+        self.end_as_failed(&lease.job, cause).await?;
+        self.commit().await.map(Finished)
+    }
+
+    async fn end_as_failed(&mut self, id: &JobId, cause: &str) -> Result<()> {
+        self.append_event(id, &Event::error(cause, false)).await?;
+        self.end_job("state = 'failed', error = $2 WHERE id = $1", args![id, cause]).await.map(drop)
     }
 
     pub(crate) async fn requeue(

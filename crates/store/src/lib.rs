@@ -15,12 +15,16 @@ mod leases;
 mod migrate;
 mod outbox;
 mod paging;
+mod policies;
+mod publishing;
+mod pull_requests;
 mod questions;
 mod remediations;
 mod repositories;
 mod scans;
 mod schedules;
 mod shared_files;
+mod sources;
 mod turns;
 mod upkeep;
 mod values;
@@ -36,8 +40,11 @@ pub use dispatch::{Offer, Offers};
 pub use jobs::JobFilter;
 pub use leases::{Finished, LeaseRequest};
 pub use outbox::Sink;
+pub use publishing::Clearance;
+pub use pull_requests::PublishRecord;
 pub use scans::{ScanSummary, TriageRecord};
 pub use shared_files::SharedFile;
+pub use sources::Sighting;
 pub use turns::Turn;
 pub use upkeep::QueueDepth;
 pub use workers::WorkerStatus;
@@ -50,6 +57,8 @@ pub enum StoreError {
     NotFound { kind: &'static str, id: String },
     #[error("several candidates start with `{0}`; give more of the id")]
     Ambiguous(String),
+    #[error(transparent)]
+    BadPolicy(#[from] nightmend_core::policy::BadPolicy),
     #[error("{0}")]
     Conflict(&'static str),
     #[error("the cursor is not one that this list gave; start again without it")]

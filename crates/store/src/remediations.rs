@@ -3,11 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use nightmend_core::ids::{Fingerprint, ProjectId, RemediationId};
-use nightmend_core::remediation::{Remediation, RemediationStatus, rank};
+use nightmend_core::remediation::{PrStatus, Remediation, RemediationStatus, rank};
 use nightmend_core::target::Repository;
 
 use crate::db::Db;
-use crate::values::json;
+use crate::values::{any_of, json};
 use crate::{Result, Store, StoreError};
 
 impl Store {
@@ -63,12 +63,24 @@ impl Db {
         }
         for mut gone in earlier.into_values() {
             let still_open = gone.findings.iter().any(|finding| open.contains(finding));
-            if !still_open && gone.progress.status != RemediationStatus::Resolved {
+            // A fix that was reverted stays refused, though a scan from before the revert lacks its findings.
+            let reverted = (gone.progress.status, gone.progress.pr_status)
+                == (RemediationStatus::Dismissed, PrStatus::Merged);
+            if !still_open && !reverted && gone.progress.status != RemediationStatus::Resolved {
                 gone.progress.status = RemediationStatus::Resolved;
                 self.update_remediation(&gone).await?;
             }
         }
         Ok(())
+    }
+
+    pub(crate) async fn any_dismissed(&mut self, ids: &[RemediationId]) -> Result<bool> {
+        let mut args = args![];
+        let sql = format!(
+            "SELECT id FROM remediations WHERE status = 'dismissed' AND {}",
+            any_of("id", ids, &mut args)
+        );
+        Ok(self.row(&sql, args).await?.is_some())
     }
 
     /// Changes each of these remediations that exists.

@@ -1,8 +1,10 @@
 //! Projects and their repositories.
 
+use std::collections::BTreeMap;
+
 use nightmend_core::ids::{ProjectId, RepositoryId};
 use nightmend_core::page::{Page, Paging};
-use nightmend_core::target::{Repository, Target};
+use nightmend_core::target::{Repository, Target, TargetKind};
 
 use crate::db::Db;
 use crate::paging::Listing;
@@ -41,18 +43,20 @@ impl Store {
     }
 
     /// Adding a repository twice changes nothing.
-    pub async fn add_repository(&self, repository: &Repository) -> Result<()> {
+    pub async fn add_repository(&self, repository: &Repository) -> Result<Repository> {
         self.connection().await?.add_repository(repository).await
     }
 
-    /// Puts all of these on their projects' schedules, and returns how many were not there already.
-    pub async fn enrol(&self, repositories: &[Repository]) -> Result<usize> {
-        let (mut db, mut added) = (self.transaction().await?, 0);
+    /// Puts all of these on their projects' schedules. Returns how many were not there already,
+    /// and each distinct one as it is stored.
+    pub async fn enrol(&self, repositories: &[Repository]) -> Result<(usize, Vec<Repository>)> {
+        let (mut db, mut added, mut stored) = (self.transaction().await?, 0, BTreeMap::new());
         for repository in repositories {
-            db.add_repository(repository).await?;
-            added += db.set_enrolled(repository, true).await?;
+            let repository = db.add_repository(repository).await?;
+            added += db.set_enrolled(&repository, true).await?;
+            stored.insert(repository.id.clone(), repository);
         }
-        db.commit().await.map(|()| added as usize)
+        db.commit().await.map(|()| (added as usize, stored.into_values().collect()))
     }
 
     pub async fn withdraw(&self, repository: &Repository) -> Result<()> {
@@ -79,24 +83,74 @@ impl Store {
     }
 
     pub async fn repository(&self, project: &ProjectId, id: &RepositoryId) -> Result<Repository> {
-        let sql = "SELECT * FROM repositories WHERE project_id = $1 AND id = $2";
-        let row = self.connection().await?.row(sql, args![project, id]).await?;
-        read(&row.ok_or_else(|| StoreError::not_found("repository", id))?)
+        self.connection().await?.repository(project, id).await
+    }
+
+    pub async fn repository_at(
+        &self,
+        project: &ProjectId,
+        url: &str,
+    ) -> Result<Option<Repository>> {
+        let target = Target { kind: TargetKind::Url, location: url.to_owned() };
+        self.connection().await?.repository_at(project, &target).await
     }
 }
 
 impl Db {
-    async fn add_repository(&mut self, repository: &Repository) -> Result<()> {
-        let sql = "INSERT INTO repositories (id, project_id, kind, location, created_at)
-                   VALUES ($1, $2, $3, $4, {now}) ON CONFLICT DO NOTHING";
+    /// Returns it as it is stored. One that was renamed keeps the id that came from its first name.
+    pub(crate) async fn add_repository(&mut self, repository: &Repository) -> Result<Repository> {
         let Repository { id, project, target } = repository;
-        self.execute(sql, args![id, project, target.kind.as_str(), &target.location])
-            .await
-            .map(drop)
+        for id in [
+            id.clone(),
+            RepositoryId::of(project, uuid::Uuid::new_v4().to_string().as_str()),
+            id.clone(),
+        ] {
+            if let Some(stored) = self.repository_at(project, target).await? {
+                return Ok(stored);
+            }
+            let sql = "INSERT INTO repositories (id, project_id, kind, location, created_at)
+                       VALUES ($1, $2, $3, $4, {now}) ON CONFLICT DO NOTHING";
+            if self
+                .execute(sql, args![&id, project, target.kind.as_str(), &target.location])
+                .await?
+                == 1
+            {
+                return Ok(Repository { id, ..repository.clone() });
+            }
+        }
+        Err(StoreError::Conflict("the repository is being renamed; try again"))
     }
 
-    async fn set_enrolled(&mut self, repository: &Repository, enrolled: bool) -> Result<u64> {
-        let sql = "UPDATE repositories SET enrolled = $2 WHERE id = $1 AND enrolled <> $2";
+    async fn repository_at(
+        &mut self,
+        project: &ProjectId,
+        target: &Target,
+    ) -> Result<Option<Repository>> {
+        let mut args = args![project];
+        let these = any_of("location", spellings(&target.location), &mut args);
+        let row = self
+            .row(&format!("SELECT * FROM repositories WHERE project_id = $1 AND {these}"), args)
+            .await?;
+        row.as_ref().map(read).transpose()
+    }
+
+    pub(crate) async fn repository(
+        &mut self,
+        project: &ProjectId,
+        id: &RepositoryId,
+    ) -> Result<Repository> {
+        let row = self
+            .row("SELECT * FROM repositories WHERE project_id = $1 AND id = $2", args![project, id])
+            .await?;
+        read(&row.ok_or_else(|| StoreError::not_found("repository", id))?)
+    }
+
+    pub(crate) async fn set_enrolled(
+        &mut self,
+        repository: &Repository,
+        enrolled: bool,
+    ) -> Result<u64> {
+        let sql = "UPDATE repositories SET enrolled = $2, dropped = NULL WHERE id = $1 AND enrolled <> $2";
         let changed = self.execute(sql, args![&repository.id, enrolled]).await?;
         if changed > 0 {
             let action = if enrolled { "repository.add" } else { "repository.remove" };
@@ -106,7 +160,17 @@ impl Db {
     }
 }
 
-fn read(row: &Row) -> Result<Repository> {
+/// A forge takes a URL with `.git` and without. On a disk those are two folders.
+pub(crate) fn spellings(location: &str) -> Vec<String> {
+    let bare = location.strip_suffix(".git").unwrap_or(location);
+    if location.starts_with('/') || location.starts_with("file:") {
+        vec![location.to_owned()]
+    } else {
+        vec![bare.to_owned(), format!("{bare}.git")]
+    }
+}
+
+pub(crate) fn read(row: &Row) -> Result<Repository> {
     Ok(Repository {
         id: row.id("id")?,
         project: row.id("project_id")?,

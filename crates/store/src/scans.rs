@@ -6,7 +6,7 @@ use nightmend_core::digest::sha256;
 use nightmend_core::event::Event;
 use nightmend_core::finding::{Finding, Problem, Scan, ScanStatus, Severity};
 use nightmend_core::ids::{Fingerprint, JobId, ProjectId, RepositoryId};
-use nightmend_core::job::{Base, Lease, NewJob};
+use nightmend_core::job::{Base, Lane, Lease, NewJob};
 use nightmend_core::package::{LockedPackage, PackageVersion};
 use nightmend_core::page::{Page, Paging};
 use nightmend_core::remediation::Remediation;
@@ -64,6 +64,7 @@ impl Store {
         for fix in &record.fixes {
             jobs.push(db.enqueue(fix).await?);
         }
+        db.sync_if_published(repository, Lane::Batch).await?;
         db.append_event(&lease.job, &record.event).await?;
         db.finish(lease, &serde_json::json!({"status": summary.status, "jobs": jobs})).await
     }

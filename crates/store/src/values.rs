@@ -4,8 +4,8 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use nightmend_core::ids::{
-    CandidateId, Fingerprint, JobId, ProjectId, RemediationId, RepositoryId, RequestId, TokenId,
-    TreeId,
+    CandidateId, Fingerprint, JobId, ProjectId, PullRequestId, RemediationId, RepositoryId,
+    RequestId, TokenId, TreeId,
 };
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -66,7 +66,7 @@ fn text(value: impl ToString) -> String {
 }
 
 arg_from!(Text, text, &str, &String, String, &ProjectId, &RepositoryId, &JobId, &CandidateId);
-arg_from!(Text, text, &RemediationId, &Fingerprint, &TreeId, &RequestId, &TokenId);
+arg_from!(Text, text, &RemediationId, &Fingerprint, &TreeId, &RequestId, &TokenId, &PullRequestId);
 arg_from!(Integer, i64::from, i64, u32, bool);
 arg_from!(
     Integer,

@@ -57,7 +57,7 @@ pub fn https(world: &mut World) -> GitHost {
     }
 }
 
-fn http_backend(root: &Path, request: &Parts, body: &[u8]) -> Response {
+pub(crate) fn http_backend(root: &Path, request: &Parts, body: &[u8]) -> Response {
     let content_type = request.headers.get("content-type").map(|value| value.to_str().unwrap());
     let mut backend = Command::new("git")
         .arg("http-backend")

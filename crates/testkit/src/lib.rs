@@ -2,6 +2,8 @@
 
 mod catalogue;
 pub mod git_host;
+pub mod gitea;
+pub mod github;
 mod packages;
 pub mod postgres;
 mod server;

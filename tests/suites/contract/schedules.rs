@@ -47,6 +47,8 @@ impl Db {
             store: self.store.clone(),
             links: Default::default(),
             job_for,
+            job_for_source: |project, _| NewJob::new(project, &Triage::default()),
+            poll: LONG,
             retention: LONG,
             pulse: Default::default(),
         }

@@ -71,7 +71,7 @@ impl Api {
             choices: vec!["yes".into(), "no".into()],
             detail: json!({}),
         };
-        self.db.store.stop(&lease, &Stop::Park(question), LONG).await.unwrap();
+        self.db.store.stop(&lease, &Stop::Park(question.into()), LONG).await.unwrap();
         (
             job.id.to_string(),
             id(&self.call("GET /requests", json!(null)).await.1["items"][0]).to_owned(),
@@ -282,7 +282,7 @@ async fn a_job_is_enqueued_once_and_can_be_cancelled_and_retried() {
         )
         .await
     };
-    let answers = futures_util::future::join_all([false; 4].map(|retry| enqueue(retry))).await;
+    let answers = futures_util::future::join_all([false; 4].map(&enqueue)).await;
     assert_eq!(answers.iter().filter(|(status, _)| *status == 202).count(), 1);
     let (job, _) = api.db.lease_for(LONG).await.unwrap();
     assert_eq!((&job.traceparent, job.lane), (&trace, Lane::Interactive));

@@ -63,7 +63,10 @@ fn bad_fleet_input_is_refused_whole() {
         world.nightmend("schedule set n @daily --time-zone Mars/Base").expect(2).error(),
         "not a time zone"
     );
-    says!(world.nightmend("worker --kinds publish").expect(2).error(), "codefix, triage");
+    says!(
+        world.nightmend("worker --kinds other").expect(2).error(),
+        "codefix, discover, publish, triage"
+    );
     let password = nightmend_core::ids::JobId::generate().to_string();
     for setting in ["broker.url", "redis.url", "webhook.url"] {
         let variable = format!("NIGHTMEND_{}", setting.replace('.', "_").to_uppercase());

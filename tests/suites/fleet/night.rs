@@ -10,8 +10,11 @@ use serde_json::{Value, json};
 
 use super::listed;
 
-/// Refuses the first notice, and keeps the others' signatures and bodies.
-fn webhook() -> (Server, Arc<Mutex<Vec<(String, String)>>>) {
+/// Signatures and bodies.
+type Posts = Arc<Mutex<Vec<(String, String)>>>;
+
+/// Refuses the first notice, and keeps the others.
+fn webhook() -> (Server, Posts) {
     let (posts, refused) =
         (Arc::new(Mutex::new(Vec::new())), std::sync::atomic::AtomicBool::new(false));
     let kept = Arc::clone(&posts);

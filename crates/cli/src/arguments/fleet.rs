@@ -17,6 +17,24 @@ pub enum RepoCommand {
         #[arg(long)]
         file: Option<PathBuf>,
     },
+    /// Follow an organisation or user on a forge, now and with each schedule's slot
+    Discover {
+        /// Its address, or its name if only one forge is configured
+        #[arg(value_name = "ORG")]
+        organisation: String,
+        /// Take only names that fit one of these patterns
+        #[arg(long, value_delimiter = ',', value_name = "PATTERN")]
+        include: Vec<String>,
+        /// Leave out names that fit one of these
+        #[arg(long, value_delimiter = ',', value_name = "PATTERN")]
+        exclude: Vec<String>,
+        /// Take only those with one of these topics
+        #[arg(long = "topic", value_delimiter = ',', value_name = "TOPIC")]
+        topics: Vec<String>,
+        /// Stop following it; its repositories stay
+        #[arg(long, conflicts_with_all = ["include", "exclude", "topics"])]
+        stop: bool,
+    },
     /// List the added repositories
     List,
     /// Have the workers triage an added repository now
@@ -48,6 +66,17 @@ pub enum ScheduleCommand {
     List,
     /// Remove a schedule
     Remove { name: String },
+}
+
+#[derive(Subcommand)]
+pub enum PolicyCommand {
+    /// Print the project's policy
+    Show,
+    /// Change it, as in `policy set publish=true labels=security,dependencies`
+    Set {
+        #[arg(required = true, value_name = "KEY=VALUE")]
+        changes: Vec<String>,
+    },
 }
 
 #[derive(Subcommand)]

@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use nightmend_core::finding::Severity;
 use nightmend_core::ids::ProjectId;
 
-pub use fleet::{Jobs, Listen, RepoCommand, ScheduleCommand, TokenCommand, Work};
+pub use fleet::{Jobs, Listen, PolicyCommand, RepoCommand, ScheduleCommand, TokenCommand, Work};
 
 /// Finds vulnerable dependencies, writes the fixes, and checks each in a sandbox.
 #[derive(Parser)]
@@ -80,7 +80,7 @@ pub enum Command {
         #[arg(long)]
         full: bool,
     },
-    /// Approve a candidate, and apply it if its target is a folder
+    /// Approve a candidate, which applies it to a folder, or publishes it if the policy says so
     Approve {
         #[command(flatten)]
         decision: Decision,
@@ -93,10 +93,19 @@ pub enum Command {
     },
     /// Reject a candidate; its upgrades are not offered again until their fixes change
     Reject(Decision),
-    /// Undo an applied candidate, byte for byte
+    /// Undo an applied candidate byte for byte, or a merged one by a pull request
     Rollback(Decision),
     /// Write a candidate's approval package to a folder
     Export { id: String, folder: PathBuf },
+    /// List the open pull requests
+    Pulls {
+        /// List the merged and closed ones too
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show or change whether and how the project publishes
+    #[command(subcommand)]
+    Policy(PolicyCommand),
     /// Say what this machine lacks, and how to get it
     Doctor,
     /// Choose the repositories that the project's schedules triage
@@ -191,6 +200,9 @@ pub struct Run {
     /// Redo work that is unchanged, even if it failed or was rejected
     #[arg(long)]
     pub retry: bool,
+    /// Open pull requests for what is approved; on a terminal, ask about what is not
+    #[arg(long)]
+    pub publish: bool,
     #[command(flatten)]
     pub reporting: Reporting,
 }

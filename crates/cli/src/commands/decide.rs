@@ -7,12 +7,14 @@ use axum::http::Method;
 use nightmend_core::candidate::{Approval, Candidate, CandidateState, CandidateSummary, Decision};
 use nightmend_core::job::{Codefix, Lane, NewJob};
 use nightmend_core::manifest::PATCH;
+use nightmend_core::policy::Policy;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::{first_few, one_line};
 use nightmend_jobs::decisions::{self, Applied};
 use nightmend_server::routes::candidates::{CandidateDetail, NewApproval};
 use nightmend_store::Store;
 
+use super::publishing::see_through;
 use super::review::{find, write_package};
 use crate::client::{Client, escaped};
 use crate::invocation::{Invocation, actor_name};
@@ -50,6 +52,36 @@ impl Deciding {
         Ok(())
     }
 
+    /// Reports a decision that a publish job carries out: here if there is no fleet to do it.
+    async fn carry_out(mut self, invocation: &Invocation, done: &str) -> Result<Exit> {
+        let id = self.candidate.id.clone();
+        let mut lines = vec![format!("{done} {id}.")];
+        if invocation.is_alone() {
+            let (store, repository) = self.on_this_machine(invocation).await?;
+            let notes = see_through(invocation, &store, &repository, false).await;
+            lines.extend(notes.with_context(|| {
+                format!("the decision on {id} is recorded, but has not reached the forge")
+            })?);
+            self.candidate = store.candidate(&invocation.project, id.as_str()).await?;
+            if matches!(
+                self.candidate.state,
+                CandidateState::Failed | CandidateState::AwaitingApproval
+            ) {
+                let checked = &self.candidate.checked;
+                lines.push(format!(
+                    "On the new base it is {} ({}), so the approval has lapsed.",
+                    checked.verdict, checked.reason
+                ));
+            }
+        } else {
+            lines.push(format!(
+                "A worker takes it to the forge; `{} pulls --all` shows the result.",
+                invocation.program()
+            ));
+        }
+        output::outcome(invocation, &self.candidate, &lines.join("\n"))
+    }
+
     async fn on_this_machine(&self, invocation: &Invocation) -> Result<(Store, Repository)> {
         let store = invocation.store().await?.acting_as(&self.approval.actor);
         let repository = store.repository(&invocation.project, &self.candidate.repository).await?;
@@ -73,6 +105,9 @@ pub async fn approve(
     deciding.candidate.state_after(&deciding.approval).with_context(refused)?;
     if deciding.target_kind == TargetKind::Url || invocation.server.is_some() {
         deciding.record().await?;
+        if deciding.client.get::<Policy>("policy").await?.publish {
+            return deciding.carry_out(invocation, "Approved").await;
+        }
         let folder = invocation.home.join("exports").join(escaped(id.as_str()));
         let written = write_package(&deciding.client, &deciding.candidate, &folder).await;
         written.with_context(|| {
@@ -147,7 +182,11 @@ async fn apply(
 
 pub async fn reject(invocation: &Invocation, arguments: &arguments::Decision) -> Result<Exit> {
     let mut deciding = Deciding::begin(invocation, arguments, Decision::Reject).await?;
+    let was_published = deciding.candidate.state == CandidateState::Published;
     deciding.record().await?;
+    if was_published {
+        return deciding.carry_out(invocation, "Rejected").await;
+    }
     let rejected = deciding.candidate;
     let message = format!(
         "Rejected {}. It will not be offered again unless its fixes change, or you run with --retry.",
@@ -157,7 +196,11 @@ pub async fn reject(invocation: &Invocation, arguments: &arguments::Decision) ->
 }
 
 pub async fn rollback(invocation: &Invocation, arguments: &arguments::Decision) -> Result<Exit> {
-    let deciding = Deciding::begin(invocation, arguments, Decision::Rollback).await?;
+    let mut deciding = Deciding::begin(invocation, arguments, Decision::Rollback).await?;
+    if deciding.target_kind == TargetKind::Url {
+        deciding.record().await?;
+        return deciding.carry_out(invocation, "Approved a rollback of").await;
+    }
     let ((store, repository), Deciding { candidate, approval, .. }) =
         (deciding.on_this_machine(invocation).await?, deciding);
     let undone = decisions::roll_back(&store, &repository, &candidate, &approval).await;

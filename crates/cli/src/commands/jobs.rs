@@ -21,7 +21,7 @@ pub async fn jobs(invocation: &Invocation, arguments: arguments::Jobs) -> Result
         client.send::<Job>(Method::POST, &format!("jobs/{}/{action}", escaped(id)), &()).await
     };
     if let Some(id) = arguments.follow {
-        return follow(invocation, &client, &escaped(&id)).await;
+        return follow(invocation, &client, &id).await;
     } else if let Some(id) = arguments.cancel {
         return output::message(
             invocation,
@@ -53,8 +53,9 @@ pub async fn jobs(invocation: &Invocation, arguments: arguments::Jobs) -> Result
     )
 }
 
-async fn follow(invocation: &Invocation, client: &Client, id: &str) -> Result<Exit> {
-    let mut last = 0;
+/// Prints a job's events until it has ended.
+pub async fn wait_for(client: &Client, id: &str) -> Result<Job> {
+    let (id, mut last) = (escaped(id), 0);
     loop {
         let Events { items, state } =
             client.get(&format!("jobs/{id}/events?after={last}&wait=30")).await?;
@@ -70,7 +71,11 @@ async fn follow(invocation: &Invocation, client: &Client, id: &str) -> Result<Ex
                 .for_each(|line| output::progress(&last.to_string(), line));
         }
     }
-    let job: Job = client.get(&format!("jobs/{id}")).await?;
+    client.get(&format!("jobs/{id}")).await
+}
+
+async fn follow(invocation: &Invocation, client: &Client, id: &str) -> Result<Exit> {
+    let job = wait_for(client, id).await?;
     match invocation.format {
         Format::Json => output::json(&job)?,
         Format::Table => {

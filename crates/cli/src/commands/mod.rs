@@ -2,8 +2,10 @@
 
 pub mod access;
 pub mod decide;
+mod discover;
 pub mod doctor;
 pub mod jobs;
+pub mod publishing;
 pub mod repo;
 pub mod review;
 pub mod roles;

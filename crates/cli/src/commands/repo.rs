@@ -7,13 +7,14 @@ use axum::http::Method;
 use nightmend_core::ids::RepositoryId;
 use nightmend_core::job::Job;
 use nightmend_core::settings::MB;
+use nightmend_core::source::Source;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::{Text, count};
 use nightmend_server::routes::jobs::JobRequest;
 use nightmend_server::routes::repositories::{Added, NewRepositories};
 
 use crate::arguments::{Format, RepoCommand};
-use crate::client::Client;
+use crate::client::{Client, escaped};
 use crate::invocation::Invocation;
 use crate::{Exit, output};
 
@@ -39,6 +40,21 @@ pub async fn repo(invocation: &Invocation, command: RepoCommand) -> Result<Exit>
                 &format!("Added {}; {known} already there.", count(added, "repository")),
             )
         }
+        RepoCommand::Discover { organisation, stop: true, .. } => {
+            let () = client.delete(&format!("sources?url={}", escaped(&organisation))).await?;
+            output::message(
+                invocation,
+                "It is no longer followed. Its repositories stay on the schedules.",
+            )
+        }
+        RepoCommand::Discover { organisation, include, exclude, topics, .. } => {
+            super::discover::discover(
+                invocation,
+                &client,
+                &Source { url: organisation, include, exclude, topics },
+            )
+            .await
+        }
         RepoCommand::List => {
             let repositories: Vec<Repository> =
                 client.list("repositories", None, usize::MAX).await?;
@@ -51,11 +67,8 @@ pub async fn repo(invocation: &Invocation, command: RepoCommand) -> Result<Exit>
             )
         }
         RepoCommand::Triage { url, retry } => {
-            let request = JobRequest::Triage {
-                repository: added(invocation, &client, &url).await?,
-                retry,
-                lane: None,
-            };
+            let request =
+                JobRequest::Triage { repository: added(&client, &url).await?, retry, lane: None };
             let job: Job = client.send(Method::POST, "jobs", &request).await?;
             if invocation.format == Format::Json {
                 return output::json(&job).map(|()| Exit::Done);
@@ -70,9 +83,8 @@ pub async fn repo(invocation: &Invocation, command: RepoCommand) -> Result<Exit>
             )
         }
         RepoCommand::Remove { url } => {
-            let () = client
-                .delete(&format!("repositories/{}", added(invocation, &client, &url).await?))
-                .await?;
+            let () =
+                client.delete(&format!("repositories/{}", added(&client, &url).await?)).await?;
             output::message(
                 invocation,
                 "Removed it from the schedules. Its findings, candidates and approvals are kept.",
@@ -82,16 +94,16 @@ pub async fn repo(invocation: &Invocation, command: RepoCommand) -> Result<Exit>
 }
 
 /// A repository by its URL, or by the id that `repo list` shows.
-async fn added(invocation: &Invocation, client: &Client, given: &str) -> Result<RepositoryId> {
-    let is_id = !given.is_empty() && given.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let id =
-        if is_id { given.into() } else { RepositoryId::of(&invocation.project, &location(given)?) };
-    let found = client.get::<Repository>(&format!("repositories/{id}")).await;
-    Ok(found
-        .with_context(|| {
-            format!("cannot find {given} (`nightmend repo list` shows what was added)")
-        })?
-        .id)
+async fn added(client: &Client, given: &str) -> Result<RepositoryId> {
+    if !given.is_empty() && given.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Ok(given.into());
+    }
+    let found: Vec<Repository> =
+        client.list("repositories", Some(("url", &location(given)?)), 1).await?;
+    let found = found.into_iter().next().map(|repository| repository.id);
+    found.with_context(|| {
+        format!("{given} has not been added; `nightmend repo list` shows what has")
+    })
 }
 
 fn location(url: &str) -> Result<String> {

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use nightmend_core::ids::JobId;
-use nightmend_core::job::{Lane, NewJob, Triage};
+use nightmend_core::job::{Discover, Lane, NewJob, Triage};
 use nightmend_jobs::{Engine, JobError};
 use nightmend_queue::{Links, Pulse, Scheduler, Worker, WorkerOptions};
 use nightmend_server::{Api, Health};
@@ -50,6 +50,10 @@ pub async fn play(invocation: &Invocation, roles: Roles, listen: Listen) -> Resu
         store: store.clone(),
         links: links.clone(),
         job_for: |repository| NewJob::triage(repository, &Triage::default(), Lane::Batch),
+        job_for_source: |project, source| {
+            NewJob::discover(project, &Discover { source: source.url.clone() }, Lane::Batch)
+        },
+        poll: Duration::from_secs(settings.publish.poll_seconds.max(1)),
         retention: Duration::from_secs(u64::from(settings.queue.keep_days) * 24 * 3600),
         pulse: Pulse::default(),
     });

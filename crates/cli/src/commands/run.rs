@@ -1,20 +1,30 @@
 //! `nightmend run`
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use nightmend_core::candidate::CandidateState;
-use nightmend_core::finding::{Problem, Scan};
-use nightmend_core::job::{JobState, Lane, NewJob, Triage};
-use nightmend_core::target::Repository;
+use nightmend_core::finding::{Problem, Scan, ScanStatus};
+use nightmend_core::job::{JobState, Lane, NewJob, Payload, Publish, Triage};
+use nightmend_core::pull_request::PullState;
+use nightmend_core::target::{Repository, TargetKind};
 use nightmend_store::Store;
 
+use super::publishing;
 use crate::embedded::{self, Ended};
 use crate::invocation::Invocation;
 use crate::output::report::{self, Report};
 use crate::{Exit, arguments};
 
 pub async fn run(invocation: &Invocation, arguments: arguments::Run) -> Result<Exit> {
-    let repositories = invocation.repositories(&arguments.targets)?;
-    let (store, engine) = (invocation.store().await?, invocation.engine()?);
+    let ((store, repositories), engine) =
+        (invocation.stored_repositories(&arguments.targets).await?, invocation.engine()?);
+    for repository in repositories.iter().filter(|_| arguments.publish) {
+        ensure!(
+            repository.target.kind == TargetKind::Url,
+            "--publish needs a git URL, and {} is a folder",
+            repository.target.location
+        );
+        engine.require_forge(repository)?;
+    }
     let triage = Triage { retry: arguments.retry };
     // A person is waiting, and can try an unreachable address again sooner than a backoff would.
     let job = |repository| NewJob {
@@ -28,6 +38,23 @@ pub async fn run(invocation: &Invocation, arguments: arguments::Run) -> Result<E
     for ((given, repository), ended) in arguments.targets.iter().zip(&repositories).zip(ended) {
         reports.push(match &ended.first.error {
             Some(error) if ended.first.state == JobState::Failed => Report::failed(given, error),
+            _ if arguments.publish => {
+                publishing::ask(
+                    invocation,
+                    &store,
+                    &stored_report(&store, given, repository, &ended).await?.candidates,
+                )
+                .await?;
+                let published = publishing::see_through(invocation, &store, repository, true).await;
+                let mut report = stored_report(&store, given, repository, &ended).await?;
+                if let Err(error) = published {
+                    report.status = ScanStatus::Incomplete;
+                    report
+                        .problems
+                        .push(Problem::unread("", format!("could not be published: {error:#}")));
+                }
+                report
+            }
             _ => stored_report(&store, given, repository, &ended).await?,
         });
     }
@@ -46,7 +73,11 @@ async fn stored_report(
         .context("the triage was cancelled; run the command again")?;
     let mut problems = summary.problems;
     for job in ended.others.iter().filter(|job| job.state == JobState::Failed) {
-        let message = format!("could not be fixed: {}", job.error.as_deref().unwrap_or_default());
+        let message = format!(
+            "could not be {}: {}",
+            if job.kind == Publish::KIND { "published" } else { "fixed" },
+            job.error.as_deref().unwrap_or_default()
+        );
         problems
             .push(Problem::unread(job.payload["lockfile"].as_str().unwrap_or_default(), message));
     }
@@ -64,12 +95,20 @@ async fn stored_report(
     for id in store.attempts(repository).await?.into_iter().filter_map(|attempt| attempt.candidate)
     {
         let candidate = store.candidate(&repository.project, id.as_str()).await?;
-        if candidate.checked.base == summary.base.tree
+        let is_out =
+            matches!(candidate.state, CandidateState::Approved | CandidateState::Published);
+        if (candidate.checked.base == summary.base.tree || is_out)
             && candidate.state != CandidateState::Superseded
         {
             report.candidates.push(candidate);
         }
     }
+    report.pull_requests = store
+        .pulls_of(&repository.id)
+        .await?
+        .into_iter()
+        .filter(|pull| pull.state == PullState::Open)
+        .collect();
     // The best comes last, nearest the prompt.
     report.candidates.sort_by_key(|candidate| candidate.checked.verdict);
     Ok(report)

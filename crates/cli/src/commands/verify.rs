@@ -17,11 +17,12 @@ use crate::output::{self, candidate};
 use crate::{Exit, arguments, embedded};
 
 pub async fn verify(invocation: &Invocation, arguments: arguments::Verify) -> Result<Exit> {
-    let repository = invocation.repositories(std::slice::from_ref(&arguments.target))?.remove(0);
+    let (store, mut stored) =
+        invocation.stored_repositories(std::slice::from_ref(&arguments.target)).await?;
     let limit_mb = invocation.settings.limits.file_mb;
     let patch =
         tokio::task::spawn_blocking(move || read_patch(&arguments.patch, limit_mb)).await??;
-    let (store, engine) = (invocation.store().await?, invocation.engine()?);
+    let (repository, engine) = (stored.remove(0), invocation.engine()?);
     let work = Codefix::Patch {
         patch: store.put_artifact(&invocation.project, &patch).await?,
         findings: arguments.findings.into_iter().map(Into::into).collect(),

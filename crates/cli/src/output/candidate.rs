@@ -55,7 +55,7 @@ pub fn next_steps(candidate: &Candidate, program: &str) -> String {
             &[("see why", "show", " --logs"), ("accept", "approve", " --unverified")]
         }
         (CandidateState::Failed, _) => &[("see why", "show", " --logs")],
-        (CandidateState::Applied, _) => &[("undo", "rollback", "")],
+        (CandidateState::Applied | CandidateState::Merged, _) => &[("undo", "rollback", "")],
         _ => &[],
     };
     steps

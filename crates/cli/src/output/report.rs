@@ -6,6 +6,7 @@ use anyhow::Result;
 use nightmend_core::candidate::Candidate;
 use nightmend_core::finding::{Finding, Problem, Scan, ScanStatus};
 use nightmend_core::package::LockedPackage;
+use nightmend_core::pull_request::PullRequest;
 use nightmend_core::remediation::Remediation;
 use nightmend_core::text::count;
 use serde::Serialize;
@@ -25,6 +26,8 @@ pub struct Report {
     pub findings: Vec<Finding>,
     pub remediations: Vec<Remediation>,
     pub candidates: Vec<Candidate>,
+    /// Those that are open.
+    pub pull_requests: Vec<PullRequest>,
 }
 
 impl Report {
@@ -43,6 +46,7 @@ impl Report {
             findings,
             remediations: Vec::new(),
             candidates: Vec::new(),
+            pull_requests: Vec::new(),
         }
     }
 
@@ -95,6 +99,15 @@ impl Report {
                 paint(super::quoted(&self.target), anstyle::Style::new())
             ));
         }
+        let pulls = self
+            .pull_requests
+            .iter()
+            .filter_map(|pull| Some((&pull.candidate, pull.url.as_ref()?)));
+        sections.push(
+            pulls
+                .map(|(id, url)| format!("Pull request for {id}: {}\n", paint(url, BOLD)))
+                .collect(),
+        );
         sections.retain(|section| !section.is_empty());
         sections.join("\n")
     }

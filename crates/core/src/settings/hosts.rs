@@ -5,6 +5,30 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Git;
+use crate::stage::Fault;
+use crate::text::Text;
+
+word_enum! { ForgeKind { GitHub = "github", Gitea = "gitea" } }
+
+/// It cannot be printed or stored by accident.
+#[derive(Clone, PartialEq)]
+pub struct Secret(String);
+
+impl Secret {
+    pub fn new(text: &str) -> Self {
+        Self(text.trim().to_owned())
+    }
+
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+}
+
+impl std::fmt::Debug for Secret {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("Secret")
+    }
+}
 
 /// Secrets are named, not held, and are read anew for each fetch.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -14,6 +38,35 @@ pub struct HostCredential {
     pub token_file: Option<PathBuf>,
     pub token_variable: Option<String>,
     pub ssh_key_file: Option<PathBuf>,
+    /// Needed for publishing, except on github.com.
+    pub forge: Option<ForgeKind>,
+    pub api_url: Option<String>,
+    pub app_id: Option<u64>,
+    pub app_key_file: Option<PathBuf>,
+    /// An App's token, for one fetch or push.
+    #[serde(skip)]
+    pub minted: Option<Secret>,
+}
+
+impl HostCredential {
+    /// For git and for the forge's API alike.
+    pub fn token(&self) -> Result<Option<Secret>, Fault> {
+        let text = match (&self.minted, &self.token_file, &self.token_variable) {
+            (None, Some(path), _) => {
+                let bytes = std::fs::read(path).map_err(|error| {
+                    Fault::io(format!("read the token in {}", path.display()), &error)
+                })?;
+                Text::decode(&bytes)
+                    .map_err(|error| Fault(format!("{} {error}", path.display())))?
+                    .content
+            }
+            (None, None, Some(name)) => std::env::var(name).map_err(|_| {
+                Fault::new("the variable that `git.credentials` names for this host is not set")
+            })?,
+            (minted, ..) => return Ok(minted.clone()),
+        };
+        Ok(Some(Secret::new(&text)))
+    }
 }
 
 impl Git {
@@ -22,14 +75,24 @@ impl Git {
         self.hosts.iter().map(String::as_str).find(|entry| lies_under(url, entry))
     }
 
-    /// That of the most specific entry.
-    pub fn credential_for(&self, url: &str) -> Option<&HostCredential> {
+    /// The most specific entry of `credentials` that a URL lies under.
+    pub fn credential_entry(&self, url: &str) -> Option<(&str, &HostCredential)> {
         let fitting = self.credentials.iter().filter(|(entry, _)| lies_under(url, entry));
-        fitting
-            .max_by_key(|(entry, _)| {
-                entry.rsplit("://").next().map(|rest| rest.trim_end_matches('/').len())
-            })
-            .map(|(_, credential)| credential)
+        let best = fitting.max_by_key(|(entry, _)| {
+            entry.rsplit("://").next().map(|rest| rest.trim_end_matches('/').len())
+        });
+        best.map(|(entry, credential)| (entry.as_str(), credential))
+    }
+
+    /// The distinct sites, such as `https://github.com`, of all configured hosts.
+    pub fn sites(&self) -> Vec<String> {
+        let site = |entry: &String| {
+            let (scheme, rest) = entry.split_once("://").unwrap_or(("https", entry));
+            format!("{scheme}://{}", rest.split('/').next().unwrap_or(rest))
+        };
+        let sites: std::collections::BTreeSet<String> =
+            self.hosts.iter().chain(self.credentials.keys()).map(site).collect();
+        sites.into_iter().collect()
     }
 }
 

@@ -101,7 +101,7 @@ impl Draft {
         // serde quotes the value, which by a slip may be the secret itself.
         if key == "git.credentials" {
             cause =
-                "each host takes a table of token_file, token_variable, username or ssh_key_file"
+                "each host takes a table of token_file, token_variable, username, ssh_key_file, forge (github or gitea), api_url, app_id or app_key_file"
                     .to_owned();
         } else if key.ends_with("secret") {
             cause = "it must be a string".to_owned();

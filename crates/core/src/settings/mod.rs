@@ -8,7 +8,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub use hosts::HostCredential;
+pub use hosts::{ForgeKind, HostCredential, Secret};
 pub use load::{SettingsError, toml_error};
 
 /// Declares a section, with each key's default beside it.
@@ -36,6 +36,7 @@ pub struct Settings {
     pub redis: RedisSettings,
     pub webhook: WebhookSettings,
     pub git: Git,
+    pub publish: PublishSettings,
     pub cache: Cache,
     pub feeds: Feeds,
     pub limits: Limits,
@@ -76,6 +77,20 @@ section!(Git {
     credentials: BTreeMap<String, HostCredential> = BTreeMap::new(),
     /// For each of `hosts`, across the fleet; 0 means no limit.
     fetches_per_minute: u32 = 0,
+    /// What the forges sign their webhooks with.
+    webhook_secret: Option<String> = None,
+});
+
+word_enum! { SigningFormat { Ssh = "ssh", OpenPgp = "openpgp" } }
+
+section!(PublishSettings {
+    /// A key file for SSH, or a key's id for OpenPGP.
+    signing_key: Option<String> = None,
+    signing_format: SigningFormat = SigningFormat::Ssh,
+    /// Between writes with one credential, across the fleet.
+    write_interval_millis: u64 = 1_000,
+    poll_seconds: u64 = 900,
+    timeout_seconds: u64 = 30,
 });
 
 section!(Cache { mirrors_mb: u64 = 20_000 });

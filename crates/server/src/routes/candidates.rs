@@ -35,7 +35,6 @@ pub struct CandidateDetail {
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewApproval {
-    /// `approve` or `reject`.
     pub decision: Decision,
     pub base: TreeId,
     pub patch_sha256: String,
@@ -128,7 +127,7 @@ async fn list_approvals(
     Ok(Json(List { items: store.approvals(&store.candidate(&project, &id).await?).await? }))
 }
 
-/// Approve or reject a candidate, in the token's name
+/// Approve, reject or roll back a candidate, in the token's name
 #[utoipa::path(post, path = "/candidates/{candidate}/approvals", security(("token" = ["approver"])), request_body = NewApproval,
     responses((status = CREATED, description = "The candidate after the decision", body = CandidateSummary)))]
 async fn decide(
@@ -139,9 +138,7 @@ async fn decide(
 ) -> Result<(StatusCode, Json<CandidateSummary>)> {
     let candidate = store.candidate(&project, &id).await?;
     let target = store.repository(&project, &candidate.repository).await?.target;
-    if new.decision == Decision::Rollback
-        || (new.decision, target.kind) == (Decision::Approve, TargetKind::Folder)
-    {
+    if target.kind == TargetKind::Folder && new.decision != Decision::Reject {
         return Err(ApiError::invalid(
             "the API writes to no folder; run `nightmend approve` or `rollback` on the machine that has it",
         ));

@@ -7,7 +7,7 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::{Extension, Json};
 use nightmend_core::event::StoredEvent;
 use nightmend_core::ids::{JobId, ProjectId, RepositoryId};
-use nightmend_core::job::{Job, JobState, Lane, NewJob, Triage};
+use nightmend_core::job::{Job, JobState, Lane, NewJob, Publish, Triage};
 use nightmend_core::page::Page;
 use nightmend_core::trace::TraceParent;
 use nightmend_store::JobFilter;
@@ -36,6 +36,8 @@ pub enum JobRequest {
         /// Interactive unless given.
         lane: Option<Lane>,
     },
+    /// Look at a repository's pull requests now, and send what is approved if the policy publishes.
+    Publish { repository: RepositoryId },
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -104,8 +106,8 @@ async fn enqueue_job(
     headers: HeaderMap,
     Json(request): Json<JobRequest>,
 ) -> Result<(StatusCode, Json<Job>)> {
-    let JobRequest::Triage { repository, retry, lane } = request;
-    let repository = caller.store.repository(&project, &repository).await?;
+    let (JobRequest::Triage { repository, .. } | JobRequest::Publish { repository }) = &request;
+    let repository = caller.store.repository(&project, repository).await?;
     require_configured_host(&api, &caller, &repository.target.location)?;
     let header = |name| {
         headers
@@ -113,7 +115,14 @@ async fn enqueue_job(
             .map(|value| String::from_utf8_lossy(value.as_bytes()))
             .filter(|value| !value.is_empty())
     };
-    let mut job = NewJob::triage(&repository, &Triage { retry }, lane.unwrap_or(Lane::Interactive));
+    let mut job = match request {
+        JobRequest::Triage { retry, lane, .. } => {
+            NewJob::triage(&repository, &Triage { retry }, lane.unwrap_or(Lane::Interactive))
+        }
+        JobRequest::Publish { .. } => {
+            NewJob::publish(&repository, &Publish::default(), Lane::Interactive)
+        }
+    };
     job.trace =
         header("traceparent").and_then(|value| TraceParent::parse(&value)).unwrap_or(job.trace);
     let (id, new) = match header("idempotency-key") {

@@ -3,6 +3,7 @@
 pub mod candidates;
 pub mod fleet;
 pub mod jobs;
+mod publishing;
 pub mod repositories;
 pub mod requests;
 pub mod schedules;
@@ -28,6 +29,7 @@ pub(crate) fn all() -> OpenApiRouter<Api> {
         .merge(jobs::routes())
         .merge(candidates::routes())
         .merge(requests::routes())
+        .merge(publishing::routes())
         .routes(routes!(fleet::audit_log));
     let versioned = fleet::routes().merge(tokens::routes()).nest("/projects/{project}", in_project);
     OpenApiRouter::new().nest("/api/v1", versioned).routes(routes!(crate::observe::metrics))

@@ -49,6 +49,13 @@ struct FindingQuery {
     severity: Option<Severity>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct RepositoryQuery {
+    /// Only the one at this address, even if it was taken off the schedules.
+    url: Option<String>,
+}
+
 pub(super) fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
         .routes(routes!(list_repositories, add_repositories))
@@ -70,13 +77,18 @@ pub(super) fn require_configured_host(api: &Api, caller: &Caller, location: &str
 }
 
 /// The repositories that the schedules triage
-#[utoipa::path(get, path = "/repositories", security(("token" = ["viewer"])), params(PageQuery),
+#[utoipa::path(get, path = "/repositories", security(("token" = ["viewer"])), params(RepositoryQuery, PageQuery),
     responses((status = OK, description = "A page", body = Page<Repository>)))]
 async fn list_repositories(
     Extension(caller): Extension<Caller>,
     Path(project): Path<ProjectId>,
     Query(page): Query<PageQuery>,
+    Query(only): Query<RepositoryQuery>,
 ) -> Result<Json<Page<Repository>>> {
+    if let Some(url) = only.url {
+        let found = caller.store.repository_at(&project, url.trim_end_matches('/')).await?;
+        return Ok(Json(Page { items: Vec::from_iter(found), next: None }));
+    }
     Ok(Json(caller.store.enrolled_page(&project, &page.into()).await?))
 }
 
@@ -99,7 +111,8 @@ async fn add_repositories(
             Target { kind: TargetKind::Url, location: location.to_owned() },
         ));
     }
-    Ok(Json(Added { added: caller.store.enrol(&repositories).await?, repositories }))
+    let (added, repositories) = caller.store.enrol(&repositories).await?;
+    Ok(Json(Added { added, repositories }))
 }
 
 /// One repository

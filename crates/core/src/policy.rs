@@ -1,0 +1,153 @@
+//! What a project has decided about publishing. It is stored, so it holds on every worker.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::candidate::{Checked, Exercised};
+use crate::gate::Verdict;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Policy {
+    /// Open pull requests for approved candidates. Until then nightmend only reports.
+    pub publish: bool,
+    pub branch_prefix: String,
+    pub author_name: String,
+    pub author_email: String,
+    pub sign_off: bool,
+    /// With the workers' `publish.signing_key`.
+    pub sign_commits: bool,
+    pub labels: Vec<String>,
+    pub draft: bool,
+    /// Ask the owners that CODEOWNERS names for a review.
+    pub request_reviews: bool,
+    pub max_open_per_repository: u32,
+    /// New pull requests, across the project.
+    pub max_per_hour: u32,
+    /// Approve verified upgrades in a person's place.
+    pub auto_approve: bool,
+    /// Even those that leave a major version.
+    pub auto_approve_major: bool,
+    /// What those approvals are recorded under.
+    pub auto_approve_name: String,
+}
+
+impl Default for Policy {
+    fn default() -> Self {
+        Self {
+            publish: false,
+            branch_prefix: "nightmend/".into(),
+            author_name: "nightmend".into(),
+            author_email: "nightmend@localhost".into(),
+            sign_off: false,
+            sign_commits: false,
+            labels: Vec::new(),
+            draft: false,
+            request_reviews: false,
+            max_open_per_repository: 5,
+            max_per_hour: 20,
+            auto_approve: false,
+            auto_approve_major: false,
+            auto_approve_name: "verified upgrades".into(),
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error, PartialEq, Eq)]
+#[error("{0}")]
+pub struct BadPolicy(String);
+
+impl Policy {
+    /// This policy with some of its keys changed.
+    pub fn with(
+        &self,
+        changes: &serde_json::Map<String, serde_json::Value>,
+    ) -> Result<Self, BadPolicy> {
+        let mut all = serde_json::json!(self);
+        let mut policy = self.clone();
+        for (key, value) in changes {
+            let name = crate::text::one_line(key, 60);
+            let Some(slot) = all.get_mut(key) else {
+                let known = all.as_object().into_iter().flat_map(|all| all.keys());
+                let nearest = known
+                    .min_by_key(|known| strsim::levenshtein(known, &name))
+                    .map_or("", String::as_str);
+                return Err(BadPolicy(format!(
+                    "`{name}` is not part of a policy; did you mean `{nearest}`?"
+                )));
+            };
+            *slot = value.clone();
+            policy = Self::deserialize(&all)
+                .map_err(|error| BadPolicy(format!("`{name}` has a bad value: {error}")))?;
+        }
+        policy.check().map(|()| policy)
+    }
+
+    fn check(&self) -> Result<(), BadPolicy> {
+        let part = |part: &str| {
+            part.starts_with(|c: char| c.is_ascii_alphanumeric())
+                && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+        };
+        let prefix = self.branch_prefix.strip_suffix(['/', '-']).unwrap_or_default();
+        let plain = |text: &String| {
+            (1..=100).contains(&text.trim().len())
+                && !text.contains(|c: char| c.is_control() || "<>".contains(c))
+        };
+        let texts = [&self.author_name, &self.author_email, &self.auto_approve_name];
+        let problem = if prefix.len() > 60 || !prefix.split('/').all(part) {
+            "`branch_prefix` is up to 60 letters, digits, dashes and slashes, and ends in a slash or a dash"
+        } else if !texts.into_iter().chain(&self.labels).all(plain) || self.labels.len() > 20 {
+            "names, the address and up to 20 labels are each 1 to 100 characters on one line, without < or >"
+        } else {
+            return Ok(());
+        };
+        Err(BadPolicy(problem.to_owned()))
+    }
+
+    /// The name under which it approves an upgrade that plain code made, if it does.
+    pub fn approver_of(&self, upgrade: &Checked) -> Option<String> {
+        let approves = self.auto_approve
+            && upgrade.verdict == Verdict::Verified
+            && upgrade.exercised != Exercised::No
+            && (self.auto_approve_major || !upgrade.moves.iter().any(|moved| moved.major));
+        approves.then(|| format!("policy: {}", self.auto_approve_name))
+    }
+
+    /// The one branch of a slot. The hash keeps apart slots that differ only in odd characters.
+    pub fn branch_for(&self, slot: &str) -> String {
+        let words: Vec<&str> = slot
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .filter(|word| !word.is_empty())
+            .collect();
+        let name: String = words.join("-").to_lowercase().chars().take(50).collect();
+        format!("{}{name}-{}", self.branch_prefix, &crate::digest::key([slot])[..6])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn with(changes: serde_json::Value) -> Result<Policy, String> {
+        Policy::default().with(changes.as_object().unwrap()).map_err(|error| error.to_string())
+    }
+
+    #[test]
+    fn a_prefix_cannot_reach_other_branches() {
+        for prefix in ["", "/", "main", "../", "a b/", "-x/", "a//", "refs/heads/../"] {
+            assert!(with(json!({"branch_prefix": prefix})).is_err(), "{prefix}");
+        }
+        let branch =
+            with(json!({"branch_prefix": "bots/deps-"})).unwrap().branch_for("../Web App/uv.lock");
+        assert!(branch.starts_with("bots/deps-web-app-uv-lock-"), "{branch}");
+    }
+
+    #[test]
+    fn slips_are_named() {
+        assert!(with(json!({"publsh": true})).unwrap_err().contains("did you mean `publish`"));
+        assert!(with(json!({"draft": "yes"})).unwrap_err().contains("`draft`"));
+        assert!(with(json!({"author_name": "a\nCo-authored-by: b"})).is_err());
+    }
+}

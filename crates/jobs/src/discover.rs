@@ -1,0 +1,66 @@
+//! The discover job: lists an organisation's repositories, and follows those that are wanted.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use nightmend_core::job::{Discover, Stop};
+use nightmend_core::source::Source;
+use nightmend_queue::{Handler, JobContext};
+use nightmend_store::{Finished, Sighting};
+
+use crate::remote::Line;
+use crate::{Engine, JobError, Result};
+
+pub(crate) struct DiscoverHandler(pub Arc<Engine>);
+
+#[async_trait]
+impl Handler for DiscoverHandler {
+    async fn run(&self, context: &JobContext) -> Result<Finished, Stop> {
+        discover(&self.0, context, &context.payload()?)
+            .await
+            .map_err(|error| error.into_stop(context))
+    }
+}
+
+async fn discover(engine: &Engine, context: &JobContext, request: &Discover) -> Result<Finished> {
+    let JobContext { store, job, lease, .. } = context;
+    let source =
+        store.sources(&job.project).await?.into_iter().find(|source| source.url == request.source);
+    let source = source
+        .ok_or_else(|| JobError::Invalid(format!("{} is no longer followed", request.source)))?;
+    let any_repository = format!("{}/any", source.url);
+    engine.require_configured_host(&any_repository)?;
+    let line = Line::open(engine, context, &any_repository).await?;
+    let sightings = line.heed(look(engine, &line, &source).await).await?;
+    Ok(store.complete_discovery(lease, job, &source.url, &sightings).await?)
+}
+
+async fn look(engine: &Engine, line: &Line<'_>, source: &Source) -> Result<Vec<Sighting>> {
+    let (forge, mut sightings) = (&line.place.forge, Vec::new());
+    let mut remotes = forge.remotes(&line.place.owner).await?;
+    // A repository that is made while the pages are read pushes another onto two of them.
+    remotes.sort_by_key(|remote| remote.id);
+    remotes.dedup_by_key(|remote| remote.id);
+    for remote in remotes {
+        // Made from the source's own address, so that an answer cannot name another host.
+        let url = format!("{}/{}.git", source.url, remote.name);
+        let skipped = if remote.archived {
+            Some("archived")
+        } else if remote.fork {
+            Some("a fork")
+        } else if !source.selects(&remote.name, remote.topics.as_deref().unwrap_or_default()) {
+            Some("not selected")
+        } else if engine.settings.git.credential_entry(&url).is_none() {
+            Some("oddly named")
+        } else {
+            forge.is_empty(&remote).await?.then_some("empty")
+        };
+        sightings.push(Sighting {
+            forge_id: remote.id,
+            url,
+            default_branch: remote.default_branch,
+            skipped,
+        });
+    }
+    Ok(sightings)
+}

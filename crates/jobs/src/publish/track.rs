@@ -1,0 +1,152 @@
+//! Following open pull requests: what people did to them, and whether they still have a purpose.
+
+use nightmend_core::candidate::{Approval, CandidateState};
+use nightmend_core::finding::FindingKind;
+use nightmend_core::pull_request::{CiResult, PullRequest, PullState};
+use nightmend_forge::{ForgeError, Pull, body};
+
+use super::Publisher;
+use crate::Result;
+
+const FIXED_OTHERWISE: &str = "its findings have been fixed in another way";
+const REJECTED: &str = "its candidate has been rejected";
+const BASE_CHANGED: &str =
+    "the default branch has changed, so the fix will be checked against the new one";
+
+impl Publisher<'_> {
+    pub(super) async fn track_all(&mut self) -> Result<()> {
+        for pull in self.pulls.clone().into_iter().filter(|pull| pull.state == PullState::Open) {
+            self.track(pull).await?;
+        }
+        self.pulls = self.context.store.pulls_of(&self.repository.id).await?;
+        Ok(())
+    }
+
+    pub(super) async fn track(&mut self, mut pull: PullRequest) -> Result<()> {
+        let (store, lease, name) =
+            (&self.context.store, &self.context.lease, self.remote.full_name.clone());
+        let seen = match self.forge().pull(&name, pull.number.unwrap_or_default()).await {
+            // The repository was found, so somebody has deleted the pull request itself.
+            Err(ForgeError::NotFound) => return self.end(pull, PullState::Refused).await,
+            other => other?,
+        };
+        if seen.is_open() && seen.head.branch != pull.branch {
+            pull.state = PullState::Closed;
+            store
+                .abandon_publishing(
+                    lease,
+                    &mut pull,
+                    "its number is now another's, in a repository made anew",
+                )
+                .await?;
+            return Ok(store.end_pull(lease, &pull).await?);
+        }
+        if !seen.is_open() {
+            if pull.incoming.is_some() && pull.commits.last() == Some(&seen.head.sha) {
+                store.finish_publishing(lease, &mut pull).await?;
+            } else if pull.incoming.is_some() {
+                store.abandon_publishing(lease, &mut pull, "").await?;
+            }
+            let state = match (seen.is_merged(), pull.closing.is_some()) {
+                (true, _) => PullState::Merged,
+                (false, true) => PullState::Closed,
+                (false, false) => PullState::Refused,
+            };
+            return self.end(pull, state).await;
+        }
+        if pull.incoming.is_none()
+            && let Some((reason, afterwards, decision)) = self.reason_to_close(&pull, &seen).await?
+        {
+            // Stored first, or after a crash our own closing would read as a maintainer's refusal.
+            (pull.closing, pull.note) = (Some(afterwards), reason.to_owned());
+            store.note_pull(lease, &pull).await?;
+            let farewell = body::farewell(reason, decision.as_ref());
+            if !self.forge().has_comment(&name, seen.number, &farewell).await? {
+                self.line.pace().await?;
+                self.forge().comment(&name, seen.number, &farewell).await?;
+            }
+            self.line.pace().await?;
+            self.forge().close_pull(&name, seen.number).await?;
+            return self.end(pull, PullState::Closed).await;
+        }
+        let before = pull.clone();
+        pull.closing = None;
+        // Pointed at another branch, a new commit of ours would bring the whole default branch with it.
+        pull.edited = !pull.commits.contains(&seen.head.sha)
+            || seen.base.branch != self.remote.default_branch;
+        pull.ci = match self.forge().ci(&name, &seen.head.sha).await {
+            // Reading checks takes a permission of its own, which publishing can do without.
+            Err(ForgeError::NotFound | ForgeError::Refused { status: 403, .. }) => CiResult::None,
+            other => other?,
+        };
+        if !pull.reverts {
+            pull.conflicted =
+                self.applied(&self.candidate(&pull.candidate).await?.checked.diff).await?.is_none();
+        }
+        if pull.conflicted {
+            self.triage_if_behind().await?;
+        }
+        if pull.conflicted && !before.conflicted {
+            self.say(format!(
+                "{} no longer fits {}; its fix is being made again",
+                seen.html_url, self.remote.default_branch
+            ))
+            .await?;
+        }
+        if pull != before {
+            store.note_pull(lease, &pull).await?;
+        }
+        Ok(())
+    }
+
+    /// With the state in which that leaves its candidate, and the decision behind it if there is one.
+    async fn reason_to_close(
+        &self,
+        pull: &PullRequest,
+        seen: &Pull,
+    ) -> Result<Option<(&'static str, CandidateState, Option<Approval>)>> {
+        if pull.reverts {
+            return Ok(None);
+        }
+        let candidate = self.candidate(&pull.candidate).await?;
+        let findings = self.context.store.claimed_findings(&candidate).await?;
+        let all_gone = !findings.is_empty()
+            && findings.len() == candidate.checked.findings.len()
+            && findings.iter().all(|(_, gone)| *gone);
+        // One that the forge or a person has pointed elsewhere is left to them.
+        let left_behind =
+            pull.base_branch != self.remote.default_branch && seen.base.branch == pull.base_branch;
+        Ok(if candidate.state == CandidateState::Rejected {
+            // A note on the fix of a secret could give the secret away.
+            let discreet = findings.iter().any(|(finding, _)| finding.kind == FindingKind::Secret);
+            Some((
+                REJECTED,
+                candidate.state,
+                Some(self.last_decision(&candidate).await?).filter(|_| !discreet),
+            ))
+        } else if all_gone {
+            Some((FIXED_OTHERWISE, CandidateState::Superseded, None))
+        } else {
+            left_behind.then_some((BASE_CHANGED, CandidateState::Approved, None))
+        })
+    }
+
+    async fn end(&mut self, mut pull: PullRequest, state: PullState) -> Result<()> {
+        pull.state = state;
+        if state == PullState::Closed {
+            // Only tidiness. A branch that a person has pushed to stays.
+            if let Err(error) = self.push(&pull, None).await {
+                tracing::warn!(%error, pull.branch, "the branch was left");
+            }
+        }
+        self.context.store.end_pull(&self.context.lease, &pull).await?;
+        let what = match state {
+            PullState::Merged => "was merged".to_owned(),
+            PullState::Refused => {
+                "was closed unmerged, so its fixes will not be offered again".to_owned()
+            }
+            _ => format!("is closed: {}", pull.note),
+        };
+        self.say(format!("{} {what}", pull.url.unwrap_or_default())).await
+    }
+}

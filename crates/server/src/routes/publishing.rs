@@ -1,0 +1,140 @@
+//! Pull requests, the policy that governs them, and the organisations that a project follows.
+
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::{Extension, Json};
+use nightmend_core::ids::{ProjectId, RepositoryId};
+use nightmend_core::job::Job;
+use nightmend_core::page::Page;
+use nightmend_core::policy::Policy;
+use nightmend_core::pull_request::{PullRequest, PullState};
+use nightmend_core::source::Source;
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::List;
+use super::repositories::require_configured_host;
+use crate::Api;
+use crate::error::{ApiError, Result};
+use crate::guard::Caller;
+use crate::paging::PageQuery;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct PullQuery {
+    #[param(inline)]
+    state: Option<PullState>,
+    #[param(value_type = Option<String>)]
+    repository: Option<RepositoryId>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct SourceQuery {
+    url: String,
+}
+
+pub(super) fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::new()
+        .routes(routes!(list_pull_requests))
+        .routes(routes!(show_policy, change_policy))
+        .routes(routes!(list_sources, follow_source, unfollow_source))
+}
+
+/// The pull requests, newest first, as nightmend last saw them
+#[utoipa::path(get, path = "/pull-requests", security(("token" = ["viewer"])), params(PullQuery, PageQuery),
+    responses((status = OK, description = "A page", body = Page<PullRequest>)))]
+async fn list_pull_requests(
+    Extension(caller): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+    Query(only): Query<PullQuery>,
+    Query(page): Query<PageQuery>,
+) -> Result<Json<Page<PullRequest>>> {
+    Ok(Json(
+        caller
+            .store
+            .pull_requests(&project, only.state, only.repository.as_ref(), &page.into())
+            .await?,
+    ))
+}
+
+/// The project's policy
+#[utoipa::path(get, path = "/policy", security(("token" = ["viewer"])),
+    responses((status = OK, description = "The policy", body = Policy)))]
+async fn show_policy(
+    Extension(caller): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+) -> Result<Json<Policy>> {
+    Ok(Json(caller.store.policy(&project).await?))
+}
+
+/// Change the keys of the policy that the body has
+#[utoipa::path(patch, path = "/policy", security(("token" = ["admin"])), request_body = Policy,
+    responses((status = OK, description = "The whole policy", body = Policy)))]
+async fn change_policy(
+    Extension(caller): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+    Json(changes): Json<serde_json::Map<String, serde_json::Value>>,
+) -> Result<Json<Policy>> {
+    Ok(Json(caller.store.change_policy(&project, &changes).await?))
+}
+
+/// The organisations that are looked at again with each schedule's slot
+#[utoipa::path(get, path = "/sources", security(("token" = ["viewer"])),
+    responses((status = OK, description = "All of them", body = List<Source>)))]
+async fn list_sources(
+    Extension(caller): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+) -> Result<Json<List<Source>>> {
+    Ok(Json(List { items: caller.store.sources(&project).await? }))
+}
+
+/// Follow an organisation, or change what is selected from it
+#[utoipa::path(post, path = "/sources", security(("token" = ["admin"])), request_body = Source,
+    responses((status = ACCEPTED, description = "The job that looks at it", body = Job)))]
+async fn follow_source(
+    State(api): State<Api>,
+    Extension(caller): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+    Json(source): Json<Source>,
+) -> Result<(StatusCode, Json<Job>)> {
+    let source = Source { url: whole_url(&api, &source.url)?, ..source };
+    require_configured_host(&api, &caller, &format!("{}/any", source.url))?;
+    let lists = [&source.include, &source.exclude, &source.topics];
+    if lists.iter().any(|list| list.len() > 200 || list.iter().any(|item| item.len() > 200)) {
+        return Err(ApiError::invalid(
+            "a source has at most 200 patterns or topics of a kind, of 200 characters each",
+        ));
+    }
+    let job = caller.store.follow(&project, &source).await?;
+    api.links.jobs.notify();
+    Ok((StatusCode::ACCEPTED, Json(job)))
+}
+
+/// Stop following an organisation; its repositories stay
+#[utoipa::path(delete, path = "/sources", security(("token" = ["admin"])), params(SourceQuery),
+    responses((status = NO_CONTENT, description = "Done")))]
+async fn unfollow_source(
+    State(api): State<Api>,
+    Extension(caller): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+    Query(source): Query<SourceQuery>,
+) -> Result<StatusCode> {
+    caller.store.unfollow(&project, &whole_url(&api, &source.url)?).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+fn whole_url(api: &Api, given: &str) -> Result<String> {
+    let given = given.trim().trim_end_matches('/');
+    if given.contains("://") && !given.contains('@') {
+        return Ok(given.to_owned());
+    }
+    match api.git.sites()[..] {
+        [ref only] if !given.contains(['/', ':', '@']) => Ok(format!("{only}/{given}")),
+        _ => Err(ApiError::invalid(
+            "give the organisation's whole address, such as https://github.com/acme",
+        )),
+    }
+}
