@@ -192,6 +192,8 @@ pub enum Refusal {
     Changed,
     #[error("applying it was cut short; approve it again to finish, or roll it back")]
     HalfApplied,
+    #[error("its pull request is still open; `nightmend reject` closes it")]
+    StillOpen,
     #[error("it is {}; `nightmend list --all` shows each candidate's state", .0.as_str().replace('_', " "))]
     WrongState(CandidateState),
 }
@@ -235,6 +237,9 @@ impl Candidate {
             }
             (Decision::Rollback, _) => CandidateState::RolledBack,
         };
+        if (self.state, approval.decision) == (CandidateState::Published, Decision::Rollback) {
+            return Err(Refusal::StillOpen);
+        }
         if !self.state.may_become(next) {
             return Err(Refusal::WrongState(self.state));
         }

@@ -28,6 +28,7 @@ impl Store {
     pub async fn enqueue(&self, job: &NewJob) -> Result<JobId> {
         let mut db = self.transaction().await?;
         let id = db.enqueue(job).await?;
+        db.audit(&job.project, "job.enqueue", &id).await?;
         db.commit().await.map(|()| id)
     }
 
@@ -53,6 +54,7 @@ impl Store {
             return Ok((earlier.into(), false));
         }
         let id = db.enqueue(job).await?;
+        db.audit(&job.project, "job.enqueue", &id).await?;
         let sql =
             "UPDATE idempotency_keys SET job_id = $3 WHERE project_id = $1 AND key_sha256 = $2";
         db.execute(sql, [name, args![&id]].concat()).await?;
@@ -175,8 +177,7 @@ impl Db {
             job.trace.as_str(),
             job.delay,
         ];
-        let id: JobId = self.row(sql, args).await?.ok_or(sqlx::Error::RowNotFound)?.id("id")?;
-        self.audit(&job.project, "job.enqueue", &id).await.map(|()| id)
+        self.row(sql, args).await?.ok_or(sqlx::Error::RowNotFound)?.id("id")
     }
 
     pub(crate) async fn cancel(&mut self, id: &JobId, reason: Option<String>) -> Result<()> {

@@ -73,19 +73,22 @@ async fn the_broker_holds_a_few_offers_and_gets_them_again_when_it_loses_them() 
     };
     db.store.heartbeat(&worker, 1).await.unwrap();
     let links = links(&[("BROKER_URL", &url), ("BROKER_PREFIX", prefix.as_str())]);
-    let shutdown = CancellationToken::new();
-    tokio::spawn(nightmend_queue::Scheduler { links, ..db.scheduler() }.run(shutdown.clone()));
     let connection = lapin::Connection::connect(&url, Default::default()).await.unwrap();
     let channel = connection.create_channel().await.unwrap();
+    // Were the scheduler to declare them otherwise, the broker would refuse it, and nothing would come.
+    let mut quorum = lapin::types::FieldTable::default();
+    quorum.insert("x-queue-type".into(), lapin::types::AMQPValue::LongString("quorum".into()));
+    for lane in Lane::ALL {
+        let durable = QueueDeclareOptions { durable: true, ..Default::default() };
+        channel
+            .queue_declare(format!("{prefix}.triage.{lane}").into(), durable, quorum.clone())
+            .await
+            .unwrap();
+    }
+    let shutdown = CancellationToken::new();
+    tokio::spawn(nightmend_queue::Scheduler { links, ..db.scheduler() }.run(shutdown.clone()));
     let take = async |lane: &str, count: usize| {
-        // Declaring it otherwise than the scheduler does would close the channel.
-        let mut quorum = lapin::types::FieldTable::default();
-        quorum.insert("x-queue-type".into(), lapin::types::AMQPValue::LongString("quorum".into()));
-        let (queue, durable) = (
-            format!("{prefix}.triage.{lane}"),
-            QueueDeclareOptions { durable: true, ..Default::default() },
-        );
-        channel.queue_declare(queue.as_str().into(), durable, quorum).await.unwrap();
+        let queue = format!("{prefix}.triage.{lane}");
         let mut taken = Vec::new();
         while taken.len() < count {
             match channel.basic_get(queue.as_str().into(), Default::default()).await.unwrap() {

@@ -108,7 +108,7 @@ fn carries_on_after(signal: Signal) -> (Option<i32>, String) {
     let candidate = &again.json()["repositories"][0]["candidates"][0];
     verdict_is(candidate, "verified");
     assert_eq!(moves(candidate), ["brittle 1.1.0", "plain 1.0.4"]);
-    assert_eq!(world.shell("ls ../home/cache/workspaces"), "turn\n");
+    assert_eq!(world.shell("ls ../home/cache/workspaces"), "family\nturn\n");
     ending
 }
 

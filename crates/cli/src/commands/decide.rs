@@ -48,7 +48,8 @@ impl Deciding {
         let new = NewApproval { decision, base, patch_sha256, note, accept_unverifiable };
         let path = format!("candidates/{}/approvals", escaped(id.as_str()));
         let decided = self.client.send::<CandidateSummary>(Method::POST, &path, &new).await;
-        self.candidate.state = decided.with_context(|| format!("cannot {decision} {id}"))?.state;
+        let verb = if decision == Decision::Rollback { "roll back" } else { decision.as_str() };
+        self.candidate.state = decided.with_context(|| format!("cannot {verb} {id}"))?.state;
         Ok(())
     }
 

@@ -131,5 +131,7 @@ fn read_list(path: &Path, limit_mb: u64) -> Result<Vec<(String, String)>> {
         let place = format!("nothing was added, because of line {number} of {name}");
         (!words.is_empty()).then(|| (place, words.join(" ").trim_matches('"').to_owned()))
     });
-    Ok(urls.collect())
+    let urls: Vec<_> = urls.collect();
+    ensure!(!urls.is_empty(), "{name} has no URL; put one on each line");
+    Ok(urls)
 }

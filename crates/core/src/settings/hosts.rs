@@ -39,6 +39,7 @@ pub struct HostCredential {
     pub token_variable: Option<String>,
     pub ssh_key_file: Option<PathBuf>,
     /// Needed for publishing, except on github.com.
+    #[serde(deserialize_with = "super::any_case")]
     pub forge: Option<ForgeKind>,
     pub api_url: Option<String>,
     pub app_id: Option<u64>,

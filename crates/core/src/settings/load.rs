@@ -142,7 +142,7 @@ mod tests {
     #[test]
     fn variables_override_the_file() {
         let settings = load(
-            "[sandbox]\nmemory_mb = 100\ncpus = 1\n",
+            "git.credentials.h.forge = 'GitHub'\n[sandbox]\nmemory_mb = 100\ncpus = 1\nkind = 'Docker'",
             &[
                 ("NIGHTMEND_SANDBOX_MEMORY_MB", "200"),
                 ("NIGHTMEND_SANDBOX_ALLOW_HOSTS", "a.example, b.example:8443"),

@@ -6,7 +6,9 @@ mod load;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
 
 pub use hosts::{ForgeKind, HostCredential, Secret};
 pub use load::{SettingsError, toml_error};
@@ -86,6 +88,7 @@ word_enum! { SigningFormat { Ssh = "ssh", OpenPgp = "openpgp" } }
 section!(PublishSettings {
     /// A key file for SSH, or a key's id for OpenPGP.
     signing_key: Option<String> = None,
+    #[serde(deserialize_with = "any_case")]
     signing_format: SigningFormat = SigningFormat::Ssh,
     /// Between writes with one credential, across the fleet.
     write_interval_millis: u64 = 1_000,
@@ -118,6 +121,7 @@ section!(Limits {
 word_enum! { SandboxKind { Bubblewrap = "bubblewrap", Docker = "docker" } }
 
 section!(SandboxSettings {
+    #[serde(deserialize_with = "any_case")]
     kind: SandboxKind = SandboxKind::Bubblewrap,
     memory_mb: u64 = 2_048,
     cpus: u64 = 2,
@@ -163,5 +167,11 @@ section!(QueueSettings {
     drain_seconds: u64 = 20,
     keep_days: u32 = 30,
 });
+
+/// People write `GitHub` and `Docker`.
+fn any_case<'de, D: Deserializer<'de>, T: DeserializeOwned>(input: D) -> Result<T, D::Error> {
+    let word = Option::<String>::deserialize(input)?.map(|word| word.to_lowercase());
+    T::deserialize(Value::from(word)).map_err(D::Error::custom)
+}
 
 pub const MB: u64 = 1024 * 1024;
