@@ -1,6 +1,6 @@
 //! Following open pull requests: what people did to them, and whether they still have a purpose.
 
-use nightmend_core::candidate::{Approval, CandidateState};
+use nightmend_core::candidate::{Approval, Candidate, CandidateState};
 use nightmend_core::finding::FindingKind;
 use nightmend_core::pull_request::{CiResult, PullRequest, PullState};
 use nightmend_forge::{ForgeError, Pull, body};
@@ -131,9 +131,17 @@ impl Publisher<'_> {
         })
     }
 
+    /// Gitea acts on a deleted branch in the background, and would close the successor too.
+    async fn will_reuse_branch(&self, pull: &PullRequest) -> Result<bool> {
+        let live = self.context.store.live_candidates(&self.repository.id).await?;
+        let is_next =
+            |next: &Candidate| next.slot == pull.slot && next.state == CandidateState::Approved;
+        Ok(pull.closing == Some(CandidateState::Approved) || live.iter().any(is_next))
+    }
+
     async fn end(&mut self, mut pull: PullRequest, state: PullState) -> Result<()> {
         pull.state = state;
-        if state == PullState::Closed {
+        if state == PullState::Closed && !self.will_reuse_branch(&pull).await? {
             // Only tidiness. A branch that a person has pushed to stays.
             if let Err(error) = self.push(&pull, None).await {
                 tracing::warn!(%error, pull.branch, "the branch was left");
