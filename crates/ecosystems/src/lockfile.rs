@@ -11,6 +11,8 @@ pub struct Entry {
     pub version: String,
     pub line: u32,
     pub direct: Option<bool>,
+    /// Whether only development needs it; `None` where the files do not say.
+    pub dev: Option<bool>,
     /// The registry that the file names for it, if it does.
     pub origin: Option<String>,
     pub checksums: BTreeSet<String>,

@@ -101,6 +101,7 @@ impl Lock {
                 .as_ref()
                 .or_else(|| self.metadata.get(&format!("checksum {}", package.full_name())));
             lockfile.entries.push(Entry {
+                dev: None,
                 name: package.name.clone(),
                 version: package.version.clone(),
                 line,

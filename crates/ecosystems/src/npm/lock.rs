@@ -169,6 +169,7 @@ impl Tree {
             }
             let key = folder.rsplit("node_modules/").next().unwrap_or(name);
             lockfile.entries.push(Entry {
+                dev: None,
                 name: name.to_owned(),
                 version: placed.version.clone(),
                 line: lines.get(&(key, placed.version.as_str())).copied().unwrap_or(1),

@@ -96,6 +96,7 @@ impl Manager for Uv {
                 .sources
                 .extend(downloads().filter_map(|file| file.url.as_deref().map(origin_of)));
             lockfile.entries.push(Entry {
+                dev: None,
                 direct: Some(direct.contains(&name)),
                 name,
                 version: package.version.clone(),

@@ -96,6 +96,7 @@ impl Manager for Poetry {
                     lockfile.add_foreign(&name, &source.url)
                 }
                 source => lockfile.entries.push(Entry {
+                    dev: None,
                     version: package.version.clone(),
                     line,
                     direct: (!declared.is_empty())

@@ -43,7 +43,7 @@ impl Manager for Requirements {
                     (Some((version, _)), _) => {
                         let dependents = line.via.iter().filter(|name| *name != PROJECT);
                         dependents.for_each(|dependent| lockfile.add_edge(dependent, &requirement.name));
-                        lockfile.entries.push(Entry {
+                        lockfile.entries.push(Entry { dev: None,
                             name: requirement.name.clone(),
                             version: version.to_owned(),
                             line: line.number,
