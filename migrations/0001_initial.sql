@@ -47,6 +47,8 @@ CREATE TABLE jobs (
     -- The lane and the priority in one number; lower runs first.
     urgency BIGINT NOT NULL,
     serial_key TEXT,
+    -- 1 if any other job with its key would do its work too.
+    stands_in BIGINT NOT NULL DEFAULT 0,
     state TEXT NOT NULL,
     attempts BIGINT NOT NULL DEFAULT 0,
     max_attempts BIGINT NOT NULL,
@@ -151,9 +153,28 @@ CREATE TABLE packages (
     version TEXT NOT NULL,
     path TEXT NOT NULL,
     line BIGINT NOT NULL,
-    direct BIGINT
+    direct BIGINT,
+    dev BIGINT
 );
 CREATE INDEX packages_by_repository ON packages (repository_id);
+CREATE INDEX packages_by_name ON packages (ecosystem, name, version);
+
+-- What the files of the newest scan said, so that the next reads only what differs.
+-- Only the build that wrote it can read it; any other scans afresh.
+CREATE TABLE surveys (
+    repository_id TEXT PRIMARY KEY REFERENCES repositories (id) ON DELETE CASCADE,
+    content BYTEA NOT NULL
+);
+
+-- People's answers on quarantined and held content.
+CREATE TABLE holds (
+    repository_id TEXT NOT NULL REFERENCES repositories (id) ON DELETE CASCADE,
+    hold_key TEXT NOT NULL,
+    released BIGINT NOT NULL,
+    actor TEXT NOT NULL,
+    decided_at BIGINT NOT NULL,
+    PRIMARY KEY (repository_id, hold_key)
+);
 
 CREATE TABLE findings (
     repository_id TEXT NOT NULL REFERENCES repositories (id) ON DELETE CASCADE,

@@ -7,8 +7,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use nightmend_core::hold::Stance;
 use nightmend_core::ids::JobId;
-use nightmend_core::job::{Job, NewJob};
+use nightmend_core::job::{Job, JobState, NewJob};
 use nightmend_core::stage::{DISK_FULL, Fault};
 use nightmend_core::target::Repository;
 use nightmend_core::time;
@@ -25,7 +26,7 @@ pub struct Ended {
     pub others: Vec<Job>,
 }
 
-/// Enqueues one job for each stored repository, and works until none of them has any left.
+/// Enqueues one job for each stored repository, and works until none has any left that can go on.
 pub async fn work(
     invocation: &Invocation,
     store: &Store,
@@ -34,6 +35,7 @@ pub async fn work(
 ) -> Result<Vec<Ended>> {
     // No job should start on a machine where none could finish.
     engine.toolbox().await?;
+    engine.scanner(Stance::default()).await?;
     let presence = Presence::announce(&invocation.home.join("workers"), store).await?;
     let started = time::now();
     let mut watches = Vec::new();
@@ -107,7 +109,8 @@ impl Watch<'_> {
     async fn catch_up(&mut self, store: &Store, started: time::Millis) -> Result<()> {
         let Repository { project, id, .. } = self.repository;
         let jobs = store.repository_jobs(project, id, &self.first).await?;
-        self.ended = jobs.iter().all(|job| job.state.is_finished());
+        self.ended =
+            jobs.iter().all(|job| job.state.is_finished() || job.state == JobState::Parked);
         for job in jobs {
             self.seen.entry(job.id).or_default();
         }

@@ -19,7 +19,7 @@ use nightmend_store::Store;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::arguments::{Format, Global};
+use crate::arguments::{Format, Global, Output};
 use crate::client::Client;
 use crate::output;
 
@@ -34,6 +34,8 @@ pub struct Invocation {
     pub named_projects: Vec<ProjectId>,
     pub server: Option<String>,
     pub format: Format,
+    /// In place of `format`, for a scan's report.
+    pub document: Option<Output>,
     pub interrupted: CancellationToken,
     /// Whether there is stored state that an interrupted command should get to put in order.
     stateful: AtomicBool,
@@ -49,6 +51,8 @@ impl Invocation {
             .or(settings.feeds.folder)
             .filter(|folder| !folder.as_os_str().is_empty());
         settings.feeds.folder = folder.map(std::path::absolute).transpose()?;
+        settings.scan.rules.extend_from_slice(&global.rules);
+        settings.scan.outside.extend_from_slice(&global.outside);
         let interrupted = CancellationToken::new();
         for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
             let (mut signal, interrupted) = (signal(kind)?, interrupted.clone());
@@ -63,7 +67,8 @@ impl Invocation {
             project: global.project.first().cloned().unwrap_or_default(),
             named_projects: global.project.clone(),
             server: global.server.clone().filter(|server| !server.is_empty()),
-            format: global.format,
+            format: if global.format == Output::Json { Format::Json } else { Format::Table },
+            document: global.format.document(),
             interrupted,
             stateful: false.into(),
         })

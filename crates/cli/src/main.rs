@@ -28,6 +28,7 @@ enum Exit {
 
 fn main() -> ExitCode {
     nightmend_sandbox::helper::run_if_asked();
+    nightmend_scan::parser::serve_if_asked();
     let exit = start(Cli::parse()).unwrap_or_else(|error| {
         output::error(&one_line(&format!("{error:#}"), 1000));
         Exit::Error
@@ -54,6 +55,10 @@ fn start(cli: Cli) -> anyhow::Result<Exit> {
         anyhow::ensure!(
             cli.global.project.len() < 2 || matches!(cli.command, Command::Token(_)),
             "only `token create` takes several projects; give --project one"
+        );
+        anyhow::ensure!(
+            cli.global.format.document().is_none() || matches!(cli.command, Command::Scan(_) | Command::Run(_)),
+            "only `scan` and `run` write that format; give --format table or json"
         );
         let invocation = Invocation::new(&cli.global)?;
         let work = dispatch(&invocation, cli.command);
@@ -91,6 +96,7 @@ async fn dispatch(invocation: &Invocation, command: Command) -> anyhow::Result<E
         Command::Rollback(decision) => commands::decide::rollback(invocation, &decision).await,
         Command::Pulls { all } => commands::publishing::pulls(invocation, all).await,
         Command::Policy(command) => commands::publishing::policy(invocation, command).await,
+        Command::Rules { test } => commands::rules::rules(invocation, test),
         Command::Doctor => commands::doctor::doctor(invocation).await,
         Command::Repo(command) => commands::repo::repo(invocation, command).await,
         Command::Schedule(command) => commands::schedule::schedule(invocation, command).await,

@@ -19,6 +19,8 @@ impl EntryKind {
     }
 }
 
+pub type Stamp = [u8; 16];
+
 pub type Listing = BTreeMap<String, EntryKind>;
 
 #[derive(Debug, thiserror::Error)]
@@ -42,6 +44,11 @@ pub trait Files: Send + Sync {
 
     /// A file's bytes, or the path that a link holds.
     fn bytes(&self, path: &str) -> Result<Vec<u8>, FileError>;
+
+    /// Changes whenever the file does, and is had without reading it. `None` if that cannot be promised.
+    fn stamp(&self, _path: &str) -> Option<Stamp> {
+        None
+    }
 
     fn has(&self, path: &str) -> bool {
         self.listing().get(path).is_some_and(|kind| kind.is_file())
@@ -88,6 +95,10 @@ impl Files for MemoryFiles {
 
     fn bytes(&self, path: &str) -> Result<Vec<u8>, FileError> {
         self.contents.get(path).cloned().ok_or(FileError::Missing)
+    }
+
+    fn stamp(&self, path: &str) -> Option<Stamp> {
+        self.contents.get(path).map(crate::digest::stamp)
     }
 }
 

@@ -3,8 +3,11 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::digest::short_key;
+use crate::hold::Hold;
 use crate::ids::Fingerprint;
 use crate::package::{LockedPackage, PackageVersion};
+use crate::suppression::Justification;
 
 word_enum! {
     /// Ordered from least to most severe.
@@ -53,9 +56,69 @@ pub struct Finding {
     pub epss: Option<f64>,
     /// Why the finding is set aside from the work.
     pub noise: Option<String>,
+    /// The suppression's reason why the flaw cannot be used here, if it gives one.
+    pub justification: Option<Justification>,
+    /// Whether only development needs the package.
+    pub dev: Option<bool>,
+    /// What to do about it.
+    pub advice: Option<String>,
+    /// Whether a web request's data was followed to the flaw.
+    #[serde(default)]
+    pub from_request: bool,
+    /// For a secret that is only in the history, the commit that added it.
+    pub commit: Option<String>,
+    /// The outside scanner that reported it.
+    pub scanner: Option<String>,
+    /// Other scanners that reported the same flaw.
+    #[serde(default)]
+    pub also_seen_by: Vec<String>,
 }
 
 impl Finding {
+    /// At the first line, with nothing else known. `identity` tells it from others of its rule and file.
+    pub fn new(kind: FindingKind, rule: &str, path: &str, identity: &str) -> Self {
+        Self {
+            fingerprint: short_key([kind.as_str(), rule, path, identity]).into(),
+            kind,
+            rule: rule.to_owned(),
+            aliases: Vec::new(),
+            severity: Severity::Medium,
+            title: String::new(),
+            path: path.to_owned(),
+            line: 1,
+            package: None,
+            direct: None,
+            fixed_in: None,
+            cvss: None,
+            cwes: Vec::new(),
+            kev: false,
+            epss: None,
+            noise: None,
+            justification: None,
+            dev: None,
+            advice: None,
+            from_request: false,
+            commit: None,
+            scanner: None,
+            also_seen_by: Vec::new(),
+        }
+    }
+
+    /// Its rule's id, then the aliases.
+    pub fn names(&self) -> impl Iterator<Item = &String> {
+        [&self.rule].into_iter().chain(&self.aliases)
+    }
+
+    /// The name that people are most likely to know.
+    pub fn best_known_id(&self) -> &str {
+        self.aliases.iter().find(|alias| alias.starts_with("CVE-")).unwrap_or(&self.rule)
+    }
+
+    /// "app/views.py:12"
+    pub fn place(&self) -> String {
+        format!("{}:{}", self.path, self.line)
+    }
+
     pub fn package_name(&self) -> Option<&str> {
         self.package.as_ref().map(|package| package.name.as_str())
     }
@@ -76,7 +139,7 @@ impl Finding {
     pub fn label(&self) -> String {
         match &self.package {
             Some(package) => format!("{} in {} {}", self.rule, package.name, package.version),
-            None => format!("{} in {}", self.rule, self.path),
+            None => format!("{} in {}", self.rule, self.place()),
         }
     }
 }
@@ -129,12 +192,28 @@ pub struct Scan {
     pub packages: Vec<LockedPackage>,
     pub unpinned: Vec<Unpinned>,
     pub findings: Vec<Finding>,
+    /// What waits for a person.
+    pub holds: Vec<Hold>,
+    /// The outside scanners that gave a result.
+    pub outside: Vec<String>,
+    /// How many files were searched.
+    pub files: usize,
 }
 
 impl Scan {
     pub fn status(&self) -> ScanStatus {
         let unread = self.problems.iter().any(|problem| problem.kind == ProblemKind::Unread);
-        if unread { ScanStatus::Incomplete } else { ScanStatus::Complete }
+        match (self.quarantine().is_some(), unread) {
+            (true, _) => ScanStatus::Quarantined,
+            (false, true) => ScanStatus::Incomplete,
+            (false, false) => ScanStatus::Complete,
+        }
+    }
+
+    /// Why nothing of this content may run or be shown to a model, if that is so.
+    pub fn quarantine(&self) -> Option<String> {
+        let reasons = self.holds.iter().filter(|hold| hold.quarantines).map(|hold| &hold.reason);
+        Some(crate::text::first_few(reasons, 3)).filter(|reasons| !reasons.is_empty())
     }
 
     /// Whether the package is still required, only no longer at a known version.
@@ -147,6 +226,7 @@ impl Scan {
     /// Whether this scan is proof that an earlier finding is gone.
     pub fn closes(&self, earlier: &Finding) -> bool {
         self.status() == ScanStatus::Complete
+            && earlier.scanner.as_ref().is_none_or(|scanner| self.outside.contains(scanner))
             && !self.has_unpinned(earlier)
             && !self.findings.iter().any(|finding| finding.fingerprint == earlier.fingerprint)
     }

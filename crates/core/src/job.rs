@@ -52,6 +52,8 @@ pub struct NewJob {
     pub delay: Duration,
     /// Of the jobs that share this key, at most one runs and one waits.
     pub serial_key: Option<String>,
+    /// Any other job with its key would do its work too, so it never replaces one.
+    pub stands_in: bool,
     pub max_attempts: u32,
     pub trace: TraceParent,
 }
@@ -67,6 +69,7 @@ impl NewJob {
             priority: 0,
             delay: Duration::ZERO,
             serial_key: None,
+            stands_in: false,
             // With the default backoff, the night outlasts a quarter of an hour's outage.
             max_attempts: 10,
             trace: TraceParent::generate(),
@@ -118,6 +121,7 @@ impl NewJob {
     pub fn triage(repository: &Repository, triage: &Triage, lane: Lane) -> Self {
         Self {
             serial_key: Some(format!("triage {}", repository.id)),
+            stands_in: triage.from_stored,
             ..Self::for_repository(repository, triage, lane)
         }
     }
@@ -173,6 +177,14 @@ pub enum Stop {
 pub struct Triage {
     /// Redo work that failed, could not be verified or was rejected.
     pub retry: bool,
+    /// Only the advisories have changed, so what is stored will do, and the remote is not asked.
+    pub from_stored: bool,
+}
+
+impl Triage {
+    pub fn retrying(retry: bool) -> Self {
+        Self { retry, ..Self::default() }
+    }
 }
 
 impl Payload for Triage {

@@ -37,4 +37,6 @@ pub struct LockedPackage {
     pub line: u32,
     /// Whether the project asks for it by name; `None` where the files do not say.
     pub direct: Option<bool>,
+    /// Whether only development needs it; `None` where the files do not say.
+    pub dev: Option<bool>,
 }

@@ -1,4 +1,4 @@
-//! What a project has decided about publishing. It is stored, so it holds on every worker.
+//! What a project has decided about scanning and publishing. It is stored, so it holds on every worker.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -9,6 +9,10 @@ use crate::gate::Verdict;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
+    /// A secret quarantines too, and a critical finding waits for a person before any fix.
+    pub strict: bool,
+    /// Whether the suppressions in a repository's `nightmend.toml` count.
+    pub suppressions: bool,
     /// Open pull requests for approved candidates. Until then nightmend only reports.
     pub publish: bool,
     pub branch_prefix: String,
@@ -35,6 +39,8 @@ pub struct Policy {
 impl Default for Policy {
     fn default() -> Self {
         Self {
+            strict: false,
+            suppressions: true,
             publish: false,
             branch_prefix: "nightmend/".into(),
             author_name: "nightmend".into(),

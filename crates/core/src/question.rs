@@ -14,6 +14,9 @@ pub struct Question {
     pub choices: Vec<String>,
     /// What the person needs in order to choose.
     pub detail: serde_json::Value,
+    /// The keys of the holds that the answer releases or keeps.
+    #[serde(default)]
+    pub holds: Vec<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

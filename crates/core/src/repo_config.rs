@@ -1,4 +1,4 @@
-//! A repository's own `nightmend.toml`. It can say how to test; it cannot loosen anything.
+//! A repository's own `nightmend.toml`. It can say how to test, and what is not work; it cannot loosen a gate.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::files::{FileError, Files};
 use crate::paths;
 use crate::settings::toml_error;
+use crate::suppression::Suppression;
 
 pub const FILE_NAME: &str = "nightmend.toml";
 
@@ -15,6 +16,7 @@ pub const FILE_NAME: &str = "nightmend.toml";
 pub struct RepoConfig {
     pub test: TestConfig,
     pub lint: LintConfig,
+    pub suppress: Vec<Suppression>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,6 +57,10 @@ impl RepoConfig {
                     .map_err(|e| format!("is not valid: {}", toml_error(&e, &text)))
             }
         };
-        parsed.map_err(|cause| RepoConfigError { path, cause })
+        let checked = parsed.and_then(|config: Self| {
+            let flaw = config.suppress.iter().find_map(|suppression| suppression.check().err());
+            flaw.map_or(Ok(config), |flaw| Err(format!("is not valid: {flaw}")))
+        });
+        checked.map_err(|cause| RepoConfigError { path, cause })
     }
 }

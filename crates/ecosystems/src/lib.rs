@@ -22,6 +22,7 @@ use nightmend_core::stage::Fault;
 use nightmend_sandbox::Command;
 
 pub use project::{Found, Project, lockfiles, manifests_without_lock, projects_for_paths};
+pub use python::python_program;
 pub use site::Site;
 pub use toolbox::{Catalogue, Registry, Release, Toolbox, Toolchain};
 

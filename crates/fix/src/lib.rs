@@ -5,6 +5,7 @@ pub mod package;
 pub mod upgrade;
 mod verifier;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use nightmend_core::files::Files;
@@ -59,10 +60,14 @@ pub struct Revision {
 impl Revision {
     /// The findings of `earlier` that this revision really lacks.
     fn cleared<'a>(&self, earlier: &'a Self) -> Vec<&'a Finding> {
+        let staying: HashSet<_> =
+            self.scan.findings.iter().map(|finding| &finding.fingerprint).collect();
         earlier
             .scan
             .findings
             .iter()
+            // Looked up first, since most findings stay and an objection to each would be slow.
+            .filter(|finding| !staying.contains(&finding.fingerprint))
             .filter(|finding| gates::findings::objection(finding, earlier, self).is_none())
             .collect()
     }

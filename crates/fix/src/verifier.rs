@@ -11,6 +11,8 @@ use nightmend_core::package::Ecosystem;
 use nightmend_ecosystems::projects_for_paths;
 use nightmend_ecosystems::version::Version;
 
+use nightmend_scan::Inspector;
+
 use crate::gates::{self, Tester};
 use crate::{FixError, Result, Revision, Suite, Tools};
 
@@ -109,10 +111,17 @@ impl<'a> Verifier<'a> {
             gates::findings::no_new_findings(base, candidate, &changed),
         ];
         let mut exercised = Exercised::Unknown;
+        let quarantine = base.scan.quarantine().or(candidate.scan.quarantine());
         let later = [GateName::Targeted, GateName::Regression, GateName::Lint];
         match gates.iter().find(|gate| gate.outcome == Outcome::Failed).map(|gate| gate.name) {
             Some(failed) if !self.thorough || changed.is_empty() => gates
                 .extend(later.map(|name| name.skipped(format!("not run, since {failed} failed")))),
+            _ if quarantine.is_some() => {
+                let reason = quarantine.unwrap_or_default();
+                gates.extend(later.map(|name| {
+                    name.unverifiable(format!("nothing was run, since it is quarantined: {reason}"))
+                }));
+            }
             _ => {
                 let mut results = Vec::new();
                 for tester in &self.testers {
@@ -124,7 +133,10 @@ impl<'a> Verifier<'a> {
                 gates.extend(gates::combine(tests, results));
             }
         }
-        let gates: Vec<Gate> = gates.into_iter().map(Gate::trimmed).collect();
+        let gates: Vec<Gate> = gates
+            .into_iter()
+            .map(|gate| masked(gate, &tools.scanner.inspector).trimmed())
+            .collect();
         let (verdict, reason) = judge(&gates);
         Ok(Checked {
             base: base.tree.id.clone(),
@@ -142,6 +154,11 @@ impl<'a> Verifier<'a> {
             toolchain: toolchains.join("; "),
         })
     }
+}
+
+/// A failing test may print any line of the repository.
+fn masked(gate: Gate, inspector: &Inspector) -> Gate {
+    Gate { detail: inspector.mask(&gate.detail), log: inspector.mask(&gate.log), ..gate }
 }
 
 /// The packages whose versions differ in these files.

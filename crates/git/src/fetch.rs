@@ -28,8 +28,13 @@ pub unsafe fn set_network_timeouts() -> Result<()> {
     Ok(())
 }
 
-/// The remote's head commit. Nothing is transferred if the mirror already has it.
-pub(crate) fn head(repository: &Repository, url: &str, git: &Git, limits: &Limits) -> Result<Oid> {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Depth {
+    Newest,
+    Whole,
+}
+
+pub(crate) fn advertised_head(repository: &Repository, url: &str, git: &Git) -> Result<Oid> {
     // Listing a remote takes this option only from the repository's configuration.
     let (mut config, redirects) =
         (repository.config()?, if stays_on_host(url, git) { "false" } else { "initial" });
@@ -47,10 +52,19 @@ pub(crate) fn head(repository: &Repository, url: &str, git: &Git, limits: &Limit
         }
         connection.list()?.iter().find(|head| head.name() == "HEAD").map(|head| head.oid())
     };
-    let advertised = advertised.filter(|oid| !oid.is_zero());
-    let advertised = advertised.ok_or_else(|| GitError::Empty(url.to_owned()))?;
+    advertised.filter(|oid| !oid.is_zero()).ok_or_else(|| GitError::Empty(url.to_owned()))
+}
+
+/// Nothing is transferred if the mirror already has it.
+pub(crate) fn fetch_head(
+    repository: &Repository,
+    url: &str,
+    advertised: Oid,
+    git: &Git,
+    limits: &Limits,
+) -> Result<Oid> {
     if repository.refname_to_id(HEAD_REF).ok() != Some(advertised) {
-        transfer(repository, url, &format!("+HEAD:{HEAD_REF}"), git, limits)?;
+        transfer(repository, url, &[&format!("+HEAD:{HEAD_REF}")], Depth::Newest, git, limits)?;
     }
     Ok(repository.refname_to_id(HEAD_REF)?)
 }
@@ -58,7 +72,8 @@ pub(crate) fn head(repository: &Repository, url: &str, git: &Git, limits: &Limit
 pub(crate) fn transfer(
     repository: &Repository,
     url: &str,
-    refspec: &str,
+    refspecs: &[&str],
+    depth: Depth,
     git: &Git,
     limits: &Limits,
 ) -> Result<()> {
@@ -80,10 +95,10 @@ pub(crate) fn transfer(
     }
     options.download_tags(git2::AutotagOption::None).update_fetchhead(false);
     // libgit2's local transport cannot fetch shallowly.
-    if !(url.starts_with('/') || url.starts_with("file://")) {
+    if depth == Depth::Newest && !(url.starts_with('/') || url.starts_with("file://")) {
         options.depth(1);
     }
-    let fetched = repository.remote_anonymous(url)?.fetch(&[refspec], Some(&mut options), None);
+    let fetched = repository.remote_anonymous(url)?.fetch(refspecs, Some(&mut options), None);
     match breach.take() {
         Some((limit, setting)) => Err(GitError::TooLarge { limit, setting }),
         None => fetched.map_err(|error| explain(url, &error)),

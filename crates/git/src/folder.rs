@@ -1,12 +1,14 @@
 //! A local target, read as it is on disk, less what git ignores.
 
+use std::collections::HashMap;
 use std::fs::Metadata;
+use std::io::Read;
 use std::os::unix::ffi::OsStringExt;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use nightmend_core::files::{EntryKind, FileError, Files, Listing};
+use nightmend_core::files::{EntryKind, FileError, Files, Listing, Stamp};
 use nightmend_core::finding::Problem;
 use nightmend_core::paths;
 use nightmend_core::settings::{Limits, MB};
@@ -14,9 +16,16 @@ use nightmend_core::settings::{Limits, MB};
 use crate::mirror::check_size;
 use crate::{GitError, Result};
 
+/// A file written this recently could be written again within the same tick of its clock.
+const SETTLING_SECONDS: i64 = 3;
+
 pub struct Folder {
     pub(crate) root: PathBuf,
     listing: Listing,
+    /// The size and the inode of each file, and when it was last written and changed.
+    facts: HashMap<String, [i64; 6]>,
+    /// When the walk began, in seconds.
+    walked_at: i64,
     file_mb: u64,
     bytes: u64,
     /// What the walk could not list.
@@ -31,6 +40,8 @@ impl Folder {
         let mut folder = Self {
             root: root.to_owned(),
             listing: Listing::new(),
+            facts: HashMap::new(),
+            walked_at: nightmend_core::time::now() / 1000,
             file_mb: limits.file_mb,
             bytes: 0,
             problems: Vec::new(),
@@ -111,6 +122,16 @@ impl Folder {
             file if file.permissions().mode() & 0o100 != 0 => EntryKind::Executable,
             _ => EntryKind::File,
         };
+        let (size, inode) = (metadata.len() as i64, metadata.ino() as i64);
+        let facts = [
+            size,
+            inode,
+            metadata.mtime(),
+            metadata.mtime_nsec(),
+            metadata.ctime(),
+            metadata.ctime_nsec(),
+        ];
+        self.facts.insert(path.clone(), facts);
         self.listing.insert(path, kind);
         self.bytes += metadata.len();
         check_size(self.listing.len(), self.bytes, limits)
@@ -130,11 +151,29 @@ impl Files for Folder {
             Some(EntryKind::Link) => {
                 Ok(full.read_link().map_err(unreadable)?.into_os_string().into_vec())
             }
-            Some(_) if full.metadata().map_err(unreadable)?.len() > self.file_mb * MB => {
-                Err(FileError::TooLarge(self.file_mb))
+            Some(_) => {
+                let (size, most) = (self.facts[path][0] as u64, self.file_mb.saturating_mul(MB));
+                let mut content = Vec::new();
+                if size <= most {
+                    content.reserve(size as usize + 1);
+                    let file = std::fs::File::open(full).map_err(unreadable)?;
+                    file.take(most.saturating_add(1))
+                        .read_to_end(&mut content)
+                        .map_err(unreadable)?;
+                }
+                if size.max(content.len() as u64) > most {
+                    Err(FileError::TooLarge(self.file_mb))
+                } else {
+                    Ok(content)
+                }
             }
-            Some(_) => std::fs::read(full).map_err(unreadable),
         }
+    }
+
+    fn stamp(&self, path: &str) -> Option<Stamp> {
+        let facts @ [.., changed_at, _] = self.facts.get(path)?;
+        (changed_at + SETTLING_SECONDS <= self.walked_at)
+            .then(|| nightmend_core::digest::stamp(facts.map(i64::to_le_bytes).as_flattened()))
     }
 }
 

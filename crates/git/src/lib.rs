@@ -4,7 +4,9 @@ mod credentials;
 mod eviction;
 mod fetch;
 mod folder;
+mod history;
 mod mirror;
+mod objects;
 mod patch;
 mod publish;
 mod target;
@@ -16,6 +18,7 @@ use nightmend_core::stage::{DISK_FULL, Fault};
 pub use eviction::trim_mirrors;
 pub use fetch::set_network_timeouts;
 pub use folder::Folder;
+pub use history::History;
 pub use mirror::Mirror;
 pub use patch::Patch;
 pub use publish::{NewCommit, Pushed};
@@ -29,6 +32,8 @@ pub enum GitError {
     NoSuchTarget(String),
     #[error("{0} is a file; give the folder that holds it")]
     NotAFolder(String),
+    #[error("{0} is not in a git checkout, so it has no history to search; leave out --history")]
+    NoHistory(String),
     #[error("{0} has no files to scan; check that it is the right repository and has a commit")]
     Empty(String),
     #[error(

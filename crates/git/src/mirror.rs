@@ -59,7 +59,13 @@ impl Mirror {
     }
 
     /// Brings in the target as it is now, with whatever could not be taken.
-    pub fn update(&self, target: &Target, git: &Git) -> Result<(Base, Vec<Problem>)> {
+    /// A remote that is still at the `known` base is not fetched, even if the mirror lacks it.
+    pub fn update(
+        &self,
+        target: &Target,
+        git: &Git,
+        known: Option<&Base>,
+    ) -> Result<(Base, Vec<Problem>)> {
         match target.kind {
             TargetKind::Folder => {
                 let (tree, problems) =
@@ -69,7 +75,12 @@ impl Mirror {
             TargetKind::Url => {
                 let _turn = self.lock()?;
                 let repository = self.repository()?;
-                let commit = fetch::head(&repository, &target.location, git, &self.limits)?;
+                let head = fetch::advertised_head(&repository, &target.location, git)?;
+                if let Some(known) = known.filter(|known| known.commit == Some(head.to_string())) {
+                    return Ok((known.clone(), Vec::new()));
+                }
+                let commit =
+                    fetch::fetch_head(&repository, &target.location, head, git, &self.limits)?;
                 let tree = repository.find_commit(commit)?.tree_id().to_string().into();
                 Ok((Base { tree, commit: Some(commit.to_string()) }, Vec::new()))
             }
@@ -82,7 +93,8 @@ impl Mirror {
         fetch::transfer(
             &self.repository()?,
             url,
-            &format!("+{commit}:refs/nightmend/base"),
+            &[&format!("+{commit}:refs/nightmend/base")],
+            fetch::Depth::Newest,
             git,
             &self.limits,
         )

@@ -6,23 +6,23 @@ use std::io::Write;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use git2::{FileMode, ObjectType, Oid, Repository};
-use nightmend_core::files::{EntryKind, FileError, Files, Listing};
+use nightmend_core::files::{EntryKind, FileError, Files, Listing, Stamp};
 use nightmend_core::finding::Problem;
 use nightmend_core::ids::TreeId;
 use nightmend_core::paths;
-use nightmend_core::settings::{Limits, MB};
+use nightmend_core::settings::Limits;
 
 use crate::mirror::{check_size, find_tree};
+use crate::objects::{self, Objects};
 use crate::{Result, io_fault};
 
 pub struct Tree {
     pub id: TreeId,
     /// Entries that cannot be named.
     pub problems: Vec<Problem>,
-    repository: Mutex<Repository>,
+    objects: Objects,
     listing: Listing,
     blobs: HashMap<String, Oid>,
     limits: Limits,
@@ -52,17 +52,16 @@ impl Tree {
             }
             check_size(listing.len().max(folders), 0, limits)?;
         }
-        let (repository, limits) = (Mutex::new(repository), limits.clone());
-        Ok(Self { id: id.clone(), problems, repository, listing, blobs, limits })
-    }
-
-    fn repository(&self) -> MutexGuard<'_, Repository> {
-        self.repository.lock().unwrap_or_else(PoisonError::into_inner)
+        let (objects, limits) = (Objects::new(repository), limits.clone());
+        Ok(Self { id: id.clone(), problems, objects, listing, blobs, limits })
     }
 
     /// Writes a throwaway copy, with no `.git`, into an empty folder.
     pub fn write_to(&self, destination: &Path) -> Result<()> {
-        let repository = self.repository();
+        self.objects.with(|repository| self.write_from(repository, destination))?
+    }
+
+    fn write_from(&self, repository: &Repository, destination: &Path) -> Result<()> {
         // Links go last, so that nothing can be written through one.
         let (links, others): (Vec<_>, Vec<_>) =
             self.listing.iter().partition(|(_, kind)| **kind == EntryKind::Link);
@@ -99,15 +98,11 @@ impl Files for Tree {
     }
 
     fn bytes(&self, path: &str) -> Result<Vec<u8>, FileError> {
-        let oid = *self.blobs.get(path).ok_or(FileError::Missing)?;
-        let unreadable = |error: git2::Error| FileError::Unreadable(error.message().to_owned());
-        let repository = self.repository();
-        let (size, _) =
-            repository.odb().and_then(|odb| odb.read_header(oid)).map_err(unreadable)?;
-        if size as u64 > self.limits.file_mb * MB {
-            return Err(FileError::TooLarge(self.limits.file_mb));
-        }
-        Ok(repository.find_blob(oid).map_err(unreadable)?.content().to_vec())
+        self.objects.blob(*self.blobs.get(path).ok_or(FileError::Missing)?, self.limits.file_mb)
+    }
+
+    fn stamp(&self, path: &str) -> Option<Stamp> {
+        objects::stamp(self.blobs.get(path)?)
     }
 }
 

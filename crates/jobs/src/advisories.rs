@@ -1,13 +1,16 @@
 //! One scheduler downloads and compiles the advisories, and workers get the index from the store.
 
+use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use nightmend_core::digest::sha256;
+use nightmend_core::job::{Lane, NewJob, Triage};
 use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Fault;
-use nightmend_scan::advisories::{Index, Loaded, Supplier};
+use nightmend_scan::advisories::{Index, Loaded, Supplier, affected_anew};
 use nightmend_store::{SharedFile, Store, Turn};
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +18,8 @@ use crate::{Engine, Result};
 
 /// How long one scheduler has a refresh to itself, and so also the wait after a failed one.
 const CLAIM: Duration = Duration::from_secs(300);
+
+const CLAIM_ON_A_FOLDER: Duration = Duration::from_secs(5);
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -36,22 +41,28 @@ fn describe(file: &SharedFile) -> Description {
 
 /// Refreshes each ecosystem that is due, unless another scheduler is doing so.
 pub async fn share_advisories(engine: &Engine, store: &Store) -> Result<()> {
+    let claim = if engine.settings.feeds.folder.is_some() { CLAIM_ON_A_FOLDER } else { CLAIM };
     for &ecosystem in Ecosystem::ALL {
         let name = name(ecosystem);
         let stored = store.shared_file(&name).await?;
         let fresh =
             |file: &SharedFile| file.age < engine.refresh_interval() && !describe(file).provisional;
         if stored.as_ref().is_some_and(fresh)
-            || matches!(store.take_turn(&name, CLAIM, Duration::ZERO).await?, Turn::Left(_))
+            || matches!(store.take_turn(&name, claim, Duration::ZERO).await?, Turn::Left(_))
         {
             continue;
         }
         let Loaded { index, gaps, notes, stale } = engine.feeds().load(ecosystem).await?;
-        for trouble in gaps.iter().chain(&notes) {
+        let said = stored.as_ref().map(describe).unwrap_or_default();
+        for trouble in gaps
+            .iter()
+            .chain(&notes)
+            .filter(|trouble| !said.gaps.contains(trouble) && !said.notes.contains(trouble))
+        {
             tracing::warn!(%ecosystem, "a lockfile's scan would say: {trouble}");
         }
         let failed = stale || index.is_none();
-        if failed && stored.is_some_and(|file| file.parts > 0) {
+        if failed && stored.as_ref().is_some_and(|file| file.parts > 0) {
             continue;
         }
         let description = Description {
@@ -59,15 +70,43 @@ pub async fn share_advisories(engine: &Engine, store: &Store) -> Result<()> {
             gaps,
             notes,
         };
+        let jobs = match (&stored, &index) {
+            (Some(old), Some(new)) if old.sha256 != sha256(new.bytes()) => {
+                triages(engine, store, ecosystem, old, new).await?
+            }
+            _ => Vec::new(),
+        };
         store
             .share_file(
                 &name,
                 index.as_ref().map_or(&[], Index::bytes),
                 &serde_json::json!(description),
+                &jobs,
             )
             .await?;
     }
     Ok(())
+}
+
+/// One for each repository whose stored packages the new index judges differently. None fetches.
+async fn triages(
+    engine: &Engine,
+    store: &Store,
+    ecosystem: Ecosystem,
+    old: &SharedFile,
+    new: &Index,
+) -> Result<Vec<NewJob>> {
+    let old = engine.advisories_in(store).index(old).await.ok();
+    let mut jobs = BTreeMap::new();
+    for package in
+        affected_anew(old.as_ref(), new, ecosystem, &store.versions_in_use(ecosystem).await?)
+    {
+        for repository in store.users_of(&package).await? {
+            let triage = Triage { from_stored: true, ..Triage::default() };
+            jobs.insert(repository.id.clone(), NewJob::triage(&repository, &triage, Lane::Batch));
+        }
+    }
+    Ok(jobs.into_values().collect())
 }
 
 #[derive(Clone)]

@@ -28,8 +28,11 @@ impl Handler for CodefixHandler {
         let run = async {
             let repository = self.0.admit(context).await?;
             let mirror = self.0.mirror(&repository)?;
-            let job =
-                Run { engine: &self.0, context, repository, mirror, scanner: self.0.scanner() };
+            let scanner = self.0.scanner(context.store.stance(&repository).await?).await?;
+            if let Some(survey) = context.store.survey(&repository).await? {
+                scanner.resume(&survey);
+            }
+            let job = Run { engine: &self.0, context, repository, mirror, scanner };
             match work {
                 Codefix::Upgrade { base, lockfile, remediations, attempt, retry } => {
                     job.upgrade(
@@ -93,7 +96,7 @@ impl Run<'_> {
         if stood_in || !self.engine.obtain(self.context, &self.mirror, repository, base).await? {
             let triage = NewJob {
                 trace: job.traceparent.clone(),
-                ..NewJob::triage(repository, &Triage { retry }, job.lane)
+                ..NewJob::triage(repository, &Triage::retrying(retry), job.lane)
             };
             return Ok(store.pass_on(lease, &triage, "the repository has moved on").await?);
         }
@@ -106,6 +109,12 @@ impl Run<'_> {
         }
         let tools = self.tools().await?;
         let revision = tools.revision(&base.tree).await?;
+        // The policy or the rules may have changed since the triage.
+        if let Some(reason) = revision.scan.quarantine() {
+            return Ok(store
+                .finish(lease, &json!({"skipped": format!("it is quarantined: {reason}")}))
+                .await?);
+        }
         let outcome = upgrade::fix(tools, &revision, &attempt.slot, &remediations).await?;
         if outcome.machine_unfit {
             attempt.key.clear();

@@ -5,8 +5,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use nightmend_core::finding::Problem;
+use nightmend_core::hold::Stance;
 use nightmend_core::job::{Base, Stop};
-use nightmend_core::settings::{Git, HostCredential, MB, SandboxKind, Settings};
+use nightmend_core::settings::{Git, HostCredential, MB, SandboxKind, SandboxSettings, Settings};
 use nightmend_core::stage::Fault;
 use nightmend_core::target::Repository;
 use nightmend_ecosystems::Toolbox;
@@ -14,8 +15,8 @@ use nightmend_forge::Forges;
 use nightmend_git::{GitError, Mirror};
 use nightmend_queue::JobContext;
 use nightmend_sandbox::{Bubblewrap, Command, Docker, Sandbox, Unavailable};
-use nightmend_scan::Scanner;
-use nightmend_scan::advisories::Feeds;
+use nightmend_scan::advisories::{Feeds, Supplier};
+use nightmend_scan::{Inspector, Kinds, Outside, Scanner};
 use nightmend_store::Store;
 use tokio::sync::OnceCell;
 
@@ -28,10 +29,12 @@ pub struct Engine {
     pub settings: Settings,
     pub(crate) forges: Forges,
     /// Everything in it can be made again.
-    cache: PathBuf,
-    /// The binary that sandboxes use as their helper.
+    pub(crate) cache: PathBuf,
+    /// The binary that sandboxes and parsers use as their helper.
     helper: PathBuf,
     toolbox: OnceCell<Toolbox>,
+    kinds: Kinds,
+    scanners: OnceCell<(Arc<Inspector>, Option<Arc<Outside>>)>,
     /// Set in a worker, whose jobs come from other people.
     fleet: Option<Store>,
 }
@@ -44,6 +47,8 @@ impl Engine {
             cache: cache.to_owned(),
             helper: helper.to_owned(),
             toolbox: OnceCell::new(),
+            kinds: Kinds::ALL,
+            scanners: OnceCell::new(),
             fleet: None,
         }
     }
@@ -51,6 +56,11 @@ impl Engine {
     /// Takes advisories from the store, and fetches only from the configured hosts.
     pub fn in_fleet(self, store: &Store) -> Self {
         Self { fleet: Some(store.clone()), ..self }
+    }
+
+    /// For a scan that is not stored: to a stored one, what was not looked for would seem fixed.
+    pub fn scanning_only(self, kinds: Kinds) -> Self {
+        Self { kinds, ..self }
     }
 
     pub fn feeds(&self) -> Feeds {
@@ -61,34 +71,63 @@ impl Engine {
         Duration::from_secs(self.settings.feeds.refresh_hours.min(1 << 20) * 3600)
     }
 
-    fn shared_advisories(&self) -> Option<SharedAdvisories> {
-        Some(SharedAdvisories {
-            store: self.fleet.clone().filter(|_| self.settings.feeds.folder.is_none())?,
+    pub(crate) fn advisories_in(&self, store: &Store) -> SharedAdvisories {
+        SharedAdvisories {
+            store: store.clone(),
             folder: self.cache.join("advisories/shared"),
             refresh_interval: self.refresh_interval(),
-        })
+        }
     }
 
-    pub fn scanner(&self) -> Scanner {
-        self.shared_advisories().map_or_else(|| Scanner::new(self.feeds()), Scanner::new)
+    fn shared_advisories(&self) -> Option<SharedAdvisories> {
+        self.fleet
+            .as_ref()
+            .filter(|_| self.settings.feeds.folder.is_none())
+            .map(|store| self.advisories_in(store))
+    }
+
+    /// Fails if the operator's rules or outside scanners are not well described.
+    pub async fn scanner(&self, stance: Stance) -> Result<Scanner> {
+        let prepare = async || {
+            let Settings { scan, limits, sandbox, .. } = &self.settings;
+            let inspector = Inspector::new(self.kinds, &scan.rules, limits, &self.helper)
+                .map_err(|error| JobError::Invalid(error.to_string()))?;
+            let mut outside = None;
+            if Outside::is_wanted(scan).map_err(JobError::Invalid)? {
+                let caps = SandboxSettings {
+                    memory_mb: scan.outside_memory_mb,
+                    command_seconds: scan.outside_seconds,
+                    ..sandbox.clone()
+                };
+                let toolbox = self.start_toolbox(&caps).await?;
+                outside = Some(Arc::new(Outside::new(scan, self.feeds().archives(), toolbox)));
+            }
+            Ok::<_, JobError>((Arc::new(inspector), outside))
+        };
+        let (inspector, outside) = self.scanners.get_or_try_init(prepare).await?.clone();
+        let feeds: Box<dyn Supplier> = match self.shared_advisories() {
+            Some(shared) => Box::new(shared),
+            None => Box::new(self.feeds()),
+        };
+        Ok(Scanner::new(feeds, inspector, outside, stance))
     }
 
     /// Fails if no sandbox starts here. Repository code never runs without one.
     pub async fn toolbox(&self) -> Result<&Toolbox, Unavailable> {
-        let start = async || {
-            let (Settings { sandbox, docker, .. }, folder) =
-                (&self.settings, self.cache.join("workspaces"));
-            let sandbox: Arc<dyn Sandbox> = match sandbox.kind {
-                SandboxKind::Bubblewrap => {
-                    Arc::new(Bubblewrap::probe(sandbox, &self.helper, &folder).await?)
-                }
-                SandboxKind::Docker => {
-                    Arc::new(Docker::probe(sandbox, docker, &self.helper, &folder).await?)
-                }
-            };
-            Ok(Toolbox::new(sandbox, &self.settings, &self.cache.join("tools")))
+        self.toolbox.get_or_try_init(|| self.start_toolbox(&self.settings.sandbox)).await
+    }
+
+    async fn start_toolbox(&self, caps: &SandboxSettings) -> Result<Toolbox, Unavailable> {
+        let folder = self.cache.join("workspaces");
+        let sandbox: Arc<dyn Sandbox> = match caps.kind {
+            SandboxKind::Bubblewrap => {
+                Arc::new(Bubblewrap::probe(caps, &self.helper, &folder).await?)
+            }
+            SandboxKind::Docker => {
+                Arc::new(Docker::probe(caps, &self.settings.docker, &self.helper, &folder).await?)
+            }
         };
-        self.toolbox.get_or_try_init(start).await
+        Ok(Toolbox::new(sandbox, &self.settings, &self.cache.join("tools")))
     }
 
     /// Whether a sandbox still starts. A command that a person runs reports its faults instead.
@@ -168,11 +207,25 @@ impl Engine {
         mirror: &Mirror,
         repository: &Repository,
     ) -> Result<(Base, Vec<Problem>)> {
+        self.update_unless(mirror, repository, None).await
+    }
+
+    /// The same, unless the remote is still at the `known` base.
+    pub(crate) async fn update_unless(
+        &self,
+        mirror: &Mirror,
+        repository: &Repository,
+        known: Option<&Base>,
+    ) -> Result<(Base, Vec<Problem>)> {
         let fetch = async |fresh| {
-            let (mirror, target) = (mirror.clone(), repository.target.clone());
+            let (mirror, target, known) =
+                (mirror.clone(), repository.target.clone(), known.cloned());
             let git = self.git_access(&target.location, fresh).await?;
             let minted = git != self.settings.git;
-            Ok::<_, JobError>((blocking(move || mirror.update(&target, &git)).await, minted))
+            Ok::<_, JobError>((
+                blocking(move || mirror.update(&target, &git, known.as_ref())).await,
+                minted,
+            ))
         };
         match fetch(false).await? {
             // An App's token can be revoked before its time.

@@ -5,9 +5,11 @@ mod codefix;
 pub mod decisions;
 mod discover;
 mod engine;
+mod planner;
 mod publish;
 mod remote;
 mod triage;
+mod unstored;
 
 use std::sync::Arc;
 
@@ -21,7 +23,8 @@ use nightmend_store::StoreError;
 
 pub use advisories::share_advisories;
 pub use engine::Engine;
-pub use triage::{rank_findings, scan_without_storing};
+pub use triage::rank_findings;
+pub use unstored::{ScanOptions, scan_without_storing};
 
 /// Teaches a worker every kind of job.
 pub fn register(worker: Worker, engine: &Arc<Engine>) -> Worker {

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use nightmend_core::digest::short_key;
 use nightmend_core::finding::{Finding, FindingKind, Problem, Scan, Unpinned};
 use nightmend_core::package::{Ecosystem, LockedPackage, PackageVersion};
 use nightmend_core::text::first_few;
@@ -10,6 +9,7 @@ use nightmend_ecosystems::Found;
 use nightmend_ecosystems::version::Version;
 
 use crate::advisories::{Advisory, Loaded};
+use crate::places;
 
 pub(crate) fn inventory(lockfiles: &BTreeMap<String, Found>) -> Scan {
     let mut scan = Scan::default();
@@ -26,8 +26,10 @@ pub(crate) fn inventory(lockfiles: &BTreeMap<String, Found>) -> Scan {
                     path: path.clone(),
                     line: entry.line,
                     direct: None,
+                    dev: entry.dev,
                 });
             known.direct = known.direct.max(entry.direct);
+            known.dev = known.dev.zip(entry.dev).map(|(one, other)| one && other);
         }
         scan.packages.extend(distinct.into_values());
         scan.problems.extend(lockfile.problems.iter().cloned());
@@ -94,31 +96,25 @@ fn finding(
     place: usize,
     fix: Option<&Version>,
 ) -> Finding {
-    let LockedPackage { package, path, line, direct } = locked;
-    let identity = [
-        "dependency",
-        package.ecosystem.as_str(),
-        &package.name,
-        path,
-        &advisory.id,
-        &place.to_string(),
-    ];
+    let LockedPackage { package, path, line, direct, dev } = locked;
+    let identity = format!("{} {} {place}", package.ecosystem, package.name);
     Finding {
-        fingerprint: short_key(identity).into(),
-        kind: FindingKind::Dependency,
-        rule: advisory.id.clone(),
         aliases: advisory.aliases.clone(),
         severity: advisory.severity,
         title: advisory.summary.clone(),
-        path: path.clone(),
         line: *line,
         package: Some(package.clone()),
         direct: *direct,
+        dev: *dev,
         fixed_in: fix.map(Version::to_string),
         cvss: advisory.cvss,
         cwes: advisory.cwes.clone(),
         kev: advisory.kev,
         epss: advisory.epss,
-        noise: advisory.notice.clone(),
+        noise: advisory
+            .notice
+            .clone()
+            .or_else(|| places::of_lockfile(path).map(|place| place.reason())),
+        ..Finding::new(FindingKind::Dependency, &advisory.id, path, &identity)
     }
 }

@@ -1,26 +1,55 @@
 //! Tree in, findings out.
+//!
+//! A [`Survey`] is what a revision's files say, and is kept between scans. A `Scan` is a survey
+//! judged by today's advisories, suppressions and policy, which needs no file.
 
 pub mod advisories;
+mod code;
 mod dependencies;
+mod holds;
+mod inspector;
+mod inventory;
+mod malware;
+mod outside;
+pub mod parser;
+pub mod places;
+mod rulebook;
+mod secrets;
+mod sieve;
+mod suppress;
+mod survey;
 mod unscanned;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use nightmend_core::files::Files;
 use nightmend_core::finding::{Problem, Scan};
+use nightmend_core::hold::Stance;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Fault;
 use nightmend_ecosystems::Found;
 use tokio::sync::OnceCell;
 
 use advisories::{Advisory, Loaded, Supplier};
+pub use code::test_rule;
+pub use inspector::{Inspector, InspectorError, Kinds};
+pub use inventory::Slot;
+pub use nightmend_syntax::Language;
+pub use outside::Outside;
+pub use rulebook::{BadRules, Rulebook};
+pub use survey::Survey;
 
 /// Holds on to the advisories that it first loads, so that a base and its candidates are
 /// judged by the same ones.
 pub struct Scanner {
+    pub inspector: Arc<Inspector>,
+    outside: Option<Arc<Outside>>,
+    pub stance: Stance,
     feeds: Box<dyn Supplier>,
     loaded: HashMap<Ecosystem, OnceCell<Loaded>>,
+    /// The next survey reads only what differs from this one.
+    last: Mutex<Arc<Survey>>,
 }
 
 pub struct Scanned {
@@ -30,37 +59,82 @@ pub struct Scanned {
 }
 
 impl Scanner {
-    pub fn new(feeds: impl Supplier + 'static) -> Self {
+    pub fn new(
+        feeds: Box<dyn Supplier>,
+        inspector: Arc<Inspector>,
+        outside: Option<Arc<Outside>>,
+        stance: Stance,
+    ) -> Self {
         Self {
-            feeds: Box::new(feeds),
+            inspector,
+            outside,
+            stance,
+            feeds,
             loaded: Ecosystem::ALL.iter().map(|ecosystem| (*ecosystem, OnceCell::new())).collect(),
+            last: Mutex::default(),
         }
     }
 
+    /// Whether a survey of the very same files can stand in for a new one.
+    pub fn accepts(&self, survey: &Survey) -> bool {
+        // What an outside scanner says can change with its own rules and data.
+        self.outside.is_none() && survey.is_settled()
+    }
+
+    /// Takes up a stored survey, unless it is damaged or was made by other rules.
+    pub fn resume(&self, stored: &[u8]) -> Option<Arc<Survey>> {
+        let survey = Arc::new(Survey::decode(stored, &self.inspector.stamp)?);
+        *self.last.lock().unwrap_or_else(PoisonError::into_inner) = Arc::clone(&survey);
+        Some(survey)
+    }
+
     /// `problems` are those met while listing the files.
+    pub async fn survey(
+        &self,
+        files: Arc<dyn Files>,
+        problems: &[Problem],
+    ) -> Result<Arc<Survey>, Fault> {
+        let last = Arc::clone(&self.last.lock().unwrap_or_else(PoisonError::into_inner));
+        let (inspector, earlier, read) =
+            (Arc::clone(&self.inspector), Arc::clone(&last), Arc::clone(&files));
+        let mut survey = blocking(move || Survey::take(&inspector, &*read, &earlier)).await?;
+        survey.listing_problems = problems.to_vec();
+        if let Some(outside) = &self.outside {
+            outside.add_to(&mut survey, &files, &last, self).await?;
+        }
+        let survey = Arc::new(survey);
+        *self.last.lock().unwrap_or_else(PoisonError::into_inner) = Arc::clone(&survey);
+        Ok(survey)
+    }
+
+    pub async fn judge(&self, survey: &Survey) -> Result<Scan, Fault> {
+        let mut scan = survey.as_scan();
+        for ecosystem in
+            scan.packages.iter().map(|locked| locked.package.ecosystem).collect::<BTreeSet<_>>()
+        {
+            dependencies::match_advisories(&mut scan, ecosystem, self.load(ecosystem).await?);
+        }
+        outside::merge(&mut scan, &survey.outside);
+        // Before the suppressions, since a repository has no say in its own quarantine.
+        scan.holds = holds::of(&scan.findings, &survey.outside, &self.stance);
+        if !self.stance.ignore_suppressions {
+            let today = jiff::Timestamp::now().strftime("%Y-%m-%d").to_string();
+            suppress::apply(&mut scan, &survey.inventory.suppressions, &today);
+        }
+        scan.problems.sort();
+        scan.problems.dedup();
+        Ok(scan)
+    }
+
+    /// Both steps, with the lockfiles as they were read.
     pub async fn scan(
         &self,
         files: Arc<dyn Files>,
         problems: &[Problem],
     ) -> Result<Scanned, Fault> {
-        let read = tokio::task::spawn_blocking(move || {
-            let lockfiles = nightmend_ecosystems::lockfiles(&*files);
-            let mut scan = dependencies::inventory(&lockfiles);
-            scan.problems.extend(nightmend_ecosystems::manifests_without_lock(&*files, &lockfiles));
-            scan.problems.extend(unscanned::problems(&*files));
-            Scanned { scan, lockfiles }
-        });
-        let mut scanned = read.await.map_err(Fault::new)?;
-        let scan = &mut scanned.scan;
-        for ecosystem in
-            scan.packages.iter().map(|locked| locked.package.ecosystem).collect::<BTreeSet<_>>()
-        {
-            dependencies::match_advisories(scan, ecosystem, self.load(ecosystem).await?);
-        }
-        scan.problems.extend_from_slice(problems);
-        scan.problems.sort();
-        scan.problems.dedup();
-        Ok(scanned)
+        let scan = self.judge(&*self.survey(Arc::clone(&files), problems).await?).await?;
+        let lockfiles = blocking(move || Ok(nightmend_ecosystems::lockfiles(&*files))).await?;
+        Ok(Scanned { scan, lockfiles })
     }
 
     /// Every advisory about a package, whichever versions it affects.
@@ -75,5 +149,23 @@ impl Scanner {
 
     async fn load(&self, ecosystem: Ecosystem) -> Result<&Loaded, Fault> {
         self.loaded[&ecosystem].get_or_try_init(|| self.feeds.load(ecosystem)).await
+    }
+}
+
+async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Fault> + Send + 'static,
+) -> Result<T, Fault> {
+    tokio::task::spawn_blocking(work).await.map_err(Fault::new)?
+}
+
+/// Tells apart the findings of one file that are otherwise alike, by their order.
+#[derive(Default)]
+struct Ordinals(HashMap<String, usize>);
+
+impl Ordinals {
+    fn mark(&mut self, identity: String) -> String {
+        let seen = self.0.entry(identity.clone()).or_default();
+        *seen += 1;
+        format!("{identity} {seen}")
     }
 }

@@ -148,17 +148,18 @@ impl Db {
         // It is never put off, or a schedule that fires within its own window would put it off for ever.
         let newer = |column| {
             format!(
-                "{column} = CASE WHEN excluded.lane = 'batch' AND jobs.lane <> 'batch' THEN jobs.{column} ELSE excluded.{column} END"
+                "{column} = CASE WHEN excluded.stands_in = 1 OR (excluded.lane = 'batch' AND jobs.lane <> 'batch') THEN jobs.{column} ELSE excluded.{column} END"
             )
         };
-        let taken = ["payload", "lane", "urgency", "attempts", "max_attempts", "traceparent"]
-            .map(newer)
-            .join(", ");
+        let taken =
+            ["payload", "lane", "urgency", "attempts", "max_attempts", "traceparent", "stands_in"]
+                .map(newer)
+                .join(", ");
         let sql = &format!(
             "INSERT INTO jobs (id, project_id, repository_id, kind, payload, lane, urgency,
-                 serial_key, max_attempts, traceparent, state, run_at, created_at, target)
+                 serial_key, max_attempts, traceparent, state, run_at, created_at, target, stands_in)
              VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, 'queued', {{now}} + $11, {{now}},
-                 (SELECT location FROM repositories WHERE id = $3))
+                 (SELECT location FROM repositories WHERE id = $3), $12)
              ON CONFLICT (serial_key, state) WHERE serial_key IS NOT NULL AND state IN ('queued', 'running')
              DO UPDATE SET {taken}, offered_at = NULL,
                  run_at = CASE WHEN excluded.run_at < jobs.run_at THEN excluded.run_at ELSE jobs.run_at END
@@ -176,6 +177,7 @@ impl Db {
             job.max_attempts,
             job.trace.as_str(),
             job.delay,
+            i64::from(job.stands_in),
         ];
         self.row(sql, args).await?.ok_or(sqlx::Error::RowNotFound)?.id("id")
     }

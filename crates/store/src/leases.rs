@@ -5,6 +5,7 @@ use std::time::Duration;
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::ids::{JobId, RepositoryId};
 use nightmend_core::job::{Job, Lease, NewJob, Stop};
+use nightmend_core::question::Question;
 use serde_json::{Value, json};
 
 use crate::db::Db;
@@ -38,7 +39,7 @@ impl LeaseRequest {
     }
 }
 
-/// Proof that a job's result was committed together with its end.
+/// Proof that a job's result was committed together with its end, or with its parking.
 #[derive(Debug)]
 pub struct Finished(());
 
@@ -194,6 +195,19 @@ impl Db {
         self.commit().await.map(Finished)
     }
 
+    /// Commits a job's results so far together with its question.
+    pub(crate) async fn finish_parked(
+        mut self,
+        lease: &Lease,
+        question: &Question,
+    ) -> Result<Finished> {
+        let sql = format!("SELECT * FROM jobs WHERE {HELD}");
+        let row =
+            self.row(&sql, args![&lease.job, lease.token]).await?.ok_or(StoreError::LeaseLost)?;
+        self.park(&jobs::read(&row)?, question).await?;
+        self.commit().await.map(Finished)
+    }
+
     async fn stop(&mut self, job: &Job, stop: &Stop, first_backoff: Duration) -> Result<()> {
         match stop {
             Stop::Snooze(delay) => self.requeue(&job.id, *delay, true, None).await,
@@ -235,9 +249,11 @@ impl Db {
                        AND name NOT IN (SELECT name FROM memos WHERE owner_id = $2)";
             self.execute(sql, args![id, &twin]).await?;
             // Nor may the work lose its place, if it is a person's or was due sooner.
-            let sql = "UPDATE jobs SET lane = old.lane, urgency = old.urgency, payload = old.payload
+            let sql = "UPDATE jobs SET lane = old.lane, urgency = old.urgency, payload = old.payload,
+                           stands_in = old.stands_in
                        FROM jobs AS old
-                       WHERE jobs.id = $2 AND old.id = $1 AND jobs.lane = 'batch' AND old.lane <> 'batch'";
+                       WHERE jobs.id = $2 AND old.id = $1
+                           AND (jobs.stands_in = 1 OR (jobs.lane = 'batch' AND old.lane <> 'batch'))";
             self.execute(sql, args![id, &twin]).await?;
             let sql = "UPDATE jobs SET run_at = {now} + $2 WHERE id = $1 AND run_at > {now} + $2";
             self.execute(sql, args![&twin, delay]).await?;

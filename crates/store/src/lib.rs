@@ -10,6 +10,8 @@ mod candidates;
 mod decisions;
 mod dispatch;
 mod events;
+mod holds;
+mod inventories;
 mod jobs;
 mod leases;
 mod migrate;

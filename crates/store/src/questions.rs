@@ -52,6 +52,7 @@ impl Store {
         }
         db.put_memo(project, request.job.as_str(), &request.question.checkpoint(), &json(answer))
             .await?;
+        db.record_holds(&request, answer).await?;
         let description = format!("{} answered: {}", answer.actor, answer.choice);
         let event =
             Event::new(EventKind::Resumed, json!({"request": id, "description": description}));

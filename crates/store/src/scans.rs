@@ -5,10 +5,12 @@ use std::collections::{HashMap, HashSet};
 use nightmend_core::digest::sha256;
 use nightmend_core::event::Event;
 use nightmend_core::finding::{Finding, Problem, Scan, ScanStatus, Severity};
+use nightmend_core::hold::Hold;
 use nightmend_core::ids::{Fingerprint, JobId, ProjectId, RepositoryId};
 use nightmend_core::job::{Base, Lane, Lease, NewJob};
-use nightmend_core::package::{LockedPackage, PackageVersion};
+use nightmend_core::package::LockedPackage;
 use nightmend_core::page::{Page, Paging};
+use nightmend_core::question::Question;
 use nightmend_core::remediation::Remediation;
 use nightmend_core::target::Repository;
 use serde::{Deserialize, Serialize};
@@ -25,6 +27,8 @@ pub struct ScanSummary {
     pub problems: Vec<Problem>,
     /// The slots that had work, whether it was queued or already done.
     pub slots: Vec<String>,
+    pub holds: Vec<Hold>,
+    pub files: usize,
 }
 
 pub struct TriageRecord<'a> {
@@ -37,6 +41,10 @@ pub struct TriageRecord<'a> {
     pub slots: Vec<String>,
     pub fixes: Vec<NewJob>,
     pub event: Event,
+    /// `None` if the stored one stands.
+    pub survey: Option<Vec<u8>>,
+    /// What to ask about the holds. Unless it is asked already, the job parks on it.
+    pub question: Option<Question>,
 }
 
 impl Store {
@@ -53,8 +61,13 @@ impl Store {
             status: scan.status(),
             problems: scan.problems.clone(),
             slots: record.slots,
+            holds: scan.holds.clone(),
+            files: scan.files,
         };
         db.store_scan(repository, &summary, &scan.packages).await?;
+        if let Some(survey) = &record.survey {
+            db.put_survey(repository, survey).await?;
+        }
         let open = db.store_findings(repository, scan).await?;
         if summary.status == ScanStatus::Complete {
             db.retire_candidates(repository, &summary.slots).await?;
@@ -66,6 +79,11 @@ impl Store {
         }
         db.sync_if_published(repository, Lane::Batch).await?;
         db.append_event(&lease.job, &record.event).await?;
+        if db.needs_asking(repository, record.question.as_ref()).await?
+            && let Some(question) = &record.question
+        {
+            return db.finish_parked(lease, question).await;
+        }
         db.finish(lease, &serde_json::json!({"status": summary.status, "jobs": jobs})).await
     }
 
@@ -95,26 +113,6 @@ impl Store {
             .page(self, paging, |row| Ok((row.id("repository_id")?, row.json("document")?)))
             .await
     }
-
-    pub async fn packages(&self, repository: &Repository) -> Result<Vec<LockedPackage>> {
-        let sql =
-            "SELECT * FROM packages WHERE repository_id = $1 ORDER BY path, line, name, version";
-        let rows = self.connection().await?.rows(sql, args![&repository.id]).await?;
-        rows.iter()
-            .map(|row| {
-                Ok(LockedPackage {
-                    package: PackageVersion {
-                        ecosystem: row.word("ecosystem")?,
-                        name: row.get("name")?,
-                        version: row.get("version")?,
-                    },
-                    path: row.get("path")?,
-                    line: row.count("line")?,
-                    direct: row.get::<Option<i64>>("direct")?.map(|direct| direct != 0),
-                })
-            })
-            .collect()
-    }
 }
 
 impl Db {
@@ -129,21 +127,7 @@ impl Db {
         let sql =
             "SELECT repository_id FROM scans WHERE repository_id = $1 AND inventory_sha256 = $2";
         if self.row(sql, args![id, &inventory]).await?.is_none() {
-            self.execute("DELETE FROM packages WHERE repository_id = $1", args![id]).await?;
-            let rows = packages.iter().map(|LockedPackage { package, path, line, direct }| {
-                args![
-                    id,
-                    project,
-                    package.ecosystem.as_str(),
-                    &package.name,
-                    &package.version,
-                    path,
-                    *line,
-                    *direct
-                ]
-            });
-            let into = "packages (repository_id, project_id, ecosystem, name, version, path, line, direct)";
-            self.insert_all(into, rows.collect()).await?;
+            self.replace_packages(repository, packages).await?;
         }
         let sql = "INSERT INTO scans (repository_id, project_id, status, inventory_sha256, document, scanned_at)
                    VALUES ($1, $2, $3, $4, $5, {now})

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use nightmend_core::digest::sha256;
+use nightmend_core::job::NewJob;
 
 use crate::values::json;
 use crate::{Result, Store, StoreError};
@@ -21,12 +22,14 @@ pub struct SharedFile {
 }
 
 impl Store {
-    /// Replaces the file of this name. Unchanged content is not written again.
+    /// Replaces the file of this name, and enqueues the jobs that this calls for.
+    /// Unchanged content is not written again.
     pub async fn share_file(
         &self,
         name: &str,
         content: &[u8],
         description: &serde_json::Value,
+        then: &[NewJob],
     ) -> Result<()> {
         let (hash, parts) = (sha256(content), content.chunks(PART));
         let mut db = self.transaction().await?;
@@ -48,6 +51,9 @@ impl Store {
                 let sql = "INSERT INTO shared_file_parts (name, sha256, number, content) VALUES ($1, $2, $3, $4)";
                 db.execute(sql, args![name, &hash, number, part]).await?;
             }
+        }
+        for job in then {
+            db.enqueue(job).await?;
         }
         db.commit().await
     }

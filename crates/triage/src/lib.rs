@@ -1,79 +1,87 @@
 //! Findings in, ranked remediations out.
 
 mod score;
+mod upgrade;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use nightmend_core::digest::short_key;
-use nightmend_core::finding::{Finding, Severity};
+use nightmend_core::finding::{Finding, FindingKind, Severity};
 use nightmend_core::package::PackageVersion;
 use nightmend_core::remediation::{
-    Asset, FixComplexity, Progress, Remediation, RemediationType, Signal, UpgradeRemedy, rank,
+    Asset, FixComplexity, Progress, Remediation, RemediationType, Signal, rank,
 };
 use nightmend_core::target::Repository;
-use nightmend_core::text::count;
+use nightmend_core::text::first_few;
 
 /// Orders two versions of one package. Triage knows no ecosystem's rules itself.
 pub type VersionOrder = fn(&PackageVersion, &str, &str) -> std::cmp::Ordering;
 
-/// A finding, its package, and the version that fixes it.
-type Fixable<'a> = (&'a Finding, &'a PackageVersion, &'a str);
-
-/// One remediation for each package and lockfile. Findings that are set aside, or have no fix,
-/// are not work.
+/// One remediation for each package and lockfile, and for each rule and source file.
+/// Findings that are set aside, and advisories with no fix, are not work.
 pub fn remediations(
     repository: &Repository,
     findings: &[Finding],
     order: VersionOrder,
 ) -> Vec<Remediation> {
-    let mut groups: BTreeMap<(&str, &str), Vec<Fixable>> = BTreeMap::new();
+    let mut upgrades: BTreeMap<(&str, &str), Vec<upgrade::Fixable>> = BTreeMap::new();
+    let mut edits: BTreeMap<(&str, &str), Vec<&Finding>> = BTreeMap::new();
     for finding in findings.iter().filter(|finding| finding.noise.is_none()) {
-        if let (Some(package), Some(fix)) = (&finding.package, &finding.fixed_in) {
-            groups.entry((&finding.path, &package.name)).or_default().push((finding, package, fix));
+        match (&finding.package, &finding.fixed_in) {
+            (Some(package), Some(fix)) => upgrades
+                .entry((&finding.path, &package.name))
+                .or_default()
+                .push((finding, package, fix)),
+            (Some(_), None) => {}
+            (None, _) => edits.entry((&finding.path, &finding.rule)).or_default().push(finding),
         }
     }
+    let upgrades = upgrades.values().map(|group| upgrade::remediation(repository, group, order));
     let mut remediations: Vec<Remediation> =
-        groups.values().map(|group| upgrade(repository, group, order)).collect();
+        upgrades.chain(edits.values().map(|group| edit(repository, group))).collect();
     rank(&mut remediations);
     remediations
 }
 
-fn upgrade(repository: &Repository, group: &[Fixable], order: VersionOrder) -> Remediation {
-    let findings: Vec<&Finding> = group.iter().map(|(finding, ..)| *finding).collect();
-    let (path, package) = (&findings[0].path, group[0].1);
-    // For each locked copy, the highest fix that its advisories name.
-    let mut copies: Vec<(&str, &str)> =
-        group.iter().map(|(_, package, fix)| (package.version.as_str(), *fix)).collect();
-    copies.sort_by(|a, b| order(package, a.0, b.0).then(order(package, b.1, a.1)));
-    copies.dedup_by_key(|(version, _)| *version);
-    let major = |version: &str| version.split('.').next().map(str::to_owned);
-    let breaking = copies.iter().any(|(version, fix)| major(version) != major(fix));
-    let (versions, mut fixes): (Vec<String>, Vec<String>) =
-        copies.iter().map(|(v, f)| (v.to_string(), f.to_string())).unzip();
-    fixes.dedup();
-    let (from, to) = (versions.join(", "), fixes.join(", "));
-    let names = findings.iter().flat_map(|finding| finding.aliases.iter().chain([&finding.rule]));
-    let advisories: BTreeSet<String> =
-        findings.iter().map(|f| format!("{}: {}", f.rule, f.title)).collect();
-    let breakdown = score::breakdown(&findings);
+fn edit(repository: &Repository, findings: &[&Finding]) -> Remediation {
+    let Finding { kind, rule, path, title, advice, .. } = findings[0];
+    Remediation {
+        title: format!("{title} in {path}"),
+        description: format!(
+            "{rule} at {}.",
+            first_few(findings.iter().map(|finding| finding.place()), 5)
+        ),
+        remediation_type: if *kind == FindingKind::Secret {
+            RemediationType::SecretRotation
+        } else {
+            RemediationType::CodeFix
+        },
+        evidence: findings
+            .iter()
+            .map(|finding| format!("{}: {}", finding.place(), finding.title))
+            .collect::<Vec<_>>()
+            .join("\n"),
+        solution: advice.clone().unwrap_or_default(),
+        ..scored(repository, findings, &[kind.as_str(), rule])
+    }
+}
+
+/// All that follows from the findings alone. `subject` tells it from others in the same file.
+fn scored(repository: &Repository, findings: &[&Finding], subject: &[&str]) -> Remediation {
+    let breakdown = score::breakdown(findings);
     let score = breakdown.iter().map(|part| part.points).sum();
     let cisa_kev = findings.iter().any(|finding| finding.kev);
     Remediation {
-        id: short_key([repository.id.as_str(), path, package.ecosystem.as_str(), &package.name])
-            .into(),
-        title: format!("Upgrade {} from {from} to {to} in {path}", package.name),
-        description: format!(
-            "{} {from} is affected by {} with a fix.",
-            package.name,
-            count(advisories.len(), "advisory")
-        ),
+        id: short_key([repository.id.as_str(), &findings[0].path].iter().chain(subject)).into(),
+        title: String::new(),
+        description: String::new(),
         severity: findings.iter().map(|finding| finding.severity).max().unwrap_or(Severity::Info),
         score,
         priority: Signal::total_weight() - score,
         breakdown,
         findings: findings.iter().map(|finding| finding.fingerprint.clone()).collect(),
-        category: "dependency".to_owned(),
-        remediation_type: RemediationType::DependencyUpdate,
+        category: findings[0].kind.to_string(),
+        remediation_type: RemediationType::CodeFix,
         affected_assets: vec![Asset {
             kind: "repository".to_owned(),
             name: repository.target.location.clone(),
@@ -83,23 +91,22 @@ fn upgrade(repository: &Repository, group: &[Fixable], order: VersionOrder) -> R
         }],
         cvss_score: findings.iter().filter_map(|finding| finding.cvss).reduce(f64::max),
         epss: findings.iter().filter_map(|finding| finding.epss).reduce(f64::max),
-        cve_ids: distinct(names.filter(|name| name.starts_with("CVE-"))),
+        cve_ids: distinct(
+            findings
+                .iter()
+                .flat_map(|finding| finding.names())
+                .filter(|name| name.starts_with("CVE-")),
+        ),
         cwe_ids: distinct(findings.iter().flat_map(|finding| &finding.cwes)),
         capec_ids: Vec::new(),
-        evidence: Vec::from_iter(advisories).join("\n"),
+        evidence: String::new(),
         attack_chain_path: String::new(),
-        solution: format!("Upgrade {} to {to} or later.", package.name),
+        solution: String::new(),
         exploit_available: cisa_kev,
         cisa_kev,
-        fix_complexity: if breaking { FixComplexity::Medium } else { FixComplexity::Low },
+        fix_complexity: FixComplexity::Medium,
         estimated_files: 1,
-        upgrade: Some(UpgradeRemedy {
-            ecosystem: package.ecosystem,
-            package: package.name.clone(),
-            path: path.clone(),
-            versions,
-            fixes,
-        }),
+        upgrade: None,
         progress: Progress::default(),
     }
 }

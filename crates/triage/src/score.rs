@@ -1,6 +1,6 @@
 //! A remediation's score: each signal counts once, at its strongest.
 
-use nightmend_core::finding::{Finding, Severity};
+use nightmend_core::finding::{Finding, FindingKind, Severity};
 use nightmend_core::remediation::{ScorePart, Signal};
 
 pub(crate) fn breakdown(findings: &[&Finding]) -> Vec<ScorePart> {
@@ -27,5 +27,21 @@ pub(crate) fn breakdown(findings: &[&Finding]) -> Vec<ScorePart> {
             severity.to_string(),
         )
     });
-    [kev, cvss, severity].into_iter().flatten().filter(|part| part.points > 0).collect()
+    let whole = |signal: Signal, evidence: &str, holds: fn(&Finding) -> bool| {
+        findings
+            .iter()
+            .any(|finding| holds(finding))
+            .then(|| part(signal, signal.weight(), evidence.to_owned()))
+    };
+    let malware =
+        whole(Signal::ConfirmedExploit, "malware", |finding| finding.kind == FindingKind::Malware);
+    let secret = whole(Signal::SecretExposed, "secret", |finding| {
+        finding.kind == FindingKind::Secret && finding.severity > Severity::Low
+    });
+    let request = whole(Signal::InjectableParam, "request", |finding| finding.from_request);
+    [malware, kev, secret, request, cvss, severity]
+        .into_iter()
+        .flatten()
+        .filter(|part| part.points > 0)
+        .collect()
 }

@@ -97,13 +97,13 @@ async fn each_sink_gets_each_notice(db: Db) {
 async fn a_shared_file_is_replaced_whole(db: Db) {
     let content: Vec<u8> = (0..2_500_000u32).map(|n| (n % 251) as u8).collect();
     for _ in 0..2 {
-        db.store.share_file("f", &content, &json!(1)).await.unwrap();
+        db.store.share_file("f", &content, &json!(1), &[]).await.unwrap();
     }
     let file = db.store.shared_file("f").await.unwrap().unwrap();
     let parts =
         futures_util::future::try_join_all((0..file.parts).map(|n| db.store.shared_part(&file, n)))
             .await;
     assert!(parts.unwrap().concat() == content);
-    db.store.share_file("f", b"new", &json!(2)).await.unwrap();
+    db.store.share_file("f", b"new", &json!(2), &[]).await.unwrap();
     assert!(db.store.shared_part(&file, 0).await.is_err());
 }

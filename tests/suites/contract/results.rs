@@ -44,6 +44,8 @@ impl Db {
             &nightmend_triage::remediations(repository, &scan.findings, |_, a, b| a.cmp(b));
         let (slots, event) = (vec!["r.txt".into()], Event::error("", true));
         let record = TriageRecord {
+            survey: None,
+            question: None,
             repository,
             base,
             scan,

@@ -81,7 +81,7 @@ async fn the_night_does_not_delay_a_person(db: Db) {
     scheduler.tick(DAY).await.unwrap();
     assert!(db.lease_for(LONG).await.is_none());
     db.store
-        .enqueue(&NewJob::triage(&db.repository, &Triage { retry: true }, Lane::Interactive))
+        .enqueue(&NewJob::triage(&db.repository, &Triage::retrying(true), Lane::Interactive))
         .await
         .unwrap();
     scheduler.tick(2 * DAY).await.unwrap();

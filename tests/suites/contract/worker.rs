@@ -48,6 +48,7 @@ impl Handler for Scripted {
                 let (key, summary) = ("k".into(), "Go on?".into());
                 let answer = context
                     .ask(Question {
+                        holds: Vec::new(),
                         key,
                         summary,
                         choices: vec!["yes".into()],

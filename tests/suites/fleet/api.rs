@@ -66,6 +66,7 @@ impl Api {
     async fn park(&self) -> (String, String) {
         let (job, lease) = self.db.leased().await;
         let question = Question {
+            holds: Vec::new(),
             key: "k".into(),
             summary: "Go on?".into(),
             choices: vec!["yes".into(), "no".into()],

@@ -10,7 +10,7 @@ use nightmend_core::ids::ProjectId;
 
 pub use fleet::{Jobs, Listen, PolicyCommand, RepoCommand, ScheduleCommand, TokenCommand, Work};
 
-/// Finds vulnerable dependencies, writes the fixes, and checks each in a sandbox.
+/// Finds vulnerable dependencies, secrets and flawed code, writes the fixes, and checks each in a sandbox.
 #[derive(Parser)]
 #[command(name = "nightmend", version, after_help = EXIT_CODES)]
 pub struct Cli {
@@ -21,17 +21,23 @@ pub struct Cli {
 }
 
 const EXIT_CODES: &str = "Exit codes: 0 done; 1 a finding at or above --fail-on, or a patch that is not verified; \
-                          2 bad usage or an error; 3 a scan was incomplete or failed.";
+                          2 bad usage or an error; 3 a scan was incomplete, quarantined or failed.";
 
 #[derive(Args)]
 #[command(next_help_heading = "Options for every command")]
 pub struct Global {
-    /// How to print results
+    /// How to print results; the last four are for `scan` and `run`
     #[arg(long, global = true, value_enum, default_value_t, ignore_case = true)]
-    pub format: Format,
+    pub format: Output,
     /// Read advisories from this folder, and download none
     #[arg(long, global = true, env = "NIGHTMEND_ADVISORIES", value_name = "DIR")]
     pub advisories: Option<PathBuf>,
+    /// Use the ast-grep and YARA rules in this folder too
+    #[arg(long, global = true, value_name = "DIR")]
+    pub rules: Vec<PathBuf>,
+    /// Run these outside scanners too, in the sandbox
+    #[arg(long, global = true, value_name = "NAME", value_delimiter = ',')]
+    pub outside: Vec<String>,
     /// The settings file [default: config.toml in nightmend's home]
     #[arg(long, global = true, env = "NIGHTMEND_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -50,8 +56,28 @@ pub struct Global {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
-pub enum Format {
+pub enum Output {
     #[default]
+    Table,
+    Json,
+    #[value(alias = "md")]
+    Markdown,
+    Sarif,
+    #[value(alias = "sbom")]
+    Cyclonedx,
+    #[value(alias = "vex")]
+    Openvex,
+}
+
+impl Output {
+    pub fn document(self) -> Option<Self> {
+        Some(self).filter(|output| !matches!(output, Self::Table | Self::Json))
+    }
+}
+
+/// The two forms that every command has.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
     Table,
     Json,
 }
@@ -103,9 +129,15 @@ pub enum Command {
         #[arg(long)]
         all: bool,
     },
-    /// Show or change whether and how the project publishes
+    /// Show or change how strictly the project scans, and how it publishes
     #[command(subcommand)]
     Policy(PolicyCommand),
+    /// List the code rules
+    Rules {
+        /// Run each on its own samples
+        #[arg(long)]
+        test: bool,
+    },
     /// Say what this machine lacks, and how to get it
     Doctor,
     /// Choose the repositories that the project's schedules triage
@@ -172,9 +204,12 @@ pub struct Reporting {
     pub all: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Scanner {
     Deps,
+    Secrets,
+    Code,
+    Malware,
 }
 
 #[derive(Args)]
@@ -183,9 +218,18 @@ pub struct Scan {
     #[arg(required = true, value_name = "TARGET")]
     pub targets: Vec<String>,
     /// The scanners to run
-    #[arg(long, value_enum, value_delimiter = ',')]
+    #[arg(long, value_enum, value_delimiter = ',', ignore_case = true)]
     pub only: Vec<Scanner>,
-    /// Fetch a URL afresh, and keep no copy
+    /// Search every past commit for secrets too
+    #[arg(long)]
+    pub history: bool,
+    /// Quarantine for a secret too
+    #[arg(long)]
+    pub strict: bool,
+    /// Count the findings that the repository's nightmend.toml suppresses
+    #[arg(long)]
+    pub no_suppressions: bool,
+    /// Fetch and read everything afresh, and keep no copy
     #[arg(long)]
     pub no_cache: bool,
     #[command(flatten)]

@@ -9,6 +9,7 @@ pub mod publishing;
 pub mod repo;
 pub mod review;
 pub mod roles;
+pub mod rules;
 pub mod run;
 pub mod scan;
 pub mod schedule;

@@ -43,7 +43,10 @@ pub async fn play(invocation: &Invocation, roles: Roles, listen: Listen) -> Resu
     let (links, store) = (Links::new(settings)?, invocation.store().await?);
     let engine = Arc::new(invocation.engine_with(settings.clone())?.in_fleet(&store));
     let worker = match &roles.worker {
-        Some(work) => Some(worker(&engine, &store, &links, work).await?),
+        Some(work) => {
+            engine.scanner(nightmend_core::hold::Stance::default()).await?;
+            Some(worker(&engine, &store, &links, work).await?)
+        }
         None => None,
     };
     let scheduler = roles.scheduler.then(|| Scheduler {

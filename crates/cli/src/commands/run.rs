@@ -25,7 +25,7 @@ pub async fn run(invocation: &Invocation, arguments: arguments::Run) -> Result<E
         );
         engine.require_forge(repository)?;
     }
-    let triage = Triage { retry: arguments.retry };
+    let triage = Triage::retrying(arguments.retry);
     // A person is waiting, and can try an unreachable address again sooner than a backoff would.
     let job = |repository| NewJob {
         max_attempts: 1,
@@ -85,9 +85,12 @@ async fn stored_report(
         problems,
         packages: store.packages(repository).await?,
         findings: store.findings(repository).await?,
-        unpinned: Vec::new(),
+        holds: summary.holds,
+        files: summary.files,
+        ..Scan::default()
     };
     let mut report = Report::of_scan(given, scan);
+    report.request = store.hold_request(repository).await?.map(|request| request.id);
     report.remediations = store.remediations(repository).await?;
     report.remediations.retain(|remediation| {
         report.findings.iter().any(|finding| remediation.findings.contains(&finding.fingerprint))

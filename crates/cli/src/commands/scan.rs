@@ -1,29 +1,52 @@
 //! `nightmend scan`
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
+use nightmend_core::hold::Stance;
 use nightmend_core::stage::DISK_FULL;
-use nightmend_jobs::{rank_findings, scan_without_storing};
+use nightmend_jobs::{ScanOptions, rank_findings, scan_without_storing};
+use nightmend_scan::Kinds;
 
+use crate::arguments::{Output, Scanner};
 use crate::invocation::Invocation;
 use crate::output::report::{self, Report};
 use crate::{Exit, arguments};
 
 pub async fn scan(invocation: &Invocation, arguments: arguments::Scan) -> Result<Exit> {
     let repositories = invocation.repositories(&arguments.targets)?;
-    let engine = invocation.engine()?;
-    let scanner = engine.scanner();
+    let wanted = |scanner| arguments.only.is_empty() || arguments.only.contains(&scanner);
+    let kinds = Kinds {
+        dependencies: wanted(Scanner::Deps),
+        secrets: wanted(Scanner::Secrets),
+        code: wanted(Scanner::Code),
+        malware: wanted(Scanner::Malware),
+    };
+    ensure!(
+        kinds.secrets || !arguments.history,
+        "--history searches for secrets; add `secrets` to --only"
+    );
+    let needs_packages = matches!(invocation.document, Some(Output::Cyclonedx | Output::Openvex));
+    ensure!(
+        kinds.dependencies || !needs_packages,
+        "that format is about packages; add `deps` to --only"
+    );
+    let engine = invocation.engine_with(invocation.settings.clone())?.scanning_only(kinds);
+    let stance = Stance {
+        strict: arguments.strict,
+        ignore_suppressions: arguments.no_suppressions,
+        ..Stance::default()
+    };
+    let options = ScanOptions { use_cache: !arguments.no_cache, history: arguments.history };
     let mut reports = Vec::new();
     for (given, repository) in arguments.targets.iter().zip(&repositories) {
-        reports.push(
-            match scan_without_storing(&engine, &scanner, repository, !arguments.no_cache).await {
-                Ok(scan) => Report {
-                    remediations: rank_findings(repository, &scan.findings),
-                    ..Report::of_scan(given, scan)
-                },
-                Err(error) if error.to_string().contains(DISK_FULL) => bail!(error),
-                Err(error) => Report::failed(given, error),
+        let scanner = engine.scanner(stance.clone()).await?;
+        reports.push(match scan_without_storing(&engine, &scanner, repository, options).await {
+            Ok(scan) => Report {
+                remediations: rank_findings(repository, &scan.findings),
+                ..Report::of_scan(given, scan)
             },
-        );
+            Err(error) if error.to_string().contains(DISK_FULL) => bail!(error),
+            Err(error) => Report::failed(given, error),
+        });
     }
     report::print(invocation, reports, &arguments.reporting, false)
 }

@@ -37,10 +37,13 @@ pub async fn verify(invocation: &Invocation, arguments: arguments::Verify) -> Re
     let candidate = store
         .candidate(&invocation.project, result["candidate"].as_str().unwrap_or_default())
         .await?;
-    let exit =
-        if candidate.checked.verdict == Verdict::Verified { Exit::Done } else { Exit::Found };
+    let scan: Scan = serde_json::from_value(result["report"].take())?;
+    let exit = match candidate.checked.verdict {
+        _ if scan.quarantine().is_some() => Exit::Incomplete,
+        Verdict::Verified => Exit::Done,
+        _ => Exit::Found,
+    };
     if invocation.format == Format::Json {
-        let scan: Scan = serde_json::from_value(result["report"].take())?;
         let remediations = rank_findings(&repository, &scan.findings);
         let report = Report {
             remediations,

@@ -1,21 +1,23 @@
-//! The ranked table, and the lists beside it.
+//! The ranked table of upgrades, and the lists beside it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anstyle::Style;
 use nightmend_core::candidate::CandidateState;
 use nightmend_core::finding::{Finding, Problem, ProblemKind, Severity};
 use nightmend_core::gate::Verdict;
+use nightmend_core::ids::Fingerprint;
 use nightmend_core::package::LockedPackage;
 use nightmend_core::remediation::{Remediation, RemediationStatus, Signal};
 use nightmend_core::text::{first_few, one_line};
 
-use super::report::Report;
+use super::report::{QUARANTINED, Report};
 use super::table::{Cell, table};
 use super::{BAD, BOLD, DIM, DOUBTFUL, paint, verdict_style};
 
-const MOST_ROWS: usize = 25;
-const MOST_ASIDES: usize = 8;
+pub(super) const MOST_ROWS: usize = 25;
+pub(super) const MOST_ASIDES: usize = 8;
 
 pub fn ranked(report: &Report, all: bool, fixing: bool) -> String {
     let upgrades = || {
@@ -26,26 +28,28 @@ pub fn ranked(report: &Report, all: bool, fixing: bool) -> String {
     };
     let several_files =
         upgrades().map(|(_, upgrade)| &upgrade.path).collect::<BTreeSet<_>>().len() > 1;
+    let by_fingerprint = by_fingerprint(report);
     let rows = upgrades().map(|(remediation, upgrade)| {
-        let points = remediation.breakdown.iter().map(|part| match part.signal {
-            Signal::CisaKev => format!("KEV {}", part.points),
-            Signal::CvssScore => format!("CVSS {}", part.points),
-            _ => format!("{} {}", part.evidence, part.points),
-        });
-        let ids = report
+        let own: Vec<&Finding> = remediation
             .findings
             .iter()
-            .filter(|finding| remediation.findings.contains(&finding.fingerprint))
-            .map(best_known_id);
-        let mut ids: Vec<&str> = ids.collect();
+            .filter_map(|print| by_fingerprint.get(print).copied())
+            .collect();
+        let mut ids: Vec<(Reverse<Severity>, &str)> = own
+            .iter()
+            .map(|finding| (Reverse(finding.severity), finding.best_known_id()))
+            .collect();
+        ids.sort();
+        let mut ids: Vec<&str> = ids.into_iter().map(|(_, id)| id).collect();
+        let only_dev =
+            if own.iter().all(|finding| finding.dev == Some(true)) { " (dev)" } else { "" };
         ids.dedup();
         let mut row = vec![
+            score(remediation),
             Cell::styled(
-                format!("{} = {}", remediation.score, points.collect::<Vec<_>>().join(" + "))
-                    .trim_end_matches(" = "),
-                severity_style(remediation.severity),
+                format!("{} {}{only_dev}", upgrade.package, first_few(&upgrade.versions, 3)),
+                BOLD,
             ),
-            Cell::styled(format!("{} {}", upgrade.package, first_few(&upgrade.versions, 3)), BOLD),
             Cell::plain(first_few(&upgrade.fixes, 3)),
             Cell::plain(if ids.len() > 1 {
                 format!("{} +{}", ids[0], ids.len() - 1)
@@ -60,6 +64,19 @@ pub fn ranked(report: &Report, all: bool, fixing: bool) -> String {
     let mut headers = vec!["SCORE", "PACKAGE", "FIXED IN", "ADVISORIES"];
     headers.extend(several_files.then_some("FILE").into_iter().chain(fixing.then_some("RESULT")));
     shortened(&headers, rows.collect(), if all { usize::MAX } else { MOST_ROWS })
+}
+
+pub(super) fn by_fingerprint(report: &Report) -> HashMap<&Fingerprint, &Finding> {
+    report.findings.iter().map(|finding| (&finding.fingerprint, finding)).collect()
+}
+
+pub(super) fn score(remediation: &Remediation) -> Cell {
+    let points = remediation.breakdown.iter().map(|part| match part.signal {
+        Signal::CvssScore => format!("CVSS {}", part.points),
+        _ => format!("{} {}", part.evidence, part.points),
+    });
+    let sum = format!("{} = {}", remediation.score, points.collect::<Vec<_>>().join(" + "));
+    Cell::styled(sum.trim_end_matches(" = "), severity_style(remediation.severity))
 }
 
 fn result(report: &Report, remediation: &Remediation) -> Cell {
@@ -106,31 +123,23 @@ pub fn not_fixed(report: &Report) -> String {
     titled("Left out:", table(&[], notes.into_iter().map(|note| vec![Cell::plain(note)]).collect()))
 }
 
-/// Findings that are not work: those with no fix, and notices.
+/// Vulnerable packages that no upgrade mends.
 pub fn apart(findings: &[Finding], all: bool) -> String {
-    let list = |title: &str, wanted: fn(&Finding) -> bool| {
-        let rows = findings.iter().filter(|finding| wanted(finding)).map(|finding| {
-            let package = finding
-                .package
-                .as_ref()
-                .map(|package| format!("{} {}", package.name, package.version));
-            vec![
-                Cell::styled(
-                    finding.noise.as_deref().unwrap_or(finding.severity.as_str()),
-                    severity_style(finding.severity),
-                ),
-                Cell::plain(package.unwrap_or_default()),
-                Cell::plain(best_known_id(finding)),
-                Cell::plain(one_line(&finding.title, 60)),
-            ]
-        });
-        titled(title, shortened(&[], rows.collect(), if all { usize::MAX } else { MOST_ASIDES }))
-    };
-    let no_fix = list("No fix is published:", |finding| {
-        finding.noise.is_none() && finding.fixed_in.is_none()
+    let unfixed =
+        findings.iter().filter(|finding| finding.noise.is_none() && finding.fixed_in.is_none());
+    let rows = unfixed.filter_map(|finding| {
+        let package = finding.package.as_ref()?;
+        Some(vec![
+            Cell::styled(finding.severity, severity_style(finding.severity)),
+            Cell::plain(format!("{} {}", package.name, package.version)),
+            Cell::plain(finding.best_known_id()),
+            Cell::plain(one_line(&finding.title, 60)),
+        ])
     });
-    let lists = [no_fix, list("Notices:", |finding| finding.noise.is_some())];
-    lists.into_iter().filter(|list| !list.is_empty()).collect::<Vec<_>>().join("\n")
+    titled(
+        "No fix is published:",
+        shortened(&[], rows.collect(), if all { usize::MAX } else { MOST_ASIDES }),
+    )
 }
 
 pub fn packages(packages: &[LockedPackage]) -> String {
@@ -145,7 +154,8 @@ pub fn packages(packages: &[LockedPackage]) -> String {
 
 pub fn problems(problems: &[Problem]) -> String {
     let mut by_message: BTreeMap<_, Vec<&str>> = BTreeMap::new();
-    for problem in problems {
+    // A quarantine has a section of its own.
+    for problem in problems.iter().filter(|problem| !problem.message.starts_with(QUARANTINED)) {
         by_message.entry((problem.kind, &problem.message)).or_default().push(&problem.path);
     }
     let rows = by_message.into_iter().map(|((kind, message), paths)| {
@@ -162,10 +172,6 @@ pub fn problems(problems: &[Problem]) -> String {
     titled("Not checked:", table(&[], rows.collect()))
 }
 
-fn best_known_id(finding: &Finding) -> &str {
-    finding.aliases.iter().find(|alias| alias.starts_with("CVE-")).unwrap_or(&finding.rule)
-}
-
 fn severity_style(severity: Severity) -> Style {
     match severity {
         Severity::Critical => BAD.bold(),
@@ -175,7 +181,7 @@ fn severity_style(severity: Severity) -> Style {
     }
 }
 
-fn shortened(headers: &[&str], mut rows: Vec<Vec<Cell>>, most: usize) -> String {
+pub(super) fn shortened(headers: &[&str], mut rows: Vec<Vec<Cell>>, most: usize) -> String {
     let more = rows.len().saturating_sub(most);
     rows.truncate(most);
     match (rows.is_empty(), more) {

@@ -2,6 +2,7 @@
 
 pub mod candidate;
 mod findings;
+mod flaws;
 pub mod report;
 pub mod table;
 

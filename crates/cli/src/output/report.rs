@@ -1,20 +1,23 @@
 //! What `scan`, `run` and `verify` report about each repository.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
 use nightmend_core::candidate::Candidate;
 use nightmend_core::finding::{Finding, Problem, Scan, ScanStatus};
+use nightmend_core::hold::Hold;
+use nightmend_core::ids::RequestId;
 use nightmend_core::package::LockedPackage;
 use nightmend_core::pull_request::PullRequest;
 use nightmend_core::remediation::Remediation;
 use nightmend_core::text::count;
+use nightmend_formats::write::{self, Subject};
 use serde::Serialize;
 
-use super::{BOLD, DOUBTFUL, candidate, findings, paint};
+use super::{BOLD, DOUBTFUL, candidate, findings, flaws, paint};
 use crate::Exit;
-use crate::arguments::{Format, Reporting};
+use crate::arguments::{Format, Output, Reporting};
 use crate::invocation::Invocation;
+
+pub(super) const QUARANTINED: &str = "the repository is quarantined: ";
 
 #[derive(Serialize)]
 pub struct Report {
@@ -28,11 +31,20 @@ pub struct Report {
     pub candidates: Vec<Candidate>,
     /// Those that are open.
     pub pull_requests: Vec<PullRequest>,
+    /// How many were searched.
+    pub files: usize,
+    pub holds: Vec<Hold>,
+    /// The decision request that can release the holds.
+    pub request: Option<RequestId>,
 }
 
 impl Report {
-    pub fn of_scan(target: &str, scan: Scan) -> Self {
-        let (status, Scan { problems, packages, mut findings, .. }) = (scan.status(), scan);
+    pub fn of_scan(target: &str, mut scan: Scan) -> Self {
+        if let Some(reason) = scan.quarantine() {
+            scan.problems.insert(0, Problem::unchecked("", format!("{QUARANTINED}{reason}")));
+        }
+        let (status, Scan { problems, packages, mut findings, files, holds, .. }) =
+            (scan.status(), scan);
         findings.sort_by(|a, b| {
             b.severity
                 .cmp(&a.severity)
@@ -47,6 +59,9 @@ impl Report {
             remediations: Vec::new(),
             candidates: Vec::new(),
             pull_requests: Vec::new(),
+            files,
+            holds,
+            request: None,
         }
     }
 
@@ -60,23 +75,17 @@ impl Report {
 
     fn render(&self, options: &Reporting, fixing: bool, program: &str) -> String {
         let packages = self.packages.as_deref().unwrap_or_default();
-        let files = packages.iter().map(|locked| &locked.path).collect::<BTreeSet<_>>().len();
-        let found = match (self.findings.len(), packages.len()) {
-            (_, 0) => "no pinned packages found".to_owned(),
-            (0, n) if self.status != ScanStatus::Complete => {
-                format!("{} in {}", count(n, "package"), count(files, "file"))
-            }
-            (0, n) => format!(
-                "no known vulnerability among {} in {}",
-                count(n, "package"),
-                count(files, "file")
-            ),
-            (findings, n) => format!(
-                "{} among {} in {}",
-                count(findings, "finding"),
-                count(n, "package"),
-                count(files, "file")
-            ),
+        let counted = self.findings.iter().filter(|finding| finding.noise.is_none()).count();
+        let looked_at = [(self.files, "file"), (packages.len(), "package")]
+            .into_iter()
+            .filter(|(number, _)| *number > 0);
+        let looked_at =
+            looked_at.map(|(number, noun)| count(number, noun)).collect::<Vec<_>>().join(" and ");
+        let found = match counted {
+            _ if looked_at.is_empty() => "no pinned packages found".to_owned(),
+            0 if self.status != ScanStatus::Complete => looked_at,
+            0 => format!("no finding among {looked_at}"),
+            _ => format!("{} among {looked_at}", count(counted, "finding")),
         };
         let caveat = if self.status == ScanStatus::Complete {
             String::new()
@@ -85,17 +94,22 @@ impl Report {
         };
         let mut sections = vec![
             format!("{}: {found}{caveat}\n", paint(&self.target, BOLD)),
+            flaws::in_source(self, options.all),
             findings::ranked(self, options.all, fixing),
             findings::apart(&self.findings, options.all),
             if options.packages { findings::packages(packages) } else { String::new() },
+            flaws::set_aside(&self.findings, options.all),
             findings::problems(&self.problems),
+            flaws::holds(self, fixing, program),
         ];
         sections.extend(self.candidates.iter().map(|one| candidate::summary(one, program)));
         if fixing {
             sections.push(findings::not_fixed(self));
-        } else if !self.remediations.is_empty() {
+        } else if self.holds.is_empty()
+            && self.remediations.iter().any(|remediation| remediation.upgrade.is_some())
+        {
             sections.push(format!(
-                "To fix and verify these: {program} run {}\n",
+                "To make and verify the upgrades: {program} run {}\n",
                 paint(super::quoted(&self.target), anstyle::Style::new())
             ));
         }
@@ -126,7 +140,9 @@ pub fn print(
     {
         super::error(&problem.message);
     }
-    if invocation.format == Format::Json {
+    if let Some(document) = invocation.document {
+        print_document(document, &reports)?;
+    } else if invocation.format == Format::Json {
         reports.iter_mut().filter(|_| !options.packages).for_each(|report| report.packages = None);
         super::json(&serde_json::json!({"repositories": reports}))?;
     } else {
@@ -152,4 +168,33 @@ pub fn print(
     } else {
         Exit::Done
     })
+}
+
+fn print_document(document: Output, reports: &[Report]) -> Result<()> {
+    let subjects = reports.iter().map(|report| Subject {
+        target: &report.target,
+        status: report.status,
+        problems: &report.problems,
+        packages: report.packages.as_deref().unwrap_or_default(),
+        findings: &report.findings,
+        remediations: &report.remediations,
+    });
+    let subjects: Vec<Subject> = subjects.collect();
+    match document {
+        Output::Sarif => super::json(&write::sarif(&subjects)),
+        Output::Cyclonedx => super::json(&write::cyclonedx(&subjects)),
+        Output::Openvex => {
+            let nothing = || {
+                super::progress(
+                    "openvex",
+                    "no package is vulnerable, and a document cannot be empty, so none is written",
+                );
+                Ok(())
+            };
+            write::openvex(&subjects).map_or_else(nothing, |document| super::json(&document))
+        }
+        Output::Markdown | Output::Table | Output::Json => {
+            super::print(&write::markdown(&subjects))
+        }
+    }
 }

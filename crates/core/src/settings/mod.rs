@@ -41,6 +41,7 @@ pub struct Settings {
     pub publish: PublishSettings,
     pub cache: Cache,
     pub feeds: Feeds,
+    pub scan: ScanSettings,
     pub limits: Limits,
     pub sandbox: SandboxSettings,
     pub docker: DockerSettings,
@@ -108,8 +109,36 @@ section!(Feeds {
     refresh_hours: u64 = 12,
 });
 
+section!(ScanSettings {
+    /// Folders of ast-grep and YARA rules, used beside the built-in ones.
+    rules: Vec<PathBuf> = Vec::new(),
+    /// The outside scanners to run, by name.
+    outside: Vec<String> = Vec::new(),
+    /// More of them, by name.
+    commands: BTreeMap<String, ScanCommand> = BTreeMap::new(),
+    /// In place of the pinned versions.
+    versions: BTreeMap<String, String> = BTreeMap::new(),
+    semgrep_rules: Option<PathBuf> = None,
+    clamav_database: PathBuf = "/var/lib/clamav".into(),
+    outside_memory_mb: u64 = 6_144,
+    outside_seconds: u64 = 1_800,
+});
+
+section!(ScanCommand {
+    /// A shell command that writes SARIF to the file `$REPORT`.
+    command: String = String::new(),
+    /// Only a security tool's findings may be critical.
+    security: bool = false,
+    /// Files and folders of this machine that it needs to see.
+    paths: Vec<PathBuf> = Vec::new(),
+});
+
 section!(Limits {
     file_mb: u64 = 50,
+    /// The largest source file that is parsed.
+    source_mb: u64 = 2,
+    parse_seconds: u32 = 20,
+    parse_memory_mb: u64 = 1_024,
     repository_files: usize = 200_000,
     repository_mb: u64 = 5_000,
     fetch_seconds: u64 = 600,

@@ -18,9 +18,9 @@ const SETUPTOOLS: &str = "setuptools<81";
 const PRETEND_VERSION: &str = "0.0.0";
 
 /// A package manager that nightmend installs for itself, at a version that it was tested with.
-pub(super) struct Tool {
-    pub name: &'static str,
-    pub requirements: &'static str,
+pub(super) struct Tool<'a> {
+    pub name: &'a str,
+    pub requirements: &'a str,
 }
 
 pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, Trouble> {
@@ -114,7 +114,7 @@ pub(super) async fn python(site: &Site<'_>) -> Result<String, Trouble> {
     Ok(site.toolchain().await?.program.display().to_string())
 }
 
-impl Tool {
+impl Tool<'_> {
     pub fn folder(&self) -> String {
         format!("/opt/nightmend/{}", self.name)
     }

@@ -9,6 +9,7 @@ mod requirements;
 mod resolve;
 mod specifier;
 mod testing;
+mod tools;
 mod uv;
 
 use async_trait::async_trait;
@@ -18,6 +19,7 @@ use nightmend_sandbox::Command;
 
 pub(crate) use poetry::Poetry;
 pub(crate) use requirements::{Requirements, is_primary};
+pub use tools::python_program;
 pub(crate) use uv::Uv;
 
 use crate::inquiry::Place;

@@ -1,8 +1,11 @@
 //! `resolved` and `no_new_findings`.
 
-use nightmend_core::finding::{Finding, Problem, ProblemKind};
+use nightmend_core::finding::{Finding, FindingKind, Problem, ProblemKind, Scan};
 use nightmend_core::gate::{Gate, GateName};
 use nightmend_core::text::{count, first_few};
+
+use nightmend_scan::Language;
+use nightmend_scan::places::{self, Place};
 
 use crate::Revision;
 
@@ -13,7 +16,14 @@ pub(crate) fn objection(
     candidate: &Revision,
 ) -> Option<String> {
     let (old, new) = (&base.scan, &candidate.scan);
-    let name = finding.package_name().unwrap_or_default();
+    if let Some(scanner) = finding.scanner.as_ref().filter(|scanner| !new.outside.contains(scanner))
+    {
+        return Some(format!(
+            "{scanner} gave no result, so {} may still be there",
+            finding.label()
+        ));
+    }
+    let Some(name) = finding.package_name() else { return objection_in_source(finding, old, new) };
     let mut same_flaw = new.findings.iter().filter(|other| other.same_flaw(finding));
     if let Some(still) = same_flaw.clone().find(|other| other.path == finding.path) {
         return Some(format!("{} is still there", still.label()));
@@ -29,6 +39,28 @@ pub(crate) fn objection(
         return Some(format!("{name} is no longer pinned, which fixes nothing"));
     }
     unread(candidate, &[&finding.path])
+        .find(|problem| !old.problems.contains(problem))
+        .map(describe)
+}
+
+/// A flaw that is reworded or moved has another fingerprint, so no new one of its rule may appear.
+fn objection_in_source(finding: &Finding, old: &Scan, new: &Scan) -> Option<String> {
+    let mut same_flaw = new.findings.iter().filter(|other| other.same_flaw(finding));
+    if let Some(still) = same_flaw.clone().find(|other| other.fingerprint == finding.fingerprint) {
+        return Some(format!("{} is still there", still.label()));
+    }
+    if let Some(moved) = same_flaw
+        .find(|other| !old.findings.iter().any(|known| known.fingerprint == other.fingerprint))
+    {
+        return Some(format!("{} has only moved to {}", finding.label(), moved.place()));
+    }
+    let could_hide_it = |problem: &&Problem| {
+        !problem.path.is_empty()
+            && (problem.path == finding.path || Language::of_file(&problem.path, b"").is_some())
+    };
+    new.problems
+        .iter()
+        .filter(could_hide_it)
         .find(|problem| !old.problems.contains(problem))
         .map(describe)
 }
@@ -77,9 +109,10 @@ pub(crate) fn no_new_findings(base: &Revision, candidate: &Revision, changed: &[
     if let Some(problem) = problems.find(|problem| !base.scan.problems.contains(problem)) {
         return gate.failed(describe(problem));
     }
-    match unread(candidate, changed).next() {
+    // A problem with no path is an outside scanner that gave no result.
+    match unread(candidate, &[changed, &[""]].concat()).next() {
         Some(problem) => gate.unverifiable(describe(problem)),
-        None => gate.passed("no vulnerable dependency that the base did not have"),
+        None => gate.passed("no finding that the base did not have"),
     }
 }
 
@@ -87,11 +120,24 @@ pub(crate) fn introduced<'a>(
     base: &'a Revision,
     candidate: &'a Revision,
 ) -> impl Iterator<Item = &'a Finding> {
-    candidate
-        .scan
-        .findings
-        .iter()
-        .filter(|finding| !base.scan.findings.iter().any(|known| known.same_flaw_and_file(finding)))
+    let alike = |scan: &Scan, finding: &Finding| {
+        scan.findings.iter().filter(|other| other.same_flaw_and_file(finding)).count()
+    };
+    let is_new = move |finding: &&Finding| match finding.kind {
+        _ if base.scan.findings.iter().any(|known| known.fingerprint == finding.fingerprint) => {
+            false
+        }
+        _ if finding.package.is_some() => alike(&base.scan, finding) == 0,
+        FindingKind::Malware => true,
+        // A test of a flaw has to look like one.
+        _ if finding.noise.is_some() && places::of_path(&finding.path) == Some(Place::Tests) => {
+            false
+        }
+        FindingKind::Secret => true,
+        // Editing a line that was already flawed brings in nothing.
+        _ => alike(&candidate.scan, finding) > alike(&base.scan, finding),
+    };
+    candidate.scan.findings.iter().filter(is_new)
 }
 
 fn unread<'a>(revision: &'a Revision, paths: &'a [&str]) -> impl Iterator<Item = &'a Problem> {

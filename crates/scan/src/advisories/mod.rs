@@ -1,6 +1,7 @@
 //! OSV, KEV and EPSS: found or downloaded, then compiled once into an index for each ecosystem.
 
 mod advisory;
+mod changes;
 mod compile;
 mod download;
 mod index;
@@ -17,6 +18,7 @@ use nightmend_core::stage::Fault;
 use nightmend_core::text::first_few;
 
 pub use advisory::{Advisory, Exposure};
+pub use changes::affected_anew;
 pub use index::Index;
 use sources::Sources;
 
@@ -55,6 +57,11 @@ impl Supplier for Feeds {
 impl Feeds {
     pub fn new(settings: &settings::Feeds, cache: &Path) -> Self {
         Self { settings: settings.clone(), cache: cache.to_owned() }
+    }
+
+    /// Where OSV's archives are, each in its ecosystem's folder.
+    pub fn archives(&self) -> PathBuf {
+        self.settings.folder.clone().unwrap_or_else(|| self.cache.join("downloads")).join("osv")
     }
 
     pub async fn load(&self, ecosystem: Ecosystem) -> Result<Loaded, Fault> {

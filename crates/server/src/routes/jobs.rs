@@ -117,7 +117,7 @@ async fn enqueue_job(
     };
     let mut job = match request {
         JobRequest::Triage { retry, lane, .. } => {
-            NewJob::triage(&repository, &Triage { retry }, lane.unwrap_or(Lane::Interactive))
+            NewJob::triage(&repository, &Triage::retrying(retry), lane.unwrap_or(Lane::Interactive))
         }
         JobRequest::Publish { .. } => {
             NewJob::publish(&repository, &Publish::default(), Lane::Interactive)

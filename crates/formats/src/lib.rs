@@ -1,0 +1,4 @@
+//! Other tools' reports in; SARIF, SBOM, VEX and Markdown out.
+
+pub mod read;
+pub mod write;

@@ -1,0 +1,26 @@
+id: csharp-weak-hash
+language: csharp
+message: MD5 or SHA-1 is used where it must resist an attacker
+note: Use SHA-256 or better; for passwords, Argon2, scrypt or bcrypt.
+rule:
+  any:
+    - kind: invocation_expression
+      has: {field: function, regex: (^|\.)(MD5|SHA1)\.(Create|HashData)$}
+    - kind: object_creation_expression
+      has: {field: type, regex: (MD5|SHA1)(CryptoServiceProvider|Managed)$}
+metadata:
+  cwe: CWE-328
+  severity: medium
+  needs:
+    - md5 | sha1
+  context: passw | pwd | secret | token | signature | credential | auth | api_key | apikey | salt | session | nonce
+  offending:
+    - |
+      class A {
+        byte[] HashPassword(byte[] text) { return MD5.Create().ComputeHash(text); }
+      }
+  innocent:
+    - |
+      class A {
+        byte[] ETag(byte[] body) { return MD5.HashData(body); }
+      }

@@ -1,0 +1,24 @@
+id: js-weak-random
+language: javascript
+message: A predictable random value is used as a secret
+note: Use crypto.randomBytes or crypto.randomUUID.
+rule:
+  pattern: Math.random()
+  inside:
+    stopBy: {kind: statement_block}
+    any:
+      - kind: variable_declarator
+        has: {field: name, regex: '(?i)passw|secret|token|api_key|apikey|salt|nonce|otp'}
+      - kind: assignment_expression
+        has: {field: left, regex: '(?i)passw|secret|token|api_key|apikey|salt|nonce|otp'}
+metadata:
+  cwe: CWE-338
+  severity: medium
+  needs:
+    - math.random
+    - passw | secret | token | api_key | apikey | salt | nonce | otp
+  context: passw | secret | token | api_key | apikey | salt | nonce | otp
+  offending:
+    - const resetToken = Math.random().toString(36).slice(2);
+  innocent:
+    - const delay = Math.random() * 100; // before the token is renewed

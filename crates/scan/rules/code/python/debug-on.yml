@@ -1,0 +1,27 @@
+id: python-debug-on
+language: python
+message: Debugging is switched on
+note: Read the switch from the environment, and leave it off by default.
+rule:
+  kind: call
+  all:
+    - has: {field: function, regex: '(^|[._])(app|application|socketio|server)\.run$|(^|\.)run_simple$'}
+    - has:
+        field: arguments
+        has:
+          kind: keyword_argument
+          all:
+            - has: {field: name, regex: ^(debug|use_debugger)$}
+            - has: {field: value, pattern: $DEBUG}
+metadata:
+  cwe: CWE-489
+  severity: high
+  needs:
+    - .run( | run_simple
+    - debug
+  flow: {DEBUG: 'true'}
+  offending:
+    - app.run(host="0.0.0.0", debug=True)
+  innocent:
+    - app.run(debug=os.environ.get("DEBUG") == "1")
+    - asyncio.run(main(), debug=True)

@@ -1,0 +1,41 @@
+id: python-tls-unverified
+language: python
+message: The server's certificate is not checked
+note: Leave the check on, and trust the server's own authority if it is private.
+rule:
+  any:
+    - kind: call
+      all:
+        - has: {field: function, regex: '^(requests|httpx|aiohttp)\.|([Ss]ession|[Cc]lient)(\(\))?\.(get|post|put|patch|delete|head|request|send)$'}
+        - has:
+            field: arguments
+            has:
+              kind: keyword_argument
+              all:
+                - has: {field: name, regex: ^(verify|verify_ssl)$}
+                - has: {field: value, pattern: $CHECK}
+    - kind: assignment
+      all:
+        - has: {field: left, regex: \.verify$}
+        - has: {field: right, pattern: $CHECK}
+metadata:
+  cwe: CWE-295
+  severity: high
+  needs:
+    - verify= | verify = | verify_ssl
+    - 'false'
+  flow: {CHECK: 'false'}
+  offending:
+    - |
+      import requests
+      requests.get(url, verify=False)
+    - |
+      def fetch(url):
+          check = False
+          return requests.post(url, verify=check)
+    - session.verify = False
+  innocent:
+    - requests.get(url, verify=True, stream=False)
+    - |
+      def fetch(url, check=False):
+          return requests.get(url, verify=check)

@@ -1,0 +1,31 @@
+id: ruby-open-redirect
+language: ruby
+message: A request chooses where the browser is sent
+note: Allow only paths of your own site.
+rule:
+  kind: call
+  all:
+    - has: {field: method, regex: ^redirect_to$}
+    - has:
+        field: arguments
+        has:
+          nthChild: 1
+          pattern: $URL
+          not: {kind: pair}
+metadata:
+  cwe: CWE-601
+  severity: medium
+  needs:
+    - redirect_to
+    - params[
+  flow: {URL: request_first}
+  offending:
+    - |
+      def login
+        redirect_to params[:next]
+      end
+  innocent:
+    - |
+      def show
+        redirect_to user_path(params[:id])
+      end

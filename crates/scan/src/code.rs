@@ -1,0 +1,196 @@
+//! Choosing the code rules that a file could break, and making findings of their matches.
+
+use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use nightmend_core::finding::{Finding, FindingKind, Problem, Severity};
+use nightmend_core::text::one_line;
+use nightmend_syntax::{Language, Matcher, Matches, Rule};
+
+use crate::Ordinals;
+use crate::inspector::Inspection;
+use crate::places::Place;
+use crate::sieve::{Demand, Words};
+
+const MOST_IN_A_FILE: usize = 500;
+
+/// A rule's `files` and `ignores`.
+#[derive(Default)]
+pub(crate) struct Scope {
+    only: GlobSet,
+    never: GlobSet,
+}
+
+impl Scope {
+    pub fn of(rule: &Rule) -> Result<Self, globset::Error> {
+        let set = |globs: &[String]| {
+            let mut set = GlobSetBuilder::new();
+            for glob in globs {
+                set.add(GlobBuilder::new(glob.trim_start_matches("./")).build()?);
+            }
+            set.build()
+        };
+        Ok(Self { only: set(&rule.files)?, never: set(&rule.ignores)? })
+    }
+
+    fn has(&self, path: &str) -> bool {
+        (self.only.is_empty() || self.only.is_match(path))
+            && (self.never.is_empty() || !self.never.is_match(path))
+    }
+}
+
+pub(crate) struct CodeRules(Vec<(Rule, Demand, Scope)>);
+
+impl CodeRules {
+    pub fn new(rules: Vec<Rule>, words: &mut Words) -> Self {
+        let prepare = |rule: Rule| {
+            let (demand, scope) =
+                (words.demand(&rule.needs()), Scope::of(&rule).unwrap_or_default());
+            (rule, demand, scope)
+        };
+        Self(rules.into_iter().map(prepare).collect())
+    }
+
+    pub fn wanted(&self, path: &str, language: Language, present: &[bool]) -> Vec<usize> {
+        let could_match = |index: &usize| {
+            let (rule, demand, scope) = &self.0[*index];
+            rule.language.and_dialects().any(|dialect| dialect == language)
+                && demand.is_met(present)
+                && scope.has(path)
+        };
+        (0..self.0.len()).filter(could_match).collect()
+    }
+
+    pub fn report(
+        &self,
+        path: &str,
+        place: Option<Place>,
+        wanted: &[usize],
+        matches: Matches,
+        inspection: &mut Inspection,
+    ) {
+        if let Some(line) = matches.unparsed_from {
+            let message = format!(
+                "has syntax errors from line {line}, so the code rules may have missed flaws; mend them"
+            );
+            inspection.problems.push(Problem::unchecked(path, message));
+        }
+        if matches.hits.len() > MOST_IN_A_FILE {
+            let message = format!(
+                "has more than {MOST_IN_A_FILE} code findings, and the rest are not listed; mend some and run again"
+            );
+            inspection.problems.push(Problem::unread(path, message));
+        }
+        let mut ordinals = Ordinals::default();
+        for hit in matches.hits.iter().take(MOST_IN_A_FILE) {
+            let Some((rule, ..)) = wanted.get(hit.matcher).map(|index| &self.0[*index]) else {
+                continue;
+            };
+            let identity = ordinals.mark(format!("{} {}", rule.id, hit.identity));
+            let title =
+                one_line(if rule.message.is_empty() { &rule.id } else { &rule.message }, 200);
+            inspection.findings.push(Finding {
+                severity: if hit.from_request && !rule.asks_for_request() {
+                    raised(rule.severity())
+                } else {
+                    rule.severity()
+                },
+                title,
+                line: hit.line,
+                cwes: rule
+                    .metadata
+                    .cwe
+                    .iter()
+                    .map(|cwe| one_line(cwe.split(':').next().unwrap_or_default(), 20))
+                    .collect(),
+                advice: Some(one_line(&rule.note, 500)).filter(|note| !note.is_empty()),
+                from_request: hit.from_request,
+                noise: place.map(Place::reason).or(hit
+                    .out_of_context
+                    .then(|| "nothing near it has to do with security".to_owned())),
+                ..Finding::new(FindingKind::Code, &one_line(&rule.id, 100), path, &identity)
+            });
+        }
+    }
+}
+
+fn raised(severity: Severity) -> Severity {
+    Severity::ALL.iter().copied().find(|higher| *higher > severity).unwrap_or(severity)
+}
+
+/// Runs a rule on its own samples, in this process, and describes each that it gets wrong.
+pub fn test_rule(rule: &Rule) -> Vec<String> {
+    let (needs, mut wrong) = (rule.needs(), Vec::new());
+    for language in rule.language.and_dialects() {
+        let matcher = match Matcher::new(rule, language) {
+            Ok(matcher) => matcher,
+            Err(error) => {
+                wrong.push(format!("does not compile for {}: {error}", String::from(language)));
+                continue;
+            }
+        };
+        for (samples, offends) in
+            [(&rule.metadata.offending, true), (&rule.metadata.innocent, false)]
+        {
+            for sample in samples {
+                let source = if language == Language::Php && !sample.contains("<?") {
+                    format!("<?php {sample}")
+                } else {
+                    sample.clone()
+                };
+                let lower = source.to_ascii_lowercase();
+                let is_picked =
+                    needs.iter().all(|words| words.iter().any(|word| lower.contains(word)));
+                let matches = nightmend_syntax::find(language, &source, &[&matcher]);
+                let complaint = match (
+                    offends,
+                    is_picked,
+                    matches.hits.iter().filter(|hit| !hit.out_of_context).count(),
+                ) {
+                    _ if matches.unparsed_from.is_some() && language == rule.language => {
+                        "cannot parse"
+                    }
+                    _ if matches.unparsed_from.is_some() => continue,
+                    (true, false, _) => "`needs` a word that is not in",
+                    (true, true, 0) => "misses",
+                    (false, true, 1..) => "wrongly reports",
+                    _ => continue,
+                };
+                wrong.push(format!("{complaint}: {}", one_line(sample, 200)));
+            }
+        }
+    }
+    wrong.sort();
+    wrong.dedup();
+    wrong
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+    use crate::Rulebook;
+
+    #[test]
+    fn every_built_in_rule_is_right_about_its_samples() {
+        let rules = Rulebook::built_in().unwrap().code;
+        let wrong: Vec<String> = rules
+            .iter()
+            .flat_map(|rule| {
+                test_rule(rule).into_iter().map(|wrong| format!("{} {wrong}", rule.id))
+            })
+            .collect();
+        assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+        for rule in &rules {
+            let metadata = &rule.metadata;
+            assert!(
+                metadata.cwe.as_ref().is_some_and(|cwe| cwe.starts_with("CWE-")),
+                "{}",
+                rule.id
+            );
+            assert!(!metadata.offending.is_empty() && !metadata.innocent.is_empty(), "{}", rule.id);
+            assert!(!rule.needs().is_empty() && !rule.note.is_empty(), "{}", rule.id);
+        }
+        let ids: BTreeSet<_> = rules.iter().map(|rule| &rule.id).collect();
+        assert!(ids.len() == rules.len() && ids.len() >= 60);
+    }
+}

@@ -1,0 +1,35 @@
+//! Which findings make a repository wait for a person.
+
+use std::collections::BTreeMap;
+
+use nightmend_core::finding::{Finding, FindingKind, Severity};
+use nightmend_core::hold::{Hold, Stance};
+
+use crate::outside::Outcome;
+
+/// Those that have not been released.
+pub(crate) fn of<'a>(
+    findings: impl IntoIterator<Item = &'a Finding>,
+    outside: &BTreeMap<String, Outcome>,
+    stance: &Stance,
+) -> Vec<Hold> {
+    let hold = |finding: &Finding| {
+        let counts = stance.strict && finding.noise.is_none();
+        let quarantines =
+            finding.kind == FindingKind::Malware || (counts && finding.kind == FindingKind::Secret);
+        (quarantines || (counts && finding.severity == Severity::Critical)).then(|| Hold {
+            key: finding.fingerprint.to_string(),
+            reason: if quarantines {
+                finding.label()
+            } else {
+                format!("critical {}", finding.label())
+            },
+            quarantines,
+        })
+    };
+    let mut holds: Vec<Hold> = findings.into_iter().filter_map(hold).collect();
+    holds.extend(outside.values().filter_map(|outcome| outcome.hold.clone()));
+    holds.retain(|hold| !stance.releases(hold));
+    holds.sort_by(|a, b| (!a.quarantines, &a.reason).cmp(&(!b.quarantines, &b.reason)));
+    holds
+}

@@ -1,0 +1,245 @@
+//! Looks at one file at a time for secrets, flawed code and malware.
+
+use std::borrow::Cow;
+use std::path::Path;
+
+use nightmend_core::digest::short_key;
+use nightmend_core::files::FileError;
+use nightmend_core::finding::{Finding, Problem};
+use nightmend_core::settings::{Limits, MB};
+use nightmend_core::stage::Fault;
+use nightmend_core::text::Text;
+use nightmend_syntax::Language;
+use nightmend_syntax::pool::{Pool, PoolError};
+use serde::{Deserialize, Serialize};
+
+use crate::code::CodeRules;
+use crate::parser::{Reply, Request, Setup};
+use crate::places::{self, Place};
+use crate::secrets::Secrets;
+use crate::sieve::{Demand, Sieve, Words};
+use crate::{BadRules, Rulebook, malware};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Kinds {
+    pub dependencies: bool,
+    pub secrets: bool,
+    pub code: bool,
+    pub malware: bool,
+}
+
+impl Kinds {
+    pub const ALL: Self = Self { dependencies: true, secrets: true, code: true, malware: true };
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Inspection {
+    pub findings: Vec<Finding>,
+    pub problems: Vec<Problem>,
+    /// Another try could go otherwise, so this one is not to be kept.
+    pub may_differ: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum InspectorError {
+    #[error(transparent)]
+    Rules(#[from] BadRules),
+    #[error(transparent)]
+    Fault(#[from] Fault),
+}
+
+/// One serves a whole process, so that each rule is compiled, and each parser started, once.
+pub struct Inspector {
+    pub(crate) kinds: Kinds,
+    /// Changes with anything that could change a file's inspection.
+    pub(crate) stamp: String,
+    sieve: Sieve,
+    secrets: Secrets,
+    code: CodeRules,
+    /// For each file of YARA rules.
+    malware: Vec<Demand>,
+    parsers: Pool,
+    source_mb: u64,
+}
+
+impl Inspector {
+    /// `helper` is a program that calls [`crate::parser::serve_if_asked`].
+    pub fn new(
+        kinds: Kinds,
+        folders: &[impl AsRef<Path>],
+        limits: &Limits,
+        helper: &Path,
+    ) -> Result<Self, InspectorError> {
+        let mut rules =
+            if kinds.code { Rulebook::built_in()? } else { Rulebook::built_in_malware() };
+        for folder in folders {
+            rules.add(folder.as_ref())?;
+        }
+        rules.code.retain(|_| kinds.code);
+        rules.malware.retain(|_| kinds.malware);
+        let setup = Setup {
+            code: rules.code.iter().map(|rule| rule.yaml.clone()).collect(),
+            malware: rules.malware,
+        };
+        let settings = format!("{} {kinds:?} {limits:?}", Rulebook::BUILD);
+        let mut words = Words::default();
+        Ok(Self {
+            kinds,
+            stamp: short_key([&settings].into_iter().chain(&setup.code).chain(&setup.malware)),
+            secrets: if kinds.secrets { Secrets::new(&mut words)? } else { Secrets::default() },
+            code: CodeRules::new(rules.code, &mut words),
+            malware: setup.malware.iter().map(|file| words.demand(&malware::needs(file))).collect(),
+            sieve: words.into_sieve()?,
+            parsers: Pool::new(helper, limits, &setup),
+            source_mb: limits.source_mb,
+        })
+    }
+
+    pub(crate) fn reads_files(&self) -> bool {
+        self.kinds.secrets || self.kinds.code || self.kinds.malware
+    }
+
+    /// The text with each secret in it starred out.
+    pub fn mask(&self, text: &str) -> String {
+        let mut search = self.secrets.search("", text.as_bytes());
+        self.sieve.pass(text.as_bytes(), |cue, at| search.follow(cue, at));
+        search.masked()
+    }
+
+    pub(crate) fn find_secrets(&self, path: &str, bytes: Result<Vec<u8>, FileError>) -> Inspection {
+        let mut inspection = Inspection::default();
+        match bytes {
+            Ok(bytes) => _ = self.sift(path, &readable(&bytes), &mut inspection),
+            Err(error) => inspection.problems.push(unreadable(path, &error)),
+        }
+        inspection
+    }
+
+    pub(crate) fn inspect(
+        &self,
+        path: &str,
+        bytes: Result<Vec<u8>, FileError>,
+    ) -> Result<Inspection, Fault> {
+        let mut inspection = Inspection::default();
+        let bytes = match bytes {
+            Ok(bytes) => bytes,
+            Err(error) => {
+                let may_differ = matches!(error, FileError::Unreadable(_));
+                return Ok(Inspection {
+                    problems: vec![unreadable(path, &error)],
+                    may_differ,
+                    ..inspection
+                });
+            }
+        };
+        let content = readable(&bytes);
+        let present = self.sift(path, &content, &mut inspection);
+        let files: Vec<usize> =
+            (0..self.malware.len()).filter(|file| self.malware[*file].is_met(&present)).collect();
+        if !files.is_empty()
+            && let Some(Reply::Malware(detections)) =
+                self.parse(path, &Request::Malware(files), &content, &mut inspection)?
+        {
+            inspection
+                .findings
+                .extend(detections.iter().map(|detection| detection.finding(path, &content)));
+        }
+        if let Some(language) = Language::of_file(path, &content) {
+            self.apply_code_rules(path, language, &content, &present, &mut inspection)?;
+        }
+        Ok(inspection)
+    }
+
+    /// Finds the secrets, and returns which words are there.
+    fn sift(&self, path: &str, content: &[u8], inspection: &mut Inspection) -> Vec<bool> {
+        let mut search = self.secrets.search(path, content);
+        let present = self.sieve.pass(content, |cue, at| search.follow(cue, at));
+        if self.kinds.secrets {
+            search.report(inspection);
+        }
+        present
+    }
+
+    fn apply_code_rules(
+        &self,
+        path: &str,
+        language: Language,
+        content: &[u8],
+        present: &[bool],
+        inspection: &mut Inspection,
+    ) -> Result<(), Fault> {
+        let rules = self.code.wanted(path, language, present);
+        let is_large = content.len() as u64 > self.source_mb.saturating_mul(MB);
+        if rules.is_empty() {
+            return Ok(());
+        }
+        let place = places::of_file(path, content);
+        let is_foreign = matches!(place, Some(Place::Vendored | Place::Generated));
+        let skipped = if is_foreign
+            && places::is_minified(content)
+            && places::of_path(path).is_some()
+        {
+            Some(Problem::unchecked(path, "is minified, so the code rules were not applied to it"))
+        } else if is_large {
+            let message = format!(
+                "is larger than the limit of {} MB, so the code rules were not applied to it; raise `limits.source_mb`",
+                self.source_mb
+            );
+            Some(Problem::unread(path, message))
+        } else {
+            None
+        };
+        if let Some(problem) = skipped {
+            inspection.problems.push(problem);
+        } else if let Some(Reply::Code(matches)) =
+            self.parse(path, &Request::Code(language, rules.clone()), content, inspection)?
+        {
+            self.code.report(path, place, &rules, matches, inspection);
+        }
+        Ok(())
+    }
+
+    /// `None` if the file was too much for the parser, which is then a problem of the inspection.
+    fn parse(
+        &self,
+        path: &str,
+        request: &Request,
+        content: &[u8],
+        inspection: &mut Inspection,
+    ) -> Result<Option<Reply>, Fault> {
+        let cause = match self.parsers.ask(request, content) {
+            Ok(Reply::Failed(cause)) => cause,
+            Ok(reply) => return Ok(Some(reply)),
+            Err(PoolError::Fault(fault)) => return Err(fault),
+            Err(error) => error.to_string(),
+        };
+        inspection.may_differ = true;
+        inspection.problems.push(Problem::unread(path, cause));
+        if matches!(request, Request::Malware(_)) {
+            inspection.findings.push(malware::no_result(path, content));
+        }
+        Ok(None)
+    }
+}
+
+fn unreadable(path: &str, error: &FileError) -> Problem {
+    match error {
+        FileError::TooLarge(_) if places::is_media(path) => Problem::unchecked(path, error),
+        _ => Problem::unread(path, error),
+    }
+}
+
+/// UTF-16 as UTF-8, and lone carriage returns as line feeds. Anything else is searched as it is.
+fn readable(bytes: &[u8]) -> Cow<'_, [u8]> {
+    let start = &bytes[..bytes.len().min(4096)];
+    let is_wide = matches!(
+        start,
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [1..=0x7F, 0, _, 0, ..] | [0, 1..=0x7F, 0, ..]
+    );
+    let is_odd = is_wide
+        || (memchr::memchr(b'\n', start).is_none() && memchr::memchr(b'\r', start).is_some());
+    match is_odd.then(|| Text::decode(bytes)) {
+        Some(Ok(text)) => text.unix().into_bytes().into(),
+        _ => bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes).into(),
+    }
+}

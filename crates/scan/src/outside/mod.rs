@@ -1,0 +1,198 @@
+//! Other people's scanners, run in the sandbox with no network.
+
+mod catalogue;
+mod findings;
+mod running;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use nightmend_core::digest::key;
+use nightmend_core::files::Files;
+use nightmend_core::finding::{Finding, FindingKind, Problem};
+use nightmend_core::hold::Hold;
+use nightmend_core::settings::ScanSettings;
+use nightmend_core::stage::Fault;
+use nightmend_ecosystems::Toolbox;
+use serde::{Deserialize, Serialize};
+
+use crate::{Kinds, Scanner, Survey, holds};
+use catalogue::{ANY_SARIF, Data, KNOWN, Tool};
+pub(crate) use findings::merge;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Outcome {
+    /// Names the scanner and all that it read. `None` if it gave no result.
+    input: Option<String>,
+    findings: Vec<Finding>,
+    problems: Vec<Problem>,
+    pub hold: Option<Hold>,
+}
+
+pub struct Outside {
+    settings: ScanSettings,
+    /// Holds OSV's archives.
+    advisories: PathBuf,
+    toolbox: Toolbox,
+}
+
+impl Outside {
+    pub fn new(settings: &ScanSettings, advisories: PathBuf, toolbox: Toolbox) -> Self {
+        Self { settings: settings.clone(), advisories, toolbox }
+    }
+
+    /// Whether the settings ask for any, or what is wrong with them.
+    pub fn is_wanted(settings: &ScanSettings) -> Result<bool, String> {
+        let is_known =
+            |name: &&String| KNOWN.iter().any(|tool| tool.name.eq_ignore_ascii_case(name));
+        if let Some(unknown) =
+            settings.outside.iter().chain(settings.versions.keys()).find(|name| !is_known(name))
+        {
+            let names = KNOWN.map(|tool| tool.name).join(", ");
+            return Err(format!(
+                "`{unknown}` is not an outside scanner; name one of {names}, or add it under `scan.commands`"
+            ));
+        }
+        let tools = chosen(settings);
+        if tools.iter().any(|tool| tool.data == Data::SemgrepRules)
+            && settings.semgrep_rules.is_none()
+        {
+            return Err("semgrep gets no network, so set `scan.semgrep_rules` to a file or folder of its rules".to_owned());
+        }
+        match tools.iter().find(|tool| tool.script.trim().is_empty()) {
+            Some(tool) => Err(format!(
+                "`scan.commands.{}` has no `command`; give one that writes SARIF to $REPORT",
+                tool.name
+            )),
+            None => Ok(!tools.is_empty()),
+        }
+    }
+
+    /// Runs each scanner whose input is not as it was for `earlier`. Only the prescan runs on what is quarantined.
+    pub(crate) async fn add_to(
+        &self,
+        survey: &mut Survey,
+        files: &Arc<dyn Files>,
+        earlier: &Survey,
+        scanner: &Scanner,
+    ) -> Result<(), Fault> {
+        for tool in chosen(&self.settings)
+            .iter()
+            .filter(|tool| is_among(tool.kind, scanner.inspector.kinds))
+        {
+            let own = survey.inspections().flat_map(|inspection| &inspection.findings);
+            let found = own.chain(survey.outside.values().flat_map(|outcome| &outcome.findings));
+            let is_quarantined = holds::of(found, &survey.outside, &scanner.stance)
+                .iter()
+                .any(|hold| hold.quarantines);
+            let content = content_key(tool, &**files);
+            let input = content
+                .as_ref()
+                .map(|content| key([content, tool.script, tool.version, &self.data_stamp(tool)]));
+            let outcome = match earlier.outside.get(tool.name) {
+                Some(same) if input.is_some() && same.input == input => same.clone(),
+                _ if is_quarantined && !tool.is_prescan => {
+                    let problem = Problem::unread(
+                        "",
+                        format!("{} was not run, since the repository is quarantined", tool.name),
+                    );
+                    Outcome { problems: vec![problem], ..Outcome::default() }
+                }
+                _ => match self.run(tool, files).await? {
+                    Ok(report) => Outcome {
+                        input: input.or(Some(String::new())),
+                        ..findings::of(tool, report, &**files, &scanner.inspector)
+                    },
+                    Err(cause) => {
+                        no_result(tool, &scanner.inspector.mask(&cause), content.as_deref())
+                    }
+                },
+            };
+            survey.outside.insert(tool.name.to_owned(), outcome);
+        }
+        Ok(())
+    }
+
+    fn data(&self, tool: &Tool) -> Option<PathBuf> {
+        match tool.data {
+            Data::None => None,
+            Data::SemgrepRules => self.settings.semgrep_rules.clone(),
+            Data::Advisories => Some(self.advisories.clone()),
+            Data::Signatures => Some(self.settings.clamav_database.clone()),
+        }
+    }
+
+    fn extra_paths(&self, tool: &Tool) -> &[PathBuf] {
+        self.settings.commands.get(tool.name).map_or(&[], |command| &command.paths)
+    }
+
+    /// Changes when its rules, signatures or own files do.
+    fn data_stamp(&self, tool: &Tool) -> String {
+        let mut pending: Vec<_> = self
+            .data(tool)
+            .into_iter()
+            .chain(self.extra_paths(tool).to_vec())
+            .map(|path| (path, 0))
+            .collect();
+        let mut facts = BTreeMap::new();
+        while let Some((path, depth)) = pending.pop() {
+            let inside = path.read_dir().into_iter().flatten().flatten().filter(|_| depth < 8);
+            pending.extend(inside.map(|entry| (entry.path(), depth + 1)));
+            facts.insert(
+                path.clone(),
+                path.metadata().ok().map(|metadata| (metadata.len(), metadata.modified().ok())),
+            );
+        }
+        format!("{facts:?} {}", tool.is_security)
+    }
+}
+
+/// The prescan first.
+fn chosen(settings: &ScanSettings) -> Vec<Tool<'_>> {
+    let known = KNOWN
+        .into_iter()
+        .filter(|tool| settings.outside.iter().any(|name| name.eq_ignore_ascii_case(tool.name)));
+    let pinned = known.map(|tool| Tool {
+        version: settings.versions.get(tool.name).map_or(tool.version, String::as_str),
+        ..tool
+    });
+    let own = settings.commands.iter().map(|(name, own)| Tool {
+        name,
+        script: &own.command,
+        is_security: own.security,
+        ..ANY_SARIF
+    });
+    pinned.chain(own).collect()
+}
+
+fn is_among(kind: FindingKind, kinds: Kinds) -> bool {
+    match kind {
+        FindingKind::Dependency => kinds.dependencies,
+        FindingKind::Secret => kinds.secrets,
+        FindingKind::Malware => kinds.malware,
+        FindingKind::Code | FindingKind::External => kinds.code,
+    }
+}
+
+/// `None` if some file has no stamp.
+fn content_key(tool: &Tool, files: &dyn Files) -> Option<String> {
+    let read =
+        files.listing().iter().filter(|(path, kind)| kind.is_file() && path.ends_with(tool.reads));
+    let stamps = read.map(|(path, _)| Some([path.as_bytes(), &files.stamp(path)?].concat()));
+    stamps.collect::<Option<Vec<_>>>().map(key)
+}
+
+fn no_result(tool: &Tool, cause: &str, content: Option<&str>) -> Outcome {
+    let reason = format!("{} gave no result", tool.name);
+    let hold = Hold {
+        key: key([tool.name, content.unwrap_or_default()]),
+        reason: reason.clone(),
+        quarantines: true,
+    };
+    Outcome {
+        problems: vec![Problem::unread("", format!("{reason}: {cause}"))],
+        hold: tool.is_prescan.then_some(hold),
+        ..Outcome::default()
+    }
+}

@@ -1,0 +1,85 @@
+//! What runs in the parser pool's children: tree-sitter and YARA. Each rule is compiled on first use.
+
+use std::collections::HashMap;
+
+use nightmend_core::text::Text;
+use nightmend_syntax::{Language, Matcher, Matches, Rule, pool};
+use serde::{Deserialize, Serialize};
+
+use crate::malware::{self, Detection};
+
+/// The text of every rule, which requests then name by its place.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Setup {
+    pub code: Vec<String>,
+    pub malware: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Request {
+    Code(Language, Vec<usize>),
+    Malware(Vec<usize>),
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) enum Reply {
+    /// Each hit's `matcher` is a place in the request's list.
+    Code(Matches),
+    Malware(Vec<Detection>),
+    Failed(String),
+}
+
+/// Call it first in `main`. It does not return in a process that was started as a parser.
+pub fn serve_if_asked() {
+    pool::serve_if_asked(|setup: Setup| {
+        let mut parser = Parser { setup, matchers: HashMap::new(), scanners: HashMap::new() };
+        move |request, content: &[u8]| match request {
+            Request::Code(language, rules) => Reply::Code(parser.code(language, &rules, content)),
+            Request::Malware(files) => {
+                parser.malware(&files, content).map_or_else(Reply::Failed, Reply::Malware)
+            }
+        }
+    });
+}
+
+struct Parser {
+    setup: Setup,
+    /// `None` for a rule that names what a dialect of its language lacks.
+    matchers: HashMap<(Language, usize), Option<Matcher>>,
+    scanners: HashMap<usize, Result<boreal::Scanner, String>>,
+}
+
+impl Parser {
+    fn code(&mut self, language: Language, rules: &[usize], content: &[u8]) -> Matches {
+        for &rule in rules {
+            let compile = || Matcher::new(&Rule::read(&self.setup.code[rule]).ok()?, language).ok();
+            self.matchers.entry((language, rule)).or_insert_with(compile);
+        }
+        let compiled = rules.iter().map(|rule| self.matchers[&(language, *rule)].as_ref());
+        let (places, matchers): (Vec<usize>, Vec<&Matcher>) =
+            compiled.enumerate().filter_map(|(place, matcher)| Some((place, matcher?))).unzip();
+        // A NUL in a comment must not hide the file.
+        let source = Text::decode(content).map_or_else(
+            |_| String::from_utf8_lossy(content).replace('\0', " "),
+            |text| text.unix(),
+        );
+        let mut matches = nightmend_syntax::find(language, &source, &matchers);
+        matches.hits.iter_mut().for_each(|hit| hit.matcher = places[hit.matcher]);
+        matches
+    }
+
+    fn malware(&mut self, files: &[usize], content: &[u8]) -> Result<Vec<Detection>, String> {
+        let mut detections = Vec::new();
+        for &file in files {
+            let scanner = self
+                .scanners
+                .entry(file)
+                .or_insert_with(|| malware::compile(&self.setup.malware[file]));
+            detections.extend(malware::detect(
+                scanner.as_ref().map_err(|cause| cause.clone())?,
+                content,
+            )?);
+        }
+        Ok(detections)
+    }
+}

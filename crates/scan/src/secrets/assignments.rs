@@ -1,0 +1,201 @@
+//! Secrets of no known form: a random-looking value given to a name such as `api_key`.
+
+use nightmend_core::finding::Severity;
+use nightmend_core::paths;
+use nightmend_core::text::one_line;
+
+use super::{Certainty, Secret, looks};
+
+pub(super) const CUES: [&str; 7] =
+    ["secret", "passw", "pwd", "passphrase", "token", "key", "credential"];
+const PASSWORDS: [&str; 4] = ["password", "passwd", "pwd", "passphrase"];
+const SECRETS: [&str; 4] = ["secret", "token", "credential", "credentials"];
+/// What makes a `key` a secret one.
+const KINDS_OF_KEY: &str = "api secret access private auth app master signing encryption client license session account service hmac jwt admin";
+const HARMLESS: [&str; 12] = [
+    "public",
+    "publishable",
+    "csrf",
+    "xsrf",
+    "hashed",
+    "encrypted",
+    "next",
+    "page",
+    "continuation",
+    "sitekey",
+    "cancel",
+    "idempotency",
+];
+const SETTINGS_FILES: &str = "env yml yaml properties ini cfg conf config toml sh bash zsh xml npmrc pypirc tfvars cnf service";
+const LONGEST_NAME: usize = 60;
+const LONGEST_VALUE: usize = 300;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Form {
+    /// Values need no quotes.
+    Settings,
+    Code,
+    /// Full of hashes or other data.
+    Data,
+}
+
+impl Form {
+    pub fn of(path: &str, content: &[u8]) -> Self {
+        let name = paths::file_name(path).to_ascii_lowercase();
+        let is_lockfile = [
+            ".lock",
+            "-lock.json",
+            "-lock.yaml",
+            ".lock.json",
+            ".lockfile",
+            "go.sum",
+            "shrinkwrap.json",
+            ".svg",
+            ".po",
+        ]
+        .iter()
+        .any(|ending| name.ends_with(ending));
+        let is_settings = !name.trim_start_matches('.').contains('.')
+            || name.starts_with("dockerfile")
+            || name
+                .split('.')
+                .skip(1)
+                .any(|part| SETTINGS_FILES.split(' ').any(|known| known == part));
+        let is_code = nightmend_syntax::Language::of_file(path, content).is_some();
+        if is_lockfile || content[..content.len().min(8_000)].contains(&0) {
+            Self::Data
+        } else if is_settings && !is_code {
+            Self::Settings
+        } else {
+            Self::Code
+        }
+    }
+}
+
+/// `cue` lies within the name.
+pub(super) fn assigned(content: &[u8], cue: usize, form: Form) -> Option<Secret<'static>> {
+    let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
+    let end = cue + content[cue..].iter().take(LONGEST_NAME).take_while(in_name).count();
+    let start = cue - content[..cue].iter().rev().take(LONGEST_NAME).take_while(in_name).count();
+    let bytes =
+        value_after(content, &content[start..end], end, form).filter(|_| form != Form::Data)?;
+    let (name, value) = (String::from_utf8_lossy(&content[start..end]), &content[bytes.clone()]);
+    let is_secret =
+        if is_password(&name)? { looks_like_password(value) } else { looks_like_key(value) };
+    // The name is shown, so it must not itself be part of something random.
+    let shown = if name.len() < 25 || looks::is_prose(name.as_bytes()) {
+        one_line(&name, LONGEST_NAME)
+    } else {
+        "a name".to_owned()
+    };
+    (is_secret && !is_something_else(value)).then(|| Secret {
+        bytes,
+        rule: "generic-secret",
+        title: format!("A secret is assigned to {shown}"),
+        severity: Severity::Medium,
+        certainty: Certainty::Generic,
+    })
+}
+
+/// `None` if the name is not a secret's. Its last word says what the value is.
+pub(super) fn is_password(name: &str) -> Option<bool> {
+    let plain = name.replace(['_', '-'], "").to_ascii_lowercase();
+    let plain = plain.trim_end_matches(|c: char| c.is_ascii_digit());
+    let plain = ["base", "value", "prod", "live"]
+        .iter()
+        .find_map(|tail| plain.strip_suffix(tail))
+        .unwrap_or(plain);
+    let ends_in = |words: &[&str]| words.iter().any(|word| plain.ends_with(word));
+    let is_key = plain
+        .strip_suffix("key")
+        .is_some_and(|kind| KINDS_OF_KEY.split(' ').any(|known| kind.ends_with(known)));
+    let is_harmless = HARMLESS.iter().any(|word| plain.contains(word));
+    Some(ends_in(&PASSWORDS))
+        .filter(|is_password| (*is_password || is_key || ends_in(&SECRETS)) && !is_harmless)
+}
+
+fn value_after(
+    content: &[u8],
+    name: &[u8],
+    from: usize,
+    form: Form,
+) -> Option<std::ops::Range<usize>> {
+    let rest = &content[from..content.len().min(from + LONGEST_VALUE + 60)];
+    let skip = |at: usize, these: &[u8]| {
+        at + rest[at..].iter().take_while(|byte| these.contains(byte)).count()
+    };
+    let mut at = skip(skip(0, b"\"']"), b" \t");
+    // A variable's name and its default, as `getenv` takes them.
+    let is_default = rest.first().is_some_and(|quote| b"\"'".contains(quote))
+        && !name.iter().any(u8::is_ascii_lowercase);
+    at += match &rest[at..] {
+        [b'=', b'=', ..] | [b':', b':', ..] => return None,
+        [b':', b'=', ..] | [b'=', b'>', ..] | [b'|', b'|', ..] | [b'?', b'?', ..] => 2,
+        [b'v', b'a', b'l', b'u', b'e', b'=', ..] => 6,
+        [b'=' | b':', ..] => 1,
+        [b',', ..] if is_default => 1,
+        [b'>', ..] if form == Form::Settings => 1,
+        _ => return None,
+    };
+    at = skip(at, b" \t");
+    if let Some(declared) = [&b"str ="[..], b"string =", b"String =", b"&str ="]
+        .iter()
+        .find(|kind| rest[at..].starts_with(kind))
+    {
+        at = skip(at + declared.len(), b" \t");
+    }
+    let prefix = usize::from(matches!(rest[at..], [b'b' | b'r' | b'u' | b'@', b'"' | b'\'', ..]));
+    let (start, length) = match rest.get(at + prefix)? {
+        quote @ (b'"' | b'\'' | b'`') => {
+            (at + prefix + 1, memchr::memchr(*quote, &rest[at + prefix + 1..])?)
+        }
+        _ if form == Form::Settings => (
+            at,
+            rest[at..]
+                .iter()
+                .take_while(|byte| byte.is_ascii_graphic() && !b"<\"';,".contains(byte))
+                .count(),
+        ),
+        _ => return None,
+    };
+    let is_one_word = rest[start..start + length].iter().all(u8::is_ascii_graphic);
+    (is_one_word && (8..=LONGEST_VALUE).contains(&length))
+        .then_some(from + start..from + start + length)
+}
+
+fn looks_like_key(value: &[u8]) -> bool {
+    let has = |class: fn(&u8) -> bool| value.iter().any(class);
+    let is_mixed = has(u8::is_ascii_digit)
+        || (has(u8::is_ascii_uppercase) && has(u8::is_ascii_lowercase) && value.len() >= 20);
+    value.len() >= 16
+        && is_mixed
+        && has(u8::is_ascii_alphabetic)
+        && looks::entropy(value) >= 3.0
+        && !looks::is_prose(value)
+}
+
+fn looks_like_password(value: &[u8]) -> bool {
+    let is_symbol = |byte: &u8| byte.is_ascii_punctuation() && !b"_-.".contains(byte);
+    let classes = [u8::is_ascii_lowercase, u8::is_ascii_uppercase, u8::is_ascii_digit, is_symbol];
+    let mixed = classes.into_iter().filter(|class| value.iter().any(class)).count();
+    let says_so = String::from_utf8_lossy(value).to_ascii_lowercase().contains("password");
+    looks_like_key(value)
+        || (mixed >= 3
+            && value.iter().any(u8::is_ascii_digit)
+            && looks::entropy(value) >= 2.7
+            && !says_so)
+}
+
+fn is_something_else(value: &[u8]) -> bool {
+    const BEGINNINGS: [&str; 16] = [
+        "/", "./", "../", "~/", "^", "\\", "0x", "arn:", "urn:", "sha1", "sha2", "sha5", "pbkdf2",
+        "ENC[", "ENC(", "pk_",
+    ];
+    let text = String::from_utf8_lossy(value);
+    looks::is_reference(value)
+        || looks::is_placeholder(value)
+        || BEGINNINGS.iter().any(|beginning| text.starts_with(beginning))
+        || ["://", "[a-z", "[A-Z", "[0-9", "\\d", "\\u"].iter().any(|mark| text.contains(mark))
+        // Judged as a JWT, by what is in it.
+        || text.starts_with("eyJ")
+}

@@ -1,0 +1,85 @@
+//! Private keys, and files whose whole purpose is to hold secrets.
+
+use nightmend_core::finding::Severity;
+use nightmend_core::paths;
+
+use super::{Certainty, Secret, assignments, looks};
+
+pub(super) const CUE: &str = "private key";
+const LONGEST_KEY: usize = 16_000;
+/// The shortest keys, of elliptic curves, have 64 characters; the lines of longer ones do too.
+const SHORTEST_LINE: usize = 40;
+
+/// Endings of paths, and what such a file holds.
+const SENSITIVE: [(&str, &str); 6] = [
+    (".p12 .pfx .jks .keystore .ppk", "A key store"),
+    (".kdbx .keychain", "A password database"),
+    ("/.htpasswd /etc/shadow", "A file of password hashes"),
+    ("/.netrc /_netrc /.pgpass /.git-credentials /.aws/credentials", "A file of logins"),
+    (".tfstate .tfstate.backup", "Terraform's state, which holds secrets in clear,"),
+    ("/config/master.key /config/credentials/production.key", "The key to Rails' credentials"),
+];
+
+/// `cue` may lie in the line that opens a key.
+pub(super) fn private_key(content: &[u8], cue: usize) -> Option<Secret<'static>> {
+    let opening = memchr::memmem::rfind(&content[cue.saturating_sub(30)..cue], b"BEGIN ")?;
+    let rest = &content[cue..content.len().min(cue + LONGEST_KEY)];
+    let start = memchr::memmem::find(&rest[..rest.len().min(30)], b"----")?;
+    let next = memchr::memmem::find(rest.get(start + 5..)?, b"----")
+        .map_or(rest.len(), |end| start + 5 + end);
+    let is_base64 = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/=".contains(byte);
+    let body = &rest[start + 5..next];
+    let first = body[..body.len().min(400)]
+        .split(|byte| !is_base64(byte))
+        .find(|line| line.len() >= SHORTEST_LINE)?;
+    let heading = &content[cue.saturating_sub(30) + opening..cue + next.min(100)];
+    let is_locked = memchr::memmem::find(heading, b"ENCRYPTED").is_some();
+    (looks::entropy(first) > 3.0 && !looks::is_prose(first)).then(|| Secret {
+        bytes: cue + start + 5..cue + next,
+        rule: "private-key",
+        title: if is_locked { "A private key, under a passphrase" } else { "A private key" }
+            .to_owned(),
+        severity: if is_locked { Severity::Medium } else { Severity::High },
+        certainty: Certainty::Generic,
+    })
+}
+
+pub(super) fn sensitive_file(path: &str, content: &[u8]) -> Option<Secret<'static>> {
+    let lower = format!("/{}", path.to_ascii_lowercase());
+    let name = paths::file_name(&lower);
+    let listed = SENSITIVE
+        .iter()
+        .find(|(endings, _)| endings.split(' ').any(|ending| lower.ends_with(ending)));
+    let is_public = name.contains("trust") || name.contains("cacert") || name == "debug.keystore";
+    let is_environment = matches!(name, ".env" | ".env.local" | ".env.prod" | ".env.production")
+        && sets_a_secret(content);
+    let what = listed
+        .filter(|_| !is_public)
+        .map(|(_, what)| *what)
+        .or(is_environment.then_some("A .env file that sets a secret"))?;
+    (!content.trim_ascii().is_empty() && !content.starts_with(b"version https://git-lfs.")).then(
+        || Secret {
+            bytes: 0..content.len(),
+            rule: "sensitive-file",
+            title: format!("{what} is in the repository"),
+            severity: Severity::Medium,
+            certainty: Certainty::Generic,
+        },
+    )
+}
+
+fn sets_a_secret(content: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(content);
+    let mut settings = text
+        .lines()
+        .filter(|line| !line.trim_start().starts_with('#'))
+        .filter_map(|line| line.split_once('='));
+    settings.any(|(name, value)| {
+        let value = value.trim().trim_matches(['"', '\'']).as_bytes();
+        assignments::is_password(name.trim()).is_some()
+            && value.len() >= 6
+            && !looks::is_reference(value)
+            && !looks::is_placeholder(value)
+            && !looks::is_prose(value)
+    })
+}

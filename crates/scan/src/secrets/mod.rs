@@ -1,0 +1,187 @@
+//! Finding secrets. No part of one leaves this module but a provider's fixed prefix.
+
+mod assignments;
+mod keys;
+mod looks;
+mod providers;
+#[cfg(test)]
+mod tests;
+mod urls;
+
+use std::collections::HashSet;
+use std::ops::Range;
+
+use nightmend_core::digest::sha256;
+use nightmend_core::finding::{Finding, FindingKind, Problem, Severity};
+use nightmend_core::stage::Fault;
+
+use crate::inspector::Inspection;
+use crate::places::{self, Place};
+use crate::sieve::Words;
+use providers::Provider;
+
+const MOST_IN_A_FILE: usize = 500;
+const ADVICE: &str = "Revoke it, since the history keeps it, and read its replacement from the environment or a secret store.";
+
+/// What a word suggests may be near it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Cue {
+    Provider(usize),
+    PrivateKey,
+    Url,
+    Assignment,
+}
+
+/// How surely it is a secret, from least to most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Certainty {
+    /// It has a provider's form, but not its checksum.
+    Forged,
+    Generic,
+    /// It counts wherever it lies.
+    Provider,
+}
+
+struct Secret<'a> {
+    bytes: Range<usize>,
+    rule: &'a str,
+    title: String,
+    severity: Severity,
+    certainty: Certainty,
+}
+
+#[derive(Default)]
+pub(crate) struct Secrets {
+    providers: Vec<Provider>,
+}
+
+impl Secrets {
+    pub fn new(words: &mut Words) -> Result<Self, Fault> {
+        let providers = providers::built_in()?;
+        for (index, provider) in providers.iter().enumerate() {
+            provider.words().for_each(|word| words.cue(word, Cue::Provider(index)));
+        }
+        words.cue(keys::CUE, Cue::PrivateKey);
+        words.cue(urls::CUE, Cue::Url);
+        assignments::CUES.iter().for_each(|word| words.cue(word, Cue::Assignment));
+        Ok(Self { providers })
+    }
+
+    /// An empty path stands for text that is no file, such as a log.
+    pub fn search<'a>(&'a self, path: &'a str, content: &'a [u8]) -> Search<'a> {
+        Search {
+            secrets: self,
+            path,
+            content,
+            form: None,
+            searched_to: Vec::new(),
+            found: Vec::new(),
+        }
+    }
+}
+
+pub(crate) struct Search<'a> {
+    secrets: &'a Secrets,
+    path: &'a str,
+    content: &'a [u8],
+    form: Option<assignments::Form>,
+    /// For each provider.
+    searched_to: Vec<usize>,
+    found: Vec<Secret<'a>>,
+}
+
+impl Search<'_> {
+    pub fn follow(&mut self, cue: Cue, at: usize) {
+        let Self { secrets, path, content, .. } = *self;
+        if self.found.len() > 4 * MOST_IN_A_FILE && !path.is_empty() {
+            return;
+        }
+        match cue {
+            Cue::Provider(index) => {
+                self.searched_to.resize(secrets.providers.len(), 0);
+                secrets.providers[index].search(
+                    content,
+                    at,
+                    &mut self.searched_to[index],
+                    &mut self.found,
+                );
+            }
+            Cue::PrivateKey => self.found.extend(keys::private_key(content, at)),
+            Cue::Url => self.found.extend(urls::password(content, at)),
+            Cue::Assignment => {
+                let form = *self.form.get_or_insert_with(|| assignments::Form::of(path, content));
+                self.found.extend(assignments::assigned(content, at, form));
+            }
+        }
+    }
+
+    /// In order; of those that overlap, only the surest.
+    fn settle(&mut self) {
+        self.found.sort_by_key(|secret| (secret.bytes.start, std::cmp::Reverse(secret.bytes.end)));
+        let rank = |secret: &Secret| {
+            (secret.certainty != Certainty::Generic, secret.certainty, secret.severity)
+        };
+        self.found.dedup_by(|later, kept| {
+            let overlaps = later.bytes.start < kept.bytes.end;
+            if overlaps && rank(later) > rank(kept) {
+                std::mem::swap(later, kept);
+            }
+            overlaps
+        });
+    }
+
+    pub fn masked(self) -> String {
+        let mut content = self.content.to_vec();
+        for secret in &self.found {
+            content[secret.bytes.clone()]
+                .iter_mut()
+                .filter(|byte| **byte != b'\n')
+                .for_each(|byte| *byte = b'*');
+        }
+        String::from_utf8_lossy(&content).into_owned()
+    }
+
+    pub fn report(mut self, inspection: &mut Inspection) {
+        let is_cut_short = self.found.len() > 4 * MOST_IN_A_FILE;
+        self.settle();
+        let Self { path, content, mut found, .. } = self;
+        if found.is_empty() {
+            found.extend(keys::sensitive_file(path, content));
+        }
+        let mut values = HashSet::new();
+        found.retain(|secret| values.insert(&content[secret.bytes.clone()]));
+        if is_cut_short || found.len() > MOST_IN_A_FILE {
+            let message = format!(
+                "has more than {MOST_IN_A_FILE} secrets, and the rest are not listed; remove some and run again"
+            );
+            inspection.problems.push(Problem::unread(path, message));
+        }
+        let (place, mut ordinals) = (
+            found.first().and_then(|_| places::of_file(path, content)),
+            crate::Ordinals::default(),
+        );
+        let (mut line, mut counted_to) = (1, 0);
+        for Secret { bytes, rule, title, severity, certainty } in
+            found.into_iter().take(MOST_IN_A_FILE)
+        {
+            line += memchr::memchr_iter(b'\n', &content[counted_to..bytes.start]).count() as u32;
+            counted_to = bytes.start;
+            // Enough to tell it from its replacement, and too little to confirm a guessed password.
+            let kept = if bytes.len() < 24 && certainty == Certainty::Generic { 3 } else { 20 };
+            let identity = ordinals.mark(sha256(&content[bytes])[..kept].to_owned());
+            inspection.findings.push(Finding {
+                severity,
+                title,
+                line,
+                cwes: vec!["CWE-798".to_owned()],
+                advice: Some(ADVICE.to_owned()),
+                noise: match certainty {
+                    Certainty::Forged => Some("its checksum does not hold".to_owned()),
+                    Certainty::Generic => place.map(Place::reason),
+                    Certainty::Provider => None,
+                },
+                ..Finding::new(FindingKind::Secret, rule, path, &identity)
+            });
+        }
+    }
+}

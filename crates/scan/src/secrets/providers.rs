@@ -1,0 +1,149 @@
+//! The formats in which providers issue their credentials.
+
+use std::sync::OnceLock;
+
+use base64::Engine;
+use nightmend_core::finding::Severity;
+use nightmend_core::stage::Fault;
+use regex::bytes::{Regex, RegexBuilder};
+use serde::Deserialize;
+
+use super::{Certainty, Secret, looks};
+
+/// How far around a cue a secret can begin and end.
+const BEFORE: usize = 120;
+const LONGEST: usize = 4_000;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Provider {
+    pub id: String,
+    name: String,
+    words: String,
+    pattern: String,
+    #[serde(default)]
+    named: bool,
+    #[serde(default)]
+    generic: bool,
+    severity: Option<Severity>,
+    check: Option<Check>,
+    #[cfg_attr(not(test), expect(dead_code, reason = "it is the rule's test"))]
+    pub sample: String,
+    #[serde(skip)]
+    compiled: OnceLock<Option<Regex>>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Check {
+    /// The last six characters are the CRC-32 of the thirty before, in base 62.
+    Crc32,
+    /// It has a header that names an algorithm, and is not an introduction's example.
+    Jwt,
+}
+
+pub(super) fn built_in() -> Result<Vec<Provider>, Fault> {
+    #[derive(Deserialize)]
+    struct File {
+        secret: Vec<Provider>,
+    }
+    toml::from_str(include_str!("../../rules/secrets.toml"))
+        .map(|file: File| file.secret)
+        .map_err(Fault::new)
+}
+
+impl Provider {
+    pub fn words(&self) -> impl Iterator<Item = &str> {
+        self.words.split(' ')
+    }
+
+    fn compile(&self) -> Option<Regex> {
+        let names = self.words().map(regex::escape).collect::<Vec<_>>().join("|");
+        let assigned = || {
+            let name = format!(r"(?i:(?:{names})[\w.-]{{0,24}}(?:key|token|secret|password))");
+            format!(r#"{name}["'\]]{{0,2}}\s*(?::=|=>|[:=,])\s*["']?({})"#, self.pattern)
+        };
+        RegexBuilder::new(&if self.named { assigned() } else { self.pattern.clone() })
+            .unicode(false)
+            .build()
+            .ok()
+    }
+
+    /// Searches the line around a cue. However many cues a line has, each part is searched about once.
+    pub fn search<'a>(
+        &'a self,
+        content: &[u8],
+        cue: usize,
+        searched_to: &mut usize,
+        found: &mut Vec<Secret<'a>>,
+    ) {
+        if cue < *searched_to {
+            return;
+        }
+        let reach = content.len().min(cue + 2 * LONGEST);
+        let line_end = memchr::memchr(b'\n', &content[cue..reach]).map(|end| cue + end);
+        let end = line_end.unwrap_or(reach);
+        let is_cut = line_end.is_none() && end < content.len();
+        *searched_to = if is_cut { end - LONGEST } else { end };
+        let earliest = cue.saturating_sub(BEFORE);
+        let mut from = memchr::memrchr(b'\n', &content[earliest..cue])
+            .map_or(earliest, |start| earliest + start + 1);
+        // Compiling is most of the cost, and most cues are parts of ordinary words.
+        if !looks::has_long_word(&content[from..end]) {
+            return;
+        }
+        let Some(pattern) = self.compiled.get_or_init(|| self.compile()) else { return };
+        while let Some(groups) = pattern.captures_at(&content[..end], from) {
+            let Some(bytes) = groups.get(1).or(groups.get(0)).map(|group| group.range()) else {
+                break;
+            };
+            from = bytes.end.max(from + 1).min(end);
+            if looks::stands_alone(content, &bytes) && !(is_cut && bytes.end == end) {
+                found.extend(self.judge(&content[bytes.clone()]).map(|certainty| Secret {
+                    title: self.name.clone(),
+                    bytes,
+                    rule: &self.id,
+                    severity: self.severity.unwrap_or(Severity::High),
+                    certainty,
+                }));
+            }
+        }
+    }
+
+    fn judge(&self, secret: &[u8]) -> Option<Certainty> {
+        let real = if self.generic { Certainty::Generic } else { Certainty::Provider };
+        match self.check {
+            Some(Check::Crc32)
+                if secret
+                    .split_last_chunk::<36>()
+                    .is_some_and(|(_, body)| checksum(&body[..30]) == body[30..]) =>
+            {
+                Some(real)
+            }
+            _ if looks::is_placeholder(secret) || looks::is_prose(secret) => None,
+            Some(Check::Crc32) => Some(Certainty::Forged),
+            Some(Check::Jwt) => is_issued_jwt(secret).then_some(real),
+            None => Some(real),
+        }
+    }
+}
+
+pub(super) fn checksum(body: &[u8]) -> [u8; 6] {
+    const DIGITS: &[u8; 62] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+    let sum = crc32fast::hash(body);
+    [5, 4, 3, 2, 1, 0].map(|place| DIGITS[(sum / 62u32.pow(place) % 62) as usize])
+}
+
+fn is_issued_jwt(token: &[u8]) -> bool {
+    let decode = |part: &[u8]| base64::engine::general_purpose::URL_SAFE_NO_PAD.decode(part).ok();
+    let mut parts = token
+        .split(|byte| *byte == b'.')
+        .map(|part| serde_json::from_slice::<serde_json::Value>(&decode(part)?).ok());
+    let (Some(Some(header)), Some(Some(claims))) = (parts.next(), parts.next()) else {
+        return false;
+    };
+    header["alg"].is_string()
+        && claims["sub"] != "1234567890"
+        && claims["name"] != "John Doe"
+        && claims["role"] != "anon"
+}

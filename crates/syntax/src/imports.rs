@@ -1,0 +1,286 @@
+//! Seeing through imports: a file is rewritten with each imported name in full, so that the
+//! pattern `subprocess.run(…)` also matches `sp.run(…)` and a bare `run(…)`.
+
+use std::ops::Range;
+
+use tree_sitter::Node;
+
+use crate::Language;
+use crate::shapes::{Access, ancestors, field, parts, text, walk};
+use crate::values::Values;
+
+/// A file with its names in full. Every line keeps its number.
+pub(crate) struct Spelled {
+    pub source: String,
+    /// Where each replacement is now, and where it was.
+    replaced: Vec<(Range<usize>, Range<usize>)>,
+}
+
+impl Spelled {
+    /// `None` if no name that is `wanted` is short for anything.
+    pub fn out(
+        language: Language,
+        root: Node,
+        source: &str,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Option<Self> {
+        let mut imports = Imports { source, aliases: Vec::new(), inline: Vec::new() };
+        imports.gather(language, root);
+        let mut edits = imports.inline;
+        edits.retain(|(_, full)| wanted(full));
+        let mut values = Values::new(language, source);
+        for (alias, full) in
+            imports.aliases.into_iter().filter(|(alias, full)| alias != full && wanted(full))
+        {
+            let uses = words(root, source, alias)
+                .filter(|node| is_reference(*node) && !values.is_local(*node));
+            edits.extend(uses.map(|node| (node.byte_range(), full.clone())));
+        }
+        edits.sort_by_key(|(range, _)| range.start);
+        let (mut spelled, mut done) = (Self { source: String::new(), replaced: Vec::new() }, 0);
+        for (range, full) in edits {
+            if range.start < done || source[range.clone()].contains('\n') {
+                continue;
+            }
+            spelled.source.push_str(&source[done..range.start]);
+            let start = spelled.source.len();
+            spelled.source.push_str(&full);
+            done = range.end;
+            spelled.replaced.push((start..spelled.source.len(), range));
+        }
+        spelled.source.push_str(&source[done..]);
+        (!spelled.replaced.is_empty()).then_some(spelled)
+    }
+
+    /// Where a byte of the rewritten file was.
+    pub fn original(&self, at: usize) -> usize {
+        match self.replaced[..self.replaced.partition_point(|(now, _)| now.start <= at)].last() {
+            Some((now, was)) if at < now.end => was.start,
+            Some((now, was)) => was.end + (at - now.end),
+            None => at,
+        }
+    }
+}
+
+/// The tokens that are exactly this word. Searching the text is far cheaper than walking the tree.
+fn words<'t>(root: Node<'t>, source: &'t str, word: &'t str) -> impl Iterator<Item = Node<'t>> {
+    let is_letter = |c: char| c.is_alphanumeric() || c == '_';
+    source
+        .match_indices(word)
+        .map(move |(start, _)| start..start + word.len())
+        .filter(move |at| {
+            !source[..at.start].ends_with(is_letter) && !source[at.end..].starts_with(is_letter)
+        })
+        .filter_map(move |at| {
+            root.descendant_for_byte_range(at.start, at.end).filter(|node| node.byte_range() == at)
+        })
+}
+
+/// Whether a name is used here, rather than declared, imported, or looked up in something else.
+fn is_reference(node: Node) -> bool {
+    let Some(parent) = node.parent() else { return false };
+    let is =
+        |names: &[&str]| names.iter().any(|name| parent.child_by_field_name(name) == Some(node));
+    let is_unqualified_call =
+        parent.kind() == "method_invocation" && field(parent, &["object"]).is_none();
+    let is_import = |node: Node| {
+        let kind = node.kind();
+        kind.starts_with("import")
+            || kind.ends_with("_pattern")
+            || matches!(kind, "using_directive" | "namespace_use_declaration" | "export_clause")
+    };
+    matches!(node.kind(), "identifier" | "name" | "constant" | "package_identifier")
+        && (is_unqualified_call || !is(&["attribute", "name", "field", "method", "left"]))
+        && !matches!(parent.kind(), "variable_name" | "qualified_name")
+        && !ancestors(node).take(4).any(is_import)
+}
+
+struct Imports<'t> {
+    source: &'t str,
+    /// Each short name with its full one.
+    aliases: Vec<(&'t str, String)>,
+    /// Modules that are required where they are used.
+    inline: Vec<(Range<usize>, String)>,
+}
+
+impl<'t> Imports<'t> {
+    fn gather(&mut self, language: Language, root: Node<'t>) {
+        let keyword = match language {
+            Language::CSharp => "using",
+            Language::Php => "use",
+            Language::Ruby => return self.ruby_constants(root),
+            _ => "import",
+        };
+        for statement in words(root, self.source, keyword).filter_map(|word| word.parent()) {
+            match (language, statement.kind()) {
+                (Language::Python, _) => self.python(statement),
+                (Language::Go, _) => self.go(statement),
+                (Language::Java, _) => self.java(statement),
+                (Language::CSharp, "using_directive") => {
+                    self.alias_by_field(statement, "name", parts(statement).pop())
+                }
+                (Language::Php, "namespace_use_declaration") => {
+                    parts(statement).into_iter().for_each(|clause| {
+                        self.alias_by_field(clause, "alias", clause.named_child(0))
+                    });
+                }
+                (_, "import_statement") => self.script_import(statement),
+                (_, "call_expression") => self.script_require(statement),
+                _ => {}
+            }
+        }
+        if language.is_script() {
+            words(root, self.source, "require")
+                .filter_map(|word| word.parent())
+                .for_each(|call| self.script_require(call));
+        }
+    }
+
+    fn alias(&mut self, short: Option<Node<'t>>, full: String) {
+        let is_name = full
+            .split('.')
+            .all(|part| !part.is_empty() && part.chars().all(|c| c.is_alphanumeric() || c == '_'));
+        let short = short
+            .map(|short| text(short, self.source))
+            .filter(|short| is_name && short.len() < 80 && !short.is_empty());
+        self.aliases.extend(short.map(|short| (short, full)));
+    }
+
+    /// The rules know these by their last part alone.
+    fn alias_by_field(&mut self, node: Node<'t>, name: &str, target: Option<Node<'t>>) {
+        let last = target.and_then(|target| text(target, self.source).rsplit(['.', '\\']).next());
+        self.alias(node.child_by_field_name(name), last.unwrap_or_default().to_owned());
+    }
+
+    fn python(&mut self, statement: Node<'t>) {
+        let module = field(statement, &["module_name"]).map(|module| text(module, self.source));
+        for item in statement.children_by_field_name("name", &mut statement.walk()) {
+            let name = text(field(item, &["name"]).unwrap_or(item), self.source);
+            let full = module.map_or(name.to_owned(), |module| {
+                format!("{}.{name}", module.trim_start_matches('.'))
+            });
+            self.alias(field(item, &["alias"]).or(Some(item)), full);
+        }
+    }
+
+    fn go(&mut self, statement: Node<'t>) {
+        walk(statement, |spec| {
+            if let Some(path) = field(spec, &["path"]) {
+                let is_version = |part: &&str| {
+                    part.strip_prefix('v').is_some_and(|number| number.parse::<u32>().is_ok())
+                };
+                let package = text(path, self.source)
+                    .trim_matches('"')
+                    .rsplit('/')
+                    .find(|part| !is_version(part));
+                let package = package.unwrap_or_default().trim_end_matches("-go").to_owned();
+                self.alias(
+                    field(spec, &["name"]).filter(|name| name.kind() == "package_identifier"),
+                    package,
+                );
+            }
+            true
+        });
+    }
+
+    /// Only a static import hides whose method it is.
+    fn java(&mut self, statement: Node<'t>) {
+        let Some(name) =
+            parts(statement).pop().filter(|_| text(statement, self.source).contains(" static "))
+        else {
+            return;
+        };
+        if let Some(class) = field(name, &["scope"]).and_then(|scope| field(scope, &["name"])) {
+            let member = field(name, &["name"]);
+            self.alias(
+                member,
+                format!(
+                    "{}.{}",
+                    text(class, self.source),
+                    member.map_or("", |member| text(member, self.source))
+                ),
+            );
+        }
+    }
+
+    /// `Codec = Marshal`
+    fn ruby_constants(&mut self, root: Node<'t>) {
+        walk(root, |node| {
+            if let ("assignment", [short, full]) = (node.kind(), &parts(node)[..])
+                && short.kind() == "constant"
+                && full.kind() == "constant"
+            {
+                self.alias(Some(*short), text(*full, self.source).to_owned());
+            }
+            matches!(node.kind(), "program" | "module" | "class" | "body_statement")
+        });
+    }
+
+    /// `node:fs/promises` is `fs.promises`, and `js-yaml` is `js_yaml`.
+    fn module_name(&self, literal: Node) -> String {
+        let name = text(literal, self.source)
+            .trim_matches(['"', '\'', '`'])
+            .trim_start_matches("node:")
+            .trim_start_matches('@');
+        name.replace('-', "_").replace('/', ".")
+    }
+
+    fn script_import(&mut self, statement: Node<'t>) {
+        let mut module = None;
+        walk(statement, |node| {
+            module = module.or(field(node, &["source"]));
+            true
+        });
+        let Some(module) = module.map(|module| self.module_name(module)) else { return };
+        walk(statement, |node| match (node.kind(), field(node, &["name"])) {
+            ("import_specifier", Some(name)) => {
+                let member = text(name, self.source);
+                let full =
+                    if member == "default" { module.clone() } else { format!("{module}.{member}") };
+                self.alias(field(node, &["alias"]).or(Some(name)), full);
+                false
+            }
+            ("identifier", _) => {
+                self.alias(Some(node), module.clone());
+                false
+            }
+            _ => true,
+        });
+    }
+
+    fn script_require(&mut self, call: Node<'t>) {
+        let arguments =
+            Access::of(call, self.source).and_then(|call| call.arguments).unwrap_or_default();
+        let Some(module) = arguments.first().filter(|module| module.kind() == "string") else {
+            return;
+        };
+        let (module, mut members) = (self.module_name(*module), String::new());
+        for outer in ancestors(call) {
+            match (outer.kind(), field(outer, &["property", "name"])) {
+                ("await_expression" | "parenthesized_expression", _) => {}
+                ("member_expression", Some(member)) => {
+                    members.extend([".", text(member, self.source)])
+                }
+                ("variable_declarator", Some(pattern)) => {
+                    return self.destructure(pattern, &format!("{module}{members}"));
+                }
+                _ => break,
+            }
+        }
+        if !module.starts_with('.')
+            && module.chars().all(|c| c.is_alphanumeric() || "._".contains(c))
+        {
+            self.inline.push((call.byte_range(), module));
+        }
+    }
+
+    fn destructure(&mut self, pattern: Node<'t>, full: &str) {
+        if pattern.kind() == "identifier" {
+            return self.alias(Some(pattern), full.to_owned());
+        }
+        for part in parts(pattern) {
+            let member = text(field(part, &["key"]).unwrap_or(part), self.source);
+            self.alias(field(part, &["value"]).or(Some(part)), format!("{full}.{member}"));
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! Everything tree-sitter: ast-grep rules that see through imports and follow values, and the
+//! pool of child processes in which repository content is parsed.
+
+mod bindings;
+mod imports;
+mod language;
+mod matching;
+pub mod pool;
+mod requests;
+mod rule;
+mod shapes;
+mod values;
+
+pub use language::Language;
+pub use matching::{Hit, Matcher, Matches, find};
+pub use rule::{BadRule, Needs, Rule};

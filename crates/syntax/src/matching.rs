@@ -1,0 +1,216 @@
+//! Applying rules to one file.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use ast_grep_config::{GlobalRules, RuleConfig, SerializableRuleConfig};
+use ast_grep_core::matcher::MatcherExt;
+use ast_grep_core::tree_sitter::StrDoc;
+use ast_grep_core::{AstGrep, Matcher as _, NodeMatch};
+use nightmend_core::digest::short_key;
+use serde::{Deserialize, Serialize};
+use tree_sitter::Node;
+
+use crate::imports::Spelled;
+use crate::shapes::{ancestors, field, is_block, is_function, text, walk};
+use crate::values::{Flow, Values};
+use crate::{BadRule, Language, Rule};
+
+type Parsed = AstGrep<StrDoc<Language>>;
+
+/// A rule, compiled for one language.
+pub struct Matcher {
+    config: RuleConfig<Language>,
+    flow: BTreeMap<String, Flow>,
+    words: Vec<String>,
+    context: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hit {
+    /// Its place among the matchers given.
+    pub matcher: usize,
+    pub line: u32,
+    pub bytes: Range<usize>,
+    /// A hash of the matched code and its function's name, whatever their spacing and place.
+    pub identity: String,
+    pub from_request: bool,
+    /// None of the rule's `context` words is near.
+    pub out_of_context: bool,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Matches {
+    pub hits: Vec<Hit>,
+    /// The first line of a file of which most could not be parsed.
+    pub unparsed_from: Option<u32>,
+}
+
+impl Matcher {
+    pub fn new(rule: &Rule, language: Language) -> Result<Self, BadRule> {
+        let written: SerializableRuleConfig<Language> =
+            ast_grep_config::from_str(&rule.yaml).map_err(|error| BadRule::because(&error))?;
+        let config = RuleConfig::try_from(
+            SerializableRuleConfig { language, ..written },
+            &GlobalRules::default(),
+        )
+        .map_err(|error| BadRule::because(&error))?;
+        if let Some(name) = rule
+            .metadata
+            .flow
+            .keys()
+            .find(|name| !config.matcher.defined_vars().contains(name.as_str()))
+        {
+            return Err(BadRule(format!("`flow` names ${name}, which no pattern has")));
+        }
+        Ok(Self {
+            config,
+            flow: rule.metadata.flow.clone(),
+            words: rule.needs().concat(),
+            context: rule.metadata.context.as_deref().map(str::to_lowercase),
+        })
+    }
+
+    /// A rule that names no words may have been written for plain ast-grep, and so for the text as it stands.
+    fn is_plain(&self) -> bool {
+        self.words.is_empty()
+    }
+
+    fn is_in_context(&self, node: Node, source: &str) -> bool {
+        let Some(words) = &self.context else { return true };
+        let is_statement = |node: &Node| {
+            node.parent().is_none_or(|parent| is_block(parent) || parent.parent().is_none())
+        };
+        let statement =
+            [node].into_iter().chain(ancestors(node)).find(is_statement).unwrap_or(node);
+        let near =
+            format!("{} {}", function_name(node, source), text(statement, source)).to_lowercase();
+        words.split('|').any(|word| near.contains(word.trim()))
+    }
+
+    /// Whether the values meet the rule's conditions and, if so, whether one comes from a request.
+    fn accepts<'t>(
+        &self,
+        found: &NodeMatch<'t, StrDoc<Language>>,
+        values: &mut Values<'t>,
+    ) -> Option<bool> {
+        let mut from_request = false;
+        for (name, flow) in &self.flow {
+            let bound = found
+                .get_env()
+                .get_match(name)
+                .cloned()
+                .into_iter()
+                .chain(found.get_env().get_multiple_matches(name));
+            let judged: Vec<_> = bound
+                .filter(|node| node.is_named())
+                .map(|node| values.of(node.get_inner_node()))
+                .collect();
+            let meeting: Vec<_> = judged.iter().filter(|value| value.is(*flow)).collect();
+            if meeting.is_empty() && !judged.is_empty() {
+                return None;
+            }
+            from_request |= meeting.iter().any(|value| value.from_request);
+        }
+        Some(from_request)
+    }
+}
+
+/// Parses `source`, which a hostile file can make crash: call it in the [`crate::pool`].
+pub fn find(language: Language, source: &str, matchers: &[&Matcher]) -> Matches {
+    let code = language.code_of(source);
+    let Ok(written) = Parsed::try_new(&code, language) else {
+        return Matches { hits: Vec::new(), unparsed_from: Some(1) };
+    };
+    let root = written.root().get_inner_node();
+    let wanted = |name: &str| {
+        let name = name.to_ascii_lowercase();
+        matchers.iter().any(|matcher| {
+            matcher.is_plain()
+                || matcher.words.iter().any(|word| {
+                    name.contains(word)
+                        || word.strip_prefix(&name).is_some_and(|rest| rest.starts_with('.'))
+                })
+        })
+    };
+    let spelled = Spelled::out(language, root, &code, wanted);
+    let in_full = spelled
+        .as_ref()
+        .and_then(|spelled| Some((spelled, Parsed::try_new(&spelled.source, language).ok()?)));
+    let mut hits = search(&written, matchers, |matcher| in_full.is_none() || matcher.is_plain());
+    if let Some((spelled, parsed)) = &in_full {
+        let moved = |hit: Hit| Hit {
+            bytes: spelled.original(hit.bytes.start)..spelled.original(hit.bytes.end),
+            ..hit
+        };
+        hits.extend(search(parsed, matchers, |_| true).into_iter().map(moved));
+    }
+    // One flaw is often matched again by the calls that are chained on to it.
+    hits.sort_by_key(|hit| (hit.matcher, hit.bytes.start, hit.bytes.end));
+    hits.dedup_by(|later, first| {
+        later.matcher == first.matcher
+            && later.line == first.line
+            && later.bytes.start < first.bytes.end
+    });
+    hits.sort_by_key(|hit| (hit.bytes.start, hit.matcher));
+    Matches { hits, unparsed_from: unparsed_from(root) }
+}
+
+fn search(parsed: &Parsed, matchers: &[&Matcher], applies: impl Fn(&Matcher) -> bool) -> Vec<Hit> {
+    let mut by_kind: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    for (index, matcher) in matchers.iter().enumerate().filter(|(_, matcher)| applies(matcher)) {
+        for kind in &matcher.config.matcher.potential_kinds().unwrap_or_default() {
+            by_kind.entry(kind).or_default().push(index);
+        }
+    }
+    let (source, mut hits) = (parsed.source(), Vec::new());
+    let mut values = Values::new(*parsed.lang(), source);
+    walk(parsed.root().get_inner_node(), |node| {
+        for &index in by_kind.get(&node.kind_id().into()).into_iter().flatten() {
+            let matcher = matchers[index];
+            let Some(found) = matcher.config.matcher.match_node(parsed.adopt(node)) else {
+                continue;
+            };
+            if let Some(from_request) = matcher.accepts(&found, &mut values) {
+                let line = node.start_position().row as u32 + 1;
+                hits.push(Hit {
+                    matcher: index,
+                    line,
+                    bytes: node.byte_range(),
+                    identity: identity(node, source),
+                    from_request,
+                    out_of_context: !matcher.is_in_context(node, source),
+                });
+            }
+        }
+        !by_kind.is_empty()
+    });
+    hits
+}
+
+fn function_name<'a>(node: Node, source: &'a str) -> &'a str {
+    let mut functions = ancestors(node).filter(|outer| is_function(*outer));
+    functions.find_map(|function| field(function, &["name"])).map_or("", |name| text(name, source))
+}
+
+fn identity(node: Node, source: &str) -> String {
+    let code: String = text(node, source)
+        .chars()
+        .filter(|c| !c.is_whitespace() && !"\"',".contains(*c))
+        .take(2_000)
+        .collect();
+    short_key([function_name(node, source), &code])
+}
+
+fn unparsed_from(root: Node) -> Option<u32> {
+    let mut errors = Vec::new();
+    walk(root, |node| {
+        errors.extend(Some(node).filter(Node::is_error));
+        node.has_error() && !node.is_error()
+    });
+    let lost: usize = errors.iter().map(|error| error.byte_range().len()).sum();
+    errors
+        .first()
+        .filter(|_| lost * 2 > root.byte_range().len())
+        .map(|first| first.start_position().row as u32 + 1)
+}

@@ -1,0 +1,474 @@
+//! What can be told of an expression's value by following it through its function's variables.
+
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use serde::Deserialize;
+use tree_sitter::Node;
+
+use crate::bindings::{Bindings, Source};
+use crate::shapes::{Access, ancestors, field, is_function, is_variable, parts, text};
+use crate::{Language, requests};
+
+const DEEPEST: usize = 80;
+const MOST_STEPS: usize = 4_000;
+const LONGEST_TEXT: usize = 600;
+
+/// Their results are numbers, or otherwise safe to splice.
+const HARMLESS: &str = "int float bool len length size count range enumerate round parseint parselong parsefloat \
+    number integer intval floatval toi tof atoi itoa toint32 toint64 uuid uuid4 guid basename base getfilename \
+    securefilename safejoin hexdigest isoformat strftime now getenv getenvironmentvariable gettext identifier \
+    htmlspecialchars htmlentities urlencode encodeuricomponent htmlencode urlfor reverse tojson jsonencode stringify \
+    repeat fill arrayfill ncopies prepare";
+/// So are those of functions with these in their names.
+const CLEANING: &str =
+    "escape quote sanitiz sanitis placeholder eschtml escattr escsql escurl slugify";
+/// These splice their arguments into text.
+const FORMATTERS: &str =
+    "format formatmap formatted sprintf sprint concat replace substitute append join implode";
+/// These hand their arguments on, in another form.
+const CARRIERS: &str = "str string valueof text dedent strip trim decode b64decode base64decode decode64 urldecode \
+    unquote decodeuricomponent frombase64string from loads parse path file paths get of combine resolve normalize \
+    normpath abspath realpath clean url uri stringbuilder list tuple sorted bytes bytesio stringio stringreader \
+    memorystream bytearrayinputstream newreader";
+/// What the program holds for itself, or is given by whoever runs it.
+const OWN: &str =
+    "self this cls $this settings config conf process.env os.environ __dirname __file__ __name__";
+
+/// What a rule can ask of a metavariable.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Flow {
+    /// Not a constant, a setting, a number or the result of escaping.
+    Varying,
+    /// Text with something varying spliced in.
+    Built,
+    /// The same, and its constant parts read as SQL.
+    Sql,
+    /// Comes from a web request.
+    Request,
+    /// The same, with no constant text before it.
+    RequestFirst,
+    /// Text with a request's data spliced in.
+    BuiltFromRequest,
+    /// The same, and its constant parts have a tag.
+    Markup,
+    /// Text that is written in the source.
+    Literal,
+    True,
+    False,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Value {
+    varies: bool,
+    pub from_request: bool,
+    built: bool,
+    /// Some part of it is not written in the source.
+    unknown: bool,
+    has_string: bool,
+    begins_with_request: bool,
+    /// Its constant parts.
+    text: String,
+}
+
+impl Value {
+    fn own() -> Self {
+        Self { unknown: true, ..Self::default() }
+    }
+
+    fn varying() -> Self {
+        Self { varies: true, ..Self::own() }
+    }
+
+    fn request() -> Self {
+        Self { from_request: true, begins_with_request: true, ..Self::varying() }
+    }
+
+    fn constant(text: &str, has_string: bool) -> Self {
+        let text = text[..text.floor_char_boundary(LONGEST_TEXT)].to_owned();
+        Self { text, has_string, ..Self::default() }
+    }
+
+    /// One or the other.
+    fn or(mut self, other: Self) -> Self {
+        self.varies |= other.varies;
+        self.from_request |= other.from_request;
+        self.built |= other.built;
+        self.unknown |= other.unknown;
+        self.has_string |= other.has_string;
+        self.begins_with_request |= other.begins_with_request;
+        if self.text.len() < LONGEST_TEXT {
+            self.text.push_str(&other.text);
+        }
+        self
+    }
+
+    /// One spliced after the other.
+    fn then(self, other: Self) -> Self {
+        // A bare scheme still leaves the host to what follows.
+        let is_blank = !self.unknown && (self.text.is_empty() || self.text.ends_with("//"));
+        let begins_with_request =
+            self.begins_with_request || (is_blank && other.begins_with_request);
+        let mut both = Self { begins_with_request, ..self.or(other) };
+        both.built |= both.varies && both.has_string;
+        both
+    }
+
+    pub fn is(&self, flow: Flow) -> bool {
+        let says = |word: &str| !self.unknown && self.text.eq_ignore_ascii_case(word);
+        match flow {
+            Flow::Varying => self.varies,
+            Flow::Built => self.built || self.from_request,
+            Flow::Sql => {
+                (self.built && reads_as_sql(&self.text))
+                    || (self.begins_with_request && !self.built)
+            }
+            Flow::Request => self.from_request,
+            Flow::RequestFirst => self.begins_with_request,
+            Flow::BuiltFromRequest => self.built && self.from_request,
+            Flow::Markup => self.built && self.from_request && self.text.contains('<'),
+            Flow::Literal => !self.unknown && self.has_string && !self.text.is_empty(),
+            Flow::True => says("true"),
+            Flow::False => says("false"),
+        }
+    }
+}
+
+fn reads_as_sql(text: &str) -> bool {
+    const OPENINGS: [&str; 9] = [
+        "select ",
+        "insert into",
+        "update ",
+        "delete from",
+        "drop ",
+        "alter ",
+        "create ",
+        " where ",
+        "order by",
+    ];
+    let spaced =
+        format!("{} ", text.replace("\\n", " ").split_whitespace().collect::<Vec<_>>().join(" "));
+    let lower = spaced.to_ascii_lowercase();
+    OPENINGS.iter().any(|opening| lower.contains(opening))
+}
+
+pub(crate) struct Values<'t> {
+    language: Language,
+    source: &'t str,
+    scopes: HashMap<usize, Rc<Bindings<'t>>>,
+    steps: usize,
+    depth: usize,
+}
+
+impl<'t> Values<'t> {
+    pub fn new(language: Language, source: &'t str) -> Self {
+        Self { language, source, scopes: HashMap::new(), steps: 0, depth: 0 }
+    }
+
+    pub fn of(&mut self, expression: Node<'t>) -> Value {
+        self.steps = 0;
+        self.judge(expression)
+    }
+
+    /// Whether a function around this name binds it, other than by an import.
+    pub fn is_local(&mut self, name: Node<'t>) -> bool {
+        let (source, word) = (self.source, text(name, self.source));
+        let is_import = |from| matches!(from, Source::Assigned(value) if text(value, source).contains("require(") || text(value, source).contains("import("));
+        ancestors(name).filter(|node| is_function(*node)).any(|scope| {
+            self.bindings(scope).of(word).iter().any(|binding| !is_import(binding.source))
+        })
+    }
+
+    fn bindings(&mut self, scope: Node<'t>) -> Rc<Bindings<'t>> {
+        let source = self.source;
+        Rc::clone(
+            self.scopes
+                .entry(scope.id())
+                .or_insert_with(|| Rc::new(Bindings::of_scope(scope, source))),
+        )
+    }
+
+    fn judge(&mut self, node: Node<'t>) -> Value {
+        self.steps += 1;
+        if self.steps > MOST_STEPS || self.depth > DEEPEST {
+            return Value::varying();
+        }
+        self.depth += 1;
+        let value = self.judge_by_kind(node);
+        self.depth -= 1;
+        value
+    }
+
+    fn any_of(&mut self, nodes: impl IntoIterator<Item = Node<'t>>) -> Value {
+        nodes.into_iter().fold(Value::default(), |all, node| all.or(self.judge(node)))
+    }
+
+    fn spliced(&mut self, first: Value, nodes: impl IntoIterator<Item = Node<'t>>) -> Value {
+        nodes.into_iter().fold(first, |all, node| all.then(self.judge(node)))
+    }
+
+    fn judge_by_kind(&mut self, node: Node<'t>) -> Value {
+        let (kind, written) = (node.kind(), text(node, self.source));
+        if requests::is_source(self.language, written, None) {
+            return Value::request();
+        }
+        if written.len() < 20 && OWN.split(' ').any(|own| own == written) {
+            return Value::own();
+        }
+        if is_variable(node) {
+            return self.variable(node).unwrap_or_else(|| by_name(written));
+        }
+        if let Some(access) = Access::of(node, self.source) {
+            return self.access(&access);
+        }
+        let fields = |names: &[&str]| Vec::from_iter(field(node, names));
+        match kind {
+            "string_start"
+            | "string_end"
+            | "heredoc_start"
+            | "heredoc_end"
+            | "interpolation_start"
+            | "interpolation_brace"
+            | "interpolation_quote"
+            | "raw_string_start"
+            | "raw_string_end" => Value::default(),
+            "interpolation" => self
+                .any_of(parts(node).into_iter().find(|part| part.kind() != "interpolation_brace")),
+            "heredoc_beginning" => {
+                let mut later = [node]
+                    .into_iter()
+                    .chain(ancestors(node))
+                    .filter_map(|node| node.next_named_sibling());
+                self.any_of(later.find(|next| next.kind() == "heredoc_body"))
+            }
+            _ if kind.ends_with("_content")
+                || kind.ends_with("_fragment")
+                || kind == "escape_sequence" =>
+            {
+                Value::constant(written, true)
+            }
+            _ if kind.contains("string") || kind.contains("doc") || kind.contains("shell") => {
+                let inside = parts(node);
+                let bare = if inside.is_empty() {
+                    written.trim_matches(['"', '\'', '`', '@'])
+                } else {
+                    ""
+                };
+                self.spliced(Value::constant(bare, true), inside)
+            }
+            "binary_operator" | "binary_expression" | "binary" | "boolean_operator" => {
+                let sides = [field(node, &["left"]), field(node, &["right"])].into_iter().flatten();
+                match field(node, &["operator"]).map_or("", |operator| operator.kind()) {
+                    "+" | "%" | "." | "<<" => self.spliced(Value::default(), sides),
+                    "/" => Value { built: false, ..self.spliced(Value::default(), sides) },
+                    "or" | "||" | "??" | "and" | "&&" => self.any_of(sides),
+                    _ => Value::own(),
+                }
+            }
+            "conditional_expression" | "ternary_expression" | "conditional" => {
+                let mut branches = parts(node);
+                let condition = field(node, &["condition"]).or(branches.get(1).copied());
+                branches.retain(|branch| Some(*branch) != condition);
+                self.any_of(branches)
+            }
+            // The keys of a table choose among its values, and are not among them.
+            "subscript"
+            | "subscript_expression"
+            | "index_expression"
+            | "array_access"
+            | "element_reference"
+            | "element_access_expression" => {
+                let whole = node.named_child(0);
+                let is_request = whole.is_some_and(|whole| text(whole, self.source) == "Request");
+                if is_request {
+                    Value::request()
+                } else {
+                    Value { unknown: true, ..self.any_of(whole) }
+                }
+            }
+            "cast_expression" | "as_expression" | "type_conversion_expression" => {
+                match field(node, &["type"]).is_some_and(|cast| is_numeric(text(cast, self.source)))
+                {
+                    true => Value::own(),
+                    false => {
+                        self.any_of(field(node, &["value", "operand"]).or(node.named_child(0)))
+                    }
+                }
+            }
+            "pair" | "keyword_argument" => self.any_of(fields(&["value"])),
+            "argument" | "array_element_initializer" | "keyed_element" => {
+                self.any_of(parts(node).pop())
+            }
+            _ if kind.ends_with("comprehension")
+                || kind == "generator_expression"
+                || is_function(node) =>
+            {
+                self.any_of(fields(&["body"]))
+            }
+            "comparison_operator"
+            | "not_operator"
+            | "class_constant_access_expression"
+            | "scope_resolution"
+            | "class_literal"
+            | "typeof_expression"
+            | "name" => Value::own(),
+            _ if node.named_child_count() == 0 => Value::constant(written, false),
+            _ => self.any_of(parts(node)),
+        }
+    }
+
+    /// `None` if nothing in the file binds it.
+    fn variable(&mut self, node: Node<'t>) -> Option<Value> {
+        let (name, used_at) = (text(node, self.source), node.start_byte());
+        let scopes =
+            ancestors(node).filter(|scope| is_function(*scope) || scope.parent().is_none());
+        for (level, scope) in scopes.enumerate() {
+            let bindings = self.bindings(scope);
+            // A function may run at any time, so every binding outside it counts.
+            let in_force: Vec<_> =
+                bindings.of(name).iter().filter(|b| level > 0 || b.from <= used_at).collect();
+            let first =
+                in_force.iter().rposition(|b| b.from <= used_at && b.settles(used_at)).unwrap_or(0);
+            let is_extended_only = in_force.iter().all(|b| matches!(b.source, Source::Extended(_)));
+            let start = if is_extended_only { by_name(name) } else { Value::default() };
+            if !in_force.is_empty() {
+                return Some(in_force[first..].iter().fold(
+                    start,
+                    |all, binding| match binding.source {
+                        Source::Assigned(value) => all.or(self.judge(value)),
+                        Source::Extended(value) => all.then(self.judge(value)),
+                        Source::Parameter(declaration) => all.or(self.parameter(declaration)),
+                        Source::Checked => all.or(Value::own()),
+                    },
+                ));
+            }
+        }
+        None
+    }
+
+    fn parameter(&self, declaration: Node<'t>) -> Value {
+        if field(declaration, &["type"])
+            .is_some_and(|declared| is_numeric(text(declared, self.source)))
+        {
+            Value::own()
+        } else if requests::fills(declaration, self.source) {
+            Value::request()
+        } else {
+            Value::varying()
+        }
+    }
+
+    fn access(&mut self, access: &Access<'t, 't>) -> Value {
+        let object = access.receiver.map_or("", |receiver| text(receiver, self.source));
+        if requests::is_source(self.language, object, Some(access.name)) {
+            return Value::request();
+        }
+        let is_call = access.arguments.is_some();
+        let cleans =
+            is_call && access.name_contains(CLEANING) && !access.name_contains("unescape unquote");
+        if cleans
+            || access.is_named(if is_call {
+                HARMLESS
+            } else {
+                "length size count pk dbtable tablename"
+            })
+        {
+            return Value::own();
+        }
+        let Some(arguments) = access.arguments.clone() else {
+            return match by_name(access.name).varies {
+                true => Value {
+                    built: false,
+                    unknown: true,
+                    text: String::new(),
+                    ..self.any_of(access.receiver)
+                },
+                false => Value::own(),
+            };
+        };
+        let hands_on = access.is_named(FORMATTERS) || access.is_named(CARRIERS);
+        let receiver = match access.receiver {
+            Some(receiver) if hands_on && self.is_library(receiver) => None,
+            receiver => receiver.map(|receiver| self.judge(receiver)),
+        };
+        match receiver {
+            _ if access.is_named(FORMATTERS) => {
+                let mut whole = self.spliced(receiver.unwrap_or_default(), arguments);
+                whole.built &= whole.has_string;
+                Value { unknown: true, ..whole }
+            }
+            None if hands_on => {
+                Value { unknown: true, ..self.spliced(Value::default(), arguments) }
+            }
+            None => Value::varying(),
+            // `", ".join(items.map(() => "?"))`
+            Some(_)
+                if access.is_named("map select")
+                    && arguments.len() == 1
+                    && !self.judge(arguments[0]).varies =>
+            {
+                Value::own()
+            }
+            Some(receiver)
+                if !receiver.varies
+                    && access.is_named("get fetch getordefault getvalueordefault") =>
+            {
+                Value::own()
+            }
+            Some(receiver) if !receiver.varies && self.any_of(arguments).varies => Value::varying(),
+            Some(receiver) if access.is_named("encode getbytes tobytes") => receiver,
+            Some(receiver) => Value { unknown: true, ..receiver },
+        }
+    }
+
+    /// Whether it is a name such as `os.path` or `String`, which nothing in the file binds.
+    fn is_library(&mut self, mut node: Node<'t>) -> bool {
+        while let Some(Access { receiver: Some(owner), name, arguments: None }) =
+            Access::of(node, self.source)
+        {
+            if requests::is_source(self.language, text(owner, self.source), Some(name)) {
+                return false;
+            }
+            node = owner;
+        }
+        let name = text(node, self.source);
+        let is_name = is_variable(node) || matches!(node.kind(), "predefined_type" | "name");
+        let is_imported = |this: &mut Self| {
+            !this.is_local(node) && this.language.is_script() && by_name(name).varies
+        };
+        is_name
+            && (by_name(name).varies || name == "JSON")
+            && !OWN.split(' ').any(|own| own == name)
+            && !requests::is_source(self.language, name, None)
+            && (self.variable(node).is_none() || is_imported(self))
+    }
+}
+
+/// A name in capitals is a constant by convention.
+fn by_name(name: &str) -> Value {
+    let is_constant = name.len() > 1 && !name.contains(|c: char| c.is_lowercase());
+    if is_constant { Value::own() } else { Value::varying() }
+}
+
+fn is_numeric(declared: &str) -> bool {
+    let word = declared
+        .trim_matches([':', ' ', '?'])
+        .trim_end_matches(char::is_numeric)
+        .to_ascii_lowercase();
+    matches!(
+        word.as_str(),
+        "int"
+            | "uint"
+            | "integer"
+            | "long"
+            | "float"
+            | "double"
+            | "decimal"
+            | "number"
+            | "bool"
+            | "boolean"
+            | "uuid"
+            | "guid"
+    )
+}
