@@ -1,6 +1,7 @@
 //! One folder per package ecosystem: read, compare versions, upgrade, install, test.
 
 mod cargo;
+mod failure;
 mod inquiry;
 mod lift;
 pub mod lockfile;
@@ -21,6 +22,7 @@ use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_core::stage::Fault;
 use nightmend_sandbox::Command;
 
+pub use npm::{overridden_name, yaml_leaves};
 pub use project::{Found, Project, lockfiles, manifests_without_lock, projects_for_paths};
 pub use site::Site;
 pub use toolbox::{Catalogue, Registry, Release, Toolbox, Toolchain};
@@ -31,8 +33,15 @@ use results::TestRun;
 use version::Version;
 
 /// In order of preference, where one folder has several.
-const MANAGERS: &[&dyn Manager] =
-    &[&python::Uv, &python::Poetry, &python::Requirements, &npm::Npm, &cargo::Cargo];
+const MANAGERS: &[&dyn Manager] = &[
+    &python::Uv,
+    &python::Poetry,
+    &python::Requirements,
+    &npm::Pnpm,
+    &npm::Yarn,
+    &npm::Npm,
+    &cargo::Cargo,
+];
 
 fn runtime(ecosystem: Ecosystem) -> &'static dyn Runtime {
     match ecosystem {

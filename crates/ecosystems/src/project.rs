@@ -11,12 +11,10 @@ use crate::lockfile::{Lockfile, merge_marker};
 use crate::{MANAGERS, Manager, runtime};
 
 /// Lockfiles that nightmend recognises and cannot read.
-const OTHER_LOCKFILES: [&str; 13] = [
+const OTHER_LOCKFILES: [&str; 11] = [
     "Pipfile.lock",
     "pdm.lock",
     "pylock.toml",
-    "yarn.lock",
-    "pnpm-lock.yaml",
     "bun.lock",
     "bun.lockb",
     "go.mod",

@@ -1,16 +1,19 @@
 //! One revision of one project, laid out in a sandbox's workspace.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use nightmend_core::digest::short_key;
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::paths;
 use nightmend_core::repo_config::RepoConfig;
 use nightmend_core::stage::Fault;
-use nightmend_core::text::{Text, first_few, head_and_tail, one_line};
+use nightmend_core::text::{Text, head_and_tail};
 use nightmend_sandbox::{Command, Output, Workspace};
 use tokio::sync::OnceCell;
 
+pub(crate) use crate::failure::{complaint, require_success};
 use crate::results::TestRun;
 use crate::{Catalogue, Project, Registry, Runtime, Toolbox, Toolchain, Trouble, pattern, runtime};
 
@@ -197,6 +200,37 @@ impl<'a> Site<'a> {
         require_success(self.run(command.online(&registry.egress)).await?)
     }
 
+    /// Where a tool is kept. On first use `install` makes it, as the folder `tool`, in a sandbox
+    /// that holds no repository, so that all may share it. `identity` starts with its packages.
+    pub(crate) async fn keep_tool(
+        &self,
+        name: &str,
+        identity: &[&str],
+        install: impl Future<Output = Result<Command, Trouble>>,
+    ) -> Result<PathBuf, Trouble> {
+        let kept = self.toolbox.tools.join(format!("{name}-{}", short_key(identity)));
+        if !kept.is_dir() {
+            let install = Command { folder: String::new(), ..install.await? };
+            let install = install.online(&self.registry().await?.egress);
+            let workspace = self.toolbox.sandbox.workspace()?;
+            require_success(self.toolbox.sandbox.run(&workspace, &install).await?)
+                .map_err(|cause| Fault(format!("cannot install {}: {cause}", identity[0])))?;
+            workspace.keep("tool", &kept)?;
+        }
+        Ok(kept)
+    }
+
+    /// Whether the repository's CI configuration holds this text.
+    pub(crate) fn ci_runs(&self, command: &str) -> bool {
+        let is_ci =
+            |path: &&String| path.starts_with(".github/workflows/") || *path == ".gitlab-ci.yml";
+        self.files
+            .listing()
+            .keys()
+            .filter(is_ci)
+            .any(|path| self.files.text_or_empty(path).contains(command))
+    }
+
     /// A file as the sandbox has it now.
     pub(crate) fn read(&self, path: &str) -> Result<String, Trouble> {
         let text = self
@@ -249,61 +283,5 @@ impl<'a> Site<'a> {
 
     pub(crate) fn text_or_empty(&self, name: &str) -> String {
         self.files.text_or_empty(&self.project.path(name))
-    }
-}
-
-/// Tells a registry's outage, which is retried, from the repository's own failure.
-pub(crate) fn require_success(output: Output) -> Result<Output, Trouble> {
-    if output.succeeded() {
-        return Ok(output);
-    }
-    let outage = pattern!(
-        r"(?i)status server error|npm (error|ERR!) code (E5\d\d|E429|ECONNRESET|ETIMEDOUT)|got (5\d\d|429)\b|too many (5\d\d error|requests)|\b5\d\d server error|spurious network error"
-    );
-    if !output.unreachable.is_empty() {
-        let hosts = first_few(&output.unreachable, 3);
-        return Err(
-            Fault(format!("the registry at {hosts} does not answer; check your network")).into()
-        );
-    }
-    if output.refused.is_empty() && outage.is_match(&output.text) {
-        return Err(Fault(format!("the registry is failing: {}", complaint(&output))).into());
-    }
-    Err(Trouble::Blocked(complaint(&output)))
-}
-
-/// Why a command failed, on one line.
-pub(crate) fn complaint(output: &Output) -> String {
-    if output.exit.breached().is_some() {
-        return output.exit.to_string();
-    }
-    let noise = pattern!(
-        r"(?i)^(npm (warn|notice)|warning|hint:|help:|at )|complete log|_logs/|^npm (error|ERR!)$"
-    );
-    let lines: Vec<&str> = output
-        .text
-        .lines()
-        .map(str::trim)
-        .filter(|l| !l.is_empty() && !noise.is_match(l))
-        .collect();
-    let start = pattern!(r"^(×|error[:\[]|ERROR:|npm (error|ERR!)|Because |The current project)");
-    let first = lines.iter().position(|line| start.is_match(line));
-    // A traceback ends with its cause.
-    let raised = || {
-        lines.iter().rposition(|line| {
-            pattern!(r"^(E +)?[\w.]*(Error|Exception)( \[\w+\])?: ").is_match(line)
-        })
-    };
-    let first = first.or_else(raised).unwrap_or(lines.len().saturating_sub(2));
-    let decoration = pattern!(
-        r"npm (error|ERR!) ?|^error: (No solution found when resolving dependencies( cause:)? )?|[×│├╰─▶]+ ?"
-    );
-    let mut said = one_line(&decoration.replace_all(&lines[first..].join(" "), ""), 400);
-    if said.is_empty() {
-        said = output.exit.to_string();
-    }
-    match first_few(&output.refused, 3).as_str() {
-        "" => said,
-        hosts => format!("the proxy refused {hosts} (see `sandbox.allow_hosts`): {said}"),
     }
 }

@@ -20,7 +20,7 @@ use tokio::net::{TcpListener, UnixStream};
 const ARGUMENT: &str = "--sandbox-helper";
 /// Written before the command starts, to tell a broken sandbox from a failed command.
 pub(crate) const READY: &[u8] = b"\0ready\0";
-pub(crate) const PROXY_ADDRESS: &str = "127.0.0.1:3128";
+pub const PROXY_ADDRESS: &str = "127.0.0.1:3128";
 const STAGE: &str = "/tmp";
 /// Lets the watchdog see the process cap being passed before the hard limit hides it.
 const PROCESS_SLACK: u64 = 16;

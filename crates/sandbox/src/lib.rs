@@ -19,6 +19,7 @@ use nightmend_core::stage::Fault;
 pub use bubblewrap::Bubblewrap;
 pub use command::{Cap, Command, Egress, Exit, Image, Mount, Output};
 pub use docker::Docker;
+pub use helper::PROXY_ADDRESS;
 pub use trust::certificate_bundle;
 pub use workspace::{ROOT, Workspace};
 

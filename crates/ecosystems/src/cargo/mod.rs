@@ -153,17 +153,10 @@ impl Runtime for Cargo {
     }
 
     async fn linter(&self, site: &Site<'_>) -> Result<Option<Vec<String>>, Trouble> {
-        let workflows = site
-            .files
-            .listing()
-            .keys()
-            .filter(|path| path.starts_with(".github/workflows/") || *path == ".gitlab-ci.yml");
         let used = site.has("clippy.toml")
             || site.has(".clippy.toml")
             || site.text_or_empty("Cargo.toml").contains("lints.clippy")
-            || workflows
-                .into_iter()
-                .any(|path| site.files.text_or_empty(path).contains("cargo clippy"));
+            || site.ci_runs("cargo clippy");
         Ok(used.then(|| words("cargo clippy --quiet --workspace --frozen --message-format short")))
     }
 }

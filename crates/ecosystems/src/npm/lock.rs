@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use nightmend_core::text::one_line;
 use serde::{Deserialize, Deserializer};
 
+use super::ranges::Declaration;
+use super::resolution::{is_registry_tarball, is_version};
 use super::{admits, unalias, version};
 use crate::lift::{Edge, Graph, Node, Sharing};
 use crate::lockfile::{Entry, Lockfile, origin_of};
@@ -26,6 +28,7 @@ struct Placed {
     resolved: Option<String>,
     integrity: Option<String>,
     link: bool,
+    dev: bool,
     in_bundle: bool,
     dependencies: Ranges,
     dev_dependencies: Ranges,
@@ -42,6 +45,7 @@ struct Nested {
     resolved: Option<String>,
     integrity: Option<String>,
     bundled: bool,
+    dev: bool,
     requires: serde_json::Value,
     dependencies: BTreeMap<String, Nested>,
 }
@@ -56,13 +60,6 @@ fn text_only<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String
 
 /// By folder; the project's own is the empty string.
 pub(super) struct Tree(BTreeMap<String, Placed>);
-
-/// A dependency as one of the project's own manifests declares it.
-pub(super) struct Declaration {
-    pub folder: String,
-    pub key: String,
-    pub spec: String,
-}
 
 pub(super) struct PlacedGraph {
     pub graph: Graph,
@@ -106,6 +103,7 @@ impl Tree {
                     resolved: child.resolved,
                     integrity: child.integrity,
                     in_bundle: child.bundled,
+                    dev: child.dev,
                     dependencies: serde_json::from_value(child.requires).unwrap_or_default(),
                     ..Placed::default()
                 };
@@ -163,18 +161,20 @@ impl Tree {
         let lines = lines_of(text);
         for (folder, placed) in &self.0 {
             let Some(name) = self.name(folder) else { continue };
-            if let Some(source) = placed.foreign_source(name) {
-                lockfile.add_foreign(name, source);
+            let foreign = placed.foreign_source(name);
+            foreign.into_iter().for_each(|source| lockfile.add_foreign(name, source));
+            // A fork most likely has the flaws of the version that it says it is.
+            if !is_version(&placed.version) {
                 continue;
             }
             let key = folder.rsplit("node_modules/").next().unwrap_or(name);
             lockfile.entries.push(Entry {
-                dev: None,
+                dev: Some(placed.dev),
                 name: name.to_owned(),
                 version: placed.version.clone(),
                 line: lines.get(&(key, placed.version.as_str())).copied().unwrap_or(1),
                 direct: (!direct.is_empty()).then(|| direct.contains(folder.as_str())),
-                origin: placed.resolved.as_deref().map(origin_of),
+                origin: placed.resolved.as_deref().filter(|_| foreign.is_none()).map(origin_of),
                 checksums: placed.integrity.iter().cloned().collect(),
             });
         }
@@ -223,26 +223,11 @@ impl Tree {
 impl Placed {
     /// Where it comes from, unless that is a registry's tarball for this very name and version.
     fn foreign_source<'a>(&'a self, name: &'a str) -> Option<&'a str> {
-        let from_registry = |url: &str| {
-            let url = url.replace("%2f", "/").replace("%2F", "/");
-            let mut places = url
-                .match_indices(&format!("/{name}/"))
-                .map(|(at, _)| url.split_at(at))
-                .collect::<Vec<_>>()
-                .into_iter();
-            url.starts_with("http")
-                && places.any(|(before, rest)| {
-                    let numbered =
-                        [format!("-{}.tgz", self.version), format!("/{}/", self.version)];
-                    !nightmend_core::paths::file_name(before).starts_with('@')
-                        && numbered.iter().any(|n| rest.contains(n))
-                })
-        };
         match self.resolved.as_deref().filter(|url| !url.is_empty()) {
             _ if !self.version.starts_with(|c: char| c.is_ascii_digit()) => {
                 Some(self.resolved.as_deref().unwrap_or(&self.version))
             }
-            url => url.filter(|url| !from_registry(url)),
+            url => url.filter(|url| !is_registry_tarball(url, name, &self.version)),
         }
     }
 }

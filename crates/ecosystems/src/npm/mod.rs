@@ -1,10 +1,21 @@
-//! npm: `package-lock.json` in versions 1 to 3.
+//! The npm registry and Node; npm itself, with `package-lock.json` in versions 1 to 3.
 
+mod client;
+mod installed;
 mod lock;
+mod manifests;
 mod merge;
+mod outline;
+mod pnpm;
+mod ranges;
+#[cfg(test)]
+mod reading_tests;
 mod registry;
+mod relock;
+mod resolution;
 mod testing;
 mod upgrade;
+mod yarn;
 
 use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
@@ -19,6 +30,12 @@ use crate::lockfile::Lockfile;
 use crate::results::TestRun;
 use crate::version::Version;
 use crate::{Manager, Registry, Release, Runtime, Site, Toolchain, Trouble, Upgrade, words};
+
+use client::{Client, Family};
+pub use manifests::overridden_name;
+pub use outline::yaml_leaves;
+pub(crate) use pnpm::Pnpm;
+pub(crate) use yarn::Yarn;
 
 pub(crate) struct Npm;
 
@@ -47,6 +64,20 @@ fn unalias<'a>(key: &'a str, spec: &'a str) -> (&'a str, &'a str) {
 
 fn manifest(site: &Site<'_>) -> Value {
     serde_json::from_str(&site.text_or_empty("package.json")).unwrap_or_default()
+}
+
+/// Knows Node and the registry, and none of the project's programs.
+async fn npm_command(site: &Site<'_>) -> Result<Command, Trouble> {
+    // As the user's settings, so that the project's own `.npmrc` still has the last word.
+    let mut settings = format!(
+        "cache={ROOT}/{}/npm\naudit=false\nfund=false\nupdate-notifier=false\n",
+        Site::CACHE
+    );
+    settings.extend(
+        site.registry().await?.settings.iter().map(|(key, value)| format!("{key}={value}\n")),
+    );
+    site.workspace.write("home/.npmrc", settings)?;
+    Ok(site.bare_command().await?.env("HUSKY", "0").env("HUSKY_SKIP_INSTALL", "1"))
 }
 
 /// `.npmrc` could name another program as git.
@@ -142,46 +173,36 @@ impl Runtime for Npm {
     }
 
     async fn command(&self, site: &Site<'_>) -> Result<Command, Trouble> {
-        // As the user's settings, so that the project's own `.npmrc` still has the last word.
-        let mut settings = format!(
-            "cache={ROOT}/{}/npm\naudit=false\nfund=false\nupdate-notifier=false\n",
-            Site::CACHE
-        );
-        settings.extend(
-            site.registry().await?.settings.iter().map(|(key, value)| format!("{key}={value}\n")),
-        );
-        site.workspace.write("home/.npmrc", settings)?;
-        let mut command = site.bare_command().await?;
+        let mut command = npm_command(site).await?;
         command.path.insert(0, format!("{ROOT}/{}/node_modules/.bin", command.folder));
-        Ok(command.env("HUSKY", "0").env("HUSKY_SKIP_INSTALL", "1"))
+        match Client::of(site) {
+            Some(client) => client.add_to(site, command).await,
+            None => Ok(command),
+        }
     }
 
     fn installed(&self, site: &Site<'_>) -> Vec<(String, String)> {
-        let read = |path: String| {
-            serde_json::from_str::<Value>(&site.read(&site.project.path(&path)).ok()?).ok()
-        };
-        let placed = read("node_modules/.package-lock.json".to_owned()).unwrap_or_default();
-        let folders = placed["packages"].as_object().into_iter().flat_map(|all| all.keys());
-        let packages = folders.filter_map(|folder| {
-            let manifest = read(format!("{folder}/package.json"))?;
-            Some((manifest["name"].as_str()?.to_owned(), manifest["version"].as_str()?.to_owned()))
-        });
-        packages.collect()
+        installed::packages(site)
     }
 
     fn test_commands(&self, site: &Site<'_>) -> Vec<Vec<String>> {
-        match manifest(site) {
-            own if own["scripts"]["test"]
-                .as_str()
-                .is_some_and(|script| !script.contains("no test specified")) =>
-            {
-                vec![words("npm test")]
-            }
-            own if !own["workspaces"].is_null() => {
-                vec![words("npm test --workspaces --if-present")]
-            }
-            _ => Vec::new(),
+        let (own, client) = (manifest(site), Client::of(site));
+        if own["scripts"]["test"]
+            .as_str()
+            .is_some_and(|script| !script.contains("no test specified"))
+        {
+            return vec![vec![client.map_or("npm", Client::program).to_owned(), "test".to_owned()]];
         }
+        let each_workspace = match client.map(|client| client.family) {
+            Some(Family::Pnpm) if site.has(ranges::PNPM_WORKSPACE) => {
+                "pnpm --recursive --no-bail --workspace-concurrency=1 --if-present run test"
+            }
+            _ if own["workspaces"].is_null() => return Vec::new(),
+            Some(Family::Berry) => "yarn workspaces foreach --all run test",
+            // Yarn 1 would stop at the first workspace that has no tests.
+            _ => "npm test --workspaces --if-present",
+        };
+        vec![words(each_workspace)]
     }
 
     async fn run_tests(&self, site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
@@ -189,6 +210,8 @@ impl Runtime for Npm {
     }
 
     async fn linter(&self, site: &Site<'_>) -> Result<Option<Vec<String>>, Trouble> {
-        Ok(manifest(site)["scripts"]["lint"].is_string().then(|| words("npm run --silent lint")))
+        let program = Client::of(site).map_or("npm", Client::program);
+        let has_script = manifest(site)["scripts"]["lint"].is_string();
+        Ok(has_script.then(|| words(&format!("{program} run --silent lint"))))
     }
 }

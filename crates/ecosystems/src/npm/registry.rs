@@ -76,14 +76,17 @@ struct Packument {
     versions: BTreeMap<String, Value>,
 }
 
-/// Each release's record is its manifest.
-pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
+/// A scope may have a registry of its own.
+pub(super) fn index_of(registry: &Registry, name: &str) -> Url {
     let scoped = name.split_once('/').and_then(|(scope, _)| {
         Url::parse(registry.settings.get(&format!("{scope}:registry"))?).ok()
     });
-    let page = registry
-        .get(scoped.as_ref().unwrap_or(&registry.indexes[0]), &name.replace('/', "%2f"), ACCEPT)
-        .await?;
+    scoped.unwrap_or_else(|| registry.indexes[0].clone())
+}
+
+/// Each release's record is its manifest.
+pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
+    let page = registry.get(&index_of(registry, name), &name.replace('/', "%2f"), ACCEPT).await?;
     let Some(Ok(packument)) = page.map(|(_, body)| serde_json::from_str::<Packument>(&body)) else {
         return Ok(Vec::new());
     };

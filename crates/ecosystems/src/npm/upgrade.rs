@@ -1,18 +1,15 @@
 //! Sets the planned versions in the lockfile, and lets npm fill in what they need.
 
-use std::collections::BTreeMap;
-
 use nightmend_core::files::Edits;
-use nightmend_core::paths;
-use nightmend_core::text::Text;
 use serde_json::{Map, Value};
 
-use super::lock::{Declaration, Tree};
+use super::lock::Tree;
 use super::merge::{merge, remove_field, render};
-use super::{npm, unalias};
+use super::npm;
+use super::ranges::Edited;
 use crate::lift::Node;
 use crate::version::Version;
-use crate::{Site, Trouble, Upgrade, pattern};
+use crate::{Site, Trouble, Upgrade};
 
 /// npm may place further vulnerable copies as it fills in, which another round then moves.
 const MOST_ROUNDS: usize = 5;
@@ -35,17 +32,12 @@ pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edi
     let original = site.original(path)?;
     let own = parse(&original.unix())?;
     let root_manifest = site.project.path("package.json");
-    let manifests: Vec<String> = site
-        .own_paths()
-        .filter(|p| paths::file_name(p) == "package.json")
-        .map(|p| site.project.path(p))
-        .collect();
-    site.write_plain(&manifests)?;
+    let mut edited = Edited::default();
+    edited.write(site)?;
     let untouched = site.untouched.get_or_init(|| untouched(site, &own)).await.clone()?;
     let (flags, before) = untouched.split_once('\n').unwrap_or_default();
     let before = parse(before)?;
     let mut lock = before.clone();
-    let mut edited: BTreeMap<String, Text> = BTreeMap::new();
     for _ in 0..MOST_ROUNDS {
         let placed = Tree::parse(&lock.to_string(), &site.read(&root_manifest)?)
             .map_err(Trouble::Blocked)?
@@ -56,13 +48,10 @@ pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edi
         }
         for edge in &plan.widened {
             let declaration = &placed.declarations[edge];
-            let path = site.project.path(&paths::join(&declaration.folder, "package.json"));
-            let mut text = edited.remove(&path).map_or_else(|| site.original(&path), Ok)?;
-            text.content =
-                widen(&text.content, declaration, &plan.moves[&placed.graph.edges[*edge].to]);
-            site.write(&path, text.unix())?;
-            edited.insert(path, text);
+            let to = &plan.moves[&placed.graph.edges[*edge].to];
+            edited.redeclare(site, declaration, &declaration.widened(to))?;
         }
+        edited.write(site)?;
         for (node, to) in &plan.moves {
             let Node { name, version: from } = &placed.graph.nodes[*node];
             let releases = site.catalogue.releases(name).await?;
@@ -90,8 +79,7 @@ pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edi
             root.into_iter().for_each(|root| merged["packages"][""] = root);
         }
     }
-    let mut edits: Edits =
-        edited.into_iter().map(|(path, text)| (path, text.encode(&text.content))).collect();
+    let mut edits = edited.into_edits();
     edits.insert(path.to_owned(), original.encode_unix(&render(&merged, &original.unix())));
     Ok(edits)
 }
@@ -124,23 +112,6 @@ async fn fill_in(site: &Site<'_>, lock: &Value, flags: &str) -> Result<String, T
     );
     site.fetch(npm(site, &arguments).await?).await?;
     site.read(site.project.name())
-}
-
-/// The manifest with one range moved up to `to`, keeping its operator.
-fn widen(manifest: &str, Declaration { key, spec, .. }: &Declaration, to: &Version) -> String {
-    let range = unalias(key, spec).1;
-    let operator =
-        match pattern!(r"^(\^|~|=|)v?\d+\.\d+\.\d+\S*$|^(\^|~)\S+$").captures(range.trim()) {
-            Some(found) => found.get(1).or(found.get(2)).map_or("", |operator| operator.as_str()),
-            None => "^",
-        };
-    let alias = spec.strip_suffix(range).unwrap_or_default();
-    let pair = format!(r#"("{}"\s*:\s*"){}""#, regex::escape(key), regex::escape(spec));
-    let Ok(pair) = regex::Regex::new(&pair) else { return manifest.to_owned() };
-    pair.replace_all(manifest, |found: &regex::Captures| {
-        format!("{}{alias}{operator}{to}\"", &found[1])
-    })
-    .into_owned()
 }
 
 fn set_version(lock: &mut Value, folder: &str, from: &Version, to: &Version, record: &Value) {
@@ -185,31 +156,5 @@ fn set_version(lock: &mut Value, folder: &str, from: &Version, to: &Version, rec
             Some(value) => entry.insert(field.to_owned(), value),
             None => entry.shift_remove(field),
         };
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_widened_range_keeps_its_operator() {
-        for (spec, expected) in [
-            ("^1.2.3", "^2.0.1"),
-            ("~1.2", "~2.0.1"),
-            ("1.2.3", "2.0.1"),
-            ("1.x", "^2.0.1"),
-            ("npm:b@~1.0.0", "npm:b@~2.0.1"),
-        ] {
-            let declaration =
-                Declaration { folder: String::new(), key: "a".into(), spec: spec.into() };
-            let manifest = |spec| {
-                format!("{{\"dependencies\":{{\r\n\t\"a\" : \"{spec}\",\"aa\":\"1.2.3\"}}}}")
-            };
-            assert_eq!(
-                widen(&manifest(spec), &declaration, &super::super::version("2.0.1").unwrap()),
-                manifest(expected)
-            );
-        }
     }
 }

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use nightmend_core::digest::short_key;
 use nightmend_core::stage::Fault;
 use nightmend_sandbox::{Command, Mount, ROOT};
 
@@ -122,26 +121,18 @@ impl Tool {
     /// Installs it on first use, in a sandbox that holds no repository, so that all may share it.
     pub async fn add_to(&self, site: &Site<'_>, mut command: Command) -> Result<Command, Trouble> {
         let python = python(site).await?;
-        let key = short_key([self.requirements, &python, &site.toolchain().await?.description]);
-        let kept = site.toolbox.tools.join(format!("{}-{key}", self.name));
-        if !kept.is_dir() {
-            let mut install = Command { folder: String::new(), ..tool_command(site).await? }
-                .online(&site.registry().await?.egress);
+        let identity = [self.requirements, &python, &site.toolchain().await?.description];
+        let install = async {
+            let mut install = tool_command(site).await?;
             let script = if self.name == UV.name {
                 r#""$0" -m pip install --no-cache-dir --only-binary :all: --target tool "$@""#
             } else {
                 install = Box::pin(UV.add_to(site, install)).await?;
                 r#"uv venv --python "$0" tool && uv pip install --compile-bytecode --python tool/bin/python "$@""#
             };
-            let (sandbox, install) = (
-                &site.toolbox.sandbox,
-                install.shell(script).args([python]).args(words(self.requirements)),
-            );
-            let workspace = sandbox.workspace()?;
-            require_success(sandbox.run(&workspace, &install).await?)
-                .map_err(|cause| Fault(format!("cannot install {}: {cause}", self.requirements)))?;
-            workspace.keep("tool", &kept)?;
-        }
+            Ok(install.shell(script).args([&python]).args(words(self.requirements)))
+        };
+        let kept = site.keep_tool(self.name, &identity, install).await?;
         command.mounts.push(Mount { source: kept, target: self.folder().into() });
         if self.name == UV.name {
             command.path.insert(0, format!("{}/bin", self.folder()));

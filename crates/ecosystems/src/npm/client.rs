@@ -1,0 +1,68 @@
+//! The releases of Yarn and pnpm that nightmend installs for itself, and which a project gets.
+
+use nightmend_core::paths;
+use nightmend_sandbox::{Command, Mount};
+
+use super::{pnpm, yarn};
+use crate::{Site, Trouble, words};
+
+const FOLDER: &str = "/opt/nightmend/node";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Family {
+    YarnClassic,
+    Berry,
+    Pnpm,
+}
+
+/// A package manager at a version that nightmend was tested with.
+#[derive(Clone, Copy)]
+pub(super) struct Client {
+    pub family: Family,
+    pub package: &'static str,
+}
+
+impl Client {
+    /// `None` where npm does the work.
+    pub fn of(site: &Site<'_>) -> Option<Self> {
+        let path = site.project.lockfiles.first()?;
+        let lock = || site.files.text_or_empty(path);
+        match paths::file_name(path).to_ascii_lowercase().as_str() {
+            yarn::LOCKFILE => Some(yarn::client(&lock())),
+            pnpm::LOCKFILE => Some(pnpm::client(&lock(), &super::manifest(site))),
+            _ => None,
+        }
+    }
+
+    pub fn program(self) -> &'static str {
+        if self.family == Family::Pnpm { "pnpm" } else { "yarn" }
+    }
+
+    /// Installs it on first use, and puts it first on the command's path.
+    pub async fn add_to(self, site: &Site<'_>, command: Command) -> Result<Command, Trouble> {
+        let install = async {
+            let index = &site.registry().await?.indexes[0];
+            let arguments =
+                format!("npm install --ignore-scripts --no-audit --prefix tool --registry {index}");
+            Ok(site.bare_command().await?.args(words(&arguments)).args([self.package]))
+        };
+        let kept = site.keep_tool(self.program(), &[self.package], install).await?;
+        let mut command = match self.family {
+            Family::Pnpm => pnpm::configure(site, command),
+            Family::YarnClassic | Family::Berry => {
+                yarn::configure(site, self.family, command).await?
+            }
+        };
+        command.mounts.push(Mount { source: kept, target: FOLDER.into() });
+        command.path.insert(0, format!("{FOLDER}/node_modules/.bin"));
+        Ok(command)
+    }
+}
+
+/// The project's Yarn or pnpm, with none of the repository's programs on its path.
+pub(super) async fn command(site: &Site<'_>, arguments: &str) -> Result<Command, Trouble> {
+    let client =
+        Client::of(site).ok_or_else(|| Trouble::Blocked("the lockfile is gone".to_owned()))?;
+    let command = client.add_to(site, super::npm_command(site).await?).await?;
+    Ok(command.args([client.program()]).args(words(arguments)))
+}

@@ -1,0 +1,52 @@
+//! The packages that are really on disk, however their manager lays them out.
+
+use nightmend_core::paths;
+use serde_json::Value;
+
+use crate::{Site, pattern};
+
+/// pnpm's and Berry's real folders, which the rest of `node_modules` only links to.
+const STORES: [&str; 2] = [".pnpm", ".store"];
+
+pub(super) fn packages(site: &Site<'_>) -> Vec<(String, String)> {
+    let list = |folder: &str| {
+        let names = site.workspace.list(&paths::join(Site::CHECKOUT, &site.project.path(folder)));
+        names.into_iter().map(|name| paths::join(folder, &name)).collect::<Vec<_>>()
+    };
+    let own = site.own_paths().filter(|path| paths::file_name(path) == "package.json");
+    let mut pending: Vec<String> = own
+        .flat_map(|manifest| list(&paths::join(paths::parent(manifest), "node_modules")))
+        .collect();
+    let mut packages = plug_and_play(site);
+    while let Some(folder) = pending.pop() {
+        let name = paths::file_name(&folder);
+        if STORES.contains(&name) {
+            pending.extend(
+                list(&folder).into_iter().flat_map(|copy| [format!("{copy}/package"), copy]),
+            );
+        } else if name.starts_with('@') && paths::parent(&folder).ends_with("node_modules") {
+            pending.extend(list(&folder));
+        } else {
+            packages.extend(identity(site, &folder));
+            pending.extend(list(&format!("{folder}/node_modules")));
+        }
+    }
+    packages
+}
+
+fn identity(site: &Site<'_>, folder: &str) -> Option<(String, String)> {
+    let text = site.read(&site.project.path(&format!("{folder}/package.json"))).ok()?;
+    let manifest: Value = serde_json::from_str(&text).ok()?;
+    Some((manifest["name"].as_str()?.to_owned(), manifest["version"].as_str()?.to_owned()))
+}
+
+/// Berry may leave packages in their archives, and give Node a map to them.
+fn plug_and_play(site: &Site<'_>) -> Vec<(String, String)> {
+    let location = pattern!(
+        r#"-npm-(\d+\.\d+\.\d+[^/"]*?)(?:-[0-9a-f]{10})+(?:-\w+)?(?:\.zip)?/node_modules/([^"]+)/""#
+    );
+    let maps = [".pnp.cjs", ".pnp.data.json"]
+        .map(|name| site.read(&site.project.path(name)).unwrap_or_default());
+    let found = maps.iter().flat_map(|map| location.captures_iter(map));
+    found.map(|found| (found[2].to_owned(), found[1].to_owned())).collect()
+}

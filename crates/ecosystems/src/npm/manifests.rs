@@ -1,0 +1,115 @@
+//! The project's own `package.json` files.
+
+use std::collections::BTreeMap;
+
+use nightmend_core::files::Files;
+use nightmend_core::paths;
+use serde_json::Value;
+
+/// By folder, below the lockfile's.
+#[derive(Default)]
+pub(super) struct Manifests(pub BTreeMap<String, Value>);
+
+pub(super) struct Declared<'a> {
+    pub key: &'a str,
+    pub spec: &'a str,
+    pub dev: bool,
+    pub optional: bool,
+}
+
+impl Manifests {
+    /// The one beside the lockfile, and those of its workspaces.
+    pub fn beside(files: &dyn Files, lockfile: &str) -> Self {
+        let top = paths::parent(lockfile);
+        let read = |folder: &str| -> Option<Value> {
+            let path = paths::join(top, &paths::join(folder, "package.json"));
+            serde_json::from_str(&files.text_or_empty(&path)).ok().filter(Value::is_object)
+        };
+        let Some(root) = read("") else { return Self::default() };
+        let listed = root["workspaces"].as_array().or(root["workspaces"]["packages"].as_array());
+        let patterns: Vec<&str> = listed.into_iter().flatten().filter_map(Value::as_str).collect();
+        let mut all = BTreeMap::new();
+        if !patterns.is_empty() {
+            let folders = files
+                .listing()
+                .keys()
+                .filter_map(|path| paths::below(top, path)?.strip_suffix("/package.json"));
+            let members = folders.filter(|folder| is_member(&patterns, folder));
+            all.extend(members.filter_map(|folder| Some((folder.to_owned(), read(folder)?))));
+        }
+        all.insert(String::new(), root);
+        Self(all)
+    }
+
+    pub fn root(&self) -> &Value {
+        self.0.get("").unwrap_or(&Value::Null)
+    }
+
+    pub fn declared(&self, folder: &str) -> impl Iterator<Item = Declared<'_>> {
+        let manifest = self.0.get(folder).unwrap_or(&Value::Null);
+        ["dependencies", "optionalDependencies", "devDependencies"].into_iter().flat_map(|table| {
+            let (dev, optional) = (table == "devDependencies", table == "optionalDependencies");
+            pairs(&manifest[table]).map(move |(key, spec)| Declared { key, spec, dev, optional })
+        })
+    }
+}
+
+/// A table's keys with their text values.
+pub(super) fn pairs(table: &Value) -> impl Iterator<Item = (&str, &str)> {
+    let all = table.as_object().into_iter().flatten();
+    all.filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)))
+}
+
+/// The package that a key of `resolutions` or `overrides` is about: `**/a/b`, `a@1>b@<2`.
+pub fn overridden_name(key: &str) -> &str {
+    let is_parent_end = |at: &usize| !key[..*at].ends_with([' ', '|', '@']);
+    let start =
+        key.match_indices('>').map(|(at, _)| at).rfind(is_parent_end).map_or(0, |at| at + 1);
+    let path = &key[start..];
+    let scope = paths::file_name(paths::parent(path));
+    let scope_length = if scope.starts_with('@') { scope.len() + 1 } else { 0 };
+    let last = &path[path.len() - paths::file_name(path).len() - scope_length..];
+    super::resolution::split_name(last).map_or(last, |(name, _)| name)
+}
+
+fn is_member(patterns: &[&str], folder: &str) -> bool {
+    let fits = |pattern: &str| {
+        let parts = pattern.split('/').filter(|part| !matches!(*part, "" | "."));
+        let names: Vec<&str> = folder.split('/').collect();
+        // For each count of the folder's names, whether the parts so far can match that many.
+        let mut matched: Vec<bool> = (0..=names.len()).map(|count| count == 0).collect();
+        for part in parts {
+            let fits = |name| wildmatch::WildMatch::new(part).matches(name);
+            let step = |count: usize| match part {
+                "**" => matched[..=count].contains(&true),
+                _ => count > 0 && matched[count - 1] && fits(names[count - 1]),
+            };
+            matched = (0..=names.len()).map(step).collect();
+        }
+        matched[names.len()]
+    };
+    !folder.split('/').any(|name| name == "node_modules")
+        && patterns.iter().any(|pattern| fits(pattern))
+        && !patterns.iter().filter_map(|pattern| pattern.strip_prefix('!')).any(fits)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn workspaces_are_matched_folder_by_folder() {
+        let patterns = ["./apps/*", "libs/**", "!libs/old"];
+        let folders = ["apps/a", "apps/a/b", "libs/a/b", "libs/old", "libs/node_modules/a", "x"];
+        let members = folders.map(|folder| is_member(&patterns, folder));
+        assert_eq!(members, [true, false, true, false, false, false]);
+    }
+
+    #[test]
+    fn an_override_is_about_the_last_package_that_it_names() {
+        for key in ["@s/b", "**/@s/b", "@s/a/@s/b@npm:^1", "a@1>@s/b", "@s/b@>=1 <2"] {
+            assert_eq!(overridden_name(key), "@s/b", "{key}");
+        }
+        assert_eq!(overridden_name("@s/a/b"), "b");
+    }
+}

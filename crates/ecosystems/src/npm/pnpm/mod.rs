@@ -1,0 +1,139 @@
+//! pnpm: `pnpm-lock.yaml`.
+
+mod lock;
+mod restyle;
+mod upgrade;
+
+use async_trait::async_trait;
+use nightmend_core::files::{Edits, Files};
+use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
+use nightmend_sandbox::{Command, ROOT};
+use serde_json::Value;
+
+use super::client::{self, Client, Family};
+use super::manifests::Manifests;
+use super::outline::{Notation, Outline};
+use super::ranges::Edited;
+use super::relock::{self, Relocker, Round};
+use super::resolution::Resolution;
+use crate::lockfile::Lockfile;
+use crate::{Manager, Site, Trouble, Upgrade};
+
+pub(crate) struct Pnpm;
+
+pub(super) const LOCKFILE: &str = "pnpm-lock.yaml";
+const REMEDY: &str = "restore it, or run `pnpm install`";
+
+/// The release that writes the lockfile's own format. pnpm 9 and 10 share one, but hash differently.
+pub(super) fn client(lock: &str, manifest: &Value) -> Client {
+    let format = Pnpm.outline(lock).ok().and_then(|outline| lock::format(outline.root()));
+    let wants_nine =
+        manifest["packageManager"].as_str().is_some_and(|name| name.starts_with("pnpm@9."));
+    let family = Family::Pnpm;
+    match format {
+        Some(..=5) => Client { family, package: "pnpm@7.33.7" },
+        Some(6) => Client { family, package: "pnpm@8.15.9" },
+        _ if wants_nine => Client { family, package: "pnpm@9.15.9" },
+        _ => Client { family, package: "pnpm@10.34.10" },
+    }
+}
+
+pub(super) fn configure(site: &Site<'_>, command: Command) -> Command {
+    let mut command = command
+        .env("npm_config_store_dir", format!("{ROOT}/{}/pnpm/store", Site::CACHE))
+        .env("npm_config_cache_dir", format!("{ROOT}/{}/pnpm/metadata", Site::CACHE))
+        .env("npm_config_manage_package_manager_versions", "false")
+        .env("npm_config_package_manager_strict", "false")
+        .env("npm_config_verify_deps_before_run", "false")
+        .env("npm_config_strict_peer_dependencies", "false")
+        .env("npm_config_engine_strict", "false");
+    // The lockfile records these, and its author may have had them in no file of the project.
+    let lock = site.files.text_or_empty(site.project.name());
+    if let Some(settings) =
+        Pnpm.outline(&lock).ok().as_ref().and_then(|outline| outline.root().get("settings"))
+    {
+        for (key, variable) in [
+            ("autoInstallPeers", "npm_config_auto_install_peers"),
+            ("excludeLinksFromLockfile", "npm_config_exclude_links_from_lockfile"),
+        ] {
+            command
+                .env
+                .extend(settings.text(key).map(|value| (variable.to_owned(), value.to_owned())));
+        }
+    }
+    command
+}
+
+/// The documents before the project's own, which are pnpm 11's and no earlier release can read.
+fn split_documents(lock: &str) -> (&str, &str) {
+    let start = Pnpm.outline(lock).ok().and_then(|outline| {
+        outline.documents().nth(1)?;
+        Some(outline.root().children().next()?.span().start)
+    });
+    lock.split_at(start.unwrap_or(0))
+}
+
+#[async_trait]
+impl Manager for Pnpm {
+    fn ecosystem(&self) -> Ecosystem {
+        Ecosystem::Npm
+    }
+
+    fn recognises(&self, path: &str) -> bool {
+        paths::file_name(path).eq_ignore_ascii_case(LOCKFILE)
+    }
+
+    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
+        let manifests = Manifests::beside(files, path);
+        let resolution = self.outline(text).and_then(|outline| self.resolve(&outline, &manifests));
+        let resolution = resolution.map_err(|cause| format!("{cause}; {REMEDY}"))?;
+        Ok(resolution.lockfile(path, !manifests.0.is_empty(), REMEDY))
+    }
+
+    async fn is_risky(&self, site: &Site<'_>, upgrade: &Upgrade) -> Result<bool, Trouble> {
+        relock::is_risky(self, site, upgrade).await
+    }
+
+    async fn upgrade(&self, site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
+        relock::upgrade(self, site, upgrades).await
+    }
+
+    fn recipes(&self, _: &Site<'_>) -> Vec<&'static str> {
+        vec!["--frozen-lockfile", "--frozen-lockfile --ignore-scripts", "--no-frozen-lockfile"]
+    }
+
+    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
+        Edited::default().write(site)?;
+        let path = site.project.name();
+        site.write(path, split_documents(&site.original(path)?.unix()).1)?;
+        let arguments = format!("install {recipe} --prefer-offline --prod=false");
+        site.fetch(client::command(site, &arguments).await?).await.map(drop)
+    }
+}
+
+#[async_trait]
+impl Relocker for Pnpm {
+    fn outline<'a>(&self, lock: &'a str) -> Result<Outline<'a>, String> {
+        Outline::parse(lock, Notation::Yaml)
+    }
+
+    fn resolve<'a>(
+        &self,
+        outline: &Outline<'a>,
+        manifests: &'a Manifests,
+    ) -> Result<Resolution<'a>, String> {
+        let mut resolution = lock::resolve(outline)?;
+        resolution.unlocked = lock::unlocked(outline.root(), manifests);
+        Ok(resolution)
+    }
+
+    fn overrides<'a>(&self, outline: &Outline<'a>, _: &'a Manifests) -> Vec<(&'a str, &'a str)> {
+        outline.root().under("overrides").map(|field| (field.key(), field.value())).collect()
+    }
+
+    async fn make(&self, site: &Site<'_>, lock: &str, round: &Round) -> Result<String, Trouble> {
+        let (others, own) = split_documents(lock);
+        Ok(others.to_owned() + &upgrade::make(site, own, round).await?)
+    }
+}

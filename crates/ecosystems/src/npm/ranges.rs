@@ -1,0 +1,140 @@
+//! The ranges that the project's own files declare, and the least edit that moves one.
+
+use std::collections::BTreeMap;
+
+use nightmend_core::files::Edits;
+use nightmend_core::paths;
+use nightmend_core::text::Text;
+
+use super::unalias;
+use crate::version::Version;
+use crate::{Site, Trouble, pattern};
+
+/// Where pnpm keeps catalogs, and may keep overrides.
+pub(super) const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
+
+/// A dependency as one of the project's own manifests declares it.
+#[derive(Clone)]
+pub(super) struct Declaration {
+    pub folder: String,
+    pub key: String,
+    pub spec: String,
+}
+
+impl Declaration {
+    pub fn range(&self) -> &str {
+        unalias(&self.key, &self.spec).1
+    }
+
+    /// Another range, behind the same alias.
+    pub fn with_range(&self, range: &str) -> String {
+        format!("{}{range}", self.spec.strip_suffix(self.range()).unwrap_or_default())
+    }
+
+    /// Moved up to `to`, keeping its operator.
+    pub fn widened(&self, to: &Version) -> String {
+        let simple = pattern!(r"^(\^|~|=|)v?\d+\.\d+\.\d+\S*$|^(\^|~)\S+$");
+        let operator = match simple.captures(self.range().trim()) {
+            Some(found) => found.get(1).or(found.get(2)).map_or("", |operator| operator.as_str()),
+            None => "^",
+        };
+        self.with_range(&format!("{operator}{to}"))
+    }
+
+    /// JSON or YAML with `spec` in place of this one's.
+    fn replace_in(&self, text: &str, spec: &str) -> String {
+        let (key, old) = (regex::escape(&self.key), regex::escape(&self.spec));
+        let pair = format!(
+            r#"(?m)((?:"{key}"|'{key}'|^[ \t]+{key})\s*:\s*["']?(?:npm:)?){old}(["']|[ \t]+#|[ \t\r]*$)"#
+        );
+        let Ok(pair) = regex::Regex::new(&pair) else { return text.to_owned() };
+        pair.replace_all(text, |found: &regex::Captures| {
+            format!("{}{spec}{}", &found[1], &found[2])
+        })
+        .into_owned()
+    }
+}
+
+/// The manifests that an upgrade has changed so far, by path.
+#[derive(Clone, Default)]
+pub(super) struct Edited(BTreeMap<String, Text>);
+
+impl Edited {
+    pub fn redeclare(
+        &mut self,
+        site: &Site<'_>,
+        declaration: &Declaration,
+        spec: &str,
+    ) -> Result<(), Trouble> {
+        for name in [&paths::join(&declaration.folder, "package.json"), PNPM_WORKSPACE] {
+            if site.has(name) {
+                self.change(site, name, |text| declaration.replace_in(text, spec))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// `name` is relative to the project.
+    pub fn change(
+        &mut self,
+        site: &Site<'_>,
+        name: &str,
+        change: impl FnOnce(&str) -> String,
+    ) -> Result<(), Trouble> {
+        let path = site.project.path(name);
+        let mut text = self.0.get(&path).cloned().map_or_else(|| site.original(&path), Ok)?;
+        let changed = change(&text.content);
+        if changed != text.content {
+            text.content = changed;
+            self.0.insert(path, text);
+        }
+        Ok(())
+    }
+
+    pub fn text(&self, site: &Site<'_>, name: &str) -> String {
+        self.0.get(&site.project.path(name)).map_or_else(|| site.text_or_empty(name), Text::unix)
+    }
+
+    /// Puts every manifest in the sandbox, over whatever an earlier step left there.
+    pub fn write(&self, site: &Site<'_>) -> Result<(), Trouble> {
+        let names = site
+            .own_paths()
+            .filter(|name| *name == PNPM_WORKSPACE || paths::file_name(name) == "package.json");
+        // A test fixture may be no text at all.
+        let paths =
+            names.map(|name| site.project.path(name)).filter(|path| site.original(path).is_ok());
+        site.write_plain(&paths.collect::<Vec<_>>())?;
+        Ok(self.0.iter().try_for_each(|(path, text)| site.write(path, text.unix()))?)
+    }
+
+    pub fn into_edits(self) -> Edits {
+        self.0.into_iter().map(|(path, text)| (path, text.encode(&text.content))).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_widened_range_keeps_its_operator() {
+        for (spec, expected) in [
+            ("^1.2.3", "^2.0.1"),
+            ("~1.2", "~2.0.1"),
+            ("1.2.3", "2.0.1"),
+            ("1.x", "^2.0.1"),
+            ("npm:b@~1.0.0", "npm:b@~2.0.1"),
+        ] {
+            let declaration =
+                Declaration { folder: String::new(), key: "a".into(), spec: spec.into() };
+            let widened = declaration.widened(&super::super::version("2.0.1").unwrap());
+            for layout in [
+                "{\"dependencies\":{\r\n\t\"a\" : \"SPEC\",\"aa\":\"1.2.3\"}}",
+                "catalog:\r\n  a: SPEC\r\n  aa: 1.2.3\r\n",
+            ] {
+                let edited = declaration.replace_in(&layout.replace("SPEC", spec), &widened);
+                assert_eq!(edited, layout.replace("SPEC", expected));
+            }
+        }
+    }
+}

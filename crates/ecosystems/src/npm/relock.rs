@@ -1,0 +1,202 @@
+//! The upgrade of a Yarn or pnpm lockfile: plan the moves, have them made, and read the result.
+
+use std::collections::HashMap;
+
+use async_trait::async_trait;
+use nightmend_core::files::Edits;
+use nightmend_core::paths;
+
+use super::manifests::{Manifests, overridden_name};
+use super::outline::Outline;
+use super::ranges::{Declaration, Edited};
+use super::resolution::{Dependent, Resolution, Source};
+use super::{admits, unalias, version};
+use crate::lift::{Edge, Graph, Node, Plan, Sharing};
+use crate::version::Version;
+use crate::{Site, Trouble, Upgrade};
+
+/// New versions may bring further vulnerable copies, which another round then moves.
+const MOST_ROUNDS: usize = 5;
+
+/// What differs between the formats.
+#[async_trait]
+pub(super) trait Relocker: Sync {
+    fn outline<'a>(&self, lock: &'a str) -> Result<Outline<'a>, String>;
+
+    fn resolve<'a>(
+        &self,
+        outline: &Outline<'a>,
+        manifests: &'a Manifests,
+    ) -> Result<Resolution<'a>, String>;
+
+    /// The keys and ranges by which the project overrules its dependencies' ranges.
+    fn overrides<'a>(
+        &self,
+        outline: &Outline<'a>,
+        manifests: &'a Manifests,
+    ) -> Vec<(&'a str, &'a str)>;
+
+    /// The lockfile with one round's moves made.
+    async fn make(&self, site: &Site<'_>, lock: &str, round: &Round) -> Result<String, Trouble>;
+}
+
+pub(super) struct Round {
+    pub graph: Graph,
+    /// By edge, as they are once widened.
+    pub declarations: HashMap<usize, Declaration>,
+    pub plan: Plan,
+    /// Before this round's ranges were widened.
+    pub manifests: Manifests,
+    pub edited: Edited,
+}
+
+impl Round {
+    fn read(
+        format: &dyn Relocker,
+        site: &Site<'_>,
+        lock: &str,
+        edited: Edited,
+    ) -> Result<Self, Trouble> {
+        let manifests = manifests(site, &edited);
+        let outline = format.outline(lock).map_err(unreadable)?;
+        let resolution = format.resolve(&outline, &manifests).map_err(unreadable)?;
+        let (graph, declarations) = graph(&resolution, &format.overrides(&outline, &manifests));
+        Ok(Self { graph, declarations, plan: Plan::default(), manifests, edited })
+    }
+
+    pub fn moves(&self) -> impl Iterator<Item = (&Node, &Version)> {
+        self.plan.moves.iter().map(|(node, to)| (&self.graph.nodes[*node], to))
+    }
+
+    fn widen(&mut self, site: &Site<'_>) -> Result<(), Trouble> {
+        for edge in &self.plan.widened {
+            let to = self.plan.moves.get(&self.graph.edges[*edge].to);
+            let Some((declaration, to)) = self.declarations.get_mut(edge).zip(to) else { continue };
+            if declaration.range().contains(':') {
+                let Declaration { key, spec, .. } = declaration;
+                return Err(Trouble::Blocked(format!(
+                    "{key} is declared as `{spec}`, which must be moved by hand"
+                )));
+            }
+            let spec = declaration.widened(to);
+            self.edited.redeclare(site, declaration, &spec)?;
+            declaration.spec = spec;
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn unreadable(cause: String) -> Trouble {
+    Trouble::Blocked(format!("the lockfile {cause}"))
+}
+
+pub(super) fn manifests(site: &Site<'_>, edited: &Edited) -> Manifests {
+    let mut manifests = Manifests::beside(&*site.files, site.project.name());
+    for (folder, manifest) in &mut manifests.0 {
+        let text = edited.text(site, &paths::join(folder, "package.json"));
+        *manifest = serde_json::from_str(&text).unwrap_or_default();
+    }
+    manifests
+}
+
+pub(super) async fn is_risky(
+    format: &dyn Relocker,
+    site: &Site<'_>,
+    upgrade: &Upgrade,
+) -> Result<bool, Trouble> {
+    let lock = site.original(site.project.name())?.unix();
+    Round::read(format, site, &lock, Edited::default())?
+        .graph
+        .is_risky(&site.catalogue, upgrade)
+        .await
+}
+
+pub(super) async fn upgrade(
+    format: &dyn Relocker,
+    site: &Site<'_>,
+    upgrades: &[Upgrade],
+) -> Result<Edits, Trouble> {
+    let path = site.project.name();
+    let original = site.original(path)?;
+    let mut lock = original.unix();
+    let mut round = Round::read(format, site, &lock, Edited::default())?;
+    for _ in 0..MOST_ROUNDS {
+        round.plan = round.graph.plan(&site.catalogue, upgrades).await?;
+        if round.plan.moves.is_empty() {
+            break;
+        }
+        round.widen(site)?;
+        let made = format.make(site, &lock, &round).await?;
+        let is_stuck = std::mem::replace(&mut lock, made) == lock;
+        round = Round::read(format, site, &lock, round.edited)?;
+        if is_stuck {
+            break;
+        }
+    }
+    let left = site.project.manager.read(&*site.files, path, &lock).map_err(unreadable)?.entries;
+    for upgrade in upgrades {
+        let mut copies = left
+            .iter()
+            .filter(|entry| entry.name == upgrade.name)
+            .filter_map(|entry| version(&entry.version));
+        if let Some(copy) = copies.find(|copy| upgrade.affected.contains(copy)) {
+            return Err(Trouble::Blocked(format!(
+                "{} {copy} stays locked; look for an override, a patch or a git source that holds it",
+                upgrade.name
+            )));
+        }
+    }
+    let mut edits = round.edited.into_edits();
+    edits.insert(path.to_owned(), original.encode_unix(&lock));
+    Ok(edits)
+}
+
+fn graph(
+    resolution: &Resolution<'_>,
+    overrides: &[(&str, &str)],
+) -> (Graph, HashMap<usize, Declaration>) {
+    let mut graph = Graph { nodes: Vec::new(), edges: Vec::new(), admits };
+    let mut declarations = HashMap::new();
+    let mut declare = |edges: &mut Vec<Edge>, to, folder: &str, key: &str, spec: &str| {
+        let declaration = Declaration { folder: folder.into(), key: key.into(), spec: spec.into() };
+        let range = Some(declaration.range().to_owned());
+        declarations.insert(edges.len(), declaration);
+        edges.push(Edge { from: None, to, range, sharing: Sharing::OwnCopy });
+    };
+    // By package: its node, and whether an override has the say over its dependents.
+    let mut nodes = Vec::new();
+    for package in &resolution.packages {
+        let locked =
+            version(package.version).filter(|_| matches!(package.source, Source::Registry(_)));
+        nodes.push(locked.map(|version| {
+            let (node, known) = (graph.nodes.len(), graph.edges.len());
+            for (key, spec) in overrides {
+                if overridden_name(key) == package.name && admits(unalias(key, spec).1, &version) {
+                    declare(&mut graph.edges, node, "", key, spec);
+                }
+            }
+            graph.nodes.push(Node { name: package.name.to_owned(), version });
+            (node, graph.edges.len() > known)
+        }));
+    }
+    for link in &resolution.links {
+        let Some((to, overridden)) = nodes[link.to] else { continue };
+        match link.from {
+            Dependent::Project { folder, .. } => {
+                declare(&mut graph.edges, to, folder, link.key, link.spec.unwrap_or("*"));
+            }
+            Dependent::Package(from) if !overridden => {
+                let range = link.spec.map(|spec| unalias(link.key, spec).1.to_owned());
+                let sharing = if link.peer { Sharing::Always } else { Sharing::OwnCopy };
+                graph.edges.extend(nodes[from].map(|(from, _)| Edge {
+                    from: Some(from),
+                    to,
+                    range,
+                    sharing,
+                }));
+            }
+            Dependent::Package(_) => {}
+        }
+    }
+    (graph, declarations)
+}

@@ -1,0 +1,159 @@
+//! Berry describes each planned version when asked for it under a passing alias. The ranges are
+//! then handed to those entries, and Berry tidies up.
+
+use std::collections::{BTreeSet, HashMap};
+
+use nightmend_sandbox::{Command, PROXY_ADDRESS, ROOT};
+use serde_json::{Value, json};
+
+use super::entries::{Descriptor, Entries, Entry, meaning};
+use super::lock::{self, METADATA};
+use crate::npm::outline::{Notation, Outline};
+use crate::npm::relock::Round;
+use crate::npm::{admits, client};
+use crate::{Site, Trouble};
+
+const ALIAS: &str = "nightmend-pin-";
+const SETTINGS: &str = ".yarnrc.yml";
+/// Read in place of the project's settings while resolving, so that no plugin is loaded.
+const RESOLVING_SETTINGS: &str = ".nightmend-yarnrc.yml";
+/// The settings that decide what is locked, none of which names code to run.
+const KEPT_SETTINGS: [&str; 10] = [
+    "catalog",
+    "catalogs",
+    "compressionLevel",
+    "defaultProtocol",
+    "enableTransparentWorkspaces",
+    "nodeLinker",
+    "npmRegistryServer",
+    "npmScopes",
+    "packageExtensions",
+    "supportedArchitectures",
+];
+
+pub(super) async fn configure(site: &Site<'_>, command: Command) -> Result<Command, Trouble> {
+    let registry = site.registry().await?;
+    let scopes = registry.settings.iter().filter_map(|(key, url)| {
+        Some((key.strip_prefix('@')?.strip_suffix(":registry")?, json!({"npmRegistryServer": url})))
+    });
+    let plain = registry.indexes.iter().filter(|index| index.scheme() == "http");
+    // As the user's settings, so that the project's own still have the last word.
+    let settings = json!({
+        "npmRegistryServer": registry.indexes[0].as_str().trim_end_matches('/'),
+        "npmScopes": scopes.collect::<Value>(),
+        "unsafeHttpWhitelist": plain.filter_map(|index| index.host_str()).collect::<Value>(),
+        "globalFolder": format!("{ROOT}/{}/berry", Site::CACHE),
+        "httpProxy": format!("http://{PROXY_ADDRESS}"),
+        "httpsProxy": format!("http://{PROXY_ADDRESS}"),
+        "enableTelemetry": false,
+    });
+    for name in [SETTINGS, RESOLVING_SETTINGS] {
+        site.workspace.write(&format!("home/{name}"), settings.to_string())?;
+    }
+    Ok(command)
+}
+
+pub(super) async fn make(site: &Site<'_>, lock: &str, round: &Round) -> Result<String, Trouble> {
+    let own = Entries::parse(lock)?;
+    let mut aliased = round.edited.clone();
+    aliased.change(site, "package.json", |text| with_aliases(text, round))?;
+    aliased.write(site)?;
+    let mut entries = Entries::parse(&update_lockfile(site, lock).await?)?;
+    hand_over_ranges(&mut entries, &own, round);
+    round.edited.write(site)?;
+    let made = update_lockfile(site, &entries.render()).await?;
+    if let Some((old, new)) = cache_key(lock).zip(cache_key(&made)).filter(|(old, new)| old != new)
+    {
+        return Err(Trouble::Blocked(format!(
+            "the lockfile's checksums are of kind {old}, and nightmend's Yarn writes {new}; renew it with Yarn 3 or later"
+        )));
+    }
+    Ok(keep_own_text(Entries::parse(&made)?, own))
+}
+
+fn with_aliases(manifest: &str, round: &Round) -> String {
+    let Ok(Value::Object(mut manifest)) = serde_json::from_str(manifest) else {
+        return manifest.to_owned();
+    };
+    if let Value::Object(table) = manifest.entry("dependencies").or_insert(json!({})) {
+        for (number, (node, to)) in round.moves().enumerate() {
+            table.insert(format!("{ALIAS}{number}"), format!("npm:{}@{to}", node.name).into());
+        }
+    }
+    Value::Object(manifest).to_string()
+}
+
+async fn update_lockfile(site: &Site<'_>, lock: &str) -> Result<String, Trouble> {
+    // One that the repository brings, at any level, would load plugins after all.
+    for path in site.files.listing().keys().filter(|path| path.ends_with(RESOLVING_SETTINGS)) {
+        site.write(path, "")?;
+    }
+    site.write(
+        &site.project.path(RESOLVING_SETTINGS),
+        harmless_settings(&site.text_or_empty(SETTINGS))?,
+    )?;
+    site.write(site.project.name(), lock)?;
+    let command = client::command(site, "install --mode=update-lockfile").await?;
+    site.fetch(command.env("YARN_RC_FILENAME", RESOLVING_SETTINGS).env("YARN_ENABLE_SCRIPTS", "0"))
+        .await?;
+    site.read(site.project.name())
+}
+
+fn harmless_settings(text: &str) -> Result<String, Trouble> {
+    let outline = Outline::parse(text, Notation::Yaml)
+        .map_err(|cause| Trouble::Blocked(format!("{SETTINGS} {cause}")))?;
+    let kept = outline.root().children().filter(|field| KEPT_SETTINGS.contains(&field.key()));
+    let settings: String = kept.map(|field| format!("{}\n", field.source())).collect();
+    // A second line of defence, should Yarn split the file otherwise than we did.
+    Ok(format!("plugins: []\n{settings}"))
+}
+
+fn hand_over_ranges(entries: &mut Entries, own: &Entries, round: &Round) {
+    let old: BTreeSet<&Descriptor> = own.all.iter().flat_map(|entry| &entry.descriptors).collect();
+    let mut handed = Vec::new();
+    for (from, entry) in entries.all.iter().enumerate().filter(|(_, entry)| entry.version.is_some())
+    {
+        for descriptor in entry.descriptors.iter().filter(|(key, _)| !key.starts_with(ALIAS)) {
+            let version = match old.contains(descriptor) {
+                true => {
+                    entry.destination(round).filter(|to| admits(meaning(descriptor).1, to)).cloned()
+                }
+                false => own.known_fit(descriptor, round),
+            };
+            let to = version.and_then(|version| {
+                entries.all.iter().position(|other| other.is(&entry.name, &version))
+            });
+            handed.extend(to.map(|to| (descriptor.clone(), from, to)));
+        }
+    }
+    let mut names = BTreeSet::new();
+    for (descriptor, from, to) in handed {
+        entries.all[from].descriptors.remove(&descriptor);
+        entries.all[to].descriptors.insert(descriptor);
+        names.insert(entries.all[to].name.clone());
+    }
+    // Berry's built-in patches name the version that they lie on, and are made anew.
+    entries.all.retain(|entry| !(names.contains(&entry.name) && entry.place.contains("builtin<")));
+}
+
+fn cache_key(lock: &str) -> Option<&str> {
+    lock::outline(lock).ok()?.root().get(METADATA)?.text("cacheKey")
+}
+
+/// Takes from Berry's output only the entries that are new, and no mirror's address with them.
+fn keep_own_text(mut made: Entries, own: Entries) -> String {
+    // The hash of a built-in patch varies with the release of Yarn.
+    let identity =
+        |entry: &Entry| entry.place.split("&hash=").next().unwrap_or_default().to_owned();
+    let bodies: HashMap<String, &String> =
+        own.all.iter().map(|entry| (identity(entry), &entry.body)).collect();
+    for entry in made.all.iter_mut().filter(|entry| !entry.place.contains("@workspace:")) {
+        if let Some(body) = bodies.get(&identity(entry)) {
+            entry.body.clone_from(body);
+        } else if let Some((place, _)) = entry.place.split_once("::__archiveUrl=") {
+            entry.body = entry.body.replace(&entry.place, place);
+        }
+    }
+    made.head = own.head;
+    made.render()
+}

@@ -1,0 +1,136 @@
+//! Yarn 1, and Yarn 2 and later, which is called Berry.
+
+mod berry;
+mod classic;
+mod entries;
+mod lock;
+
+use async_trait::async_trait;
+use nightmend_core::files::{Edits, Files};
+use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
+use nightmend_sandbox::{Command, ROOT};
+
+use super::client::{self, Client, Family};
+use super::manifests::{Manifests, pairs};
+use super::outline::Outline;
+use super::ranges::Edited;
+use super::relock::{self, Relocker, Round};
+use super::resolution::Resolution;
+use crate::lockfile::Lockfile;
+use crate::{Manager, Site, Trouble, Upgrade};
+
+pub(crate) struct Yarn;
+
+pub(super) const LOCKFILE: &str = "yarn.lock";
+const REMEDY: &str = "restore it, or run `yarn install`";
+
+/// The release that writes the lockfile's own format.
+pub(super) fn client(lock: &str) -> Client {
+    if !lock::is_berry(lock) {
+        return Client { family: Family::YarnClassic, package: "yarn@1.22.22" };
+    }
+    let format =
+        || lock::outline(lock).ok()?.root().get(lock::METADATA)?.text("version")?.parse().ok();
+    let family = Family::Berry;
+    match format().unwrap_or(8u32) {
+        ..=6 => Client { family, package: "@yarnpkg/cli-dist@3.8.6" },
+        7 | 8 => Client { family, package: "@yarnpkg/cli-dist@4.9.4" },
+        _ => Client { family, package: "@yarnpkg/cli-dist@4.19.0" },
+    }
+}
+
+pub(super) async fn configure(
+    site: &Site<'_>,
+    family: Family,
+    command: Command,
+) -> Result<Command, Trouble> {
+    // A repository's own copy of Yarn is repository code.
+    let command = command.env("YARN_IGNORE_PATH", "1");
+    if family == Family::Berry {
+        return berry::configure(site, command).await;
+    }
+    let settings = format!(
+        "registry \"{}\"\ncache-folder \"{ROOT}/{}/yarn\"\nignore-engines true\ndisable-self-update-check true\n",
+        site.registry().await?.indexes[0],
+        Site::CACHE
+    );
+    site.workspace.write("home/.yarnrc", settings)?;
+    Ok(command.env("SKIP_YARN_COREPACK_CHECK", "1"))
+}
+
+#[async_trait]
+impl Manager for Yarn {
+    fn ecosystem(&self) -> Ecosystem {
+        Ecosystem::Npm
+    }
+
+    fn recognises(&self, path: &str) -> bool {
+        paths::file_name(path).eq_ignore_ascii_case(LOCKFILE)
+    }
+
+    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
+        let manifests = Manifests::beside(files, path);
+        let resolution =
+            lock::outline(text).and_then(|outline| lock::resolve(&outline, &manifests));
+        let resolution = resolution.map_err(|cause| format!("{cause}; {REMEDY}"))?;
+        Ok(resolution.lockfile(path, !manifests.0.is_empty(), REMEDY))
+    }
+
+    async fn is_risky(&self, site: &Site<'_>, upgrade: &Upgrade) -> Result<bool, Trouble> {
+        relock::is_risky(self, site, upgrade).await
+    }
+
+    async fn upgrade(&self, site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
+        relock::upgrade(self, site, upgrades).await
+    }
+
+    fn recipes(&self, site: &Site<'_>) -> Vec<&'static str> {
+        match lock::is_berry(&site.files.text_or_empty(site.project.name())) {
+            true => vec!["--immutable", "--immutable --mode=skip-build", "--no-immutable"],
+            false => {
+                vec!["--frozen-lockfile", "--frozen-lockfile --ignore-scripts", "--pure-lockfile"]
+            }
+        }
+    }
+
+    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
+        Edited::default().write(site)?;
+        let mut lock = site.original(site.project.name())?.unix();
+        let mut arguments = format!("install {recipe}");
+        if !lock::is_berry(&lock) {
+            lock = classic::at_own_registries(&lock, site.registry().await?);
+            arguments += " --non-interactive --no-progress --production=false";
+        }
+        site.write(site.project.name(), lock)?;
+        site.fetch(client::command(site, &arguments).await?).await.map(drop)
+    }
+}
+
+#[async_trait]
+impl Relocker for Yarn {
+    fn outline<'a>(&self, lock: &'a str) -> Result<Outline<'a>, String> {
+        lock::outline(lock)
+    }
+
+    fn resolve<'a>(
+        &self,
+        outline: &Outline<'a>,
+        manifests: &'a Manifests,
+    ) -> Result<Resolution<'a>, String> {
+        lock::resolve(outline, manifests)
+    }
+
+    fn overrides<'a>(&self, _: &Outline<'a>, manifests: &'a Manifests) -> Vec<(&'a str, &'a str)> {
+        pairs(&manifests.root()["resolutions"])
+            .map(|(key, spec)| (key, lock::plain(spec)))
+            .collect()
+    }
+
+    async fn make(&self, site: &Site<'_>, lock: &str, round: &Round) -> Result<String, Trouble> {
+        match lock::is_berry(lock) {
+            true => berry::make(site, lock, round).await,
+            false => classic::make(site, lock, round).await,
+        }
+    }
+}
