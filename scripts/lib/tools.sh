@@ -5,6 +5,7 @@
 
 # The package managers that nightmend installs for itself, at the versions that its source names.
 managers() { grep -rhoP 'requirements: "\K[^"]+' "$root/crates/ecosystems/src/python"; }
+node_managers() { grep -rhoP 'package: "\K[^"]+@[0-9.]+' "$root/crates/ecosystems/src/npm"; }
 
 fill_tools() {
   local pip=(python3 -m pip --quiet --disable-pip-version-check) line words runner
@@ -31,6 +32,22 @@ need_tools() {
   fi
   export PATH=$tools/python/bin:$PATH NIGHTMEND_TEST_WHEELS=$tools/wheels NIGHTMEND_TEST_RUNNERS=$tools/node
   export NIGHTMEND_TEST_PYTHONPATH=$tools/python
+}
+
+# Yarn and pnpm, each as a tarball for the test registry to serve and unpacked beside it, and Go.
+need_manager_tools() {
+  local folder=$NIGHTMEND_TEST_RUNNERS/managers package name
+  for package in $(node_managers); do
+    name=$(tr '/@' - <<<"${package#@}")
+    [ ! -e "$folder/$name/package.json" ] || continue
+    mkdir -p "$folder/$name"
+    tar -xzf "$folder/$(npm pack --silent --pack-destination "$folder" "$package")" -C "$folder/$name" --strip-components 1
+  done
+  export PATH=$PATH:$target/go/bin
+  if ! has go && has micromamba; then
+    micromamba create --quiet --yes --prefix "$target/go" --override-channels --channel conda-forge go-nocgo >&2
+  fi
+  need 'golang-go:has go'
 }
 
 # Gitea, and GitHub's description of its API with a validator for it.

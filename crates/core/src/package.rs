@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 word_enum! {
     /// Spelled as OSV spells them.
-    Ecosystem { PyPi = "PyPI", Npm = "npm", Cargo = "crates.io" }
+    Ecosystem { PyPi = "PyPI", Npm = "npm", Cargo = "crates.io", Go = "Go" }
 }
 
 impl Ecosystem {
@@ -16,7 +16,7 @@ impl Ecosystem {
                 let words = name.split(['-', '_', '.']).filter(|word| !word.is_empty());
                 words.collect::<Vec<_>>().join("-").to_ascii_lowercase()
             }
-            Self::Npm | Self::Cargo => name.to_owned(),
+            Self::Npm | Self::Cargo | Self::Go => name.to_owned(),
         }
     }
 }

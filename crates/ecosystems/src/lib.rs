@@ -2,6 +2,7 @@
 
 mod cargo;
 mod failure;
+mod go;
 mod inquiry;
 mod lift;
 pub mod lockfile;
@@ -22,6 +23,7 @@ use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_core::stage::Fault;
 use nightmend_sandbox::Command;
 
+pub use go::STANDARD_LIBRARY;
 pub use npm::{overridden_name, yaml_leaves};
 pub use project::{Found, Project, lockfiles, manifests_without_lock, projects_for_paths};
 pub use site::Site;
@@ -39,8 +41,10 @@ const MANAGERS: &[&dyn Manager] = &[
     &python::Requirements,
     &npm::Pnpm,
     &npm::Yarn,
+    &npm::Bun,
     &npm::Npm,
     &cargo::Cargo,
+    &go::Go,
 ];
 
 fn runtime(ecosystem: Ecosystem) -> &'static dyn Runtime {
@@ -48,6 +52,7 @@ fn runtime(ecosystem: Ecosystem) -> &'static dyn Runtime {
         Ecosystem::PyPi => &python::Python,
         Ecosystem::Npm => &npm::Npm,
         Ecosystem::Cargo => &cargo::Cargo,
+        Ecosystem::Go => &go::Go,
     }
 }
 

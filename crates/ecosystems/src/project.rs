@@ -11,13 +11,11 @@ use crate::lockfile::{Lockfile, merge_marker};
 use crate::{MANAGERS, Manager, runtime};
 
 /// Lockfiles that nightmend recognises and cannot read.
-const OTHER_LOCKFILES: [&str; 11] = [
+const OTHER_LOCKFILES: [&str; 9] = [
     "Pipfile.lock",
     "pdm.lock",
     "pylock.toml",
-    "bun.lock",
     "bun.lockb",
-    "go.mod",
     "Gemfile.lock",
     "composer.lock",
     "pom.xml",
@@ -138,7 +136,11 @@ pub fn manifests_without_lock(files: &dyn Files, found: &BTreeMap<String, Found>
     let mut problems = Vec::new();
     for path in own_paths(files) {
         let (folder, name) = (paths::parent(path), paths::file_name(path));
-        if OTHER_LOCKFILES.contains(&name) {
+        if name == "bun.lockb" {
+            let cause = "is binary; make a bun.lock with `bun install --save-text-lockfile`";
+            let superseded = files.has(&paths::join(folder, "bun.lock"));
+            problems.extend((!superseded).then(|| Problem::unread(path, cause)));
+        } else if OTHER_LOCKFILES.contains(&name) {
             problems.push(Problem::unread(
                 path,
                 "is a lockfile format that nightmend cannot read; check it with another scanner",

@@ -146,7 +146,7 @@ impl<'a> Catalogue<'a> {
             return Ok(Arc::clone(releases));
         }
         // The name comes from a repository and goes into a URL.
-        let plain = |c: char| c.is_ascii_alphanumeric() || "@/._-".contains(c);
+        let plain = |c: char| c.is_ascii_alphanumeric() || "@/._-~".contains(c);
         let mut releases = Vec::new();
         if name.starts_with(|c: char| c != '.' && c != '/')
             && name.chars().all(plain)

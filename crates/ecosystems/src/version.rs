@@ -24,7 +24,9 @@ impl Version {
     pub fn parse(ecosystem: Ecosystem, text: &str) -> Option<Self> {
         let parsed = match ecosystem {
             Ecosystem::PyPi => text.parse().ok().map(Parsed::Pep440).or_else(|| legacy(text))?,
-            Ecosystem::Npm | Ecosystem::Cargo => Parsed::Semver(loose_semver(text)?),
+            Ecosystem::Npm | Ecosystem::Cargo | Ecosystem::Go => {
+                Parsed::Semver(loose_semver(text)?)
+            }
         };
         Some(Self { text: text.to_owned(), parsed })
     }

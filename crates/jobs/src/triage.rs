@@ -182,7 +182,8 @@ impl Planner<'_> {
                 [
                     &settings.docker.python_image,
                     &settings.docker.node_image,
-                    &settings.docker.cargo_image
+                    &settings.docker.cargo_image,
+                    &settings.docker.go_image
                 ],
                 settings.docker.image,
                 settings.fix.max_test_runs

@@ -74,8 +74,9 @@ pub(crate) fn advisories() -> Vec<Value> {
 }
 
 pub(crate) fn advisory(number: u32, name: &str, events: Value, vector: &str) -> Value {
-    let affected = ["PyPI", "npm", "crates.io"]
-        .map(|ecosystem| json!({"package": {"ecosystem": ecosystem, "name": name}, "ranges": [{"type": "ECOSYSTEM", "events": events}]}));
+    let module = format!("{}/{name}", crate::go_proxy::HOST);
+    let affected = [("PyPI", name), ("npm", name), ("crates.io", name), ("Go", &module)]
+        .map(|(ecosystem, name)| json!({"package": {"ecosystem": ecosystem, "name": name}, "ranges": [{"type": "ECOSYSTEM", "events": events}]}));
     json!({
         "id": format!("TEST-{number}"),
         "aliases": [format!("CVE-2099-{number:04}")],

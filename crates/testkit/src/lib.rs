@@ -4,6 +4,8 @@ mod catalogue;
 pub mod git_host;
 pub mod gitea;
 pub mod github;
+mod go_proxy;
+pub mod node_managers;
 mod packages;
 pub mod postgres;
 mod server;

@@ -21,9 +21,11 @@ pub(crate) struct Package {
     pub yanked: bool,
 }
 
-/// All three registries, with the real Python tools that `scripts/test` downloaded.
+/// All the registries, with the real tools that `scripts/test` downloaded.
 pub(crate) fn registry() -> Server {
-    let server = Server::start(|request, _| wheelhouse(request.uri.path()));
+    let server = Server::start(|request, _| {
+        crate::node_managers::page(request).unwrap_or_else(|| wheelhouse(request.uri.path()))
+    });
     server.put("/cargo/config.json", json!({"dl": format!("{}/crates", server.url)}).to_string());
     server
 }
@@ -60,6 +62,7 @@ impl Package {
     pub fn publish(&self, server: &Server) {
         self.publish_wheel(server);
         self.publish_crate(server);
+        self.publish_module(server);
         // npm has no yanking; its authors unpublish.
         if !self.yanked {
             self.publish_tarball(server);

@@ -55,6 +55,10 @@ impl World {
             ("npm_config_cache", place("npm")),
             ("npm_config_userconfig", place("npmrc")),
             ("CARGO_HOME", place("cargo")),
+            ("GOPROXY", format!("{}/go", registry.url)),
+            ("GOSUMDB", "off".to_owned()),
+            ("GOMODCACHE", place("go")),
+            ("GOFLAGS", "-modcacherw".to_owned()),
         ];
         let env = env.map(|(name, value)| (name.to_owned(), value)).into();
         let world = Self { project: root.path().join("project"), registry, env, root, user: None };

@@ -4,6 +4,7 @@ mod bad_input;
 mod decisions;
 mod example;
 mod hostile;
+mod managers;
 mod runners;
 mod scanning;
 mod targets;

@@ -5,10 +5,10 @@ use serde_json::{Value, json};
 
 use crate::expect::{each, id, moves, verdict_is};
 
-const DIRECT: [&str; 4] = ["plain", "brittle", "parent", "bystander"];
+pub const DIRECT: [&str; 4] = ["plain", "brittle", "parent", "bystander"];
 
 /// Mends the project, and checks the outcome that is common to all formats.
-fn mend(world: &World) -> Value {
+pub fn mend(world: &World) -> Value {
     world.publish_fixes();
     let before = world.snapshot();
     let candidate = world.candidate();
@@ -115,7 +115,7 @@ fn poetry_two() {
     poetry("poetry>=2", "2.1");
 }
 
-fn npm_project(world: &World, dependencies: Value, lock_version: u8) {
+pub fn node_project(world: &World, dependencies: Value) {
     let tests = dependencies
         .as_object()
         .unwrap()
@@ -131,6 +131,10 @@ fn npm_project(world: &World, dependencies: Value, lock_version: u8) {
     let manifest = json!({"name": "app", "version": "1.0.0", "scripts": {"test": "node --test"}, "dependencies": dependencies});
     world
         .write("package.json", format!("{manifest:#}\n").replace("  ", "\t").replace('\n', "\r\n"));
+}
+
+fn npm_project(world: &World, dependencies: Value, lock_version: u8) {
+    node_project(world, dependencies);
     world.shell(&format!("npm install --package-lock-only --lockfile-version {lock_version}"));
 }
 

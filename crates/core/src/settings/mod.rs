@@ -142,6 +142,7 @@ section!(DockerSettings {
     python_image: Option<String> = None,
     node_image: Option<String> = None,
     cargo_image: Option<String> = None,
+    go_image: Option<String> = None,
 });
 
 section!(FixSettings {
@@ -155,6 +156,7 @@ section!(Toolchains {
     python: String = "python3".into(),
     node: String = "node".into(),
     cargo: String = "cargo".into(),
+    go: String = "go".into(),
 });
 
 section!(QueueSettings {

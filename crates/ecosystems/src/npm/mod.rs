@@ -1,5 +1,6 @@
 //! The npm registry and Node; npm itself, with `package-lock.json` in versions 1 to 3.
 
+mod bun;
 mod client;
 mod installed;
 mod lock;
@@ -31,6 +32,7 @@ use crate::results::TestRun;
 use crate::version::Version;
 use crate::{Manager, Registry, Release, Runtime, Site, Toolchain, Trouble, Upgrade, words};
 
+pub(crate) use bun::Bun;
 use client::{Client, Family};
 pub use manifests::overridden_name;
 pub use outline::yaml_leaves;
@@ -38,6 +40,8 @@ pub(crate) use pnpm::Pnpm;
 pub(crate) use yarn::Yarn;
 
 pub(crate) struct Npm;
+
+const LOOSE_RECIPES: [&str; 2] = ["install --no-save", "install --no-save --legacy-peer-deps"];
 
 fn version(text: &str) -> Option<Version> {
     Version::parse(Ecosystem::Npm, text)
@@ -115,7 +119,6 @@ impl Manager for Npm {
     }
 
     fn recipes(&self, site: &Site<'_>) -> Vec<&'static str> {
-        let loose = ["install --no-save", "install --no-save --legacy-peer-deps"];
         let strict = [
             "ci",
             "ci --legacy-peer-deps",
@@ -123,9 +126,9 @@ impl Manager for Npm {
             "ci --legacy-peer-deps --ignore-scripts",
         ];
         if site.project.lockfiles.is_empty() {
-            loose.to_vec()
+            LOOSE_RECIPES.to_vec()
         } else {
-            [&strict[..], &loose].concat()
+            [&strict[..], &LOOSE_RECIPES].concat()
         }
     }
 

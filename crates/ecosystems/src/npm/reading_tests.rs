@@ -159,12 +159,29 @@ const PACKAGE_LOCK: &str = r#"{"packages": {
 }}
 "#;
 
+const BUN: &str = r#"{
+  "lockfileVersion": 1, // with a comment
+  "workspaces": {
+    "": {"dependencies": {"lib": "*", "other": "npm:@s/a@^1.0.0"}, "devDependencies": {"tool": "^2.0.0",},},
+    "libs/lib": {"name": "lib", "devDependencies": {"fork": "git+https://git.example/fork.git"}},
+  },
+  "packages": {
+    "b": ["b@1.1.0", "", {}, "bb"],
+    "fork": ["fork@git+https://git.example/fork.git#ff", {}, "ff"],
+    "lib": ["lib@workspace:libs/lib"],
+    "other": ["@s/a@1.0.0", "", {"dependencies": {"b": "^1.0.0"}}, "aa"],
+    "tool": ["tool@2.0.0", "", {"dependencies": {"b": "^1.0.0"}, "os": ["linux"]}, "cc"],
+  }
+}
+"#;
+
 /// The file's name, its text, and how the entry of `b` starts.
 const FORMATS: &[(&str, &str, &str)] = &[
     ("yarn.lock", YARN_CLASSIC, "b@^1.0.0,"),
     ("yarn.lock", BERRY, "\"b@npm:"),
     ("pnpm-lock.yaml", PNPM_FIVE, "/b/1.1.0:"),
     ("pnpm-lock.yaml", PNPM_NINE, "b@1.1.0:"),
+    ("bun.lock", BUN, "\"b\": ["),
     ("package-lock.json", PACKAGE_LOCK, "\"node_modules/b\""),
 ];
 

@@ -7,7 +7,7 @@ use nightmend_core::ids::{Fingerprint, RemediationId};
 use nightmend_core::remediation::Remediation;
 use nightmend_core::text::first_few;
 use nightmend_ecosystems::version::Version;
-use nightmend_ecosystems::{Site, Upgrade};
+use nightmend_ecosystems::{STANDARD_LIBRARY, Site, Upgrade};
 
 use crate::{Result, Revision, Tools, blocked};
 
@@ -168,6 +168,9 @@ pub(super) async fn goals(
             let rules =
                 first_few(beyond.iter().map(|finding| &finding.rule).collect::<BTreeSet<_>>(), 2);
             let reason = match survey.versions.is_empty() {
+                true if package == STANDARD_LIBRARY => {
+                    "this is Go's own library; raise the `toolchain` line, and build with that release".to_owned()
+                }
                 true => "the registry does not list this package".to_owned(),
                 false => format!(
                     "no stable published version clears {rules} without bringing a new advisory"

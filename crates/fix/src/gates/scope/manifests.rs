@@ -6,6 +6,7 @@ use nightmend_core::candidate::FileChange;
 use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
+use nightmend_ecosystems::{overridden_name, yaml_leaves};
 use serde_json::Value;
 
 use super::Change;
@@ -23,12 +24,13 @@ const HARMLESS_KEYS: [&str; 11] = [
     "readme",
     "classifiers",
 ];
+const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
 const SOURCE_KEYS: [&str; 6] = ["git", "path", "url", "registry", "source", "package"];
 
 type Leaves = BTreeSet<(Vec<String>, String)>;
 
 pub(super) fn is_manifest(name: &str) -> bool {
-    matches!(name, "package.json" | "pyproject.toml" | "Cargo.toml" | "setup.cfg")
+    matches!(name, "package.json" | PNPM_WORKSPACE | "pyproject.toml" | "Cargo.toml" | "setup.cfg")
 }
 
 /// Adds the packages whose declarations changed to `declared`.
@@ -43,7 +45,7 @@ pub(super) fn objection(
     let (Some(before), Some(after)) = (before, after) else {
         return Some("cannot be parsed".to_owned());
     };
-    let is_python = !matches!(name, "package.json" | "Cargo.toml");
+    let is_python = !matches!(name, "package.json" | PNPM_WORKSPACE | "Cargo.toml");
     for leaf @ (keys, value) in before.symmetric_difference(&after) {
         let Some(table) = dependency_table(keys) else {
             let depth = usize::from(name != "package.json")
@@ -57,7 +59,7 @@ pub(super) fn objection(
         };
         let listed = is_python && keys.get(1).is_none_or(|tool| tool != "poetry");
         let package = match keys.get(table + 1) {
-            Some(key) if !listed => key.as_str(),
+            Some(key) if !listed => overridden_name(key),
             _ => value
                 .split(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c))
                 .next()
@@ -94,11 +96,12 @@ fn dependency_table(keys: &[String]) -> Option<usize> {
     let place = match keys[..] {
         ["tool", "poetry", "group", ..] => 4,
         ["tool", "poetry" | "uv", ..] | ["target", ..] => 2,
-        ["project" | "workspace" | "options", ..] => 1,
+        ["catalogs", _, ..] => return Some(1),
+        ["project" | "workspace" | "options", ..] | ["pnpm", "overrides", ..] => 1,
         _ => 0,
     };
     let table = keys.get(place)?.to_lowercase();
-    let others = ["dependency-groups", "overrides", "install_requires"];
+    let others = ["dependency-groups", "overrides", "resolutions", "catalog", "install_requires"];
     (table.ends_with("dependencies") || others.contains(&table.as_str())).then_some(place)
 }
 
@@ -107,6 +110,7 @@ fn leaves(name: &str, text: &str) -> Option<Leaves> {
     let document: Value = match name {
         _ if text.trim().is_empty() => return Some(Leaves::new()),
         "package.json" => serde_json::from_str(text).ok()?,
+        PNPM_WORKSPACE => return Some(yaml_leaves(text)?.into_iter().collect()),
         "setup.cfg" => return Some(ini_leaves(text)),
         _ => toml::from_str(text).ok()?,
     };

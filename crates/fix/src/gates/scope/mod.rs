@@ -1,5 +1,6 @@
 //! `scope`: the patch is a fix of a sane size, and does not cheat.
 
+mod go;
 mod lockfiles;
 mod manifests;
 mod protected;
@@ -22,7 +23,7 @@ use crate::Revision;
 
 static SUPPRESSION: LazyLock<Regex> = LazyLock::new(|| {
     let marks = r"(?ix) (\#|//|/\*)\s*(
-            noqa | nosec | nosemgrep | nolint | type:\s*ignore | pyright:\s*ignore | pragma:\s*no\s*cover
+            noqa | lint:ignore | nosec | nosemgrep | nolint | type:\s*ignore | pyright:\s*ignore | pragma:\s*no\s*cover
           | (pylint|flake8|ruff|mypy):\s*(disable|noqa|ignore) | eslint-disable | @ts-(ignore|nocheck|expect-error)
           | (istanbul|c8|v8)\s+ignore | gitleaks:allow | trufflehog:ignore | nightmend:\s*ignore )
         | \#!?\[(allow\(|expect\(|ignore\b)";
@@ -49,7 +50,9 @@ pub(crate) fn check(change: &Change<'_>, limits: &Limits) -> Gate {
         base.lockfiles.contains_key(path)
             || candidate.lockfiles.get(path).is_some_and(|found| found.manager.recognises(path))
     };
-    let others: Vec<&FileChange> = files.iter().filter(|file| !is_lockfile(&file.path)).collect();
+    let follows_go = |path: &str| go::module_of(base, path).is_some();
+    let others: Vec<&FileChange> =
+        files.iter().filter(|file| !is_lockfile(&file.path) && !follows_go(&file.path)).collect();
     let lines: usize = others.iter().map(|file| file.added_lines + file.deleted_lines).sum();
     if others.len() > limits.patch_files || lines > limits.patch_lines {
         let (size, Limits { patch_files, patch_lines, .. }) = (count(others.len(), "file"), limits);
@@ -62,6 +65,7 @@ pub(crate) fn check(change: &Change<'_>, limits: &Limits) -> Gate {
             _ if is_lockfile(&file.path) => {
                 file.after.is_none().then(|| "deletes the lockfile".to_owned())
             }
+            _ if follows_go(&file.path) => go::objection(change, file),
             name if manifests::is_manifest(name) => {
                 manifests::objection(change, file, &mut declared)
             }
@@ -84,6 +88,7 @@ pub(super) fn is_dependency_file(revision: &Revision, path: &str) -> bool {
     revision.lockfiles.contains_key(path)
         || manifests::is_manifest(paths::file_name(path))
         || is_compiler_input(revision, path)
+        || go::module_of(revision, path).is_some()
 }
 
 /// A `requirements.in` beside the file that is compiled from it.

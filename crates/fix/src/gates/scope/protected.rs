@@ -18,17 +18,18 @@ const PROTECTED: [(&str, &str); 4] = [
         "nightmend.toml conftest.py pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py .coveragerc manage.py Makefile \
          sitecustomize.py usercustomize.py *.pth nightmend_report.py pytest.py unittest.py pip.conf uv.toml poetry.toml \
          jest.config.* jest.setup.* vitest.config.* vitest.workspace.* vite.config.* .mocharc* mocha.opts karma.conf.* \
-         ava.config.* .taprc .nycrc* .c8rc* .npmrc .yarnrc* node_modules/ .cargo/ rust-toolchain* nextest.toml",
+         ava.config.* .taprc .nycrc* .c8rc* .npmrc .yarnrc* .yarn/ .pnp.* .pnpmfile.* bunfig.toml go.work \
+         node_modules/ .cargo/ rust-toolchain* nextest.toml",
     ),
     (
         "is scanner or linter configuration",
         ".gitignore .gitattributes osv-scanner.toml .semgrepignore .semgrep.yml .bandit .gitleaks* .trivyignore .snyk \
          deny.toml ruff.toml .ruff.toml .flake8 .pylintrc mypy.ini .eslintrc* .eslintignore eslint.config.* \
-         .prettierignore clippy.toml .clippy.toml",
+         .prettierignore clippy.toml .clippy.toml .golangci.*",
     ),
 ];
 
-const TESTS: &str = "test/ tests/ __tests__/ __mocks__/ __snapshots__/ spec/ e2e/ test_* tests.py test.py test.js tests.rs \
+const TESTS: &str = "test/ tests/ __tests__/ __mocks__/ __snapshots__/ spec/ e2e/ testdata/ test_* tests.py test.py test.js tests.rs \
                      *_test.py *_tests.py *_test.go *_test.rs *_spec.rb *.snap";
 
 fn matches(patterns: &str, path: &str) -> bool {

@@ -1,0 +1,156 @@
+//! Go: `go.mod`, with `go.sum` and `vendor` beside it.
+
+mod lock;
+mod modfile;
+mod registry;
+mod testing;
+mod upgrade;
+mod vendor;
+
+use async_trait::async_trait;
+use nightmend_core::files::{Edits, Files};
+use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
+use nightmend_core::settings::{DockerSettings, Toolchains};
+use nightmend_sandbox::{Command, ROOT};
+
+use crate::inquiry::Place;
+use crate::lockfile::Lockfile;
+use crate::results::TestRun;
+use crate::site::require_success;
+use crate::version::Version;
+use crate::{Manager, Registry, Release, Runtime, Site, Toolchain, Trouble, Upgrade, words};
+pub use lock::STANDARD_LIBRARY;
+use modfile::ModFile;
+
+pub(crate) struct Go;
+
+const MODULE: &str = "go.mod";
+const SUMS: &str = "go.sum";
+/// The modules that the tests compile. `go.mod` also has other platforms' and tools'.
+const BUILT: &str = "built.txt";
+const MODULE_OF_PACKAGE: &str =
+    "{{with .Module}}{{with or .Replace .}}{{.Path}} {{.Version}}{{end}}{{end}}";
+
+fn version(text: &str) -> Option<Version> {
+    Version::parse(Ecosystem::Go, text)
+}
+
+async fn go(site: &Site<'_>, arguments: &str) -> Result<Command, Trouble> {
+    Ok(site.command().await?.args(["go"]).args(words(arguments)))
+}
+
+#[async_trait]
+impl Manager for Go {
+    fn ecosystem(&self) -> Ecosystem {
+        Ecosystem::Go
+    }
+
+    /// Before Go 1.17, vendoring copied each dependency's own file too.
+    fn recognises(&self, path: &str) -> bool {
+        let is_vendored = |(_, inside): (&str, &str)| {
+            inside.split('/').next().is_some_and(|host| host.contains('.') && host != MODULE)
+        };
+        paths::file_name(path).eq_ignore_ascii_case(MODULE)
+            && !format!("/{path}").split_once("/vendor/").is_some_and(is_vendored)
+    }
+
+    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
+        let file =
+            ModFile::parse(text).map_err(|cause| format!("{cause}; restore it, or correct it"))?;
+        let sums_path = paths::join(paths::parent(path), SUMS);
+        let sums = match files.text(&sums_path) {
+            Ok(sums) => sums.unix(),
+            Err(_) if file.lists_every_module() || !files.has(&sums_path) => String::new(),
+            Err(error) => return Err(format!("leaves some modules to {SUMS}, which {error}")),
+        };
+        if text.trim().is_empty() && !sums.trim().is_empty() {
+            return Err("is empty, though the project has dependencies; restore it".to_owned());
+        }
+        Ok(lock::lockfile(&file, &sums_path, &sums))
+    }
+
+    async fn upgrade(&self, site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
+        upgrade::upgrade(site, upgrades).await
+    }
+
+    fn recipes(&self, site: &Site<'_>) -> Vec<&'static str> {
+        if vendor::is_used(site) { vec!["-mod=vendor"] } else { vec!["-mod=readonly", "-mod=mod"] }
+    }
+
+    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
+        site.write_plain(&[MODULE, SUMS].map(|name| site.project.path(name)))?;
+        if vendor::is_used(site) {
+            vendor::require_unaltered(site).await?;
+        }
+        site.fetch(go(site, &format!("list {recipe} -deps -test ./...")).await?).await?;
+        let listed = site
+            .run(go(site, "list -deps -test -f").await?.args([MODULE_OF_PACKAGE, "./..."]))
+            .await?;
+        Ok(site.workspace.write(BUILT, require_success(listed)?.text)?)
+    }
+}
+
+#[async_trait]
+impl Runtime for Go {
+    fn manifests(&self) -> &'static [&'static str] {
+        &[MODULE]
+    }
+
+    fn source_extensions(&self) -> &'static [&'static str] {
+        &["go", "sum"]
+    }
+
+    fn declares_dependencies(&self, manifest: &str) -> bool {
+        ModFile::parse(manifest).is_ok_and(|file| !file.requirements.is_empty())
+    }
+
+    fn image<'a>(&self, settings: &'a DockerSettings) -> Option<&'a str> {
+        settings.go_image.as_deref()
+    }
+
+    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, Trouble> {
+        registry::toolchain(&settings.go, place).await
+    }
+
+    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry, Trouble> {
+        registry::registry(asked).await
+    }
+
+    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
+        registry::releases(registry, name).await
+    }
+
+    async fn command(&self, site: &Site<'_>) -> Result<Command, Trouble> {
+        let mut command = site.bare_command().await?;
+        command.env.extend(site.registry().await?.settings.clone());
+        Ok(command
+            .env("GOMODCACHE", format!("{ROOT}/{}/go/modules", Site::CACHE))
+            .env("GOCACHE", format!("{ROOT}/{}/go/build", Site::CACHE))
+            // Otherwise nobody could delete the workspace.
+            .env("GOFLAGS", "-modcacherw")
+            .env("GOTOOLCHAIN", "local")
+            // A `go.work` would test other versions than this module's own.
+            .env("GOWORK", "off"))
+    }
+
+    fn installed(&self, site: &Site<'_>) -> Vec<(String, String)> {
+        let listed = site.workspace.read_text(BUILT).unwrap_or_default();
+        let modules = listed.lines().filter_map(|line| line.split_once(" v"));
+        modules.map(|(name, version)| (name.to_owned(), version.to_owned())).collect()
+    }
+
+    /// A newer Go's `vet` would fail old code that nobody has changed.
+    fn test_commands(&self, site: &Site<'_>) -> Vec<Vec<String>> {
+        let has_tests = site.own_paths().any(|path| path.ends_with("_test.go"));
+        Vec::from_iter(has_tests.then(|| words("go test -json -count=1 -vet=off ./...")))
+    }
+
+    async fn run_tests(&self, site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
+        Ok(testing::read(site.run(command).await?))
+    }
+
+    async fn linter(&self, site: &Site<'_>) -> Result<Option<Vec<String>>, Trouble> {
+        Ok(site.ci_runs("go vet").then(|| words("go vet ./...")))
+    }
+}

@@ -1,0 +1,157 @@
+//! The operator's Go, and the module proxies that it uses.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use nightmend_sandbox::Command;
+use url::{Host, Url};
+
+use super::modfile::{ModFile, bare};
+use super::version;
+use crate::inquiry::Place;
+use crate::{Registry, Release, Toolchain, Trouble, words};
+
+async fn environment(program: &str, place: &Place) -> Result<BTreeMap<String, String>, Trouble> {
+    let ask = Command::default()
+        .args([program])
+        .args(words("env -json GOVERSION GOROOT GOPROXY GOSUMDB GONOSUMDB"));
+    let answer = place.ask(ask.env("GOTOOLCHAIN", "local"), "go").await?;
+    Ok(serde_json::from_str(&answer).unwrap_or_default())
+}
+
+pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, Trouble> {
+    let environment = environment(program, &place).await?;
+    let release = environment.get("GOVERSION").and_then(|release| release.strip_prefix("go"));
+    let Some((release, root)) = release.zip(environment.get("GOROOT")) else {
+        return Err(Trouble::Blocked(format!(
+            "`{program}` is not Go 1.16 or later; set `toolchains.go`"
+        )));
+    };
+    Ok(Toolchain {
+        description: format!("Go {release}"),
+        mounts: Vec::from_iter(place.mount(root.as_ref())?),
+        place,
+        program: Path::new(root).join("bin/go"),
+        path: vec![format!("{root}/bin")],
+    })
+}
+
+pub(super) async fn registry(asked: &Toolchain) -> Result<Registry, Trouble> {
+    let environment = environment(&asked.program.to_string_lossy(), &asked.place).await?;
+    let setting = |name: &str| environment.get(name).cloned().unwrap_or_default();
+    let proxies = proxies(&setting("GOPROXY"));
+    if proxies.is_empty() {
+        return Err(Trouble::Blocked(
+            "GOPROXY names no HTTP proxy, and a sandbox cannot fetch from version control; set it with `go env -w`".to_owned(),
+        ));
+    }
+    let mut registry = Registry::new(&proxies, Vec::new())?;
+    // `name[+key] [url]`. Go goes there itself if no proxy relays it.
+    let database = setting("GOSUMDB");
+    let address = match database.split_whitespace().collect::<Vec<_>>()[..] {
+        [] | ["off"] => None,
+        [name] => Some(format!("https://{}", name.split('+').next().unwrap_or(name))),
+        [_, url, ..] => Some(url.to_owned()),
+    };
+    address
+        .and_then(|url| Url::parse(&url).ok())
+        .into_iter()
+        .for_each(|url| registry.egress.admit(&url));
+    let proxies: Vec<String> = registry.indexes.iter().map(through_the_sandbox_proxy).collect();
+    registry.settings.insert("GOPROXY".to_owned(), proxies.join(","));
+    registry.settings.extend(["GOSUMDB", "GONOSUMDB"].map(|name| (name.to_owned(), setting(name))));
+    Ok(registry)
+}
+
+/// The HTTP entries of a `GOPROXY`, where a bare host means HTTPS.
+fn proxies(setting: &str) -> Vec<String> {
+    let entries = setting
+        .split([',', '|'])
+        .map(str::trim)
+        .take_while(|entry| !matches!(*entry, "off" | "direct"));
+    let urls =
+        entries.filter(|entry| !entry.is_empty() && !entry.starts_with("file:")).map(|entry| {
+            let url =
+                if entry.contains("://") { entry.to_owned() } else { format!("https://{entry}") };
+            url.replacen("http://localhost", "http://127.0.0.1", usize::from(is_localhost(&url)))
+        });
+    urls.collect()
+}
+
+fn is_localhost(url: &str) -> bool {
+    Url::parse(url).is_ok_and(|url| url.host_str() == Some("localhost"))
+}
+
+/// Go dials a loopback address itself, and would find only the sandbox's own. With a final dot it
+/// takes the address for a name and asks the sandbox's proxy, which reads it as the same address.
+fn through_the_sandbox_proxy(url: &Url) -> String {
+    let text = url.as_str().trim_end_matches('/');
+    match url.host() {
+        Some(Host::Ipv4(address)) if address.is_loopback() => {
+            text.replacen(&address.to_string(), &format!("{address}."), 1)
+        }
+        _ => text.to_owned(),
+    }
+}
+
+/// Proxies serve from file systems that ignore case, so a capital is written `!a`.
+fn escape(text: &str) -> String {
+    let letters = text.chars().flat_map(|c| {
+        c.is_ascii_uppercase().then_some('!').into_iter().chain([c.to_ascii_lowercase()])
+    });
+    letters.collect()
+}
+
+pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
+    let folder = format!("{}/@v", escape(name));
+    for index in &registry.indexes {
+        let Some((_, list)) = registry.get(index, &format!("{folder}/list"), "text/plain").await?
+        else {
+            continue;
+        };
+        let versions: Vec<_> =
+            list.lines().filter_map(|line| version(bare(line.split(' ').next()?))).collect();
+        // Authors retract versions in the `go.mod` of their latest, and `+incompatible` ones have none.
+        let latest = versions.iter().max_by_key(|one| {
+            (!one.as_str().ends_with("+incompatible"), !one.is_prerelease(), *one)
+        });
+        let page = match latest {
+            Some(latest) => {
+                registry
+                    .get(index, &format!("{folder}/v{}.mod", escape(latest.as_str())), "text/plain")
+                    .await?
+            }
+            None => None,
+        };
+        let retracted = page
+            .as_ref()
+            .and_then(|(_, text)| ModFile::parse(text).ok())
+            .unwrap_or_default()
+            .retracted;
+        let spans: Vec<_> = retracted
+            .iter()
+            .filter_map(|(low, high)| Some(version(low)?..=version(high)?))
+            .collect();
+        let releases = versions.into_iter().map(|version| Release {
+            yanked: spans.iter().any(|span| span.contains(&version)),
+            version,
+            requires: Vec::new(),
+            record: serde_json::Value::Null,
+        });
+        return Ok(releases.collect());
+    }
+    Ok(Vec::new())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_http_proxies_before_the_end_of_the_list_are_used() {
+        let listed =
+            proxies("file:///m,a.example/go|http://localhost:3000,direct,https://b.example");
+        assert_eq!(listed, ["https://a.example/go", "http://127.0.0.1:3000"]);
+        assert_eq!(escape("a.example/BigName"), "a.example/!big!name");
+    }
+}

@@ -1,0 +1,151 @@
+//! Raises the requirements, and lets Go raise whatever the new versions need.
+
+use std::collections::BTreeMap;
+
+use nightmend_core::files::Edits;
+
+use super::lock::{Replacements, lockfile, sum_line};
+use super::modfile::{ModFile, Module};
+use super::{MODULE, SUMS, go, vendor, version};
+use crate::site::require_success;
+use crate::version::Version;
+use crate::{Site, Trouble, Upgrade};
+
+/// One module may raise another to a version that is affected too, which another round then moves.
+const MOST_ROUNDS: usize = 5;
+/// What Go assumes of a file that names no release. Left to itself, it would write in its own.
+const ASSUMED_RELEASE: &str = "\ngo 1.16\n";
+
+/// The two files, as the sandbox has them.
+#[derive(PartialEq)]
+struct Pair {
+    module: String,
+    sums: String,
+}
+
+impl Pair {
+    fn read(site: &Site<'_>) -> Result<Self, Trouble> {
+        let sums = site.read(&site.project.path(SUMS)).unwrap_or_default();
+        Ok(Self { module: site.read(&site.project.path(MODULE))?, sums })
+    }
+
+    fn write(&self, site: &Site<'_>) -> Result<(), Trouble> {
+        site.write(&site.project.path(MODULE), &self.module)?;
+        Ok(site.write(&site.project.path(SUMS), &self.sums)?)
+    }
+}
+
+fn parse(text: &str) -> Result<ModFile<'_>, Trouble> {
+    ModFile::parse(text).map_err(|cause| Trouble::Blocked(format!("{MODULE} {cause}")))
+}
+
+pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
+    let original = site.original(site.project.name())?;
+    let own_text = original.unix();
+    let own = parse(&own_text)?;
+    let module = own_text.clone() + if own.go.is_none() { ASSUMED_RELEASE } else { "" };
+    let mut pair = Pair { module, sums: site.text_or_empty(SUMS) };
+    let settle = site.untouched.get_or_init(|| settling_command(site, &pair)).await.clone()?;
+    for round in 0.. {
+        let flags = edit_flags(&pair, upgrades)?;
+        if flags.is_empty() && round > 0 {
+            break;
+        } else if round == MOST_ROUNDS {
+            return Err(Trouble::Blocked(format!("Go does not keep {}", flags.join(" "))));
+        }
+        pair.write(site)?;
+        if !flags.is_empty() {
+            require_success(site.run(go(site, "mod edit").await?.args(flags)).await?)?;
+        }
+        site.fetch(go(site, &settle).await?).await?;
+        pair = Pair::read(site)?;
+    }
+    let mut edits = if vendor::is_used(site) { vendor::renew(site).await? } else { Edits::new() };
+    edits.insert(
+        site.project.name().to_owned(),
+        original.encode_unix(&without_additions(&pair.module, &own)),
+    );
+    let (path, sums) = (site.project.path(SUMS), without_affected(&pair.sums, upgrades));
+    let encoded = site
+        .original(&path)
+        .map_or_else(|_| sums.clone().into_bytes(), |text| text.encode_unix(&sums));
+    edits.insert(path, encoded);
+    Ok(edits)
+}
+
+/// `go mod tidy` where the project is tidy. Elsewhere it would make changes of its own, so Go is
+/// only let add what the build lacks.
+async fn settling_command(site: &Site<'_>, own: &Pair) -> Result<String, Trouble> {
+    const TIDY: &str = "mod tidy";
+    own.write(site)?;
+    let is_tidy = match site.fetch(go(site, TIDY).await?).await {
+        Ok(_) => Pair::read(site)? == *own,
+        Err(Trouble::Blocked(_)) => false,
+        Err(fault) => return Err(fault),
+    };
+    Ok(if is_tidy { TIDY } else { "list -mod=mod -deps -test ./..." }.to_owned())
+}
+
+/// The version of each module that is built: the highest that the files name.
+fn selected(pair: &Pair) -> Result<BTreeMap<String, Version>, Trouble> {
+    let entries = lockfile(&parse(&pair.module)?, SUMS, &pair.sums).entries;
+    let mut versions: Vec<_> = entries
+        .into_iter()
+        .filter_map(|entry| Some((entry.name, version(&entry.version)?)))
+        .collect();
+    versions.sort();
+    Ok(versions.into_iter().collect())
+}
+
+fn edit_flags(pair: &Pair, upgrades: &[Upgrade]) -> Result<Vec<String>, Trouble> {
+    let (file, selected) = (parse(&pair.module)?, selected(pair)?);
+    let replacements = Replacements::of(&file);
+    let mut flags = Vec::new();
+    for upgrade @ Upgrade { name, affected, .. } in upgrades {
+        let Some(copy) = selected.get(name).filter(|copy| affected.contains(copy)) else {
+            continue;
+        };
+        let is_allowed =
+            |to: &&Version| !file.excluded.contains(&Module { path: name, version: to.as_str() });
+        let to = upgrade.choices(copy).iter().find(is_allowed).ok_or_else(|| {
+            Trouble::Blocked(format!(
+                "no version of {name} after {copy} will do that {MODULE} does not exclude"
+            ))
+        })?;
+        let mut in_force =
+            file.requirements.iter().filter_map(|needed| replacements.find(needed.module));
+        flags.push(
+            match in_force.find(|replacement| replacement.new.path == name).map(|found| found.old) {
+                Some(Module { path, version: "" }) => format!("-replace={path}={name}@v{to}"),
+                Some(Module { path, version }) => {
+                    format!("-replace={path}@v{version}={name}@v{to}")
+                }
+                None => format!("-require={name}@v{to}"),
+            },
+        );
+    }
+    Ok(flags)
+}
+
+/// Without the `go` and `toolchain` lines that Go adds to record itself.
+fn without_additions(module: &str, own: &ModFile<'_>) -> String {
+    let mut text = module.to_owned();
+    if own.go.is_none() {
+        text = text.replacen(ASSUMED_RELEASE, "", 1);
+    }
+    let added =
+        module.lines().find(|line| line.starts_with("toolchain go") && own.toolchain.is_none());
+    added.map_or(text.clone(), |line| text.replacen(&format!("\n{line}\n"), "", 1))
+}
+
+/// Without the checksums of affected versions that are no longer built, which scanners would report.
+fn without_affected(sums: &str, upgrades: &[Upgrade]) -> String {
+    let is_affected = |line: &str| {
+        sum_line(line).is_some_and(|(module, _)| {
+            let locked = version(module.version).filter(|_| !module.version.ends_with("/go.mod"));
+            let mut own = upgrades.iter().filter(|upgrade| upgrade.name == module.path);
+            locked.is_some_and(|locked| own.any(|upgrade| upgrade.affected.contains(&locked)))
+        })
+    };
+    sums.split_inclusive('\n').filter(|line| !is_affected(line)).collect()
+}
