@@ -1,6 +1,8 @@
 //! One folder per package ecosystem: read, compare versions, upgrade, install, test.
 
 mod cargo;
+mod failure;
+mod go;
 mod inquiry;
 mod lift;
 pub mod lockfile;
@@ -21,6 +23,8 @@ use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_core::stage::Fault;
 use nightmend_sandbox::Command;
 
+pub use go::STANDARD_LIBRARY;
+pub use npm::{overridden_name, yaml_leaves};
 pub use project::{Found, Project, lockfiles, manifests_without_lock, projects_for_paths};
 pub use python::python_program;
 pub use site::Site;
@@ -32,14 +36,24 @@ use results::TestRun;
 use version::Version;
 
 /// In order of preference, where one folder has several.
-const MANAGERS: &[&dyn Manager] =
-    &[&python::Uv, &python::Poetry, &python::Requirements, &npm::Npm, &cargo::Cargo];
+const MANAGERS: &[&dyn Manager] = &[
+    &python::Uv,
+    &python::Poetry,
+    &python::Requirements,
+    &npm::Pnpm,
+    &npm::Yarn,
+    &npm::Bun,
+    &npm::Npm,
+    &cargo::Cargo,
+    &go::Go,
+];
 
 fn runtime(ecosystem: Ecosystem) -> &'static dyn Runtime {
     match ecosystem {
         Ecosystem::PyPi => &python::Python,
         Ecosystem::Npm => &npm::Npm,
         Ecosystem::Cargo => &cargo::Cargo,
+        Ecosystem::Go => &go::Go,
     }
 }
 

@@ -171,6 +171,7 @@ section!(DockerSettings {
     python_image: Option<String> = None,
     node_image: Option<String> = None,
     cargo_image: Option<String> = None,
+    go_image: Option<String> = None,
 });
 
 section!(FixSettings {
@@ -184,6 +185,7 @@ section!(Toolchains {
     python: String = "python3".into(),
     node: String = "node".into(),
     cargo: String = "cargo".into(),
+    go: String = "go".into(),
 });
 
 section!(QueueSettings {
