@@ -5,16 +5,17 @@
 
 # The package managers that nightmend installs for itself, at the versions that its source names.
 managers() { grep -rhoP 'requirements: "\K[^"]+' "$root/crates/ecosystems/src/python"; }
+outside_scanners() { grep -A1 -P 'name: "(bandit|mypy|radon)"' "$root/crates/scan/src/outside/catalogue.rs" | grep -oP '(name|version): "\K[^"]+' | paste -d= - /dev/null -; }
 node_managers() { grep -rhoP 'package: "\K[^"]+@[0-9.]+' "$root/crates/ecosystems/src/npm"; }
 
 fill_tools() {
   local pip=(python3 -m pip --quiet --disable-pip-version-check) line words runner
   "${pip[@]}" install --root-user-action ignore --target "$1/python" "$(managers | grep ^uv)" ruff==0.14.0 mypy==1.18.2 \
-    pika==1.3.2 'psycopg[binary]==3.2.10'
+    pika==1.3.2 'psycopg[binary]==3.2.10' jsonschema==4.25.1
   while read -r line; do
     read -ra words <<<"$line"
     "${pip[@]}" download --only-binary :all: --dest "$1/wheels" "${words[@]}"
-  done < <(managers; echo "pip pytest ruff==0.14.0 setuptools<81 django<5")
+  done < <(managers; echo "pip pytest ruff==0.14.0 setuptools<81 django<5"; outside_scanners)
   for runner in mocha@10 jest@29 eslint@9; do
     npm install --silent --ignore-scripts --prefix "$1/node/${runner%@*}" "$runner"
   done
@@ -22,7 +23,7 @@ fill_tools() {
 
 need_tools() {
   local key
-  key=$({ managers | sort; python3 --version; declare -f fill_tools; } | sha256sum | cut -c1-12)
+  key=$({ managers | sort; outside_scanners; python3 --version; declare -f fill_tools; } | sha256sum | cut -c1-12)
   tools=$target/tools/$key
   if [ ! -e "$tools/ready" ]; then
     say "Downloading the tools that the tests use"

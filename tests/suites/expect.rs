@@ -46,3 +46,21 @@ pub fn verdict_is(candidate: &Value, verdict: &str) {
         candidate["gates"], candidate["left_out"]
     );
 }
+
+/// "rule path:line" for each finding that is not set aside, sorted.
+pub fn counted(report: &Value) -> Vec<String> {
+    let findings =
+        report["findings"].as_array().unwrap().iter().filter(|finding| finding["noise"].is_null());
+    let mut places: Vec<_> = findings
+        .map(|found| {
+            format!(
+                "{} {}:{}",
+                found["rule"].as_str().unwrap(),
+                found["path"].as_str().unwrap(),
+                found["line"]
+            )
+        })
+        .collect();
+    places.sort();
+    places
+}

@@ -3,7 +3,7 @@
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
 use nightmend_core::finding::{Finding, FindingKind, Problem, Severity};
 use nightmend_core::text::one_line;
-use nightmend_syntax::{Language, Matcher, Matches, Rule};
+use nightmend_syntax::{Doubt, Language, Matcher, Matches, Rule};
 
 use crate::Ordinals;
 use crate::inspector::Inspection;
@@ -103,13 +103,19 @@ impl CodeRules {
                     .collect(),
                 advice: Some(one_line(&rule.note, 500)).filter(|note| !note.is_empty()),
                 from_request: hit.from_request,
-                noise: place.map(Place::reason).or(hit
-                    .out_of_context
-                    .then(|| "nothing near it has to do with security".to_owned())),
+                noise: place.map(Place::reason).or(hit.doubt.map(reason)),
                 ..Finding::new(FindingKind::Code, &one_line(&rule.id, 100), path, &identity)
             });
         }
     }
+}
+
+fn reason(doubt: Doubt) -> String {
+    match doubt {
+        Doubt::OutOfContext => "nothing near it has to do with security",
+        Doubt::OwnValue => "no request, parameter or input was followed to it",
+    }
+    .to_owned()
 }
 
 fn raised(severity: Severity) -> Severity {
@@ -143,7 +149,7 @@ pub fn test_rule(rule: &Rule) -> Vec<String> {
                 let complaint = match (
                     offends,
                     is_picked,
-                    matches.hits.iter().filter(|hit| !hit.out_of_context).count(),
+                    matches.hits.iter().filter(|hit| hit.doubt.is_none()).count(),
                 ) {
                     _ if matches.unparsed_from.is_some() && language == rule.language => {
                         "cannot parse"
@@ -166,6 +172,11 @@ pub fn test_rule(rule: &Rule) -> Vec<String> {
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
+    use std::sync::LazyLock;
+
+    use proptest::prelude::*;
+    use proptest::sample::Index;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
     use crate::Rulebook;
@@ -192,5 +203,38 @@ mod tests {
         }
         let ids: BTreeSet<_> = rules.iter().map(|rule| &rule.id).collect();
         assert!(ids.len() == rules.len() && ids.len() >= 60);
+    }
+
+    #[test]
+    fn a_rule_that_is_wrong_about_a_sample_is_told_so() {
+        let rule = "id: a\nlanguage: py\nrule: {pattern: f($A)}\nmetadata: {flow: {A: varying}, offending: [f(1)], innocent: [f(x)]}";
+        assert_eq!(
+            test_rule(&Rule::read(rule).unwrap()),
+            ["misses: f(1)", "wrongly reports: f(x)"]
+        );
+    }
+
+    static COMPILED: LazyLock<Vec<(Rule, Matcher)>> = LazyLock::new(|| {
+        let compiled = |rule: Rule| (rule.clone(), Matcher::new(&rule, rule.language).unwrap());
+        Rulebook::built_in().unwrap().code.into_iter().map(compiled).collect()
+    });
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn hits_in_mangled_code_lie_within_it(rule: Index, sample: Index, edits in prop::collection::vec((any::<Index>(), any::<Index>(), "[ -~é\n]{0,3}|<\\?|\\?>|<<<"), 0..6)) {
+            let (rule, matcher) = rule.get(&COMPILED);
+            let opening = if rule.language == Language::Php { "<?php " } else { "" };
+            let mut code: Vec<char> = opening.chars().chain(sample.get(&rule.metadata.offending).chars()).collect();
+            for (at, length, text) in edits {
+                let at = at.index(code.len() + 1);
+                code.splice(at..code.len().min(at + length.index(8)), text.chars());
+            }
+            let code = String::from_iter(code);
+            for hit in nightmend_syntax::find(rule.language, &code, &[matcher]).hits {
+                prop_assert!((1..=code.split('\n').count()).contains(&(hit.line as usize)) && hit.bytes.start <= hit.bytes.end);
+            }
+        }
     }
 }

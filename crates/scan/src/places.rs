@@ -25,7 +25,7 @@ const MARKS: [(Place, &str, &str); 5] = [
     ),
     (
         Place::Tests,
-        "test tests testing spec specs __tests__ __mocks__ __snapshots__ __fixtures__ testdata test-data test_data fixtures e2e cypress cassettes benchmarks",
+        "test tests testing spec specs __tests__ __mocks__ __snapshots__ __fixtures__ testdata test-data test_data fixtures e2e cypress .ci cassettes benchmarks",
         "_test.go _test.py _tests.py _test.rb _spec.rb /tests.py /conftest.py /test.js .snap",
     ),
     (
@@ -73,7 +73,22 @@ pub fn of_path(path: &str) -> Option<Place> {
                 .any(|ending| folder.ends_with(ending))
         });
     let is_example = [".example.", ".sample."].iter().any(|infix| name.contains(infix));
-    let by_name = is_test.then_some(Place::Tests).or(is_example.then_some(Place::Examples));
+    let is_test = is_test
+        || folders
+            .split('/')
+            .any(|folder| folder.starts_with("test-") || folder.starts_with("test_"));
+    let is_library = name.ends_with(".js")
+        && ["jquery.", "jquery-", "bootstrap.", "bootstrap-"]
+            .iter()
+            .any(|library| name.starts_with(library));
+    let is_docs = folders.split('/').any(|folder| folder.ends_with("-docs"));
+    let by_name = [
+        (is_test, Place::Tests),
+        (is_example, Place::Examples),
+        (is_library, Place::Vendored),
+        (is_docs, Place::Docs),
+    ];
+    let by_name = by_name.into_iter().find_map(|(holds, place)| holds.then_some(place));
     MARKS.iter().find(is_marked).map(|(place, ..)| *place).or(by_name)
 }
 

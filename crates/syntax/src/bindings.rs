@@ -12,8 +12,7 @@ use crate::shapes::{
 const COLLECTORS: &str =
     "append appendline appendformat push extend insert add write writestring concat";
 /// In a condition, calls with these in their names vouch for their arguments.
-const CHECKS_OF_ARGUMENTS: &str =
-    "valid allow safe permit match test include contains inarray isnumeric ctype islocal member";
+const CHECKS_OF_ARGUMENTS: &str = "valid allow safe permit match test include contains inarray isnumeric ctype islocal member urlsplit urlparse";
 /// And these for their receiver.
 const CHECKS_OF_RECEIVER: &str =
     "startswith startwith isdigit isalnum isidentifier isrelativeto match";
@@ -133,6 +132,21 @@ impl<'t> Bindings<'t> {
                 let whole = node.parent().filter(|_| node.kind() == "for_in_clause");
                 let from = whole.map_or(items.end_byte(), |whole| whole.start_byte());
                 self.bind(target, Source::Assigned(items), node, from);
+            }
+            "as_pattern" => {
+                if let (Some(value), Some(alias)) = (node.named_child(0), field(node, &["alias"])) {
+                    self.assign(node, alias.named_child(0), Some(value));
+                }
+            }
+            // A function that is called only to check its argument raises if it is bad.
+            "expression_statement" => {
+                let is_check = |call: &Node| {
+                    Access::of(*call, self.source)
+                        .is_some_and(|call| call.name_contains("validate"))
+                };
+                if let Some(call) = node.named_child(0).filter(is_check) {
+                    self.add_checks(call, node);
+                }
             }
             "block_parameters" => self.add_parameters(node),
             "if_statement" | "if" | "unless" | "if_modifier" | "unless_modifier"

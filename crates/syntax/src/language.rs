@@ -83,7 +83,9 @@ impl Language {
 
 /// Patterns have no opening tag, so files are parsed by the grammar that expects none.
 fn php_without_html(source: &str) -> String {
-    let (mut code, mut rest) = (String::with_capacity(source.len()), source);
+    // What follows this in an archive is data.
+    let (mut code, mut rest) =
+        (String::new(), source.split("__HALT_COMPILER();").next().unwrap_or(source));
     while let Some((html, after)) = rest.split_once("<?") {
         code.extend(html.matches('\n'));
         let after = match after.strip_prefix('=') {

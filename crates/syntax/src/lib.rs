@@ -2,6 +2,7 @@
 //! pool of child processes in which repository content is parsed.
 
 mod bindings;
+mod flow;
 mod imports;
 mod language;
 mod matching;
@@ -12,5 +13,5 @@ mod shapes;
 mod values;
 
 pub use language::Language;
-pub use matching::{Hit, Matcher, Matches, find};
+pub use matching::{Doubt, Hit, Matcher, Matches, find};
 pub use rule::{BadRule, Needs, Rule};

@@ -11,9 +11,10 @@ use nightmend_core::digest::short_key;
 use serde::{Deserialize, Serialize};
 use tree_sitter::Node;
 
+use crate::flow::Flow;
 use crate::imports::Spelled;
 use crate::shapes::{ancestors, field, is_block, is_function, text, walk};
-use crate::values::{Flow, Values};
+use crate::values::Values;
 use crate::{BadRule, Language, Rule};
 
 type Parsed = AstGrep<StrDoc<Language>>;
@@ -35,8 +36,16 @@ pub struct Hit {
     /// A hash of the matched code and its function's name, whatever their spacing and place.
     pub identity: String,
     pub from_request: bool,
+    pub doubt: Option<Doubt>,
+}
+
+/// Why a match is probably not a flaw.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Doubt {
     /// None of the rule's `context` words is near.
-    pub out_of_context: bool,
+    OutOfContext,
+    /// The value varies, but was followed only as far as the program's own doing.
+    OwnValue,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -88,13 +97,14 @@ impl Matcher {
         words.split('|').any(|word| near.contains(word.trim()))
     }
 
-    /// Whether the values meet the rule's conditions and, if so, whether one comes from a request.
+    /// Whether the values meet the rule's conditions and, if so, whether one comes from a request,
+    /// and whether one is in doubt.
     fn accepts<'t>(
         &self,
         found: &NodeMatch<'t, StrDoc<Language>>,
         values: &mut Values<'t>,
-    ) -> Option<bool> {
-        let mut from_request = false;
+    ) -> Option<(bool, bool)> {
+        let (mut from_request, mut is_doubtful) = (false, false);
         for (name, flow) in &self.flow {
             let bound = found
                 .get_env()
@@ -111,8 +121,9 @@ impl Matcher {
                 return None;
             }
             from_request |= meeting.iter().any(|value| value.from_request);
+            is_doubtful |= !meeting.is_empty() && meeting.iter().all(|value| value.is_doubtful());
         }
-        Some(from_request)
+        Some((from_request, is_doubtful))
     }
 }
 
@@ -171,7 +182,9 @@ fn search(parsed: &Parsed, matchers: &[&Matcher], applies: impl Fn(&Matcher) -> 
             let Some(found) = matcher.config.matcher.match_node(parsed.adopt(node)) else {
                 continue;
             };
-            if let Some(from_request) = matcher.accepts(&found, &mut values) {
+            if let Some((from_request, is_doubtful)) = matcher.accepts(&found, &mut values) {
+                let out_of_context =
+                    (!matcher.is_in_context(node, source)).then_some(Doubt::OutOfContext);
                 let line = node.start_position().row as u32 + 1;
                 hits.push(Hit {
                     matcher: index,
@@ -179,7 +192,7 @@ fn search(parsed: &Parsed, matchers: &[&Matcher], applies: impl Fn(&Matcher) -> 
                     bytes: node.byte_range(),
                     identity: identity(node, source),
                     from_request,
-                    out_of_context: !matcher.is_in_context(node, source),
+                    doubt: out_of_context.or(is_doubtful.then_some(Doubt::OwnValue)),
                 });
             }
         }

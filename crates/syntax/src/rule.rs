@@ -7,7 +7,7 @@ use nightmend_core::text::{one_line, root_cause};
 use serde::Deserialize;
 
 use crate::Language;
-use crate::values::Flow;
+use crate::flow::Flow;
 
 /// Words that a file must contain, in any letter case: one from each list.
 pub type Needs = Vec<Vec<String>>;

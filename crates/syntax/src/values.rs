@@ -3,16 +3,15 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use serde::Deserialize;
 use tree_sitter::Node;
 
-use crate::bindings::{Bindings, Source};
+use crate::bindings::{Binding, Bindings, Source};
+use crate::flow::Value;
 use crate::shapes::{Access, ancestors, field, is_function, is_variable, parts, text};
 use crate::{Language, requests};
 
 const DEEPEST: usize = 80;
 const MOST_STEPS: usize = 4_000;
-const LONGEST_TEXT: usize = 600;
 
 /// Their results are numbers, or otherwise safe to splice.
 const HARMLESS: &str = "int float bool len length size count range enumerate round parseint parselong parsefloat \
@@ -31,127 +30,11 @@ const CARRIERS: &str = "str string valueof text dedent strip trim decode b64deco
     unquote decodeuricomponent frombase64string from loads parse path file paths get of combine resolve normalize \
     normpath abspath realpath clean url uri stringbuilder list tuple sorted bytes bytesio stringio stringreader \
     memorystream bytearrayinputstream newreader";
+const INPUTS: &str = "input rawinput gets fgets readline prompt";
+const INPUT_OBJECTS: [&str; 4] = ["sys.", "process.argv", "os.Args", "flag."];
 /// What the program holds for itself, or is given by whoever runs it.
 const OWN: &str =
     "self this cls $this settings config conf process.env os.environ __dirname __file__ __name__";
-
-/// What a rule can ask of a metavariable.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum Flow {
-    /// Not a constant, a setting, a number or the result of escaping.
-    Varying,
-    /// Text with something varying spliced in.
-    Built,
-    /// The same, and its constant parts read as SQL.
-    Sql,
-    /// Comes from a web request.
-    Request,
-    /// The same, with no constant text before it.
-    RequestFirst,
-    /// Text with a request's data spliced in.
-    BuiltFromRequest,
-    /// The same, and its constant parts have a tag.
-    Markup,
-    /// Text that is written in the source.
-    Literal,
-    True,
-    False,
-}
-
-#[derive(Debug, Clone, Default)]
-pub(crate) struct Value {
-    varies: bool,
-    pub from_request: bool,
-    built: bool,
-    /// Some part of it is not written in the source.
-    unknown: bool,
-    has_string: bool,
-    begins_with_request: bool,
-    /// Its constant parts.
-    text: String,
-}
-
-impl Value {
-    fn own() -> Self {
-        Self { unknown: true, ..Self::default() }
-    }
-
-    fn varying() -> Self {
-        Self { varies: true, ..Self::own() }
-    }
-
-    fn request() -> Self {
-        Self { from_request: true, begins_with_request: true, ..Self::varying() }
-    }
-
-    fn constant(text: &str, has_string: bool) -> Self {
-        let text = text[..text.floor_char_boundary(LONGEST_TEXT)].to_owned();
-        Self { text, has_string, ..Self::default() }
-    }
-
-    /// One or the other.
-    fn or(mut self, other: Self) -> Self {
-        self.varies |= other.varies;
-        self.from_request |= other.from_request;
-        self.built |= other.built;
-        self.unknown |= other.unknown;
-        self.has_string |= other.has_string;
-        self.begins_with_request |= other.begins_with_request;
-        if self.text.len() < LONGEST_TEXT {
-            self.text.push_str(&other.text);
-        }
-        self
-    }
-
-    /// One spliced after the other.
-    fn then(self, other: Self) -> Self {
-        // A bare scheme still leaves the host to what follows.
-        let is_blank = !self.unknown && (self.text.is_empty() || self.text.ends_with("//"));
-        let begins_with_request =
-            self.begins_with_request || (is_blank && other.begins_with_request);
-        let mut both = Self { begins_with_request, ..self.or(other) };
-        both.built |= both.varies && both.has_string;
-        both
-    }
-
-    pub fn is(&self, flow: Flow) -> bool {
-        let says = |word: &str| !self.unknown && self.text.eq_ignore_ascii_case(word);
-        match flow {
-            Flow::Varying => self.varies,
-            Flow::Built => self.built || self.from_request,
-            Flow::Sql => {
-                (self.built && reads_as_sql(&self.text))
-                    || (self.begins_with_request && !self.built)
-            }
-            Flow::Request => self.from_request,
-            Flow::RequestFirst => self.begins_with_request,
-            Flow::BuiltFromRequest => self.built && self.from_request,
-            Flow::Markup => self.built && self.from_request && self.text.contains('<'),
-            Flow::Literal => !self.unknown && self.has_string && !self.text.is_empty(),
-            Flow::True => says("true"),
-            Flow::False => says("false"),
-        }
-    }
-}
-
-fn reads_as_sql(text: &str) -> bool {
-    const OPENINGS: [&str; 9] = [
-        "select ",
-        "insert into",
-        "update ",
-        "delete from",
-        "drop ",
-        "alter ",
-        "create ",
-        " where ",
-        "order by",
-    ];
-    let spaced =
-        format!("{} ", text.replace("\\n", " ").split_whitespace().collect::<Vec<_>>().join(" "));
-    let lower = spaced.to_ascii_lowercase();
-    OPENINGS.iter().any(|opening| lower.contains(opening))
-}
 
 pub(crate) struct Values<'t> {
     language: Language,
@@ -173,11 +56,17 @@ impl<'t> Values<'t> {
 
     /// Whether a function around this name binds it, other than by an import.
     pub fn is_local(&mut self, name: Node<'t>) -> bool {
-        let (source, word) = (self.source, text(name, self.source));
-        let is_import = |from| matches!(from, Source::Assigned(value) if text(value, source).contains("require(") || text(value, source).contains("import("));
-        ancestors(name).filter(|node| is_function(*node)).any(|scope| {
-            self.bindings(scope).of(word).iter().any(|binding| !is_import(binding.source))
-        })
+        ancestors(name).filter(|node| is_function(*node)).any(|scope| self.binds(scope, name))
+    }
+
+    fn binds(&mut self, scope: Node<'t>, name: Node<'t>) -> bool {
+        let source = self.source;
+        let loads = |value: Node| {
+            ["require(", "await import("].iter().any(|call| text(value, source).starts_with(call))
+        };
+        let is_import =
+            |binding: &Binding| matches!(binding.source, Source::Assigned(value) if loads(value));
+        !self.bindings(scope).of(text(name, source)).iter().all(is_import)
     }
 
     fn bindings(&mut self, scope: Node<'t>) -> Rc<Bindings<'t>> {
@@ -355,7 +244,7 @@ impl<'t> Values<'t> {
         } else if requests::fills(declaration, self.source) {
             Value::request()
         } else {
-            Value::varying()
+            Value::outside()
         }
     }
 
@@ -389,7 +278,13 @@ impl<'t> Values<'t> {
         };
         let hands_on = access.is_named(FORMATTERS) || access.is_named(CARRIERS);
         let receiver = match access.receiver {
-            Some(receiver) if hands_on && self.is_library(receiver) => None,
+            Some(receiver)
+                if self.is_library(receiver)
+                    && (hands_on
+                        || !INPUT_OBJECTS.iter().any(|input| object.starts_with(input))) =>
+            {
+                None
+            }
             receiver => receiver.map(|receiver| self.judge(receiver)),
         };
         match receiver {
@@ -401,6 +296,7 @@ impl<'t> Values<'t> {
             None if hands_on => {
                 Value { unknown: true, ..self.spliced(Value::default(), arguments) }
             }
+            None if access.is_named(INPUTS) => Value::outside(),
             None => Value::varying(),
             // `", ".join(items.map(() => "?"))`
             Some(_)
@@ -434,21 +330,23 @@ impl<'t> Values<'t> {
         }
         let name = text(node, self.source);
         let is_name = is_variable(node) || matches!(node.kind(), "predefined_type" | "name");
-        let is_imported = |this: &mut Self| {
-            !this.is_local(node) && this.language.is_script() && by_name(name).varies
-        };
         is_name
             && (by_name(name).varies || name == "JSON")
             && !OWN.split(' ').any(|own| own == name)
             && !requests::is_source(self.language, name, None)
-            && (self.variable(node).is_none() || is_imported(self))
+            && !self.is_local(node)
+            && !ancestors(node).last().is_some_and(|file| self.binds(file, node))
     }
 }
 
-/// A name in capitals is a constant by convention.
+/// A name in capitals is a constant by convention, and an object's own fields are its own.
 fn by_name(name: &str) -> Value {
     let is_constant = name.len() > 1 && !name.contains(|c: char| c.is_lowercase());
-    if is_constant { Value::own() } else { Value::varying() }
+    if is_constant || name.starts_with("__") || name.starts_with('@') {
+        Value::own()
+    } else {
+        Value::outside()
+    }
 }
 
 fn is_numeric(declared: &str) -> bool {

@@ -8,6 +8,7 @@ mod go_proxy;
 pub mod node_managers;
 mod packages;
 pub mod postgres;
+pub mod samples;
 mod server;
 pub mod services;
 mod world;

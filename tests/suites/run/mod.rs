@@ -3,8 +3,13 @@
 mod bad_input;
 mod decisions;
 mod example;
+mod flaws;
 mod hostile;
+mod incremental;
+mod limits;
 mod managers;
+mod outside;
+mod quarantine;
 mod runners;
 mod scanning;
 mod targets;

@@ -7,7 +7,7 @@ use crate::expect::{gate, verdict_is};
 
 const UPGRADE: &str = "sed -i s/plain==1.0.0/plain==1.0.4/ requirements.txt";
 
-fn committed() -> World {
+pub fn committed() -> World {
     let world = World::python("plain==1.0.0\nbystander==1.0.0\n");
     world.write("app.py", "def double(n):\n    return n + 2\n");
     world.write("pyproject.toml", "[tool.ruff]\nlint.select = [\"F\"]\n");
@@ -16,7 +16,7 @@ fn committed() -> World {
 }
 
 /// Verifies the patch that a shell script makes.
-fn verify(world: &World, edit: &str, flags: &str, code: i32) -> Value {
+pub fn verify(world: &World, edit: &str, flags: &str, code: i32) -> Value {
     world.shell(&format!(
         "{edit}\ngit add -A; git diff --cached --binary > ../change.diff; git reset -q --hard"
     ));

@@ -35,8 +35,8 @@ pub(crate) enum Cue {
 /// How surely it is a secret, from least to most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Certainty {
-    /// It has a provider's form, but not its checksum.
-    Forged,
+    /// It has the form of one, but cannot be used, for this reason.
+    Void(&'static str),
     Generic,
     /// It counts wherever it lies.
     Provider,
@@ -176,7 +176,7 @@ impl Search<'_> {
                 cwes: vec!["CWE-798".to_owned()],
                 advice: Some(ADVICE.to_owned()),
                 noise: match certainty {
-                    Certainty::Forged => Some("its checksum does not hold".to_owned()),
+                    Certainty::Void(reason) => Some(reason.to_owned()),
                     Certainty::Generic => place.map(Place::reason),
                     Certainty::Provider => None,
                 },

@@ -121,8 +121,8 @@ impl Provider {
                 Some(real)
             }
             _ if looks::is_placeholder(secret) || looks::is_prose(secret) => None,
-            Some(Check::Crc32) => Some(Certainty::Forged),
-            Some(Check::Jwt) => is_issued_jwt(secret).then_some(real),
+            Some(Check::Crc32) => Some(Certainty::Void("its checksum does not hold")),
+            Some(Check::Jwt) => judge_jwt(secret, real),
             None => Some(real),
         }
     }
@@ -134,16 +134,19 @@ pub(super) fn checksum(body: &[u8]) -> [u8; 6] {
     [5, 4, 3, 2, 1, 0].map(|place| DIGITS[(sum / 62u32.pow(place) % 62) as usize])
 }
 
-fn is_issued_jwt(token: &[u8]) -> bool {
+fn judge_jwt(token: &[u8], real: Certainty) -> Option<Certainty> {
     let decode = |part: &[u8]| base64::engine::general_purpose::URL_SAFE_NO_PAD.decode(part).ok();
     let mut parts = token
         .split(|byte| *byte == b'.')
         .map(|part| serde_json::from_slice::<serde_json::Value>(&decode(part)?).ok());
-    let (Some(Some(header)), Some(Some(claims))) = (parts.next(), parts.next()) else {
-        return false;
-    };
-    header["alg"].is_string()
-        && claims["sub"] != "1234567890"
-        && claims["name"] != "John Doe"
-        && claims["role"] != "anon"
+    let (header, claims) = (parts.next()??, parts.next()??);
+    let is_public =
+        claims["sub"] == "1234567890" || claims["name"] == "John Doe" || claims["role"] == "anon";
+    let has_expired =
+        claims["exp"].as_i64().is_some_and(|seconds| seconds < nightmend_core::time::now() / 1000);
+    (header["alg"].is_string() && !is_public).then_some(if has_expired {
+        Certainty::Void("it has expired")
+    } else {
+        real
+    })
 }

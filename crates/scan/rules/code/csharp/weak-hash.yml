@@ -13,7 +13,7 @@ metadata:
   severity: medium
   needs:
     - md5 | sha1
-  context: passw | pwd | secret | token | signature | credential | auth | api_key | apikey | salt | session | nonce
+  context: passw | pwd | secret | token | signature | credential | api_key | apikey | session
   offending:
     - |
       class A {

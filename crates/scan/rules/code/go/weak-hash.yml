@@ -10,7 +10,7 @@ metadata:
   severity: medium
   needs:
     - crypto/md5 | crypto/sha1 | md5.sum | sha1.sum
-  context: passw | pwd | secret | token | signature | credential | auth | api_key | apikey | salt | session | nonce
+  context: passw | pwd | secret | token | signature | credential | api_key | apikey | session
   offending:
     - |
       package main

@@ -21,7 +21,7 @@ metadata:
   needs:
     - messagedigest | digestutils
     - md5 | sha1 | sha-1
-  context: passw | pwd | secret | token | signature | credential | auth | api_key | apikey | salt | session | nonce
+  context: passw | pwd | secret | token | signature | credential | api_key | apikey | session
   offending:
     - |
       import static java.security.MessageDigest.getInstance;

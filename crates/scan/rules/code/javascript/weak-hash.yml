@@ -15,7 +15,7 @@ metadata:
   needs:
     - createhash
     - md5 | sha1
-  context: passw | pwd | secret | token | signature | credential | auth | api_key | apikey | salt | session | nonce
+  context: passw | pwd | secret | token | signature | credential | api_key | apikey | session
   offending:
     - const digest = crypto.createHash("md5").update(password).digest("hex");
   innocent:

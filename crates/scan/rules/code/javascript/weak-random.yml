@@ -8,9 +8,9 @@ rule:
     stopBy: {kind: statement_block}
     any:
       - kind: variable_declarator
-        has: {field: name, regex: '(?i)passw|secret|token|api_key|apikey|salt|nonce|otp'}
+        has: {field: name, regex: '(?i)passw|secret|api_?key|salt|otp|(^|reset|auth|session|access|csrf|invite|verification)_?token'}
       - kind: assignment_expression
-        has: {field: left, regex: '(?i)passw|secret|token|api_key|apikey|salt|nonce|otp'}
+        has: {field: left, regex: '(?i)passw|secret|api_?key|salt|otp|(^|reset|auth|session|access|csrf|invite|verification)_?token'}
 metadata:
   cwe: CWE-338
   severity: medium

@@ -10,8 +10,8 @@ metadata:
   severity: medium
   needs:
     - md5( | sha1(
-    - passw | pwd | secret | token | signature | credential | auth | api_key | apikey | salt | session | nonce
-  context: passw | pwd | secret | token | signature | credential | auth | api_key | apikey | salt | session | nonce
+    - passw | pwd | secret | token | signature | credential | api_key | apikey | session
+  context: passw | pwd | secret | token | signature | credential | api_key | apikey | session
   offending:
     - $stored = md5($password);
   innocent:

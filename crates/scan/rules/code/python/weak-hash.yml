@@ -26,7 +26,7 @@ metadata:
   needs:
     - md5 | sha1 | hashlib.md5
     - hashlib
-  context: passw | pwd | secret | token | signature | credential | auth | api_key | apikey | salt | session | nonce
+  context: passw | pwd | secret | token | signature | credential | api_key | apikey | session
   offending:
     - |
       from hashlib import md5

@@ -10,7 +10,7 @@ rule:
         stopBy: end
         any:
           - kind: assignment
-            has: {field: left, regex: '(?i)passw|secret|token|api_key|apikey|salt|nonce|otp'}
+            has: {field: left, regex: '(?i)passw|secret|api_?key|salt|otp|(^|reset|auth|session|access|csrf|invite|verification)_?token'}
           - kind: function_definition
             has: {field: name, regex: '(?i)(make|new|gen|create|random).*(passw|secret|token|api_key|apikey|salt|nonce|otp)'}
 metadata:

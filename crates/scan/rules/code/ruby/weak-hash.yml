@@ -12,7 +12,7 @@ metadata:
   severity: medium
   needs:
     - digest::md5 | digest::sha1
-  context: passw | pwd | secret | token | signature | credential | auth | api_key | apikey | salt | session | nonce
+  context: passw | pwd | secret | token | signature | credential | api_key | apikey | session
   offending:
     - stored = Digest::MD5.hexdigest(password)
   innocent:

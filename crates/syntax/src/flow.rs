@@ -1,0 +1,135 @@
+//! What is known of a value, and what a rule can ask of one.
+
+use serde::Deserialize;
+
+const LONGEST_TEXT: usize = 600;
+
+/// What a rule can ask of a metavariable.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Flow {
+    /// Not a constant, a setting, a number or the result of escaping.
+    Varying,
+    /// Text with something varying spliced in.
+    Built,
+    /// The same, and its constant parts read as SQL.
+    Sql,
+    /// Comes from a web request.
+    Request,
+    /// The same, with no constant text before it.
+    RequestFirst,
+    /// Text with a request's data spliced in.
+    BuiltFromRequest,
+    /// The same, and its constant parts have a tag.
+    Markup,
+    /// Text that is written in the source.
+    Literal,
+    True,
+    False,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Value {
+    pub varies: bool,
+    /// It was followed to a request, a parameter or the program's input.
+    pub from_outside: bool,
+    pub from_request: bool,
+    pub built: bool,
+    /// Some part of it is not written in the source.
+    pub unknown: bool,
+    pub has_string: bool,
+    pub begins_with_request: bool,
+    /// Its constant parts.
+    pub text: String,
+}
+
+impl Value {
+    pub fn own() -> Self {
+        Self { unknown: true, ..Self::default() }
+    }
+
+    pub fn varying() -> Self {
+        Self { varies: true, ..Self::own() }
+    }
+
+    pub fn outside() -> Self {
+        Self { from_outside: true, ..Self::varying() }
+    }
+
+    pub fn request() -> Self {
+        Self { from_request: true, begins_with_request: true, ..Self::outside() }
+    }
+
+    pub fn constant(text: &str, has_string: bool) -> Self {
+        let text = text[..text.floor_char_boundary(LONGEST_TEXT)].to_owned();
+        Self { text, has_string, ..Self::default() }
+    }
+
+    /// One or the other.
+    pub fn or(mut self, other: Self) -> Self {
+        self.varies |= other.varies;
+        self.from_request |= other.from_request;
+        self.from_outside |= other.from_outside;
+        self.built |= other.built;
+        self.unknown |= other.unknown;
+        self.has_string |= other.has_string;
+        self.begins_with_request |= other.begins_with_request;
+        if self.text.len() < LONGEST_TEXT {
+            self.text.push_str(&other.text);
+        }
+        self
+    }
+
+    /// One spliced after the other.
+    pub fn then(self, other: Self) -> Self {
+        // A bare scheme still leaves the host to what follows.
+        let is_blank = !self.unknown && (self.text.is_empty() || self.text.ends_with("//"));
+        let begins_with_request =
+            self.begins_with_request || (is_blank && other.begins_with_request);
+        let mut both = Self { begins_with_request, ..self.or(other) };
+        both.built |= both.varies && both.has_string;
+        both
+    }
+
+    /// Whether it may well be the program's own, for all that it varies.
+    pub fn is_doubtful(&self) -> bool {
+        self.varies && !self.from_outside
+    }
+
+    pub fn is(&self, flow: Flow) -> bool {
+        let says = |word: &str| !self.unknown && self.text.eq_ignore_ascii_case(word);
+        match flow {
+            Flow::Varying => self.varies,
+            Flow::Built => self.built || self.from_request,
+            Flow::Sql => {
+                (self.built && reads_as_sql(&self.text))
+                    || (self.begins_with_request && !self.built)
+            }
+            Flow::Request => self.from_request,
+            Flow::RequestFirst => self.begins_with_request,
+            Flow::BuiltFromRequest => self.built && self.from_request,
+            Flow::Markup => self.built && self.from_request && self.text.contains('<'),
+            Flow::Literal => !self.unknown && self.has_string && !self.text.is_empty(),
+            Flow::True => says("true"),
+            Flow::False => says("false"),
+        }
+    }
+}
+
+fn reads_as_sql(text: &str) -> bool {
+    const OPENINGS: [&str; 9] = [
+        "select ",
+        "insert into",
+        "update ",
+        "delete from",
+        "drop ",
+        "alter ",
+        "create ",
+        " where ",
+        "order by",
+    ];
+    let spaced =
+        format!("{} ", text.replace("\\n", " ").split_whitespace().collect::<Vec<_>>().join(" "));
+    let lower = spaced.to_ascii_lowercase();
+    OPENINGS.iter().any(|opening| lower.contains(opening))
+}

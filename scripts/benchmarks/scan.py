@@ -1,0 +1,172 @@
+"""Times whole scans beside osv-scanner, trivy, kingfisher, semgrep and ruff."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from like_rules import semgrep_rules
+
+Package = tuple[str, str, str]
+
+TARGETS = {"deps_ratio": 30, "secrets_ratio": 5, "code_ratio": 20, "ratio": 20}
+MOST_MB = 100
+MOST_FOR_TEN_TIMES = 12
+
+
+class Bench:
+    def __init__(self, binary: Path, advisories: Path, scratch: Path) -> None:
+        self.scratch = scratch
+        (scratch / "osv").mkdir()
+        (scratch / "osv/osv-scanner").symlink_to(advisories / "osv")
+        (scratch / "rules.json").write_text(json.dumps(semgrep_rules()))
+        self.env = os.environ | {
+            "NIGHTMEND_HOME": str(scratch / "home"),
+            "NIGHTMEND_ADVISORIES": str(advisories),
+            "OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY": str(scratch / "osv"),
+            "TRIVY_CACHE_DIR": str(scratch / "trivy"),
+        }
+        own = [str(binary), "scan", "--no-cache", "--format", "json"]
+        # Each with the exit codes of a run that went to its end.
+        self.commands: dict[str, tuple[list[str], set[int]]] = {
+            "deps": ([*own, "--only", "deps"], {0, 3}),
+            "secrets": ([*own, "--only", "secrets"], {0, 3}),
+            "code": ([*own, "--only", "code"], {0, 3}),
+            "full": (own, {0, 3}),
+            "osv-scanner": (
+                "osv-scanner scan source -r --offline --no-resolve --format json".split(),
+                {0, 1, 128},
+            ),
+            "trivy": ("trivy fs --scanners secret --cache-backend memory -q -f json".split(), {0}),
+            "kingfisher": (
+                "kingfisher scan --no-validate --no-update-check --git-history none".split(),
+                {0, 200},
+            ),
+            "semgrep": (
+                "semgrep scan --metrics off --disable-version-check --json --config".split()
+                + [str(scratch / "rules.json")],
+                {0},
+            ),
+            "ruff": ("ruff check --isolated --no-cache --select S".split(), {0, 1}),
+        }
+
+    def run(self, name: str, repository: Path) -> tuple[float, str]:
+        command, endings = self.commands[name]
+        start = time.perf_counter()
+        ran = subprocess.run([*command, "."], cwd=repository, env=self.env, capture_output=True)
+        seconds = time.perf_counter() - start
+        if ran.returncode not in endings:
+            sys.exit(f"{name} failed on {repository}: {ran.stderr.decode()[-500:]}")
+        return seconds, ran.stdout.decode(errors="replace")
+
+    def missed(self, repository: Path) -> tuple[int, set[Package]]:
+        """How many vulnerable packages osv-scanner reports, and those that nightmend does not."""
+        peer: Any = json.loads(self.run("osv-scanner", repository)[1] or "{}")
+        theirs = {
+            package_of(entry["package"])
+            for result in peer.get("results") or []
+            for entry in result["packages"]
+            if entry.get("vulnerabilities")
+        }
+        findings = json.loads(self.run("deps", repository)[1])["repositories"][0]["findings"]
+        return len(theirs), theirs - {package_of(finding["package"]) for finding in findings}
+
+    def peak_mb(self, repository: Path) -> float:
+        """The sum of the peak resident sizes of a full scan and of each of its parsers."""
+        command = [*self.commands["full"][0], "."]
+        peaks: dict[str, int] = {}
+        with subprocess.Popen(
+            command, cwd=repository, env=self.env, stdout=subprocess.DEVNULL
+        ) as scan:
+            while scan.poll() is None:
+                try:
+                    threads = Path(f"/proc/{scan.pid}/task").glob("*/children")
+                    children = [pid for file in threads for pid in file.read_text().split()]
+                    for pid in [str(scan.pid), *children]:
+                        status = Path(f"/proc/{pid}/status").read_text()
+                        peaks[pid] = int(status.split("VmHWM:")[1].split()[0])
+                except (OSError, IndexError):
+                    continue
+        return sum(peaks.values()) / 1024
+
+    def growth(self, repository: Path, runs: int) -> float:
+        """The time for twenty copies of a repository over the time for two."""
+        seconds = []
+        for copies in (2, 20):
+            folder = self.scratch / f"copies-{copies}"
+            for number in range(copies):
+                ignore = shutil.ignore_patterns(".git")
+                shutil.copytree(repository, folder / str(number), symlinks=True, ignore=ignore)
+            seconds.append(statistics.median(self.run("full", folder)[0] for _ in range(runs)))
+            shutil.rmtree(folder)
+        return seconds[1] / seconds[0]
+
+
+def package_of(package: dict[str, str]) -> Package:
+    name = package["name"].lower()
+    if package["ecosystem"] == "PyPI":
+        name = name.replace("_", "-").replace(".", "-")
+    return package["ecosystem"], name, package["version"].removeprefix("v")
+
+
+def ratios(seconds: dict[str, float]) -> dict[str, float]:
+    secrets = min(seconds["trivy"], seconds["kingfisher"])
+    return {
+        "deps_ratio": round(seconds["osv-scanner"] / seconds["deps"], 1),
+        "secrets_ratio": round(secrets / seconds["secrets"], 1),
+        "code_ratio": round(seconds["semgrep"] / seconds["code"], 1),
+        "ratio": round((seconds["osv-scanner"] + secrets + seconds["semgrep"]) / seconds["full"], 1),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench scan", description=__doc__)
+    parser.add_argument("binary", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("repositories", nargs="+", type=Path, metavar="FOLDER")
+    parser.add_argument("--runs", type=int, default=3)
+    options = parser.parse_args()
+    corpus = os.environ.get("NIGHTMEND_CORPUS") or sys.exit("Set NIGHTMEND_CORPUS.")
+    repositories = [folder.resolve(strict=True) for folder in options.repositories]
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(options.binary, Path(corpus, "advisories").resolve(), Path(scratch))
+        totals = dict.fromkeys(bench.commands, 0.0)
+        vulnerable, missed, peak = 0, [], 0.0
+        for repository in repositories:
+            # This also builds the advisory index, and warms the page cache for all.
+            count, absent = bench.missed(repository)
+            vulnerable += count
+            missed += [" ".join([repository.name, *package]) for package in sorted(absent)]
+            peak = max(peak, bench.peak_mb(repository))
+            # In turns, so that a slow spell of the machine falls on all alike.
+            rounds = [
+                {name: bench.run(name, repository)[0] for name in totals}
+                for _ in range(options.runs)
+            ]
+            seconds = {name: statistics.median(one[name] for one in rounds) for name in totals}
+            totals = {name: total + seconds[name] for name, total in totals.items()}
+            shown = {name: round(value, 3) for name, value in seconds.items()} | ratios(seconds)
+            print(repository.name, json.dumps(shown), file=sys.stderr, flush=True)
+        growth = bench.growth(repositories[0], options.runs)
+    result = ratios(totals)
+    met = all(result[name] >= least for name, least in TARGETS.items())
+    details = {
+        "repositories": len(repositories),
+        "seconds": {name: round(total, 3) for name, total in totals.items()},
+        "peak_mb": round(peak, 1),
+        "time_for_ten_times_the_files": round(growth, 1),
+        "vulnerable_by_osv_scanner": vulnerable,
+        "missed": missed,
+    }
+    print(json.dumps(result | details))
+    sys.exit(0 if met and peak < MOST_MB and growth <= MOST_FOR_TEN_TIMES else 1)
+
+
+if __name__ == "__main__":
+    main()
