@@ -120,7 +120,9 @@ impl Provider {
             {
                 Some(real)
             }
-            _ if looks::is_placeholder(secret) || looks::is_prose(secret) => None,
+            _ if looks::is_placeholder(secret) => None,
+            // Random capitals too often read as words.
+            _ if secret.iter().any(u8::is_ascii_lowercase) && looks::is_prose(secret) => None,
             Some(Check::Crc32) => Some(Certainty::Void("its checksum does not hold")),
             Some(Check::Jwt) => judge_jwt(secret, real),
             None => Some(real),

@@ -94,7 +94,7 @@ fn secrets_of_no_known_form_are_found_by_their_names() {
         ("a.py", "key = os.getenv(\"SECRET_KEY\", \"<l40>\")", "generic-secret"),
         ("a.json", "{\"clientSecret\": \"<h32>\"}", "generic-secret"),
         ("a.yml", "db_password: Zq7!<a7>\n", "generic-secret"),
-        ("a.php", "'token' => '<a24>',", "generic-secret"),
+        ("a.php", "define('AUTH_TOKEN', '<a24>');", "generic-secret"),
         ("a.rb", "url = 'postgres://app:<a14>@db.acme.io/app'", "password-in-url"),
         (
             "key",
