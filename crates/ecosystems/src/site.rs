@@ -166,7 +166,8 @@ impl<'a> Site<'a> {
         self.runtime().command(self).await
     }
 
-    async fn project_command(&self) -> Result<Command, Trouble> {
+    /// With the variables that the repository sets for its tests.
+    pub(crate) async fn project_command(&self) -> Result<Command, Trouble> {
         let mut command = self.command().await?;
         let plain = |name: &str| {
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')

@@ -94,6 +94,33 @@ fn an_old_pnpm_workspace_whose_only_upgrade_breaks_a_test_is_not_verified() {
     says!(gate(&candidate, "regression"), "failed: ", "member/test.js");
 }
 
+#[test]
+fn an_old_untidy_go_module_gets_only_what_the_upgrade_needs() {
+    let world = World::new();
+    world.write(
+        "app.go",
+        "package app\n\nimport _ \"go.example/parent\"\nimport _ \"go.example/plain\"\n",
+    );
+    let module = "module app.example/app\n\ngo 1.16\n\nrequire (\n\tgo.example/bystander v1.0.0\n\tgo.example/parent v1.0.0\n\
+                  \tgo.example/plain v1.0.0\n)\n\nreplace go.example/plain => go.example/plain v1.0.1\n";
+    world.write("go.mod", module);
+    world.shell("go list -mod=mod -deps ./... >/dev/null");
+    world.publish_fixes();
+    let candidate = world.candidate();
+    verdict_is(&candidate, "unverifiable");
+    says!(gate(&candidate, "scope"), "passed");
+    world.nightmend(&format!("approve {} --unverified", id(&candidate))).expect(0);
+    says!(
+        world.read("go.mod"),
+        "bystander v1.0.0",
+        "child v1.1.0",
+        "=> go.example/plain v1.0.4",
+        "go 1.16\n"
+    );
+    assert_eq!(world.report("scan .", 0)["findings"], json!([]));
+    world.shell("go list -mod=readonly -deps ./...");
+}
+
 /// One test, since each base has to compile Go's library afresh.
 #[test]
 fn go_moves_its_sums_and_vendored_copies_and_nothing_else_may() {
@@ -107,6 +134,9 @@ fn go_moves_its_sums_and_vendored_copies_and_nothing_else_may() {
         format!("package app\n\nimport \"testing\"\n{imports}{}", tests.concat()),
     );
     world.write("go.mod", "module app.example/app\n\ngo 1.18\n");
+    // Unoptimised, that takes half the time.
+    let flags = "-modcacherw '-gcflags=all=-N -l -dwarf=false'";
+    world.write("nightmend.toml", format!("[test.env]\nGOFLAGS = \"{flags}\"\nGOGC = \"400\"\n"));
     world.shell("go mod tidy; go mod vendor");
     world.publish_fixes();
     let candidate = world.candidate();

@@ -83,10 +83,12 @@ impl Manager for Go {
         if vendor::is_used(site) {
             vendor::require_unaltered(site).await?;
         }
-        site.fetch(go(site, &format!("list {recipe} -deps -test ./...")).await?).await?;
-        let listed = site
-            .run(go(site, "list -deps -test -f").await?.args([MODULE_OF_PACKAGE, "./..."]))
-            .await?;
+        let list = site.project_command().await?.args(words("go list -deps -test"));
+        site.fetch(list.clone().args([recipe, "./..."])).await?;
+        // `-export` compiles too, so that candidates inherit a warm cache even if the base's
+        // results are already known. What does not compile is for the test run to report.
+        site.run(list.clone().args(words("-e -export ./..."))).await?;
+        let listed = site.run(list.args(["-f", MODULE_OF_PACKAGE, "./..."])).await?;
         Ok(site.workspace.write(BUILT, require_success(listed)?.text)?)
     }
 }
@@ -127,8 +129,8 @@ impl Runtime for Go {
         Ok(command
             .env("GOMODCACHE", format!("{ROOT}/{}/go/modules", Site::CACHE))
             .env("GOCACHE", format!("{ROOT}/{}/go/build", Site::CACHE))
-            // Otherwise nobody could delete the workspace.
-            .env("GOFLAGS", "-modcacherw")
+            // The workspace must be deletable, and nobody will debug the tests.
+            .env("GOFLAGS", "-modcacherw -gcflags=all=-dwarf=false")
             .env("GOTOOLCHAIN", "local")
             // A `go.work` would test other versions than this module's own.
             .env("GOWORK", "off"))

@@ -62,17 +62,20 @@ fn resolve<'a>(outline: &Outline<'a>) -> Result<Resolution<'a>, String> {
     let mut resolution = Resolution::default();
     let mut places = HashMap::new();
     for entry in root.under("packages") {
-        let malformed = || format!("has a malformed entry at line {}", entry.line());
+        let Some(package) = package(entry) else {
+            resolution.note_bad_entry(entry.line());
+            continue;
+        };
         places.insert(entry.key(), resolution.packages.len());
-        resolution.packages.push(package(entry).ok_or_else(malformed)?);
+        resolution.packages.push(package);
     }
     let workspaces = root.under("workspaces").map(|workspace| {
         let place = workspace.text("name").filter(|_| !workspace.key().is_empty());
         (Err(workspace.key()), place.unwrap_or_default(), workspace)
     });
-    let packages = root.under("packages").enumerate().filter_map(|(index, entry)| {
+    let packages = root.under("packages").filter_map(|entry| {
         Some((
-            Ok(index),
+            Ok(*places.get(entry.key())?),
             entry.key(),
             entry.children().find(|part| part.children().next().is_some())?,
         ))

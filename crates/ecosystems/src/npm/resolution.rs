@@ -54,6 +54,8 @@ pub(super) struct Resolution<'a> {
     pub missing: BTreeSet<&'a str>,
     /// What a manifest asks for and the file does not know.
     pub unlocked: BTreeSet<&'a str>,
+    /// The first thing wrong with the file that did not stop the rest from being read.
+    pub flaw: Option<String>,
     /// Files that alter installed packages.
     pub patches: BTreeSet<&'a str>,
 }
@@ -102,6 +104,10 @@ pub(super) fn is_version(text: &str) -> bool {
 }
 
 impl Resolution<'_> {
+    pub fn note_bad_entry(&mut self, line: u32) {
+        self.flaw.get_or_insert_with(|| format!("has a cut-off or malformed entry at line {line}"));
+    }
+
     /// Gaps are problems only in a `whole_project`: a lockfile on its own may be an excerpt.
     pub fn lockfile(&self, path: &str, whole_project: bool, remedy: &str) -> Lockfile {
         let mut lockfile = Lockfile::default();
@@ -147,7 +153,9 @@ impl Resolution<'_> {
                 });
             }
         }
-        if whole_project && !self.missing.is_empty() {
+        if let Some(flaw) = &self.flaw {
+            lockfile.problems.push(Problem::unread(path, format!("{flaw}; {remedy}")));
+        } else if whole_project && !self.missing.is_empty() {
             let names = first_few(&self.missing, 3);
             let cause =
                 format!("needs {names} but has no such entry, so it may be cut off; {remedy}");

@@ -25,8 +25,8 @@ pub(super) fn resolve<'a>(outline: &Outline<'a>) -> Result<Resolution<'a>, Strin
         }
         let mut reader =
             Reader { document, format, resolution: &mut resolution, ids: HashMap::new() };
-        reader.read_packages()?;
-        reader.read_snapshots()?;
+        reader.read_packages();
+        reader.read_snapshots();
         reader.read_importers()?;
     }
     Ok(resolution)
@@ -64,12 +64,13 @@ impl<'a> Reader<'_, '_, 'a> {
         by_version.or_else(|| self.ids.get(&self.id(reference))).copied()
     }
 
-    fn read_packages(&mut self) -> Result<(), String> {
+    fn read_packages(&mut self) {
         for entry in self.document.under("packages") {
             let id = self.id(entry.key());
-            let incomplete =
-                || format!("has a cut-off or malformed entry at line {}", entry.line());
-            let package = package(entry, id).ok_or_else(incomplete)?;
+            if entry.under("resolution").next().is_none() {
+                self.resolution.note_bad_entry(entry.line());
+            }
+            let package = package(entry, id);
             let packages = &mut self.resolution.packages;
             self.ids.entry(id).or_insert_with(|| {
                 packages.push(package);
@@ -80,17 +81,17 @@ impl<'a> Reader<'_, '_, 'a> {
         self.resolution
             .patches
             .extend(patches.map(|patch| patch.text("path").unwrap_or(patch.key())));
-        Ok(())
     }
 
-    fn read_snapshots(&mut self) -> Result<(), String> {
+    fn read_snapshots(&mut self) {
         let mut seen = HashSet::new();
         let section = if self.format < 7 { "packages" } else { "snapshots" };
         let described: HashMap<&str, Field> =
             self.document.under("packages").map(|entry| (entry.key(), entry)).collect();
         for snapshot in self.document.under(section) {
             let Some(&from) = self.ids.get(&self.id(snapshot.key())) else {
-                return Err(format!("has a snapshot of no package at line {}", snapshot.line()));
+                self.resolution.note_bad_entry(snapshot.line());
+                continue;
             };
             seen.insert(from);
             let about = described.get(self.bare(snapshot.key())).copied().unwrap_or(snapshot);
@@ -105,9 +106,10 @@ impl<'a> Reader<'_, '_, 'a> {
         let lacking = self.ids.len() - seen.len();
         if lacking > 0 {
             let packages = nightmend_core::text::count(lacking, "package");
-            return Err(format!("is cut off: it has no snapshot of {packages}"));
+            self.resolution
+                .flaw
+                .get_or_insert(format!("is cut off: it has no snapshot of {packages}"));
         }
-        Ok(())
     }
 
     fn read_importers(&mut self) -> Result<(), String> {
@@ -173,17 +175,21 @@ impl<'a> Reader<'_, '_, 'a> {
     }
 }
 
-fn package<'a>(entry: Field<'_, 'a>, (name, reference): (&'a str, &'a str)) -> Option<Package<'a>> {
-    let resolution = entry.get("resolution").filter(|fields| fields.children().next().is_some())?;
+fn package<'a>(entry: Field<'_, 'a>, (name, reference): (&'a str, &'a str)) -> Package<'a> {
+    let resolution = |key| entry.get("resolution")?.text(key);
     // Before version 7, a package from a second registry has that registry's host in its key.
     let hosted = || {
         let (_, path) = reference.split_once('/')?;
-        let (name, version) =
-            split_name(path).filter(|(_, version)| is_version(version)).or(path.rsplit_once('/'))?;
-        is_version(version).then(|| (name, version.split('_').next().unwrap_or(version)))
+        let (scope, rest) =
+            path.split_at(if path.starts_with('@') { path.find('/')? + 1 } else { 0 });
+        let (name, version) = rest.split_once(['/', '@'])?;
+        let version = version.split('_').next().filter(|version| is_version(version))?;
+        Some((&path[..scope.len() + name.len()], version))
     };
     let (name, reference) = match entry.text("name") {
-        Some(stated) => (stated, reference),
+        Some(stated) => hosted()
+            .filter(|(name, _)| *name == stated && resolution("integrity").is_some())
+            .unwrap_or((stated, reference)),
         None if name.is_empty() => hosted().unwrap_or((reference, reference)),
         None => (name, reference),
     };
@@ -192,22 +198,16 @@ fn package<'a>(entry: Field<'_, 'a>, (name, reference): (&'a str, &'a str)) -> O
         .filter(|text| is_version(text))
         .or(entry.text("version"))
         .unwrap_or_default();
-    let source = match (resolution.text("directory"), resolution.text("tarball")) {
+    let source = match (resolution("directory"), resolution("tarball")) {
         (Some(folder), _) => Source::Local(folder),
         (_, Some(url)) if !url.contains(':') && is_version(reference) => Source::Registry(None),
         (_, Some(url)) => Source::of_tarball(url, name, version),
         _ if is_version(reference) => Source::Registry(None),
-        _ => Source::Foreign(resolution.text("repo").unwrap_or(reference)),
+        _ => Source::Foreign(resolution("repo").unwrap_or(reference)),
     };
     // A runtime such as Node is no npm package, whatever its version.
     let version = if reference.starts_with("runtime:") { "" } else { version };
-    Some(Package {
-        name,
-        version,
-        line: entry.line(),
-        source,
-        checksum: resolution.text("integrity"),
-    })
+    Package { name, version, line: entry.line(), source, checksum: resolution("integrity") }
 }
 
 /// What the root manifest asks for and the document does not know.

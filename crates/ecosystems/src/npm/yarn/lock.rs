@@ -46,7 +46,6 @@ pub(super) fn package<'a>(entry: Field<'_, 'a>, berry: bool) -> Option<Package<'
     let (version, line) = (entry.text("version")?, entry.line());
     if berry {
         let (name, reference) = split_name(entry.text("resolution")?)?;
-        entry.text("linkType").filter(|kind| matches!(*kind, "hard" | "soft" | "HARD" | "SOFT"))?;
         let source = match reference.strip_prefix("npm:") {
             Some(rest) => match rest.split_once("__archiveUrl=") {
                 Some((_, url)) => Source::Registry(Some(encoded_origin(url))),
@@ -69,12 +68,20 @@ pub(super) fn package<'a>(entry: Field<'_, 'a>, berry: bool) -> Option<Package<'
         Some(url) => Source::of_tarball(url, name, version),
         None => Source::Registry(None),
     };
-    let length = |prefix: &str| integrity?.strip_prefix(prefix).map(str::len);
-    if length("sha512-").is_some_and(|length| length < 86) && !entry.source().ends_with('\n') {
-        return None;
-    }
     let fragment = || Some(resolved?.rsplit_once('#')?.1);
     Some(Package { name, version, line, source, checksum: integrity.or_else(fragment) })
+}
+
+/// A cut that leaves the last entry readable still takes the end of its last field.
+fn ends_whole(last: Field, berry: bool) -> bool {
+    if berry {
+        return last.text("linkType").is_some_and(|kind| kind.len() == "hard".len());
+    }
+    let digest = last.text("integrity").and_then(|sum| sum.strip_prefix("sha512-"));
+    let has_place =
+        last.text("resolved").is_some() || descriptors(last.key()).any(|(_, spec)| is_local(spec));
+    last.source().ends_with('\n')
+        || (has_place && digest.is_none_or(|digest| digest.ends_with("==")))
 }
 
 fn encoded_origin(url: &str) -> &str {
@@ -94,16 +101,21 @@ pub(super) fn resolve<'a>(
 ) -> Result<Resolution<'a>, String> {
     let root = outline.root();
     let berry = root.get(METADATA).is_some();
-    let mut entries = Vec::new();
+    let (mut resolution, mut entries) = (Resolution::default(), Vec::new());
     for entry in root.children().filter(|entry| entry.key() != METADATA) {
-        let incomplete = || format!("has a cut-off or malformed entry at line {}", entry.line());
-        entries.push((entry, package(entry, berry).ok_or_else(incomplete)?));
+        match package(entry, berry) {
+            Some(package) => entries.push((entry, package)),
+            None => resolution.note_bad_entry(entry.line()),
+        }
+    }
+    if let Some((last, _)) = entries.last().filter(|(last, _)| !ends_whole(*last, berry)) {
+        resolution.note_bad_entry(last.line());
     }
     if berry && entries.is_empty() && root.under(METADATA).next().is_none() {
         return Err("is cut off after its heading".to_owned());
     }
     let mut builder = Builder {
-        resolution: Resolution::default(),
+        resolution,
         by_descriptor: HashMap::with_capacity(entries.len() * 2),
         by_key: HashMap::with_capacity(entries.len()),
         workspaces: manifests.0.values().filter_map(|manifest| manifest["name"].as_str()).collect(),
