@@ -104,8 +104,8 @@ fn an_old_untidy_go_module_gets_only_what_the_upgrade_needs() {
     let module = "module app.example/app\n\ngo 1.16\n\nrequire (\n\tgo.example/bystander v1.0.0\n\tgo.example/parent v1.0.0\n\
                   \tgo.example/plain v1.0.0\n)\n\nreplace go.example/plain => go.example/plain v1.0.1\n";
     world.write("go.mod", module);
-    world.shell("go list -mod=mod -deps ./... >/dev/null");
     world.publish_fixes();
+    world.shell("go list -mod=mod -deps ./...");
     let candidate = world.candidate();
     verdict_is(&candidate, "unverifiable");
     says!(gate(&candidate, "scope"), "passed");
@@ -119,6 +119,32 @@ fn an_old_untidy_go_module_gets_only_what_the_upgrade_needs() {
     );
     assert_eq!(world.report("scan .", 0)["findings"], json!([]));
     world.shell("go list -mod=readonly -deps ./...");
+}
+
+#[test]
+fn an_upgrade_cannot_smuggle_code_into_vendor() {
+    let world = World::new();
+    world.write("app.go", "package app\n\nimport _ \"go.example/plain\"\n");
+    world.write("go.mod", "module app.example/app\n\ngo 1.18\n");
+    world.shell("go mod tidy; go mod vendor; git init -q; git add .; git commit -qm base");
+    world.publish_fixes();
+    world.shell(
+        "go get go.example/plain@v1.0.4; go mod vendor; echo 'var Extra = 1' >>vendor/go.example/plain/plain.go
+         git diff >../smuggle.diff; git checkout -q .",
+    );
+    let candidate = &world.report("verify . --patch ../smuggle.diff", 1)["candidates"][0];
+    says!(
+        gate(candidate, "regression"),
+        "failed: ",
+        "would change vendor/go.example/plain/plain.go"
+    );
+}
+
+#[test]
+fn a_binary_bun_lockfile_is_refused_with_the_next_step() {
+    let world = World::new();
+    world.write("bun.lockb", b"#!/usr/bin/env bun\n\0\0");
+    says!(world.report("scan .", 3)["problems"], "bun install --save-text-lockfile");
 }
 
 /// One test, since each base has to compile Go's library afresh.

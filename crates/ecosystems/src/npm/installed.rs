@@ -3,6 +3,7 @@
 use nightmend_core::paths;
 use serde_json::Value;
 
+use super::manifests::Manifests;
 use crate::{Site, pattern};
 
 /// pnpm's and Berry's real folders, which the rest of `node_modules` only links to.
@@ -13,10 +14,9 @@ pub(super) fn packages(site: &Site<'_>) -> Vec<(String, String)> {
         let names = site.workspace.list(&paths::join(Site::CHECKOUT, &site.project.path(folder)));
         names.into_iter().map(|name| paths::join(folder, &name)).collect::<Vec<_>>()
     };
-    let own = site.own_paths().filter(|path| paths::file_name(path) == "package.json");
-    let mut pending: Vec<String> = own
-        .flat_map(|manifest| list(&paths::join(paths::parent(manifest), "node_modules")))
-        .collect();
+    let own = Manifests::beside(&*site.files, &site.project.path("package.json"));
+    let mut pending: Vec<String> =
+        own.0.keys().flat_map(|folder| list(&paths::join(folder, "node_modules"))).collect();
     let mut packages = plug_and_play(site);
     while let Some(folder) = pending.pop() {
         let name = paths::file_name(&folder);

@@ -47,6 +47,11 @@ pub(super) fn objection(
     };
     let is_python = !matches!(name, "package.json" | PNPM_WORKSPACE | "Cargo.toml");
     for leaf @ (keys, value) in before.symmetric_difference(&after) {
+        let is_range =
+            |table: &String| ["catalog", "catalogs", "overrides"].contains(&table.as_str());
+        if name == PNPM_WORKSPACE && !keys.first().is_some_and(is_range) {
+            return Some(format!("changes `{}`, which is not a dependency", keys.join(".")));
+        }
         let Some(table) = dependency_table(keys) else {
             let depth = usize::from(name != "package.json")
                 + usize::from(keys.first().is_some_and(|key| key == "tool"));
