@@ -5,7 +5,10 @@ use utoipa::ToSchema;
 
 word_enum! {
     /// Spelled as OSV spells them.
-    Ecosystem { PyPi = "PyPI", Npm = "npm", Cargo = "crates.io", Go = "Go" }
+    Ecosystem {
+        PyPi = "PyPI", Npm = "npm", Cargo = "crates.io", Go = "Go",
+        Maven = "Maven", NuGet = "NuGet", Packagist = "Packagist", RubyGems = "RubyGems"
+    }
 }
 
 impl Ecosystem {
@@ -16,7 +19,8 @@ impl Ecosystem {
                 let words = name.split(['-', '_', '.']).filter(|word| !word.is_empty());
                 words.collect::<Vec<_>>().join("-").to_ascii_lowercase()
             }
-            Self::Npm | Self::Cargo | Self::Go => name.to_owned(),
+            Self::NuGet | Self::Packagist => name.to_ascii_lowercase(),
+            Self::Npm | Self::Cargo | Self::Go | Self::Maven | Self::RubyGems => name.to_owned(),
         }
     }
 }

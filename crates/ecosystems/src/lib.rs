@@ -9,6 +9,7 @@ pub mod lockfile;
 mod npm;
 mod project;
 mod python;
+mod read_only;
 pub mod results;
 mod site;
 mod toml_text;
@@ -31,6 +32,7 @@ pub use toolbox::{Catalogue, Registry, Release, Toolbox, Toolchain};
 
 use inquiry::Place;
 use lockfile::Lockfile;
+use read_only::NoRuntime;
 use results::TestRun;
 use version::Version;
 
@@ -53,7 +55,16 @@ fn runtime(ecosystem: Ecosystem) -> &'static dyn Runtime {
         Ecosystem::Npm => &npm::Npm,
         Ecosystem::Cargo => &cargo::Cargo,
         Ecosystem::Go => &go::Go,
+        Ecosystem::Maven => &NoRuntime(Ecosystem::Maven),
+        Ecosystem::NuGet => &NoRuntime(Ecosystem::NuGet),
+        Ecosystem::Packagist => &NoRuntime(Ecosystem::Packagist),
+        Ecosystem::RubyGems => &NoRuntime(Ecosystem::RubyGems),
     }
+}
+
+/// Whether any project of this ecosystem can be installed and tested.
+pub fn has_toolchain(ecosystem: Ecosystem) -> bool {
+    MANAGERS.iter().any(|manager| manager.ecosystem() == ecosystem && manager.can_install())
 }
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -104,6 +115,14 @@ pub trait Manager: Send + Sync {
     /// The folder whose tests speak for a lockfile, and the lockfiles that must move with it.
     fn project_of(&self, _files: &dyn Files, path: &str) -> (String, Vec<String>) {
         (paths::parent(path).to_owned(), vec![path.to_owned()])
+    }
+
+    fn can_upgrade(&self) -> bool {
+        true
+    }
+
+    fn can_install(&self) -> bool {
+        true
     }
 
     /// A hint that spares test runs: whether the upgrade is likely to break something.

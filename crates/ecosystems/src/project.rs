@@ -49,6 +49,11 @@ impl Project {
         self.manager.ecosystem()
     }
 
+    /// False where the lockfile's format is only read.
+    pub fn can_upgrade(&self) -> bool {
+        self.manager.can_upgrade()
+    }
+
     /// Its first lockfile, or else its folder.
     pub fn name(&self) -> &str {
         self.lockfiles.first().unwrap_or(&self.folder)
@@ -199,9 +204,11 @@ pub fn projects_for_paths(files: &dyn Files, changed: &[&str]) -> Vec<Project> {
     chosen
 }
 
+/// Those that can be tested.
 fn all_projects(files: &dyn Files) -> Vec<Project> {
     let mut projects: Vec<Project> = Vec::new();
-    for manager in MANAGERS {
+    let managers = || MANAGERS.iter().copied().filter(|manager| manager.can_install());
+    for manager in managers() {
         let own = own_paths(files).filter(|path| manager.recognises(path));
         let mut own: Vec<Project> = own.map(|path| Project::of_lockfile(files, path)).collect();
         own.sort_by_key(|project| !crate::python::is_primary(project.name()));
@@ -209,7 +216,7 @@ fn all_projects(files: &dyn Files) -> Vec<Project> {
     }
     // A project that locks nothing can still be tested. Plain Python needs not even a manifest.
     for path in own_paths(files) {
-        for manager in MANAGERS.iter().rev().copied() {
+        for manager in managers().rev() {
             let ecosystem = manager.ecosystem();
             let covered = || {
                 projects

@@ -38,6 +38,10 @@ impl Manager for Bun {
         Ok(resolution.map_err(|cause| format!("{cause}; {REMEDY}"))?.lockfile(path, true, REMEDY))
     }
 
+    fn can_upgrade(&self) -> bool {
+        false
+    }
+
     async fn is_risky(&self, _: &Site<'_>, _: &Upgrade) -> Result<bool, Trouble> {
         Err(not_upgraded())
     }

@@ -1,5 +1,11 @@
 //! Versions, in each ecosystem's own order.
 
+mod maven;
+mod nuget;
+mod packagist;
+mod ranked;
+mod rubygems;
+
 use std::cmp::Ordering;
 use std::fmt;
 
@@ -18,6 +24,7 @@ enum Parsed {
     Legacy(Vec<String>),
     Pep440(pep440_rs::Version),
     Semver(semver::Version),
+    Ranked(Vec<ranked::Part>),
 }
 
 impl Version {
@@ -27,6 +34,11 @@ impl Version {
             Ecosystem::Npm | Ecosystem::Cargo | Ecosystem::Go => {
                 Parsed::Semver(loose_semver(text)?)
             }
+            _ if !text.contains(|c: char| c.is_ascii_digit()) => return None,
+            Ecosystem::Maven => Parsed::Ranked(maven::parse(text.trim())?),
+            Ecosystem::NuGet => Parsed::Ranked(nuget::parse(text.trim())?),
+            Ecosystem::Packagist => Parsed::Ranked(packagist::parse(text.trim())?),
+            Ecosystem::RubyGems => Parsed::Ranked(rubygems::parse(text.trim())?),
         };
         Some(Self { text: text.to_owned(), parsed })
     }
@@ -40,6 +52,7 @@ impl Version {
             Parsed::Legacy(_) => true,
             Parsed::Pep440(version) => version.any_prerelease(),
             Parsed::Semver(version) => !version.pre.is_empty(),
+            Parsed::Ranked(parts) => parts.iter().any(|part| part.rank < ranked::RELEASE),
         }
     }
 
@@ -51,6 +64,14 @@ impl Version {
             }
             Parsed::Legacy(_) => [0; 3],
             Parsed::Semver(version) => [version.major, version.minor, version.patch],
+            Parsed::Ranked(_) => {
+                let pieces = self
+                    .text
+                    .trim_start_matches(['v', 'V'])
+                    .split(|c: char| c != '.' && !c.is_ascii_digit());
+                let mut numbers = pieces.take(1).flat_map(|start| start.split('.'));
+                [(); 3].map(|()| numbers.next().and_then(|n| n.parse().ok()).unwrap_or(0))
+            }
         }
     }
 
@@ -152,6 +173,10 @@ mod tests {
             Ecosystem::Npm,
             "0.0.0-0 1.0.0-alpha.2 1.0.0-alpha.10 1.0.0beta 1.0 v1.0.1 1.10.0+b",
         );
+        ascending(Ecosystem::Maven, "1-a1 1.0.M2 1.0-rc1 1-SNAPSHOT 1.Final 1-sp1 1-jre 1-1 1.0.1");
+        ascending(Ecosystem::NuGet, "1.0-2 1.0-10 1.0-a 1.0-B 1.0-b.1 1.0 1.0.0.1 1.0.1");
+        ascending(Ecosystem::Packagist, "1.0-dev 1.0a1 v1.0-beta2 1.0RC1 1.0 1.0.1 1.0-p1 1.1");
+        ascending(Ecosystem::RubyGems, "1.0.a9 1.a10 1.0.0-1 1.0.rc1 1 1.0.0.1 1.10");
     }
 
     #[test]
