@@ -1,19 +1,28 @@
-//! The hard upgrades again, with Yarn, pnpm and Go. In each, `brittle` 2.0.0 breaks a test.
+//! The hard upgrades again, with Yarn, pnpm and Go.
 
 use nightmend_testkit::{World, node_managers};
 use serde_json::{Value, json};
 
-use super::upgrades::{DIRECT, mend, node_project};
+use super::upgrades::{DIRECT, node_project};
 use crate::expect::{each, gate, id, moves, verdict_is};
 
+/// Without `brittle`: finding the culprit is the same work for every manager, and takes many runs.
 fn ranges() -> Value {
-    json!({"plain": "1.0.0", "brittle": "^1.0.0", "parent": "~1.0.0", "bystander": "^1.0.0"})
+    json!({"plain": "1.0.0", "parent": "~1.0.0", "bystander": "^1.0.0"})
 }
 
 /// Mends a project that `install` has locked. The manager must then find nothing to change.
 fn mend_node_project(world: &World, lockfile: &str, install: &str) -> String {
     let manifest = world.read("package.json");
-    mend(world);
+    world.publish_fixes();
+    let candidate = world.candidate();
+    verdict_is(&candidate, "verified");
+    assert_eq!(
+        moves(&candidate),
+        ["child 1.1.0", "fresh 1.0.0", "parent 1.1.0", "plain 1.0.4", "sibling 1.1.0"]
+    );
+    assert_eq!(gate(&candidate, "regression"), "passed: 3 tests passed in the sandbox");
+    world.nightmend(&format!("approve {}", id(&candidate))).expect(0);
     assert_eq!(
         world.read("package.json"),
         manifest.replace("\"plain\": \"1.0.0", "\"plain\": \"1.0.4").replace("~1.0.0", "~1.1.0")

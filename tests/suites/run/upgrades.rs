@@ -8,7 +8,7 @@ use crate::expect::{each, id, moves, verdict_is};
 pub const DIRECT: [&str; 4] = ["plain", "brittle", "parent", "bystander"];
 
 /// Mends the project, and checks the outcome that is common to all formats.
-pub fn mend(world: &World) -> Value {
+fn mend(world: &World) -> Value {
     world.publish_fixes();
     let before = world.snapshot();
     let candidate = world.candidate();
