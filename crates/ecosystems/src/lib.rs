@@ -1,20 +1,29 @@
 //! One folder per package ecosystem: read, compare versions, upgrade, install, test.
 
 mod cargo;
+mod composer;
 mod failure;
 mod go;
 mod inquiry;
 mod lift;
 pub mod lockfile;
+mod maven;
 mod npm;
+mod nuget;
 mod project;
 mod python;
 mod read_only;
+mod reading;
 pub mod results;
+mod rubygems;
 mod site;
 mod toml_text;
 mod toolbox;
+mod unlocked;
 pub mod version;
+
+#[cfg(test)]
+mod tests;
 
 use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
@@ -26,13 +35,15 @@ use nightmend_sandbox::Command;
 
 pub use go::STANDARD_LIBRARY;
 pub use npm::{overridden_name, yaml_leaves};
-pub use project::{Found, Project, lockfiles, manifests_without_lock, projects_for_paths};
+pub use project::{Found, Project, lockfiles, projects_for_paths};
 pub use site::Site;
 pub use toolbox::{Catalogue, Registry, Release, Toolbox, Toolchain};
+pub use unlocked::manifests_without_lock;
 
 use inquiry::Place;
 use lockfile::Lockfile;
 use read_only::NoRuntime;
+use reading::Shared;
 use results::TestRun;
 use version::Version;
 
@@ -41,12 +52,20 @@ const MANAGERS: &[&dyn Manager] = &[
     &python::Uv,
     &python::Poetry,
     &python::Requirements,
+    &python::PIPENV,
+    &python::PDM,
+    &python::PYLOCK,
     &npm::Pnpm,
     &npm::Yarn,
     &npm::Bun,
     &npm::Npm,
     &cargo::Cargo,
     &go::Go,
+    &maven::MAVEN,
+    &maven::GRADLE,
+    &nuget::NUGET,
+    &composer::COMPOSER,
+    &rubygems::BUNDLER,
 ];
 
 fn runtime(ecosystem: Ecosystem) -> &'static dyn Runtime {
@@ -111,6 +130,17 @@ pub trait Manager: Send + Sync {
 
     /// The error reads on from the file's name: "has merge markers…".
     fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String>;
+
+    /// As `read`, for one lockfile among many that may share work.
+    fn read_among(
+        &self,
+        files: &dyn Files,
+        path: &str,
+        text: &str,
+        _shared: &Shared,
+    ) -> Result<Lockfile, String> {
+        self.read(files, path, text)
+    }
 
     /// The folder whose tests speak for a lockfile, and the lockfiles that must move with it.
     fn project_of(&self, _files: &dyn Files, path: &str) -> (String, Vec<String>) {

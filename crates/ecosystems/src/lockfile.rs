@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use nightmend_core::finding::Problem;
 
+use crate::reading::reachable;
+
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Entry {
     /// Normalised.
@@ -44,6 +46,35 @@ impl Lockfile {
     pub(crate) fn add_foreign(&mut self, name: &str, source: &str) {
         self.unpinned.push(name.to_owned());
         self.sources.insert(source.to_owned());
+    }
+
+    /// Fills in `dev` where it is still open, from what the project asks for and what for.
+    pub(crate) fn mark_development<'a>(
+        &mut self,
+        roots: impl IntoIterator<Item = (&'a str, Option<bool>)>,
+    ) {
+        let roots = Vec::from_iter(roots);
+        let edges = || self.edges.iter().map(|(from, to)| (from.as_str(), to.as_str()));
+        let named = |dev| roots.iter().filter(move |root| root.1 == dev).map(|root| root.0);
+        let shipped = reachable(named(Some(false)), edges());
+        let tested = reachable(named(Some(true)), edges());
+        // What nothing known leads to may ship, and so may all that it needs.
+        let strays = self
+            .entries
+            .iter()
+            .map(|entry| entry.name.as_str())
+            .filter(|name| !shipped.contains(name) && !tested.contains(name));
+        let unsure = reachable(named(None).chain(strays), edges());
+        let verdict = |name: &str| {
+            if shipped.contains(name) {
+                return Some(false);
+            }
+            (!self.partial_graph && !unsure.contains(name)).then_some(true)
+        };
+        let verdicts: Vec<_> = self.entries.iter().map(|entry| verdict(&entry.name)).collect();
+        for (entry, verdict) in self.entries.iter_mut().zip(verdicts) {
+            entry.dev = entry.dev.or(verdict);
+        }
     }
 }
 

@@ -1,6 +1,6 @@
 //! Finding a repository's lockfiles, and the projects that they belong to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use nightmend_core::files::{EntryKind, Files};
 use nightmend_core::finding::Problem;
@@ -8,20 +8,8 @@ use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 
 use crate::lockfile::{Lockfile, merge_marker};
+use crate::reading::Shared;
 use crate::{MANAGERS, Manager, runtime};
-
-/// Lockfiles that nightmend recognises and cannot read.
-const OTHER_LOCKFILES: [&str; 9] = [
-    "Pipfile.lock",
-    "pdm.lock",
-    "pylock.toml",
-    "bun.lockb",
-    "Gemfile.lock",
-    "composer.lock",
-    "pom.xml",
-    "gradle.lockfile",
-    "packages.lock.json",
-];
 
 /// A folder with its own dependencies and tests.
 #[derive(Clone)]
@@ -69,7 +57,7 @@ fn manager_of(path: &str) -> Option<&'static dyn Manager> {
 }
 
 /// Installed packages carry lockfiles of their own, which describe nothing that runs here.
-fn own_paths(files: &dyn Files) -> impl Iterator<Item = &String> {
+pub(crate) fn own_paths(files: &dyn Files) -> impl Iterator<Item = &String> {
     let installed =
         |path: &str| path.split('/').any(|part| matches!(part, "node_modules" | "site-packages"));
     let listing = files.listing().iter();
@@ -82,7 +70,7 @@ fn own_paths(files: &dyn Files) -> impl Iterator<Item = &String> {
 pub fn lockfiles(files: &dyn Files) -> BTreeMap<String, Found> {
     let mut pending: Vec<_> =
         own_paths(files).filter_map(|path| Some((path.clone(), manager_of(path)?))).collect();
-    let mut found = BTreeMap::new();
+    let (mut found, shared) = (BTreeMap::new(), Shared::default());
     while let Some((path, manager)) = pending.pop() {
         if found.contains_key(&path) {
             continue;
@@ -90,7 +78,7 @@ pub fn lockfiles(files: &dyn Files) -> BTreeMap<String, Found> {
         let lockfile = match link_target(files, &path) {
             // The file itself is in the repository, and is read under its own name.
             Some(target) => Lockfile { includes: vec![target], ..Lockfile::default() },
-            None => read(manager, files, &path).unwrap_or_else(|cause| Lockfile {
+            None => read_among(manager, files, &path, &shared).unwrap_or_else(|cause| Lockfile {
                 problems: vec![Problem::unread(&path, cause)],
                 ..Lockfile::default()
             }),
@@ -112,6 +100,15 @@ pub(crate) fn read(
     files: &dyn Files,
     path: &str,
 ) -> Result<Lockfile, String> {
+    read_among(manager, files, path, &Shared::default())
+}
+
+fn read_among(
+    manager: &dyn Manager,
+    files: &dyn Files,
+    path: &str,
+    shared: &Shared,
+) -> Result<Lockfile, String> {
     let text = files.text(path).map_err(|error| error.to_string())?.unix();
     // A blank file is valid TOML, and would read as a project with nothing to worry about.
     let runtime = runtime(manager.ecosystem());
@@ -128,43 +125,8 @@ pub(crate) fn read(
         Some(line) => {
             Err(format!("has merge markers at line {line}; finish the merge and run again"))
         }
-        None => manager.read(files, path, &text),
+        None => manager.read_among(files, path, &text, shared),
     }
-}
-
-/// What declares dependencies that no lockfile read here pins.
-pub fn manifests_without_lock(files: &dyn Files, found: &BTreeMap<String, Found>) -> Vec<Problem> {
-    let locked: BTreeSet<(Ecosystem, String)> = found
-        .iter()
-        .map(|(path, found)| (found.manager.ecosystem(), found.manager.project_of(files, path).0))
-        .collect();
-    let mut problems = Vec::new();
-    for path in own_paths(files) {
-        let (folder, name) = (paths::parent(path), paths::file_name(path));
-        if name == "bun.lockb" {
-            let cause = "is binary; make a bun.lock with `bun install --save-text-lockfile`";
-            let superseded = files.has(&paths::join(folder, "bun.lock"));
-            problems.extend((!superseded).then(|| Problem::unread(path, cause)));
-        } else if OTHER_LOCKFILES.contains(&name) {
-            problems.push(Problem::unread(
-                path,
-                "is a lockfile format that nightmend cannot read; check it with another scanner",
-            ));
-        }
-        for &ecosystem in Ecosystem::ALL.iter().filter(|e| runtime(**e).manifests().contains(&name))
-        {
-            let covered =
-                locked.iter().any(|(e, top)| *e == ecosystem && paths::below(top, path).is_some())
-                    || OTHER_LOCKFILES.iter().any(|other| files.has(&paths::join(folder, other)));
-            if !covered && runtime(ecosystem).declares_dependencies(&files.text_or_empty(path)) {
-                problems.push(Problem::unchecked(
-                    path,
-                    "has no lockfile, so its dependencies were not checked; commit one",
-                ));
-            }
-        }
-    }
-    problems
 }
 
 /// The projects whose tests speak for a change to these paths.

@@ -9,14 +9,15 @@ use nightmend_sandbox::Command;
 
 use crate::inquiry::Place;
 use crate::lockfile::Lockfile;
+use crate::reading::{Input, Shared};
 use crate::results::TestRun;
 use crate::{Manager, Registry, Release, Runtime, Site, Toolchain, Trouble, Upgrade};
 
 pub(crate) struct ReadOnly {
     pub ecosystem: Ecosystem,
     pub recognises: fn(path: &str) -> bool,
-    pub read: fn(files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String>,
-    /// What a person can do instead: "run `tool update`".
+    pub read: fn(&Input<'_>) -> Result<Lockfile, String>,
+    /// What a person can do instead: "use `tool update`".
     pub by_hand: &'static str,
 }
 
@@ -38,7 +39,17 @@ impl Manager for ReadOnly {
     }
 
     fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
-        (self.read)(files, path, text)
+        self.read_among(files, path, text, &Shared::default())
+    }
+
+    fn read_among(
+        &self,
+        files: &dyn Files,
+        path: &str,
+        text: &str,
+        shared: &Shared,
+    ) -> Result<Lockfile, String> {
+        (self.read)(&Input { files, path, text, shared })
     }
 
     fn can_upgrade(&self) -> bool {

@@ -83,8 +83,13 @@ pub(crate) fn splice(text: &str, mut replacements: Vec<(Range<usize>, String)>) 
 
 /// The line of each `[[package]]` table's `name`, in order.
 pub(crate) fn package_lines(text: &str) -> impl Iterator<Item = u32> {
-    let headers = (1..).zip(text.lines()).filter(|(_, line)| line.trim() == "[[package]]");
-    headers.map(|(number, _)| number + 1).chain(std::iter::repeat(1))
+    let mut lines = (1..).zip(text.lines().map(str::trim)).peekable();
+    let names = std::iter::from_fn(move || {
+        let (header, _) = lines.find(|(_, line)| line.starts_with("[[package]]"))?;
+        let mut keys = std::iter::from_fn(|| lines.next_if(|(_, line)| !line.starts_with('[')));
+        Some(keys.find(|(_, line)| line.starts_with("name")).map_or(header, |(number, _)| number))
+    });
+    names.chain(std::iter::repeat(1))
 }
 
 /// A lockfile cut into its `[[package]]` tables. Versions of one package share a block.

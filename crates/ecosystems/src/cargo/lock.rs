@@ -4,10 +4,12 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::Deserialize;
 
+use super::development::DevOnly;
 use super::manifest::Declaration;
 use super::{admits, version};
 use crate::lift::{Edge, Graph, Node, Sharing};
 use crate::lockfile::{Entry, Lockfile};
+use crate::reading::reachable;
 use crate::toml_text;
 
 #[derive(Deserialize)]
@@ -79,10 +81,32 @@ impl Lock {
         links.filter_map(|(from, to)| Some((from, find(to)?))).collect()
     }
 
-    pub fn lockfile(&self, text: &str) -> Lockfile {
+    /// For each package, whether only development leads to it; `None` where a manifest is missing.
+    fn development(&self, links: &[(usize, usize)], dev_only: &DevOnly) -> Vec<Option<bool>> {
+        let own = || (0..self.package.len()).filter(|index| self.package[*index].source.is_none());
+        let reached = |when_unknown: bool| {
+            let ships = |(from, to): &(usize, usize)| {
+                let (from, to) = (&self.package[*from], &self.package[*to]);
+                from.source.is_some()
+                    || dev_only.get(&from.name).map_or(when_unknown, |dev| !dev.contains(&to.name))
+            };
+            reachable(own(), links.iter().copied().filter(ships))
+        };
+        let (surely, possibly, at_all) =
+            (reached(false), reached(true), reachable(own(), links.iter().copied()));
+        let verdict = |index| match surely.contains(&index) {
+            true => Some(false),
+            false => (at_all.contains(&index) && !possibly.contains(&index)).then_some(true),
+        };
+        (0..self.package.len()).map(verdict).collect()
+    }
+
+    pub fn lockfile(&self, text: &str, dev_only: &DevOnly) -> Lockfile {
         let mut lockfile = Lockfile::default();
         let mut direct = BTreeSet::new();
-        for (from, to) in self.links() {
+        let links = self.links();
+        let development = self.development(&links, dev_only);
+        for (from, to) in links {
             match self.package[from].source {
                 Some(_) => lockfile.add_edge(&self.package[from].name, &self.package[to].name),
                 None => _ = direct.insert(to),
@@ -101,7 +125,7 @@ impl Lock {
                 .as_ref()
                 .or_else(|| self.metadata.get(&format!("checksum {}", package.full_name())));
             lockfile.entries.push(Entry {
-                dev: None,
+                dev: development[index],
                 name: package.name.clone(),
                 version: package.version.clone(),
                 line,

@@ -1,5 +1,6 @@
 //! Rust: `Cargo.lock`.
 
+mod development;
 mod lock;
 mod manifest;
 mod registry;
@@ -50,8 +51,8 @@ impl Manager for Cargo {
         paths::file_name(path).eq_ignore_ascii_case("Cargo.lock")
     }
 
-    fn read(&self, _: &dyn Files, _: &str, text: &str) -> Result<Lockfile, String> {
-        Ok(lock::Lock::parse(text)?.lockfile(text))
+    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
+        Ok(lock::Lock::parse(text)?.lockfile(text, &development::dev_only(files, path)))
     }
 
     async fn is_risky(&self, site: &Site<'_>, upgrade: &Upgrade) -> Result<bool, Trouble> {

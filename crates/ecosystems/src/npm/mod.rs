@@ -6,7 +6,7 @@ mod installed;
 mod lock;
 mod manifests;
 mod merge;
-mod outline;
+pub(crate) mod outline;
 mod pnpm;
 mod ranges;
 #[cfg(test)]

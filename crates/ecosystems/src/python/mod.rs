@@ -1,8 +1,11 @@
-//! Python: requirements files, `uv.lock` and `poetry.lock`.
+//! Python: requirements files, and the lockfiles of uv, Poetry, Pipenv, PDM and PEP 751.
 
 mod environment;
 mod index;
+mod pdm;
+pub(crate) mod pipenv;
 mod poetry;
+mod pylock;
 mod pyproject;
 mod requirement;
 mod requirements;
@@ -16,7 +19,10 @@ use nightmend_core::package::Ecosystem;
 use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_sandbox::Command;
 
+pub(crate) use pdm::PDM;
+pub(crate) use pipenv::PIPENV;
 pub(crate) use poetry::Poetry;
+pub(crate) use pylock::PYLOCK;
 pub(crate) use requirements::{Requirements, is_primary};
 pub(crate) use uv::Uv;
 

@@ -1,12 +1,14 @@
 //! The dependencies that a `pyproject.toml` declares, in the standard tables or Poetry's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use nightmend_core::files::Edits;
 
 use super::requirement::Requirement;
 use super::{normalise, specifier};
+use crate::lockfile::Lockfile;
+use crate::reading::{development_by_groups, is_development_group};
 use crate::toml_text::{splice, strings};
 use crate::version::Version;
 use crate::{Site, Trouble};
@@ -61,6 +63,40 @@ pub(super) fn declared(text: &str) -> Vec<Declared> {
         }
     }
     found
+}
+
+/// Fills in `direct` and `dev` from the manifest, if it declares anything.
+pub(super) fn classify(text: &str, lockfile: &mut Lockfile) {
+    let strings = strings(text);
+    let roots = strings.iter().filter_map(|string| {
+        let required =
+            || Requirement::parse(string.value.trim_start_matches("-e ")).map(|r| r.name);
+        Some(match string.path()[..] {
+            ["project", "dependencies"] => (required()?, Some(false)),
+            ["project", "optional-dependencies", extra] => {
+                (required()?, Some(is_development_group(extra)))
+            }
+            ["dependency-groups", group] => (required()?, development_by_groups([group])),
+            ["tool", "uv" | "pdm", "dev-dependencies", ..] => (required()?, Some(true)),
+            ["tool", "poetry", "dependencies", name, ..] if name != "python" => {
+                (normalise(name), Some(false))
+            }
+            ["tool", "poetry", "dev-dependencies", name, ..] => (normalise(name), Some(true)),
+            ["tool", "poetry", "group", group, "dependencies", name, ..] => {
+                (normalise(name), development_by_groups([group]))
+            }
+            _ => return None,
+        })
+    });
+    let roots: BTreeSet<(String, Option<bool>)> = roots.collect();
+    if roots.is_empty() {
+        return;
+    }
+    let direct: BTreeSet<&String> = roots.iter().map(|(name, _)| name).collect();
+    for entry in &mut lockfile.entries {
+        entry.direct = Some(direct.contains(&entry.name));
+    }
+    lockfile.mark_development(roots.iter().map(|(name, dev)| (name.as_str(), *dev)));
 }
 
 /// Adds the manifest to `edits` if the moves need it changed, and returns its new text.

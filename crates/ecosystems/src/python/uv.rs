@@ -11,6 +11,7 @@ use serde::Deserialize;
 use super::resolve::{Moves, Resolver, moves_for_lock};
 use super::{environment, normalise, pyproject};
 use crate::lockfile::{Entry, Lockfile, origin_of};
+use crate::reading::{development_by_groups, is_development_group};
 use crate::toml_text::{self, Blocks};
 use crate::{Manager, Site, Trouble, Upgrade, pattern, project, words};
 
@@ -56,6 +57,20 @@ impl Package {
     /// The folder of one of the project's own packages.
     fn folder(&self) -> Option<&String> {
         ["editable", "virtual", "directory"].iter().find_map(|kind| self.source.get(*kind))
+    }
+
+    /// Each dependency, and whether it is only for development.
+    fn purposes(&self) -> impl Iterator<Item = (String, Option<bool>)> {
+        let extras = self
+            .optional_dependencies
+            .iter()
+            .map(|(extra, list)| (list, Some(is_development_group(extra))));
+        let groups = self
+            .dev_dependencies
+            .iter()
+            .map(|(group, list)| (list, development_by_groups([group.as_str()])));
+        let lists = extras.chain(groups).chain([(&self.dependencies, Some(false))]);
+        lists.flat_map(|(list, dev)| list.iter().map(move |needed| (normalise(&needed.name), dev)))
     }
 
     fn needs(&self) -> impl Iterator<Item = String> {
@@ -105,6 +120,9 @@ impl Manager for Uv {
                 checksums: downloads().filter_map(|file| file.hash.clone()).collect(),
             });
         }
+        let own = packages.iter().filter(|package| package.folder().is_some());
+        let roots: Vec<_> = own.flat_map(Package::purposes).collect();
+        lockfile.mark_development(roots.iter().map(|(name, dev)| (name.as_str(), *dev)));
         Ok(lockfile)
     }
 

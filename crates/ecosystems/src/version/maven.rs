@@ -1,9 +1,14 @@
-//! Maven's order. Its own comparison is not transitive; reading `.word` as `-word` mends that.
+//! Maven's order. Its own comparison has cycles, which go once every prerelease precedes its release.
 
 use super::ranked::{Part, RELEASE, is_number, runs, trim_zeros};
 
-const SERVICE_PACK: i8 = 1;
-const OTHER_WORD: i8 = 2;
+// What may follow a number, ascending; the end of the version ranks between these two groups.
+const DOT_PRERELEASE: i8 = -3;
+const HYPHEN_PRERELEASE: i8 = -2;
+const ZEROS_THEN_PRERELEASE: i8 = -1;
+
+const DOT_WORD: i8 = 1;
+const HYPHEN_WORD: i8 = 2;
 const AFTER_HYPHEN: i8 = 3;
 const AFTER_DOT: i8 = 4;
 const NUMBERS: [i8; 2] = [AFTER_HYPHEN, AFTER_DOT];
@@ -18,13 +23,17 @@ pub(super) fn parse(text: &str) -> Option<Vec<Part>> {
         for piece in group.split('.') {
             let mut runs = runs(if piece.is_empty() { "0" } else { piece }).peekable();
             while let Some(run) = runs.next() {
-                if rank == AFTER_HYPHEN || !is_number(run) {
+                if rank == AFTER_HYPHEN {
                     trim_zeros(&mut parts, &NUMBERS);
                 }
                 if is_number(run) {
                     parts.push(Part::number(rank, run));
                 } else {
-                    parts.extend(qualifier(run, runs.peek().is_some()));
+                    push_qualifier(
+                        &mut parts,
+                        qualifier(run, runs.peek().is_some()),
+                        rank == AFTER_DOT,
+                    );
                 }
                 rank = AFTER_HYPHEN;
             }
@@ -36,6 +45,24 @@ pub(super) fn parse(text: &str) -> Option<Vec<Part>> {
     Some(parts)
 }
 
+fn push_qualifier(parts: &mut Vec<Part>, qualifier: Option<Part>, after_dot: bool) {
+    let Some(qualifier) = qualifier else { return trim_zeros(parts, &NUMBERS) };
+    let separator = match (qualifier.rank < RELEASE, after_dot) {
+        (false, true) => Part::mark(DOT_WORD),
+        (false, false) => Part::mark(HYPHEN_WORD),
+        (true, false) => Part::mark(HYPHEN_PRERELEASE),
+        (true, true) => {
+            let before = parts.len();
+            trim_zeros(parts, &NUMBERS);
+            match before - parts.len() {
+                0 => Part::mark(DOT_PRERELEASE),
+                zeros => Part::number(ZEROS_THEN_PRERELEASE, &zeros.to_string()),
+            }
+        }
+    };
+    parts.extend([separator, qualifier]);
+}
+
 /// `None` for the words that only say "release".
 fn qualifier(word: &str, before_digit: bool) -> Option<Part> {
     Some(Part::mark(match (word, before_digit) {
@@ -45,7 +72,7 @@ fn qualifier(word: &str, before_digit: bool) -> Option<Part> {
         ("rc" | "cr", _) => -2,
         ("snapshot", _) => -1,
         ("ga" | "final" | "release", _) => return None,
-        ("sp", _) => SERVICE_PACK,
-        _ => return Some(Part::word(OTHER_WORD, word)),
+        ("sp", _) => 1,
+        _ => return Some(Part::word(2, word)),
     }))
 }

@@ -9,7 +9,7 @@ mod flow;
 use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Notation {
+pub(crate) enum Notation {
     Yaml,
     /// `key value`, with a colon only before nested lines.
     YarnClassic,
@@ -29,13 +29,13 @@ struct Item<'a> {
 }
 
 /// Flat, so that no depth of nesting can exhaust the stack.
-pub(super) struct Outline<'a> {
+pub(crate) struct Outline<'a> {
     text: &'a str,
     items: Vec<Item<'a>>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Field<'o, 'a> {
+pub(crate) struct Field<'o, 'a> {
     outline: &'o Outline<'a>,
     index: usize,
 }

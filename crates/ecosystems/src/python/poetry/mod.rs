@@ -16,6 +16,7 @@ use super::environment::{self, Tool};
 use super::resolve::{Resolver, moves_for_lock};
 use super::{normalise, pyproject};
 use crate::lockfile::{Entry, Lockfile};
+use crate::reading::development_by_groups;
 use crate::{Manager, Site, Trouble, Upgrade, project, toml_text, words};
 
 // The plugin makes Poetry use the operator's index without naming it in the lockfile.
@@ -49,6 +50,10 @@ struct Package {
     #[serde(default)]
     files: Vec<File>,
     source: Option<Source>,
+    #[serde(default)]
+    groups: Vec<String>,
+    /// Before Poetry 1.5: `main` or `dev`.
+    category: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -76,9 +81,6 @@ impl Manager for Poetry {
 
     fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
         let lock: Lock = toml_text::parse(text, "poetry lock")?;
-        let declared = pyproject::declared(
-            &files.text_or_empty(&paths::join(paths::parent(path), "pyproject.toml")),
-        );
         let old_files: BTreeMap<_, _> =
             lock.metadata.files.iter().map(|(name, files)| (normalise(name), files)).collect();
         let mut lockfile = Lockfile::default();
@@ -96,11 +98,12 @@ impl Manager for Poetry {
                     lockfile.add_foreign(&name, &source.url)
                 }
                 source => lockfile.entries.push(Entry {
-                    dev: None,
+                    dev: development_by_groups(
+                        package.groups.iter().chain(&package.category).map(String::as_str),
+                    ),
                     version: package.version.clone(),
                     line,
-                    direct: (!declared.is_empty())
-                        .then(|| declared.iter().any(|d| d.requirement.name == name)),
+                    direct: None,
                     origin: source.as_ref().map(|source| source.url.clone()),
                     checksums: old_files
                         .get(&name)
@@ -112,6 +115,8 @@ impl Manager for Poetry {
                 }),
             }
         }
+        let manifest = files.text_or_empty(&paths::join(paths::parent(path), "pyproject.toml"));
+        pyproject::classify(&manifest, &mut lockfile);
         Ok(lockfile)
     }
 

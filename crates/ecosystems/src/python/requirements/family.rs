@@ -4,6 +4,7 @@ use nightmend_core::files::Files;
 use nightmend_core::paths;
 
 use super::syntax::{Item, parse};
+use crate::reading::is_development_group;
 
 const FOLDERS: [&str; 4] = ["requirements", "requirements.d", "reqs", "requirement"];
 const TEST_FOLDERS: [&str; 2] = ["test", "tests"];
@@ -51,6 +52,20 @@ fn role(path: &str) -> Role {
         Role::Test
     } else {
         Role::Main
+    }
+}
+
+/// Whether the file's name says that only development needs it, or that it ships.
+pub(super) fn is_development(path: &str) -> Option<bool> {
+    let name = paths::file_name(path).to_ascii_lowercase();
+    let folder = paths::file_name(paths::parent(path));
+    match role(path) {
+        // Constraints bind whatever is installed, for any purpose.
+        _ if name.starts_with("constraints") => None,
+        Role::Test => Some(true),
+        _ if name.split('.').chain([folder]).any(is_development_group) => Some(true),
+        Role::Main => Some(false),
+        Role::Other => None,
     }
 }
 

@@ -35,7 +35,7 @@ impl Manager for Requirements {
     fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
         let mut lockfile = Lockfile { partial_graph: true, ..Lockfile::default() };
         let mut invalid = Vec::new();
-        let lines = parse(text);
+        let (lines, dev) = (parse(text), family::is_development(path));
         let compiled = lines.iter().any(|line| !line.via.is_empty());
         for line in &lines {
             match &line.item {
@@ -43,7 +43,8 @@ impl Manager for Requirements {
                     (Some((version, _)), _) => {
                         let dependents = line.via.iter().filter(|name| *name != PROJECT);
                         dependents.for_each(|dependent| lockfile.add_edge(dependent, &requirement.name));
-                        lockfile.entries.push(Entry { dev: None,
+                        lockfile.entries.push(Entry {
+                            dev,
                             name: requirement.name.clone(),
                             version: version.to_owned(),
                             line: line.number,

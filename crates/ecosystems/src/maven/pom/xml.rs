@@ -1,0 +1,86 @@
+//! XML as Maven accepts it, within limits that a hostile file cannot exceed.
+
+use roxmltree::{Document, Node, ParsingOptions};
+
+/// The parser recurses once for each level.
+const DEEPEST: usize = 64;
+
+/// The text without what Maven forgives and the parser does not, with every line in its place.
+pub(super) fn tidy(text: &str) -> String {
+    let mut text = text.to_owned();
+    // The text is decoded already, and blank lines may have got in before the declaration.
+    let start = text.len() - text.trim_start().len();
+    if let Some(length) = text[start..].find("?>").filter(|_| text[start..].starts_with("<?xml")) {
+        let feeds = "\n".repeat(text[start..start + length].matches('\n').count());
+        text.replace_range(start..start + length + 2, &feeds);
+    }
+    // Maven knows HTML's entities, which people's names use. No coordinate has any, so none expands.
+    text.replace('&', "_")
+}
+
+pub(super) fn parse(tidied: &str) -> Result<Document<'_>, String> {
+    if is_too_deep(tidied) {
+        return Err(format!("nests elements more than {DEEPEST} deep"));
+    }
+    if tidied.contains("<!ENTITY") {
+        return Err("declares XML entities, which are not expanded".to_owned());
+    }
+    Document::parse_with_options(tidied, ParsingOptions { allow_dtd: true, ..Default::default() })
+        .map_err(|error| format!("is not well-formed XML ({error})"))
+}
+
+fn is_too_deep(mut text: &str) -> bool {
+    const OPAQUE: [(&str, &str); 3] = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")];
+    let mut depth = 0_usize;
+    while let Some((_, tag)) = text.split_once('<') {
+        text = tag;
+        if let Some((inside, end)) =
+            OPAQUE.iter().find_map(|(start, end)| Some((tag.strip_prefix(start)?, end)))
+        {
+            text = inside.split_once(end).map_or("", |(_, rest)| rest);
+        } else if tag.starts_with('/') {
+            depth = depth.saturating_sub(1);
+        } else {
+            let mut quote = None;
+            let end = tag.bytes().position(|byte| {
+                match quote {
+                    None if matches!(byte, b'"' | b'\'') => quote = Some(byte),
+                    Some(open) if open == byte => quote = None,
+                    _ => {}
+                }
+                quote.is_none() && byte == b'>'
+            });
+            let inside;
+            (inside, text) = tag.split_at(end.unwrap_or(tag.len()));
+            depth += usize::from(!inside.ends_with('/') && !inside.starts_with('!'));
+            if depth > DEEPEST {
+                return true;
+            }
+        }
+    }
+    false
+}
+
+pub(super) fn child<'a, 't>(node: Node<'a, 't>, name: &str) -> Option<Node<'a, 't>> {
+    node.children().find(|child| child.tag_name().name() == name)
+}
+
+/// The elements inside the one that these names lead to.
+pub(super) fn under<'a, 't>(
+    node: Node<'a, 't>,
+    names: &[&str],
+) -> impl Iterator<Item = Node<'a, 't>> + use<'a, 't> {
+    let list = names.iter().try_fold(node, |node, name| child(node, name));
+    list.into_iter().flat_map(|list| list.children()).filter(Node::is_element)
+}
+
+/// Comments may split a value.
+pub(super) fn content(node: Node<'_, '_>) -> String {
+    let pieces = node.children().filter(Node::is_text).filter_map(|piece| piece.text());
+    pieces.collect::<String>().trim().to_owned()
+}
+
+/// Empty if it is absent.
+pub(super) fn field(node: Node<'_, '_>, name: &str) -> String {
+    child(node, name).map(content).unwrap_or_default()
+}

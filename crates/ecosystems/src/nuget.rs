@@ -1,0 +1,47 @@
+//! .NET: `packages.lock.json`, which has one list of packages for each target.
+
+use nightmend_core::package::Ecosystem;
+
+use crate::lockfile::{Entry, Lockfile};
+use crate::npm::outline::{Notation, Outline};
+use crate::read_only::ReadOnly;
+use crate::reading::{Input, is_variant};
+
+pub(crate) const NUGET: ReadOnly = ReadOnly {
+    ecosystem: Ecosystem::NuGet,
+    recognises: |path| is_variant(path, "packages.", ".lock.json"),
+    read: |input| read(input).map_err(|cause| format!("{cause}; {REMEDY}")),
+    by_hand: "use `dotnet add package`",
+};
+
+const REMEDY: &str = "restore it, or run `dotnet restore --force-evaluate`";
+
+fn read(input: &Input<'_>) -> Result<Lockfile, String> {
+    let outline = Outline::parse(input.text, Notation::Json)?;
+    let targets = outline.root().get("dependencies").ok_or("has no `dependencies`")?;
+    let (mut lockfile, mut bad) = (Lockfile::default(), Vec::new());
+    for package in targets.children().flat_map(|target| target.children()) {
+        let kind = package.text("type").map(str::to_ascii_lowercase);
+        if kind.as_deref() == Some("project") {
+            continue;
+        }
+        let Some(version) = package.text("resolved") else {
+            bad.push(package.line());
+            continue;
+        };
+        let name = Ecosystem::NuGet.normalise(package.key());
+        for needed in package.under("dependencies") {
+            lockfile.add_edge(&name, &Ecosystem::NuGet.normalise(needed.key()));
+        }
+        lockfile.entries.push(Entry {
+            name,
+            version: version.to_owned(),
+            line: package.line(),
+            direct: kind.map(|kind| kind == "direct"),
+            checksums: package.text("contentHash").map(str::to_owned).into_iter().collect(),
+            ..Entry::default()
+        });
+    }
+    lockfile.problems.extend(input.bad_lines(&bad, REMEDY));
+    Ok(lockfile)
+}
