@@ -1,19 +1,29 @@
 //! One folder per package ecosystem: read, compare versions, upgrade, install, test.
 
 mod cargo;
+mod composer;
 mod failure;
 mod go;
 mod inquiry;
 mod lift;
 pub mod lockfile;
+mod maven;
 mod npm;
+mod nuget;
 mod project;
 mod python;
+mod read_only;
+mod reading;
 pub mod results;
+mod rubygems;
 mod site;
 mod toml_text;
 mod toolbox;
+mod unlocked;
 pub mod version;
+
+#[cfg(test)]
+mod tests;
 
 use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
@@ -25,13 +35,16 @@ use nightmend_sandbox::Command;
 
 pub use go::STANDARD_LIBRARY;
 pub use npm::{overridden_name, yaml_leaves};
-pub use project::{Found, Project, lockfiles, manifests_without_lock, projects_for_paths};
+pub use project::{Found, Project, lockfiles, projects_for_paths};
 pub use python::python_program;
 pub use site::Site;
 pub use toolbox::{Catalogue, Registry, Release, Toolbox, Toolchain};
+pub use unlocked::manifests_without_lock;
 
 use inquiry::Place;
 use lockfile::Lockfile;
+use read_only::NoRuntime;
+use reading::Shared;
 use results::TestRun;
 use version::Version;
 
@@ -40,12 +53,20 @@ const MANAGERS: &[&dyn Manager] = &[
     &python::Uv,
     &python::Poetry,
     &python::Requirements,
+    &python::PIPENV,
+    &python::PDM,
+    &python::PYLOCK,
     &npm::Pnpm,
     &npm::Yarn,
     &npm::Bun,
     &npm::Npm,
     &cargo::Cargo,
     &go::Go,
+    &maven::MAVEN,
+    &maven::GRADLE,
+    &nuget::NUGET,
+    &composer::COMPOSER,
+    &rubygems::BUNDLER,
 ];
 
 fn runtime(ecosystem: Ecosystem) -> &'static dyn Runtime {
@@ -54,7 +75,16 @@ fn runtime(ecosystem: Ecosystem) -> &'static dyn Runtime {
         Ecosystem::Npm => &npm::Npm,
         Ecosystem::Cargo => &cargo::Cargo,
         Ecosystem::Go => &go::Go,
+        Ecosystem::Maven => &NoRuntime(Ecosystem::Maven),
+        Ecosystem::NuGet => &NoRuntime(Ecosystem::NuGet),
+        Ecosystem::Packagist => &NoRuntime(Ecosystem::Packagist),
+        Ecosystem::RubyGems => &NoRuntime(Ecosystem::RubyGems),
     }
+}
+
+/// Whether any project of this ecosystem can be installed and tested.
+pub fn has_toolchain(ecosystem: Ecosystem) -> bool {
+    MANAGERS.iter().any(|manager| manager.ecosystem() == ecosystem && manager.can_install())
 }
 
 #[derive(Debug, Clone, thiserror::Error)]
@@ -102,9 +132,28 @@ pub trait Manager: Send + Sync {
     /// The error reads on from the file's name: "has merge markers…".
     fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String>;
 
+    /// As `read`, for one lockfile among many that may share work.
+    fn read_among(
+        &self,
+        files: &dyn Files,
+        path: &str,
+        text: &str,
+        _shared: &Shared,
+    ) -> Result<Lockfile, String> {
+        self.read(files, path, text)
+    }
+
     /// The folder whose tests speak for a lockfile, and the lockfiles that must move with it.
     fn project_of(&self, _files: &dyn Files, path: &str) -> (String, Vec<String>) {
         (paths::parent(path).to_owned(), vec![path.to_owned()])
+    }
+
+    fn can_upgrade(&self) -> bool {
+        true
+    }
+
+    fn can_install(&self) -> bool {
+        true
     }
 
     /// A hint that spares test runs: whether the upgrade is likely to break something.

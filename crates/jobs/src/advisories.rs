@@ -70,20 +70,16 @@ pub async fn share_advisories(engine: &Engine, store: &Store) -> Result<()> {
             gaps,
             notes,
         };
+        let content = index.as_ref().map_or(&[][..], Index::bytes);
+        let is_new = stored.as_ref().is_none_or(|old| old.sha256 != sha256(content));
         let jobs = match (&stored, &index) {
-            (Some(old), Some(new)) if old.sha256 != sha256(new.bytes()) => {
-                triages(engine, store, ecosystem, old, new).await?
-            }
+            (Some(old), Some(new)) if is_new => triages(engine, store, ecosystem, old, new).await?,
             _ => Vec::new(),
         };
-        store
-            .share_file(
-                &name,
-                index.as_ref().map_or(&[], Index::bytes),
-                &serde_json::json!(description),
-                &jobs,
-            )
-            .await?;
+        store.share_file(&name, content, &serde_json::json!(description), &jobs).await?;
+        if is_new {
+            tracing::info!(triages = jobs.len(), "stored new {ecosystem} advisories");
+        }
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::finding::Finding;
 use nightmend_core::job::{Base, Stop, Triage};
-use nightmend_core::remediation::Remediation;
+use nightmend_core::remediation::{Remediation, RemediationStatus};
 use nightmend_core::stage::Fault;
 use nightmend_core::target::Repository;
 use nightmend_core::text::count;
@@ -68,6 +68,15 @@ async fn triage(engine: &Engine, context: &JobContext, request: &Triage) -> Resu
     for remediation in &mut remediations {
         if let Some(old) = before.get(&remediation.id) {
             remediation.carry_over(old, request.retry);
+        }
+        let by_hand = |path: &&String| survey.slot_of(path).is_some_and(|slot| !slot.can_upgrade);
+        if let Some(path) =
+            remediation.upgrade.as_ref().map(|upgrade| &upgrade.path).filter(by_hand)
+            && remediation.progress.status == RemediationStatus::Pending
+        {
+            remediation.progress.agent_notes =
+                format!("nightmend reads {path}, but cannot upgrade it; do that by hand");
+            remediation.progress.status = RemediationStatus::NoFix;
         }
     }
     let is_held = !scan.holds.is_empty();

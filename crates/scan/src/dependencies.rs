@@ -31,15 +31,25 @@ pub(crate) fn inventory(lockfiles: &BTreeMap<String, Found>) -> Scan {
             known.direct = known.direct.max(entry.direct);
             known.dev = known.dev.zip(entry.dev).map(|(one, other)| one && other);
         }
+        let locked: BTreeSet<&str> = distinct.keys().map(|(name, _)| *name).collect();
         scan.packages.extend(distinct.into_values());
         scan.problems.extend(lockfile.problems.iter().cloned());
         let unpinned: BTreeSet<&String> = lockfile.unpinned.iter().collect();
-        if !unpinned.is_empty() {
-            let names = first_few(&unpinned, 5);
-            scan.problems.push(Problem::unchecked(
-                path,
-                format!("pins no registry version of {names}, so these were not checked"),
-            ));
+        let (stated, unknown): (Vec<&String>, Vec<&String>) =
+            unpinned.iter().partition(|name| locked.contains(name.as_str()));
+        if !unknown.is_empty() {
+            let message = format!(
+                "pins no registry version of {}, so these were not checked",
+                first_few(unknown, 5)
+            );
+            scan.problems.push(Problem::unchecked(path, message));
+        }
+        if !stated.is_empty() {
+            let message = format!(
+                "does not always pin {} to a registry's version, so only the versions that it states were checked",
+                first_few(stated, 5)
+            );
+            scan.problems.push(Problem::unchecked(path, message));
         }
         scan.unpinned.extend(
             unpinned.into_iter().map(|name| Unpinned { path: path.clone(), name: name.clone() }),

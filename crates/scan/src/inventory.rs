@@ -77,8 +77,10 @@ impl Inventory {
         }
         for path in self.packages.keys() {
             let project = Project::of_lockfile(files, path);
-            self.slots
-                .insert(path.clone(), Slot { name: project.name().to_owned(), can_upgrade: true });
+            self.slots.insert(
+                path.clone(),
+                Slot { name: project.name().to_owned(), can_upgrade: project.can_upgrade() },
+            );
         }
     }
 

@@ -32,7 +32,7 @@ fn webhook() -> (Server, Posts) {
 /// From here on advisories are only to be had by download.
 fn feeds(world: &mut World) -> Server {
     let feeds = Server::plain();
-    for ecosystem in ["PyPI", "npm", "crates.io"] {
+    for ecosystem in nightmend_core::package::Ecosystem::ALL {
         feeds.put(&format!("/OSV/{ecosystem}/all.zip"), world.advisory_archive());
     }
     feeds.put("/KEV", world.read("../advisories/kev.json"));

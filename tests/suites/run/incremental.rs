@@ -119,7 +119,9 @@ fn an_unchanged_head_is_not_fetched_and_a_new_advisory_asks_the_remote_nothing()
 
     world.nightmend(&format!("repo add {}", host.url)).expect(0);
     let server = world.start("serve", "home");
-    eventually("it has stored the advisories", || server.log().contains("no RubyGems advisories"));
+    eventually("it has stored the advisories", || {
+        server.log().contains("stored new PyPI advisories")
+    });
     // With no fix published there is no codefix job, which would fetch.
     world.add_advisory(9, "bystander", json!([{"introduced": "0"}]));
     let token = world.token("reader --role viewer");

@@ -1,19 +1,28 @@
-//! The hard upgrades again, with Yarn, pnpm and Go. In each, `brittle` 2.0.0 breaks a test.
+//! The hard upgrades again, with Yarn, pnpm and Go.
 
 use nightmend_testkit::{World, node_managers};
 use serde_json::{Value, json};
 
-use super::upgrades::{DIRECT, mend, node_project};
+use super::upgrades::{DIRECT, node_project};
 use crate::expect::{each, gate, id, moves, verdict_is};
 
+/// Without `brittle`: finding the culprit is the same work for every manager, and takes many runs.
 fn ranges() -> Value {
-    json!({"plain": "1.0.0", "brittle": "^1.0.0", "parent": "~1.0.0", "bystander": "^1.0.0"})
+    json!({"plain": "1.0.0", "parent": "~1.0.0", "bystander": "^1.0.0"})
 }
 
 /// Mends a project that `install` has locked. The manager must then find nothing to change.
 fn mend_node_project(world: &World, lockfile: &str, install: &str) -> String {
     let manifest = world.read("package.json");
-    mend(world);
+    world.publish_fixes();
+    let candidate = world.candidate();
+    verdict_is(&candidate, "verified");
+    assert_eq!(
+        moves(&candidate),
+        ["child 1.1.0", "fresh 1.0.0", "parent 1.1.0", "plain 1.0.4", "sibling 1.1.0"]
+    );
+    assert_eq!(gate(&candidate, "regression"), "passed: 3 tests passed in the sandbox");
+    world.nightmend(&format!("approve {}", id(&candidate))).expect(0);
     assert_eq!(
         world.read("package.json"),
         manifest.replace("\"plain\": \"1.0.0", "\"plain\": \"1.0.4").replace("~1.0.0", "~1.1.0")
@@ -94,6 +103,59 @@ fn an_old_pnpm_workspace_whose_only_upgrade_breaks_a_test_is_not_verified() {
     says!(gate(&candidate, "regression"), "failed: ", "member/test.js");
 }
 
+#[test]
+fn an_old_untidy_go_module_gets_only_what_the_upgrade_needs() {
+    let world = World::new();
+    world.write(
+        "app.go",
+        "package app\n\nimport _ \"go.example/parent\"\nimport _ \"go.example/plain\"\n",
+    );
+    let module = "module app.example/app\n\ngo 1.16\n\nrequire (\n\tgo.example/bystander v1.0.0\n\tgo.example/parent v1.0.0\n\
+                  \tgo.example/plain v1.0.0\n)\n\nreplace go.example/plain => go.example/plain v1.0.1\n";
+    world.write("go.mod", module);
+    world.publish_fixes();
+    world.shell("go list -mod=mod -deps ./...");
+    let candidate = world.candidate();
+    verdict_is(&candidate, "unverifiable");
+    says!(gate(&candidate, "scope"), "passed");
+    world.nightmend(&format!("approve {} --unverified", id(&candidate))).expect(0);
+    says!(
+        world.read("go.mod"),
+        "bystander v1.0.0",
+        "child v1.1.0",
+        "=> go.example/plain v1.0.4",
+        "go 1.16\n"
+    );
+    assert_eq!(world.report("scan .", 0)["findings"], json!([]));
+    world.shell("go list -mod=readonly -deps ./...");
+}
+
+#[test]
+fn an_upgrade_cannot_smuggle_code_into_vendor() {
+    let world = World::new();
+    world.write("app.go", "package app\n\nimport _ \"go.example/plain\"\n");
+    world.write("go.mod", "module app.example/app\n\ngo 1.18\n");
+    world.shell("go mod tidy; go mod vendor; git init -q; git add .; git commit -qm base");
+    world.publish_fixes();
+    world.shell(
+        "go get go.example/plain@v1.0.4; go mod vendor; echo 'var Extra = 1' >>vendor/go.example/plain/plain.go
+         git diff >../smuggle.diff; git checkout -q .",
+    );
+    let candidate = &world.report("verify . --patch ../smuggle.diff", 1)["candidates"][0];
+    says!(
+        gate(candidate, "regression"),
+        "failed: ",
+        "would change vendor/go.example/plain/plain.go"
+    );
+}
+
+#[test]
+fn a_binary_bun_lockfile_is_refused_with_the_next_step() {
+    let world = World::new();
+    world.write("bun.lockb", b"#!/usr/bin/env bun\n\0\0");
+    says!(world.report("scan .", 3)["problems"], "bun install --save-text-lockfile");
+}
+
 /// One test, since each base has to compile Go's library afresh.
 #[test]
 fn go_moves_its_sums_and_vendored_copies_and_nothing_else_may() {
@@ -107,6 +169,9 @@ fn go_moves_its_sums_and_vendored_copies_and_nothing_else_may() {
         format!("package app\n\nimport \"testing\"\n{imports}{}", tests.concat()),
     );
     world.write("go.mod", "module app.example/app\n\ngo 1.18\n");
+    // Unoptimised, that takes half the time.
+    let flags = "-modcacherw '-gcflags=all=-N -l -dwarf=false'";
+    world.write("nightmend.toml", format!("[test.env]\nGOFLAGS = \"{flags}\"\nGOGC = \"400\"\n"));
     world.shell("go mod tidy; go mod vendor");
     world.publish_fixes();
     let candidate = world.candidate();

@@ -106,7 +106,11 @@ impl Report {
         if fixing {
             sections.push(findings::not_fixed(self));
         } else if self.holds.is_empty()
-            && self.remediations.iter().any(|remediation| remediation.upgrade.is_some())
+            && self
+                .remediations
+                .iter()
+                .filter_map(|remediation| remediation.upgrade.as_ref())
+                .any(|upgrade| nightmend_ecosystems::has_toolchain(upgrade.ecosystem))
         {
             sections.push(format!(
                 "To make and verify the upgrades: {program} run {}\n",

@@ -38,6 +38,10 @@ impl Manager for Bun {
         Ok(resolution.map_err(|cause| format!("{cause}; {REMEDY}"))?.lockfile(path, true, REMEDY))
     }
 
+    fn can_upgrade(&self) -> bool {
+        false
+    }
+
     async fn is_risky(&self, _: &Site<'_>, _: &Upgrade) -> Result<bool, Trouble> {
         Err(not_upgraded())
     }
@@ -62,17 +66,20 @@ fn resolve<'a>(outline: &Outline<'a>) -> Result<Resolution<'a>, String> {
     let mut resolution = Resolution::default();
     let mut places = HashMap::new();
     for entry in root.under("packages") {
-        let malformed = || format!("has a malformed entry at line {}", entry.line());
+        let Some(package) = package(entry) else {
+            resolution.note_bad_entry(entry.line());
+            continue;
+        };
         places.insert(entry.key(), resolution.packages.len());
-        resolution.packages.push(package(entry).ok_or_else(malformed)?);
+        resolution.packages.push(package);
     }
     let workspaces = root.under("workspaces").map(|workspace| {
         let place = workspace.text("name").filter(|_| !workspace.key().is_empty());
         (Err(workspace.key()), place.unwrap_or_default(), workspace)
     });
-    let packages = root.under("packages").enumerate().filter_map(|(index, entry)| {
+    let packages = root.under("packages").filter_map(|entry| {
         Some((
-            Ok(index),
+            Ok(*places.get(entry.key())?),
             entry.key(),
             entry.children().find(|part| part.children().next().is_some())?,
         ))

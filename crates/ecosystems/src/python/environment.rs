@@ -128,7 +128,7 @@ impl Tool<'_> {
                 r#""$0" -m pip install --no-cache-dir --only-binary :all: --target tool "$@""#
             } else {
                 install = Box::pin(UV.add_to(site, install)).await?;
-                r#"uv venv --python "$0" tool && uv pip install --compile-bytecode --python tool/bin/python "$@""#
+                r#"uv venv --relocatable --python "$0" tool && uv pip install --compile-bytecode --python tool/bin/python "$@""#
             };
             Ok(install.shell(script).args([&python]).args(words(self.requirements)))
         };
