@@ -38,8 +38,11 @@ fn main() -> ExitCode {
 
 #[allow(unsafe_code)]
 fn start(cli: Cli) -> anyhow::Result<Exit> {
+    let is_folder =
+        |target: &String| !target.contains(':') && std::path::Path::new(target).is_dir();
+    let offline = matches!(&cli.command, Command::Scan(scan) if scan.targets.iter().all(is_folder));
     // SAFETY: no other thread has started yet.
-    unsafe { nightmend_git::set_network_timeouts()? };
+    unsafe { nightmend_git::prepare(offline)? };
     // A signal is how a role is meant to end, and its log is all that it prints.
     let is_role = matches!(
         cli.command,

@@ -14,16 +14,28 @@ use crate::{GitError, Result, credentials};
 const HEAD_REF: &str = "refs/nightmend/head";
 const REDIRECTS: &str = "http.followRedirects";
 
-/// libgit2 waits for ever by default.
+/// Starts libgit2, which by default waits for ever. As it starts it parses every trusted
+/// certificate, which takes longer than most scans; a process that stays `offline` is spared that.
 ///
 /// # Safety
-/// Writes libgit2's globals: call it before any other thread exists.
+/// Writes libgit2's globals and the environment: call it before any other thread exists.
 #[allow(unsafe_code)]
-pub unsafe fn set_network_timeouts() -> Result<()> {
-    // SAFETY: the caller guarantees that no other thread is using libgit2.
+pub unsafe fn prepare(offline: bool) -> Result<()> {
+    const TRUSTED: &str = "SSL_CERT_FILE";
+    let trusted = std::env::var_os(TRUSTED);
+    // SAFETY: the caller guarantees that there is no other thread.
     unsafe {
+        if offline {
+            std::env::set_var(TRUSTED, "/dev/null");
+        }
         git2::opts::set_server_connect_timeout_in_milliseconds(20_000)?;
         git2::opts::set_server_timeout_in_milliseconds(120_000)?;
+        // Advisories may still have to be downloaded.
+        match trusted {
+            Some(file) if offline => std::env::set_var(TRUSTED, file),
+            None if offline => std::env::remove_var(TRUSTED),
+            _ => {}
+        }
     }
     Ok(())
 }

@@ -16,7 +16,7 @@ mod worktree;
 use nightmend_core::stage::{DISK_FULL, Fault};
 
 pub use eviction::trim_mirrors;
-pub use fetch::set_network_timeouts;
+pub use fetch::prepare;
 pub use folder::Folder;
 pub use history::History;
 pub use mirror::Mirror;

@@ -1,9 +1,12 @@
 //! Choosing the code rules that a file could break, and making findings of their matches.
 
-use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
+use std::sync::OnceLock;
+
+use globset::{Glob, GlobSet};
 use nightmend_core::finding::{Finding, FindingKind, Problem, Severity};
 use nightmend_core::text::one_line;
 use nightmend_syntax::{Doubt, Language, Matcher, Matches, Rule};
+use regex::bytes::{Regex, RegexBuilder};
 
 use crate::Ordinals;
 use crate::inspector::Inspection;
@@ -12,28 +15,51 @@ use crate::sieve::{Demand, Words};
 
 const MOST_IN_A_FILE: usize = 500;
 
-/// A rule's `files` and `ignores`.
+/// A rule's `files`, `ignores` and `sift`.
 #[derive(Default)]
 pub(crate) struct Scope {
     only: GlobSet,
     never: GlobSet,
+    /// Each is compiled when a file first gets as far as it.
+    sift: Vec<(String, OnceLock<Result<Regex, regex::Error>>)>,
 }
 
 impl Scope {
-    pub fn of(rule: &Rule) -> Result<Self, globset::Error> {
+    fn of(rule: &Rule) -> Result<Self, globset::Error> {
         let set = |globs: &[String]| {
-            let mut set = GlobSetBuilder::new();
-            for glob in globs {
-                set.add(GlobBuilder::new(glob.trim_start_matches("./")).build()?);
-            }
-            set.build()
+            GlobSet::new(
+                globs
+                    .iter()
+                    .map(|glob| Glob::new(glob.trim_start_matches("./")))
+                    .collect::<Result<Vec<_>, _>>()?,
+            )
         };
-        Ok(Self { only: set(&rule.files)?, never: set(&rule.ignores)? })
+        let sift =
+            rule.metadata.sift.iter().map(|pattern| (pattern.clone(), OnceLock::new())).collect();
+        Ok(Self { only: set(&rule.files)?, never: set(&rule.ignores)?, sift })
+    }
+
+    /// What is wrong with these parts of a rule, if anything.
+    pub fn check(rule: &Rule) -> Result<(), String> {
+        let scope = Self::of(rule).map_err(|error| error.to_string())?;
+        scope.patterns().try_for_each(|pattern| {
+            pattern.as_ref().map(drop).map_err(|error| one_line(&error.to_string(), 300))
+        })
+    }
+
+    fn patterns(&self) -> impl Iterator<Item = &Result<Regex, regex::Error>> {
+        self.sift.iter().map(|(text, compiled)| {
+            compiled.get_or_init(|| RegexBuilder::new(text).unicode(false).build())
+        })
     }
 
     fn has(&self, path: &str) -> bool {
         (self.only.is_empty() || self.only.is_match(path))
             && (self.never.is_empty() || !self.never.is_match(path))
+    }
+
+    fn sifts_out(&self, content: &[u8]) -> bool {
+        self.patterns().flatten().any(|pattern| !pattern.is_match(content))
     }
 }
 
@@ -49,12 +75,19 @@ impl CodeRules {
         Self(rules.into_iter().map(prepare).collect())
     }
 
-    pub fn wanted(&self, path: &str, language: Language, present: &[bool]) -> Vec<usize> {
+    pub fn wanted(
+        &self,
+        path: &str,
+        language: Language,
+        content: &[u8],
+        present: &[bool],
+    ) -> Vec<usize> {
         let could_match = |index: &usize| {
             let (rule, demand, scope) = &self.0[*index];
             rule.language.and_dialects().any(|dialect| dialect == language)
                 && demand.is_met(present)
                 && scope.has(path)
+                && !scope.sifts_out(content)
         };
         (0..self.0.len()).filter(could_match).collect()
     }
@@ -124,7 +157,8 @@ fn raised(severity: Severity) -> Severity {
 
 /// Runs a rule on its own samples, in this process, and describes each that it gets wrong.
 pub fn test_rule(rule: &Rule) -> Vec<String> {
-    let (needs, mut wrong) = (rule.needs(), Vec::new());
+    let (needs, scope) = (rule.needs(), Scope::of(rule).unwrap_or_default());
+    let mut wrong = Vec::from_iter(Scope::check(rule).err());
     for language in rule.language.and_dialects() {
         let matcher = match Matcher::new(rule, language) {
             Ok(matcher) => matcher,
@@ -156,6 +190,7 @@ pub fn test_rule(rule: &Rule) -> Vec<String> {
                     }
                     _ if matches.unparsed_from.is_some() => continue,
                     (true, false, _) => "`needs` a word that is not in",
+                    (true, ..) if scope.sifts_out(source.as_bytes()) => "`sift` drops",
                     (true, true, 0) => "misses",
                     (false, true, 1..) => "wrongly reports",
                     _ => continue,

@@ -168,7 +168,7 @@ impl Inspector {
         present: &[bool],
         inspection: &mut Inspection,
     ) -> Result<(), Fault> {
-        let rules = self.code.wanted(path, language, present);
+        let rules = self.code.wanted(path, language, content, present);
         let is_large = content.len() as u64 > self.source_mb.saturating_mul(MB);
         if rules.is_empty() {
             return Ok(());

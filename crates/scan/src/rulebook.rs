@@ -84,7 +84,7 @@ impl Rulebook {
     fn add_code(&mut self, file: &str) -> Result<(), String> {
         for rule in Rule::read_all(file).map_err(|error| error.0)? {
             Matcher::new(&rule, rule.language).map_err(|error| format!("{}: {error}", rule.id))?;
-            code::Scope::of(&rule).map_err(|error| format!("{}: {error}", rule.id))?;
+            code::Scope::check(&rule).map_err(|error| format!("{}: {error}", rule.id))?;
             self.code.retain(|known| known.id != rule.id || known.language != rule.language);
             self.code.push(rule);
         }

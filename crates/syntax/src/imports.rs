@@ -3,7 +3,8 @@
 
 use std::ops::Range;
 
-use tree_sitter::Node;
+use ast_grep_core::tree_sitter::LanguageExt;
+use tree_sitter::{InputEdit, Node, Parser, Point, Tree};
 
 use crate::Language;
 use crate::shapes::{Access, ancestors, field, parts, text, walk};
@@ -50,6 +51,27 @@ impl Spelled {
         }
         spelled.source.push_str(&source[done..]);
         (!spelled.replaced.is_empty()).then_some(spelled)
+    }
+
+    /// Parses only what differs from the file as it was written.
+    pub fn parse(&self, language: Language, written: &Tree) -> Option<Tree> {
+        let (mut tree, mut row, mut counted_to) = (written.clone(), 0, 0);
+        for (now, was) in &self.replaced {
+            row += self.source[counted_to..now.start].matches('\n').count();
+            counted_to = now.start;
+            let column = now.start - self.source[..now.start].rfind('\n').map_or(0, |end| end + 1);
+            tree.edit(&InputEdit {
+                start_byte: now.start,
+                old_end_byte: now.start + was.len(),
+                new_end_byte: now.end,
+                start_position: Point::new(row, column),
+                old_end_position: Point::new(row, column + was.len()),
+                new_end_position: Point::new(row, column + now.len()),
+            });
+        }
+        let mut parser = Parser::new();
+        parser.set_language(&language.get_ts_language()).ok()?;
+        parser.parse(&self.source, Some(&tree))
     }
 
     /// Where a byte of the rewritten file was.

@@ -145,9 +145,10 @@ pub fn find(language: Language, source: &str, matchers: &[&Matcher]) -> Matches 
         })
     };
     let spelled = Spelled::out(language, root, &code, wanted);
-    let in_full = spelled
-        .as_ref()
-        .and_then(|spelled| Some((spelled, Parsed::try_new(&spelled.source, language).ok()?)));
+    let in_full = spelled.as_ref().and_then(|spelled| {
+        let tree = spelled.parse(language, &written.root().get_doc().tree)?;
+        Some((spelled, Parsed::doc(StrDoc { src: spelled.source.clone(), lang: language, tree })))
+    });
     let mut hits = search(&written, matchers, |matcher| in_full.is_none() || matcher.is_plain());
     if let Some((spelled, parsed)) = &in_full {
         let moved = |hit: Hit| Hit {

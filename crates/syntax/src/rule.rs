@@ -51,6 +51,8 @@ pub struct Metadata {
     severity: Option<Severity>,
     /// Each is a list of words with `|` between them.
     needs: Vec<String>,
+    /// Regular expressions that a file with those words must match too, to be worth parsing.
+    pub sift: Vec<String>,
     /// What must hold of each of these metavariables that a match binds.
     pub(crate) flow: BTreeMap<String, Flow>,
     /// A match is set aside unless one of these words, with `|` between them, is in its statement

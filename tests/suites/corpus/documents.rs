@@ -84,8 +84,8 @@ fn reports() -> Vec<(read::Reader, String, String, usize)> {
     let rows = expected.lines().map(|row| row.split('\t').collect::<Vec<_>>());
     let known = rows.filter_map(|row| {
         let (_, reader) =
-            READERS.iter().find(|(tool, _)| row[0].starts_with(&format!("{tool}/")))?;
-        let text = std::fs::read_to_string(corpus("reports").join(row[0])).unwrap();
+            READERS.iter().find(|(tool, _)| row[0].starts_with(&format!("reports/{tool}/")))?;
+        let text = std::fs::read_to_string(corpus(row[0])).unwrap();
         Some((*reader, row[0].to_owned(), text, row.last()?.parse().unwrap()))
     });
     known.collect()

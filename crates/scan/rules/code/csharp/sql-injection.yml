@@ -26,6 +26,10 @@ metadata:
   needs:
     - command( | commandtext | adapter( | sqlraw | .query | .execute
     - select  | insert into | update  | delete from | drop  | alter table | create table | where  | order by
+  sift:
+    - Command(Text|\()|Adapter\(|SqlRaw|\.(Query|Execute)
+    - (?i)(["'`]|<<\S*\n)[\s(]*(select\s|with\s+\w+\s+as|insert\s|update\s+(\S+\s+set|["'`])|delete\s+from|(drop|alter|create)\s+[a-z]+\s|where\s|order
+      by|from\s+\w+\s+where)|(sql|query|execute|stmt)\w*\s*(:?=|\()\s*Request
   flow: {SQL: sql}
   offending:
     - |

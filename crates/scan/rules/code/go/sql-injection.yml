@@ -25,6 +25,10 @@ metadata:
   needs:
     - .query | .exec | .prepare | .raw(
     - select  | insert into | update  | delete from | drop  | alter table | create table | where  | order by
+  sift:
+    - \.(Query|Exec|MustExec|Prepare|Raw)\w*\(\s*[^\s)]
+    - (?i)(["'`]|<<\S*\n)[\s(]*(select\s|with\s+\w+\s+as|insert\s|update\s+(\S+\s+set|["'`])|delete\s+from|(drop|alter|create)\s+[a-z]+\s|where\s|order
+      by|from\s+\w+\s+where)|(sql|query|execute|stmt)\w*\s*(:?=|\()\s*(r|req|c)\.
   flow: {SQL: sql}
   offending:
     - |

@@ -15,6 +15,10 @@ metadata:
   needs:
     - .execute | preparestatement | preparecall | query( | .queryfor | .update( | addbatch
     - 'select  | insert into | update  | delete from | drop  | alter table | create table | where  | order by | from '
+  sift:
+    - \.(execute\w*|addBatch|prepare\w+|create\w*Query|query\w*|update|rawQuery)\(\s*[^\s)]
+    - (?i)(["'`]|<<\S*\n)[\s(]*(select\s|with\s+\w+\s+as|insert\s|update\s+(\S+\s+set|["'`])|delete\s+from|(drop|alter|create)\s+[a-z]+\s|where\s|order
+      by|from\s+\w+\s+where)|(sql|query|execute|stmt)\w*\s*(:?=|\()\s*req
   flow: {SQL: sql}
   offending:
     - |

@@ -23,6 +23,8 @@ metadata:
   severity: high
   needs:
     - eval( | new function( | runin | vm.runin
+  sift:
+    - (^|[^\w.$]|window\.|globalThis\.)eval\(|new Function\(|runIn\w*Context
   flow: {CODE: varying}
   offending:
     - app.post("/", (req, res) => res.json(eval(req.body.sum)));

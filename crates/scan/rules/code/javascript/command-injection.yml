@@ -30,6 +30,8 @@ metadata:
   severity: high
   needs:
     - child_process | shelljs
+  sift:
+    - \bexec(Sync)?\b|\bshell\s*:\s*true
   flow: {COMMAND: varying}
   offending:
     - |

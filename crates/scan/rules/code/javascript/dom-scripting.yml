@@ -20,6 +20,8 @@ metadata:
   needs:
     - innerhtml | outerhtml | document.write | .html(
     - location.hash | location.search
+  sift:
+    - location\.(hash|search)
   flow: {HTML: request}
   offending:
     - |

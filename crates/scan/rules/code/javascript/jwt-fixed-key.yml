@@ -18,6 +18,9 @@ metadata:
   needs:
     - jsonwebtoken | jwt
     - sign | verify
+  sift:
+    - jsonwebtoken|jwt\.(sign|verify)\(
+    - \b(sign|verify)\b
   flow: {KEY: literal}
   offending:
     - |

@@ -32,6 +32,9 @@ metadata:
   severity: high
   needs:
     - jsonwebtoken | jwt
+  sift:
+    - '["''](?i:none)["'']\s*[,\]]|\bdecode\b'
+    - jsonwebtoken|jwt\.(decode|verify)
   offending:
     - |
       import tokens from "jsonwebtoken";

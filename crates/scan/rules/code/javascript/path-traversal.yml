@@ -26,6 +26,8 @@ metadata:
   needs:
     - readfile | writefile | createreadstream | createwritestream | unlink | sendfile | .download( | fs.readfile | fs.promises
     - req. | request. | ctx.
+  sift:
+    - \b(req|request|ctx)\.(query|params?|body|headers?|cookies|payload|originalUrl|url|path|request)\b
   flow: {PATH: request}
   offending:
     - |

@@ -24,6 +24,10 @@ metadata:
     - .query( | .execute( | .raw( | .exec( | .run( | .all( | .get( | .prepare( | rawunsafe | whereraw
     - select  | insert into | update  | delete from | drop  | alter table | create table | where  | order by
     - select  | insert into | delete from | update  | drop table | req.
+  sift:
+    - \.(query|execute|raw|prepare|\$\w+Unsafe)\(|(?i:db|database|conn|sqlite)\.(exec|run|all|get|each)\(
+    - (?i)(["'`]|<<\S*\n)[\s(]*(select\s|with\s+\w+\s+as|insert\s|update\s+(\S+\s+set|["'`])|delete\s+from|(drop|alter|create)\s+[a-z]+\s|where\s|order
+      by|from\s+\w+\s+where)|(sql|query|execute|stmt)\w*\s*(:?=|\()\s*(req|request|ctx)\.
   flow: {SQL: sql}
   offending:
     - function find(db, name) { return db.query(`SELECT * FROM users WHERE name = '${name}'`); }

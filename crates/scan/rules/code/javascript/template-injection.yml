@@ -15,6 +15,8 @@ metadata:
   needs:
     - ejs | pug | handlebars | nunjucks | mustache | lodash
     - .render | .compile | .template(
+  sift:
+    - '["''](ejs|pug|handlebars|nunjucks|mustache)["'']|(?i:\b(ejs|pug|handlebars|nunjucks|mustache))\.(render|compile)|\b(_|lodash)\.template\('
   flow: {TEMPLATE: built}
   offending:
     - |

@@ -17,6 +17,8 @@ metadata:
   severity: high
   needs:
     - rejectunauthorized | node_tls_reject_unauthorized | strictssl
+  sift:
+    - (rejectUnauthorized|strictSSL)["']?\s*:\s*false|NODE_TLS_REJECT_UNAUTHORIZED
   offending:
     - 'const agent = new https.Agent({ rejectUnauthorized: false });'
     - process.env.NODE_TLS_REJECT_UNAUTHORIZED = "0";

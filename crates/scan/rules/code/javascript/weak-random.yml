@@ -17,6 +17,8 @@ metadata:
   needs:
     - math.random
     - passw | secret | token | api_key | apikey | salt | nonce | otp
+  sift:
+    - (?i)(passw|secret|api_?key|salt|otp|token)\w*\s*\+?=[^;]*math\.random
   context: passw | secret | token | api_key | apikey | salt | nonce | otp
   offending:
     - const resetToken = Math.random().toString(36).slice(2);

@@ -16,6 +16,8 @@ metadata:
   severity: high
   needs:
     - eval | create_function
+  sift:
+    - (?i)(^|[^\w>:$])(eval|create_function)\s*\(
   flow: {CODE: varying}
   offending:
     - function compute($sum) { return eval("return $sum;"); }

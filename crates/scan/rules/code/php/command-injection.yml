@@ -19,6 +19,8 @@ metadata:
   severity: high
   needs:
     - system | exec | passthru | popen | proc_open
+  sift:
+    - (?i)(^|[^\w>:$])(system|exec|shell_exec|passthru|popen|proc_open)(\s*\(| as )|(=|echo|return)\s*`
   flow: {COMMAND: varying}
   offending:
     - |

@@ -15,6 +15,8 @@ metadata:
   needs:
     - include | require
     - $_get | $_post | $_request | $_cookie | $request->
+  sift:
+    - (?i)(?m)(^|[^\w'"$>])(include|require)(_once)?[\s(][^;\n]*\$
   flow: {PATH: request}
   offending:
     - |

@@ -30,6 +30,10 @@ metadata:
   needs:
     - 'query( | exec( | prepare( | db:: | raw( | get_results'
     - select  | insert into | update  | delete from | drop  | alter table | create table | where  | order by
+  sift:
+    - (->|::)(query|exec|prepare|executeQuery|select|statement|raw|get_results)\s*\(\s*[^\s)\[]|(?i:mysqli?_\w*query|pg_query)
+    - (?i)(["'`]|<<\S*\n)[\s(]*(select\s|with\s+\w+\s+as|insert\s|update\s+(\S+\s+set|["'`])|delete\s+from|(drop|alter|create)\s+[a-z]+\s|where\s|order
+      by|from\s+\w+\s+where)|(sql|query|execute|stmt)\w*\s*(:?=|\()\s*\$(_|request)
   flow: {SQL: sql}
   offending:
     - |

@@ -17,6 +17,8 @@ metadata:
   severity: high
   needs:
     - eval( | exec(
+  sift:
+    - (^|[^\w.])(eval|exec)\(|builtins
   flow: {CODE: varying}
   offending:
     - |

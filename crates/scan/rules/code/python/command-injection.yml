@@ -15,6 +15,9 @@ metadata:
   needs:
     - system( | system as | os.system | os.popen | popen( | getoutput | getstatusoutput | create_subprocess_shell | asyncio.create_subprocess_shell
       | subprocess.getoutput
+  sift:
+    - \b(os|asyncio|subprocess)\b
+    - \b(system|popen)\b(\(\s*[^\s)]| as )|getoutput|getstatusoutput|subprocess_shell
   flow: {COMMAND: varying}
   offending:
     - |

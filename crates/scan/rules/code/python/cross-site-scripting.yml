@@ -23,6 +23,8 @@ metadata:
   needs:
     - mark_safe | markup( | httpresponse( | make_response( | htmlresponse(
     - request.args | request.get | request.form | request.values | request.post | request.query
+  sift:
+    - (mark_safe|Markup|HttpResponse|HTMLResponse|make_response)\(\s*(\w+\s*[),+%]|req|f["']|["'][^\n]*["']\s*(%|\+|\.format))
   flow: {HTML: request}
   offending:
     - |

@@ -15,6 +15,8 @@ metadata:
   needs:
     - redirect
     - request.args | request.get | request.form | request.values | request.post | request.query
+  sift:
+    - '[Rr]edirect\w*\(\s*([a-z_]\w*\s*(\)|,|\+| or )|req|flask|f["'']\{|url=)|redirect as '
   flow: {URL: request_first}
   offending:
     - |

@@ -18,6 +18,9 @@ metadata:
   needs:
     - open( | send_file | flask.send_file | fileresponse | os.remove | os.unlink | rmtree | shutil.rmtree | .read_text | .read_bytes
     - request. | req. | .route( | @app. | @router. | get_argument
+  sift:
+    - (\bopen|send_file|FileResponse|\.remove|\.unlink|rmtree)(\(\s*[^\s)]| as )|\.read_(text|bytes)
+    - req(uest)?\.(args|form|values|json|get_json|files|cookies|headers|GET|POST|COOKIES|query|path_params|match_info)|get_\w*argument|@[\w.]+\(\s*["']/
   flow: {PATH: request}
   offending:
     - |

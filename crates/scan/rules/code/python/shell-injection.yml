@@ -22,6 +22,8 @@ metadata:
   needs:
     - subprocess
     - shell
+  sift:
+    - \bshell\s*=\s*[^\sF]
   flow: {COMMAND: varying, SHELL: 'true'}
   offending:
     - |

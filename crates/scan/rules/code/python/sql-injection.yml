@@ -15,6 +15,10 @@ metadata:
   needs:
     - .execute | .raw( | read_sql | rawsql | sqlalchemy | .fetch( | .fetchrow | .fetchval
     - select  | insert into | update  | delete from | drop  | alter table | create table | where  | order by | request
+  sift:
+    - \.(execute\w*|exec_driver_sql|raw|fetch\w*)\(\s*[^\s)]|read_sql|RawSQL|\btext(\(| as )
+    - (?i)(["'`]|<<\S*\n)[\s(]*(select\s|with\s+\w+\s+as|insert\s|update\s+(\S+\s+set|["'`])|delete\s+from|(drop|alter|create)\s+[a-z]+\s|where\s|order
+      by|from\s+\w+\s+where)|(sql|query|execute|stmt)\w*\s*(:?=|\()\s*request\.
   flow: {SQL: sql}
   offending:
     - |

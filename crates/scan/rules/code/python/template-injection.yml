@@ -15,6 +15,8 @@ metadata:
   needs:
     - render_template_string | jinja2 | mako | from_string | django.template
     - template_string | template( | from_string
+  sift:
+    - render_template_string|jinja2|mako|from_string\(|django\.template import.*\bTemplate\b
   flow: {TEMPLATE: built}
   offending:
     - |

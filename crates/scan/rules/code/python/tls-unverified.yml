@@ -24,6 +24,8 @@ metadata:
   needs:
     - verify= | verify = | verify_ssl
     - 'false'
+  sift:
+    - verify(_ssl)?\s*=\s*[^\sT=]
   flow: {CHECK: 'false'}
   offending:
     - |

@@ -17,6 +17,8 @@ metadata:
   severity: medium
   needs:
     - pickle | marshal | dill
+  sift:
+    - (import|from)\s[^\n]*([Pp]ickle|marshal|dill)\b|ickle\.(load|decode)
   flow: {DATA: varying}
   offending:
     - |

@@ -25,6 +25,8 @@ metadata:
   needs:
     - yaml
     - load
+  sift:
+    - yaml\.(unsafe_)?load|import yaml as|from yaml import
   offending:
     - |
       import yaml

@@ -26,6 +26,8 @@ metadata:
   needs:
     - md5 | sha1 | hashlib.md5
     - hashlib
+  sift:
+    - \b(md5|sha1|MD5|SHA1)\b
   context: passw | pwd | secret | token | signature | credential | api_key | apikey | session
   offending:
     - |

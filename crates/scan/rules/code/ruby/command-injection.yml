@@ -30,6 +30,8 @@ metadata:
   needs:
     - system | ` | %x | exec | spawn | popen | capture
     - '#{ | params |  + '
+  sift:
+    - (?m)^[^#\n]*(\b(system|exec|spawn|popen\d?|capture\w+)[ (]|%x|`[^`\n]*#\{)
   flow: {COMMAND: built}
   offending:
     - |

@@ -18,6 +18,8 @@ metadata:
   needs:
     - redirect_to
     - params[
+  sift:
+    - redirect_to[ (]\s*(params|request|cookies|"#\{|[a-z_]+\s*(\)|,|\n|\|\|| if | unless ))
   flow: {URL: request_first}
   offending:
     - |

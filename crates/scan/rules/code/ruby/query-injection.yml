@@ -21,6 +21,8 @@ metadata:
   needs:
     - where | order | group | having | joins
     - params[
+  sift:
+    - \b(where|order|reorder|group|having|joins|from|exists\?)[ (]\s*(["'][^\n]*(#\{|["']\s*\+)|\w+\s*[)\n])
   flow: {SQL: built_from_request}
   offending:
     - |

@@ -18,6 +18,10 @@ metadata:
   needs:
     - .execute | .exec | find_by_sql | select_all | .query
     - select  | insert into | update  | delete from | drop  | alter table | create table | where  | order by
+  sift:
+    - \.(execute|exec|exec_query|select_all|query)\b|find_by_sql
+    - (?i)(["'`]|<<\S*\n)[\s(]*(select\s|with\s+\w+\s+as|insert\s|update\s+(\S+\s+set|["'`])|delete\s+from|(drop|alter|create)\s+[a-z]+\s|where\s|order
+      by|from\s+\w+\s+where)|(sql|query|execute|stmt)\w*\s*(:?=|\()\s*params
   flow: {SQL: sql}
   offending:
     - |
