@@ -11,7 +11,7 @@ use nightmend_core::package::Ecosystem;
 use nightmend_ecosystems::projects_for_paths;
 use nightmend_ecosystems::version::Version;
 
-use nightmend_scan::Inspector;
+use nightmend_scan::mask;
 
 use crate::gates::{self, Tester};
 use crate::{FixError, Result, Revision, Suite, Tools};
@@ -133,10 +133,7 @@ impl<'a> Verifier<'a> {
                 gates.extend(gates::combine(tests, results));
             }
         }
-        let gates: Vec<Gate> = gates
-            .into_iter()
-            .map(|gate| masked(gate, &tools.scanner.inspector).trimmed())
-            .collect();
+        let gates: Vec<Gate> = gates.into_iter().map(|gate| masked(gate).trimmed()).collect();
         let (verdict, reason) = judge(&gates);
         Ok(Checked {
             base: base.tree.id.clone(),
@@ -157,8 +154,8 @@ impl<'a> Verifier<'a> {
 }
 
 /// A failing test may print any line of the repository.
-fn masked(gate: Gate, inspector: &Inspector) -> Gate {
-    Gate { detail: inspector.mask(&gate.detail), log: inspector.mask(&gate.log), ..gate }
+fn masked(gate: Gate) -> Gate {
+    Gate { detail: mask(&gate.detail), log: mask(&gate.log), ..gate }
 }
 
 /// The packages whose versions differ in these files.

@@ -15,8 +15,8 @@ pub(crate) fn of<'a>(
 ) -> Vec<Hold> {
     let hold = |finding: &Finding| {
         let counts = stance.strict && finding.noise.is_none();
-        let quarantines =
-            finding.kind == FindingKind::Malware || (counts && finding.kind == FindingKind::Secret);
+        let quarantines = (finding.kind == FindingKind::Malware && finding.noise.is_none())
+            || (counts && finding.kind == FindingKind::Secret);
         (quarantines || (counts && finding.severity == Severity::Critical)).then(|| Hold {
             key: finding.fingerprint.to_string(),
             reason: if quarantines {

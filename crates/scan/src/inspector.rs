@@ -1,6 +1,7 @@
 //! Looks at one file at a time for secrets, flawed code and malware.
 
 use std::borrow::Cow;
+use std::collections::HashSet;
 use std::path::Path;
 
 use nightmend_core::digest::short_key;
@@ -99,13 +100,6 @@ impl Inspector {
         self.kinds.secrets || self.kinds.code || self.kinds.malware
     }
 
-    /// The text with each secret in it starred out.
-    pub fn mask(&self, text: &str) -> String {
-        let mut search = self.secrets.search("", text.as_bytes());
-        self.sieve.pass(text.as_bytes(), |cue, at| search.follow(cue, at));
-        search.masked()
-    }
-
     pub(crate) fn find_secrets(&self, path: &str, bytes: Result<Vec<u8>, FileError>) -> Inspection {
         let mut inspection = Inspection::default();
         match bytes {
@@ -133,21 +127,41 @@ impl Inspector {
             }
         };
         let content = readable(&bytes);
-        let present = self.sift(path, &content, &mut inspection);
+        self.examine(path, &content, &bytes, &mut inspection)?;
+        // An interpreter reads bytes, whatever the first few of them make the file look like.
+        let has_plain_text =
+            || bytes.split(|byte| !matches!(byte, b' '..=b'~')).any(|run| run.len() >= 16);
+        if is_wide(&bytes) && matches!(content, Cow::Owned(_)) && has_plain_text() {
+            self.examine(path, &bytes, &bytes, &mut inspection)?;
+            let mut seen = HashSet::new();
+            inspection.findings.retain(|finding| seen.insert(finding.fingerprint.clone()));
+        }
+        Ok(inspection)
+    }
+
+    /// `content` is one reading of the `stored` bytes.
+    fn examine(
+        &self,
+        path: &str,
+        content: &[u8],
+        stored: &[u8],
+        inspection: &mut Inspection,
+    ) -> Result<(), Fault> {
+        let present = self.sift(path, content, inspection);
         let files: Vec<usize> =
             (0..self.malware.len()).filter(|file| self.malware[*file].is_met(&present)).collect();
         if !files.is_empty()
             && let Some(Reply::Malware(detections)) =
-                self.parse(path, &Request::Malware(files), &content, &mut inspection)?
+                self.parse(path, &Request::Malware(files), content, inspection)?
         {
-            inspection
-                .findings
-                .extend(detections.iter().map(|detection| detection.finding(path, &content)));
+            inspection.findings.extend(
+                detections.iter().map(|detection| detection.finding(path, content, stored)),
+            );
         }
-        if let Some(language) = Language::of_file(path, &content) {
-            self.apply_code_rules(path, language, &content, &present, &mut inspection)?;
+        if let Some(language) = Language::of_file(path, content) {
+            self.apply_code_rules(path, language, content, &present, inspection)?;
         }
-        Ok(inspection)
+        Ok(())
     }
 
     /// Finds the secrets, and returns which words are there.
@@ -229,14 +243,17 @@ fn unreadable(path: &str, error: &FileError) -> Problem {
     }
 }
 
+fn is_wide(bytes: &[u8]) -> bool {
+    matches!(
+        bytes,
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [1..=0x7F, 0, _, 0, ..] | [0, 1..=0x7F, 0, ..]
+    )
+}
+
 /// UTF-16 as UTF-8, and lone carriage returns as line feeds. Anything else is searched as it is.
 fn readable(bytes: &[u8]) -> Cow<'_, [u8]> {
     let start = &bytes[..bytes.len().min(4096)];
-    let is_wide = matches!(
-        start,
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [1..=0x7F, 0, _, 0, ..] | [0, 1..=0x7F, 0, ..]
-    );
-    let is_odd = is_wide
+    let is_odd = is_wide(bytes)
         || (memchr::memchr(b'\n', start).is_none() && memchr::memchr(b'\r', start).is_some());
     match is_odd.then(|| Text::decode(bytes)) {
         Some(Ok(text)) => text.unix().into_bytes().into(),

@@ -62,6 +62,25 @@ impl Inventory {
                 )),
             }
         }
+        // These quote their files, and a URL or a note there can hold a secret.
+        let problems = inventory.problems.iter_mut().map(|problem| &mut problem.message);
+        let names = inventory.unpinned.iter_mut().map(|unpinned| &mut unpinned.name);
+        let reasons = inventory
+            .suppressions
+            .values_mut()
+            .flatten()
+            .map(|suppression| &mut suppression.reason);
+        let versions = inventory
+            .packages
+            .values_mut()
+            .flatten()
+            .map(|(package, ..)| &mut package.version)
+            .filter(|version| version.contains(':'));
+        problems
+            .chain(names)
+            .chain(reasons)
+            .chain(versions)
+            .for_each(|text| *text = crate::mask(text));
         let read = watched.read.into_inner().unwrap_or_else(PoisonError::into_inner);
         inventory.read = read.into_iter().map(|path| (path.clone(), files.stamp(&path))).collect();
         inventory

@@ -38,6 +38,7 @@ pub use inventory::Slot;
 pub use nightmend_syntax::Language;
 pub use outside::Outside;
 pub use rulebook::{BadRules, Rulebook};
+pub use secrets::mask;
 pub use survey::Survey;
 
 /// Holds on to the advisories that it first loads, so that a base and its candidates are

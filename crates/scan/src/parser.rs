@@ -2,7 +2,6 @@
 
 use std::collections::HashMap;
 
-use nightmend_core::text::Text;
 use nightmend_syntax::{Language, Matcher, Matches, Rule, pool};
 use serde::{Deserialize, Serialize};
 
@@ -58,11 +57,8 @@ impl Parser {
         let compiled = rules.iter().map(|rule| self.matchers[&(language, *rule)].as_ref());
         let (places, matchers): (Vec<usize>, Vec<&Matcher>) =
             compiled.enumerate().filter_map(|(place, matcher)| Some((place, matcher?))).unzip();
-        // A NUL in a comment must not hide the file.
-        let source = Text::decode(content).map_or_else(
-            |_| String::from_utf8_lossy(content).replace('\0', " "),
-            |text| text.unix(),
-        );
+        // Neither a NUL nor a stray byte in a comment may hide the file.
+        let source = String::from_utf8_lossy(content).replace("\r\n", "\n").replace('\0', " ");
         let mut matches = nightmend_syntax::find(language, &source, &matchers);
         matches.hits.iter_mut().for_each(|hit| hit.matcher = places[hit.matcher]);
         matches

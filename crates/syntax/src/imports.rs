@@ -155,6 +155,7 @@ impl<'t> Imports<'t> {
             words(root, self.source, "require")
                 .filter_map(|word| word.parent())
                 .for_each(|call| self.script_require(call));
+            words(root, self.source, "promisify").for_each(|word| self.script_promisify(word));
         }
     }
 
@@ -293,6 +294,27 @@ impl<'t> Imports<'t> {
             && module.chars().all(|c| c.is_alphanumeric() || "._".contains(c))
         {
             self.inline.push((call.byte_range(), module));
+        }
+    }
+
+    /// `const run = promisify(exec)` makes `run` another name of `exec`.
+    fn script_promisify(&mut self, word: Node<'t>) {
+        let Some(declarator) =
+            ancestors(word).take(3).find(|outer| outer.kind() == "variable_declarator")
+        else {
+            return;
+        };
+        let call = field(declarator, &["value"]).and_then(|call| Access::of(call, self.source));
+        let Some(wrapped) = call.and_then(|call| call.arguments?.first().copied()) else { return };
+        let wrapped = text(wrapped, self.source);
+        let (head, rest) = wrapped.split_at(wrapped.find('.').unwrap_or(wrapped.len()));
+        if let Some(full) = self
+            .aliases
+            .iter()
+            .find(|(alias, _)| *alias == head)
+            .map(|(_, full)| format!("{full}{rest}"))
+        {
+            self.alias(field(declarator, &["name"]), full);
         }
     }
 

@@ -92,8 +92,22 @@ impl Matcher {
         };
         let statement =
             [node].into_iter().chain(ancestors(node)).find(is_statement).unwrap_or(node);
-        let near =
-            format!("{} {}", function_name(node, source), text(statement, source)).to_lowercase();
+        let mut near = [function_name(node, source), text(statement, source)].concat();
+        // `digest = new()`, then `digest.update(password)`
+        let mut variable = None;
+        walk(statement, |part| {
+            variable = variable.or(field(part, &["left", "name"])
+                .filter(|_| part.kind().contains("assignment") || part.kind().contains("declara")));
+            variable.is_none()
+        });
+        let uses = variable
+            .map(|variable| text(variable, source))
+            .map(|name| [format!("{name}."), format!("({name},")]);
+        let later = std::iter::successors(statement.next_named_sibling(), Node::next_named_sibling)
+            .take(4)
+            .map(|next| text(next, source));
+        near.extend(later.filter(|next| uses.iter().flatten().any(|used| next.contains(used))));
+        let near = near.to_lowercase();
         words.split('|').any(|word| near.contains(word.trim()))
     }
 

@@ -62,7 +62,9 @@ impl<'t> Values<'t> {
     fn binds(&mut self, scope: Node<'t>, name: Node<'t>) -> bool {
         let source = self.source;
         let loads = |value: Node| {
-            ["require(", "await import("].iter().any(|call| text(value, source).starts_with(call))
+            ["require(", "await import(", "promisify(", "util.promisify("]
+                .iter()
+                .any(|call| text(value, source).starts_with(call))
         };
         let is_import =
             |binding: &Binding| matches!(binding.source, Source::Assigned(value) if loads(value));
@@ -297,6 +299,10 @@ impl<'t> Values<'t> {
                 Value { unknown: true, ..self.spliced(Value::default(), arguments) }
             }
             None if access.is_named(INPUTS) => Value::outside(),
+            // Whoever names a file has a say in what it holds.
+            None if access.is_named("open fileinputstream") => {
+                Value { from_outside: self.any_of(arguments).from_outside, ..Value::varying() }
+            }
             None => Value::varying(),
             // `", ".join(items.map(() => "?"))`
             Some(_)

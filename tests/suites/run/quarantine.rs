@@ -51,6 +51,15 @@ fn malware_stops_all_work_until_that_very_content_is_released() {
 }
 
 #[test]
+fn a_false_encoding_hides_nothing_and_prose_may_quote_anything() {
+    let world = World::new();
+    world.write("README.md", web_shell());
+    assert_eq!(each(&world.report("scan .", 0)["findings"], "/noise"), ["in documentation"]);
+    world.write("up.php", [b"\xFF\xFE", format!("{:40}", web_shell()).as_bytes()].concat());
+    assert_eq!(world.report("scan .", 3)["status"], "quarantined");
+}
+
+#[test]
 fn a_patch_that_brings_malware_is_never_run() {
     let world = committed();
     world.write("../up.php", web_shell());

@@ -1,7 +1,9 @@
 //! `resolved` and `no_new_findings`.
 
+use nightmend_core::files::Files;
 use nightmend_core::finding::{Finding, FindingKind, Problem, ProblemKind, Scan};
 use nightmend_core::gate::{Gate, GateName};
+use nightmend_core::paths;
 use nightmend_core::text::{count, first_few};
 
 use nightmend_scan::Language;
@@ -130,14 +132,26 @@ pub(crate) fn introduced<'a>(
         _ if finding.package.is_some() => alike(&base.scan, finding) == 0,
         FindingKind::Malware => true,
         // A test of a flaw has to look like one.
-        _ if finding.noise.is_some() && places::of_path(&finding.path) == Some(Place::Tests) => {
-            false
-        }
+        _ if finding.noise.is_some() && is_only_a_test(&finding.path, base, candidate) => false,
         FindingKind::Secret => true,
         // Editing a line that was already flawed brings in nothing.
         _ => alike(&candidate.scan, finding) > alike(&base.scan, finding),
     };
     candidate.scan.findings.iter().filter(is_new)
+}
+
+/// Whether it is named like a test, and no other file that the patch changes speaks of it.
+fn is_only_a_test(path: &str, base: &Revision, candidate: &Revision) -> bool {
+    let is_test = |path: &str| places::of_path(path) == Some(Place::Tests);
+    let stem = paths::file_name(path).split('.').next().unwrap_or_default();
+    let mut changed = candidate
+        .tree
+        .listing()
+        .keys()
+        .filter(|other| candidate.tree.stamp(other) != base.tree.stamp(other));
+    is_test(path)
+        && !changed
+            .any(|other| !is_test(other) && candidate.tree.text_or_empty(other).contains(stem))
 }
 
 fn unread<'a>(revision: &'a Revision, paths: &'a [&str]) -> impl Iterator<Item = &'a Problem> {

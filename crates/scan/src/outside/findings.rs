@@ -12,7 +12,7 @@ use nightmend_sandbox::ROOT;
 use super::Outcome;
 use super::catalogue::{COPY, Tool};
 use crate::places::{self, Place};
-use crate::{Inspector, Ordinals};
+use crate::{Ordinals, mask};
 
 /// Scanners name the same weakness differently.
 const ALIKE: [&[&str]; 6] = [
@@ -24,12 +24,7 @@ const ALIKE: [&[&str]; 6] = [
     &["CWE-79", "CWE-80", "CWE-116"],
 ];
 
-pub(super) fn of(
-    tool: &Tool,
-    mut report: Report,
-    files: &dyn Files,
-    inspector: &Inspector,
-) -> Outcome {
+pub(super) fn of(tool: &Tool, mut report: Report, files: &dyn Files) -> Outcome {
     let inside = |path: &str| {
         let path = path
             .strip_prefix(ROOT)
@@ -68,14 +63,13 @@ pub(super) fn of(
                 record,
                 &ordinals.mark(format!("{} {identity}", record.rule)),
                 place,
-                inspector,
             ));
         }
     }
     let unread = |(path, why): &(String, String)| {
         Problem::unread(
             &inside(path),
-            format!("was not read by {}: {}", tool.name, one_line(&inspector.mask(why), 200)),
+            format!("was not read by {}: {}", tool.name, one_line(&mask(why), 200)),
         )
     };
     Outcome { findings, problems: report.unread.iter().map(unread).collect(), ..Outcome::default() }
@@ -85,13 +79,7 @@ fn one_line_path(path: &str) -> String {
     path.chars().filter(|c| !c.is_control()).take(1_000).collect()
 }
 
-fn finding(
-    tool: &Tool,
-    record: &Record,
-    identity: &str,
-    place: Option<Place>,
-    inspector: &Inspector,
-) -> Finding {
+fn finding(tool: &Tool, record: &Record, identity: &str, place: Option<Place>) -> Finding {
     let kind = if matches!(tool.kind, FindingKind::Secret | FindingKind::Malware) {
         tool.kind
     } else {
@@ -104,7 +92,7 @@ fn finding(
         } else {
             Severity::High
         }),
-        title: one_line(&inspector.mask(&record.title), 200),
+        title: one_line(&mask(&record.title), 200),
         line: record.line,
         package: record.package.clone(),
         cwes: record.cwes.clone(),

@@ -102,11 +102,9 @@ impl Outside {
                 _ => match self.run(tool, files).await? {
                     Ok(report) => Outcome {
                         input: input.or(Some(String::new())),
-                        ..findings::of(tool, report, &**files, &scanner.inspector)
+                        ..findings::of(tool, report, &**files)
                     },
-                    Err(cause) => {
-                        no_result(tool, &scanner.inspector.mask(&cause), content.as_deref())
-                    }
+                    Err(cause) => no_result(tool, &crate::mask(&cause), content.as_deref()),
                 },
             };
             survey.outside.insert(tool.name.to_owned(), outcome);

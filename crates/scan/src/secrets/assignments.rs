@@ -6,8 +6,7 @@ use nightmend_core::text::one_line;
 
 use super::{Certainty, Secret, looks};
 
-pub(super) const CUES: [&str; 7] =
-    ["secret", "passw", "pwd", "passphrase", "token", "key", "credential"];
+pub(super) const CUES: [&str; 6] = ["secret", "pass", "pwd", "token", "key", "credential"];
 const PASSWORDS: [&str; 4] = ["password", "passwd", "pwd", "passphrase"];
 const SECRETS: [&str; 4] = ["secret", "token", "credential", "credentials"];
 /// What makes a `key` a secret one.
@@ -19,13 +18,15 @@ const HARMLESS: [&str; 12] = [
     "xsrf",
     "hashed",
     "encrypted",
-    "next",
-    "page",
+    "nexttoken",
+    "pagetoken",
     "continuation",
     "sitekey",
     "cancel",
     "idempotency",
 ];
+const KEYS_OF_DATA: [&str; 8] =
+    ["CACHE", "STORAGE", "SITE", "PUB", "GPG", "PROJECT", "PRIMARY", "PARTITION"];
 const SETTINGS_FILES: &str = "env yml yaml properties ini cfg conf config toml sh bash zsh xml npmrc pypirc tfvars cnf service";
 const LONGEST_NAME: usize = 60;
 const LONGEST_VALUE: usize = 300;
@@ -110,7 +111,12 @@ pub(super) fn is_password(name: &str) -> Option<bool> {
         .strip_suffix("key")
         .is_some_and(|kind| KINDS_OF_KEY.split(' ').any(|known| kind.ends_with(known)));
     let is_harmless = HARMLESS.iter().any(|word| plain.contains(word));
-    Some(ends_in(&PASSWORDS))
+    // A setting's name, such as `DB_PASS` or `BILLING_KEY`.
+    let is_setting =
+        |ending: &str| name.ends_with(ending) && !name.contains(|c: char| c.is_lowercase());
+    let is_key =
+        is_key || (is_setting("_KEY") && !KEYS_OF_DATA.iter().any(|kind| name.contains(kind)));
+    Some(ends_in(&PASSWORDS) || is_setting("_PASS"))
         .filter(|is_password| (*is_password || is_key || ends_in(&SECRETS)) && !is_harmless)
 }
 

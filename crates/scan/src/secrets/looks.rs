@@ -81,6 +81,16 @@ pub(super) fn is_prose(value: &[u8]) -> bool {
 /// Whether it stands for a value that is filled in later.
 pub(super) fn is_reference(value: &[u8]) -> bool {
     let text = String::from_utf8_lossy(value);
+    // A long draw from an alphabet with symbols has these marks by chance.
+    if value.len() >= 40
+        && entropy(value) > 4.3
+        && !text.contains(['{', '<'])
+        && !text.starts_with("$2")
+        && !text.starts_with("$argon")
+        && !is_prose(value)
+    {
+        return false;
+    }
     text.starts_with(['$', '%', '<', '{', '[', '(', '@', ':'])
         || ["${", "{{", "#{", "%(", "%s", "$(", "<%", "{}", "...", "…"]
             .iter()

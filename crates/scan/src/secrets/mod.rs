@@ -1,4 +1,4 @@
-//! Finding secrets. No part of one leaves this module but a provider's fixed prefix.
+//! Finding secrets. No part of one leaves this module.
 
 mod assignments;
 mod keys;
@@ -10,6 +10,7 @@ mod urls;
 
 use std::collections::HashSet;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use nightmend_core::digest::sha256;
 use nightmend_core::finding::{Finding, FindingKind, Problem, Severity};
@@ -17,7 +18,7 @@ use nightmend_core::stage::Fault;
 
 use crate::inspector::Inspection;
 use crate::places::{self, Place};
-use crate::sieve::Words;
+use crate::sieve::{Sieve, Words};
 use providers::Provider;
 
 const MOST_IN_A_FILE: usize = 500;
@@ -80,6 +81,27 @@ impl Secrets {
     }
 }
 
+/// The text with each secret in it starred out.
+pub fn mask(text: &str) -> String {
+    static MASKER: LazyLock<Option<(Secrets, Sieve)>> = LazyLock::new(|| {
+        let mut words = Words::default();
+        Some((Secrets::new(&mut words).ok()?, words.into_sieve().ok()?))
+    });
+    // Most short texts can be cleared at a glance, and so need no rules.
+    let is_suspect = |word: &str| {
+        word.contains(['=', '@'])
+            || (word.len() >= 8 && word.contains(|c: char| c.is_ascii_digit()))
+            || word.len() >= 20
+    };
+    let is_plain = text.len() < 500 && !text.split_whitespace().any(is_suspect);
+    let Some((secrets, sieve)) = (!is_plain).then(|| MASKER.as_ref()).flatten() else {
+        return text.to_owned();
+    };
+    let mut search = secrets.search("", text.as_bytes());
+    sieve.pass(text.as_bytes(), |cue, at| search.follow(cue, at));
+    search.masked()
+}
+
 pub(crate) struct Search<'a> {
     secrets: &'a Secrets,
     path: &'a str,
@@ -130,7 +152,7 @@ impl Search<'_> {
         });
     }
 
-    pub fn masked(self) -> String {
+    fn masked(self) -> String {
         let mut content = self.content.to_vec();
         for secret in &self.found {
             content[secret.bytes.clone()]

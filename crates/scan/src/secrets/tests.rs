@@ -2,7 +2,6 @@ use proptest::prelude::*;
 use proptest::test_runner::{RngAlgorithm, RngSeed, TestRng};
 
 use super::*;
-use crate::sieve::Sieve;
 
 /// Fills a sample's marks, so that no secret is written in the source.
 fn draw(sample: &str, seed: u8) -> String {
@@ -68,8 +67,7 @@ fn each_format_is_found_whole_and_never_shown() {
         let text = format!("first\r\nconnect(\"{secret}\")\r\n");
         let found = findings("app.py", &text);
         let rest = &secret[secret.len() - 20..][..12];
-        let is_shown = search("", text.as_bytes()).masked().contains(rest)
-            || format!("{found:?}").contains(rest);
+        let is_shown = mask(&text).contains(rest) || format!("{found:?}").contains(rest);
         if is_shown
             || !matches!(&found[..], [only] if only.rule == provider.id && only.line == 2 && only.noise.is_none())
         {
@@ -95,6 +93,10 @@ fn secrets_of_no_known_form_are_found_by_their_names() {
         ("a.json", "{\"clientSecret\": \"<h32>\"}", "generic-secret"),
         ("a.yml", "db_password: Zq7!<a7>\n", "generic-secret"),
         ("a.php", "define('AUTH_TOKEN', '<a24>');", "generic-secret"),
+        (".env.production", "NEXTAUTH_SECRET=<a32>\n", "generic-secret"),
+        ("a.sh", "DB_PASS=<a14>\n", "generic-secret"),
+        ("a.py", "BILLING_KEY = '<a32>'", "generic-secret"),
+        ("a.py", "SECRET_KEY = '@<l15>%s(<l15>$(<l15>'", "generic-secret"),
         ("a.rb", "url = 'postgres://app:<a14>@db.acme.io/app'", "password-in-url"),
         (
             "key",

@@ -17,6 +17,13 @@ metadata:
   offending:
     - |
       class A {
+        void F(byte[] password) {
+          using var hash = MD5.Create();
+          hash.ComputeHash(password);
+        }
+      }
+    - |
+      class A {
         byte[] HashPassword(byte[] text) { return MD5.Create().ComputeHash(text); }
       }
   innocent:

@@ -14,6 +14,13 @@ metadata:
   offending:
     - |
       package main
+      import "crypto/sha1"
+      func f(password string) {
+        h := sha1.New()
+        io.WriteString(h, password)
+      }
+    - |
+      package main
       import weak "crypto/md5"
       func store(password string) { weak.Sum([]byte(password)) }
   innocent:

@@ -23,6 +23,9 @@ rule:
         - has:
             field: arguments
             has: {nthChild: 3, pattern: $COMMAND}
+    - kind: array_initializer
+      regex: sh",\s*"-c",|"/[cC]",
+      has: {nthChild: 3, pattern: $COMMAND}
 metadata:
   cwe: CWE-78
   severity: high
@@ -30,6 +33,10 @@ metadata:
     - .exec( | processbuilder
   flow: {COMMAND: varying}
   offending:
+    - |
+      class A {
+        void run(String line) { Runtime.getRuntime().exec(new String[] {"sh", "-c", line}); }
+      }
     - |
       class A {
         void ping(String host) { Runtime.getRuntime().exec("ping " + host); }

@@ -24,6 +24,13 @@ metadata:
   context: passw | pwd | secret | token | signature | credential | api_key | apikey | session
   offending:
     - |
+      class A {
+        void f(String password) {
+          MessageDigest digest = MessageDigest.getInstance("MD5");
+          digest.update(password.getBytes());
+        }
+      }
+    - |
       import static java.security.MessageDigest.getInstance;
       class A {
         byte[] hashPassword(byte[] text) { return getInstance("MD5").digest(text); }

@@ -25,15 +25,35 @@ rule:
                 all:
                   - has: {field: key, regex: '^.?(shell).?$'}
                   - has: {field: value, regex: ^true$}
+    - kind: call_expression
+      all:
+        - has: {field: function, regex: ^child_process\.(spawn|spawnSync|execFile|execFileSync)$}
+        - has:
+            field: arguments
+            has: {nthChild: 1, regex: (sh|cmd|cmd.exe).$}
+        - has:
+            field: arguments
+            has:
+              nthChild: 2
+              kind: array
+              regex: ^.\s*.(-c|/[cC]).,
+              has: {nthChild: 2, pattern: $COMMAND}
 metadata:
   cwe: CWE-78
   severity: high
   needs:
     - child_process | shelljs
   sift:
-    - \bexec(Sync)?\b|\bshell\s*:\s*true
+    - \bexec(Sync)?\b|\bshell\s*:\s*true|.(-c|/[cC]).,
   flow: {COMMAND: varying}
   offending:
+    - |
+      const cp = require("child_process");
+      function run(line) { cp.spawn("sh", ["-c", line]); }
+    - |
+      const cp = require("child_process");
+      const run = util.promisify(cp.exec);
+      function list(folder) { run("ls " + folder); }
     - |
       const { exec: run } = require("node:child_process");
       function ping(host) { run("ping " + host); }

@@ -13,13 +13,14 @@ rule:
         - has:
             field: arguments
             has: {nthChild: 3, regex: '(?i)^(false|0)$'}
-    - {kind: array_element_initializer, regex: '(?i)^.?(CURLOPT_SSL_VERIFYPEER|verify_peer).?\s*=>\s*(false|0)$'}
+    - {kind: array_element_initializer, regex: '(?i)^.?(CURLOPT_SSL_VERIFYPEER|verify_peer|verify).?\s*=>\s*(false|0)$'}
 metadata:
   cwe: CWE-295
   severity: high
   needs:
-    - curlopt_ssl_verify | verify_peer
+    - curlopt_ssl_verify | verify_peer | 'verify' | "verify"
   offending:
     - curl_setopt($curl, CURLOPT_SSL_VERIFYPEER, false);
+    - new Client(["verify" => false]);
   innocent:
     - curl_setopt($curl, CURLOPT_SSL_VERIFYHOST, 2);

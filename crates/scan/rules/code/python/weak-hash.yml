@@ -31,6 +31,11 @@ metadata:
   context: passw | pwd | secret | token | signature | credential | api_key | apikey | session
   offending:
     - |
+      import hashlib
+      def f(password):
+          digest = hashlib.md5()
+          digest.update(password)
+    - |
       from hashlib import md5
       def store(password):
           return md5(password.encode()).hexdigest()
