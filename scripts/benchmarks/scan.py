@@ -79,9 +79,9 @@ class Bench:
         return len(theirs), theirs - {package_of(finding["package"]) for finding in findings}
 
     def peak_mb(self, repository: Path) -> float:
-        """The sum of the peak resident sizes of a full scan and of each of its parsers."""
+        """The most that a full scan and its parsers hold at once, shared pages counted once."""
         command = [*self.commands["full"][0], "."]
-        peaks: dict[str, int] = {}
+        peak = 0
         with subprocess.Popen(
             command, cwd=repository, env=self.env, stdout=subprocess.DEVNULL
         ) as scan:
@@ -89,12 +89,12 @@ class Bench:
                 try:
                     threads = Path(f"/proc/{scan.pid}/task").glob("*/children")
                     children = [pid for file in threads for pid in file.read_text().split()]
-                    for pid in [str(scan.pid), *children]:
-                        status = Path(f"/proc/{pid}/status").read_text()
-                        peaks[pid] = int(status.split("VmHWM:")[1].split()[0])
+                    sizes = [Path(f"/proc/{pid}/smaps_rollup") for pid in [scan.pid, *children]]
+                    held = [int(size.read_text().split("Pss:")[1].split()[0]) for size in sizes]
+                    peak = max(peak, sum(held))
                 except (OSError, IndexError):
                     continue
-        return sum(peaks.values()) / 1024
+        return peak / 1024
 
     def growth(self, repository: Path, runs: int) -> float:
         """The time for twenty copies of a repository over the time for two."""
@@ -122,7 +122,9 @@ def ratios(seconds: dict[str, float]) -> dict[str, float]:
         "deps_ratio": round(seconds["osv-scanner"] / seconds["deps"], 1),
         "secrets_ratio": round(secrets / seconds["secrets"], 1),
         "code_ratio": round(seconds["semgrep"] / seconds["code"], 1),
-        "ratio": round((seconds["osv-scanner"] + secrets + seconds["semgrep"]) / seconds["full"], 1),
+        "ratio": round(
+            (seconds["osv-scanner"] + secrets + seconds["semgrep"]) / seconds["full"], 1
+        ),
     }
 
 

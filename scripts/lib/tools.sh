@@ -10,7 +10,7 @@ node_managers() { grep -rhoP 'package: "\K[^"]+@[0-9.]+' "$root/crates/ecosystem
 
 fill_tools() {
   local pip=(python3 -m pip --quiet --disable-pip-version-check) line words runner
-  "${pip[@]}" install --root-user-action ignore --target "$1/python" "$(managers | grep ^uv)" ruff==0.14.0 mypy==1.18.2 \
+  "${pip[@]}" install --root-user-action ignore --no-warn-conflicts --target "$1/python" "$(managers | grep ^uv)" ruff==0.14.0 mypy==1.18.2 \
     pika==1.3.2 'psycopg[binary]==3.2.10' jsonschema==4.25.1
   while read -r line; do
     read -ra words <<<"$line"

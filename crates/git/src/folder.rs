@@ -6,8 +6,10 @@ use std::io::Read;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use ignore::WalkState;
 use nightmend_core::files::{EntryKind, FileError, Files, Listing, Stamp};
 use nightmend_core::finding::Problem;
 use nightmend_core::paths;
@@ -84,10 +86,29 @@ impl Folder {
                 }
                 entry.file_name() != ".git" && !(is_folder && is_installed(entry.path()))
             })
-            .build();
-        for entry in walk {
-            match entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))) {
-                Ok((metadata, _)) if metadata.is_dir() => {}
+            .build_parallel();
+        let (listed, count) = (Mutex::new(Vec::new()), AtomicUsize::new(0));
+        walk.run(|| {
+            Box::new(|entry| {
+                if entry
+                    .as_ref()
+                    .is_ok_and(|entry| entry.file_type().is_some_and(|kind| kind.is_dir()))
+                {
+                    return WalkState::Continue;
+                }
+                let entry = entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path())));
+                listed.lock().unwrap_or_else(PoisonError::into_inner).push(entry);
+                // One past the limit is enough to refuse it.
+                if count.fetch_add(1, Ordering::Relaxed) > limits.repository_files {
+                    WalkState::Quit
+                } else {
+                    WalkState::Continue
+                }
+            })
+        });
+        check_size(count.into_inner(), 0, limits)?;
+        for entry in listed.into_inner().unwrap_or_else(PoisonError::into_inner) {
+            match entry {
                 Ok((metadata, path)) => {
                     if let Some(path) = self.relative(&path) {
                         self.add(path, &metadata, limits)?;

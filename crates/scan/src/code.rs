@@ -10,7 +10,7 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use crate::Ordinals;
 use crate::inspector::Inspection;
-use crate::places::Place;
+use crate::places::{self, Place};
 use crate::sieve::{Demand, Words};
 
 const MOST_IN_A_FILE: usize = 500;
@@ -120,6 +120,9 @@ impl CodeRules {
             let identity = ordinals.mark(format!("{} {}", rule.id, hit.identity));
             let title =
                 one_line(if rule.message.is_empty() { &rule.id } else { &rule.message }, 200);
+            let is_harmless =
+                rule.needs_an_attacker() && !hit.from_request && places::is_chore(path);
+            let chore = is_harmless.then(|| "in a script for the project's own chores".to_owned());
             inspection.findings.push(Finding {
                 severity: if hit.from_request && !rule.asks_for_request() {
                     raised(rule.severity())
@@ -136,7 +139,7 @@ impl CodeRules {
                     .collect(),
                 advice: Some(one_line(&rule.note, 500)).filter(|note| !note.is_empty()),
                 from_request: hit.from_request,
-                noise: place.map(Place::reason).or(hit.doubt.map(reason)),
+                noise: place.map(Place::reason).or(hit.doubt.map(reason)).or(chore),
                 ..Finding::new(FindingKind::Code, &one_line(&rule.id, 100), path, &identity)
             });
         }

@@ -136,6 +136,20 @@ pub(crate) fn of_lockfile(path: &str) -> Option<Place> {
     of_path(&paths::join(folder, "lockfile"))
 }
 
+/// Whoever runs a project's own chores has a shell already, and its database too.
+pub(crate) fn is_chore(path: &str) -> bool {
+    const FOLDERS: [&str; 8] =
+        ["scripts", "script", "tooling", "hack", "extra", "contrib", "release", ".github"];
+    let lower = path.to_ascii_lowercase();
+    let top = lower.split_once('/').map(|(top, _)| top);
+    top.is_some_and(|top| FOLDERS.contains(&top))
+        || paths::parent(&lower)
+            .split('/')
+            .any(|folder| folder.ends_with("migrations") || folder == "migrate")
+        || matches!(lower.as_str(), "tasks.py" | "noxfile.py" | "fabfile.py" | "gulpfile.js")
+        || lower.ends_with(".rake")
+}
+
 pub(crate) fn is_prose(path: &str) -> bool {
     [".md", ".rst", ".adoc"].iter().any(|ending| path.to_ascii_lowercase().ends_with(ending))
 }
@@ -172,6 +186,10 @@ mod tests {
         ] {
             assert_eq!(of_path(path), place, "{path}");
         }
+        assert_eq!(
+            ["scripts/a.py", "db/migrate/a.rb", "app/scripts/a.js", "app/tasks.py"].map(is_chore),
+            [true, true, false, false]
+        );
         assert_eq!(of_lockfile("tests/requirements.txt"), None);
         assert_eq!(of_lockfile("tests/old/requirements.txt"), Some(Place::Tests));
         assert_eq!(

@@ -103,6 +103,14 @@ impl Rule {
         })
     }
 
+    /// Whether what it matches is harmless unless someone else chooses the value.
+    pub fn needs_an_attacker(&self) -> bool {
+        self.metadata
+            .flow
+            .values()
+            .any(|flow| matches!(flow, Flow::Varying | Flow::Built | Flow::Sql))
+    }
+
     pub fn needs(&self) -> Needs {
         let words = |list: &String| {
             list.split('|')

@@ -108,7 +108,12 @@ impl<'t> Values<'t> {
             return Value::own();
         }
         if is_variable(node) {
-            return self.variable(node).unwrap_or_else(|| by_name(written));
+            // In Ruby, a name that nothing binds is a method of the object itself.
+            let unbound = Value {
+                from_outside: self.language != Language::Ruby && by_name(written).varies,
+                ..by_name(written)
+            };
+            return self.variable(node).unwrap_or(unbound);
         }
         if let Some(access) = Access::of(node, self.source) {
             return self.access(&access);

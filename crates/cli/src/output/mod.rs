@@ -40,7 +40,11 @@ pub fn verdict_style(verdict: Verdict) -> Style {
 }
 
 pub fn print(text: &str) -> Result<()> {
-    match anstream::stdout().write_all(text.as_bytes()) {
+    print_to(anstream::stdout(), text)
+}
+
+fn print_to(mut output: impl Write, text: &str) -> Result<()> {
+    match output.write_all(text.as_bytes()) {
         // A reader such as `head` has seen enough.
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Fault::io("print the results", &error).into())
@@ -50,7 +54,8 @@ pub fn print(text: &str) -> Result<()> {
 }
 
 pub fn json(value: &impl serde::Serialize) -> Result<()> {
-    print(&format!("{}\n", serde_json::to_string_pretty(value)?.replace('\u{7F}', "\\u007f")))
+    let text = serde_json::to_string_pretty(value)?.replace('\u{7F}', "\\u007f") + "\n";
+    print_to(std::io::stdout(), &text)
 }
 
 pub fn progress(subject: &str, line: &str) {

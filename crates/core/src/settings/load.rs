@@ -48,7 +48,11 @@ impl Settings {
                 // Other programs set variables with this prefix too (Kubernetes does, for each
                 // service), so only a near miss is an error.
                 None if name.ends_with("_PORT") => {}
-                None if names.iter().any(|known| strsim::levenshtein(known, &name) <= NEAR) => {
+                None if names.iter().any(|known| {
+                    known.len().abs_diff(name.len()) <= NEAR
+                        && strsim::levenshtein(known, &name) <= NEAR
+                }) =>
+                {
                     return Err(unknown(&name, names));
                 }
                 None => {}

@@ -201,7 +201,7 @@ fn is_something_else(value: &[u8]) -> bool {
     looks::is_reference(value)
         || looks::is_placeholder(value)
         || BEGINNINGS.iter().any(|beginning| text.starts_with(beginning))
-        || ["://", "[a-z", "[A-Z", "[0-9", "\\d", "\\u"].iter().any(|mark| text.contains(mark))
+        || ["://", "()", "[a-z", "[A-Z", "[0-9", "\\d", "\\u"].iter().any(|mark| text.contains(mark))
         // Judged as a JWT, by what is in it.
         || text.starts_with("eyJ")
 }

@@ -89,9 +89,9 @@ pub fn mask(text: &str) -> String {
     });
     // Most short texts can be cleared at a glance, and so need no rules.
     let is_suspect = |word: &str| {
-        word.contains(['=', '@'])
-            || (word.len() >= 8 && word.contains(|c: char| c.is_ascii_digit()))
-            || word.len() >= 20
+        word.contains('=')
+            || word.contains("://")
+            || (word.len() >= 12 && !looks::is_prose(word.as_bytes()))
     };
     let is_plain = text.len() < 500 && !text.split_whitespace().any(is_suspect);
     let Some((secrets, sieve)) = (!is_plain).then(|| MASKER.as_ref()).flatten() else {
