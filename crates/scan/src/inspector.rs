@@ -188,18 +188,20 @@ impl Inspector {
             return Ok(());
         }
         let place = places::of_file(path, content);
-        let is_foreign = matches!(place, Some(Place::Vendored | Place::Generated));
-        let skipped = if is_foreign
-            && places::is_minified(content)
-            && places::of_path(path).is_some()
-        {
+        let is_foreign = matches!(places::of_path(path), Some(Place::Vendored | Place::Generated));
+        let skipped = if is_foreign && places::is_minified(content) {
             Some(Problem::unchecked(path, "is minified, so the code rules were not applied to it"))
         } else if is_large {
             let message = format!(
                 "is larger than the limit of {} MB, so the code rules were not applied to it; raise `limits.source_mb`",
                 self.source_mb
             );
-            Some(Problem::unread(path, message))
+            // Whatever was found there would be set aside.
+            Some(if is_foreign {
+                Problem::unchecked(path, message)
+            } else {
+                Problem::unread(path, message)
+            })
         } else {
             None
         };

@@ -92,6 +92,15 @@ pub fn of_path(path: &str) -> Option<Place> {
         && ["jquery.", "jquery-", "bootstrap.", "bootstrap-"]
             .iter()
             .any(|library| name.starts_with(library));
+    let is_served = ["/static/", "/public/", "/assets/", "/wwwroot/"]
+        .iter()
+        .filter_map(|served| lower.split_once(served))
+        .any(|(_, below)| {
+            paths::parent(below)
+                .split('/')
+                .any(|folder| matches!(folder, "lib" | "libs" | "plugins"))
+        });
+    let is_library = is_library || (is_served && name.ends_with(".js"));
     let is_docs = folders.split('/').any(|folder| folder.ends_with("-docs"));
     let by_name = [
         (is_test, Place::Tests),
@@ -143,10 +152,13 @@ pub(crate) fn is_chore(path: &str) -> bool {
     let lower = path.to_ascii_lowercase();
     let top = lower.split_once('/').map(|(top, _)| top);
     top.is_some_and(|top| FOLDERS.contains(&top))
-        || paths::parent(&lower)
-            .split('/')
-            .any(|folder| folder.ends_with("migrations") || folder == "migrate")
-        || matches!(lower.as_str(), "tasks.py" | "noxfile.py" | "fabfile.py" | "gulpfile.js")
+        || paths::parent(&lower).split('/').any(|folder| {
+            folder.ends_with("migrations") || matches!(folder, "migrate" | "capistrano")
+        })
+        || matches!(
+            lower.as_str(),
+            "tasks.py" | "noxfile.py" | "fabfile.py" | "gulpfile.js" | "gruntfile.js"
+        )
         || lower.ends_with(".rake")
 }
 
@@ -177,6 +189,7 @@ mod tests {
             (".env.example", Some(Place::Examples)),
             ("vendor/x/tests/a.go", Some(Place::Vendored)),
             ("static/app.min.js", Some(Place::Generated)),
+            ("web/static/js/libs/pdf.js", Some(Place::Vendored)),
             ("README.md", Some(Place::Docs)),
             ("src/main/java/com/example/demo/App.java", None),
             ("app/docs/views.py", None),

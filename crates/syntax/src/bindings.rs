@@ -60,6 +60,12 @@ impl<'t> Bindings<'t> {
         if let Some(list) = field(scope, &["parameters", "parameter"]) {
             bindings.add_parameters(list);
         }
+        // A method's receiver in Go is what `self` is elsewhere.
+        if let Some(name) =
+            field(scope, &["receiver"]).and_then(|list| field(list.named_child(0)?, &["name"]))
+        {
+            bindings.bind(name, Source::Checked, name, name.end_byte());
+        }
         walk(scope, |node| {
             let is_nested = node != scope && is_function(node);
             if !is_nested {

@@ -92,7 +92,12 @@ impl Matcher {
         };
         let statement =
             [node].into_iter().chain(ancestors(node)).find(is_statement).unwrap_or(node);
-        let mut near = [function_name(node, source), text(statement, source)].concat();
+        // In a long statement, such as a table, the other lines are about other things.
+        let own_line = || source.lines().nth(node.start_position().row).unwrap_or_default();
+        let around = Some(text(statement, source))
+            .filter(|whole| whole.len() <= 300)
+            .unwrap_or_else(own_line);
+        let mut near = [function_name(node, source), around].concat();
         // `digest = new()`, then `digest.update(password)`
         let mut variable = None;
         walk(statement, |part| {

@@ -31,10 +31,9 @@ const CARRIERS: &str = "str string valueof text dedent strip trim decode b64deco
     normpath abspath realpath clean url uri stringbuilder list tuple sorted bytes bytesio stringio stringreader \
     memorystream bytearrayinputstream newreader";
 const INPUTS: &str = "input rawinput gets fgets readline prompt";
-const INPUT_OBJECTS: [&str; 4] = ["sys.", "process.argv", "os.Args", "flag."];
+const INPUT_OBJECTS: [&str; 5] = ["sys.argv", "sys.stdin", "process.argv", "os.Args", "flag."];
 /// What the program holds for itself, or is given by whoever runs it.
-const OWN: &str =
-    "self this cls $this settings config conf process.env os.environ __dirname __file__ __name__";
+const OWN: &str = "self this cls $this settings config conf process.env os.environ sys.version_info sys.executable sys.platform __dirname __file__ __name__";
 
 pub(crate) struct Values<'t> {
     language: Language,

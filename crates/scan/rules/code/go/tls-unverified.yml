@@ -13,7 +13,7 @@ rule:
     inside:
       stopBy: end
       kind: if_statement
-      has: {field: condition, regex: '(?i)insecure|skip|verify'}
+      has: {field: condition, regex: '(?i)insecure|skip|verif|ignore|self.?signed'}
 metadata:
   cwe: CWE-295
   severity: high

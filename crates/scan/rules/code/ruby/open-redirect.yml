@@ -12,6 +12,10 @@ rule:
           nthChild: 1
           pattern: $URL
           not: {kind: pair}
+    - not:
+        has:
+          field: arguments
+          has: {regex: '^allow_other_host:\s*false'}
 metadata:
   cwe: CWE-601
   severity: medium
@@ -27,6 +31,10 @@ metadata:
         redirect_to params[:next]
       end
   innocent:
+    - |
+      def back
+        redirect_to params[:next], allow_other_host: false
+      end
     - |
       def show
         redirect_to user_path(params[:id])
