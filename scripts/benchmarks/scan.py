@@ -117,7 +117,7 @@ def package_of(package: dict[str, str]) -> Package:
 
 
 def ratios(seconds: dict[str, float]) -> dict[str, float]:
-    secrets = min(seconds["trivy"], seconds["kingfisher"])
+    secrets = seconds["faster_for_secrets"]
     return {
         "deps_ratio": round(seconds["osv-scanner"] / seconds["deps"], 1),
         "secrets_ratio": round(secrets / seconds["secrets"], 1),
@@ -138,7 +138,7 @@ def main() -> None:
     repositories = [folder.resolve(strict=True) for folder in options.repositories]
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options.binary, Path(corpus, "advisories").resolve(), Path(scratch))
-        totals = dict.fromkeys(bench.commands, 0.0)
+        totals: dict[str, float] = {}
         vulnerable, missed, peak = 0, [], 0.0
         for repository in repositories:
             # This also builds the advisory index, and warms the page cache for all.
@@ -148,11 +148,12 @@ def main() -> None:
             peak = max(peak, bench.peak_mb(repository))
             # In turns, so that a slow spell of the machine falls on all alike.
             rounds = [
-                {name: bench.run(name, repository)[0] for name in totals}
+                {name: bench.run(name, repository)[0] for name in bench.commands}
                 for _ in range(options.runs)
             ]
-            seconds = {name: statistics.median(one[name] for one in rounds) for name in totals}
-            totals = {name: total + seconds[name] for name, total in totals.items()}
+            seconds = {name: statistics.median(one[name] for one in rounds) for name in bench.commands}
+            seconds["faster_for_secrets"] = min(seconds["trivy"], seconds["kingfisher"])
+            totals = {name: totals.get(name, 0) + value for name, value in seconds.items()}
             shown = {name: round(value, 3) for name, value in seconds.items()} | ratios(seconds)
             print(repository.name, json.dumps(shown), file=sys.stderr, flush=True)
         growth = bench.growth(repositories[0], options.runs)

@@ -18,7 +18,7 @@ const HARMLESS: &str = "int float bool len length size count range enumerate rou
     number integer intval floatval toi tof atoi itoa toint32 toint64 uuid uuid4 guid basename base getfilename \
     securefilename safejoin hexdigest isoformat strftime now getenv getenvironmentvariable gettext identifier \
     htmlspecialchars htmlentities urlencode encodeuricomponent htmlencode urlfor reverse tojson jsonencode stringify \
-    repeat fill arrayfill ncopies prepare";
+    md5 sha1 repeat fill arrayfill ncopies prepare";
 /// So are those of functions with these in their names.
 const CLEANING: &str =
     "escape quote sanitiz sanitis placeholder eschtml escattr escsql escurl slugify";
@@ -29,7 +29,8 @@ const FORMATTERS: &str =
 const CARRIERS: &str = "str string valueof text dedent strip trim decode b64decode base64decode decode64 urldecode \
     unquote decodeuricomponent frombase64string from loads parse path file paths get of combine resolve normalize \
     normpath abspath realpath clean url uri stringbuilder list tuple sorted bytes bytesio stringio stringreader \
-    memorystream bytearrayinputstream newreader";
+    memorystream bytearrayinputstream newreader strreplace pregreplace substr stripslashes strtolower ltrim rtrim \
+    rawurldecode jsondecode explode";
 const INPUTS: &str = "input rawinput gets fgets readline prompt";
 const INPUT_OBJECTS: [&str; 5] = ["sys.argv", "sys.stdin", "process.argv", "os.Args", "flag."];
 /// What the program holds for itself, or is given by whoever runs it.
@@ -259,6 +260,14 @@ impl<'t> Values<'t> {
         if requests::is_source(self.language, object, Some(access.name)) {
             return Value::request();
         }
+        if access
+            .arguments
+            .iter()
+            .flatten()
+            .any(|argument| text(*argument, self.source).trim_matches(['"', '\'']) == "php://input")
+        {
+            return Value::request();
+        }
         let is_call = access.arguments.is_some();
         let cleans =
             is_call && access.name_contains(CLEANING) && !access.name_contains("unescape unquote");
@@ -321,6 +330,10 @@ impl<'t> Values<'t> {
                     && access.is_named("get fetch getordefault getvalueordefault") =>
             {
                 Value::own()
+            }
+            // `Base64.getDecoder().decode(text)`
+            Some(receiver) if receiver.is_doubtful() && access.is_named("decode") => {
+                receiver.or(self.any_of(arguments))
             }
             Some(receiver) if !receiver.varies && self.any_of(arguments).varies => Value::varying(),
             Some(receiver) if access.is_named("encode getbytes tobytes") => receiver,

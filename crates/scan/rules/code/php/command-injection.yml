@@ -24,6 +24,9 @@ metadata:
   flow: {COMMAND: varying}
   offending:
     - |
+      $host = str_replace(";", "", $_GET["host"]);
+      exec("ping $host");
+    - |
       $host = $_REQUEST["host"];
       shell_exec("ping " . $host);
     - |
