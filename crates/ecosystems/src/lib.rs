@@ -21,6 +21,7 @@ mod toml_text;
 mod toolbox;
 mod unlocked;
 pub mod version;
+mod xml;
 
 #[cfg(test)]
 mod tests;
@@ -64,7 +65,9 @@ const MANAGERS: &[&dyn Manager] = &[
     &go::Go,
     &maven::MAVEN,
     &maven::GRADLE,
+    &maven::VERIFICATION,
     &nuget::NUGET,
+    &nuget::PACKAGES_CONFIG,
     &composer::COMPOSER,
     &rubygems::BUNDLER,
 ];

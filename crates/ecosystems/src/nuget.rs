@@ -1,17 +1,26 @@
-//! .NET: `packages.lock.json`, which has one list of packages for each target.
+//! .NET: `packages.lock.json`, which has one list of packages for each target, and the older
+//! `packages.config`.
 
 use nightmend_core::package::Ecosystem;
 
 use crate::lockfile::{Entry, Lockfile};
 use crate::npm::outline::{Notation, Outline};
 use crate::read_only::ReadOnly;
-use crate::reading::{Input, is_variant};
+use crate::reading::{Input, is_named, is_variant};
+use crate::xml;
 
 pub(crate) const NUGET: ReadOnly = ReadOnly {
     ecosystem: Ecosystem::NuGet,
     recognises: |path| is_variant(path, "packages.", ".lock.json"),
     read: |input| read(input).map_err(|cause| format!("{cause}; {REMEDY}")),
     by_hand: "use `dotnet add package`",
+};
+
+pub(crate) const PACKAGES_CONFIG: ReadOnly = ReadOnly {
+    recognises: |path| is_named(path, "packages.config"),
+    read: |input| xml::listed(input, "packages", "package", configured),
+    by_hand: "use `nuget update`",
+    ..NUGET
 };
 
 const REMEDY: &str = "restore it, or run `dotnet restore --force-evaluate`";
@@ -44,4 +53,13 @@ fn read(input: &Input<'_>) -> Result<Lockfile, String> {
     }
     lockfile.problems.extend(input.bad_lines(&bad, REMEDY));
     Ok(lockfile)
+}
+
+fn configured(package: roxmltree::Node) -> Option<Entry> {
+    Some(Entry {
+        name: Ecosystem::NuGet.normalise(package.attribute("id")?),
+        version: package.attribute("version")?.to_owned(),
+        dev: Some(package.attribute("developmentDependency") == Some("true")),
+        ..Entry::default()
+    })
 }

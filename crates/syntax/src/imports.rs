@@ -1,131 +1,27 @@
-//! Seeing through imports: a file is rewritten with each imported name in full, so that the
-//! pattern `subprocess.run(…)` also matches `sp.run(…)` and a bare `run(…)`.
+//! The short names that a file's imports give to things.
 
 use std::ops::Range;
 
-use ast_grep_core::tree_sitter::LanguageExt;
-use tree_sitter::{InputEdit, Node, Parser, Point, Tree};
+use tree_sitter::Node;
 
 use crate::Language;
-use crate::shapes::{Access, ancestors, field, parts, text, walk};
-use crate::values::Values;
+use crate::shapes::{Access, ancestors, field, parts, text, walk, words};
 
-/// A file with its names in full. Every line keeps its number.
-pub(crate) struct Spelled {
-    pub source: String,
-    /// Where each replacement is now, and where it was.
-    replaced: Vec<(Range<usize>, Range<usize>)>,
-}
-
-impl Spelled {
-    /// `None` if no name that is `wanted` is short for anything.
-    pub fn out(
-        language: Language,
-        root: Node,
-        source: &str,
-        wanted: impl Fn(&str) -> bool,
-    ) -> Option<Self> {
-        let mut imports = Imports { source, aliases: Vec::new(), inline: Vec::new() };
-        imports.gather(language, root);
-        let mut edits = imports.inline;
-        edits.retain(|(_, full)| wanted(full));
-        let mut values = Values::new(language, source);
-        for (alias, full) in
-            imports.aliases.into_iter().filter(|(alias, full)| alias != full && wanted(full))
-        {
-            let uses = words(root, source, alias)
-                .filter(|node| is_reference(*node) && !values.is_local(*node));
-            edits.extend(uses.map(|node| (node.byte_range(), full.clone())));
-        }
-        edits.sort_by_key(|(range, _)| range.start);
-        let (mut spelled, mut done) = (Self { source: String::new(), replaced: Vec::new() }, 0);
-        for (range, full) in edits {
-            if range.start < done || source[range.clone()].contains('\n') {
-                continue;
-            }
-            spelled.source.push_str(&source[done..range.start]);
-            let start = spelled.source.len();
-            spelled.source.push_str(&full);
-            done = range.end;
-            spelled.replaced.push((start..spelled.source.len(), range));
-        }
-        spelled.source.push_str(&source[done..]);
-        (!spelled.replaced.is_empty()).then_some(spelled)
-    }
-
-    /// Parses only what differs from the file as it was written.
-    pub fn parse(&self, language: Language, written: &Tree) -> Option<Tree> {
-        let (mut tree, mut row, mut counted_to) = (written.clone(), 0, 0);
-        for (now, was) in &self.replaced {
-            row += self.source[counted_to..now.start].matches('\n').count();
-            counted_to = now.start;
-            let column = now.start - self.source[..now.start].rfind('\n').map_or(0, |end| end + 1);
-            tree.edit(&InputEdit {
-                start_byte: now.start,
-                old_end_byte: now.start + was.len(),
-                new_end_byte: now.end,
-                start_position: Point::new(row, column),
-                old_end_position: Point::new(row, column + was.len()),
-                new_end_position: Point::new(row, column + now.len()),
-            });
-        }
-        let mut parser = Parser::new();
-        parser.set_language(&language.get_ts_language()).ok()?;
-        parser.parse(&self.source, Some(&tree))
-    }
-
-    /// Where a byte of the rewritten file was.
-    pub fn original(&self, at: usize) -> usize {
-        match self.replaced[..self.replaced.partition_point(|(now, _)| now.start <= at)].last() {
-            Some((now, was)) if at < now.end => was.start,
-            Some((now, was)) => was.end + (at - now.end),
-            None => at,
-        }
-    }
-}
-
-/// The tokens that are exactly this word. Searching the text is far cheaper than walking the tree.
-fn words<'t>(root: Node<'t>, source: &'t str, word: &'t str) -> impl Iterator<Item = Node<'t>> {
-    let is_letter = |c: char| c.is_alphanumeric() || c == '_';
-    source
-        .match_indices(word)
-        .map(move |(start, _)| start..start + word.len())
-        .filter(move |at| {
-            !source[..at.start].ends_with(is_letter) && !source[at.end..].starts_with(is_letter)
-        })
-        .filter_map(move |at| {
-            root.descendant_for_byte_range(at.start, at.end).filter(|node| node.byte_range() == at)
-        })
-}
-
-/// Whether a name is used here, rather than declared, imported, or looked up in something else.
-fn is_reference(node: Node) -> bool {
-    let Some(parent) = node.parent() else { return false };
-    let is =
-        |names: &[&str]| names.iter().any(|name| parent.child_by_field_name(name) == Some(node));
-    let is_unqualified_call =
-        parent.kind() == "method_invocation" && field(parent, &["object"]).is_none();
-    let is_import = |node: Node| {
-        let kind = node.kind();
-        kind.starts_with("import")
-            || kind.ends_with("_pattern")
-            || matches!(kind, "using_directive" | "namespace_use_declaration" | "export_clause")
-    };
-    matches!(node.kind(), "identifier" | "name" | "constant" | "package_identifier")
-        && (is_unqualified_call || !is(&["attribute", "name", "field", "method", "left"]))
-        && !matches!(parent.kind(), "variable_name" | "qualified_name")
-        && !ancestors(node).take(4).any(is_import)
-}
-
-struct Imports<'t> {
+pub(crate) struct Imports<'t> {
     source: &'t str,
     /// Each short name with its full one.
-    aliases: Vec<(&'t str, String)>,
+    pub aliases: Vec<(&'t str, String)>,
     /// Modules that are required where they are used.
-    inline: Vec<(Range<usize>, String)>,
+    pub inline: Vec<(Range<usize>, String)>,
 }
 
 impl<'t> Imports<'t> {
+    pub fn of(language: Language, root: Node<'t>, source: &'t str) -> Self {
+        let mut imports = Self { source, aliases: Vec::new(), inline: Vec::new() };
+        imports.gather(language, root);
+        imports
+    }
+
     fn gather(&mut self, language: Language, root: Node<'t>) {
         let keyword = match language {
             Language::CSharp => "using",

@@ -10,6 +10,7 @@ pub mod pool;
 mod requests;
 mod rule;
 mod shapes;
+mod spelling;
 mod values;
 
 pub use language::Language;

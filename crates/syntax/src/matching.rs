@@ -12,8 +12,8 @@ use serde::{Deserialize, Serialize};
 use tree_sitter::Node;
 
 use crate::flow::Flow;
-use crate::imports::Spelled;
 use crate::shapes::{ancestors, field, is_block, is_function, text, walk};
+use crate::spelling::Spelled;
 use crate::values::Values;
 use crate::{BadRule, Language, Rule};
 

@@ -158,3 +158,21 @@ impl<'t, 'a> Access<'t, 'a> {
         letters.map(|c| c.to_ascii_lowercase()).collect()
     }
 }
+
+/// The tokens that are exactly this word. Searching the text is far cheaper than walking the tree.
+pub(crate) fn words<'t>(
+    root: Node<'t>,
+    source: &'t str,
+    word: &'t str,
+) -> impl Iterator<Item = Node<'t>> {
+    let is_letter = |c: char| c.is_alphanumeric() || c == '_';
+    source
+        .match_indices(word)
+        .map(move |(start, _)| start..start + word.len())
+        .filter(move |at| {
+            !source[..at.start].ends_with(is_letter) && !source[at.end..].starts_with(is_letter)
+        })
+        .filter_map(move |at| {
+            root.descendant_for_byte_range(at.start, at.end).filter(|node| node.byte_range() == at)
+        })
+}

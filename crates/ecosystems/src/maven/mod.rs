@@ -2,6 +2,8 @@
 
 pub(crate) mod gradle;
 mod pom;
+mod verification;
 
 pub(crate) use gradle::GRADLE;
 pub(crate) use pom::{MAVEN, Poms};
+pub(crate) use verification::VERIFICATION;

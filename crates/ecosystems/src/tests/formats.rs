@@ -44,10 +44,12 @@ fn composer_and_nuget_leave_out_local_packages() {
         ["v/a v1.0.0 :2 direct ships", "v/t 2.0.0 :5 indirect dev", "v/branch?"]
     );
     assert_eq!(read(samples::NUGET), ["a.b 1.0.0 :2 direct", "c 2.0.0 :3 indirect"]);
+    assert_eq!(read(samples::PACKAGES_CONFIG), ["a.b 1.0.0 :2 dev"]);
 }
 
 #[test]
 fn gradle_goes_by_configuration() {
+    assert_eq!(read(samples::VERIFICATION), ["g:a 1 :2"]);
     assert_eq!(read(samples::GRADLE), ["g:a 1 :2 ships", "g:t 2 :3 dev"]);
     assert_eq!(
         read(&[("gradle/dependency-locks/testCompile.lockfile", "g:t:2")]),

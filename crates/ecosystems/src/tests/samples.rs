@@ -171,6 +171,18 @@ pub(super) const NUGET: Sample = &[(
 "own": {"type": "Project"}}}}"#,
 )];
 
+pub(super) const PACKAGES_CONFIG: Sample = &[(
+    "packages.config",
+    r#"<?xml version="1.0"?><packages>
+<package id="A.B" version="1.0.0" developmentDependency="true"/></packages>"#,
+)];
+
+pub(super) const VERIFICATION: Sample = &[(
+    "gradle/verification-metadata.xml",
+    r#"<verification-metadata xmlns="urn:example"><components>
+<component group="g" name="a" version="1"/></components></verification-metadata>"#,
+)];
+
 pub(super) const GRADLE: Sample = &[(
     "gradle.lockfile",
     "# Generated\ng:a:1=runtimeClasspath,testRuntimeClasspath\ng:t:2=testRuntimeClasspath\nempty=\n",
@@ -221,6 +233,8 @@ pub(super) const ALL: &[Sample] = &[
     BUNDLER,
     COMPOSER,
     NUGET,
+    PACKAGES_CONFIG,
+    VERIFICATION,
     GRADLE,
     MAVEN,
     &[(

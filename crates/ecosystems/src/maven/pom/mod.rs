@@ -3,7 +3,6 @@
 mod lineage;
 mod model;
 mod repository;
-mod xml;
 
 use std::collections::BTreeSet;
 

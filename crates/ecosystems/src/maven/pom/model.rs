@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use roxmltree::Node;
 
-use super::xml::{self, child, content, field, under};
 use crate::reading::Lines;
+use crate::xml::{self, child, content, field, under};
 
 pub(super) struct Pom {
     pub group: String,

@@ -2,11 +2,14 @@
 
 use roxmltree::{Document, Node, ParsingOptions};
 
+use crate::lockfile::{Entry, Lockfile};
+use crate::reading::{Input, Lines};
+
 /// The parser recurses once for each level.
 const DEEPEST: usize = 64;
 
 /// The text without what Maven forgives and the parser does not, with every line in its place.
-pub(super) fn tidy(text: &str) -> String {
+pub(crate) fn tidy(text: &str) -> String {
     let mut text = text.to_owned();
     // The text is decoded already, and blank lines may have got in before the declaration.
     let start = text.len() - text.trim_start().len();
@@ -18,7 +21,7 @@ pub(super) fn tidy(text: &str) -> String {
     text.replace('&', "_")
 }
 
-pub(super) fn parse(tidied: &str) -> Result<Document<'_>, String> {
+pub(crate) fn parse(tidied: &str) -> Result<Document<'_>, String> {
     if is_too_deep(tidied) {
         return Err(format!("nests elements more than {DEEPEST} deep"));
     }
@@ -27,6 +30,33 @@ pub(super) fn parse(tidied: &str) -> Result<Document<'_>, String> {
     }
     Document::parse_with_options(tidied, ParsingOptions { allow_dtd: true, ..Default::default() })
         .map_err(|error| format!("is not well-formed XML ({error})"))
+}
+
+/// A format that is only a list: each element of this name under `root` is one package.
+pub(crate) fn listed(
+    input: &Input<'_>,
+    root: &str,
+    element: &str,
+    entry: fn(Node) -> Option<Entry>,
+) -> Result<Lockfile, String> {
+    const REMEDY: &str = "restore it";
+    let text = tidy(input.text);
+    let (document, lines) =
+        (parse(&text).map_err(|cause| format!("{cause}; {REMEDY}"))?, Lines::of(&text));
+    if !document.root_element().has_tag_name(root) {
+        return Err(format!("has no <{root}>; {REMEDY}"));
+    }
+    let (mut lockfile, mut bad) =
+        (Lockfile { partial_graph: true, ..Lockfile::default() }, Vec::new());
+    for node in document.descendants().filter(|node| node.has_tag_name(element)) {
+        let line = lines.at(node.range().start);
+        match entry(node) {
+            Some(entry) => lockfile.entries.push(Entry { line, ..entry }),
+            None => bad.push(line),
+        }
+    }
+    lockfile.problems.extend(input.bad_lines(&bad, REMEDY));
+    Ok(lockfile)
 }
 
 fn is_too_deep(mut text: &str) -> bool {
@@ -61,12 +91,12 @@ fn is_too_deep(mut text: &str) -> bool {
     false
 }
 
-pub(super) fn child<'a, 't>(node: Node<'a, 't>, name: &str) -> Option<Node<'a, 't>> {
+pub(crate) fn child<'a, 't>(node: Node<'a, 't>, name: &str) -> Option<Node<'a, 't>> {
     node.children().find(|child| child.tag_name().name() == name)
 }
 
 /// The elements inside the one that these names lead to.
-pub(super) fn under<'a, 't>(
+pub(crate) fn under<'a, 't>(
     node: Node<'a, 't>,
     names: &[&str],
 ) -> impl Iterator<Item = Node<'a, 't>> + use<'a, 't> {
@@ -75,12 +105,12 @@ pub(super) fn under<'a, 't>(
 }
 
 /// Comments may split a value.
-pub(super) fn content(node: Node<'_, '_>) -> String {
+pub(crate) fn content(node: Node<'_, '_>) -> String {
     let pieces = node.children().filter(Node::is_text).filter_map(|piece| piece.text());
     pieces.collect::<String>().trim().to_owned()
 }
 
 /// Empty if it is absent.
-pub(super) fn field(node: Node<'_, '_>, name: &str) -> String {
+pub(crate) fn field(node: Node<'_, '_>, name: &str) -> String {
     child(node, name).map(content).unwrap_or_default()
 }
