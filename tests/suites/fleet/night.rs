@@ -210,7 +210,7 @@ async fn one_process_serves_a_machine_with_no_services() {
     };
     says!(triage(&format!("{}/x", redirector.url)).expect(3).stdout, "failed", "redirect");
     assert_eq!(elsewhere.take_log(), [], "a host sent a worker to another");
-    says!(triage(&host.url).expect(0).stderr, "1 finding among 1 package");
+    says!(triage(&host.url).expect(0).stderr, "1 finding among", "1 package");
     eventually("a candidate awaits approval", || {
         listed(&world, "list", "candidates", "/verdict") == ["verified"]
     });

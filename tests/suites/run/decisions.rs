@@ -141,5 +141,5 @@ fn each_lockfile_gets_its_own_candidate() {
     for id in each(&candidates, "/id") {
         world.nightmend(&format!("approve {id}")).expect(0);
     }
-    says!(world.nightmend("run .").expect(0).stdout, "no known vulnerability among 2 packages");
+    says!(world.nightmend("run .").expect(0).stdout, "no finding among", "2 packages");
 }

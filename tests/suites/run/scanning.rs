@@ -70,7 +70,7 @@ fn what_cannot_be_fixed_or_checked_is_listed_apart() {
     says!(
         table,
         "No fix is published:\n  medium  sibling 1.0.0",
-        "Notices:\n  unmaintained  bystander",
+        "Set aside (--all lists them):\n  1  unmaintained",
         "pins no registry version of plain",
         "web/package.json has no lockfile"
     );
