@@ -151,7 +151,7 @@ def main() -> None:
                 {name: bench.run(name, repository)[0] for name in bench.commands}
                 for _ in range(options.runs)
             ]
-            seconds = {name: statistics.median(one[name] for one in rounds) for name in bench.commands}
+            seconds = {name: statistics.median(one[name] for one in rounds) for name in rounds[0]}
             seconds["faster_for_secrets"] = min(seconds["trivy"], seconds["kingfisher"])
             totals = {name: totals.get(name, 0) + value for name, value in seconds.items()}
             shown = {name: round(value, 3) for name, value in seconds.items()} | ratios(seconds)
