@@ -7,6 +7,7 @@ use crate::digest::short_key;
 use crate::hold::Hold;
 use crate::ids::Fingerprint;
 use crate::package::{LockedPackage, PackageVersion};
+use crate::paths;
 use crate::suppression::Justification;
 
 word_enum! {
@@ -170,6 +171,8 @@ pub struct Problem {
 }
 
 impl Problem {
+    pub const UNLOCKED: &str = "has no lockfile, so its dependencies were not checked; commit one";
+
     pub fn unread(path: &str, message: impl ToString) -> Self {
         Self { kind: ProblemKind::Unread, path: path.to_owned(), message: message.to_string() }
     }
@@ -223,11 +226,22 @@ impl Scan {
             .any(|u| u.path == finding.path && Some(u.name.as_str()) == finding.package_name())
     }
 
+    /// Whether the package's lockfile has gone, and left a manifest behind.
+    fn has_unlocked(&self, finding: &Finding) -> bool {
+        let is_near = |path: &str| paths::below(paths::parent(&finding.path), path).is_some();
+        finding.package.is_some()
+            && self.problems.iter().any(|problem| {
+                problem.message.starts_with(Problem::UNLOCKED) && is_near(&problem.path)
+            })
+            && !self.packages.iter().any(|locked| locked.path == finding.path)
+    }
+
     /// Whether this scan is proof that an earlier finding is gone.
     pub fn closes(&self, earlier: &Finding) -> bool {
         self.status() == ScanStatus::Complete
             && earlier.scanner.as_ref().is_none_or(|scanner| self.outside.contains(scanner))
             && !self.has_unpinned(earlier)
+            && !self.has_unlocked(earlier)
             && !self.findings.iter().any(|finding| finding.fingerprint == earlier.fingerprint)
     }
 }

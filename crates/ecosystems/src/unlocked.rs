@@ -87,7 +87,7 @@ impl Locked {
 
 /// What declares dependencies that no lockfile read here pins.
 pub fn manifests_without_lock(files: &dyn Files, found: &BTreeMap<String, Found>) -> Vec<Problem> {
-    const UNLOCKED: &str = "has no lockfile, so its dependencies were not checked; commit one";
+    const UNLOCKED: &str = Problem::UNLOCKED;
     let locked = Locked::of(files, found);
     let mut problems = Vec::new();
     for path in own_paths(files) {

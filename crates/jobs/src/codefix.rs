@@ -110,9 +110,12 @@ impl Run<'_> {
         let tools = self.tools().await?;
         let revision = tools.revision(&base.tree).await?;
         // The policy or the rules may have changed since the triage.
-        if let Some(reason) = revision.scan.quarantine() {
+        if let Some(hold) = revision.scan.holds.first() {
             return Ok(store
-                .finish(lease, &json!({"skipped": format!("it is quarantined: {reason}")}))
+                .finish(
+                    lease,
+                    &json!({"skipped": format!("it waits for a person: {}", hold.reason)}),
+                )
                 .await?);
         }
         let outcome = upgrade::fix(tools, &revision, &attempt.slot, &remediations).await?;

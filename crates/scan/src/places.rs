@@ -162,6 +162,16 @@ pub(crate) fn is_chore(path: &str) -> bool {
         || lower.ends_with(".rake")
 }
 
+/// Whether it holds the settings of developers' own machines, or of CI.
+pub(crate) fn is_for_development(path: &str) -> bool {
+    let lower = path.to_ascii_lowercase();
+    let is_settings = ["settings", "config", "compose"].iter().any(|word| lower.contains(word));
+    is_settings
+        && paths::file_name(&lower)
+            .split(['.', '_', '-'])
+            .any(|word| matches!(word, "dev" | "development" | "ci"))
+}
+
 pub(crate) fn is_prose(path: &str) -> bool {
     [".md", ".rst", ".adoc"].iter().any(|ending| path.to_ascii_lowercase().ends_with(ending))
 }
@@ -202,6 +212,10 @@ mod tests {
         assert_eq!(
             ["scripts/a.py", "db/migrate/a.rb", "app/scripts/a.js", "app/tasks.py"].map(is_chore),
             [true, true, false, false]
+        );
+        assert_eq!(
+            ["settings/local_dev.py", "settings/devices.py"].map(is_for_development),
+            [true, false]
         );
         assert_eq!(of_lockfile("tests/requirements.txt"), None);
         assert_eq!(of_lockfile("tests/old/requirements.txt"), Some(Place::Tests));

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::hold::{RELEASE, Stance};
-use nightmend_core::question::{Answer, DecisionRequest, Question};
+use nightmend_core::hold::{Hold, RELEASE, Stance};
+use nightmend_core::question::{Answer, DecisionRequest};
 use nightmend_core::target::Repository;
 
 use crate::db::Db;
@@ -34,15 +34,15 @@ impl Db {
         Ok(requests)
     }
 
-    /// Withdraws what was asked about other content, and says whether `question` is still to be asked.
+    /// Withdraws what was asked about other content, and says whether these holds are not asked about yet.
     pub(crate) async fn needs_asking(
         &mut self,
         repository: &Repository,
-        question: Option<&Question>,
+        holds: &[Hold],
     ) -> Result<bool> {
-        let mut is_new = question.is_some();
+        let mut is_new = true;
         for request in self.hold_requests(repository).await? {
-            if question.is_some_and(|question| question.key == request.question.key) {
+            if holds.iter().map(|hold| &hold.key).eq(&request.question.holds) {
                 is_new = false;
                 continue;
             }

@@ -79,7 +79,7 @@ impl Store {
         }
         db.sync_if_published(repository, Lane::Batch).await?;
         db.append_event(&lease.job, &record.event).await?;
-        if db.needs_asking(repository, record.question.as_ref()).await?
+        if db.needs_asking(repository, &scan.holds).await?
             && let Some(question) = &record.question
         {
             return db.finish_parked(lease, question).await;

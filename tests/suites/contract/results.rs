@@ -117,7 +117,11 @@ async fn a_finding_closes_only_on_proof_and_reopens(db: Db) {
         unpinned: vec![Unpinned { path: "r.txt".into(), name: "a".into() }],
         ..Scan::default()
     };
-    for no_proof in [incomplete, unpinned] {
+    let unlocked = Scan {
+        problems: vec![Problem::unchecked("pyproject.toml", Problem::UNLOCKED)],
+        ..Scan::default()
+    };
+    for no_proof in [incomplete, unpinned, unlocked] {
         assert_eq!(db.triage(&no_proof).await, [RemediationStatus::Pending]);
     }
     assert_eq!(db.triage(&Scan::default()).await, []);

@@ -43,6 +43,7 @@ fn malware_stops_all_work_until_that_very_content_is_released() {
     waits(&world, "", 3);
     assert_eq!(requests(&world).len(), 0);
     waits(&world, "--retry", 3);
+    waits(&world, "", 3);
     answer(&world, "release");
     verdict_is(&world.candidate(), "verified");
 

@@ -68,6 +68,14 @@ fn tests_that_never_install_the_package() {
     let world = World::python("plain==1.0.0 ; sys_platform == 'win32'\n");
     world.write("tests/test_answers.py", "def test_sum():\n    assert 1 + 1 == 2\n");
     assert_eq!(unverifiable(&world, "the tests do not install plain")["exercised"], "no");
+    world.shell("git init -q; git add .; git commit -qm base");
+    let padded = super::verify::verify(
+        &world,
+        "sed -i s/1.0.0/1.0.4/ requirements.txt; echo a >README",
+        "",
+        1,
+    );
+    verdict_is(&padded, "unverifiable");
 }
 
 #[test]

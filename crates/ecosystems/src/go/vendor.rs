@@ -47,7 +47,8 @@ pub(super) async fn require_unaltered(site: &Site<'_>) -> Result<(), Trouble> {
     let list = site.project.path("vendor/modules.txt");
     let altered = committed(site)
         .filter(|path| *path != list && site.files.bytes(path).ok().as_ref() != fresh.get(path));
-    match first_few(altered, 3).as_str() {
+    let missing = fresh.keys().filter(|path| path.ends_with(".go") && !site.files.has(path));
+    match first_few(altered.chain(missing.cloned()), 3).as_str() {
         "" => Ok(()),
         paths => Err(Trouble::Blocked(format!("`go mod vendor` would change {paths}; run it"))),
     }

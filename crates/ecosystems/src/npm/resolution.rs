@@ -78,8 +78,11 @@ pub(super) fn is_registry_tarball(url: &str, name: &str, version: &str) -> bool 
         decoded = url.replace("%2f", "/").replace("%2F", "/").replace("%40", "@");
         url = &decoded;
     }
+    // Only the path says what is downloaded.
+    let url = url.split(['?', '#']).next().unwrap_or_default();
     let slashes = url.match_indices('/').map(|(at, _)| (&url[..at], &url[at + 1..]));
     url.starts_with("http")
+        && !url.contains("/../")
         && slashes.take(64).any(|(before, after)| {
             let Some(rest) = after.strip_prefix(name).filter(|rest| rest.starts_with('/')) else {
                 return false;
@@ -87,7 +90,7 @@ pub(super) fn is_registry_tarball(url: &str, name: &str, version: &str) -> bool 
             !nightmend_core::paths::file_name(before).starts_with('@')
                 && rest.match_indices(version).any(|(at, _)| {
                     let (head, tail) = (&rest[..at], &rest[at + version.len()..]);
-                    (head.ends_with('-') && tail.starts_with(".tgz"))
+                    (head.ends_with('-') && tail == ".tgz")
                         || (head.ends_with('/') && tail.starts_with('/'))
                 })
         })
@@ -189,5 +192,19 @@ impl Resolution<'_> {
             }
         }
         verdicts.into_iter().map(Option::flatten).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_its_path_makes_a_tarball_the_registrys() {
+        let is_second = |path: &str| {
+            is_registry_tarball(&format!("https://npm.example/a/-/{path}"), "a", "2.0.0")
+        };
+        assert!(is_second("a-2.0.0.tgz?cache=0#00"));
+        assert!(!is_second("a-1.0.0.tgz?x-2.0.0.tgz") && !is_second("a-2.0.0.tgz/../a-1.0.0.tgz"));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use nightmend_core::candidate::FileChange;
+use nightmend_core::candidate::{FileChange, Move};
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::gate::{Gate, GateName, Outcome};
 use nightmend_core::package::Ecosystem;
@@ -248,15 +248,21 @@ impl<'a> Tester<'a> {
         let stray = installed.iter().find(|(name, version)| {
             moves.iter().any(|moved| moved.package == *name) && !is_locked(name, version)
         });
+        // Go still selects a module that another requires, though `go.mod` has stopped naming it.
+        let may_remain = |moved: &&Move| {
+            !moved.to.is_empty() || (moved.clears && self.ecosystem() == Ecosystem::Go)
+        };
         let (tested, untested): (Vec<_>, Vec<_>) =
-            moves.iter().filter(|moved| !moved.to.is_empty()).partition(|moved| {
+            moves.iter().filter(may_remain).partition(|moved| {
                 installed.iter().any(|(name, version)| {
                     *name == moved.package && moved.to.iter().any(|to| same(to, version))
                 })
             });
         let only_dependencies =
             changes.iter().all(|change| super::scope::is_dependency_file(candidate, &change.path));
-        let unexercised = tested.is_empty() && !untested.is_empty() && only_dependencies;
+        let unexercised = tested.is_empty()
+            && !untested.is_empty()
+            && (only_dependencies || untested.iter().any(|moved| moved.clears));
         let untested = first_few(untested.iter().map(|moved| &moved.package), 4);
         if gate.outcome == Outcome::Passed {
             if let Some((name, version)) = stray {

@@ -199,6 +199,13 @@ impl Search<'_> {
                 advice: Some(ADVICE.to_owned()),
                 noise: match certainty {
                     Certainty::Void(reason) => Some(reason.to_owned()),
+                    Certainty::Generic
+                        if place.is_none()
+                            && severity < Severity::High
+                            && places::is_for_development(path) =>
+                    {
+                        Some("in settings for development".to_owned())
+                    }
                     Certainty::Generic => place.map(Place::reason),
                     Certainty::Provider => None,
                 },

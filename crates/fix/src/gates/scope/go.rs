@@ -36,6 +36,9 @@ pub(super) fn module_of<'p>(
 pub(super) fn objection(change: &Change<'_>, file: &FileChange) -> Option<String> {
     let (module, vendored) = module_of(change.base, &file.path)?;
     let Some(inside) = vendored else { return altered_checksum(change, file) };
+    if inside == VENDOR_LIST && file.after.is_none() {
+        return Some("deletes the list of what is vendored".to_owned());
+    }
     let [before, after] = [change.base, change.candidate].map(|revision| {
         let entries =
             revision.lockfiles.get(&module).into_iter().flat_map(|found| &found.lockfile.entries);
