@@ -21,7 +21,7 @@ fn scores_add_up_and_epss_breaks_ties() {
     );
     assert_eq!(
         report["packages"][0],
-        json!({"ecosystem": "PyPI", "name": "brittle", "version": "1.0.0", "path": "requirements.txt", "line": 2, "direct": null})
+        json!({"ecosystem": "PyPI", "name": "brittle", "version": "1.0.0", "path": "requirements.txt", "line": 2, "direct": null, "dev": false})
     );
     says!(world.nightmend("scan .").expect(0).stdout, "873 = KEV 800 + CVSS 53 + medium 20");
 }
