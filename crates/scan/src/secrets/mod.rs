@@ -91,7 +91,8 @@ pub fn mask(text: &str) -> String {
     let is_suspect = |word: &str| {
         word.contains('=')
             || word.contains("://")
-            || (word.len() >= 12 && !looks::is_prose(word.as_bytes()))
+            || (word.len() >= 12
+                && (word.contains(char::is_uppercase) || !looks::is_prose(word.as_bytes())))
     };
     let is_plain = text.len() < 500 && !text.split_whitespace().any(is_suspect);
     let Some((secrets, sieve)) = (!is_plain).then(|| MASKER.as_ref()).flatten() else {
