@@ -86,7 +86,10 @@ async fn the_night_does_not_delay_a_person(db: Db) {
         .unwrap();
     scheduler.tick(2 * DAY).await.unwrap();
     let (job, _) = db.lease_for(LONG).await.unwrap();
-    assert_eq!((job.lane, job.payload), (Lane::Interactive, json!({"retry": true})));
+    assert_eq!(
+        (job.lane, job.payload),
+        (Lane::Interactive, json!({"retry": true, "from_stored": false}))
+    );
 }
 
 async fn a_later_slot_does_not_put_off_a_waiting_job(db: Db) {
