@@ -5,6 +5,7 @@
 mod macros;
 
 pub mod access;
+pub mod budget;
 pub mod candidate;
 pub mod digest;
 pub mod event;

@@ -46,6 +46,7 @@ pub struct Settings {
     pub sandbox: SandboxSettings,
     pub docker: DockerSettings,
     pub fix: FixSettings,
+    pub model: ModelSettings,
     pub toolchains: Toolchains,
     pub queue: QueueSettings,
 }
@@ -179,6 +180,32 @@ section!(FixSettings {
     max_remediations: usize = 100,
     /// How many test runs one lockfile's search may spend.
     max_test_runs: usize = 40,
+});
+
+section!(ModelSettings {
+    /// Its prefix chooses the provider. With none, no model is ever called.
+    name: Option<String> = None,
+    /// Asked when the first one's provider stays down.
+    fallback: Option<String> = None,
+    context_tokens: u64 = 200_000,
+    output_tokens: u64 = 8_192,
+    /// Tries of one call, on each model.
+    attempts: u32 = 5,
+    /// The wait before a first retry. It doubles each time.
+    retry_millis: u64 = 1_000,
+    /// How long a reply may stay silent.
+    silence_seconds: u64 = 300,
+    /// More fields for each request's body. An empty string removes one.
+    options: BTreeMap<String, Value> = BTreeMap::new(),
+    prices: BTreeMap<String, Price> = BTreeMap::new(),
+});
+
+section!(Price {
+    /// Dollars for a million tokens.
+    input: f64 = 0.0,
+    output: f64 = 0.0,
+    cache_read: Option<f64> = None,
+    cache_write: Option<f64> = None,
 });
 
 section!(Toolchains {
