@@ -123,6 +123,7 @@ impl CodeRules {
             let is_harmless =
                 rule.needs_an_attacker() && !hit.from_request && places::is_chore(path);
             let chore = is_harmless.then(|| "in a script for the project's own chores".to_owned());
+            let doubt = hit.doubt.or(rule.is_excused_by(path).then_some(Doubt::Excused));
             inspection.findings.push(Finding {
                 severity: if hit.from_request && !rule.asks_for_request() {
                     raised(rule.severity())
@@ -139,7 +140,7 @@ impl CodeRules {
                     .collect(),
                 advice: Some(one_line(&rule.note, 500)).filter(|note| !note.is_empty()),
                 from_request: hit.from_request,
-                noise: place.map(Place::reason).or(hit.doubt.map(reason)).or(chore),
+                noise: place.map(Place::reason).or(doubt.map(reason)).or(chore),
                 ..Finding::new(FindingKind::Code, &one_line(&rule.id, 100), path, &identity)
             });
         }
@@ -149,6 +150,9 @@ impl CodeRules {
 fn reason(doubt: Doubt) -> String {
     match doubt {
         Doubt::OutOfContext => "nothing near it has to do with security",
+        Doubt::Excused => "a protocol or its purpose seems to call for it",
+        Doubt::Switched => "it happens only when a setting asks for it",
+        Doubt::OnlyNames => "only names are spliced in, and no request was followed to them",
         Doubt::OwnValue => "no request, parameter or input was followed to it",
     }
     .to_owned()

@@ -1,5 +1,7 @@
 //! The parts of a repository whose findings are kept, but are not work.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use nightmend_core::paths;
 use nightmend_syntax::Language;
 
@@ -57,7 +59,10 @@ impl Place {
 pub fn of_path(path: &str) -> Option<Place> {
     let lower = format!("/{}", path.to_ascii_lowercase());
     // Below these come the parts of a package's name, such as `com/example`.
-    let outer = ["/src/main/", "/com/", "/org/"].iter().filter_map(|start| lower.find(start)).min();
+    let outer = ["/main/java/", "/main/kotlin/", "/main/scala/", "/com/", "/org/"]
+        .iter()
+        .filter_map(|start| lower.find(start))
+        .min();
     let folders = outer.map_or(paths::parent(&lower), |end| &lower[..end]);
     // An application may well have pages about documents or samples.
     let outside_application = |place| {
@@ -137,6 +142,24 @@ pub(crate) fn of_file(path: &str, content: &[u8]) -> Option<Place> {
     })
 }
 
+/// Folders such as `lib/` that hold so many Python packages side by side that they cannot all be
+/// the project's own. Each ends in a slash.
+pub(crate) fn bundles<'a>(files: impl Iterator<Item = &'a String>) -> Vec<String> {
+    const FEWEST_PACKAGES: usize = 12;
+    let mut packages = BTreeMap::<&str, usize>::new();
+    let mut is_package = BTreeSet::new();
+    for package in files.filter_map(|path| path.strip_suffix("/__init__.py")) {
+        *packages.entry(paths::parent(package)).or_default() += 1;
+        is_package.insert(package);
+    }
+    let is_bundle = |(folder, packages): &(&str, usize)| {
+        matches!(paths::file_name(folder), "lib" | "libs" | "ext" | "deps")
+            && *packages >= FEWEST_PACKAGES
+            && !is_package.contains(paths::parent(folder))
+    };
+    packages.into_iter().filter(is_bundle).map(|(folder, _)| format!("{folder}/")).collect()
+}
+
 /// What a `tests` folder itself requires is really installed; what lies deeper is a fixture.
 pub(crate) fn of_lockfile(path: &str) -> Option<Place> {
     let folder = paths::parent(path);
@@ -147,8 +170,10 @@ pub(crate) fn of_lockfile(path: &str) -> Option<Place> {
 
 /// Whoever runs a project's own chores has a shell already, and its database too.
 pub(crate) fn is_chore(path: &str) -> bool {
-    const FOLDERS: [&str; 8] =
-        ["scripts", "script", "tooling", "hack", "extra", "contrib", "release", ".github"];
+    const FOLDERS: [&str; 11] = [
+        "bin", "cli", "tools", "scripts", "script", "tooling", "hack", "extra", "contrib",
+        "release", ".github",
+    ];
     let lower = path.to_ascii_lowercase();
     let top = lower.split_once('/').map(|(top, _)| top);
     top.is_some_and(|top| FOLDERS.contains(&top))
@@ -189,6 +214,20 @@ pub(crate) fn is_media(path: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn many_packages_side_by_side_in_lib_are_a_bundle() {
+        let files = |folder: &str, packages: usize| -> Vec<String> {
+            (0..packages)
+                .map(|n| format!("{folder}/p{n}/__init__.py"))
+                .chain(["app/__init__.py".to_owned()])
+                .collect()
+        };
+        assert_eq!(bundles(files("lib", 12).iter()), ["lib/"]);
+        for own in [files("lib", 3), files("src", 12), files("app/lib", 12)] {
+            assert!(bundles(own.iter()).is_empty(), "{own:?}");
+        }
+    }
 
     #[test]
     fn places_are_told_by_whole_names() {

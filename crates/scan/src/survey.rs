@@ -7,7 +7,7 @@ use flate2::Compression;
 use flate2::read::ZlibDecoder;
 use flate2::write::ZlibEncoder;
 use nightmend_core::files::{Files, Stamp};
-use nightmend_core::finding::{Problem, Scan};
+use nightmend_core::finding::{FindingKind, Problem, Scan};
 use nightmend_core::stage::Fault;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::inspector::{Inspection, Inspector};
 use crate::inventory::{Inventory, Slot};
 use crate::outside::Outcome;
+use crate::places::{self, Place};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Survey {
@@ -122,6 +123,14 @@ impl Survey {
         for inspection in self.inspections() {
             scan.findings.extend_from_slice(&inspection.findings);
             scan.problems.extend_from_slice(&inspection.problems);
+        }
+        let bundles = places::bundles(self.files.keys());
+        for finding in &mut scan.findings {
+            if (finding.kind == FindingKind::Code || finding.rule == "generic-secret")
+                && bundles.iter().any(|folder| finding.path.starts_with(folder))
+            {
+                finding.noise = Some(Place::Vendored.reason());
+            }
         }
         scan
     }

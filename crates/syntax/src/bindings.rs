@@ -8,6 +8,7 @@ use crate::shapes::{
     Access, ancestors, field, is_block, is_function, is_variable, parts, text, walk,
 };
 
+pub(crate) const LONGEST_CHECKED: usize = 80;
 /// Calls whose receiver takes in their arguments.
 const COLLECTORS: &str =
     "append appendline appendformat push extend insert add write writestring concat";
@@ -204,13 +205,18 @@ impl<'t> Bindings<'t> {
     }
 
     fn add_checks(&mut self, condition: Node<'t>, statement: Node<'t>) {
-        let mut checked = Vec::new();
+        let (mut checked, mut compared) = (Vec::new(), Vec::new());
         walk(condition, |node| {
             if node.kind() == "comparison_operator"
                 && field(node, &["operators"])
                     .is_some_and(|operator| operator.kind().ends_with("in"))
             {
                 checked.extend(node.named_child(0));
+            } else if let Some(variable) = compared_with_text(node, self.source) {
+                // `order != "asc" && order != "desc"` lists what is allowed.
+                let name = text(variable, self.source);
+                checked.extend(compared.contains(&name).then_some(variable));
+                compared.push(name);
             } else if let Some(call) = Access::of(node, self.source) {
                 let mut arguments = call.arguments.iter().flatten().copied();
                 if call.is_named(CHECKS_OF_FIRST) {
@@ -226,6 +232,11 @@ impl<'t> Bindings<'t> {
             let node = node.named_child(0).filter(|_| node.kind() == "argument").unwrap_or(node);
             if is_variable(node) {
                 self.bind(node, Source::Checked, statement, condition.end_byte());
+            } else if node.byte_range().len() <= LONGEST_CHECKED {
+                // `is_safe(request.args["next"])` vouches for that expression, as written.
+                let binding =
+                    Binding { source: Source::Checked, from: condition.end_byte(), statement };
+                self.by_name.entry(text(node, self.source)).or_default().push(binding);
             }
         }
     }
@@ -243,4 +254,12 @@ impl<'t> Bindings<'t> {
                 || matches!(kind, "pair" | "tuple" | "list_literal")
         });
     }
+}
+
+/// The left side of a test for equality with some constant text.
+fn compared_with_text<'t>(node: Node<'t>, source: &str) -> Option<Node<'t>> {
+    let operator = field(node, &["operator", "operators"])?.kind();
+    let [left, right] = parts(node)[..] else { return None };
+    let is_text = right.kind().contains("string") && text(right, source).len() > 2;
+    (is_text && matches!(operator, "==" | "!=" | "===" | "!==")).then_some(left)
 }

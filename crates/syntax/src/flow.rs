@@ -3,6 +3,8 @@
 use serde::Deserialize;
 
 const LONGEST_TEXT: usize = 600;
+/// Marks, in a value's text, where something from outside is spliced in.
+const SPLICE: char = '\u{1}';
 
 /// What a rule can ask of a metavariable.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -81,11 +83,14 @@ impl Value {
     }
 
     /// One spliced after the other.
-    pub fn then(self, other: Self) -> Self {
+    pub fn then(mut self, other: Self) -> Self {
         // A bare scheme still leaves the host to what follows.
         let is_blank = !self.unknown && (self.text.is_empty() || self.text.ends_with("//"));
         let begins_with_request =
             self.begins_with_request || (is_blank && other.begins_with_request);
+        if other.from_outside && !other.built {
+            self.text.push(SPLICE);
+        }
         let mut both = Self { begins_with_request, ..self.or(other) };
         both.built |= both.varies && both.has_string;
         both
@@ -94,6 +99,23 @@ impl Value {
     /// Whether it may well be the program's own, for all that it varies.
     pub fn is_doubtful(&self) -> bool {
         self.varies && !self.from_outside
+    }
+
+    /// Whether, as SQL, it takes only the names of tables and columns from its caller. No parameter can stand for those.
+    pub fn splices_only_names(&self) -> bool {
+        const BEFORE_A_VALUE: [&str; 13] = [
+            "=", "<", ">", "'", "%", " like", " limit", " offset", " in", " values", " and",
+            " between", "order by",
+        ];
+        let text = self.text.to_ascii_lowercase().replace("%s", "{").replace("%v", "{");
+        let mut before =
+            text.split([SPLICE, '{']).map(|part| part.trim_end_matches([' ', '(', '"', '\\']));
+        before.next_back();
+        let (splices, is_whole) = (before.clone().count(), self.text.len() < LONGEST_TEXT);
+        !self.from_request
+            && is_whole
+            && splices > 0
+            && !before.any(|part| BEFORE_A_VALUE.iter().any(|mark| part.ends_with(mark)))
     }
 
     pub fn is(&self, flow: Flow) -> bool {

@@ -11,7 +11,8 @@ use nightmend_core::digest::short_key;
 use serde::{Deserialize, Serialize};
 use tree_sitter::Node;
 
-use crate::flow::Flow;
+use crate::flow::{Flow, Value};
+use crate::rule::has_one_of;
 use crate::shapes::{ancestors, field, is_block, is_function, text, walk};
 use crate::spelling::Spelled;
 use crate::values::Values;
@@ -25,6 +26,8 @@ pub struct Matcher {
     flow: BTreeMap<String, Flow>,
     words: Vec<String>,
     context: Option<String>,
+    excuses: Option<String>,
+    switches: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -46,6 +49,11 @@ pub enum Doubt {
     OutOfContext,
     /// The value varies, but was followed only as far as the program's own doing.
     OwnValue,
+    /// One of the rule's `excuses` is near.
+    Excused,
+    /// It happens only under a condition that has one of the rule's `switches`.
+    Switched,
+    OnlyNames,
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -76,7 +84,9 @@ impl Matcher {
             config,
             flow: rule.metadata.flow.clone(),
             words: rule.needs().concat(),
-            context: rule.metadata.context.as_deref().map(str::to_lowercase),
+            context: rule.metadata.context.clone(),
+            excuses: rule.metadata.excuses.clone(),
+            switches: rule.metadata.switches.clone(),
         })
     }
 
@@ -85,8 +95,17 @@ impl Matcher {
         self.words.is_empty()
     }
 
-    fn is_in_context(&self, node: Node, source: &str) -> bool {
-        let Some(words) = &self.context else { return true };
+    fn doubt_from_surroundings(&self, node: Node, source: &str) -> Option<Doubt> {
+        let mut conditions = ancestors(node)
+            .take_while(|outer| !is_function(*outer))
+            .filter_map(|outer| field(outer, &["condition"]))
+            .filter(|condition| !condition.byte_range().contains(&node.start_byte()));
+        if self.switches.as_ref().is_some_and(|words| {
+            conditions.any(|condition| has_one_of(text(condition, source), words))
+        }) {
+            return Some(Doubt::Switched);
+        }
+        self.context.as_ref().or(self.excuses.as_ref())?;
         let is_statement = |node: &Node| {
             node.parent().is_none_or(|parent| is_block(parent) || parent.parent().is_none())
         };
@@ -112,18 +131,21 @@ impl Matcher {
             .take(4)
             .map(|next| text(next, source));
         near.extend(later.filter(|next| uses.iter().flatten().any(|used| next.contains(used))));
-        let near = near.to_lowercase();
-        words.split('|').any(|word| near.contains(word.trim()))
+        let has = |words: &String| has_one_of(&near, words);
+        match (self.context.as_ref().is_none_or(has), self.excuses.as_ref().is_some_and(has)) {
+            (false, _) => Some(Doubt::OutOfContext),
+            (true, is_excused) => is_excused.then_some(Doubt::Excused),
+        }
     }
 
     /// Whether the values meet the rule's conditions and, if so, whether one comes from a request,
-    /// and whether one is in doubt.
+    /// and what is in doubt.
     fn accepts<'t>(
         &self,
         found: &NodeMatch<'t, StrDoc<Language>>,
         values: &mut Values<'t>,
-    ) -> Option<(bool, bool)> {
-        let (mut from_request, mut is_doubtful) = (false, false);
+    ) -> Option<(bool, Option<Doubt>)> {
+        let (mut from_request, mut doubt) = (false, None);
         for (name, flow) in &self.flow {
             let bound = found
                 .get_env()
@@ -140,9 +162,15 @@ impl Matcher {
                 return None;
             }
             from_request |= meeting.iter().any(|value| value.from_request);
-            is_doubtful |= !meeting.is_empty() && meeting.iter().all(|value| value.is_doubtful());
+            let all = |holds: fn(&Value) -> bool| {
+                !meeting.is_empty() && meeting.iter().all(|value| holds(value))
+            };
+            doubt = doubt
+                .or(all(Value::is_doubtful).then_some(Doubt::OwnValue))
+                .or((*flow == Flow::Sql && all(Value::splices_only_names))
+                    .then_some(Doubt::OnlyNames));
         }
-        Some((from_request, is_doubtful))
+        Some((from_request, doubt))
     }
 }
 
@@ -202,9 +230,7 @@ fn search(parsed: &Parsed, matchers: &[&Matcher], applies: impl Fn(&Matcher) -> 
             let Some(found) = matcher.config.matcher.match_node(parsed.adopt(node)) else {
                 continue;
             };
-            if let Some((from_request, is_doubtful)) = matcher.accepts(&found, &mut values) {
-                let out_of_context =
-                    (!matcher.is_in_context(node, source)).then_some(Doubt::OutOfContext);
+            if let Some((from_request, doubt)) = matcher.accepts(&found, &mut values) {
                 let line = node.start_position().row as u32 + 1;
                 hits.push(Hit {
                     matcher: index,
@@ -212,7 +238,7 @@ fn search(parsed: &Parsed, matchers: &[&Matcher], applies: impl Fn(&Matcher) -> 
                     bytes: node.byte_range(),
                     identity: identity(node, source),
                     from_request,
-                    doubt: out_of_context.or(is_doubtful.then_some(Doubt::OwnValue)),
+                    doubt: matcher.doubt_from_surroundings(node, source).or(doubt),
                 });
             }
         }

@@ -58,6 +58,10 @@ pub struct Metadata {
     /// A match is set aside unless one of these words, with `|` between them, is in its statement
     /// or its function's name.
     pub(crate) context: Option<String>,
+    /// And it is set aside if one of these is there, or in its file's path.
+    pub(crate) excuses: Option<String>,
+    /// Or if one of these is in the condition of an `if` around it.
+    pub(crate) switches: Option<String>,
     pub offending: Vec<String>,
     pub innocent: Vec<String>,
 }
@@ -111,6 +115,11 @@ impl Rule {
             .any(|flow| matches!(flow, Flow::Varying | Flow::Built | Flow::Sql))
     }
 
+    /// Whether one of its `excuses` is in this text.
+    pub fn is_excused_by(&self, text: &str) -> bool {
+        self.metadata.excuses.as_ref().is_some_and(|words| has_one_of(text, words))
+    }
+
     pub fn needs(&self) -> Needs {
         let words = |list: &String| {
             list.split('|')
@@ -120,4 +129,13 @@ impl Rule {
         };
         self.metadata.needs.iter().map(words).collect()
     }
+}
+
+/// `words` have `|` between them. Letter case does not count.
+pub(crate) fn has_one_of(text: &str, words: &str) -> bool {
+    let text = text.to_lowercase();
+    words
+        .split('|')
+        .map(str::trim)
+        .any(|word| !word.is_empty() && text.contains(&word.to_lowercase()))
 }

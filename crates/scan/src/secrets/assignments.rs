@@ -205,3 +205,21 @@ fn is_something_else(value: &[u8]) -> bool {
         // Judged as a JWT, by what is in it.
         || text.starts_with("eyJ")
 }
+
+/// Whether a file that begins with `before` goes on in a comment, a docstring or a page's code sample.
+pub(super) fn is_in_remark(path: &str, before: &[u8]) -> bool {
+    let line_of =
+        |end: usize| before[..end].rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
+    let last = |mark: &[u8]| memchr::memmem::rfind(before, mark);
+    let in_docstring = || {
+        let quotes: Vec<usize> = memchr::memmem::find_iter(before, b"\"\"\"").collect();
+        // Text that is assigned to something is data.
+        let stands_alone = |at: &usize| matches!(line_of(*at).trim_ascii(), b"" | b"r");
+        quotes.len() % 2 == 1 && quotes.last().is_some_and(stands_alone)
+    };
+    matches!(
+        line_of(before.len()).trim_ascii_start(),
+        [b'#' | b';', ..] | [b'/', b'/', ..] | [b'*', b' ', ..]
+    ) || (path.ends_with(".py") && in_docstring())
+        || (path.contains(".htm") && last(b"<pre") > last(b"</pre"))
+}

@@ -191,6 +191,9 @@ impl Search<'_> {
             counted_to = bytes.start;
             // Enough to tell it from its replacement, and too little to confirm a guessed password.
             let kept = if bytes.len() < 24 && certainty == Certainty::Generic { 3 } else { 20 };
+
+            let is_remark = rule == "generic-secret"
+                && assignments::is_in_remark(path, &content[..bytes.start]);
             let identity = ordinals.mark(sha256(&content[bytes])[..kept].to_owned());
             inspection.findings.push(Finding {
                 severity,
@@ -206,6 +209,9 @@ impl Search<'_> {
                             && places::is_for_development(path) =>
                     {
                         Some("in settings for development".to_owned())
+                    }
+                    Certainty::Generic if place.is_none() && is_remark => {
+                        Some("in a comment or a code sample".to_owned())
                     }
                     Certainty::Generic => place.map(Place::reason),
                     Certainty::Provider => None,

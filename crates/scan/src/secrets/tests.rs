@@ -206,3 +206,15 @@ proptest! {
         prop_assert!(!search("", &content).masked().contains(&token));
     }
 }
+
+#[test]
+fn a_secret_of_no_known_form_is_set_aside_in_a_remark() {
+    let line = draw("api_key = '<a32>'", 3);
+    let noise = |path, content: String| findings(path, content)[0].noise.is_some();
+    assert!(!noise("a.py", format!("{line}\n")));
+    assert!(!noise("a.py", format!("settings = \"\"\"\n{line}\n\"\"\"")));
+    assert!(noise("a.py", format!("  # {line}\n")));
+    assert!(noise("a.py", format!("def f():\n    \"\"\"Use:\n    {line}\n    \"\"\"")));
+    assert!(noise("help.html", format!("<pre>\n{line}\n</pre>")));
+    assert!(!noise("page.html", format!("<pre></pre><script>{line}</script>")));
+}

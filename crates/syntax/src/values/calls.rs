@@ -55,6 +55,9 @@ impl<'t> Values<'t> {
             return Value::own();
         }
         let Some(arguments) = access.arguments.clone() else {
+            if access.is_named("config settings") && !self.any_of(access.receiver).from_request {
+                return Value::own();
+            }
             return match by_name(access.name).varies {
                 true => Value {
                     built: false,

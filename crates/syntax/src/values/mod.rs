@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use tree_sitter::Node;
 
-use crate::bindings::{Binding, Bindings, Source};
+use crate::bindings::{Binding, Bindings, LONGEST_CHECKED, Source};
 use crate::flow::Value;
 use crate::shapes::{Access, ancestors, field, is_function, is_variable, parts, text};
 use crate::{Language, requests};
@@ -87,6 +87,9 @@ impl<'t> Values<'t> {
             return Value::request();
         }
         if written.len() < 20 && OWN.split(' ').any(|own| own == written) {
+            return Value::own();
+        }
+        if !is_variable(node) && written.len() <= LONGEST_CHECKED && self.was_checked(node) {
             return Value::own();
         }
         if is_variable(node) {
@@ -194,6 +197,21 @@ impl<'t> Values<'t> {
             _ if node.named_child_count() == 0 => Value::constant(written, false),
             _ => self.any_of(parts(node)),
         }
+    }
+
+    fn was_checked(&mut self, node: Node<'t>) -> bool {
+        let (written, used_at) = (text(node, self.source), node.start_byte());
+        let is_lookup = written.ends_with([')', ']'])
+            || node.kind().contains("member")
+            || node.kind() == "attribute";
+        let scope = is_lookup
+            .then(|| ancestors(node).find(|scope| is_function(*scope) || scope.parent().is_none()));
+        scope.flatten().is_some_and(|scope| {
+            self.bindings(scope)
+                .of(written)
+                .iter()
+                .any(|check| check.from <= used_at && check.settles(used_at))
+        })
     }
 
     /// `None` if nothing in the file binds it.

@@ -16,6 +16,7 @@ metadata:
     - redirect(
     - request. | request[ | [from | [http
   flow: {URL: request_first}
+  excuses: referer | referrer
   offending:
     - |
       class A {

@@ -12,6 +12,8 @@ metadata:
   severity: high
   needs:
     - validationcallback
+  excuses: healthcheck | health_check | localhost | 127.0.0.1
+  switches: verif | insecure | unsafe | selfsigned | self_signed | ignore | skip | disable
   offending:
     - |
       class A {

@@ -17,6 +17,7 @@ metadata:
   severity: medium
   needs:
     - des.create | descrypto | rc2 | ciphermode.ecb
+  excuses: ntlm | mschap | vnc
   offending:
     - |
       class A {

@@ -19,6 +19,8 @@ metadata:
   severity: high
   needs:
     - insecureskipverify
+  excuses: healthcheck | health_check | localhost | 127.0.0.1
+  switches: verif | insecure | unsafe | selfsigned | self_signed | ignore | skip | disable
   offending:
     - |
       package main

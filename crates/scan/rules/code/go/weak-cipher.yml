@@ -10,6 +10,7 @@ metadata:
   severity: medium
   needs:
     - des.new | rc4.new
+  excuses: ntlm | mschap | vnc
   offending:
     - |
       package main

@@ -11,6 +11,7 @@ metadata:
   needs:
     - crypto/md5 | crypto/sha1 | md5.sum | sha1.sum
   context: passw | pwd | secret | token | signature | credential | api_key | apikey | session
+  excuses: fever | ntlm | cram | etag | gravatar | pwned | hibp | oauth1 | digest_auth | digestauth | websocket | radius | subsonic | lastfm | cache | random_bytes | random_int | urandom | randombytes | securerandom
   offending:
     - |
       package main

@@ -16,6 +16,7 @@ metadata:
     - sendredirect
     - getparameter | getheader | @requestparam | @pathvariable | @queryparam | @pathparam | @requestbody | getpathinfo
   flow: {URL: request_first}
+  excuses: referer | referrer
   offending:
     - |
       class A {

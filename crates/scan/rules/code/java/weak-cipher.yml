@@ -15,6 +15,7 @@ metadata:
   severity: medium
   needs:
     - cipher.getinstance
+  excuses: ntlm | mschap | vnc
   offending:
     - |
       class A {

@@ -18,6 +18,7 @@ metadata:
     - .redirect(
     - .query | .params | .body
   flow: {URL: request_first}
+  excuses: referer | referrer
   offending:
     - app.get("/", (req, res) => res.redirect(302, req.query.next));
   innocent:

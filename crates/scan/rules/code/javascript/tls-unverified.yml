@@ -19,6 +19,8 @@ metadata:
     - rejectunauthorized | node_tls_reject_unauthorized | strictssl
   sift:
     - (rejectUnauthorized|strictSSL)["']?\s*:\s*false|NODE_TLS_REJECT_UNAUTHORIZED
+  excuses: healthcheck | health_check | localhost | 127.0.0.1
+  switches: verif | insecure | unsafe | selfsigned | self_signed | ignore | skip | disable
   offending:
     - 'const agent = new https.Agent({ rejectUnauthorized: false });'
     - process.env.NODE_TLS_REJECT_UNAUTHORIZED = "0";

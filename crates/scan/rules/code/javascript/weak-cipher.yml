@@ -17,6 +17,7 @@ metadata:
   severity: medium
   needs:
     - createcipher
+  excuses: ntlm | mschap | vnc
   offending:
     - crypto.createCipheriv("aes-128-ecb", key, null);
   innocent:

@@ -16,6 +16,7 @@ metadata:
     - createhash
     - md5 | sha1
   context: passw | pwd | secret | token | signature | credential | api_key | apikey | session
+  excuses: fever | ntlm | cram | etag | gravatar | pwned | hibp | oauth1 | digest_auth | digestauth | websocket | radius | subsonic | lastfm | cache | random_bytes | random_int | urandom | randombytes | securerandom
   offending:
     - const digest = crypto.createHash("md5").update(password).digest("hex");
   innocent:

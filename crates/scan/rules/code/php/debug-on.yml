@@ -13,7 +13,7 @@ rule:
         field: arguments
         has: {nthChild: 2, regex: '(?i)^.?(1|on|true).?$'}
     - not:
-        inside: {stopBy: end, kind: if_statement}
+        inside: {stopBy: end, any: [{kind: if_statement}, {kind: case_statement}]}
 metadata:
   cwe: CWE-489
   severity: low

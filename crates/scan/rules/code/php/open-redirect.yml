@@ -16,6 +16,7 @@ metadata:
     - 'location:'
     - $_get | $_post | $_request | $_cookie | $request->
   flow: {URL: request}
+  excuses: referer | referrer
   offending:
     - 'header("Location: " . $_GET["next"]);'
   innocent:

@@ -19,6 +19,8 @@ metadata:
   severity: high
   needs:
     - curlopt_ssl_verify | verify_peer | 'verify' | "verify"
+  excuses: healthcheck | health_check | localhost | 127.0.0.1
+  switches: verif | insecure | unsafe | selfsigned | self_signed | ignore | skip | disable
   offending:
     - curl_setopt($curl, CURLOPT_SSL_VERIFYPEER, false);
     - new Client(["verify" => false]);

@@ -33,6 +33,7 @@ metadata:
   sift:
     - (debug|debugger|DEBUG..)\s*=\s*[^\s=F]
   flow: {DEBUG: 'true'}
+  excuses: localhost | 127.0.0.1
   offending:
     - app.debug = True
     - app.config["DEBUG"] = True

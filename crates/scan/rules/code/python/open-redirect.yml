@@ -18,6 +18,7 @@ metadata:
   sift:
     - '[Rr]edirect\w*\(\s*([a-z_]\w*\s*(\)|,|\+| or )|req|flask|f["'']\{|url=)|redirect as '
   flow: {URL: request_first}
+  excuses: referer | referrer
   offending:
     - |
       def login():
@@ -32,3 +33,7 @@ metadata:
     - |
       def search():
           return redirect("/find?q=" + request.args["q"])
+    - |
+      def login():
+          if is_safe_url(request.args.get("next")):
+              return redirect(request.args.get("next"))

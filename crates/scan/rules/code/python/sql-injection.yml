@@ -63,3 +63,11 @@ metadata:
           query = "SELECT " + name
           query = "SELECT 1"
           db.execute(query)
+    - |
+      def empty(cursor, table):
+          cursor.execute(f"DELETE FROM {table}")
+    - |
+      def find(cursor, state):
+          if state != "open" and state != "closed":
+              raise ValueError(state)
+          cursor.execute(f"SELECT * FROM tickets WHERE state = '{state}'")

@@ -18,6 +18,7 @@ metadata:
   severity: high
   needs:
     - _create_unverified_context | cert_none | ssl.cert_none
+  switches: verif | insecure | unsafe | selfsigned | self_signed | ignore | skip | disable
   offending:
     - |
       import ssl

@@ -27,6 +27,8 @@ metadata:
   sift:
     - verify(_ssl)?\s*=\s*[^\sT=]
   flow: {CHECK: 'false'}
+  excuses: healthcheck | health_check | localhost | 127.0.0.1
+  switches: verif | insecure | unsafe | selfsigned | self_signed | ignore | skip | disable
   offending:
     - |
       import requests
@@ -41,3 +43,7 @@ metadata:
     - |
       def fetch(url, check=False):
           return requests.get(url, verify=check)
+    - |
+      import requests
+      if options.insecure:
+          requests.get(url, verify=False)

@@ -17,6 +17,7 @@ metadata:
   severity: medium
   needs:
     - mode_ecb | modes.ecb | des.new | des3.new | arc4 | blowfish
+  excuses: ntlm | mschap | vnc
   offending:
     - cipher = AES.new(key, AES.MODE_ECB)
     - cipher = DES.new(key)

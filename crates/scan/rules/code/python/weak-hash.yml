@@ -29,6 +29,7 @@ metadata:
   sift:
     - \b(md5|sha1|MD5|SHA1)\b
   context: passw | pwd | secret | token | signature | credential | api_key | apikey | session
+  excuses: fever | ntlm | cram | etag | gravatar | pwned | hibp | oauth1 | digest_auth | digestauth | websocket | radius | subsonic | lastfm | cache | random_bytes | random_int | urandom | randombytes | securerandom
   offending:
     - |
       import hashlib

@@ -25,6 +25,7 @@ metadata:
   sift:
     - redirect_to[ (]\s*(params|request|cookies|"#\{|[a-z_]+\s*(\)|,|\n|\|\|| if | unless ))
   flow: {URL: request_first}
+  excuses: referer | referrer
   offending:
     - |
       def login

@@ -17,6 +17,8 @@ metadata:
   severity: high
   needs:
     - verify_none
+  excuses: healthcheck | health_check | localhost | 127.0.0.1
+  switches: verif | insecure | unsafe | selfsigned | self_signed | ignore | skip | disable
   offending:
     - http.verify_mode = OpenSSL::SSL::VERIFY_NONE
   innocent:
