@@ -3,12 +3,16 @@
 mod conversation;
 mod exchange;
 mod failure;
+#[cfg(any(test, feature = "fake"))]
+pub mod fake;
 mod history;
 mod model;
 mod price;
 mod route;
 mod script;
 mod sigv4;
+#[cfg(test)]
+mod tests;
 mod wire;
 
 pub use conversation::{

@@ -7,6 +7,8 @@ mod frames;
 mod openai;
 mod schema;
 mod sse;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeMap;
 
