@@ -98,12 +98,11 @@ async fn any_history_makes_a_valid_request() {
     let mut runner = prop::test_runner::TestRunner::deterministic();
     for provider in Provider::ALL {
         let rig = Rig::new(provider, Vec::new());
-        let model = rig.model().unwrap().unwrap();
         for round in 0..80 {
             let messages = any_history().new_tree(&mut runner).unwrap().current();
             let rest = if round % 4 == 0 { Request::default() } else { question() };
             let request = Request { messages, ..rest };
-            let answer = model.ask(&request, &rig.ledger, &|_| {}).await;
+            let answer = rig.ask(&request).await;
             assert!(answer.is_ok(), "{answer:?} for {request:?}");
         }
         assert!(!json!(rig.fake.requests()).to_string().contains("foreign"));

@@ -7,7 +7,7 @@ async fn a_refusal_is_free_and_a_broken_stream_is_charged_in_full() {
     for provider in Provider::ALL {
         let turns = vec![Turn::Status(429), Turn::Status(529), Turn::Cut, Turn::StreamError];
         let mut rig = Rig::new(provider, turns);
-        rig.settings.attempts = 5;
+        rig.settings().attempts = 5;
         let reply = rig.ask(&question()).await.unwrap();
         assert_eq!(reply.blocks, [text("Done.")]);
         assert_eq!(rig.ledger.settled_tokens(), [Some(0), Some(0), None, None, Some(170)]);
@@ -18,14 +18,15 @@ async fn a_refusal_is_free_and_a_broken_stream_is_charged_in_full() {
 #[tokio::test]
 async fn a_permanent_error_is_not_retried_and_hides_the_key() {
     for provider in Provider::ALL {
+        let mut rig = Rig::new(provider, Vec::new());
+        rig.set("OPENAI_COMPAT_API_KEY", "fake-model-key");
         for status in [307, 400, 401, 402, 403, 404] {
-            let mut rig = Rig::new(provider, vec![Turn::Status(status)]);
-            rig.set("OPENAI_COMPAT_API_KEY", "fake-model-key");
+            rig.fake.push(vec![Turn::Status(status)]);
             let Err(LlmError::Misconfigured(said)) = rig.ask(&question()).await else { panic!() };
             assert!(said.contains(&format!("status {status}")), "{said}");
             assert!(!said.contains("fake-model-key") && !said.contains('\n'), "{said}");
-            assert_eq!((rig.fake.requests().len(), rig.ledger.charged()), (1, Spend::default()));
         }
+        assert_eq!((rig.fake.requests().len(), rig.ledger.charged()), (6, Spend::default()));
     }
 }
 
@@ -34,7 +35,7 @@ async fn the_fallback_answers_after_an_outage() {
     for (provider, other) in Provider::ALL.into_iter().zip(Provider::ALL.iter().cycle().skip(1)) {
         let mut rig = Rig::new(provider, vec![Turn::Status(503); 4]);
         let fallback = FakeModel::start(*other, Vec::new());
-        rig.settings.fallback = Some(fallback.model_name());
+        rig.settings().fallback = Some(fallback.model_name());
         rig.variables.extend(fallback.variables());
         assert_eq!(rig.ask(&question()).await.unwrap().model, fallback.model_name());
 
@@ -47,7 +48,7 @@ async fn the_fallback_answers_after_an_outage() {
 #[tokio::test]
 async fn silence_ends_a_try() {
     let mut rig = Rig::new(Provider::Anthropic, vec![Turn::Hang]);
-    (rig.settings.silence_seconds, rig.settings.attempts) = (1, 1);
+    (rig.settings().silence_seconds, rig.settings().attempts) = (1, 1);
     let said = rig.ask(&question()).await.unwrap_err().to_string();
     assert!(said.contains("model.silence_seconds"), "{said}");
     assert_eq!(rig.ledger.settled_tokens(), [None]);
@@ -82,7 +83,7 @@ async fn each_try_needs_the_budget_and_is_settled_at_the_price() {
 #[tokio::test]
 async fn the_window_bounds_the_request_and_the_reply() {
     let mut rig = Rig::new(Provider::Anthropic, vec![Turn::Status(413)]);
-    rig.settings.context_tokens = 1_000;
+    rig.settings().context_tokens = 1_000;
     let long = Request { system: "word ".repeat(1_000), ..question() };
     assert_eq!(rig.ask(&long).await, Err(LlmError::TooLong));
     assert!(rig.fake.requests().is_empty());

@@ -4,7 +4,7 @@ mod conversations;
 mod failures;
 mod setup;
 
-use std::sync::Mutex;
+use std::sync::{Mutex, OnceLock};
 
 use nightmend_core::budget::{Purse, Reservation, Spend, Unaffordable};
 use nightmend_core::settings::ModelSettings;
@@ -57,6 +57,8 @@ struct Rig {
     variables: Vec<(String, String)>,
     ledger: Ledger,
     heard: Mutex<String>,
+    /// Kept until the rig changes, since loading the trust store is slow.
+    model: OnceLock<Model>,
 }
 
 impl Rig {
@@ -65,16 +67,22 @@ impl Rig {
         let name = Some(fake.model_name());
         let settings = ModelSettings { name, attempts: 2, retry_millis: 1, ..Default::default() };
         let (variables, (ledger, heard)) = (fake.variables(), Default::default());
-        Self { fake, settings, variables, ledger, heard }
+        Self { fake, settings, variables, ledger, heard, model: OnceLock::new() }
     }
 
     fn set(&mut self, name: &str, value: &str) {
         self.variables.insert(0, (name.into(), value.into()));
+        self.model.take();
     }
 
-    fn model(&self) -> Result<Option<Model>, LlmError> {
+    fn settings(&mut self) -> &mut ModelSettings {
+        self.model.take();
+        &mut self.settings
+    }
+
+    fn model(&self) -> &Model {
         let find = |name: &str| Some(self.variables.iter().find(|pair| pair.0 == name)?.1.clone());
-        Model::new(&self.settings, &find)
+        self.model.get_or_init(|| Model::new(&self.settings, &find).unwrap().unwrap())
     }
 
     async fn ask(&self, request: &Request) -> Result<Reply, LlmError> {
@@ -82,7 +90,7 @@ impl Rig {
             future
         }
         let hear = |text: &str| self.heard.lock().unwrap().push_str(text);
-        sendable(self.model()?.unwrap().ask(request, &self.ledger, &hear)).await
+        sendable(self.model().ask(request, &self.ledger, &hear)).await
     }
 }
 

@@ -43,12 +43,12 @@ async fn bedrock_takes_a_bearer_key_and_the_fake_a_true_signature_only() {
 async fn options_change_the_body_and_the_reservation() {
     let mut rig = Rig::new(Provider::Compatible, vec![Turn::Cut]);
     let options = json!({"max_tokens": 50_000, "stream_options": ""});
-    rig.settings.options = serde_json::from_value(options).unwrap();
+    rig.settings().options = serde_json::from_value(options).unwrap();
     assert!(rig.ask(&question()).await.unwrap().spent.unpriced_tokens > 50_000);
     let sent = &rig.fake.requests()[0];
     assert_eq!(sent.get("max_completion_tokens").or(sent.get("stream_options")), None);
 
-    rig.settings.options.insert("temperature".into(), json!(0));
+    rig.settings().options.insert("temperature".into(), json!(0));
     rig.ask(&question()).await.unwrap_err();
     assert_eq!(rig.fake.refusals(), ["`temperature` is not supported"]);
 }
@@ -73,7 +73,7 @@ async fn a_script_in_utf16_is_replayed_for_nothing() {
     let wide = format!("\u{FEFF}{script}");
     std::fs::write(&file, Vec::from_iter(wide.encode_utf16().flat_map(u16::to_le_bytes))).unwrap();
     let mut rig = Rig::new(Provider::Compatible, Vec::new());
-    rig.settings.name = Some(format!("script/{}", file.path().display()));
+    rig.settings().name = Some(format!("script/{}", file.path().display()));
     let call = ToolCall { id: "call_1".into(), name: "read".into(), arguments: "{}".into() };
     let mut request = question();
     let end = text("The script has ended.");
