@@ -68,3 +68,19 @@ need_forge_tools() {
   has micromamba || die "The forge suite needs \`gitea\` on PATH, or \`micromamba\` to install it with."
   micromamba create --quiet --yes --prefix "$folder/gitea" --override-channels --channel conda-forge gitea=1.25 >&2
 }
+
+# llama.cpp's server, and a model that is large enough to test the wire format and nothing more.
+need_llama_tools() {
+  local folder=$target/llama-tools
+  export PATH=$PATH:$folder/server/bin NIGHTMEND_TEST_LLAMA_MODEL=$folder/tiny.gguf
+  if ! has llama-server; then
+    has micromamba || die "Tests with a real model need \`llama-server\` on PATH, or \`micromamba\` to install it with."
+    micromamba create --quiet --yes --prefix "$folder/server" --override-channels --channel conda-forge 'llama.cpp=*=cpu*' >&2
+  fi
+  [ ! -e "$NIGHTMEND_TEST_LLAMA_MODEL" ] || return 0
+  say "Downloading the model that the tests use"
+  python3 -m pip --quiet --disable-pip-version-check install --root-user-action ignore --no-warn-conflicts --upgrade --target "$folder/python" \
+    gguf==0.19.0 huggingface_hub==2.8.0
+  HF_HUB_DISABLE_PROGRESS_BARS=1 PYTHONPATH=$folder/python python3 -B "$root/scripts/lib/tiny_model.py" "$NIGHTMEND_TEST_LLAMA_MODEL"
+  rm -rf "$folder/python"
+}
