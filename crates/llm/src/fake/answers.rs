@@ -102,7 +102,7 @@ fn reason(end: End, [natural, calling, limit]: [&str; 3]) -> &str {
 fn anthropic(speech: &Speech) -> String {
     let usage = json!({"input_tokens": 100, "cache_read_input_tokens": 50, "output_tokens": 1});
     let mut events = vec![
-        json!({"type": "message_start", "message": {"role": "assistant", "content": [], "usage": usage}}),
+        json!({"type": "message_start", "message": {"role": "assistant", "usage": usage}}),
         json!({"type": "ping"}),
     ];
     let text = (json!({"type": "text", "text": ""}), "text_delta", "text", &speech.text);
@@ -114,12 +114,14 @@ fn anthropic(speech: &Speech) -> String {
     for (index, (start, kind, field, whole)) in blocks.enumerate() {
         events.push(json!({"type": "content_block_start", "index": index, "content_block": start}));
         events.extend(pieces(whole).into_iter().map(|piece| {
-            json!({"type": "content_block_delta", "index": index, "delta": {"type": kind, field: piece}})
+            let delta = json!({"type": kind, field: piece});
+            json!({"type": "content_block_delta", "index": index, "delta": delta})
         }));
         events.push(json!({"type": "content_block_stop", "index": index}));
     }
     if speech.end == End::Error {
-        events.push(json!({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}));
+        let error = json!({"type": "overloaded_error", "message": "Overloaded"});
+        events.push(json!({"type": "error", "error": error}));
     } else {
         let delta =
             json!({"stop_reason": reason(speech.end, ["end_turn", "tool_use", "max_tokens"])});

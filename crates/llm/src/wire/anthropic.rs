@@ -9,7 +9,8 @@ use crate::{Block, Request};
 
 pub fn body(route: &Route, request: &Request, limit: u64) -> Value {
     let messages = request.messages.iter().map(|message| {
-        json!({"role": role(message.role), "content": Value::from_iter(message.blocks.iter().map(block))})
+        let content = Value::from_iter(message.blocks.iter().map(block));
+        json!({"role": role(message.role), "content": content})
     });
     let mut messages: Vec<Value> = messages.collect();
     cache_places(&mut messages).for_each(mark_cache);

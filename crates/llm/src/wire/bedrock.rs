@@ -39,7 +39,9 @@ pub fn body(route: &Route, request: &Request, limit: u64) -> Value {
     if let Some(output) = &request.output {
         let schema = schema::unbounded(&output.schema).to_string();
         body["outputConfig"] = json!({"textFormat": {"type": "json_schema", "structure": {
-            "jsonSchema": {"name": output.name, "description": description(output), "schema": schema},
+            "jsonSchema": {
+                "name": output.name, "description": description(output), "schema": schema,
+            },
         }}});
     }
     body

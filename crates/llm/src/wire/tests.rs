@@ -24,9 +24,10 @@ fn private(value: Value) -> Vec<Block> {
 
 #[test]
 fn thinking_is_put_together_with_its_signature() {
+    let start = json!({"type": "thinking", "thinking": ""});
     let delta = |delta| json!({"type": "content_block_delta", "index": 0, "delta": delta});
     let stream = events(&[
-        json!({"type": "content_block_start", "content_block": {"type": "thinking", "thinking": ""}}),
+        json!({"type": "content_block_start", "content_block": start}),
         json!({"type": "something_new"}),
         delta(json!({"type": "signature_delta", "signature": "s"})),
         json!({"type": "message_delta", "delta": {"stop_reason": "refusal"}}),
@@ -75,7 +76,7 @@ proptest! {
         size in 1..20usize,
     ) {
         let stream: String =
-            texts.iter().map(|text| format!(": note{end}event: e{end}data: {text}{end}{end}")).collect();
+            texts.iter().map(|text| format!(":{end}event: e{end}data: {text}{end}{end}")).collect();
         let mut decoder = sse::Decoder::default();
         let read: Vec<_> = stream.as_bytes().chunks(size).flat_map(|c| decoder.feed(c)).collect();
         prop_assert_eq!(read, texts);
