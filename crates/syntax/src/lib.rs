@@ -3,16 +3,24 @@
 
 mod bindings;
 mod flow;
+mod grammar;
 mod imports;
 mod language;
 mod matching;
+mod outline;
 pub mod pool;
+mod repository_map;
 mod requests;
+mod routes;
 mod rule;
 mod shapes;
 mod spelling;
 mod values;
 
+pub use grammar::Grammar;
 pub use language::Language;
 pub use matching::{Doubt, Hit, Matcher, Matches, find};
+pub use outline::{Function, Outline, Symbol, outline};
+pub use repository_map::repository_map;
+pub use routes::{Inclusion, Route, Routes, fastapi_routes};
 pub use rule::{BadRule, Needs, Rule};
