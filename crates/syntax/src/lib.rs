@@ -2,6 +2,7 @@
 //! pool of child processes in which repository content is parsed.
 
 mod bindings;
+mod codemods;
 mod flow;
 mod grammar;
 mod imports;
@@ -17,6 +18,7 @@ mod shapes;
 mod spelling;
 mod values;
 
+pub use codemods::{Flaw, Mended, Mending, can_move_secrets, has_codemod, mend};
 pub use grammar::Grammar;
 pub use language::Language;
 pub use matching::{Doubt, Hit, Matcher, Matches, find};
