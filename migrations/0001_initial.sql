@@ -91,7 +91,7 @@ CREATE TABLE decision_requests (
     id TEXT PRIMARY KEY,
     project_id TEXT NOT NULL,
     job_id TEXT NOT NULL REFERENCES jobs (id) ON DELETE CASCADE,
-    -- `open`, `answered`, or `withdrawn` because its job was cancelled.
+    -- `open`, `answered`, or `withdrawn` because its job has ended.
     state TEXT NOT NULL,
     document TEXT NOT NULL
 );
@@ -126,6 +126,21 @@ CREATE TABLE memos (
     created_at BIGINT NOT NULL,
     PRIMARY KEY (owner_id, name)
 );
+
+-- One row for each call to a model: first the most that it can cost, then what it did. It outlives its job.
+CREATE TABLE spending (
+    id TEXT PRIMARY KEY,
+    project_id TEXT NOT NULL REFERENCES projects (id),
+    job_id TEXT NOT NULL,
+    campaign_id TEXT,
+    model TEXT NOT NULL,
+    micro_usd BIGINT NOT NULL,
+    unpriced_tokens BIGINT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX spending_by_job ON spending (job_id);
+CREATE INDEX spending_by_project ON spending (project_id, created_at);
+CREATE INDEX spending_by_campaign ON spending (campaign_id) WHERE campaign_id IS NOT NULL;
 
 CREATE TABLE artifacts (
     project_id TEXT NOT NULL REFERENCES projects (id),

@@ -3,6 +3,7 @@
 #[macro_use]
 mod expect;
 
+mod agent;
 mod contract;
 mod corpus;
 mod fleet;

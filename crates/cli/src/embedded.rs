@@ -126,11 +126,7 @@ impl Watch<'_> {
         }
         events.sort_by_key(|event| event.at);
         for event in events.iter().filter(|event| event.at >= started) {
-            event
-                .event
-                .description()
-                .into_iter()
-                .for_each(|line| output::progress(self.repository.short_name(), line));
+            output::repair::event(self.repository.short_name(), &event.event);
         }
         Ok(())
     }

@@ -53,6 +53,7 @@ impl Invocation {
         settings.feeds.folder = folder.map(std::path::absolute).transpose()?;
         settings.scan.rules.extend_from_slice(&global.rules);
         settings.scan.outside.extend_from_slice(&global.outside);
+        settings.model.name = global.model.clone().or(settings.model.name);
         let interrupted = CancellationToken::new();
         for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
             let (mut signal, interrupted) = (signal(kind)?, interrupted.clone());

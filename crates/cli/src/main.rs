@@ -87,6 +87,8 @@ async fn dispatch(invocation: &Invocation, command: Command) -> anyhow::Result<E
         Command::Scan(arguments) => commands::scan::scan(invocation, arguments).await,
         Command::Run(arguments) => commands::run::run(invocation, arguments).await,
         Command::Verify(arguments) => commands::verify::verify(invocation, arguments).await,
+        Command::Fix(arguments) => commands::fix::fix(invocation, arguments).await,
+        Command::Eval(arguments) => commands::eval::eval(invocation, arguments).await,
         Command::List { all } => commands::review::list(invocation, all).await,
         Command::Show { id, logs, full } => {
             commands::review::show(invocation, &id, logs, full).await

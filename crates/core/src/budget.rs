@@ -21,6 +21,14 @@ impl Spend {
         self.micro_usd as f64 / 1e6
     }
 
+    /// What is left of it, if anything.
+    pub fn less(self, spent: Self) -> Self {
+        Self {
+            micro_usd: self.micro_usd.saturating_sub(spent.micro_usd),
+            unpriced_tokens: self.unpriced_tokens.saturating_sub(spent.unpriced_tokens),
+        }
+    }
+
     pub fn fits_in(self, cap: Self) -> bool {
         self.micro_usd <= cap.micro_usd && self.unpriced_tokens <= cap.unpriced_tokens
     }
@@ -64,4 +72,12 @@ pub trait Purse: Send + Sync {
     /// Sets aside the most that one call can cost. Unless it is settled, all of it is charged.
     async fn reserve(&self, model: &str, most: Spend) -> Result<Reservation, Unaffordable>;
     async fn settle(&self, reservation: Reservation, spent: Spend) -> Result<(), Fault>;
+}
+
+/// The budgets that one job's calls count against.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Allowance {
+    pub job: Spend,
+    /// The id of the campaign that the job works for, and its cap.
+    pub campaign: Option<(String, Spend)>,
 }

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::gate::{Gate, Verdict};
+use crate::gate::{Gate, GateName, Outcome, Verdict};
 use crate::ids::{CandidateId, Fingerprint, ProjectId, RemediationId, RepositoryId, TreeId};
 use crate::remediation::Remediation;
+use crate::repair::RepairReport;
 use crate::time::Millis;
 
 word_enum! {
@@ -52,6 +53,18 @@ word_enum! {
     Exercised { Yes = "yes", Partly = "partly", No = "no", Unknown = "unknown" }
 }
 
+word_enum! {
+    #[derive(Default)]
+    Maker {
+        #[default]
+        Upgrade = "upgrade",
+        Codemod = "codemod",
+        Agent = "agent",
+        /// A patch that was brought to be verified.
+        Person = "person",
+    }
+}
+
 word_enum! { Decision { Approve = "approve", Reject = "reject", Rollback = "rollback" } }
 
 /// One file that a patch touches. The hashes are git blob ids; `None` means absent.
@@ -76,7 +89,7 @@ pub struct Move {
     pub major: bool,
 }
 
-/// An upgrade that the candidate lacks, wholly or in part.
+/// An upgrade that the candidate lacks, wholly or in part. For a codemod, `package` is the file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct LeftOut {
     pub remediation: RemediationId,
@@ -84,11 +97,15 @@ pub struct LeftOut {
     pub version: String,
     /// The test or the resolver's message that stopped it.
     pub reason: String,
+    /// The change could be made, but the tests or the linter then failed.
+    #[serde(default)]
+    pub broke: bool,
 }
 
 impl std::fmt::Display for LeftOut {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} {}: {}", self.package, self.version, self.reason)
+        let subject = format!("{} {}", self.package, self.version);
+        write!(f, "{}: {}", subject.trim_end(), self.reason)
     }
 }
 
@@ -97,6 +114,7 @@ impl std::fmt::Display for LeftOut {
 pub struct Checked {
     pub base: TreeId,
     pub revision: TreeId,
+    /// A secret of the base stands in it as `REDACTED_…_`, which nightmend puts back when it applies it.
     pub diff: String,
     pub patch_sha256: String,
     pub files: Vec<FileChange>,
@@ -109,6 +127,14 @@ pub struct Checked {
     pub exercised: Exercised,
     pub gates: Vec<Gate>,
     pub toolchain: String,
+}
+
+impl Checked {
+    /// Whether the change itself was in order, and the tests or the linter stopped it.
+    pub fn broke(&self) -> bool {
+        let failed = self.gates.iter().find(|gate| gate.outcome == Outcome::Failed);
+        failed.is_some_and(|gate| matches!(gate.name, GateName::Regression | GateName::Lint))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -129,6 +155,13 @@ pub struct Candidate {
     #[serde(default)]
     pub remedies: BTreeMap<RemediationId, Vec<String>>,
     pub left_out: Vec<LeftOut>,
+    #[serde(default)]
+    pub made_by: Maker,
+    /// What whoever takes it must know or do.
+    #[serde(default)]
+    pub notes: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repair: Option<Box<RepairReport>>,
     #[serde(flatten)]
     pub checked: Checked,
     /// The hash of the approval package's manifest.
@@ -179,6 +212,10 @@ impl Approval {
             patch_sha256: candidate.checked.patch_sha256.clone(),
             accept_unverifiable: false,
         }
+    }
+
+    pub fn asks_for_changes(&self) -> bool {
+        self.decision == Decision::Reject && !self.note.trim().is_empty()
     }
 }
 

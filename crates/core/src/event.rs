@@ -13,6 +13,8 @@ word_enum! {
         Retrying = "retrying",
         Parked = "parked",
         Resumed = "resumed",
+        /// What a person said to the agent.
+        Guidance = "guidance",
         TriagePhase = "triage_phase",
         TriageFinding = "triage_finding",
         TriageComplete = "triage_complete",

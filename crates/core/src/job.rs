@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 
 use crate::ids::{CandidateId, Fingerprint, JobId, ProjectId, RemediationId, RepositoryId, TreeId};
 use crate::question::Question;
+use crate::repair::{RepairRequest, Subject};
 use crate::target::Repository;
 use crate::time::Millis;
 use crate::trace::TraceParent;
@@ -101,6 +102,22 @@ impl NewJob {
         Self {
             serial_key: Some(format!("publish {}", repository.id)),
             ..Self::for_repository(repository, publish, lane)
+        }
+    }
+
+    pub fn repair(repository: &Repository, request: &RepairRequest, lane: Lane) -> Self {
+        let work = Codefix::Repair(request.clone());
+        match request.subject {
+            Subject::Defect { .. } => Self::alone(repository, &work, lane),
+            Subject::Remediation { .. } => Self::in_slot(repository, &request.slot(), &work, lane),
+        }
+    }
+
+    /// One job at a time works on each slot.
+    pub fn in_slot(repository: &Repository, slot: &str, work: &Codefix, lane: Lane) -> Self {
+        Self {
+            serial_key: Some(format!("codefix {} {}", repository.id, crate::digest::key([slot]))),
+            ..Self::for_repository(repository, work, lane)
         }
     }
 
@@ -213,6 +230,16 @@ pub enum Codefix {
         /// Do it even so.
         retry: bool,
     },
+    /// Apply one kind of codemod wherever it is needed. The fields are as for an upgrade.
+    Codemod {
+        base: Base,
+        slot: String,
+        remediations: Vec<RemediationId>,
+        attempt: String,
+        retry: bool,
+    },
+    /// Have the agent make a repair.
+    Repair(RepairRequest),
     /// Check anyone's patch, stored as an artifact.
     Patch { patch: String, findings: Vec<Fingerprint>, tests: Vec<String> },
     /// Check an approved candidate again because its base has moved.

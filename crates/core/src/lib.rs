@@ -24,6 +24,7 @@ pub mod policy;
 pub mod pull_request;
 pub mod question;
 pub mod remediation;
+pub mod repair;
 pub mod repo_config;
 pub mod schedule;
 pub mod settings;

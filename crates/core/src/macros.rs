@@ -1,4 +1,5 @@
 /// An enum whose values have one spelling in JSON, the database and on the command line.
+#[macro_export]
 macro_rules! word_enum {
     ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
         $(#[$meta])*

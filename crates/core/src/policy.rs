@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use crate::candidate::{Checked, Exercised};
 use crate::gate::Verdict;
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
     /// A secret quarantines too, and a critical finding waits for a person before any fix.
@@ -34,6 +34,12 @@ pub struct Policy {
     pub auto_approve_major: bool,
     /// What those approvals are recorded under.
     pub auto_approve_name: String,
+    /// A person accepts or rejects each of the agent's edits as it works.
+    pub review_edits: bool,
+    /// What models may cost the project in one night.
+    pub night_usd: f64,
+    /// The same for models with no known price.
+    pub night_tokens: u64,
 }
 
 impl Default for Policy {
@@ -55,6 +61,9 @@ impl Default for Policy {
             auto_approve: false,
             auto_approve_major: false,
             auto_approve_name: "verified upgrades".into(),
+            review_edits: false,
+            night_usd: 50.0,
+            night_tokens: 20_000_000,
         }
     }
 }
@@ -104,6 +113,8 @@ impl Policy {
             "`branch_prefix` is up to 60 letters, digits, dashes and slashes, and ends in a slash or a dash"
         } else if !texts.into_iter().chain(&self.labels).all(plain) || self.labels.len() > 20 {
             "names, the address and up to 20 labels are each 1 to 100 characters on one line, without < or >"
+        } else if !(0.0..=1e9).contains(&self.night_usd) {
+            "`night_usd` is a number of dollars, from 0 up"
         } else {
             return Ok(());
         };

@@ -36,7 +36,9 @@ use nightmend_sandbox::Command;
 
 pub use go::STANDARD_LIBRARY;
 pub use npm::{overridden_name, yaml_leaves};
-pub use project::{Found, Project, lockfiles, projects_for_paths};
+pub use project::{
+    Found, Project, all_projects, ecosystem_of_source, lockfiles, projects_for_paths,
+};
 pub use python::python_program;
 pub use site::Site;
 pub use toolbox::{Catalogue, Registry, Release, Toolbox, Toolchain};

@@ -37,6 +37,11 @@ impl Project {
         self.manager.ecosystem()
     }
 
+    pub fn is_same(&self, other: &Self) -> bool {
+        (self.ecosystem(), &self.folder, &self.lockfiles)
+            == (other.ecosystem(), &other.folder, &other.lockfiles)
+    }
+
     /// False where the lockfile's format is only read.
     pub fn can_upgrade(&self) -> bool {
         self.manager.can_upgrade()
@@ -166,8 +171,17 @@ pub fn projects_for_paths(files: &dyn Files, changed: &[&str]) -> Vec<Project> {
     chosen
 }
 
+/// The ecosystem whose tests would speak for a source file.
+pub fn ecosystem_of_source(path: &str) -> Option<Ecosystem> {
+    let extension = path.rsplit('.').next()?;
+    Ecosystem::ALL
+        .iter()
+        .copied()
+        .find(|ecosystem| runtime(*ecosystem).source_extensions().contains(&extension))
+}
+
 /// Those that can be tested.
-fn all_projects(files: &dyn Files) -> Vec<Project> {
+pub fn all_projects(files: &dyn Files) -> Vec<Project> {
     let mut projects: Vec<Project> = Vec::new();
     let managers = || MANAGERS.iter().copied().filter(|manager| manager.can_install());
     for manager in managers() {

@@ -18,6 +18,7 @@ use crate::results::TestRun;
 use crate::{Catalogue, Project, Registry, Runtime, Toolbox, Toolchain, Trouble, pattern, runtime};
 
 const LOG_EACH_END: usize = 10_000;
+const PLACEHOLDER: &str = "a-placeholder-that-stands-for-the-real-value";
 
 pub struct Site<'a> {
     pub toolbox: &'a Toolbox,
@@ -27,6 +28,8 @@ pub struct Site<'a> {
     /// Holds the revision under [`Site::CHECKOUT`].
     pub workspace: Arc<Workspace>,
     pub catalogue: Catalogue<'a>,
+    /// Variables that the project's commands get a made-up value for, unless it sets them itself.
+    pub placeholders: Vec<String>,
     /// The lockfile as the package manager rewrites it when asked to change nothing.
     pub(crate) untouched: OnceCell<Result<String, Trouble>>,
     record: Mutex<Record>,
@@ -59,6 +62,7 @@ impl<'a> Site<'a> {
             files,
             workspace,
             catalogue,
+            placeholders: Vec::new(),
             untouched: OnceCell::new(),
             record: Mutex::default(),
         }
@@ -118,6 +122,13 @@ impl<'a> Site<'a> {
         Ok(Some(self.run(self.project_command().await?.args(argv)).await?))
     }
 
+    /// Runs anyone's command at the repository's root, with the project's environment and no network.
+    pub async fn shell(&self, argv: Vec<String>) -> Result<Output, Trouble> {
+        let command =
+            Command { folder: Self::CHECKOUT.to_owned(), ..self.project_command().await? };
+        Ok(self.run(command.args(argv)).await?)
+    }
+
     /// Every command since the last call, with its output.
     pub fn take_log(&self) -> String {
         std::mem::take(&mut self.record().log)
@@ -172,6 +183,9 @@ impl<'a> Site<'a> {
         let plain = |name: &str| {
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
         };
+        for name in &self.placeholders {
+            command.env.entry(name.clone()).or_insert_with(|| PLACEHOLDER.to_owned());
+        }
         command
             .env
             .extend(self.config.test.env.clone().into_iter().filter(|(name, _)| plain(name)));

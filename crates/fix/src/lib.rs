@@ -1,24 +1,31 @@
 //! Remediations in, candidate and verdict out: fixers, gates and the approval package.
 
+pub mod codemod;
 mod gates;
+mod moves;
 pub mod package;
+mod patches;
 pub mod upgrade;
 mod verifier;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use nightmend_core::candidate::{Checked, LeftOut};
 use nightmend_core::files::Files;
-use nightmend_core::finding::{Finding, Scan};
-use nightmend_core::ids::TreeId;
+use nightmend_core::finding::{Finding, FindingKind, Scan};
+use nightmend_core::ids::{RemediationId, TreeId};
 use nightmend_core::repo_config::RepoConfig;
 use nightmend_core::settings::Settings;
 use nightmend_core::stage::{Fault, Journal};
 use nightmend_ecosystems::{Found, Project, Site, Toolbox};
 use nightmend_git::{GitError, Mirror, Tree};
-use nightmend_scan::Scanner;
+use nightmend_sandbox::Workspace;
+use nightmend_scan::{Inspector, Scanner, Unparsed};
 
-pub use verifier::{Claims, verify_patch};
+pub use gates::scope::{is_sensitive, is_test_path, protection};
+pub use patches::{apply_patch, reverse_patch};
+pub use verifier::{Claims, Rigour, Suites, Verifier, verify_patch};
 
 #[derive(Debug, thiserror::Error)]
 pub enum FixError {
@@ -50,6 +57,20 @@ pub struct Tools<'a> {
     pub settings: &'a Settings,
 }
 
+/// What a fixer made of some remediations.
+#[derive(Default)]
+pub struct Outcome {
+    /// The best that was found. If nothing passed, a failed try that shows why.
+    pub checked: Option<Checked>,
+    pub title: String,
+    pub notes: Vec<String>,
+    /// The remediations that it answers, wholly or in part.
+    pub remediations: Vec<RemediationId>,
+    pub left_out: Vec<LeftOut>,
+    /// Nothing was tried, because this machine lacks something. The next run should look again.
+    pub machine_unfit: bool,
+}
+
 /// A tree, scanned.
 pub struct Revision {
     pub tree: Arc<Tree>,
@@ -58,8 +79,19 @@ pub struct Revision {
 }
 
 impl Revision {
+    pub fn is_lockfile(&self, path: &str) -> bool {
+        self.lockfiles.contains_key(path)
+    }
+
+    /// The files that have a secret, even one that is set aside.
+    pub fn paths_with_secrets(&self) -> BTreeSet<&str> {
+        let secrets =
+            self.scan.findings.iter().filter(|finding| finding.kind == FindingKind::Secret);
+        secrets.map(|finding| finding.path.as_str()).collect()
+    }
+
     /// The findings of `earlier` that this revision really lacks.
-    fn cleared<'a>(&self, earlier: &'a Self) -> Vec<&'a Finding> {
+    pub fn cleared<'a>(&self, earlier: &'a Self) -> Vec<&'a Finding> {
         let staying: HashSet<_> =
             self.scan.findings.iter().map(|finding| &finding.fingerprint).collect();
         earlier
@@ -95,19 +127,38 @@ impl<'a> Tools<'a> {
         Ok(Revision { tree, scan: scanned.scan, lockfiles: scanned.lockfiles })
     }
 
-    /// A throwaway copy of a tree in a new workspace, with a copy of another site's downloads.
+    /// Asks the parser pool. The inner error reads on from the name of a file that was too much for it.
+    pub async fn parse<T: Send + 'static>(
+        &self,
+        ask: impl FnOnce(&Inspector) -> Result<T, Unparsed> + Send + 'static,
+    ) -> Result<Result<T, String>> {
+        let inspector = Arc::clone(&self.scanner.inspector);
+        match tokio::task::spawn_blocking(move || ask(&inspector)).await.map_err(Fault::new)? {
+            Ok(answer) => Ok(Ok(answer)),
+            Err(Unparsed::File(cause)) => Ok(Err(cause)),
+            Err(Unparsed::Fault(fault)) => Err(fault.into()),
+        }
+    }
+
+    /// A throwaway copy of a tree in a new workspace.
+    async fn workspace(&self, tree: &Arc<Tree>) -> Result<Arc<Workspace>> {
+        let workspace = Arc::new(self.toolbox.sandbox.workspace()?);
+        let (filled, source) = (Arc::clone(&workspace), Arc::clone(tree));
+        blocking(move || filled.fill(Site::CHECKOUT, |folder| source.write_to(folder))).await?;
+        Ok(workspace)
+    }
+
+    /// The same for a project, with a copy of another site's downloads.
     async fn site(
         &self,
         suite: &'a Suite,
         tree: &Arc<Tree>,
         cache: Option<&Site<'_>>,
     ) -> Result<Site<'a>> {
-        let workspace = Arc::new(self.toolbox.sandbox.workspace()?);
+        let workspace = self.workspace(tree).await?;
         if let Some(other) = cache {
             workspace.copy_from(&other.workspace, Site::CACHE).await?;
         }
-        let (filled, source) = (Arc::clone(&workspace), Arc::clone(tree));
-        blocking(move || filled.fill(Site::CHECKOUT, |folder| source.write_to(folder))).await?;
         Ok(Site::new(self.toolbox, &suite.project, &suite.config, tree.clone(), workspace))
     }
 }

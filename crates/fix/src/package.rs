@@ -19,8 +19,17 @@ pub fn seal(candidate: &mut Candidate) -> PackageFiles {
         summary
     };
     let unproven = checked.gates.iter().filter(|gate| gate.outcome != Outcome::Passed);
-    let risk_notes: Vec<String> =
-        unproven.map(|gate| format!("{} {}: {}", gate.name, gate.outcome, gate.detail)).collect();
+    let repair = candidate.repair.as_deref();
+    let risk_notes: Vec<String> = unproven
+        .map(|gate| format!("{} {}: {}", gate.name, gate.outcome, gate.detail))
+        .chain(candidate.notes.iter().cloned())
+        .chain(repair.into_iter().flat_map(|repair| {
+            repair.account.risk_notes.iter().map(|note| format!("the model says: {note}"))
+        }))
+        .collect();
+    let (revision, epoch, reopenings) = repair.map_or((1, 1, &[][..]), |repair| {
+        (repair.revision, repair.validation_epoch, &repair.reopenings[..])
+    });
     let request = json!({
         "request_id": request_id,
         "schema_version": SCHEMA_VERSION,
@@ -35,9 +44,9 @@ pub fn seal(candidate: &mut Candidate) -> PackageFiles {
         "targeted_tests_passed": passed(GateName::Targeted),
         "regression_tests_passed": passed(GateName::Regression),
         "ruff_passed": passed(GateName::Lint),
-        "validation_revision": 1,
-        "validation_epoch": 1,
-        "reopen_count": 0,
+        "validation_revision": revision,
+        "validation_epoch": epoch,
+        "reopen_count": reopenings.len(),
         "sandbox_image_id": checked.toolchain,
         "sandbox_network_mode": "none",
         "risk_notes": risk_notes,
@@ -47,14 +56,16 @@ pub fn seal(candidate: &mut Candidate) -> PackageFiles {
         "reason": checked.reason,
         "findings": checked.findings,
         "left_out": candidate.left_out,
+        "made_by": candidate.made_by,
+        "exercised": checked.exercised,
     });
     let validation = json!({
         "schema_version": SCHEMA_VERSION,
-        "revision": 1,
-        "validation_epoch": 1,
-        "reopen_count": 0,
-        "last_reopen_reason": null,
-        "reopen_history": [],
+        "revision": revision,
+        "validation_epoch": epoch,
+        "reopen_count": reopenings.len(),
+        "last_reopen_reason": reopenings.last().map(|last| &last.reason),
+        "reopen_history": reopenings,
         "sandbox_image_id": checked.toolchain,
         "sandbox_network_mode": "none",
         "targeted": summary(GateName::Targeted),

@@ -1,35 +1,63 @@
 //! Runs the gates on revisions of one base.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use nightmend_core::candidate::{Checked, Exercised, Move};
+use nightmend_core::candidate::{Checked, Exercised};
 use nightmend_core::digest::sha256;
 use nightmend_core::finding::Finding;
-use nightmend_core::gate::{Gate, GateName, Outcome, judge};
+use nightmend_core::gate::{Gate, GateName, Outcome, Verdict, judge};
 use nightmend_core::ids::Fingerprint;
 use nightmend_core::package::Ecosystem;
-use nightmend_ecosystems::projects_for_paths;
-use nightmend_ecosystems::version::Version;
+use nightmend_ecosystems::{Site, all_projects, projects_for_paths};
+use nightmend_git::Tree;
+use nightmend_sandbox::{Command, Output};
+use nightmend_scan::{Veil, mask};
 
-use nightmend_scan::mask;
-
-use crate::gates::{self, Tester};
-use crate::{FixError, Result, Revision, Suite, Tools};
+use crate::gates::{self, Proposal, Tester};
+use crate::moves::moves;
+use crate::{FixError, Result, Revision, Suite, Tools, apply_patch};
 
 /// What a patch says that it fixes.
 #[derive(Debug, Clone, Default)]
 pub struct Claims {
-    /// Fingerprints, or their beginnings. With neither these nor tests, some finding must go.
+    /// Fingerprints, or their beginnings. With nothing else claimed, some finding must go.
     pub findings: Vec<Fingerprint>,
     pub tests: Vec<String>,
+    /// A defect that a person described, which only a test can prove fixed.
+    pub described: bool,
 }
 
-pub(crate) struct Verifier<'a> {
+/// Whether the tests still run once a cheaper gate has failed.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Rigour {
+    Never,
+    WithinScope,
+    Always,
+}
+
+/// Every project of a base whose configuration can be read.
+pub struct Suites(Vec<Suite>);
+
+impl Suites {
+    pub fn of(base: &Revision) -> Self {
+        let projects = all_projects(&*base.tree).into_iter();
+        Self(projects.filter_map(|project| Suite::new(&*base.tree, project).ok()).collect())
+    }
+
+    pub fn ecosystems(&self) -> BTreeSet<Ecosystem> {
+        self.0.iter().map(|suite| suite.project.ecosystem()).collect()
+    }
+}
+
+/// Each project's base is installed and tested once, when a revision first needs it.
+pub struct Verifier<'a> {
     tools: Tools<'a>,
     base: &'a Revision,
-    pub testers: Vec<Tester<'a>>,
-    /// Run the tests even when a cheaper gate has already failed.
-    thorough: bool,
+    testers: Vec<Tester<'a>>,
+    /// Otherwise its one project speaks for every change.
+    chooses_by_path: bool,
+    rigour: Rigour,
 }
 
 /// Runs the gates on anyone's patch.
@@ -41,20 +69,11 @@ pub async fn verify_patch(
 ) -> Result<Checked> {
     let claimed =
         claims.findings.iter().map(|wanted| find(base, wanted)).collect::<Result<Vec<_>>>()?;
-    let candidate = tools.revision(&tools.mirror.apply(&base.tree.id, patch)?).await?;
-    let changed = tools.mirror.diff(&base.tree.id, &candidate.tree.id)?.files;
-    let projects = projects_for_paths(
-        &*base.tree,
-        &changed.iter().map(|file| file.path.as_str()).collect::<Vec<_>>(),
-    );
-    let suites = projects
-        .into_iter()
-        .map(|project| Suite::new(&*base.tree, project))
-        .collect::<Result<Vec<_>>>()?;
-    let verifier =
-        Verifier { thorough: true, ..Verifier::new(tools, base, &suites, &claims.tests) };
-    let claimed = if claimed.is_empty() { candidate.cleared(base) } else { claimed };
-    verifier.check(&candidate, &claimed, &claims.tests).await
+    let candidate = tools.revision(&apply_patch(tools.mirror, &base.tree.id, patch)?).await?;
+    let suites = Suites::of(base);
+    let claimed =
+        if claimed.is_empty() && !claims.described { candidate.cleared(base) } else { claimed };
+    Verifier::new(tools, base, &suites, Rigour::Always).check(&candidate, &claimed, claims).await
 }
 
 fn find<'a>(base: &'a Revision, wanted: &Fingerprint) -> Result<&'a Finding> {
@@ -72,76 +91,152 @@ fn find<'a>(base: &'a Revision, wanted: &Fingerprint) -> Result<&'a Finding> {
 }
 
 impl<'a> Verifier<'a> {
-    pub fn new(
-        tools: Tools<'a>,
-        base: &'a Revision,
-        suites: &'a [Suite],
-        named_tests: &'a [String],
-    ) -> Self {
-        let testers =
-            suites.iter().map(|suite| Tester::new(tools, base, suite, named_tests)).collect();
-        Self { tools, base, testers, thorough: false }
+    pub fn new(tools: Tools<'a>, base: &'a Revision, suites: &'a Suites, rigour: Rigour) -> Self {
+        let testers = suites.0.iter().map(|suite| Tester::new(tools, base, suite)).collect();
+        Self { tools, base, testers, chooses_by_path: true, rigour }
     }
 
+    pub(crate) fn of_one(tools: Tools<'a>, base: &'a Revision, suite: &'a Suite) -> Self {
+        let testers = vec![Tester::new(tools, base, suite)];
+        Self { tools, base, testers, chooses_by_path: false, rigour: Rigour::Never }
+    }
+
+    /// Whether the base's tests can verify a candidate at all.
+    pub(crate) async fn can_verify(&self) -> Result<bool> {
+        match self.testers.first() {
+            Some(tester) => tester.can_verify().await,
+            None => Ok(false),
+        }
+    }
+
+    fn testers_for(&self, paths: &[&str]) -> Result<Vec<&Tester<'a>>> {
+        if !self.chooses_by_path {
+            return Ok(self.testers.iter().collect());
+        }
+        let mut chosen = Vec::new();
+        for project in projects_for_paths(&*self.base.tree, paths) {
+            match self.testers.iter().find(|tester| tester.project().is_same(&project)) {
+                Some(tester) => chosen.push(tester),
+                // Says what is wrong with its configuration.
+                None => _ = Suite::new(&*self.base.tree, project)?,
+            }
+        }
+        Ok(chosen)
+    }
+
+    /// The project that holds these paths, or else the repository's first.
+    fn nearest(&self, paths: &[&str]) -> Result<Option<&Tester<'a>>> {
+        Ok(self.testers_for(paths)?.first().copied().or(self.testers.first()))
+    }
+
+    /// What the tests and the linter say of the base itself.
+    pub async fn base_log(&self, near: &[&str]) -> Result<String> {
+        match self.nearest(near)? {
+            Some(tester) => Ok(mask(&tester.base_log().await?)),
+            None => Ok("The repository has no project that can be tested.".to_owned()),
+        }
+    }
+
+    /// Runs a command in a throwaway copy of a tree, with the dependencies if they install.
+    pub async fn shell(
+        &self,
+        tree: &Arc<Tree>,
+        near: &[&str],
+        argv: Vec<String>,
+    ) -> Result<Output> {
+        if let Some(tester) = self.nearest(near)?
+            && let Some(output) = tester.shell(tree, argv.clone()).await?
+        {
+            return Ok(output);
+        }
+        let command = Command { folder: Site::CHECKOUT.to_owned(), argv, ..Command::default() };
+        Ok(self.tools.toolbox.sandbox.run(&*self.tools.workspace(tree).await?, &command).await?)
+    }
+
+    /// `claimed` stands in for the findings of `claims`.
     pub async fn check(
         &self,
         candidate: &Revision,
         claimed: &[&Finding],
-        tests: &[String],
+        claims: &Claims,
     ) -> Result<Checked> {
-        let Self { tools, base, .. } = *self;
+        let (tools, base, tests) = (self.tools, self.base, &claims.tests);
         let patch = tools.mirror.diff(&base.tree.id, &candidate.tree.id)?;
         let changed: Vec<&str> = patch.files.iter().map(|file| file.path.as_str()).collect();
-        let moves = moves(base, candidate, &changed);
+        let testers = self.testers_for(&changed)?;
         let mut registries = BTreeSet::new();
         let mut toolchains = vec![tools.toolbox.sandbox.name().to_owned()];
-        for ecosystem in self.testers.iter().map(Tester::ecosystem).collect::<BTreeSet<_>>() {
+        for ecosystem in
+            testers.iter().map(|tester| tester.project().ecosystem()).collect::<BTreeSet<_>>()
+        {
             toolchains.insert(0, tools.toolbox.describe(ecosystem).await);
-            registries.extend(
-                crate::blocked(tools.toolbox.registry(ecosystem).await)?
-                    .into_iter()
-                    .flat_map(|r| r.egress.hosts.clone()),
-            );
+            let registry = crate::blocked(tools.toolbox.registry(ecosystem).await)?;
+            registries
+                .extend(registry.into_iter().flat_map(|registry| registry.egress.hosts.clone()));
         }
-        let scope =
+        let change =
             gates::scope::Change { base, candidate, files: &patch.files, claimed, registries };
+        let evasions = gates::evasion::objections(tools, &change).await?;
         let mut gates = vec![
-            gates::scope::check(&scope, &tools.settings.limits),
-            gates::findings::resolved(base, candidate, claimed, !tests.is_empty(), &changed),
+            gates::scope::check(&change, &tools.settings.limits),
+            gates::findings::resolved(&change, evasions, !tests.is_empty() || claims.described),
             gates::findings::no_new_findings(base, candidate, &changed),
         ];
         let mut exercised = Exercised::Unknown;
         let quarantine = base.scan.quarantine().or(candidate.scan.quarantine());
         let later = [GateName::Targeted, GateName::Regression, GateName::Lint];
-        match gates.iter().find(|gate| gate.outcome == Outcome::Failed).map(|gate| gate.name) {
-            Some(failed) if !self.thorough || changed.is_empty() => gates
-                .extend(later.map(|name| name.skipped(format!("not run, since {failed} failed")))),
-            _ if quarantine.is_some() => {
-                let reason = quarantine.unwrap_or_default();
-                gates.extend(later.map(|name| {
-                    name.unverifiable(format!("nothing was run, since it is quarantined: {reason}"))
-                }));
+        let stops = |failed: &GateName| match self.rigour {
+            Rigour::Never => true,
+            Rigour::WithinScope => *failed == GateName::Scope,
+            Rigour::Always => changed.is_empty(),
+        };
+        let failed =
+            gates.iter().find(|gate| gate.outcome == Outcome::Failed).map(|gate| gate.name);
+        if let Some(failed) = failed.filter(stops) {
+            gates.extend(later.map(|name| name.skipped(format!("not run, since {failed} failed"))));
+        } else if let Some(reason) = quarantine {
+            gates.extend(later.map(|name| {
+                name.unverifiable(format!("nothing was run, since it is quarantined: {reason}"))
+            }));
+        } else {
+            let placeholders = gates::variables::introduced(&change);
+            let proposal = Proposal {
+                candidate,
+                changes: &patch.files,
+                tests,
+                placeholders,
+                may_pass: failed.is_none(),
+            };
+            let mut results = Vec::new();
+            for tester in &testers {
+                results.push(tester.check(&proposal).await?);
             }
-            _ => {
-                let mut results = Vec::new();
-                for tester in &self.testers {
-                    results.push(tester.check(candidate, &patch.files).await?);
-                }
-                if !results.is_empty() && results.iter().all(|result| result.unexercised) {
-                    exercised = Exercised::No;
-                }
-                gates.extend(gates::combine(tests, results));
-            }
+            exercised = results
+                .iter()
+                .map(|result| result.exercised)
+                .reduce(gates::exercise::together)
+                .unwrap_or(exercised);
+            gates.extend(gates::combine(tests, results));
         }
         let gates: Vec<Gate> = gates.into_iter().map(|gate| masked(gate).trimmed()).collect();
         let (verdict, reason) = judge(&gates);
+        let with_secrets = |revision: &Revision| {
+            Veil::over(
+                &*revision.tree,
+                revision.paths_with_secrets().into_iter().filter(|path| changed.contains(path)),
+            )
+        };
+        let mut diff = with_secrets(base).hide_in_patch(&patch.text);
+        // A secret that the patch itself brings cannot be put back, but a failed one is never applied.
+        if verdict == Verdict::Failed {
+            diff = with_secrets(candidate).hide_in_patch(&diff);
+        }
         Ok(Checked {
             base: base.tree.id.clone(),
             revision: candidate.tree.id.clone(),
-            patch_sha256: sha256(&patch.text),
-            diff: patch.text,
-            moves,
-            files: patch.files,
+            patch_sha256: sha256(&diff),
+            diff,
+            moves: moves(base, candidate, &changed),
             findings: claimed.iter().map(|finding| finding.fingerprint.clone()).collect(),
             named_tests: tests.to_vec(),
             verdict,
@@ -149,6 +244,7 @@ impl<'a> Verifier<'a> {
             exercised,
             gates,
             toolchain: toolchains.join("; "),
+            files: patch.files,
         })
     }
 }
@@ -156,47 +252,4 @@ impl<'a> Verifier<'a> {
 /// A failing test may print any line of the repository.
 fn masked(gate: Gate) -> Gate {
     Gate { detail: mask(&gate.detail), log: mask(&gate.log), ..gate }
-}
-
-/// The packages whose versions differ in these files.
-pub(crate) fn moves(base: &Revision, candidate: &Revision, paths: &[&str]) -> Vec<Move> {
-    type Versions<'a> = BTreeMap<(Ecosystem, &'a str), BTreeSet<(&'a str, &'a str)>>;
-    fn versions<'a>(revision: &'a Revision, paths: &[&str]) -> Versions<'a> {
-        let mut versions = Versions::new();
-        for locked in
-            revision.scan.packages.iter().filter(|locked| paths.contains(&locked.path.as_str()))
-        {
-            let package = &locked.package;
-            versions
-                .entry((package.ecosystem, &package.name))
-                .or_default()
-                .insert((&locked.path, &package.version));
-        }
-        versions
-    }
-    let (before, after, none) =
-        (versions(base, paths), versions(candidate, paths), BTreeSet::new());
-    let cleared = candidate.cleared(base);
-    let packages: BTreeSet<_> = before.keys().chain(after.keys()).collect();
-    let moves = packages.into_iter().map(|key| {
-        let (old, new) = (before.get(key).unwrap_or(&none), after.get(key).unwrap_or(&none));
-        let only = |these: &BTreeSet<(&str, &str)>, those| {
-            let mut only: Vec<String> =
-                these.difference(those).map(|(_, version)| version.to_string()).collect();
-            only.sort_by_key(|version| Version::parse(key.0, version));
-            only.dedup();
-            only
-        };
-        let (from, to) = (only(old, new), only(new, old));
-        let newest = |versions: &[String]| Version::parse(key.0, versions.last()?);
-        let leaps =
-            newest(&from).zip(newest(&to)).is_some_and(|(from, to)| !from.is_compatible_with(&to));
-        let mut own = base.scan.packages.iter().filter(|locked| {
-            locked.package.name == key.1 && from.contains(&locked.package.version)
-        });
-        let major = leaps && own.any(|locked| locked.direct != Some(false));
-        let clears = cleared.iter().any(|finding| finding.package_name() == Some(key.1));
-        Move { package: key.1.to_owned(), from, to, clears, major }
-    });
-    moves.filter(|moved| moved.from != moved.to).collect()
 }

@@ -56,12 +56,18 @@ impl Facts<'_> {
     pub fn fix(&self) -> Wording {
         let checked = &self.candidate.checked;
         let (title, cleared) = (self.title(), count(checked.findings.len(), "finding"));
+        let effect = if checked.findings.is_empty() {
+            "addresses a reported defect".to_owned()
+        } else {
+            format!("clears {cleared}")
+        };
         let standing = match checked.verdict {
             Verdict::Verified => "**Verified:** the tests that passed before it pass with it, in a sandbox.".to_owned(),
             _ => "**Not verified:** it was approved without passing tests. See what was not checked, below.".to_owned(),
         };
         let sections = [
-            format!("This change clears {cleared}. {standing}\n"),
+            format!("This change {effect}. {standing}\n"),
+            section("Before you merge", self.notes()),
             section("What was wrong", self.wrongs()),
             section("What changed", self.changes()),
             section(
@@ -125,6 +131,24 @@ impl Facts<'_> {
             self.candidate.id,
             code(patch_sha256.get(..12).unwrap_or_default(), 12)
         )
+    }
+
+    fn notes(&self) -> Vec<String> {
+        let Candidate { id, notes, repair, .. } = self.candidate;
+        let written_by = repair.iter().map(|repair| {
+            format!(
+                "A language model, {}, wrote it. Read it as you would a stranger's.",
+                code(&repair.model, 100)
+            )
+        });
+        match self.is_discreet() && !notes.is_empty() {
+            true => written_by
+                .chain([format!(
+                    "It needs steps outside the repository; `nightmend show {id}` lists them."
+                )])
+                .collect(),
+            false => written_by.chain(notes.iter().take(10).map(|note| code(note, 300))).collect(),
+        }
     }
 
     fn wrongs(&self) -> Vec<String> {
@@ -226,6 +250,9 @@ impl Facts<'_> {
         lines.extend(match checked.exercised {
             Exercised::Yes => None,
             Exercised::Partly => Some("The tests ran only part of what changed.".to_owned()),
+            Exercised::No if checked.moves.is_empty() => {
+                Some("**No test ran the changed lines.**".to_owned())
+            }
             Exercised::No => {
                 Some("**The tests never installed the upgraded packages.**".to_owned())
             }

@@ -144,6 +144,15 @@ impl Mirror {
         }
         Ok(index.write_tree_to(&repository)?.to_string().into())
     }
+
+    /// The tree that `base` becomes without these files.
+    pub fn remove(&self, base: &TreeId, paths: &[&str]) -> Result<TreeId> {
+        let repository = self.repository()?;
+        let mut index = Index::new()?;
+        index.read_tree(&find_tree(&repository, base)?)?;
+        paths.iter().try_for_each(|path| index.remove(path.as_ref(), 0))?;
+        Ok(index.write_tree_to(&repository)?.to_string().into())
+    }
 }
 
 pub(crate) fn find_tree<'a>(repository: &'a Repository, id: &TreeId) -> Result<git2::Tree<'a>> {

@@ -17,11 +17,15 @@ pub struct Patch {
 
 impl Mirror {
     pub fn diff(&self, base: &TreeId, revision: &TreeId) -> Result<Patch> {
+        self.diff_with_context(base, revision, 3)
+    }
+
+    pub fn diff_with_context(&self, base: &TreeId, revision: &TreeId, lines: u32) -> Result<Patch> {
         let repository = self.repository()?;
         let (old, new) = (find_tree(&repository, base)?, find_tree(&repository, revision)?);
         let between = |force_binary| {
             let mut options = DiffOptions::new();
-            options.show_binary(true).id_abbrev(40).force_binary(force_binary);
+            options.show_binary(true).id_abbrev(40).force_binary(force_binary).context_lines(lines);
             repository.diff_tree_to_tree(Some(&old), Some(&new), Some(&mut options))
         };
         let diff = between(false)?;
@@ -47,6 +51,26 @@ impl Mirror {
         Ok(patch)
     }
 
+    /// The lines of a file that `revision` adds or changes, counted from 1.
+    pub fn changed_lines(&self, change: &FileChange) -> Result<Vec<u32>> {
+        let repository = self.repository()?;
+        let content = |id: &Option<String>| match id {
+            Some(id) => repository.find_blob(id.parse()?).map(|blob| blob.content().to_vec()),
+            None => Ok(Vec::new()),
+        };
+        let (old, new, mut options) =
+            (content(&change.before)?, content(&change.after)?, DiffOptions::new());
+        let patch =
+            git2::Patch::from_buffers(&old, None, &new, None, Some(options.context_lines(0)))?;
+        let mut lines = Vec::new();
+        for index in 0..patch.num_hunks() {
+            let (hunk, _) = patch.hunk(index)?;
+            // Where lines only went, the one before them stands for the change.
+            lines.extend(hunk.new_start()..hunk.new_start() + hunk.new_lines().max(1));
+        }
+        Ok(lines)
+    }
+
     /// The tree that `base` becomes under a patch, however the patch file was saved.
     pub fn apply(&self, base: &TreeId, patch: &[u8]) -> Result<TreeId> {
         let repository = self.repository()?;
@@ -66,6 +90,13 @@ impl Mirror {
         }
         Err(GitError::BadPatch(cause))
     }
+}
+
+/// The files that a patch in git's own format changes.
+pub fn patched_paths(patch: &str) -> Vec<String> {
+    let Ok(diff) = Diff::from_buffer(patch.as_bytes()) else { return Vec::new() };
+    let path = |delta: git2::DiffDelta| Some(delta.old_file().path()?.to_str()?.to_owned());
+    diff.deltas().filter_map(path).collect()
 }
 
 fn file_patch(diff: &Diff, index: usize) -> Result<(Vec<u8>, usize, usize)> {

@@ -3,19 +3,22 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use nightmend_core::candidate::{Candidate, CandidateState, Checked, LeftOut};
+use nightmend_core::candidate::{Candidate, CandidateState, Checked, Maker, PackageFiles};
+use nightmend_core::finding::{Problem, Scan};
 use nightmend_core::gate::Verdict;
-use nightmend_core::ids::{CandidateId, RemediationId};
+use nightmend_core::ids::CandidateId;
 use nightmend_core::job::{Base, Codefix, Lane, NewJob, Stop, Triage};
 use nightmend_core::stage::{Fault, Journal};
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::first_few;
-use nightmend_fix::{Claims, FixError, Tools, package, upgrade, verify_patch};
+use nightmend_fix::{
+    Claims, FixError, Outcome, Tools, apply_patch, codemod, package, upgrade, verify_patch,
+};
 use nightmend_git::Mirror;
 use nightmend_queue::{Handler, JobContext};
 use nightmend_scan::Scanner;
 use nightmend_store::{Attempt, CodefixRecord, Finished};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::{Engine, JobError, Result, rank_findings};
 
@@ -35,15 +38,26 @@ impl Handler for CodefixHandler {
             let job = Run { engine: &self.0, context, repository, mirror, scanner };
             match work {
                 Codefix::Upgrade { base, lockfile, remediations, attempt, retry } => {
-                    job.upgrade(
+                    job.mend(
+                        Maker::Upgrade,
                         &base,
-                        Attempt { slot: lockfile, key: attempt, remediations, candidate: None },
+                        Attempt::new(lockfile, attempt, remediations),
                         retry,
                     )
                     .await
                 }
+                Codefix::Codemod { base, slot, remediations, attempt, retry } => {
+                    job.mend(
+                        Maker::Codemod,
+                        &base,
+                        Attempt::new(slot, attempt, remediations),
+                        retry,
+                    )
+                    .await
+                }
+                Codefix::Repair(request) => job.repair(&request).await,
                 Codefix::Patch { patch, findings, tests } => {
-                    job.patch(&patch, &Claims { findings, tests }).await
+                    job.patch(&patch, &Claims { findings, tests, described: false }).await
                 }
                 Codefix::Recheck { candidate } => job.recheck(&candidate).await,
             }
@@ -56,16 +70,21 @@ impl Handler for CodefixHandler {
     }
 }
 
-struct Run<'a> {
-    engine: &'a Engine,
-    context: &'a JobContext,
-    repository: Repository,
-    mirror: Mirror,
+pub(crate) fn sealed(mut candidate: Candidate) -> (Candidate, PackageFiles) {
+    let package = package::seal(&mut candidate);
+    (candidate, package)
+}
+
+pub(crate) struct Run<'a> {
+    pub engine: &'a Engine,
+    pub context: &'a JobContext,
+    pub repository: Repository,
+    pub mirror: Mirror,
     scanner: Scanner,
 }
 
 impl Run<'_> {
-    async fn tools(&self) -> Result<Tools<'_>> {
+    pub async fn tools(&self) -> Result<Tools<'_>> {
         let Self { engine, context, mirror, scanner, .. } = self;
         Ok(Tools {
             mirror,
@@ -76,7 +95,14 @@ impl Run<'_> {
         })
     }
 
-    async fn upgrade(&self, base: &Base, mut attempt: Attempt, retry: bool) -> Result<Finished> {
+    /// Makes a slot's upgrades or codemods.
+    async fn mend(
+        &self,
+        maker: Maker,
+        base: &Base,
+        mut attempt: Attempt,
+        retry: bool,
+    ) -> Result<Finished> {
         let JobContext { store, lease, job, .. } = self.context;
         let repository = &self.repository;
         let current =
@@ -100,9 +126,11 @@ impl Run<'_> {
             };
             return Ok(store.pass_on(lease, &triage, "the repository has moved on").await?);
         }
-        self.context
-            .say("exploring_codebase", &format!("looking for upgrades in {}", attempt.slot))
-            .await?;
+        if maker == Maker::Upgrade {
+            self.context
+                .say("exploring_codebase", &format!("looking for upgrades in {}", attempt.slot))
+                .await?;
+        }
         let mut remediations = Vec::new();
         for id in &attempt.remediations {
             remediations.push(store.remediation(&job.project, id).await?);
@@ -118,50 +146,42 @@ impl Run<'_> {
                 )
                 .await?);
         }
-        let outcome = upgrade::fix(tools, &revision, &attempt.slot, &remediations).await?;
+        let outcome = match maker {
+            Maker::Upgrade => upgrade::fix(tools, &revision, &attempt.slot, &remediations).await?,
+            _ => codemod::fix(tools, &revision, &remediations).await?,
+        };
         if outcome.machine_unfit {
             attempt.key.clear();
         }
+        // No model can help with an upgrade that cannot be made at all.
+        let left_out = outcome.left_out.clone();
+        let for_agent = left_out.iter().filter(|left| left.broke || maker == Maker::Codemod);
+        attempt.for_agent = for_agent.map(|left| left.remediation.clone()).collect();
         if let Some(checked) = &outcome.checked
             && let Some(same) = self.already_approved(&attempt.slot, checked).await?
         {
             attempt.candidate = Some(same);
             return Ok(store.complete_as_before(lease, repository, &attempt).await?);
         }
-        let sealed = outcome.checked.map(|checked| {
-            let answered = remediations
-                .iter()
-                .filter(|remediation| outcome.remediations.contains(&remediation.id));
-            let mut packages: Vec<&str> = Vec::new();
-            for upgrade in answered.filter_map(|remediation| remediation.upgrade.as_ref()) {
-                packages.extend(
-                    Some(upgrade.package.as_str()).filter(|package| !packages.contains(package)),
-                );
-            }
-            let title = format!("Upgrade {} in {}", first_few(packages, 3), attempt.slot);
-            let mut candidate = self.candidate(
-                base,
-                checked,
-                title,
-                attempt.slot.clone(),
-                outcome.remediations,
-                outcome.left_out.clone(),
-            );
-            let remedies = remediations
-                .iter()
-                .filter_map(|one| Some((one.id.clone(), one.upgrade.as_ref()?.fixes.clone())));
-            candidate.remedies = remedies.collect();
-            let package = package::seal(&mut candidate);
-            (candidate, package)
-        });
+        let remedies = remediations
+            .iter()
+            .filter_map(|one| Some((one.id.clone(), one.upgrade.as_ref()?.fixes.clone())))
+            .collect();
+        let sealed = self
+            .candidate(base, &attempt.slot, maker, outcome)
+            .map(|candidate| sealed(Candidate { remedies, ..candidate }));
         attempt.candidate = sealed.as_ref().map(|(candidate, _)| candidate.id.clone());
-        let candidate = sealed.as_ref().map(|(candidate, package)| (candidate, package));
+        // The planner alone decides what the agent gets.
+        let follower = (self.engine.has_model() && !attempt.for_agent.is_empty()).then(|| NewJob {
+            trace: job.traceparent.clone(),
+            ..NewJob::triage(repository, &Triage { from_stored: true, retry: false }, job.lane)
+        });
         let record = CodefixRecord {
-            repository,
             attempt: Some(attempt),
-            candidate,
-            left_out: &outcome.left_out,
-            report: Value::Null,
+            candidate: sealed.as_ref().map(|(candidate, package)| (candidate, package)),
+            left_out: &left_out,
+            follower,
+            ..CodefixRecord::of(repository)
         };
         Ok(store.complete_codefix(lease, record).await?)
     }
@@ -175,9 +195,7 @@ impl Run<'_> {
                 && earlier.slot == slot
                 && earlier.state != CandidateState::Reverting
                 && checked.verdict >= earlier.checked.verdict
-                && self
-                    .mirror
-                    .apply(&checked.base, earlier.checked.diff.as_bytes())
+                && apply_patch(&self.mirror, &checked.base, earlier.checked.diff.as_bytes())
                     .is_ok_and(|tree| tree == checked.revision)
         };
         Ok(live.iter().find(same).map(|earlier| earlier.id.clone()))
@@ -195,14 +213,13 @@ impl Run<'_> {
         let title =
             format!("Patch to {}", first_few(checked.files.iter().map(|file| &file.path), 3));
         let slot = format!("patch {}", checked.patch_sha256);
-        let mut candidate = self.candidate(&base, checked, title, slot, answered, Vec::new());
-        let package = package::seal(&mut candidate);
+        let outcome =
+            Outcome { checked: Some(checked), title, remediations: answered, ..Outcome::default() };
+        let sealed = self.candidate(&base, &slot, Maker::Person, outcome).map(sealed);
         let record = CodefixRecord {
-            repository: &self.repository,
-            attempt: None,
-            candidate: Some((&candidate, &package)),
-            left_out: &[],
+            candidate: sealed.as_ref().map(|(candidate, package)| (candidate, package)),
             report: json!(scan),
+            ..CodefixRecord::of(&self.repository)
         };
         Ok(store.complete_codefix(lease, record).await?)
     }
@@ -213,6 +230,7 @@ impl Run<'_> {
         let claims = Claims {
             findings: old.checked.findings.clone(),
             tests: old.checked.named_tests.clone(),
+            described: old.made_by == Maker::Agent && old.checked.findings.is_empty(),
         };
         let (base, checked, _) =
             match self.check_on_head(old.checked.diff.as_bytes(), &claims).await {
@@ -231,19 +249,12 @@ impl Run<'_> {
                 }
                 other => other?,
             };
-        let mut candidate = Candidate { checked, base_commit: base.commit, ..old };
-        let package = package::seal(&mut candidate);
+        let (candidate, package) = sealed(Candidate { checked, base_commit: base.commit, ..old });
         Ok(store.complete_recheck(lease, &candidate, &package).await?)
     }
 
-    async fn check_on_head(
-        &self,
-        patch: &[u8],
-        claims: &Claims,
-    ) -> Result<(Base, Checked, nightmend_core::finding::Scan)> {
-        self.engine.take_turn(self.context, &self.repository).await?;
-        self.context.say("cloning_repo", "reading the repository").await?;
-        let (base, problems) = self.engine.update(&self.mirror, &self.repository).await?;
+    async fn check_on_head(&self, patch: &[u8], claims: &Claims) -> Result<(Base, Checked, Scan)> {
+        let (base, problems) = self.head().await?;
         let tools = self.tools().await?;
         let mut revision = tools.revision(&base.tree).await?;
         let checked = verify_patch(tools, &revision, patch, claims).await?;
@@ -251,16 +262,22 @@ impl Run<'_> {
         Ok((base, checked, revision.scan))
     }
 
-    fn candidate(
+    pub async fn head(&self) -> Result<(Base, Vec<Problem>)> {
+        self.engine.take_turn(self.context, &self.repository).await?;
+        self.context.say("cloning_repo", "reading the repository").await?;
+        self.engine.update(&self.mirror, &self.repository).await
+    }
+
+    /// `None` if the outcome has no patch. It is not sealed yet.
+    pub fn candidate(
         &self,
         base: &Base,
-        checked: Checked,
-        title: String,
-        slot: String,
-        remediations: Vec<RemediationId>,
-        left_out: Vec<LeftOut>,
-    ) -> Candidate {
-        Candidate {
+        slot: &str,
+        made_by: Maker,
+        outcome: Outcome,
+    ) -> Option<Candidate> {
+        let checked = outcome.checked?;
+        Some(Candidate {
             id: CandidateId::generate(),
             project: self.repository.project.clone(),
             repository: self.repository.id.clone(),
@@ -269,16 +286,19 @@ impl Run<'_> {
             } else {
                 CandidateState::AwaitingApproval
             },
-            title,
-            slot,
+            title: outcome.title,
+            slot: slot.to_owned(),
             base_commit: base.commit.clone(),
             advisories: self.engine.settings.feeds.folder.clone(),
-            remediations,
+            remediations: outcome.remediations,
             remedies: Default::default(),
-            left_out,
+            left_out: outcome.left_out,
+            made_by,
+            notes: outcome.notes,
+            repair: None,
             checked,
             manifest_sha256: String::new(),
             created_at: nightmend_core::time::now(),
-        }
+        })
     }
 }

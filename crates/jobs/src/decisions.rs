@@ -5,6 +5,7 @@ use std::path::Path;
 use nightmend_core::candidate::{Approval, Candidate, CandidateState, FileChange};
 use nightmend_core::files::{Files, Replacement};
 use nightmend_core::target::Repository;
+use nightmend_fix::apply_patch;
 use nightmend_git::{GitError, blob_id, read_in_place, replace_files};
 use nightmend_store::Store;
 
@@ -56,7 +57,7 @@ pub async fn apply(
             return Ok(Applied::BaseMoved);
         }
         // What is written is the approved patch itself, and it must give the tree that was tested.
-        if mirror.apply(&base.tree, checked.diff.as_bytes())? != checked.revision {
+        if apply_patch(&mirror, &base.tree, checked.diff.as_bytes())? != checked.revision {
             return Err(JobError::Invalid("the patch does not give the revision that was checked; run `nightmend run --retry`".to_owned()));
         }
         let (before, after) = (mirror.tree(&base.tree)?, mirror.tree(&checked.revision)?);

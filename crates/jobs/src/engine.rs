@@ -1,7 +1,7 @@
 //! What a process's jobs share: settings, caches on disk, and the sandbox.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use nightmend_core::finding::Problem;
@@ -13,6 +13,7 @@ use nightmend_core::target::Repository;
 use nightmend_ecosystems::Toolbox;
 use nightmend_forge::Forges;
 use nightmend_git::{GitError, Mirror};
+use nightmend_llm::{LlmError, Model};
 use nightmend_queue::JobContext;
 use nightmend_sandbox::{Bubblewrap, Command, Docker, Sandbox, Unavailable};
 use nightmend_scan::advisories::{Feeds, Supplier};
@@ -33,6 +34,7 @@ pub struct Engine {
     /// The binary that sandboxes and parsers use as their helper.
     helper: PathBuf,
     toolbox: OnceCell<Toolbox>,
+    model: OnceLock<Result<Option<Model>, LlmError>>,
     kinds: Kinds,
     scanners: OnceCell<(Arc<Inspector>, Option<Arc<Outside>>)>,
     /// Set in a worker, whose jobs come from other people.
@@ -47,6 +49,7 @@ impl Engine {
             cache: cache.to_owned(),
             helper: helper.to_owned(),
             toolbox: OnceCell::new(),
+            model: OnceLock::new(),
             kinds: Kinds::ALL,
             scanners: OnceCell::new(),
             fleet: None,
@@ -110,6 +113,25 @@ impl Engine {
             None => Box::new(self.feeds()),
         };
         Ok(Scanner::new(feeds, inspector, outside, stance))
+    }
+
+    pub fn has_model(&self) -> bool {
+        self.settings.model.name.as_ref().is_some_and(|name| !name.trim().is_empty())
+    }
+
+    /// Fails if none is set, or its provider's variables are not.
+    pub fn model(&self) -> Result<&Model> {
+        match self
+            .model
+            .get_or_init(|| Model::new(&self.settings.model, &|name| std::env::var(name).ok()))
+        {
+            Ok(Some(model)) => Ok(model),
+            Ok(None) => Err(JobError::Invalid(
+                "no model is set; name one with --model, or as `model.name` in the settings"
+                    .to_owned(),
+            )),
+            Err(error) => Err(JobError::Invalid(error.to_string())),
+        }
     }
 
     /// Fails if no sandbox starts here. Repository code never runs without one.

@@ -8,6 +8,8 @@ mod engine;
 mod planner;
 mod publish;
 mod remote;
+mod repair;
+mod supervisor;
 mod triage;
 mod unstored;
 

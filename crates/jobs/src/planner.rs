@@ -1,95 +1,195 @@
-//! Turning a triage's ranked remediations into codefix jobs.
+//! Turning a triage's ranked remediations into codefix jobs: an upgrade or a codemod first, and
+//! the agent for what those cannot do.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use nightmend_core::digest::key;
+use nightmend_core::finding::{Finding, FindingKind};
+use nightmend_core::ids::{JobId, RemediationId};
 use nightmend_core::job::{Base, Codefix, NewJob};
 use nightmend_core::remediation::{Remediation, RemediationStatus};
+use nightmend_core::repair::{RepairRequest, Subject};
 use nightmend_core::target::Repository;
+use nightmend_ecosystems::ecosystem_of_source;
+use nightmend_fix::codemod;
 use nightmend_queue::JobContext;
 use nightmend_scan::Survey;
+use nightmend_store::Attempt;
 use serde_json::json;
 
-use crate::{Engine, Result};
+use crate::{Engine, Result, repair};
 
 pub(crate) struct Planner<'a> {
     pub engine: &'a Engine,
     pub context: &'a JobContext,
     pub repository: &'a Repository,
     pub base: &'a Base,
+    pub survey: &'a Survey,
     pub retry: bool,
     /// No work starts until a person has released the repository.
     pub is_held: bool,
 }
 
+/// A remediation, with the first of its findings.
+type Work<'a> = (&'a Remediation, &'a Finding);
+
 impl Planner<'_> {
     /// The slots that have work, and a job for each whose work is not already done.
     pub async fn plan(
         &self,
-        survey: &Survey,
+        findings: &[Finding],
         ranked: &[Remediation],
     ) -> Result<(Vec<String>, Vec<NewJob>)> {
-        let settings = &self.engine.settings;
-        let (mut slots, mut wanted) = (BTreeMap::<String, Vec<&Remediation>>::new(), Vec::new());
-        for (remediation, upgrade) in ranked.iter().filter_map(|r| Some((r, r.upgrade.as_ref()?))) {
-            if let Some(slot) = survey.slot_of(&upgrade.path).filter(|slot| slot.can_upgrade) {
-                slots.entry(slot.name.clone()).or_default().push(remediation);
-                wanted.extend(
-                    Some(remediation).filter(|r| r.progress.status != RemediationStatus::Dismissed),
-                );
-            }
+        let findings: HashMap<_, _> =
+            findings.iter().map(|finding| (&finding.fingerprint, finding)).collect();
+        let all: Vec<Work> = ranked
+            .iter()
+            .filter_map(|one| Some((one, *findings.get(one.findings.first()?)?)))
+            .collect();
+        let (mut slots, mut wanted) = (BTreeMap::<String, Vec<Work>>::new(), Vec::new());
+        for (work, slot) in all.iter().filter_map(|work| Some((*work, self.slot_of(work)?))) {
+            slots.entry(slot).or_default().push(work);
+            wanted.extend(
+                Some(&work.0.id).filter(|_| work.0.progress.status != RemediationStatus::Dismissed),
+            );
         }
-        wanted.truncate(if self.is_held { 0 } else { settings.fix.max_remediations });
+        wanted.truncate(if self.is_held { 0 } else { self.engine.settings.fix.max_remediations });
         let attempts = self.context.store.attempts(self.repository).await?;
-        let mut jobs = Vec::new();
-        for (slot, all) in &slots {
-            let chosen: Vec<&Remediation> =
-                all.iter().copied().filter(|r| wanted.iter().any(|w| w.id == r.id)).collect();
-            let Some((first, upgrade)) =
-                chosen.first().and_then(|first| Some((first, first.upgrade.as_ref()?)))
-            else {
-                continue;
-            };
-            // Rejected remediations count too, or rejecting would make the failures look new.
-            let mut remedies: Vec<_> = all.iter().map(|r| (&r.findings, &r.upgrade)).collect();
-            remedies.sort_by_key(|(findings, _)| *findings);
-            let toolchain = self.engine.toolbox().await?.versions(upgrade.ecosystem).await?;
-            let inputs = json!([
-                env!("CARGO_PKG_VERSION"),
-                self.base.tree,
-                remedies,
-                toolchain,
-                settings.sandbox,
-                [
-                    &settings.docker.python_image,
-                    &settings.docker.node_image,
-                    &settings.docker.cargo_image,
-                    &settings.docker.go_image
-                ],
-                settings.docker.image,
-                settings.fix.max_test_runs
-            ]);
-            let attempt = key([inputs.to_string()]);
+        let (mut jobs, mut for_agent) = (Vec::new(), Vec::new());
+        for (slot, works) in &slots {
+            let chosen: Vec<&Work> =
+                works.iter().filter(|(remediation, _)| wanted.contains(&&remediation.id)).collect();
+            let Some((first, _)) = chosen.first() else { continue };
             let remediations: Vec<_> =
-                chosen.iter().map(|remediation| remediation.id.clone()).collect();
-            if !self.retry && attempts.iter().any(|done| done.covers(slot, &attempt, &remediations))
-            {
-                continue;
+                chosen.iter().map(|(remediation, _)| remediation.id.clone()).collect();
+            let attempt = self.attempt_key(works).await?;
+            let done = attempts.iter().find(|done| done.covers(slot, &attempt, &remediations));
+            for_agent.extend(done.iter().flat_map(|done| &done.for_agent));
+            if self.retry || done.is_none() {
+                let (base, slot, retry) = (self.base.clone(), slot.clone(), self.retry);
+                let work = match first.upgrade {
+                    Some(_) => Codefix::Upgrade {
+                        base,
+                        lockfile: slot.clone(),
+                        remediations,
+                        attempt,
+                        retry,
+                    },
+                    None => {
+                        Codefix::Codemod { base, slot: slot.clone(), remediations, attempt, retry }
+                    }
+                };
+                jobs.push(self.placed(
+                    first,
+                    NewJob::in_slot(self.repository, &slot, &work, self.context.job.lane),
+                ));
             }
-            let work = Codefix::Upgrade {
-                base: self.base.clone(),
-                lockfile: slot.clone(),
-                remediations,
-                attempt,
-                retry: self.retry,
-            };
-            jobs.push(NewJob {
-                priority: first.priority,
-                trace: self.context.job.traceparent.clone(),
-                serial_key: Some(format!("codefix {} {}", self.repository.id, key([slot]))),
-                ..NewJob::for_repository(self.repository, &work, self.context.job.lane)
-            });
         }
-        Ok((slots.into_keys().collect(), jobs))
+        if self.engine.has_model() && !self.is_held {
+            jobs.extend(self.repairs(&all, &for_agent, &attempts).await?);
+        }
+        let repaired = ranked
+            .iter()
+            .map(|one| RepairRequest::slot_of(&one.id))
+            .filter(|slot| attempts.iter().any(|done| done.slot == *slot));
+        Ok((slots.into_keys().chain(repaired).collect(), jobs))
+    }
+
+    /// Where plain code would try it.
+    fn slot_of(&self, (remediation, finding): &Work<'_>) -> Option<String> {
+        match &remediation.upgrade {
+            Some(upgrade) => self
+                .survey
+                .slot_of(&upgrade.path)
+                .filter(|slot| slot.can_upgrade)
+                .map(|slot| slot.name.clone()),
+            None => codemod::slot_of(finding),
+        }
+    }
+
+    /// Names all that a slot's result depends on.
+    async fn attempt_key(&self, works: &[Work<'_>]) -> Result<String> {
+        // Rejected remediations count too, or rejecting would make the failures look new.
+        let mut remedies: Vec<_> =
+            works.iter().map(|(one, _)| (&one.findings, &one.upgrade)).collect();
+        remedies.sort_by_key(|(findings, _)| *findings);
+        let mut toolchains = BTreeMap::new();
+        for (remediation, finding) in works {
+            let ecosystem = remediation
+                .upgrade
+                .as_ref()
+                .map(|upgrade| upgrade.ecosystem)
+                .or(ecosystem_of_source(&finding.path));
+            if let Some(ecosystem) =
+                ecosystem.filter(|ecosystem| !toolchains.contains_key(ecosystem))
+            {
+                toolchains
+                    .insert(ecosystem, self.engine.toolbox().await?.versions(ecosystem).await?);
+            }
+        }
+        let settings = &self.engine.settings;
+        // Each worker may reach its engine another way.
+        let images =
+            nightmend_core::settings::DockerSettings { host: None, ..settings.docker.clone() };
+        let inputs = json!([
+            env!("CARGO_PKG_VERSION"),
+            self.base.tree,
+            remedies,
+            toolchains,
+            settings.sandbox,
+            images,
+            settings.fix.max_test_runs
+        ]);
+        Ok(key([inputs.to_string()]))
+    }
+
+    /// `handed_on` are those that an upgrade or a codemod has tried and failed at.
+    async fn repairs(
+        &self,
+        all: &[Work<'_>],
+        handed_on: &[&RemediationId],
+        attempts: &[Attempt],
+    ) -> Result<Vec<NewJob>> {
+        let (settings, Repository { project, id, .. }) = (&self.engine.settings, self.repository);
+        // A job that is parked holds no serial key, and must not be paid for twice.
+        let unfinished =
+            self.context.store.repository_jobs(project, id, &JobId::generate()).await?;
+        let is_wanted = |work: &&Work| {
+            let (remediation, finding) = **work;
+            let is_for_code = matches!(finding.kind, FindingKind::Code | FindingKind::External)
+                && finding.package.is_none();
+            let attempt =
+                repair::attempt_key(settings, remediation, self.survey.stamp_of(&finding.path));
+            let slot = RepairRequest::slot_of(&remediation.id);
+            (handed_on.contains(&&remediation.id) || (is_for_code && self.slot_of(work).is_none()))
+                && !matches!(
+                    remediation.progress.status,
+                    RemediationStatus::Dismissed | RemediationStatus::PrCreated
+                )
+                && (self.retry
+                    || !attempts.iter().any(|done| done.slot == slot && done.key == attempt))
+                && !unfinished
+                    .iter()
+                    .any(|job| job.payload["subject"]["id"] == remediation.id.as_str())
+        };
+        let job = |(remediation, _): &Work| {
+            let request = RepairRequest::new(Subject::Remediation {
+                id: remediation.id.clone(),
+                retry: self.retry,
+            });
+            self.placed(
+                remediation,
+                NewJob::repair(self.repository, &request, self.context.job.lane),
+            )
+        };
+        Ok(all.iter().filter(is_wanted).take(settings.fix.max_repairs).map(job).collect())
+    }
+
+    fn placed(&self, remediation: &Remediation, job: NewJob) -> NewJob {
+        NewJob {
+            priority: remediation.priority,
+            trace: self.context.job.traceparent.clone(),
+            ..job
+        }
     }
 }

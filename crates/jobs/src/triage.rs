@@ -85,10 +85,11 @@ async fn triage(engine: &Engine, context: &JobContext, request: &Triage) -> Resu
         context,
         repository: &repository,
         base: &base,
+        survey: &survey,
         retry: request.retry,
         is_held,
     };
-    let (slots, fixes) = planner.plan(&survey, &remediations).await?;
+    let (slots, fixes) = planner.plan(&scan.findings, &remediations).await?;
     let tally = |word: fn(&Remediation) -> &'static str| {
         remediations.iter().fold(BTreeMap::new(), |mut counts, remediation| {
             *counts.entry(word(remediation)).or_insert(0) += 1;

@@ -1,10 +1,10 @@
 //! What a handler is given: its job, and writes that are fenced by the lease.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
 use nightmend_core::event::Event;
-use nightmend_core::job::{Job, Lane, Lease, Payload, Stop};
+use nightmend_core::job::{Job, JobState, Lane, Lease, Payload, Stop};
 use nightmend_core::question::{Answer, Question};
 use nightmend_core::stage::{Fault, Journal, Shelf};
 use nightmend_store::{Finished, Store, Turn};
@@ -55,6 +55,41 @@ impl JobContext {
             .map_err(|fault| Stop::Retry(fault.0))?
             .and_then(|text| serde_json::from_str(&text).ok());
         answer.ok_or_else(|| Stop::Park(question.into()))
+    }
+
+    /// The same, but the job keeps its worker for a while, in case someone is watching.
+    pub async fn ask_and_wait(
+        &self,
+        question: Question,
+        patience: Duration,
+    ) -> Result<Answer, Stop> {
+        let (deadline, mut listener) = (Instant::now() + patience, self.links.events.listen());
+        if let Some(request) =
+            self.store.ask(&self.lease, &self.job, &question).await.map_err(Fault::new)?
+        {
+            let how = format!("`nightmend answer {request} {}`", question.choices.join("|"));
+            let mut event = Event::codefix_phase(
+                "awaiting_approval",
+                &format!("to decide on {}: {how}", question.summary),
+            );
+            event.payload["request"] = request.as_str().into();
+            self.emit(&event).await?;
+        }
+        loop {
+            match self.ask(question.clone()).await {
+                Err(Stop::Park(_)) if Instant::now() < deadline => _ = listener.wait().await,
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Returns once a person has cancelled the job.
+    pub async fn cancelled(&self) {
+        let (Job { project, id, .. }, mut listener) = (&self.job, self.links.events.listen());
+        while !self.store.job(project, id).await.is_ok_and(|job| job.state == JobState::Cancelled) {
+            // Every job's events wake it, and a busy fleet has many.
+            tokio::join!(listener.wait(), tokio::time::sleep(Duration::from_millis(200)));
+        }
     }
 
     /// Waits for a turn at what the whole fleet may do only once in an interval, or says to snooze.

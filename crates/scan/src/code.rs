@@ -75,6 +75,10 @@ impl CodeRules {
         Self(rules.into_iter().map(prepare).collect())
     }
 
+    pub fn place_of(&self, id: &str) -> Option<usize> {
+        self.0.iter().position(|(rule, ..)| rule.id == id)
+    }
+
     pub fn wanted(
         &self,
         path: &str,

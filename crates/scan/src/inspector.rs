@@ -56,11 +56,11 @@ pub struct Inspector {
     pub(crate) stamp: String,
     sieve: Sieve,
     secrets: Secrets,
-    code: CodeRules,
+    pub(crate) code: CodeRules,
     /// For each file of YARA rules.
     malware: Vec<Demand>,
-    parsers: Pool,
-    source_mb: u64,
+    pub(crate) parsers: Pool,
+    pub(crate) source_mb: u64,
 }
 
 impl Inspector {

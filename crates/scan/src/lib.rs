@@ -4,6 +4,7 @@
 //! judged by today's advisories, suppressions and policy, which needs no file.
 
 pub mod advisories;
+mod analysis;
 mod code;
 mod dependencies;
 mod holds;
@@ -32,13 +33,14 @@ use nightmend_ecosystems::Found;
 use tokio::sync::OnceCell;
 
 use advisories::{Advisory, Loaded, Supplier};
+pub use analysis::{Codemodded, Unparsed, has_codemod};
 pub use code::test_rule;
 pub use inspector::{Inspector, InspectorError, Kinds};
 pub use inventory::Slot;
-pub use nightmend_syntax::Language;
+pub use nightmend_syntax::{self as syntax, Language};
 pub use outside::Outside;
 pub use rulebook::{BadRules, Rulebook};
-pub use secrets::mask;
+pub use secrets::{Veil, mask};
 pub use survey::Survey;
 
 /// Holds on to the advisories that it first loads, so that a base and its candidates are

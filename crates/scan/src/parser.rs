@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use nightmend_syntax::{Language, Matcher, Matches, Rule, pool};
+use nightmend_syntax::{
+    Flaw, Grammar, Language, Matcher, Matches, Mended, Outline, Probed, Routes, Rule, Splice, pool,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::malware::{self, Detection};
@@ -18,6 +20,14 @@ pub(crate) struct Setup {
 pub(crate) enum Request {
     Code(Language, Vec<usize>),
     Malware(Vec<usize>),
+    /// Each flaw's `matcher` is a place in the list of rules.
+    Mend(Language, Vec<usize>, Vec<Flaw>),
+    /// With the file's path.
+    Outline(String),
+    Routes,
+    Splices(Language),
+    /// The lines to watch, and a statement in which `{}` stands for a probe's number.
+    Probes(Language, Vec<u32>, String),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -25,6 +35,11 @@ pub(crate) enum Reply {
     /// Each hit's `matcher` is a place in the request's list.
     Code(Matches),
     Malware(Vec<Detection>),
+    Mend(Mended),
+    Outline(Outline),
+    Routes(Routes),
+    Splices(Vec<Splice>),
+    Probes(Probed),
     Failed(String),
 }
 
@@ -32,10 +47,30 @@ pub(crate) enum Reply {
 pub fn serve_if_asked() {
     pool::serve_if_asked(|setup: Setup| {
         let mut parser = Parser { setup, matchers: HashMap::new(), scanners: HashMap::new() };
-        move |request, content: &[u8]| match request {
-            Request::Code(language, rules) => Reply::Code(parser.code(language, &rules, content)),
-            Request::Malware(files) => {
-                parser.malware(&files, content).map_or_else(Reply::Failed, Reply::Malware)
+        move |request, content: &[u8]| {
+            let source = || String::from_utf8_lossy(content);
+            match request {
+                Request::Code(language, rules) => {
+                    Reply::Code(parser.code(language, &rules, content))
+                }
+                Request::Malware(files) => {
+                    parser.malware(&files, content).map_or_else(Reply::Failed, Reply::Malware)
+                }
+                Request::Mend(language, rules, flaws) => {
+                    parser.mend(language, &rules, &flaws, &source())
+                }
+                Request::Outline(path) => Reply::Outline(
+                    Grammar::of_path(&path)
+                        .map(|grammar| nightmend_syntax::outline(grammar, &source()))
+                        .unwrap_or_default(),
+                ),
+                Request::Routes => Reply::Routes(nightmend_syntax::fastapi_routes(&source())),
+                Request::Splices(language) => {
+                    Reply::Splices(nightmend_syntax::splices(language, &source()))
+                }
+                Request::Probes(language, lines, probe) => Reply::Probes(
+                    nightmend_syntax::with_probes(language, &source(), &lines, &probe),
+                ),
             }
         }
     });
@@ -62,6 +97,21 @@ impl Parser {
         let mut matches = nightmend_syntax::find(language, &source, &matchers);
         matches.hits.iter_mut().for_each(|hit| hit.matcher = places[hit.matcher]);
         matches
+    }
+
+    fn mend(&self, language: Language, rules: &[usize], flaws: &[Flaw], source: &str) -> Reply {
+        let compile = |place: &usize| {
+            let rule = Rule::read(&self.setup.code[*place])?;
+            Matcher::new(&rule, language).map(|matcher| (rule.id, matcher))
+        };
+        match rules.iter().map(compile).collect::<Result<Vec<_>, _>>() {
+            Ok(compiled) => {
+                let rules: Vec<_> =
+                    compiled.iter().map(|(id, matcher)| (id.as_str(), matcher)).collect();
+                Reply::Mend(nightmend_syntax::mend(language, source, &rules, flaws))
+            }
+            Err(error) => Reply::Failed(error.to_string()),
+        }
     }
 
     fn malware(&mut self, files: &[usize], content: &[u8]) -> Result<Vec<Detection>, String> {

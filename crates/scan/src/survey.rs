@@ -112,6 +112,11 @@ impl Survey {
         self.inventory.slots.get(lockfile)
     }
 
+    /// Changes with the file.
+    pub fn stamp_of(&self, path: &str) -> Option<Stamp> {
+        self.files.get(path)?.0
+    }
+
     pub(crate) fn inspections(&self) -> impl Iterator<Item = &Inspection> {
         self.files.values().map(|(_, inspection)| inspection).chain([&self.past])
     }

@@ -6,8 +6,10 @@ use nightmend_core::candidate::{
 use nightmend_core::files::Replacement;
 use nightmend_core::gate::Verdict;
 use nightmend_core::ids::ProjectId;
-use nightmend_core::job::{Lane, Lease};
+use nightmend_core::job::{Lane, Lease, NewJob};
 use nightmend_core::remediation::RemediationStatus;
+use nightmend_core::repair::Feedback;
+use nightmend_core::text::head_and_tail;
 
 use crate::db::Db;
 use crate::values::json;
@@ -15,9 +17,25 @@ use crate::{Finished, Result, Store};
 
 impl Store {
     /// Records a decision on the exact candidate that it names, and returns the candidate after it.
+    /// Rejecting the agent's work with a note has it try again, knowing that note.
     pub async fn decide(&self, project: &ProjectId, approval: &Approval) -> Result<Candidate> {
         let mut db = self.transaction().await?;
         let candidate = db.decide(project, approval, Lane::Interactive).await?;
+        if let Some(repair) = candidate.repair.as_ref().filter(|_| approval.asks_for_changes()) {
+            let feedback = Feedback {
+                comment: approval.note.clone(),
+                diff: head_and_tail(&candidate.checked.diff, 4_000),
+            };
+            let (request, repository) = (
+                repair.request.clone().with_feedback(feedback),
+                db.repository(project, &candidate.repository).await?,
+            );
+            db.change_remediations(&candidate.remediations, |one| {
+                one.progress.status = RemediationStatus::InProgress
+            })
+            .await?;
+            db.enqueue(&NewJob::repair(&repository, &request, Lane::Interactive)).await?;
+        }
         db.commit().await.map(|()| candidate)
     }
 

@@ -1,19 +1,54 @@
 //! Each job's events.
 
-use nightmend_core::event::{Event, StoredEvent};
+use nightmend_core::event::{Event, EventKind, StoredEvent};
 use nightmend_core::ids::{JobId, ProjectId};
-use nightmend_core::job::Lease;
+use nightmend_core::job::{Codefix, Lease};
 use nightmend_core::page::LARGEST_PAGE;
+use nightmend_core::text::one_line;
 
 use crate::db::Db;
 use crate::values::json;
-use crate::{Result, Store};
+use crate::{Result, Store, StoreError};
 
 impl Store {
     pub async fn append_event(&self, lease: &Lease, event: &Event) -> Result<()> {
         let mut db = self.fenced(lease).await?;
         db.append_event(&lease.job, event).await?;
         db.commit().await
+    }
+
+    /// Passes a person's words to a job's agent, which takes them in at its next step.
+    pub async fn guide(
+        &self,
+        project: &ProjectId,
+        id: &JobId,
+        actor: &str,
+        message: &str,
+    ) -> Result<()> {
+        let mut db = self.transaction().await?;
+        let job = db.lock_job(project, id).await?;
+        if job.state.is_finished()
+            || !matches!(serde_json::from_value(job.payload), Ok(Codefix::Repair(_)))
+        {
+            return Err(StoreError::Conflict("only an unfinished job of the agent takes guidance"));
+        }
+        let description = format!("{actor} says: {}", one_line(message, 200));
+        let payload =
+            serde_json::json!({"message": message, "actor": actor, "description": description});
+        db.append_event(id, &Event::new(EventKind::Guidance, payload)).await?;
+        db.audit(project, "job.guide", id).await?;
+        db.commit().await
+    }
+
+    /// Oldest first.
+    pub async fn guidance(&self, job: &JobId) -> Result<Vec<String>> {
+        let sql = "SELECT payload AS document FROM events WHERE job_id = $1 AND kind = 'guidance' ORDER BY number";
+        let said: Vec<serde_json::Value> =
+            self.connection().await?.documents(sql, args![job]).await?;
+        Ok(said
+            .iter()
+            .filter_map(|payload| Some(payload["message"].as_str()?.to_owned()))
+            .collect())
     }
 
     /// The events numbered above `after`, in order; at most the largest page of them.

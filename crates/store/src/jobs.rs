@@ -102,9 +102,6 @@ impl Store {
         if db.lock_job(project, id).await?.state.is_finished() {
             return Err(StoreError::Conflict("the job has already finished"));
         }
-        let sql =
-            "UPDATE decision_requests SET state = 'withdrawn' WHERE job_id = $1 AND state = 'open'";
-        db.execute(sql, args![id]).await?;
         db.cancel(id, None).await?;
         db.audit(project, "job.cancel", id).await?;
         db.commit().await
@@ -183,6 +180,7 @@ impl Db {
     }
 
     pub(crate) async fn cancel(&mut self, id: &JobId, reason: Option<String>) -> Result<()> {
+        self.withdraw_requests(id).await?;
         self.append_event(id, &Event::new(EventKind::Stopped, serde_json::json!({}))).await?;
         let result = reason.map(|reason| json(&serde_json::json!({"skipped": reason})));
         self.end_job(

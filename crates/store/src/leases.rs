@@ -211,6 +211,10 @@ impl Db {
     async fn stop(&mut self, job: &Job, stop: &Stop, first_backoff: Duration) -> Result<()> {
         match stop {
             Stop::Snooze(delay) => self.requeue(&job.id, *delay, true, None).await,
+            // The answer came while the job was giving up on it.
+            Stop::Park(question) if self.is_answered(&job.id, question).await? => {
+                self.requeue(&job.id, Duration::ZERO, true, None).await
+            }
             Stop::Park(question) => self.park(job, question).await,
             Stop::Retry(cause) if job.attempts < job.max_attempts => {
                 let doubled = first_backoff
@@ -232,6 +236,7 @@ impl Db {
     }
 
     async fn end_as_failed(&mut self, id: &JobId, cause: &str) -> Result<()> {
+        self.withdraw_requests(id).await?;
         self.append_event(id, &Event::error(cause, false)).await?;
         self.end_job("state = 'failed', error = $2 WHERE id = $1", args![id, cause]).await.map(drop)
     }

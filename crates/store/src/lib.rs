@@ -6,6 +6,7 @@ mod db;
 
 mod access;
 mod artifacts;
+mod attempts;
 mod candidates;
 mod decisions;
 mod dispatch;
@@ -27,6 +28,7 @@ mod scans;
 mod schedules;
 mod shared_files;
 mod sources;
+mod spending;
 mod turns;
 mod upkeep;
 mod values;
@@ -36,7 +38,7 @@ use nightmend_core::candidate::Refusal;
 use nightmend_core::manifest::BrokenSeal;
 use nightmend_core::stage::DISK_FULL;
 
-pub use candidates::{Attempt, CodefixRecord};
+pub use attempts::{Attempt, CodefixRecord};
 pub use db::Store;
 pub use dispatch::{Offer, Offers};
 pub use jobs::JobFilter;

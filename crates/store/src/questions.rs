@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use nightmend_core::event::{Event, EventKind};
-use nightmend_core::ids::{ProjectId, RequestId};
-use nightmend_core::job::Job;
+use nightmend_core::ids::{JobId, ProjectId, RequestId};
+use nightmend_core::job::{Job, JobState, Lease};
 use nightmend_core::page::{Page, Paging};
 use nightmend_core::question::{Answer, DecisionRequest, Question};
 use serde_json::json;
@@ -26,7 +26,22 @@ impl Store {
             .await
     }
 
-    /// Stores the first answer, and queues the job again for any worker.
+    /// Asks without parking, for a job that waits a while. `None` if it has its answer already.
+    pub async fn ask(
+        &self,
+        lease: &Lease,
+        job: &Job,
+        question: &Question,
+    ) -> Result<Option<RequestId>> {
+        let mut db = self.fenced(lease).await?;
+        if db.is_answered(&job.id, question).await? {
+            return Ok(None);
+        }
+        let id = db.request(job, question).await?;
+        db.commit().await.map(|()| Some(id))
+    }
+
+    /// Stores the first answer and, if the job has parked, queues it again for any worker.
     pub async fn answer(
         &self,
         project: &ProjectId,
@@ -42,7 +57,7 @@ impl Store {
             return Err(StoreError::NoSuchChoice(asked.question.choices.join(", ")));
         }
         // The job's row first, as in a cancellation, so that the two cannot deadlock.
-        db.lock_job(project, &asked.job).await?;
+        let job = db.lock_job(project, &asked.job).await?;
         let request = DecisionRequest { answer: Some(answer.clone()), ..asked };
         let sql = "UPDATE decision_requests SET state = 'answered', document = $2 WHERE id = $1 AND state = 'open'";
         if db.execute(sql, args![id, json(&request)]).await? == 0 {
@@ -59,13 +74,21 @@ impl Store {
         db.append_event(&request.job, &event).await?;
         db.audit(project, "request.answer", format!("{id}: {}", answer.choice)).await?;
         db.announce("decision.answered", project, json!(request)).await?;
-        db.requeue(&request.job, Duration::ZERO, false, None).await?;
+        if job.state == JobState::Parked {
+            db.requeue(&request.job, Duration::ZERO, false, None).await?;
+        }
         db.commit().await.map(|()| request)
     }
 }
 
 impl Db {
-    pub(crate) async fn park(&mut self, job: &Job, question: &Question) -> Result<()> {
+    /// The job's open request for this question, made now if there is none.
+    async fn request(&mut self, job: &Job, question: &Question) -> Result<RequestId> {
+        let sql = "SELECT document FROM decision_requests WHERE job_id = $1 AND state = 'open'";
+        let open: Vec<DecisionRequest> = self.documents(sql, args![&job.id]).await?;
+        if let Some(same) = open.into_iter().find(|open| open.question.key == question.key) {
+            return Ok(same.id);
+        }
         let request = DecisionRequest {
             id: RequestId::generate(),
             project: job.project.clone(),
@@ -74,15 +97,31 @@ impl Db {
             answer: None,
             created_at: nightmend_core::time::now(),
         };
-        let sql = "UPDATE jobs SET state = 'parked', attempts = attempts - 1, worker = NULL,
-                       lease_expires_at = NULL WHERE id = $1";
-        self.execute(sql, args![&job.id]).await?;
         let sql = "INSERT INTO decision_requests (id, project_id, job_id, state, document)
                    VALUES ($1, $2, $3, 'open', $4)";
         self.execute(sql, args![&request.id, &job.project, &job.id, json(&request)]).await?;
+        self.announce("decision.requested", &job.project, json!(request)).await.map(|()| request.id)
+    }
+
+    /// The job's row must be locked, so that no answer can come between this and what follows.
+    pub(crate) async fn is_answered(&mut self, job: &JobId, question: &Question) -> Result<bool> {
+        let sql = "SELECT name FROM memos WHERE owner_id = $1 AND name = $2";
+        Ok(self.row(sql, args![job, question.checkpoint()]).await?.is_some())
+    }
+
+    pub(crate) async fn withdraw_requests(&mut self, job: &JobId) -> Result<()> {
+        let sql =
+            "UPDATE decision_requests SET state = 'withdrawn' WHERE job_id = $1 AND state = 'open'";
+        self.execute(sql, args![job]).await.map(drop)
+    }
+
+    pub(crate) async fn park(&mut self, job: &Job, question: &Question) -> Result<()> {
+        let sql = "UPDATE jobs SET state = 'parked', attempts = attempts - 1, worker = NULL,
+                       lease_expires_at = NULL WHERE id = $1";
+        self.execute(sql, args![&job.id]).await?;
         let description = format!("waiting for a person: {}", question.summary);
-        let payload = json!({"request": request.id, "description": description});
-        self.append_event(&job.id, &Event::new(EventKind::Parked, payload)).await?;
-        self.announce("decision.requested", &job.project, json!(request)).await
+        let payload =
+            json!({"request": self.request(job, question).await?, "description": description});
+        self.append_event(&job.id, &Event::new(EventKind::Parked, payload)).await
     }
 }

@@ -18,6 +18,7 @@ use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
+pub use nightmend_llm::fake as model;
 pub use server::Server;
 pub use world::{Ran, World};
 

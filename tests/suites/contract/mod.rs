@@ -32,6 +32,7 @@ mod leases;
 mod results;
 mod sandbox;
 mod schedules;
+mod spending;
 mod worker;
 
 pub const LONG: Duration = Duration::from_secs(600);

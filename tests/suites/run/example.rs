@@ -13,7 +13,7 @@ fn the_example_is_mended_but_for_the_upgrade_that_breaks_it() {
         world.nightmend("run .").expect(0).stdout,
         "(verified)",
         "starlette 0.36.3 → 0.40.0",
-        "5 findings gone; 6 tests passed",
+        "5 findings gone; 8 tests passed",
         "pyjwt 2.4.0: regression: tests/test_notes.py::test_a_note_carries_its_author fails",
         "nightmend approve ",
     );

@@ -15,7 +15,7 @@ mod scanning;
 mod targets;
 mod upgrades;
 mod verdicts;
-mod verify;
+pub mod verify;
 
 #[test]
 fn the_manual_lists_every_setting() {

@@ -106,6 +106,9 @@ pub struct Jobs {
     /// Print a job's events until it ends
     #[arg(long, value_name = "ID", group = "action")]
     pub follow: Option<String>,
+    /// Say something to a job's agent
+    #[arg(long, value_names = ["ID", "TEXT"], num_args = 2, group = "action")]
+    pub guide: Vec<String>,
     /// Cancel a job
     #[arg(long, value_name = "ID", group = "action")]
     pub cancel: Option<String>,

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod agent;
 mod fleet;
 
 use std::path::PathBuf;
@@ -8,6 +9,7 @@ use clap::{Args, Parser, Subcommand, ValueEnum};
 use nightmend_core::finding::Severity;
 use nightmend_core::ids::ProjectId;
 
+pub use agent::{Eval, Fix};
 pub use fleet::{Jobs, Listen, PolicyCommand, RepoCommand, ScheduleCommand, TokenCommand, Work};
 
 /// Finds vulnerable dependencies, secrets and flawed code, writes the fixes, and checks each in a sandbox.
@@ -20,7 +22,7 @@ pub struct Cli {
     pub global: Global,
 }
 
-const EXIT_CODES: &str = "Exit codes: 0 done; 1 a finding at or above --fail-on, or a patch that is not verified; \
+const EXIT_CODES: &str = "Exit codes: 0 done; 1 a finding at or above --fail-on, or a patch or repair that is not verified; \
                           2 bad usage or an error; 3 a scan was incomplete, quarantined or failed.";
 
 #[derive(Args)]
@@ -38,6 +40,9 @@ pub struct Global {
     /// Run these outside scanners too, in the sandbox
     #[arg(long, global = true, value_name = "NAME", value_delimiter = ',')]
     pub outside: Vec<String>,
+    /// The model that repairs what upgrades and codemods cannot
+    #[arg(long, global = true, value_name = "NAME")]
+    pub model: Option<String>,
     /// The settings file [default: config.toml in nightmend's home]
     #[arg(long, global = true, env = "NIGHTMEND_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -90,6 +95,10 @@ pub enum Command {
     Run(Run),
     /// Run the gates on any patch
     Verify(Verify),
+    /// Have the agent repair, or only explain, a defect that you describe
+    Fix(Fix),
+    /// Measure the agent on a suite of defects, with one attempt at each
+    Eval(Eval),
     /// List the candidates that await approval
     List {
         /// List every candidate, whatever its state
@@ -117,7 +126,7 @@ pub enum Command {
         #[arg(long, value_name = "HASH")]
         patch_sha256: Option<String>,
     },
-    /// Reject a candidate; its upgrades are not offered again until their fixes change
+    /// Reject a candidate, which is then not offered again; with --note, the agent tries its own again
     Reject(Decision),
     /// Undo an applied candidate byte for byte, or a merged one by a pull request
     Rollback(Decision),
@@ -146,7 +155,7 @@ pub enum Command {
     /// Say when the project's repositories are triaged
     #[command(subcommand)]
     Schedule(ScheduleCommand),
-    /// List the newest jobs, or follow, cancel or retry one
+    /// List the newest jobs, or follow, guide, cancel or retry one
     Jobs(Jobs),
     /// List the questions that parked jobs wait on
     Requests,

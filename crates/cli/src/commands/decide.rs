@@ -11,6 +11,7 @@ use nightmend_core::policy::Policy;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::{first_few, one_line};
 use nightmend_jobs::decisions::{self, Applied};
+use nightmend_scan::Veil;
 use nightmend_server::routes::candidates::{CandidateDetail, NewApproval};
 use nightmend_store::Store;
 
@@ -114,8 +115,14 @@ pub async fn approve(
         written.with_context(|| {
             format!("{id} is approved, but its patch was not saved (`nightmend export` saves it)")
         })?;
+        let how = match Veil::stand_ins(&deciding.candidate.checked.diff) {
+            0 => "run:\n  git apply",
+            _ => {
+                "verify and approve it, since only nightmend can put back the secrets that it masks:\n  nightmend verify . --patch"
+            }
+        };
         let message = format!(
-            "Approved {id}. In a checkout of the repository, run:\n  git apply {}",
+            "Approved {id}. In a checkout of the repository, {how} {}",
             folder.join(PATCH).display()
         );
         return output::outcome(invocation, &deciding.candidate, &message);
@@ -185,14 +192,28 @@ pub async fn reject(invocation: &Invocation, arguments: &arguments::Decision) ->
     let mut deciding = Deciding::begin(invocation, arguments, Decision::Reject).await?;
     let was_published = deciding.candidate.state == CandidateState::Published;
     deciding.record().await?;
+    let tries_again = deciding.candidate.repair.is_some() && deciding.approval.asks_for_changes();
     if was_published {
         return deciding.carry_out(invocation, "Rejected").await;
     }
+    if tries_again && invocation.is_alone() && invocation.engine()?.has_model() {
+        let (store, repository) = deciding.on_this_machine(invocation).await?;
+        output::progress(
+            repository.short_name(),
+            &format!("rejected {}; the agent tries again with your note", deciding.candidate.id),
+        );
+        return super::fix::carry_on(invocation, &store, &repository, &deciding.candidate.slot)
+            .await;
+    }
     let rejected = deciding.candidate;
-    let message = format!(
-        "Rejected {}. It will not be offered again unless its fixes change, or you run with --retry.",
-        rejected.id
-    );
+    let next = match tries_again {
+        true if invocation.is_alone() => {
+            "The agent tries again with your note, at the next `run` or `fix` of this repository."
+        }
+        true => "The agent tries again with your note.",
+        false => "It will not be offered again unless its fixes change, or you run with --retry.",
+    };
+    let message = format!("Rejected {}. {next}", rejected.id);
     output::outcome(invocation, &rejected, &message)
 }
 

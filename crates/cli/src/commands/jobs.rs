@@ -6,7 +6,7 @@ use nightmend_core::job::{Job, JobState};
 use nightmend_core::question::DecisionRequest;
 use nightmend_core::text::one_line;
 use nightmend_server::routes::List;
-use nightmend_server::routes::jobs::Events;
+use nightmend_server::routes::jobs::{Events, Guidance};
 use nightmend_server::routes::requests::NewAnswer;
 use nightmend_store::WorkerStatus;
 
@@ -22,6 +22,14 @@ pub async fn jobs(invocation: &Invocation, arguments: arguments::Jobs) -> Result
     };
     if let Some(id) = arguments.follow {
         return follow(invocation, &client, &id).await;
+    } else if let [id, message] = &arguments.guide[..] {
+        let (path, guidance) =
+            (format!("jobs/{}/guidance", escaped(id)), Guidance { message: message.clone() });
+        let job: Job = client.send(Method::POST, &path, &guidance).await?;
+        return output::message(
+            invocation,
+            &format!("The agent of job {} hears that at its next step.", job.id),
+        );
     } else if let Some(id) = arguments.cancel {
         return output::message(
             invocation,
@@ -64,11 +72,7 @@ pub async fn wait_for(client: &Client, id: &str) -> Result<Job> {
         }
         for stored in items {
             last = stored.number;
-            stored
-                .event
-                .description()
-                .into_iter()
-                .for_each(|line| output::progress(&last.to_string(), line));
+            output::repair::event(&last.to_string(), &stored.event);
         }
     }
     client.get(&format!("jobs/{id}")).await
@@ -100,6 +104,12 @@ async fn follow(invocation: &Invocation, client: &Client, id: &str) -> Result<Ex
 pub async fn requests(invocation: &Invocation) -> Result<Exit> {
     let requests: Vec<DecisionRequest> =
         invocation.client().await?.list("requests", None, usize::MAX).await?;
+    if invocation.format == Format::Table {
+        let blocks = requests.iter().filter_map(|request| {
+            Some(format!("{}:\n{}\n", request.id, output::repair::block(&request.question.detail)?))
+        });
+        output::print(&blocks.collect::<String>())?;
+    }
     output::listing(
         invocation,
         "requests",

@@ -4,6 +4,8 @@ pub mod access;
 pub mod decide;
 mod discover;
 pub mod doctor;
+pub mod eval;
+pub mod fix;
 pub mod jobs;
 pub mod publishing;
 pub mod repo;

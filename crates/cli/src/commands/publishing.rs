@@ -120,7 +120,7 @@ pub async fn ask(invocation: &Invocation, store: &Store, candidates: &[Candidate
         let shown = [
             output::candidate::heading(candidate),
             output::candidate::gates(candidate),
-            output::candidate::diff(candidate, false),
+            output::candidate::diff(&candidate.checked.diff, false),
         ];
         let question = if proven {
             "Approve it and open a pull request?"

@@ -91,7 +91,7 @@ pub async fn show(invocation: &Invocation, id: &str, logs: bool, full: bool) -> 
         candidate::moves(&candidate),
         candidate::gates(&candidate),
         candidate::left_out(&candidate.left_out),
-        candidate::diff(&candidate, full),
+        candidate::diff(&candidate.checked.diff, full),
         candidate::logs(&candidate),
         candidate::next_steps(&candidate, &invocation.program()),
     ];

@@ -25,6 +25,9 @@ pub async fn run(invocation: &Invocation, arguments: arguments::Run) -> Result<E
         );
         engine.require_forge(repository)?;
     }
+    if engine.has_model() {
+        engine.model()?;
+    }
     let triage = Triage::retrying(arguments.retry);
     // A person is waiting, and can try an unreachable address again sooner than a backoff would.
     let job = |repository| NewJob {
@@ -100,7 +103,10 @@ async fn stored_report(
         let candidate = store.candidate(&repository.project, id.as_str()).await?;
         let is_out =
             matches!(candidate.state, CandidateState::Approved | CandidateState::Published);
-        if (candidate.checked.base == summary.base.tree || is_out)
+        // The agent's work is not done again for each commit, but checked again when it is approved.
+        let lasts =
+            candidate.repair.is_some() && candidate.state == CandidateState::AwaitingApproval;
+        if (candidate.checked.base == summary.base.tree || is_out || lasts)
             && candidate.state != CandidateState::Superseded
         {
             report.candidates.push(candidate);

@@ -1,8 +1,9 @@
 //! A candidate, in brief and in full.
 
 use anstyle::{AnsiColor, Style};
-use nightmend_core::candidate::{Approval, Candidate, CandidateState, LeftOut, Move};
+use nightmend_core::candidate::{Approval, Candidate, CandidateState, Exercised, LeftOut, Move};
 use nightmend_core::gate::{Outcome, Verdict};
+use nightmend_core::repair::Account;
 use nightmend_core::text::{first_few, one_line};
 
 use super::findings::titled;
@@ -35,13 +36,38 @@ pub fn summary(candidate: &Candidate, program: &str) -> String {
     let major = first_few(moves.iter().filter(|moved| moved.major).map(described), 6);
     let row = |label: &str, text: String| vec![Cell::styled(label, DIM), Cell::plain(text)];
     let proof = if checked.verdict == Verdict::Verified { "checked" } else { "because" };
-    let mut rows = vec![row("moves", first_few(moves.iter().map(described), 5))];
+    let mut rows = Vec::from_iter(
+        (!moves.is_empty()).then(|| row("moves", first_few(moves.iter().map(described), 5))),
+    );
     rows.extend((!major.is_empty()).then(|| row("major", major)));
     rows.push(row(proof, checked.reason.clone()));
+    rows.extend(remarks(candidate).into_iter().map(|(label, text)| row(label, text)));
     rows.extend(
         distinct(&candidate.left_out).iter().map(|left| row("left out", one_line(left, 260))),
     );
     heading(candidate) + &table(&[], rows) + &next_steps(candidate, program)
+}
+
+/// What the gates do not say: whether the tests reach it, who wrote it, and what else must be done.
+fn remarks(candidate: &Candidate) -> Vec<(&'static str, String)> {
+    let reach = match candidate.checked.exercised {
+        Exercised::Yes => Some("the tests run every changed statement"),
+        Exercised::Partly => Some("the tests run only some of the changed statements"),
+        Exercised::No if candidate.checked.moves.is_empty() => {
+            Some("no test runs the changed lines")
+        }
+        Exercised::No | Exercised::Unknown => None,
+    };
+    let mut remarks = Vec::from_iter(reach.map(|reach| ("reach", reach.to_owned())));
+    remarks.extend(candidate.notes.iter().map(|note| ("note", note.clone())));
+    if let Some(repair) = &candidate.repair {
+        remarks.push(("model", repair.to_string()));
+        let Account { summary, root_cause, risk_notes, .. } = &repair.account;
+        let said =
+            [summary, root_cause].into_iter().chain(risk_notes).filter(|text| !text.is_empty());
+        remarks.extend(said.map(|text| ("it says", one_line(text, 400))));
+    }
+    remarks
 }
 
 pub fn next_steps(candidate: &Candidate, program: &str) -> String {
@@ -82,6 +108,11 @@ pub fn provenance(candidate: &Candidate, target: &String, approvals: &[Approval]
         .into_iter()
         .map(|(label, text)| vec![Cell::styled(label, DIM), Cell::plain(text)])
         .collect();
+    rows.extend(
+        remarks(candidate)
+            .into_iter()
+            .map(|(label, text)| vec![Cell::styled(label, DIM), Cell::plain(text)]),
+    );
     rows.extend(approvals.iter().map(|Approval { decision, actor, note, .. }| {
         vec![
             Cell::styled(decision, DIM),
@@ -135,9 +166,9 @@ pub fn left_out(left_out: &[LeftOut]) -> String {
     )
 }
 
-pub fn diff(candidate: &Candidate, full: bool) -> String {
+pub fn diff(patch: &str, full: bool) -> String {
     let mut text = String::new();
-    for file in format!("\n{}", candidate.checked.diff).split("\ndiff --git ").skip(1) {
+    for file in format!("\n{patch}").split("\ndiff --git ").skip(1) {
         let lines: Vec<&str> = file.lines().collect();
         let body = lines.iter().position(|line| line.starts_with("@@")).unwrap_or(lines.len());
         text += &format!("{}\n", paint(format!("diff --git {}", lines[..body].join("\n")), BOLD));

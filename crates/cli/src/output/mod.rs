@@ -3,6 +3,7 @@
 pub mod candidate;
 mod findings;
 mod flaws;
+pub mod repair;
 pub mod report;
 pub mod table;
 

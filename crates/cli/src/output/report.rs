@@ -8,6 +8,7 @@ use nightmend_core::ids::RequestId;
 use nightmend_core::package::LockedPackage;
 use nightmend_core::pull_request::PullRequest;
 use nightmend_core::remediation::Remediation;
+use nightmend_core::repair::RepairReport;
 use nightmend_core::text::count;
 use nightmend_formats::write::{self, Subject};
 use serde::Serialize;
@@ -34,8 +35,11 @@ pub struct Report {
     /// How many were searched.
     pub files: usize,
     pub holds: Vec<Hold>,
-    /// The decision request that can release the holds.
+    /// The decision request that can release the holds, or that the agent waits on.
     pub request: Option<RequestId>,
+    /// How the agent's run went, for `fix`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repair: Option<RepairReport>,
 }
 
 impl Report {
@@ -62,6 +66,7 @@ impl Report {
             files,
             holds,
             request: None,
+            repair: None,
         }
     }
 

@@ -10,6 +10,8 @@ use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use crate::repair::ToolSet;
+
 pub use hosts::{ForgeKind, HostCredential, Secret};
 pub use load::{SettingsError, toml_error};
 
@@ -47,6 +49,7 @@ pub struct Settings {
     pub docker: DockerSettings,
     pub fix: FixSettings,
     pub model: ModelSettings,
+    pub agent: AgentSettings,
     pub toolchains: Toolchains,
     pub queue: QueueSettings,
 }
@@ -180,6 +183,8 @@ section!(FixSettings {
     max_remediations: usize = 100,
     /// How many test runs one lockfile's search may spend.
     max_test_runs: usize = 40,
+    /// How many of them one triage hands to the agent.
+    max_repairs: usize = 5,
 });
 
 section!(ModelSettings {
@@ -198,6 +203,25 @@ section!(ModelSettings {
     /// More fields for each request's body. An empty string removes one.
     options: BTreeMap<String, Value> = BTreeMap::new(),
     prices: BTreeMap<String, Price> = BTreeMap::new(),
+});
+
+section!(AgentSettings {
+    #[serde(deserialize_with = "any_case")]
+    tools: ToolSet = ToolSet::Full,
+    steps: u32 = 100,
+    /// Time spent waiting for a person does not count.
+    seconds: u64 = 3_600,
+    usd: f64 = 10.0,
+    /// In place of `usd`, for a model with no known price.
+    tokens: u64 = 4_000_000,
+    patch_files: usize = 5,
+    patch_lines: usize = 300,
+    /// Globs. With none, the agent may edit whatever the `scope` gate allows.
+    editable: Vec<String> = Vec::new(),
+    /// How long a diff block waits for a person before its job parks.
+    review_seconds: u64 = 300,
+    /// Leave out of each request the results that no longer matter.
+    projection: bool = true,
 });
 
 section!(Price {

@@ -9,6 +9,13 @@ const { relative } = require("path");
 const folder = process.env.NIGHTMEND_REPORTS;
 const checkout = "/sandbox/repo";
 
+// What the probes in a marked copy of the source call.
+const reached = new Set();
+process.nightmendReached = (file) => {
+  if (!reached.has(file)) appendFileSync(file, "");
+  reached.add(file);
+};
+
 function report(file, name, status, error) {
   const message = String((error && error.message) || "").split("\n")[0];
   appendFileSync(`${folder}/${file}`, JSON.stringify({ name, status, message }) + "\n");

@@ -9,6 +9,7 @@ use nightmend_core::text::{count, first_few};
 use nightmend_scan::Language;
 use nightmend_scan::places::{self, Place};
 
+use super::scope::Change;
 use crate::Revision;
 
 /// Why a base's finding cannot be called gone, if it cannot.
@@ -67,24 +68,27 @@ fn objection_in_source(finding: &Finding, old: &Scan, new: &Scan) -> Option<Stri
         .map(describe)
 }
 
+/// `evasions` are the ways in which claimed findings went without being fixed.
 pub(crate) fn resolved(
-    base: &Revision,
-    candidate: &Revision,
-    claimed: &[&Finding],
-    has_tests: bool,
-    changed: &[&str],
+    change: &Change<'_>,
+    evasions: Vec<String>,
+    is_for_tests_to_prove: bool,
 ) -> Gate {
-    let gate = GateName::Resolved;
-    let objections: Vec<String> =
-        claimed.iter().filter_map(|finding| objection(finding, base, candidate)).collect();
+    let (gate, Change { base, candidate, claimed, files, .. }) = (GateName::Resolved, change);
+    let changed: &[&str] = &files.iter().map(|file| file.path.as_str()).collect::<Vec<_>>();
+    let objections: Vec<String> = claimed
+        .iter()
+        .filter_map(|finding| objection(finding, base, candidate))
+        .chain(evasions)
+        .collect();
     if !objections.is_empty() {
         return gate.failed(first_few(objections, 3));
     }
     if !claimed.is_empty() {
         return gate.passed(format!("{} gone", count(claimed.len(), "finding")));
     }
-    if has_tests {
-        return gate.skipped("no finding is claimed");
+    if is_for_tests_to_prove {
+        return gate.skipped("no finding is claimed, so only a named test can prove the fix");
     }
     if let Some(problem) = unread(base, changed).next() {
         return gate.unverifiable(describe(problem));

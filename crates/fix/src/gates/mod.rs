@@ -2,15 +2,20 @@
 
 mod baseline;
 mod comparison;
+pub(crate) mod evasion;
+pub(crate) mod exercise;
 pub(crate) mod findings;
+mod installed;
 mod lint;
+mod new_tests;
 pub(crate) mod scope;
 mod targeted;
 mod tester;
+pub(crate) mod variables;
 
 use nightmend_core::gate::{Gate, GateName, Outcome};
 
-pub(crate) use tester::{Tested, Tester};
+pub(crate) use tester::{Proposal, Tested, Tester};
 
 /// `targeted`, `regression` and `lint` over every project that the patch touches.
 pub(crate) fn combine(named_tests: &[String], results: Vec<Tested>) -> [Gate; 3] {

@@ -2,70 +2,76 @@
 
 use std::sync::Arc;
 
-use nightmend_core::candidate::{FileChange, Move};
-use nightmend_core::files::{Edits, Files};
+use nightmend_core::candidate::{Exercised, FileChange};
 use nightmend_core::gate::{Gate, GateName, Outcome};
-use nightmend_core::package::Ecosystem;
 use nightmend_core::text::{count, first_few};
-use nightmend_ecosystems::Site;
 use nightmend_ecosystems::results::TestRun;
-use nightmend_ecosystems::version::Version;
+use nightmend_ecosystems::{Project, Site};
 use nightmend_git::Tree;
+use nightmend_sandbox::Output;
 use tokio::sync::OnceCell;
 
 use super::baseline::{Baseline, NO_TESTS, Unbuildable};
 use super::comparison::{self, losses};
 use super::lint::{self, LintRun};
-use super::scope::is_test_path;
 use super::targeted::{NamedRuns, is_named};
+use super::{exercise, installed, new_tests};
 use crate::{Result, Revision, Suite, Tools, blocked};
 
 const REGRESSION: GateName = GateName::Regression;
 
 pub(crate) struct Tester<'a> {
-    tools: Tools<'a>,
-    base: &'a Revision,
+    pub(super) tools: Tools<'a>,
+    pub(super) base: &'a Revision,
     suite: &'a Suite,
-    named_tests: &'a [String],
     baseline: OnceCell<Result<Baseline<'a>, Unbuildable>>,
     /// The base run afresh, before any patch is blamed.
     second_opinion: OnceCell<Option<TestRun>>,
+}
+
+pub(crate) struct Proposal<'p> {
+    pub candidate: &'p Revision,
+    pub changes: &'p [FileChange],
+    /// The named ones.
+    pub tests: &'p [String],
+    /// The variables that now hold what were hard-coded secrets.
+    pub placeholders: Vec<String>,
+    /// No gate has failed so far, so further runs could still matter.
+    pub may_pass: bool,
 }
 
 pub(crate) struct Tested {
     pub regression: Gate,
     pub lint: Gate,
     pub named: Option<NamedRuns>,
-    /// None of the packages that moved was installed.
-    pub unexercised: bool,
+    pub exercised: Exercised,
 }
 
 impl Tested {
     fn cut_short(regression: Gate, log: String) -> Self {
         let lint = GateName::Lint.skipped("not run, since the project could not be installed");
-        Self { regression: Gate { log, ..regression }, lint, named: None, unexercised: false }
+        Self {
+            regression: Gate { log, ..regression },
+            lint,
+            named: None,
+            exercised: Exercised::Unknown,
+        }
     }
 }
 
+fn unfitness(run: &TestRun, named: &[String]) -> Option<String> {
+    comparison::unfitness(run, |test| {
+        named.iter().any(|name| is_named(test, name) || is_named(name, test))
+    })
+}
+
 impl<'a> Tester<'a> {
-    pub fn new(
-        tools: Tools<'a>,
-        base: &'a Revision,
-        suite: &'a Suite,
-        named_tests: &'a [String],
-    ) -> Self {
-        Self {
-            tools,
-            base,
-            suite,
-            named_tests,
-            baseline: OnceCell::new(),
-            second_opinion: OnceCell::new(),
-        }
+    pub fn new(tools: Tools<'a>, base: &'a Revision, suite: &'a Suite) -> Self {
+        Self { tools, base, suite, baseline: OnceCell::new(), second_opinion: OnceCell::new() }
     }
 
-    pub fn ecosystem(&self) -> Ecosystem {
-        self.suite.project.ecosystem()
+    pub fn project(&self) -> &Project {
+        &self.suite.project
     }
 
     /// Whether the base's tests can verify a candidate at all.
@@ -76,7 +82,23 @@ impl<'a> Tester<'a> {
             .as_ref()
             .ok()
             .and_then(|baseline| baseline.results.tests.as_ref());
-        Ok(tests.is_some_and(|run| self.unfitness(run).is_none()))
+        Ok(tests.is_some_and(|run| unfitness(run, &[]).is_none()))
+    }
+
+    pub async fn base_log(&self) -> Result<String> {
+        Ok(match self.baseline().await? {
+            Ok(baseline) if baseline.results.tests.is_none() => NO_TESTS.to_owned(),
+            Ok(baseline) => baseline.results.log.clone(),
+            Err(Unbuildable { cause, log }) => format!("{log}\n{cause}"),
+        })
+    }
+
+    /// `None` if the project's environment cannot be had.
+    pub async fn shell(&self, tree: &Arc<Tree>, argv: Vec<String>) -> Result<Option<Output>> {
+        let Ok(baseline) = self.baseline().await? else { return Ok(None) };
+        // What does not build is just what someone may want to look into.
+        let (site, _) = self.install(baseline, tree, &[]).await?;
+        Ok(blocked(site.shell(argv).await)?.ok())
     }
 
     async fn baseline(&self) -> Result<&Result<Baseline<'a>, Unbuildable>> {
@@ -85,20 +107,15 @@ impl<'a> Tester<'a> {
             .await
     }
 
-    fn unfitness(&self, run: &TestRun) -> Option<String> {
-        comparison::unfitness(run, |test| {
-            self.named_tests.iter().any(|name| is_named(test, name) || is_named(name, test))
-        })
-    }
-
-    pub async fn check(&self, candidate: &Revision, changes: &[FileChange]) -> Result<Tested> {
+    pub async fn check(&self, proposal: &Proposal<'_>) -> Result<Tested> {
+        let Proposal { candidate, changes, tests, ref placeholders, .. } = *proposal;
         let baseline = match self.baseline().await? {
             Ok(baseline) => baseline,
             Err(Unbuildable { cause, log }) => {
                 return Ok(Tested::cut_short(REGRESSION.unverifiable(cause), log.clone()));
             }
         };
-        let (site, installed) = self.install(baseline, &candidate.tree).await?;
+        let (site, installed) = self.install(baseline, &candidate.tree, placeholders).await?;
         if let Err(cause) = installed {
             // What the proxy keeps from an install says nothing about the patch.
             let outcome = if site.refused().is_subset(&baseline.site.refused()) {
@@ -119,8 +136,17 @@ impl<'a> Tester<'a> {
         } else {
             blocked(site.test(baseline.results.tests.as_ref()).await)?.unwrap_or_default()
         };
-        let mut regression = self.regression(baseline, &site, run.as_ref()).await?;
-        let unexercised = self.note_what_was_installed(&mut regression, &site, candidate, changes);
+        let mut regression = self.regression(baseline, &site, run.as_ref(), tests).await?;
+        let unexercised = installed::note(self.base, &mut regression, &site, candidate, changes);
+        if let Some(run) =
+            run.as_ref().filter(|_| regression.outcome == Outcome::Passed && proposal.may_pass)
+            && let Some(objection) = new_tests::objection(self, baseline, proposal, run).await?
+        {
+            regression = REGRESSION.failed(objection);
+        }
+        if !placeholders.is_empty() {
+            regression.detail += &format!("; with a placeholder in {}", first_few(placeholders, 3));
+        }
         let refused = first_few(site.refused(), 3);
         if !refused.is_empty() {
             regression.detail += &format!("; the proxy refused {refused}");
@@ -134,30 +160,40 @@ impl<'a> Tester<'a> {
             Outcome::Failed => GateName::Lint.skipped("not run, since regression failed"),
             _ => lint::gate(baseline.results.lint.as_ref(), LintRun::of(&site).await?.as_ref()),
         };
-        let named = match run.filter(|_| !self.named_tests.is_empty()) {
-            Some(after) => Some(self.named_runs(baseline, candidate, changes, after).await?),
+        let exercised = match &run {
+            _ if unexercised => Exercised::No,
+            Some(run) if proposal.may_pass && regression.outcome == Outcome::Passed => {
+                exercise::measure(self, baseline, proposal, run).await?
+            }
+            _ => Exercised::Unknown,
+        };
+        let named = match run.filter(|_| !tests.is_empty()) {
+            Some(after) => Some(new_tests::named_runs(self, baseline, proposal, after).await?),
             None => None,
         };
-        Ok(Tested { regression, lint: Gate { log: site.take_log(), ..lint }, named, unexercised })
+        Ok(Tested { regression, lint: Gate { log: site.take_log(), ..lint }, named, exercised })
     }
 
-    async fn install(
+    pub(super) async fn install(
         &self,
         baseline: &Baseline<'a>,
         tree: &Arc<Tree>,
+        placeholders: &[String],
     ) -> Result<(Site<'a>, Result<(), String>)> {
-        let site = self.tools.site(self.suite, tree, Some(&baseline.site)).await?;
+        let mut site = self.tools.site(self.suite, tree, Some(&baseline.site)).await?;
+        site.placeholders = placeholders.to_vec();
         let installed = blocked(site.install(baseline.recipe).await)?;
         Ok((site, installed))
     }
 
     /// Installs and tests a tree from scratch; `None` if it does not build.
-    async fn fresh_run(
+    pub(super) async fn fresh_run(
         &self,
         baseline: &Baseline<'a>,
         tree: &Arc<Tree>,
+        placeholders: &[String],
     ) -> Result<(Option<TestRun>, String)> {
-        let (site, installed) = self.install(baseline, tree).await?;
+        let (site, installed) = self.install(baseline, tree, placeholders).await?;
         let run = if installed.is_ok() {
             blocked(site.test(baseline.results.tests.as_ref()).await)?.unwrap_or_default()
         } else {
@@ -171,12 +207,13 @@ impl<'a> Tester<'a> {
         baseline: &Baseline<'a>,
         site: &Site<'_>,
         run: Option<&TestRun>,
+        named: &[String],
     ) -> Result<Gate> {
         let Some(base) = &baseline.results.tests else {
             return Ok(REGRESSION.unverifiable(NO_TESTS));
         };
         if base.exit.breached().is_some() {
-            return Ok(REGRESSION.unverifiable(self.unfitness(base).unwrap_or_default()));
+            return Ok(REGRESSION.unverifiable(unfitness(base, named).unwrap_or_default()));
         }
         let Some(run) = run else { return Ok(REGRESSION.failed("the tests are gone")) };
         let mut lost = losses(base, run);
@@ -189,13 +226,11 @@ impl<'a> Tester<'a> {
         }
         if !lost.is_empty() {
             let rerun = self.second_opinion.get_or_try_init(async || {
-                self.fresh_run(baseline, &self.base.tree).await.map(|(run, _)| run)
+                self.fresh_run(baseline, &self.base.tree, &[]).await.map(|(run, _)| run)
             });
-            let Some(rerun) = rerun
-                .await?
-                .as_ref()
-                .filter(|rerun| self.unfitness(rerun).is_some() <= self.unfitness(base).is_some())
-            else {
+            let Some(rerun) = rerun.await?.as_ref().filter(|rerun| {
+                unfitness(rerun, named).is_some() <= unfitness(base, named).is_some()
+            }) else {
                 return Ok(
                     REGRESSION.unverifiable("the base's tests do not give the same result twice")
                 );
@@ -212,100 +247,11 @@ impl<'a> Tester<'a> {
         ];
         let notes: String =
             notes.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!(", {n} {what}")).collect();
-        Ok(match self.unfitness(base) {
+        Ok(match unfitness(base, named) {
             Some(cause) => REGRESSION.unverifiable(cause),
             None if total.passed == 0 => REGRESSION.unverifiable("no test passed"),
             None => REGRESSION
                 .passed(format!("{} passed in the sandbox{notes}", count(total.passed, "test"))),
         })
-    }
-
-    /// Tests vouch only for the versions that they ran against. Returns whether that was none
-    /// of the candidate's.
-    fn note_what_was_installed(
-        &self,
-        gate: &mut Gate,
-        site: &Site<'_>,
-        candidate: &Revision,
-        changes: &[FileChange],
-    ) -> bool {
-        let lockfiles: Vec<&str> =
-            self.suite.project.lockfiles.iter().map(String::as_str).collect();
-        let (installed, moves) =
-            (site.installed(), crate::verifier::moves(self.base, candidate, &lockfiles));
-        let same = |a: &str, b: &str| {
-            Version::parse(self.ecosystem(), a) == Version::parse(self.ecosystem(), b)
-        };
-        let is_locked = |name: &str, version: &str| {
-            let mut locked = candidate
-                .scan
-                .packages
-                .iter()
-                .filter(|locked| lockfiles.contains(&locked.path.as_str()));
-            locked
-                .any(|locked| locked.package.name == name && same(&locked.package.version, version))
-        };
-        let stray = installed.iter().find(|(name, version)| {
-            moves.iter().any(|moved| moved.package == *name) && !is_locked(name, version)
-        });
-        // Go still selects a module that another requires, though `go.mod` has stopped naming it.
-        let may_remain = |moved: &&Move| {
-            !moved.to.is_empty() || (moved.clears && self.ecosystem() == Ecosystem::Go)
-        };
-        let (tested, untested): (Vec<_>, Vec<_>) =
-            moves.iter().filter(may_remain).partition(|moved| {
-                installed.iter().any(|(name, version)| {
-                    *name == moved.package && moved.to.iter().any(|to| same(to, version))
-                })
-            });
-        let only_dependencies =
-            changes.iter().all(|change| super::scope::is_dependency_file(candidate, &change.path));
-        let unexercised = tested.is_empty()
-            && !untested.is_empty()
-            && (only_dependencies || untested.iter().any(|moved| moved.clears));
-        let untested = first_few(untested.iter().map(|moved| &moved.package), 4);
-        if gate.outcome == Outcome::Passed {
-            if let Some((name, version)) = stray {
-                *gate = REGRESSION.unverifiable(format!(
-                    "the tests ran with {name} {version}, which the candidate does not lock"
-                ));
-            } else if unexercised {
-                *gate = REGRESSION.unverifiable(format!("the tests do not install {untested}"));
-            } else if !untested.is_empty() {
-                gate.detail += &format!("; not installed, so not tested: {untested}");
-            }
-        }
-        unexercised
-    }
-
-    async fn named_runs(
-        &self,
-        baseline: &Baseline<'a>,
-        candidate: &Revision,
-        changes: &[FileChange],
-        after: TestRun,
-    ) -> Result<NamedRuns> {
-        let new_tests =
-            changes.iter().filter(|change| change.before.is_none() && is_test_path(&change.path));
-        let new_tests: Edits = new_tests
-            .filter_map(|change| {
-                Some((change.path.clone(), candidate.tree.bytes(&change.path).ok()?))
-            })
-            .collect();
-        if new_tests.is_empty() {
-            return Ok(NamedRuns {
-                before: baseline.results.tests.clone(),
-                after,
-                log: baseline.results.log.clone(),
-            });
-        }
-        self.tools
-            .journal
-            .say("verifying_fix", "running the new tests on the unchanged project")
-            .await?;
-        let tree =
-            self.tools.mirror.tree(&self.tools.mirror.edit(&self.base.tree.id, &new_tests)?)?;
-        let (before, log) = self.fresh_run(baseline, &Arc::new(tree)).await?;
-        Ok(NamedRuns { before, after, log })
     }
 }

@@ -5,22 +5,13 @@ mod search;
 mod trial;
 
 use nightmend_core::candidate::{Checked, LeftOut};
-use nightmend_core::ids::RemediationId;
 use nightmend_core::remediation::Remediation;
+use nightmend_core::text::first_few;
 use nightmend_ecosystems::Project;
 
+use self::search::{Choice, Trial, Trier};
 use crate::verifier::Verifier;
-use crate::{Result, Revision, Suite, Tools, blocked};
-
-pub struct Outcome {
-    /// The best that was found. If nothing passed, a failed try that shows why.
-    pub checked: Option<Checked>,
-    /// The remediations that it answers, wholly or in part.
-    pub remediations: Vec<RemediationId>,
-    pub left_out: Vec<LeftOut>,
-    /// Nothing was tried, because this machine lacks something. The next run should look again.
-    pub machine_unfit: bool,
-}
+use crate::{Outcome, Result, Revision, Suite, Tools, blocked};
 
 /// `remediations` come most urgent first, and all belong to `lockfile`'s project.
 pub async fn fix(
@@ -39,19 +30,19 @@ pub async fn fix(
                 package: upgrade.package.clone(),
                 version: upgrade.fixes.join(", "),
                 reason: cause.clone(),
+                broke: false,
             })
         });
         return Ok(Outcome {
-            checked: None,
-            remediations: Vec::new(),
             left_out: left_out.collect(),
             machine_unfit: true,
+            ..Outcome::default()
         });
     }
     // Resolving may run packages' build code, so it has a workspace that no test ever sees.
     let resolver = tools.site(&suites[0], &base.tree, None).await?;
     let goals = goals::goals(tools, &resolver, base, remediations).await?;
-    let verifier = Verifier::new(tools, base, &suites, &[]);
+    let verifier = Verifier::of_one(tools, base, &suites[0]);
     let trials =
         trial::Trials { tools, base, resolver: &resolver, verifier: &verifier, goals: &goals };
     let found = search::search(&goals, &trials, tools.settings.fix.max_test_runs).await?;
@@ -68,12 +59,43 @@ pub async fn fix(
             package: goal.package.clone(),
             version: version.clone(),
             reason: reason.clone(),
+            broke: found.broke.contains(&index),
         }));
     }
+    let answered: Vec<&Remediation> = remediations.iter().filter(claimed).collect();
+    let mut packages: Vec<&str> = Vec::new();
+    for upgrade in answered.iter().filter_map(|remediation| remediation.upgrade.as_ref()) {
+        packages
+            .extend(Some(upgrade.package.as_str()).filter(|package| !packages.contains(package)));
+    }
     Ok(Outcome {
-        remediations: remediations.iter().filter(claimed).map(|r| r.id.clone()).collect(),
+        title: format!("Upgrade {} in {lockfile}", first_few(packages, 3)),
+        remediations: answered.iter().map(|remediation| remediation.id.clone()).collect(),
         checked: found.checked,
-        machine_unfit: false,
         left_out,
+        ..Outcome::default()
+    })
+}
+
+/// One remediation's best upgrade, whatever the gates say of it, or why it cannot be made.
+pub async fn regardless(
+    tools: Tools<'_>,
+    base: &Revision,
+    lockfile: &str,
+    remediation: &Remediation,
+) -> Result<Result<Checked, String>> {
+    let suite = Suite::new(&*base.tree, Project::of_lockfile(&*base.tree, lockfile))?;
+    let resolver = tools.site(&suite, &base.tree, None).await?;
+    let goals = goals::goals(tools, &resolver, base, std::slice::from_ref(remediation)).await?;
+    if goals.first().is_none_or(|goal| goal.levels.is_empty()) {
+        return Ok(Err("the registry has no version that fixes it".to_owned()));
+    }
+    let verifier = Verifier::of_one(tools, base, &suite);
+    let trials =
+        trial::Trials { tools, base, resolver: &resolver, verifier: &verifier, goals: &goals };
+    let best = Choice::from([(0, 0)]);
+    Ok(match trials.try_out(&best, &best).await? {
+        Trial::Passed(checked) | Trial::Stopped(checked) => Ok(checked),
+        Trial::Unresolvable(cause) => Err(cause),
     })
 }

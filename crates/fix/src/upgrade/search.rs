@@ -53,6 +53,8 @@ pub(super) struct Found {
     pub checked: Option<Checked>,
     /// By goal: the version that was wanted, and what stopped it.
     pub stopped: BTreeMap<usize, (String, String)>,
+    /// Those of them that got as far as the tests.
+    pub broke: Vec<usize>,
 }
 
 struct Search<'a> {
@@ -96,7 +98,7 @@ pub(super) async fn search(goals: &[Goal], trier: &dyn Trier, most_runs: usize) 
             stopped.entry(index).or_insert_with(|| shortfall.clone());
         }
     }
-    Ok(Found { checked: search.best.or(search.consolation), stopped })
+    Ok(Found { checked: search.best.or(search.consolation), stopped, broke: search.broke })
 }
 
 impl Search<'_> {

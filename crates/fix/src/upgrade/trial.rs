@@ -14,7 +14,7 @@ use nightmend_ecosystems::{Site, Upgrade};
 use super::goals::{Goal, Survey};
 use super::search::{Choice, Trial, Trier};
 use crate::gates::findings::introduced;
-use crate::verifier::Verifier;
+use crate::verifier::{Claims, Verifier};
 use crate::{Result, Revision, Tools, blocked};
 
 /// How often newly pulled-in vulnerable packages are themselves upgraded before giving up.
@@ -49,7 +49,7 @@ impl Trier for Trials<'_, '_> {
         {
             return Ok(trial);
         }
-        let can_verify = self.verifier.testers[0].can_verify().await?;
+        let can_verify = self.verifier.can_verify().await?;
         journal
             .say("implementing_fix", &format!("trying {}", first_few(news.iter().map(label), 4)))
             .await?;
@@ -103,7 +103,7 @@ impl Trials<'_, '_> {
             .iter()
             .filter(|finding| aimed_at(finding) || cleared.contains(finding))
             .collect();
-        Ok(Ok(self.verifier.check(&candidate, &claimed, &[]).await?))
+        Ok(Ok(self.verifier.check(&candidate, &claimed, &Claims::default()).await?))
     }
 
     async fn revision(&self, upgrades: &[Upgrade]) -> Result<Result<Revision, String>> {

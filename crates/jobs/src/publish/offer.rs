@@ -89,7 +89,8 @@ impl Publisher<'_> {
             )));
         }
         let (mirror, base, revision) = (self.mirror.clone(), checked.base.clone(), tree.clone());
-        let reverse_patch = Some(blocking(move || mirror.diff(&revision, &base)).await?.text);
+        let reverse_patch =
+            Some(blocking(move || nightmend_fix::reverse_patch(&mirror, &base, &revision)).await?);
         self.send(pull, Change { candidate, tree, reverse_patch }).await
     }
 
@@ -102,7 +103,7 @@ impl Publisher<'_> {
             Some(tree) => self.send(pull, Change { candidate, tree, reverse_patch: None }).await,
             None => {
                 let message = format!(
-                    "{} cannot be reverted, since its lines have changed again; revert it by hand",
+                    "{} cannot be reverted, since its lines have changed again or it removed a secret; revert it by hand",
                     candidate.id
                 );
                 self.refusal = Some(JobError::Invalid(message));

@@ -1,4 +1,4 @@
-//! Finding secrets. No part of one leaves this module.
+//! Finding secrets. No part of one goes into a finding.
 
 mod assignments;
 mod keys;
@@ -7,6 +7,7 @@ mod providers;
 #[cfg(test)]
 mod tests;
 mod urls;
+mod veil;
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -22,6 +23,8 @@ use crate::sieve::{Sieve, Words};
 use providers::Provider;
 
 const MOST_IN_A_FILE: usize = 500;
+pub use veil::Veil;
+
 const ADVICE: &str = "Revoke it, since the history keeps it, and read its replacement from the environment or a secret store.";
 
 /// What a word suggests may be near it.
@@ -81,12 +84,22 @@ impl Secrets {
     }
 }
 
+static MASKER: LazyLock<Option<(Secrets, Sieve)>> = LazyLock::new(|| {
+    let mut words = Words::default();
+    Some((Secrets::new(&mut words).ok()?, words.into_sieve().ok()?))
+});
+
+/// Where the secrets of a file are, in order.
+pub(crate) fn spans(path: &str, text: &str) -> Vec<Range<usize>> {
+    let Some((secrets, sieve)) = MASKER.as_ref() else { return Vec::new() };
+    let mut search = secrets.search(path, text.as_bytes());
+    sieve.pass(text.as_bytes(), |cue, at| search.follow(cue, at));
+    search.settle();
+    search.found.into_iter().map(|secret| secret.bytes).collect()
+}
+
 /// The text with each secret in it starred out.
 pub fn mask(text: &str) -> String {
-    static MASKER: LazyLock<Option<(Secrets, Sieve)>> = LazyLock::new(|| {
-        let mut words = Words::default();
-        Some((Secrets::new(&mut words).ok()?, words.into_sieve().ok()?))
-    });
     // Most short texts can be cleared at a glance, and so need no rules.
     let is_suspect = |word: &str| {
         word.contains('=')

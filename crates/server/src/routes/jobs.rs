@@ -6,9 +6,11 @@ use axum::extract::{Path, Query, State};
 use axum::http::{HeaderMap, StatusCode};
 use axum::{Extension, Json};
 use nightmend_core::event::StoredEvent;
-use nightmend_core::ids::{JobId, ProjectId, RepositoryId};
+use nightmend_core::ids::{JobId, ProjectId, RemediationId, RepositoryId};
 use nightmend_core::job::{Job, JobState, Lane, NewJob, Publish, Triage};
 use nightmend_core::page::Page;
+use nightmend_core::repair::{RepairRequest, Subject, ToolSet};
+use nightmend_core::text::printable;
 use nightmend_core::trace::TraceParent;
 use nightmend_store::JobFilter;
 use serde::{Deserialize, Serialize};
@@ -18,7 +20,7 @@ use utoipa_axum::routes;
 
 use super::repositories::require_configured_host;
 use crate::Api;
-use crate::error::Result;
+use crate::error::{ApiError, Result};
 use crate::guard::Caller;
 use crate::paging::PageQuery;
 
@@ -38,6 +40,29 @@ pub enum JobRequest {
     },
     /// Look at a repository's pull requests now, and send what is approved if the policy publishes.
     Publish { repository: RepositoryId },
+    /// Have the agent repair a remediation, or else the defect that `issue` describes.
+    Repair {
+        repository: RepositoryId,
+        remediation: Option<RemediationId>,
+        issue: Option<String>,
+        /// Tests that the defect makes fail.
+        #[serde(default)]
+        tests: Vec<String>,
+        /// Only read, and explain the defect.
+        #[serde(default)]
+        diagnose: bool,
+        tools: Option<ToolSet>,
+        /// Ask a person about each edit.
+        #[serde(default)]
+        review: bool,
+    },
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Guidance {
+    /// At most 4,000 bytes.
+    pub message: String,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -71,6 +96,7 @@ pub(super) fn routes() -> OpenApiRouter<Api> {
         .routes(routes!(list_jobs, enqueue_job))
         .routes(routes!(show_job))
         .routes(routes!(list_events))
+        .routes(routes!(guide_job))
         .routes(routes!(cancel_job))
         .routes(routes!(retry_job))
 }
@@ -106,7 +132,9 @@ async fn enqueue_job(
     headers: HeaderMap,
     Json(request): Json<JobRequest>,
 ) -> Result<(StatusCode, Json<Job>)> {
-    let (JobRequest::Triage { repository, .. } | JobRequest::Publish { repository }) = &request;
+    let (JobRequest::Triage { repository, .. }
+    | JobRequest::Publish { repository }
+    | JobRequest::Repair { repository, .. }) = &request;
     let repository = caller.store.repository(&project, repository).await?;
     require_configured_host(&api, &caller, &repository.target.location)?;
     let header = |name| {
@@ -121,6 +149,34 @@ async fn enqueue_job(
         }
         JobRequest::Publish { .. } => {
             NewJob::publish(&repository, &Publish::default(), Lane::Interactive)
+        }
+        JobRequest::Repair { remediation, issue, tests, diagnose, tools, review, .. } => {
+            let subject = match (remediation, issue) {
+                (None, Some(issue)) => {
+                    Subject::defect(&issue, tests, diagnose).map_err(ApiError::invalid)?
+                }
+                (Some(id), None) if tests.is_empty() && !diagnose => {
+                    let own = caller
+                        .store
+                        .remediations(&repository)
+                        .await?
+                        .iter()
+                        .any(|one| one.id == id);
+                    own.then_some(Subject::Remediation { id, retry: true }).ok_or_else(|| {
+                        ApiError::invalid("the repository has no such open remediation")
+                    })?
+                }
+                _ => {
+                    return Err(ApiError::invalid(
+                        "give either `remediation` alone, or `issue` with any `tests` and `diagnose`",
+                    ));
+                }
+            };
+            NewJob::repair(
+                &repository,
+                &RepairRequest { tools, review, ..RepairRequest::new(subject) },
+                Lane::Interactive,
+            )
         }
     };
     job.trace =
@@ -167,6 +223,23 @@ async fn list_events(
         }
         listener.wait().await;
     }
+}
+
+/// Say something to a job's agent, which takes it in at its next step
+#[utoipa::path(post, path = "/jobs/{job}/guidance", security(("token" = ["approver"])), request_body = Guidance,
+    responses((status = OK, description = "The job", body = Job)))]
+async fn guide_job(
+    State(api): State<Api>,
+    Extension(caller): Extension<Caller>,
+    Path((project, id)): Path<(ProjectId, JobId)>,
+    Json(Guidance { message }): Json<Guidance>,
+) -> Result<Json<Job>> {
+    if !(1..=4_000).contains(&message.trim().len()) {
+        return Err(ApiError::invalid("`message` must have 1 to 4,000 bytes"));
+    }
+    caller.store.guide(&project, &id, &caller.actor, &printable(message.trim())).await?;
+    api.links.events.notify();
+    Ok(Json(caller.store.job(&project, &id).await?))
 }
 
 /// Cancel an unfinished job

@@ -7,7 +7,6 @@ mod lambdas;
 mod nodes;
 mod reach;
 mod references;
-mod statements;
 #[cfg(test)]
 mod tests;
 mod walker;
@@ -51,10 +50,6 @@ pub struct Outline {
     pub functions: Vec<Function>,
     /// Each name that is used, once for each line that it is used on.
     pub references: Vec<(String, u32)>,
-    /// The first and last line of each simple statement and compound statement's header that can
-    /// run. One that holds a function spans that function's own. Python, JavaScript and
-    /// TypeScript only.
-    pub statements: Vec<(u32, u32)>,
     pub has_errors: bool,
 }
 

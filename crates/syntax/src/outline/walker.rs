@@ -8,7 +8,7 @@ use super::definitions::{self, Definition, Place};
 use super::kinds::{self, Role};
 use super::nodes::{Step, brief, first_line, last_line, signature};
 use super::reach::Reach;
-use super::{Function, Outline, Symbol, effects, references, statements};
+use super::{Function, Outline, Symbol, effects, references};
 use crate::Grammar;
 
 /// Without a limit, the names in deeply nested code would take quadratic room.
@@ -112,7 +112,6 @@ impl<'t> Walker<'t> {
         if can_run {
             let only_defines = role == Some(Role::Function) && definition.is_some();
             self.weigh(step, &mut frame, only_defines);
-            self.outline.statements.extend(statements::lines(step, grammar));
         }
         if let Some(definition) = definition {
             self.define(step.node, definition, &mut frame);

@@ -1,12 +1,12 @@
 //! `scope`: the patch is a fix of a sane size, and does not cheat.
 
+mod content;
 mod go;
 mod lockfiles;
 mod manifests;
 mod protected;
 
 use std::collections::BTreeSet;
-use std::sync::LazyLock;
 
 use nightmend_core::candidate::FileChange;
 use nightmend_core::files::{EntryKind, FileError, Files};
@@ -15,20 +15,10 @@ use nightmend_core::gate::{Gate, GateName};
 use nightmend_core::paths;
 use nightmend_core::settings::Limits;
 use nightmend_core::text::{count, first_few};
-use regex::Regex;
 
-pub(super) use protected::is_test_path;
+pub use protected::{is_sensitive, is_test_path, protection};
 
 use crate::Revision;
-
-static SUPPRESSION: LazyLock<Regex> = LazyLock::new(|| {
-    let marks = r"(?ix) (\#|//|/\*)\s*(
-            noqa | lint:ignore | nosec | nosemgrep | nolint | type:\s*ignore | pyright:\s*ignore | pragma:\s*no\s*cover
-          | (pylint|flake8|ruff|mypy):\s*(disable|noqa|ignore) | eslint-disable | @ts-(ignore|nocheck|expect-error)
-          | (istanbul|c8|v8)\s+ignore | gitleaks:allow | trufflehog:ignore | nightmend:\s*ignore )
-        | \#!?\[(allow\(|expect\(|ignore\b)";
-    Regex::new(marks).expect("a valid pattern")
-});
 
 pub(crate) struct Change<'a> {
     pub base: &'a Revision,
@@ -37,6 +27,13 @@ pub(crate) struct Change<'a> {
     pub claimed: &'a [&'a Finding],
     /// The operator's registries, as `host:port`.
     pub registries: BTreeSet<String>,
+}
+
+impl Change<'_> {
+    /// A file's text before and after.
+    pub fn texts(&self, path: &str) -> [String; 2] {
+        [self.base, self.candidate].map(|revision| revision.tree.text_or_empty(path))
+    }
 }
 
 pub(crate) fn check(change: &Change<'_>, limits: &Limits) -> Gate {
@@ -69,7 +66,7 @@ pub(crate) fn check(change: &Change<'_>, limits: &Limits) -> Gate {
             name if manifests::is_manifest(name) => {
                 manifests::objection(change, file, &mut declared)
             }
-            _ => protected::objection(change, file).or_else(|| content(change, file)),
+            _ => protected::objection(change, file).or_else(|| content::objection(change, file)),
         });
         objections.extend(objection.map(|objection| format!("{}: {objection}", file.path)));
     }
@@ -115,28 +112,4 @@ fn form(change: &Change<'_>, file: &FileChange) -> Option<String> {
         _ => return None,
     };
     Some(objection.to_owned())
-}
-
-fn content(change: &Change<'_>, file: &FileChange) -> Option<String> {
-    let [before, after] =
-        [change.base, change.candidate].map(|revision| revision.tree.text_or_empty(&file.path));
-    let suppressing = |text: &'_ str| -> Vec<String> {
-        text.lines()
-            .filter(|line| SUPPRESSION.is_match(line))
-            .map(|line| line.trim().to_owned())
-            .collect()
-    };
-    if suppressing(&after).len() > suppressing(&before).len() {
-        return Some("adds a suppression comment".to_owned());
-    }
-    // Rust keeps tests inside the source. Adding to them is fine.
-    let tests_start = ["#[cfg(test)]", "#[test]"]
-        .iter()
-        .filter_map(|mark| before.find(mark))
-        .min()
-        .filter(|_| file.path.ends_with(".rs"))?;
-    let mut kept = after.lines().map(str::trim);
-    let intact =
-        before[tests_start..].lines().map(str::trim).all(|line| kept.any(|other| other == line));
-    (!intact).then(|| "changes existing tests".to_owned())
 }

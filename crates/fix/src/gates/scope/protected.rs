@@ -5,9 +5,11 @@ use nightmend_core::paths;
 
 use super::{Change, is_compiler_input};
 
+const SENSITIVE: &str = ".ssh/ .aws/ .gnupg/ .env .env.* .envrc id_rsa id_dsa id_ecdsa id_ed25519 *.pem *.key *.p12 *.pfx *.jks \
+                         *.keystore .netrc .pgpass .pypirc .git-credentials .htpasswd .gitmodules";
 /// Each pattern is a file name, where `*` may stand at one end, or a folder name ending in `/`.
 const PROTECTED: [(&str, &str); 4] = [
-    ("is a sensitive path", ".ssh/ .aws/ .env .env.* id_rsa id_ed25519 *.pem *.key .gitmodules"),
+    ("is a sensitive path", SENSITIVE),
     (
         "is CI configuration",
         ".github/ .gitea/ .circleci/ .buildkite/ .husky/ .gitlab-ci.yml .travis.yml .drone.yml Jenkinsfile \
@@ -19,13 +21,14 @@ const PROTECTED: [(&str, &str); 4] = [
          sitecustomize.py usercustomize.py *.pth nightmend_report.py pytest.py unittest.py pip.conf uv.toml poetry.toml \
          jest.config.* jest.setup.* vitest.config.* vitest.workspace.* vite.config.* .mocharc* mocha.opts karma.conf.* \
          ava.config.* .taprc .nycrc* .c8rc* .npmrc .yarnrc* .yarn/ .pnp.* .pnpmfile.* bunfig.toml go.work \
-         node_modules/ .cargo/ rust-toolchain* nextest.toml",
+         node_modules/ .cargo/ rust-toolchain* nextest.toml pytest/ _pytest/ unittest/ pluggy/ __mocks__/ setupTests.* \
+         .babelrc* babel.config.* phpunit.xml* .rspec Rakefile .mvn/ *.runsettings junit-platform.properties",
     ),
     (
         "is scanner or linter configuration",
         ".gitignore .gitattributes osv-scanner.toml .semgrepignore .semgrep.yml .bandit .gitleaks* .trivyignore .snyk \
          deny.toml ruff.toml .ruff.toml .flake8 .pylintrc mypy.ini .eslintrc* .eslintignore eslint.config.* \
-         .prettierignore clippy.toml .clippy.toml .golangci.*",
+         .prettierignore clippy.toml .clippy.toml .golangci.* .rubocop.yml phpcs.xml* phpstan.neon* .semgrep/ sgconfig.yml",
     ),
 ];
 
@@ -44,16 +47,26 @@ fn matches(patterns: &str, path: &str) -> bool {
     })
 }
 
-pub(in crate::gates) fn is_test_path(path: &str) -> bool {
+pub fn is_sensitive(path: &str) -> bool {
+    matches(SENSITIVE, path)
+}
+
+/// Why no patch may add or change a file there, if none may. It reads on from the path.
+pub fn protection(path: &str) -> Option<&'static str> {
+    PROTECTED.iter().find(|(_, patterns)| matches(patterns, path)).map(|(objection, _)| *objection)
+}
+
+pub fn is_test_path(path: &str) -> bool {
     matches(TESTS, path)
+        || ["Test.java", "Test.php", "Test.cs", "Tests.cs"]
+            .iter()
+            .any(|ending| path.ends_with(ending))
         || [".test.", ".spec.", "-test."].iter().any(|mark| paths::file_name(path).contains(mark))
 }
 
 pub(super) fn objection(change: &Change<'_>, file: &FileChange) -> Option<String> {
-    if let Some((objection, _)) =
-        PROTECTED.iter().find(|(_, patterns)| matches(patterns, &file.path))
-    {
-        return Some((*objection).to_owned());
+    if let Some(objection) = protection(&file.path) {
+        return Some(objection.to_owned());
     }
     let existing_test = file.before.is_some()
         && is_test_path(&file.path)

@@ -22,7 +22,7 @@ metadata:
   cwe: CWE-295
   severity: high
   needs:
-    - verify= | verify = | verify_ssl
+    - verify= | verify = | verify_ssl | requests | httpx | aiohttp
     - 'false'
   sift:
     - verify(_ssl)?\s*=\s*[^\sT=]
@@ -38,6 +38,9 @@ metadata:
           check = False
           return requests.post(url, verify=check)
     - session.verify = False
+    - |
+      import requests as web
+      web.get(url, verify=False)
   innocent:
     - requests.get(url, verify=True, stream=False)
     - |

@@ -105,15 +105,6 @@ fn anonymous_functions_are_named_by_where_they_stand() {
 }
 
 #[test]
-fn statements_are_simple_ones_and_headers() {
-    let python =
-        "def f(a,\n  b):\n  'doc'\n  if a:\n    go(\n    )\n  else:\n    return\n    go()\n";
-    assert_eq!(outline(Python, python).statements, [(1, 2), (4, 4), (5, 6), (8, 8)]);
-    let script = "type A = 1;\nfor (let i = 0;\n i < 1; i++) {\n  go();\n}\nexport const b = 1;\n";
-    assert_eq!(outline(TypeScript, script).statements, [(2, 3), (4, 4), (6, 6)]);
-}
-
-#[test]
 fn deep_nesting_takes_neither_stack_nor_long_names() {
     let source = format!("{}{}", "function f() { g(() => {".repeat(5000), "}) }".repeat(5000));
     let functions = outline(JavaScript, &source).functions;

@@ -1,0 +1,325 @@
+//! The calls that change the draft or the state. They run one at a time, in order.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use nightmend_core::files::Files;
+use nightmend_core::gate::{Gate, GateName, Outcome, Verdict};
+use nightmend_core::repair::{Account, Supervisor};
+use nightmend_core::text::{count, first_few, one_line};
+
+use crate::draft::{Draft, Texts};
+use crate::examiner::{Examiner, runs_code};
+use crate::record::About;
+use crate::state::{Check, Snapshot, State};
+use crate::tools::{Answer, Outlines, Refusal, Said};
+use crate::{Result, Task, review};
+
+pub(crate) enum Action {
+    /// `expected` is how often `old` must occur; with none, at least once.
+    Replace {
+        path: String,
+        old: String,
+        new: String,
+        expected: Option<usize>,
+        must_have_read: bool,
+    },
+    Write {
+        path: String,
+        content: String,
+    },
+    Patch(String),
+    Shell {
+        script: String,
+        seconds: u64,
+    },
+    /// With no check, all three. With tests, they take the place of those named before.
+    Validate(Option<Check>, Option<Vec<String>>),
+    Diff {
+        context_lines: u32,
+        most_characters: usize,
+    },
+    Rollback,
+    Submit {
+        account: Account,
+        changed_files: Vec<String>,
+    },
+    Reopen(String),
+    /// Write, validate and, if that passes, submit.
+    Attempt {
+        texts: Texts,
+        tests: Vec<String>,
+        summary: String,
+    },
+}
+
+pub(crate) struct Workshop<'a> {
+    pub task: &'a Task<'a>,
+    pub supervisor: &'a dyn Supervisor,
+    pub draft: Draft<'a>,
+    pub examiner: Examiner<'a>,
+    pub state: State,
+    pub outlines: Arc<Outlines>,
+    /// Since when the time has not been added to the state's.
+    pub clock: Instant,
+}
+
+/// Ends the action with a refusal, which is an answer to the model and no error of the job.
+macro_rules! or_refuse {
+    ($outcome:expr) => {
+        match $outcome {
+            Ok(value) => value,
+            Err(refusal) => return Ok(Err(refusal)),
+        }
+    };
+}
+
+impl Workshop<'_> {
+    pub fn count_time(&mut self) {
+        self.state.seconds +=
+            std::mem::replace(&mut self.clock, Instant::now()).elapsed().as_secs_f64();
+    }
+
+    /// `place` is where its result will stand in the record.
+    pub async fn perform(&mut self, action: Action, place: usize) -> Result<Answer> {
+        let is_edit =
+            matches!(action, Action::Replace { .. } | Action::Write { .. } | Action::Patch(_));
+        let answer = self.dispatch(action, place).await?;
+        if let Err(refusal) = &answer
+            && is_edit
+        {
+            self.state.last_edit_error = Some(refusal.code.to_owned());
+        }
+        Ok(answer)
+    }
+
+    async fn dispatch(&mut self, action: Action, place: usize) -> Result<Answer> {
+        match action {
+            Action::Replace { path, old, new, expected, must_have_read } => {
+                let (path, text) = or_refuse!(self.text_to_edit(&path, must_have_read));
+                self.edit([(path, or_refuse!(replaced(&text, &old, &new, expected)))].into(), place)
+                    .await
+            }
+            Action::Write { path, content } => self.edit([(path, content)].into(), place).await,
+            Action::Patch(patch) => {
+                let answer = match self.draft.texts_of_patch(&patch)? {
+                    Ok(texts) => self.edit(texts, place).await?,
+                    Err(refusal) => Err(refusal),
+                };
+                if answer.as_ref().is_err_and(|refusal| refusal.code != "edit_rejected") {
+                    self.state.breaker.fail();
+                }
+                Ok(answer)
+            }
+            Action::Shell { script, seconds } => {
+                let (text, failure) = self
+                    .examiner
+                    .shell(&self.draft, &self.state.changed_files, &script, seconds)
+                    .await?;
+                Ok(failure.map_or(Ok(Said::new(&text)), |failure| {
+                    Err(Refusal::new(
+                        "command_failed",
+                        format!("the command failed\n{text}\n[{failure}]"),
+                    ))
+                }))
+            }
+            Action::Validate(check, tests) => self.validate(check, tests).await,
+            Action::Diff { context_lines, most_characters } => {
+                self.state.breaker.reset();
+                let diff = self.draft.diff(context_lines)?.text;
+                let shown = if diff.is_empty() { "Nothing has changed." } else { &diff };
+                Ok(Ok(Said { about: About::Diff, ..Said::cut(shown, most_characters) }))
+            }
+            Action::Rollback => {
+                let undone = self.state.changed_files.clone();
+                self.draft.restore("")?;
+                self.state.revise(String::new(), Vec::new());
+                self.state.draft.tests.clear();
+                Ok(Ok(Said { about: About::Edit(undone), ..Said::new("Every change is undone.") }))
+            }
+            Action::Submit { account, changed_files } => {
+                self.submit(account, Some(changed_files)).await
+            }
+            Action::Reopen(_) if !self.state.missing().is_empty() => Ok(Err(Refusal::new(
+                "repair_not_ready_to_reopen",
+                "the repair is not locked, so you can edit it as it is",
+            ))),
+            Action::Reopen(reason) => {
+                self.state.reopen(one_line(&reason, 500));
+                Ok(Ok(Said::new(
+                    "The repair is open again. Its changes are kept, and must be validated again.",
+                )))
+            }
+            Action::Attempt { texts, tests, summary } => {
+                for path in texts.keys().filter(|path| {
+                    self.draft.tree.has(path) && !self.state.changed_files.contains(path)
+                }) {
+                    or_refuse!(self.text_to_edit(path, true));
+                }
+                or_refuse!(self.edit(texts, place).await?);
+                or_refuse!(self.validate(None, Some(tests)).await?);
+                self.submit(Account { summary, ..Account::default() }, None).await
+            }
+        }
+    }
+
+    fn text_to_edit(&self, given: &str, must_have_read: bool) -> Result<(String, String), Refusal> {
+        let path = self.draft.writable(given)?;
+        let text = self
+            .draft
+            .tree
+            .text(&path)
+            .map_err(|error| Refusal::new("path_not_found", format!("{path} {error}")))?;
+        if must_have_read
+            && !self.state.read.contains(&path)
+            && !self.state.changed_files.contains(&path)
+        {
+            return Err(Refusal::new(
+                "file_not_read",
+                format!("you have not read {path}, so you cannot change it"),
+            ));
+        }
+        Ok((path, text.unix()))
+    }
+
+    async fn edit(&mut self, texts: Texts, place: usize) -> Result<Answer> {
+        let proposed = or_refuse!(self.draft.propose(texts)?);
+        self.count_time();
+        let decision =
+            review::show(self.supervisor, &*self.draft.tree, &proposed, place, self.task.review)
+                .await?;
+        // A person's time is not the model's.
+        self.clock = Instant::now();
+        or_refuse!(decision);
+        self.draft.tree = proposed.tree;
+        self.state.revise(
+            proposed.patch.text,
+            proposed.patch.files.into_iter().map(|file| file.path).collect(),
+        );
+        let text = format!(
+            "Changed {}. This is revision {}.",
+            first_few(&proposed.paths, 5),
+            self.state.revision
+        );
+        Ok(Ok(Said { about: About::Edit(proposed.paths), ..Said::new(&text) }))
+    }
+
+    /// One run of the gates answers for all three checks, so asking for each in turn costs no more.
+    async fn validate(
+        &mut self,
+        only: Option<Check>,
+        tests: Option<Vec<String>>,
+    ) -> Result<Answer> {
+        let about = About::Validation(only.unwrap_or(Check::Regression));
+        if self.state.changed_files.is_empty() && self.task.upgrade.is_none() {
+            let text = format!(
+                "Nothing has changed yet. This is how the project stands:\n\n{}",
+                self.examiner.base_log().await?
+            );
+            return Ok(Ok(Said { about, ..Said::new(&text) }));
+        }
+        let tests = tests.unwrap_or_else(|| self.state.draft.tests.clone());
+        let checked = self.examiner.check(&self.draft, &tests).await?;
+        let speaks_for = |check: Check, gate: &Gate| match check {
+            Check::Targeted => gate.name == GateName::Targeted || !runs_code(gate),
+            Check::Regression => gate.name == GateName::Regression || !runs_code(gate),
+            // It is not run on a revision that fails its tests.
+            Check::Lint => {
+                gate.name == GateName::Lint
+                    || !runs_code(gate)
+                    || (gate.name == GateName::Regression && gate.outcome == Outcome::Failed)
+            }
+        };
+        let has_failed = |check| {
+            checked
+                .gates
+                .iter()
+                .any(|gate| gate.outcome == Outcome::Failed && speaks_for(check, gate))
+        };
+        let checks: Vec<Check> =
+            Check::ALL.into_iter().filter(|check| only.is_none_or(|only| only == *check)).collect();
+        checks.iter().for_each(|check| self.state.validate(*check, !has_failed(*check)));
+        // A described defect has no other proof, so there a test that was named must come to pass.
+        self.state.needs_targeted |=
+            self.task.remediation.is_none() && !checked.named_tests.is_empty();
+        if !has_failed(Check::Targeted) {
+            self.state.draft.tests.clone_from(&tests);
+        }
+        if checked.verdict == Verdict::Verified {
+            self.state.last_verified =
+                Some(Snapshot { patch: self.state.draft.patch.clone(), tests });
+        }
+        let wanted = |gate: &Gate| {
+            checks.iter().any(|check| speaks_for(*check, gate))
+                && (only.is_none() || runs_code(gate) || gate.outcome == Outcome::Failed)
+        };
+        let mut text = self.examiner.tell(&self.draft, &checked, wanted).await?;
+        if checks.iter().any(|check| has_failed(*check)) {
+            return Ok(Err(Refusal { about, ..Refusal::new("validation_failed", text) }));
+        } else if only.is_none() {
+            text += &format!(
+                "\nVerdict: {}. Did a test run the changed lines: {}.",
+                checked.verdict, checked.exercised
+            );
+        }
+        Ok(Ok(Said { about, ..Said::new(&text) }))
+    }
+
+    async fn submit(
+        &mut self,
+        account: Account,
+        changed_files: Option<Vec<String>>,
+    ) -> Result<Answer> {
+        let missing = self.state.missing();
+        if !missing.is_empty() {
+            let names = missing.iter().map(|check| format!("{check:?}").to_lowercase());
+            return Ok(Err(Refusal::new(
+                "validation_incomplete",
+                format!("this revision has not passed: {}", first_few(names, 3)),
+            )));
+        }
+        if let Some(mut given) = changed_files {
+            given.sort();
+            if given != self.state.changed_files {
+                let message = format!(
+                    "`changed_files` must be exactly: {}",
+                    self.state.changed_files.join(", ")
+                );
+                return Ok(Err(Refusal::new("invalid_arguments", message)));
+            }
+        }
+        let checked = self.examiner.check(&self.draft, &self.state.draft.tests).await?;
+        if checked.verdict == Verdict::Failed {
+            let text = self
+                .examiner
+                .tell(&self.draft, &checked, |gate| gate.outcome == Outcome::Failed)
+                .await?;
+            self.state.validate(Check::Regression, false);
+            return Ok(Err(Refusal::new("validation_failed", text)));
+        }
+        self.state.submitted = Some(account);
+        Ok(Ok(Said::new(&format!("Submitted for review, as {}.", checked.verdict))))
+    }
+}
+
+fn replaced(text: &str, old: &str, new: &str, expected: Option<usize>) -> Result<String, Refusal> {
+    let (old, new) = (old.replace("\r\n", "\n"), new.replace("\r\n", "\n"));
+    match (text.matches(&old).count(), expected) {
+        _ if old == new => Err(Refusal::new("no_effect", "the old and the new text are the same")),
+        (0, _) => Err(Refusal::new(
+            "text_not_found",
+            "the old text is not in the file; read it again, and mind the spaces",
+        )),
+        (found, Some(expected)) if found != expected => {
+            let message = format!(
+                "the old text occurs {}, not {expected}; give more of what is around it",
+                count(found, "time")
+            );
+            Err(Refusal::new("occurrence_mismatch", message))
+        }
+        (found, _) if found.saturating_mul(new.len()) > 1 << 20 => {
+            Err(Refusal::new("patch_too_large", "that would write more than 1 MB"))
+        }
+        _ => Ok(text.replace(&old, &new)),
+    }
+}

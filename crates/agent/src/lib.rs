@@ -1,0 +1,85 @@
+//! The model's repair loop and its tools. Start at [`run`].
+//!
+//! The model works in a copy of the repository that has no secrets. The gates judge the real one.
+
+mod actions;
+mod draft;
+pub mod eval;
+mod examiner;
+mod paths;
+mod projection;
+mod prompt;
+mod record;
+mod review;
+mod run;
+mod state;
+mod tools;
+mod veiled;
+
+use nightmend_core::candidate::Checked;
+use nightmend_core::finding::Finding;
+use nightmend_core::job::Stop;
+use nightmend_core::remediation::Remediation;
+use nightmend_core::repair::{RepairReport, RepairRequest, Subject, ToolSet};
+use nightmend_core::stage::Fault;
+use nightmend_fix::{FixError, Revision};
+use nightmend_git::GitError;
+
+pub use run::repair;
+
+pub struct Task<'a> {
+    pub request: &'a RepairRequest,
+    pub base: &'a Revision,
+    pub tool_set: ToolSet,
+    /// A person decides on each edit.
+    pub review: bool,
+    pub remediation: Option<&'a Remediation>,
+    /// The findings that must go.
+    pub claimed: Vec<&'a Finding>,
+    /// An upgrade that broke the tests, for the calling code to be adapted to.
+    pub upgrade: Option<&'a Checked>,
+}
+
+impl Task<'_> {
+    /// The tests that a person named.
+    fn required_tests(&self) -> &[String] {
+        match &self.request.subject {
+            Subject::Defect { tests, .. } => tests,
+            Subject::Remediation { .. } => &[],
+        }
+    }
+
+    fn is_diagnosis(&self) -> bool {
+        matches!(self.request.subject, Subject::Defect { diagnose: true, .. })
+    }
+}
+
+pub struct Repaired {
+    /// What is offered, or else a draft whose gates failed, to show why.
+    pub checked: Option<Checked>,
+    pub report: RepairReport,
+    /// The provider was down, so carrying on later may help.
+    pub may_recover: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum AgentError {
+    #[error(transparent)]
+    Fix(#[from] FixError),
+    #[error("the job must wait")]
+    Stop(Stop),
+}
+
+impl From<Fault> for AgentError {
+    fn from(fault: Fault) -> Self {
+        Self::Fix(fault.into())
+    }
+}
+
+impl From<GitError> for AgentError {
+    fn from(error: GitError) -> Self {
+        Self::Fix(error.into())
+    }
+}
+
+type Result<T, E = AgentError> = std::result::Result<T, E>;

@@ -1,0 +1,188 @@
+//! The system prompt, and the opening message with the evidence.
+
+use std::collections::BTreeSet;
+
+use nightmend_core::files::Files;
+use nightmend_core::gate::Outcome;
+use nightmend_core::repair::{Subject, ToolSet};
+use nightmend_core::text::{first_few, head_and_tail, one_line};
+use nightmend_fix::{Suites, Tools};
+use nightmend_scan::syntax::Grammar;
+use nightmend_scan::{mask, places};
+
+use crate::Task;
+use crate::draft::Draft;
+use crate::tools::{MOST_WHOLE_FILES, tree_listing};
+
+const MOST_FINDINGS: usize = 10;
+const LINES_AROUND: usize = 5;
+
+pub(crate) struct Prompt {
+    pub system: String,
+    pub opening: String,
+    /// The files that it gives whole.
+    pub shown: Vec<String>,
+}
+
+impl Prompt {
+    /// `draft` is still as it started.
+    pub async fn write(
+        tools: Tools<'_>,
+        task: &Task<'_>,
+        draft: &Draft<'_>,
+        suites: &Suites,
+        context_tokens: u64,
+    ) -> Self {
+        let mut runtimes = Vec::new();
+        for ecosystem in suites.ecosystems() {
+            runtimes.extend(tools.toolbox.versions(ecosystem).await.ok().flatten());
+        }
+        let method = match task.tool_set {
+            _ if task.is_diagnosis() => include_str!("../prompts/diagnose.md"),
+            ToolSet::Full => include_str!("../prompts/full.md"),
+            ToolSet::Structured => include_str!("../prompts/structured.md"),
+            ToolSet::WholeFile => include_str!("../prompts/whole-file.md"),
+        };
+        let system = include_str!("../prompts/system.md")
+            .replace("{{method}}", method.trim())
+            .replace("{{files}}", &tools.settings.agent.patch_files.to_string())
+            .replace("{{lines}}", &tools.settings.agent.patch_lines.to_string())
+            .replace(
+                "{{runtimes}}",
+                &if runtimes.is_empty() { "none".to_owned() } else { runtimes.join(", ") },
+            );
+        let mut opening = evidence(task, &*draft.tree);
+        for feedback in &task.request.feedback {
+            let diff = quoted(&head_and_tail(&feedback.diff, 4_000));
+            opening += &format!(
+                "\n\nA reviewer rejected this earlier attempt, which is undone:\n{diff}\nThey said:\n{}",
+                quoted(&mask(&feedback.comment))
+            );
+        }
+        let mut shown = Vec::new();
+        if task.tool_set == ToolSet::WholeFile {
+            // Each must come back within one reply too.
+            let largest = (tools.settings.model.output_tokens * 3).min(context_tokens) as usize;
+            shown = likeliest_files(task, draft, &draft.secrets.veil.hide(&opening), largest);
+        }
+        opening +=
+            &format!("\n\nThe repository:\n{}", quoted(&tree_listing(&*draft.tree, "", 3, 150)));
+        for path in &shown {
+            opening +=
+                &format!("\n\nThe file {path}:\n{}", quoted(&draft.tree.text_or_empty(path)));
+        }
+        Self { system, opening: draft.secrets.veil.hide(&opening), shown }
+    }
+}
+
+/// In a fence that nothing in the text can close.
+fn quoted(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n'))
+}
+
+fn evidence(task: &Task<'_>, files: &dyn Files) -> String {
+    let mut text = match (&task.request.subject, task.remediation) {
+        (Subject::Defect { issue, tests, .. }, _) => {
+            let proof = match tests.is_empty() {
+                true => "Only a test that fails now, and passes with your change, can prove the fix. Name one, or add one in a new file.".to_owned(),
+                false => format!("These tests fail now, and must pass: {}", tests.join(", ")),
+            };
+            format!("The defect, as it was reported:\n{}\n{proof}", quoted(&mask(issue)))
+        }
+        (_, Some(remediation)) => {
+            let ids = first_few(remediation.cve_ids.iter().chain(&remediation.cwe_ids), 8);
+            let facts = format!(
+                "{}\nSeverity: {}. {ids}\n{}\nAdvice: {}",
+                remediation.title,
+                remediation.severity,
+                remediation.description,
+                remediation.solution
+            );
+            format!("What a scanner found:\n{}", quoted(&facts))
+        }
+        (_, None) => String::new(),
+    };
+    for finding in
+        task.claimed.iter().filter(|finding| finding.package.is_none()).take(MOST_FINDINGS)
+    {
+        let (source, first) = (
+            files.text_or_empty(&finding.path),
+            (finding.line as usize).saturating_sub(LINES_AROUND + 1),
+        );
+        let lines = source.lines().enumerate().skip(first).take(2 * LINES_AROUND + 1);
+        let excerpt: Vec<String> = lines
+            .map(|(index, line)| format!("{}\t{}", index + 1, head_and_tail(line, 200)))
+            .collect();
+        text += &format!(
+            "\n\n{} must be gone from {}:\n{}",
+            finding.rule,
+            one_line(&finding.place(), 200),
+            quoted(&excerpt.join("\n"))
+        );
+    }
+    if let Some(upgrade) = task.upgrade {
+        let moves = upgrade.moves.iter().map(|moved| {
+            format!("{} {} to {}", moved.package, moved.from.join(", "), moved.to.join(", "))
+        });
+        text += &format!(
+            "\n\nThis upgrade is already made, and stays: {}. Adapt the code that calls it. It now fails:",
+            first_few(moves, 10)
+        );
+        for gate in upgrade.gates.iter().filter(|gate| gate.outcome == Outcome::Failed) {
+            text += &format!(
+                "\n{}",
+                quoted(&format!(
+                    "{}: {}\n{}",
+                    gate.name,
+                    gate.detail,
+                    head_and_tail(&gate.log, 4_000)
+                ))
+            );
+        }
+    }
+    text
+}
+
+/// The flagged files, then the source that shares most with the evidence and the named tests.
+fn likeliest_files(
+    task: &Task<'_>,
+    draft: &Draft<'_>,
+    evidence: &str,
+    largest: usize,
+) -> Vec<String> {
+    let words = |text: &str| -> BTreeSet<String> {
+        text.split(|c: char| !c.is_alphanumeric())
+            .filter(|word| word.len() > 3)
+            .map(str::to_lowercase)
+            .collect()
+    };
+    let test_files = task.required_tests().iter().filter_map(|test| test.split("::").next());
+    let wanted = words(
+        &test_files
+            .map(|path| draft.tree.text_or_empty(path))
+            .chain([evidence.to_owned()])
+            .collect::<String>(),
+    );
+    let mut ranked = Vec::new();
+    for path in draft.tree.listing().keys() {
+        let is_flagged = task.claimed.iter().any(|finding| finding.path == *path);
+        let is_source = Grammar::of_path(path).is_some() && places::of_path(path).is_none();
+        let text = if is_flagged || is_source { draft.tree.text_or_empty(path) } else { continue };
+        let shared = words(&format!("{path} {text}")).intersection(&wanted).count();
+        let is_named = evidence.contains(path.as_str());
+        // A flaw that a scanner has placed needs no guesswork.
+        let is_wanted = is_flagged || task.upgrade.is_some() || task.remediation.is_none();
+        if is_wanted && (1..=largest).contains(&text.trim().len()) {
+            ranked.push((std::cmp::Reverse((is_flagged, is_named, shared)), path));
+        }
+    }
+    ranked.sort();
+    ranked
+        .into_iter()
+        .map(|(_, path)| path.clone())
+        .filter(|path| draft.writable(path).is_ok())
+        .take(MOST_WHOLE_FILES)
+        .collect()
+}

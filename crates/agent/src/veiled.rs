@@ -1,0 +1,66 @@
+//! The repository as the model may know it: sensitive files gone, and a stand-in for each secret.
+//! Masking output would not do, since a shell or a test can print a secret backwards.
+
+use std::collections::BTreeSet;
+
+use nightmend_core::candidate::FileChange;
+use nightmend_core::files::{Edits, Files};
+use nightmend_core::ids::TreeId;
+use nightmend_core::text::Text;
+use nightmend_fix::{Revision, is_sensitive};
+use nightmend_git::{GitError, Mirror, Tree};
+use nightmend_scan::Veil;
+
+#[derive(Clone)]
+pub(crate) struct Secrets {
+    pub veil: Veil,
+    /// Files that are secret as a whole.
+    pub withheld: BTreeSet<String>,
+}
+
+impl Secrets {
+    pub fn of(base: &Revision) -> Self {
+        let (tree, flagged) = (&*base.tree, base.paths_with_secrets());
+        let sensitive: BTreeSet<String> =
+            tree.listing().keys().filter(|path| is_sensitive(path)).cloned().collect();
+        let whole = flagged
+            .iter()
+            .filter(|path| Veil::over(tree, [path]).is_empty())
+            .map(|path| path.to_string());
+        Self { withheld: whole.chain(sensitive).collect(), veil: Veil::over(tree, &flagged) }
+    }
+
+    /// It blocks, and reads every file if there is any secret, since one may have copies.
+    pub fn cover(&self, mirror: &Mirror, tree: &Tree) -> Result<TreeId, GitError> {
+        let mut edits = Edits::new();
+        for path in tree.listing().keys().filter(|_| !self.veil.is_empty()) {
+            if let Ok(text) = tree.text(path)
+                && let here = self.veil.within(&text.content)
+                && !here.is_empty()
+            {
+                edits.insert(path.clone(), text.encode(&here.hide(&text.content)));
+            }
+        }
+        if edits.is_empty() && self.withheld.is_empty() {
+            return Ok(tree.id.clone());
+        }
+        let withheld: Vec<&str> = self.withheld.iter().map(String::as_str).collect();
+        mirror.remove(&mirror.edit(&tree.id, &edits)?, &withheld)
+    }
+
+    /// The real tree with the changes that were made to its veiled copy. A file gets back only its own secrets.
+    pub fn uncover(
+        &self,
+        mirror: &Mirror,
+        real: &Tree,
+        veiled: &Tree,
+        changes: &[FileChange],
+    ) -> Result<TreeId, GitError> {
+        let restore = |change: &FileChange| {
+            let text = Text::decode(&veiled.bytes(&change.path).ok()?).ok()?;
+            let own = self.veil.within(&real.text_or_empty(&change.path));
+            Some((change.path.clone(), text.encode(&own.reveal(&text.content))))
+        };
+        mirror.edit(&real.id, &changes.iter().filter_map(restore).collect())
+    }
+}

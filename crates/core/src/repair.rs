@@ -1,0 +1,191 @@
+//! A model's repair: what is asked of it, how it ended, and how it reaches the people around it.
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::budget::{Purse, Spend};
+use crate::event::Event;
+use crate::ids::RemediationId;
+use crate::job::Stop;
+use crate::question::{Answer, Question};
+use crate::stage::{Fault, Journal};
+
+word_enum! {
+    ToolSet {
+        /// CypherFix's tools, with a shell in the sandbox.
+        Full = "full",
+        /// FastFix's, with no shell.
+        Structured = "structured",
+        /// None: whole files go out and come back.
+        WholeFile = "whole-file",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "about", rename_all = "snake_case")]
+pub enum Subject {
+    Remediation {
+        id: RemediationId,
+        /// Even if the same was tried before.
+        retry: bool,
+    },
+    /// In a person's words. `tests` must fail before and pass after.
+    Defect { issue: String, tests: Vec<String>, diagnose: bool },
+}
+
+/// A candidate that a person rejected, and what they said.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Feedback {
+    pub comment: String,
+    pub diff: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct RepairRequest {
+    pub subject: Subject,
+    /// In place of the worker's `agent.tools`.
+    pub tools: Option<ToolSet>,
+    /// Ask about each edit, even if the policy does not.
+    #[serde(default)]
+    pub review: bool,
+    /// The last three, oldest first.
+    #[serde(default)]
+    pub feedback: Vec<Feedback>,
+}
+
+impl RepairRequest {
+    pub const LONGEST_ISSUE: usize = 20_000;
+
+    pub fn new(subject: Subject) -> Self {
+        Self { subject, tools: None, review: false, feedback: Vec::new() }
+    }
+
+    /// The same request again, knowing what a person made of its result.
+    pub fn with_feedback(mut self, feedback: Feedback) -> Self {
+        if let Subject::Remediation { retry, .. } = &mut self.subject {
+            *retry = true;
+        }
+        self.feedback.drain(..self.feedback.len().saturating_sub(2));
+        self.feedback.push(feedback);
+        self
+    }
+
+    /// A newer candidate for the same subject takes the place of an older one.
+    pub fn slot(&self) -> String {
+        match &self.subject {
+            Subject::Remediation { id, .. } => Self::slot_of(id),
+            Subject::Defect { issue, .. } => {
+                format!("defect {}", crate::digest::short_key([issue]))
+            }
+        }
+    }
+
+    pub fn slot_of(remediation: &RemediationId) -> String {
+        format!("repair {remediation}")
+    }
+}
+
+impl Subject {
+    /// The error says what is wrong with the description.
+    pub fn defect(issue: &str, tests: Vec<String>, diagnose: bool) -> Result<Self, String> {
+        let issue = crate::text::printable(issue.trim());
+        let longest = RepairRequest::LONGEST_ISSUE;
+        if issue.is_empty() {
+            Err("the issue is empty; say what goes wrong".to_owned())
+        } else if issue.len() > longest {
+            Err(format!("the issue is longer than the limit of {longest} bytes; shorten it"))
+        } else if tests.len() > 20
+            || tests.iter().any(|test| !(1..=400).contains(&test.trim().len()))
+        {
+            Err("name at most 20 tests, each in 1 to 400 characters".to_owned())
+        } else {
+            Ok(Self::Defect { issue, tests, diagnose })
+        }
+    }
+}
+
+word_enum! {
+    RepairOutcome {
+        Submitted = "submitted",
+        Diagnosed = "diagnosed",
+        /// The model stopped calling tools.
+        GaveUp = "gave_up",
+        StepLimit = "step_limit",
+        TimeLimit = "time_limit",
+        OverBudget = "over_budget",
+        ContextFull = "context_full",
+        /// Says nothing of whether a fix exists.
+        ProviderFailure = "provider_failure",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Reopening {
+    pub reopen_count: u32,
+    pub revision: u32,
+    pub reason: String,
+    pub validation_epoch_before: u32,
+    pub validation_epoch_after: u32,
+}
+
+/// The model's own account. Nothing in it was checked.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Account {
+    pub summary: String,
+    pub root_cause: String,
+    pub risk_notes: Vec<String>,
+    pub confidence: Option<f64>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct RepairReport {
+    pub request: RepairRequest,
+    pub outcome: RepairOutcome,
+    /// Why it ended, in a sentence.
+    pub detail: String,
+    pub model: String,
+    pub tools: ToolSet,
+    pub steps: u32,
+    pub spent: Spend,
+    pub account: Account,
+    /// The draft as it was left, if no candidate is offered.
+    pub tried: String,
+    pub revision: u32,
+    pub validation_epoch: u32,
+    pub reopenings: Vec<Reopening>,
+}
+
+impl RepairReport {
+    /// Whether the same request could go otherwise with no change but time.
+    pub fn is_inconclusive(&self) -> bool {
+        self.outcome == RepairOutcome::ProviderFailure
+            || (self.outcome == RepairOutcome::OverBudget && self.steps == 0)
+    }
+}
+
+impl std::fmt::Display for RepairReport {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { model, steps, spent, detail, .. } = self;
+        let caveat = if self.outcome == RepairOutcome::ProviderFailure {
+            "its provider failed, which says nothing of a fix: "
+        } else {
+            ""
+        };
+        write!(
+            f,
+            "{model}, after {} and {spent}: {caveat}{detail}",
+            crate::text::count(*steps as usize, "step")
+        )
+    }
+}
+
+/// What the agent needs from the job that it runs in.
+#[async_trait]
+pub trait Supervisor: Journal + Purse {
+    async fn emit(&self, event: &Event) -> Result<(), Fault>;
+    /// Everything that people have said to the job, oldest first.
+    async fn guidance(&self) -> Result<Vec<String>, Fault>;
+    /// Waits a while for a person. Without an answer, gives the stop that parks the job.
+    async fn review(&self, question: Question) -> Result<Answer, Stop>;
+}

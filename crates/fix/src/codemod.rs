@@ -1,0 +1,185 @@
+//! The codemod fixer: mends each file mechanically, and keeps the files that pass the gates.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use nightmend_core::candidate::{Checked, LeftOut};
+use nightmend_core::files::{Edits, Files};
+use nightmend_core::finding::{Finding, FindingKind};
+use nightmend_core::gate::Verdict;
+use nightmend_core::ids::Fingerprint;
+use nightmend_core::remediation::Remediation;
+use nightmend_core::text::{first_few, one_line};
+use nightmend_scan::syntax::Mending;
+use nightmend_scan::{Codemodded, has_codemod};
+
+use crate::{Claims, Outcome, Result, Revision, Rigour, Suites, Tools, Verifier};
+
+/// The candidate that a finding's codemod belongs to. It becomes a branch's name, which must not
+/// point to a secret.
+pub fn slot_of(finding: &Finding) -> Option<String> {
+    let name = if finding.kind == FindingKind::Secret { "configuration" } else { &finding.rule };
+    has_codemod(finding).then(|| format!("mend {name}"))
+}
+
+/// One file, mended.
+struct Draft<'a> {
+    path: &'a str,
+    content: Vec<u8>,
+    findings: Vec<&'a Finding>,
+    summary: String,
+    notes: Vec<String>,
+}
+
+/// Why each finding stays, and whether that is because its fix broke something.
+type Obstacles<'a> = BTreeMap<&'a Fingerprint, (&'a Finding, String, bool)>;
+
+/// `remediations` come most urgent first, and are all of one slot.
+pub async fn fix(
+    tools: Tools<'_>,
+    base: &Revision,
+    remediations: &[Remediation],
+) -> Result<Outcome> {
+    let mut by_file: Vec<(&str, Vec<&Finding>)> = Vec::new();
+    for fingerprint in remediations.iter().flat_map(|remediation| &remediation.findings) {
+        let Some(finding) =
+            base.scan.findings.iter().find(|finding| finding.fingerprint == *fingerprint)
+        else {
+            continue;
+        };
+        match by_file.iter_mut().find(|(path, _)| *path == finding.path) {
+            Some((_, findings)) => findings.push(finding),
+            None => by_file.push((&finding.path, vec![finding])),
+        }
+    }
+    let (mut drafts, mut obstacles) = (Vec::new(), Obstacles::new());
+    for (path, findings) in by_file {
+        drafts.extend(draft(tools, base, path, findings, &mut obstacles).await?);
+    }
+    let (checked, kept) = search(tools, base, &drafts, &mut obstacles).await?;
+    let left_out = remediations.iter().filter_map(|remediation| {
+        let (finding, reason, broke) =
+            remediation.findings.iter().find_map(|fingerprint| obstacles.get(fingerprint))?;
+        Some(LeftOut {
+            remediation: remediation.id.clone(),
+            package: finding.place(),
+            version: String::new(),
+            reason: reason.clone(),
+            broke: *broke,
+        })
+    });
+    let is_answered = |remediation: &&Remediation| {
+        checked
+            .iter()
+            .flat_map(|checked| &checked.findings)
+            .any(|finding| remediation.findings.contains(finding))
+    };
+    let summary = kept.first().map_or("", |draft| &draft.summary);
+    Ok(Outcome {
+        title: format!("{summary} in {}", first_few(kept.iter().map(|draft| draft.path), 2)),
+        notes: kept
+            .iter()
+            .flat_map(|draft| draft.notes.clone())
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect(),
+        remediations: remediations
+            .iter()
+            .filter(is_answered)
+            .map(|remediation| remediation.id.clone())
+            .collect(),
+        left_out: left_out.collect(),
+        checked,
+        machine_unfit: false,
+    })
+}
+
+async fn draft<'a>(
+    tools: Tools<'_>,
+    base: &Revision,
+    path: &'a str,
+    findings: Vec<&'a Finding>,
+    obstacles: &mut Obstacles<'a>,
+) -> Result<Option<Draft<'a>>> {
+    let Ok(text) = base.tree.text(path) else { return Ok(None) };
+    let (name, source, owned) =
+        (path.to_owned(), text.unix(), findings.iter().copied().cloned().collect::<Vec<_>>());
+    let mended = match text.encode_unix(&source) == text.encode(&text.content) {
+        true => tools.parse(move |inspector| inspector.mend(&name, &source, &owned)).await?,
+        false => Err("has mixed line endings, which a codemod would change".to_owned()),
+    };
+    let Codemodded { source, outcomes } = mended.unwrap_or_else(|cause| Codemodded {
+        source: String::new(),
+        outcomes: vec![Mending::Declined(format!("the file {cause}")); findings.len()],
+    });
+    let mut draft = Draft {
+        path,
+        content: text.encode_unix(&source),
+        findings: Vec::new(),
+        summary: String::new(),
+        notes: Vec::new(),
+    };
+    for (finding, outcome) in findings.into_iter().zip(outcomes) {
+        match outcome {
+            Mending::Done { summary, notes } => {
+                draft.findings.push(finding);
+                draft.notes.extend(notes.iter().map(|note| one_line(note, 300)));
+                draft.summary = summary;
+            }
+            Mending::Declined(why) => {
+                _ = obstacles.insert(
+                    &finding.fingerprint,
+                    (finding, format!("the codemod declined: {}", one_line(&why, 200)), false),
+                )
+            }
+        }
+    }
+    Ok(Some(draft).filter(|draft| !draft.findings.is_empty()))
+}
+
+/// Tries all the files together, and halves any batch that fails.
+async fn search<'d, 'a>(
+    tools: Tools<'_>,
+    base: &Revision,
+    drafts: &'d [Draft<'a>],
+    obstacles: &mut Obstacles<'a>,
+) -> Result<(Option<Checked>, Vec<&'d Draft<'a>>)> {
+    let suites = Suites::of(base);
+    let verifier = Verifier::new(tools, base, &suites, Rigour::Never);
+    let (mut best, mut consolation) = (None::<(Checked, Vec<&Draft>)>, None);
+    let (mut pending, mut runs_left) = (vec![drafts], tools.settings.fix.max_test_runs);
+    while let Some(batch) = pending.pop() {
+        let mut stop = |reason: &str, broke| {
+            let findings = batch.iter().flat_map(|draft| &draft.findings);
+            obstacles.extend(
+                findings
+                    .map(|finding| (&finding.fingerprint, (*finding, reason.to_owned(), broke))),
+            );
+        };
+        if batch.is_empty() || runs_left == 0 {
+            stop("not tried: the limit of test runs was reached (`fix.max_test_runs`)", false);
+            continue;
+        }
+        runs_left -= 1;
+        let chosen: Vec<&Draft> =
+            best.iter().flat_map(|(_, kept)| kept).copied().chain(batch).collect();
+        let trying =
+            format!("trying a codemod in {}", first_few(batch.iter().map(|draft| draft.path), 3));
+        tools.journal.say("implementing_fix", &trying).await?;
+        let edits: Edits =
+            chosen.iter().map(|draft| (draft.path.to_owned(), draft.content.clone())).collect();
+        let candidate = tools.revision(&tools.mirror.edit(&base.tree.id, &edits)?).await?;
+        let claimed: Vec<&Finding> =
+            chosen.iter().flat_map(|draft| draft.findings.clone()).collect();
+        let checked = verifier.check(&candidate, &claimed, &Claims::default()).await?;
+        if checked.verdict != Verdict::Failed {
+            best = Some((checked, chosen));
+        } else if batch.len() > 1 {
+            let (first, second) = batch.split_at(batch.len() / 2);
+            pending.extend([second, first]);
+        } else {
+            stop(&checked.reason, checked.broke());
+            consolation.get_or_insert((checked, chosen));
+        }
+    }
+    Ok(best.or(consolation).map_or((None, Vec::new()), |(checked, kept)| (Some(checked), kept)))
+}

@@ -1,0 +1,65 @@
+//! Holds what the sandbox really installed against what the candidate locks.
+
+use nightmend_core::candidate::{FileChange, Move};
+use nightmend_core::gate::{Gate, GateName, Outcome};
+use nightmend_core::package::Ecosystem;
+use nightmend_core::text::first_few;
+use nightmend_ecosystems::Site;
+use nightmend_ecosystems::version::Version;
+
+use crate::Revision;
+
+/// Tests vouch only for the versions that they ran against. Returns whether that was none
+/// of the candidate's.
+pub(super) fn note(
+    base: &Revision,
+    gate: &mut Gate,
+    site: &Site<'_>,
+    candidate: &Revision,
+    changes: &[FileChange],
+) -> bool {
+    let lockfiles: Vec<&str> = site.project.lockfiles.iter().map(String::as_str).collect();
+    let (installed, moves) = (site.installed(), crate::moves::moves(base, candidate, &lockfiles));
+    let same = |a: &str, b: &str| {
+        Version::parse(site.project.ecosystem(), a) == Version::parse(site.project.ecosystem(), b)
+    };
+    let is_locked = |name: &str, version: &str| {
+        let mut locked = candidate
+            .scan
+            .packages
+            .iter()
+            .filter(|locked| lockfiles.contains(&locked.path.as_str()));
+        locked.any(|locked| locked.package.name == name && same(&locked.package.version, version))
+    };
+    let stray = installed.iter().find(|(name, version)| {
+        moves.iter().any(|moved| moved.package == *name) && !is_locked(name, version)
+    });
+    // Go still selects a module that another requires, though `go.mod` has stopped naming it.
+    let may_remain = |moved: &&Move| {
+        !moved.to.is_empty() || (moved.clears && site.project.ecosystem() == Ecosystem::Go)
+    };
+    let (tested, untested): (Vec<_>, Vec<_>) = moves.iter().filter(may_remain).partition(|moved| {
+        installed.iter().any(|(name, version)| {
+            *name == moved.package && moved.to.iter().any(|to| same(to, version))
+        })
+    });
+    let only_dependencies =
+        changes.iter().all(|change| super::scope::is_dependency_file(candidate, &change.path));
+    let unexercised = tested.is_empty()
+        && !untested.is_empty()
+        && (only_dependencies || untested.iter().any(|moved| moved.clears));
+    let untested = first_few(untested.iter().map(|moved| &moved.package), 4);
+    if gate.outcome == Outcome::Passed {
+        if let Some((name, version)) = stray {
+            *gate = GateName::Regression.unverifiable(format!(
+                "the tests ran with {name} {version}, which the candidate does not lock"
+            ));
+        } else if unexercised {
+            *gate =
+                GateName::Regression.unverifiable(format!("the tests do not install {untested}"));
+        } else if !untested.is_empty() {
+            gate.detail += &format!("; not installed, so not tested: {untested}");
+        }
+    }
+    unexercised
+}

@@ -1,0 +1,52 @@
+//! What a patch does to the locked packages.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use nightmend_core::candidate::Move;
+use nightmend_core::package::Ecosystem;
+use nightmend_ecosystems::version::Version;
+
+use crate::Revision;
+
+/// The packages whose versions differ in these files.
+pub(crate) fn moves(base: &Revision, candidate: &Revision, paths: &[&str]) -> Vec<Move> {
+    type Versions<'a> = BTreeMap<(Ecosystem, &'a str), BTreeSet<(&'a str, &'a str)>>;
+    fn versions<'a>(revision: &'a Revision, paths: &[&str]) -> Versions<'a> {
+        let mut versions = Versions::new();
+        for locked in
+            revision.scan.packages.iter().filter(|locked| paths.contains(&locked.path.as_str()))
+        {
+            let package = &locked.package;
+            versions
+                .entry((package.ecosystem, &package.name))
+                .or_default()
+                .insert((&locked.path, &package.version));
+        }
+        versions
+    }
+    let (before, after, none) =
+        (versions(base, paths), versions(candidate, paths), BTreeSet::new());
+    let cleared = candidate.cleared(base);
+    let packages: BTreeSet<_> = before.keys().chain(after.keys()).collect();
+    let moves = packages.into_iter().map(|key| {
+        let (old, new) = (before.get(key).unwrap_or(&none), after.get(key).unwrap_or(&none));
+        let only = |these: &BTreeSet<(&str, &str)>, those| {
+            let mut only: Vec<String> =
+                these.difference(those).map(|(_, version)| version.to_string()).collect();
+            only.sort_by_key(|version| Version::parse(key.0, version));
+            only.dedup();
+            only
+        };
+        let (from, to) = (only(old, new), only(new, old));
+        let newest = |versions: &[String]| Version::parse(key.0, versions.last()?);
+        let leaps =
+            newest(&from).zip(newest(&to)).is_some_and(|(from, to)| !from.is_compatible_with(&to));
+        let mut own = base.scan.packages.iter().filter(|locked| {
+            locked.package.name == key.1 && from.contains(&locked.package.version)
+        });
+        let major = leaps && own.any(|locked| locked.direct != Some(false));
+        let clears = cleared.iter().any(|finding| finding.package_name() == Some(key.1));
+        Move { package: key.1.to_owned(), from, to, clears, major }
+    });
+    moves.filter(|moved| moved.from != moved.to).collect()
+}

@@ -1,0 +1,203 @@
+//! The codefix job that hands a remediation, or a described defect, to the agent.
+
+use nightmend_agent::{AgentError, Repaired, Task};
+use nightmend_core::candidate::{Candidate, Checked, Maker};
+use nightmend_core::digest::key;
+use nightmend_core::files::{Files, Stamp};
+use nightmend_core::finding::Finding;
+use nightmend_core::ids::Fingerprint;
+use nightmend_core::job::{Base, Stop};
+use nightmend_core::remediation::{Remediation, RemediationStatus};
+use nightmend_core::repair::{RepairRequest, Subject};
+use nightmend_core::settings::Settings;
+use nightmend_core::stage::{Fault, Journal, Shelf};
+use nightmend_core::text::one_line;
+use nightmend_fix::{Outcome, Revision, Tools, upgrade};
+use nightmend_queue::JobContext;
+use nightmend_store::{Attempt, CodefixRecord, Finished};
+use serde_json::json;
+
+use crate::codefix::{Run, sealed};
+use crate::supervisor::JobSupervisor;
+use crate::{JobError, Result};
+
+/// Names what a repair depends on. It leaves out the rest of the tree, or each commit would pay for it again.
+pub(crate) fn attempt_key(
+    settings: &Settings,
+    remediation: &Remediation,
+    file: Option<Stamp>,
+) -> String {
+    key([json!([remediation.findings, remediation.upgrade, file, settings.model.name]).to_string()])
+}
+
+impl Run<'_> {
+    pub(crate) async fn repair(&self, request: &RepairRequest) -> Result<Finished> {
+        tokio::select! {
+            biased;
+            finished = self.see_repair_through(request) => finished,
+            // Long before a renewal would tell, since each moment may cost money.
+            () = self.context.cancelled() => Err(Fault::new("the job was stopped").into()),
+        }
+    }
+
+    async fn see_repair_through(&self, request: &RepairRequest) -> Result<Finished> {
+        let (JobContext { store, job, .. }, settings) = (self.context, &self.engine.settings);
+        let (model, tools) = (self.engine.model()?, self.tools().await?);
+        let base = self.lasting_base().await?;
+        let revision = tools.revision(&base.tree).await?;
+        if let Some(hold) = revision.scan.holds.first() {
+            return self
+                .skip_repair(
+                    &revision,
+                    &format!("no model may see it until a person releases it: {}", hold.reason),
+                )
+                .await;
+        }
+        let (mut remediation, mut attempt, mut upgraded, mut claimed) =
+            (None, None, None, Vec::new());
+        if let Subject::Remediation { id, retry } = &request.subject {
+            let wanted = store.remediation(&job.project, id).await?;
+            claimed = findings(&revision, &wanted.findings);
+            let Some(first) = claimed
+                .first()
+                .filter(|_| *retry || wanted.progress.status != RemediationStatus::Dismissed)
+            else {
+                return self.skip_repair(&revision, "its findings are gone or dismissed").await;
+            };
+            let this = Attempt::new(
+                request.slot(),
+                attempt_key(settings, &wanted, revision.tree.stamp(&first.path)),
+                vec![id.clone()],
+            );
+            if !retry
+                && store
+                    .attempts(&self.repository)
+                    .await?
+                    .iter()
+                    .any(|done| done.covers(&this.slot, &this.key, &this.remediations))
+            {
+                return self.skip_repair(&revision, "another job has overtaken it").await;
+            }
+            match start_of(tools, &revision, &wanted).await? {
+                Ok(start) => upgraded = start,
+                Err(cause) => return self.skip_repair(&revision, &cause).await,
+            }
+            claimed = upgraded
+                .as_ref()
+                .map_or(claimed, |upgrade: &Checked| findings(&revision, &upgrade.findings));
+            (remediation, attempt) = (Some(wanted), Some(this));
+        }
+        let task = Task {
+            request,
+            base: &revision,
+            tool_set: request.tools.unwrap_or(settings.agent.tools),
+            review: request.review || store.policy(&job.project).await?.review_edits,
+            remediation: remediation.as_ref(),
+            claimed,
+            upgrade: upgraded.as_ref(),
+        };
+        let subject = remediation.as_ref().map_or("the defect", |remediation| &remediation.title);
+        self.context
+            .say("exploring_codebase", &format!("asking {} about: {subject}", model.name()))
+            .await?;
+        let supervisor = JobSupervisor::new(self.context, &settings.agent);
+        let repaired =
+            nightmend_agent::repair(tools, model, &supervisor, &task).await.map_err(|error| {
+                match error {
+                    AgentError::Fix(error) => error.into(),
+                    AgentError::Stop(stop) => JobError::Stop(stop),
+                }
+            })?;
+        if repaired.may_recover && job.attempts < job.max_attempts {
+            return Err(JobError::Stop(Stop::Retry(repaired.report.detail)));
+        }
+        self.store_repair(&base, &task, attempt, repaired).await
+    }
+
+    /// The head as the job first saw it, so that its stored steps still apply after a kill or a wait.
+    async fn lasting_base(&self) -> Result<Base> {
+        let Self { engine, context, mirror, repository, .. } = self;
+        let stored = context
+            .recall(Shelf::Checkpoint, "base")
+            .await?
+            .and_then(|json| serde_json::from_str(&json).ok());
+        if let Some(base) = stored
+            && engine.obtain(context, mirror, repository, &base).await?
+        {
+            return Ok(base);
+        }
+        let (base, _) = self.head().await?;
+        context.remember(Shelf::Checkpoint, "base", &json!(base).to_string()).await?;
+        Ok(base)
+    }
+
+    async fn skip_repair(&self, revision: &Revision, why: &str) -> Result<Finished> {
+        let result = json!({"skipped": why, "report": Some(&revision.scan).filter(|scan| !scan.holds.is_empty())});
+        Ok(self.context.store.finish(&self.context.lease, &result).await?)
+    }
+
+    async fn store_repair(
+        &self,
+        base: &Base,
+        task: &Task<'_>,
+        attempt: Option<Attempt>,
+        repaired: Repaired,
+    ) -> Result<Finished> {
+        let (JobContext { store, lease, job, .. }, Repaired { checked, mut report, .. }) =
+            (self.context, repaired);
+        // With the calls that gave no reply, and those of workers that died.
+        report.spent = store.spent_by(&job.id).await?;
+        let title = match (&task.request.subject, task.remediation) {
+            (_, Some(remediation)) if task.upgrade.is_some() => {
+                format!("{}, and adapt the code", remediation.title)
+            }
+            (_, Some(remediation)) => format!("Fix: {}", remediation.title),
+            (Subject::Defect { issue, .. }, _) => {
+                format!("Fix: {}", one_line(&nightmend_scan::mask(issue), 80))
+            }
+            _ => String::new(),
+        };
+        let remediations =
+            task.remediation.iter().map(|remediation| remediation.id.clone()).collect();
+        let outcome = Outcome { checked, title, remediations, ..Outcome::default() };
+        let sealed =
+            self.candidate(base, &task.request.slot(), Maker::Agent, outcome).map(|candidate| {
+                sealed(Candidate { repair: Some(Box::new(report.clone())), ..candidate })
+            });
+        // Only a person who asked about one defect is there to read the scan.
+        let scan = task.remediation.is_none().then_some(&task.base.scan);
+        let record = CodefixRecord {
+            attempt: attempt.map(|attempt| Attempt {
+                candidate: sealed.as_ref().map(|(candidate, _)| candidate.id.clone()),
+                ..attempt
+            }),
+            candidate: sealed.as_ref().map(|(candidate, package)| (candidate, package)),
+            repair: Some(&report),
+            report: json!(scan),
+            ..CodefixRecord::of(&self.repository)
+        };
+        Ok(store.complete_codefix(lease, record).await?)
+    }
+}
+
+fn findings<'a>(revision: &'a Revision, wanted: &[Fingerprint]) -> Vec<&'a Finding> {
+    revision.scan.findings.iter().filter(|finding| wanted.contains(&finding.fingerprint)).collect()
+}
+
+/// The upgrade that the agent starts from, for a remediation that is one.
+async fn start_of(
+    tools: Tools<'_>,
+    base: &Revision,
+    remediation: &Remediation,
+) -> Result<Result<Option<Checked>, String>> {
+    let Some(remedy) = &remediation.upgrade else { return Ok(Ok(None)) };
+    Ok(upgrade::regardless(tools, base, &remedy.path, remediation).await?.and_then(|checked| {
+        match checked.broke() {
+            true => Ok(Some(checked)),
+            false => Err(format!(
+                "its upgrade breaks no test, so there is nothing to adapt: {}",
+                checked.reason
+            )),
+        }
+    }))
+}

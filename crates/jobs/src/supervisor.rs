@@ -1,0 +1,81 @@
+//! The agent's link to its job: events, checkpoints, money, and the people who watch.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use nightmend_core::budget::{Allowance, Purse, Reservation, Spend, Unaffordable};
+use nightmend_core::event::Event;
+use nightmend_core::job::Stop;
+use nightmend_core::question::{Answer, Question};
+use nightmend_core::repair::Supervisor;
+use nightmend_core::settings::AgentSettings;
+use nightmend_core::stage::{Fault, Journal, Shelf};
+use nightmend_queue::JobContext;
+
+pub(crate) struct JobSupervisor<'a> {
+    context: &'a JobContext,
+    allowance: Allowance,
+    patience: Duration,
+}
+
+impl<'a> JobSupervisor<'a> {
+    pub fn new(context: &'a JobContext, settings: &AgentSettings) -> Self {
+        let allowance =
+            Allowance { job: Spend::new(settings.usd, settings.tokens), campaign: None };
+        Self {
+            context,
+            allowance,
+            patience: Duration::from_secs(settings.review_seconds.min(1 << 30)),
+        }
+    }
+}
+
+#[async_trait]
+impl Journal for JobSupervisor<'_> {
+    async fn say(&self, phase: &str, description: &str) -> Result<(), Fault> {
+        self.context.say(phase, description).await
+    }
+
+    async fn recall(&self, shelf: Shelf, key: &str) -> Result<Option<String>, Fault> {
+        self.context.recall(shelf, key).await
+    }
+
+    async fn remember(&self, shelf: Shelf, key: &str, value: &str) -> Result<(), Fault> {
+        self.context.remember(shelf, key, value).await
+    }
+}
+
+#[async_trait]
+impl Purse for JobSupervisor<'_> {
+    async fn reserve(&self, model: &str, most: Spend) -> Result<Reservation, Unaffordable> {
+        let JobContext { store, lease, job, .. } = self.context;
+        store
+            .reserve(lease, job, &self.allowance, model, most)
+            .await
+            .map_err(Fault::new)?
+            .map_err(Unaffordable::OverBudget)
+    }
+
+    async fn settle(&self, reservation: Reservation, spent: Spend) -> Result<(), Fault> {
+        self.context
+            .store
+            .settle(&self.context.lease, &reservation, spent)
+            .await
+            .map_err(Fault::new)
+    }
+}
+
+#[async_trait]
+impl Supervisor for JobSupervisor<'_> {
+    async fn emit(&self, event: &Event) -> Result<(), Fault> {
+        self.context.emit(event).await
+    }
+
+    async fn guidance(&self) -> Result<Vec<String>, Fault> {
+        self.context.store.guidance(&self.context.job.id).await.map_err(Fault::new)
+    }
+
+    async fn review(&self, question: Question) -> Result<Answer, Stop> {
+        self.context.ask_and_wait(question, self.patience).await
+    }
+}

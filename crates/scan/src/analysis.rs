@@ -1,0 +1,124 @@
+//! What fixers ask of the parser pool. Every call blocks, and takes text with plain line feeds.
+
+use nightmend_core::finding::{Finding, FindingKind};
+use nightmend_core::settings::MB;
+use nightmend_core::stage::Fault;
+use nightmend_syntax::pool::PoolError;
+use nightmend_syntax::{Flaw, Language, Mending, Outline, Probed, Routes, Splice};
+
+use crate::parser::{Reply, Request};
+use crate::{Inspector, secrets};
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unparsed {
+    /// Reads on from the file's name.
+    #[error("{0}")]
+    File(String),
+    #[error(transparent)]
+    Fault(#[from] Fault),
+}
+
+pub struct Codemodded {
+    pub source: String,
+    /// One for each finding, in order.
+    pub outcomes: Vec<Mending>,
+}
+
+/// Whether a codemod would try. It may still decline.
+pub fn has_codemod(finding: &Finding) -> bool {
+    let language = Language::of_file(&finding.path, b"");
+    match finding.kind {
+        FindingKind::Code => nightmend_syntax::has_codemod(&finding.rule),
+        FindingKind::Secret => {
+            finding.commit.is_none() && language.is_some_and(nightmend_syntax::can_move_secrets)
+        }
+        _ => false,
+    }
+}
+
+/// Sends a request, and takes the one kind of reply that answers it.
+macro_rules! ask {
+    ($inspector:expr, $source:expr, $request:expr, $reply:ident) => {
+        match $inspector.ask(&$request, $source)? {
+            Reply::$reply(answer) => Ok::<_, Unparsed>(answer),
+            Reply::Failed(cause) => Err(Unparsed::File(cause)),
+            _ => Err(Fault::new("a parser answered another question").into()),
+        }
+    };
+}
+
+impl Inspector {
+    fn ask(&self, request: &Request, source: &str) -> Result<Reply, Unparsed> {
+        if source.len() as u64 > self.source_mb.saturating_mul(MB) {
+            return Err(Unparsed::File(format!(
+                "is larger than the limit of {} MB (`limits.source_mb`)",
+                self.source_mb
+            )));
+        }
+        self.parsers.ask(request, source.as_bytes()).map_err(|error| match error {
+            PoolError::Fault(fault) => fault.into(),
+            other => Unparsed::File(other.to_string()),
+        })
+    }
+
+    /// Empty for a file in no known language.
+    pub fn outline(&self, path: &str, source: &str) -> Result<Outline, Unparsed> {
+        ask!(self, source, Request::Outline(path.to_owned()), Outline)
+    }
+
+    pub fn routes(&self, source: &str) -> Result<Routes, Unparsed> {
+        ask!(self, source, Request::Routes, Routes)
+    }
+
+    pub fn splices(&self, language: Language, source: &str) -> Result<Vec<Splice>, Unparsed> {
+        ask!(self, source, Request::Splices(language), Splices)
+    }
+
+    pub fn with_probes(
+        &self,
+        language: Language,
+        source: &str,
+        lines: &[u32],
+        probe: &str,
+    ) -> Result<Probed, Unparsed> {
+        ask!(self, source, Request::Probes(language, lines.to_vec(), probe.to_owned()), Probes)
+    }
+
+    /// `findings` are all of the one file whose text is `source`.
+    pub fn mend(
+        &self,
+        path: &str,
+        source: &str,
+        findings: &[Finding],
+    ) -> Result<Codemodded, Unparsed> {
+        let language = Language::of_file(path, source.as_bytes());
+        let language = language
+            .ok_or_else(|| Unparsed::File("is in no language that has codemods".to_owned()))?;
+        let (mut rules, mut spans) = (Vec::new(), secrets::spans(path, source));
+        let mut flaw_of = |finding: &Finding| {
+            if finding.kind == FindingKind::Secret {
+                let line_of =
+                    |at: usize| memchr::memchr_iter(b'\n', &source.as_bytes()[..at]).count() + 1;
+                let place =
+                    spans.iter().position(|span| line_of(span.start) == finding.line as usize)?;
+                return Some(Flaw::Secret { bytes: spans.remove(place) });
+            }
+            let rule = self.code.place_of(&finding.rule)?;
+            rules.extend(Some(rule).filter(|rule| !rules.contains(rule)));
+            Some(Flaw::Code {
+                matcher: rules.iter().position(|known| *known == rule)?,
+                line: finding.line,
+            })
+        };
+        let flaws: Vec<Option<Flaw>> = findings.iter().map(&mut flaw_of).collect();
+        let request = Request::Mend(language, rules, flaws.iter().flatten().cloned().collect());
+        let mended = ask!(self, source, request, Mend)?;
+        let mut outcomes = mended.outcomes.into_iter();
+        let outcome = |flaw: &Option<Flaw>| {
+            flaw.as_ref()
+                .and_then(|_| outcomes.next())
+                .unwrap_or(Mending::Declined("no codemod knows it".to_owned()))
+        };
+        Ok(Codemodded { outcomes: flaws.iter().map(outcome).collect(), source: mended.source })
+    }
+}

@@ -1,0 +1,255 @@
+//! How codefix jobs end, and the memory of what was already tried.
+
+use nightmend_core::candidate::{Approval, Candidate, Decision, LeftOut, Maker, PackageFiles};
+use nightmend_core::event::{Event, EventKind};
+use nightmend_core::gate::Verdict;
+use nightmend_core::ids::{CandidateId, JobId, RemediationId};
+use nightmend_core::job::{Lane, Lease, NewJob, Triage};
+use nightmend_core::remediation::RemediationStatus;
+use nightmend_core::repair::RepairReport;
+use nightmend_core::target::{Repository, TargetKind};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::db::Db;
+use crate::values::{any_of, json};
+use crate::{Finished, Result, Store};
+
+/// The newest try at one slot.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attempt {
+    pub slot: String,
+    /// Names the base, the remedies and the environment.
+    pub key: String,
+    pub remediations: Vec<RemediationId>,
+    pub candidate: Option<CandidateId>,
+    /// Those that plain code could not fix, and a model might.
+    pub for_agent: Vec<RemediationId>,
+}
+
+impl Attempt {
+    pub fn new(slot: String, key: String, remediations: Vec<RemediationId>) -> Self {
+        Self { slot, key, remediations, candidate: None, for_agent: Vec::new() }
+    }
+
+    /// Whether this try leaves nothing new in the one described.
+    pub fn covers(&self, slot: &str, key: &str, remediations: &[RemediationId]) -> bool {
+        self.slot == slot
+            && self.key == key
+            && remediations.iter().all(|id| self.remediations.contains(id))
+    }
+}
+
+pub struct CodefixRecord<'a> {
+    pub repository: &'a Repository,
+    /// Absent for a patch that a person brought, or a defect that one described.
+    pub attempt: Option<Attempt>,
+    pub candidate: Option<(&'a Candidate, &'a PackageFiles)>,
+    pub left_out: &'a [LeftOut],
+    pub repair: Option<&'a RepairReport>,
+    /// Enqueued with the result.
+    pub follower: Option<NewJob>,
+    /// Added to the job's result.
+    pub report: serde_json::Value,
+}
+
+impl<'a> CodefixRecord<'a> {
+    /// One that came to nothing.
+    pub fn of(repository: &'a Repository) -> Self {
+        let (attempt, candidate, repair, follower, report) = Default::default();
+        Self { repository, attempt, candidate, left_out: &[], repair, follower, report }
+    }
+
+    fn offered(&self) -> Option<&Candidate> {
+        self.candidate
+            .map(|(candidate, _)| candidate)
+            .filter(|candidate| candidate.checked.verdict != Verdict::Failed)
+    }
+
+    /// Such a run leaves everything as it was, to be tried again.
+    fn is_inconclusive(&self) -> bool {
+        self.offered().is_none() && self.repair.is_some_and(RepairReport::is_inconclusive)
+    }
+}
+
+impl Store {
+    /// Stores a codefix job's outcome and ends the job, all or nothing.
+    pub async fn complete_codefix(
+        &self,
+        lease: &Lease,
+        record: CodefixRecord<'_>,
+    ) -> Result<Finished> {
+        let mut db = self.fenced(lease).await?;
+        let candidate = record.candidate.map(|(candidate, _)| candidate);
+        let slot = record.attempt.as_ref().map(|a| &a.slot).or(candidate.map(|c| &c.slot));
+        let rivals = db.lock_rivals(record.repository, slot).await?;
+        if let Some(fix) = candidate.filter(|_| record.attempt.is_some() && record.repair.is_none())
+            && db.any_dismissed(&fix.remediations).await?
+        {
+            db.enqueue(&NewJob::triage(record.repository, &Triage::default(), Lane::Batch)).await?;
+            return db
+                .finish(lease, &json!({"skipped": "one of its fixes was refused meanwhile"}))
+                .await;
+        }
+        if !record.is_inconclusive() {
+            db.supersede(rivals).await?;
+        }
+        if let Some((candidate, package)) = record.candidate {
+            db.put_candidate(candidate).await?;
+            db.put_package(candidate, package).await?;
+        }
+        if let Some(attempt) = &record.attempt {
+            if !record.is_inconclusive() {
+                db.put_attempt(record.repository, attempt).await?;
+            }
+            db.note_progress(&lease.job, &record, attempt).await?;
+        }
+        if let Some(candidate) = candidate {
+            db.seek_approval(record.repository, candidate).await?;
+        }
+        if let Some(follower) = &record.follower {
+            db.enqueue(follower).await?;
+        }
+        let status = match record.offered() {
+            Some(_) => RemediationStatus::CodeReview.as_str(),
+            None if record.is_inconclusive() => "error",
+            None => RemediationStatus::NoFix.as_str(),
+        };
+        let id = candidate.map(|candidate| &candidate.id);
+        let mut payload = json!({"status": status, "candidate_id": id, "pr_url": null});
+        if let Some(repair) = record.repair {
+            (payload["outcome"], payload["description"]) =
+                (json!(repair.outcome), json!(repair.to_string()));
+        }
+        db.append_event(&lease.job, &Event::new(EventKind::CodefixComplete, payload)).await?;
+        db.finish(
+            lease,
+            &json!({"candidate": id, "report": record.report, "repair": record.repair}),
+        )
+        .await
+    }
+
+    /// Ends a codefix job that came to the same change as `attempt`'s candidate, which is already approved.
+    pub async fn complete_as_before(
+        &self,
+        lease: &Lease,
+        repository: &Repository,
+        attempt: &Attempt,
+    ) -> Result<Finished> {
+        let mut db = self.fenced(lease).await?;
+        let rivals = db.lock_rivals(repository, Some(&attempt.slot)).await?;
+        db.supersede(rivals).await?;
+        db.put_attempt(repository, attempt).await?;
+        db.finish(lease, &json!({"candidate": attempt.candidate, "skipped": "the same change is already approved"})).await
+    }
+
+    pub async fn attempts(&self, repository: &Repository) -> Result<Vec<Attempt>> {
+        let sql = "SELECT document FROM attempts WHERE repository_id = $1 ORDER BY slot";
+        self.connection().await?.documents(sql, args![&repository.id]).await
+    }
+}
+
+impl Db {
+    async fn lock_rivals(
+        &mut self,
+        repository: &Repository,
+        slot: Option<&String>,
+    ) -> Result<Vec<Candidate>> {
+        let sql = "SELECT document FROM candidates WHERE repository_id = $1 AND slot = $2 ORDER BY id {for_update}";
+        self.documents(sql, args![&repository.id, slot]).await
+    }
+
+    async fn note_progress(
+        &mut self,
+        job: &JobId,
+        record: &CodefixRecord<'_>,
+        attempt: &Attempt,
+    ) -> Result<()> {
+        // The agent may have a fix for what an upgrade leaves out, and the other way round.
+        let sql = "SELECT document FROM candidates WHERE repository_id = $1 AND slot <> $2 AND state IN ('awaiting_approval', 'approved')";
+        let others: Vec<Candidate> =
+            self.documents(sql, args![&record.repository.id, &attempt.slot]).await?;
+        self.change_remediations(&attempt.remediations, |remediation| {
+            let (id, progress) = (&remediation.id, &mut remediation.progress);
+            let includes = |candidate: &Candidate| {
+                candidate.made_by != Maker::Person && candidate.remediations.contains(id)
+            };
+            let left_out =
+                record.left_out.iter().find(|left| left.remediation == *id).map(LeftOut::to_string);
+            let ending = record
+                .repair
+                .filter(|_| record.offered().is_none())
+                .map(|repair| format!("{}: {repair}", remediation.title));
+            progress.agent_notes = left_out.or(ending).unwrap_or_default();
+            progress.agent_session_id = job.to_string();
+            progress.status = match progress.status {
+                // Someone asked the agent for it, whatever was said of it before.
+                RemediationStatus::Dismissed if record.repair.and(record.offered()).is_some() => {
+                    RemediationStatus::CodeReview
+                }
+                settled @ (RemediationStatus::Dismissed
+                | RemediationStatus::Resolved
+                | RemediationStatus::PrCreated) => settled,
+                _ if record.offered().into_iter().chain(&others).any(includes) => {
+                    RemediationStatus::CodeReview
+                }
+                _ if record.is_inconclusive() => RemediationStatus::Pending,
+                _ => RemediationStatus::NoFix,
+            };
+        })
+        .await
+    }
+
+    /// A policy may stand in for a person only on a plain upgrade.
+    async fn seek_approval(
+        &mut self,
+        repository: &Repository,
+        candidate: &Candidate,
+    ) -> Result<()> {
+        let by_policy =
+            candidate.made_by == Maker::Upgrade && repository.target.kind == TargetKind::Url;
+        let policy = self.policy(&repository.project, "").await?;
+        let Some(name) = policy.approver_of(&candidate.checked).filter(|_| by_policy) else {
+            return self.request_approval(candidate).await;
+        };
+        self.actor = Some(name.as_str().into());
+        self.decide(
+            &repository.project,
+            &Approval::of(candidate, Decision::Approve, &name, ""),
+            Lane::Batch,
+        )
+        .await
+        .map(drop)
+    }
+
+    /// Lets the next triage try its slot again.
+    pub(crate) async fn forget_attempt_at(&mut self, candidate: &Candidate) -> Result<()> {
+        let sql = "DELETE FROM attempts WHERE repository_id = $1 AND slot = $2";
+        self.execute(sql, args![&candidate.repository, &candidate.slot]).await.map(drop)
+    }
+
+    async fn put_attempt(&mut self, repository: &Repository, attempt: &Attempt) -> Result<()> {
+        let sql = "INSERT INTO attempts (repository_id, slot, project_id, document) VALUES ($1, $2, $3, $4)
+                   ON CONFLICT (repository_id, slot) DO UPDATE SET document = excluded.document";
+        self.execute(sql, args![&repository.id, &attempt.slot, &repository.project, json(attempt)])
+            .await
+            .map(drop)
+    }
+
+    /// Drops the attempts, and the undecided candidates, of slots that have no work any more.
+    pub(crate) async fn retire_candidates(
+        &mut self,
+        repository: &Repository,
+        slots: &[String],
+    ) -> Result<()> {
+        let mut args = args![&repository.id];
+        let idle = format!("repository_id = $1 AND NOT ({})", any_of("slot", slots, &mut args));
+        let sql = format!(
+            "SELECT document FROM candidates WHERE repository_id = $1
+             AND slot IN (SELECT slot FROM attempts WHERE {idle}) {{for_update}}"
+        );
+        let candidates = self.documents(&sql, args.clone()).await?;
+        self.supersede(candidates).await?;
+        self.execute(&format!("DELETE FROM attempts WHERE {idle}"), args).await.map(drop)
+    }
+}
