@@ -41,7 +41,7 @@ pub(crate) fn complaint(output: &Output) -> String {
         .filter(|l| !l.is_empty() && !noise.is_match(l))
         .collect();
     let start = pattern!(
-        r"^(×|error[:\[ ]|ERROR:|\W*ERR_PNPM|➤ YN|go: |npm (error|ERR!)|Because |The current project)"
+        r"^(×|error[:\[ ]|ERROR:|\W*ERR_PNPM|➤ YN|go: |npm (error|ERR!)|\[ERROR\]|\* What went wrong|Because |The current project)"
     );
     let first = lines.iter().position(|line| start.is_match(line));
     // A traceback ends with its cause.

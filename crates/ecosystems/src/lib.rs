@@ -5,6 +5,7 @@ mod composer;
 mod failure;
 mod go;
 mod inquiry;
+mod languages;
 mod lift;
 pub mod lockfile;
 mod maven;
@@ -22,6 +23,7 @@ mod toolbox;
 mod unlocked;
 pub mod version;
 mod xml;
+mod xml_reports;
 
 #[cfg(test)]
 mod tests;
@@ -44,7 +46,6 @@ pub use unlocked::manifests_without_lock;
 
 use inquiry::Place;
 use lockfile::Lockfile;
-use read_only::NoRuntime;
 use reading::Shared;
 use results::TestRun;
 use version::Version;
@@ -78,14 +79,14 @@ fn runtime(ecosystem: Ecosystem) -> &'static dyn Runtime {
         Ecosystem::Npm => &npm::Npm,
         Ecosystem::Cargo => &cargo::Cargo,
         Ecosystem::Go => &go::Go,
-        Ecosystem::Maven => &NoRuntime(Ecosystem::Maven),
-        Ecosystem::NuGet => &NoRuntime(Ecosystem::NuGet),
-        Ecosystem::Packagist => &NoRuntime(Ecosystem::Packagist),
-        Ecosystem::RubyGems => &NoRuntime(Ecosystem::RubyGems),
+        Ecosystem::Maven => &languages::JAVA,
+        Ecosystem::NuGet => &languages::DOTNET,
+        Ecosystem::Packagist => &languages::PHP,
+        Ecosystem::RubyGems => &languages::RUBY,
     }
 }
 
-/// Whether any project of this ecosystem can be installed and tested.
+/// Whether any project of this ecosystem can be upgraded, as well as installed and tested.
 pub fn has_toolchain(ecosystem: Ecosystem) -> bool {
     MANAGERS.iter().any(|manager| manager.ecosystem() == ecosystem && manager.can_install())
 }

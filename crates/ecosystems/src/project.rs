@@ -138,7 +138,11 @@ pub fn projects_for_paths(files: &dyn Files, changed: &[&str]) -> Vec<Project> {
         .partition(|path| all.iter().any(|project| project.lockfiles.iter().any(|l| l == *path)));
     for path in locks {
         if !chosen.iter().any(|project| project.lockfiles.iter().any(|lockfile| lockfile == path)) {
-            chosen.push(Project::of_lockfile(files, path));
+            // The reader of a format that is never upgraded cannot install; its project can.
+            let tested_only = all.iter().find(|project| {
+                !project.can_upgrade() && project.lockfiles.iter().any(|lockfile| lockfile == path)
+            });
+            chosen.push(tested_only.cloned().unwrap_or_else(|| Project::of_lockfile(files, path)));
         }
     }
     for path in others {
@@ -201,5 +205,6 @@ fn all_projects(files: &dyn Files) -> Vec<Project> {
             lockfiles: Vec::new(),
         });
     }
+    projects.extend(crate::languages::projects(files));
     projects
 }

@@ -112,22 +112,7 @@ impl TestRun {
 
     pub(crate) fn replace_with_junit(&mut self, xml: &str) {
         (self.tests, self.broken) = Default::default();
-        let Ok(document) = roxmltree::Document::parse(xml) else { return };
-        for case in document.descendants().filter(|node| node.has_tag_name("testcase")) {
-            let child =
-                |tags: &[&str]| case.children().find(|node| tags.contains(&node.tag_name().name()));
-            let name =
-                ["classname", "name"].map(|key| case.attribute(key).unwrap_or_default()).join("::");
-            match child(&["failure", "error"]) {
-                Some(failure) => self.record(
-                    &name,
-                    Status::Failed,
-                    failure.attribute("message").unwrap_or_default(),
-                ),
-                None if child(&["skipped"]).is_some() => self.record(&name, Status::Skipped, ""),
-                None => self.record(&name, Status::Passed, ""),
-            }
-        }
+        self.add_xml_report(xml);
     }
 
     /// Reads the Test Anything Protocol. A group counts only through its members.

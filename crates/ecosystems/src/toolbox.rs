@@ -163,6 +163,18 @@ impl<'a> Catalogue<'a> {
 
 impl Registry {
     pub(crate) fn new(indexes: &[String], authorities: Vec<PathBuf>) -> Result<Self, Trouble> {
+        if indexes.is_empty() {
+            return Err(Trouble::Blocked("the package manager names no registry".to_owned()));
+        }
+        Self::of_any(indexes, authorities)
+    }
+
+    /// Admits no host.
+    pub(crate) fn none() -> Result<Self, Trouble> {
+        Self::of_any(&[], Vec::new())
+    }
+
+    fn of_any(indexes: &[String], authorities: Vec<PathBuf>) -> Result<Self, Trouble> {
         let mut egress = Egress { authorities, ..Egress::default() };
         let mut urls = Vec::new();
         for index in indexes {
@@ -186,9 +198,6 @@ impl Registry {
             .read_timeout(Duration::from_secs(120))
             .build()
             .map_err(Fault::new)?;
-        if urls.is_empty() {
-            return Err(Trouble::Blocked("the package manager names no registry".to_owned()));
-        }
         Ok(Self { indexes: urls, egress, settings: BTreeMap::new(), client })
     }
 

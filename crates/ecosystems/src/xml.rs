@@ -59,7 +59,7 @@ pub(crate) fn listed(
     Ok(lockfile)
 }
 
-fn is_too_deep(mut text: &str) -> bool {
+pub(crate) fn is_too_deep(mut text: &str) -> bool {
     const OPAQUE: [(&str, &str); 3] = [("!--", "-->"), ("![CDATA[", "]]>"), ("?", "?>")];
     let mut depth = 0_usize;
     while let Some((_, tag)) = text.split_once('<') {

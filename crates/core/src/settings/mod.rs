@@ -173,6 +173,10 @@ section!(DockerSettings {
     node_image: Option<String> = None,
     cargo_image: Option<String> = None,
     go_image: Option<String> = None,
+    java_image: Option<String> = None,
+    ruby_image: Option<String> = None,
+    php_image: Option<String> = None,
+    dotnet_image: Option<String> = None,
 });
 
 section!(FixSettings {
@@ -213,6 +217,10 @@ section!(Toolchains {
     node: String = "node".into(),
     cargo: String = "cargo".into(),
     go: String = "go".into(),
+    java: String = "java".into(),
+    ruby: String = "ruby".into(),
+    php: String = "php".into(),
+    dotnet: String = "dotnet".into(),
 });
 
 section!(QueueSettings {

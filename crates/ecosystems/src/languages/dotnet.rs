@@ -1,0 +1,132 @@
+//! .NET: `dotnet restore` and `dotnet test`.
+
+use std::path::Path;
+
+use async_trait::async_trait;
+use nightmend_core::files::Files;
+use nightmend_core::package::Ecosystem;
+use nightmend_sandbox::Command;
+
+use super::host::{quotable, unrecognised};
+use super::{Facts, Language, REPORTS, all_of, cache, inside};
+use crate::inquiry::Place;
+use crate::reading::ends_with;
+use crate::{Registry, Site, Toolchain, Trouble, pattern, words};
+
+pub(super) struct Dotnet;
+
+/// No greeting, telemetry or search for updates, and no server that outlives its command.
+const QUIET: [(&str, &str); 7] = [
+    ("DOTNET_NOLOGO", "1"),
+    ("DOTNET_CLI_TELEMETRY_OPTOUT", "1"),
+    ("DOTNET_CLI_WORKLOAD_UPDATE_NOTIFY_DISABLE", "1"),
+    ("DOTNET_GENERATE_ASPNET_CERTIFICATE", "false"),
+    ("DOTNET_CLI_UI_LANGUAGE", "en"),
+    ("MSBUILDDISABLENODEREUSE", "1"),
+    ("UseSharedCompilation", "false"),
+];
+
+fn quiet(command: Command) -> Command {
+    QUIET.into_iter().fold(command, |command, (name, value)| command.env(name, value))
+}
+
+fn is_solution(path: &str) -> bool {
+    ends_with(path, ".sln") || ends_with(path, ".slnx")
+}
+
+/// The test projects, which bring what they test with them; failing those, the solutions.
+fn targets<'a>(site: &'a Site<'_>) -> Vec<&'a str> {
+    let has_tests = |path: &&str| {
+        let marks = pattern!(
+            r#"(?i)Microsoft\.NET\.Test\.Sdk|<IsTestProject>\s*true|"(xunit|nunit|mstest)"#
+        );
+        pattern!(r"\.(cs|fs|vb)proj$").is_match(path) && marks.is_match(&site.text_or_empty(path))
+    };
+    let projects: Vec<&str> = site.own_paths().filter(has_tests).collect();
+    if projects.is_empty() {
+        return site.own_paths().filter(|path| is_solution(path)).collect();
+    }
+    projects
+}
+
+#[async_trait]
+impl Language for Dotnet {
+    fn facts(&self) -> &'static Facts {
+        &Facts {
+            ecosystem: Ecosystem::NuGet,
+            manifests: &["Directory.Build.props", "Directory.Packages.props"],
+            extensions: &["cs", "fs", "vb", "cshtml", "razor", "csproj", "fsproj", "vbproj", "sln"],
+            recipes: &["restore --locked-mode", "restore"],
+            program: |programs| &programs.dotnet,
+            image: |images| images.dotnet_image.as_deref(),
+        }
+    }
+
+    /// Not a project file: its tests are in another project, beside it.
+    fn marks_project(&self, path: &str) -> bool {
+        is_solution(path)
+    }
+
+    fn gathers_modules(&self, _: &dyn Files, _: &str) -> bool {
+        true
+    }
+
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, Trouble> {
+        let ask = quiet(Command::default().args([program, "--list-sdks"]));
+        let answer = place.ask(ask, "dotnet").await?;
+        let newest = pattern!(r"(?m)^(\S+) \[(.+)/sdk\]$").captures_iter(&answer).last();
+        let (_, [version, root]) =
+            newest.ok_or_else(|| unrecognised(program, "a .NET SDK", "dotnet"))?.extract();
+        let root = Path::new(root);
+        Toolchain::at(format!(".NET {version}"), place, root, root.join("dotnet"))
+    }
+
+    async fn registry(&self, asked: &Toolchain) -> Result<Registry, Trouble> {
+        let ask = quiet(Command::default().args([asked.program.to_string_lossy()]))
+            .args(words("nuget list source --format short"));
+        let answer = asked.place.ask(ask, "dotnet").await?;
+        let enabled = answer.lines().filter(|line| line.starts_with('E'));
+        let sources: Vec<String> =
+            enabled.filter_map(|line| quotable(line.split_once(' ')?.1)).collect();
+        Registry::new(&sources, Vec::new())
+    }
+
+    async fn configure(&self, site: &Site<'_>, command: Command) -> Result<Command, Trouble> {
+        let sources = site.registry().await?.indexes.iter().enumerate().map(|(number, url)| {
+            let url = url.as_str().trim_end_matches('/');
+            format!(r#"<add key="source{number}" value="{url}" allowInsecureConnections="true"/>"#)
+        });
+        let sources: String = sources.collect();
+        site.workspace.write(
+            "home/.nuget/NuGet/NuGet.Config",
+            format!(
+                "<configuration><packageSources><clear/>{sources}</packageSources></configuration>"
+            ),
+        )?;
+        Ok(quiet(command)
+            .env("DOTNET_ROOT", site.toolchain().await?.path.concat())
+            .env("NUGET_PACKAGES", cache("nuget"))
+            .env("NUGET_CERT_REVOCATION_MODE", "offline")
+            .env("DOTNET_ROLL_FORWARD", "Major")
+            // That protection maps a file far larger than the sandbox allows.
+            .env("DOTNET_EnableWriteXorExecute", "0")
+            // MSBuild takes variables for properties, so these hold for a repository's own command too.
+            .env("NuGetAudit", "false")
+            .env("VSTestLogger", "trx")
+            .env("VSTestResultsDirectory", inside(REPORTS)))
+    }
+
+    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
+        for target in targets(site) {
+            let restore = site.project_command().await?.args(["dotnet"]).args(words(recipe));
+            site.fetch(restore.args([format!("./{target}")])).await?;
+        }
+        Ok(())
+    }
+
+    fn test_scripts(&self, site: &Site<'_>) -> Vec<String> {
+        let test =
+            |path: &str| format!("dotnet test --no-restore './{}'", path.replace('\'', r"'\''"));
+        Vec::from_iter(all_of(targets(site).into_iter().map(test)))
+    }
+}

@@ -1,0 +1,114 @@
+//! The JVM: Maven or Gradle, whose test tasks both write JUnit reports.
+
+mod repositories;
+mod toolchain;
+
+use async_trait::async_trait;
+use nightmend_core::files::Files;
+use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
+use nightmend_sandbox::Command;
+
+use super::{Facts, Language, cache};
+use crate::inquiry::Place;
+use crate::{Registry, Site, Toolchain, Trouble};
+
+pub(super) struct Java;
+
+const POM: &str = "pom.xml";
+const MANIFESTS: [&str; 5] =
+    [POM, "build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"];
+/// One module's failing test must not keep the next module's from running.
+const MAVEN: &str = "mvn --batch-mode -Dmaven.test.failure.ignore=true";
+/// Surefire downloads its runner only when it has test classes, so it gets all, and no method.
+const NO_TEST: &str = "'-Dtest=*#nightmendRunsNoTest' -DfailIfNoTests=false \
+                       -Dsurefire.failIfNoSpecifiedTests=false";
+/// The wrapper comes second, since it must download Gradle itself.
+const GRADLE: &str = "$(command -v gradle || echo sh ./gradlew) --no-daemon --console=plain";
+/// How far below a project its modules are looked for.
+const DEEPEST_MODULE: usize = 8;
+
+/// The scripts that install and that test.
+fn scripts(site: &Site<'_>) -> Option<(String, String)> {
+    if site.has(POM) {
+        return Some((format!("{MAVEN} {NO_TEST} test"), format!("{MAVEN} --offline test")));
+    }
+    MANIFESTS.iter().any(|name| site.has(name)).then(|| {
+        (format!("{GRADLE} nightmendPrepare"), format!("{GRADLE} --offline --continue test"))
+    })
+}
+
+#[async_trait]
+impl Language for Java {
+    fn facts(&self) -> &'static Facts {
+        &Facts {
+            ecosystem: Ecosystem::Maven,
+            manifests: &MANIFESTS,
+            extensions: &["java", "kt", "groovy", "scala", "jsp"],
+            recipes: &["install"],
+            program: |programs| &programs.java,
+            image: |images| images.java_image.as_deref(),
+        }
+    }
+
+    fn gathers_modules(&self, files: &dyn Files, path: &str) -> bool {
+        match paths::file_name(path) {
+            POM => files.text_or_empty(path).contains("<module>"),
+            name => name.starts_with("settings."),
+        }
+    }
+
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, Trouble> {
+        toolchain::find(program, place).await
+    }
+
+    async fn registry(&self, asked: &Toolchain) -> Result<Registry, Trouble> {
+        repositories::ask_maven(asked).await
+    }
+
+    async fn configure(&self, site: &Site<'_>, command: Command) -> Result<Command, Trouble> {
+        let registry = site.registry().await?;
+        let gradle = |name: &str| format!("{}/gradle/{name}", Site::CACHE);
+        site.workspace.write("home/.m2/settings.xml", repositories::maven_settings(registry))?;
+        site.workspace.write(&gradle("gradle.properties"), repositories::gradle_properties())?;
+        site.workspace.write(&gradle("init.gradle"), include_str!("init.gradle"))?;
+        let mut command = command
+            .env("JAVA_HOME", toolchain::home(site.toolchain().await?))
+            .env("GRADLE_USER_HOME", cache("gradle"));
+        command.env.extend(registry.settings.clone());
+        Ok(command)
+    }
+
+    async fn install(&self, site: &Site<'_>, _: &str) -> Result<(), Trouble> {
+        let Some((install, _)) = scripts(site) else { return Ok(()) };
+        site.fetch(site.project_command().await?.shell(&install)).await.map(drop)
+    }
+
+    fn test_scripts(&self, site: &Site<'_>) -> Vec<String> {
+        Vec::from_iter(scripts(site).map(|(_, test)| test))
+    }
+
+    /// Only where the tools write them: a report among the resources is copied about by a build.
+    fn report_folders(&self, site: &Site<'_>) -> Vec<String> {
+        let top = format!("{}/{}", Site::CHECKOUT, site.project.folder);
+        let (mut pending, mut found) =
+            (vec![(top.trim_end_matches('/').to_owned(), 0)], Vec::new());
+        let children = |folder: String| {
+            site.workspace.list(&folder).into_iter().map(move |name| paths::join(&folder, &name))
+        };
+        while let Some((folder, depth)) = pending.pop() {
+            for path in children(folder) {
+                match paths::file_name(&path) {
+                    "target" => found.extend(children(path).filter(|path| {
+                        path.ends_with("/surefire-reports") || path.ends_with("/failsafe-reports")
+                    })),
+                    "build" => found.extend(children(format!("{path}/test-results"))),
+                    "node_modules" | "resources" => {}
+                    _ if depth < DEEPEST_MODULE => pending.push((path, depth + 1)),
+                    _ => {}
+                }
+            }
+        }
+        found
+    }
+}

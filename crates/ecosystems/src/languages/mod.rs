@@ -1,0 +1,226 @@
+//! Languages whose projects are installed and tested, and whose packages are never upgraded.
+
+mod dotnet;
+mod host;
+mod java;
+mod php;
+mod projects;
+mod ruby;
+
+use async_trait::async_trait;
+use nightmend_core::files::{Edits, Files};
+use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
+use nightmend_core::settings::{DockerSettings, Toolchains};
+use nightmend_core::stage::Fault;
+use nightmend_sandbox::{Command, ROOT};
+
+use crate::inquiry::Place;
+use crate::lockfile::Lockfile;
+use crate::results::TestRun;
+use crate::{Manager, Registry, Release, Runtime, Site, Toolchain, Trouble, Upgrade};
+pub(crate) use projects::projects;
+
+pub(crate) const JAVA: Testable = Testable(&java::Java);
+pub(crate) const RUBY: Testable = Testable(&ruby::Ruby);
+pub(crate) const PHP: Testable = Testable(&php::Php);
+pub(crate) const DOTNET: Testable = Testable(&dotnet::Dotnet);
+
+/// Where runners are told to report. It lies outside the checkout, so nothing there is committed.
+const REPORTS: &str = "reports";
+/// What the install brought, as a name and a version on each line.
+const INSTALLED: &str = "installed.txt";
+
+struct Facts {
+    ecosystem: Ecosystem,
+    manifests: &'static [&'static str],
+    /// The language's own comes first.
+    extensions: &'static [&'static str],
+    /// Ways to install, strictest first.
+    recipes: &'static [&'static str],
+    program: fn(&Toolchains) -> &str,
+    image: fn(&DockerSettings) -> Option<&str>,
+}
+
+/// What differs from one of these languages to the next.
+#[async_trait]
+trait Language: Send + Sync {
+    fn facts(&self) -> &'static Facts;
+
+    /// Whether this file makes its folder a project.
+    fn marks_project(&self, path: &str) -> bool {
+        self.facts().manifests.contains(&paths::file_name(path))
+    }
+
+    /// Whether this marking file builds the projects below it as parts of its own.
+    fn gathers_modules(&self, _files: &dyn Files, _path: &str) -> bool {
+        false
+    }
+
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, Trouble>;
+
+    async fn registry(&self, asked: &Toolchain) -> Result<Registry, Trouble>;
+
+    /// Writes the tools' settings into the workspace, and adds the variables that lead to them.
+    async fn configure(&self, site: &Site<'_>, command: Command) -> Result<Command, Trouble>;
+
+    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble>;
+
+    /// Shell scripts, to be tried until one runs some tests.
+    fn test_scripts(&self, site: &Site<'_>) -> Vec<String>;
+
+    /// The workspace's folders that hold reports, beside [`REPORTS`].
+    fn report_folders(&self, _site: &Site<'_>) -> Vec<String> {
+        Vec::new()
+    }
+}
+
+/// A language as both the manager and the runtime of its projects.
+pub(crate) struct Testable(&'static dyn Language);
+
+impl Testable {
+    fn by_hand<T>(&self) -> Result<T, Trouble> {
+        Err(Trouble::Blocked(format!(
+            "nightmend checks {} packages but does not upgrade them; upgrade by hand",
+            self.ecosystem()
+        )))
+    }
+
+    fn report_folders(&self, site: &Site<'_>) -> Vec<String> {
+        [vec![REPORTS.to_owned()], self.0.report_folders(site)].concat()
+    }
+}
+
+/// A workspace's path as a command sees it.
+fn inside(path: &str) -> String {
+    format!("{ROOT}/{path}")
+}
+
+fn cache(name: &str) -> String {
+    inside(&paths::join(Site::CACHE, name))
+}
+
+/// Runs every script even if one fails, and fails if any did.
+fn all_of(scripts: impl IntoIterator<Item = String>) -> Option<String> {
+    let steps: String =
+        scripts.into_iter().map(|script| format!("{script} || code=$?; ")).collect();
+    (!steps.is_empty()).then(|| format!("code=0; {steps}exit $code"))
+}
+
+fn record_installed<'a>(
+    site: &Site<'_>,
+    packages: impl Iterator<Item = (&'a str, &'a str)>,
+) -> Result<(), Trouble> {
+    let lines: String = packages.map(|(name, version)| format!("{name} {version}\n")).collect();
+    Ok(site.workspace.write(INSTALLED, lines)?)
+}
+
+#[async_trait]
+impl Manager for Testable {
+    fn ecosystem(&self) -> Ecosystem {
+        self.0.facts().ecosystem
+    }
+
+    /// Its lockfiles have readers of their own.
+    fn recognises(&self, _: &str) -> bool {
+        false
+    }
+
+    fn read(&self, _: &dyn Files, _: &str, _: &str) -> Result<Lockfile, String> {
+        Err("is not a lockfile".to_owned())
+    }
+
+    fn can_upgrade(&self) -> bool {
+        false
+    }
+
+    async fn upgrade(&self, _: &Site<'_>, _: &[Upgrade]) -> Result<Edits, Trouble> {
+        self.by_hand()
+    }
+
+    fn recipes(&self, _: &Site<'_>) -> Vec<&'static str> {
+        self.0.facts().recipes.to_vec()
+    }
+
+    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
+        self.0.install(site, recipe).await
+    }
+}
+
+#[async_trait]
+impl Runtime for Testable {
+    fn manifests(&self) -> &'static [&'static str] {
+        self.0.facts().manifests
+    }
+
+    fn source_extensions(&self) -> &'static [&'static str] {
+        self.0.facts().extensions
+    }
+
+    /// `unlocked` has its own table for these manifests.
+    fn declares_dependencies(&self, _: &str) -> bool {
+        false
+    }
+
+    fn image<'a>(&self, settings: &'a DockerSettings) -> Option<&'a str> {
+        (self.0.facts().image)(settings)
+    }
+
+    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, Trouble> {
+        self.0.toolchain((self.0.facts().program)(settings), place).await
+    }
+
+    /// A project with nothing to download needs neither a registry nor a package manager.
+    async fn registry(&self, asked: &Toolchain, used: &Toolchain) -> Result<Registry, Trouble> {
+        match self.0.registry(asked).await {
+            Err(Trouble::Blocked(_)) if std::ptr::eq(asked, used) => Registry::none(),
+            outcome => outcome,
+        }
+    }
+
+    async fn releases(&self, _: &Registry, _: &str) -> Result<Vec<Release>, Trouble> {
+        self.by_hand()
+    }
+
+    async fn command(&self, site: &Site<'_>) -> Result<Command, Trouble> {
+        self.0.configure(site, site.bare_command().await?).await
+    }
+
+    fn installed(&self, site: &Site<'_>) -> Vec<(String, String)> {
+        let listed = site.workspace.read_text(INSTALLED).unwrap_or_default();
+        let packages = listed.lines().filter_map(|line| line.split_once(' '));
+        packages.map(|(name, version)| (self.ecosystem().normalise(name), version.into())).collect()
+    }
+
+    fn test_commands(&self, site: &Site<'_>) -> Vec<Vec<String>> {
+        let scripts = self.0.test_scripts(site);
+        scripts.iter().map(|script| Command::default().shell(script).argv).collect()
+    }
+
+    async fn run_tests(&self, site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
+        // A report that was committed, or left by an earlier run, must not count.
+        for folder in self.report_folders(site) {
+            site.workspace.fill(&folder, |_| Ok::<_, Fault>(()))?;
+        }
+        let output = site.run(command).await?;
+        let mut run = TestRun::new(&output);
+        for folder in self.report_folders(site) {
+            for name in site.workspace.list(&folder) {
+                let text = || site.workspace.read_text(&paths::join(&folder, &name));
+                match name.rsplit('.').next() {
+                    Some("jsonl") => run.add_reported(&text().unwrap_or_default()),
+                    Some("xml" | "trx") => run.add_xml_report(&text().unwrap_or_default()),
+                    _ => {}
+                }
+            }
+        }
+        if run.tests.is_empty() {
+            run.add_tap(&output.text);
+        }
+        Ok(run)
+    }
+
+    async fn linter(&self, _: &Site<'_>) -> Result<Option<Vec<String>>, Trouble> {
+        Ok(None)
+    }
+}

@@ -1,0 +1,123 @@
+//! Ruby: Bundler, with RSpec or Minitest.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
+use nightmend_sandbox::Command;
+use serde::Deserialize;
+
+use super::host::{quotable, unrecognised};
+use super::{Facts, Language, REPORTS, all_of, cache, inside, record_installed};
+use crate::inquiry::Place;
+use crate::rubygems::gemfile;
+use crate::site::require_success;
+use crate::{Registry, Site, Toolchain, Trouble, pattern};
+
+pub(super) struct Ruby;
+
+const GEMFILES: [&str; 2] = ["Gemfile", "gems.rb"];
+const HOOK: &str = "nightmend_report.rb";
+const ABOUT: &str = "puts RUBY_VERSION, RbConfig.ruby, RbConfig::CONFIG['prefix'], Gem.default_dir";
+const RSPEC: &str = r#"ruby -e 'require "rspec/core"; RSpec::Core::Runner.invoke' spec"#;
+const MINITEST: &str = r#"ruby -Ilib -Itest -e 'Dir["{test/**/,}{*_test,test_*}.rb"].uniq.sort.each { |file| require "./#{file}" }; require "minitest/autorun"'"#;
+
+/// What `ruby_sources.rb` prints.
+#[derive(Deserialize, Default)]
+struct Sources {
+    sources: Vec<String>,
+    /// By Bundler's own name for the setting.
+    mirrors: BTreeMap<String, String>,
+}
+
+/// An empty bundle would only hide the machine's own test runners.
+fn uses_bundler(site: &Site<'_>) -> bool {
+    GEMFILES.map(|name| site.text_or_empty(name)).iter().any(|text| {
+        !gemfile::gems(text).is_empty()
+            || pattern!(r"(?m)^\s*(gemspec|eval_gemfile)").is_match(text)
+    })
+}
+
+#[async_trait]
+impl Language for Ruby {
+    fn facts(&self) -> &'static Facts {
+        &Facts {
+            ecosystem: Ecosystem::RubyGems,
+            manifests: &GEMFILES,
+            extensions: &["rb", "erb", "rake", "gemspec", "ru"],
+            recipes: &["frozen", "unfrozen"],
+            program: |programs| &programs.ruby,
+            image: |images| images.ruby_image.as_deref(),
+        }
+    }
+
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, Trouble> {
+        let answer = place.ask(Command::default().args([program, "-e", ABOUT]), "ruby").await?;
+        let [version, ruby, prefix, gems] = answer.lines().collect::<Vec<_>>()[..] else {
+            return Err(unrecognised(program, "Ruby", "ruby"));
+        };
+        let mut toolchain =
+            Toolchain::at(format!("Ruby {version}"), place, prefix.as_ref(), PathBuf::from(ruby))?;
+        toolchain.show(Path::new(gems))?;
+        Ok(toolchain)
+    }
+
+    async fn registry(&self, asked: &Toolchain) -> Result<Registry, Trouble> {
+        let ruby = asked.program.to_string_lossy();
+        let ask = Command::default().args([&ruby, "-e", include_str!("ruby_sources.rb")]);
+        let Sources { sources, mirrors } =
+            serde_json::from_str(&asked.place.ask(ask, "ruby").await?).unwrap_or_default();
+        let sources: Vec<String> = sources.iter().filter_map(|url| quotable(url)).collect();
+        let mut registry = Registry::new(&sources, Vec::new())?;
+        let mirrors = mirrors.into_iter().filter_map(|(key, url)| Some((key, quotable(&url)?)));
+        registry.settings.extend(mirrors);
+        Ok(registry)
+    }
+
+    async fn configure(&self, site: &Site<'_>, mut command: Command) -> Result<Command, Trouble> {
+        let mirrors = site.registry().await?.settings.iter();
+        let mirrors: String = mirrors.map(|(key, url)| format!("{key}: \"{url}\"\n")).collect();
+        site.workspace.write("home/.bundle/config", format!("---\n{mirrors}"))?;
+        site.workspace.write(HOOK, include_str!("nightmend_report.rb"))?;
+        command.path.push(cache("gems/bin"));
+        Ok(command
+            .env("GEM_HOME", cache("gems"))
+            .env("RUBYOPT", format!("-r{}", inside(HOOK)))
+            .env("NIGHTMEND_REPORTS", inside(REPORTS)))
+    }
+
+    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
+        if !uses_bundler(site) {
+            return Ok(());
+        }
+        let bundle = site.project_command().await?.args(["bundle"]);
+        let frozen = recipe == "frozen" && (site.has("Gemfile.lock") || site.has("gems.locked"));
+        let install = bundle.clone().env("BUNDLE_FROZEN", frozen.to_string()).args(["install"]);
+        // The machine's gems and `vendor/cache` may be enough, and then no registry is needed.
+        if !site.run(install.clone().args(["--local"])).await?.succeeded() {
+            site.fetch(install).await?;
+        }
+        let listed = require_success(site.run(bundle.args(["list"])).await?)?.text;
+        let gems = pattern!(r"\* (\S+) \(([^ )]+)").captures_iter(&listed);
+        record_installed(site, gems.map(|gem| gem.extract::<2>().1.into()))
+    }
+
+    fn test_scripts(&self, site: &Site<'_>) -> Vec<String> {
+        let is_spec = |path: &str| path.starts_with("spec/") && path.ends_with("_spec.rb");
+        let is_test = |path: &str| {
+            (path.starts_with("test/") || !path.contains('/'))
+                && pattern!(r"^test_.*\.rb$|_test\.rb$").is_match(paths::file_name(path))
+        };
+        let runners =
+            [(RSPEC, site.own_paths().any(is_spec)), (MINITEST, site.own_paths().any(is_test))];
+        let script = |prefix: &&str| {
+            let wanted = runners.iter().filter(|(_, wanted)| *wanted);
+            all_of(wanted.map(|(runner, _)| format!("{prefix}{runner}")))
+        };
+        // A bundle may leave out the runner, which comes with Ruby.
+        let prefixes: &[&str] = if uses_bundler(site) { &["bundle exec ", ""] } else { &[""] };
+        prefixes.iter().filter_map(script).collect()
+    }
+}
