@@ -3,7 +3,7 @@
 use anyhow::Result;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::text::count;
-use nightmend_ecosystems::{Toolbox, has_toolchain};
+use nightmend_ecosystems::Toolbox;
 use nightmend_jobs::Engine;
 use nightmend_sandbox::{Cap, Unavailable};
 use serde::Serialize;
@@ -46,7 +46,7 @@ pub async fn doctor(invocation: &Invocation) -> Result<Exit> {
         Ok(toolbox) => {
             checks.push(check("sandbox", Ok::<_, String>(toolbox.sandbox.name().to_owned())));
             checks.extend(caps(invocation, toolbox));
-            for &ecosystem in Ecosystem::ALL.iter().filter(|ecosystem| has_toolchain(**ecosystem)) {
+            for &ecosystem in Ecosystem::ALL {
                 checks.push(check(
                     format!("{ecosystem} toolchain"),
                     toolchain(toolbox, ecosystem).await,
@@ -96,6 +96,9 @@ fn caps(invocation: &Invocation, toolbox: &Toolbox) -> [Check; 6] {
 async fn toolchain(toolbox: &Toolbox, ecosystem: Ecosystem) -> Result<String> {
     let description = &toolbox.toolchain(ecosystem).await?.description;
     let hosts = Vec::from_iter(toolbox.registry(ecosystem).await?.egress.hosts.iter().cloned());
+    if hosts.is_empty() {
+        return Ok(format!("{description}; no package manager names a registry"));
+    }
     Ok(format!("{description}; installs may reach {}", hosts.join(", ")))
 }
 

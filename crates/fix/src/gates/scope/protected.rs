@@ -19,7 +19,8 @@ const PROTECTED: [(&str, &str); 4] = [
          sitecustomize.py usercustomize.py *.pth nightmend_report.py pytest.py unittest.py pip.conf uv.toml poetry.toml \
          jest.config.* jest.setup.* vitest.config.* vitest.workspace.* vite.config.* .mocharc* mocha.opts karma.conf.* \
          ava.config.* .taprc .nycrc* .c8rc* .npmrc .yarnrc* .yarn/ .pnp.* .pnpmfile.* bunfig.toml go.work \
-         node_modules/ .cargo/ rust-toolchain* nextest.toml",
+         node_modules/ .cargo/ rust-toolchain* nextest.toml .rspec Rakefile .bundle/ phpunit.xml* phpunit.dist.xml \
+         .mvn/ mvnw gradlew gradle-wrapper.* junit-platform.properties nuget.config *.runsettings",
     ),
     (
         "is scanner or linter configuration",
@@ -30,7 +31,7 @@ const PROTECTED: [(&str, &str); 4] = [
 ];
 
 const TESTS: &str = "test/ tests/ __tests__/ __mocks__/ __snapshots__/ spec/ e2e/ testdata/ test_* tests.py test.py test.js tests.rs \
-                     *_test.py *_tests.py *_test.go *_test.rs *_spec.rb *.snap";
+                     *_test.py *_tests.py *_test.go *_test.rs *_spec.rb *_test.rb *.snap";
 
 fn matches(patterns: &str, path: &str) -> bool {
     let (folders, name) = (paths::parent(path), paths::file_name(path).to_ascii_lowercase());
@@ -46,6 +47,8 @@ fn matches(patterns: &str, path: &str) -> bool {
 
 pub(in crate::gates) fn is_test_path(path: &str) -> bool {
     matches(TESTS, path)
+        // .NET keeps tests in a project named after the one that they test.
+        || [".Tests/", ".Test/", ".UnitTests/", ".IntegrationTests/"].iter().any(|end| path.contains(end))
         || [".test.", ".spec.", "-test."].iter().any(|mark| paths::file_name(path).contains(mark))
 }
 
