@@ -51,6 +51,17 @@ need_manager_tools() {
   need 'golang-go:has go'
 }
 
+# Ruby, PHP and Java with their test runners. Debian's Maven repository stands in for a mirror.
+need_runtime_tools() {
+  local plugins=/usr/share/maven-repo/org/apache/maven/plugins
+  need 'ruby:has ruby' 'ruby-minitest:ruby -rminitest -e 1' 'ruby-rspec:ruby -rrspec -e 1' \
+    'php-cli:has php' 'phpunit:has phpunit' 'composer:has composer' \
+    'default-jdk-headless:has javac' 'maven:has mvn' 'junit4:test -d /usr/share/maven-repo/junit/junit/4.x' \
+    "libsurefire-java:test -d $plugins/maven-surefire-plugin" \
+    "libmaven-compiler-plugin-java:test -d $plugins/maven-compiler-plugin" \
+    "libmaven-resources-plugin-java:test -d $plugins/maven-resources-plugin"
+}
+
 # Gitea, and GitHub's description of its API with a validator for it.
 need_forge_tools() {
   local folder
