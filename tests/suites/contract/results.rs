@@ -78,12 +78,15 @@ impl Db {
         .unwrap();
         let package = nightmend_fix::package::seal(&mut candidate);
         let attempt = Some(Attempt {
+            for_agent: Vec::new(),
             slot: "r.txt".into(),
             key: "k".into(),
             remediations,
             candidate: Some(candidate.id.clone()),
         });
         let record = CodefixRecord {
+            follower: None,
+            repair: None,
             repository,
             attempt,
             candidate: Some((&candidate, &package)),
