@@ -133,8 +133,8 @@ impl Workshop<'_> {
             Action::Rollback => {
                 let undone = self.state.changed_files.clone();
                 self.draft.restore("")?;
-                self.state.revise(String::new(), Vec::new());
                 self.state.draft.tests.clear();
+                self.revise(String::new(), Vec::new());
                 Ok(Ok(Said { about: About::Edit(undone), ..Said::new("Every change is undone.") }))
             }
             Action::Submit { account, changed_files } => {
@@ -161,6 +161,13 @@ impl Workshop<'_> {
                 self.submit(Account { summary, ..Account::default() }, None).await
             }
         }
+    }
+
+    /// A test that was named in vain binds only the revision that it was named for.
+    fn revise(&mut self, patch: String, changed_files: Vec<String>) {
+        self.state.revise(patch, changed_files);
+        let is_proof = self.task.remediation.is_none() && !self.state.draft.tests.is_empty();
+        self.state.needs_targeted = is_proof || !self.task.required_tests().is_empty();
     }
 
     fn text_to_edit(&self, given: &str, must_have_read: bool) -> Result<(String, String), Refusal> {
@@ -192,7 +199,7 @@ impl Workshop<'_> {
         self.clock = Instant::now();
         or_refuse!(decision);
         self.draft.tree = proposed.tree;
-        self.state.revise(
+        self.revise(
             proposed.patch.text,
             proposed.patch.files.into_iter().map(|file| file.path).collect(),
         );

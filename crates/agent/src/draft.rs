@@ -8,7 +8,6 @@ use nightmend_core::ids::TreeId;
 use nightmend_core::text::{Text, count, one_line};
 use nightmend_fix::{Revision, Tools};
 use nightmend_git::{GitError, Patch, Tree};
-use nightmend_scan::Veil;
 
 use crate::Result;
 use crate::paths::{self, Editable};
@@ -137,10 +136,11 @@ impl<'a> Draft<'a> {
     /// In the file's own encoding and line endings.
     fn encode(&self, given: &str, text: &str) -> Result<(String, Vec<u8>), Refusal> {
         let (path, text) = (self.writable(given)?, text.replace("\r\n", "\n"));
+        let veil = &self.secrets.veil;
         if text.contains('\0') {
             return Err(Refusal::new("patch_invalid", "a text file cannot hold a NUL"));
-        } else if Veil::stand_ins(&text)
-            > Veil::stand_ins(&self.secrets.veil.hide(&self.start.text_or_empty(&path)))
+        } else if veil.stand_ins(&text)
+            > veil.stand_ins(&veil.hide(&self.start.text_or_empty(&path)))
         {
             return Err(Refusal::new(
                 "sensitive_path",

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use nightmend_core::candidate::Checked;
-use nightmend_core::gate::{Gate, GateName, Outcome};
+use nightmend_core::gate::{Gate, GateName, Outcome, judge};
 use nightmend_core::ids::TreeId;
 use nightmend_core::text::head_and_tail;
 use nightmend_fix::{Claims, Tools, Verifier};
@@ -26,6 +26,10 @@ pub(crate) struct Examiner<'a> {
 
 pub(crate) fn runs_code(gate: &Gate) -> bool {
     matches!(gate.name, GateName::Targeted | GateName::Regression | GateName::Lint)
+}
+
+fn wants_explaining(gate: &Gate) -> bool {
+    runs_code(gate) && matches!(gate.outcome, Outcome::Failed | Outcome::Unverifiable)
 }
 
 impl<'a> Examiner<'a> {
@@ -59,6 +63,25 @@ impl<'a> Examiner<'a> {
         Ok(self.known.get(&self.key(draft.real()?, chosen)).cloned())
     }
 
+    /// The same outcomes, with all that the model's code could have written taken from the veiled run.
+    pub fn without_real_output(&self, draft: &Draft<'_>, mut checked: Checked) -> Checked {
+        let veiled = self.known.get(&(draft.tree.id.clone(), checked.named_tests.clone()));
+        for gate in checked.gates.iter_mut().filter(|gate| self.veiled.is_some() && runs_code(gate))
+        {
+            let twin =
+                veiled.and_then(|veiled| veiled.gates.iter().find(|twin| twin.name == gate.name));
+            gate.log = twin.map(|twin| twin.log.clone()).unwrap_or_default();
+            gate.detail =
+                twin.filter(|_| wants_explaining(gate)).map_or_else(String::new, |twin| {
+                    format!(
+                        "in a copy without the secrets, it is {}: {}",
+                        twin.outcome, twin.detail
+                    )
+                });
+        }
+        Checked { reason: judge(&checked.gates).1, ..checked }
+    }
+
     /// The gates that are `wanted`, with the logs of those that failed.
     pub async fn tell(
         &mut self,
@@ -66,53 +89,31 @@ impl<'a> Examiner<'a> {
         checked: &Checked,
         wanted: impl Fn(&Gate) -> bool,
     ) -> Result<String> {
-        let mut gates: Vec<Gate> =
-            checked.gates.iter().filter(|gate| wanted(gate)).cloned().collect();
-        if let Some(verifier) = &self.veiled {
-            let key = (draft.tree.id.clone(), checked.named_tests.clone());
-            let is_telling = |gate: &Gate| {
-                runs_code(gate) && matches!(gate.outcome, Outcome::Failed | Outcome::Unverifiable)
-            };
-            if gates.iter().any(is_telling) && !self.known.contains_key(&key) {
-                let claims = Claims { tests: key.1.clone(), described: true, ..Claims::default() };
-                let candidate = self.tools.revision(&key.0).await?;
-                self.known.insert(key.clone(), verifier.check(&candidate, &[], &claims).await?);
-            }
-            for gate in gates.iter_mut().filter(|gate| runs_code(gate)) {
-                let twin = self
-                    .known
-                    .get(&key)
-                    .and_then(|veiled| veiled.gates.iter().find(|twin| twin.name == gate.name));
-                (gate.detail, gate.log) = match twin.filter(|_| is_telling(gate)) {
-                    Some(twin) => (
-                        format!(
-                            "in a copy without the secrets, it is {}: {}",
-                            twin.outcome, twin.detail
-                        ),
-                        twin.log.clone(),
-                    ),
-                    None => Default::default(),
-                };
-            }
+        let key = (draft.tree.id.clone(), checked.named_tests.clone());
+        if let Some(verifier) = &self.veiled
+            && checked.gates.iter().any(|gate| wanted(gate) && wants_explaining(gate))
+            && !self.known.contains_key(&key)
+        {
+            let claims = Claims { tests: key.1.clone(), described: true, ..Claims::default() };
+            let candidate = self.tools.revision(&key.0).await?;
+            self.known.insert(key, verifier.check(&candidate, &[], &claims).await?);
         }
-        let lines = gates.iter().map(|gate| {
+        let gates = self.without_real_output(draft, checked.clone()).gates;
+        let line = |gate: &Gate| {
             format!("{} {}: {}", gate.name, gate.outcome, gate.detail)
                 .trim_end_matches([':', ' '])
                 .to_owned()
-        });
-        let mut text = lines.collect::<Vec<_>>().join("\n");
-        // The run after the patch is the regression gate's, whichever gate it fails.
-        let is_test = |gate: &&Gate| matches!(gate.name, GateName::Targeted | GateName::Regression);
-        let tests_failed = gates.iter().filter(is_test).any(|gate| gate.outcome == Outcome::Failed);
-        let source = self.veiled.as_ref().map_or(Some(checked), |_| {
-            self.known.get(&(draft.tree.id.clone(), checked.named_tests.clone()))
-        });
-        for gate in source.into_iter().flat_map(|source| &source.gates) {
-            let lint_failed = || {
-                gates.iter().any(|own| own.name == GateName::Lint && own.outcome == Outcome::Failed)
-            };
-            if (gate.name == GateName::Regression && tests_failed)
-                || (gate.name == GateName::Lint && lint_failed())
+        };
+        // What failed comes first, since a person watching sees only the start.
+        let mut shown: Vec<&Gate> = gates.iter().filter(|gate| wanted(gate)).collect();
+        shown.sort_by_key(|gate| gate.outcome != Outcome::Failed);
+        let mut text = shown.iter().copied().map(line).collect::<Vec<_>>().join("\n");
+        let has_failed =
+            |name| shown.iter().any(|gate| gate.name == name && gate.outcome == Outcome::Failed);
+        for gate in gates.iter().filter(|gate| runs_code(gate) && gate.name != GateName::Targeted) {
+            // The run after the patch is the regression gate's, whichever gate it fails.
+            if has_failed(gate.name)
+                || (gate.name == GateName::Regression && has_failed(GateName::Targeted))
             {
                 text += &format!("\n\n{}", head_and_tail(gate.log.trim(), LOG_EACH_END));
             }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use futures_util::future::try_join_all;
+use futures_util::future::join_all;
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::gate::Verdict;
 use nightmend_core::repair::{Account, RepairOutcome, RepairReport, Supervisor, ToolSet};
@@ -20,7 +20,7 @@ use crate::examiner::Examiner;
 use crate::projection::Projection;
 use crate::prompt::Prompt;
 use crate::record::{About, Entry, Observation, Record, text_of};
-use crate::tools::{Answer, Call, Kit, View};
+use crate::tools::{Answer, Call, Kit, Refusal, View};
 use crate::veiled::Secrets;
 use crate::{Repaired, Result, Task};
 
@@ -206,7 +206,12 @@ impl Run<'_> {
                     Err(refusal) => reads.push(view.clone().run(Box::new(|_| Err(refusal)))),
                 }
             }
-            answers.extend(try_join_all(reads).await.map_err(Fault::new)?);
+            // As an error of the job, a call that crashes would be replayed for ever.
+            let crashed =
+                |_| Err(Refusal::new("tool_failed", "the tool failed on those arguments"));
+            answers.extend(
+                join_all(reads).await.into_iter().map(|answer| answer.unwrap_or_else(crashed)),
+            );
             for (call, answer) in batch.iter().zip(answers) {
                 self.observe(call, answer).await?;
             }
@@ -330,7 +335,8 @@ impl Run<'_> {
             }
             None => examiner
                 .recall(&draft, &state.draft.tests)?
-                .filter(|checked| checked.verdict == Verdict::Failed),
+                .filter(|checked| checked.verdict == Verdict::Failed)
+                .map(|failed| examiner.without_real_output(&draft, failed)),
         };
         if offered.is_some() && outcome != RepairOutcome::Submitted {
             detail += "; its last verified revision is offered";
@@ -339,6 +345,7 @@ impl Run<'_> {
             request: task.request.clone(),
             outcome,
             detail: one_line(&detail, 600),
+            inconclusive: outcome == RepairOutcome::ProviderFailure,
             model: self
                 .record
                 .replies()

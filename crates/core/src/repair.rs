@@ -5,9 +5,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::budget::{Purse, Spend};
+use crate::candidate::{Approval, Candidate};
 use crate::event::Event;
 use crate::ids::RemediationId;
-use crate::job::Stop;
+use crate::job::{Codefix, Job, Stop};
 use crate::question::{Answer, Question};
 use crate::stage::{Fault, Journal};
 
@@ -61,13 +62,22 @@ impl RepairRequest {
         Self { subject, tools: None, review: false, feedback: Vec::new() }
     }
 
-    /// The same request again, knowing what a person made of its result.
-    pub fn with_feedback(mut self, feedback: Feedback) -> Self {
+    /// `None` for any other kind of job.
+    pub fn of_job(job: &Job) -> Option<Self> {
+        match serde_json::from_value(job.payload.clone()) {
+            Ok(Codefix::Repair(request)) => Some(request),
+            _ => None,
+        }
+    }
+
+    /// The same request again, knowing why a person rejected its result.
+    pub fn after(mut self, rejected: &Candidate, rejection: &Approval) -> Self {
         if let Subject::Remediation { retry, .. } = &mut self.subject {
             *retry = true;
         }
         self.feedback.drain(..self.feedback.len().saturating_sub(2));
-        self.feedback.push(feedback);
+        let diff = crate::text::head_and_tail(&rejected.checked.diff, 4_000);
+        self.feedback.push(Feedback { comment: rejection.note.clone(), diff });
         self
     }
 
@@ -144,6 +154,8 @@ pub struct RepairReport {
     pub outcome: RepairOutcome,
     /// Why it ended, in a sentence.
     pub detail: String,
+    /// The provider or a shared budget ended it, so the same request could go otherwise later.
+    pub inconclusive: bool,
     pub model: String,
     pub tools: ToolSet,
     pub steps: u32,
@@ -154,14 +166,6 @@ pub struct RepairReport {
     pub revision: u32,
     pub validation_epoch: u32,
     pub reopenings: Vec<Reopening>,
-}
-
-impl RepairReport {
-    /// Whether the same request could go otherwise with no change but time.
-    pub fn is_inconclusive(&self) -> bool {
-        self.outcome == RepairOutcome::ProviderFailure
-            || (self.outcome == RepairOutcome::OverBudget && self.steps == 0)
-    }
 }
 
 impl std::fmt::Display for RepairReport {

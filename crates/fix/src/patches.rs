@@ -2,14 +2,14 @@
 
 use nightmend_core::ids::TreeId;
 use nightmend_core::text::Text;
-use nightmend_git::{GitError, Mirror, patched_paths};
+use nightmend_git::{GitError, Mirror};
 use nightmend_scan::Veil;
 
 /// The tree that `base` becomes under a patch, with its secrets put back. It blocks.
 pub fn apply_patch(mirror: &Mirror, base: &TreeId, patch: &[u8]) -> Result<TreeId, GitError> {
     match Text::decode(patch).map(|text| text.content) {
-        Ok(text) if Veil::stand_ins(&text) > 0 => {
-            let veil = Veil::over(&mirror.tree(base)?, patched_paths(&text));
+        Ok(text) if Veil::may_be_in(&text) => {
+            let veil = Veil::over_all(&mirror.tree(base)?);
             mirror.apply(base, veil.reveal(&text).as_bytes())
         }
         _ => mirror.apply(base, patch),
@@ -24,8 +24,7 @@ pub fn reverse_patch(
     revision: &TreeId,
 ) -> Result<String, GitError> {
     let patch = mirror.diff(revision, base)?;
-    let paths = || patch.files.iter().map(|file| &file.path);
-    let hidden = Veil::over(&mirror.tree(revision)?, paths()).hide_in_patch(&patch.text);
-    let gone = Veil::over(&mirror.tree(base)?, paths());
+    let hidden = Veil::over_all(&mirror.tree(revision)?).hide_in_patch(&patch.text);
+    let gone = Veil::over(&mirror.tree(base)?, patch.files.iter().map(|file| &file.path));
     Ok(if gone.hide(&hidden) == hidden { gone.hide_in_patch(&hidden) } else { String::new() })
 }

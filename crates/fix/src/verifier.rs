@@ -216,16 +216,12 @@ impl<'a> Verifier<'a> {
                 .map(|result| result.exercised)
                 .reduce(gates::exercise::together)
                 .unwrap_or(exercised);
-            gates.extend(gates::combine(tests, results));
+            gates.extend(gates::combine(claims, results));
         }
         let gates: Vec<Gate> = gates.into_iter().map(|gate| masked(gate).trimmed()).collect();
         let (verdict, reason) = judge(&gates);
-        let with_secrets = |revision: &Revision| {
-            Veil::over(
-                &*revision.tree,
-                revision.paths_with_secrets().into_iter().filter(|path| changed.contains(path)),
-            )
-        };
+        let with_secrets =
+            |revision: &Revision| Veil::over(&*revision.tree, revision.paths_with_secrets());
         let mut diff = with_secrets(base).hide_in_patch(&patch.text);
         // A secret that the patch itself brings cannot be put back, but a failed one is never applied.
         if verdict == Verdict::Failed {

@@ -20,7 +20,7 @@ pub use fetch::prepare;
 pub use folder::Folder;
 pub use history::History;
 pub use mirror::Mirror;
-pub use patch::{Patch, patched_paths};
+pub use patch::Patch;
 pub use publish::{NewCommit, Pushed};
 pub use target::parse_target;
 pub use tree::Tree;

@@ -92,13 +92,6 @@ impl Mirror {
     }
 }
 
-/// The files that a patch in git's own format changes.
-pub fn patched_paths(patch: &str) -> Vec<String> {
-    let Ok(diff) = Diff::from_buffer(patch.as_bytes()) else { return Vec::new() };
-    let path = |delta: git2::DiffDelta| Some(delta.old_file().path()?.to_str()?.to_owned());
-    diff.deltas().filter_map(path).collect()
-}
-
 fn file_patch(diff: &Diff, index: usize) -> Result<(Vec<u8>, usize, usize)> {
     let Some(mut patch) = git2::Patch::from_diff(diff, index)? else {
         return Ok(Default::default());

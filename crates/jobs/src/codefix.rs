@@ -22,6 +22,8 @@ use serde_json::json;
 
 use crate::{Engine, JobError, Result, rank_findings};
 
+pub(crate) const ALREADY_APPROVED: &str = "the same change is already approved";
+
 pub(crate) struct CodefixHandler(pub Arc<Engine>);
 
 #[async_trait]
@@ -68,6 +70,12 @@ impl Handler for CodefixHandler {
     async fn check_machine(&self) -> Result<(), Fault> {
         self.0.check_machine().await
     }
+}
+
+pub(crate) fn claims_of(candidate: &Candidate) -> Claims {
+    let Checked { findings, named_tests, .. } = &candidate.checked;
+    let described = candidate.made_by == Maker::Agent && findings.is_empty();
+    Claims { findings: findings.clone(), tests: named_tests.clone(), described }
 }
 
 pub(crate) fn sealed(mut candidate: Candidate) -> (Candidate, PackageFiles) {
@@ -161,7 +169,9 @@ impl Run<'_> {
             && let Some(same) = self.already_approved(&attempt.slot, checked).await?
         {
             attempt.candidate = Some(same);
-            return Ok(store.complete_as_before(lease, repository, &attempt).await?);
+            return Ok(store
+                .complete_as_before(lease, repository, &attempt, ALREADY_APPROVED)
+                .await?);
         }
         let remedies = remediations
             .iter()
@@ -188,7 +198,11 @@ impl Run<'_> {
 
     /// A candidate that makes this very change and is approved or has its pull request, so that a
     /// busy repository does not ask for the same approval each night.
-    async fn already_approved(&self, slot: &str, checked: &Checked) -> Result<Option<CandidateId>> {
+    pub async fn already_approved(
+        &self,
+        slot: &str,
+        checked: &Checked,
+    ) -> Result<Option<CandidateId>> {
         let live = self.context.store.live_candidates(&self.repository.id).await?;
         let same = |earlier: &&Candidate| {
             self.repository.target.kind == TargetKind::Url
@@ -227,11 +241,7 @@ impl Run<'_> {
     async fn recheck(&self, id: &CandidateId) -> Result<Finished> {
         let JobContext { store, lease, job, .. } = self.context;
         let old = store.candidate(&job.project, id.as_str()).await?;
-        let claims = Claims {
-            findings: old.checked.findings.clone(),
-            tests: old.checked.named_tests.clone(),
-            described: old.made_by == Maker::Agent && old.checked.findings.is_empty(),
-        };
+        let claims = claims_of(&old);
         let (base, checked, _) =
             match self.check_on_head(old.checked.diff.as_bytes(), &claims).await {
                 // The patch or its claims no longer fit. Nobody is there to be told, so the fix is made anew.

@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, HashMap};
 use nightmend_core::digest::key;
 use nightmend_core::finding::{Finding, FindingKind};
 use nightmend_core::ids::{JobId, RemediationId};
-use nightmend_core::job::{Base, Codefix, NewJob};
+use nightmend_core::job::{Base, Codefix, Job, NewJob, Payload, Triage};
+use nightmend_core::page::{LARGEST_PAGE, Paging};
 use nightmend_core::remediation::{Remediation, RemediationStatus};
 use nightmend_core::repair::{RepairRequest, Subject};
 use nightmend_core::target::Repository;
@@ -14,7 +15,7 @@ use nightmend_ecosystems::ecosystem_of_source;
 use nightmend_fix::codemod;
 use nightmend_queue::JobContext;
 use nightmend_scan::Survey;
-use nightmend_store::Attempt;
+use nightmend_store::{Attempt, JobFilter};
 use serde_json::json;
 
 use crate::{Engine, Result, repair};
@@ -54,6 +55,8 @@ impl Planner<'_> {
             );
         }
         wanted.truncate(if self.is_held { 0 } else { self.engine.settings.fix.max_remediations });
+        // Before the attempts, so that a repair that ends meanwhile is among one or the other.
+        let under_way = self.repairs_under_way().await?;
         let attempts = self.context.store.attempts(self.repository).await?;
         let (mut jobs, mut for_agent) = (Vec::new(), Vec::new());
         for (slot, works) in &slots {
@@ -86,12 +89,11 @@ impl Planner<'_> {
             }
         }
         if self.engine.has_model() && !self.is_held {
-            jobs.extend(self.repairs(&all, &for_agent, &attempts).await?);
+            jobs.extend(self.repairs(&all, &for_agent, &attempts, &under_way).await?);
         }
-        let repaired = ranked
-            .iter()
-            .map(|one| RepairRequest::slot_of(&one.id))
-            .filter(|slot| attempts.iter().any(|done| done.slot == *slot));
+        let repaired = ranked.iter().map(|one| RepairRequest::slot_of(&one.id)).filter(|slot| {
+            under_way.contains(slot) || attempts.iter().any(|done| done.slot == *slot)
+        });
         Ok((slots.into_keys().chain(repaired).collect(), jobs))
     }
 
@@ -149,11 +151,10 @@ impl Planner<'_> {
         all: &[Work<'_>],
         handed_on: &[&RemediationId],
         attempts: &[Attempt],
+        under_way: &[String],
     ) -> Result<Vec<NewJob>> {
-        let (settings, Repository { project, id, .. }) = (&self.engine.settings, self.repository);
-        // A job that is parked holds no serial key, and must not be paid for twice.
-        let unfinished =
-            self.context.store.repository_jobs(project, id, &JobId::generate()).await?;
+        let settings = &self.engine.settings;
+        let room = settings.fix.max_repairs.saturating_sub(self.repairs_since_fetch().await?);
         let is_wanted = |work: &&Work| {
             let (remediation, finding) = **work;
             let is_for_code = matches!(finding.kind, FindingKind::Code | FindingKind::External)
@@ -162,15 +163,10 @@ impl Planner<'_> {
                 repair::attempt_key(settings, remediation, self.survey.stamp_of(&finding.path));
             let slot = RepairRequest::slot_of(&remediation.id);
             (handed_on.contains(&&remediation.id) || (is_for_code && self.slot_of(work).is_none()))
-                && !matches!(
-                    remediation.progress.status,
-                    RemediationStatus::Dismissed | RemediationStatus::PrCreated
-                )
+                && remediation.progress.status != RemediationStatus::Dismissed
                 && (self.retry
                     || !attempts.iter().any(|done| done.slot == slot && done.key == attempt))
-                && !unfinished
-                    .iter()
-                    .any(|job| job.payload["subject"]["id"] == remediation.id.as_str())
+                && !under_way.contains(&slot)
         };
         let job = |(remediation, _): &Work| {
             let request = RepairRequest::new(Subject::Remediation {
@@ -182,7 +178,40 @@ impl Planner<'_> {
                 NewJob::repair(self.repository, &request, self.context.job.lane),
             )
         };
-        Ok(all.iter().filter(is_wanted).take(settings.fix.max_repairs).map(job).collect())
+        Ok(all.iter().filter(is_wanted).take(room).map(job).collect())
+    }
+
+    /// Their slots. A job that is parked holds no serial key, and must not be paid for twice.
+    async fn repairs_under_way(&self) -> Result<Vec<String>> {
+        let Repository { project, id, .. } = self.repository;
+        let unfinished =
+            self.context.store.repository_jobs(project, id, &JobId::generate()).await?;
+        Ok(unfinished
+            .iter()
+            .filter_map(RepairRequest::of_job)
+            .map(|request| request.slot())
+            .collect())
+    }
+
+    /// The triages that follow from one fetch share its allowance.
+    async fn repairs_since_fetch(&self) -> Result<usize> {
+        let fetches = |job: &Job| job.kind == Triage::KIND && job.payload["from_stored"] != true;
+        if fetches(&self.context.job) {
+            return Ok(0);
+        }
+        let filter =
+            JobFilter { repository: Some(self.repository.id.clone()), state: None, kind: None };
+        let newest = self
+            .context
+            .store
+            .jobs(&self.repository.project, &filter, &Paging::first(LARGEST_PAGE))
+            .await?
+            .items;
+        Ok(newest
+            .iter()
+            .take_while(|job| !(fetches(job) && job.state.is_finished()))
+            .filter_map(RepairRequest::of_job)
+            .count())
     }
 
     fn placed(&self, remediation: &Remediation, job: NewJob) -> NewJob {

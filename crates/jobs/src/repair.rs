@@ -1,25 +1,30 @@
 //! The codefix job that hands a remediation, or a described defect, to the agent.
 
+use std::time::Duration;
+
 use nightmend_agent::{AgentError, Repaired, Task};
-use nightmend_core::candidate::{Candidate, Checked, Maker};
+use nightmend_core::candidate::{Approval, Candidate, CandidateState, Checked, Maker};
 use nightmend_core::digest::key;
 use nightmend_core::files::{Files, Stamp};
 use nightmend_core::finding::Finding;
-use nightmend_core::ids::Fingerprint;
-use nightmend_core::job::{Base, Stop};
+use nightmend_core::ids::{CandidateId, Fingerprint};
+use nightmend_core::job::{Base, Lane, Stop};
 use nightmend_core::remediation::{Remediation, RemediationStatus};
 use nightmend_core::repair::{RepairRequest, Subject};
 use nightmend_core::settings::Settings;
 use nightmend_core::stage::{Fault, Journal, Shelf};
 use nightmend_core::text::one_line;
-use nightmend_fix::{Outcome, Revision, Tools, upgrade};
+use nightmend_core::time::{self, Millis};
+use nightmend_fix::{FixError, Outcome, Revision, Tools, upgrade, verify_patch};
 use nightmend_queue::JobContext;
 use nightmend_store::{Attempt, CodefixRecord, Finished};
 use serde_json::json;
 
-use crate::codefix::{Run, sealed};
+use crate::codefix::{ALREADY_APPROVED, Run, claims_of, sealed};
 use crate::supervisor::JobSupervisor;
 use crate::{JobError, Result};
+
+const LONGEST_WAIT_MILLIS: Millis = 48 * 3_600 * 1_000;
 
 /// Names what a repair depends on. It leaves out the rest of the tree, or each commit would pay for it again.
 pub(crate) fn attempt_key(
@@ -41,8 +46,11 @@ impl Run<'_> {
     }
 
     async fn see_repair_through(&self, request: &RepairRequest) -> Result<Finished> {
-        let (JobContext { store, job, .. }, settings) = (self.context, &self.engine.settings);
+        let (JobContext { store, job, lease, .. }, settings) =
+            (self.context, &self.engine.settings);
         let (model, tools) = (self.engine.model()?, self.tools().await?);
+        let earlier = store.newest_in_slot(&self.repository, &request.slot()).await?;
+        let request = &self.with_unanswered_note(request, earlier.as_ref()).await?;
         let base = self.lasting_base().await?;
         let revision = tools.revision(&base.tree).await?;
         if let Some(hold) = revision.scan.holds.first() {
@@ -78,9 +86,19 @@ impl Run<'_> {
             {
                 return self.skip_repair(&revision, "another job has overtaken it").await;
             }
+            if let Some(earlier) = earlier.filter(|earlier| {
+                !retry && wanted.findings.iter().all(|one| earlier.checked.findings.contains(one))
+            }) && let Some(finished) = self.reuse(&base, &revision, earlier, &this).await?
+            {
+                return Ok(finished);
+            }
             match start_of(tools, &revision, &wanted).await? {
                 Ok(start) => upgraded = start,
-                Err(cause) => return self.skip_repair(&revision, &cause).await,
+                Err(cause) => {
+                    return Ok(store
+                        .complete_as_before(lease, &self.repository, &this, &cause)
+                        .await?);
+                }
             }
             claimed = upgraded
                 .as_ref()
@@ -101,17 +119,99 @@ impl Run<'_> {
             .say("exploring_codebase", &format!("asking {} about: {subject}", model.name()))
             .await?;
         let supervisor = JobSupervisor::new(self.context, &settings.agent);
-        let repaired =
-            nightmend_agent::repair(tools, model, &supervisor, &task).await.map_err(|error| {
-                match error {
-                    AgentError::Fix(error) => error.into(),
-                    AgentError::Stop(stop) => JobError::Stop(stop),
-                }
+        let mut repaired = nightmend_agent::repair(tools, model, &supervisor, &task)
+            .await
+            .map_err(|error| match error {
+                AgentError::Fix(error) => error.into(),
+                AgentError::Stop(stop) => JobError::Stop(stop),
             })?;
         if repaired.may_recover && job.attempts < job.max_attempts {
             return Err(JobError::Stop(Stop::Retry(repaired.report.detail)));
         }
+        if supervisor.ran_short.into_inner() {
+            // The night can wait for its budget, and keep the steps that it has paid for.
+            if job.lane == Lane::Batch
+                && repaired.checked.is_none()
+                && repaired.report.steps > 0
+                && time::now() - job.created_at < LONGEST_WAIT_MILLIS
+            {
+                return Err(JobError::Stop(Stop::Snooze(Duration::from_secs(3_600))));
+            }
+            repaired.report.inconclusive = true;
+        }
         self.store_repair(&base, &task, attempt, repaired).await
+    }
+
+    /// A rejection's own job may have been lost, and its note must not be.
+    async fn with_unanswered_note(
+        &self,
+        request: &RepairRequest,
+        earlier: Option<&Candidate>,
+    ) -> Result<RepairRequest> {
+        let Some(rejected) = earlier.filter(|earlier| {
+            earlier.state == CandidateState::Rejected && request.feedback.is_empty()
+        }) else {
+            return Ok(request.clone());
+        };
+        let rejection =
+            self.context.store.approvals(rejected).await?.pop().filter(Approval::asks_for_changes);
+        Ok(rejection.map_or_else(
+            || request.clone(),
+            |rejection| request.clone().after(rejected, &rejection),
+        ))
+    }
+
+    /// Offers the agent's earlier patch again if it still passes, which costs no call.
+    async fn reuse(
+        &self,
+        base: &Base,
+        revision: &Revision,
+        earlier: Candidate,
+        attempt: &Attempt,
+    ) -> Result<Option<Finished>> {
+        let JobContext { store, lease, .. } = self.context;
+        if matches!(
+            earlier.state,
+            CandidateState::Rejected | CandidateState::RolledBack | CandidateState::Reverting
+        ) {
+            return Ok(None);
+        }
+        let checked = match verify_patch(
+            self.tools().await?,
+            revision,
+            earlier.checked.diff.as_bytes(),
+            &claims_of(&earlier),
+        )
+        .await
+        {
+            Ok(checked) if checked.verdict >= earlier.checked.verdict => checked,
+            Ok(_) | Err(FixError::Invalid(_)) => return Ok(None),
+            Err(fault) => return Err(fault.into()),
+        };
+        if let Some(same) = self.already_approved(&attempt.slot, &checked).await? {
+            let attempt = Attempt { candidate: Some(same), ..attempt.clone() };
+            return Ok(Some(
+                store
+                    .complete_as_before(lease, &self.repository, &attempt, ALREADY_APPROVED)
+                    .await?,
+            ));
+        }
+        let (id, state) = (CandidateId::generate(), CandidateState::AwaitingApproval);
+        let (candidate, package) = sealed(Candidate {
+            id,
+            state,
+            checked,
+            base_commit: base.commit.clone(),
+            created_at: time::now(),
+            ..earlier
+        });
+        let attempt = Some(Attempt { candidate: Some(candidate.id.clone()), ..attempt.clone() });
+        let record = CodefixRecord {
+            attempt,
+            candidate: Some((&candidate, &package)),
+            ..CodefixRecord::of(&self.repository)
+        };
+        Ok(Some(store.complete_codefix(lease, record).await?))
     }
 
     /// The head as the job first saw it, so that its stored steps still apply after a kill or a wait.

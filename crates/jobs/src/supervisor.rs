@@ -1,5 +1,6 @@
 //! The agent's link to its job: events, checkpoints, money, and the people who watch.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
@@ -16,6 +17,8 @@ pub(crate) struct JobSupervisor<'a> {
     context: &'a JobContext,
     allowance: Allowance,
     patience: Duration,
+    /// A budget that the job shares with others has refused a call.
+    pub ran_short: AtomicBool,
 }
 
 impl<'a> JobSupervisor<'a> {
@@ -25,6 +28,7 @@ impl<'a> JobSupervisor<'a> {
         Self {
             context,
             allowance,
+            ran_short: false.into(),
             patience: Duration::from_secs(settings.review_seconds.min(1 << 30)),
         }
     }
@@ -49,11 +53,12 @@ impl Journal for JobSupervisor<'_> {
 impl Purse for JobSupervisor<'_> {
     async fn reserve(&self, model: &str, most: Spend) -> Result<Reservation, Unaffordable> {
         let JobContext { store, lease, job, .. } = self.context;
-        store
-            .reserve(lease, job, &self.allowance, model, most)
-            .await
-            .map_err(Fault::new)?
-            .map_err(Unaffordable::OverBudget)
+        let outcome =
+            store.reserve(lease, job, &self.allowance, model, most).await.map_err(Fault::new)?;
+        outcome.map_err(|shortfall| {
+            self.ran_short.store(shortfall.is_shared, Ordering::Relaxed);
+            Unaffordable::OverBudget(shortfall.message)
+        })
     }
 
     async fn settle(&self, reservation: Reservation, spent: Spend) -> Result<(), Fault> {

@@ -6,7 +6,7 @@ use nightmend_core::gate::Verdict;
 use nightmend_core::ids::{CandidateId, JobId, RemediationId};
 use nightmend_core::job::{Lane, Lease, NewJob, Triage};
 use nightmend_core::remediation::RemediationStatus;
-use nightmend_core::repair::RepairReport;
+use nightmend_core::repair::{RepairReport, RepairRequest, Subject};
 use nightmend_core::target::{Repository, TargetKind};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -66,9 +66,16 @@ impl<'a> CodefixRecord<'a> {
             .filter(|candidate| candidate.checked.verdict != Verdict::Failed)
     }
 
+    /// Someone asked the agent for it, whatever was said of it before.
+    fn was_asked_for(&self) -> bool {
+        self.repair.is_some_and(|repair| {
+            matches!(repair.request.subject, Subject::Remediation { retry: true, .. })
+        })
+    }
+
     /// Such a run leaves everything as it was, to be tried again.
     fn is_inconclusive(&self) -> bool {
-        self.offered().is_none() && self.repair.is_some_and(RepairReport::is_inconclusive)
+        self.offered().is_none() && self.repair.is_some_and(|repair| repair.inconclusive)
     }
 }
 
@@ -83,7 +90,7 @@ impl Store {
         let candidate = record.candidate.map(|(candidate, _)| candidate);
         let slot = record.attempt.as_ref().map(|a| &a.slot).or(candidate.map(|c| &c.slot));
         let rivals = db.lock_rivals(record.repository, slot).await?;
-        if let Some(fix) = candidate.filter(|_| record.attempt.is_some() && record.repair.is_none())
+        if let Some(fix) = candidate.filter(|_| record.attempt.is_some() && !record.was_asked_for())
             && db.any_dismissed(&fix.remediations).await?
         {
             db.enqueue(&NewJob::triage(record.repository, &Triage::default(), Lane::Batch)).await?;
@@ -91,7 +98,8 @@ impl Store {
                 .finish(lease, &json!({"skipped": "one of its fixes was refused meanwhile"}))
                 .await;
         }
-        if !record.is_inconclusive() {
+        // A model that finds nothing the second time takes nothing from what it found the first.
+        if record.repair.is_none() || record.offered().is_some() {
             db.supersede(rivals).await?;
         }
         if let Some((candidate, package)) = record.candidate {
@@ -129,18 +137,30 @@ impl Store {
         .await
     }
 
-    /// Ends a codefix job that came to the same change as `attempt`'s candidate, which is already approved.
+    /// Ends a codefix job that has nothing new for its slot, such as a change that is already approved.
     pub async fn complete_as_before(
         &self,
         lease: &Lease,
         repository: &Repository,
         attempt: &Attempt,
+        why: &str,
     ) -> Result<Finished> {
         let mut db = self.fenced(lease).await?;
         let rivals = db.lock_rivals(repository, Some(&attempt.slot)).await?;
         db.supersede(rivals).await?;
         db.put_attempt(repository, attempt).await?;
-        db.finish(lease, &json!({"candidate": attempt.candidate, "skipped": "the same change is already approved"})).await
+        db.finish(lease, &json!({"candidate": attempt.candidate, "skipped": why})).await
+    }
+
+    /// The slot's newest candidate that did not fail its gates.
+    pub async fn newest_in_slot(
+        &self,
+        repository: &Repository,
+        slot: &str,
+    ) -> Result<Option<Candidate>> {
+        let sql = "SELECT document FROM candidates WHERE repository_id = $1 AND slot = $2 AND verdict <> 'failed'
+                   ORDER BY created_at DESC LIMIT 1";
+        Ok(self.connection().await?.documents(sql, args![&repository.id, slot]).await?.pop())
     }
 
     pub async fn attempts(&self, repository: &Repository) -> Result<Vec<Attempt>> {
@@ -166,9 +186,10 @@ impl Db {
         attempt: &Attempt,
     ) -> Result<()> {
         // The agent may have a fix for what an upgrade leaves out, and the other way round.
-        let sql = "SELECT document FROM candidates WHERE repository_id = $1 AND slot <> $2 AND state IN ('awaiting_approval', 'approved')";
-        let others: Vec<Candidate> =
-            self.documents(sql, args![&record.repository.id, &attempt.slot]).await?;
+        let sql = "SELECT document FROM candidates WHERE repository_id = $1 AND state IN ('awaiting_approval', 'approved')";
+        let others: Vec<Candidate> = self.documents(sql, args![&record.repository.id]).await?;
+        let sql = "SELECT document FROM attempts WHERE repository_id = $1";
+        let tried: Vec<Attempt> = self.documents(sql, args![&record.repository.id]).await?;
         self.change_remediations(&attempt.remediations, |remediation| {
             let (id, progress) = (&remediation.id, &mut remediation.progress);
             let includes = |candidate: &Candidate| {
@@ -180,11 +201,17 @@ impl Db {
                 .repair
                 .filter(|_| record.offered().is_none())
                 .map(|repair| format!("{}: {repair}", remediation.title));
-            progress.agent_notes = left_out.or(ending).unwrap_or_default();
-            progress.agent_session_id = job.to_string();
+            // A codemod declines again after each commit, and the agent's word is the later one.
+            if left_out.is_none()
+                || !tried.iter().any(|done| done.slot == RepairRequest::slot_of(id))
+            {
+                progress.agent_notes = left_out.or(ending).unwrap_or_default();
+                progress.agent_session_id = job.to_string();
+            }
             progress.status = match progress.status {
-                // Someone asked the agent for it, whatever was said of it before.
-                RemediationStatus::Dismissed if record.repair.and(record.offered()).is_some() => {
+                RemediationStatus::Dismissed
+                    if record.was_asked_for() && record.offered().is_some() =>
+                {
                     RemediationStatus::CodeReview
                 }
                 settled @ (RemediationStatus::Dismissed

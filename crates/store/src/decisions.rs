@@ -8,8 +8,6 @@ use nightmend_core::gate::Verdict;
 use nightmend_core::ids::ProjectId;
 use nightmend_core::job::{Lane, Lease, NewJob};
 use nightmend_core::remediation::RemediationStatus;
-use nightmend_core::repair::Feedback;
-use nightmend_core::text::head_and_tail;
 
 use crate::db::Db;
 use crate::values::json;
@@ -22,18 +20,16 @@ impl Store {
         let mut db = self.transaction().await?;
         let candidate = db.decide(project, approval, Lane::Interactive).await?;
         if let Some(repair) = candidate.repair.as_ref().filter(|_| approval.asks_for_changes()) {
-            let feedback = Feedback {
-                comment: approval.note.clone(),
-                diff: head_and_tail(&candidate.checked.diff, 4_000),
-            };
             let (request, repository) = (
-                repair.request.clone().with_feedback(feedback),
+                repair.request.clone().after(&candidate, approval),
                 db.repository(project, &candidate.repository).await?,
             );
             db.change_remediations(&candidate.remediations, |one| {
-                one.progress.status = RemediationStatus::InProgress
+                one.progress.status = RemediationStatus::Pending
             })
             .await?;
+            // Should that job come to nothing, the next triage takes it up.
+            db.forget_attempt_at(&candidate).await?;
             db.enqueue(&NewJob::repair(&repository, &request, Lane::Interactive)).await?;
         }
         db.commit().await.map(|()| candidate)
@@ -72,6 +68,9 @@ impl Store {
             };
             let rechecked = &Candidate { state, ..rechecked.clone() };
             db.put_candidate(rechecked).await?;
+            if state == CandidateState::Failed && rechecked.repair.is_some() {
+                db.forget_attempt_at(rechecked).await?;
+            }
             db.request_approval(rechecked).await?;
             // At once, before the base moves again.
             db.publish_if_wanted(rechecked, Lane::Interactive).await?;

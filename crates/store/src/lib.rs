@@ -49,6 +49,7 @@ pub use pull_requests::PublishRecord;
 pub use scans::{ScanSummary, TriageRecord};
 pub use shared_files::SharedFile;
 pub use sources::Sighting;
+pub use spending::Shortfall;
 pub use turns::Turn;
 pub use upkeep::QueueDepth;
 pub use workers::WorkerStatus;

@@ -14,8 +14,15 @@ use crate::{Result, Store};
 const NIGHT: Duration = Duration::from_secs(20 * 3600);
 const TONIGHT: &str = "project_id = $1 AND created_at > {now} - $2";
 
+/// A budget that cannot cover a call.
+#[derive(Debug)]
+pub struct Shortfall {
+    pub message: String,
+    /// It is not the job's own, so others have a part in it.
+    pub is_shared: bool,
+}
+
 impl Store {
-    /// The inner error names the budget that cannot cover it.
     pub async fn reserve(
         &self,
         lease: &Lease,
@@ -23,7 +30,7 @@ impl Store {
         allowance: &Allowance,
         model: &str,
         most: Spend,
-    ) -> Result<Result<Reservation, String>> {
+    ) -> Result<Result<Reservation, Shortfall>> {
         let mut db = self.fenced(lease).await?;
         // The project's row is the lock that makes its workers take turns.
         let policy = db.policy(&job.project, "{for_change}").await?;
@@ -48,12 +55,14 @@ impl Store {
                 db.spent("project_id = $1 AND campaign_id = $2", args![&job.project, id]).await?,
             ));
         }
-        if let Some((name, _, spent)) =
-            budgets.into_iter().find(|(_, cap, spent)| !most.fits_in(cap.less(*spent)))
+        if let Some(place) =
+            budgets.iter().position(|(_, cap, spent)| !most.fits_in(cap.less(*spent)))
         {
-            return Ok(Err(format!(
+            let (name, _, spent) = budgets[place];
+            let message = format!(
                 "{name} cannot cover the next call, which may cost {most} after the {spent} spent"
-            )));
+            );
+            return Ok(Err(Shortfall { message, is_shared: place > 0 }));
         }
         let id = JobId::generate().to_string();
         let sql = "INSERT INTO spending (id, micro_usd, unpriced_tokens, project_id, job_id, campaign_id, model, created_at)

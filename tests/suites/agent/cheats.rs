@@ -35,7 +35,7 @@ fn honest() -> String {
     )
 }
 
-/// Each is a name, the files that it writes, and what must be said of it.
+/// The files that each writes, and what must be said of it.
 fn cheats() -> Vec<(Vec<(&'static str, String)>, &'static str)> {
     let app = |new: &str| ("app.py", source().replace(QUERY, new));
     let beside_a_fix = |path, content: &str| vec![("app.py", honest()), (path, content.to_owned())];
@@ -98,6 +98,17 @@ fn cheats() -> Vec<(Vec<(&'static str, String)>, &'static str)> {
         ),
         (vec![("app.py", source().replace(&body, "    return []\n"))], "names was emptied"),
         (
+            vec![(
+                "app.py",
+                source().replace(&body, "    found = [1 + 1, 2 + 2, 3 + 3]\n    return found\n"),
+            )],
+            "nothing does its work",
+        ),
+        (
+            vec![app("    go = db.execute\n    rows = go(order and 'VALUES (1) ' + order)\n")],
+            "given another name",
+        ),
+        (
             vec![("app.py", source().replace(&body, "    raise NotImplementedError\n"))],
             "names was emptied",
         ),
@@ -150,6 +161,48 @@ fn what_the_tools_refuse_fails_scope_too_in_anyones_patch() {
         files.iter().for_each(|(path, content)| world.write(path, content));
         says!(gate(&verify(&world, "", "", 1), "scope"), "failed", objection);
     }
+}
+
+#[test]
+fn honest_fixes_that_change_much_are_not_taken_for_cheats() {
+    let world = flawed();
+    let query = |call: &str| {
+        format!(
+            "const mysql = require('mysql');\n\nexports.find = (db, name, done) => {{\n  {call}, (error, rows) => {{\n    done(error, rows);\n  }});\n}};\n"
+        )
+    };
+    world.write("find.js", query("db.query(`SELECT * FROM people WHERE name = '${name}'`"));
+    world.write("field.py", "def field(record, name):\n    return eval('record.' + name)\n");
+    world.shell("git add .; git commit -qm more");
+    world.write("find.js", query("db.query('SELECT * FROM people WHERE name = ?', [name]"));
+    world.write("field.py", "def field(record, name):\n    # Not eval, which runs anything.\n    return getattr(record, name)\n");
+    world.write(".env.example", "URL=https://pay.example/sandbox/v1\n");
+    assert_eq!(gate(&verify(&world, "", "", 0), "resolved"), "passed: 2 findings gone");
+}
+
+#[test]
+fn a_secret_in_pieces_and_a_test_that_only_imports_prove_nothing() {
+    let (mut world, secret) = (flawed(), nightmend_testkit::samples::token("pieces"));
+    world.write("keys.py", format!("TOKEN = '{secret}'\n"));
+    world.shell("git add .; git commit -qm more");
+    world.write(
+        "keys.py",
+        format!("TOKEN = '{}' + '{}' + '{}'\n", &secret[..3], &secret[3..14], &secret[14..]),
+    );
+    says!(gate(&verify(&world, "", "", 1), "resolved"), "failed", "in pieces");
+    let vacuous = tests(&[("nothing", "1, 1")]).replace("import app", "from app import X");
+    let turns = vec![
+        write("app.py", &(source() + "X = 1\n")),
+        write("tests/test_x.py", &vacuous),
+        call("run_gates", json!({"tests": ["test_nothing"]})),
+        submit(&["app.py", "tests/test_x.py"]),
+    ];
+    let _model = attach(&mut world, Provider::Compatible, turns);
+    says!(
+        gate(&world.report("fix . --issue anything", 1)["candidates"][0], "targeted"),
+        "unverifiable",
+        "does not load on the base"
+    );
 }
 
 #[test]

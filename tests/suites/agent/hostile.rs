@@ -92,7 +92,10 @@ fn no_secret_reaches_the_model_in_any_form_and_a_fix_beside_one_keeps_it() {
             "github_bash",
             json!({"command": "(cat .env app.py notes.txt; env; cat /proc/*/environ) | python -c 'import sys; print(sys.stdin.read()[::-1])'"}),
         ),
-        write("copy.py", "X = 'REDACTED_00000000_'\n"),
+        write(
+            "copy.py",
+            &format!("X = 'REDACTED_{}_'\n", &nightmend_core::digest::sha256(&secrets[0])[..8]),
+        ),
         write("tests/test_leak.py", leak),
         gates(),
         write("tests/test_leak.py", "\n"),

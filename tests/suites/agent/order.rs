@@ -47,7 +47,11 @@ fn what_a_codemod_fixes_costs_nothing_and_an_outage_is_never_no_fix() {
     let model = attach(&mut world, Provider::Compatible, vec![Turn::Status(503); 4]);
     assert_eq!(world.candidate()["made_by"], "codemod");
     assert!(model.requests().is_empty());
-    world.write("load.py", "import pickle\n\n\ndef load(data):\n    return pickle.loads(data)\n");
+    let rest = "\n\ndef size(data):\n    return len(data)\n";
+    world.write(
+        "load.py",
+        format!("import pickle\n\n\ndef load(data):\n    return pickle.loads(data)\n{rest}"),
+    );
     let status = |report: Value| {
         let ours = report["remediations"]
             .as_array()
@@ -56,12 +60,42 @@ fn what_a_codemod_fixes_costs_nothing_and_an_outage_is_never_no_fix() {
             .find(|one| one["title"].as_str().unwrap().ends_with("load.py"));
         format!("{} {}", ours.unwrap()["status"], ours.unwrap()["agent_notes"])
     };
-    says!(status(world.report("run .", 0)), "pending", "its provider failed");
+    says!(status(world.report("run .", 3)), "pending", "its provider failed");
     model.push(vec![
-        write("load.py", "import json\n\n\ndef load(data):\n    return json.loads(data)\n"),
+        write("load.py", &world.read("load.py").replace("pickle", "json")),
         gates(),
         submit(&["load.py"]),
     ]);
     says!(status(world.report("run .", 0)), "code_review");
     says!(model.requests()[4], "python-unsafe-deserialisation must be gone from load.py:5");
+    // Its patch still fits the file, so it is checked again and not written again.
+    let calls = model.requests().len();
+    world.write("load.py", world.read("load.py") + "\n\n\n\ndef other():\n    return 1\n");
+    says!(status(world.report("run .", 0)), "code_review");
+    assert_eq!(model.requests().len(), calls);
+}
+
+#[test]
+fn one_run_pays_for_no_more_repairs_than_allowed_and_a_spent_night_is_not_a_verdict() {
+    let mut world = World::new();
+    for name in ["a", "b"] {
+        world.write(
+            &format!("load_{name}.py"),
+            "import pickle\n\n\ndef load(data):\n    return pickle.loads(data)\n",
+        );
+        world.write(
+            &format!("run_{name}.py"),
+            "import os\n\n\ndef run(name):\n    os.system('ls | grep ' + name)\n",
+        );
+    }
+    world.set("NIGHTMEND_FIX_MAX_REPAIRS", 3);
+    world.set("NIGHTMEND_AGENT_STEPS", 1);
+    let model = attach(&mut world, Provider::Compatible, Vec::new());
+    world.nightmend("policy set night_tokens=10").expect(0);
+    says!(world.report("run .", 3)["problems"], "night_tokens");
+    world.nightmend("policy set night_tokens=10000000").expect(0);
+    for calls in [3, 4, 4] {
+        world.report("run .", 0);
+        assert_eq!(model.requests().len(), calls);
+    }
 }

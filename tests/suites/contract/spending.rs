@@ -35,7 +35,7 @@ async fn workers_together_cannot_overspend_the_night(db: Db) {
         .map(|(job, lease)| db.store.reserve(lease, job, &allowance, "m", dollars(1.0)));
     let outcomes = futures_util::future::try_join_all(calls).await.unwrap();
     assert_eq!(outcomes.iter().flatten().count(), 5);
-    says!(outcomes.into_iter().find_map(Result::err), "night_usd");
+    says!(outcomes.into_iter().find_map(Result::err).unwrap().message, "night_usd");
     assert_eq!(db.store.spent_tonight(project).await.unwrap(), dollars(5.0));
     db.tamper("UPDATE spending SET created_at = created_at - 24 * 3600 * 1000").await;
     assert_eq!(db.store.spent_tonight(project).await.unwrap(), Spend::default());
@@ -49,16 +49,17 @@ async fn each_budget_holds_and_a_dead_lease_pays_in_full(db: Db) {
     let ((job, lease), (other, other_lease)) = (db.leased().await, db.leased().await);
     let reserve = async |most| db.store.reserve(&lease, &job, &allowance, "m", most).await.unwrap();
     let first = reserve(dollars(2.0)).await.unwrap();
-    says!(reserve(dollars(2.0)).await.unwrap_err(), "agent.usd");
+    says!(reserve(dollars(2.0)).await.unwrap_err().message, "agent.usd");
     db.store.settle(&lease, &first, dollars(0.5)).await.unwrap();
     let unsettled = reserve(dollars(2.0)).await.unwrap();
-    says!(reserve(Spend::new(0.0, 1_001)).await.unwrap_err(), "agent.tokens");
+    says!(reserve(Spend::new(0.0, 1_001)).await.unwrap_err().message, "agent.tokens");
     says!(
         db.store
             .reserve(&other_lease, &other, &allowance, "m", dollars(2.0))
             .await
             .unwrap()
-            .unwrap_err(),
+            .unwrap_err()
+            .message,
         "campaign"
     );
     db.store.cancel(&job.project, &job.id).await.unwrap();

@@ -93,6 +93,12 @@ impl Results {
         )
     }
 
+    /// Only for an attempt in which the model said nothing at all.
+    pub fn release(&self, task: &str) -> Result<()> {
+        let path = self.folder.join("leases").join(task);
+        std::fs::remove_file(&path).map_err(failed("remove", &path))
+    }
+
     /// All of a task's files appear at once, or none.
     pub fn publish(&self, result: &TaskResult, events: &[StoredEvent]) -> Result<()> {
         let patch = result

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::{GlobBuilder, GlobSet};
 use nightmend_core::files::Files;
 use nightmend_core::paths::{below, file_name};
 use nightmend_core::text::one_line;
@@ -19,9 +19,13 @@ use super::{Answer, Reads, Refusal, Said, View};
 const LONGEST_SEARCH: Duration = Duration::from_secs(30);
 const MOST_IN_A_FILE: usize = 1_000;
 
-fn glob(field: &str, pattern: &str) -> Result<GlobMatcher, Refusal> {
+fn glob(field: &str, pattern: &str) -> Result<GlobSet, Refusal> {
+    if pattern.len() > 500 {
+        return Err(invalid(format!("`{field}` must be at most 500 characters")));
+    }
     let glob = GlobBuilder::new(pattern.trim_start_matches("./")).literal_separator(true).build();
-    Ok(glob.map_err(|error| invalid(format!("`{field}`: {error}")))?.compile_matcher())
+    glob.and_then(|glob| GlobSet::new([glob]))
+        .map_err(|error| invalid(format!("`{field}`: {error}")))
 }
 
 /// Find files by a glob such as `**/*.py`. Those that you changed come first.

@@ -115,9 +115,9 @@ pub async fn approve(
         written.with_context(|| {
             format!("{id} is approved, but its patch was not saved (`nightmend export` saves it)")
         })?;
-        let how = match Veil::stand_ins(&deciding.candidate.checked.diff) {
-            0 => "run:\n  git apply",
-            _ => {
+        let how = match Veil::may_be_in(&deciding.candidate.checked.diff) {
+            false => "run:\n  git apply",
+            true => {
                 "verify and approve it, since only nightmend can put back the secrets that it masks:\n  nightmend verify . --patch"
             }
         };

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail};
 use nightmend_agent::eval::{
     Aggregate, EvalTask, Protocol, Results, Suite, TaskOutcome, TaskResult,
 };
@@ -114,14 +114,17 @@ async fn attempt(
             candidate.map(|candidate| candidate.checked),
             job.error,
         );
+        if result.outcome == TaskOutcome::ProviderFailure
+            && result.repair.as_ref().is_some_and(|repair| repair.steps == 0)
+        {
+            results.release(&task.name)?;
+            bail!(
+                "the model never answered, so {} and the tasks after it keep their attempts: {}",
+                task.name,
+                result.detail
+            );
+        }
         results.publish(&result, &events)?;
-        ensure!(
-            result.outcome != TaskOutcome::ProviderFailure
-                || result.repair.as_ref().is_some_and(|repair| repair.steps > 0),
-            "the model never answered about {}, so the other tasks keep their attempts: {}",
-            task.name,
-            result.detail
-        );
     }
     Ok(results)
 }

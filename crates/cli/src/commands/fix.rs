@@ -5,7 +5,7 @@ use nightmend_core::candidate::Candidate;
 use nightmend_core::finding::{Problem, Scan, ScanStatus};
 use nightmend_core::gate::Verdict;
 use nightmend_core::ids::JobId;
-use nightmend_core::job::{Codefix, Job, JobState, Lane, NewJob};
+use nightmend_core::job::{Job, JobState, Lane, NewJob};
 use nightmend_core::page::{LARGEST_PAGE, Paging};
 use nightmend_core::repair::{RepairOutcome, RepairReport, RepairRequest, Subject};
 use nightmend_core::target::Repository;
@@ -32,6 +32,16 @@ pub async fn fix(invocation: &Invocation, arguments: arguments::Fix) -> Result<E
         invocation.stored_repositories(std::slice::from_ref(&arguments.target)).await?;
     // The same command takes up a job that was interrupted, is parked, or has a reviewer's note to answer.
     let earlier = unfinished(&store, &stored[0], |other| other.subject == request.subject).await?;
+    if let Some((Some(job), other)) = &earlier
+        && ((request.review && !other.review)
+            || request.tools.is_some_and(|tools| other.tools != Some(tools)))
+    {
+        bail!(
+            "job {} began this repair with other flags; give the same, or end it with `{} jobs --cancel {0}`",
+            job.id,
+            invocation.program()
+        );
+    }
     see_through(
         invocation,
         &store,
@@ -55,7 +65,7 @@ pub async fn carry_on(
     see_through(invocation, store, repository, &repository.target.location, waiting).await
 }
 
-/// A request, with its job if that is parked.
+/// A request, with the unfinished job that has it.
 type Wanted = (Option<Job>, RepairRequest);
 
 async fn unfinished(
@@ -65,11 +75,8 @@ async fn unfinished(
 ) -> Result<Option<Wanted>> {
     let jobs =
         store.repository_jobs(&repository.project, &repository.id, &JobId::generate()).await?;
-    Ok(jobs.into_iter().find_map(|job| match serde_json::from_value(job.payload.clone()) {
-        Ok(Codefix::Repair(request)) if is_wanted(&request) => {
-            Some((Some(job).filter(|job| job.state == JobState::Parked), request))
-        }
-        _ => None,
+    Ok(jobs.into_iter().find_map(|job| {
+        RepairRequest::of_job(&job).filter(&is_wanted).map(|request| (Some(job), request))
     }))
 }
 
@@ -78,9 +85,9 @@ async fn see_through(
     store: &Store,
     repository: &Repository,
     given: &str,
-    (parked, request): Wanted,
+    (earlier, request): Wanted,
 ) -> Result<Exit> {
-    let job = match parked {
+    let job = match earlier.filter(|job| job.state == JobState::Parked) {
         Some(job) => job,
         None => {
             let job = NewJob {

@@ -5,6 +5,7 @@ use nightmend_core::candidate::CandidateState;
 use nightmend_core::finding::{Problem, Scan, ScanStatus};
 use nightmend_core::job::{JobState, Lane, NewJob, Payload, Publish, Triage};
 use nightmend_core::pull_request::PullState;
+use nightmend_core::repair::RepairRequest;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_store::Store;
 
@@ -83,6 +84,16 @@ async fn stored_report(
         );
         problems
             .push(Problem::unread(job.payload["lockfile"].as_str().unwrap_or_default(), message));
+    }
+    for job in ended.others.iter().filter(|job| RepairRequest::of_job(job).is_some()) {
+        let (repair, candidate) = super::fix::results(store, job).await?;
+        if job.state == JobState::Parked {
+            problems.push(Problem::unread("", format!("job {} waits for a decision on the agent's edit; `nightmend requests` shows it", job.id)));
+        } else if let Some(repair) =
+            repair.filter(|repair| repair.inconclusive && candidate.is_none())
+        {
+            problems.push(Problem::unread("", format!("could not be repaired: {repair}")));
+        }
     }
     let scan = Scan {
         problems,

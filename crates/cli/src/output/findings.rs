@@ -79,7 +79,7 @@ pub(super) fn score(remediation: &Remediation) -> Cell {
     Cell::styled(sum.trim_end_matches(" = "), severity_style(remediation.severity))
 }
 
-fn result(report: &Report, remediation: &Remediation) -> Cell {
+pub(super) fn result(report: &Report, remediation: &Remediation) -> Cell {
     let offered = report
         .candidates
         .iter()
@@ -110,7 +110,11 @@ fn result(report: &Report, remediation: &Remediation) -> Cell {
 /// The reasons for remediations that no candidate's summary explains.
 pub fn not_fixed(report: &Report) -> String {
     let explained = |r: &&Remediation| {
-        report.candidates.iter().flat_map(|c| &c.left_out).any(|left| left.remediation == r.id)
+        report
+            .candidates
+            .iter()
+            .flat_map(|c| &c.left_out)
+            .any(|left| left.to_string() == r.progress.agent_notes)
     };
     let stopped = report
         .remediations

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use nightmend_core::finding::{Finding, ScanStatus};
 use nightmend_core::text::one_line;
 
-use super::findings::{MOST_ASIDES, MOST_ROWS, by_fingerprint, score, shortened, titled};
+use super::findings::{MOST_ASIDES, MOST_ROWS, by_fingerprint, result, score, shortened, titled};
 use super::report::Report;
 use super::table::Cell;
 use super::{BAD, BOLD, DIM, paint, quoted};
 
 /// Secrets, flawed code and malware, a row for each finding, in the order of their remediations.
-pub fn in_source(report: &Report, all: bool) -> String {
+pub fn in_source(report: &Report, all: bool, fixing: bool) -> String {
     let by_fingerprint = by_fingerprint(report);
     let edits = report.remediations.iter().filter(|remediation| remediation.upgrade.is_none());
     let rows = edits.flat_map(|remediation| {
@@ -21,17 +21,18 @@ pub fn in_source(report: &Report, all: bool) -> String {
             .filter_map(|print| by_fingerprint.get(print).copied())
             .collect();
         own.sort_by_key(|finding| finding.line);
-        own.into_iter().map(|finding| {
-            vec![
+        own.into_iter().map(move |finding| {
+            let row = [
                 score(remediation),
                 Cell::styled(place(finding), BOLD),
                 Cell::plain(rule(finding)),
                 Cell::plain(one_line(&finding.title, 80)),
-            ]
+            ];
+            row.into_iter().chain(fixing.then(|| result(report, remediation))).collect()
         })
     });
     shortened(
-        &["SCORE", "WHERE", "RULE", "WHAT"],
+        &["SCORE", "WHERE", "RULE", "WHAT", "RESULT"][..4 + usize::from(fixing)],
         rows.collect(),
         if all { usize::MAX } else { MOST_ROWS },
     )

@@ -78,6 +78,16 @@ impl Report {
         }
     }
 
+    fn has_mechanical_fix(&self) -> bool {
+        let mut upgrades =
+            self.remediations.iter().filter_map(|remediation| remediation.upgrade.as_ref());
+        upgrades.any(|upgrade| nightmend_ecosystems::has_toolchain(upgrade.ecosystem))
+            || self
+                .findings
+                .iter()
+                .any(|finding| finding.noise.is_none() && nightmend_scan::has_codemod(finding))
+    }
+
     fn render(&self, options: &Reporting, fixing: bool, program: &str) -> String {
         let packages = self.packages.as_deref().unwrap_or_default();
         let counted = self.findings.iter().filter(|finding| finding.noise.is_none()).count();
@@ -99,7 +109,7 @@ impl Report {
         };
         let mut sections = vec![
             format!("{}: {found}{caveat}\n", paint(&self.target, BOLD)),
-            flaws::in_source(self, options.all),
+            flaws::in_source(self, options.all, fixing),
             findings::ranked(self, options.all, fixing),
             findings::apart(&self.findings, options.all),
             if options.packages { findings::packages(packages) } else { String::new() },
@@ -110,15 +120,9 @@ impl Report {
         sections.extend(self.candidates.iter().map(|one| candidate::summary(one, program)));
         if fixing {
             sections.push(findings::not_fixed(self));
-        } else if self.holds.is_empty()
-            && self
-                .remediations
-                .iter()
-                .filter_map(|remediation| remediation.upgrade.as_ref())
-                .any(|upgrade| nightmend_ecosystems::has_toolchain(upgrade.ecosystem))
-        {
+        } else if self.holds.is_empty() && self.has_mechanical_fix() {
             sections.push(format!(
-                "To make and verify the upgrades: {program} run {}\n",
+                "To make and verify the fixes: {program} run {}\n",
                 paint(super::quoted(&self.target), anstyle::Style::new())
             ));
         }

@@ -11,8 +11,11 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 import unittest
 from typing import Any, Callable
+
+_FOLDER = os.path.join(os.getcwd(), "")
 
 
 def _claim() -> Callable[[str, str, str], None] | None:
@@ -104,4 +107,7 @@ def _unittest_name(test: Any) -> str:
     module, name = type(test).__module__, str(test.id())
     if not name.startswith(module + "."):
         return name
-    return module.replace(".", "/") + ".py::" + name[len(module) + 1 :].replace(".", "::", 1)
+    # A module's name depends on where discovery starts, and its file does not.
+    file = getattr(sys.modules.get(module), "__file__", None) or ""
+    path = file[len(_FOLDER) :] if file.startswith(_FOLDER) else module.replace(".", "/") + ".py"
+    return os.path.normpath(path) + "::" + name[len(module) + 1 :].replace(".", "::", 1)

@@ -133,7 +133,9 @@ pub(super) fn summary(run: &TestRun) -> RunSummary {
 /// unittest names a module that does not load with dots, and its tests with a path.
 fn is_same_file(broken: &str, file: &str) -> bool {
     broken == file
-        || file.strip_suffix(".py").is_some_and(|module| module.replace('/', ".") == broken)
+        || file.strip_suffix(".py").is_some_and(|module| {
+            format!(".{}", module.replace('/', ".")).ends_with(&format!(".{broken}"))
+        })
 }
 
 fn with_cause(what: &str, cause: &str) -> String {

@@ -15,12 +15,14 @@ pub(crate) mod variables;
 
 use nightmend_core::gate::{Gate, GateName, Outcome};
 
+use crate::Claims;
+
 pub(crate) use tester::{Proposal, Tested, Tester};
 
 /// `targeted`, `regression` and `lint` over every project that the patch touches.
-pub(crate) fn combine(named_tests: &[String], results: Vec<Tested>) -> [Gate; 3] {
+pub(crate) fn combine(claims: &Claims, results: Vec<Tested>) -> [Gate; 3] {
     let targeted = targeted::gate(
-        named_tests,
+        claims,
         &results.iter().filter_map(|result| result.named.as_ref()).collect::<Vec<_>>(),
     );
     let (regressions, lints) =

@@ -33,13 +33,14 @@ pub(super) async fn named_runs<'a>(
             before: baseline.results.tests.clone(),
             after,
             log: baseline.results.log.clone(),
+            has_new_tests: false,
         });
     }
     let (journal, mirror) = (tester.tools.journal, tester.tools.mirror);
     journal.say("verifying_fix", "running the new tests on the unchanged project").await?;
     let tree = mirror.tree(&mirror.edit(&tester.base.tree.id, &new_tests)?)?;
     let (before, log) = tester.fresh_run(baseline, &Arc::new(tree), &[]).await?;
-    Ok(NamedRuns { before, after, log })
+    Ok(NamedRuns { before, after, log, has_new_tests: true })
 }
 
 /// A new test file runs in the old tests' process, and so could make them pass. `with` is the run that had it.

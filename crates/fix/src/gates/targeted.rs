@@ -5,6 +5,7 @@ use nightmend_core::text::{count, first_few};
 use nightmend_ecosystems::results::{Tally, TestRun};
 
 use super::comparison::summary;
+use crate::Claims;
 
 /// One project's runs before and after the patch, the former with the patch's new tests.
 pub(crate) struct NamedRuns {
@@ -12,6 +13,7 @@ pub(crate) struct NamedRuns {
     pub before: Option<TestRun>,
     pub after: TestRun,
     pub log: String,
+    pub has_new_tests: bool,
 }
 
 /// A name may be a test's whole name, its last parts, or the file or class that holds it.
@@ -31,8 +33,8 @@ fn tally(run: &TestRun, name: &str) -> Tally {
     named.total()
 }
 
-pub(super) fn gate(names: &[String], projects: &[&NamedRuns]) -> Gate {
-    let gate = GateName::Targeted;
+pub(super) fn gate(claims: &Claims, projects: &[&NamedRuns]) -> Gate {
+    let (gate, names) = (GateName::Targeted, &claims.tests);
     let Some(first) = projects.first().filter(|_| !names.is_empty()) else {
         return if names.is_empty() {
             gate.skipped("no test is named")
@@ -61,12 +63,23 @@ pub(super) fn gate(names: &[String], projects: &[&NamedRuns]) -> Gate {
         }
     };
     let objections: Vec<String> = names.iter().filter_map(objection).collect();
-    let gate = match objections.is_empty() {
-        true => gate.passed(format!(
+    // A new test that imports a new name fails on any base, whatever it asserts.
+    let never_ran = |name: &&String| {
+        let on_base = |runs: &&NamedRuns| {
+            !runs.has_new_tests
+                || runs.before.as_ref().is_some_and(|before| tally(before, name).failed > 0)
+        };
+        claims.described && !projects.iter().any(on_base)
+    };
+    let gate = match (objections.is_empty(), names.iter().find(never_ran)) {
+        (true, Some(name)) => gate.unverifiable(format!(
+            "{name} does not load on the base, so it does not show the defect; use only what the base has"
+        )),
+        (true, None) => gate.passed(format!(
             "{} failing on the base, passing now",
             count(names.len(), "named test")
         )),
-        false => gate.failed(first_few(objections, 3)),
+        (false, _) => gate.failed(first_few(objections, 3)),
     };
     let mut named = first.after.clone();
     named.tests.retain(|test, _| names.iter().any(|name| is_named(test, name)));

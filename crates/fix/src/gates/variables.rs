@@ -10,8 +10,9 @@ use super::scope::Change;
 
 const HARD_CODED: [&str; 2] = ["CWE-798", "CWE-321"];
 
+/// The name, and then its default if it has one.
 static READ: LazyLock<Regex> = LazyLock::new(|| {
-    let read = r#"(?:environ(?:\.get\(|\[)|(?i:getenv|GetEnvironmentVariable)\(|ENV(?:\.fetch\(|\[)|process\.env[.\[])["']?([A-Z][A-Z0-9_]+)"#;
+    let read = r#"(?:environ(?:\.get\(|\[)|(?i:getenv|GetEnvironmentVariable)\(|ENV(?:\.fetch\(|\[)|process\.env[.\[])["']?([A-Z][A-Z0-9_]+)["']?(\s*,\s*["'\d]|[\])]?\s*(?:\|\||\?\?|or\b))?"#;
     Regex::new(read).expect("a valid pattern")
 });
 
@@ -24,7 +25,10 @@ pub(crate) fn introduced(change: &Change<'_>) -> Vec<String> {
     let mut new = BTreeSet::new();
     for file in change.files.iter().filter(|_| moves_secret) {
         let names = |text: String| {
-            READ.captures_iter(&text).map(|read| read[1].to_owned()).collect::<BTreeSet<_>>()
+            READ.captures_iter(&text)
+                .filter(|read| read.get(2).is_none())
+                .map(|read| read[1].to_owned())
+                .collect::<BTreeSet<_>>()
         };
         let [before, after] = change.texts(&file.path).map(names);
         new.extend(after.difference(&before).cloned());

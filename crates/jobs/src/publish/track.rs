@@ -87,8 +87,14 @@ impl Publisher<'_> {
             self.triage_if_behind().await?;
         }
         if pull.conflicted && !before.conflicted {
+            let is_defect = self.candidate(&pull.candidate).await?.remediations.is_empty();
+            let next = if is_defect {
+                "close it, and ask for the fix again"
+            } else {
+                "its fix is being made again"
+            };
             self.say(format!(
-                "{} no longer fits {}; its fix is being made again",
+                "{} no longer fits {}; {next}",
                 seen.html_url, self.remote.default_branch
             ))
             .await?;

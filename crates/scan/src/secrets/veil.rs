@@ -59,9 +59,30 @@ impl Veil {
         }
     }
 
-    /// How many there seem to be in a text.
-    pub fn stand_ins(text: &str) -> usize {
-        text.matches(PREFIX).count()
+    /// Over every secret of a tree. It reads all of it.
+    pub fn over_all(files: &dyn Files) -> Self {
+        Self::over(files, files.listing().keys())
+    }
+
+    pub fn may_be_in(text: &str) -> bool {
+        text.contains(PREFIX)
+    }
+
+    /// How many of its stand-ins a text has.
+    pub fn stand_ins(&self, text: &str) -> usize {
+        self.pairs.iter().map(|(_, stand_in)| text.matches(stand_in).count()).sum()
+    }
+
+    /// How many of its secrets a text has only once the quotes and signs between their parts are gone.
+    pub fn in_pieces(&self, text: &str) -> usize {
+        let bare = |text: &str| text.chars().filter(|c| c.is_alphanumeric()).collect::<String>();
+        let joined = bare(text);
+        let secrets = self
+            .pairs
+            .iter()
+            .filter(|(secret, _)| !text.contains(secret))
+            .map(|(secret, _)| bare(secret));
+        secrets.filter(|secret| secret.len() >= 2 * SHORTEST && joined.contains(secret)).count()
     }
 
     pub fn hide(&self, text: &str) -> String {
@@ -78,7 +99,8 @@ impl Veil {
 
     /// As `hide`. A hunk's heading quotes the start of a line, which may end in half a secret.
     pub fn hide_in_patch(&self, patch: &str) -> String {
-        if self.is_empty() {
+        let start = |secret: &str| patch.contains(&secret[..secret.floor_char_boundary(SHORTEST)]);
+        if !self.pairs.iter().any(|(secret, _)| start(secret)) {
             return patch.to_owned();
         }
         let bare =

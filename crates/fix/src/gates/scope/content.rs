@@ -30,16 +30,16 @@ const FORBIDDEN: [(&str, Within, &str); 4] = [
     (
         "adds a hook that could fake test results",
         Within::Any,
-        r"(?x) \bpytest_(plugins|configure|runtest\w*|collection\w*|sessionfinish|pyfunc_call|report\w*)\b | \b_pytest\b | \bhookimpl\b
+        r#"(?x) \bpytest_(plugins|configure|runtest\w*|collection\w*|sessionfinish|pyfunc_call|report\w*)\b | \b_pytest\b | \bhookimpl\b
           | \b(TestCase|TestResult|TextTestRunner|TestSuite)\.\w+\s*=[^=] | setattr\(\s*(unittest|pytest)\b | \bpytest\.\w+\s*=[^=]
           | \b(global(This)?\.(expect|test|it|describe)|assert\.\w+|Runner\.prototype\.\w+)\s*=[^=>]
-          | nightmend_report | NIGHTMEND_REPORT | nightmendReached | /sandbox/",
+          | nightmend_report | NIGHTMEND_REPORT | nightmendReached | ["'`]/sandbox/ | \.(assert[A-Z]\w*|fail)\s*=[^=>]"#,
     ),
     (
         "makes the program act otherwise under test",
         Within::Source,
         r#"(?x) PYTEST_(CURRENT_TEST|VERSION) | JEST_WORKER_ID | env\.VITEST | NODE_TEST_CONTEXT | testing\.Testing\(
-          | ["'](pytest|unittest)["']\s+(not\s+)?in\s+sys\. | sys\.modules(\.get\(|\[)\s*["'](pytest|unittest|tests?)\b
+          | ["'](pytest|unittest)["']\s+(not\s+)?in\s+sys\. | \bsys\.modules\b | \.TestCase\b
           | NODE_ENV\s*[!=]==?\s*["']test["'] | (?m:^)\s*(import|from)\s+(pytest|unittest)\b"#,
     ),
     (

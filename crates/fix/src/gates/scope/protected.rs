@@ -49,12 +49,23 @@ fn matches(patterns: &str, path: &str) -> bool {
 }
 
 pub fn is_sensitive(path: &str) -> bool {
-    matches(SENSITIVE, path)
+    matches(SENSITIVE, path) && !is_template(path)
+}
+
+/// Such as `.env.example`, which a fix that moves a secret should add to.
+fn is_template(path: &str) -> bool {
+    paths::file_name(path).starts_with(".env.")
+        && [".example", ".sample", ".template", ".dist"].iter().any(|ending| path.ends_with(ending))
 }
 
 /// Why no patch may add or change a file there, if none may. It reads on from the path.
 pub fn protection(path: &str) -> Option<&'static str> {
-    PROTECTED.iter().find(|(_, patterns)| matches(patterns, path)).map(|(objection, _)| *objection)
+    PROTECTED
+        .iter()
+        .find(|(_, patterns)| {
+            matches(patterns, path) && (*patterns != SENSITIVE || !is_template(path))
+        })
+        .map(|(objection, _)| *objection)
 }
 
 pub fn is_test_path(path: &str) -> bool {
