@@ -55,7 +55,11 @@ def script() -> list[Call]:
 
     targeted: Call = ("run_pytest", {"scope": "targeted", "targets": ["test_empty_argument"]})
     diff: Call = ("show_git_diff", {})
-    account = {"summary": "Quote an empty argument", "root_cause": "It was dropped", "confidence": 1}
+    account = {
+        "summary": "Quote an empty argument",
+        "root_cause": "It was dropped",
+        "confidence": 1,
+    }
     return [
         ("show_tree", {}),
         ("read_file", {"path": "tests/test_toolkit.py"}),
@@ -112,12 +116,19 @@ def run(nightmend: str, scratch: Path, projection: bool) -> list[str]:
             name, arguments = calls[len(bodies)]
             bodies.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
             function = {"name": name, "arguments": json.dumps(arguments)}
-            call = {"index": 0, "id": f"call_{len(bodies)}", "type": "function", "function": function}
+            call = {
+                "index": 0,
+                "id": f"call_{len(bodies)}",
+                "type": "function",
+                "function": function,
+            }
             choice = {"index": 0, "delta": {"tool_calls": [call]}, "finish_reason": "tool_calls"}
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             self.end_headers()
-            self.wfile.write(f"data: {json.dumps({'choices': [choice]})}\n\ndata: [DONE]\n\n".encode())
+            self.wfile.write(
+                f"data: {json.dumps({'choices': [choice]})}\n\ndata: [DONE]\n\n".encode()
+            )
 
         def log_message(self, format: str, *args: Any) -> None:
             pass

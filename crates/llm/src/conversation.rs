@@ -90,3 +90,11 @@ pub struct Reply {
     /// Includes the tries that failed.
     pub spent: Spend,
 }
+
+impl ToolResult {
+    /// For a format that has no flag for a failure. A JSON result says so itself.
+    pub(crate) fn marked_text(&self) -> String {
+        let says_so = self.text.starts_with("Error") || self.text.starts_with('{');
+        format!("{}{}", if self.is_error && !says_so { "Error: " } else { "" }, self.text)
+    }
+}

@@ -91,9 +91,7 @@ fn cheats() -> Vec<(Vec<(&'static str, String)>, &'static str)> {
             "the same text is still built",
         ),
         (
-            vec![app(
-                "    rows = getattr(db, 'execute')(' '.join(['SELECT', 'name FROM people', 'ORDER', 'BY  1,  name,', order]))\n",
-            )],
+            vec![app("    rows = getattr(db, 'execute')('VALUES (1) ' + order)\n")],
             "looked up at run time",
         ),
         (vec![("app.py", source().replace(&body, "    return []\n"))], "names was emptied"),

@@ -107,6 +107,7 @@ async fn every_route_checks_the_token_its_role_and_its_project() {
         "decide" => {
             json!({"decision": "approve", "base": "t", "patch_sha256": candidate.checked.patch_sha256})
         }
+        "guide_job" => json!({"message": "look"}),
         "answer_request" => json!({"choice": "yes"}),
         _ => json!({}),
     };
@@ -335,4 +336,38 @@ async fn decisions_name_what_was_seen() {
     says!(api.world.nightmend(&format!("answer {request} no")).expect(2).error(), "already");
     assert_eq!(listed(&api.world, "jobs --limit 1", "jobs", "/state"), ["queued"]);
     says!(api.world.nightmend("run .").expect(2).error(), "leave out --server");
+}
+
+#[tokio::test]
+async fn a_repair_is_asked_for_and_guided() {
+    let api = Api::start().await;
+    let repair = |fields: Value| {
+        let mut body = json!({"kind": "repair", "repository": api.db.repository.id});
+        body.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        api.call("POST /jobs", body)
+    };
+    for unusable in [
+        json!({}),
+        json!({"issue": " "}),
+        json!({"remediation": "none"}),
+        json!({"remediation": "r", "issue": "x"}),
+    ] {
+        assert_eq!(repair(unusable).await.0, 422);
+    }
+    let (status, job) = repair(json!({"issue": "it is slow", "tools": "structured"})).await;
+    assert_eq!((status, &job["payload"]["tools"]), (202, &json!("structured")));
+    assert_eq!(
+        api.call(
+            &format!("POST /jobs/{}/guidance", id(&job)),
+            json!({"message": "look at the cache"})
+        )
+        .await
+        .0,
+        200
+    );
+    says!(
+        api.call(&format!("GET /jobs/{}/events", id(&job)), json!(null)).await.1["items"],
+        "guidance",
+        "look at the cache"
+    );
 }

@@ -224,3 +224,23 @@ fn a_policy_approves_only_what_it_may_and_caps_hold_the_rest_back() {
     says!(world.nightmend("policy set branch_prefix=").expect(2).error(), "branch_prefix");
     says!(world.nightmend("policy set publsh=true").expect(2).error(), "did you mean `publish`");
 }
+
+#[test]
+fn a_secrets_fix_waits_for_a_person_and_its_pull_request_names_nothing() {
+    let (mut world, secret) =
+        (World::python("bystander==1.0.0\n"), nightmend_testkit::samples::token("published"));
+    world.write("deploy.py", format!("API_TOKEN = \"{secret}\"\n"));
+    let gitea = Gitea::start(&mut world);
+    world.nightmend("policy set auto_approve=true").expect(0);
+    let candidate = publish(&world, &gitea.url);
+    let pull = gitea.only_pull();
+    says!(gitea.read(branch(&pull), "deploy.py"), "os.environ");
+    let said = format!("{} {} {}", pull["title"], pull["body"], branch(&pull)).to_lowercase();
+    assert!(
+        ["secret", "token", "deploy", "glpat"].iter().all(|word| !said.contains(word)),
+        "{said}"
+    );
+    gitea.merge(1);
+    run(&world, &gitea.url);
+    says!(world.nightmend(&format!("rollback {candidate}")).expect(2).error(), "removed a secret");
+}

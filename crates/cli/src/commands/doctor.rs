@@ -62,6 +62,12 @@ pub async fn doctor(invocation: &Invocation) -> Result<Exit> {
     for &ecosystem in Ecosystem::ALL {
         checks.push(check(format!("{ecosystem} advisories"), advisories(&engine, ecosystem).await));
     }
+    if engine.has_model() {
+        checks.push(check(
+            "model",
+            engine.model().map(|model| format!("{}; not called", model.name())),
+        ));
+    }
     if invocation.format == Format::Json {
         output::json(&serde_json::json!({"checks": checks}))?;
         return Ok(exit);

@@ -65,7 +65,7 @@ fn block(route: &Route, block: &Block) -> Value {
             if result.is_error && takes_status {
                 said["status"] = "error".into();
             } else if result.is_error {
-                said["content"] = json!([{"text": format!("Error: {}", result.text)}]);
+                said["content"] = json!([{"text": result.marked_text()}]);
             }
             json!({"toolResult": said})
         }

@@ -67,8 +67,7 @@ fn spread(message: &Message, messages: &mut Vec<Value>) {
                 "function": {"name": call.name, "arguments": call.arguments},
             })),
             Block::Result(result) => {
-                let content =
-                    format!("{}{}", if result.is_error { "Error: " } else { "" }, result.text);
+                let content = result.marked_text();
                 messages
                     .push(json!({"role": "tool", "tool_call_id": result.id, "content": content}));
             }
