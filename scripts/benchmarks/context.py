@@ -1,7 +1,7 @@
 """Counts the characters that a scripted 30-step repair sends, with and without context projection.
 
 The project is ten modules of Python's own library, with one defect put in. The model is a script
-behind an OpenAI-compatible server on loopback, which counts the bodies of the requests that it gets.
+behind an OpenAI-compatible server on loopback, which keeps the body of each request.
 """
 
 from __future__ import annotations
@@ -152,7 +152,7 @@ def run(nightmend: str, scratch: Path, projection: bool) -> list[str]:
 
 
 def uncached(bodies: list[str]) -> tuple[int, int]:
-    """The characters past what each request shares with the one before, and how often that was less than all of it."""
+    """What a prefix cache would miss: in characters, and how often an old message changed."""
     total, breaks, before = len(bodies[0]), 0, json.loads(bodies[0])["messages"]
     for messages in (json.loads(body)["messages"] for body in bodies[1:]):
         same = [old == new for old, new in zip(before, messages)]

@@ -35,12 +35,11 @@ fn is_source(path: &str) -> bool {
         && !path.split('/').any(|part| NOT_THE_PROJECTS_OWN.contains(&part))
 }
 
-/// The source files below a path that have a word in them, each with its text and outline.
-fn mentioning<'v>(
-    view: &'v View,
-    scope: &str,
-    word: &str,
-) -> Result<Vec<(&'v str, String, Arc<Outline>)>, Refusal> {
+/// A path, its text and its outline.
+type Parsed<'v> = (&'v str, String, Arc<Outline>);
+
+/// The source files below a path that have a word in them.
+fn mentioning<'v>(view: &'v View, scope: &str, word: &str) -> Result<Vec<Parsed<'v>>, Refusal> {
     let texts = view
         .files(scope)?
         .1
