@@ -14,7 +14,7 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::json;
 
-use crate::expect::{counted, each};
+use crate::expect::counted;
 
 #[test]
 fn incremental_and_full_scans_agree() {
@@ -134,11 +134,5 @@ fn an_unchanged_head_is_not_fetched_and_a_new_advisory_asks_the_remote_nothing()
             .contains("bystander")
     });
     assert_eq!(asked(), []);
-    says!(
-        each(
-            &world.nightmend("jobs --format json").expect(0).json()["jobs"],
-            "/payload/from_stored"
-        ),
-        "true"
-    );
+    says!(world.nightmend("jobs --format json").expect(0).json(), r#""from_stored":true"#);
 }
