@@ -1,21 +1,31 @@
 //! Reading other scanners' reports. Each reader takes a whole report, and keeps no secret of it.
 
+mod address;
+mod clamav;
+mod ids;
+mod import;
+mod json;
+mod packages;
 mod python;
-mod sarif;
-mod secrets;
-mod security;
+mod rating;
+mod record;
+mod table;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod tools;
+mod values;
+mod versions;
+mod xml;
 
-use nightmend_core::finding::Severity;
-use nightmend_core::package::PackageVersion;
 use serde_json::Value;
 
+pub use clamav::clamav;
+pub use import::{Imported, LARGEST_REPORT_MB, Unimportable, import};
 pub use python::{mypy, radon, ruff};
-pub use sarif::sarif;
-pub use secrets::{gitleaks, trufflehog};
-pub use security::{bandit, clamav, osv_scanner, semgrep};
+pub use record::{Record, RecordKind};
 
-/// The weaknesses that mean a credential in the source, whose message may quote it.
-const SECRET_CWES: [&str; 3] = ["CWE-798", "CWE-259", "CWE-321"];
+use import::read_as;
 
 pub type Reader = fn(&str) -> Result<Report, BadReport>;
 
@@ -30,60 +40,38 @@ pub struct Report {
     pub unread: Vec<(String, String)>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
-pub struct Record {
-    pub rule: String,
-    pub title: String,
-    pub severity: Severity,
-    /// As the tool wrote it.
-    pub path: String,
-    pub line: u32,
-    pub cwes: Vec<String>,
-    pub aliases: Vec<String>,
-    pub package: Option<PackageVersion>,
-}
-
-impl Record {
-    fn new(rule: &str, title: &str, severity: Severity, path: &str, line: &Value) -> Self {
-        Self {
-            rule: rule.to_owned(),
-            title: title.to_owned(),
-            severity,
-            path: path.to_owned(),
-            line: line.as_u64().and_then(|line| line.try_into().ok()).unwrap_or(1).max(1),
-            cwes: Vec::new(),
-            aliases: Vec::new(),
-            package: None,
-        }
-    }
-
-    /// Takes every "CWE-79" from the texts, however each tool spells it.
-    fn with_cwes<'a>(mut self, texts: impl IntoIterator<Item = &'a str>) -> Self {
-        for text in texts.into_iter().map(str::to_ascii_uppercase) {
-            let number = |after: &str| {
-                after.split(|c: char| !c.is_ascii_digit()).next()?.parse::<u32>().ok()
-            };
-            self.cwes.extend(
-                text.split("CWE-").skip(1).filter_map(number).map(|number| format!("CWE-{number}")),
-            );
-        }
-        self.cwes.sort();
-        self.cwes.dedup();
-        if self.is_secret() {
-            self.title = "A credential is written in the source".to_owned();
-        }
-        self
-    }
-
-    pub fn is_secret(&self) -> bool {
-        self.package.is_none() && self.cwes.iter().any(|cwe| SECRET_CWES.contains(&cwe.as_str()))
-    }
-}
-
 impl FromIterator<Record> for Report {
     fn from_iter<I: IntoIterator<Item = Record>>(records: I) -> Self {
         Self { records: records.into_iter().collect(), unread: Vec::new() }
     }
+}
+
+pub fn sarif(report: &str) -> Result<Report, BadReport> {
+    read_as(&tools::sarif::FORMAT, report)
+}
+
+pub fn semgrep(report: &str) -> Result<Report, BadReport> {
+    read_as(&tools::semgrep::FORMAT, report)
+}
+
+pub fn bandit(report: &str) -> Result<Report, BadReport> {
+    read_as(&tools::bandit::FORMAT, report)
+}
+
+pub fn osv_scanner(report: &str) -> Result<Report, BadReport> {
+    read_as(&tools::osv_scanner::FORMAT, report)
+}
+
+pub fn gitleaks(report: &str) -> Result<Report, BadReport> {
+    // Unlike TruffleHog, it writes a list even when it finds nothing.
+    if report.trim().is_empty() {
+        return Err(BadReport("it is empty".to_owned()));
+    }
+    read_as(&tools::gitleaks::FORMAT, report)
+}
+
+pub fn trufflehog(report: &str) -> Result<Report, BadReport> {
+    read_as(&tools::trufflehog::FORMAT, report)
 }
 
 fn parse(report: &str) -> Result<Value, BadReport> {
@@ -97,26 +85,4 @@ fn parse_lines(report: &str) -> Result<Vec<Value>, BadReport> {
 
 fn required<'a>(list: &'a Value, name: &str) -> Result<&'a Vec<Value>, BadReport> {
     list.as_array().ok_or_else(|| BadReport(format!("it has no list of {name}")))
-}
-
-fn items(list: &Value) -> impl Iterator<Item = &Value> {
-    list.as_array().into_iter().flatten()
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
-}
-
-/// A string, or each string of a list.
-fn texts(value: &Value) -> impl Iterator<Item = &str> {
-    value.as_str().into_iter().chain(items(value).filter_map(Value::as_str))
-}
-
-fn severity(word: &str) -> Severity {
-    match word.to_ascii_lowercase().as_str() {
-        "error" => Severity::High,
-        "note" => Severity::Low,
-        "none" => Severity::Info,
-        other => other.parse().unwrap_or(Severity::Medium),
-    }
 }

@@ -2,7 +2,8 @@
 
 use nightmend_core::finding::Severity;
 
-use super::{BadReport, Record, Report, items, parse, parse_lines, required, text};
+use super::values::{items, text};
+use super::{BadReport, Record, Report, parse, parse_lines, required};
 
 /// Each of these makes the code fail when it runs.
 const RUFF_ERRORS: [&str; 4] = ["F6", "F7", "F82", "E9"];

@@ -1,0 +1,183 @@
+//! Telling a report's format from its content, and refusing what cannot be read whole.
+
+use std::borrow::Cow;
+
+use nightmend_core::text::{NotText, Text};
+use serde_json::Value;
+
+use super::json::{self, Node, Object};
+use super::table::Table;
+use super::tally::Tally;
+use super::tools::FORMATS;
+use super::{BadReport, Record, Report, xml};
+
+pub const LARGEST_REPORT_MB: u64 = 200;
+pub(super) const DEEPEST: usize = 128;
+/// How many odd records may come before the one that shows the format.
+const PIECES_TRIED: usize = 1_000;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Imported {
+    /// Such as "npm-audit", or "empty" for a report too empty to tell.
+    pub format: &'static str,
+    /// The raw records, odd ones included.
+    pub count: usize,
+    pub records: Vec<Record>,
+    /// One line for each record that was skipped or is doubtful.
+    pub odd: Vec<String>,
+}
+
+/// Reads on from the file's name.
+#[derive(Debug, thiserror::Error, PartialEq, Eq)]
+#[error("{0}")]
+pub struct Unimportable(Cause);
+
+#[derive(Debug, thiserror::Error, PartialEq, Eq)]
+pub(super) enum Cause {
+    #[error("is larger than {LARGEST_REPORT_MB} MB; export it in parts")]
+    TooLarge,
+    #[error("is nested more than {DEEPEST} levels deep, as no report is; export it again")]
+    TooDeep,
+    #[error("{NotText}; unpack it if it is an archive, or export it again")]
+    NotText,
+    #[error("is cut off at line {0}; export it again")]
+    CutOff(usize),
+    #[error("is not valid {0} at line {1}; export it again, with no other output mixed in")]
+    Malformed(&'static str, usize),
+    #[error("is in no format that nightmend reads; those are: {}", format_names())]
+    Unknown,
+}
+
+impl Cause {
+    pub fn cut_off(text: &str) -> Self {
+        Self::CutOff(text.lines().count())
+    }
+}
+
+fn format_names() -> String {
+    FORMATS.iter().map(|format| format.name).collect::<Vec<_>>().join(", ")
+}
+
+pub(super) struct Format {
+    pub name: &'static str,
+    pub forms: &'static [Form],
+}
+
+/// One way in which a tool writes: how to recognise it, and how to read it.
+pub(super) enum Form {
+    /// Objects that hold lists of records.
+    Json(fn(&Object) -> bool, fn(&Object, &mut Tally)),
+    /// Objects that are records, in a list or one to a line.
+    JsonRecords(fn(&Object) -> bool, fn(&Value) -> Record),
+    /// Recognised by the root's name and the whole text.
+    Xml(fn(&str, &str) -> bool, fn(&str, &mut Tally) -> Result<(), Cause>),
+    /// Recognised by its columns, in lower case.
+    Csv(fn(&[String]) -> bool, fn(&Value) -> Record),
+}
+
+impl Form {
+    fn recognises(&self, object: &Object) -> bool {
+        matches!(self, Self::Json(is_own, _) | Self::JsonRecords(is_own, _) if is_own(object))
+    }
+
+    fn read_piece(&self, piece: Node, tally: &mut Tally) {
+        match (self, piece.object()) {
+            (Self::JsonRecords(_, read), _) => tally.node(piece, |raw| [read(raw)]),
+            (Self::Json(is_own, read), object) if is_own(&object) => read(&object, tally),
+            _ => tally.skip("is not of the same format as the rest"),
+        }
+    }
+}
+
+fn forms<'a>(formats: &'a [&Format]) -> impl Iterator<Item = (&'static str, &'static Form)> + 'a {
+    formats.iter().flat_map(|format| format.forms.iter().map(|form| (format.name, form)))
+}
+
+pub fn import(bytes: &[u8]) -> Result<Imported, Unimportable> {
+    read_any(bytes).map(Tally::into_imported).map_err(Unimportable)
+}
+
+/// For a scanner that nightmend ran itself, whose format is known.
+pub(super) fn read_as(format: &Format, report: &str) -> Result<Report, BadReport> {
+    let writes_only_records = matches!(format.forms, [Form::JsonRecords(..)]);
+    let fault = match read_json(report, &[format]) {
+        Ok(Some(tally)) => return Ok(tally.into_report()),
+        Ok(None) if writes_only_records => return Ok(Report::default()),
+        Ok(None) => "it is empty".to_owned(),
+        Err(Cause::CutOff(line)) => format!("it ends at line {line}"),
+        Err(Cause::Malformed(_, line)) => format!("it is not JSON at line {line}"),
+        Err(_) => format!("it has no results as {} writes them", format.name),
+    };
+    Err(BadReport(fault))
+}
+
+fn read_any(bytes: &[u8]) -> Result<Tally, Cause> {
+    if bytes.len() as u64 > LARGEST_REPORT_MB << 20 {
+        return Err(Cause::TooLarge);
+    }
+    let text = decoded(bytes)?;
+    let start = text.trim_start();
+    let as_json = || Ok(read_json(&text, FORMATS)?.unwrap_or_else(|| Tally::new("empty")));
+    match start.bytes().next() {
+        None | Some(b'{') => as_json(),
+        Some(b'<') => read_xml(&text),
+        // A table's title may start with a bracket too.
+        Some(b'[') => as_json().or_else(|cause| read_csv(&text).unwrap_or(Err(cause))),
+        Some(_) if start.trim_end() == "null" => as_json(),
+        Some(_) => read_csv(&text).unwrap_or(Err(Cause::Unknown)),
+    }
+}
+
+/// Plain UTF-8, which nearly every report is, is not copied.
+fn decoded(bytes: &[u8]) -> Result<Cow<'_, str>, Cause> {
+    let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
+    match std::str::from_utf8(bytes) {
+        Ok(text) if !bytes.contains(&0) => Ok(text.into()),
+        _ => Text::decode(bytes).map(|text| text.content.into()).map_err(|_| Cause::NotText),
+    }
+}
+
+/// `None` if there is nothing in it.
+fn read_json(text: &str, formats: &[&Format]) -> Result<Option<Tally>, Cause> {
+    json::check_depth(text)?;
+    let (mut pieces, mut found) = (0, None);
+    json::each_piece(text, |piece| {
+        pieces += 1;
+        if found.is_none() && pieces <= PIECES_TRIED {
+            let object = piece.object();
+            found = forms(formats).find(|(_, form)| form.recognises(&object));
+        }
+    })?;
+    if pieces == 0 {
+        return Ok(None);
+    }
+    let (name, form) = found.ok_or(Cause::Unknown)?;
+    let mut tally = Tally::new(name);
+    json::each_piece(text, |piece| form.read_piece(piece, &mut tally))?;
+    Ok(Some(tally))
+}
+
+fn read_xml(text: &str) -> Result<Tally, Cause> {
+    let root = xml::root(text)?;
+    for (name, form) in forms(FORMATS) {
+        if let Form::Xml(is_own, read) = form
+            && is_own(&root, text)
+        {
+            let mut tally = Tally::new(name);
+            return read(text, &mut tally).map(|()| tally);
+        }
+    }
+    // A report may be cut off before the part that shows its format. A web page is just unknown.
+    match xml::each_element(text, |_, _| false, drop) {
+        Err(cause @ (Cause::TooDeep | Cause::CutOff(_))) if root != "html" => Err(cause),
+        _ => Err(Cause::Unknown),
+    }
+}
+
+fn read_csv(text: &str) -> Option<Result<Tally, Cause>> {
+    forms(FORMATS).find_map(|(name, form)| {
+        let Form::Csv(is_header, read) = form else { return None };
+        let (table, mut tally) = (Table::find(text, *is_header)?, Tally::new(name));
+        Some(table.each_row(|row| tally.value(&row, |row| [read(row)])).map(|()| tally))
+    })
+}

@@ -1,0 +1,72 @@
+//! CSV, as scanners write it and as spreadsheets save it again.
+
+use csv::{ReaderBuilder, StringRecord};
+use serde_json::Value;
+
+use super::import::Cause;
+
+/// How far down the header may be, below titles.
+const TITLE_LINES: usize = 20;
+const LONGEST_HEADER: usize = 10_000;
+
+pub struct Table<'a> {
+    whole: &'a str,
+    from_header: &'a str,
+    delimiter: u8,
+    /// In lower case.
+    columns: Vec<String>,
+}
+
+fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
+    let mut builder = ReaderBuilder::new();
+    builder.delimiter(delimiter).has_headers(false).flexible(true);
+    builder.from_reader(text.as_bytes()).into_records().map_while(Result::ok)
+}
+
+impl<'a> Table<'a> {
+    pub fn find(whole: &'a str, is_header: fn(&[String]) -> bool) -> Option<Self> {
+        let mut from_header = whole;
+        for _ in 0..TITLE_LINES {
+            from_header = from_header.trim_start_matches(['\r', '\n', ' ']);
+            let (line, rest) = from_header.split_once(['\r', '\n']).unwrap_or((from_header, ""));
+            for delimiter in [b',', b';', b'\t'].into_iter().filter(|_| line.len() < LONGEST_HEADER)
+            {
+                let header = rows(line, delimiter).next().unwrap_or_default();
+                let columns: Vec<_> =
+                    header.iter().map(|name| name.trim().to_lowercase()).collect();
+                if is_header(&columns) {
+                    return Some(Self { whole, from_header, delimiter, columns });
+                }
+            }
+            from_header = rest;
+        }
+        None
+    }
+
+    /// Visits each row as an object with the columns' names.
+    pub fn each_row(&self, mut visit: impl FnMut(Value)) -> Result<(), Cause> {
+        let mut last_is_short = false;
+        let is_filled = |row: &StringRecord| row.iter().any(|cell| !cell.trim().is_empty());
+        for row in rows(self.from_header, self.delimiter).skip(1).filter(is_filled) {
+            last_is_short = row.len() < self.columns.len();
+            visit(self.columns.iter().map(String::as_str).zip(row.iter().map(str::trim)).collect());
+        }
+        if self.ends_in_quotes() || (last_is_short && !self.whole.ends_with(['\n', '\r'])) {
+            return Err(Cause::cut_off(self.whole));
+        }
+        Ok(())
+    }
+
+    /// The `csv` crate closes an open quote without a word.
+    fn ends_in_quotes(&self) -> bool {
+        let (mut quoted, mut may_open) = (false, true);
+        for byte in self.from_header.bytes() {
+            if byte == b'"' && (quoted || may_open) {
+                (quoted, may_open) = (!quoted, true);
+            } else {
+                may_open = byte == self.delimiter || matches!(byte, b'\n' | b'\r');
+            }
+        }
+        quoted
+    }
+}

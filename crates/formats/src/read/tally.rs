@@ -1,0 +1,108 @@
+//! Counting a report's records, keeping the good ones and naming the odd.
+
+use serde_json::Value;
+
+use super::json::{LARGEST_RECORD_MB, Node};
+use super::{Imported, Record, RecordKind, Report};
+
+/// A file of nothing but odd records must not take many times its size to describe.
+const MOST_ODD: usize = 10_000;
+
+#[derive(Default)]
+pub struct Tally {
+    format: &'static str,
+    count: usize,
+    records: Vec<Record>,
+    odd: Vec<String>,
+    odd_unlisted: usize,
+    /// The files that the tool could not read, each with its words on why.
+    pub unread: Vec<(String, String)>,
+}
+
+impl Tally {
+    pub fn new(format: &'static str) -> Self {
+        Self { format, ..Self::default() }
+    }
+
+    /// Counts each item of a list, which may be missing.
+    pub fn list<R>(&mut self, list: Node, read: impl Fn(&Value) -> R)
+    where
+        R: IntoIterator<Item = Record>,
+    {
+        self.groups(list, |tally, item| tally.node(item, &read));
+    }
+
+    /// Goes through a list whose items are records or hold them. Only `visit` counts.
+    pub fn groups<'a>(&mut self, list: Node<'a>, mut visit: impl FnMut(&mut Self, Node<'a>)) {
+        if !list.is_list() && !list.is_null() {
+            self.doubt(format!("what follows record {} should be a list", self.count));
+        }
+        list.each(|item| visit(self, item));
+    }
+
+    /// Counts one raw record.
+    pub fn node<R: IntoIterator<Item = Record>>(&mut self, node: Node, read: impl Fn(&Value) -> R) {
+        if node.is_too_large() {
+            return self.skip(&format!("is larger than {LARGEST_RECORD_MB} MB"));
+        }
+        self.value(&node.value(), read);
+    }
+
+    /// Counts one raw record.
+    pub fn value<R: IntoIterator<Item = Record>>(
+        &mut self,
+        raw: &Value,
+        read: impl Fn(&Value) -> R,
+    ) {
+        if !raw.is_object() {
+            return self.skip("has no fields that can be read");
+        }
+        self.count += 1;
+        let mut fault = None;
+        for mut record in read(raw).into_iter().map(Record::tidied) {
+            if record.rule.is_empty() {
+                fault = Some("has no rule id");
+                continue;
+            }
+            if record.kind == RecordKind::Dependency && record.component.is_none() {
+                fault = fault.or(Some("names no package"));
+            }
+            if record.tool.is_empty() {
+                self.format.clone_into(&mut record.tool);
+            }
+            self.records.push(record);
+        }
+        if let Some(fault) = fault {
+            self.doubt(format!("record {} {fault}", self.count));
+        }
+    }
+
+    /// Counts one raw record that cannot be used.
+    pub fn skip(&mut self, fault: &str) {
+        self.count += 1;
+        self.doubt(format!("record {} {fault}", self.count));
+    }
+
+    pub fn doubt(&mut self, line: String) {
+        if self.odd.len() < MOST_ODD {
+            self.odd.push(line);
+        } else {
+            self.odd_unlisted += 1;
+        }
+    }
+
+    pub fn into_imported(mut self) -> Imported {
+        if self.odd_unlisted > 0 {
+            self.odd.push(format!("{} more records are odd", self.odd_unlisted));
+        }
+        Imported { format: self.format, count: self.count, records: self.records, odd: self.odd }
+    }
+
+    /// An odd record makes a scan incomplete, so that a finding is not taken for fixed.
+    pub fn into_report(mut self) -> Report {
+        if self.unread.is_empty() {
+            self.unread.extend(self.odd.into_iter().take(1).map(|line| (String::new(), line)));
+        }
+        Report { records: self.records, unread: self.unread }
+    }
+}

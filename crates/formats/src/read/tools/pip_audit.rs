@@ -1,0 +1,47 @@
+//! pip-audit's JSON, and the bare list of its first versions. It gives no severity.
+
+use nightmend_core::finding::Severity;
+use nightmend_core::package::Ecosystem;
+
+use crate::read::import::{Form, Format};
+use crate::read::json::Object;
+use crate::read::packages::Component;
+use crate::read::tally::Tally;
+use crate::read::values::{text, texts};
+use crate::read::versions::next_fix;
+use crate::read::{Record, RecordKind};
+
+pub const FORMAT: Format = Format {
+    name: "pip-audit",
+    forms: &[Form::Json(is_report, read), Form::Json(is_dependency, read_dependency)],
+};
+
+fn is_report(report: &Object) -> bool {
+    let dependencies = report.get("dependencies");
+    !report.has_any(&["bomFormat", "specVersion", "name", "reportSchema"])
+        && (dependencies.is_empty_list()
+            || dependencies.any_has("vulns")
+            || dependencies.any_has("skip_reason"))
+}
+
+fn is_dependency(dependency: &Object) -> bool {
+    dependency.has("name") && dependency.has_any(&["vulns", "skip_reason"])
+}
+
+fn read(report: &Object, tally: &mut Tally) {
+    tally.groups(report.get("dependencies"), |tally, own| read_dependency(&own.object(), tally));
+}
+
+fn read_dependency(dependency: &Object, tally: &mut Tally) {
+    let about = dependency.pick(&["name", "version"]);
+    let package =
+        Component::new(Some(Ecosystem::PyPi), text(&about["name"]), text(&about["version"]));
+    tally.list(dependency.get("vulns"), |flaw| {
+        let (id, title) = (text(&flaw["id"]), text(&flaw["description"]));
+        let record = Record {
+            fixed_in: next_fix(&package.version, texts(&flaw["fix_versions"])),
+            ..Record::of(RecordKind::Dependency, id, title, Severity::Medium)
+        };
+        [record.with_aliases(texts(&flaw["aliases"])).with_component(package.clone())]
+    });
+}
