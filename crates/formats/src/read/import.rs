@@ -6,8 +6,9 @@ use nightmend_core::text::{NotText, Text};
 use serde_json::Value;
 
 use super::json::{self, Node, Object};
-use super::table::Table;
-use super::tally::Tally;
+use super::record::clipped;
+use super::table::{Header, Table};
+use super::tally::{MOST_KEPT_MB, Tally};
 use super::tools::FORMATS;
 use super::{BadReport, Record, Report, xml};
 
@@ -36,6 +37,8 @@ pub struct Unimportable(Cause);
 pub(super) enum Cause {
     #[error("is larger than {LARGEST_REPORT_MB} MB; export it in parts")]
     TooLarge,
+    #[error("has findings that take more than {MOST_KEPT_MB} MB; export it in parts")]
+    TooManyFindings,
     #[error("is nested more than {DEEPEST} levels deep, as no report is; export it again")]
     TooDeep,
     #[error("{NotText}; unpack it if it is an archive, or export it again")]
@@ -44,6 +47,8 @@ pub(super) enum Cause {
     CutOff(usize),
     #[error("is not valid {0} at line {1}; export it again, with no other output mixed in")]
     Malformed(&'static str, usize),
+    #[error("holds an error message instead of results; run the scan or the export again")]
+    OnlyAnError,
     #[error("is in no format that nightmend reads; those are: {}", format_names())]
     Unknown,
 }
@@ -71,8 +76,7 @@ pub(super) enum Form {
     JsonRecords(fn(&Object) -> bool, fn(&Value) -> Record),
     /// Recognised by the root's name and the whole text.
     Xml(fn(&str, &str) -> bool, fn(&str, &mut Tally) -> Result<(), Cause>),
-    /// Recognised by its columns, in lower case.
-    Csv(fn(&[String]) -> bool, fn(&Value) -> Record),
+    Csv(&'static Header, fn(&Value) -> Record),
 }
 
 impl Form {
@@ -94,7 +98,10 @@ fn forms<'a>(formats: &'a [&Format]) -> impl Iterator<Item = (&'static str, &'st
 }
 
 pub fn import(bytes: &[u8]) -> Result<Imported, Unimportable> {
-    read_any(bytes).map(Tally::into_imported).map_err(Unimportable)
+    match read_any(bytes) {
+        Ok(tally) if tally.is_overfull() => Err(Unimportable(Cause::TooManyFindings)),
+        read => read.map(Tally::into_imported).map_err(Unimportable),
+    }
 }
 
 /// For a scanner that nightmend ran itself, whose format is known.
@@ -118,13 +125,19 @@ fn read_any(bytes: &[u8]) -> Result<Tally, Cause> {
     let text = decoded(bytes)?;
     let start = text.trim_start();
     let as_json = || Ok(read_json(&text, FORMATS)?.unwrap_or_else(|| Tally::new("empty")));
-    match start.bytes().next() {
+    let read = match start.bytes().next() {
         None | Some(b'{') => as_json(),
         Some(b'<') => read_xml(&text),
         // A table's title may start with a bracket too.
         Some(b'[') => as_json().or_else(|cause| read_csv(&text).unwrap_or(Err(cause))),
         Some(_) if start.trim_end() == "null" => as_json(),
         Some(_) => read_csv(&text).unwrap_or(Err(Cause::Unknown)),
+    };
+    match read {
+        Err(cause @ (Cause::Malformed("JSON", _) | Cause::Unknown)) => {
+            read_json_lines(&text).unwrap_or(Err(cause))
+        }
+        read => read,
     }
 }
 
@@ -140,21 +153,51 @@ fn decoded(bytes: &[u8]) -> Result<Cow<'_, str>, Cause> {
 /// `None` if there is nothing in it.
 fn read_json(text: &str, formats: &[&Format]) -> Result<Option<Tally>, Cause> {
     json::check_depth(text)?;
-    let (mut pieces, mut found) = (0, None);
+    let (mut pieces, mut found, mut is_error) = (0, None, false);
     json::each_piece(text, |piece| {
         pieces += 1;
         if found.is_none() && pieces <= PIECES_TRIED {
             let object = piece.object();
             found = forms(formats).find(|(_, form)| form.recognises(&object));
+            // What npm and GitHub's APIs write where the results would have been.
+            is_error = pieces == 1 && object.has_any(&["error", "errors", "documentation_url"]);
         }
     })?;
     if pieces == 0 {
         return Ok(None);
     }
-    let (name, form) = found.ok_or(Cause::Unknown)?;
+    let (name, form) = found.ok_or(if is_error { Cause::OnlyAnError } else { Cause::Unknown })?;
     let mut tally = Tally::new(name);
     json::each_piece(text, |piece| form.read_piece(piece, &mut tally))?;
     Ok(Some(tally))
+}
+
+/// Records one to a line, among which a broken line is only an odd record. `None` unless at least
+/// half of the first lines are records of one format.
+fn read_json_lines(text: &str) -> Option<Result<Tally, Cause>> {
+    let lines = || text.lines().map(str::trim_end).filter(|line| !line.is_empty());
+    let tried: Vec<_> =
+        text.lines().take(PIECES_TRIED).filter(|line| !line.trim().is_empty()).collect();
+    let objects: Vec<_> =
+        tried.iter().copied().filter_map(json::line_object).map(Node::object).collect();
+    let (name, form) = forms(FORMATS).find(|(_, form)| {
+        let own = || objects.iter().filter(|object| form.recognises(object)).count();
+        matches!(form, Form::JsonRecords(..)) && own() >= tried.len().div_ceil(2).max(1)
+    })?;
+    let last = lines().next_back()?;
+    if last.starts_with('{') && json::line_object(last).is_none() {
+        return Some(Err(Cause::cut_off(text)));
+    }
+    let mut tally = Tally::new(name);
+    Some(json::check_depth(text).map(|()| {
+        for line in lines() {
+            match json::line_object(line) {
+                Some(piece) => form.read_piece(piece, &mut tally),
+                None => tally.skip("is not valid JSON"),
+            }
+        }
+        tally
+    }))
 }
 
 fn read_xml(text: &str) -> Result<Tally, Cause> {
@@ -167,17 +210,24 @@ fn read_xml(text: &str) -> Result<Tally, Cause> {
             return read(text, &mut tally).map(|()| tally);
         }
     }
-    // A report may be cut off before the part that shows its format. A web page is just unknown.
-    match xml::each_element(text, |_, _| false, drop) {
-        Err(cause @ (Cause::TooDeep | Cause::CutOff(_))) if root != "html" => Err(cause),
+    // OpenVAS's may be cut off before its results. Any other document is not worth reading through.
+    let may_be_report = root == "report";
+    let start = if may_be_report { text } else { clipped(text, 1 << 20) };
+    match xml::each_element(start, |_, _| false, drop) {
+        Err(Cause::TooDeep) if root != "html" => Err(Cause::TooDeep),
+        Err(cause @ Cause::CutOff(_)) if may_be_report => Err(cause),
         _ => Err(Cause::Unknown),
     }
 }
 
 fn read_csv(text: &str) -> Option<Result<Tally, Cause>> {
     forms(FORMATS).find_map(|(name, form)| {
-        let Form::Csv(is_header, read) = form else { return None };
-        let (table, mut tally) = (Table::find(text, *is_header)?, Tally::new(name));
-        Some(table.each_row(|row| tally.value(&row, |row| [read(row)])).map(|()| tally))
+        let Form::Csv(header, read) = form else { return None };
+        let (table, mut tally) = (Table::find(text, header)?, Tally::new(name));
+        let visit = |row| match row {
+            Some(row) => tally.value(&row, |row| [read(row)]),
+            None => tally.skip("has more cells than there are columns"),
+        };
+        Some(table.each_row(visit).map(|()| tally))
     })
 }

@@ -145,6 +145,12 @@ pub fn each_piece<'a>(text: &'a str, mut visit: impl FnMut(Node<'a>)) -> Result<
     Ok(())
 }
 
+/// The object that is all of one line.
+pub fn line_object(line: &str) -> Option<Node<'_>> {
+    let raw = line.starts_with('{').then(|| serde_json::from_str::<&RawValue>(line).ok())??;
+    Some(Node(raw.get()))
+}
+
 fn cause(error: &serde_json::Error) -> Cause {
     if error.is_eof() {
         Cause::CutOff(error.line())
@@ -159,6 +165,8 @@ pub fn check_depth(text: &str) -> Result<(), Cause> {
         match byte {
             b'\\' if quoted => drop(bytes.next()),
             b'"' => quoted = !quoted,
+            // No string goes on past a line's end, so a broken line does not spoil the next.
+            b'\n' => quoted = false,
             b'[' | b'{' if !quoted && depth == DEEPEST => return Err(Cause::TooDeep),
             b'[' | b'{' if !quoted => depth += 1,
             b']' | b'}' if !quoted => depth = depth.saturating_sub(1),

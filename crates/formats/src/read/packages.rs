@@ -75,6 +75,10 @@ impl Component {
     }
 }
 
+fn bare_go_version(version: &str) -> String {
+    version.trim_start_matches("go").trim_start_matches('v').to_owned()
+}
+
 impl Record {
     /// Call it after `fixed_in` is set, which is then spelled like the installed version.
     pub(super) fn with_component(mut self, component: Component) -> Self {
@@ -83,10 +87,8 @@ impl Record {
             return self;
         }
         if ecosystem == Some(Ecosystem::Go) {
-            let bare =
-                |full: &str| full.trim_start_matches("go").trim_start_matches('v').to_owned();
-            version = bare(&version);
-            self.fixed_in = self.fixed_in.as_deref().map(bare);
+            version = bare_go_version(&version);
+            self.fixed_in = self.fixed_in.as_deref().map(bare_go_version);
         }
         if let Some(ecosystem) = ecosystem {
             name = ecosystem.normalise(&name);

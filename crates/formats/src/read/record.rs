@@ -109,7 +109,11 @@ impl Record {
         self.cwes.dedup();
         self.cwes.truncate(MOST_IDS);
         let is_credential = self.cwes.iter().any(|cwe| SECRET_CWES.contains(&cwe.as_str()));
-        if self.kind == RecordKind::Code && (is_credential || names_a_secret(&self.rule)) {
+        // bandit's words, which reach other formats without its ids or a CWE.
+        let is_quoted = self.title.starts_with("Possible hardcoded password");
+        if self.kind == RecordKind::Code
+            && (is_credential || is_quoted || names_a_secret(&self.rule))
+        {
             return self.into_secret();
         }
         self
@@ -133,6 +137,14 @@ impl Record {
 
     pub fn is_secret(&self) -> bool {
         self.kind == RecordKind::Secret
+    }
+
+    /// Roughly the bytes that it takes in memory.
+    pub(super) fn size(&self) -> usize {
+        let texts = [&self.rule, &self.title, &self.path].into_iter();
+        let texts = texts.chain(&self.aliases).chain(&self.cwes);
+        let texts = texts.chain(&self.advice).chain(&self.url).chain(&self.closed);
+        size_of::<Self>() + texts.map(|text| size_of::<String>() + text.len()).sum::<usize>()
     }
 
     /// With every text on one line and bounded, so that line endings make no difference.

@@ -7,12 +7,15 @@ use super::{Imported, Record, RecordKind, Report};
 
 /// A file of nothing but odd records must not take many times its size to describe.
 const MOST_ODD: usize = 10_000;
+/// A flaw is copied for each place that it names, so a small file could fill the memory.
+pub const MOST_KEPT_MB: usize = 512;
 
 #[derive(Default)]
 pub struct Tally {
     format: &'static str,
     count: usize,
     records: Vec<Record>,
+    kept_bytes: usize,
     odd: Vec<String>,
     odd_unlisted: usize,
     /// The files that the tool could not read, each with its words on why.
@@ -42,6 +45,9 @@ impl Tally {
 
     /// Counts one raw record.
     pub fn node<R: IntoIterator<Item = Record>>(&mut self, node: Node, read: impl Fn(&Value) -> R) {
+        if self.is_overfull() {
+            return;
+        }
         if node.is_too_large() {
             return self.skip(&format!("is larger than {LARGEST_RECORD_MB} MB"));
         }
@@ -54,6 +60,9 @@ impl Tally {
         raw: &Value,
         read: impl Fn(&Value) -> R,
     ) {
+        if self.is_overfull() {
+            return;
+        }
         if !raw.is_object() {
             return self.skip("has no fields that can be read");
         }
@@ -70,6 +79,7 @@ impl Tally {
             if record.tool.is_empty() {
                 self.format.clone_into(&mut record.tool);
             }
+            self.kept_bytes += record.size();
             self.records.push(record);
         }
         if let Some(fault) = fault {
@@ -91,6 +101,10 @@ impl Tally {
         }
     }
 
+    pub fn is_overfull(&self) -> bool {
+        self.kept_bytes > MOST_KEPT_MB << 20
+    }
+
     pub fn into_imported(mut self) -> Imported {
         if self.odd_unlisted > 0 {
             self.odd.push(format!("{} more records are odd", self.odd_unlisted));
@@ -100,6 +114,9 @@ impl Tally {
 
     /// An odd record makes a scan incomplete, so that a finding is not taken for fixed.
     pub fn into_report(mut self) -> Report {
+        if self.is_overfull() {
+            self.unread.push((String::new(), "it has too many results to keep".to_owned()));
+        }
         if self.unread.is_empty() {
             self.unread.extend(self.odd.into_iter().take(1).map(|line| (String::new(), line)));
         }

@@ -38,6 +38,10 @@ impl Components {
             (group, name) => format!("{group}:{name}"),
         };
         let own = Component::new(None, &name, text(&raw["version"])).with_purl(text(&raw["purl"]));
+        // The extension puts flaws inside their component, where grype's references lead nowhere.
+        for key in each_text(&raw["vulnerabilities"]["vulnerability"], "@ref") {
+            self.0.entry(key.to_owned()).or_insert_with(|| own.clone());
+        }
         if let Some(key) = filled(first([&raw["bom-ref"], &raw["@bom-ref"], &raw["purl"]])) {
             self.0.insert(key, own);
         }

@@ -5,13 +5,15 @@ use serde_json::Value;
 
 use crate::read::import::{Cause, Form, Format};
 use crate::read::rating::{rated, score};
+use crate::read::table::Header;
 use crate::read::tally::Tally;
 use crate::read::values::{filled, first, number, one_or_many, text, whole};
 use crate::read::{Record, RecordKind, ids, xml};
 
 pub const FORMAT: Format =
-    Format { name: "openvas", forms: &[Form::Xml(is_report, read_xml), Form::Csv(is_header, row)] };
+    Format { name: "openvas", forms: &[Form::Xml(is_report, read_xml), Form::Csv(&HEADER, row)] };
 
+const HEADER: Header = Header { is_own: is_header, last_column: "otherreferences" };
 const FALSE_POSITIVE_SCORE: f64 = -1.0;
 
 fn is_report(root: &str, whole: &str) -> bool {
@@ -21,7 +23,7 @@ fn is_report(root: &str, whole: &str) -> bool {
 
 fn is_header(columns: &[String]) -> bool {
     let has = |names: [&str; 3]| columns.iter().any(|column| names.contains(&column.as_str()));
-    has(["nvt name", "nvt oid", "nvt"]) && has(["ip", "host", "hostname"])
+    has(["nvtname", "nvtoid", "nvt"]) && has(["ip", "host", "hostname"])
 }
 
 fn read_xml(whole: &str, tally: &mut Tally) -> Result<(), Cause> {
@@ -46,7 +48,7 @@ fn rated_record(id: &str, name: &str, points: &Value, word: &str) -> Record {
 
 /// From "443", "443/tcp" or "https (443/tcp)"; "general/tcp" has none.
 fn port(written: &Value) -> Option<u16> {
-    text(written).split('/').next()?.rsplit('(').next()?.trim().parse().ok()
+    whole(&text(written).split('/').next()?.rsplit('(').next()?.into())
 }
 
 fn result(result: &Value) -> Record {
@@ -72,18 +74,18 @@ fn result(result: &Value) -> Record {
 }
 
 fn row(row: &Value) -> Record {
-    let name = first([&row["nvt name"], &row["nvt"]]);
+    let name = first([&row["nvtname"], &row["nvt"]]);
     Record {
         host: filled(first([&row["ip"], &row["host"], &row["hostname"]])),
         port: port(&row["port"]),
         quality: whole(&row["qod"]),
         advice: filled(text(&row["solution"])),
         ..rated_record(
-            first([&row["nvt oid"], &row["oid"], &row["nvt name"], &row["nvt"]]),
+            first([&row["nvtoid"], &row["oid"], &row["nvtname"], &row["nvt"]]),
             name,
             row.get("cvss").unwrap_or(&row["severity"]),
             first([&row["severity"], &row["threat"]]),
         )
     }
-    .with_aliases(ids::advisories(first([&row["cves"], &row["cve references"]])))
+    .with_aliases(ids::advisories(first([&row["cves"], &row["cvereferences"]])))
 }

@@ -1,4 +1,4 @@
-//! SARIF 2.1.0, from any tool.
+//! SARIF from any tool: 2.1.0, and the ids, levels and places of 1.0.
 
 use std::collections::HashMap;
 
@@ -65,7 +65,11 @@ fn read(log: &Object, tally: &mut Tally) {
 /// The score and the severity that a rule or a result states.
 fn security(properties: &Value) -> (Option<f64>, Option<Severity>) {
     let stated = &properties["security-severity"];
-    let (cvss, word) = (score(stated), first([stated, &properties["issue_severity"]]));
+    // The other names are those of OWASP Dependency-Check and bandit.
+    let cvss = [stated, &properties["cvssv3_baseScore"], &properties["cvssv2_score"]]
+        .into_iter()
+        .find_map(score);
+    let word = first([stated, &properties["issue_severity"], &properties["severity"]]);
     (cvss, cvss.map(Severity::from_cvss).or(worded(word)))
 }
 
@@ -99,12 +103,13 @@ impl Rule {
     fn title(&self, result: &Value) -> String {
         let message = &result["message"];
         let stored = &self.messages[text(&message["id"])]["text"];
-        let mut title = clipped(first([&message["text"], stored]), LONGEST_TEXT).to_owned();
+        let mut title =
+            clipped(first([&message["text"], message, stored]), LONGEST_TEXT).to_owned();
         for (index, argument) in items(&message["arguments"]).enumerate().take(10) {
             let filled_in = title.replace(&format!("{{{index}}}"), clipped(text(argument), 200));
             title = clipped(&filled_in, LONGEST_TEXT).to_owned();
         }
-        let region = &result["locations"][0]["physicalLocation"]["region"];
+        let region = &place(result)["region"];
         let mut source = text(&region["snippet"]["text"]).lines().map(str::trim).take(100);
         let quotes_source = source.any(|line| line.len() >= 8 && title.contains(line));
         if title.is_empty() || quotes_source { self.summary.clone() } else { title }
@@ -140,7 +145,8 @@ impl Run {
     fn new(run: &Object) -> Self {
         let (tool, mut context) = (run.get("tool").object(), Self::default());
         let driver = tool.get("driver").object();
-        context.tool = tidy(text(&driver.value("name")), 100).to_lowercase();
+        context.tool =
+            tidy(first([&driver.value("name"), &tool.value("name")]), 100).to_lowercase();
         context.add_rules(driver.get("rules"));
         tool.get("extensions").each(|extension| context.add_rules(extension.get("rules")));
         run.get("artifacts").each(|artifact| {
@@ -170,6 +176,17 @@ impl Run {
         self.rules.get(component)?.get(index)
     }
 
+    /// A result need not name its rule. gitleaks 7 only starts the message with it.
+    fn implied_id(&self, result: &Value) -> &str {
+        let message = text(&result["message"]["text"]);
+        if message.is_empty() {
+            return "";
+        }
+        let listed = self.rules.iter().flatten().take(1_000).map(|rule| rule.id.as_str());
+        let leading = listed.filter(|id| !id.is_empty() && message.starts_with(id));
+        leading.max_by_key(|id| id.len()).unwrap_or(&self.tool)
+    }
+
     fn uri<'a>(&'a self, artifact: &'a Value) -> &'a str {
         let listed = || Some(self.artifacts.get(whole::<usize>(&artifact["index"])?)?.as_str());
         clipped(artifact["uri"].as_str().or_else(listed).unwrap_or_default(), LONGEST_TEXT)
@@ -178,7 +195,8 @@ impl Run {
     fn record(&self, result: &Value) -> Record {
         let (id, unlisted) = (first([&result["ruleId"], &result["rule"]["id"]]), Rule::default());
         let rule = self.rule(id, result).unwrap_or(&unlisted);
-        let id = if id.is_empty() { &rule.id } else { id };
+        let id = [id, &rule.id].into_iter().find(|id| !id.is_empty());
+        let id = id.unwrap_or_else(|| self.implied_id(result));
         let (cvss, severity) = security(&result["properties"]);
         let is_remark = matches!(text(&result["kind"]), "pass" | "notApplicable" | "informational");
         let level = worded(text(&result["level"])).or(is_remark.then_some(Severity::Info));
@@ -194,14 +212,14 @@ impl Run {
                 severity.unwrap_or(Severity::Medium),
             )
         };
-        let place = &result["locations"][0]["physicalLocation"];
-        let uri = self.uri(&place["artifactLocation"]);
+        let record = record.with_aliases(ids::advisories(id));
+        let place = place(result);
+        let uri = self.uri(place.get("artifactLocation").unwrap_or(place));
         let record = if uri.starts_with("http://") || uri.starts_with("https://") {
             // Web scanners put their evidence in the message.
             Record { kind: RecordKind::Web, title: rule.summary.clone(), ..record }.at_address(uri)
         } else {
-            let path = percent_encoding::percent_decode_str(uri.trim_start_matches("file://"));
-            record.at(&path.decode_utf8_lossy(), &place["region"]["startLine"])
+            record.at(&path(uri), &place["region"]["startLine"])
         };
         let words = json!({
             "message": result["message"]["text"],
@@ -218,9 +236,30 @@ impl Run {
             RecordKind::Configuration if !rule.summary.is_empty() => {
                 Record { title: rule.summary.clone(), ..record }
             }
+            // Whoever suppressed it may have quoted it.
+            RecordKind::Secret => {
+                let state = record.closed.as_deref().and_then(|why| why.split(':').next());
+                Record { closed: state.map(str::to_owned), ..record }
+            }
             _ => record,
         }
     }
+}
+
+fn place(result: &Value) -> &Value {
+    let location = &result["locations"][0];
+    let names = ["physicalLocation", "resultFile", "analysisTarget"];
+    names.into_iter().find_map(|name| location.get(name)).unwrap_or(&Value::Null)
+}
+
+fn path(uri: &str) -> String {
+    let path = percent_encoding::percent_decode_str(uri).decode_utf8_lossy();
+    let Some(rooted) = path.strip_prefix("file:/") else { return path.into_owned() };
+    let bare = rooted.trim_start_matches('/');
+    let has_drive = bare.get(1..2) == Some(":");
+    // Some tools write a relative path as "file://src/main.c".
+    let is_relative = rooted.len() - bare.len() == 1;
+    if has_drive || is_relative { bare.to_owned() } else { format!("/{bare}") }
 }
 
 fn closed(result: &Value) -> Option<String> {

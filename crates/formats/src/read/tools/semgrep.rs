@@ -1,5 +1,6 @@
 //! semgrep's JSON, of code and of dependencies.
 
+use nightmend_core::finding::Severity;
 use serde_json::Value;
 
 use crate::read::import::{Form, Format};
@@ -35,7 +36,7 @@ fn record(result: &Value) -> Record {
         ..Record::new(
             text(&result["check_id"]),
             &without_source(extra),
-            rated(text(&extra["severity"]), None),
+            severity(text(&extra["severity"])),
             text(&result["path"]),
             &result["start"]["line"],
         )
@@ -49,6 +50,11 @@ fn record(result: &Value) -> Record {
         record
     };
     record.with_cwes(texts(&metadata["cwe"]))
+}
+
+/// "INFO" is the older word for "LOW", and a note in semgrep's SARIF.
+fn severity(word: &str) -> Severity {
+    if word == "INFO" { Severity::Low } else { rated(word, None) }
 }
 
 /// A rule's message has the matched code put in for its metavariables. Short names are harmless.
