@@ -2,6 +2,7 @@
 
 mod documents;
 mod lockfiles;
+mod reports;
 mod versions;
 
 use std::path::PathBuf;
