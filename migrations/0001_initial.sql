@@ -4,6 +4,8 @@
 CREATE TABLE projects (
     id TEXT PRIMARY KEY,
     policy TEXT NOT NULL DEFAULT '{}',
+    -- What its evidence graph adds to every triage.
+    intel TEXT,
     created_at BIGINT NOT NULL
 );
 INSERT INTO projects (id, created_at) VALUES ('default', {now});
@@ -73,6 +75,7 @@ CREATE TABLE jobs (
 CREATE INDEX jobs_by_project ON jobs (project_id, id);
 CREATE INDEX jobs_waiting ON jobs (project_id, urgency, id) WHERE state = 'queued';
 CREATE INDEX jobs_offered ON jobs (offered_at) WHERE offered_at IS NOT NULL;
+CREATE INDEX jobs_failed ON jobs (project_id, id) WHERE state = 'failed';
 CREATE INDEX jobs_leased ON jobs (lease_expires_at) WHERE state = 'running';
 CREATE INDEX jobs_by_repository ON jobs (repository_id, id) WHERE repository_id IS NOT NULL;
 CREATE UNIQUE INDEX jobs_one_of_each ON jobs (serial_key, state)
@@ -104,6 +107,7 @@ CREATE TABLE outbox (
     document TEXT NOT NULL,
     broker_due BIGINT,
     webhook_due BIGINT,
+    slack_due BIGINT,
     created_at BIGINT NOT NULL
 ) {vacuum_often};
 
@@ -159,6 +163,8 @@ CREATE TABLE scans (
     document TEXT NOT NULL,
     scanned_at BIGINT NOT NULL
 );
+CREATE INDEX scans_by_time ON scans (project_id, scanned_at);
+CREATE INDEX scans_troubled ON scans (project_id, repository_id) WHERE status <> 'complete';
 
 CREATE TABLE packages (
     repository_id TEXT NOT NULL REFERENCES repositories (id) ON DELETE CASCADE,
@@ -173,12 +179,48 @@ CREATE TABLE packages (
 );
 CREATE INDEX packages_by_repository ON packages (repository_id);
 CREATE INDEX packages_by_name ON packages (ecosystem, name, version);
+CREATE INDEX packages_in_any_case ON packages (LOWER(name), project_id);
 
 -- What the files of the newest scan said, so that the next reads only what differs.
 -- Only the build that wrote it can read it; any other scans afresh.
 CREATE TABLE surveys (
     repository_id TEXT PRIMARY KEY REFERENCES repositories (id) ON DELETE CASCADE,
     content BYTEA NOT NULL
+);
+
+-- The findings of the newest report from each source. The report itself, which may hold secrets, is not kept.
+CREATE TABLE imports (
+    repository_id TEXT NOT NULL REFERENCES repositories (id) ON DELETE CASCADE,
+    source TEXT NOT NULL,
+    project_id TEXT NOT NULL,
+    sha256 TEXT NOT NULL,
+    document TEXT NOT NULL,
+    -- Why the source could not be asked again, if nightmend does the asking.
+    problem TEXT,
+    -- 1 if it is an upload that tells of running sites or machines, and so is part of the graph.
+    is_live BIGINT NOT NULL DEFAULT 0,
+    -- Null unless it is an upload.
+    imported_at BIGINT,
+    PRIMARY KEY (repository_id, source)
+);
+CREATE INDEX imports_live ON imports (project_id) WHERE is_live = 1;
+CREATE INDEX imports_by_source ON imports (project_id, source);
+
+-- The evidence graph, in the parts that were uploaded.
+CREATE TABLE graphs (
+    project_id TEXT NOT NULL REFERENCES projects (id),
+    source TEXT NOT NULL,
+    document TEXT NOT NULL,
+    PRIMARY KEY (project_id, source)
+);
+
+-- Each collection's rows, as last read from the store's graph and from Neo4j.
+CREATE TABLE collections (
+    project_id TEXT NOT NULL REFERENCES projects (id),
+    name TEXT NOT NULL,
+    source TEXT NOT NULL,
+    document TEXT NOT NULL,
+    PRIMARY KEY (project_id, name, source)
 );
 
 -- People's answers on quarantined and held content.
@@ -211,12 +253,33 @@ CREATE TABLE remediations (
     repository_id TEXT REFERENCES repositories (id) ON DELETE CASCADE,
     status TEXT NOT NULL,
     severity TEXT NOT NULL,
-    priority BIGINT NOT NULL,
+    -- Sorts most urgent first.
+    standing TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    -- 1 unless it is resolved or dismissed.
+    is_open BIGINT NOT NULL,
+    -- Both in lower case: its assignee and owners, and the words that a search looks in.
+    people TEXT NOT NULL,
+    words TEXT NOT NULL,
     document TEXT NOT NULL,
+    opened_at BIGINT NOT NULL,
+    due_at BIGINT NOT NULL,
     created_at BIGINT NOT NULL,
     updated_at BIGINT NOT NULL
 );
 CREATE INDEX remediations_by_repository ON remediations (repository_id);
+CREATE INDEX remediations_ranked ON remediations (project_id, standing, id) WHERE is_open = 1;
+CREATE INDEX remediations_by_status ON remediations (project_id, status, standing, id);
+CREATE INDEX remediations_by_age ON remediations (project_id, opened_at, id) WHERE is_open = 1;
+CREATE INDEX remediations_by_due ON remediations (project_id, due_at, id) WHERE is_open = 1;
+
+-- Each change of a remediation's status, and each thing that a person did with it.
+CREATE TABLE remediation_changes (
+    remediation_id TEXT NOT NULL REFERENCES remediations (id) ON DELETE CASCADE,
+    id TEXT NOT NULL,
+    document TEXT NOT NULL,
+    PRIMARY KEY (remediation_id, id)
+);
 
 CREATE TABLE candidates (
     id TEXT PRIMARY KEY,
@@ -226,8 +289,11 @@ CREATE TABLE candidates (
     state TEXT NOT NULL,
     verdict TEXT NOT NULL,
     document TEXT NOT NULL,
-    created_at BIGINT NOT NULL
+    created_at BIGINT NOT NULL,
+    -- When it came into its state.
+    changed_at BIGINT NOT NULL
 );
+CREATE INDEX candidates_by_change ON candidates (project_id, state, changed_at);
 CREATE INDEX candidates_by_repository ON candidates (repository_id, slot);
 CREATE INDEX candidates_by_state ON candidates (project_id, state, created_at, id);
 
@@ -302,6 +368,18 @@ CREATE TABLE schedules (
     last_slot BIGINT NOT NULL,
     PRIMARY KEY (project_id, name)
 );
+
+-- Each slot that was enqueued, until its morning report is sent. The newest reported one stays.
+CREATE TABLE nights (
+    project_id TEXT NOT NULL REFERENCES projects (id),
+    slot BIGINT NOT NULL,
+    started_at BIGINT NOT NULL,
+    -- The report goes then, even if jobs are left.
+    due_at BIGINT NOT NULL,
+    reported_at BIGINT,
+    PRIMARY KEY (project_id, slot)
+);
+CREATE INDEX nights_unreported ON nights (project_id) WHERE reported_at IS NULL;
 
 CREATE TABLE workers (
     name TEXT PRIMARY KEY,

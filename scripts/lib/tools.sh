@@ -80,6 +80,17 @@ need_forge_tools() {
   micromamba create --quiet --yes --prefix "$folder/gitea" --override-channels --channel conda-forge gitea=1.25 >&2
 }
 
+# A Bolt and Cypher server, with its own Java.
+need_bolt_tools() {
+  local folder=$target/bolt-tools
+  export NIGHTMEND_TEST_ARCADEDB=$folder/arcadedb_embedded
+  [ ! -e "$folder/ready" ] || return 0
+  python3 -m pip --quiet --disable-pip-version-check install --root-user-action ignore --no-deps --upgrade --target "$folder" \
+    arcadedb-embedded==26.10.2.post1
+  chmod +x "$NIGHTMEND_TEST_ARCADEDB"/jre/bin/*
+  touch "$folder/ready"
+}
+
 # llama.cpp's server, and a model that is large enough to test the wire format and nothing more.
 need_llama_tools() {
   local folder=$target/llama-tools

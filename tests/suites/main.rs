@@ -9,3 +9,4 @@ mod corpus;
 mod fleet;
 mod forge;
 mod run;
+mod triage;

@@ -166,7 +166,7 @@ impl Workshop<'_> {
     /// A test that was named in vain binds only the revision that it was named for.
     fn revise(&mut self, patch: String, changed_files: Vec<String>) {
         self.state.revise(patch, changed_files);
-        let is_proof = self.task.remediation.is_none() && !self.state.draft.tests.is_empty();
+        let is_proof = self.task.needs_a_test() && !self.state.draft.tests.is_empty();
         self.state.needs_targeted = is_proof || !self.task.required_tests().is_empty();
     }
 
@@ -247,8 +247,7 @@ impl Workshop<'_> {
             Check::ALL.into_iter().filter(|check| only.is_none_or(|only| only == *check)).collect();
         checks.iter().for_each(|check| self.state.validate(*check, !has_failed(*check)));
         // A described defect has no other proof, so there a test that was named must come to pass.
-        self.state.needs_targeted |=
-            self.task.remediation.is_none() && !checked.named_tests.is_empty();
+        self.state.needs_targeted |= self.task.needs_a_test() && !checked.named_tests.is_empty();
         if !has_failed(Check::Targeted) {
             self.state.draft.tests.clone_from(&tests);
         }

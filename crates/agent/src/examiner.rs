@@ -46,7 +46,7 @@ impl<'a> Examiner<'a> {
         if !self.known.contains_key(&key) {
             let claims = Claims {
                 tests: key.1.clone(),
-                described: self.task.remediation.is_none(),
+                described: self.task.needs_a_test(),
                 ..Claims::default()
             };
             let candidate = self.tools.revision(&key.0).await?;
@@ -123,7 +123,13 @@ impl<'a> Examiner<'a> {
 
     /// The files that say which project the work is about.
     fn landmarks<'p>(&'p self, changed: &'p [String]) -> Vec<&'p str> {
-        let flagged = self.task.claimed.iter().map(|finding| finding.path.as_str());
+        let flagged = self
+            .task
+            .claimed
+            .iter()
+            .map(|finding| &finding.path)
+            .chain(self.task.start().iter().map(|place| &place.path))
+            .map(String::as_str);
         let named = self.task.required_tests().iter().filter_map(|test| test.split("::").next());
         changed.iter().map(String::as_str).chain(flagged).chain(named).collect()
     }

@@ -25,6 +25,7 @@ use nightmend_core::stage::Fault;
 use nightmend_fix::{FixError, Revision};
 use nightmend_git::GitError;
 
+pub use paths::Editable;
 pub use run::repair;
 
 pub struct Task<'a> {
@@ -47,6 +48,16 @@ impl Task<'_> {
             Subject::Defect { tests, .. } => tests,
             Subject::Remediation { .. } => &[],
         }
+    }
+
+    /// No scanner can be run again to show that it is fixed.
+    fn needs_a_test(&self) -> bool {
+        self.claimed.is_empty()
+    }
+
+    /// Where other scanners' findings lead.
+    fn start(&self) -> &[nightmend_core::finding::CodePlace] {
+        self.remediation.map_or(&[], |remediation| &remediation.start)
     }
 
     fn is_diagnosis(&self) -> bool {

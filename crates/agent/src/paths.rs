@@ -22,6 +22,10 @@ const BUILD_FILES: [&str; 8] = [
     "composer.json",
 ];
 
+fn is_build_file(path: &str) -> bool {
+    BUILD_FILES.iter().any(|name| path.ends_with(name))
+}
+
 /// The path as the tree spells it; empty for the root. It need not exist.
 pub(crate) fn resolve(
     files: &dyn Files,
@@ -56,7 +60,8 @@ pub(crate) fn resolve(
     Ok(path)
 }
 
-pub(crate) struct Editable(GlobSet);
+/// What the operator lets the agent edit.
+pub struct Editable(GlobSet);
 
 impl Editable {
     pub fn new(globs: &[String]) -> Result<Self, FixError> {
@@ -69,8 +74,21 @@ impl Editable {
             .map_err(|error| FixError::Invalid(format!("`agent.editable` is not valid: {error}")))
     }
 
+    /// Whether the agent could change an existing source file there.
+    pub fn admits(&self, path: &str) -> bool {
+        protection(path).is_none()
+            && !is_test_path(path)
+            && !is_build_file(path)
+            && (self.0.is_empty() || self.0.is_match(path))
+    }
+
     /// Says early what the `scope` gate would say late. `path` is resolved.
-    pub fn check(&self, base: &Revision, draft: &dyn Files, path: &str) -> Result<(), Refusal> {
+    pub(crate) fn check(
+        &self,
+        base: &Revision,
+        draft: &dyn Files,
+        path: &str,
+    ) -> Result<(), Refusal> {
         let mut folders =
             std::iter::successors(Some(paths::parent(path)), |path| Some(paths::parent(path)))
                 .take_while(|path| !path.is_empty());
@@ -84,7 +102,7 @@ impl Editable {
             objection
         } else if is_test_path(path) && base.tree.has(path) {
             "is an existing test; put new tests in a new file"
-        } else if base.is_lockfile(path) || BUILD_FILES.iter().any(|name| path.ends_with(name)) {
+        } else if base.is_lockfile(path) || is_build_file(path) {
             "says how the project is built"
         } else if !self.0.is_empty() && !self.0.is_match(path) {
             "is outside what the operator lets you edit"

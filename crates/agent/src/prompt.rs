@@ -16,6 +16,8 @@ use crate::tools::{MOST_WHOLE_FILES, tree_listing};
 
 const MOST_FINDINGS: usize = 10;
 const LINES_AROUND: usize = 5;
+const LONGEST_EXCERPT: usize = 80;
+const NEEDS_A_TEST: &str = "Only a test that fails now, and passes with your change, can prove the fix. Name one, or add one in a new file.";
 
 pub(crate) struct Prompt {
     pub system: String,
@@ -86,7 +88,7 @@ fn evidence(task: &Task<'_>, files: &dyn Files) -> String {
     let mut text = match (&task.request.subject, task.remediation) {
         (Subject::Defect { issue, tests, .. }, _) => {
             let proof = match tests.is_empty() {
-                true => "Only a test that fails now, and passes with your change, can prove the fix. Name one, or add one in a new file.".to_owned(),
+                true => NEEDS_A_TEST.to_owned(),
                 false => format!("These tests fail now, and must pass: {}", tests.join(", ")),
             };
             format!("The defect, as it was reported:\n{}\n{proof}", quoted(&mask(issue)))
@@ -100,26 +102,33 @@ fn evidence(task: &Task<'_>, files: &dyn Files) -> String {
                 remediation.description,
                 remediation.solution
             );
-            format!("What a scanner found:\n{}", quoted(&facts))
+            let reports = (!remediation.reported.is_empty()).then(|| {
+                format!("\nThe evidence:\n{}", quoted(&head_and_tail(&remediation.evidence, 2_000)))
+            });
+            let proof = task.needs_a_test().then(|| format!("\n{NEEDS_A_TEST}"));
+            format!(
+                "What a scanner found:\n{}{}",
+                quoted(&facts),
+                reports.into_iter().chain(proof).collect::<String>()
+            )
         }
         (_, None) => String::new(),
     };
     for finding in
         task.claimed.iter().filter(|finding| finding.package.is_none()).take(MOST_FINDINGS)
     {
-        let (source, first) = (
-            files.text_or_empty(&finding.path),
-            (finding.line as usize).saturating_sub(LINES_AROUND + 1),
-        );
-        let lines = source.lines().enumerate().skip(first).take(2 * LINES_AROUND + 1);
-        let excerpt: Vec<String> = lines
-            .map(|(index, line)| format!("{}\t{}", index + 1, head_and_tail(line, 200)))
-            .collect();
+        let lines = excerpt(files, &finding.path, finding.line, finding.line);
         text += &format!(
-            "\n\n{} must be gone from {}:\n{}",
+            "\n\n{} must be gone from {}:\n{lines}",
             finding.rule,
-            one_line(&finding.place(), 200),
-            quoted(&excerpt.join("\n"))
+            one_line(&finding.place(), 200)
+        );
+    }
+    for place in task.start().iter().take(MOST_FINDINGS) {
+        text += &format!(
+            "\n\nThe evidence leads to {}:\n{}",
+            one_line(&place.to_string(), 300),
+            excerpt(files, &place.path, place.line, place.end_line)
         );
     }
     if let Some(upgrade) = task.upgrade {
@@ -145,6 +154,20 @@ fn evidence(task: &Task<'_>, files: &dyn Files) -> String {
     text
 }
 
+fn excerpt(files: &dyn Files, path: &str, line: u32, end_line: u32) -> String {
+    let (source, first) =
+        (files.text_or_empty(path), (line as usize).saturating_sub(LINES_AROUND + 1));
+    let length =
+        (end_line.saturating_sub(line) as usize + 2 * LINES_AROUND + 1).min(LONGEST_EXCERPT);
+    let lines = source.lines().enumerate().skip(first).take(length);
+    quoted(
+        &lines
+            .map(|(index, line)| format!("{}\t{}", index + 1, head_and_tail(line, 200)))
+            .collect::<Vec<_>>()
+            .join("\n"),
+    )
+}
+
 /// The flagged files, then the source that shares most with the evidence and the named tests.
 fn likeliest_files(
     task: &Task<'_>,
@@ -167,7 +190,8 @@ fn likeliest_files(
     );
     let mut ranked = Vec::new();
     for path in draft.tree.listing().keys() {
-        let is_flagged = task.claimed.iter().any(|finding| finding.path == *path);
+        let is_flagged = task.claimed.iter().any(|finding| finding.path == *path)
+            || task.start().iter().any(|place| place.path == *path);
         let is_source = Grammar::of_path(path).is_some() && places::of_path(path).is_none();
         let text = if is_flagged || is_source { draft.tree.text_or_empty(path) } else { continue };
         let shared = words(&format!("{path} {text}")).intersection(&wanted).count();

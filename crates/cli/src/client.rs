@@ -9,6 +9,7 @@ use axum::body::{Body, Bytes};
 use axum::http::{Method, Request, StatusCode};
 use nightmend_core::ids::ProjectId;
 use nightmend_core::page::{LARGEST_PAGE, Page};
+use nightmend_core::target::Repository;
 use nightmend_core::text::root_cause;
 use nightmend_server::{Api, Cause, ErrorBody, Operator};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -88,19 +89,41 @@ impl Client {
         self.call(method, path, serde_json::to_vec(body)?).await
     }
 
+    /// Posts a file as it is.
+    pub async fn upload<T: DeserializeOwned>(&self, path: &str, content: Vec<u8>) -> Result<T> {
+        self.call(Method::POST, path, content).await
+    }
+
     pub async fn delete<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         self.call(Method::DELETE, path, Vec::new()).await
+    }
+
+    /// One that is stored, by its URL or folder, or the project's `infrastructure`.
+    pub async fn repository(&self, given: &str) -> Result<Repository> {
+        let place = Repository::graph_of(&self.project).target.location;
+        let location = if given == place {
+            place
+        } else {
+            nightmend_git::parse_target(given).map_or(given.to_owned(), |target| target.location)
+        };
+        let mut known: Vec<Repository> =
+            self.list("repositories", [("url", location.as_str())], 1).await?;
+        known.pop().with_context(|| {
+            format!("nothing is stored of {given}; `run` it, or add it with `repo add`")
+        })
     }
 
     /// Follows the cursor until it has `most` items, or all of them.
     pub async fn list<T: DeserializeOwned>(
         &self,
         path: &str,
-        filter: Option<(&str, &str)>,
+        filters: impl IntoIterator<Item = (&str, &str)>,
         most: usize,
     ) -> Result<Vec<T>> {
-        let filter =
-            filter.map(|(name, value)| format!("&{name}={}", escaped(value))).unwrap_or_default();
+        let filter: String = filters
+            .into_iter()
+            .map(|(name, value)| format!("&{name}={}", escaped(value)))
+            .collect();
         let (mut items, mut next) = (Vec::new(), Some(String::new()));
         while let Some(cursor) = next.filter(|_| items.len() < most) {
             let limit = (most - items.len()).min(LARGEST_PAGE as usize);

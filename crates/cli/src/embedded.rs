@@ -11,7 +11,7 @@ use nightmend_core::hold::Stance;
 use nightmend_core::ids::JobId;
 use nightmend_core::job::{Job, JobState, NewJob};
 use nightmend_core::stage::{DISK_FULL, Fault};
-use nightmend_core::target::Repository;
+use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::time;
 use nightmend_jobs::Engine;
 use nightmend_queue::{Links, Worker, WorkerOptions};
@@ -34,7 +34,9 @@ pub async fn work(
     requests: &[(&Repository, NewJob)],
 ) -> Result<Vec<Ended>> {
     // No job should start on a machine where none could finish.
-    engine.toolbox().await?;
+    if requests.iter().any(|(repository, _)| repository.target.kind != TargetKind::Graph) {
+        engine.toolbox().await?;
+    }
     engine.scanner(Stance::default()).await?;
     let presence = Presence::announce(&invocation.home.join("workers"), store).await?;
     let started = time::now();

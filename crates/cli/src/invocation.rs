@@ -26,6 +26,8 @@ use crate::output;
 pub const INTERRUPTED: &str =
     "interrupted; nothing is lost, and the same command carries on from here";
 
+const DATABASE: &str = "nightmend.db";
+
 pub struct Invocation {
     pub home: PathBuf,
     pub settings: Settings,
@@ -98,6 +100,7 @@ impl Invocation {
             store: self.store().await?,
             links: Links::default(),
             git: Arc::new(self.settings.git.clone()),
+            readers: nightmend_jobs::READERS,
         };
         Ok(Client::in_process(api, &actor_name(actor), &self.project))
     }
@@ -113,7 +116,7 @@ impl Invocation {
         );
         create_private(&self.home)?;
         self.stateful.store(true, Ordering::Relaxed);
-        let path = self.home.join("nightmend.db");
+        let path = self.home.join(DATABASE);
         let store = match self.settings.database.url.as_deref().filter(|url| !url.is_empty()) {
             // The URL may hold a password, so it is never repeated.
             Some(url) => {
@@ -130,6 +133,15 @@ impl Invocation {
             store.acting_as(&actor_name(None)).add_project(project).await?;
         }
         Ok(store)
+    }
+
+    /// This machine's own store, if one was ever made. A fleet's is not opened unasked.
+    pub async fn existing_store(&self) -> Result<Option<Store>> {
+        if self.is_alone() && self.home.join(DATABASE).exists() {
+            self.store().await.map(Some)
+        } else {
+            Ok(None)
+        }
     }
 
     /// The beginning of a command that reaches the same records as this one.

@@ -4,6 +4,7 @@ mod arguments;
 mod client;
 mod commands;
 mod embedded;
+mod input;
 mod invocation;
 mod output;
 
@@ -12,7 +13,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use nightmend_core::text::one_line;
 
-use arguments::{Cli, Command};
+use arguments::{Cli, Command, Output};
 use commands::roles::{Roles, play};
 use invocation::Invocation;
 
@@ -59,10 +60,7 @@ fn start(cli: Cli) -> anyhow::Result<Exit> {
             cli.global.project.len() < 2 || matches!(cli.command, Command::Token(_)),
             "only `token create` takes several projects; give --project one"
         );
-        anyhow::ensure!(
-            cli.global.format.document().is_none() || matches!(cli.command, Command::Scan(_) | Command::Run(_)),
-            "only `scan` and `run` write that format; give --format table or json"
-        );
+        check_format(cli.global.format, &cli.command)?;
         let invocation = Invocation::new(&cli.global)?;
         let work = dispatch(&invocation, cli.command);
         tokio::pin!(work);
@@ -82,6 +80,20 @@ fn start(cli: Cli) -> anyhow::Result<Exit> {
     outcome
 }
 
+fn check_format(format: Output, command: &Command) -> anyhow::Result<()> {
+    let (scans, reports) = (
+        matches!(command, Command::Scan(_) | Command::Run(_)),
+        matches!(command, Command::Report { .. }),
+    );
+    let writers = match format {
+        Output::Markdown if !scans && !reports => "`scan`, `run` and `report` write",
+        Output::Sarif | Output::Cyclonedx | Output::Openvex if !scans => "`scan` and `run` write",
+        Output::Html | Output::Csv if !reports => "`report` writes",
+        _ => return Ok(()),
+    };
+    anyhow::bail!("only {writers} that format; give --format table or json")
+}
+
 async fn dispatch(invocation: &Invocation, command: Command) -> anyhow::Result<Exit> {
     match command {
         Command::Scan(arguments) => commands::scan::scan(invocation, arguments).await,
@@ -89,6 +101,17 @@ async fn dispatch(invocation: &Invocation, command: Command) -> anyhow::Result<E
         Command::Verify(arguments) => commands::verify::verify(invocation, arguments).await,
         Command::Fix(arguments) => commands::fix::fix(invocation, arguments).await,
         Command::Eval(arguments) => commands::eval::eval(invocation, arguments).await,
+        Command::Import(arguments) => commands::evidence::import(invocation, arguments).await,
+        Command::Affected { name } => commands::evidence::affected(invocation, &name).await,
+        Command::Remediations(arguments) => {
+            commands::remediations::list(invocation, arguments).await
+        }
+        Command::Remediation(command) => commands::remediations::act(invocation, command).await,
+        Command::Report { target, hours } => {
+            commands::remediations::report(invocation, target, hours).await
+        }
+        Command::Graph(command) => commands::graph::graph(invocation, command).await,
+        Command::Map { target, url } => commands::map::map(invocation, target, url).await,
         Command::List { all } => commands::review::list(invocation, all).await,
         Command::Show { id, logs, full } => {
             commands::review::show(invocation, &id, logs, full).await

@@ -6,6 +6,7 @@ use utoipa::ToSchema;
 use crate::digest::short_key;
 use crate::hold::Hold;
 use crate::ids::Fingerprint;
+use crate::import::{Evidence, Origin};
 use crate::package::{LockedPackage, PackageVersion};
 use crate::paths;
 use crate::suppression::Justification;
@@ -61,6 +62,8 @@ pub struct Finding {
     pub justification: Option<Justification>,
     /// Whether only development needs the package.
     pub dev: Option<bool>,
+    /// Whether any source file imports the package, if that can be told.
+    pub in_use: Option<bool>,
     /// What to do about it.
     pub advice: Option<String>,
     /// Whether a web request's data was followed to the flaw.
@@ -73,6 +76,9 @@ pub struct Finding {
     /// Other scanners that reported the same flaw.
     #[serde(default)]
     pub also_seen_by: Vec<String>,
+    /// Set if it comes from a report, and so from a scanner that nightmend cannot run again.
+    #[serde(default)]
+    pub imported: Option<Origin>,
 }
 
 impl Finding {
@@ -97,17 +103,30 @@ impl Finding {
             noise: None,
             justification: None,
             dev: None,
+            in_use: None,
             advice: None,
             from_request: false,
             commit: None,
             scanner: None,
             also_seen_by: Vec::new(),
+            imported: None,
         }
     }
 
     /// Its rule's id, then the aliases.
     pub fn names(&self) -> impl Iterator<Item = &String> {
         [&self.rule].into_iter().chain(&self.aliases)
+    }
+
+    pub fn cves(&self) -> impl Iterator<Item = &String> {
+        self.names().filter(|name| name.starts_with("CVE-"))
+    }
+
+    /// What it has if it was seen on a running site or machine.
+    pub fn live(&self) -> Option<&Origin> {
+        self.imported
+            .as_ref()
+            .filter(|origin| matches!(origin.evidence, Evidence::Web | Evidence::Host))
     }
 
     /// The name that people are most likely to know.
@@ -117,7 +136,12 @@ impl Finding {
 
     /// "app/views.py:12"
     pub fn place(&self) -> String {
-        format!("{}:{}", self.path, self.line)
+        match self.imported.as_ref().map(|origin| origin.evidence) {
+            Some(Evidence::Dependency | Evidence::Licence | Evidence::Web | Evidence::Host) => {
+                self.path.clone()
+            }
+            _ => format!("{}:{}", self.path, self.line),
+        }
     }
 
     pub fn package_name(&self) -> Option<&str> {
@@ -163,7 +187,7 @@ word_enum! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 pub struct Problem {
     pub kind: ProblemKind,
     pub path: String,
@@ -180,6 +204,35 @@ impl Problem {
     pub fn unchecked(path: &str, message: impl ToString) -> Self {
         Self { kind: ProblemKind::Unchecked, ..Self::unread(path, message) }
     }
+}
+
+/// A stretch of a source file, such as a route's handler.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+pub struct CodePlace {
+    pub path: String,
+    pub line: u32,
+    pub end_line: u32,
+    /// The function's name, or nothing.
+    pub name: String,
+}
+
+impl std::fmt::Display for CodePlace {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.path, self.line)?;
+        if self.name.is_empty() { Ok(()) } else { write!(f, " ({})", self.name) }
+    }
+}
+
+/// One place where a repository has a package or an advisory.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+pub struct Exposure {
+    /// The repository's URL or folder.
+    pub target: String,
+    pub path: String,
+    pub package: String,
+    pub version: String,
+    pub fixed_in: Option<String>,
+    pub noise: Option<String>,
 }
 
 /// A requirement that names a package but no single version.
@@ -201,6 +254,11 @@ pub struct Scan {
     pub outside: Vec<String>,
     /// How many files were searched.
     pub files: usize,
+    /// The lockfiles that nightmend can upgrade.
+    pub upgradable: Vec<String>,
+    /// The path and text of its CODEOWNERS file.
+    #[serde(skip)]
+    pub codeowners: Option<(String, String)>,
 }
 
 impl Scan {
@@ -236,12 +294,12 @@ impl Scan {
             && !self.packages.iter().any(|locked| locked.path == finding.path)
     }
 
-    /// Whether this scan is proof that an earlier finding is gone.
+    /// Whether this scan, which lacks an earlier finding, is proof that it is gone.
     pub fn closes(&self, earlier: &Finding) -> bool {
         self.status() == ScanStatus::Complete
-            && earlier.scanner.as_ref().is_none_or(|scanner| self.outside.contains(scanner))
+            // An imported one goes only when its own source no longer reports it.
+            &&            (earlier.imported.is_some() || earlier.scanner.as_ref().is_none_or(|scanner| self.outside.contains(scanner)))
             && !self.has_unpinned(earlier)
             && !self.has_unlocked(earlier)
-            && !self.findings.iter().any(|finding| finding.fingerprint == earlier.fingerprint)
     }
 }

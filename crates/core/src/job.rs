@@ -194,11 +194,13 @@ pub enum Stop {
 pub struct Triage {
     /// Redo work that failed, could not be verified or was rejected.
     pub retry: bool,
-    /// Only the advisories have changed, so what is stored will do, and the remote is not asked.
+    /// Only the advisories or the imports have changed, so what is stored will do, and the remote is not asked.
     pub from_stored: bool,
 }
 
 impl Triage {
+    pub const FROM_STORED: Self = Self { retry: false, from_stored: true };
+
     pub fn retrying(retry: bool) -> Self {
         Self { retry, ..Self::default() }
     }

@@ -1,10 +1,14 @@
 //! What a project has decided about scanning and publishing. It is stored, so it holds on every worker.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::candidate::{Checked, Exercised};
+use crate::finding::Severity;
 use crate::gate::Verdict;
+use crate::time::{DAY, Millis};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -40,6 +44,15 @@ pub struct Policy {
     pub night_usd: f64,
     /// The same for models with no known price.
     pub night_tokens: u64,
+    /// Each triage pulls the repository's Dependabot and code-scanning alerts from GitHub.
+    pub pull_alerts: bool,
+    /// The repository that serves each host. A `*` stands for anything, and the longest pattern wins.
+    pub hosts: BTreeMap<String, String>,
+    /// The team for each pattern of repositories, where CODEOWNERS names nobody.
+    pub owners: BTreeMap<String, String>,
+    /// By severity, the days from finding a flaw to when its fix is due.
+    #[schema(value_type = BTreeMap<String, u16>)]
+    pub due_days: BTreeMap<Severity, u16>,
 }
 
 impl Default for Policy {
@@ -64,6 +77,16 @@ impl Default for Policy {
             review_edits: false,
             night_usd: 50.0,
             night_tokens: 20_000_000,
+            pull_alerts: false,
+            hosts: BTreeMap::new(),
+            owners: BTreeMap::new(),
+            due_days: [
+                (Severity::Critical, 7),
+                (Severity::High, 30),
+                (Severity::Medium, 90),
+                (Severity::Low, 180),
+            ]
+            .into(),
         }
     }
 }
@@ -73,7 +96,7 @@ impl Default for Policy {
 pub struct BadPolicy(String);
 
 impl Policy {
-    /// This policy with some of its keys changed.
+    /// This policy with some of its keys changed. A table takes new entries, and loses those set to null.
     pub fn with(
         &self,
         changes: &serde_json::Map<String, serde_json::Value>,
@@ -91,7 +114,13 @@ impl Policy {
                     "`{name}` is not part of a policy; did you mean `{nearest}`?"
                 )));
             };
-            *slot = value.clone();
+            match (slot, value) {
+                (serde_json::Value::Object(table), serde_json::Value::Object(entries)) => {
+                    table.extend(entries.clone());
+                    table.retain(|_, value| !value.is_null());
+                }
+                (slot, _) => *slot = value.clone(),
+            }
             policy = Self::deserialize(&all)
                 .map_err(|error| BadPolicy(format!("`{name}` has a bad value: {error}")))?;
         }
@@ -115,10 +144,30 @@ impl Policy {
             "names, the address and up to 20 labels are each 1 to 100 characters on one line, without < or >"
         } else if !(0.0..=1e9).contains(&self.night_usd) {
             "`night_usd` is a number of dollars, from 0 up"
+        } else if [&self.hosts, &self.owners].iter().any(|table| {
+            table.len() > 5_000
+                || table.iter().any(|(key, value)| {
+                    [key, value].iter().any(|text| !(1..=1_000).contains(&text.len()))
+                })
+        }) {
+            "`hosts` and `owners` each take up to 5,000 entries, of 1 to 1,000 characters a side"
         } else {
             return Ok(());
         };
         Err(BadPolicy(problem.to_owned()))
+    }
+
+    /// The location of the repository that serves a host.
+    pub fn server_of(&self, host: &str) -> Option<&str> {
+        best_fit(&self.hosts, host)
+    }
+
+    pub fn owner_of(&self, location: &str) -> Option<&str> {
+        best_fit(&self.owners, location)
+    }
+
+    pub fn due(&self, severity: Severity, opened_at: Millis) -> Option<Millis> {
+        self.due_days.get(&severity).map(|days| opened_at + Millis::from(*days) * DAY)
     }
 
     /// The name under which it approves an upgrade that plain code made, if it does.
@@ -139,6 +188,15 @@ impl Policy {
         let name: String = words.join("-").to_lowercase().chars().take(50).collect();
         format!("{}{name}-{}", self.branch_prefix, &crate::digest::key([slot])[..6])
     }
+}
+
+fn best_fit<'a>(table: &'a BTreeMap<String, String>, name: &str) -> Option<&'a str> {
+    let fitting = table
+        .iter()
+        .filter(|(pattern, _)| wildmatch::WildMatch::new_case_insensitive(pattern).matches(name));
+    fitting
+        .max_by_key(|(pattern, _)| pattern.replace('*', "").len())
+        .map(|(_, value)| value.as_str())
 }
 
 #[cfg(test)]

@@ -1,10 +1,14 @@
 //! Pieces of work, each answering one or more findings.
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
-use crate::finding::Severity;
-use crate::ids::{Fingerprint, RemediationId};
+use crate::finding::{CodePlace, Severity};
+use crate::ids::{Fingerprint, RemediationId, RepositoryId};
 use crate::package::Ecosystem;
+use crate::progress::Progress;
+use crate::score::ScorePart;
+use crate::time::Millis;
 
 word_enum! {
     RemediationStatus {
@@ -33,59 +37,11 @@ word_enum! { FixComplexity { Low = "low", Medium = "medium", High = "high", Crit
 word_enum! { PrStatus { None = "none", Open = "open", Merged = "merged", Closed = "closed" } }
 
 word_enum! {
-    /// The evidence that a score is made of.
-    Signal {
-        ChainExploitSuccess = "chain_exploit_success",
-        ConfirmedExploit = "confirmed_exploit",
-        ChainAccessGained = "chain_access_gained",
-        CisaKev = "cisa_kev",
-        ChainCredential = "chain_credential",
-        SecretExposed = "secret_exposed",
-        ChainReachability = "chain_reachability",
-        DastConfirmed = "dast_confirmed",
-        InjectableParam = "injectable_param",
-        CvssScore = "cvss_score",
-        CertExpired = "cert_expired",
-        CertWeak = "cert_weak",
-        GvmQod = "gvm_qod",
-        SeverityWeight = "severity_weight",
-    }
+    /// Who can do the work. Nothing is queued for what is a person's.
+    Fixer { Upgrade = "upgrade", Codemod = "codemod", Agent = "agent", Person = "person" }
 }
 
-impl Signal {
-    /// The most points that the signal can give.
-    pub const fn weight(self) -> u32 {
-        match self {
-            Self::ChainExploitSuccess => 1200,
-            Self::ConfirmedExploit => 1000,
-            Self::ChainAccessGained => 900,
-            Self::CisaKev => 800,
-            Self::ChainCredential => 700,
-            Self::SecretExposed => 500,
-            Self::ChainReachability => 200,
-            Self::DastConfirmed => 150,
-            Self::InjectableParam | Self::CvssScore => 100,
-            Self::CertExpired => 80,
-            Self::SeverityWeight => 50,
-            Self::CertWeak => 40,
-            Self::GvmQod => 30,
-        }
-    }
-
-    pub fn total_weight() -> u32 {
-        Self::ALL.iter().map(|signal| signal.weight()).sum()
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ScorePart {
-    pub signal: Signal,
-    pub points: u32,
-    /// A few words, such as "CVSS 7.5".
-    pub evidence: String,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Asset {
     #[serde(rename = "type")]
     pub kind: String,
@@ -96,7 +52,7 @@ pub struct Asset {
 }
 
 /// The remedy for a vulnerable package in one lockfile.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct UpgradeRemedy {
     pub ecosystem: Ecosystem,
     pub package: String,
@@ -106,7 +62,7 @@ pub struct UpgradeRemedy {
     pub fixes: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Remediation {
     pub id: RemediationId,
     pub title: String,
@@ -133,55 +89,58 @@ pub struct Remediation {
     pub fix_complexity: FixComplexity,
     pub estimated_files: u32,
     pub upgrade: Option<UpgradeRemedy>,
+    /// For an upgrade, whether any source file imports the package, if that can be told.
+    pub in_use: Option<bool>,
+    /// For an upgrade, whether production needs the package, if that can be told.
+    pub ships: Option<bool>,
+    pub fixer: Fixer,
+    /// The code that other scanners' findings lead to.
+    pub start: Vec<CodePlace>,
+    /// Those of its findings that nightmend cannot look for itself.
+    pub reported: Vec<Fingerprint>,
+    /// When a report last had one of those.
+    pub reported_at: Option<Millis>,
+    pub owners: Vec<String>,
+    pub due_at: Option<Millis>,
     #[serde(flatten)]
     pub progress: Progress,
 }
 
-/// What has happened to a remediation. A new triage keeps it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Progress {
-    pub status: RemediationStatus,
-    /// Why it is not, or not wholly, fixed.
-    pub agent_notes: String,
-    pub agent_session_id: String,
-    pub pr_status: PrStatus,
-    pub pr_url: String,
-    pub fix_branch: String,
-    pub file_changes: Vec<serde_json::Value>,
+/// A remediation, with where it belongs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PlacedRemediation {
+    pub repository: RepositoryId,
+    /// The repository's URL or folder.
+    pub target: String,
+    #[serde(flatten)]
+    pub remediation: Remediation,
 }
 
-impl Default for Progress {
-    fn default() -> Self {
-        Self {
-            status: RemediationStatus::Pending,
-            agent_notes: String::new(),
-            agent_session_id: String::new(),
-            pr_status: PrStatus::None,
-            pr_url: String::new(),
-            fix_branch: String::new(),
-            file_changes: Vec::new(),
-        }
+impl RemediationStatus {
+    pub fn is_open(self) -> bool {
+        !matches!(self, Self::Resolved | Self::Dismissed)
     }
 }
 
 impl Remediation {
-    /// Takes on the progress that the same remediation had before this triage. A finding that
-    /// returns reopens it; a rejection holds until the remedy changes or someone asks to `retry`.
-    pub fn carry_over(&mut self, earlier: &Self, retry: bool) {
-        let fixes = |r: &Self| r.upgrade.as_ref().map(|upgrade| upgrade.fixes.clone());
-        let reopens = match earlier.progress.status {
-            RemediationStatus::Resolved => true,
-            RemediationStatus::Dismissed => retry || fixes(self) != fixes(earlier),
-            _ => false,
-        };
-        self.progress = if reopens { Progress::default() } else { earlier.progress.clone() };
+    pub fn is_open(&self) -> bool {
+        self.progress.status.is_open()
+    }
+
+    /// Those that nightmend's own scanners can show to be gone. They come first.
+    pub fn own_findings(&self) -> &[Fingerprint] {
+        &self.findings[..self.findings.len().saturating_sub(self.reported.len())]
+    }
+
+    /// Sorts as text, most urgent first: by score, then EPSS, then whether the package is imported,
+    /// then whether it ships. What is unknown lies between yes and no.
+    pub fn standing(&self) -> String {
+        let unlikelihood = ((1.0 - self.epss.unwrap_or(0.0).clamp(0.0, 1.0)) * 1e6).round() as u32;
+        let doubt = |fact: Option<bool>| fact.map_or(1, |holds| if holds { 0 } else { 2 });
+        format!("{:07}{unlikelihood:07}{}{}", self.priority, doubt(self.in_use), doubt(self.ships))
     }
 }
 
-/// Most urgent first; EPSS breaks ties.
 pub fn rank(remediations: &mut [Remediation]) {
-    remediations.sort_by(|a, b| {
-        let epss = |r: &Remediation| r.epss.unwrap_or(0.0);
-        b.score.cmp(&a.score).then(epss(b).total_cmp(&epss(a))).then_with(|| a.title.cmp(&b.title))
-    });
+    remediations.sort_by_cached_key(|one| one.standing() + &one.title);
 }

@@ -5,7 +5,14 @@ use utoipa::ToSchema;
 
 use crate::ids::{ProjectId, RepositoryId};
 
-word_enum! { TargetKind { Url = "url", Folder = "folder" } }
+word_enum! {
+    TargetKind {
+        Url = "url",
+        Folder = "folder",
+        /// No repository, but the place of the evidence that belongs to none.
+        Graph = "graph",
+    }
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Target {
@@ -25,6 +32,14 @@ pub struct Repository {
 impl Repository {
     pub fn new(project: &ProjectId, target: Target) -> Self {
         Self { id: RepositoryId::of(project, &target.location), project: project.clone(), target }
+    }
+
+    /// Each project has one.
+    pub fn graph_of(project: &ProjectId) -> Self {
+        Self::new(
+            project,
+            Target { kind: TargetKind::Graph, location: "infrastructure".to_owned() },
+        )
     }
 
     pub fn short_name(&self) -> &str {

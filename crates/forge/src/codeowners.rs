@@ -1,12 +1,14 @@
-//! Who a repository's CODEOWNERS file says should review a change.
+//! Who a repository's CODEOWNERS file says owns a path, and should review a change to it.
 
 use std::collections::BTreeSet;
 
-use ignore::gitignore::GitignoreBuilder;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use nightmend_core::files::Files;
+use nightmend_core::text::one_line;
 
 /// GitHub takes no more in one request.
 const MOST_REVIEWERS: usize = 15;
+const MOST_RULES: usize = 10_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Syntax {
@@ -34,21 +36,12 @@ impl Reviewers {
             .find(|place| files.has(place))
             .map(|place| files.text_or_empty(place))
             .unwrap_or_default();
-        let rules: Vec<Vec<&str>> = text
-            .lines()
-            .map(|line| line.split_whitespace().take_while(|word| !word.starts_with('#')).collect())
+        let rules = CodeOwners::new(&text, syntax);
+        let owners: BTreeSet<&str> = paths
+            .iter()
+            .flat_map(|path| rules.of(path))
+            .filter_map(|owner| owner.strip_prefix('@'))
             .collect();
-        let mut owners = BTreeSet::new();
-        for path in paths {
-            let fitting = rules
-                .iter()
-                .rev()
-                .filter(|rule| rule.first().is_some_and(|pattern| fits(pattern, path, syntax)));
-            let counted = fitting.take(if syntax == Syntax::Glob { 1 } else { usize::MAX });
-            owners.extend(
-                counted.flat_map(|rule| &rule[1..]).filter_map(|owner| owner.strip_prefix('@')),
-            );
-        }
         let mut reviewers = Self::default();
         for owner in owners.into_iter().take(MOST_REVIEWERS) {
             match owner.split_once('/') {
@@ -64,24 +57,66 @@ impl Reviewers {
     }
 }
 
-fn fits(pattern: &str, path: &str, syntax: Syntax) -> bool {
-    if syntax == Syntax::Regex {
-        let (negated, pattern) =
-            pattern.strip_prefix('!').map_or((false, pattern), |rest| (true, rest));
-        let compiled = regex::Regex::new(&format!("^{}$", pattern.replace(r"\\", r"\")));
-        return compiled.is_ok_and(|regex| regex.is_match(path) != negated);
+pub struct CodeOwners {
+    /// The last of the file first.
+    rules: Vec<(Pattern, Vec<String>)>,
+    syntax: Syntax,
+}
+
+enum Pattern {
+    /// With whether it reaches into the folders below. Unlike in `.gitignore`, `docs/*` does not.
+    Glob(Gitignore, bool),
+    /// With whether it is negated.
+    Regex(regex::Regex, bool),
+}
+
+impl CodeOwners {
+    pub fn new(text: &str, syntax: Syntax) -> Self {
+        let rule = |line: &str| {
+            let mut words = line.split_whitespace().take_while(|word| !word.starts_with('#'));
+            Some((
+                Pattern::new(words.next()?, syntax)?,
+                words.map(|owner| one_line(owner, 100)).take(MOST_REVIEWERS).collect(),
+            ))
+        };
+        Self { rules: text.lines().rev().filter_map(rule).take(MOST_RULES).collect(), syntax }
     }
-    let Ok(rule) = GitignoreBuilder::new("").add_line(None, pattern).and_then(|rule| rule.build())
-    else {
-        return false;
-    };
-    // Unlike in `.gitignore`, `docs/*` does not reach into the folders below.
-    let found = if pattern.ends_with("/*") {
-        rule.matched(path, false)
-    } else {
-        rule.matched_path_or_any_parents(path, false)
-    };
-    found.is_ignore()
+
+    /// As they are written, such as `@org/team`.
+    pub fn of(&self, path: &str) -> BTreeSet<&str> {
+        let fitting = self.rules.iter().filter(|(pattern, _)| pattern.fits(path));
+        fitting
+            .take(if self.syntax == Syntax::Glob { 1 } else { usize::MAX })
+            .flat_map(|(_, owners)| owners)
+            .map(String::as_str)
+            .collect()
+    }
+}
+
+impl Pattern {
+    fn new(pattern: &str, syntax: Syntax) -> Option<Self> {
+        if syntax == Syntax::Glob {
+            return Some(Self::Glob(
+                GitignoreBuilder::new("").add_line(None, pattern).ok()?.build().ok()?,
+                !pattern.ends_with("/*"),
+            ));
+        }
+        let bare = pattern.strip_prefix('!').unwrap_or(pattern).replace(r"\\", r"\");
+        Some(Self::Regex(
+            regex::RegexBuilder::new(&format!("^{bare}$")).size_limit(1 << 18).build().ok()?,
+            pattern.starts_with('!'),
+        ))
+    }
+
+    fn fits(&self, path: &str) -> bool {
+        match self {
+            Self::Glob(rule, true) => {
+                rule.matched_path_or_any_parents(path.trim_start_matches('/'), false).is_ignore()
+            }
+            Self::Glob(rule, false) => rule.matched(path, false).is_ignore(),
+            Self::Regex(rule, is_negated) => rule.is_match(path) != *is_negated,
+        }
+    }
 }
 
 #[cfg(test)]

@@ -19,7 +19,7 @@ use nightmend_core::settings::Secret;
 use serde_json::{Value, json};
 
 pub use address::{Forges, Place};
-pub use codeowners::{Reviewers, Syntax};
+pub use codeowners::{CodeOwners, Reviewers, Syntax};
 pub use model::{NewPull, Pull, Remote};
 use reply::Reply;
 
@@ -70,6 +70,11 @@ pub trait Forge: Send + Sync {
 
     async fn ci(&self, repository: &str, commit: &str) -> Result<CiResult> {
         statuses(self, repository, commit).await
+    }
+
+    /// The open alerts of `dependabot` or `code-scanning`. `None` from a forge that has no such thing.
+    async fn alerts(&self, _repository: &str, _kind: &str) -> Result<Option<Vec<Value>>> {
+        Ok(None)
     }
 
     /// Follows a rename.

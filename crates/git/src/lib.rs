@@ -28,6 +28,10 @@ pub use worktree::{blob_id, read_in_place, replace_files};
 
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {
+    #[error(
+        "this evidence belongs to no repository; tie its host to one with `policy set hosts.HOST=URL`"
+    )]
+    NoCode,
     #[error("{0} does not exist; give a folder, a git checkout or a git URL")]
     NoSuchTarget(String),
     #[error("{0} is a file; give the folder that holds it")]

@@ -72,6 +72,7 @@ impl Mirror {
                     self.snapshot(Folder::read(target.location.as_ref(), &self.limits)?)?;
                 Ok((Base { tree, commit: None }, problems))
             }
+            TargetKind::Graph => Err(GitError::NoCode),
             TargetKind::Url => {
                 let _turn = self.lock()?;
                 let repository = self.repository()?;

@@ -10,7 +10,7 @@ use nightmend_core::digest::sha256;
 use nightmend_core::job::{Lane, NewJob, Triage};
 use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Fault;
-use nightmend_scan::advisories::{Index, Loaded, Supplier, affected_anew};
+use nightmend_scan::advisories::{Feed, Index, Loaded, Supplier, affected_anew};
 use nightmend_store::{SharedFile, Store, Turn};
 use serde::{Deserialize, Serialize};
 
@@ -31,19 +31,19 @@ struct Description {
 }
 
 /// Releases whose indexes differ in format can run side by side during an upgrade.
-fn name(ecosystem: Ecosystem) -> String {
-    format!("advisories-{ecosystem}-{}", Index::FORMAT)
+fn name(feed: Feed) -> String {
+    format!("advisories-{}-{}", feed.name(), Index::FORMAT)
 }
 
 fn describe(file: &SharedFile) -> Description {
     serde_json::from_value(file.description.clone()).unwrap_or_default()
 }
 
-/// Refreshes each ecosystem that is due, unless another scheduler is doing so.
+/// Refreshes each feed that is due, unless another scheduler is doing so.
 pub async fn share_advisories(engine: &Engine, store: &Store) -> Result<()> {
     let claim = if engine.settings.feeds.folder.is_some() { CLAIM_ON_A_FOLDER } else { CLAIM };
-    for &ecosystem in Ecosystem::ALL {
-        let name = name(ecosystem);
+    for feed in Feed::all() {
+        let name = name(feed);
         let stored = store.shared_file(&name).await?;
         let fresh =
             |file: &SharedFile| file.age < engine.refresh_interval() && !describe(file).provisional;
@@ -52,14 +52,14 @@ pub async fn share_advisories(engine: &Engine, store: &Store) -> Result<()> {
         {
             continue;
         }
-        let Loaded { index, gaps, notes, stale } = engine.feeds().load(ecosystem).await?;
+        let Loaded { index, gaps, notes, stale } = engine.feeds().load(feed).await?;
         let said = stored.as_ref().map(describe).unwrap_or_default();
         for trouble in gaps
             .iter()
             .chain(&notes)
             .filter(|trouble| !said.gaps.contains(trouble) && !said.notes.contains(trouble))
         {
-            tracing::warn!(%ecosystem, "a lockfile's scan would say: {trouble}");
+            tracing::warn!(feed = feed.name(), "a scan would say: {trouble}");
         }
         let failed = stale || index.is_none();
         if failed && stored.as_ref().is_some_and(|file| file.parts > 0) {
@@ -72,13 +72,15 @@ pub async fn share_advisories(engine: &Engine, store: &Store) -> Result<()> {
         };
         let content = index.as_ref().map_or(&[][..], Index::bytes);
         let is_new = stored.as_ref().is_none_or(|old| old.sha256 != sha256(content));
-        let jobs = match (&stored, &index) {
-            (Some(old), Some(new)) if is_new => triages(engine, store, ecosystem, old, new).await?,
+        let jobs = match (feed, &stored, &index) {
+            (Feed::Advisories(ecosystem), Some(old), Some(new)) if is_new => {
+                triages(engine, store, ecosystem, old, new).await?
+            }
             _ => Vec::new(),
         };
         store.share_file(&name, content, &serde_json::json!(description), &jobs).await?;
         if is_new {
-            tracing::info!(triages = jobs.len(), "stored new {ecosystem} advisories");
+            tracing::info!(triages = jobs.len(), "stored new {} advisories", feed.name());
         }
     }
     Ok(())
@@ -98,8 +100,10 @@ async fn triages(
         affected_anew(old.as_ref(), new, ecosystem, &store.versions_in_use(ecosystem).await?)
     {
         for repository in store.users_of(&package).await? {
-            let triage = Triage { from_stored: true, ..Triage::default() };
-            jobs.insert(repository.id.clone(), NewJob::triage(&repository, &triage, Lane::Batch));
+            jobs.insert(
+                repository.id.clone(),
+                NewJob::triage(&repository, &Triage::FROM_STORED, Lane::Batch),
+            );
         }
     }
     Ok(jobs.into_values().collect())
@@ -113,10 +117,10 @@ pub(crate) struct SharedAdvisories {
 }
 
 impl SharedAdvisories {
-    /// Whether a scheduler has had a first try at each ecosystem.
+    /// Whether a scheduler has had a first try at each feed.
     pub async fn are_there(&self) -> Result<bool> {
-        for &ecosystem in Ecosystem::ALL {
-            if self.store.shared_file(&name(ecosystem)).await?.is_none() {
+        for feed in Feed::all() {
+            if self.store.shared_file(&name(feed)).await?.is_none() {
                 return Ok(false);
             }
         }
@@ -150,8 +154,8 @@ impl SharedAdvisories {
 
 #[async_trait]
 impl Supplier for SharedAdvisories {
-    async fn load(&self, ecosystem: Ecosystem) -> Result<Loaded, Fault> {
-        let file = self.store.shared_file(&name(ecosystem)).await.map_err(Fault::new)?;
+    async fn load(&self, feed: Feed) -> Result<Loaded, Fault> {
+        let file = self.store.shared_file(&name(feed)).await.map_err(Fault::new)?;
         let file = file.ok_or(Fault::new("no scheduler has stored the advisories yet"))?;
         let Description { gaps, mut notes, .. } = describe(&file);
         let stale = file.age > self.refresh_interval + Duration::from_secs(3600);

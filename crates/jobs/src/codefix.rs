@@ -20,7 +20,7 @@ use nightmend_scan::Scanner;
 use nightmend_store::{Attempt, CodefixRecord, Finished};
 use serde_json::json;
 
-use crate::{Engine, JobError, Result, rank_findings};
+use crate::{Engine, JobError, Outlook, Result};
 
 pub(crate) const ALREADY_APPROVED: &str = "the same change is already approved";
 
@@ -184,7 +184,7 @@ impl Run<'_> {
         // The planner alone decides what the agent gets.
         let follower = (self.engine.has_model() && !attempt.for_agent.is_empty()).then(|| NewJob {
             trace: job.traceparent.clone(),
-            ..NewJob::triage(repository, &Triage { from_stored: true, retry: false }, job.lane)
+            ..NewJob::triage(repository, &Triage::FROM_STORED, job.lane)
         });
         let record = CodefixRecord {
             attempt: Some(attempt),
@@ -219,7 +219,7 @@ impl Run<'_> {
         let JobContext { store, lease, job, .. } = self.context;
         let patch = store.artifact(&job.project, artifact).await?;
         let (base, checked, scan) = self.check_on_head(&patch, claims).await?;
-        let remediations = rank_findings(&self.repository, &scan.findings);
+        let remediations = Outlook::default().rank(&self.engine.settings, &self.repository, &scan);
         let answered = remediations.iter().filter(|remediation| {
             remediation.findings.iter().any(|f| checked.findings.contains(f))
         });

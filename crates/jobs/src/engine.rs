@@ -9,7 +9,7 @@ use nightmend_core::hold::Stance;
 use nightmend_core::job::{Base, Stop};
 use nightmend_core::settings::{Git, HostCredential, MB, SandboxKind, SandboxSettings, Settings};
 use nightmend_core::stage::Fault;
-use nightmend_core::target::Repository;
+use nightmend_core::target::{Repository, TargetKind};
 use nightmend_ecosystems::Toolbox;
 use nightmend_forge::Forges;
 use nightmend_git::{GitError, Mirror};
@@ -181,7 +181,10 @@ impl Engine {
         let id = context.job.repository.as_ref();
         let id = id.ok_or_else(|| JobError::Invalid("the job names no repository".to_owned()))?;
         let repository = context.store.repository(&context.job.project, id).await?;
-        self.require_configured_host(&repository.target.location).map(|()| repository)
+        if repository.target.kind != TargetKind::Graph {
+            self.require_configured_host(&repository.target.location)?;
+        }
+        Ok(repository)
     }
 
     /// The git settings, with an App's token for this URL if that is how it is reached.

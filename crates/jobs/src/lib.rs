@@ -1,12 +1,16 @@
 //! The job handlers: the only place where the stages meet the store.
 
 mod advisories;
+mod alerts;
+mod analysis;
 mod codefix;
 pub mod decisions;
 mod discover;
 mod engine;
+mod graph;
 mod planner;
 mod publish;
+mod ranking;
 mod remote;
 mod repair;
 mod supervisor;
@@ -24,9 +28,17 @@ use nightmend_queue::{JobContext, Worker};
 use nightmend_store::StoreError;
 
 pub use advisories::share_advisories;
+pub use alerts::stored_imports;
 pub use engine::Engine;
-pub use triage::rank_findings;
-pub use unstored::{ScanOptions, scan_without_storing};
+pub use ranking::Outlook;
+pub use unstored::{ScanOptions, map_repository, place_imported, scan_without_storing};
+
+pub const READERS: nightmend_core::import::Readers = nightmend_core::import::Readers {
+    report: nightmend_scan::read_report,
+    graph: |bytes, tenant| {
+        nightmend_triage::graph::read_export(bytes, tenant, nightmend_scan::mask)
+    },
+};
 
 /// Teaches a worker every kind of job.
 pub fn register(worker: Worker, engine: &Arc<Engine>) -> Worker {

@@ -1,14 +1,14 @@
 //! Turning a triage's ranked remediations into codefix jobs: an upgrade or a codemod first, and
 //! the agent for what those cannot do.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use nightmend_core::digest::key;
-use nightmend_core::finding::{Finding, FindingKind};
+use nightmend_core::finding::Finding;
 use nightmend_core::ids::{JobId, RemediationId};
 use nightmend_core::job::{Base, Codefix, Job, NewJob, Payload, Triage};
 use nightmend_core::page::{LARGEST_PAGE, Paging};
-use nightmend_core::remediation::{Remediation, RemediationStatus};
+use nightmend_core::remediation::{Fixer, Remediation};
 use nightmend_core::repair::{RepairRequest, Subject};
 use nightmend_core::target::Repository;
 use nightmend_ecosystems::ecosystem_of_source;
@@ -45,14 +45,13 @@ impl Planner<'_> {
             findings.iter().map(|finding| (&finding.fingerprint, finding)).collect();
         let all: Vec<Work> = ranked
             .iter()
+            .filter(|one| one.fixer != Fixer::Person)
             .filter_map(|one| Some((one, *findings.get(one.findings.first()?)?)))
             .collect();
         let (mut slots, mut wanted) = (BTreeMap::<String, Vec<Work>>::new(), Vec::new());
         for (work, slot) in all.iter().filter_map(|work| Some((*work, self.slot_of(work)?))) {
             slots.entry(slot).or_default().push(work);
-            wanted.extend(
-                Some(&work.0.id).filter(|_| work.0.progress.status != RemediationStatus::Dismissed),
-            );
+            wanted.extend(Some(&work.0.id).filter(|_| work.0.is_open()));
         }
         wanted.truncate(if self.is_held { 0 } else { self.engine.settings.fix.max_remediations });
         // Before the attempts, so that a repair that ends meanwhile is among one or the other.
@@ -91,9 +90,12 @@ impl Planner<'_> {
         if self.engine.has_model() && !self.is_held {
             jobs.extend(self.repairs(&all, &for_agent, &attempts, &under_way).await?);
         }
-        let repaired = ranked.iter().map(|one| RepairRequest::slot_of(&one.id)).filter(|slot| {
-            under_way.contains(slot) || attempts.iter().any(|done| done.slot == *slot)
-        });
+        let tried: HashSet<&String> =
+            under_way.iter().chain(attempts.iter().map(|done| &done.slot)).collect();
+        let repaired = ranked
+            .iter()
+            .map(|one| RepairRequest::slot_of(&one.id))
+            .filter(|slot| tried.contains(slot));
         Ok((slots.into_keys().chain(repaired).collect(), jobs))
     }
 
@@ -113,7 +115,7 @@ impl Planner<'_> {
     async fn attempt_key(&self, works: &[Work<'_>]) -> Result<String> {
         // Rejected remediations count too, or rejecting would make the failures look new.
         let mut remedies: Vec<_> =
-            works.iter().map(|(one, _)| (&one.findings, &one.upgrade)).collect();
+            works.iter().map(|(one, _)| (one.own_findings(), &one.upgrade)).collect();
         remedies.sort_by_key(|(findings, _)| *findings);
         let mut toolchains = BTreeMap::new();
         for (remediation, finding) in works {
@@ -157,13 +159,11 @@ impl Planner<'_> {
         let room = settings.fix.max_repairs.saturating_sub(self.repairs_since_fetch().await?);
         let is_wanted = |work: &&Work| {
             let (remediation, finding) = **work;
-            let is_for_code = matches!(finding.kind, FindingKind::Code | FindingKind::External)
-                && finding.package.is_none();
             let attempt =
                 repair::attempt_key(settings, remediation, self.survey.stamp_of(&finding.path));
             let slot = RepairRequest::slot_of(&remediation.id);
-            (handed_on.contains(&&remediation.id) || (is_for_code && self.slot_of(work).is_none()))
-                && remediation.progress.status != RemediationStatus::Dismissed
+            (handed_on.contains(&&remediation.id) || remediation.fixer == Fixer::Agent)
+                && remediation.is_open()
                 && (self.retry
                     || !attempts.iter().any(|done| done.slot == slot && done.key == attempt))
                 && !under_way.contains(&slot)

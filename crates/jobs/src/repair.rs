@@ -9,7 +9,7 @@ use nightmend_core::files::{Files, Stamp};
 use nightmend_core::finding::Finding;
 use nightmend_core::ids::{CandidateId, Fingerprint};
 use nightmend_core::job::{Base, Lane, Stop};
-use nightmend_core::remediation::{Remediation, RemediationStatus};
+use nightmend_core::remediation::Remediation;
 use nightmend_core::repair::{RepairRequest, Subject};
 use nightmend_core::settings::Settings;
 use nightmend_core::stage::{Fault, Journal, Shelf};
@@ -32,6 +32,8 @@ pub(crate) fn attempt_key(
     remediation: &Remediation,
     file: Option<Stamp>,
 ) -> String {
+    // A report says the same whatever becomes of the file.
+    let file = file.filter(|_| !remediation.own_findings().is_empty());
     key([json!([remediation.findings, remediation.upgrade, file, settings.model.name]).to_string()])
 }
 
@@ -66,15 +68,20 @@ impl Run<'_> {
         if let Subject::Remediation { id, retry } = &request.subject {
             let wanted = store.remediation(&job.project, id).await?;
             claimed = findings(&revision, &wanted.findings);
-            let Some(first) = claimed
-                .first()
-                .filter(|_| *retry || wanted.progress.status != RemediationStatus::Dismissed)
-            else {
-                return self.skip_repair(&revision, "its findings are gone or dismissed").await;
-            };
+            let is_only_reported = wanted.own_findings().is_empty()
+                && wanted.start.iter().any(|place| revision.tree.has(&place.path));
+            if !(*retry || wanted.is_open()) || (claimed.is_empty() && !is_only_reported) {
+                return self
+                    .skip_repair(
+                        &revision,
+                        "its findings are gone or dismissed, or lead to no code",
+                    )
+                    .await;
+            }
+            let file = claimed.first().and_then(|first| revision.tree.stamp(&first.path));
             let this = Attempt::new(
                 request.slot(),
-                attempt_key(settings, &wanted, revision.tree.stamp(&first.path)),
+                attempt_key(settings, &wanted, file),
                 vec![id.clone()],
             );
             if !retry
@@ -87,7 +94,8 @@ impl Run<'_> {
                 return self.skip_repair(&revision, "another job has overtaken it").await;
             }
             if let Some(earlier) = earlier.filter(|earlier| {
-                !retry && wanted.findings.iter().all(|one| earlier.checked.findings.contains(one))
+                !retry
+                    && claimed.iter().all(|one| earlier.checked.findings.contains(&one.fingerprint))
             }) && let Some(finished) = self.reuse(&base, &revision, earlier, &this).await?
             {
                 return Ok(finished);

@@ -1,17 +1,18 @@
 //! The triage job: fetch, scan, score, and enqueue the fixes that are not already done.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use nightmend_core::event::{Event, EventKind};
-use nightmend_core::finding::Finding;
+use nightmend_core::finding::Scan;
 use nightmend_core::job::{Base, Stop, Triage};
-use nightmend_core::remediation::{Remediation, RemediationStatus};
+use nightmend_core::remediation::Remediation;
+use nightmend_core::roadmap::Analysis;
 use nightmend_core::stage::Fault;
-use nightmend_core::target::Repository;
+use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::count;
-use nightmend_ecosystems::version::Version;
+use nightmend_core::time;
 use nightmend_git::Mirror;
 use nightmend_queue::{Handler, JobContext};
 use nightmend_scan::{Scanner, Survey};
@@ -19,7 +20,7 @@ use nightmend_store::{Finished, TriageRecord};
 use serde_json::json;
 
 use crate::planner::Planner;
-use crate::{Engine, Result, blocking};
+use crate::{Engine, Outlook, Result, alerts, analysis, blocking, graph, stored_imports};
 
 pub(crate) struct TriageHandler(pub Arc<Engine>);
 
@@ -36,49 +37,46 @@ impl Handler for TriageHandler {
     }
 }
 
-pub fn rank_findings(repository: &Repository, findings: &[Finding]) -> Vec<Remediation> {
-    nightmend_triage::remediations(repository, findings, |package, a, b| {
-        Version::parse(package.ecosystem, a).cmp(&Version::parse(package.ecosystem, b))
-    })
-}
-
 async fn triage(engine: &Engine, context: &JobContext, request: &Triage) -> Result<Finished> {
     let (repository, store) = (engine.admit(context).await?, &context.store);
-    let scanner = engine.scanner(store.stance(&repository).await?).await?;
+    let mut scanner = engine.scanner(store.stance(&repository).await?).await?;
+    let (mut outlook, summary) =
+        (Outlook::of(store, &repository.project).await?, store.scan_summary(&repository).await?);
     let earlier = store.survey(&repository).await?.and_then(|stored| scanner.resume(&stored));
-    let known =
-        store.scan_summary(&repository).await?.map(|summary| summary.base).zip(earlier.clone());
-    let (base, survey) = match known {
-        Some(known) if request.from_stored => known,
-        known => look(engine, context, &repository, &scanner, known).await?,
-    };
-    let scan = scanner.judge(&survey).await?;
-    let counted = scan.findings.iter().filter(|finding| finding.noise.is_none()).count();
-    let found = format!(
-        "{} among {} and {}",
-        count(counted, "finding"),
-        count(scan.files, "file"),
-        count(scan.packages.len(), "package")
-    );
-    context.emit(&Event::triage_phase("correlating", &found, 70)).await?;
-    let mut remediations = rank_findings(&repository, &scan.findings);
-    let before = store.remediations(&repository).await?;
-    let before: HashMap<_, _> =
-        before.iter().map(|remediation| (&remediation.id, remediation)).collect();
-    for remediation in &mut remediations {
-        if let Some(old) = before.get(&remediation.id) {
-            remediation.carry_over(old, request.retry);
-        }
-        let by_hand = |path: &&String| survey.slot_of(path).is_some_and(|slot| !slot.can_upgrade);
-        if let Some(path) =
-            remediation.upgrade.as_ref().map(|upgrade| &upgrade.path).filter(by_hand)
-            && remediation.progress.status == RemediationStatus::Pending
+    let (base, survey) = if repository.target.kind == TargetKind::Graph {
+        scanner.imports = graph::share(engine, context, &repository, &outlook.policy).await?;
+        outlook.intel = store.intel(&repository.project).await?;
+        (Base { tree: "".into(), commit: None }, Arc::default())
+    } else {
+        if outlook.policy.pull_alerts
+            && repository.target.kind == TargetKind::Url
+            && !request.from_stored
         {
-            remediation.progress.agent_notes =
-                format!("nightmend reads {path}, but cannot upgrade it; do that by hand");
-            remediation.progress.status = RemediationStatus::NoFix;
+            alerts::pull(engine, context, &repository).await?;
         }
-    }
+        scanner.imports = stored_imports(store, &repository, &outlook.policy).await?;
+        match summary.as_ref().map(|summary| summary.base.clone()).zip(earlier.clone()) {
+            Some(known) if request.from_stored && scanner.can_judge(&known.1) => known,
+            known => look(engine, context, &repository, &scanner, known).await?,
+        }
+    };
+    let scan = scanner.judge_once(&survey).await?;
+    context.emit(&Event::triage_phase("correlating", &found(&scan), 70)).await?;
+    let mut remediations = outlook.rank_at(&engine.settings, &repository, &scan, time::now());
+    nightmend_triage::inherit(
+        &mut remediations,
+        &store.all_remediations(&repository).await?,
+        request.retry,
+        time::now(),
+    );
+    let analysis = analysis::analyse(
+        engine,
+        context,
+        &scan,
+        &remediations,
+        summary.map(|summary| summary.analysis),
+    )
+    .await?;
     let is_held = !scan.holds.is_empty();
     let planner = Planner {
         engine,
@@ -90,19 +88,16 @@ async fn triage(engine: &Engine, context: &JobContext, request: &Triage) -> Resu
         is_held,
     };
     let (slots, fixes) = planner.plan(&scan.findings, &remediations).await?;
-    let tally = |word: fn(&Remediation) -> &'static str| {
-        remediations.iter().fold(BTreeMap::new(), |mut counts, remediation| {
-            *counts.entry(word(remediation)).or_insert(0) += 1;
-            counts
-        })
-    };
-    let payload = json!({
-        "total_remediations": remediations.len(),
-        "by_severity": tally(|remediation| remediation.severity.as_str()),
-        "by_type": tally(|remediation| remediation.remediation_type.as_str()),
-        "summary": found,
-    });
-    let event = Event::new(EventKind::TriageComplete, payload);
+    if repository.target.kind == TargetKind::Graph {
+        context
+            .emit(&Event::triage_phase(
+                "saving",
+                &format!("storing {}", count(remediations.len(), "remediation")),
+                95,
+            ))
+            .await?;
+    }
+    let event = completion(&scan, &remediations, &analysis);
     let mut question = scanner.stance.question(repository.short_name(), &scan.holds, request.retry);
     // A retry asks again about what was kept, but not once more when its own answer resumes it.
     if let Some(asked) = &question
@@ -115,6 +110,7 @@ async fn triage(engine: &Engine, context: &JobContext, request: &Triage) -> Resu
         base: &base,
         scan: &scan,
         remediations: &remediations,
+        analysis,
         retry: request.retry,
         slots,
         fixes,
@@ -124,6 +120,34 @@ async fn triage(engine: &Engine, context: &JobContext, request: &Triage) -> Resu
         question,
     };
     Ok(store.complete_triage(&context.lease, record).await?)
+}
+
+fn found(scan: &Scan) -> String {
+    let counted =
+        count(scan.findings.iter().filter(|finding| finding.noise.is_none()).count(), "finding");
+    match (scan.files, scan.packages.len()) {
+        (0, 0) => counted,
+        (files, packages) => {
+            format!("{counted} among {} and {}", count(files, "file"), count(packages, "package"))
+        }
+    }
+}
+
+fn completion(scan: &Scan, remediations: &[Remediation], analysis: &Analysis) -> Event {
+    let tally = |word: fn(&Remediation) -> &'static str| {
+        remediations.iter().fold(BTreeMap::new(), |mut counts, remediation| {
+            *counts.entry(word(remediation)).or_insert(0) += 1;
+            counts
+        })
+    };
+    let payload = json!({
+        "total_remediations": remediations.len(),
+        "by_severity": tally(|remediation| remediation.severity.as_str()),
+        "by_type": tally(|remediation| remediation.remediation_type.as_str()),
+        "summary": if analysis.model.is_some() && !analysis.summary.is_empty() { analysis.summary.clone() } else { found(scan) },
+        "status": scan.status(),
+    });
+    Event::new(EventKind::TriageComplete, payload)
 }
 
 /// The repository as it is now. Nothing is fetched or read if it is still as `known`.

@@ -4,11 +4,14 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use nightmend_core::finding::Scan;
+use nightmend_core::files::Files;
+use nightmend_core::finding::{Finding, Scan};
+use nightmend_core::hold::Stance;
 use nightmend_core::job::Base;
 use nightmend_core::stage::Fault;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_git::{Folder, History, Mirror};
+use nightmend_scan::map::RepositoryMap;
 use nightmend_scan::{Scanner, Survey};
 
 use crate::triage::survey_through;
@@ -21,15 +24,39 @@ pub struct ScanOptions {
     pub history: bool,
 }
 
+/// Imported findings, with the paths that they have in the repository as it is now.
+pub async fn place_imported(
+    engine: &Engine,
+    repository: &Repository,
+    findings: Vec<Finding>,
+) -> Result<Vec<Finding>> {
+    let mut scanner = engine.scanner(Stance::default()).await?;
+    scanner.imports.findings = findings;
+    Ok(survey(engine, &scanner, repository, true).await?.place(scanner.imports.findings))
+}
+
+pub async fn map_repository(engine: &Engine, repository: &Repository) -> Result<RepositoryMap> {
+    let (inspector, limits) =
+        (engine.scanner(Stance::default()).await?.inspector, engine.settings.limits.clone());
+    let files: Arc<dyn Files> = if repository.target.kind == TargetKind::Folder {
+        let root = repository.target.location.clone();
+        Arc::new(blocking(move || Folder::read(root.as_ref(), &limits)).await?)
+    } else {
+        let mirror = engine.mirror(repository)?;
+        let (base, _) = engine.update(&mirror, repository).await?;
+        Arc::new(blocking(move || mirror.tree(&base.tree)).await?)
+    };
+    blocking(move || Ok(RepositoryMap::of(&inspector, &*files)?)).await
+}
+
 /// A folder is read in place; a URL goes through its mirror, or through a throwaway one.
-pub async fn scan_without_storing(
+async fn survey(
     engine: &Engine,
     scanner: &Scanner,
     repository: &Repository,
-    options: ScanOptions,
-) -> Result<Scan> {
-    let cache =
-        options.use_cache.then(|| engine.cache.join("surveys").join(repository.id.as_str()));
+    use_cache: bool,
+) -> Result<Arc<Survey>> {
+    let cache = use_cache.then(|| engine.cache.join("surveys").join(repository.id.as_str()));
     let known = cache.as_deref().and_then(|file| recall(file, scanner));
     let (base, survey) = if repository.target.kind == TargetKind::Folder {
         let (root, limits) = (repository.target.location.clone(), engine.settings.limits.clone());
@@ -37,7 +64,7 @@ pub async fn scan_without_storing(
         (None, scanner.survey(folder.clone(), &folder.problems).await?)
     } else {
         let scratch = scratch()?;
-        let mirror = match options.use_cache {
+        let mirror = match use_cache {
             true => engine.mirror(repository)?,
             false => Mirror::open(&scratch.path().join("mirror"), &engine.settings.limits)?,
         };
@@ -48,15 +75,25 @@ pub async fn scan_without_storing(
     if let Some(Err(error)) = cache.map(|file| remember(&file, base.as_ref(), &survey)) {
         tracing::warn!(%error, "the next scan will read every file again");
     }
+    Ok(survey)
+}
+
+pub async fn scan_without_storing(
+    engine: &Engine,
+    mut scanner: Scanner,
+    repository: &Repository,
+    options: ScanOptions,
+) -> Result<Scan> {
+    let survey = survey(engine, &scanner, repository, options.use_cache).await?;
     if !options.history {
-        return Ok(scanner.judge(&survey).await?);
+        return Ok(scanner.judge_once(&survey).await?);
     }
     let ((history, _scratch), inspector) =
         (history(engine, repository).await?, Arc::clone(&scanner.inspector));
     let with_past = blocking(move || {
         Ok(survey.with_past(&inspector, &history, History::split, &history.problems))
     });
-    Ok(scanner.judge(&with_past.await?).await?)
+    Ok(scanner.judge_once(&with_past.await?).await?)
 }
 
 /// With the folder that holds it, if it had to be fetched.
@@ -67,7 +104,7 @@ async fn history(engine: &Engine, repository: &Repository) -> Result<(History, t
     blocking(move || {
         let history = match target.kind {
             TargetKind::Folder => History::of_folder(target.location.as_ref(), &limits)?,
-            TargetKind::Url => {
+            TargetKind::Url | TargetKind::Graph => {
                 History::of_url(&target.location, &scratch.path().join("history"), &git, &limits)?
             }
         };

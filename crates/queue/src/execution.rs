@@ -120,9 +120,11 @@ impl Execution {
         let mut expires = Instant::now() + length;
         loop {
             sleep(length / 6).await;
-            let asked = Instant::now();
+            let (asked, steps) = (Instant::now(), store.fenced_steps());
             match timeout_at(expires, store.renew(lease, length)).await {
                 Ok(Ok(())) => expires = asked + length,
+                // The renewal waits behind the job's own long transaction, as any rescue would.
+                Err(_) if store.fenced_steps() > steps => expires = Instant::now() + length / 2,
                 Ok(Err(StoreError::LeaseLost)) | Err(_) => return,
                 Ok(Err(error)) => tracing::warn!(%error, "cannot renew the lease"),
             }

@@ -14,6 +14,7 @@ mod redis;
 mod relay;
 mod scheduler;
 mod signals;
+mod slack;
 mod webhook;
 mod worker;
 

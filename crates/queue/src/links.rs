@@ -8,6 +8,7 @@ use nightmend_store::{Store, StoreError, Turn};
 
 use crate::broker::Broker;
 use crate::redis::Redis;
+use crate::slack::Slack;
 use crate::webhook::Webhook;
 use crate::{Result, Signal};
 
@@ -20,6 +21,7 @@ pub struct Links {
     pub events: Signal,
     pub(crate) broker: Option<Broker>,
     pub(crate) webhook: Option<Webhook>,
+    pub(crate) slack: Option<Slack>,
     redis: Option<Redis>,
 }
 
@@ -29,6 +31,7 @@ impl Links {
         let links = Self {
             broker: Broker::new(&settings.broker)?,
             webhook: Webhook::new(&settings.webhook)?,
+            slack: Slack::new(&settings.slack)?,
             redis: Redis::new(&settings.redis)?,
             ..Self::default()
         };

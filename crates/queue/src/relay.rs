@@ -1,4 +1,4 @@
-//! Empties the outbox into the broker's exchange and the webhook.
+//! Empties the outbox into the broker's exchange, the webhook and Slack.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -12,7 +12,6 @@ use tokio::time::sleep;
 use crate::broker::{Broker, Message};
 use crate::metrics::METRICS;
 use crate::pulse::Uptime;
-use crate::webhook::Webhook;
 use crate::{Links, Listener, Result};
 
 /// Longer than any send may take. A killed scheduler's notices are sent by another after it.
@@ -32,6 +31,7 @@ impl<'a> Relay<'a> {
         let sinks = [
             links.broker.as_ref().map(|_| Sink::Broker),
             links.webhook.as_ref().map(|_| Sink::Webhook),
+            links.slack.as_ref().map(|_| Sink::Slack),
         ];
         Self { store, links, in_use: sinks.into_iter().flatten().collect() }
     }
@@ -69,10 +69,14 @@ impl<'a> Relay<'a> {
         }
     }
 
-    pub async fn to_webhook(&self, webhook: &Webhook) -> Infallible {
-        let (mut uptime, mut listener) = (Uptime::of("webhook"), self.links.jobs.listen());
+    pub async fn over_http<F: Future<Output = Result<(), String>>>(
+        &self,
+        sink: Sink,
+        send: impl Fn(Notice) -> F,
+    ) -> Infallible {
+        let (mut uptime, mut listener) = (Uptime::of(label(sink)), self.links.jobs.listen());
         loop {
-            match self.post(webhook).await {
+            match self.post(sink, &send).await {
                 Ok((0, None)) => rest(&mut listener).await,
                 Ok((0, Some(refusal))) => sleep(uptime.down(refusal)).await,
                 Ok(_) => uptime.up(),
@@ -82,27 +86,31 @@ impl<'a> Relay<'a> {
     }
 
     /// Returns how many were taken, and why the last that was not was refused.
-    async fn post(&self, webhook: &Webhook) -> Result<(usize, Option<String>)> {
-        let notices = self.store.claim_notices(Sink::Webhook, WEBHOOK_BATCH, HOLD).await?;
-        let outcomes = join_all(notices.iter().map(|notice| webhook.post(notice))).await;
+    async fn post<F: Future<Output = Result<(), String>>>(
+        &self,
+        sink: Sink,
+        send: &impl Fn(Notice) -> F,
+    ) -> Result<(usize, Option<String>)> {
+        let notices = self.store.claim_notices(sink, WEBHOOK_BATCH, HOLD).await?;
+        let outcomes = join_all(notices.iter().cloned().map(send)).await;
         let (mut taken, mut refusal) = (Vec::new(), None);
         for (notice, outcome) in notices.into_iter().zip(outcomes) {
             match outcome {
                 Ok(()) => taken.push(notice),
                 Err(cause) => {
-                    self.store.put_off(Sink::Webhook, &notice, LONGEST_BACKOFF).await?;
+                    self.store.put_off(sink, &notice, LONGEST_BACKOFF).await?;
                     refusal = Some(cause);
                 }
             }
         }
-        self.mark_sent(Sink::Webhook, &taken).await.map(|()| (taken.len(), refusal))
+        self.mark_sent(sink, &taken).await.map(|()| (taken.len(), refusal))
     }
 
     async fn mark_sent(&self, sink: Sink, notices: &[Notice]) -> Result<()> {
         if !notices.is_empty() {
             self.store.mark_sent(sink, &self.in_use, notices).await?;
-            let label = if sink == Sink::Broker { "broker" } else { "webhook" };
-            METRICS.notices.with_label_values(&[label]).inc_by(notices.len() as u64);
+
+            METRICS.notices.with_label_values(&[label(sink)]).inc_by(notices.len() as u64);
         }
         Ok(())
     }
@@ -112,4 +120,12 @@ impl<'a> Relay<'a> {
 async fn rest(listener: &mut Listener) {
     listener.wait().await;
     sleep(Duration::from_millis(100)).await;
+}
+
+fn label(sink: Sink) -> &'static str {
+    match sink {
+        Sink::Broker => "broker",
+        Sink::Webhook => "webhook",
+        Sink::Slack => "slack",
+    }
 }

@@ -1,4 +1,4 @@
-//! Enqueues each schedule's slots, offers jobs, sends notices, rescues expired leases, and prunes.
+//! Enqueues each schedule's slots, offers jobs, sends notices and reports, rescues expired leases, and prunes.
 //! Any number may run at once.
 
 use std::convert::Infallible;
@@ -9,7 +9,7 @@ use nightmend_core::job::NewJob;
 use nightmend_core::source::Source;
 use nightmend_core::target::Repository;
 use nightmend_core::time::{self, Millis};
-use nightmend_store::{Store, StoreError};
+use nightmend_store::{Sink, Store, StoreError};
 use tokio_util::sync::CancellationToken;
 
 use crate::metrics::METRICS;
@@ -50,7 +50,9 @@ impl Scheduler {
             _ = every(PRUNING, "database_pruning", || store.prune(self.retention)) => {}
             _ = if_there(links.broker.as_ref().map(|broker| dispatcher::run(store, broker, &links.jobs))) => {}
             _ = if_there(links.broker.as_ref().map(|broker| relay.to_broker(broker))) => {}
-            _ = if_there(links.webhook.as_ref().map(|webhook| relay.to_webhook(webhook))) => {}
+            _ = if_there(links.webhook.as_ref().map(|webhook| relay.over_http(Sink::Webhook, move |notice| async move { webhook.post(&notice).await }))) => {}
+            _ = if_there(links.slack.as_ref().map(|slack| relay.over_http(Sink::Slack, move |notice| async move { slack.post(&notice).await }))) => {}
+            _ = every(TICK, "database_reports", || self.report()) => {}
         }
     }
 
@@ -79,6 +81,13 @@ impl Scheduler {
                 tracing::info!(project = %schedule.project, schedule.name, slot = time::iso(slot), jobs = jobs.len(), "enqueued");
                 self.links.jobs.notify();
             }
+        }
+        Ok(())
+    }
+
+    async fn report(&self) -> Result<(), StoreError> {
+        if self.store.report_ended_nights().await? > 0 {
+            self.links.jobs.notify();
         }
         Ok(())
     }

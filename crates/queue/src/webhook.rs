@@ -20,20 +20,12 @@ pub(crate) struct Webhook {
 impl Webhook {
     pub fn new(settings: &WebhookSettings) -> Result<Option<Self>> {
         let Some(url) = &settings.url else { return Ok(None) };
-        let unusable = || QueueError::Setting("webhook.url", "an http:// or https:// URL");
-        let url = Url::parse(url)
-            .ok()
-            .filter(|url| matches!(url.scheme(), "http" | "https"))
-            .ok_or_else(unusable)?;
+        let url = address("webhook.url", url)?;
         let secret = settings.secret.as_ref().filter(|secret| !secret.is_empty());
         let signer = secret.and_then(|secret| Hmac::new_from_slice(secret.as_bytes()).ok());
         let signer = signer
             .ok_or(QueueError::Setting("webhook.secret", "set, so that notices can be signed"))?;
-        let client = reqwest::Client::builder()
-            .user_agent(concat!("nightmend/", env!("CARGO_PKG_VERSION")))
-            .redirect(reqwest::redirect::Policy::none())
-            .timeout(Duration::from_secs(10));
-        Ok(Some(Self { url, signer, client: client.build().map_err(|_| unusable())? }))
+        Ok(Some(Self { url, signer, client: client("webhook.url")? }))
     }
 
     pub async fn post(&self, notice: &Notice) -> Result<(), String> {
@@ -43,14 +35,32 @@ impl Webhook {
         let request = self
             .client
             .post(self.url.clone())
-            .header("Content-Type", "application/json")
             .header("X-Nightmend-Event", &notice.topic)
             .header("X-Nightmend-Delivery", &notice.id)
             .header("X-Nightmend-Signature-256", format!("sha256={signature}"));
-        match request.body(body).send().await {
-            Ok(response) if response.status().is_success() => Ok(()),
-            Ok(response) => Err(format!("it answered {}", response.status())),
-            Err(error) => Err(nightmend_core::text::root_cause(&error.without_url())),
-        }
+        send(request, body).await
+    }
+}
+
+pub(crate) fn address(setting: &'static str, url: &str) -> Result<Url> {
+    let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or(QueueError::Setting(setting, "an http:// or https:// URL"))
+}
+
+pub(crate) fn client(setting: &'static str) -> Result<reqwest::Client> {
+    let client = reqwest::Client::builder()
+        .user_agent(concat!("nightmend/", env!("CARGO_PKG_VERSION")))
+        .redirect(reqwest::redirect::Policy::none())
+        .timeout(Duration::from_secs(10));
+    client
+        .build()
+        .map_err(|_| QueueError::Setting(setting, "reachable with this machine's TLS settings"))
+}
+
+pub(crate) async fn send(request: reqwest::RequestBuilder, json: Vec<u8>) -> Result<(), String> {
+    match request.header("Content-Type", "application/json").body(json).send().await {
+        Ok(response) if response.status().is_success() => Ok(()),
+        Ok(response) => Err(format!("it answered {}", response.status())),
+        Err(error) => Err(nightmend_core::text::root_cause(&error.without_url())),
     }
 }

@@ -187,7 +187,7 @@ impl Worker {
             context: JobContext {
                 job,
                 lease,
-                store: self.store.clone(),
+                store: self.store.for_one_job(),
                 links: self.links.clone(),
             },
             options: Arc::clone(&self.options),

@@ -4,7 +4,7 @@ use nightmend_core::finding::{Finding, FindingKind};
 use nightmend_core::settings::MB;
 use nightmend_core::stage::Fault;
 use nightmend_syntax::pool::PoolError;
-use nightmend_syntax::{Flaw, Language, Mending, Outline, Probed, Routes, Splice};
+use nightmend_syntax::{Flaw, Language, Mending, Outline, Probed, Routes, Splice, Wiring};
 
 use crate::parser::{Reply, Request};
 use crate::{Inspector, secrets};
@@ -28,6 +28,7 @@ pub struct Codemodded {
 pub fn has_codemod(finding: &Finding) -> bool {
     let language = Language::of_file(&finding.path, b"");
     match finding.kind {
+        _ if finding.imported.is_some() => false,
         FindingKind::Code => nightmend_syntax::has_codemod(&finding.rule),
         FindingKind::Secret => {
             finding.commit.is_none() && language.is_some_and(nightmend_syntax::can_move_secrets)
@@ -68,6 +69,10 @@ impl Inspector {
 
     pub fn routes(&self, source: &str) -> Result<Routes, Unparsed> {
         ask!(self, source, Request::Routes, Routes)
+    }
+
+    pub fn wiring(&self, path: &str, source: &str) -> Result<Wiring, Unparsed> {
+        ask!(self, source, Request::Wiring(path.to_owned()), Wiring)
     }
 
     pub fn splices(&self, language: Language, source: &str) -> Result<Vec<Splice>, Unparsed> {

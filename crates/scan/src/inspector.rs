@@ -37,6 +37,8 @@ impl Kinds {
 pub(crate) struct Inspection {
     pub findings: Vec<Finding>,
     pub problems: Vec<Problem>,
+    /// The packages that the file imports.
+    pub imports: Vec<String>,
     /// Another try could go otherwise, so this one is not to be kept.
     pub may_differ: bool,
 }
@@ -128,6 +130,9 @@ impl Inspector {
         };
         let content = readable(&bytes);
         self.examine(path, &content, &bytes, &mut inspection)?;
+        if self.kinds.dependencies && content.len() as u64 <= self.source_mb.saturating_mul(MB) {
+            inspection.imports = crate::map::packages_in(path, &content);
+        }
         // An interpreter reads bytes, whatever the first few of them make the file look like.
         let has_plain_text =
             || bytes.split(|byte| !matches!(byte, b' '..=b'~')).any(|run| run.len() >= 16);

@@ -8,9 +8,11 @@ mod analysis;
 mod code;
 mod dependencies;
 mod holds;
+mod imported;
 mod inspector;
 mod inventory;
 mod malware;
+pub mod map;
 mod outside;
 pub mod parser;
 pub mod places;
@@ -25,16 +27,18 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use nightmend_core::files::Files;
-use nightmend_core::finding::{Problem, Scan};
+use nightmend_core::finding::{Finding, Problem, Scan};
 use nightmend_core::hold::Stance;
+use nightmend_core::import::{Evidence, Imports};
 use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Fault;
 use nightmend_ecosystems::Found;
 use tokio::sync::OnceCell;
 
-use advisories::{Advisory, Loaded, Supplier};
+use advisories::{Advisory, Feed, Loaded, Supplier};
 pub use analysis::{Codemodded, Unparsed, has_codemod};
 pub use code::test_rule;
+pub use imported::read_report;
 pub use inspector::{Inspector, InspectorError, Kinds};
 pub use inventory::Slot;
 pub use nightmend_syntax::{self as syntax, Language};
@@ -49,6 +53,8 @@ pub struct Scanner {
     pub inspector: Arc<Inspector>,
     outside: Option<Arc<Outside>>,
     pub stance: Stance,
+    /// Findings from other scanners' reports, which each judgement takes in.
+    pub imports: Imports,
     feeds: Box<dyn Supplier>,
     loaded: HashMap<Ecosystem, OnceCell<Loaded>>,
     /// The next survey reads only what differs from this one.
@@ -72,6 +78,7 @@ impl Scanner {
             inspector,
             outside,
             stance,
+            imports: Imports::default(),
             feeds,
             loaded: Ecosystem::ALL.iter().map(|ecosystem| (*ecosystem, OnceCell::new())).collect(),
             last: Mutex::default(),
@@ -81,7 +88,19 @@ impl Scanner {
     /// Whether a survey of the very same files can stand in for a new one.
     pub fn accepts(&self, survey: &Survey) -> bool {
         // What an outside scanner says can change with its own rules and data.
-        self.outside.is_none() && survey.is_settled()
+        self.outside.is_none() && survey.is_settled() && self.can_judge(survey)
+    }
+
+    /// Whether the survey has all that the imported findings need of it.
+    pub fn can_judge(&self, survey: &Survey) -> bool {
+        survey.routes.is_some() || !self.wants_routes()
+    }
+
+    fn wants_routes(&self) -> bool {
+        self.imports
+            .findings
+            .iter()
+            .any(|finding| finding.live().is_some_and(|origin| origin.evidence == Evidence::Web))
     }
 
     /// Takes up a stored survey, unless it is damaged or was made by other rules.
@@ -100,7 +119,9 @@ impl Scanner {
         let last = Arc::clone(&self.last.lock().unwrap_or_else(PoisonError::into_inner));
         let (inspector, earlier, read) =
             (Arc::clone(&self.inspector), Arc::clone(&last), Arc::clone(&files));
-        let mut survey = blocking(move || Survey::take(&inspector, &*read, &earlier)).await?;
+        let with_routes = self.wants_routes();
+        let mut survey =
+            blocking(move || Survey::take(&inspector, &*read, &earlier, with_routes)).await?;
         survey.listing_problems = problems.to_vec();
         if let Some(outside) = &self.outside {
             outside.add_to(&mut survey, &files, &last, self).await?;
@@ -111,6 +132,16 @@ impl Scanner {
     }
 
     pub async fn judge(&self, survey: &Survey) -> Result<Scan, Fault> {
+        self.judge_with(survey, self.imports.clone()).await
+    }
+
+    /// The imports move into the scan, since a copy of large ones would double the memory.
+    pub async fn judge_once(&mut self, survey: &Survey) -> Result<Scan, Fault> {
+        let imports = std::mem::take(&mut self.imports);
+        self.judge_with(survey, imports).await
+    }
+
+    async fn judge_with(&self, survey: &Survey, imports: Imports) -> Result<Scan, Fault> {
         let mut scan = survey.as_scan();
         for ecosystem in
             scan.packages.iter().map(|locked| locked.package.ecosystem).collect::<BTreeSet<_>>()
@@ -120,6 +151,20 @@ impl Scanner {
         outside::merge(&mut scan, &survey.outside);
         // Before the suppressions, since a repository has no say in its own quarantine.
         scan.holds = holds::of(&scan.findings, &survey.outside, &self.stance);
+        scan.problems.extend(imports.problems);
+        if !imports.findings.is_empty() {
+            imported::merge(&mut scan, survey.place(imports.findings), &|finding| {
+                self.has_advisory_for(finding)
+            });
+        }
+        if scan
+            .findings
+            .iter()
+            .any(|finding| finding.imported.is_some() && finding.cves().next().is_some())
+        {
+            imported::add_threats(&mut scan, &self.feeds.load(Feed::Threats).await?);
+        }
+        map::mark_used(&mut scan.findings, survey.imports());
         if !self.stance.ignore_suppressions {
             let today = jiff::Timestamp::now().strftime("%Y-%m-%d").to_string();
             suppress::apply(&mut scan, &survey.inventory.suppressions, &today);
@@ -150,8 +195,22 @@ impl Scanner {
         index.map_or(Ok(Vec::new()), |index| index.advisories(package).map_err(Fault::new))
     }
 
+    /// Among those that are loaded.
+    fn has_advisory_for(&self, finding: &Finding) -> bool {
+        let advisories = finding.package.as_ref().and_then(|package| {
+            self.loaded[&package.ecosystem].get()?.index.as_ref()?.advisories(&package.name).ok()
+        });
+        advisories
+            .iter()
+            .flatten()
+            .flat_map(|advisory| advisory.aliases.iter().chain([&advisory.id]))
+            .any(|id| finding.names().any(|name| name == id))
+    }
+
     async fn load(&self, ecosystem: Ecosystem) -> Result<&Loaded, Fault> {
-        self.loaded[&ecosystem].get_or_try_init(|| self.feeds.load(ecosystem)).await
+        self.loaded[&ecosystem]
+            .get_or_try_init(|| self.feeds.load(Feed::Advisories(ecosystem)))
+            .await
     }
 }
 

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use nightmend_syntax::{
-    Flaw, Grammar, Language, Matcher, Matches, Mended, Outline, Probed, Routes, Rule, Splice, pool,
+    Flaw, Grammar, Language, Matcher, Matches, Mended, Outline, Probed, Routes, Rule, Splice,
+    Wiring, pool,
 };
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +26,8 @@ pub(crate) enum Request {
     /// With the file's path.
     Outline(String),
     Routes,
+    /// With the file's path.
+    Wiring(String),
     Splices(Language),
     /// The lines to watch, and a statement in which `{}` stands for a probe's number.
     Probes(Language, Vec<u32>, String),
@@ -38,6 +41,7 @@ pub(crate) enum Reply {
     Mend(Mended),
     Outline(Outline),
     Routes(Routes),
+    Wiring(Wiring),
     Splices(Vec<Splice>),
     Probes(Probed),
     Failed(String),
@@ -65,6 +69,11 @@ pub fn serve_if_asked() {
                         .unwrap_or_default(),
                 ),
                 Request::Routes => Reply::Routes(nightmend_syntax::fastapi_routes(&source())),
+                Request::Wiring(path) => Reply::Wiring(
+                    Grammar::of_path(&path)
+                        .map(|grammar| nightmend_syntax::wiring(grammar, &source()))
+                        .unwrap_or_default(),
+                ),
                 Request::Splices(language) => {
                     Reply::Splices(nightmend_syntax::splices(language, &source()))
                 }

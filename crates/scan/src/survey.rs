@@ -7,15 +7,19 @@ use flate2::Compression;
 use flate2::read::ZlibDecoder;
 use flate2::write::ZlibEncoder;
 use nightmend_core::files::{Files, Stamp};
-use nightmend_core::finding::{FindingKind, Problem, Scan};
+use nightmend_core::finding::{Finding, FindingKind, Problem, Scan};
 use nightmend_core::stage::Fault;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::inspector::{Inspection, Inspector};
 use crate::inventory::{Inventory, Slot};
+use crate::map::{self, Route};
 use crate::outside::Outcome;
 use crate::places::{self, Place};
+
+const CODEOWNERS: [&str; 4] =
+    [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitea/CODEOWNERS"];
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Survey {
@@ -27,6 +31,9 @@ pub struct Survey {
     pub(crate) listing_problems: Vec<Problem>,
     /// By scanner.
     pub(crate) outside: BTreeMap<String, Outcome>,
+    /// Read only for a repository that has web findings to tie to them.
+    pub(crate) routes: Option<(Vec<Route>, Vec<Problem>)>,
+    codeowners: Option<(String, String)>,
     #[serde(skip)]
     past: Inspection,
     /// How many files were not as in the earlier survey, and so were read.
@@ -40,6 +47,7 @@ impl Survey {
         inspector: &Inspector,
         files: &dyn Files,
         earlier: &Self,
+        with_routes: bool,
     ) -> Result<Self, Fault> {
         let own =
             files.listing().iter().filter(|(_, kind)| kind.is_file() && inspector.reads_files());
@@ -63,6 +71,11 @@ impl Survey {
             rules: inspector.stamp.clone(),
             files: known,
             inventory,
+            routes: with_routes.then(|| map::routes(inspector, files)).transpose()?,
+            codeowners: CODEOWNERS
+                .iter()
+                .find(|path| files.has(path))
+                .map(|path| (path.to_string(), files.text_or_empty(path))),
             files_read: changed.len(),
             ..Self::default()
         })
@@ -98,6 +111,7 @@ impl Survey {
             findings: first_seen.cloned().collect(),
             problems: found.iter().flat_map(|one| &one.problems).chain(problems).cloned().collect(),
             may_differ: true,
+            imports: Vec::new(),
         };
         Self { past, ..self.clone() }
     }
@@ -112,6 +126,21 @@ impl Survey {
         self.inventory.slots.get(lockfile)
     }
 
+    /// Imported findings, with the paths that they have in this revision.
+    pub fn place(&self, imported: Vec<Finding>) -> Vec<Finding> {
+        let routes = self.routes.as_ref().map_or(&[][..], |(routes, _)| routes);
+        crate::imported::placed(
+            imported,
+            &|path| self.files.contains_key(path) || self.inventory.slots.contains_key(path),
+            routes,
+        )
+    }
+
+    /// By file.
+    pub(crate) fn imports(&self) -> impl Iterator<Item = (&String, &[String])> {
+        self.files.iter().map(|(path, (_, inspection))| (path, &inspection.imports[..]))
+    }
+
     /// Changes with the file.
     pub fn stamp_of(&self, path: &str) -> Option<Stamp> {
         self.files.get(path)?.0
@@ -123,7 +152,20 @@ impl Survey {
 
     /// All but the vulnerable packages and what outside scanners found.
     pub(crate) fn as_scan(&self) -> Scan {
-        let mut scan = Scan { files: self.files.len(), ..self.inventory.as_scan() };
+        let upgradable = self
+            .inventory
+            .slots
+            .iter()
+            .filter(|(_, slot)| slot.can_upgrade)
+            .map(|(path, _)| path.clone())
+            .collect();
+        let mut scan = Scan {
+            files: self.files.len(),
+            upgradable,
+            codeowners: self.codeowners.clone(),
+            ..self.inventory.as_scan()
+        };
+        scan.problems.extend(self.routes.iter().flat_map(|(_, problems)| problems).cloned());
         scan.problems.extend_from_slice(&self.listing_problems);
         for inspection in self.inspections() {
             scan.findings.extend_from_slice(&inspection.findings);

@@ -41,7 +41,7 @@ impl From<StoreError> for ApiError {
         let status = match &error {
             StoreError::NotFound { .. } => StatusCode::NOT_FOUND,
             StoreError::BadCursor | StoreError::Ambiguous(_) => StatusCode::BAD_REQUEST,
-            StoreError::NoSuchChoice(_) | StoreError::BadPolicy(_) => {
+            StoreError::NoSuchChoice(_) | StoreError::BadAct(_) | StoreError::BadPolicy(_) => {
                 StatusCode::UNPROCESSABLE_ENTITY
             }
             StoreError::Refused(Refusal::Unverifiable(_)) => {

@@ -14,6 +14,7 @@ use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware::{from_fn, from_fn_with_state, map_response};
 use axum::routing::{get, post};
+use nightmend_core::import::Readers;
 use nightmend_core::settings::{Git, MB};
 use nightmend_queue::Links;
 use nightmend_store::Store;
@@ -29,6 +30,7 @@ pub struct Api {
     pub store: Store,
     pub links: Links,
     pub git: Arc<Git>,
+    pub readers: Readers,
 }
 
 impl Api {

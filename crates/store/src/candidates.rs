@@ -65,10 +65,11 @@ impl Db {
     }
 
     pub(crate) async fn put_candidate(&mut self, candidate: &Candidate) -> Result<()> {
-        let sql = "INSERT INTO candidates (id, project_id, repository_id, slot, state, verdict, document, created_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8)
+        let sql = "INSERT INTO candidates (id, project_id, repository_id, slot, state, verdict, document, created_at, changed_at)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, {now})
                    ON CONFLICT (id) DO UPDATE SET state = excluded.state, verdict = excluded.verdict,
-                       document = excluded.document";
+                       document = excluded.document,
+                       changed_at = CASE WHEN candidates.state = excluded.state THEN candidates.changed_at ELSE excluded.changed_at END";
         let Candidate { id, project, repository, slot, state, checked, created_at, .. } = candidate;
         let args = args![
             id,

@@ -2,8 +2,10 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use futures_util::TryStreamExt;
 use serde::de::DeserializeOwned;
 use sqlx::any::{AnyArguments, AnyPoolOptions};
 use sqlx::pool::PoolConnection;
@@ -13,6 +15,7 @@ use sqlx::{Any, AnyConnection, AnyPool, AssertSqlSafe, Connection, Executor, Tra
 use crate::Result;
 use crate::values::{Arg, Row, placeholders};
 
+pub(crate) const ROWS_AT_ONCE: usize = 200;
 const BUSY_TIMEOUT: &str = "PRAGMA busy_timeout = 30000";
 /// A process that freezes within a transaction would otherwise keep its rows locked, and its jobs
 /// out of reach of a rescue. The rest suits a queue, whose statistics are always out of date: only a
@@ -61,6 +64,8 @@ pub struct Store {
     pool: AnyPool,
     pub(crate) dialect: Dialect,
     actor: Option<Arc<str>>,
+    /// How many statements its fenced transactions have begun.
+    pub(crate) fenced_steps: Arc<AtomicU64>,
 }
 
 impl Store {
@@ -101,7 +106,7 @@ impl Store {
             })
             .connect(url)
             .await?;
-        let store = Self { pool, dialect, actor: None };
+        let store = Self { pool, dialect, actor: None, fenced_steps: Arc::default() };
         store.migrate().await?;
         Ok(store)
     }
@@ -109,6 +114,16 @@ impl Store {
     /// The same store, but what is done through it goes into the audit log under this name.
     pub fn acting_as(&self, actor: &str) -> Self {
         Self { actor: Some(actor.into()), ..self.clone() }
+    }
+
+    /// The same store, with a count of its own for [`Store::fenced_steps`].
+    pub fn for_one_job(&self) -> Self {
+        Self { fenced_steps: Arc::default(), ..self.clone() }
+    }
+
+    /// While this rises, the job's row is locked, so its lease can be neither renewed nor taken.
+    pub fn fenced_steps(&self) -> u64 {
+        self.fenced_steps.load(Ordering::Relaxed)
     }
 
     pub async fn close(&self) {
@@ -130,7 +145,7 @@ impl Store {
     }
 
     fn db(&self, link: Link) -> Db {
-        Db { link, dialect: self.dialect, actor: self.actor.clone() }
+        Db { link, steps: None, dialect: self.dialect, actor: self.actor.clone() }
     }
 }
 
@@ -155,6 +170,8 @@ enum Link {
 
 pub(crate) struct Db {
     link: Link,
+    /// Set once it is fenced.
+    pub steps: Option<Arc<AtomicU64>>,
     dialect: Dialect,
     pub actor: Option<Arc<str>>,
 }
@@ -168,6 +185,7 @@ impl Db {
     }
 
     fn query(&self, sql: &str, args: Vec<Arg>) -> Query<'static, Any, AnyArguments> {
+        self.steps.iter().for_each(|steps| _ = steps.fetch_add(1, Ordering::Relaxed));
         args.into_iter().fold(sqlx::query(self.dialect.render(sql)), |query, arg| match arg {
             Arg::Text(text) => query.bind(text),
             Arg::Integer(integer) => query.bind(integer),
@@ -200,18 +218,56 @@ impl Db {
         sql: &str,
         args: Vec<Arg>,
     ) -> Result<Vec<T>> {
-        self.rows(sql, args).await?.iter().map(|row| row.json("document")).collect()
+        let mut documents = Vec::new();
+        self.each_row(sql, args, |row| {
+            row.json("document").map(|document| documents.push(document))
+        })
+        .await?;
+        Ok(documents)
+    }
+
+    /// Holds one row at a time.
+    pub async fn each_row(
+        &mut self,
+        sql: &str,
+        args: Vec<Arg>,
+        mut visit: impl FnMut(Row) -> Result<()>,
+    ) -> Result<()> {
+        let mut rows = self.query(sql, args).fetch(self.connection());
+        while let Some(row) = rows.try_next().await? {
+            visit(Row(row))?;
+        }
+        Ok(())
+    }
+
+    /// The number of rows of `table WHERE …`.
+    pub async fn count(&mut self, rows: &str, args: Vec<Arg>) -> Result<usize> {
+        let row = self.row(&format!("SELECT COUNT(*) AS number FROM {rows}"), args).await?;
+        Ok(row.ok_or(sqlx::Error::RowNotFound)?.count("number")? as usize)
+    }
+
+    pub async fn insert_all(&mut self, into: &str, rows: Vec<Vec<Arg>>) -> Result<()> {
+        self.upsert_all(into, rows, "").await
     }
 
     /// Inserts many rows in few statements, well under both databases' limits on binds.
-    pub async fn insert_all(&mut self, into: &str, rows: Vec<Vec<Arg>>) -> Result<()> {
-        for chunk in rows.chunks(200) {
+    pub async fn upsert_all(
+        &mut self,
+        into: &str,
+        rows: Vec<Vec<Arg>>,
+        on_conflict: &str,
+    ) -> Result<()> {
+        for chunk in rows.chunks(ROWS_AT_ONCE) {
             let width = chunk[0].len();
             let tuples: Vec<String> = (0..chunk.len())
-                .map(|row| format!("({})", placeholders(row * width + 1, width)))
+                .map(|row| match self.dialect {
+                    // SQLite looks each numbered one up among all the others.
+                    Dialect::Sqlite => format!("({})", vec!["?"; width].join(", ")),
+                    Dialect::Postgres => format!("({})", placeholders(row * width + 1, width)),
+                })
                 .collect();
             self.execute(
-                &format!("INSERT INTO {into} VALUES {}", tuples.join(", ")),
+                &format!("INSERT INTO {into} VALUES {} {on_conflict}", tuples.join(", ")),
                 chunk.concat(),
             )
             .await?;

@@ -109,9 +109,10 @@ impl Store {
         // If the old files come back, so must the fix.
         db.forget_attempt_at(&applied).await?;
         db.change_remediations(&applied.remediations, |remediation| {
-            let whole = remediation.findings.iter().all(|f| applied.checked.findings.contains(f));
+            let whole = remediation.is_answered_by(&applied);
             remediation.progress.status =
                 if whole { RemediationStatus::Resolved } else { RemediationStatus::Pending };
+            remediation.outdate_reports(&applied);
         })
         .await?;
         db.commit().await?;

@@ -155,6 +155,7 @@ impl Store {
         let mut db = self.transaction().await?;
         let sql = format!("SELECT id FROM jobs WHERE {HELD} {{for_update}}");
         held(db.rows(&sql, args![&lease.job, lease.token]).await?.len() as u64)?;
+        db.steps = Some(self.fenced_steps.clone());
         Ok(db)
     }
 }

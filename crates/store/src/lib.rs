@@ -5,13 +5,16 @@
 mod db;
 
 mod access;
+mod affected;
 mod artifacts;
 mod attempts;
 mod candidates;
 mod decisions;
 mod dispatch;
 mod events;
+mod graphs;
 mod holds;
+mod imports;
 mod inventories;
 mod jobs;
 mod leases;
@@ -23,6 +26,7 @@ mod publishing;
 mod pull_requests;
 mod questions;
 mod remediations;
+mod reports;
 mod repositories;
 mod scans;
 mod schedules;
@@ -32,6 +36,7 @@ mod spending;
 mod turns;
 mod upkeep;
 mod values;
+mod work;
 mod workers;
 
 use nightmend_core::candidate::Refusal;
@@ -41,17 +46,21 @@ use nightmend_core::stage::DISK_FULL;
 pub use attempts::{Attempt, CodefixRecord};
 pub use db::Store;
 pub use dispatch::{Offer, Offers};
+pub use graphs::GraphRecord;
+pub use imports::Pulled;
 pub use jobs::JobFilter;
 pub use leases::{Finished, LeaseRequest};
 pub use outbox::Sink;
 pub use publishing::Clearance;
 pub use pull_requests::PublishRecord;
+pub use reports::MORNING_TOPIC;
 pub use scans::{ScanSummary, TriageRecord};
 pub use shared_files::SharedFile;
 pub use sources::Sighting;
 pub use spending::Shortfall;
 pub use turns::Turn;
 pub use upkeep::QueueDepth;
+pub use work::{WorkFilter, WorkOrder};
 pub use workers::WorkerStatus;
 
 #[derive(Debug, thiserror::Error)]
@@ -60,10 +69,12 @@ pub enum StoreError {
     LeaseLost,
     #[error("there is no {kind} `{id}`")]
     NotFound { kind: &'static str, id: String },
-    #[error("several candidates start with `{0}`; give more of the id")]
+    #[error("several ids start with `{0}`; give more of it")]
     Ambiguous(String),
     #[error(transparent)]
     BadPolicy(#[from] nightmend_core::policy::BadPolicy),
+    #[error(transparent)]
+    BadAct(#[from] nightmend_core::progress::BadAct),
     #[error("{0}")]
     Conflict(&'static str),
     #[error("the cursor is not one that this list gave; start again without it")]

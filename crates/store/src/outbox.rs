@@ -9,11 +9,13 @@ use crate::db::Db;
 use crate::values::{any_of, json};
 use crate::{Result, Store};
 
-/// The ways out. Each has its own progress, so one's outage does not hold up the other.
+/// The ways out. Each has its own progress, so one's outage does not hold up another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sink {
     Broker,
     Webhook,
+    /// It gets only the morning reports.
+    Slack,
 }
 
 impl Sink {
@@ -21,6 +23,7 @@ impl Sink {
         match self {
             Self::Broker => "broker_due",
             Self::Webhook => "webhook_due",
+            Self::Slack => "slack_due",
         }
     }
 }
@@ -81,8 +84,14 @@ impl Db {
         data: serde_json::Value,
     ) -> Result<()> {
         let notice = Notice::new(topic, project, data);
-        let sql = "INSERT INTO outbox (id, document, broker_due, webhook_due, created_at)
-                   VALUES ($1, $2, 0, 0, {now})";
-        self.execute(sql, args![&notice.id, json(&notice)]).await.map(drop)
+        let sql =
+            "INSERT INTO outbox (id, document, broker_due, webhook_due, slack_due, created_at)
+                   VALUES ($1, $2, 0, 0, $3, {now})";
+        self.execute(
+            sql,
+            args![&notice.id, json(&notice), (topic == crate::MORNING_TOPIC).then_some(0_i64)],
+        )
+        .await
+        .map(drop)
     }
 }

@@ -33,6 +33,18 @@ impl Listing {
         self
     }
 
+    /// Keeps only the rows that have this text in the column, if one is given.
+    pub fn containing(mut self, column: &str, text: Option<String>) -> Self {
+        if let Some(text) = text {
+            self.args.push(
+                format!("%{}%", text.replace('!', "!!").replace('%', "!%").replace('_', "!_"))
+                    .into(),
+            );
+            self.sql += &format!(" AND {column} LIKE ${} ESCAPE '!'", self.args.len());
+        }
+        self
+    }
+
     pub async fn page<T>(
         self,
         store: &Store,

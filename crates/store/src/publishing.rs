@@ -171,6 +171,12 @@ impl Store {
                 if merged { PrStatus::Merged } else { PrStatus::Closed },
             )
             .await?;
+            if to == Merged && !pull.reverts {
+                db.change_remediations(&candidate.remediations, |one| {
+                    one.outdate_reports(&candidate)
+                })
+                .await?;
+            }
             if pull.state == PullState::Refused && to == Rejected {
                 let refusal = Approval::of(
                     &candidate,

@@ -2,12 +2,15 @@
 
 use std::collections::{HashMap, HashSet};
 
+use nightmend_core::finding::Scan;
 use nightmend_core::ids::{Fingerprint, ProjectId, RemediationId};
+use nightmend_core::progress::{Change, ITSELF, RulingKind};
 use nightmend_core::remediation::{PrStatus, Remediation, RemediationStatus, rank};
 use nightmend_core::target::Repository;
+use nightmend_core::time;
 
-use crate::db::Db;
-use crate::values::{any_of, json};
+use crate::db::{Db, ROWS_AT_ONCE};
+use crate::values::{Arg, any_of, json};
 use crate::{Result, Store, StoreError};
 
 impl Store {
@@ -19,6 +22,12 @@ impl Store {
             self.connection().await?.documents(sql, args![&repository.id]).await?;
         rank(&mut remediations);
         Ok(remediations)
+    }
+
+    /// With the resolved ones, in no order.
+    pub async fn all_remediations(&self, repository: &Repository) -> Result<Vec<Remediation>> {
+        let sql = "SELECT document FROM remediations WHERE repository_id = $1 ORDER BY id";
+        self.connection().await?.documents(sql, args![&repository.id]).await
     }
 
     pub async fn remediation(
@@ -33,43 +42,63 @@ impl Store {
 }
 
 impl Db {
+    /// `unseen` are the findings that the scan lacks, and does not prove gone.
     pub(crate) async fn store_remediations(
         &mut self,
         repository: &Repository,
         current: &[Remediation],
-        open: &HashSet<Fingerprint>,
+        scan: &Scan,
+        unseen: &HashSet<Fingerprint>,
         retry: bool,
     ) -> Result<()> {
+        let (mut fresh, now): (HashMap<_, _>, _) =
+            (current.iter().map(|one| (&one.id, one)).collect(), time::now());
+        let aside: HashMap<_, _> = scan
+            .findings
+            .iter()
+            .filter_map(|finding| Some((&finding.fingerprint, finding.noise.as_deref()?)))
+            .collect();
+        let mut changed = Vec::new();
+        // A person may have acted on one since the triage read it.
         let sql =
             "SELECT document FROM remediations WHERE repository_id = $1 ORDER BY id {for_update}";
-        let earlier: Vec<Remediation> = self.documents(sql, args![&repository.id]).await?;
-        let mut earlier: HashMap<_, _> = earlier.into_iter().map(|r| (r.id.clone(), r)).collect();
-        for remediation in current {
-            let mut remediation = remediation.clone();
-            if let Some(old) = earlier.remove(&remediation.id) {
-                remediation.carry_over(&old, retry);
-                if remediation != old {
-                    self.update_remediation(&remediation).await?;
+        self.each_row(sql, args![&repository.id], |row| {
+            let old: Remediation = row.json("document")?;
+            let new = match fresh.remove(&old.id).cloned() {
+                Some(mut new) => {
+                    new.carry_over(&old, retry, now);
+                    new
                 }
-                continue;
-            }
-            let sql = "INSERT INTO remediations (id, status, severity, priority, document, project_id,
-                           repository_id, created_at, updated_at) VALUES ($1, $2, $3, $4, $5, $6, $7, {now}, {now})";
-            self.execute(
-                sql,
-                [columns(&remediation), args![&repository.project, &repository.id]].concat(),
+                None => lapsed(old.clone(), unseen, &aside),
+            };
+            changed.extend((new != old).then_some((old.progress.status, new)));
+            Ok(())
+        })
+        .await?;
+        for (was, remediation) in &changed {
+            let is_back = !was.is_open() && remediation.is_open();
+            self.update_remediation(
+                remediation,
+                *was,
+                is_back.then(|| "reopened by a triage".to_owned()),
             )
             .await?;
         }
-        for mut gone in earlier.into_values() {
-            let still_open = gone.findings.iter().any(|finding| open.contains(finding));
-            // A fix that was reverted stays refused, though a scan from before the revert lacks its findings.
-            let reverted = (gone.progress.status, gone.progress.pr_status)
-                == (RemediationStatus::Dismissed, PrStatus::Merged);
-            if !still_open && !reverted && gone.progress.status != RemediationStatus::Resolved {
-                gone.progress.status = RemediationStatus::Resolved;
-                self.update_remediation(&gone).await?;
-            }
+        let mut fresh = Vec::from_iter(fresh.into_values());
+        fresh.sort_by_key(|one| &one.id);
+        for some in fresh.chunks(ROWS_AT_ONCE) {
+            let rows = some
+                .iter()
+                .map(|one| [columns(one), args![&repository.project, &repository.id, now]].concat())
+                .collect();
+            self.insert_all(
+                &format!(
+                    "remediations ({}, project_id, repository_id, created_at)",
+                    COLUMNS.join(", ")
+                ),
+                rows,
+            )
+            .await?;
         }
         Ok(())
     }
@@ -94,23 +123,132 @@ impl Db {
         ids.sort();
         for id in &ids {
             let sql = "SELECT document FROM remediations WHERE id = $1 {for_update}";
-            if let Some(mut remediation) = self.documents(sql, args![id]).await?.pop() {
+            if let Some(mut remediation) =
+                self.documents::<Remediation>(sql, args![id]).await?.pop()
+            {
+                let was = remediation.progress.status;
                 change(&mut remediation);
-                self.update_remediation(&remediation).await?;
+                let is_undone = matches!(
+                    remediation.progress.status,
+                    RemediationStatus::Pending | RemediationStatus::Dismissed
+                );
+                remediation.progress.ruling.take_if(|ruling| {
+                    is_undone && ruling.kind == RulingKind::Closed && ruling.actor == ITSELF
+                });
+                // What becomes of a candidate does not undo what a person has ruled.
+                if let Some(ruling) =
+                    remediation.progress.ruling.as_ref().filter(|_| remediation.is_open())
+                {
+                    remediation.progress.status = ruling.kind.status();
+                }
+                self.update_remediation(&remediation, was, None).await?;
             }
         }
         Ok(())
     }
 
-    async fn update_remediation(&mut self, remediation: &Remediation) -> Result<()> {
+    /// Its history gains an entry if there is a `note`, or the status is not what it `was`.
+    pub(crate) async fn update_remediation(
+        &mut self,
+        remediation: &Remediation,
+        was: RemediationStatus,
+        note: Option<String>,
+    ) -> Result<()> {
+        let settings: Vec<String> = COLUMNS
+            .iter()
+            .enumerate()
+            .skip(1)
+            .map(|(index, name)| format!("{name} = ${}", index + 1))
+            .collect();
+        self.execute(
+            &format!("UPDATE remediations SET {} WHERE id = $1", settings.join(", ")),
+            columns(remediation),
+        )
+        .await?;
+        let progress = &remediation.progress;
+        if note.is_none() && progress.status == was {
+            return Ok(());
+        }
+        let usual = match (&progress.ruling, progress.status) {
+            (Some(ruling), status) if ruling.kind.status() == status => ruling.to_string(),
+            (_, RemediationStatus::NoFix) => progress.agent_notes.clone(),
+            (_, RemediationStatus::PrCreated) => progress.pr_url.clone(),
+            _ => String::new(),
+        };
+        let change = Change {
+            at: time::now(),
+            status: progress.status,
+            actor: self.actor.as_deref().unwrap_or(ITSELF).to_owned(),
+            note: note.unwrap_or(usual),
+        };
         let sql =
-            "UPDATE remediations SET status = $2, severity = $3, priority = $4, document = $5,
-                       updated_at = {now} WHERE id = $1";
-        self.execute(sql, columns(remediation)).await.map(drop)
+            "INSERT INTO remediation_changes (remediation_id, id, document) VALUES ($1, $2, $3)";
+        self.execute(sql, args![&remediation.id, uuid::Uuid::now_v7().to_string(), json(&change)])
+            .await
+            .map(drop)
     }
 }
 
-fn columns(remediation: &Remediation) -> Vec<crate::values::Arg> {
-    let Remediation { id, progress, severity, priority, .. } = remediation;
-    args![id, progress.status.as_str(), severity.as_str(), *priority, json(remediation)]
+/// What becomes of one that a triage no longer makes. `aside` has the reasons of the findings that are set aside.
+fn lapsed(
+    mut gone: Remediation,
+    unseen: &HashSet<Fingerprint>,
+    aside: &HashMap<&Fingerprint, &str>,
+) -> Remediation {
+    // A fix that was reverted stays refused, though a scan from before the revert lacks its findings.
+    let reverted = (gone.progress.status, gone.progress.pr_status)
+        == (RemediationStatus::Dismissed, PrStatus::Merged);
+    match gone
+        .findings
+        .iter()
+        .find_map(|finding| aside.get(finding))
+        .filter(|_| gone.progress.status != RemediationStatus::Resolved)
+    {
+        _ if reverted || gone.findings.iter().any(|finding| unseen.contains(finding)) => {}
+        Some(reason) if gone.is_open() => gone.rule(RulingKind::SetAside, ITSELF, reason, None),
+        Some(_) => {}
+        None => gone.resolve(),
+    }
+    gone
+}
+
+const COLUMNS: [&str; 12] = [
+    "id",
+    "status",
+    "severity",
+    "standing",
+    "kind",
+    "is_open",
+    "people",
+    "words",
+    "opened_at",
+    "due_at",
+    "updated_at",
+    "document",
+];
+
+fn columns(one: &Remediation) -> Vec<Arg> {
+    let people: String =
+        one.progress.assignee.iter().chain(&one.owners).map(|name| format!("\n{name}\n")).collect();
+    let words = format!(
+        "{} {} {} {}",
+        one.title,
+        one.category,
+        one.cve_ids.join(" "),
+        one.cwe_ids.join(" ")
+    );
+    args![
+        &one.id,
+        one.progress.status.as_str(),
+        one.severity.as_str(),
+        one.standing(),
+        one.remediation_type.as_str(),
+        one.is_open(),
+        people.to_lowercase(),
+        words.to_lowercase(),
+        one.progress.opened_at,
+        one.due_at.unwrap_or(i64::MAX),
+        time::now(),
+        json(one)
+    ]
 }

@@ -72,7 +72,8 @@ impl Store {
         project: &ProjectId,
         paging: &Paging,
     ) -> Result<Page<Repository>> {
-        let sql = "SELECT * FROM repositories WHERE project_id = $1 AND enrolled = 1";
+        let sql =
+            "SELECT * FROM repositories WHERE project_id = $1 AND enrolled = 1 AND kind <> 'graph'";
         Listing::new(sql, args![project], &["location"]).page(self, paging, read).await
     }
 

@@ -12,12 +12,14 @@ use nightmend_core::package::LockedPackage;
 use nightmend_core::page::{Page, Paging};
 use nightmend_core::question::Question;
 use nightmend_core::remediation::Remediation;
+use nightmend_core::roadmap::Analysis;
 use nightmend_core::target::Repository;
+use nightmend_core::time::{self, Millis};
 use serde::{Deserialize, Serialize};
 
-use crate::db::Db;
+use crate::db::{Db, ROWS_AT_ONCE};
 use crate::paging::Listing;
-use crate::values::json;
+use crate::values::{any_of, json};
 use crate::{Finished, Result, Store};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -29,6 +31,8 @@ pub struct ScanSummary {
     pub slots: Vec<String>,
     pub holds: Vec<Hold>,
     pub files: usize,
+    pub analysis: Analysis,
+    pub at: Millis,
 }
 
 pub struct TriageRecord<'a> {
@@ -36,6 +40,7 @@ pub struct TriageRecord<'a> {
     pub base: &'a Base,
     pub scan: &'a Scan,
     pub remediations: &'a [Remediation],
+    pub analysis: Analysis,
     /// Forget rejections.
     pub retry: bool,
     pub slots: Vec<String>,
@@ -63,16 +68,18 @@ impl Store {
             slots: record.slots,
             holds: scan.holds.clone(),
             files: scan.files,
+            analysis: record.analysis,
+            at: time::now(),
         };
         db.store_scan(repository, &summary, &scan.packages).await?;
         if let Some(survey) = &record.survey {
             db.put_survey(repository, survey).await?;
         }
-        let open = db.store_findings(repository, scan).await?;
+        let unseen = db.store_findings(repository, scan).await?;
         if summary.status == ScanStatus::Complete {
             db.retire_candidates(repository, &summary.slots).await?;
         }
-        db.store_remediations(repository, record.remediations, &open, record.retry).await?;
+        db.store_remediations(repository, record.remediations, scan, &unseen, record.retry).await?;
         let mut jobs: Vec<JobId> = Vec::new();
         for fix in &record.fixes {
             jobs.push(db.enqueue(fix).await?);
@@ -138,54 +145,69 @@ impl Db {
             .map(drop)
     }
 
-    /// Writes only what changed, and returns the findings that are still open.
+    /// Writes only what changed. Returns the findings that the scan lacks, and yet does not close.
     async fn store_findings(
         &mut self,
         repository: &Repository,
         scan: &Scan,
     ) -> Result<HashSet<Fingerprint>> {
-        let sql =
-            "SELECT state, document FROM findings WHERE repository_id = $1 AND state <> 'closed'";
-        let mut earlier = HashMap::new();
-        for row in self.rows(sql, args![&repository.id]).await? {
-            let finding: Finding = row.json("document")?;
-            earlier.insert(
-                finding.fingerprint.clone(),
-                (finding, row.get::<String>("state")? == "seen"),
-            );
-        }
-        let mut open = HashSet::new();
-        for finding in &scan.findings {
-            open.insert(finding.fingerprint.clone());
-            if earlier
-                .remove(&finding.fingerprint)
-                .is_some_and(|(old, seen)| seen && old == *finding)
-            {
-                continue;
+        let mut fresh: HashMap<&str, &Finding> =
+            scan.findings.iter().map(|finding| (finding.fingerprint.as_str(), finding)).collect();
+        let (mut closed, mut unseen) = (Vec::new(), Vec::new());
+        let sql = "SELECT fingerprint, state, document FROM findings WHERE repository_id = $1 AND state <> 'closed'";
+        self.each_row(sql, args![&repository.id], |row| {
+            let fingerprint: String = row.get("fingerprint")?;
+            match fresh.get(fingerprint.as_str()) {
+                Some(now)
+                    if row.get::<String>("state")? == "seen"
+                        && json(now) == row.get::<String>("document")? =>
+                {
+                    _ = fresh.remove(fingerprint.as_str())
+                }
+                Some(_) => {}
+                None if scan.closes(&row.json("document")?) => {
+                    closed.push(Fingerprint::from(fingerprint))
+                }
+                None => unseen.push(Fingerprint::from(fingerprint)),
             }
-            let sql = "INSERT INTO findings (repository_id, fingerprint, project_id, state, severity, document, first_seen_at)
-                       VALUES ($1, $2, $3, 'seen', $4, $5, {now})
-                       ON CONFLICT (repository_id, fingerprint) DO UPDATE SET state = 'seen', closed_at = NULL,
-                           severity = excluded.severity, document = excluded.document";
-            let args = args![
-                &repository.id,
-                &finding.fingerprint,
-                &repository.project,
-                finding.severity.as_str(),
-                json(finding)
-            ];
-            self.execute(sql, args).await?;
+            Ok(())
+        })
+        .await?;
+        let mut fresh = Vec::from_iter(fresh.into_values());
+        fresh.sort_by_key(|finding| &finding.fingerprint);
+        for some in fresh.chunks(ROWS_AT_ONCE) {
+            let rows = some
+                .iter()
+                .map(|one| {
+                    args![
+                        &repository.id,
+                        &one.fingerprint,
+                        &repository.project,
+                        "seen",
+                        one.severity.as_str(),
+                        json(one),
+                        time::now()
+                    ]
+                })
+                .collect();
+            let into = "findings (repository_id, fingerprint, project_id, state, severity, document, first_seen_at)";
+            let again = "ON CONFLICT (repository_id, fingerprint) DO UPDATE SET state = 'seen', closed_at = NULL,
+                             severity = excluded.severity, document = excluded.document";
+            self.upsert_all(into, rows, again).await?;
         }
-        for (fingerprint, (finding, _)) in earlier {
-            let closed = scan.closes(&finding);
-            let change =
-                if closed { "state = 'closed', closed_at = {now}" } else { "state = 'unseen'" };
-            let sql = format!(
-                "UPDATE findings SET {change} WHERE repository_id = $1 AND fingerprint = $2"
-            );
-            self.execute(&sql, args![&repository.id, &fingerprint]).await?;
-            open.extend((!closed).then_some(fingerprint));
+        for (fingerprints, change) in
+            [(&closed, "state = 'closed', closed_at = {now}"), (&unseen, "state = 'unseen'")]
+        {
+            for some in fingerprints.chunks(ROWS_AT_ONCE) {
+                let mut args = args![&repository.id];
+                let these = any_of("fingerprint", some, &mut args);
+                self.execute(
+                    &format!("UPDATE findings SET {change} WHERE repository_id = $1 AND {these}"),
+                    args,
+                )
+                .await?;
+            }
         }
-        Ok(open)
+        Ok(unseen.into_iter().collect())
     }
 }

@@ -103,7 +103,7 @@ impl Store {
 }
 
 impl Db {
-    async fn spent(&mut self, which: &str, args: Vec<Arg>) -> Result<Spend> {
+    pub(crate) async fn spent(&mut self, which: &str, args: Vec<Arg>) -> Result<Spend> {
         let sql = format!(
             "SELECT CAST(COALESCE(SUM(micro_usd), 0) AS BIGINT) AS money,
                     CAST(COALESCE(SUM(unpriced_tokens), 0) AS BIGINT) AS tokens FROM spending WHERE {which}"

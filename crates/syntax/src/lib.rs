@@ -19,6 +19,7 @@ mod shapes;
 mod spelling;
 mod splices;
 mod values;
+mod wiring;
 
 pub use codemods::{Flaw, Mended, Mending, can_move_secrets, has_codemod, mend};
 pub use grammar::Grammar;
@@ -30,3 +31,4 @@ pub use repository_map::repository_map;
 pub use routes::{Inclusion, Route, Routes, fastapi_routes};
 pub use rule::{BadRule, Needs, Rule};
 pub use splices::{Splice, splices};
+pub use wiring::{Binding, Mount, Served, UNKNOWN_PREFIX, Wiring, wiring};

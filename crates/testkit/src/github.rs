@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use crate::{Server, World, git_host, required, succeed};
 
 const SCHEMAS: &str = "full-repository minimal-repository repository pull-request pull-request-simple installation \
-                       installation-token combined-commit-status check-run issue-comment";
+                       installation-token combined-commit-status check-run issue-comment dependabot-alert";
 const APP_ID: u64 = 7;
 
 pub type Answer = (u16, Vec<(&'static str, String)>, Value);
@@ -41,6 +41,8 @@ pub struct State {
     pub repositories: Vec<Value>,
     pub pulls: Vec<Value>,
     pub check_runs: Vec<Value>,
+    /// Dependabot's, unless it is turned off. Code scanning always is.
+    pub alerts: Option<Vec<Value>>,
     pub mishaps: Vec<Mishap>,
     pub exchanges: Vec<Value>,
     /// The last is the only valid one, unless they have expired.
@@ -251,6 +253,23 @@ impl State {
                 )
             }
             ["GET", "repos", "acme", "app"] => ok(200, self.repository("full-repository", 0)),
+            ["GET", "repos", "acme", "app", "dependabot", "alerts"] => {
+                let Some(alerts) = &self.alerts else {
+                    return error(403, "Dependabot alerts are disabled for this repository.");
+                };
+                // One to a page, by a cursor alone.
+                let place = parameter("after").map_or(0, |cursor| cursor.len());
+                let next = format!(
+                    "<https://github.example/repositories/1/dependabot/alerts?state=open&after={}>; rel=\"next\"",
+                    "c".repeat(place + 1)
+                );
+                let page = alerts.get(place).map(|alert| self.shaped("dependabot-alert", alert));
+                (
+                    200,
+                    Vec::from_iter((place + 1 < alerts.len()).then_some(("link", next))),
+                    Value::from_iter(page),
+                )
+            }
             ["GET", "repos", "acme", _, "branches"] => ok(200, json!([])),
             ["GET", "repos", "acme", "app", "pulls"] => {
                 let branch = parameter("head").unwrap().strip_prefix("acme:").unwrap();

@@ -5,6 +5,7 @@ pub mod git_host;
 pub mod gitea;
 pub mod github;
 mod go_proxy;
+pub mod graph;
 pub mod node_managers;
 mod packages;
 pub mod postgres;

@@ -44,6 +44,8 @@ pub fn attach(world: &mut World, provider: Provider, turns: Vec<Turn>) -> FakeMo
     model.variables().into_iter().for_each(|(name, value)| world.set(&name, value));
     world.set("NIGHTMEND_MODEL_NAME", model.model_name());
     world.set("NIGHTMEND_MODEL_RETRY_MILLIS", 1);
+    // It would take the turns that are meant for the agent.
+    world.set("NIGHTMEND_ANALYST_STEPS", 0);
     model
 }
 

@@ -29,7 +29,7 @@ macro_rules! on_both_databases {
 
 mod dispatch;
 mod leases;
-mod results;
+pub mod results;
 mod sandbox;
 mod schedules;
 mod spending;

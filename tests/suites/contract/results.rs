@@ -21,7 +21,7 @@ on_both_databases!(
     a_newer_candidate_supersedes_the_older,
 );
 
-fn vulnerable(fix: &str) -> Scan {
+pub fn vulnerable(fix: &str) -> Scan {
     let package = json!({"ecosystem": "PyPI", "name": "a", "version": "1"});
     let finding = json!({
         "fingerprint": "f", "kind": "dependency", "rule": "R", "aliases": [], "severity": "high", "title": "",
@@ -38,13 +38,20 @@ fn vulnerable(fix: &str) -> Scan {
 
 impl Db {
     /// Stores a triage, and returns the statuses of the unresolved remediations.
-    async fn triage(&self, scan: &Scan) -> Vec<RemediationStatus> {
+    pub async fn triage(&self, scan: &Scan) -> Vec<RemediationStatus> {
         let (repository, base) = (&self.repository, &Base { tree: "t".into(), commit: None });
-        let remediations =
-            &nightmend_triage::remediations(repository, &scan.findings, |_, a, b| a.cmp(b));
+        let basis = nightmend_triage::Basis {
+            repository,
+            weights: &Default::default(),
+            intel: &Default::default(),
+            order: |_, a, b| a.cmp(b),
+            now: 0,
+        };
+        let remediations = &nightmend_triage::remediations(basis, &scan.findings);
         let (slots, event) = (vec!["r.txt".into()], Event::error("", true));
         let record = TriageRecord {
             survey: None,
+            analysis: Default::default(),
             question: None,
             repository,
             base,

@@ -83,6 +83,7 @@ impl Api {
 #[tokio::test]
 async fn every_route_checks_the_token_its_role_and_its_project() {
     let api = Api::start().await;
+    api.db.triage(&crate::contract::results::vulnerable("2")).await;
     let (candidate, (job, request)) = (api.db.candidate("verified").await, api.park().await);
     api.call("POST /repositories", json!({"urls": [api.db.repository.target.location]})).await;
     api.call("PUT /schedules/nightly", json!({"cron": "0 2 * * *"})).await;
@@ -100,6 +101,7 @@ async fn every_route_checks_the_token_its_role_and_its_project() {
         ("{candidate}", candidate.id.as_str()),
         ("{request}", &request),
         ("{token}", id(&spare)),
+        ("{remediation}", candidate.remediations[0].as_str()),
     ];
     // Well-formed, so that only the lookup can refuse them.
     let body = |operation: &str| match operation {
@@ -107,6 +109,7 @@ async fn every_route_checks_the_token_its_role_and_its_project() {
         "decide" => {
             json!({"decision": "approve", "base": "t", "patch_sha256": candidate.checked.patch_sha256})
         }
+        "act_on_remediation" => json!({"action": "assign", "to": "x"}),
         "guide_job" => json!({"message": "look"}),
         "answer_request" => json!({"choice": "yes"}),
         _ => json!({}),
@@ -115,6 +118,8 @@ async fn every_route_checks_the_token_its_role_and_its_project() {
     let mut walked = 0;
     for (route, item) in document["paths"].as_object().unwrap() {
         for (method, operation) in item.as_object().unwrap() {
+            // A collection's name is nobody's id.
+            let route = &route.replace("{collection}", "assets");
             let (method, name) =
                 (method.to_uppercase(), operation["operationId"].as_str().unwrap());
             let path = ids.iter().fold(route.clone(), |path, (place, id)| path.replace(place, id));

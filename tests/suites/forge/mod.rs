@@ -1,5 +1,6 @@
 //! Publishing, against a real Gitea and a fake GitHub.
 
+mod alerts;
 mod discovery;
 mod github;
 mod manners;

@@ -2,6 +2,7 @@
 
 mod agent;
 mod fleet;
+mod triage;
 
 use std::path::PathBuf;
 
@@ -11,6 +12,7 @@ use nightmend_core::ids::ProjectId;
 
 pub use agent::{Eval, Fix};
 pub use fleet::{Jobs, Listen, PolicyCommand, RepoCommand, ScheduleCommand, TokenCommand, Work};
+pub use triage::{GraphCommand, Import, RemediationCommand, WorkList};
 
 /// Finds vulnerable dependencies, secrets and flawed code, writes the fixes, and checks each in a sandbox.
 #[derive(Parser)]
@@ -28,7 +30,7 @@ const EXIT_CODES: &str = "Exit codes: 0 done; 1 a finding at or above --fail-on,
 #[derive(Args)]
 #[command(next_help_heading = "Options for every command")]
 pub struct Global {
-    /// How to print results; the last four are for `scan` and `run`
+    /// How to print results; markdown, sarif, cyclonedx and openvex are for `scan` and `run`, and markdown, html and csv for `report`
     #[arg(long, global = true, value_enum, default_value_t, ignore_case = true)]
     pub format: Output,
     /// Read advisories from this folder, and download none
@@ -72,6 +74,8 @@ pub enum Output {
     Cyclonedx,
     #[value(alias = "vex")]
     Openvex,
+    Html,
+    Csv,
 }
 
 impl Output {
@@ -99,6 +103,36 @@ pub enum Command {
     Fix(Fix),
     /// Measure the agent on a suite of defects, with one attempt at each
     Eval(Eval),
+    /// Read another scanner's report; its format is detected
+    Import(Import),
+    /// List the repositories that have an advisory or a package
+    Affected {
+        #[arg(value_name = "CVE|PACKAGE")]
+        name: String,
+    },
+    /// List the project's open work, most urgent first
+    Remediations(WorkList),
+    /// Show, assign, close, dismiss or reopen one piece of work, or accept its risk
+    #[command(subcommand)]
+    Remediation(RemediationCommand),
+    /// Print the morning report, or one repository's
+    Report {
+        /// A repository, or `infrastructure`
+        target: Option<String>,
+        /// How far back the morning report looks
+        #[arg(long, default_value_t = 24, value_name = "N", conflicts_with = "target")]
+        hours: u16,
+    },
+    /// Load, collect and show the evidence graph
+    #[command(subcommand)]
+    Graph(GraphCommand),
+    /// Show a repository's modules, entry points, routes and tests; runs none of its code
+    Map {
+        target: String,
+        /// Show only the routes that would answer this URL
+        #[arg(long)]
+        url: Option<String>,
+    },
     /// List the candidates that await approval
     List {
         /// List every candidate, whatever its state
@@ -277,7 +311,7 @@ pub struct Verify {
 
 #[derive(Args)]
 pub struct Decision {
-    /// A candidate's id, or its beginning
+    /// Its id, or the beginning of it
     pub id: String,
     /// Who decides [default: your user name]
     #[arg(long, value_name = "NAME")]

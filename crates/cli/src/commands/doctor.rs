@@ -6,6 +6,7 @@ use nightmend_core::text::count;
 use nightmend_ecosystems::Toolbox;
 use nightmend_jobs::Engine;
 use nightmend_sandbox::{Cap, Unavailable};
+use nightmend_scan::advisories::{Feed, Supplier};
 use serde::Serialize;
 
 use crate::arguments::Format;
@@ -109,7 +110,7 @@ async fn toolchain(toolbox: &Toolbox, ecosystem: Ecosystem) -> Result<String> {
 }
 
 async fn advisories(engine: &Engine, ecosystem: Ecosystem) -> Result<String, String> {
-    let loaded = engine.feeds().load(ecosystem).await.map_err(|fault| fault.0)?;
+    let loaded = engine.feeds().load(Feed::Advisories(ecosystem)).await.map_err(|fault| fault.0)?;
     match (loaded.index, loaded.gaps.first()) {
         (Some(index), None) => {
             Ok([vec![count(index.summary.advisories, "advisory")], loaded.notes]

@@ -9,7 +9,7 @@ use nightmend_core::job::{Job, JobState, Lane, NewJob};
 use nightmend_core::page::{LARGEST_PAGE, Paging};
 use nightmend_core::repair::{RepairOutcome, RepairReport, RepairRequest, Subject};
 use nightmend_core::target::Repository;
-use nightmend_jobs::rank_findings;
+use nightmend_jobs::Outlook;
 use nightmend_store::Store;
 
 use crate::arguments::Format;
@@ -176,7 +176,7 @@ async fn report(
     };
     let scan = serde_json::from_value::<Option<Scan>>(result["report"].take())?.unwrap_or_default();
     let mut report = Report {
-        remediations: rank_findings(repository, &scan.findings),
+        remediations: Outlook::default().rank(&invocation.settings, repository, &scan),
         ..Report::of_scan(given, scan)
     };
     let mut sections = Vec::new();

@@ -29,12 +29,26 @@ pub async fn policy(invocation: &Invocation, command: PolicyCommand) -> Result<E
             let (key, text) = change
                 .split_once('=')
                 .with_context(|| format!("`{change}` is not KEY=VALUE, such as publish=true"))?;
-            let key = key.trim().to_lowercase().replace('-', "_");
+            let (key, entry) = key
+                .trim()
+                .split_once('.')
+                .map_or((key.trim(), None), |(table, entry)| (table, Some(entry)));
+            let key = key.to_lowercase().replace('-', "_");
+            if let Some(entry) = entry {
+                let table = wanted.entry(&key).or_insert(Map::new().into()).as_object_mut();
+                table
+                    .with_context(|| format!("`{key}` is given both whole and by its entries"))?
+                    .insert(entry.to_lowercase(), table_value(&key, text.trim())?);
+                continue;
+            }
             let value = match policy.get(&key) {
                 Some(Value::Array(_)) => {
                     text.split(',').map(str::trim).filter(|item| !item.is_empty()).collect()
                 }
                 Some(Value::String(_)) => text.into(),
+                Some(Value::Object(_)) => serde_json::from_str(text).with_context(|| {
+                    format!("`{key}` is a table; set an entry, as in {key}.NAME=VALUE")
+                })?,
                 _ => serde_json::from_str(&text.to_lowercase()).unwrap_or_else(|_| text.into()),
             };
             wanted.insert(key, value);
@@ -49,6 +63,16 @@ pub async fn policy(invocation: &Invocation, command: PolicyCommand) -> Result<E
         ))?,
     }
     Ok(Exit::Done)
+}
+
+/// Nothing removes the entry.
+fn table_value(table: &str, text: &str) -> Result<Value> {
+    Ok(match table {
+        _ if text.is_empty() => Value::Null,
+        "hosts" => nightmend_git::parse_target(text)?.location.into(),
+        "owners" => text.into(),
+        _ => serde_json::from_str(text).unwrap_or_else(|_| text.into()),
+    })
 }
 
 pub async fn pulls(invocation: &Invocation, all: bool) -> Result<Exit> {

@@ -99,7 +99,7 @@ async fn added(client: &Client, given: &str) -> Result<RepositoryId> {
         return Ok(given.into());
     }
     let found: Vec<Repository> =
-        client.list("repositories", Some(("url", &location(given)?)), 1).await?;
+        client.list("repositories", Some(("url", location(given)?.as_str())), 1).await?;
     let found = found.into_iter().next().map(|repository| repository.id);
     found.with_context(|| {
         format!("{given} has not been added; `nightmend repo list` shows what has")

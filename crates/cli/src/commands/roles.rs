@@ -67,7 +67,13 @@ pub async fn play(invocation: &Invocation, roles: Roles, listen: Listen) -> Resu
     let health = Health { store: store.clone(), pulses: pulses.cloned().collect() };
     let router = if roles.api {
         health.router().merge(
-            Api { store: store.clone(), links, git: Arc::new(settings.git.clone()) }.router(),
+            Api {
+                store: store.clone(),
+                links,
+                git: Arc::new(settings.git.clone()),
+                readers: nightmend_jobs::READERS,
+            }
+            .router(),
         )
     } else {
         health.router_with_metrics()

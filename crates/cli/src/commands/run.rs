@@ -29,6 +29,15 @@ pub async fn run(invocation: &Invocation, arguments: arguments::Run) -> Result<E
     if engine.has_model() {
         engine.model()?;
     }
+    // With no scheduler to do it, a graph that has a say in these repositories is collected first.
+    let has_graph = invocation.settings.graph.tenants.contains_key(invocation.project.as_str())
+        || store
+            .repository(&invocation.project, &Repository::graph_of(&invocation.project).id)
+            .await
+            .is_ok();
+    if has_graph && invocation.is_alone() {
+        super::graph::triage_here(invocation, &store).await?;
+    }
     let triage = Triage::retrying(arguments.retry);
     // A person is waiting, and can try an unreachable address again sooner than a backoff would.
     let job = |repository| NewJob {
@@ -65,7 +74,7 @@ pub async fn run(invocation: &Invocation, arguments: arguments::Run) -> Result<E
     report::print(invocation, reports, &arguments.reporting, true)
 }
 
-async fn stored_report(
+pub(super) async fn stored_report(
     store: &Store,
     given: &str,
     repository: &Repository,
@@ -106,9 +115,16 @@ async fn stored_report(
     let mut report = Report::of_scan(given, scan);
     report.request = store.hold_request(repository).await?.map(|request| request.id);
     report.remediations = store.remediations(repository).await?;
-    report.remediations.retain(|remediation| {
-        report.findings.iter().any(|finding| remediation.findings.contains(&finding.fingerprint))
-    });
+    let seen: std::collections::HashSet<_> = report
+        .findings
+        .iter()
+        .filter(|finding| finding.noise.is_none())
+        .map(|finding| &finding.fingerprint)
+        .collect();
+    report
+        .remediations
+        .retain(|remediation| remediation.findings.iter().any(|finding| seen.contains(finding)));
+    report.roadmap = Some(summary.analysis.roadmap(&report.remediations));
     for id in store.attempts(repository).await?.into_iter().filter_map(|attempt| attempt.candidate)
     {
         let candidate = store.candidate(&repository.project, id.as_str()).await?;

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use nightmend_core::hold::Stance;
 use nightmend_core::stage::DISK_FULL;
-use nightmend_jobs::{ScanOptions, rank_findings, scan_without_storing};
+use nightmend_jobs::{Outlook, ScanOptions, scan_without_storing, stored_imports};
 use nightmend_scan::Kinds;
 
 use crate::arguments::{Output, Scanner};
@@ -36,12 +36,24 @@ pub async fn scan(invocation: &Invocation, arguments: arguments::Scan) -> Result
         ..Stance::default()
     };
     let options = ScanOptions { use_cache: !arguments.no_cache, history: arguments.history };
-    let mut reports = Vec::new();
+    // Imported findings join only a scan of everything.
+    let store = if arguments.only.is_empty() { invocation.existing_store().await? } else { None };
+    let (outlook, mut reports) = (
+        match &store {
+            Some(store) => Outlook::of(store, &invocation.project).await?,
+            None => Outlook::default(),
+        },
+        Vec::new(),
+    );
     for (given, repository) in arguments.targets.iter().zip(&repositories) {
-        let scanner = engine.scanner(stance.clone()).await?;
-        reports.push(match scan_without_storing(&engine, &scanner, repository, options).await {
+        let mut scanner = engine.scanner(stance.clone()).await?;
+        if let Some(store) = &store {
+            scanner.imports = stored_imports(store, repository, &outlook.policy).await?;
+        }
+        let scanned = scan_without_storing(&engine, scanner, repository, options).await;
+        reports.push(match scanned {
             Ok(scan) => Report {
-                remediations: rank_findings(repository, &scan.findings),
+                remediations: outlook.rank(&invocation.settings, repository, &scan),
                 ..Report::of_scan(given, scan)
             },
             Err(error) if error.to_string().contains(DISK_FULL) => bail!(error),

@@ -1,27 +1,22 @@
 //! `nightmend verify`
 
-use std::io::Read;
-use std::path::Path;
-
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail};
 use nightmend_core::finding::Scan;
 use nightmend_core::gate::Verdict;
 use nightmend_core::job::{Codefix, Lane, NewJob};
-use nightmend_core::settings::MB;
-use nightmend_jobs::rank_findings;
+use nightmend_jobs::Outlook;
 
 use crate::arguments::Format;
 use crate::invocation::Invocation;
 use crate::output::report::Report;
 use crate::output::{self, candidate};
-use crate::{Exit, arguments, embedded};
+use crate::{Exit, arguments, embedded, input};
 
 pub async fn verify(invocation: &Invocation, arguments: arguments::Verify) -> Result<Exit> {
     let (store, mut stored) =
         invocation.stored_repositories(std::slice::from_ref(&arguments.target)).await?;
     let limit_mb = invocation.settings.limits.file_mb;
-    let patch =
-        tokio::task::spawn_blocking(move || read_patch(&arguments.patch, limit_mb)).await??;
+    let patch = input::read(&arguments.patch, "patch", limit_mb).await?;
     let (repository, engine) = (stored.remove(0), invocation.engine()?);
     let work = Codefix::Patch {
         patch: store.put_artifact(&invocation.project, &patch).await?,
@@ -44,7 +39,7 @@ pub async fn verify(invocation: &Invocation, arguments: arguments::Verify) -> Re
         _ => Exit::Found,
     };
     if invocation.format == Format::Json {
-        let remediations = rank_findings(&repository, &scan.findings);
+        let remediations = Outlook::default().rank(&invocation.settings, &repository, &scan);
         let report = Report {
             remediations,
             candidates: vec![candidate],
@@ -63,20 +58,4 @@ pub async fn verify(invocation: &Invocation, arguments: arguments::Verify) -> Re
         )?;
     }
     Ok(exit)
-}
-
-fn read_patch(path: &Path, limit_mb: u64) -> Result<Vec<u8>> {
-    let unreadable = || format!("cannot read the patch {}", path.display());
-    let source: Box<dyn Read> = if path == "-" {
-        Box::new(std::io::stdin())
-    } else {
-        Box::new(std::fs::File::open(path).with_context(unreadable)?)
-    };
-    let mut patch = Vec::new();
-    source.take(limit_mb * MB + 1).read_to_end(&mut patch).with_context(unreadable)?;
-    ensure!(
-        patch.len() as u64 <= limit_mb * MB,
-        "the patch is larger than the limit of {limit_mb} MB (`limits.file_mb`)"
-    );
-    Ok(patch)
 }

@@ -9,7 +9,8 @@ use nightmend_core::finding::{Finding, Problem, ProblemKind, Severity};
 use nightmend_core::gate::Verdict;
 use nightmend_core::ids::Fingerprint;
 use nightmend_core::package::LockedPackage;
-use nightmend_core::remediation::{Remediation, RemediationStatus, Signal};
+use nightmend_core::remediation::{Fixer, Remediation, RemediationStatus};
+use nightmend_core::score::Signal;
 use nightmend_core::text::{first_few, one_line};
 
 use super::report::{QUARANTINED, Report};
@@ -85,9 +86,18 @@ pub(super) fn result(report: &Report, remediation: &Remediation) -> Cell {
         .iter()
         .find(|c| c.remediations.contains(&remediation.id) && c.checked.verdict != Verdict::Failed);
     match (remediation.progress.status, offered) {
+        _ if remediation.progress.ruling.is_some() => Cell::styled(
+            remediation
+                .progress
+                .ruling
+                .iter()
+                .map(|ruling| ruling.kind.as_str().replace('_', " "))
+                .collect::<String>(),
+            DIM,
+        ),
         (RemediationStatus::Dismissed, _) => Cell::styled("rejected", DIM),
         (_, Some(candidate)) if candidate.state != CandidateState::Rejected => {
-            let (verdict, total) = (candidate.checked.verdict, remediation.findings.len());
+            let (verdict, total) = (candidate.checked.verdict, remediation.own_findings().len());
             let fixed = remediation
                 .findings
                 .iter()
@@ -103,6 +113,7 @@ pub(super) fn result(report: &Report, remediation: &Remediation) -> Cell {
             )
         }
         (RemediationStatus::NoFix, _) => Cell::styled("left out", BAD),
+        _ if remediation.fixer == Fixer::Person => Cell::styled("for a person", DIM),
         _ => Cell::styled("not tried", DIM),
     }
 }
@@ -129,8 +140,9 @@ pub fn not_fixed(report: &Report) -> String {
 
 /// Vulnerable packages that no upgrade mends.
 pub fn apart(findings: &[Finding], all: bool) -> String {
-    let unfixed =
-        findings.iter().filter(|finding| finding.noise.is_none() && finding.fixed_in.is_none());
+    let unfixed = findings.iter().filter(|finding| {
+        finding.noise.is_none() && finding.fixed_in.is_none() && finding.imported.is_none()
+    });
     let rows = unfixed.filter_map(|finding| {
         let package = finding.package.as_ref()?;
         Some(vec![
@@ -176,7 +188,7 @@ pub fn problems(problems: &[Problem]) -> String {
     titled("Not checked:", table(&[], rows.collect()))
 }
 
-fn severity_style(severity: Severity) -> Style {
+pub(super) fn severity_style(severity: Severity) -> Style {
     match severity {
         Severity::Critical => BAD.bold(),
         Severity::High => BAD,

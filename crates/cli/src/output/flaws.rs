@@ -3,9 +3,12 @@
 use std::collections::BTreeMap;
 
 use nightmend_core::finding::{Finding, ScanStatus};
+use nightmend_core::import::ImportedReport;
 use nightmend_core::text::one_line;
 
-use super::findings::{MOST_ASIDES, MOST_ROWS, by_fingerprint, result, score, shortened, titled};
+use super::findings::{
+    MOST_ASIDES, MOST_ROWS, by_fingerprint, result, score, severity_style, shortened, titled,
+};
 use super::report::Report;
 use super::table::Cell;
 use super::{BAD, BOLD, DIM, paint, quoted};
@@ -21,12 +24,21 @@ pub fn in_source(report: &Report, all: bool, fixing: bool) -> String {
             .filter_map(|print| by_fingerprint.get(print).copied())
             .collect();
         own.sort_by_key(|finding| finding.line);
+        // One piece of work can have hundreds of other scanners' findings, and gets one row.
+        let is_summed = own.len() > 1 && remediation.own_findings().is_empty();
+        own.retain(|finding| remediation.own_findings().is_empty() || finding.imported.is_none());
+        own.truncate(if is_summed { 1 } else { usize::MAX });
         own.into_iter().map(move |finding| {
+            let (others, what) = if is_summed {
+                (format!(" +{}", remediation.findings.len() - 1), &remediation.title)
+            } else {
+                (String::new(), &finding.title)
+            };
             let row = [
                 score(remediation),
                 Cell::styled(place(finding), BOLD),
-                Cell::plain(rule(finding)),
-                Cell::plain(one_line(&finding.title, 80)),
+                Cell::plain(rule(finding) + &others),
+                Cell::plain(one_line(what, 80)),
             ];
             row.into_iter().chain(fixing.then(|| result(report, remediation))).collect()
         })
@@ -36,6 +48,44 @@ pub fn in_source(report: &Report, all: bool, fixing: bool) -> String {
         rows.collect(),
         if all { usize::MAX } else { MOST_ROWS },
     )
+}
+
+/// A report's findings, worst first, and then its odd records.
+pub fn imported(report: &ImportedReport, all: bool) -> String {
+    let mut findings: Vec<&Finding> =
+        report.findings.iter().filter(|finding| finding.noise.is_none()).collect();
+    findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+    let row = |finding: &&Finding| {
+        let severity = Cell::styled(finding.severity, severity_style(finding.severity));
+        vec![
+            severity,
+            Cell::styled(place(finding), BOLD),
+            Cell::plain(rule(finding)),
+            Cell::plain(one_line(&finding.title, 80)),
+        ]
+    };
+    let most = |usual| if all { usize::MAX } else { usual };
+    let sections = [
+        shortened(
+            &["SEVERITY", "WHERE", "RULE", "WHAT"],
+            findings.iter().map(row).collect(),
+            most(MOST_ROWS),
+        ),
+        set_aside(&report.findings, all),
+        titled(
+            "Odd records:",
+            shortened(
+                &[],
+                report.odd.iter().map(|line| vec![Cell::plain(line)]).collect(),
+                most(MOST_ASIDES),
+            ),
+        ),
+    ];
+    sections
+        .into_iter()
+        .filter(|section| !section.is_empty())
+        .map(|section| section + "\n")
+        .collect()
 }
 
 pub fn set_aside(findings: &[Finding], all: bool) -> String {
@@ -83,7 +133,9 @@ pub fn holds(report: &Report, fixing: bool, program: &str) -> String {
 
 fn place(finding: &Finding) -> String {
     let commit = finding.commit.iter().map(|commit| format!("{commit:.10}:"));
-    commit.chain([finding.place()]).collect()
+    commit
+        .chain([one_line(&finding.place(), if finding.imported.is_some() { 70 } else { 700 })])
+        .collect()
 }
 
 fn rule(finding: &Finding) -> String {

@@ -2,7 +2,8 @@
 
 pub mod candidate;
 mod findings;
-mod flaws;
+pub mod flaws;
+pub mod remediation;
 pub mod repair;
 pub mod report;
 pub mod table;
@@ -87,6 +88,34 @@ pub fn listing<T: serde::Serialize>(
         ))?,
     }
     Ok(Exit::Done)
+}
+
+/// A report for a terminal, without the columns that are paragraphs.
+pub fn document(document: &nightmend_core::report::Document) -> String {
+    let sections = document.sections.iter().map(|section| {
+        let kept = |index: &usize| section.headers[*index] != "Solution";
+        let columns: Vec<usize> = (0..section.headers.len()).filter(kept).collect();
+        let headers: Vec<String> =
+            columns.iter().map(|index| section.headers[*index].to_uppercase()).collect();
+        let rows = section.rows.iter().map(|row| {
+            columns
+                .iter()
+                .map(|index| table::Cell::plain(nightmend_core::text::one_line(&row[*index], 120)))
+                .collect()
+        });
+        let body = if section.total == 0 {
+            String::new()
+        } else {
+            table::table(&Vec::from_iter(headers.iter().map(String::as_str)), rows.collect())
+        };
+        format!("\n{}\n{body}", paint(format!("{}: {}", section.title, section.total), BOLD))
+    });
+    format!(
+        "{}\n{}\n{}",
+        paint(&document.title, BOLD),
+        printable(&document.facts.join("\n")),
+        sections.collect::<String>()
+    )
 }
 
 /// What a command did.

@@ -7,9 +7,10 @@ use nightmend_core::hold::Hold;
 use nightmend_core::ids::RequestId;
 use nightmend_core::package::LockedPackage;
 use nightmend_core::pull_request::PullRequest;
-use nightmend_core::remediation::Remediation;
+use nightmend_core::remediation::{Fixer, Remediation};
 use nightmend_core::repair::RepairReport;
-use nightmend_core::text::count;
+use nightmend_core::roadmap::Roadmap;
+use nightmend_core::text::{count, one_line};
 use nightmend_formats::write::{self, Subject};
 use serde::Serialize;
 
@@ -29,6 +30,9 @@ pub struct Report {
     pub packages: Option<Vec<LockedPackage>>,
     pub findings: Vec<Finding>,
     pub remediations: Vec<Remediation>,
+    /// For a stored triage.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub roadmap: Option<Roadmap>,
     pub candidates: Vec<Candidate>,
     /// Those that are open.
     pub pull_requests: Vec<PullRequest>,
@@ -61,6 +65,7 @@ impl Report {
             packages: Some(packages),
             findings,
             remediations: Vec::new(),
+            roadmap: None,
             candidates: Vec::new(),
             pull_requests: Vec::new(),
             files,
@@ -79,13 +84,7 @@ impl Report {
     }
 
     fn has_mechanical_fix(&self) -> bool {
-        let mut upgrades =
-            self.remediations.iter().filter_map(|remediation| remediation.upgrade.as_ref());
-        upgrades.any(|upgrade| nightmend_ecosystems::has_toolchain(upgrade.ecosystem))
-            || self
-                .findings
-                .iter()
-                .any(|finding| finding.noise.is_none() && nightmend_scan::has_codemod(finding))
+        self.remediations.iter().any(|one| matches!(one.fixer, Fixer::Upgrade | Fixer::Codemod))
     }
 
     fn render(&self, options: &Reporting, fixing: bool, program: &str) -> String {
@@ -97,7 +96,8 @@ impl Report {
         let looked_at =
             looked_at.map(|(number, noun)| count(number, noun)).collect::<Vec<_>>().join(" and ");
         let found = match counted {
-            _ if looked_at.is_empty() => "no pinned packages found".to_owned(),
+            0 if looked_at.is_empty() => "no pinned packages found".to_owned(),
+            _ if looked_at.is_empty() => count(counted, "finding"),
             0 if self.status != ScanStatus::Complete => looked_at,
             0 => format!("no finding among {looked_at}"),
             _ => format!("{} among {looked_at}", count(counted, "finding")),
@@ -114,6 +114,17 @@ impl Report {
             findings::apart(&self.findings, options.all),
             if options.packages { findings::packages(packages) } else { String::new() },
             flaws::set_aside(&self.findings, options.all),
+            self.roadmap
+                .iter()
+                .filter(|roadmap| roadmap.by != "rules" && !roadmap.summary.is_empty())
+                .map(|roadmap| {
+                    format!(
+                        "In the words of {}, unchecked: {}\n",
+                        roadmap.by,
+                        one_line(&roadmap.summary, 600)
+                    )
+                })
+                .collect(),
             findings::problems(&self.problems),
             flaws::holds(self, fixing, program),
         ];
@@ -206,7 +217,7 @@ fn print_document(document: Output, reports: &[Report]) -> Result<()> {
             };
             write::openvex(&subjects).map_or_else(nothing, |document| super::json(&document))
         }
-        Output::Markdown | Output::Table | Output::Json => {
+        Output::Markdown | Output::Html | Output::Csv | Output::Table | Output::Json => {
             super::print(&write::markdown(&subjects))
         }
     }

@@ -10,7 +10,9 @@ use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use crate::graph::Tenant;
 use crate::repair::ToolSet;
+use crate::score::Weights;
 
 pub use hosts::{ForgeKind, HostCredential, Secret};
 pub use load::{SettingsError, toml_error};
@@ -39,11 +41,15 @@ pub struct Settings {
     pub broker: BrokerSettings,
     pub redis: RedisSettings,
     pub webhook: WebhookSettings,
+    pub slack: SlackSettings,
     pub git: Git,
     pub publish: PublishSettings,
     pub cache: Cache,
     pub feeds: Feeds,
     pub scan: ScanSettings,
+    pub weights: Weights,
+    pub graph: GraphSettings,
+    pub analyst: AnalystSettings,
     pub limits: Limits,
     pub sandbox: SandboxSettings,
     pub docker: DockerSettings,
@@ -76,6 +82,31 @@ section!(RedisSettings {
 section!(WebhookSettings {
     url: Option<String> = None,
     secret: Option<String> = None,
+});
+
+section!(SlackSettings {
+    /// An incoming webhook, for the morning reports.
+    url: Option<String> = None,
+    /// In its place, by project.
+    projects: BTreeMap<String, String> = BTreeMap::new(),
+});
+
+section!(GraphSettings {
+    /// A RedAmon graph's Bolt address. These three default to the NEO4J_ variables.
+    uri: Option<String> = None,
+    user: Option<String> = None,
+    password: Option<String> = None,
+    database: String = "neo4j".into(),
+    /// By project. They are the operator's to set, or a project could name another's tenant.
+    tenants: BTreeMap<String, Tenant> = BTreeMap::new(),
+    /// For each collection.
+    timeout_seconds: u64 = 60,
+});
+
+section!(AnalystSettings {
+    /// Ten at most; 0 turns the analyst off.
+    steps: u32 = 10,
+    search_url: String = "https://api.tavily.com/search".into(),
 });
 
 section!(Git {

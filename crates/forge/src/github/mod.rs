@@ -143,6 +143,10 @@ impl Forge for GitHub {
         self.call(Method::POST, &path, Some(json!({"labels": labels}))).await.map(drop)
     }
 
+    async fn alerts(&self, repository: &str, kind: &str) -> Result<Option<Vec<Value>>> {
+        all_pages(self, &format!("repos/{repository}/{kind}/alerts?state=open&")).await.map(Some)
+    }
+
     /// Actions report as check runs, and other systems as statuses. The worst of all counts.
     async fn ci(&self, repository: &str, commit: &str) -> Result<CiResult> {
         let mut worst = statuses(self, repository, commit).await?;

@@ -61,7 +61,11 @@ fn section(subject: &Subject) -> String {
     .concat()
 }
 
-fn table(title: &str, headers: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
+pub(super) fn table(
+    title: &str,
+    headers: &[&str],
+    rows: impl Iterator<Item = Vec<String>>,
+) -> String {
     let rows: String = rows.map(|cells| format!("| {} |\n", cells.join(" | "))).collect();
     if rows.is_empty() {
         return rows;
@@ -80,10 +84,10 @@ fn code(raw: &str) -> String {
     }
 }
 
-fn text(raw: &str) -> String {
+pub(super) fn text(raw: &str) -> String {
     let escaped =
         |c: char| if "\\`*_[]<>|&~#!@$".contains(c) { format!("\\{c}") } else { c.to_string() };
-    one_line(raw, 300)
+    one_line(raw, 2_000)
         .chars()
         .map(escaped)
         .collect::<String>()

@@ -1,6 +1,7 @@
 //! Writing a scan as the documents that other tools and people read.
 
 mod cyclonedx;
+mod document;
 mod markdown;
 mod openvex;
 mod sarif;
@@ -11,6 +12,7 @@ use nightmend_core::remediation::Remediation;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub use cyclonedx::cyclonedx;
+pub use document::{as_csv, as_html, as_markdown};
 pub use markdown::markdown;
 pub use openvex::openvex;
 pub use sarif::sarif;

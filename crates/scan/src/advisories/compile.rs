@@ -12,7 +12,7 @@ use nightmend_core::text::{Text, one_line};
 use super::advisory::{Advisory, Claim};
 use super::index::Summary;
 use super::osv::Record;
-use super::signals;
+use super::signals::{self, Threat};
 use super::sources::Sources;
 
 const LARGEST_RECORD: u64 = 20 * MB;
@@ -56,6 +56,16 @@ pub(super) fn compile(
         parts.into_iter().map(|(package, parts)| (package, merge_all(parts))).collect();
     summary.advisories = advisories.values().map(Vec::len).sum();
     (advisories, summary)
+}
+
+pub(super) fn threats(sources: &Sources) -> (BTreeMap<String, Threat>, Summary) {
+    let mut summary = Summary::default();
+    let kev = signal("KEV", &sources.kev, signals::kev, &mut summary.notes);
+    let epss = signal("EPSS", &sources.epss, signals::epss, &mut summary.notes);
+    let threat = |cve: &String| {
+        (cve.clone(), Threat { kev: kev.contains(cve), epss: epss.get(cve).copied() })
+    };
+    (kev.iter().chain(epss.keys()).map(threat).collect(), summary)
 }
 
 fn signal<T: Default>(

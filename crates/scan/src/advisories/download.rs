@@ -4,13 +4,12 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
-use nightmend_core::package::Ecosystem;
 use nightmend_core::settings::Feeds;
 use nightmend_core::stage::Fault;
 use reqwest::StatusCode;
 use reqwest::header::{ETAG, IF_NONE_MATCH};
 
-use super::signals;
+use super::{Feed, signals};
 
 enum Failure {
     Remote(String),
@@ -35,9 +34,9 @@ type Check = fn(&Path) -> Result<(), String>;
 pub(super) async fn refresh(
     settings: &Feeds,
     folder: &Path,
-    ecosystem: Ecosystem,
+    wanted: Feed,
 ) -> Result<(Vec<String>, bool), Fault> {
-    let archive = format!("{ecosystem}/all.zip");
+    let archive = format!("{}/all.zip", wanted.name());
     let is_zip: Check = |path| {
         let file = std::fs::File::open(path).map_err(|error| error.to_string())?;
         zip::ZipArchive::new(std::io::BufReader::new(file))
@@ -59,7 +58,9 @@ pub(super) async fn refresh(
         }),
     ];
     let (mut notes, mut stale) = (Vec::new(), false);
-    for (feed, url, name, check) in feeds {
+    for (feed, url, name, check) in
+        feeds.into_iter().filter(|(feed, ..)| wanted != Feed::Threats || *feed != "OSV")
+    {
         let path = folder.join(name);
         // The marker's time is that of the last good answer; its content is the entity tag.
         let marker = path.with_file_name(format!(".{feed}.checked"));

@@ -13,8 +13,8 @@ use memmap2::Mmap;
 use nightmend_core::stage::Fault;
 use serde::{Deserialize, Serialize};
 
-use super::Advisory;
 use super::sources::Sources;
+use super::{Advisory, Threat};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
@@ -43,9 +43,20 @@ impl Index {
     }
 
     pub fn advisories(&self, package: &str) -> Result<Vec<Advisory>, Damaged> {
+        self.entry(package).map(Option::unwrap_or_default)
+    }
+
+    /// From the index of threats.
+    pub fn threat(&self, cve: &str) -> Option<Threat> {
+        self.entry(cve).ok()?
+    }
+
+    fn entry<T: serde::de::DeserializeOwned>(&self, name: &str) -> Result<Option<T>, Damaged> {
         let names = fst::Map::new(&self.bytes[self.names.clone()]).map_err(|_| Damaged)?;
-        let Some(offset) = names.get(package) else { return Ok(Vec::new()) };
-        postcard::from_bytes(self.bytes.get(offset as usize..).ok_or(Damaged)?).map_err(|_| Damaged)
+        let Some(offset) = names.get(name) else { return Ok(None) };
+        postcard::from_bytes(self.bytes.get(offset as usize..).ok_or(Damaged)?)
+            .map(Some)
+            .map_err(|_| Damaged)
     }
 
     #[allow(unsafe_code)]
@@ -60,10 +71,10 @@ impl Index {
     }
 }
 
-pub(super) fn open_or_build(
+pub(super) fn open_or_build<T: Serialize>(
     folder: &Path,
     sources: &Sources,
-    compile: impl FnOnce() -> (BTreeMap<String, Vec<Advisory>>, Summary),
+    compile: impl FnOnce() -> (BTreeMap<String, T>, Summary),
 ) -> Result<Index, Fault> {
     let path = folder.join(format!("{}-{}-{}", sources.name, Index::FORMAT, sources.stamp()));
     if let Some(index) = Index::open(&path) {
@@ -95,7 +106,7 @@ pub(super) fn open_or_build(
 }
 
 fn encode(
-    advisories: &BTreeMap<String, Vec<Advisory>>,
+    advisories: &BTreeMap<String, impl Serialize>,
     summary: &Summary,
 ) -> Result<Vec<u8>, Box<dyn std::error::Error + Send + Sync>> {
     let (mut bytes, mut names) = (Vec::new(), fst::MapBuilder::memory());

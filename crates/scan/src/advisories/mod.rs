@@ -20,6 +20,7 @@ use nightmend_core::text::first_few;
 pub use advisory::{Advisory, Exposure};
 pub use changes::affected_anew;
 pub use index::Index;
+pub use signals::Threat;
 use sources::Sources;
 
 #[derive(Clone)]
@@ -29,7 +30,28 @@ pub struct Feeds {
     cache: PathBuf,
 }
 
-/// One ecosystem's advisories, with whatever is wrong with them.
+/// What one index holds.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Feed {
+    Advisories(Ecosystem),
+    /// KEV and EPSS by CVE, for what other scanners report.
+    Threats,
+}
+
+impl Feed {
+    pub fn all() -> impl Iterator<Item = Self> {
+        Ecosystem::ALL.iter().copied().map(Self::Advisories).chain([Self::Threats])
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Advisories(ecosystem) => ecosystem.as_str(),
+            Self::Threats => "threats",
+        }
+    }
+}
+
+/// One feed's index, with whatever is wrong with them.
 #[derive(Default)]
 pub struct Loaded {
     pub index: Option<Index>,
@@ -44,13 +66,16 @@ pub struct Loaded {
 /// Where a scanner gets its advisories.
 #[async_trait]
 pub trait Supplier: Send + Sync {
-    async fn load(&self, ecosystem: Ecosystem) -> Result<Loaded, Fault>;
+    async fn load(&self, feed: Feed) -> Result<Loaded, Fault>;
 }
 
 #[async_trait]
 impl Supplier for Feeds {
-    async fn load(&self, ecosystem: Ecosystem) -> Result<Loaded, Fault> {
-        Feeds::load(self, ecosystem).await
+    async fn load(&self, feed: Feed) -> Result<Loaded, Fault> {
+        match feed {
+            Feed::Advisories(ecosystem) => self.advisories(ecosystem).await,
+            Feed::Threats => self.threats().await,
+        }
     }
 }
 
@@ -64,7 +89,25 @@ impl Feeds {
         self.settings.folder.clone().unwrap_or_else(|| self.cache.join("downloads")).join("osv")
     }
 
-    pub async fn load(&self, ecosystem: Ecosystem) -> Result<Loaded, Fault> {
+    async fn threats(&self) -> Result<Loaded, Fault> {
+        let (folder, indexes) = (
+            self.settings.folder.clone().unwrap_or_else(|| self.cache.join("downloads")),
+            self.cache.join("indexes"),
+        );
+        let mut notes = Vec::new();
+        if self.settings.folder.is_none() {
+            (notes, _) = download::refresh(&self.settings, &folder, Feed::Threats).await?;
+        }
+        let open = tokio::task::spawn_blocking(move || {
+            let sources = Sources { osv: Vec::new(), ..Sources::find(&folder, Feed::Threats) };
+            index::open_or_build(&indexes, &sources, || compile::threats(&sources))
+        });
+        let (index, stale) = (open.await.map_err(Fault::new)??, !notes.is_empty());
+        notes.extend(index.summary.notes.iter().cloned());
+        Ok(Loaded { index: Some(index), gaps: Vec::new(), notes, stale })
+    }
+
+    async fn advisories(&self, ecosystem: Ecosystem) -> Result<Loaded, Fault> {
         let (folder, (mut notes, stale), absence) = match &self.settings.folder {
             Some(folder) => {
                 let remedy = format!(
@@ -75,7 +118,8 @@ impl Feeds {
             }
             None => {
                 let folder = self.cache.join("downloads");
-                let refreshed = download::refresh(&self.settings, &folder, ecosystem).await?;
+                let refreshed =
+                    download::refresh(&self.settings, &folder, Feed::Advisories(ecosystem)).await?;
                 let cause = refreshed.0.first().cloned().unwrap_or_default();
                 (
                     folder,
@@ -86,7 +130,7 @@ impl Feeds {
         };
         let indexes = self.cache.join("indexes");
         let open = tokio::task::spawn_blocking(move || {
-            let sources = Sources::find(&folder, ecosystem);
+            let sources = Sources::find(&folder, Feed::Advisories(ecosystem));
             index::open_or_build(&indexes, &sources, || compile::compile(&sources, ecosystem))
         });
         let index = open.await.map_err(Fault::new)??;

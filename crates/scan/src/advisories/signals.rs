@@ -5,7 +5,13 @@ use std::io::Read;
 use std::path::Path;
 
 use nightmend_core::text::Text;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Threat {
+    pub kev: bool,
+    pub epss: Option<f64>,
+}
 
 fn text(path: &Path) -> Result<String, String> {
     let mut bytes = std::fs::read(path).map_err(|error| error.to_string())?;

@@ -1,12 +1,13 @@
-//! The files in an advisory folder that bear on one ecosystem.
+//! The files in an advisory folder that bear on one feed.
 
 use std::path::{Path, PathBuf};
 
 use nightmend_core::digest::short_key;
-use nightmend_core::package::Ecosystem;
+
+use super::Feed;
 
 pub(super) struct Sources {
-    /// Names the folder and the ecosystem.
+    /// Names the folder and the feed.
     pub name: String,
     /// Archives and loose records.
     pub osv: Vec<PathBuf>,
@@ -15,16 +16,14 @@ pub(super) struct Sources {
 }
 
 impl Sources {
-    pub fn find(folder: &Path, ecosystem: Ecosystem) -> Self {
-        let name =
-            short_key([ecosystem.as_str().as_bytes(), folder.as_os_str().as_encoded_bytes()]);
+    pub fn find(folder: &Path, feed: Feed) -> Self {
+        let name = short_key([feed.name().as_bytes(), folder.as_os_str().as_encoded_bytes()]);
         let mut sources = Self { name, osv: Vec::new(), kev: None, epss: None };
         let mut pending = vec![folder.to_owned()];
         while let Some(current) = pending.pop() {
             let own = current == folder
                 || current.file_name().is_some_and(|name| {
-                    name.eq_ignore_ascii_case("osv")
-                        || name.eq_ignore_ascii_case(ecosystem.as_str())
+                    name.eq_ignore_ascii_case("osv") || name.eq_ignore_ascii_case(feed.name())
                 });
             for entry in current.read_dir().into_iter().flatten().flatten() {
                 let (path, name) =

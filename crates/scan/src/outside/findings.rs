@@ -141,7 +141,7 @@ pub(crate) fn merge(scan: &mut Scan, outcomes: &BTreeMap<String, Outcome>) {
 }
 
 /// Of two findings on one line, or in one package.
-fn is_same_flaw(known: &Finding, other: &Finding) -> bool {
+pub(crate) fn is_same_flaw(known: &Finding, other: &Finding) -> bool {
     if let (Some(one), Some(another)) = (&known.package, &other.package) {
         return one.version == another.version
             && known.names().any(|name| other.names().any(|alias| alias == name));

@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Kinds, Scanner, Survey, holds};
 use catalogue::{ANY_SARIF, Data, KNOWN, Tool};
-pub(crate) use findings::merge;
+pub(crate) use findings::{is_same_flaw, merge};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Outcome {

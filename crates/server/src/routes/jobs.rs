@@ -18,7 +18,7 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::repositories::require_configured_host;
+use super::repositories::require_reachable;
 use crate::Api;
 use crate::error::{ApiError, Result};
 use crate::guard::Caller;
@@ -136,7 +136,7 @@ async fn enqueue_job(
     | JobRequest::Publish { repository }
     | JobRequest::Repair { repository, .. }) = &request;
     let repository = caller.store.repository(&project, repository).await?;
-    require_configured_host(&api, &caller, &repository.target.location)?;
+    require_reachable(&api, &caller, &repository)?;
     let header = |name| {
         headers
             .get(name)
@@ -264,11 +264,7 @@ async fn retry_job(
     Path((project, id)): Path<(ProjectId, JobId)>,
 ) -> Result<Json<Job>> {
     if let Some(repository) = caller.store.job(&project, &id).await?.repository {
-        require_configured_host(
-            &api,
-            &caller,
-            &caller.store.repository(&project, &repository).await?.target.location,
-        )?;
+        require_reachable(&api, &caller, &caller.store.repository(&project, &repository).await?)?;
     }
     let id = caller.store.retry(&project, &id).await?;
     api.links.jobs.notify();

@@ -1,9 +1,12 @@
 //! The routes, with the bodies that they take and give.
 
 pub mod candidates;
+pub mod evidence;
 pub mod fleet;
 pub mod jobs;
 mod publishing;
+pub mod remediations;
+mod reports;
 pub mod repositories;
 pub mod requests;
 pub mod schedules;
@@ -25,6 +28,9 @@ pub struct List<T> {
 pub(crate) fn all() -> OpenApiRouter<Api> {
     let in_project = OpenApiRouter::new()
         .merge(repositories::routes())
+        .merge(evidence::routes())
+        .merge(remediations::routes())
+        .merge(reports::routes())
         .merge(schedules::routes())
         .merge(jobs::routes())
         .merge(candidates::routes())

@@ -76,6 +76,15 @@ pub(super) fn require_configured_host(api: &Api, caller: &Caller, location: &str
     )))
 }
 
+/// The same, for a repository that a job is to be enqueued for.
+pub(crate) fn require_reachable(api: &Api, caller: &Caller, repository: &Repository) -> Result<()> {
+    if repository.target.kind == TargetKind::Graph {
+        Ok(())
+    } else {
+        require_configured_host(api, caller, &repository.target.location)
+    }
+}
+
 /// The repositories that the schedules triage
 #[utoipa::path(get, path = "/repositories", security(("token" = ["viewer"])), params(RepositoryQuery, PageQuery),
     responses((status = OK, description = "A page", body = Page<Repository>)))]

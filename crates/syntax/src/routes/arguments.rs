@@ -9,7 +9,7 @@ use crate::shapes::{Access, field, parts, text, walk};
 /// A router's are repeated in each of its routes.
 const MOST_DEPENDENCIES: usize = 64;
 
-pub(super) struct Call<'t> {
+pub(crate) struct Call<'t> {
     pub receiver: Option<&'t str>,
     pub name: &'t str,
     pub line: u32,
@@ -42,7 +42,7 @@ impl<'t> Call<'t> {
 }
 
 /// What is between the quotes of a string that has nothing put into it.
-pub(super) fn literal<'a>(node: Node, source: &'a str) -> Option<&'a str> {
+pub(crate) fn literal<'a>(node: Node, source: &'a str) -> Option<&'a str> {
     let pieces = parts(node);
     if node.kind() != "string" || pieces.iter().any(|piece| piece.kind() == "interpolation") {
         return None;
@@ -51,11 +51,11 @@ pub(super) fn literal<'a>(node: Node, source: &'a str) -> Option<&'a str> {
 }
 
 /// A literal's content, or anything else as written.
-pub(super) fn value_of(node: Node, source: &str) -> String {
+pub(crate) fn value_of(node: Node, source: &str) -> String {
     literal(node, source).unwrap_or(text(node, source)).to_owned()
 }
 
-pub(super) fn dependencies_in<'t>(
+pub(crate) fn dependencies_in<'t>(
     top: Node<'t>,
     source: &'t str,
     aliases: &HashMap<&str, Vec<String>>,

@@ -1,6 +1,6 @@
 //! A FastAPI application's routes, read without running it.
 
-mod arguments;
+pub(crate) mod arguments;
 mod shadows;
 #[cfg(test)]
 mod tests;
@@ -14,7 +14,7 @@ use self::arguments::{Call, dependencies_in, literal, value_of};
 use crate::Grammar;
 use crate::shapes::{field, parts, text, walk};
 
-const METHODS: [&str; 9] =
+pub(crate) const METHODS: [&str; 9] =
     ["get", "post", "put", "patch", "delete", "head", "options", "trace", "websocket"];
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -191,7 +191,7 @@ impl<'t> Reader<'t> {
     }
 }
 
-fn methods(call: &Call, source: &str) -> Vec<String> {
+pub(crate) fn methods(call: &Call, source: &str) -> Vec<String> {
     match (call.name, call.keyword("methods")) {
         ("add_api_websocket_route", _) => vec!["WEBSOCKET".to_owned()],
         (name, _) if METHODS.contains(&name) => vec![name.to_uppercase()],

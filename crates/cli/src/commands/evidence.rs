@@ -1,0 +1,143 @@
+//! `nightmend import` and `affected`
+
+use anyhow::{Result, anyhow};
+use nightmend_core::finding::Exposure;
+use nightmend_core::import::LARGEST_REPORT_MB;
+use nightmend_core::target::Repository;
+use nightmend_core::text::{count, one_line};
+use nightmend_jobs::place_imported;
+use nightmend_server::routes::List;
+use nightmend_server::routes::evidence::{Import, source_name};
+
+use crate::arguments::Format;
+use crate::client::escaped;
+use crate::invocation::{Invocation, actor_name};
+use crate::output::flaws;
+use crate::{Exit, arguments, input, output};
+
+pub async fn import(invocation: &Invocation, arguments: arguments::Import) -> Result<Exit> {
+    let (name, bytes) = (
+        arguments.file.display().to_string(),
+        input::read(&arguments.file, "report", LARGEST_REPORT_MB).await?,
+    );
+    let source = arguments.source.or(input::name(&arguments.file));
+    let import = match invocation.server {
+        Some(_) => upload(invocation, arguments.repo.as_deref(), source.as_deref(), bytes).await?,
+        None => {
+            let report = nightmend_scan::read_report(&{ bytes })
+                .map_err(|cause| anyhow!("{name} {cause}"))?;
+            store_here(
+                invocation,
+                arguments.repo.as_ref(),
+                source.as_deref(),
+                Import { report, changed: false, job: None },
+            )
+            .await?
+        }
+    };
+    if invocation.format == Format::Json {
+        return output::json(&import).map(|()| Exit::Done);
+    }
+    let next = match (&import.job, &arguments.repo) {
+        _ if !import.changed => {
+            "That is the report that this source gave before, so nothing has changed.".to_owned()
+        }
+        (Some(job), _) => format!("Job {job} ranks them with the other findings."),
+        (None, Some(target)) => format!(
+            "To rank them with the repository's other findings: {} scan {}",
+            invocation.program(),
+            output::quoted(target)
+        ),
+        (None, None) => format!(
+            "With no --repo they are kept as the project's infrastructure. To rank them: {} graph triage",
+            invocation.program()
+        ),
+    };
+    let heading = format!(
+        "{}: {} of {}",
+        one_line(&name, 200),
+        count(import.report.records, "record"),
+        import.report.format
+    )
+    .replace(" of empty", "");
+    output::print(&format!(
+        "{heading}\n\n{}{next}\n",
+        flaws::imported(&import.report, arguments.all)
+    ))
+    .map(|()| Exit::Done)
+}
+
+async fn upload(
+    invocation: &Invocation,
+    target: Option<&str>,
+    source: Option<&str>,
+    bytes: Vec<u8>,
+) -> Result<Import> {
+    let (client, mut path) = (
+        invocation.client().await?,
+        format!("imports?source={}", escaped(source.unwrap_or_default())),
+    );
+    if let Some(target) = target {
+        path += &format!("&repository={}", client.repository(target).await?.id);
+    }
+    client.upload(&path, bytes).await
+}
+
+/// With no fleet it starts no triage, since here that would go on to make and test every fix.
+async fn store_here(
+    invocation: &Invocation,
+    target: Option<&String>,
+    source: Option<&str>,
+    mut import: Import,
+) -> Result<Import> {
+    let (store, stored) =
+        invocation.stored_repositories(target.map_or(&[], std::slice::from_ref)).await?;
+    let repository = stored.first().cloned().unwrap_or(Repository::graph_of(&invocation.project));
+    let (store, source) =
+        (store.acting_as(&actor_name(None)), source_name(source, &import.report.format));
+    (import.changed, import.job) =
+        store.import(&repository, &source, &import.report, !invocation.is_alone()).await?;
+    if target.is_some() && invocation.is_alone() {
+        // Only for show: each triage places them anew.
+        match place_imported(&*invocation.engine()?, &repository, import.report.findings.clone())
+            .await
+        {
+            Ok(placed) => import.report.findings = placed,
+            Err(error) => output::progress(
+                repository.short_name(),
+                &format!("the paths are shown as reported: {error}"),
+            ),
+        }
+    }
+    Ok(import)
+}
+
+pub async fn affected(invocation: &Invocation, name: &str) -> Result<Exit> {
+    let List::<Exposure> { items } =
+        invocation.client().await?.get(&format!("affected?name={}", escaped(name))).await?;
+    if items.is_empty() && invocation.format == Format::Table {
+        return output::message(
+            invocation,
+            &format!(
+                "No stored triage has {}. `scan` stores nothing; `run` and the fleet do.",
+                one_line(name, 100)
+            ),
+        );
+    }
+    output::listing(
+        invocation,
+        "affected",
+        &items,
+        &["REPOSITORY", "FILE", "PACKAGE", "FIXED IN", "SET ASIDE"],
+        |one| {
+            let package = format!("{} {}", one.package, one.version);
+            vec![
+                one.target.clone(),
+                one.path.clone(),
+                package,
+                one.fixed_in.clone().unwrap_or_default(),
+                one.noise.clone().unwrap_or_default(),
+            ]
+        },
+    )
+}

@@ -1,0 +1,52 @@
+//! `nightmend map`
+
+use anyhow::Result;
+use nightmend_core::text::{count, first_few, one_line};
+use nightmend_scan::map::{Route, serving};
+
+use crate::arguments::Format;
+use crate::invocation::Invocation;
+use crate::output::table::{Cell, table};
+use crate::{Exit, output};
+
+pub async fn map(invocation: &Invocation, target: String, url: Option<String>) -> Result<Exit> {
+    let repository = invocation.repositories(std::slice::from_ref(&target))?.remove(0);
+    let map = nightmend_jobs::map_repository(&*invocation.engine()?, &repository).await?;
+    map.problems.iter().for_each(|problem| output::progress(&problem.path, &problem.message));
+    let (headers, row) = (["METHODS", "PATH", "HANDLER"], |route: &Route| {
+        vec![route.methods.join(" "), route.path.clone(), route.handler.to_string()]
+    });
+    if let Some(url) = url {
+        return output::listing(
+            invocation,
+            "routes",
+            &serving(&map.routes, &url),
+            &headers,
+            |route| row(route),
+        );
+    } else if invocation.format == Format::Json {
+        return output::json(&map).map(|()| Exit::Done);
+    }
+    let links = count(map.modules.iter().map(|module| module.imports.len()).sum(), "import");
+    let heading = format!(
+        "{target}: {} with {links} among them, {} and {}",
+        count(map.modules.len(), "module"),
+        count(map.tests.len(), "test file"),
+        count(map.routes.len(), "route")
+    );
+    let entries = if map.entry_points.is_empty() {
+        "none found".to_owned()
+    } else {
+        first_few(&map.entry_points, 20)
+    };
+    let rows: Vec<_> =
+        map.routes.iter().map(|route| row(route).into_iter().map(Cell::plain).collect()).collect();
+    let routes =
+        if rows.is_empty() { String::new() } else { format!("\n{}", table(&headers, rows)) };
+    output::print(&format!(
+        "{}\nEntry points: {}\n{routes}",
+        one_line(&heading, 1_000),
+        one_line(&entries, 4_000)
+    ))
+    .map(|()| Exit::Done)
+}

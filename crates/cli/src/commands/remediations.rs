@@ -1,0 +1,121 @@
+//! `nightmend remediations`, `remediation` and `report`
+
+use anyhow::Result;
+use axum::http::Method;
+use nightmend_core::progress::Act;
+use nightmend_core::remediation::PlacedRemediation;
+use nightmend_core::report::{Document, MorningReport, RepositoryReport};
+use nightmend_formats::write;
+use nightmend_server::routes::remediations::RemediationDetail;
+use serde::Serialize;
+
+use crate::arguments::{Format, Output, RemediationCommand, WorkList};
+use crate::client::escaped;
+use crate::invocation::Invocation;
+use crate::output::remediation;
+use crate::{Exit, output};
+
+pub async fn list(invocation: &Invocation, only: WorkList) -> Result<Exit> {
+    let client = invocation.client().await?;
+    let repository = match &only.repo {
+        Some(target) => Some(client.repository(target).await?.id.to_string()),
+        None => None,
+    };
+    let filters = [
+        ("status", only.status.map(|word| word.to_string())),
+        ("severity", only.severity.map(|word| word.to_string())),
+        ("type", only.kind.map(|word| word.to_string())),
+        ("sort", only.sort.map(|word| word.to_string())),
+        ("repository", repository),
+        ("owner", only.owner),
+        ("search", only.search),
+    ];
+    let filters = filters.iter().filter_map(|(name, value)| Some((*name, value.as_deref()?)));
+    let mut items: Vec<PlacedRemediation> =
+        client.list("remediations", filters.clone(), only.limit.saturating_add(1)).await?;
+    let more =
+        if items.len() > only.limit { "  There are more; --limit shows them.\n" } else { "" };
+    items.truncate(only.limit);
+    match invocation.format {
+        Format::Json => output::json(&serde_json::json!({"remediations": items}))?,
+        Format::Table if items.is_empty() && filters.count() > 0 => {
+            output::print("No remediation fits.\n")?
+        }
+        Format::Table if items.is_empty() => output::print(
+            "No work is open. `scan` stores nothing; `run`, `graph triage` and the fleet do.\n",
+        )?,
+        Format::Table => output::print(&(remediation::list(&items) + more))?,
+    }
+    Ok(Exit::Done)
+}
+
+pub async fn act(invocation: &Invocation, command: RemediationCommand) -> Result<Exit> {
+    let (id, actor, act) = match command {
+        RemediationCommand::Show { id } => (id, None, None),
+        RemediationCommand::Assign { id, to } => (id, None, Some(Act::Assign { to })),
+        RemediationCommand::Close(one) => (one.id, one.actor, Some(Act::Close { note: one.note })),
+        RemediationCommand::Dismiss(one) => {
+            (one.id, one.actor, Some(Act::Dismiss { note: one.note }))
+        }
+        RemediationCommand::Reopen(one) => {
+            (one.id, one.actor, Some(Act::Reopen { note: one.note }))
+        }
+        RemediationCommand::Accept { decision: one, until } => {
+            (one.id, one.actor, Some(Act::AcceptRisk { note: one.note, until }))
+        }
+    };
+    let (client, path) =
+        (invocation.client_for(actor.as_deref()).await?, format!("remediations/{}", escaped(&id)));
+    let detail: RemediationDetail = match &act {
+        Some(act) => client.send(Method::POST, &format!("{path}/actions"), act).await?,
+        None => client.get(&path).await?,
+    };
+    match (invocation.format, act.and(detail.history.last())) {
+        (Format::Json, _) => output::json(&detail)?,
+        (Format::Table, Some(change)) => {
+            return output::message(
+                invocation,
+                &format!(
+                    "{}: {}.",
+                    detail.placed.remediation.title,
+                    change.note.trim_end_matches('.')
+                ),
+            );
+        }
+        (Format::Table, None) => output::print(&remediation::detail(&detail))?,
+    }
+    Ok(Exit::Done)
+}
+
+pub async fn report(invocation: &Invocation, target: Option<String>, hours: u16) -> Result<Exit> {
+    let client = invocation.client().await?;
+    match target {
+        Some(target) => print(
+            invocation,
+            client
+                .get(&format!("repositories/{}/report", client.repository(&target).await?.id))
+                .await?,
+            RepositoryReport::document,
+        ),
+        None => print(
+            invocation,
+            client.get(&format!("report?hours={hours}")).await?,
+            MorningReport::document,
+        ),
+    }
+}
+
+fn print<T: Serialize>(
+    invocation: &Invocation,
+    report: T,
+    document: fn(&T) -> Document,
+) -> Result<Exit> {
+    let write = match (invocation.format, invocation.document) {
+        (Format::Json, _) => return output::json(&report).map(|()| Exit::Done),
+        (_, Some(Output::Html)) => write::as_html,
+        (_, Some(Output::Csv)) => write::as_csv,
+        (_, Some(_)) => write::as_markdown,
+        (_, None) => output::document,
+    };
+    output::print(&write(&document(&report))).map(|()| Exit::Done)
+}

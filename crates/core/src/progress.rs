@@ -1,0 +1,264 @@
+//! What has happened to a remediation, which each new triage keeps.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::candidate::Candidate;
+use crate::ids::Fingerprint;
+use crate::remediation::{PrStatus, Remediation, RemediationStatus, RemediationType};
+use crate::text::one_line;
+use crate::time::{self, Millis};
+
+/// The actor of whatever no person did.
+pub const ITSELF: &str = "nightmend";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Progress {
+    pub status: RemediationStatus,
+    /// When it was first found, or last came back.
+    pub opened_at: Millis,
+    pub assignee: Option<String>,
+    pub ruling: Option<Ruling>,
+    /// Why it is not, or not wholly, fixed.
+    pub agent_notes: String,
+    pub agent_session_id: String,
+    pub pr_status: PrStatus,
+    pub pr_url: String,
+    pub fix_branch: String,
+    pub file_changes: Vec<serde_json::Value>,
+}
+
+word_enum! {
+    RulingKind {
+        /// Done, though no scan can show it.
+        Closed = "closed",
+        Dismissed = "dismissed",
+        RiskAccepted = "risk_accepted",
+        /// Its findings are still there, and are no longer counted.
+        SetAside = "set_aside",
+    }
+}
+
+/// Why a remediation is not work, though its findings are there.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Ruling {
+    pub kind: RulingKind,
+    pub actor: String,
+    pub note: String,
+    pub at: Millis,
+    pub until: Option<Millis>,
+    /// It holds for these and no others.
+    pub findings: Vec<Fingerprint>,
+}
+
+/// What a person does with a remediation.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Act {
+    /// To nobody, if the name is empty.
+    Assign { to: String },
+    /// For work whose end no scan of nightmend's can see, such as rotating a secret.
+    Close {
+        #[serde(default)]
+        note: String,
+    },
+    Dismiss {
+        #[serde(default)]
+        note: String,
+    },
+    AcceptRisk {
+        note: String,
+        /// Its last day, such as 2030-01-31.
+        until: String,
+    },
+    Reopen {
+        #[serde(default)]
+        note: String,
+    },
+}
+
+#[derive(Debug, thiserror::Error, PartialEq, Eq)]
+pub enum BadAct {
+    #[error(
+        "it closes by itself once a scan no longer sees its findings; fix it, dismiss it or accept the risk"
+    )]
+    NotClosable,
+    #[error("an accepted risk needs a reason, and a last day that is not past, such as 2030-01-31")]
+    BadAcceptance,
+    #[error("its findings are gone; it reopens by itself if they return")]
+    Gone,
+}
+
+/// One entry of a remediation's history.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Change {
+    pub at: Millis,
+    /// After the change.
+    pub status: RemediationStatus,
+    pub actor: String,
+    pub note: String,
+}
+
+impl Progress {
+    pub fn opened(at: Millis) -> Self {
+        Self {
+            status: RemediationStatus::Pending,
+            opened_at: at,
+            assignee: None,
+            ruling: None,
+            agent_notes: String::new(),
+            agent_session_id: String::new(),
+            pr_status: PrStatus::None,
+            pr_url: String::new(),
+            fix_branch: String::new(),
+            file_changes: Vec::new(),
+        }
+    }
+}
+
+impl RulingKind {
+    pub fn status(self) -> RemediationStatus {
+        if self == Self::Closed {
+            RemediationStatus::Resolved
+        } else {
+            RemediationStatus::Dismissed
+        }
+    }
+}
+
+impl std::fmt::Display for Ruling {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} by {}", self.kind.as_str().replace('_', " "), self.actor)?;
+        self.until.iter().try_for_each(|until| write!(f, " until {}", time::day(*until)))?;
+        if self.note.is_empty() { Ok(()) } else { write!(f, ": {}", self.note) }
+    }
+}
+
+impl Act {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Assign { .. } => "assign",
+            Self::Close { .. } => "close",
+            Self::Dismiss { .. } => "dismiss",
+            Self::AcceptRisk { .. } => "accept_risk",
+            Self::Reopen { .. } => "reopen",
+        }
+    }
+}
+
+impl Remediation {
+    /// Takes on the progress that the same remediation had before this triage. A finding that
+    /// returns reopens it; a rejection holds until the remedy changes or someone asks to `retry`.
+    pub fn carry_over(&mut self, earlier: &Self, retry: bool, now: Millis) {
+        let (was, allowed) =
+            (&earlier.progress, self.due_at.map(|due| due - self.progress.opened_at));
+        let fixes = |r: &Self| r.upgrade.as_ref().map(|upgrade| upgrade.fixes.clone());
+        let reopened = |at| Progress { assignee: was.assignee.clone(), ..Progress::opened(at) };
+        self.progress = match (&was.ruling, was.status) {
+            (Some(ruling), _) if self.is_bound_by(ruling, now) => {
+                Progress { status: ruling.kind.status(), ..was.clone() }
+            }
+            (Some(_), _) | (_, RemediationStatus::Resolved) => reopened(now),
+            (_, RemediationStatus::Dismissed) if retry || fixes(self) != fixes(earlier) => {
+                reopened(was.opened_at)
+            }
+            _ => was.clone(),
+        };
+        self.due_at = allowed.map(|allowed| self.progress.opened_at + allowed);
+    }
+
+    fn is_bound_by(&self, ruling: &Ruling, now: Millis) -> bool {
+        let covered: HashSet<&Fingerprint> = ruling.findings.iter().collect();
+        self.findings.iter().all(|finding| covered.contains(finding))
+            && match ruling.kind {
+                RulingKind::Closed => self.reported_at.is_none_or(|reported| reported <= ruling.at),
+                RulingKind::Dismissed | RulingKind::RiskAccepted => {
+                    ruling.until.is_none_or(|until| now <= until)
+                }
+                RulingKind::SetAside => false,
+            }
+    }
+
+    /// Its findings have gone. A dismissal is kept, in case they return.
+    pub fn resolve(&mut self) {
+        self.progress.status = RemediationStatus::Resolved;
+        self.progress
+            .ruling
+            .take_if(|ruling| matches!(ruling.kind, RulingKind::Closed | RulingKind::SetAside));
+    }
+
+    pub fn rule(&mut self, kind: RulingKind, actor: &str, note: &str, until: Option<Millis>) {
+        let (actor, note, findings) =
+            (actor.to_owned(), one_line(note, 500), self.findings.clone());
+        self.progress.ruling = Some(Ruling { kind, actor, note, at: time::now(), until, findings });
+        self.progress.status = kind.status();
+    }
+
+    /// Whether the candidate claims all the findings that a candidate can.
+    pub fn is_answered_by(&self, candidate: &Candidate) -> bool {
+        self.own_findings().iter().all(|one| candidate.checked.findings.contains(one))
+    }
+
+    /// The reports that it came from are older than the fix, and must not call for another.
+    pub fn outdate_reports(&mut self, fix: &Candidate) {
+        if !self.reported.is_empty() && self.upgrade.is_none() && self.is_answered_by(fix) {
+            self.rule(
+                RulingKind::Closed,
+                ITSELF,
+                &format!("candidate {} is in, and its reports are older", fix.id),
+                None,
+            );
+            self.progress
+                .ruling
+                .iter_mut()
+                .for_each(|ruling| ruling.findings.clone_from(&self.reported));
+        }
+    }
+
+    pub fn can_be_closed(&self) -> bool {
+        self.remediation_type == RemediationType::SecretRotation || self.own_findings().is_empty()
+    }
+
+    /// Returns what its history is to say.
+    pub fn act(&mut self, act: &Act, actor: &str) -> Result<String, BadAct> {
+        let is_closed =
+            self.progress.ruling.as_ref().is_some_and(|ruling| ruling.kind == RulingKind::Closed);
+        if self.progress.status == RemediationStatus::Resolved && !is_closed {
+            return Err(BadAct::Gone);
+        }
+        match act {
+            Act::Assign { to } => {
+                self.progress.assignee = Some(one_line(to, 100)).filter(|name| !name.is_empty());
+                return Ok(format!(
+                    "assigned to {}",
+                    self.progress.assignee.as_deref().unwrap_or("nobody")
+                ));
+            }
+            Act::Reopen { note } => {
+                self.progress.ruling = None;
+                if !self.is_open() {
+                    self.progress.status = RemediationStatus::Pending;
+                }
+                return Ok(format!("reopened: {}", one_line(note, 500))
+                    .trim_end_matches(": ")
+                    .to_owned());
+            }
+            Act::Close { .. } if !self.can_be_closed() => return Err(BadAct::NotClosable),
+            Act::Close { note } => self.rule(RulingKind::Closed, actor, note, None),
+            Act::Dismiss { note } => self.rule(RulingKind::Dismissed, actor, note, None),
+            Act::AcceptRisk { note, until } => {
+                let until = time::end_of_day(until)
+                    .filter(|until| *until > time::now() && !note.trim().is_empty());
+                self.rule(
+                    RulingKind::RiskAccepted,
+                    actor,
+                    note,
+                    Some(until.ok_or(BadAct::BadAcceptance)?),
+                );
+            }
+        }
+        Ok(self.progress.ruling.as_ref().map(Ruling::to_string).unwrap_or_default())
+    }
+}

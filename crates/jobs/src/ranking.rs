@@ -1,0 +1,137 @@
+//! A scan's remediations, each with who can fix it, who owns it, and when it is due.
+
+use std::collections::HashMap;
+
+use nightmend_agent::Editable;
+use nightmend_core::finding::{Finding, FindingKind, Scan};
+use nightmend_core::graph::Intel;
+use nightmend_core::ids::ProjectId;
+use nightmend_core::policy::Policy;
+use nightmend_core::remediation::{Fixer, Remediation, RemediationStatus, RemediationType};
+use nightmend_core::settings::{ForgeKind, Settings};
+use nightmend_core::target::Repository;
+use nightmend_core::time::{self, DAY, Millis};
+use nightmend_ecosystems::version::Version;
+use nightmend_forge::{CodeOwners, Syntax};
+use nightmend_scan::has_codemod;
+use nightmend_store::{Store, StoreError};
+use nightmend_triage::Basis;
+
+/// What a project adds to a ranking.
+#[derive(Default)]
+pub struct Outlook {
+    pub policy: Policy,
+    pub intel: Intel,
+}
+
+impl Outlook {
+    pub async fn of(store: &Store, project: &ProjectId) -> Result<Self, StoreError> {
+        Ok(Self { policy: store.policy(project).await?, intel: store.intel(project).await? })
+    }
+
+    /// For a scan that is not stored. Its dates are today's, so that the same scan gives the same result.
+    pub fn rank(
+        &self,
+        settings: &Settings,
+        repository: &Repository,
+        scan: &Scan,
+    ) -> Vec<Remediation> {
+        self.rank_at(settings, repository, scan, time::now() / DAY * DAY)
+    }
+
+    pub(crate) fn rank_at(
+        &self,
+        settings: &Settings,
+        repository: &Repository,
+        scan: &Scan,
+        now: Millis,
+    ) -> Vec<Remediation> {
+        let basis = Basis {
+            repository,
+            weights: &settings.weights,
+            intel: &self.intel,
+            order: |package, a, b| {
+                Version::parse(package.ecosystem, a).cmp(&Version::parse(package.ecosystem, b))
+            },
+            now,
+        };
+        let mut remediations = nightmend_triage::remediations(basis, &scan.findings);
+        let findings: HashMap<_, _> =
+            scan.findings.iter().map(|finding| (&finding.fingerprint, finding)).collect();
+        let (editable, code_owners) = (
+            Editable::new(&settings.agent.editable).ok(),
+            code_owners(settings, repository, scan).filter(|_| !remediations.is_empty()),
+        );
+        let team = self.policy.owner_of(&repository.target.location);
+        for one in &mut remediations {
+            let first = findings[&one.findings[0]];
+            let is_own_file = first.imported.as_ref().is_none_or(|origin| origin.in_repository);
+            let file = one
+                .start
+                .first()
+                .map(|place| &place.path)
+                .filter(|_| !is_own_file)
+                .or(is_own_file.then_some(&first.path));
+            let named = code_owners
+                .as_ref()
+                .zip(file)
+                .map(|(rules, file)| rules.of(file))
+                .unwrap_or_default();
+            let by_host = || {
+                one.affected_assets
+                    .iter()
+                    .filter(|asset| asset.kind != "repository")
+                    .find_map(|asset| self.policy.owner_of(&asset.name))
+            };
+            let owners = if named.is_empty() {
+                Vec::from_iter(team.or_else(by_host))
+            } else {
+                Vec::from_iter(named)
+            };
+            one.fixer = fixer(
+                one,
+                first,
+                scan,
+                file.is_some_and(|file| {
+                    editable.as_ref().is_none_or(|editable| editable.admits(file))
+                }),
+            );
+            one.owners = owners.into_iter().map(str::to_owned).collect();
+            one.due_at = self.policy.due(one.severity, now);
+            if let Some(upgrade) = one.upgrade.as_ref().filter(|_| one.fixer == Fixer::Person) {
+                one.progress.agent_notes = format!(
+                    "nightmend reads {}, but cannot upgrade it; do that by hand",
+                    upgrade.path
+                );
+                one.progress.status = RemediationStatus::NoFix;
+            }
+        }
+        remediations
+    }
+}
+
+fn fixer(remediation: &Remediation, first: &Finding, scan: &Scan, is_editable: bool) -> Fixer {
+    match &remediation.upgrade {
+        Some(upgrade) if scan.upgradable.contains(&upgrade.path) => Fixer::Upgrade,
+        Some(_) => Fixer::Person,
+        None if has_codemod(first) => Fixer::Codemod,
+        None if is_editable
+            && remediation.remediation_type == RemediationType::CodeFix
+            && matches!(first.kind, FindingKind::Code | FindingKind::External) =>
+        {
+            Fixer::Agent
+        }
+        None => Fixer::Person,
+    }
+}
+
+fn code_owners(settings: &Settings, repository: &Repository, scan: &Scan) -> Option<CodeOwners> {
+    let (path, text) = scan.codeowners.as_ref()?;
+    let forge = settings
+        .git
+        .credential_entry(&repository.target.location)
+        .and_then(|(_, entry)| entry.forge);
+    let is_giteas = path.starts_with(".gitea/")
+        || (forge == Some(ForgeKind::Gitea) && !path.starts_with(".github/"));
+    Some(CodeOwners::new(text, if is_giteas { Syntax::Regex } else { Syntax::Glob }))
+}

@@ -1,0 +1,85 @@
+//! Posts the morning reports to Slack's incoming webhooks.
+
+use std::collections::BTreeMap;
+
+use nightmend_core::notice::Notice;
+use nightmend_core::report::{Document, MorningReport};
+use nightmend_core::settings::SlackSettings;
+use nightmend_core::text::one_line;
+use serde_json::{Value, json};
+use url::Url;
+
+use crate::Result;
+use crate::webhook::{address, client, send};
+
+const MOST_ROWS: usize = 8;
+
+#[derive(Clone)]
+pub(crate) struct Slack {
+    url: Option<Url>,
+    projects: BTreeMap<String, Url>,
+    client: reqwest::Client,
+}
+
+impl Slack {
+    pub fn new(settings: &SlackSettings) -> Result<Option<Self>> {
+        if settings.url.is_none() && settings.projects.is_empty() {
+            return Ok(None);
+        }
+        let projects = settings
+            .projects
+            .iter()
+            .map(|(project, url)| Ok((project.clone(), address("slack.projects", url)?)))
+            .collect::<Result<_>>()?;
+        Ok(Some(Self {
+            url: settings.url.as_ref().map(|url| address("slack.url", url)).transpose()?,
+            projects,
+            client: client("slack.url")?,
+        }))
+    }
+
+    pub async fn post(&self, notice: &Notice) -> Result<(), String> {
+        let Some(url) = self.projects.get(notice.project.as_str()).or(self.url.as_ref()) else {
+            return Ok(());
+        };
+        let report: MorningReport =
+            serde_json::from_value(notice.data.clone()).map_err(|error| error.to_string())?;
+        send(self.client.post(url.clone()), message(&report.document()).to_string().into_bytes())
+            .await
+    }
+}
+
+/// All as plain text, in which Slack finds no link, mention or markup.
+fn message(document: &Document) -> Value {
+    let block = |kind: &str, text: &str| json!({"type": kind, "text": {"type": "plain_text", "emoji": false, "text": escaped(text)}});
+    let sections = document.sections.iter().filter(|section| section.total > 0).map(|section| {
+        let rows = section.rows.iter().take(MOST_ROWS).map(|row| {
+            let cells: Vec<&str> =
+                row.iter().map(String::as_str).filter(|cell| !cell.is_empty()).collect();
+            format!("\n• {}", one_line(&cells.join(" · "), 300))
+        });
+        let more =
+            section.total.checked_sub(MOST_ROWS + 1).map(|more| format!("\nand {} more", more + 1));
+        block(
+            "section",
+            &format!(
+                "{}: {}{}",
+                section.title,
+                section.total,
+                rows.chain(more).collect::<String>()
+            ),
+        )
+    });
+    let opening = [block("header", &document.title), block("section", &document.facts.join("\n"))];
+    json!({"text": escaped(&document.title), "mrkdwn": false, "unfurl_links": false, "blocks": Vec::from_iter(opening.into_iter().chain(sections))})
+}
+
+/// Within Slack's limit for a block.
+fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;")
+        .chars()
+        .take(3_000)
+        .collect()
+}

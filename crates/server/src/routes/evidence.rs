@@ -1,0 +1,234 @@
+//! Other scanners' reports and the evidence graph.
+
+use axum::body::{Body, Bytes};
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::{Extension, Json};
+use nightmend_core::finding::Exposure;
+use nightmend_core::graph::{Collection, GraphSource, Tenant};
+use nightmend_core::ids::{JobId, ProjectId, RepositoryId};
+use nightmend_core::import::{ImportedReport, LARGEST_REPORT_MB};
+use nightmend_core::job::{Job, Lane, NewJob, Triage};
+use nightmend_core::settings::MB;
+use nightmend_core::target::{Repository, TargetKind};
+use nightmend_core::text::one_line;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Semaphore;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use super::List;
+use super::repositories::require_reachable;
+use crate::Api;
+use crate::error::{ApiError, Result};
+use crate::guard::Caller;
+
+/// Each is held in memory whole.
+static UPLOADS_AT_ONCE: Semaphore = Semaphore::const_new(2);
+/// So that a client that has gone quiet gives up its turn.
+const LONGEST_UPLOAD: std::time::Duration = std::time::Duration::from_secs(300);
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ImportQuery {
+    /// Without it, the report is of the project's infrastructure.
+    #[param(value_type = Option<String>)]
+    repository: Option<RepositoryId>,
+    /// A report takes the place of the last one with this name. By default it is the format's.
+    source: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Import {
+    #[serde(flatten)]
+    pub report: ImportedReport,
+    /// False if it is the very report that the source gave last.
+    pub changed: bool,
+    /// The triage that takes it in.
+    pub job: Option<JobId>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct GraphQuery {
+    /// An export takes the place of the last one with this name.
+    source: Option<String>,
+    /// `USER/PROJECT`, for an export that has several tenants.
+    tenant: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct LoadedGraph {
+    pub nodes: usize,
+    pub edges: usize,
+    /// The triage that takes it in. Null if nothing changed.
+    pub job: Option<JobId>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct CollectionQuery {
+    /// Both, unless given.
+    #[param(inline)]
+    source: Option<GraphSource>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Rows {
+    pub items: Vec<serde_json::Value>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct AffectedQuery {
+    /// An advisory's id or alias, or a package's name.
+    #[serde(default)]
+    name: String,
+}
+
+pub(super) fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::new()
+        .routes(routes!(import_report))
+        .routes(routes!(load_graph))
+        .routes(routes!(triage_graph))
+        .routes(routes!(show_collection))
+        .routes(routes!(list_affected))
+}
+
+/// A name that starts with `@` is one of nightmend's own sources.
+pub fn source_name(given: Option<&str>, usual: &str) -> String {
+    given
+        .map(|name| one_line(name.trim_start_matches(['@', ' ']), 200))
+        .filter(|name| !name.is_empty())
+        .unwrap_or(usual.to_owned())
+}
+
+async fn read<T: Send + 'static>(
+    body: Body,
+    what: &str,
+    reader: impl FnOnce(&Bytes) -> Result<T, String> + Send + 'static,
+) -> Result<T> {
+    let _turn = UPLOADS_AT_ONCE.acquire().await;
+    let bytes = tokio::time::timeout(
+        LONGEST_UPLOAD,
+        axum::body::to_bytes(body, (LARGEST_REPORT_MB * MB) as usize),
+    )
+    .await;
+    let refusal = format!(
+        "the {what} is cut off, too slow, or past the limit of {LARGEST_REPORT_MB} MB; send it in parts"
+    );
+    let bytes = bytes
+        .ok()
+        .and_then(Result::ok)
+        .ok_or(ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, refusal))?;
+    let outcome = tokio::task::spawn_blocking(move || reader(&bytes))
+        .await
+        .unwrap_or_else(|_| Err("cannot be read".to_owned()));
+    outcome.map_err(|cause| ApiError::invalid(format!("the {what} {cause}")))
+}
+
+/// Import another scanner's report, of up to 200 MB, whose format is detected
+#[utoipa::path(post, path = "/imports", security(("token" = ["approver"])), params(ImportQuery),
+    request_body(content = String, content_type = "application/octet-stream"),
+    responses((status = OK, description = "What was read", body = Import)))]
+async fn import_report(
+    State(api): State<Api>,
+    Extension(caller): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+    Query(query): Query<ImportQuery>,
+    body: Body,
+) -> Result<Json<Import>> {
+    let repository = match &query.repository {
+        Some(id) => caller.store.repository(&project, id).await?,
+        None => Repository::graph_of(&project),
+    };
+    if repository.target.kind == TargetKind::Url {
+        require_reachable(&api, &caller, &repository)?;
+    }
+    let report = read(body, "report", move |bytes| (api.readers.report)(bytes)).await?;
+    let (changed, job) = caller
+        .store
+        .import(&repository, &source_name(query.source.as_deref(), &report.format), &report, true)
+        .await?;
+    api.links.jobs.notify();
+    Ok(Json(Import { report, changed, job }))
+}
+
+/// Load a part of the evidence graph, as `apoc.export.json` writes it
+#[utoipa::path(post, path = "/graph", security(("token" = ["approver"])), params(GraphQuery),
+    request_body(content = String, content_type = "application/octet-stream"),
+    responses((status = OK, description = "What was kept", body = LoadedGraph)))]
+async fn load_graph(
+    State(api): State<Api>,
+    Extension(caller): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+    Query(query): Query<GraphQuery>,
+    body: Body,
+) -> Result<Json<LoadedGraph>> {
+    let tenant = query
+        .tenant
+        .as_deref()
+        .filter(|tenant| !tenant.is_empty())
+        .map(|tenant| tenant.split_once('/').unwrap_or((tenant, "")));
+    let tenant = tenant
+        .map(|(user, project)| Tenant { user_id: user.to_owned(), project_id: project.to_owned() });
+    let graph =
+        read(body, "graph", move |bytes| (api.readers.graph)(bytes, tenant.as_ref())).await?;
+    let job = caller
+        .store
+        .load_graph(&project, &source_name(query.source.as_deref(), "graph"), &graph)
+        .await?;
+    api.links.jobs.notify();
+    Ok(Json(LoadedGraph { nodes: graph.nodes.len(), edges: graph.edges.len(), job }))
+}
+
+/// Collect the evidence graph now, and with each schedule's slot from here on
+#[utoipa::path(post, path = "/graph/triage", security(("token" = ["approver"])),
+    responses((status = ACCEPTED, description = "The job", body = Job)))]
+async fn triage_graph(
+    State(api): State<Api>,
+    Extension(Caller { store, .. }): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+) -> Result<(StatusCode, Json<Job>)> {
+    let id = store
+        .enqueue(&NewJob::triage(
+            &store.add_graph(&project).await?,
+            &Triage::default(),
+            Lane::Interactive,
+        ))
+        .await?;
+    api.links.jobs.notify();
+    Ok((StatusCode::ACCEPTED, Json(store.job(&project, &id).await?)))
+}
+
+/// One of the nine collections, as the graph's newest triage read it
+#[utoipa::path(get, path = "/graph/collections/{collection}", security(("token" = ["viewer"])), params(CollectionQuery),
+    responses((status = OK, description = "Its rows", body = Rows)))]
+async fn show_collection(
+    Extension(caller): Extension<Caller>,
+    Path((project, name)): Path<(ProjectId, String)>,
+    Query(query): Query<CollectionQuery>,
+) -> Result<Json<Rows>> {
+    let name: Collection =
+        name.parse().map_err(|error| ApiError::new(StatusCode::NOT_FOUND, error))?;
+    Ok(Json(Rows { items: caller.store.collection(&project, name, query.source).await? }))
+}
+
+/// The repositories that have an advisory or a package, by their newest triages
+#[utoipa::path(get, path = "/affected", security(("token" = ["viewer"])), params(AffectedQuery),
+    responses((status = OK, description = "All of them", body = List<Exposure>)))]
+async fn list_affected(
+    Extension(caller): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+    Query(AffectedQuery { name }): Query<AffectedQuery>,
+) -> Result<Json<List<Exposure>>> {
+    let name = one_line(&name, 300);
+    Ok(Json(List {
+        items: if name.is_empty() {
+            Vec::new()
+        } else {
+            caller.store.affected(&project, &name).await?
+        },
+    }))
+}

@@ -1,0 +1,139 @@
+//! The ranked list, and what people do with its items.
+
+use axum::extract::{Path, Query};
+use axum::{Extension, Json};
+use nightmend_core::finding::Severity;
+use nightmend_core::ids::{ProjectId, RepositoryId};
+use nightmend_core::page::Page;
+use nightmend_core::progress::{Act, Change};
+use nightmend_core::remediation::{PlacedRemediation, RemediationStatus, RemediationType};
+use nightmend_core::roadmap::Theme;
+use nightmend_store::{Store, WorkFilter, WorkOrder};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::Api;
+use crate::error::Result;
+use crate::guard::Caller;
+use crate::paging::PageQuery;
+
+nightmend_core::word_enum! { Sort { Urgency = "urgency", Newest = "newest", Due = "due" } }
+
+#[derive(Default, Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct WorkQuery {
+    /// Without it, all but the resolved and the dismissed.
+    #[param(inline)]
+    pub status: Option<RemediationStatus>,
+    #[param(inline)]
+    pub severity: Option<Severity>,
+    #[param(inline)]
+    pub r#type: Option<RemediationType>,
+    #[param(value_type = Option<String>)]
+    pub repository: Option<RepositoryId>,
+    /// An owner or an assignee.
+    pub owner: Option<String>,
+    /// Looked for in titles, CVEs and CWEs.
+    pub search: Option<String>,
+    #[param(inline)]
+    pub sort: Option<Sort>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct RemediationDetail {
+    #[serde(flatten)]
+    pub placed: PlacedRemediation,
+    pub history: Vec<Change>,
+    /// What the analyst said of it. Nothing in it was checked.
+    pub analysis: Option<Theme>,
+}
+
+impl WorkQuery {
+    pub fn filter(&self) -> WorkFilter {
+        let order = match self.sort {
+            None | Some(Sort::Urgency) => WorkOrder::Urgency,
+            Some(Sort::Newest) => WorkOrder::Newest,
+            Some(Sort::Due) => WorkOrder::Due,
+        };
+        let text = |given: &Option<String>| {
+            given.as_deref().map(|text| nightmend_core::text::one_line(text, 200))
+        };
+        WorkFilter {
+            status: self.status,
+            severity: self.severity,
+            kind: self.r#type,
+            repository: self.repository.clone(),
+            person: text(&self.owner),
+            search: text(&self.search),
+            order,
+        }
+    }
+}
+
+impl RemediationDetail {
+    pub(crate) async fn of(
+        store: &Store,
+        project: &ProjectId,
+        placed: PlacedRemediation,
+    ) -> Result<Self> {
+        let (id, repository) =
+            (&placed.remediation.id, store.repository(project, &placed.repository).await?);
+        let themes = store
+            .scan_summary(&repository)
+            .await?
+            .map(|summary| summary.analysis.themes)
+            .unwrap_or_default();
+        Ok(Self {
+            history: store.history(id).await?,
+            analysis: themes.into_iter().find(|theme| theme.remediations.contains(id)),
+            placed,
+        })
+    }
+}
+
+pub(super) fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::new()
+        .routes(routes!(list_remediations))
+        .routes(routes!(show_remediation))
+        .routes(routes!(act_on_remediation))
+}
+
+/// The project's remediations, most urgent first
+#[utoipa::path(get, path = "/remediations", security(("token" = ["viewer"])), params(WorkQuery, PageQuery),
+    responses((status = OK, description = "A page", body = Page<PlacedRemediation>)))]
+async fn list_remediations(
+    Extension(caller): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+    Query(only): Query<WorkQuery>,
+    Query(page): Query<PageQuery>,
+) -> Result<Json<Page<PlacedRemediation>>> {
+    Ok(Json(caller.store.work(&project, &only.filter(), &page.into()).await?))
+}
+
+/// One remediation, by its id or the beginning of it, with its history
+#[utoipa::path(get, path = "/remediations/{remediation}", security(("token" = ["viewer"])),
+    responses((status = OK, description = "The remediation", body = RemediationDetail)))]
+async fn show_remediation(
+    Extension(Caller { store, .. }): Extension<Caller>,
+    Path((project, id)): Path<(ProjectId, String)>,
+) -> Result<Json<RemediationDetail>> {
+    Ok(Json(
+        RemediationDetail::of(&store, &project, store.placed_remediation(&project, &id).await?)
+            .await?,
+    ))
+}
+
+/// Assign, close, dismiss or reopen a remediation, or accept its risk, in the token's name
+#[utoipa::path(post, path = "/remediations/{remediation}/actions", security(("token" = ["approver"])), request_body = Act,
+    responses((status = OK, description = "The remediation afterwards", body = RemediationDetail)))]
+async fn act_on_remediation(
+    Extension(Caller { store, .. }): Extension<Caller>,
+    Path((project, id)): Path<(ProjectId, String)>,
+    Json(act): Json<Act>,
+) -> Result<Json<RemediationDetail>> {
+    Ok(Json(
+        RemediationDetail::of(&store, &project, store.act_on(&project, &id, &act).await?).await?,
+    ))
+}

@@ -1,0 +1,85 @@
+//! The morning report, and each repository's.
+
+use axum::extract::{Path, Query};
+use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
+use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
+use nightmend_core::ids::{ProjectId, RepositoryId};
+use nightmend_core::report::{Document, MorningReport, RepositoryReport};
+use nightmend_core::time;
+use nightmend_formats::write;
+use serde::{Deserialize, Serialize};
+use utoipa::IntoParams;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::Api;
+use crate::error::Result;
+use crate::guard::Caller;
+
+const MOST_ROWS: u32 = 1_000;
+
+nightmend_core::word_enum! { ReportFormat { Json = "json", Markdown = "markdown", Html = "html", Csv = "csv" } }
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub(crate) struct ReportQuery {
+    #[param(inline)]
+    format: Option<ReportFormat>,
+    /// How far back the morning report looks: 24 unless given.
+    hours: Option<u16>,
+}
+
+pub(super) fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::new().routes(routes!(morning_report)).routes(routes!(repository_report))
+}
+
+fn written<T: Serialize>(
+    report: T,
+    document: fn(&T) -> Document,
+    format: Option<ReportFormat>,
+) -> Response {
+    let (kind, write): (_, fn(&Document) -> String) = match format {
+        None | Some(ReportFormat::Json) => return Json(report).into_response(),
+        Some(ReportFormat::Markdown) => ("text/markdown; charset=utf-8", write::as_markdown),
+        Some(ReportFormat::Html) => ("text/html; charset=utf-8", write::as_html),
+        Some(ReportFormat::Csv) => ("text/csv; charset=utf-8", write::as_csv),
+    };
+    let headers = [
+        (CONTENT_TYPE, kind),
+        (X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (CONTENT_SECURITY_POLICY, "default-src 'none'; style-src 'unsafe-inline'; sandbox"),
+    ];
+    (headers, write(&document(&report))).into_response()
+}
+
+/// What is new, overdue, waiting, merged and not scanned, and what it cost
+#[utoipa::path(get, path = "/report", security(("token" = ["viewer"])), params(ReportQuery),
+    responses((status = OK, description = "The report", content((MorningReport = "application/json"), (String = "text/markdown"), (String = "text/html"), (String = "text/csv")))))]
+pub(crate) async fn morning_report(
+    Extension(caller): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+    Query(query): Query<ReportQuery>,
+) -> Result<Response> {
+    let since = time::now() - i64::from(query.hours.unwrap_or(24)) * 3_600_000;
+    Ok(written(
+        caller.store.morning_report(&project, since, MOST_ROWS).await?,
+        MorningReport::document,
+        query.format,
+    ))
+}
+
+/// A repository's roadmap and remediations, from its newest triage
+#[utoipa::path(get, path = "/repositories/{repository}/report", security(("token" = ["viewer"])), params(ReportQuery),
+    responses((status = OK, description = "The report", content((RepositoryReport = "application/json"), (String = "text/markdown"), (String = "text/html"), (String = "text/csv")))))]
+pub(crate) async fn repository_report(
+    Extension(Caller { store, .. }): Extension<Caller>,
+    Path((project, id)): Path<(ProjectId, RepositoryId)>,
+    Query(query): Query<ReportQuery>,
+) -> Result<Response> {
+    Ok(written(
+        store.repository_report(&store.repository(&project, &id).await?).await?,
+        RepositoryReport::document,
+        query.format,
+    ))
+}

@@ -1,0 +1,69 @@
+//! Which repositories have an advisory or a package, by what their newest triages stored.
+
+use std::collections::BTreeSet;
+
+use nightmend_core::finding::{Exposure, Finding};
+use nightmend_core::ids::ProjectId;
+use nightmend_core::package::Ecosystem;
+
+use crate::values::any_of;
+use crate::{Result, Store};
+
+impl Store {
+    pub async fn affected(&self, project: &ProjectId, name: &str) -> Result<Vec<Exposure>> {
+        let (mut db, mut exposures) = (self.connection().await?, BTreeSet::new());
+        let target =
+            "(SELECT location FROM repositories WHERE repositories.id = repository_id) AS target";
+        let spellings: BTreeSet<String> = Ecosystem::ALL
+            .iter()
+            .map(|ecosystem| ecosystem.normalise(name).to_lowercase())
+            .collect();
+        let mut args = args![project];
+        let is_named = any_of("LOWER(name)", &Vec::from_iter(spellings), &mut args);
+        for row in db
+            .rows(
+                &format!("SELECT *, {target} FROM packages WHERE project_id = $1 AND {is_named}"),
+                args,
+            )
+            .await?
+        {
+            let package: String = row.get("name")?;
+            if row.word::<Ecosystem>("ecosystem")?.normalise(name).eq_ignore_ascii_case(&package) {
+                exposures.insert(Exposure {
+                    target: row.get("target")?,
+                    path: row.get("path")?,
+                    package,
+                    version: row.get("version")?,
+                    fixed_in: None,
+                    noise: None,
+                });
+            }
+        }
+        // The pattern only narrows the search, so a wildcard in the name does no harm.
+        let sql = format!(
+            "SELECT document, {target} FROM findings WHERE project_id = $1 AND state = 'seen' AND LOWER(document) LIKE $2"
+        );
+        for row in db
+            .rows(&sql, args![project, format!("%\"{}\"%", name.to_lowercase().replace('\\', "_"))])
+            .await?
+        {
+            let finding: Finding = row.json("document")?;
+            if finding.names().any(|id| id.eq_ignore_ascii_case(name)) {
+                let own = finding.package.map(|package| (package.name, package.version));
+                let imported = finding.imported.and_then(|origin| {
+                    Some((origin.component?, origin.version.unwrap_or_default()))
+                });
+                let (package, version) = own.or(imported).unwrap_or_default();
+                exposures.insert(Exposure {
+                    target: row.get("target")?,
+                    path: finding.path,
+                    package,
+                    version,
+                    fixed_in: finding.fixed_in,
+                    noise: finding.noise,
+                });
+            }
+        }
+        Ok(exposures.into_iter().collect())
+    }
+}
