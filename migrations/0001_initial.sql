@@ -27,6 +27,7 @@ CREATE TABLE repositories (
     created_at BIGINT NOT NULL
 );
 CREATE UNIQUE INDEX repositories_by_project ON repositories (project_id, location);
+CREATE INDEX repositories_enrolled ON repositories (project_id, location) WHERE enrolled = 1 AND kind <> 'graph';
 CREATE INDEX repositories_by_location ON repositories (location);
 CREATE INDEX repositories_to_sync ON repositories (sync_at) WHERE sync_at IS NOT NULL;
 
@@ -76,6 +77,9 @@ CREATE INDEX jobs_by_project ON jobs (project_id, id);
 CREATE INDEX jobs_waiting ON jobs (project_id, urgency, id) WHERE state = 'queued';
 CREATE INDEX jobs_offered ON jobs (offered_at) WHERE offered_at IS NOT NULL;
 CREATE INDEX jobs_failed ON jobs (project_id, id) WHERE state = 'failed';
+CREATE INDEX jobs_parked ON jobs (project_id, id) WHERE state = 'parked';
+CREATE INDEX jobs_cancelled ON jobs (project_id, id) WHERE state = 'cancelled';
+CREATE INDEX jobs_of_rare_kinds ON jobs (project_id, kind, id) WHERE kind = 'publish' OR kind = 'discover';
 CREATE INDEX jobs_leased ON jobs (lease_expires_at) WHERE state = 'running';
 CREATE INDEX jobs_by_repository ON jobs (repository_id, id) WHERE repository_id IS NOT NULL;
 CREATE UNIQUE INDEX jobs_one_of_each ON jobs (serial_key, state)
@@ -160,6 +164,8 @@ CREATE TABLE scans (
     project_id TEXT NOT NULL,
     status TEXT NOT NULL,
     inventory_sha256 TEXT NOT NULL,
+    -- How many are not set aside.
+    findings BIGINT NOT NULL,
     document TEXT NOT NULL,
     scanned_at BIGINT NOT NULL
 );
@@ -246,6 +252,7 @@ CREATE TABLE findings (
     PRIMARY KEY (repository_id, fingerprint)
 );
 CREATE INDEX findings_by_project ON findings (project_id, repository_id, fingerprint) WHERE state = 'seen';
+CREATE INDEX findings_by_severity ON findings (project_id, severity, repository_id, fingerprint) WHERE state = 'seen';
 
 CREATE TABLE remediations (
     id TEXT PRIMARY KEY,
@@ -258,6 +265,8 @@ CREATE TABLE remediations (
     kind TEXT NOT NULL,
     -- 1 unless it is resolved or dismissed.
     is_open BIGINT NOT NULL,
+    -- 1 if it came through CypherFix's API, and not from a triage.
+    is_posted BIGINT NOT NULL,
     -- Both in lower case: its assignee and owners, and the words that a search looks in.
     people TEXT NOT NULL,
     words TEXT NOT NULL,
@@ -270,8 +279,23 @@ CREATE TABLE remediations (
 CREATE INDEX remediations_by_repository ON remediations (repository_id);
 CREATE INDEX remediations_ranked ON remediations (project_id, standing, id) WHERE is_open = 1;
 CREATE INDEX remediations_by_status ON remediations (project_id, status, standing, id);
+CREATE INDEX remediations_by_standing ON remediations (project_id, standing, id);
+CREATE INDEX remediations_by_severity ON remediations (project_id, severity, standing, id);
+CREATE INDEX remediations_by_kind ON remediations (project_id, kind, standing, id) WHERE is_open = 1;
+CREATE INDEX remediations_by_creation ON remediations (project_id, created_at, id);
+CREATE INDEX remediations_by_update ON remediations (project_id, updated_at, id);
+CREATE INDEX remediations_posted ON remediations (project_id) WHERE is_posted = 1;
 CREATE INDEX remediations_by_age ON remediations (project_id, opened_at, id) WHERE is_open = 1;
 CREATE INDEX remediations_by_due ON remediations (project_id, due_at, id) WHERE is_open = 1;
+
+-- Finds the few remediations that have a rare word or owner, without reading the others.
+CREATE TABLE remediation_words (
+    remediation_id TEXT NOT NULL REFERENCES remediations (id) ON DELETE CASCADE,
+    word TEXT NOT NULL,
+    project_id TEXT NOT NULL,
+    PRIMARY KEY (remediation_id, word)
+);
+CREATE INDEX remediation_words_by_word ON remediation_words (project_id, word);
 
 -- Each change of a remediation's status, and each thing that a person did with it.
 CREATE TABLE remediation_changes (
@@ -288,12 +312,16 @@ CREATE TABLE candidates (
     slot TEXT NOT NULL,
     state TEXT NOT NULL,
     verdict TEXT NOT NULL,
+    -- Sorts the verified first, and then the most urgent.
+    standing TEXT NOT NULL,
     document TEXT NOT NULL,
     created_at BIGINT NOT NULL,
     -- When it came into its state.
     changed_at BIGINT NOT NULL
 );
 CREATE INDEX candidates_by_change ON candidates (project_id, state, changed_at);
+CREATE INDEX candidates_by_age ON candidates (project_id, created_at, id);
+CREATE INDEX candidates_waiting ON candidates (project_id, standing, id) WHERE state = 'awaiting_approval';
 CREATE INDEX candidates_by_repository ON candidates (repository_id, slot);
 CREATE INDEX candidates_by_state ON candidates (project_id, state, created_at, id);
 
@@ -348,6 +376,7 @@ CREATE TABLE pull_requests (
     counted_at BIGINT
 );
 CREATE INDEX pull_requests_by_project ON pull_requests (project_id, id);
+CREATE INDEX pull_requests_by_state ON pull_requests (project_id, state, id);
 CREATE INDEX pull_requests_by_repository ON pull_requests (repository_id, id);
 CREATE INDEX pull_requests_by_hour ON pull_requests (project_id, counted_at);
 CREATE UNIQUE INDEX pull_requests_one_a_slot ON pull_requests (repository_id, slot)
@@ -416,6 +445,35 @@ CREATE TABLE tokens (
     secret_sha256 TEXT NOT NULL UNIQUE,
     document TEXT NOT NULL
 );
+
+-- Cookies, sign-in links and socket tickets. Each stands for the identity in its document.
+CREATE TABLE passes (
+    secret_sha256 TEXT PRIMARY KEY,
+    kind TEXT NOT NULL,
+    token_id TEXT REFERENCES tokens (id) ON DELETE CASCADE,
+    document TEXT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
+
+-- A repository's counts, and their sums for each project. They are locked last in a transaction,
+-- and have no foreign key, which would take another lock.
+CREATE TABLE repository_tallies (
+    repository_id TEXT PRIMARY KEY,
+    document TEXT NOT NULL
+);
+
+CREATE TABLE project_tallies (
+    project_id TEXT PRIMARY KEY,
+    document TEXT NOT NULL
+) {vacuum_often};
+
+-- A project's counts at the end of each day on which they changed.
+CREATE TABLE daily_tallies (
+    project_id TEXT NOT NULL,
+    day BIGINT NOT NULL,
+    document TEXT NOT NULL,
+    PRIMARY KEY (project_id, day)
+) {vacuum_often};
 
 CREATE TABLE audit_log (
     id TEXT PRIMARY KEY,

@@ -16,7 +16,7 @@ import psycopg
 
 SCRATCH = Path(os.environ["NIGHTMEND_TEST_SCRATCH"])
 POSTGRES = os.environ["NIGHTMEND_TEST_POSTGRES"]
-RABBITMQ = os.environ["NIGHTMEND_TEST_RABBITMQ"]
+RABBITMQ = os.environ.get("NIGHTMEND_TEST_RABBITMQ", "")
 REDIS = os.environ["NIGHTMEND_TEST_REDIS"]
 
 

@@ -80,6 +80,26 @@ need_forge_tools() {
   micromamba create --quiet --yes --prefix "$folder/gitea" --override-channels --channel conda-forge gitea=1.25 >&2
 }
 
+# A WebSocket client that is not ours, and Schemathesis.
+need_api_tools() {
+  export NIGHTMEND_TEST_API_TOOLS
+  NIGHTMEND_TEST_API_TOOLS=$target/api-tools/$(python3 -c 'import sys; print(sys.implementation.cache_tag)')
+  [ ! -e "$NIGHTMEND_TEST_API_TOOLS/ready" ] || return 0
+  uv pip install --quiet --compile-bytecode --python python3 --target "$NIGHTMEND_TEST_API_TOOLS" websockets==17.4 schemathesis==4.32.5
+  touch "$NIGHTMEND_TEST_API_TOOLS/ready"
+}
+
+# Chromium, what drives it, and axe.
+need_browser_tools() {
+  local folder=$target/browser-tools
+  need 'chromium:has chromium' 'fonts-inter:test -d /usr/share/fonts/opentype/inter' 'fonts-dejavu-core:test -d /usr/share/fonts/truetype/dejavu'
+  export NIGHTMEND_TEST_NODE_PATH=$folder/node_modules NIGHTMEND_TEST_CHROMIUM
+  NIGHTMEND_TEST_CHROMIUM=$(command -v chromium)
+  [ ! -e "$folder/ready" ] || return 0
+  npm install --silent --ignore-scripts --prefix "$folder" playwright-core@1.66.1 axe-core@4.14.1
+  touch "$folder/ready"
+}
+
 # A Bolt and Cypher server, with its own Java.
 need_bolt_tools() {
   local folder=$target/bolt-tools

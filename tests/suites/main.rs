@@ -4,6 +4,8 @@
 mod expect;
 
 mod agent;
+mod api;
+mod browser;
 mod contract;
 mod corpus;
 mod fleet;

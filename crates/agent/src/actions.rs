@@ -62,6 +62,8 @@ pub(crate) struct Workshop<'a> {
     pub outlines: Arc<Outlines>,
     /// Since when the time has not been added to the state's.
     pub clock: Instant,
+    /// The tool at work, until watchers have heard that it is done.
+    pub open_call: Option<String>,
 }
 
 /// Ends the action with a refusal, which is an answer to the model and no error of the job.
@@ -192,9 +194,15 @@ impl Workshop<'_> {
     async fn edit(&mut self, texts: Texts, place: usize) -> Result<Answer> {
         let proposed = or_refuse!(self.draft.propose(texts)?);
         self.count_time();
-        let decision =
-            review::show(self.supervisor, &*self.draft.tree, &proposed, place, self.task.review)
-                .await?;
+        let decision = review::show(
+            self.supervisor,
+            &*self.draft.tree,
+            &proposed,
+            place,
+            self.task.review,
+            &mut self.open_call,
+        )
+        .await?;
         // A person's time is not the model's.
         self.clock = Instant::now();
         or_refuse!(decision);

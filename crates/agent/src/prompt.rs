@@ -102,9 +102,13 @@ fn evidence(task: &Task<'_>, files: &dyn Files) -> String {
                 remediation.description,
                 remediation.solution
             );
-            let reports = (!remediation.reported.is_empty()).then(|| {
-                format!("\nThe evidence:\n{}", quoted(&head_and_tail(&remediation.evidence, 2_000)))
-            });
+            let reports =
+                (!remediation.reported.is_empty() || remediation.posted.is_some()).then(|| {
+                    format!(
+                        "\nThe evidence:\n{}",
+                        quoted(&head_and_tail(&remediation.evidence, 2_000))
+                    )
+                });
             let proof = task.needs_a_test().then(|| format!("\n{NEEDS_A_TEST}"));
             format!(
                 "What a scanner found:\n{}{}",

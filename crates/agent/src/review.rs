@@ -24,6 +24,7 @@ pub(crate) async fn show(
     edit: &Proposed,
     place: usize,
     asks: bool,
+    open_call: &mut Option<String>,
 ) -> Result<Result<(), Refusal>> {
     for path in &edit.paths {
         let mut block = block(path, &before.text_or_empty(path), &edit.tree.text_or_empty(path));
@@ -37,6 +38,11 @@ pub(crate) async fn show(
         }
         if !asks {
             continue;
+        }
+        // CypherFix's clients expect the tool to end before they are asked.
+        if let Some(tool) = open_call.take() {
+            let done = json!({"tool_name": tool, "success": true, "output_summary": "The edit is proposed."});
+            supervisor.emit(&Event::new(EventKind::ToolComplete, done)).await?;
         }
         let summary =
             format!("the agent's edit of {} at line {}", one_line(path, 200), block["start_line"]);
@@ -76,6 +82,7 @@ fn block(path: &str, before: &str, after: &str) -> Value {
     let (end, text) = (old.len() - tail, |lines: &[&str]| printable(&lines.join("\n")));
     json!({
         "file_path": path,
+        "description": format!("an edit of {}", one_line(path, 200)),
         "language": Grammar::of_path(path).map_or("text", Grammar::name),
         "old_code": text(&old[start..end]),
         "new_code": text(&new[start..new.len() - tail]),

@@ -90,6 +90,7 @@ pub async fn repair(
         state,
         outlines: Arc::default(),
         clock: Instant::now(),
+        open_call: None,
     };
     let mut run = Run { model, kit: Kit::new(task), prompt, record, shop, may_recover: false };
     let end = run.until_over().await?;
@@ -198,6 +199,7 @@ impl Run<'_> {
             let (mut reads, mut answers) = (Vec::new(), Vec::new());
             for call in batch {
                 self.shop.supervisor.emit(&Kit::start_event(call)).await?;
+                self.shop.open_call = Some(one_line(&call.name, 60));
                 match self.kit.parse(call, &self.shop.state) {
                     Ok(Call::Act(action)) => {
                         answers.push(self.shop.perform(action, self.record.entries.len()).await?)
@@ -240,7 +242,10 @@ impl Run<'_> {
             card,
         }))
         .await?;
-        Ok(self.shop.supervisor.emit(&event).await?)
+        if self.shop.open_call.is_some() {
+            self.shop.supervisor.emit(&event).await?;
+        }
+        Ok(())
     }
 
     /// A reminder to a model that made no call, and whatever people have said since the last step.

@@ -55,6 +55,7 @@ impl Invocation {
         settings.feeds.folder = folder.map(std::path::absolute).transpose()?;
         settings.scan.rules.extend_from_slice(&global.rules);
         settings.scan.outside.extend_from_slice(&global.outside);
+        settings.model.is_asked_for = global.model.is_some();
         settings.model.name = global.model.clone().or(settings.model.name);
         let interrupted = CancellationToken::new();
         for kind in [SignalKind::interrupt(), SignalKind::terminate()] {
@@ -96,12 +97,12 @@ impl Invocation {
             return Client::over_http(server, &self.project);
         }
         // A command is gone too soon to signal anyone; the others find its changes by looking.
-        let api = Api {
-            store: self.store().await?,
-            links: Links::default(),
-            git: Arc::new(self.settings.git.clone()),
-            readers: nightmend_jobs::READERS,
-        };
+        let api = Api::new(
+            self.store().await?,
+            Links::default(),
+            &self.settings,
+            nightmend_jobs::READERS,
+        );
         Ok(Client::in_process(api, &actor_name(actor), &self.project))
     }
 

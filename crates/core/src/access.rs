@@ -1,5 +1,7 @@
 //! Who may do what through the API, and the record of what they did.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -29,13 +31,83 @@ impl Token {
         Self { id: TokenId::generate(), name, role, projects, created_at: crate::time::now() }
     }
 
-    pub fn covers(&self, project: &ProjectId) -> bool {
-        self.projects.as_ref().is_none_or(|projects| projects.contains(project))
-    }
-
     /// Names need not be unique, so the id goes with it.
     pub fn actor(&self) -> String {
         format!("{} (token {})", self.name, self.id)
+    }
+}
+
+/// A role in some projects.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Grant {
+    pub role: Role,
+    /// Absent for every project.
+    #[serde(default)]
+    pub projects: Option<Vec<ProjectId>>,
+}
+
+impl Grant {
+    /// Whether its projects include all of these. `None` stands for every project.
+    pub fn covers(&self, projects: Option<&[ProjectId]>) -> bool {
+        self.projects.as_ref().is_none_or(|own| {
+            projects.is_some_and(|projects| projects.iter().all(|project| own.contains(project)))
+        })
+    }
+}
+
+/// A token's holder, or someone who has signed in.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub name: String,
+    /// What approvals and the audit log call them.
+    pub actor: String,
+    /// Revoking it ends the identity.
+    pub token: Option<TokenId>,
+    pub grants: Vec<Grant>,
+}
+
+impl From<Token> for Identity {
+    fn from(token: Token) -> Self {
+        let (actor, Token { id, name, role, projects, .. }) = (token.actor(), token);
+        Self { name, actor, token: Some(id), grants: vec![Grant { role, projects }] }
+    }
+}
+
+impl Identity {
+    /// The strongest that holds in the project, or with `None` the strongest of all.
+    pub fn grant(&self, project: Option<&ProjectId>) -> Option<&Grant> {
+        let holds =
+            |grant: &&Grant| project.is_none_or(|id| grant.covers(Some(std::slice::from_ref(id))));
+        self.grants.iter().filter(holds).max_by_key(|grant| (grant.role, grant.projects.is_none()))
+    }
+
+    /// `None` for every project.
+    pub fn projects(&self) -> Option<Vec<ProjectId>> {
+        let each: Option<Vec<_>> = self.grants.iter().map(|grant| grant.projects.clone()).collect();
+        each.map(|each| each.concat())
+    }
+}
+
+word_enum! {
+    /// A secret that stands for an identity for a while.
+    PassKind {
+        /// A browser's.
+        Cookie = "cookie",
+        /// Signs in once.
+        Link = "link",
+        /// Opens sockets.
+        Ticket = "ticket",
+    }
+}
+
+impl PassKind {
+    pub fn lifetime(self) -> Duration {
+        Duration::from_secs(match self {
+            Self::Cookie => 12 * 3600,
+            Self::Link => 3600,
+            Self::Ticket => 60,
+        })
     }
 }
 

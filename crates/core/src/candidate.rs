@@ -225,8 +225,12 @@ pub enum Refusal {
     Failed(String),
     #[error("it is unverifiable ({0}); to take it all the same, add --unverified")]
     Unverifiable(String),
-    #[error("it has changed since you saw it; look at it again with `nightmend show`")]
+    #[error(
+        "it has changed since you saw it; reload its page, or look at it again with `nightmend show`"
+    )]
     Changed,
+    #[error("it has become {} since you saw it; reload its page", .0.as_str().replace('_', " "))]
+    Overtaken(CandidateState),
     #[error("applying it was cut short; approve it again to finish, or roll it back")]
     HalfApplied,
     #[error("its pull request is still open; `nightmend reject` closes it")]

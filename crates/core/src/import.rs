@@ -104,4 +104,6 @@ pub struct ImportedReport {
 pub struct Readers {
     pub report: fn(&[u8]) -> Result<ImportedReport, String>,
     pub graph: fn(&[u8], Option<&Tenant>) -> Result<Graph, String>,
+    /// Hides the secrets in a text.
+    pub mask: fn(&str) -> String,
 }

@@ -37,10 +37,12 @@ pub mod settings;
 pub mod source;
 pub mod stage;
 pub mod suppression;
+pub mod tally;
 pub mod target;
 pub mod text;
 pub mod time;
 pub mod trace;
+pub mod weakness;
 
 /// A stored or typed word that is none of an enum's values.
 #[derive(Debug, thiserror::Error)]

@@ -40,6 +40,14 @@ pub struct Policy {
     pub auto_approve_name: String,
     /// A person accepts or rejects each of the agent's edits as it works.
     pub review_edits: bool,
+    /// One of the workers' `model.choices`, in place of their `model.name`.
+    pub model: String,
+    /// One of the workers' `git.named`, in place of their own credential for its host.
+    pub credential: String,
+    /// Where work that belongs to no repository is fixed: a URL, or `owner/name`.
+    pub default_repository: String,
+    /// That repository's branch to scan and mend, if not its default one.
+    pub default_branch: String,
     /// What models may cost the project in one night.
     pub night_usd: f64,
     /// The same for models with no known price.
@@ -75,6 +83,10 @@ impl Default for Policy {
             auto_approve_major: false,
             auto_approve_name: "verified upgrades".into(),
             review_edits: false,
+            model: String::new(),
+            credential: String::new(),
+            default_repository: String::new(),
+            default_branch: String::new(),
             night_usd: 50.0,
             night_tokens: 20_000_000,
             pull_alerts: false,
@@ -142,6 +154,20 @@ impl Policy {
             "`branch_prefix` is up to 60 letters, digits, dashes and slashes, and ends in a slash or a dash"
         } else if !texts.into_iter().chain(&self.labels).all(plain) || self.labels.len() > 20 {
             "names, the address and up to 20 labels are each 1 to 100 characters on one line, without < or >"
+        } else if self.credential.len() > 32
+            || !(self.credential.is_empty() || part(&self.credential))
+        {
+            "`credential` is the name of one of the workers' `git.named`, of up to 32 letters, digits and dashes; it is never the token itself"
+        } else if self.default_branch.len() > 200
+            || self.default_branch.contains("..")
+            || !(self.default_branch.is_empty() || self.default_branch.split(['/', '.']).all(part))
+        {
+            "`default_branch` is up to 200 letters, digits, dots, dashes and slashes"
+        } else if [&self.model, &self.default_repository]
+            .iter()
+            .any(|name| name.len() > 1_000 || name.contains(char::is_whitespace))
+        {
+            "`model` and `default_repository` are each up to 1,000 characters, with no space"
         } else if !(0.0..=1e9).contains(&self.night_usd) {
             "`night_usd` is a number of dollars, from 0 up"
         } else if [&self.hosts, &self.owners].iter().any(|table| {

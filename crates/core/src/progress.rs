@@ -85,8 +85,12 @@ pub enum BadAct {
         "it closes by itself once a scan no longer sees its findings; fix it, dismiss it or accept the risk"
     )]
     NotClosable,
-    #[error("an accepted risk needs a reason, and a last day that is not past, such as 2030-01-31")]
-    BadAcceptance,
+    #[error("an accepted risk needs a note that says why")]
+    NoReason,
+    #[error("an accepted risk needs a last day that is not past, written like 2030-01-31")]
+    BadLastDay,
+    #[error("it is open already")]
+    AlreadyOpen,
     #[error("its findings are gone; it reopens by itself if they return")]
     Gone,
 }
@@ -202,8 +206,11 @@ impl Remediation {
     }
 
     /// The reports that it came from are older than the fix, and must not call for another.
+    /// No scan will ever close one that was posted.
     pub fn outdate_reports(&mut self, fix: &Candidate) {
-        if !self.reported.is_empty() && self.upgrade.is_none() && self.is_answered_by(fix) {
+        if self.posted.is_some() {
+            self.rule(RulingKind::Closed, ITSELF, &format!("candidate {} is in", fix.id), None);
+        } else if !self.reported.is_empty() && self.upgrade.is_none() && self.is_answered_by(fix) {
             self.rule(
                 RulingKind::Closed,
                 ITSELF,
@@ -225,7 +232,10 @@ impl Remediation {
     pub fn act(&mut self, act: &Act, actor: &str) -> Result<String, BadAct> {
         let is_closed =
             self.progress.ruling.as_ref().is_some_and(|ruling| ruling.kind == RulingKind::Closed);
-        if self.progress.status == RemediationStatus::Resolved && !is_closed {
+        if self.progress.status == RemediationStatus::Resolved
+            && !is_closed
+            && self.posted.is_none()
+        {
             return Err(BadAct::Gone);
         }
         match act {
@@ -236,11 +246,11 @@ impl Remediation {
                     self.progress.assignee.as_deref().unwrap_or("nobody")
                 ));
             }
+            Act::Reopen { .. } if self.is_open() => return Err(BadAct::AlreadyOpen),
+            Act::AcceptRisk { note, .. } if note.trim().is_empty() => return Err(BadAct::NoReason),
             Act::Reopen { note } => {
                 self.progress.ruling = None;
-                if !self.is_open() {
-                    self.progress.status = RemediationStatus::Pending;
-                }
+                self.progress.status = RemediationStatus::Pending;
                 return Ok(format!("reopened: {}", one_line(note, 500))
                     .trim_end_matches(": ")
                     .to_owned());
@@ -249,13 +259,12 @@ impl Remediation {
             Act::Close { note } => self.rule(RulingKind::Closed, actor, note, None),
             Act::Dismiss { note } => self.rule(RulingKind::Dismissed, actor, note, None),
             Act::AcceptRisk { note, until } => {
-                let until = time::end_of_day(until)
-                    .filter(|until| *until > time::now() && !note.trim().is_empty());
+                let until = time::end_of_day(until).filter(|until| *until > time::now());
                 self.rule(
                     RulingKind::RiskAccepted,
                     actor,
                     note,
-                    Some(until.ok_or(BadAct::BadAcceptance)?),
+                    Some(until.ok_or(BadAct::BadLastDay)?),
                 );
             }
         }

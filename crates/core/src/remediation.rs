@@ -62,6 +62,15 @@ pub struct UpgradeRemedy {
     pub fixes: Vec<String>,
 }
 
+/// What only a remediation that came through CypherFix's API has. No scan stands behind it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct Posted {
+    pub target_repo: String,
+    pub target_branch: String,
+    /// As they were given.
+    pub affected_assets: Vec<serde_json::Value>,
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Remediation {
     pub id: RemediationId,
@@ -102,6 +111,8 @@ pub struct Remediation {
     pub reported_at: Option<Millis>,
     pub owners: Vec<String>,
     pub due_at: Option<Millis>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub posted: Option<Box<Posted>>,
     #[serde(flatten)]
     pub progress: Progress,
 }
@@ -123,6 +134,46 @@ impl RemediationStatus {
 }
 
 impl Remediation {
+    /// One that says nothing yet, with CypherFix's defaults.
+    pub fn blank(id: RemediationId, now: Millis) -> Self {
+        Self {
+            id,
+            title: String::new(),
+            description: String::new(),
+            severity: Severity::Medium,
+            score: 0,
+            priority: 0,
+            breakdown: Vec::new(),
+            findings: Vec::new(),
+            category: "vulnerability".to_owned(),
+            remediation_type: RemediationType::CodeFix,
+            affected_assets: Vec::new(),
+            cvss_score: None,
+            epss: None,
+            cve_ids: Vec::new(),
+            cwe_ids: Vec::new(),
+            capec_ids: Vec::new(),
+            evidence: String::new(),
+            attack_chain_path: String::new(),
+            solution: String::new(),
+            exploit_available: false,
+            cisa_kev: false,
+            fix_complexity: FixComplexity::Medium,
+            estimated_files: 0,
+            upgrade: None,
+            in_use: None,
+            ships: None,
+            fixer: Fixer::Person,
+            start: Vec::new(),
+            reported: Vec::new(),
+            reported_at: None,
+            owners: Vec::new(),
+            due_at: None,
+            posted: None,
+            progress: Progress::opened(now),
+        }
+    }
+
     pub fn is_open(&self) -> bool {
         self.progress.status.is_open()
     }

@@ -50,6 +50,9 @@ pub struct RepairRequest {
     /// Ask about each edit, even if the policy does not.
     #[serde(default)]
     pub review: bool,
+    /// Try the remediation's upgrade or codemod before any model.
+    #[serde(default)]
+    pub plain_first: bool,
     /// The last three, oldest first.
     #[serde(default)]
     pub feedback: Vec<Feedback>,
@@ -59,7 +62,7 @@ impl RepairRequest {
     pub const LONGEST_ISSUE: usize = 20_000;
 
     pub fn new(subject: Subject) -> Self {
-        Self { subject, tools: None, review: false, feedback: Vec::new() }
+        Self { subject, tools: None, review: false, plain_first: false, feedback: Vec::new() }
     }
 
     /// `None` for any other kind of job.
@@ -75,6 +78,7 @@ impl RepairRequest {
         if let Subject::Remediation { retry, .. } = &mut self.subject {
             *retry = true;
         }
+        self.plain_first = false;
         self.feedback.drain(..self.feedback.len().saturating_sub(2));
         let diff = crate::text::head_and_tail(&rejected.checked.diff, 4_000);
         self.feedback.push(Feedback { comment: rejection.note.clone(), diff });

@@ -5,6 +5,9 @@ use utoipa::ToSchema;
 
 use crate::ids::{ProjectId, RepositoryId};
 
+/// The location of the place for evidence that belongs to no repository.
+pub const INFRASTRUCTURE: &str = "infrastructure";
+
 word_enum! {
     TargetKind {
         Url = "url",
@@ -36,10 +39,7 @@ impl Repository {
 
     /// Each project has one.
     pub fn graph_of(project: &ProjectId) -> Self {
-        Self::new(
-            project,
-            Target { kind: TargetKind::Graph, location: "infrastructure".to_owned() },
-        )
+        Self::new(project, Target { kind: TargetKind::Graph, location: INFRASTRUCTURE.to_owned() })
     }
 
     pub fn short_name(&self) -> &str {
@@ -51,4 +51,13 @@ impl Repository {
 pub fn short_name(location: &str) -> &str {
     let location = location.trim_end_matches('/').trim_end_matches(".git");
     location.rsplit(['/', ':']).next().unwrap_or(location)
+}
+
+/// Whether a name is the location itself, or its last parts, such as `owner/name`.
+pub fn is_named(location: &str, name: &str) -> bool {
+    let plain = |text: &str| text.trim_end_matches('/').trim_end_matches(".git").to_lowercase();
+    let location = plain(location);
+    location
+        .strip_suffix(&plain(name))
+        .is_some_and(|start| start.is_empty() || start.ends_with(['/', ':']))
 }

@@ -46,6 +46,10 @@ pub(crate) enum Depth {
     Whole,
 }
 
+fn source_ref(url: &str, git: &Git) -> String {
+    git.branch_of(url).map_or("HEAD".to_owned(), |branch| format!("refs/heads/{branch}"))
+}
+
 pub(crate) fn advertised_head(repository: &Repository, url: &str, git: &Git) -> Result<Oid> {
     // Listing a remote takes this option only from the repository's configuration.
     let (mut config, redirects) =
@@ -62,8 +66,12 @@ pub(crate) fn advertised_head(repository: &Repository, url: &str, git: &Git) -> 
         if connection.default_branch().is_err() {
             return Err(GitError::Empty(url.to_owned()));
         }
-        connection.list()?.iter().find(|head| head.name() == "HEAD").map(|head| head.oid())
+        let wanted = source_ref(url, git);
+        connection.list()?.iter().find(|head| head.name() == wanted).map(|head| head.oid())
     };
+    if let Some(branch) = git.branch_of(url).filter(|_| advertised.is_none()) {
+        return Err(GitError::NoBranch(branch.to_owned()));
+    }
     advertised.filter(|oid| !oid.is_zero()).ok_or_else(|| GitError::Empty(url.to_owned()))
 }
 
@@ -76,7 +84,14 @@ pub(crate) fn fetch_head(
     limits: &Limits,
 ) -> Result<Oid> {
     if repository.refname_to_id(HEAD_REF).ok() != Some(advertised) {
-        transfer(repository, url, &[&format!("+HEAD:{HEAD_REF}")], Depth::Newest, git, limits)?;
+        transfer(
+            repository,
+            url,
+            &[&format!("+{}:{HEAD_REF}", source_ref(url, git))],
+            Depth::Newest,
+            git,
+            limits,
+        )?;
     }
     Ok(repository.refname_to_id(HEAD_REF)?)
 }

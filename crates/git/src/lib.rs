@@ -32,6 +32,8 @@ pub enum GitError {
         "this evidence belongs to no repository; tie its host to one with `policy set hosts.HOST=URL`"
     )]
     NoCode,
+    #[error("the repository has no branch `{0}`; change the policy's `default_branch`")]
+    NoBranch(String),
     #[error("{0} does not exist; give a folder, a git checkout or a git URL")]
     NoSuchTarget(String),
     #[error("{0} is a file; give the folder that holds it")]

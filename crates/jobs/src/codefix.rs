@@ -29,15 +29,15 @@ pub(crate) struct CodefixHandler(pub Arc<Engine>);
 #[async_trait]
 impl Handler for CodefixHandler {
     async fn run(&self, context: &JobContext) -> Result<Finished, Stop> {
-        let work = context.payload()?;
+        let (work, engine) = (context.payload()?, self.0.tailored(context).await?);
         let run = async {
-            let repository = self.0.admit(context).await?;
-            let mirror = self.0.mirror(&repository)?;
-            let scanner = self.0.scanner(context.store.stance(&repository).await?).await?;
+            let repository = engine.admit(context).await?;
+            let mirror = engine.mirror(&repository)?;
+            let scanner = engine.scanner(context.store.stance(&repository).await?).await?;
             if let Some(survey) = context.store.survey(&repository).await? {
                 scanner.resume(&survey);
             }
-            let job = Run { engine: &self.0, context, repository, mirror, scanner };
+            let job = Run { engine: &engine, context, repository, mirror, scanner };
             match work {
                 Codefix::Upgrade { base, lockfile, remediations, attempt, retry } => {
                     job.mend(

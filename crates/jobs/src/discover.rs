@@ -16,7 +16,7 @@ pub(crate) struct DiscoverHandler(pub Arc<Engine>);
 #[async_trait]
 impl Handler for DiscoverHandler {
     async fn run(&self, context: &JobContext) -> Result<Finished, Stop> {
-        discover(&self.0, context, &context.payload()?)
+        discover(&*self.0.tailored(context).await?, context, &context.payload()?)
             .await
             .map_err(|error| error.into_stop(context))
     }

@@ -1,7 +1,8 @@
 //! What a process's jobs share: settings, caches on disk, and the sandbox.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use nightmend_core::finding::Problem;
@@ -26,6 +27,8 @@ use crate::{JobError, Result, blocking};
 
 const WAIT_FOR_ADVISORIES: Duration = Duration::from_secs(5);
 
+type Scanners = (Arc<Inspector>, Option<Arc<Outside>>);
+
 pub struct Engine {
     pub settings: Settings,
     pub(crate) forges: Forges,
@@ -33,10 +36,12 @@ pub struct Engine {
     pub(crate) cache: PathBuf,
     /// The binary that sandboxes and parsers use as their helper.
     helper: PathBuf,
-    toolbox: OnceCell<Toolbox>,
+    toolbox: Arc<OnceCell<Toolbox>>,
     model: OnceLock<Result<Option<Model>, LlmError>>,
     kinds: Kinds,
-    scanners: OnceCell<(Arc<Inspector>, Option<Arc<Outside>>)>,
+    scanners: Arc<OnceCell<Scanners>>,
+    /// For projects whose policies choose otherwise, by what they choose.
+    pub(crate) variants: Mutex<HashMap<String, Arc<Self>>>,
     /// Set in a worker, whose jobs come from other people.
     fleet: Option<Store>,
 }
@@ -48,11 +53,23 @@ impl Engine {
             settings,
             cache: cache.to_owned(),
             helper: helper.to_owned(),
-            toolbox: OnceCell::new(),
+            toolbox: Arc::default(),
             model: OnceLock::new(),
             kinds: Kinds::ALL,
-            scanners: OnceCell::new(),
+            scanners: Arc::default(),
+            variants: Mutex::default(),
             fleet: None,
+        }
+    }
+
+    /// One that shares this one's sandbox and scanners.
+    pub(crate) fn with_settings(&self, settings: Settings) -> Self {
+        Self {
+            toolbox: Arc::clone(&self.toolbox),
+            scanners: Arc::clone(&self.scanners),
+            kinds: self.kinds,
+            fleet: self.fleet.clone(),
+            ..Self::new(settings, &self.cache, &self.helper)
         }
     }
 
@@ -127,7 +144,7 @@ impl Engine {
         {
             Ok(Some(model)) => Ok(model),
             Ok(None) => Err(JobError::Invalid(
-                "no model is set; name one with --model, or as `model.name` in the settings"
+                "no model is set; name one with --model, or as `model.name` in the settings. A policy's `model` must be among `model.choices`"
                     .to_owned(),
             )),
             Err(error) => Err(JobError::Invalid(error.to_string())),

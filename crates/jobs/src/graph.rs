@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, HashMap};
 use nightmend_core::event::Event;
 use nightmend_core::finding::{Finding, Problem};
 use nightmend_core::graph::{Collection, Collections, GraphSource};
+use nightmend_core::ids::RepositoryId;
 use nightmend_core::import::Imports;
 use nightmend_core::policy::Policy;
-use nightmend_core::target::{Repository, short_name};
+use nightmend_core::target::{Repository, is_named, short_name};
 use nightmend_core::time;
 use nightmend_queue::JobContext;
-use nightmend_scan::mask;
+use nightmend_scan::{Survey, mask};
 use nightmend_store::GraphRecord;
 use nightmend_triage::graph::{self, Neo4j, Sighted, Walk, collect};
 
@@ -59,6 +60,15 @@ pub(crate) async fn share(
             }
         }
     }
+    let fingerprinted = |(id, findings): (&RepositoryId, &Vec<Finding>)| {
+        Vec::from_iter(
+            Survey::default()
+                .place(findings.clone())
+                .into_iter()
+                .map(|finding| (finding.fingerprint, id.clone())),
+        )
+    };
+    let homes = shares.iter().flat_map(fingerprinted).collect();
     store
         .share_graph(
             lease,
@@ -67,6 +77,7 @@ pub(crate) async fn share(
                 collected: &collected,
                 intel: &graph::intel(&all),
                 shares,
+                homes,
                 problem,
                 lane: job.lane,
             },
@@ -160,11 +171,7 @@ impl<'a> Ties<'a> {
                 .hosts()
                 .find_map(|host| self.at(self.policy.server_of(host)?));
         };
-        let fits = |one: &&&Repository| {
-            plain(&one.target.location)
-                .strip_suffix(&name)
-                .is_some_and(|start| start.ends_with(['/', ':']))
-        };
+        let fits = |one: &&&Repository| is_named(&one.target.location, &name);
         let mut fitting = self.by_name.get(short_name(&name))?.iter().filter(fits);
         fitting.next().filter(|_| fitting.next().is_none()).copied()
     }

@@ -3,6 +3,7 @@
 mod advisories;
 mod alerts;
 mod analysis;
+mod asked;
 mod codefix;
 pub mod decisions;
 mod discover;
@@ -14,6 +15,7 @@ mod ranking;
 mod remote;
 mod repair;
 mod supervisor;
+mod tailoring;
 mod triage;
 mod unstored;
 
@@ -38,6 +40,7 @@ pub const READERS: nightmend_core::import::Readers = nightmend_core::import::Rea
     graph: |bytes, tenant| {
         nightmend_triage::graph::read_export(bytes, tenant, nightmend_scan::mask)
     },
+    mask: nightmend_scan::mask,
 };
 
 /// Teaches a worker every kind of job.

@@ -50,6 +50,9 @@ impl Run<'_> {
     async fn see_repair_through(&self, request: &RepairRequest) -> Result<Finished> {
         let (JobContext { store, job, lease, .. }, settings) =
             (self.context, &self.engine.settings);
+        if let Some(finished) = self.try_plain_code(request).await? {
+            return Ok(finished);
+        }
         let (model, tools) = (self.engine.model()?, self.tools().await?);
         let earlier = store.newest_in_slot(&self.repository, &request.slot()).await?;
         let request = &self.with_unanswered_note(request, earlier.as_ref()).await?;
@@ -69,7 +72,7 @@ impl Run<'_> {
             let wanted = store.remediation(&job.project, id).await?;
             claimed = findings(&revision, &wanted.findings);
             let is_only_reported = wanted.own_findings().is_empty()
-                && wanted.start.iter().any(|place| revision.tree.has(&place.path));
+                && (*retry || wanted.start.iter().any(|place| revision.tree.has(&place.path)));
             if !(*retry || wanted.is_open()) || (claimed.is_empty() && !is_only_reported) {
                 return self
                     .skip_repair(
@@ -223,7 +226,7 @@ impl Run<'_> {
     }
 
     /// The head as the job first saw it, so that its stored steps still apply after a kill or a wait.
-    async fn lasting_base(&self) -> Result<Base> {
+    pub(crate) async fn lasting_base(&self) -> Result<Base> {
         let Self { engine, context, mirror, repository, .. } = self;
         let stored = context
             .recall(Shelf::Checkpoint, "base")
@@ -239,7 +242,7 @@ impl Run<'_> {
         Ok(base)
     }
 
-    async fn skip_repair(&self, revision: &Revision, why: &str) -> Result<Finished> {
+    pub(crate) async fn skip_repair(&self, revision: &Revision, why: &str) -> Result<Finished> {
         let result = json!({"skipped": why, "report": Some(&revision.scan).filter(|scan| !scan.holds.is_empty())});
         Ok(self.context.store.finish(&self.context.lease, &result).await?)
     }
@@ -288,7 +291,7 @@ impl Run<'_> {
     }
 }
 
-fn findings<'a>(revision: &'a Revision, wanted: &[Fingerprint]) -> Vec<&'a Finding> {
+pub(crate) fn findings<'a>(revision: &'a Revision, wanted: &[Fingerprint]) -> Vec<&'a Finding> {
     revision.scan.findings.iter().filter(|finding| wanted.contains(&finding.fingerprint)).collect()
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use nightmend_core::digest::short_key;
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::finding::Scan;
 use nightmend_core::job::{Base, Stop, Triage};
@@ -27,7 +28,7 @@ pub(crate) struct TriageHandler(pub Arc<Engine>);
 #[async_trait]
 impl Handler for TriageHandler {
     async fn run(&self, context: &JobContext) -> Result<Finished, Stop> {
-        triage(&self.0, context, &context.payload()?)
+        triage(&*self.0.tailored(context).await?, context, &context.payload()?)
             .await
             .map_err(|error| error.into_stop(context))
     }
@@ -69,6 +70,15 @@ async fn triage(engine: &Engine, context: &JobContext, request: &Triage) -> Resu
         request.retry,
         time::now(),
     );
+    if repository.target.kind == TargetKind::Graph {
+        // Work that went to a repository took its id along, and its findings may since have come back.
+        let taken = store
+            .ids_taken(&repository, &Vec::from_iter(remediations.iter().map(|one| &one.id)))
+            .await?;
+        for one in remediations.iter_mut().filter(|one| taken.contains(&one.id)) {
+            one.id = short_key([one.id.as_str(), context.job.id.as_str()]).into();
+        }
+    }
     let analysis = analysis::analyse(
         engine,
         context,

@@ -19,8 +19,8 @@ pub struct ErrorBody {
 pub struct Cause(pub String);
 
 pub(crate) struct ApiError {
-    status: StatusCode,
-    message: String,
+    pub status: StatusCode,
+    pub message: String,
     cause: Option<Cause>,
 }
 
@@ -41,9 +41,10 @@ impl From<StoreError> for ApiError {
         let status = match &error {
             StoreError::NotFound { .. } => StatusCode::NOT_FOUND,
             StoreError::BadCursor | StoreError::Ambiguous(_) => StatusCode::BAD_REQUEST,
-            StoreError::NoSuchChoice(_) | StoreError::BadAct(_) | StoreError::BadPolicy(_) => {
-                StatusCode::UNPROCESSABLE_ENTITY
-            }
+            StoreError::NoSuchChoice(_)
+            | StoreError::BadAct(_)
+            | StoreError::BadPolicy(_)
+            | StoreError::BadChange(_) => StatusCode::UNPROCESSABLE_ENTITY,
             StoreError::Refused(Refusal::Unverifiable(_)) => {
                 return Self::new(
                     StatusCode::CONFLICT,
@@ -86,9 +87,10 @@ impl IntoResponse for ApiError {
 
 /// Gives axum's own refusals, which are plain text, the same shape as ours.
 pub(crate) async fn as_json(response: Response) -> Response {
-    let is_json =
-        response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == "application/json");
-    if is_json || !response.status().is_client_error() {
+    let is_ours = response.headers().get(CONTENT_TYPE).is_some_and(|kind| {
+        kind == "application/json" || kind.as_bytes().starts_with(b"text/html")
+    });
+    if is_ours || !response.status().is_client_error() {
         return response;
     }
     let (mut head, body) = response.into_parts();

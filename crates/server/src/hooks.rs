@@ -16,6 +16,7 @@ pub(crate) async fn receive(
     body: Bytes,
 ) -> Result<Json<Value>> {
     if !api
+        .settings
         .git
         .webhook_secret
         .as_ref()

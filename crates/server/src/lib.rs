@@ -1,10 +1,14 @@
-//! The REST API, health checks and metrics. It is thin: it reads the store and enqueues.
+//! The REST API, sockets, pages, health checks and metrics. It is thin: it reads the store and enqueues.
 
+mod browser;
+mod cypherfix;
 mod document;
 mod error;
+mod feeds;
 mod guard;
 mod hooks;
 mod observe;
+mod pages;
 mod paging;
 pub mod routes;
 
@@ -15,37 +19,54 @@ use axum::extract::DefaultBodyLimit;
 use axum::middleware::{from_fn, from_fn_with_state, map_response};
 use axum::routing::{get, post};
 use nightmend_core::import::Readers;
-use nightmend_core::settings::{Git, MB};
+use nightmend_core::settings::{MB, Settings};
 use nightmend_queue::Links;
 use nightmend_store::Store;
 
+pub use browser::{BadSetting, check_settings};
 pub use error::{Cause, ErrorBody};
 pub use guard::Operator;
 pub use observe::Health;
+pub use pages::first_link;
 
 const LARGEST_BODY: usize = 5 * MB as usize;
 
 #[derive(Clone)]
 pub struct Api {
-    pub store: Store,
-    pub links: Links,
-    pub git: Arc<Git>,
-    pub readers: Readers,
+    store: Store,
+    links: Links,
+    settings: Arc<Settings>,
+    readers: Readers,
+    feeds: feeds::Feeds,
 }
 
 impl Api {
+    pub fn new(store: Store, links: Links, settings: &Settings, readers: Readers) -> Self {
+        Self {
+            store,
+            links,
+            settings: Arc::new(settings.clone()),
+            readers,
+            feeds: Default::default(),
+        }
+    }
+
     pub fn router(self) -> Router {
-        let (routes, mut document) = routes::all().split_for_parts();
+        let (routes, mut document) = routes::all().merge(cypherfix::routes()).split_for_parts();
         document::complete(&mut document);
-        let guard = guard::Guard::new(&self.store, &document);
+        let guard = guard::Guard::new(&self, &document);
         let document = axum::Json(serde_json::json!(document));
         routes
             .route_layer(from_fn_with_state(guard, guard::check))
             .route("/hooks/forge", post(hooks::receive))
+            .merge(cypherfix::sockets())
+            .merge(pages::routes())
             .route_layer(from_fn(observe::count))
+            .fallback(pages::not_found)
             .with_state(self)
             .route("/api/v1/openapi.json", get(async || document))
             .layer(DefaultBodyLimit::max(LARGEST_BODY))
             .layer(map_response(error::as_json))
+            .layer(map_response(browser::harden))
     }
 }

@@ -48,7 +48,16 @@ impl Store {
             .await?
         {
             let finding: Finding = row.json("document")?;
-            if finding.names().any(|id| id.eq_ignore_ascii_case(name)) {
+            // A report may know of a package that no lockfile has, such as one in an image.
+            let unlocked = finding
+                .imported
+                .as_ref()
+                .filter(|origin| !origin.in_repository || finding.package.is_none());
+            let component =
+                unlocked.and_then(|origin| finding.package_name().or(origin.component.as_deref()));
+            let is_its_package =
+                component.is_some_and(|component| component.eq_ignore_ascii_case(name));
+            if is_its_package || finding.names().any(|id| id.eq_ignore_ascii_case(name)) {
                 let own = finding.package.map(|package| (package.name, package.version));
                 let imported = finding.imported.and_then(|origin| {
                     Some((origin.component?, origin.version.unwrap_or_default()))
@@ -59,7 +68,7 @@ impl Store {
                     path: finding.path,
                     package,
                     version,
-                    fixed_in: finding.fixed_in,
+                    fixed_in: finding.fixed_in.filter(|_| !is_its_package),
                     noise: finding.noise,
                 });
             }

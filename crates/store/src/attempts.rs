@@ -190,7 +190,11 @@ impl Db {
         let others: Vec<Candidate> = self.documents(sql, args![&record.repository.id]).await?;
         let sql = "SELECT document FROM attempts WHERE repository_id = $1";
         let tried: Vec<Attempt> = self.documents(sql, args![&record.repository.id]).await?;
+        let blocks = if record.repair.is_some() { Some(self.blocks_of(job).await?) } else { None };
         self.change_remediations(&attempt.remediations, |remediation| {
+            if let Some(blocks) = &blocks {
+                remediation.progress.file_changes.clone_from(blocks);
+            }
             let (id, progress) = (&remediation.id, &mut remediation.progress);
             let includes = |candidate: &Candidate| {
                 candidate.made_by != Maker::Person && candidate.remediations.contains(id)
@@ -270,7 +274,12 @@ impl Db {
         slots: &[String],
     ) -> Result<()> {
         let mut args = args![&repository.id];
-        let idle = format!("repository_id = $1 AND NOT ({})", any_of("slot", slots, &mut args));
+        // No triage of this repository knows of the work that was posted, or that belongs to none.
+        let idle = format!(
+            "repository_id = $1 AND NOT ({}) AND NOT EXISTS (SELECT 1 FROM remediations work
+                 WHERE work.id = SUBSTR(slot, LENGTH('repair ') + 1) AND is_open = 1 AND (is_posted = 1 OR work.repository_id <> $1))",
+            any_of("slot", slots, &mut args)
+        );
         let sql = format!(
             "SELECT document FROM candidates WHERE repository_id = $1
              AND slot IN (SELECT slot FROM attempts WHERE {idle}) {{for_update}}"

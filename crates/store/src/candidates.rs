@@ -1,14 +1,23 @@
 //! Candidates and their approval packages.
 
 use nightmend_core::candidate::{Candidate, CandidateState, CandidateSummary, PackageFiles};
+use nightmend_core::gate::Verdict;
 use nightmend_core::ids::{CandidateId, ProjectId, RepositoryId};
 use nightmend_core::page::{Page, Paging};
 use serde_json::json;
 
 use crate::db::Db;
 use crate::paging::Listing;
-use crate::values::json;
+use crate::values::{Row, any_of, json};
 use crate::{Result, Store, StoreError};
+
+const SUMMARIES: &str = "SELECT id, created_at, standing, document,
+        (SELECT location FROM repositories WHERE repositories.id = repository_id) AS location
+    FROM candidates WHERE project_id = $1";
+
+fn summary(row: &Row) -> Result<CandidateSummary> {
+    Ok(row.json::<Candidate>("document")?.summary(row.get("location")?))
+}
 
 impl Store {
     /// The candidate whose id is, or uniquely starts with, `prefix`.
@@ -34,17 +43,22 @@ impl Store {
         repository: Option<&RepositoryId>,
         paging: &Paging,
     ) -> Result<Page<CandidateSummary>> {
-        let sql = "SELECT id, created_at, document,
-                       (SELECT location FROM repositories WHERE repositories.id = repository_id) AS location
-                   FROM candidates WHERE project_id = $1";
-        Listing::new(sql, args![project], &["created_at", "id"])
+        Listing::new(SUMMARIES, args![project], &["created_at", "id"])
             .narrow("state", state.map(CandidateState::as_str))
             .narrow("repository_id", repository)
             .descending()
-            .page(self, paging, |row| {
-                Ok(row.json::<Candidate>("document")?.summary(row.get("location")?))
-            })
+            .page(self, paging, summary)
             .await
+    }
+
+    /// Those that await approval: the verified first, and then the most urgent.
+    pub async fn inbox(
+        &self,
+        project: &ProjectId,
+        paging: &Paging,
+    ) -> Result<Page<CandidateSummary>> {
+        let sql = format!("{SUMMARIES} AND state = 'awaiting_approval'");
+        Listing::new(&sql, args![project], &["standing", "id"]).page(self, paging, summary).await
     }
 
     /// The approval package, checked against its manifest.
@@ -65,9 +79,9 @@ impl Db {
     }
 
     pub(crate) async fn put_candidate(&mut self, candidate: &Candidate) -> Result<()> {
-        let sql = "INSERT INTO candidates (id, project_id, repository_id, slot, state, verdict, document, created_at, changed_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, {now})
-                   ON CONFLICT (id) DO UPDATE SET state = excluded.state, verdict = excluded.verdict,
+        let sql = "INSERT INTO candidates (id, project_id, repository_id, slot, state, verdict, document, created_at, standing, changed_at)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, {now})
+                   ON CONFLICT (id) DO UPDATE SET state = excluded.state, verdict = excluded.verdict, standing = excluded.standing,
                        document = excluded.document,
                        changed_at = CASE WHEN candidates.state = excluded.state THEN candidates.changed_at ELSE excluded.changed_at END";
         let Candidate { id, project, repository, slot, state, checked, created_at, .. } = candidate;
@@ -79,9 +93,26 @@ impl Db {
             state.as_str(),
             checked.verdict.as_str(),
             json(candidate),
-            *created_at
+            *created_at,
+            self.standing_of(candidate).await?
         ];
+        self.changed.insert((project.clone(), repository.clone()));
         self.execute(sql, args).await.map(drop)
+    }
+
+    /// Its place in the inbox.
+    async fn standing_of(&mut self, candidate: &Candidate) -> Result<String> {
+        if candidate.state != CandidateState::AwaitingApproval {
+            return Ok(String::new());
+        }
+        let mut args = args![];
+        let these = any_of("id", candidate.remediations.iter().take(512), &mut args);
+        let rows =
+            self.rows(&format!("SELECT standing FROM remediations WHERE {these}"), args).await?;
+        let standings =
+            rows.iter().map(|row| row.get("standing")).collect::<Result<Vec<String>>>()?;
+        let is_unproven = u8::from(candidate.checked.verdict != Verdict::Verified);
+        Ok(format!("{is_unproven}{}", standings.into_iter().min().unwrap_or_default()))
     }
 
     /// Tells other systems, if the candidate now awaits a person.

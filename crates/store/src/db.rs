@@ -1,11 +1,13 @@
 //! Connections, and the few fragments of SQL in which the databases differ.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
+use nightmend_core::ids::{ProjectId, RepositoryId};
 use serde::de::DeserializeOwned;
 use sqlx::any::{AnyArguments, AnyPoolOptions};
 use sqlx::pool::PoolConnection;
@@ -49,7 +51,12 @@ impl Dialect {
                 "WITH (autovacuum_vacuum_scale_factor = 0, autovacuum_vacuum_threshold = 20000)",
             ),
         };
+        // Byte by byte, PostgreSQL changes a letter's case several times as fast.
+        let (position, bytewise) =
+            if self == Self::Sqlite { ("INSTR", "") } else { ("STRPOS", r#"COLLATE "C""#) };
         let sql = sql
+            .replace("{position}", position)
+            .replace("{bytewise}", bytewise)
             .replace("{vacuum_often}", vacuum_often)
             .replace("{now}", now)
             .replace("{for_update}", for_update);
@@ -145,7 +152,13 @@ impl Store {
     }
 
     fn db(&self, link: Link) -> Db {
-        Db { link, steps: None, dialect: self.dialect, actor: self.actor.clone() }
+        Db {
+            link,
+            steps: None,
+            dialect: self.dialect,
+            actor: self.actor.clone(),
+            changed: BTreeSet::new(),
+        }
     }
 }
 
@@ -174,6 +187,8 @@ pub(crate) struct Db {
     pub steps: Option<Arc<AtomicU64>>,
     dialect: Dialect,
     pub actor: Option<Arc<str>>,
+    /// The repositories to count again before the commit.
+    pub changed: BTreeSet<(ProjectId, RepositoryId)>,
 }
 
 impl Db {
@@ -275,7 +290,8 @@ impl Db {
         Ok(())
     }
 
-    pub async fn commit(self) -> Result<()> {
+    pub async fn commit(mut self) -> Result<()> {
+        self.recount().await?;
         match self.link {
             Link::Plain(_) => Ok(()),
             Link::Transaction(transaction) => Ok(transaction.commit().await?),

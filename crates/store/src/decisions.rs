@@ -17,20 +17,37 @@ impl Store {
     /// Records a decision on the exact candidate that it names, and returns the candidate after it.
     /// Rejecting the agent's work with a note has it try again, knowing that note.
     pub async fn decide(&self, project: &ProjectId, approval: &Approval) -> Result<Candidate> {
+        self.decide_as_seen(project, approval, None).await
+    }
+
+    /// The same, unless the candidate has left the state in which it was `seen`.
+    pub async fn decide_as_seen(
+        &self,
+        project: &ProjectId,
+        approval: &Approval,
+        seen: Option<CandidateState>,
+    ) -> Result<Candidate> {
         let mut db = self.transaction().await?;
+        if let Some(seen) = seen {
+            let state = db.lock_candidate(project, &approval.candidate).await?.state;
+            if state != seen {
+                return Err(Refusal::Overtaken(state).into());
+            }
+        }
         let candidate = db.decide(project, approval, Lane::Interactive).await?;
         if let Some(repair) = candidate.repair.as_ref().filter(|_| approval.asks_for_changes()) {
             let (request, repository) = (
                 repair.request.clone().after(&candidate, approval),
                 db.repository(project, &candidate.repository).await?,
             );
-            db.change_remediations(&candidate.remediations, |one| {
-                one.progress.status = RemediationStatus::Pending
-            })
-            .await?;
             // Should that job come to nothing, the next triage takes it up.
             db.forget_attempt_at(&candidate).await?;
-            db.enqueue(&NewJob::repair(&repository, &request, Lane::Interactive)).await?;
+            let job = db.enqueue(&NewJob::repair(&repository, &request, Lane::Interactive)).await?;
+            db.change_remediations(&candidate.remediations, |one| {
+                (one.progress.status, one.progress.agent_session_id) =
+                    (RemediationStatus::InProgress, job.to_string());
+            })
+            .await?;
         }
         db.commit().await.map(|()| candidate)
     }

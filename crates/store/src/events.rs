@@ -50,6 +50,16 @@ impl Store {
             .collect())
     }
 
+    /// 0 if it has none.
+    pub async fn last_event(&self, job: &JobId) -> Result<i64> {
+        let row = self
+            .connection()
+            .await?
+            .row("SELECT event_count FROM jobs WHERE id = $1", args![job])
+            .await?;
+        row.ok_or_else(|| StoreError::not_found("job", job))?.get("event_count")
+    }
+
     /// The events numbered above `after`, in order; at most the largest page of them.
     pub async fn events(
         &self,

@@ -1,10 +1,10 @@
 //! The evidence graph, its collections, and the findings that it hands on to repositories.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use nightmend_core::finding::{Finding, Problem};
 use nightmend_core::graph::{Collection, Collections, Graph, GraphSource, Intel};
-use nightmend_core::ids::{JobId, ProjectId, RepositoryId};
+use nightmend_core::ids::{Fingerprint, JobId, ProjectId, RepositoryId};
 use nightmend_core::job::{Lane, Lease};
 use nightmend_core::target::Repository;
 use serde_json::Value;
@@ -21,6 +21,8 @@ pub struct GraphRecord<'a> {
     pub collected: &'a BTreeMap<GraphSource, Collections>,
     pub intel: &'a Intel,
     pub shares: BTreeMap<RepositoryId, Vec<Finding>>,
+    /// The same, by each finding.
+    pub homes: HashMap<Fingerprint, RepositoryId>,
     /// Why the shares may lack something.
     pub problem: Option<Problem>,
     pub lane: Lane,
@@ -100,7 +102,7 @@ impl Store {
 
     /// Stores what was collected, and has each repository whose share changed take it in.
     pub async fn share_graph(&self, lease: &Lease, record: GraphRecord<'_>) -> Result<()> {
-        let GraphRecord { project, collected, intel, mut shares, problem, lane } = record;
+        let GraphRecord { homes, project, collected, intel, mut shares, problem, lane } = record;
         let mut db = self.fenced(lease).await?;
         db.execute("DELETE FROM collections WHERE project_id = $1", args![project]).await?;
         for (source, collections) in collected {
@@ -119,6 +121,7 @@ impl Store {
         {
             shares.entry(row.id("repository_id")?).or_default();
         }
+        db.rehome(&Repository::graph_of(project), &homes).await?;
         for (id, findings) in shares {
             let (repository, pulled) = (
                 db.repository(project, &id).await?,

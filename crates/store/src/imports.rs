@@ -66,6 +66,17 @@ impl Store {
         db.commit().await.map(|()| (true, job))
     }
 
+    /// How many findings the source's last report had.
+    pub async fn imported_count(&self, repository: &Repository, source: &str) -> Result<usize> {
+        let sql = "SELECT document FROM imports WHERE repository_id = $1 AND source = $2";
+        let found = self
+            .connection()
+            .await?
+            .documents::<Vec<serde::de::IgnoredAny>>(sql, args![&repository.id, source])
+            .await?;
+        Ok(found.first().map_or(0, Vec::len))
+    }
+
     pub async fn note_pulled(
         &self,
         lease: &Lease,

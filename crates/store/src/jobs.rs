@@ -74,13 +74,18 @@ impl Store {
         filter: &JobFilter,
         paging: &Paging,
     ) -> Result<Page<Job>> {
-        Listing::new("SELECT * FROM jobs WHERE project_id = $1", args![project], &["id"])
-            .narrow("state", filter.state.map(JobState::as_str))
-            .narrow("kind", filter.kind.as_ref())
-            .narrow("repository_id", filter.repository.as_ref())
-            .descending()
-            .page(self, paging, read)
-            .await
+        // Spelt out, so that the index of that state is always used.
+        let state = filter.state.map(|state| format!("AND state = '{state}'")).unwrap_or_default();
+        Listing::new(
+            &format!("SELECT * FROM jobs WHERE project_id = $1 {state}"),
+            args![project],
+            &["id"],
+        )
+        .narrow("kind", filter.kind.as_ref())
+        .narrow("repository_id", filter.repository.as_ref())
+        .descending()
+        .page(self, paging, read)
+        .await
     }
 
     /// A repository's unfinished jobs, and all from `since` on, oldest first.
@@ -199,6 +204,7 @@ impl Db {
         let Some(row) = self.row(&sql, args).await? else { return Ok(None) };
         let job = read(&row)?;
         self.forget_checkpoints(&job.id).await?;
+        self.release_subject(&job).await?;
         self.announce(&format!("job.{}", job.state), &job.project, serde_json::json!(job)).await?;
         Ok(Some(job))
     }

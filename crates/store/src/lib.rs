@@ -7,6 +7,7 @@ mod db;
 mod access;
 mod affected;
 mod artifacts;
+mod asked;
 mod attempts;
 mod candidates;
 mod decisions;
@@ -20,8 +21,11 @@ mod jobs;
 mod leases;
 mod migrate;
 mod outbox;
+mod overview;
 mod paging;
+mod passes;
 mod policies;
+mod posted;
 mod publishing;
 mod pull_requests;
 mod questions;
@@ -30,9 +34,11 @@ mod reports;
 mod repositories;
 mod scans;
 mod schedules;
+mod search;
 mod shared_files;
 mod sources;
 mod spending;
+mod tallies;
 mod turns;
 mod upkeep;
 mod values;
@@ -51,6 +57,8 @@ pub use imports::Pulled;
 pub use jobs::JobFilter;
 pub use leases::{Finished, LeaseRequest};
 pub use outbox::Sink;
+pub use overview::{Glance, MOST_COUNTED, RepositoryState};
+pub use posted::{Dated, RecordFilter, RecordOrder};
 pub use publishing::Clearance;
 pub use pull_requests::PublishRecord;
 pub use reports::MORNING_TOPIC;
@@ -77,6 +85,8 @@ pub enum StoreError {
     BadAct(#[from] nightmend_core::progress::BadAct),
     #[error("{0}")]
     Conflict(&'static str),
+    #[error("{0}")]
+    BadChange(String),
     #[error("the cursor is not one that this list gave; start again without it")]
     BadCursor,
     #[error("that is not one of the choices, which are: {0}")]

@@ -3,7 +3,7 @@
 use nightmend_core::page::{LARGEST_PAGE, Page, Paging};
 use serde_json::Value;
 
-use crate::values::{Arg, Row, placeholders};
+use crate::values::{Arg, Row, any_of, placeholders};
 use crate::{Result, Store, StoreError};
 
 /// A query that ends in its `WHERE` clause, and the columns that order its rows without ties.
@@ -33,14 +33,24 @@ impl Listing {
         self
     }
 
+    /// Keeps only the rows with one of these values, if any list is given.
+    pub fn among(
+        mut self,
+        column: &str,
+        values: Option<impl IntoIterator<Item: Into<Arg>>>,
+    ) -> Self {
+        if let Some(values) = values {
+            let these = any_of(column, values, &mut self.args);
+            self.sql += &format!(" AND {these}");
+        }
+        self
+    }
+
     /// Keeps only the rows that have this text in the column, if one is given.
     pub fn containing(mut self, column: &str, text: Option<String>) -> Self {
         if let Some(text) = text {
-            self.args.push(
-                format!("%{}%", text.replace('!', "!!").replace('%', "!%").replace('_', "!_"))
-                    .into(),
-            );
-            self.sql += &format!(" AND {column} LIKE ${} ESCAPE '!'", self.args.len());
+            self.args.push(text.into());
+            self.sql += &format!(" AND {{position}}({column}, ${}) > 0", self.args.len());
         }
         self
     }

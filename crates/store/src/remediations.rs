@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use nightmend_core::finding::Scan;
-use nightmend_core::ids::{Fingerprint, ProjectId, RemediationId};
+use nightmend_core::ids::{Fingerprint, ProjectId, RemediationId, RepositoryId};
 use nightmend_core::progress::{Change, ITSELF, RulingKind};
 use nightmend_core::remediation::{PrStatus, Remediation, RemediationStatus, rank};
 use nightmend_core::target::Repository;
@@ -11,7 +11,7 @@ use nightmend_core::time;
 
 use crate::db::{Db, ROWS_AT_ONCE};
 use crate::values::{Arg, any_of, json};
-use crate::{Result, Store, StoreError};
+use crate::{Result, Store, StoreError, search};
 
 impl Store {
     /// A repository's remediations that are not resolved, most urgent first.
@@ -28,6 +28,40 @@ impl Store {
     pub async fn all_remediations(&self, repository: &Repository) -> Result<Vec<Remediation>> {
         let sql = "SELECT document FROM remediations WHERE repository_id = $1 ORDER BY id";
         self.connection().await?.documents(sql, args![&repository.id]).await
+    }
+
+    /// Those of the ids that another repository's remediations have.
+    pub async fn ids_taken(
+        &self,
+        by_other_than: &Repository,
+        ids: &[&RemediationId],
+    ) -> Result<HashSet<RemediationId>> {
+        let (mut db, mut taken) = (self.connection().await?, HashSet::new());
+        for some in ids.chunks(512) {
+            let mut args = args![&by_other_than.id];
+            let sql = format!(
+                "SELECT id FROM remediations WHERE repository_id <> $1 AND {}",
+                any_of("id", some.iter().copied(), &mut args)
+            );
+            for row in db.rows(&sql, args).await? {
+                taken.insert(row.id("id")?);
+            }
+        }
+        Ok(taken)
+    }
+
+    /// Those of them that still exist, most urgent first.
+    pub async fn remediations_among(
+        &self,
+        project: &ProjectId,
+        ids: &[RemediationId],
+    ) -> Result<Vec<Remediation>> {
+        let mut args = args![project];
+        let these = any_of("id", ids.iter().take(512), &mut args);
+        let sql = format!("SELECT document FROM remediations WHERE project_id = $1 AND {these}");
+        let mut found = self.connection().await?.documents(&sql, args).await?;
+        rank(&mut found);
+        Ok(found)
     }
 
     pub async fn remediation(
@@ -60,8 +94,7 @@ impl Db {
             .collect();
         let mut changed = Vec::new();
         // A person may have acted on one since the triage read it.
-        let sql =
-            "SELECT document FROM remediations WHERE repository_id = $1 ORDER BY id {for_update}";
+        let sql = "SELECT document FROM remediations WHERE repository_id = $1 AND is_posted = 0 ORDER BY id {for_update}";
         self.each_row(sql, args![&repository.id], |row| {
             let old: Remediation = row.json("document")?;
             let new = match fresh.remove(&old.id).cloned() {
@@ -86,19 +119,52 @@ impl Db {
         }
         let mut fresh = Vec::from_iter(fresh.into_values());
         fresh.sort_by_key(|one| &one.id);
+        self.insert_remediations(repository, &fresh).await
+    }
+
+    pub(crate) async fn insert_remediations(
+        &mut self,
+        repository: &Repository,
+        fresh: &[&Remediation],
+    ) -> Result<()> {
+        let into =
+            format!("remediations ({}, project_id, repository_id, created_at)", COLUMNS.join(", "));
+        let place = args![&repository.project, &repository.id, time::now()];
         for some in fresh.chunks(ROWS_AT_ONCE) {
-            let rows = some
-                .iter()
-                .map(|one| [columns(one), args![&repository.project, &repository.id, now]].concat())
-                .collect();
             self.insert_all(
-                &format!(
-                    "remediations ({}, project_id, repository_id, created_at)",
-                    COLUMNS.join(", ")
-                ),
-                rows,
+                &into,
+                some.iter().map(|one| [columns(one), place.clone()].concat()).collect(),
             )
             .await?;
+            self.index_words(&repository.project, some).await?;
+        }
+        self.changed.insert((repository.project.clone(), repository.id.clone()));
+        Ok(())
+    }
+
+    /// Work whose findings have all been given to a repository goes with them, and so keeps its id and decisions.
+    pub(crate) async fn rehome(
+        &mut self,
+        from: &Repository,
+        homes: &HashMap<Fingerprint, RepositoryId>,
+    ) -> Result<()> {
+        let sql = "SELECT document FROM remediations WHERE repository_id = $1 AND is_posted = 0 ORDER BY id";
+        let there: Vec<Remediation> = if homes.is_empty() {
+            Vec::new()
+        } else {
+            self.documents(sql, args![&from.id]).await?
+        };
+        for one in there {
+            let each: Option<Vec<_>> =
+                one.findings.iter().map(|finding| homes.get(finding)).collect();
+            if let Some(&home) = each.iter().flatten().next() {
+                self.execute(
+                    "UPDATE remediations SET repository_id = $2 WHERE id = $1",
+                    args![&one.id, home],
+                )
+                .await?;
+                self.changed.extend([&from.id, home].map(|id| (from.project.clone(), id.clone())));
+            }
         }
         Ok(())
     }
@@ -160,11 +226,28 @@ impl Db {
             .skip(1)
             .map(|(index, name)| format!("{name} = ${}", index + 1))
             .collect();
-        self.execute(
-            &format!("UPDATE remediations SET {} WHERE id = $1", settings.join(", ")),
-            columns(remediation),
-        )
-        .await?;
+        let update = |condition| {
+            format!(
+                "UPDATE remediations SET {} WHERE id = $1 {condition} RETURNING project_id, repository_id",
+                settings.join(", ")
+            )
+        };
+        let mut row =
+            self.row(&update("AND people = $7 AND words = $8"), columns(remediation)).await?;
+        let has_new_words = row.is_none();
+        if has_new_words {
+            row = self.row(&update(""), columns(remediation)).await?;
+        }
+        let row = row.ok_or_else(|| StoreError::not_found("remediation", &remediation.id))?;
+        if has_new_words {
+            self.execute(
+                "DELETE FROM remediation_words WHERE remediation_id = $1",
+                args![&remediation.id],
+            )
+            .await?;
+            self.index_words(&row.id("project_id")?, &[remediation]).await?;
+        }
+        self.changed.insert((row.id("project_id")?, row.id("repository_id")?));
         let progress = &remediation.progress;
         if note.is_none() && progress.status == was {
             return Ok(());
@@ -212,7 +295,7 @@ fn lapsed(
     gone
 }
 
-const COLUMNS: [&str; 12] = [
+const COLUMNS: [&str; 13] = [
     "id",
     "status",
     "severity",
@@ -224,19 +307,11 @@ const COLUMNS: [&str; 12] = [
     "opened_at",
     "due_at",
     "updated_at",
+    "is_posted",
     "document",
 ];
 
 fn columns(one: &Remediation) -> Vec<Arg> {
-    let people: String =
-        one.progress.assignee.iter().chain(&one.owners).map(|name| format!("\n{name}\n")).collect();
-    let words = format!(
-        "{} {} {} {}",
-        one.title,
-        one.category,
-        one.cve_ids.join(" "),
-        one.cwe_ids.join(" ")
-    );
     args![
         &one.id,
         one.progress.status.as_str(),
@@ -244,11 +319,12 @@ fn columns(one: &Remediation) -> Vec<Arg> {
         one.standing(),
         one.remediation_type.as_str(),
         one.is_open(),
-        people.to_lowercase(),
-        words.to_lowercase(),
+        search::people(one),
+        search::words(one),
         one.progress.opened_at,
         one.due_at.unwrap_or(i64::MAX),
         time::now(),
+        one.posted.is_some(),
         json(one)
     ]
 }

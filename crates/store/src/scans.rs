@@ -8,7 +8,6 @@ use nightmend_core::finding::{Finding, Problem, Scan, ScanStatus, Severity};
 use nightmend_core::hold::Hold;
 use nightmend_core::ids::{Fingerprint, JobId, ProjectId, RepositoryId};
 use nightmend_core::job::{Base, Lane, Lease, NewJob};
-use nightmend_core::package::LockedPackage;
 use nightmend_core::page::{Page, Paging};
 use nightmend_core::question::Question;
 use nightmend_core::remediation::Remediation;
@@ -71,7 +70,7 @@ impl Store {
             analysis: record.analysis,
             at: time::now(),
         };
-        db.store_scan(repository, &summary, &scan.packages).await?;
+        db.store_scan(repository, &summary, scan).await?;
         if let Some(survey) = &record.survey {
             db.put_survey(repository, survey).await?;
         }
@@ -127,22 +126,28 @@ impl Db {
         &mut self,
         repository: &Repository,
         summary: &ScanSummary,
-        packages: &[LockedPackage],
+        scan: &Scan,
     ) -> Result<()> {
         let Repository { id, project, .. } = repository;
-        let inventory = sha256(json(&packages));
+        let (packages, counted) =
+            (&scan.packages, scan.findings.iter().filter(|one| one.noise.is_none()).count());
+        let inventory = sha256(json(packages));
+        self.changed.insert((project.clone(), id.clone()));
         let sql =
             "SELECT repository_id FROM scans WHERE repository_id = $1 AND inventory_sha256 = $2";
         if self.row(sql, args![id, &inventory]).await?.is_none() {
             self.replace_packages(repository, packages).await?;
         }
-        let sql = "INSERT INTO scans (repository_id, project_id, status, inventory_sha256, document, scanned_at)
-                   VALUES ($1, $2, $3, $4, $5, {now})
+        let sql = "INSERT INTO scans (repository_id, project_id, status, inventory_sha256, document, findings, scanned_at)
+                   VALUES ($1, $2, $3, $4, $5, $6, {now})
                    ON CONFLICT (repository_id) DO UPDATE SET status = excluded.status, document = excluded.document,
-                       inventory_sha256 = excluded.inventory_sha256, scanned_at = excluded.scanned_at";
-        self.execute(sql, args![id, project, summary.status.as_str(), inventory, json(summary)])
-            .await
-            .map(drop)
+                       inventory_sha256 = excluded.inventory_sha256, findings = excluded.findings, scanned_at = excluded.scanned_at";
+        self.execute(
+            sql,
+            args![id, project, summary.status.as_str(), inventory, json(summary), counted as i64],
+        )
+        .await
+        .map(drop)
     }
 
     /// Writes only what changed. Returns the findings that the scan lacks, and yet does not close.

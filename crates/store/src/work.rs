@@ -9,7 +9,7 @@ use nightmend_core::remediation::{PlacedRemediation, RemediationStatus, Remediat
 use crate::db::Db;
 use crate::paging::Listing;
 use crate::values::Row;
-use crate::{Result, Store, StoreError};
+use crate::{Result, Store, StoreError, search};
 
 pub(crate) const PLACED: &str = "SELECT *, (SELECT location FROM repositories WHERE repositories.id = repository_id) AS target FROM remediations";
 
@@ -30,7 +30,7 @@ pub struct WorkFilter {
     pub repository: Option<RepositoryId>,
     /// An owner or an assignee.
     pub person: Option<String>,
-    /// Looked for in titles, CVEs and CWEs.
+    /// Each of its words must begin a word of the title, the category, a CVE or a CWE.
     pub search: Option<String>,
     pub order: WorkOrder,
 }
@@ -42,6 +42,10 @@ impl Store {
         filter: &WorkFilter,
         paging: &Paging,
     ) -> Result<Page<PlacedRemediation>> {
+        // Reading a whole list to find that nothing fits is the slowest thing it could do.
+        if self.tallies(project).await?.work(filter.status, filter.severity, filter.kind) == 0 {
+            return Ok(Page { items: Vec::new(), next: None });
+        }
         let sql = format!(
             "{PLACED} WHERE project_id = $1{}",
             if filter.status.is_some() { "" } else { " AND is_open = 1" }
@@ -53,16 +57,16 @@ impl Store {
             }
             WorkOrder::Due => Listing::new(&sql, args![project], &["due_at", "id"]),
         };
-        listing
+        let few = self.shortlist(project, filter.search.as_ref(), filter.person.as_ref()).await?;
+        let terms = filter.search.iter().flat_map(|text| text.split_whitespace());
+        terms
+            .fold(listing, |listing, term| listing.containing("words", Some(search::spaced(term))))
+            .among("id", few.as_ref())
             .narrow("status", filter.status.map(RemediationStatus::as_str))
             .narrow("severity", filter.severity.map(Severity::as_str))
             .narrow("kind", filter.kind.map(RemediationType::as_str))
             .narrow("repository_id", filter.repository.as_ref())
-            .containing(
-                "people",
-                filter.person.as_ref().map(|name| format!("\n{}\n", name.trim().to_lowercase())),
-            )
-            .containing("words", filter.search.as_ref().map(|words| words.trim().to_lowercase()))
+            .containing("people", filter.person.as_deref().map(search::person))
             .page(self, paging, placed)
             .await
     }

@@ -12,6 +12,7 @@ pub mod postgres;
 pub mod samples;
 mod server;
 pub mod services;
+pub mod socket;
 mod world;
 
 use std::net::{TcpListener, TcpStream};

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use nightmend_core::finding::{Finding, FindingKind};
 use nightmend_core::import::{Evidence, Origin};
+use nightmend_core::weakness::alike;
 
 /// A place, a kind and a subject. It gives the remediation its id.
 pub(crate) type Key<'a> = [&'a str; 3];
@@ -101,12 +102,11 @@ impl<'a> Anchors<'a> {
 
     fn find(&self, finding: &'a Finding, origin: &'a Origin) -> Option<Key<'a>> {
         let in_handler = || {
-            let mut pairs = origin
-                .handlers
-                .iter()
-                .flat_map(|handler| finding.cwes.iter().map(move |cwe| (handler, cwe)));
+            let mut pairs = origin.handlers.iter().flat_map(|handler| {
+                finding.cwes.iter().flat_map(|cwe| alike(cwe)).map(move |cwe| (handler, cwe))
+            });
             pairs.find_map(|(handler, cwe)| {
-                let flaws = self.flaws.get(&(handler.path.as_str(), cwe.as_str()))?;
+                let flaws = self.flaws.get(&(handler.path.as_str(), cwe))?;
                 flaws
                     .iter()
                     .find(|(line, _)| (handler.line..=handler.end_line).contains(line))

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 use nightmend_core::digest::short_key;
 use nightmend_core::finding::{CodePlace, Finding, FindingKind, Severity};
 use nightmend_core::import::{Evidence, Origin};
-use nightmend_core::progress::Progress;
-use nightmend_core::remediation::{Asset, FixComplexity, Fixer, Remediation, RemediationType};
+use nightmend_core::remediation::{Asset, Remediation, RemediationType};
 use nightmend_core::target::TargetKind;
 use nightmend_core::text::{count, first_few};
 
@@ -52,17 +51,14 @@ fn scored(basis: Basis, Group { key, findings }: &Group) -> Remediation {
         ip: None,
         port: None,
     };
+    let id = short_key([repository.id.as_str()].iter().chain(key)).into();
     Remediation {
-        id: short_key([repository.id.as_str()].iter().chain(key)).into(),
-        title: String::new(),
-        description: String::new(),
         severity: findings.iter().map(|finding| finding.severity).max().unwrap_or(Severity::Info),
         score,
         priority: weights.total() - score,
         breakdown,
         findings: findings.iter().map(|finding| finding.fingerprint.clone()).collect(),
         category: category(findings[0], &cwe_ids),
-        remediation_type: RemediationType::CodeFix,
         affected_assets: Vec::from_iter(
             (repository.target.kind != TargetKind::Graph).then_some(home),
         ),
@@ -71,25 +67,14 @@ fn scored(basis: Basis, Group { key, findings }: &Group) -> Remediation {
         capec_ids: distinct(cve_ids.iter().filter_map(|cve| intel.capecs.get(cve)).flatten()),
         cve_ids,
         cwe_ids,
-        evidence: String::new(),
-        attack_chain_path: String::new(),
-        solution: String::new(),
         exploit_available: findings
             .iter()
             .any(|finding| finding.kev || score::has_exploit(finding, intel)),
         cisa_kev: findings.iter().any(|finding| finding.kev),
-        fix_complexity: FixComplexity::Medium,
         estimated_files: 1,
-        upgrade: None,
         in_use: findings.iter().filter_map(|finding| finding.in_use).max(),
         ships: findings.iter().filter_map(|finding| finding.dev).min().map(|dev| !dev),
-        fixer: Fixer::Person,
-        start: Vec::new(),
-        reported: Vec::new(),
-        reported_at: None,
-        owners: Vec::new(),
-        due_at: None,
-        progress: Progress::opened(basis.now),
+        ..Remediation::blank(id, basis.now)
     }
 }
 

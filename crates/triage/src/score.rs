@@ -7,8 +7,8 @@ use nightmend_core::score::{ScorePart, Signal};
 use crate::Basis;
 use crate::graph::is_public;
 
-const INJECTIONS: [&str; 8] =
-    ["CWE-22", "CWE-77", "CWE-78", "CWE-79", "CWE-89", "CWE-94", "CWE-943", "CWE-1336"];
+const INJECTIONS: [&str; 9] =
+    ["CWE-22", "CWE-77", "CWE-78", "CWE-79", "CWE-89", "CWE-94", "CWE-95", "CWE-943", "CWE-1336"];
 
 pub(crate) fn breakdown(basis: Basis, findings: &[&Finding]) -> Vec<ScorePart> {
     let part = |&signal: &Signal| {

@@ -29,6 +29,7 @@ macro_rules! on_both_databases {
 
 mod dispatch;
 mod leases;
+mod listing;
 pub mod results;
 mod sandbox;
 mod schedules;

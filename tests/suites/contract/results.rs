@@ -6,7 +6,7 @@ use nightmend_core::finding::{Problem, Scan, Unpinned};
 use nightmend_core::ids::CandidateId;
 use nightmend_core::job::Base;
 use nightmend_core::page::Paging;
-use nightmend_core::remediation::RemediationStatus;
+use nightmend_core::remediation::{Fixer, RemediationStatus};
 use nightmend_store::{Attempt, CodefixRecord, StoreError, TriageRecord};
 use serde_json::{from_value, json};
 
@@ -45,9 +45,10 @@ impl Db {
             weights: &Default::default(),
             intel: &Default::default(),
             order: |_, a, b| a.cmp(b),
-            now: 0,
+            now: nightmend_core::time::now(),
         };
-        let remediations = &nightmend_triage::remediations(basis, &scan.findings);
+        let remediations = &mut nightmend_triage::remediations(basis, &scan.findings);
+        remediations.iter_mut().for_each(|one| one.fixer = Fixer::Upgrade);
         let (slots, event) = (vec!["r.txt".into()], Event::error("", true));
         let record = TriageRecord {
             survey: None,

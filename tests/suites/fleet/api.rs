@@ -116,7 +116,11 @@ async fn every_route_checks_the_token_its_role_and_its_project() {
     };
     let (_, document) = api.send("", "GET /api/v1/openapi.json", json!(null), &[]).await;
     let mut walked = 0;
-    for (route, item) in document["paths"].as_object().unwrap() {
+    // CypherFix's routes name no project in their paths, and the api suite walks them.
+    let is_ours = |route: &str| route.starts_with("/api/v1") || !route.starts_with("/api/");
+    for (route, item) in
+        document["paths"].as_object().unwrap().iter().filter(|(route, _)| is_ours(route))
+    {
         for (method, operation) in item.as_object().unwrap() {
             // A collection's name is nobody's id.
             let route = &route.replace("{collection}", "assets");
@@ -170,7 +174,7 @@ async fn every_route_checks_the_token_its_role_and_its_project() {
                     )
                     .await;
                 assert!(
-                    !list.to_string().contains("default")
+                    !list.to_string().contains(r#""default""#)
                         && !list.to_string().contains("git.example"),
                     "{name}: {list}"
                 );

@@ -237,6 +237,28 @@ fn what_a_pentest_proved_on_a_host_joins_the_upgrade_in_its_repository() {
 }
 
 #[test]
+fn work_keeps_its_id_and_its_decision_when_its_host_is_given_to_a_repository() {
+    let world = World::new();
+    world.write("README", "A shop");
+    load(
+        &world,
+        r#"v:Vulnerability {"id": "v", "name": "Old TLS", "severity": "high", "target_hostname": "shop.example"}"#,
+    );
+    let id = crate::expect::id(&only(&listed(&world, ""))).to_owned();
+    world.nightmend(&format!("remediation dismiss {id}")).expect(0);
+    world.nightmend("policy set hosts.shop.example=.").expect(0);
+    world.report("run .", 0);
+    assert_eq!(only(&listed(&world, "--status dismissed --repo ."))["id"], id);
+    assert_eq!((listed(&world, ""), listed(&world, "--status resolved")), (json!([]), json!([])));
+
+    world.nightmend("policy set hosts.shop.example=").expect(0);
+    world.report("graph triage", 0);
+    assert_eq!(only(&listed(&world, ""))["target"], "infrastructure");
+    world.write("../graph.json", "");
+    says!(world.nightmend("graph load ../graph.json").expect(2).error(), "is empty");
+}
+
+#[test]
 fn imported_web_findings_are_part_of_the_graph_and_are_counted_once() {
     let world = World::new();
     import(&world, "nuclei.jsonl", nuclei("http://10.1.1.1:8080/ping", "cwe-78", 1), "");

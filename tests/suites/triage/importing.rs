@@ -57,6 +57,15 @@ fn a_flaw_that_only_others_know_is_one_finding_with_what_kev_says() {
 }
 
 #[test]
+fn a_package_that_only_a_report_knows_is_found_by_its_name() {
+    let world = World::new();
+    import(&world, "image.json", trivy("usr/lib/requirements.txt", "elsewhere", "1.0.0", CVE), "");
+    world.report("graph triage", 0);
+    let affected = world.nightmend("affected Elsewhere --format json").expect(0).json();
+    assert_eq!(only(&affected["affected"])["target"], "infrastructure");
+}
+
+#[test]
 fn importing_twice_changes_nothing_and_a_newer_report_replaces_the_older() {
     let world = World::new();
     world.write("src/app.py", "print(1)\n");
@@ -76,7 +85,10 @@ fn importing_twice_changes_nothing_and_a_newer_report_replaces_the_older() {
     world.report("run .", 0);
     assert_eq!(listed(&world, ""), before);
 
-    import(&world, "lint.sarif", sarif(&[("a", "One", "src/app.py", 9)]), "--repo .");
+    assert_eq!(
+        import(&world, "lint.sarif", sarif(&[("a", "One", "src/app.py", 9)]), "--repo .")["replaced"],
+        2
+    );
     world.report("run .", 0);
     for (options, title) in [("", "One"), ("--status resolved", "Two")] {
         let now = only(&listed(&world, options));

@@ -85,7 +85,7 @@ fn an_accepted_risk_has_an_approver_and_runs_out() {
     {
         says!(
             world.nightmend(&format!("remediation accept {flaw} {options}")).expect(2).error(),
-            "needs a reason, and a last day"
+            if options.contains("--note") { "needs a last day" } else { "needs a note" }
         );
     }
     let day = time::day(time::now() + 2 * DAY);

@@ -46,7 +46,8 @@ impl Deciding {
         let Approval {
             candidate: id, decision, base, patch_sha256, note, accept_unverifiable, ..
         } = self.approval.clone();
-        let new = NewApproval { decision, base, patch_sha256, note, accept_unverifiable };
+        let new =
+            NewApproval { decision, base, patch_sha256, note, accept_unverifiable, state: None };
         let path = format!("candidates/{}/approvals", escaped(id.as_str()));
         let decided = self.client.send::<CandidateSummary>(Method::POST, &path, &new).await;
         let verb = if decision == Decision::Rollback { "roll back" } else { decision.as_str() };

@@ -30,7 +30,7 @@ pub async fn import(invocation: &Invocation, arguments: arguments::Import) -> Re
                 invocation,
                 arguments.repo.as_ref(),
                 source.as_deref(),
-                Import { report, changed: false, job: None },
+                Import { report, changed: false, replaced: 0, job: None },
             )
             .await?
         }
@@ -52,6 +52,13 @@ pub async fn import(invocation: &Invocation, arguments: arguments::Import) -> Re
             "With no --repo they are kept as the project's infrastructure. To rank them: {} graph triage",
             invocation.program()
         ),
+    };
+    let next = match import.replaced {
+        earlier @ 1.. if import.changed => format!(
+            "It takes the place of the {} that a report of this name had; --source NAME keeps reports apart.\n{next}",
+            count(earlier, "finding")
+        ),
+        _ => next,
     };
     let heading = format!(
         "{}: {} of {}",
@@ -95,6 +102,7 @@ async fn store_here(
     let repository = stored.first().cloned().unwrap_or(Repository::graph_of(&invocation.project));
     let (store, source) =
         (store.acting_as(&actor_name(None)), source_name(source, &import.report.format));
+    import.replaced = store.imported_count(&repository, &source).await?;
     (import.changed, import.job) =
         store.import(&repository, &source, &import.report, !invocation.is_alone()).await?;
     if target.is_some() && invocation.is_alone() {

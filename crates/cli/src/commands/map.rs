@@ -17,13 +17,17 @@ pub async fn map(invocation: &Invocation, target: String, url: Option<String>) -
         vec![route.methods.join(" "), route.path.clone(), route.handler.to_string()]
     });
     if let Some(url) = url {
-        return output::listing(
-            invocation,
-            "routes",
-            &serving(&map.routes, &url),
-            &headers,
-            |route| row(route),
-        );
+        let routes = serving(&map.routes, &url);
+        if routes.is_empty() && invocation.format == Format::Table {
+            return output::message(
+                invocation,
+                &format!(
+                    "None of the {} that could be read is known to answer that URL.",
+                    count(map.routes.len(), "route")
+                ),
+            );
+        }
+        return output::listing(invocation, "routes", &routes, &headers, |route| row(route));
     } else if invocation.format == Format::Json {
         return output::json(&map).map(|()| Exit::Done);
     }

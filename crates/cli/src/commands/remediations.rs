@@ -38,6 +38,7 @@ pub async fn list(invocation: &Invocation, only: WorkList) -> Result<Exit> {
     items.truncate(only.limit);
     match invocation.format {
         Format::Json => output::json(&serde_json::json!({"remediations": items}))?,
+        Format::Table if items.is_empty() && !more.is_empty() => output::print(more)?,
         Format::Table if items.is_empty() && filters.count() > 0 => {
             output::print("No remediation fits.\n")?
         }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use axum::serve::ListenerExt;
 use nightmend_core::ids::JobId;
 use nightmend_core::job::{Discover, Lane, NewJob, Triage};
 use nightmend_jobs::{Engine, JobError};
@@ -17,7 +18,7 @@ use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
 
 use crate::arguments::{Listen, Work};
-use crate::invocation::Invocation;
+use crate::invocation::{Invocation, actor_name};
 use crate::{Exit, output};
 
 const API_PORT: u16 = 8090;
@@ -66,27 +67,31 @@ pub async fn play(invocation: &Invocation, roles: Roles, listen: Listen) -> Resu
         .chain(scheduler.iter().map(|scheduler| &scheduler.pulse));
     let health = Health { store: store.clone(), pulses: pulses.cloned().collect() };
     let router = if roles.api {
-        health.router().merge(
-            Api {
-                store: store.clone(),
-                links,
-                git: Arc::new(settings.git.clone()),
-                readers: nightmend_jobs::READERS,
-            }
-            .router(),
-        )
+        nightmend_server::check_settings(settings)?;
+        health
+            .router()
+            .merge(Api::new(store.clone(), links, settings, nightmend_jobs::READERS).router())
     } else {
         health.router_with_metrics()
     };
     let listener = bind(&roles, listen.listen).await?;
     tracing::info!("listening on http://{}", listener.local_addr()?);
+    if roles.api && roles.worker.is_some() {
+        let address = listener.local_addr()?;
+        if let Some(link) =
+            nightmend_server::first_link(&store, settings, address, &actor_name(None)).await?
+        {
+            eprintln!("Sign in as an admin with this link. It works once, within an hour:\n{link}");
+        }
+    }
     if roles.api && settings.git.hosts.is_empty() {
         tracing::warn!("`git.hosts` is empty, so the API will take no repository");
     }
     // Health checks are answered for as long as jobs drain.
     let drained = tokio_util::sync::CancellationToken::new();
     let server = tokio::spawn(
-        axum::serve(listener, router)
+        // A small frame must not wait for the last one to be acknowledged.
+        axum::serve(listener.tap_io(|stream| _ = stream.set_nodelay(true)), router)
             .with_graceful_shutdown(drained.clone().cancelled_owned())
             .into_future(),
     );

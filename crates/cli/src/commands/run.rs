@@ -104,6 +104,7 @@ pub(super) async fn stored_report(
             problems.push(Problem::unread("", format!("could not be repaired: {repair}")));
         }
     }
+    release_freed_memory();
     let scan = Scan {
         problems,
         packages: store.packages(repository).await?,
@@ -148,4 +149,14 @@ pub(super) async fn stored_report(
     // The best comes last, nearest the prompt.
     report.candidates.sort_by_key(|candidate| candidate.checked.verdict);
     Ok(report)
+}
+
+/// glibc keeps what the jobs' threads have freed for those threads, so a large report would come on top of it.
+#[allow(unsafe_code)]
+fn release_freed_memory() {
+    // SAFETY: it takes no pointer, and any thread may call it at any time.
+    #[cfg(target_env = "gnu")]
+    unsafe {
+        nix::libc::malloc_trim(0);
+    }
 }

@@ -49,6 +49,16 @@ pub struct HostCredential {
     pub minted: Option<Secret>,
 }
 
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NamedCredential {
+    /// In the form of an entry of `hosts`. It is sent nowhere else.
+    pub host: String,
+    /// Those that may use it.
+    pub projects: Vec<String>,
+    pub credential: HostCredential,
+}
+
 impl HostCredential {
     /// For git and for the forge's API alike.
     pub fn token(&self) -> Result<Option<Secret>, Fault> {
@@ -83,6 +93,11 @@ impl Git {
             entry.rsplit("://").next().map(|rest| rest.trim_end_matches('/').len())
         });
         best.map(|(entry, credential)| (entry.as_str(), credential))
+    }
+
+    pub fn branch_of(&self, url: &str) -> Option<&str> {
+        let (repository, branch) = self.branch.as_ref()?;
+        crate::target::is_named(url, repository).then_some(branch)
     }
 
     /// The distinct sites, such as `https://github.com`, of all configured hosts.

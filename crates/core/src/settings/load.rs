@@ -107,6 +107,8 @@ impl Draft {
             cause =
                 "each host takes a table of token_file, token_variable, username, ssh_key_file, forge (github or gitea), api_url, app_id or app_key_file"
                     .to_owned();
+        } else if key == "git.named" {
+            cause = "each name takes a table of `host`, `projects`, and a `credential` as in `git.credentials`".to_owned();
         } else if key == "slack.projects" {
             cause = "it takes a table of projects' ids, each with a URL".to_owned();
         } else if key.ends_with("secret") || key.ends_with("password") {

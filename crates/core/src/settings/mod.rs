@@ -10,11 +10,12 @@ use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+use crate::access::Grant;
 use crate::graph::Tenant;
 use crate::repair::ToolSet;
 use crate::score::Weights;
 
-pub use hosts::{ForgeKind, HostCredential, Secret};
+pub use hosts::{ForgeKind, HostCredential, NamedCredential, Secret};
 pub use load::{SettingsError, toml_error};
 
 /// Declares a section, with each key's default beside it.
@@ -42,6 +43,8 @@ pub struct Settings {
     pub redis: RedisSettings,
     pub webhook: WebhookSettings,
     pub slack: SlackSettings,
+    pub server: ServerSettings,
+    pub oidc: OidcSettings,
     pub git: Git,
     pub publish: PublishSettings,
     pub cache: Cache,
@@ -109,10 +112,31 @@ section!(AnalystSettings {
     search_url: String = "https://api.tavily.com/search".into(),
 });
 
+section!(ServerSettings {
+    /// The address at which people reach the pages.
+    url: Option<String> = None,
+    /// Other sites whose pages may open the sockets.
+    origins: Vec<String> = Vec::new(),
+});
+
+section!(OidcSettings {
+    issuer: Option<String> = None,
+    client_id: Option<String> = None,
+    client_secret: Option<String> = None,
+    scopes: String = "openid profile email groups".into(),
+    groups_claim: String = "groups".into(),
+    groups: BTreeMap<String, Grant> = BTreeMap::new(),
+});
+
 section!(Git {
     /// The hosts whose repositories the API takes.
     hosts: Vec<String> = Vec::new(),
     credentials: BTreeMap<String, HostCredential> = BTreeMap::new(),
+    /// Those that a project's policy may choose.
+    named: BTreeMap<String, NamedCredential> = BTreeMap::new(),
+    /// A repository, and the branch that is read in place of its default one. A policy sets it.
+    #[serde(skip)]
+    branch: Option<(String, String)> = None,
     /// For each of `hosts`, across the fleet; 0 means no limit.
     fetches_per_minute: u32 = 0,
     /// What the forges sign their webhooks with.
@@ -225,6 +249,11 @@ section!(FixSettings {
 section!(ModelSettings {
     /// Its prefix chooses the provider. With none, no model is ever called.
     name: Option<String> = None,
+    /// Those that a project's policy may choose in its place.
+    choices: Vec<String> = Vec::new(),
+    /// A person named it for this command, so no policy changes it.
+    #[serde(skip)]
+    is_asked_for: bool = false,
     /// Asked when the first one's provider stays down.
     fallback: Option<String> = None,
     context_tokens: u64 = 200_000,

@@ -30,7 +30,7 @@ pub(crate) struct PublishHandler(pub Arc<Engine>);
 #[async_trait]
 impl Handler for PublishHandler {
     async fn run(&self, context: &JobContext) -> Result<Finished, Stop> {
-        publish(&self.0, context, &context.payload()?)
+        publish(&*self.0.tailored(context).await?, context, &context.payload()?)
             .await
             .map_err(|error| error.into_stop(context))
     }
@@ -58,7 +58,10 @@ async fn publish(engine: &Engine, context: &JobContext, request: &Publish) -> Re
     }
     let line = Line::open(engine, context, &repository.target.location).await?;
     let run = async {
-        let remote = line.place.forge.remote(&line.place.repository).await?;
+        let mut remote = line.place.forge.remote(&line.place.repository).await?;
+        if let Some(branch) = engine.settings.git.branch_of(&repository.target.location) {
+            branch.clone_into(&mut remote.default_branch);
+        }
         let mirror = engine.mirror(&repository)?;
         engine.take_turn(context, &repository).await?;
         let (head, _) = engine.update(&mirror, &repository).await?;

@@ -6,6 +6,7 @@ use nightmend_core::digest::sha256;
 use nightmend_core::files::Files;
 use nightmend_core::finding::{Finding, FindingKind, Problem, Scan, Severity};
 use nightmend_core::text::one_line;
+use nightmend_core::weakness::alike;
 use nightmend_formats::read::{Record, Report};
 use nightmend_sandbox::ROOT;
 
@@ -13,16 +14,6 @@ use super::Outcome;
 use super::catalogue::{COPY, Tool};
 use crate::places::{self, Place};
 use crate::{Ordinals, mask};
-
-/// Scanners name the same weakness differently.
-const ALIKE: [&[&str]; 6] = [
-    &["CWE-78", "CWE-77", "CWE-94", "CWE-95"],
-    &["CWE-502", "CWE-20"],
-    &["CWE-327", "CWE-328", "CWE-916"],
-    &["CWE-798", "CWE-259", "CWE-321"],
-    &["CWE-489", "CWE-94", "CWE-215"],
-    &["CWE-79", "CWE-80", "CWE-116"],
-];
 
 pub(super) fn of(tool: &Tool, mut report: Report, files: &dyn Files) -> Outcome {
     let inside = |path: &str| {
@@ -146,10 +137,6 @@ pub(crate) fn is_same_flaw(known: &Finding, other: &Finding) -> bool {
         return one.version == another.version
             && known.names().any(|name| other.names().any(|alias| alias == name));
     }
-    let alike = |a: &String, b: &String| {
-        a == b
-            || ALIKE.iter().any(|group| group.contains(&a.as_str()) && group.contains(&b.as_str()))
-    };
     known.scanner != other.scanner
-        && known.cwes.iter().any(|a| other.cwes.iter().any(|b| alike(a, b)))
+        && known.cwes.iter().any(|a| alike(a).any(|b| other.cwes.iter().any(|cwe| cwe == b)))
 }

@@ -42,6 +42,8 @@ pub struct NewApproval {
     pub note: String,
     #[serde(default)]
     pub accept_unverifiable: bool,
+    /// If given, the candidate must still be in it, so that nobody undoes a decision that they did not see.
+    pub state: Option<CandidateState>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -152,7 +154,7 @@ async fn decide(
         patch_sha256: new.patch_sha256.to_ascii_lowercase(),
         accept_unverifiable: new.accept_unverifiable,
     };
-    let decided = store.decide(&project, &approval).await?;
+    let decided = store.decide_as_seen(&project, &approval, new.state).await?;
     api.links.jobs.notify();
     Ok((StatusCode::CREATED, Json(decided.summary(target.location))))
 }

@@ -45,6 +45,8 @@ pub struct Import {
     pub report: ImportedReport,
     /// False if it is the very report that the source gave last.
     pub changed: bool,
+    /// How many findings the report that it takes the place of had.
+    pub replaced: usize,
     /// The triage that takes it in.
     pub job: Option<JobId>,
 }
@@ -147,12 +149,11 @@ async fn import_report(
         require_reachable(&api, &caller, &repository)?;
     }
     let report = read(body, "report", move |bytes| (api.readers.report)(bytes)).await?;
-    let (changed, job) = caller
-        .store
-        .import(&repository, &source_name(query.source.as_deref(), &report.format), &report, true)
-        .await?;
+    let source = source_name(query.source.as_deref(), &report.format);
+    let replaced = caller.store.imported_count(&repository, &source).await?;
+    let (changed, job) = caller.store.import(&repository, &source, &report, true).await?;
     api.links.jobs.notify();
-    Ok(Json(Import { report, changed, job }))
+    Ok(Json(Import { report, changed, replaced, job }))
 }
 
 /// Load a part of the evidence graph, as `apoc.export.json` writes it

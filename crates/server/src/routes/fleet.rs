@@ -3,7 +3,7 @@
 use axum::extract::{Path, Query};
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use nightmend_core::access::AuditEntry;
+use nightmend_core::access::{AuditEntry, Identity};
 use nightmend_core::ids::ProjectId;
 use nightmend_core::page::Page;
 use nightmend_store::WorkerStatus;
@@ -37,8 +37,8 @@ async fn list_projects(
     Extension(caller): Extension<Caller>,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<Page<Project>>> {
-    let among = caller.token.as_ref().and_then(|token| token.projects.as_deref());
-    Ok(Json(caller.store.projects(among, &page.into()).await?.map(|id| Project { id })))
+    let among = caller.identity.as_ref().and_then(Identity::projects);
+    Ok(Json(caller.store.projects(among.as_deref(), &page.into()).await?.map(|id| Project { id })))
 }
 
 /// Create a project, unless it exists
@@ -49,7 +49,7 @@ async fn create_project(
     Json(project): Json<Project>,
 ) -> Result<(StatusCode, Json<Project>)> {
     project.id.as_str().parse::<ProjectId>().map_err(ApiError::invalid)?;
-    if !caller.covers(None) {
+    if !caller.governs(None) {
         return Err(ApiError::new(StatusCode::FORBIDDEN, "this needs a token for every project"));
     }
     caller.store.add_project(&project.id).await?;
@@ -71,5 +71,5 @@ pub(super) async fn audit_log(
     Path(project): Path<ProjectId>,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<Page<AuditEntry>>> {
-    Ok(Json(caller.store.audit_log(&project, caller.covers(None), &page.into()).await?))
+    Ok(Json(caller.store.audit_log(&project, caller.governs(None), &page.into()).await?))
 }

@@ -234,12 +234,23 @@ async fn guide_job(
     Path((project, id)): Path<(ProjectId, JobId)>,
     Json(Guidance { message }): Json<Guidance>,
 ) -> Result<Json<Job>> {
+    guide(&api, &caller, &project, &id, &message).await?;
+    Ok(Json(caller.store.job(&project, &id).await?))
+}
+
+pub(crate) async fn guide(
+    api: &Api,
+    caller: &Caller,
+    project: &ProjectId,
+    job: &JobId,
+    message: &str,
+) -> Result<()> {
     if !(1..=4_000).contains(&message.trim().len()) {
         return Err(ApiError::invalid("`message` must have 1 to 4,000 bytes"));
     }
-    caller.store.guide(&project, &id, &caller.actor, &printable(message.trim())).await?;
+    caller.store.guide(project, job, &caller.actor, &printable(message.trim())).await?;
     api.links.events.notify();
-    Ok(Json(caller.store.job(&project, &id).await?))
+    Ok(())
 }
 
 /// Cancel an unfinished job

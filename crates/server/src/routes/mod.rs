@@ -2,6 +2,7 @@
 
 pub mod candidates;
 pub mod evidence;
+pub(crate) mod fixes;
 pub mod fleet;
 pub mod jobs;
 mod publishing;
@@ -30,6 +31,7 @@ pub(crate) fn all() -> OpenApiRouter<Api> {
         .merge(repositories::routes())
         .merge(evidence::routes())
         .merge(remediations::routes())
+        .merge(fixes::routes())
         .merge(reports::routes())
         .merge(schedules::routes())
         .merge(jobs::routes())

@@ -131,7 +131,7 @@ fn whole_url(api: &Api, given: &str) -> Result<String> {
     if given.contains("://") && !given.contains('@') {
         return Ok(given.to_owned());
     }
-    match api.git.sites()[..] {
+    match api.settings.git.sites()[..] {
         [ref only] if !given.contains(['/', ':', '@']) => Ok(format!("{only}/{given}")),
         _ => Err(ApiError::invalid(
             "give the organisation's whole address, such as https://github.com/acme",

@@ -35,7 +35,7 @@ pub(crate) struct WorkQuery {
     pub repository: Option<RepositoryId>,
     /// An owner or an assignee.
     pub owner: Option<String>,
-    /// Looked for in titles, CVEs and CWEs.
+    /// Beginnings of words in the title or category, or a CVE or CWE.
     pub search: Option<String>,
     #[param(inline)]
     pub sort: Option<Sort>,

@@ -66,8 +66,8 @@ pub(super) fn routes() -> OpenApiRouter<Api> {
 /// Keeps a caller from having a worker read its own disk, or fetch from any address at all.
 /// An operator who has configured no hosts may name any.
 pub(super) fn require_configured_host(api: &Api, caller: &Caller, location: &str) -> Result<()> {
-    let exempt = caller.token.is_none() && api.git.hosts.is_empty();
-    if location.len() <= LONGEST_URL && (exempt || api.git.host_of(location).is_some()) {
+    let exempt = caller.identity.is_none() && api.settings.git.hosts.is_empty();
+    if location.len() <= LONGEST_URL && (exempt || api.settings.git.host_of(location).is_some()) {
         return Ok(());
     }
     Err(ApiError::invalid(format!(

@@ -36,9 +36,9 @@ pub(super) fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new().routes(routes!(list_tokens, create_token)).routes(routes!(revoke_token))
 }
 
-async fn visible(caller: &Caller) -> Result<Vec<Token>> {
+pub(crate) async fn visible(caller: &Caller) -> Result<Vec<Token>> {
     let tokens = caller.store.tokens().await?;
-    Ok(tokens.into_iter().filter(|token| caller.covers(token.projects.as_deref())).collect())
+    Ok(tokens.into_iter().filter(|token| caller.governs(token.projects.as_deref())).collect())
 }
 
 /// The tokens, without their secrets
@@ -61,7 +61,7 @@ async fn create_token(
             "a token needs a name, and at least one project or else null for all",
         ));
     }
-    if !caller.covers(token.projects.as_deref()) {
+    if !caller.governs(token.projects.as_deref()) {
         return Err(ApiError::new(
             StatusCode::FORBIDDEN,
             "a token can make tokens only for its own projects; name those",

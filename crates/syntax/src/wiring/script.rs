@@ -80,6 +80,15 @@ impl<'t> Reader<'t> {
             self.found.exported = Some(text(name, self.source).to_owned());
             value = field(value, &["right"])?;
         }
+        // An instance's methods are where its class is.
+        if value.kind() == "new_expression" {
+            let class = text(field(value, &["constructor"])?, self.source);
+            let imported =
+                self.found.bindings.iter().find(|binding| binding.name == class).cloned();
+            self.found.bindings.extend(
+                imported.map(|class| Binding { name: text(name, self.source).to_owned(), ..class }),
+            );
+        }
         let access = Access::of(value, self.source)?;
         match (self.required(value), access.name) {
             (Some(module), _) if name.kind() == "identifier" => self.bind(name, module, None),
@@ -152,9 +161,11 @@ impl<'t> Reader<'t> {
             .to_owned();
         // A handler that is wrapped, as in `asyncHandler(show)`, or made by a call, as in `show()`.
         let inner = match Access::of(last, source).and_then(|call| call.arguments) {
-            Some(given) if self.required(last).is_none() => {
-                given.last().copied().or(field(last, &["function"]))?
-            }
+            Some(given) if self.required(last).is_none() => given
+                .last()
+                .copied()
+                .filter(|given| given.kind() != "object")
+                .or(field(last, &["function"]))?,
             _ => last,
         };
         let (is_here, (line, end_line)) = (is_function(inner), lines(node));

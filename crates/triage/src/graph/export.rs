@@ -19,7 +19,7 @@ struct Piece {
     label: Option<String>,
     start: Value,
     end: Value,
-    nodes: Vec<Piece>,
+    nodes: Option<Vec<Piece>>,
     #[serde(alias = "relationships")]
     rels: Vec<Piece>,
 }
@@ -80,18 +80,22 @@ fn within_reach(mut graph: Graph) -> Graph {
 }
 
 fn pieces(content: &str) -> Result<Vec<Piece>, String> {
+    // A failed export leaves such a file, and taking it would close all the graph's work.
+    if content.trim().is_empty() {
+        return Err("is empty; export it again, or load `[]` to clear this source".to_owned());
+    }
     let read: Result<Vec<Piece>, _> = match content.trim_start().starts_with('[') {
         true => serde_json::from_str(content),
         false => serde_json::Deserializer::from_str(content).into_iter().collect(),
     };
     // serde's own words could quote a secret.
     let read = read.map_err(|error| {
-        let fault = if error.is_eof() { "is cut off" } else { "is not a graph in JSON" };
+        let fault = if error.is_eof() { "is cut off" } else { "is not an export in JSON" };
         format!("{fault} at line {}; write it again with apoc.export.json.all", error.line())
     })?;
-    let unpacked = |mut piece: Piece| {
-        piece.nodes.append(&mut piece.rels);
-        if piece.nodes.is_empty() { vec![piece] } else { piece.nodes }
+    let unpacked = |mut piece: Piece| match piece.nodes.take() {
+        Some(nodes) => nodes.into_iter().chain(piece.rels).collect(),
+        None => vec![piece],
     };
     Ok(read.into_iter().flat_map(unpacked).collect())
 }

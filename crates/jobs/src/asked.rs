@@ -1,0 +1,76 @@
+//! The fix of one remediation that a person asked for: its upgrade or codemod comes before any model.
+
+use nightmend_core::candidate::{Candidate, Maker};
+use nightmend_core::gate::Verdict;
+use nightmend_core::remediation::Fixer;
+use nightmend_core::repair::{RepairRequest, Subject};
+use nightmend_core::stage::{Journal, Shelf};
+use nightmend_fix::{codemod, upgrade};
+use nightmend_queue::JobContext;
+use nightmend_store::{Attempt, CodefixRecord, Finished};
+
+use crate::Result;
+use crate::codefix::{Run, sealed};
+use crate::repair::findings;
+
+const HANDED_ON: &str = "plain code failed";
+
+impl Run<'_> {
+    /// `None` leaves the job to the agent.
+    pub(crate) async fn try_plain_code(&self, request: &RepairRequest) -> Result<Option<Finished>> {
+        let (true, Subject::Remediation { id, .. }) = (request.plain_first, &request.subject)
+        else {
+            return Ok(None);
+        };
+        let JobContext { store, job, lease, .. } = self.context;
+        let wanted = store.remediation(&job.project, id).await?;
+        if !matches!(wanted.fixer, Fixer::Upgrade | Fixer::Codemod)
+            || self.context.recall(Shelf::Checkpoint, HANDED_ON).await?.is_some()
+        {
+            return Ok(None);
+        }
+        let (tools, base) = (self.tools().await?, self.lasting_base().await?);
+        let revision = tools.revision(&base.tree).await?;
+        if let Some(hold) = revision.scan.holds.first() {
+            return self
+                .skip_repair(&revision, &format!("it waits for a person: {}", hold.reason))
+                .await
+                .map(Some);
+        } else if findings(&revision, &wanted.findings).is_empty() {
+            return self.skip_repair(&revision, "its findings are gone").await.map(Some);
+        }
+        let alone = std::slice::from_ref(&wanted);
+        let (maker, outcome) = match &wanted.upgrade {
+            Some(remedy) => {
+                (Maker::Upgrade, upgrade::fix(tools, &revision, &remedy.path, alone).await?)
+            }
+            None => (Maker::Codemod, codemod::fix(tools, &revision, alone).await?),
+        };
+        let left_out = outcome.left_out.clone();
+        if self.engine.has_model()
+            && outcome.checked.as_ref().is_none_or(|checked| checked.verdict == Verdict::Failed)
+            && (maker == Maker::Codemod || left_out.iter().any(|left| left.broke))
+        {
+            return Ok(self
+                .context
+                .remember(Shelf::Checkpoint, HANDED_ON, "yes")
+                .await
+                .map(|()| None)?);
+        }
+        let remedies =
+            wanted.upgrade.iter().map(|remedy| (id.clone(), remedy.fixes.clone())).collect();
+        let sealed = self
+            .candidate(&base, &request.slot(), maker, outcome)
+            .map(|candidate| sealed(Candidate { remedies, ..candidate }));
+        // With no key, so that it never passes for a try of the agent's.
+        let mut attempt = Attempt::new(request.slot(), String::new(), vec![id.clone()]);
+        attempt.candidate = sealed.as_ref().map(|(candidate, _)| candidate.id.clone());
+        let record = CodefixRecord {
+            attempt: Some(attempt),
+            candidate: sealed.as_ref().map(|(candidate, package)| (candidate, package)),
+            left_out: &left_out,
+            ..CodefixRecord::of(&self.repository)
+        };
+        Ok(Some(store.complete_codefix(lease, record).await?))
+    }
+}

@@ -1,0 +1,220 @@
+//! A job's events as CypherFix's frames, and what follows the job's end.
+
+use std::time::Duration;
+
+use nightmend_core::candidate::{CandidateState, FileChange};
+use nightmend_core::event::{Event, EventKind, StoredEvent};
+use nightmend_core::finding::ScanStatus;
+use nightmend_core::ids::{CandidateId, ProjectId, RemediationId};
+use nightmend_core::job::{Codefix, Job, JobState, Payload};
+use nightmend_core::remediation::RemediationType;
+use nightmend_core::repair::{self, RepairRequest};
+use nightmend_core::target::Repository;
+use nightmend_core::text::count;
+use nightmend_core::time;
+use serde_json::{Map, Value, json};
+use tokio::sync::mpsc;
+
+use crate::Api;
+use crate::error::{ApiError, Result};
+
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+
+pub(super) enum Subject {
+    Job {
+        job: Box<Job>,
+        after: i64,
+    },
+    /// A fix that was already made.
+    Offer {
+        remediation: RemediationId,
+        candidate: CandidateId,
+    },
+}
+
+pub(super) struct Relay {
+    pub api: Api,
+    pub project: ProjectId,
+    pub frames: mpsc::Sender<String>,
+}
+
+pub(super) fn error_frame(message: &str, recoverable: bool) -> Value {
+    json!(Event::error(message, recoverable))
+}
+
+fn completion(remediation: Option<&RemediationId>, status: &str, more: Value) -> Value {
+    let mut payload = json!({"remediation_id": remediation, "status": status, "pr_url": null});
+    more.as_object().into_iter().flatten().for_each(|(name, value)| payload[name] = value.clone());
+    json!(Event::new(EventKind::CodefixComplete, payload))
+}
+
+/// `job_id` and `number` are what `attach` takes.
+fn frame(StoredEvent { job, number, event, .. }: &StoredEvent) -> Value {
+    match event.kind {
+        EventKind::Stopped => json!({"type": event.kind}),
+        _ => json!({"type": event.kind, "payload": event.payload, "job_id": job, "number": number}),
+    }
+}
+
+impl Relay {
+    pub async fn run(self, subject: Subject) {
+        let outcome = match subject {
+            Subject::Job { job, after } => self.job(&job, after).await,
+            Subject::Offer { remediation, candidate } => {
+                let offered = completion(
+                    Some(&remediation),
+                    "code_review",
+                    json!({"candidate_id": candidate}),
+                );
+                let _ = self.send(offered).await;
+                self.offer(Some(&remediation), &candidate).await
+            }
+        };
+        if let Err(error) = outcome {
+            let _ = self
+                .send(error_frame(&format!("{}; then attach again", error.message), true))
+                .await;
+        }
+    }
+
+    async fn send(&self, frame: Value) -> Result<()> {
+        self.frames
+            .send(frame.to_string())
+            .await
+            .map_err(|_| ApiError::invalid("the socket has closed"))
+    }
+
+    async fn job(&self, job: &Job, after: i64) -> Result<()> {
+        let remediation = RepairRequest::of_job(job).and_then(|request| match request.subject {
+            repair::Subject::Remediation { id, .. } => Some(id),
+            repair::Subject::Defect { .. } => None,
+        });
+        let is_projects = job.repository == Some(Repository::graph_of(&self.project).id);
+        let mut follower = self.api.follow(&self.project, &job.id, after);
+        while !follower.has_ended() {
+            for event in follower.next().await? {
+                let mut frame = frame(&event);
+                match event.event.kind {
+                    EventKind::CodefixComplete => {
+                        frame["payload"]["remediation_id"] = json!(remediation)
+                    }
+                    EventKind::TriageComplete if is_projects => {
+                        self.sum_up(&mut frame["payload"]).await?
+                    }
+                    _ => {}
+                }
+                self.send(frame).await?;
+            }
+        }
+        let ended = self.api.store.job(&self.project, &job.id).await?;
+        let result = ended.result.unwrap_or_default();
+        let candidate = result["candidate"].as_str().map(CandidateId::from);
+        match ended.state {
+            _ if job.kind != Codefix::KIND => return Ok(()),
+            JobState::Failed => {
+                self.send(completion(
+                    remediation.as_ref(),
+                    "error",
+                    json!({"description": ended.error}),
+                ))
+                .await?
+            }
+            JobState::Done if result["skipped"].is_string() => {
+                let status = if candidate.is_some() { "code_review" } else { "no_fix" };
+                self.send(completion(
+                    remediation.as_ref(),
+                    status,
+                    json!({"description": result["skipped"], "candidate_id": candidate}),
+                ))
+                .await?;
+            }
+            _ => {}
+        }
+        match candidate {
+            Some(candidate) => self.offer(remediation.as_ref(), &candidate).await,
+            None => Ok(()),
+        }
+    }
+
+    /// Waits for the repositories' triages too, and then speaks for the whole project.
+    async fn sum_up(&self, payload: &mut Value) -> Result<()> {
+        let store = &self.api.store;
+        while !store.awaited_triages(&self.project).await?.is_empty() {
+            tokio::time::sleep(LOOK_EVERY).await;
+        }
+        let (tallies, glance) =
+            (store.tallies(&self.project).await?, store.glance(&self.project, time::now()).await?);
+        for one in &glance.unscanned.items {
+            self.send(error_frame(&format!("{} is {}: {}", one.target, one.status, one.why), true))
+                .await?;
+            payload["status"] = json!(ScanStatus::Incomplete);
+        }
+        let named = |counts: Vec<(&str, i64)>| {
+            Value::Object(Map::from_iter(
+                counts
+                    .into_iter()
+                    .filter(|(_, n)| *n > 0)
+                    .map(|(name, n)| (name.to_owned(), n.into())),
+            ))
+        };
+        let total = tallies.work(None, None, None);
+        payload["total_remediations"] = total.into();
+        payload["by_severity"] = named(
+            tallies
+                .open_by_severity()
+                .into_iter()
+                .map(|(severity, n)| (severity.as_str(), n))
+                .collect(),
+        );
+        payload["by_type"] = named(
+            RemediationType::ALL
+                .iter()
+                .map(|kind| (kind.as_str(), tallies.work(None, None, Some(*kind))))
+                .collect(),
+        );
+        let graphs = payload["summary"].as_str().unwrap_or_default();
+        payload["summary"] = format!(
+            "{} open in the project. In the evidence graph: {graphs}",
+            count(total as usize, "remediation")
+        )
+        .into();
+        Ok(())
+    }
+
+    /// Tells of the pull request, once a person has approved the candidate and it has gone out.
+    async fn offer(&self, remediation: Option<&RemediationId>, id: &CandidateId) -> Result<()> {
+        use CandidateState::{Approved, AwaitingApproval, Merged, Published, Publishing};
+        let store = &self.api.store;
+        let candidate = loop {
+            let candidate = store.candidate(&self.project, id.as_str()).await?;
+            match candidate.state {
+                Published | Merged => break candidate,
+                AwaitingApproval | Approved | Publishing => {
+                    tokio::time::sleep(4 * LOOK_EVERY).await
+                }
+                CandidateState::Failed => return Ok(()),
+                state => {
+                    let why = json!({"description": format!("its candidate is {state}"), "candidate_id": id});
+                    return self.send(completion(remediation, "no_fix", why)).await;
+                }
+            }
+        };
+        let pulls = store.pulls_of(&candidate.repository).await?;
+        let Some(pull) = pulls.iter().rfind(|pull| pull.candidate == *id && !pull.reverts) else {
+            return Ok(());
+        };
+        let files = &candidate.checked.files;
+        let lines = |of: fn(&FileChange) -> usize| files.iter().map(of).sum::<usize>();
+        let payload = json!({
+            "pr_url": pull.url, "pr_number": pull.number, "branch": pull.branch, "title": pull.title,
+            "files_changed": files.len(), "additions": lines(|file| file.added_lines), "deletions": lines(|file| file.deleted_lines),
+        });
+        self.send(json!(Event::new(EventKind::PrCreated, payload))).await?;
+        self.send(completion(
+            remediation,
+            "pr_created",
+            json!({"pr_url": pull.url, "candidate_id": id}),
+        ))
+        .await
+    }
+}
