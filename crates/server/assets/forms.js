@@ -2,10 +2,10 @@
 "use strict";
 
 window.nightmend = (() => {
-  const toast = document.getElementById("toast");
   let fading;
 
   function say(text) {
+    const toast = document.getElementById("toast");
     toast.textContent = text;
     clearTimeout(fading);
     fading = setTimeout(() => (toast.textContent = ""), 4000);

@@ -19,7 +19,7 @@ impl Store {
             .map(|ecosystem| ecosystem.normalise(name).to_lowercase())
             .collect();
         let mut args = args![project];
-        let is_named = any_of("LOWER(name)", &Vec::from_iter(spellings), &mut args);
+        let is_named = any_of("LOWER(name)", spellings, &mut args);
         for row in db
             .rows(
                 &format!("SELECT *, {target} FROM packages WHERE project_id = $1 AND {is_named}"),

@@ -166,6 +166,10 @@ async fn a_slow_client_holds_up_nobody_and_misses_nothing() {
         socket.send("attach", json!({"job_id": job.id}));
         assert_eq!(socket.ask("ping", json!({}))["type"], "pong");
     }
+    let quick = std::thread::spawn(move || {
+        (1..=EVENTS).for_each(|number| assert_eq!(quick.receive()["number"], number));
+        assert_eq!(quick.ask("ping", json!({}))["type"], "pong");
+    });
     for number in 1..=EVENTS {
         let thought = "x".repeat(if number <= 200 { 60_000 } else { 1 });
         db.store
@@ -173,8 +177,7 @@ async fn a_slow_client_holds_up_nobody_and_misses_nothing() {
             .await
             .unwrap();
     }
-    (1..=EVENTS).for_each(|number| assert_eq!(quick.receive()["number"], number));
-    assert_eq!(quick.ask("ping", json!({}))["type"], "pong");
+    quick.join().unwrap();
     let mut last = 0;
     while last < EVENTS {
         let frame = slow.receive();

@@ -38,6 +38,7 @@ tell(async (page, { press, follow, see, expectFailure }) => {
   await page.reload();
   await see("json.loads(data)", log);
   await see(`# ${given.markup}`, log);
+  await page.getByLabel("Reason").waitFor();
 
   // The answer comes from another tab, while this one has no connection.
   await expectFailure(/ERR_FAILED/, async () => {
@@ -62,7 +63,7 @@ tell(async (page, { press, follow, see, expectFailure }) => {
   await press("Approve");
   await see("Decisions");
   const pull = page.getByRole("link", { name: "Pull request #1" });
-  while (!(await pull.count())) await page.reload();
+  for (const deadline = Date.now() + 120_000; !(await pull.count()) && Date.now() < deadline; ) await page.reload();
   assert.equal(await pull.getAttribute("href"), given.repository.replace(/\.git$/, "/pulls/1"));
   await follow("Pull requests");
   await see(`Fix: `);

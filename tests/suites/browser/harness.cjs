@@ -62,7 +62,7 @@ async function tell(story) {
   });
   await story(page, {
     press: (name, within = page) => within.getByRole("button", { name, exact: true }).click(),
-    follow: (name) => page.getByRole("link", { name }).first().click(),
+    follow: (name) => page.getByRole("link", { name }).first().click().then(() => page.waitForLoadState()),
     see: (text, within = page) => within.getByText(text).filter({ visible: true }).first().waitFor(),
     // The browser logs each request that fails, also one that is meant to.
     async expectFailure(pattern, action) {

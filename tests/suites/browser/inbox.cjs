@@ -26,8 +26,8 @@ tell(async (page, { press, follow, see, expectFailure }) => {
     await page.keyboard.press(key);
     return shown(index);
   };
-  assert.equal(await rows.count(), 40);
   await shown(0);
+  assert.equal(await rows.count(), 40);
   const first = await rows.first().evaluate((row) => ({ ...row.dataset }));
   await see("850", page.locator("#pane"));
   await inspect(page, "inbox-verified");

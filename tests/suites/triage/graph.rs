@@ -206,12 +206,12 @@ fn a_failed_collection_makes_the_triage_incomplete_and_closes_nothing() {
 #[test]
 fn what_a_pentest_proved_on_a_host_joins_the_upgrade_in_its_repository() {
     let world = World::python("plain==1.0.0\n");
-    let alone = only(&world.report("scan .", 0)["remediations"]);
     world.nightmend("policy set hosts.*.example=.").expect(0);
     says!(load(&world, &[COMMON, AS_READ].concat())["problems"], "was never added or run");
+    let before = listed(&world, "");
     world.report("run .", 0);
     let upgrade = only(&listed(&world, "--type dependency_update"));
-    assert_eq!(upgrade["id"], alone["id"]);
+    assert_eq!(upgrade["id"], before[0]["id"], "the exploited flaw keeps its id");
     assert_eq!(
         parts(&upgrade),
         [
@@ -277,7 +277,7 @@ fn an_export_that_is_cut_off_or_of_something_else_is_refused() {
     for (content, cause) in [
         (&whole[..300], "is cut off"),
         ("{\"a\": 1}", "neither a node"),
-        ("a,b\n", "is not a graph"),
+        ("a,b\n", "is not an export"),
     ] {
         world.write("graph.json", content);
         says!(
