@@ -38,7 +38,7 @@ def skeleton(schema: Any) -> Any:
     for choice in ("anyOf", "oneOf"):
         if choice in schema:
             return skeleton(schema[choice][0])
-    if schema.get("nullable"):
+    if schema.get("nullable") and None in schema.get("enum", [None]):
         return None
     if "enum" in schema:
         return schema["enum"][0]

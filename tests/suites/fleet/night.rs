@@ -100,7 +100,13 @@ async fn a_schedule_takes_repositories_to_approval_on_separate_workers() {
         "0",
     ]));
 
-    let mut notices: Vec<Value> = (0..9).map(|_| subscriber.receive()).collect();
+    // The morning report comes among them, whenever the scheduler sees that the night has ended.
+    let mut receive = || {
+        std::iter::repeat_with(|| subscriber.receive())
+            .find(|notice| notice["type"] != "report.morning")
+            .unwrap()
+    };
+    let mut notices: Vec<Value> = (0..9).map(|_| receive()).collect();
     assert_eq!(listed(&world, "list", "candidates", "/verdict"), ["verified"; 3]);
     let candidates = listed(&world, "list", "candidates", "/id");
     says!(
@@ -112,7 +118,7 @@ async fn a_schedule_takes_repositories_to_approval_on_separate_workers() {
     for id in &candidates {
         says!(world.nightmend(&format!("approve {id}")).expect(0).stdout, "git apply");
         world.shell(&format!("git apply --check ../home/exports/{id}/patch.diff"));
-        notices.push(subscriber.receive());
+        notices.push(receive());
     }
     let about = |key: &str, pointer: &str| -> BTreeSet<String> {
         let these = notices.iter().filter(|notice| notice["routing_key"] == key);
