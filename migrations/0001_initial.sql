@@ -22,6 +22,7 @@ CREATE TABLE repositories (
     forge_id TEXT,
     default_branch TEXT,
     dropped TEXT,
+    topics TEXT NOT NULL DEFAULT '[]',
     -- When its pull requests are next looked at unasked.
     sync_at BIGINT,
     created_at BIGINT NOT NULL
@@ -309,6 +310,7 @@ CREATE TABLE candidates (
     id TEXT PRIMARY KEY,
     project_id TEXT NOT NULL,
     repository_id TEXT NOT NULL REFERENCES repositories (id) ON DELETE CASCADE,
+    campaign_id TEXT,
     slot TEXT NOT NULL,
     state TEXT NOT NULL,
     verdict TEXT NOT NULL,
@@ -321,7 +323,9 @@ CREATE TABLE candidates (
 );
 CREATE INDEX candidates_by_change ON candidates (project_id, state, changed_at);
 CREATE INDEX candidates_by_age ON candidates (project_id, created_at, id);
-CREATE INDEX candidates_waiting ON candidates (project_id, standing, id) WHERE state = 'awaiting_approval';
+CREATE INDEX candidates_waiting ON candidates (project_id, standing, id)
+    WHERE state = 'awaiting_approval' AND campaign_id IS NULL;
+CREATE INDEX candidates_by_campaign ON candidates (project_id, state, campaign_id) WHERE campaign_id IS NOT NULL;
 CREATE INDEX candidates_by_repository ON candidates (repository_id, slot);
 CREATE INDEX candidates_by_state ON candidates (project_id, state, created_at, id);
 
@@ -378,6 +382,7 @@ CREATE TABLE pull_requests (
 CREATE INDEX pull_requests_by_project ON pull_requests (project_id, id);
 CREATE INDEX pull_requests_by_state ON pull_requests (project_id, state, id);
 CREATE INDEX pull_requests_by_repository ON pull_requests (repository_id, id);
+CREATE INDEX pull_requests_by_slot ON pull_requests (project_id, slot, id);
 CREATE INDEX pull_requests_by_hour ON pull_requests (project_id, counted_at);
 CREATE UNIQUE INDEX pull_requests_one_a_slot ON pull_requests (repository_id, slot)
     WHERE state IN ('opening', 'open');
@@ -386,6 +391,43 @@ CREATE UNIQUE INDEX pull_requests_one_a_slot ON pull_requests (repository_id, sl
 CREATE TABLE reverse_patches (
     candidate_id TEXT PRIMARY KEY REFERENCES candidates (id) ON DELETE CASCADE,
     patch TEXT NOT NULL
+);
+
+CREATE TABLE campaigns (
+    project_id TEXT NOT NULL REFERENCES projects (id),
+    -- Its name.
+    id TEXT NOT NULL,
+    document TEXT NOT NULL,
+    -- When it takes its next step. Null once it has ended, and all that it began has too.
+    due_at BIGINT,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (project_id, id)
+) {vacuum_often};
+
+-- A row for each repository that a campaign has looked at. Only those that it took have a document.
+CREATE TABLE campaign_members (
+    project_id TEXT NOT NULL,
+    campaign_id TEXT NOT NULL,
+    repository_id TEXT NOT NULL REFERENCES repositories (id) ON DELETE CASCADE,
+    -- The time of the scan that it looked at.
+    scanned_at BIGINT NOT NULL DEFAULT -1,
+    target TEXT,
+    state TEXT,
+    candidate_id TEXT,
+    job_id TEXT,
+    document TEXT,
+    PRIMARY KEY (project_id, campaign_id, repository_id),
+    FOREIGN KEY (project_id, campaign_id) REFERENCES campaigns (project_id, id)
+);
+
+-- The model's verified fixes, which are replayed within their campaign and nowhere else.
+CREATE TABLE campaign_recipes (
+    project_id TEXT NOT NULL,
+    campaign_id TEXT NOT NULL,
+    number BIGINT NOT NULL,
+    document TEXT NOT NULL,
+    PRIMARY KEY (project_id, campaign_id, number),
+    FOREIGN KEY (project_id, campaign_id) REFERENCES campaigns (project_id, id)
 );
 
 CREATE TABLE schedules (

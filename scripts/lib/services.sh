@@ -3,6 +3,10 @@
 
 : "${root:?}"
 scratch=$(mktemp -d)
+# Sandboxes make and remove files by the thousand, which is quicker in memory where there is plenty.
+if [ "$(id -u)" = 0 ] && [ "$(awk '/^MemAvailable/ {print $2}' /proc/meminfo)" -gt 12000000 ]; then
+  mount -t tmpfs -o size=75% scratch "$scratch" 2>/dev/null || true
+fi
 chmod 755 "$scratch"
 export NIGHTMEND_TEST_SCRATCH=$scratch
 started=()
@@ -10,6 +14,7 @@ started=()
 stop_services() {
   local name
   for name in "${started[@]}"; do "$root/scripts/service" stop "$name" "$scratch" >/dev/null 2>&1 || true; done
+  ! mountpoint -q "$scratch" || umount --lazy "$scratch"
   rm -rf "$scratch"
 }
 trap stop_services EXIT

@@ -6,6 +6,7 @@ mod expect;
 mod agent;
 mod api;
 mod browser;
+mod campaign;
 mod contract;
 mod corpus;
 mod fleet;

@@ -88,6 +88,7 @@ fn evidence(task: &Task<'_>, files: &dyn Files) -> String {
     let mut text = match (&task.request.subject, task.remediation) {
         (Subject::Defect { issue, tests, .. }, _) => {
             let proof = match tests.is_empty() {
+                true if !task.needs_a_test() => String::new(),
                 true => NEEDS_A_TEST.to_owned(),
                 false => format!("These tests fail now, and must pass: {}", tests.join(", ")),
             };

@@ -2,6 +2,9 @@
 //!
 //! `nightmend-bench enqueue COUNT PAYLOAD` adds jobs; `nightmend-bench work NAME` runs them until
 //! SIGTERM, then prints its metrics. Settings come from the usual variables.
+//! `nightmend-bench campaign COUNT` is the whole of the campaign benchmark.
+
+mod campaign;
 
 use std::time::Duration;
 
@@ -60,11 +63,18 @@ async fn main() -> Result<()> {
         .with_max_level(tracing::Level::WARN)
         .with_writer(std::io::stderr)
         .init();
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    if let [name, count] = &arguments[..]
+        && name == "campaign"
+    {
+        println!("{}", campaign::run(count.parse()?).await?);
+        return Ok(());
+    }
     let settings = Settings::load("", std::env::vars())?;
     let store =
         Store::open(settings.database.url.as_deref().context("set NIGHTMEND_DATABASE_URL")?)
             .await?;
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
+
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["enqueue", count, payload] => {
             let drill: Drill = serde_json::from_str(payload)?;
@@ -90,7 +100,7 @@ async fn main() -> Result<()> {
             worker.handle(Drill::KIND, DrillHandler).run(shutdown).await?;
             print!("{}", prometheus::TextEncoder::new().encode_to_string(&prometheus::gather())?);
         }
-        _ => bail!("usage: nightmend-bench enqueue COUNT PAYLOAD | work NAME"),
+        _ => bail!("usage: nightmend-bench enqueue COUNT PAYLOAD | work NAME | campaign COUNT"),
     }
     Ok(())
 }

@@ -33,6 +33,47 @@ pub async fn work(
     engine: &Arc<Engine>,
     requests: &[(&Repository, NewJob)],
 ) -> Result<Vec<Ended>> {
+    let requests =
+        Vec::from_iter(requests.iter().map(|(repository, job)| (*repository, Some(job))));
+    let watches = watch(invocation, store, engine, &requests).await?;
+    let mut all = Vec::new();
+    for Watch { repository, first, seen, .. } in watches {
+        let mut ended =
+            Ended { first: store.job(&repository.project, &first).await?, others: Vec::new() };
+        for id in seen.keys().filter(|id| **id != first) {
+            ended.others.push(store.job(&repository.project, id).await?);
+        }
+        if let Some(full) = ended
+            .others
+            .iter()
+            .chain([&ended.first])
+            .filter_map(|job| job.error.as_ref())
+            .find(|e| e.contains(DISK_FULL))
+        {
+            bail!("{full}");
+        }
+        all.push(ended);
+    }
+    Ok(all)
+}
+
+/// Works on the jobs that these repositories already have.
+pub async fn finish(
+    invocation: &Invocation,
+    store: &Store,
+    engine: &Arc<Engine>,
+    repositories: &[Repository],
+) -> Result<()> {
+    let requests = Vec::from_iter(repositories.iter().map(|repository| (repository, None)));
+    watch(invocation, store, engine, &requests).await.map(drop)
+}
+
+async fn watch<'a>(
+    invocation: &Invocation,
+    store: &Store,
+    engine: &Arc<Engine>,
+    requests: &[(&'a Repository, Option<&NewJob>)],
+) -> Result<Vec<Watch<'a>>> {
     // No job should start on a machine where none could finish.
     if requests.iter().any(|(repository, _)| repository.target.kind != TargetKind::Graph) {
         engine.toolbox().await?;
@@ -44,7 +85,10 @@ pub async fn work(
     for (repository, job) in requests {
         watches.push(Watch {
             repository,
-            first: store.enqueue(job).await?,
+            first: match job {
+                Some(job) => store.enqueue(job).await?,
+                None => JobId::generate(),
+            },
             seen: BTreeMap::new(),
             ended: false,
         });
@@ -78,25 +122,7 @@ pub async fn work(
             bail!(INTERRUPTED);
         }
     }
-    let mut all = Vec::new();
-    for Watch { repository, first, seen, .. } in watches {
-        let mut ended =
-            Ended { first: store.job(&repository.project, &first).await?, others: Vec::new() };
-        for id in seen.keys().filter(|id| **id != first) {
-            ended.others.push(store.job(&repository.project, id).await?);
-        }
-        if let Some(full) = ended
-            .others
-            .iter()
-            .chain([&ended.first])
-            .filter_map(|job| job.error.as_ref())
-            .find(|e| e.contains(DISK_FULL))
-        {
-            bail!("{full}");
-        }
-        all.push(ended);
-    }
-    Ok(all)
+    Ok(watches)
 }
 
 struct Watch<'a> {

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 use clap::Parser;
 use nightmend_core::text::one_line;
 
-use arguments::{Cli, Command, Output};
+use arguments::{CampaignCommand, Cli, Command, Output};
 use commands::roles::{Roles, play};
 use invocation::Invocation;
 
@@ -83,12 +83,14 @@ fn start(cli: Cli) -> anyhow::Result<Exit> {
 fn check_format(format: Output, command: &Command) -> anyhow::Result<()> {
     let (scans, reports) = (
         matches!(command, Command::Scan(_) | Command::Run(_)),
-        matches!(command, Command::Report { .. }),
+        matches!(command, Command::Report { .. } | Command::Campaign(CampaignCommand::Show { .. })),
     );
     let writers = match format {
-        Output::Markdown if !scans && !reports => "`scan`, `run` and `report` write",
+        Output::Markdown if !scans && !reports => {
+            "`scan`, `run`, `report` and `campaign show` write"
+        }
         Output::Sarif | Output::Cyclonedx | Output::Openvex if !scans => "`scan` and `run` write",
-        Output::Html | Output::Csv if !reports => "`report` writes",
+        Output::Html | Output::Csv if !reports => "`report` and `campaign show` write",
         _ => return Ok(()),
     };
     anyhow::bail!("only {writers} that format; give --format table or json")
@@ -122,6 +124,7 @@ async fn dispatch(invocation: &Invocation, command: Command) -> anyhow::Result<E
         }
         Command::Reject(decision) => commands::decide::reject(invocation, &decision).await,
         Command::Rollback(decision) => commands::decide::rollback(invocation, &decision).await,
+        Command::Campaign(command) => commands::campaign::campaign(invocation, command).await,
         Command::Pulls { all } => commands::publishing::pulls(invocation, all).await,
         Command::Policy(command) => commands::publishing::policy(invocation, command).await,
         Command::Rules { test } => commands::rules::rules(invocation, test),

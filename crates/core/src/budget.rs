@@ -29,6 +29,10 @@ impl Spend {
         }
     }
 
+    pub fn at_most(self, cap: Self) -> Self {
+        self.less(self.less(cap))
+    }
+
     pub fn fits_in(self, cap: Self) -> bool {
         self.micro_usd <= cap.micro_usd && self.unpriced_tokens <= cap.unpriced_tokens
     }

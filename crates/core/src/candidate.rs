@@ -59,6 +59,8 @@ word_enum! {
         #[default]
         Upgrade = "upgrade",
         Codemod = "codemod",
+        /// A campaign's.
+        Script = "script",
         Agent = "agent",
         /// A patch that was brought to be verified.
         Person = "person",
@@ -146,6 +148,9 @@ pub struct Candidate {
     pub title: String,
     /// What it competes for: a newer candidate in the same slot supersedes it.
     pub slot: String,
+    /// The name of the campaign that made it, and decides when it goes out.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub campaign: Option<String>,
     pub base_commit: Option<String>,
     /// The folder of advisories that it was checked against, if they were not downloaded.
     #[schema(value_type = Option<String>)]

@@ -106,4 +106,6 @@ pub struct Readers {
     pub graph: fn(&[u8], Option<&Tenant>) -> Result<Graph, String>,
     /// Hides the secrets in a text.
     pub mask: fn(&str) -> String,
+    /// Checks a campaign's ast-grep rules.
+    pub rewrite: fn(&str) -> Result<(), String>,
 }

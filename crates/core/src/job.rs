@@ -246,6 +246,8 @@ pub enum Codefix {
     Patch { patch: String, findings: Vec<Fingerprint>, tests: Vec<String> },
     /// Check an approved candidate again because its base has moved.
     Recheck { candidate: CandidateId },
+    /// Prepare one repository of a campaign.
+    Campaign(crate::campaign::Assignment),
 }
 
 impl Payload for Codefix {

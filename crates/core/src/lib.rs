@@ -6,6 +6,7 @@ mod macros;
 
 pub mod access;
 pub mod budget;
+pub mod campaign;
 pub mod candidate;
 pub mod digest;
 pub mod event;
@@ -21,6 +22,7 @@ pub mod manifest;
 pub mod notice;
 pub mod package;
 pub mod page;
+pub mod patch;
 pub mod paths;
 pub mod policy;
 pub mod progress;

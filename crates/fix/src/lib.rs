@@ -5,6 +5,9 @@ mod gates;
 mod moves;
 pub mod package;
 mod patches;
+pub mod replay;
+pub mod rewrite;
+pub mod script;
 pub mod upgrade;
 mod verifier;
 

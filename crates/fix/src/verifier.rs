@@ -26,6 +26,8 @@ pub struct Claims {
     pub tests: Vec<String>,
     /// A defect that a person described, which only a test can prove fixed.
     pub described: bool,
+    /// A campaign's own ast-grep rules. If no finding is claimed, their matches must go.
+    pub rule: Option<String>,
 }
 
 /// Whether the tests still run once a cheaper gate has failed.
@@ -177,9 +179,15 @@ impl<'a> Verifier<'a> {
         let change =
             gates::scope::Change { base, candidate, files: &patch.files, claimed, registries };
         let evasions = gates::evasion::objections(tools, &change).await?;
+        let resolved = match claims.rule.as_ref().filter(|_| claimed.is_empty()) {
+            Some(rule) => crate::rewrite::resolved(tools, &change, rule).await?,
+            None => {
+                gates::findings::resolved(&change, evasions, !tests.is_empty() || claims.described)
+            }
+        };
         let mut gates = vec![
             gates::scope::check(&change, &tools.settings.limits),
-            gates::findings::resolved(&change, evasions, !tests.is_empty() || claims.described),
+            resolved,
             gates::findings::no_new_findings(base, candidate, &changed),
         ];
         let mut exercised = Exercised::Unknown;

@@ -56,7 +56,12 @@ impl Facts<'_> {
     pub fn fix(&self) -> Wording {
         let checked = &self.candidate.checked;
         let (title, cleared) = (self.title(), count(checked.findings.len(), "finding"));
-        let effect = if checked.findings.is_empty() {
+        let effect = if let Some(name) =
+            self.candidate.campaign.as_ref().filter(|_| !self.is_discreet())
+        {
+            let clears = (!checked.findings.is_empty()).then(|| format!(", and clears {cleared}"));
+            format!("is part of the campaign {}{}", code(name, 64), clears.unwrap_or_default())
+        } else if checked.findings.is_empty() {
             "addresses a reported defect".to_owned()
         } else {
             format!("clears {cleared}")

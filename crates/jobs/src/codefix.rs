@@ -59,9 +59,12 @@ impl Handler for CodefixHandler {
                 }
                 Codefix::Repair(request) => job.repair(&request).await,
                 Codefix::Patch { patch, findings, tests } => {
-                    job.patch(&patch, &Claims { findings, tests, described: false }).await
+                    job.patch(&patch, &Claims { findings, tests, ..Claims::default() }).await
                 }
                 Codefix::Recheck { candidate } => job.recheck(&candidate).await,
+                Codefix::Campaign(assignment) => {
+                    job.unless_cancelled(job.prepare(&assignment)).await
+                }
             }
         };
         run.await.map_err(|error| error.into_stop(context))
@@ -74,8 +77,9 @@ impl Handler for CodefixHandler {
 
 pub(crate) fn claims_of(candidate: &Candidate) -> Claims {
     let Checked { findings, named_tests, .. } = &candidate.checked;
-    let described = candidate.made_by == Maker::Agent && findings.is_empty();
-    Claims { findings: findings.clone(), tests: named_tests.clone(), described }
+    let described =
+        (candidate.made_by == Maker::Agent || candidate.campaign.is_some()) && findings.is_empty();
+    Claims { findings: findings.clone(), tests: named_tests.clone(), described, rule: None }
 }
 
 pub(crate) fn sealed(mut candidate: Candidate) -> (Candidate, PackageFiles) {
@@ -241,7 +245,11 @@ impl Run<'_> {
     async fn recheck(&self, id: &CandidateId) -> Result<Finished> {
         let JobContext { store, lease, job, .. } = self.context;
         let old = store.candidate(&job.project, id.as_str()).await?;
-        let claims = claims_of(&old);
+        let mut claims = claims_of(&old);
+        if let Some(name) = &old.campaign {
+            let rule = store.campaign(&job.project, name).await?.plan.remedy.rule;
+            claims.rule = Some(rule).filter(|rule| !rule.is_empty());
+        }
         let (base, checked, _) =
             match self.check_on_head(old.checked.diff.as_bytes(), &claims).await {
                 // The patch or its claims no longer fit. Nobody is there to be told, so the fix is made anew.
@@ -298,6 +306,7 @@ impl Run<'_> {
             },
             title: outcome.title,
             slot: slot.to_owned(),
+            campaign: None,
             base_commit: base.commit.clone(),
             advisories: self.engine.settings.feeds.folder.clone(),
             remediations: outcome.remediations,

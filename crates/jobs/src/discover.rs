@@ -59,6 +59,7 @@ async fn look(engine: &Engine, line: &Line<'_>, source: &Source) -> Result<Vec<S
             forge_id: remote.id,
             url,
             default_branch: remote.default_branch,
+            topics: remote.topics.unwrap_or_default(),
             skipped,
         });
     }

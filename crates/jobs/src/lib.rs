@@ -4,6 +4,7 @@ mod advisories;
 mod alerts;
 mod analysis;
 mod asked;
+mod campaign;
 mod codefix;
 pub mod decisions;
 mod discover;
@@ -41,6 +42,7 @@ pub const READERS: nightmend_core::import::Readers = nightmend_core::import::Rea
         nightmend_triage::graph::read_export(bytes, tenant, nightmend_scan::mask)
     },
     mask: nightmend_scan::mask,
+    rewrite: |yaml| nightmend_scan::Rewrites::read(yaml).map(drop),
 };
 
 /// Teaches a worker every kind of job.

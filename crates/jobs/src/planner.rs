@@ -43,9 +43,12 @@ impl Planner<'_> {
     ) -> Result<(Vec<String>, Vec<NewJob>)> {
         let findings: HashMap<_, _> =
             findings.iter().map(|finding| (&finding.fingerprint, finding)).collect();
+        let taken = self.context.store.findings_in_campaigns(&self.repository.id).await?;
         let all: Vec<Work> = ranked
             .iter()
-            .filter(|one| one.fixer != Fixer::Person)
+            .filter(|one| {
+                one.fixer != Fixer::Person && !one.findings.iter().all(|own| taken.contains(own))
+            })
             .filter_map(|one| Some((one, *findings.get(one.findings.first()?)?)))
             .collect();
         let (mut slots, mut wanted) = (BTreeMap::<String, Vec<Work>>::new(), Vec::new());

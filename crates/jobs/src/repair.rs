@@ -1,5 +1,6 @@
 //! The codefix job that hands a remediation, or a described defect, to the agent.
 
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use nightmend_agent::{AgentError, Repaired, Task};
@@ -39,9 +40,16 @@ pub(crate) fn attempt_key(
 
 impl Run<'_> {
     pub(crate) async fn repair(&self, request: &RepairRequest) -> Result<Finished> {
+        self.unless_cancelled(self.see_repair_through(request)).await
+    }
+
+    pub(crate) async fn unless_cancelled(
+        &self,
+        work: impl Future<Output = Result<Finished>>,
+    ) -> Result<Finished> {
         tokio::select! {
             biased;
-            finished = self.see_repair_through(request) => finished,
+            finished = work => finished,
             // Long before a renewal would tell, since each moment may cost money.
             () = self.context.cancelled() => Err(Fault::new("the job was stopped").into()),
         }
@@ -53,7 +61,8 @@ impl Run<'_> {
         if let Some(finished) = self.try_plain_code(request).await? {
             return Ok(finished);
         }
-        let (model, tools) = (self.engine.model()?, self.tools().await?);
+        self.engine.model()?;
+        let tools = self.tools().await?;
         let earlier = store.newest_in_slot(&self.repository, &request.slot()).await?;
         let request = &self.with_unanswered_note(request, earlier.as_ref()).await?;
         let base = self.lasting_base().await?;
@@ -125,21 +134,36 @@ impl Run<'_> {
             claimed,
             upgrade: upgraded.as_ref(),
         };
-        let subject = remediation.as_ref().map_or("the defect", |remediation| &remediation.title);
+        let repaired = self
+            .ask_agent(tools, &JobSupervisor::new(self.context, &settings.agent), &task)
+            .await?;
+        self.store_repair(&base, &task, attempt, repaired).await
+    }
+
+    /// Stops the job instead, if the provider or a shared budget may do better later.
+    pub(crate) async fn ask_agent(
+        &self,
+        tools: Tools<'_>,
+        supervisor: &JobSupervisor<'_>,
+        task: &Task<'_>,
+    ) -> Result<Repaired> {
+        let (model, job) = (self.engine.model()?, &self.context.job);
+        let subject = task.remediation.map_or("the defect", |remediation| &remediation.title);
         self.context
             .say("exploring_codebase", &format!("asking {} about: {subject}", model.name()))
             .await?;
-        let supervisor = JobSupervisor::new(self.context, &settings.agent);
-        let mut repaired = nightmend_agent::repair(tools, model, &supervisor, &task)
-            .await
-            .map_err(|error| match error {
-                AgentError::Fix(error) => error.into(),
-                AgentError::Stop(stop) => JobError::Stop(stop),
+
+        let mut repaired =
+            nightmend_agent::repair(tools, model, supervisor, task).await.map_err(|error| {
+                match error {
+                    AgentError::Fix(error) => error.into(),
+                    AgentError::Stop(stop) => JobError::Stop(stop),
+                }
             })?;
         if repaired.may_recover && job.attempts < job.max_attempts {
             return Err(JobError::Stop(Stop::Retry(repaired.report.detail)));
         }
-        if supervisor.ran_short.into_inner() {
+        if supervisor.ran_short.load(Ordering::Relaxed) {
             // The night can wait for its budget, and keep the steps that it has paid for.
             if job.lane == Lane::Batch
                 && repaired.checked.is_none()
@@ -150,7 +174,7 @@ impl Run<'_> {
             }
             repaired.report.inconclusive = true;
         }
-        self.store_repair(&base, &task, attempt, repaired).await
+        Ok(repaired)
     }
 
     /// A rejection's own job may have been lost, and its note must not be.

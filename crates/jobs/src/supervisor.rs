@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use nightmend_core::budget::{Allowance, Purse, Reservation, Spend, Unaffordable};
+use nightmend_core::campaign::Plan;
 use nightmend_core::event::Event;
 use nightmend_core::job::Stop;
 use nightmend_core::question::{Answer, Question};
@@ -31,6 +32,14 @@ impl<'a> JobSupervisor<'a> {
             ran_short: false.into(),
             patience: Duration::from_secs(settings.review_seconds.min(1 << 30)),
         }
+    }
+
+    pub fn for_campaign(mut self, plan: &Plan) -> Self {
+        self.allowance = Allowance {
+            job: self.allowance.job.at_most(plan.budget.for_runs(1)),
+            campaign: Some((plan.name.clone(), plan.budget.whole())),
+        };
+        self
     }
 }
 

@@ -1,5 +1,5 @@
-//! Enqueues each schedule's slots, offers jobs, sends notices and reports, rescues expired leases, and prunes.
-//! Any number may run at once.
+//! Enqueues each schedule's slots, offers jobs, advances campaigns, sends notices and reports,
+//! rescues expired leases, and prunes. Any number may run at once.
 
 use std::convert::Infallible;
 use std::time::Duration;
@@ -53,6 +53,7 @@ impl Scheduler {
             _ = if_there(links.webhook.as_ref().map(|webhook| relay.over_http(Sink::Webhook, move |notice| async move { webhook.post(&notice).await }))) => {}
             _ = if_there(links.slack.as_ref().map(|slack| relay.over_http(Sink::Slack, move |notice| async move { slack.post(&notice).await }))) => {}
             _ = every(TICK, "database_reports", || self.report()) => {}
+            _ = every(TICK, "database_campaigns", || self.advance_campaigns()) => {}
         }
     }
 
@@ -87,6 +88,13 @@ impl Scheduler {
 
     async fn report(&self) -> Result<(), StoreError> {
         if self.store.report_ended_nights().await? > 0 {
+            self.links.jobs.notify();
+        }
+        Ok(())
+    }
+
+    async fn advance_campaigns(&self) -> Result<(), StoreError> {
+        if self.store.advance_due_campaigns().await? > 0 {
             self.links.jobs.notify();
         }
         Ok(())

@@ -4,7 +4,9 @@ use nightmend_core::finding::{Finding, FindingKind};
 use nightmend_core::settings::MB;
 use nightmend_core::stage::Fault;
 use nightmend_syntax::pool::PoolError;
-use nightmend_syntax::{Flaw, Language, Mending, Outline, Probed, Routes, Splice, Wiring};
+use nightmend_syntax::{
+    Flaw, Language, Mending, Outline, Probed, Rewritten, Routes, Splice, Wiring,
+};
 
 use crate::parser::{Reply, Request};
 use crate::{Inspector, secrets};
@@ -87,6 +89,15 @@ impl Inspector {
         probe: &str,
     ) -> Result<Probed, Unparsed> {
         ask!(self, source, Request::Probes(language, lines.to_vec(), probe.to_owned()), Probes)
+    }
+
+    pub fn rewrite(
+        &self,
+        language: Language,
+        rules: Vec<String>,
+        source: &str,
+    ) -> Result<Rewritten, Unparsed> {
+        ask!(self, source, Request::Rewrite(language, rules), Rewrite)
     }
 
     /// `findings` are all of the one file whose text is `source`.

@@ -25,7 +25,7 @@ pub(crate) struct Scope {
 }
 
 impl Scope {
-    fn of(rule: &Rule) -> Result<Self, globset::Error> {
+    pub fn of(rule: &Rule) -> Result<Self, globset::Error> {
         let set = |globs: &[String]| {
             GlobSet::new(
                 globs
@@ -53,7 +53,7 @@ impl Scope {
         })
     }
 
-    fn has(&self, path: &str) -> bool {
+    pub fn has(&self, path: &str) -> bool {
         (self.only.is_empty() || self.only.is_match(path))
             && (self.never.is_empty() || !self.never.is_match(path))
     }

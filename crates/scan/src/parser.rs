@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use nightmend_syntax::{
-    Flaw, Grammar, Language, Matcher, Matches, Mended, Outline, Probed, Routes, Rule, Splice,
-    Wiring, pool,
+    Flaw, Grammar, Language, Matcher, Matches, Mended, Outline, Probed, Rewriter, Rewritten,
+    Routes, Rule, Splice, Wiring, pool,
 };
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +31,8 @@ pub(crate) enum Request {
     Splices(Language),
     /// The lines to watch, and a statement in which `{}` stands for a probe's number.
     Probes(Language, Vec<u32>, String),
+    /// The text of each rule, whose fixes are applied in turn.
+    Rewrite(Language, Vec<String>),
 }
 
 #[derive(Serialize, Deserialize)]
@@ -44,13 +46,19 @@ pub(crate) enum Reply {
     Wiring(Wiring),
     Splices(Vec<Splice>),
     Probes(Probed),
+    Rewrite(Rewritten),
     Failed(String),
 }
 
 /// Call it first in `main`. It does not return in a process that was started as a parser.
 pub fn serve_if_asked() {
     pool::serve_if_asked(|setup: Setup| {
-        let mut parser = Parser { setup, matchers: HashMap::new(), scanners: HashMap::new() };
+        let mut parser = Parser {
+            setup,
+            matchers: HashMap::new(),
+            scanners: HashMap::new(),
+            rewriters: HashMap::new(),
+        };
         move |request, content: &[u8]| {
             let source = || String::from_utf8_lossy(content);
             match request {
@@ -68,6 +76,7 @@ pub fn serve_if_asked() {
                         .map(|grammar| nightmend_syntax::outline(grammar, &source()))
                         .unwrap_or_default(),
                 ),
+                Request::Rewrite(language, rules) => parser.rewrite(language, rules, &source()),
                 Request::Routes => Reply::Routes(nightmend_syntax::fastapi_routes(&source())),
                 Request::Wiring(path) => Reply::Wiring(
                     Grammar::of_path(&path)
@@ -90,6 +99,7 @@ struct Parser {
     /// `None` for a rule that names what a dialect of its language lacks.
     matchers: HashMap<(Language, usize), Option<Matcher>>,
     scanners: HashMap<usize, Result<boreal::Scanner, String>>,
+    rewriters: HashMap<(Language, String), Option<Rewriter>>,
 }
 
 impl Parser {
@@ -121,6 +131,21 @@ impl Parser {
             }
             Err(error) => Reply::Failed(error.to_string()),
         }
+    }
+
+    fn rewrite(&mut self, language: Language, rules: Vec<String>, source: &str) -> Reply {
+        let mut done = Rewritten { source: source.to_owned(), matches: 0 };
+        for yaml in rules {
+            let compile =
+                |(_, yaml): &(_, String)| Rewriter::new(&Rule::read(yaml).ok()?, language).ok();
+            if let Some(rewriter) =
+                self.rewriters.entry((language, yaml)).or_insert_with_key(compile)
+            {
+                let next = rewriter.rewrite(&done.source);
+                done = Rewritten { matches: done.matches + next.matches, ..next };
+            }
+        }
+        Reply::Rewrite(done)
     }
 
     fn malware(&mut self, files: &[usize], content: &[u8]) -> Result<Vec<Detection>, String> {

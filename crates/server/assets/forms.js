@@ -67,6 +67,7 @@ window.nightmend = (() => {
       const home = document.querySelector("a.brand").href;
       location.assign(jobs.length === 1 ? `${home}/jobs/${jobs[0]}` : `${home}/jobs`);
     },
+    campaign: (form, answer) => location.assign(`${location.pathname}/${answer.plan.name}`),
     saved(form) {
       for (const field of form.querySelectorAll("input, textarea")) {
         if (field.type === "checkbox") field.defaultChecked = field.checked;

@@ -51,13 +51,13 @@ impl Store {
             .await
     }
 
-    /// Those that await approval: the verified first, and then the most urgent.
+    /// Those that await approval outside any campaign: the verified first, and then the most urgent.
     pub async fn inbox(
         &self,
         project: &ProjectId,
         paging: &Paging,
     ) -> Result<Page<CandidateSummary>> {
-        let sql = format!("{SUMMARIES} AND state = 'awaiting_approval'");
+        let sql = format!("{SUMMARIES} AND state = 'awaiting_approval' AND campaign_id IS NULL");
         Listing::new(&sql, args![project], &["standing", "id"]).page(self, paging, summary).await
     }
 
@@ -79,8 +79,8 @@ impl Db {
     }
 
     pub(crate) async fn put_candidate(&mut self, candidate: &Candidate) -> Result<()> {
-        let sql = "INSERT INTO candidates (id, project_id, repository_id, slot, state, verdict, document, created_at, standing, changed_at)
-                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, {now})
+        let sql = "INSERT INTO candidates (id, project_id, repository_id, slot, state, verdict, document, created_at, standing, campaign_id, changed_at)
+                   VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, {now})
                    ON CONFLICT (id) DO UPDATE SET state = excluded.state, verdict = excluded.verdict, standing = excluded.standing,
                        document = excluded.document,
                        changed_at = CASE WHEN candidates.state = excluded.state THEN candidates.changed_at ELSE excluded.changed_at END";
@@ -94,7 +94,8 @@ impl Db {
             checked.verdict.as_str(),
             json(candidate),
             *created_at,
-            self.standing_of(candidate).await?
+            self.standing_of(candidate).await?,
+            candidate.campaign.as_ref()
         ];
         self.changed.insert((project.clone(), repository.clone()));
         self.execute(sql, args).await.map(drop)
@@ -117,7 +118,7 @@ impl Db {
 
     /// Tells other systems, if the candidate now awaits a person.
     pub(crate) async fn request_approval(&mut self, candidate: &Candidate) -> Result<()> {
-        if candidate.state != CandidateState::AwaitingApproval {
+        if candidate.state != CandidateState::AwaitingApproval || candidate.campaign.is_some() {
             return Ok(());
         }
         let sql = "SELECT location FROM repositories WHERE id = $1";

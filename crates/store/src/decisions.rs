@@ -9,6 +9,7 @@ use nightmend_core::ids::ProjectId;
 use nightmend_core::job::{Lane, Lease, NewJob};
 use nightmend_core::remediation::RemediationStatus;
 
+use crate::campaigns::Standing;
 use crate::db::Db;
 use crate::values::json;
 use crate::{Finished, Result, Store};
@@ -35,7 +36,11 @@ impl Store {
             }
         }
         let candidate = db.decide(project, approval, Lane::Interactive).await?;
-        if let Some(repair) = candidate.repair.as_ref().filter(|_| approval.asks_for_changes()) {
+        if let Some(repair) = candidate
+            .repair
+            .as_ref()
+            .filter(|_| approval.asks_for_changes() && candidate.campaign.is_none())
+        {
             let (request, repository) = (
                 repair.request.clone().after(&candidate, approval),
                 db.repository(project, &candidate.repository).await?,
@@ -173,7 +178,12 @@ impl Db {
                 if self.row(sql, args![&candidate.id]).await?.is_some() {
                     return Err(Refusal::HalfApplied.into());
                 }
-                Some(RemediationStatus::Dismissed)
+                // In a campaign it is the remedy that is turned down, and another may follow.
+                Some(if candidate.campaign.is_some() {
+                    RemediationStatus::Pending
+                } else {
+                    RemediationStatus::Dismissed
+                })
             }
             // Nothing is undone until the revert is merged.
             Decision::Rollback if was_out => None,
@@ -201,6 +211,7 @@ impl Db {
 
     async fn publish_if_wanted(&mut self, candidate: &Candidate, lane: Lane) -> Result<()> {
         if candidate.state == CandidateState::Approved
+            && self.standing(candidate).await? == Standing::MayGo
             && self.policy(&candidate.project, "").await?.publish
         {
             let repository = self.repository(&candidate.project, &candidate.repository).await?;

@@ -9,6 +9,7 @@ mod affected;
 mod artifacts;
 mod asked;
 mod attempts;
+mod campaigns;
 mod candidates;
 mod decisions;
 mod dispatch;

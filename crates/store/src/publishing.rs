@@ -3,12 +3,14 @@
 
 use std::time::Duration;
 
+use nightmend_core::campaign::duplicates;
 use nightmend_core::candidate::{Approval, Candidate, CandidateState, Decision};
 use nightmend_core::ids::CandidateId;
 use nightmend_core::job::{Lane, Lease, NewJob, Triage};
 use nightmend_core::pull_request::{PullRequest, PullState};
 use nightmend_core::remediation::{PrStatus, RemediationStatus};
 
+use crate::campaigns::Standing;
 use crate::db::Db;
 use crate::values::json;
 use crate::{Result, Store};
@@ -19,8 +21,10 @@ const HOUR: Duration = Duration::from_secs(3600);
 #[derive(Debug, PartialEq, Eq)]
 pub enum Clearance {
     Go,
-    /// It is no longer approved as it was.
+    /// It is no longer approved as it was, or its campaign holds it back.
     Withdrawn,
+    /// This one's pull request has the same fix, and one of the two is a campaign's.
+    Duplicate(CandidateId),
     TooManyOpen(u32),
     TooManyThisHour(u32),
 }
@@ -36,6 +40,20 @@ impl Store {
         reverse_patch: Option<&str>,
     ) -> Result<Clearance> {
         let mut db = self.fenced(lease).await?;
+        if !pull.reverts {
+            if db.standing(candidate).await? != Standing::MayGo {
+                return Ok(Clearance::Withdrawn);
+            }
+            // A repository has one publisher at a time, so none can slip out between this and the commit.
+            let twin = db.candidates_out(&candidate.repository).await?.into_iter().find(|other| {
+                other.slot != candidate.slot
+                    && (other.campaign.is_some() || candidate.campaign.is_some())
+                    && duplicates(&other.checked, &candidate.checked)
+            });
+            if let Some(twin) = twin {
+                return Ok(Clearance::Duplicate(twin.id));
+            }
+        }
         let is_new = db
             .row(
                 "SELECT id FROM pull_requests WHERE id = $1 AND counted_at IS NOT NULL",

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use nightmend_core::candidate::Candidate;
+use nightmend_core::candidate::{Candidate, CandidateState};
 use nightmend_core::finding::Finding;
 use nightmend_core::ids::{ProjectId, RepositoryId};
 use nightmend_core::job::{Lane, Lease, NewJob, Publish, Triage};
@@ -10,6 +10,7 @@ use nightmend_core::page::{Page, Paging};
 use nightmend_core::pull_request::{PullRequest, PullState};
 use nightmend_core::target::{Repository, TargetKind};
 
+use crate::campaigns::Standing;
 use crate::db::Db;
 use crate::paging::Listing;
 use crate::values::any_of;
@@ -64,11 +65,19 @@ impl Store {
             .get("patch")
     }
 
-    /// Those that are approved, published or being reverted, oldest first.
+    /// Those that are approved and free to go, published or being reverted, oldest first.
     pub async fn live_candidates(&self, repository: &RepositoryId) -> Result<Vec<Candidate>> {
         let sql = "SELECT document FROM candidates WHERE repository_id = $1
                    AND state IN ('approved', 'publishing', 'published', 'reverting') ORDER BY created_at, id";
-        self.connection().await?.documents(sql, args![repository]).await
+        let (mut db, mut live) = (self.connection().await?, Vec::new());
+        for candidate in db.documents::<Candidate>(sql, args![repository]).await? {
+            if candidate.state != CandidateState::Approved
+                || db.standing(&candidate).await? == Standing::MayGo
+            {
+                live.push(candidate);
+            }
+        }
+        Ok(live)
     }
 
     /// The findings that a candidate claims, each with whether a scan has proved it gone.
@@ -173,7 +182,7 @@ impl Db {
         let publishes = self.policy(&repository.project, "").await?.publish;
         let sql = "SELECT id FROM pull_requests WHERE repository_id = $1 AND state IN ('opening', 'open')
                    UNION ALL SELECT id FROM candidates
-                   WHERE repository_id = $1 AND (state = 'reverting' OR (state = 'approved' AND $2 = 1))";
+                   WHERE repository_id = $1 AND (state = 'reverting' OR (state = 'approved' AND campaign_id IS NULL AND $2 = 1))";
         if self.row(sql, args![&repository.id, publishes]).await?.is_some() {
             self.sync(repository, lane).await
         } else {

@@ -104,6 +104,15 @@ impl Store {
         self.connection().await?.documents(sql, args![&repository.id]).await
     }
 
+    /// Those of them that no scan has proved gone.
+    pub async fn unclosed_findings(
+        &self,
+        repository: &Repository,
+        among: &[Fingerprint],
+    ) -> Result<Vec<Finding>> {
+        self.connection().await?.unclosed_findings(&repository.id, among).await
+    }
+
     /// The findings that the newest scans saw, each with its repository.
     pub async fn project_findings(
         &self,
@@ -122,6 +131,23 @@ impl Store {
 }
 
 impl Db {
+    pub(crate) async fn unclosed_findings(
+        &mut self,
+        repository: &RepositoryId,
+        among: &[Fingerprint],
+    ) -> Result<Vec<Finding>> {
+        let mut found = Vec::new();
+        for some in among.chunks(512) {
+            let mut args = args![repository];
+            let these = any_of("fingerprint", some, &mut args);
+            let sql = format!(
+                "SELECT document FROM findings WHERE repository_id = $1 AND state <> 'closed' AND {these}"
+            );
+            found.extend(self.documents::<Finding>(&sql, args).await?);
+        }
+        Ok(found)
+    }
+
     async fn store_scan(
         &mut self,
         repository: &Repository,

@@ -19,6 +19,7 @@ pub struct Sighting {
     pub forge_id: u64,
     pub url: String,
     pub default_branch: String,
+    pub topics: Vec<String>,
     /// Why it should not be triaged, such as `archived`.
     pub skipped: Option<&'static str>,
 }
@@ -40,6 +41,7 @@ struct Known {
     /// Discovery, not a person, took it off the schedules.
     dropped: bool,
     default_branch: String,
+    topics: Vec<String>,
 }
 
 impl Store {
@@ -107,6 +109,7 @@ impl Store {
                 enrolled: row.count("enrolled")? == 1,
                 dropped: row.get::<Option<String>>("dropped")?.is_some(),
                 default_branch: row.get("default_branch")?,
+                topics: row.json("topics")?,
             };
             known.insert(row.get::<String>("forge_id")?, one);
         }
@@ -173,7 +176,7 @@ impl Db {
             self.execute(sql, args![project, &sighting.url]).await?;
             known.repository.target = target;
         }
-        if renamed || rebased {
+        if renamed || rebased || known.topics != sighting.topics {
             self.record_sighting(&known.repository, source, sighting).await?;
         }
         let returns = sighting.skipped.is_none() && !known.enrolled && known.dropped;
@@ -203,15 +206,20 @@ impl Db {
         source: &str,
         sighting: &Sighting,
     ) -> Result<()> {
-        let sql = "UPDATE repositories SET location = $2, source = $3, forge_id = $4, default_branch = $5 WHERE id = $1";
+        let sql = "UPDATE repositories SET location = $2, source = $3, forge_id = $4, default_branch = $5, topics = $6 WHERE id = $1";
         let args = args![
             &repository.id,
             &repository.target.location,
             source,
             sighting.forge_id.to_string(),
-            &sighting.default_branch
+            &sighting.default_branch,
+            json(&sighting.topics)
         ];
-        self.execute(sql, args).await.map(drop)
+        self.execute(sql, args).await?;
+        // Each campaign looks at it again.
+        let sql = "UPDATE campaign_members SET scanned_at = -1 WHERE project_id = $1 AND repository_id = $2
+                   AND campaign_id IN (SELECT id FROM campaigns WHERE project_id = $1 AND due_at IS NOT NULL)";
+        self.execute(sql, args![&repository.project, &repository.id]).await.map(drop)
     }
 
     async fn drop_repository(

@@ -18,7 +18,7 @@ const TONIGHT: &str = "project_id = $1 AND created_at > {now} - $2";
 #[derive(Debug)]
 pub struct Shortfall {
     pub message: String,
-    /// It is not the job's own, so others have a part in it.
+    /// It is the night's, which others have a part in, and which comes again.
     pub is_shared: bool,
 }
 
@@ -62,7 +62,7 @@ impl Store {
             let message = format!(
                 "{name} cannot cover the next call, which may cost {most} after the {spent} spent"
             );
-            return Ok(Err(Shortfall { message, is_shared: place > 0 }));
+            return Ok(Err(Shortfall { message, is_shared: place == 1 }));
         }
         let id = JobId::generate().to_string();
         let sql = "INSERT INTO spending (id, micro_usd, unpriced_tokens, project_id, job_id, campaign_id, model, created_at)

@@ -32,14 +32,24 @@ impl World {
 }
 
 impl Gitea {
-    /// Pushes the world's project as the private repository `app`.
-    pub fn start(world: &mut World) -> Self {
+    /// With no repository yet.
+    pub fn organisation(world: &mut World) -> Self {
         let (site, org) = (
             required("NIGHTMEND_TEST_GITEA"),
             format!("org{}", &uuid::Uuid::new_v4().simple().to_string()[..10]),
         );
         let gitea = Self { url: format!("{site}/{org}/app.git"), site, org };
         gitea.call("POST /orgs", json!({"username": gitea.org}));
+        world.use_forge(
+            &gitea.site,
+            json!({"forge": "gitea", "token_file": scratch().join("gitea/bot.token")}),
+        );
+        gitea
+    }
+
+    /// Pushes the world's project as the private repository `app`.
+    pub fn start(world: &mut World) -> Self {
+        let gitea = Self::organisation(world);
         gitea.create("app");
         let header = format!("http.extraHeader='Authorization: token {}'", token("maintainer"));
         world.shell(&format!(
@@ -47,10 +57,6 @@ impl Gitea {
             gitea.url
         ));
         eventually("Gitea has seen the push", || gitea.app("GET ", json!(null))["empty"] == false);
-        world.use_forge(
-            &gitea.site,
-            json!({"forge": "gitea", "token_file": scratch().join("gitea/bot.token")}),
-        );
         gitea
     }
 

@@ -7,6 +7,7 @@ pub mod github;
 mod go_proxy;
 pub mod graph;
 pub mod node_managers;
+pub mod organisation;
 mod packages;
 pub mod postgres;
 pub mod samples;

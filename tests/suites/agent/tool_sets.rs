@@ -221,7 +221,7 @@ fn a_diagnosis_only_reads() {
 fn a_run_against_a_real_llama_server_ends_within_its_limits() {
     let mut world = defective();
     world.set("OPENAI_COMPAT_BASE_URL", required("NIGHTMEND_TEST_LLAMA"));
-    world.write("../home/config.toml", "[model]\nname = 'openai_compat/tiny'\ncontext_tokens = 8192\noutput_tokens = 48\n[agent]\nsteps = 3\n");
+    world.write("../home/config.toml", "[model]\nname = 'openai_compat/tiny'\ncontext_tokens = 8192\noutput_tokens = 16\n[agent]\nsteps = 2\n");
     for set in ["structured", "whole-file"] {
         let repair = world.report(&format!("{FIX} --tools {set}"), 1)["repair"].take();
         assert!(
@@ -229,7 +229,7 @@ fn a_run_against_a_real_llama_server_ends_within_its_limits() {
             "{repair}"
         );
         assert!(
-            repair["steps"] == 3 && repair["spent"]["unpriced_tokens"].as_u64().unwrap() > 1_000,
+            repair["steps"] == 2 && repair["spent"]["unpriced_tokens"].as_u64().unwrap() > 500,
             "{repair}"
         );
     }

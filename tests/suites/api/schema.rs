@@ -24,9 +24,15 @@ async fn no_request_gives_a_500_or_an_answer_that_the_schema_lacks() {
             json!({"projectId": "default", "title": "T", "description": "D", "status": "no_fix"}),
         )
         .await;
+    site.call("POST ~/repositories", json!({"urls": [db.repository.target.location]})).await;
+    site.call(
+        "POST ~/campaigns",
+        json!({"name": "tidy", "select": {"repositories": ["*"]}, "remedy": {"script": "true"}}),
+    )
+    .await;
     // Real ids, so that it gets past the lookups.
     let ids = json!({
-        "path.project": "default", "query.projectId": "default", "path.collection": "assets", "path.repository": db.repository.id,
+        "path.project": "default", "query.projectId": "default", "path.collection": "assets", "path.campaign": "tidy", "path.repository": db.repository.id,
         "path.job": job, "path.candidate": candidate.id, "path.remediation": remediation, "path.id": posted["id"], "query.wait": 0,
     });
     let lines =

@@ -9,7 +9,7 @@ const LOOKS = [
   { name: "wide", width: 1366, height: 860, colorScheme: "light" },
   { name: "narrow", width: 375, height: 760, colorScheme: "dark" },
 ];
-const PAGES = ["", "inbox", "remediations", "pull-requests", "repositories", "jobs", "fleet", "settings", "tokens", "audit"];
+const PAGES = ["", "inbox", "campaigns", "remediations", "pull-requests", "repositories", "jobs", "fleet", "settings", "tokens", "audit"];
 
 async function look(page, { width, height, colorScheme }) {
   await page.setViewportSize({ width, height });

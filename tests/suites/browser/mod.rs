@@ -18,7 +18,7 @@ use crate::agent::{attach, edit, gates, read, submit};
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
 
 /// The script stops at each line that it prints, until `meanwhile` has done what that line asks.
-async fn drive(script: &str, given: Value, mut meanwhile: impl AsyncFnMut(&str)) {
+pub async fn drive(script: &str, given: Value, mut meanwhile: impl AsyncFnMut(&str)) {
     let mut command = Command::new("node");
     command
         .arg(format!("{}/suites/browser/{script}.cjs", env!("CARGO_MANIFEST_DIR")))

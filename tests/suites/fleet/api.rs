@@ -87,6 +87,9 @@ async fn every_route_checks_the_token_its_role_and_its_project() {
     let (candidate, (job, request)) = (api.db.candidate("verified").await, api.park().await);
     api.call("POST /repositories", json!({"urls": [api.db.repository.target.location]})).await;
     api.call("PUT /schedules/nightly", json!({"cron": "0 2 * * *"})).await;
+    let plan =
+        json!({"name": "tidy", "select": {"repositories": ["*"]}, "remedy": {"script": "true"}});
+    api.call("POST /campaigns", plan).await;
     let spare = api
         .world
         .nightmend("token create spare --role viewer --project default --format json")
@@ -97,6 +100,7 @@ async fn every_route_checks_the_token_its_role_and_its_project() {
     let ids = [
         ("{repository}", api.db.repository.id.as_str()),
         ("{schedule}", "nightly"),
+        ("{campaign}", "tidy"),
         ("{job}", &job),
         ("{candidate}", candidate.id.as_str()),
         ("{request}", &request),
@@ -110,6 +114,8 @@ async fn every_route_checks_the_token_its_role_and_its_project() {
             json!({"decision": "approve", "base": "t", "patch_sha256": candidate.checked.patch_sha256})
         }
         "act_on_remediation" => json!({"action": "assign", "to": "x"}),
+        "act_on_campaign" => json!({"action": "pause"}),
+        "decide_group" => json!({"group": "a.1", "decision": "approve"}),
         "guide_job" => json!({"message": "look"}),
         "answer_request" => json!({"choice": "yes"}),
         _ => json!({}),
@@ -157,8 +163,10 @@ async fn every_route_checks_the_token_its_role_and_its_project() {
             if route.contains('{') {
                 assert_eq!(status(&outsider, "default").await, 404, "{name}");
             }
-            // Setting a schedule creates it, so its name is nobody's id.
-            if (path != *route && name != "set_schedule") || name == "enqueue_job" {
+            // Setting a schedule or a campaign creates it, so its name is nobody's id.
+            if (path != *route && !["set_schedule", "apply_campaign"].contains(&name))
+                || name == "enqueue_job"
+            {
                 assert_eq!(
                     status(&outsider, "other").await,
                     404,

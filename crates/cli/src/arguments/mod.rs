@@ -1,6 +1,7 @@
 //! The command line.
 
 mod agent;
+mod campaign;
 mod fleet;
 mod triage;
 
@@ -11,6 +12,7 @@ use nightmend_core::finding::Severity;
 use nightmend_core::ids::ProjectId;
 
 pub use agent::{Eval, Fix};
+pub use campaign::{CampaignCommand, Groups, Named, NewCampaign};
 pub use fleet::{Jobs, Listen, PolicyCommand, RepoCommand, ScheduleCommand, TokenCommand, Work};
 pub use triage::{GraphCommand, Import, RemediationCommand, WorkList};
 
@@ -30,7 +32,7 @@ const EXIT_CODES: &str = "Exit codes: 0 done; 1 a finding at or above --fail-on,
 #[derive(Args)]
 #[command(next_help_heading = "Options for every command")]
 pub struct Global {
-    /// How to print results; markdown, sarif, cyclonedx and openvex are for `scan` and `run`, and markdown, html and csv for `report`
+    /// How to print results; markdown, sarif, cyclonedx and openvex are for `scan` and `run`, and markdown, html and csv for `report` and `campaign show`
     #[arg(long, global = true, value_enum, default_value_t, ignore_case = true)]
     pub format: Output,
     /// Read advisories from this folder, and download none
@@ -166,6 +168,9 @@ pub enum Command {
     Rollback(Decision),
     /// Write a candidate's approval package to a folder
     Export { id: String, folder: PathBuf },
+    /// Fix one thing in many repositories: review each change once, and roll it out in waves
+    #[command(subcommand)]
+    Campaign(CampaignCommand),
     /// List the open pull requests
     Pulls {
         /// List the merged and closed ones too

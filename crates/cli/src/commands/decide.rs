@@ -108,6 +108,15 @@ pub async fn approve(
     deciding.candidate.state_after(&deciding.approval).with_context(refused)?;
     if deciding.target_kind == TargetKind::Url || invocation.server.is_some() {
         deciding.record().await?;
+        if let Some(campaign) = &deciding.candidate.campaign {
+            let approved =
+                Candidate { state: CandidateState::Approved, ..deciding.candidate.clone() };
+            return output::outcome(
+                invocation,
+                &approved,
+                &format!("Approved {id}. It goes out with a wave of the campaign {campaign}."),
+            );
+        }
         if deciding.client.get::<Policy>("policy").await?.publish {
             return deciding.carry_out(invocation, "Approved").await;
         }

@@ -106,7 +106,7 @@ pub async fn report(invocation: &Invocation, target: Option<String>, hours: u16)
     }
 }
 
-fn print<T: Serialize>(
+pub fn print<T: Serialize>(
     invocation: &Invocation,
     report: T,
     document: fn(&T) -> Document,

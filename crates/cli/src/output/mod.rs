@@ -1,5 +1,6 @@
 //! Results go to standard output; progress and errors go to standard error.
 
+pub mod campaign;
 pub mod candidate;
 mod findings;
 pub mod flaws;

@@ -48,12 +48,23 @@ impl Publisher<'_> {
         {
             Clearance::Go => None,
             Clearance::Withdrawn => return Ok(()),
-            Clearance::TooManyOpen(most) => Some(format!("max_open_per_repository = {most}")),
-            Clearance::TooManyThisHour(most) => Some(format!("max_per_hour = {most}")),
+            // Its campaign then prepares it again, for whatever the other leaves.
+            Clearance::Duplicate(_) if candidate.campaign.is_some() => {
+                return Ok(store.give_up(lease, candidate).await?);
+            }
+            Clearance::Duplicate(other) => {
+                Some(format!("the pull request of {other}, which has the same fix"))
+            }
+            Clearance::TooManyOpen(most) => {
+                Some(format!("the project's cap (max_open_per_repository = {most})"))
+            }
+            Clearance::TooManyThisHour(most) => {
+                Some(format!("the project's cap (max_per_hour = {most})"))
+            }
         };
-        if let Some(cap) = held {
+        if let Some(obstacle) = held {
             self.held_back = true;
-            return self.say(format!("{} waits for the project's cap ({cap})", candidate.id)).await;
+            return self.say(format!("{} waits for {obstacle}", candidate.id)).await;
         }
         match self.deliver(&mut pull, candidate, &wording, &commit).await {
             Err(error) if error.is_hopeless() => {

@@ -10,6 +10,7 @@ use crate::Result;
 
 const FIXED_OTHERWISE: &str = "its findings have been fixed in another way";
 const REJECTED: &str = "its candidate has been rejected";
+const CALLED_OFF: &str = "its campaign has been called off, or no longer includes this repository";
 const BASE_CHANGED: &str =
     "the default branch has changed, so the fix will be checked against the new one";
 
@@ -87,7 +88,8 @@ impl Publisher<'_> {
             self.triage_if_behind().await?;
         }
         if pull.conflicted && !before.conflicted {
-            let is_defect = self.candidate(&pull.candidate).await?.remediations.is_empty();
+            let candidate = self.candidate(&pull.candidate).await?;
+            let is_defect = candidate.remediations.is_empty() && candidate.campaign.is_none();
             let next = if is_defect {
                 "close it, and ask for the fix again"
             } else {
@@ -132,6 +134,8 @@ impl Publisher<'_> {
             ))
         } else if all_gone {
             Some((FIXED_OTHERWISE, CandidateState::Superseded, None))
+        } else if self.context.store.has_left_its_campaign(&candidate).await? {
+            Some((CALLED_OFF, CandidateState::Superseded, None))
         } else {
             left_behind.then_some((BASE_CHANGED, CandidateState::Approved, None))
         })

@@ -61,6 +61,7 @@ pub enum Turn {
 #[derive(Default)]
 struct State {
     turns: VecDeque<Turn>,
+    answerer: Option<fn(&Value) -> Option<Turn>>,
     requests: Vec<Value>,
     refusals: Vec<String>,
 }
@@ -95,6 +96,11 @@ impl FakeModel {
 
     pub fn push(&self, turns: Vec<Turn>) {
         self.state.lock().unwrap().turns.extend(turns);
+    }
+
+    /// Once the turns have run out, this chooses each from its request.
+    pub fn answer_with(&self, answerer: fn(&Value) -> Option<Turn>) {
+        self.state.lock().unwrap().answerer = Some(answerer);
     }
 
     pub fn model_name(&self) -> String {
@@ -148,7 +154,8 @@ async fn serve(provider: Provider, state: Arc<Mutex<State>>, request: Request) -
             state.refusals.push(flaw.clone());
             return answers::error(provider, 400, &flaw);
         }
-        (state.turns.pop_front().unwrap_or(Turn::Say("Done.".into())), state.requests.len())
+        let turn = state.turns.pop_front().or_else(|| state.answerer?(state.requests.last()?));
+        (turn.unwrap_or(Turn::Say("Done.".into())), state.requests.len())
     };
     answers::play(provider, turn, number).await
 }

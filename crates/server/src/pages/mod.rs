@@ -1,6 +1,7 @@
 //! The pages. They only read: their forms call the API, so its guard and its audit log cover them too.
 
 mod admin;
+mod campaigns;
 mod diff;
 mod id_token;
 mod jobs;
@@ -34,6 +35,8 @@ pub(crate) fn routes() -> Router<Api> {
         .route("/candidates/{id}", get(review::candidate))
         .route("/candidates/{id}/pane", get(review::pane))
         .route("/candidates/{id}/patch", get(review::patch))
+        .route("/campaigns", get(campaigns::campaigns))
+        .route("/campaigns/{id}", get(campaigns::campaign))
         .route("/pull-requests", get(review::pull_requests))
         .route("/remediations", get(work::remediations))
         .route("/remediations/{id}", get(work::remediation))

@@ -23,7 +23,8 @@ macro_rules! embedded {
 
 const TEMPLATES: &[(&str, &str)] = embedded!("templates":
     "base.html", "frame.html", "parts.html", "error.html", "sign-in.html",
-    "overview.html", "inbox.html", "candidate.html", "candidate-pane.html", "pull-requests.html",
+    "overview.html", "inbox.html", "candidate.html", "candidate-pane.html", "campaigns.html", "campaign.html",
+    "campaign-group.html", "pull-requests.html",
     "remediations.html", "remediation.html", "repositories.html", "jobs.html", "job.html",
     "job-status.html", "job-events.html", "fleet.html", "settings.html", "tokens.html",
     "audit.html");

@@ -175,13 +175,15 @@ impl Visit {
             .tallies(&self.project)
             .await?
             .candidates(&[CandidateState::AwaitingApproval], None);
+        let in_campaigns = self.store().waiting_in_campaigns(&self.project).await? as i64;
         content["frame"] = json!({
             "project": self.project,
             "projects": self.visitor.projects().await?,
             "name": self.visitor.identity.name,
             "role": self.role,
             "csrf": self.visitor.csrf,
-            "waiting": candidates + self.store().open_request_count(&self.project).await? as i64,
+            "in_campaigns": in_campaigns,
+            "waiting": (candidates - in_campaigns).max(0) + self.store().open_request_count(&self.project).await? as i64,
         });
         content["query"] = self.query()?;
         Ok(Html(self.fragment(template, content)?).into_response())

@@ -1,5 +1,6 @@
 //! The routes, with the bodies that they take and give.
 
+pub mod campaigns;
 pub mod candidates;
 pub mod evidence;
 pub(crate) mod fixes;
@@ -36,6 +37,7 @@ pub(crate) fn all() -> OpenApiRouter<Api> {
         .merge(schedules::routes())
         .merge(jobs::routes())
         .merge(candidates::routes())
+        .merge(campaigns::routes())
         .merge(requests::routes())
         .merge(publishing::routes())
         .routes(routes!(fleet::audit_log));

@@ -34,7 +34,7 @@ pub(super) fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new().routes(routes!(morning_report)).routes(routes!(repository_report))
 }
 
-fn written<T: Serialize>(
+pub(super) fn written<T: Serialize>(
     report: T,
     document: fn(&T) -> Document,
     format: Option<ReportFormat>,

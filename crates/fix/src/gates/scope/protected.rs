@@ -2,6 +2,7 @@
 
 use nightmend_core::candidate::FileChange;
 use nightmend_core::paths;
+use nightmend_scan::places::{self, Place};
 
 use super::{Change, is_compiler_input};
 
@@ -76,6 +77,12 @@ pub fn is_test_path(path: &str) -> bool {
         // .NET keeps tests in a project named after the one that they test.
         || [".Tests/", ".Test/", ".UnitTests/", ".IntegrationTests/"].iter().any(|end| path.contains(end))
         || [".test.", ".spec.", "-test."].iter().any(|mark| paths::file_name(path).contains(mark))
+}
+
+/// Where a campaign's rule or replay may edit: no test, configuration, or vendored or generated code.
+pub(crate) fn is_own_source(path: &str) -> bool {
+    let is_foreign = matches!(places::of_path(path), Some(Place::Vendored | Place::Generated));
+    !is_foreign && !is_test_path(path) && protection(path).is_none()
 }
 
 pub(super) fn objection(change: &Change<'_>, file: &FileChange) -> Option<String> {

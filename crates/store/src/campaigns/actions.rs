@@ -1,0 +1,106 @@
+//! What people do to a running campaign, and how one ends.
+
+use nightmend_core::campaign::{Action, Campaign, CampaignState, MemberState};
+use nightmend_core::candidate::{Approval, Candidate, CandidateState, Decision};
+use nightmend_core::ids::ProjectId;
+use nightmend_core::job::Lane;
+use nightmend_core::pull_request::PullRequest;
+use serde_json::json;
+
+use super::advancing::Advance;
+use crate::db::Db;
+use crate::{Result, Store, StoreError};
+
+impl Store {
+    pub async fn act_on_campaign(
+        &self,
+        project: &ProjectId,
+        name: &str,
+        action: Action,
+        note: &str,
+    ) -> Result<Campaign> {
+        let mut db = self.transaction().await?;
+        let mut campaign = db.campaign(project, name, "{for_change}").await?;
+        let state = campaign
+            .state_after(action)
+            .ok_or(StoreError::Conflict("the campaign has ended; start another"))?;
+        if state != campaign.state {
+            (campaign.state, campaign.note) = (state, note.to_owned());
+            campaign.actor = db.actor.as_deref().unwrap_or_default().to_owned();
+            let told =
+                json!({"campaign": campaign.plan.name, "actor": campaign.actor, "reason": note});
+            db.announce(&format!("campaign.{state}"), project, told).await?;
+        }
+        db.audit(project, &format!("campaign.{action}"), &campaign.plan.name).await?;
+        let campaign = db.advance(campaign, Some(action)).await?;
+        db.commit().await.map(|()| campaign)
+    }
+}
+
+impl Db {
+    pub(super) async fn carry_out(&mut self, advance: &mut Advance, action: Action) -> Result<()> {
+        let looks = matches!(action, Action::Refresh | Action::Cancel | Action::Revert);
+        for member in &mut advance.members {
+            match (action, member.state) {
+                (Action::Resume, _) => member.notes.is_forgiven |= member.is_in_trouble(),
+                (Action::Retry, MemberState::Failed) if member.notes.is_turned_away => {
+                    (member.wave, member.notes.is_turned_away, member.notes.is_forgiven) =
+                        (None, false, false);
+                    member.enter(MemberState::Approved, "");
+                }
+                (Action::Retry, MemberState::Failed | MemberState::Unverifiable) => {
+                    member.start_again()
+                }
+                (Action::Revert, MemberState::Merged) => member.notes.is_revert_asked = false,
+                _ => {}
+            }
+            let is_out = advance.pulls.get(&member.repository).is_some_and(PullRequest::is_live);
+            if looks
+                && (is_out
+                    || matches!(
+                        member.state,
+                        MemberState::Publishing | MemberState::Covered | MemberState::Reverting
+                    ))
+            {
+                self.look_at(&advance.campaign.project, &member.repository).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets go of all that has not gone out. What is out is followed to its end.
+    pub(super) async fn wind_down(&mut self, advance: &mut Advance) -> Result<()> {
+        use MemberState::*;
+        let Advance { campaign, members, pulls } = advance;
+        campaign.waits_for.clear();
+        for member in members.iter_mut() {
+            let is_going_out = pulls.get(&member.repository).is_some_and(PullRequest::is_live);
+            let is_unsent = match member.state {
+                Queued | Preparing | Waiting | InReview | Unverifiable | Approved | Covered => true,
+                Publishing => !is_going_out,
+                Failed => member.notes.is_turned_away || member.merged.is_some(),
+                _ => false,
+            };
+            if is_unsent {
+                member.leave(if member.merged.is_some() { Resolved } else { Cancelled }, "");
+            }
+            if campaign.state == CampaignState::Reverted
+                && member.state == Merged
+                && !member.notes.is_revert_asked
+            {
+                member.notes.is_revert_asked = true;
+                let sql = "SELECT document FROM candidates WHERE repository_id = $1 AND slot = $2 ORDER BY id";
+                let all: Vec<Candidate> =
+                    self.documents(sql, args![&member.repository, campaign.slot()]).await?;
+                for merged in all.iter().filter(|one| one.state == CandidateState::Merged) {
+                    let rollback =
+                        Approval::of(merged, Decision::Rollback, &campaign.actor, &campaign.note);
+                    self.decide(&campaign.project, &rollback, Lane::Batch).await?;
+                    // The revert may be given up before the next step, and leave no other trace.
+                    (member.state, member.notes.seen) = (Reverting, None);
+                }
+            }
+        }
+        Ok(())
+    }
+}

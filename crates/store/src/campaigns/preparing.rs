@@ -1,0 +1,168 @@
+//! The jobs that prepare a campaign's repositories: starting them, and taking in what they made.
+
+use std::collections::{HashMap, HashSet};
+
+use nightmend_core::campaign::{Assignment, Campaign, Member, MemberState, Preparation, Recipe};
+use nightmend_core::candidate::{Candidate, PackageFiles};
+use nightmend_core::ids::{Fingerprint, JobId, RepositoryId};
+use nightmend_core::job::{Codefix, JobState, Lane, Lease, NewJob};
+use nightmend_core::remediation::RemediationStatus;
+use serde_json::json;
+
+use super::advancing::Advance;
+use crate::db::Db;
+use crate::values::json;
+use crate::{Finished, Result, Store};
+
+/// Each is tried on every repository that still waits.
+const MOST_RECIPES: u32 = 20;
+const ON_OFFER: &str =
+    "state || '' IN ('awaiting_approval', 'approved', 'publishing', 'published')";
+
+impl Store {
+    /// Stores the candidate and ends the job. The campaign hears of it at its next step.
+    pub async fn complete_preparation(
+        &self,
+        lease: &Lease,
+        preparation: &Preparation,
+        made: Option<&(Candidate, PackageFiles)>,
+    ) -> Result<Finished> {
+        let mut db = self.fenced(lease).await?;
+        if let Some((candidate, package)) = made {
+            db.put_candidate(candidate).await?;
+            db.put_package(candidate, package).await?;
+            db.note_offers(candidate).await?;
+        }
+        db.finish(lease, &json!({"candidate": made.map(|(candidate, _)| &candidate.id), "preparation": preparation})).await
+    }
+
+    /// Oldest first.
+    pub async fn recipes(&self, campaign: &Campaign) -> Result<Vec<Recipe>> {
+        let sql = "SELECT document FROM campaign_recipes WHERE project_id = $1 AND campaign_id = $2 ORDER BY number";
+        self.connection().await?.documents(sql, args![&campaign.project, &campaign.plan.name]).await
+    }
+
+    /// Those that a campaign has a fix on offer for, and the night can leave to it.
+    pub async fn findings_in_campaigns(
+        &self,
+        repository: &RepositoryId,
+    ) -> Result<HashSet<Fingerprint>> {
+        let sql = format!(
+            "SELECT document FROM candidates WHERE repository_id = $1 AND COALESCE(campaign_id, '') <> '' AND {ON_OFFER}"
+        );
+        let offered: Vec<Candidate> =
+            self.connection().await?.documents(&sql, args![repository]).await?;
+        Ok(offered.into_iter().flat_map(|candidate| candidate.checked.findings).collect())
+    }
+}
+
+impl Db {
+    pub(super) async fn start_preparations(
+        &mut self,
+        Advance { campaign, members, .. }: &mut Advance,
+    ) -> Result<()> {
+        for (place, with_model) in campaign.next_to_prepare(members) {
+            let member = &mut members[place];
+            let assignment = Assignment {
+                campaign: campaign.plan.name.clone(),
+                findings: member.findings.clone(),
+                with_model,
+            };
+            let repository = self.repository(&campaign.project, &member.repository).await?;
+            // With no serial key: the member names its one job, and any other is cancelled.
+            let job =
+                NewJob::for_repository(&repository, &Codefix::Campaign(assignment), Lane::Batch);
+            (member.job, member.notes.has_model) = (Some(self.enqueue(&job).await?), with_model);
+            member.enter(MemberState::Preparing, "");
+        }
+        Ok(())
+    }
+
+    pub(super) async fn collect_preparations(
+        &mut self,
+        Advance { campaign, members, .. }: &mut Advance,
+    ) -> Result<()> {
+        let sql = "SELECT members.repository_id, jobs.state, jobs.result, jobs.error FROM campaign_members members JOIN jobs ON jobs.id = job_id
+                   WHERE members.project_id = $1 AND campaign_id = $2 AND members.state = 'preparing'";
+        let rows = self.rows(sql, args![&campaign.project, &campaign.plan.name]).await?;
+        let jobs = rows
+            .iter()
+            .map(|row| Ok((row.id("repository_id")?, row)))
+            .collect::<Result<HashMap<RepositoryId, _>>>()?;
+        for member in members.iter_mut().filter(|one| one.state == MemberState::Preparing) {
+            let Some(job) = jobs.get(&member.repository) else {
+                member.start_again();
+                continue;
+            };
+            let mut result: serde_json::Value = job.json("result")?;
+            let preparation = result
+                .get_mut("preparation")
+                .and_then(|own| serde_json::from_value(own.take()).ok());
+            match (job.word("state")?, preparation) {
+                (JobState::Done, Some(Preparation { prepared, ran_model, recipe })) => {
+                    campaign.model_runs += u32::from(ran_model);
+                    if let Some(recipe) = recipe.filter(|_| campaign.recipes < MOST_RECIPES) {
+                        campaign.recipes += 1;
+                        let sql = "INSERT INTO campaign_recipes (project_id, campaign_id, number, document) VALUES ($1, $2, $3, $4)";
+                        self.execute(
+                            sql,
+                            args![
+                                &campaign.project,
+                                &campaign.plan.name,
+                                campaign.recipes,
+                                json(&recipe)
+                            ],
+                        )
+                        .await?;
+                    }
+                    member.take(prepared);
+                }
+                (JobState::Cancelled, _) => member.fail("its job was cancelled", ""),
+                (JobState::Done | JobState::Failed, _) => member.fail(
+                    "its job failed",
+                    &job.get::<Option<String>>("error")?.unwrap_or_default(),
+                ),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Those of members that were being prepared, and have turned another way.
+    pub(super) async fn stop_overtaken_jobs(
+        &mut self,
+        before: &[Member],
+        members: &[Member],
+    ) -> Result<()> {
+        let turned = before
+            .iter()
+            .zip(members)
+            .filter(|(was, is)| was.state == MemberState::Preparing && is.state != was.state);
+        for job in Vec::<&JobId>::from_iter(turned.filter_map(|(was, _)| was.job.as_ref())) {
+            let sql = "SELECT id FROM jobs WHERE id = $1 AND finished_at IS NULL {for_update}";
+            if self.row(sql, args![job]).await?.is_some() {
+                self.cancel(job, Some("its campaign no longer wants it".to_owned())).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Marks a candidate's remediations by whether any fix for them is on offer.
+    pub(super) async fn note_offers(&mut self, candidate: &Candidate) -> Result<()> {
+        let sql =
+            format!("SELECT document FROM candidates WHERE repository_id = $1 AND {ON_OFFER}");
+        let offered: Vec<Candidate> = self.documents(&sql, args![&candidate.repository]).await?;
+        self.change_remediations(&candidate.remediations, |one| {
+            let is_offered =
+                offered.iter().any(|candidate| candidate.remediations.contains(&one.id));
+            one.progress.status = match (one.progress.status, is_offered) {
+                (RemediationStatus::Pending | RemediationStatus::NoFix, true) => {
+                    RemediationStatus::CodeReview
+                }
+                (RemediationStatus::CodeReview, false) => RemediationStatus::Pending,
+                (status, _) => status,
+            };
+        })
+        .await
+    }
+}
