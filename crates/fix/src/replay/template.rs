@@ -33,8 +33,13 @@ impl Template {
         let (lines, length) = (Vec::from_iter(new.split('\n')), block.old.len());
         let mut own = 0..lines.len();
         if lines.len() > length && old.len() + new.len() < 4_000 {
+            let words = Vec::from_iter(patch::tokens(&old).into_iter().filter(|own| is_word(own)));
+            // Shared names first: letters alone favour a short line that is about something else.
             let distance = |start: &usize| {
-                strsim::levenshtein(&old, &lines[*start..start + length].join("\n"))
+                let other = lines[*start..start + length].join("\n");
+                let tokens = patch::tokens(&other);
+                let lost = words.iter().filter(|word| !tokens.contains(word)).count();
+                (lost, strsim::levenshtein(&old, &other))
             };
             let start = (0..=lines.len() - length).min_by_key(distance).unwrap_or(0);
             // A line that is wrapped, or broken in two, is one edit.
