@@ -1,4 +1,4 @@
-"""Adds bytecode to pytest's wheels in a folder. Each test's sandbox would otherwise compile them anew."""
+"""Adds bytecode to pytest's wheels, which each test's sandbox would otherwise compile anew."""
 
 from __future__ import annotations
 
@@ -26,7 +26,9 @@ def add_bytecode(wheel: Path, scratch: Path) -> None:
             continue
         (scratch / "source.py").write_bytes(files[name])
         mode = py_compile.PycInvalidationMode.CHECKED_HASH
-        py_compile.compile(str(scratch / "source.py"), str(scratch / "code"), name, True, invalidation_mode=mode)
+        py_compile.compile(
+            str(scratch / "source.py"), str(scratch / "code"), name, True, invalidation_mode=mode
+        )
         cached, code = importlib.util.cache_from_source(name), (scratch / "code").read_bytes()
         digest = base64.urlsafe_b64encode(hashlib.sha256(code).digest()).rstrip(b"=").decode()
         files[cached] = code
