@@ -165,8 +165,8 @@ CREATE TABLE scans (
     project_id TEXT NOT NULL,
     status TEXT NOT NULL,
     inventory_sha256 TEXT NOT NULL,
-    -- How many are not set aside.
-    findings BIGINT NOT NULL,
+    -- How many of each severity are not set aside, as tallies.
+    findings TEXT NOT NULL,
     document TEXT NOT NULL,
     scanned_at BIGINT NOT NULL
 );
@@ -274,6 +274,7 @@ CREATE TABLE remediations (
     document TEXT NOT NULL,
     opened_at BIGINT NOT NULL,
     due_at BIGINT NOT NULL,
+    resolved_at BIGINT,
     created_at BIGINT NOT NULL,
     updated_at BIGINT NOT NULL
 );
@@ -286,6 +287,7 @@ CREATE INDEX remediations_by_kind ON remediations (project_id, kind, standing, i
 CREATE INDEX remediations_by_creation ON remediations (project_id, created_at, id);
 CREATE INDEX remediations_by_update ON remediations (project_id, updated_at, id);
 CREATE INDEX remediations_posted ON remediations (project_id) WHERE is_posted = 1;
+CREATE INDEX remediations_resolved ON remediations (project_id, resolved_at) WHERE resolved_at IS NOT NULL;
 CREATE INDEX remediations_by_age ON remediations (project_id, opened_at, id) WHERE is_open = 1;
 CREATE INDEX remediations_by_due ON remediations (project_id, due_at, id) WHERE is_open = 1;
 
@@ -463,6 +465,13 @@ CREATE TABLE workers (
 CREATE TABLE turns (
     name TEXT PRIMARY KEY,
     next_at BIGINT NOT NULL
+);
+
+-- Duties that one process at a time has.
+CREATE TABLE posts (
+    name TEXT PRIMARY KEY,
+    holder TEXT NOT NULL,
+    ends_at BIGINT NOT NULL
 );
 
 -- What one process makes for the whole fleet, such as an advisory index.

@@ -41,6 +41,6 @@ need_sandbox_image() {
     as_root tar -C "$scratch/base" -c . | "${docker[@]}" import - nightmend-test-base >/dev/null
     as_root rm -rf "$scratch/base"
   fi
-  "${docker[@]}" build --network host --build-arg BASE=nightmend-test-base -t nightmend-sandbox - \
+  "${docker[@]}" build --network host --build-arg BASE=nightmend-test-base --target core -t nightmend-sandbox - \
     <"$root/images/sandbox.Dockerfile" >"$log" 2>&1 || die "$(tail "$log")"
 }

@@ -127,3 +127,18 @@ need_llama_tools() {
   HF_HUB_DISABLE_PROGRESS_BARS=1 PYTHONPATH=$folder/python python3 -B "$root/scripts/lib/tiny_model.py" "$NIGHTMEND_TEST_LLAMA_MODEL"
   rm -rf "$folder/python"
 }
+
+# Prometheus, Helm, a Kubernetes API server with its store, Compose, and a reader of OTLP that is not ours.
+need_deploy_tools() {
+  local folder=$target/deploy-tools
+  need 'prometheus:has prometheus' 'man-db:has man'
+  export PATH=$PATH:$folder/conda/bin:$folder/conda/libexec/docker/cli-plugins NIGHTMEND_TEST_DEPLOY_TOOLS=$folder
+  [ ! -e "$folder/ready" ] || return 0
+  uv pip install --quiet --python python3 --target "$folder/python" opentelemetry-proto==1.37.0
+  if ! { has helm && has kube-apiserver && has etcd && has docker-compose; }; then
+    has micromamba || die "The deploy suite needs helm, kube-apiserver, etcd and docker-compose on PATH, or \`micromamba\` to install them with."
+    micromamba create --quiet --yes --prefix "$folder/conda" --override-channels --channel conda-forge \
+      kubernetes-helm=4 kubernetes-server=1.34 etcd docker-compose >&2
+  fi
+  touch "$folder/ready"
+}

@@ -9,6 +9,7 @@ mod browser;
 mod campaign;
 mod contract;
 mod corpus;
+mod deploy;
 mod fleet;
 mod forge;
 mod run;

@@ -98,7 +98,7 @@ async fn main() -> Result<()> {
                 WorkerOptions::new(name, &settings.queue),
             );
             worker.handle(Drill::KIND, DrillHandler).run(shutdown).await?;
-            print!("{}", prometheus::TextEncoder::new().encode_to_string(&prometheus::gather())?);
+            print!("{}", nightmend_core::metrics::render(false));
         }
         _ => bail!("usage: nightmend-bench enqueue COUNT PAYLOAD | work NAME | campaign COUNT"),
     }

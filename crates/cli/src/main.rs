@@ -7,10 +7,12 @@ mod embedded;
 mod input;
 mod invocation;
 mod output;
+mod telemetry;
 
 use std::process::ExitCode;
 
 use clap::Parser;
+use nightmend_core::metrics::process::BUILD;
 use nightmend_core::text::one_line;
 
 use arguments::{CampaignCommand, Cli, Command, Output};
@@ -45,15 +47,14 @@ fn start(cli: Cli) -> anyhow::Result<Exit> {
     // SAFETY: no other thread has started yet.
     unsafe { nightmend_git::prepare(offline)? };
     // A signal is how a role is meant to end, and its log is all that it prints.
-    let is_role = matches!(
-        cli.command,
-        Command::Serve { .. } | Command::Api(_) | Command::Scheduler(_) | Command::Worker { .. }
-    );
-    let level = std::env::var("NIGHTMEND_LOG")
-        .ok()
-        .and_then(|level| level.parse().ok())
-        .unwrap_or(if is_role { tracing::Level::INFO } else { tracing::Level::ERROR });
-    tracing_subscriber::fmt().with_max_level(level).with_writer(std::io::stderr).init();
+    let role = match cli.command {
+        Command::Serve { .. } => Some("serve"),
+        Command::Api(_) => Some("api"),
+        Command::Scheduler(_) => Some("scheduler"),
+        Command::Worker { .. } => Some("worker"),
+        _ => None,
+    };
+    let is_role = role.is_some();
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
         anyhow::ensure!(
@@ -62,7 +63,9 @@ fn start(cli: Cli) -> anyhow::Result<Exit> {
         );
         check_format(cli.global.format, &cli.command)?;
         let invocation = Invocation::new(&cli.global)?;
-        let work = dispatch(&invocation, cli.command);
+        let _telemetry = telemetry::Telemetry::start(invocation.settings.log.format, role)?;
+role.inspect(|role| BUILD.set([role, env!("CARGO_PKG_VERSION")], 1.0));
+let work = dispatch(&invocation, cli.command);
         tokio::pin!(work);
         tokio::select! {
             outcome = &mut work => outcome,
@@ -139,6 +142,9 @@ async fn dispatch(invocation: &Invocation, command: Command) -> anyhow::Result<E
         Command::Workers => commands::jobs::workers(invocation).await,
         Command::Token(command) => commands::access::token(invocation, command).await,
         Command::Audit { limit } => commands::access::audit(invocation, limit).await,
+        Command::Ready(listen) => commands::roles::ready(listen).await,
+        Command::Completions { shell } => commands::reference::completions(shell),
+        Command::Reference { page } => commands::reference::reference(page),
         Command::Migrate => commands::roles::migrate(invocation).await,
         Command::Serve { listen, work } => {
             play(invocation, Roles { api: true, scheduler: true, worker: Some(work) }, listen).await

@@ -35,6 +35,8 @@ word_enum! {
     Lane { Interactive = "interactive", Batch = "batch" }
 }
 
+pub const KINDS: [&str; 4] = [Triage::KIND, Codefix::KIND, Publish::KIND, Discover::KIND];
+
 /// The payload of one kind of job.
 pub trait Payload: Serialize + serde::de::DeserializeOwned {
     const KIND: &str;
@@ -73,7 +75,7 @@ impl NewJob {
             stands_in: false,
             // With the default backoff, the night outlasts a quarter of an hour's outage.
             max_attempts: 10,
-            trace: TraceParent::generate(),
+            trace: TraceParent::without_cause(),
         }
     }
 

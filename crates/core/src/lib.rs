@@ -19,6 +19,7 @@ pub mod ids;
 pub mod import;
 pub mod job;
 pub mod manifest;
+pub mod metrics;
 pub mod notice;
 pub mod package;
 pub mod page;

@@ -71,6 +71,14 @@ impl Schedule {
         Ok((self.last_slot < slot && slot <= now).then_some(slot))
     }
 
+    /// The first slot after the last one that was enqueued.
+    pub fn next(&self) -> Option<Millis> {
+        let (cron, zone) = (self.cron.parse::<Cron>().ok()?, TimeZone::get(&self.time_zone).ok()?);
+        let clock = zone.to_datetime(Timestamp::from_second(self.last_slot.div_euclid(1000)).ok()?);
+        let wall_time = cron.find_next_occurrence(&clock, false).ok()?;
+        Some(zone.to_timestamp(wall_time).ok()?.as_millisecond())
+    }
+
     /// A repository keeps its place in the window from night to night.
     pub fn delay(&self, repository: &RepositoryId) -> Duration {
         let hash = crate::digest::key([repository.as_str()]);
@@ -120,6 +128,7 @@ mod tests {
     fn missed_nights_are_caught_up_once() {
         let due = nightly("2026-01-01T12:00Z").due(at("2026-01-09T12:00Z")).unwrap();
         assert_eq!(due, Some(at("2026-01-09T01:30Z")));
+        assert_eq!(nightly("2026-01-09T01:30Z").next(), Some(at("2026-01-10T01:30Z")));
     }
 
     #[test]

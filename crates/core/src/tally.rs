@@ -5,19 +5,31 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::candidate::CandidateState;
-use crate::finding::Severity;
+use crate::finding::{Finding, Severity};
 use crate::gate::Verdict;
 use crate::remediation::{RemediationStatus, RemediationType};
 
-/// By `findings`, `work STATUS SEVERITY TYPE` and `candidates STATE VERDICT`.
+/// By `findings SEVERITY`, `work STATUS SEVERITY TYPE` and `candidates STATE VERDICT`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Tallies(pub BTreeMap<String, i64>);
 
 impl Tallies {
+    pub fn of_findings(findings: &[Finding]) -> Self {
+        let mut counts = BTreeMap::new();
+        for finding in findings.iter().filter(|one| one.noise.is_none()) {
+            *counts.entry(format!("findings {}", finding.severity)).or_default() += 1;
+        }
+        Self(counts)
+    }
+
     /// Those that are not set aside.
     pub fn findings(&self) -> i64 {
-        self.sum(|words| words == ["findings"])
+        self.sum(|words| words.first() == Some(&"findings"))
+    }
+
+    pub fn findings_of(&self, severity: Severity) -> i64 {
+        self.sum(|words| words == ["findings", severity.as_str()])
     }
 
     /// With no status, those that are open.

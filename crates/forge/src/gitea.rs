@@ -28,7 +28,7 @@ impl Forge for Gitea {
         }
         let response = request.send().await.map_err(unreachable)?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        Reply::judge(status, headers, response.text().await.map_err(unreachable)?)
+        Reply::received(&self.api, status, headers, response.text().await.map_err(unreachable)?)
     }
 
     fn page_size(&self) -> &'static str {

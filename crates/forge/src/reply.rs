@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use http::{HeaderMap, Method};
+use nightmend_core::metrics::process::{FORGE_QUOTA, FORGE_REQUESTS};
 use nightmend_core::text::one_line;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -19,7 +20,32 @@ pub struct Reply {
 }
 
 impl Reply {
-    pub(crate) fn judge(status: u16, headers: HeaderMap, body: String) -> Result<Self> {
+    /// Judges and counts an answer from the API at `root`.
+    pub(crate) fn received(
+        root: &str,
+        status: u16,
+        headers: HeaderMap,
+        body: String,
+    ) -> Result<Self> {
+        let url = Url::parse(root).ok();
+        let host = url.as_ref().and_then(Url::host_str).unwrap_or_default();
+        let quota = headers
+            .get("x-ratelimit-remaining")
+            .and_then(|left| left.to_str().ok()?.parse::<u32>().ok());
+        quota.inspect(|left| FORGE_QUOTA.set([host], (*left).into()));
+        let reply = Self::judge(status, headers, body);
+        let outcome = match &reply {
+            Err(ForgeError::RateLimited(_)) => "limited",
+            Err(ForgeError::Unreachable(_) | ForgeError::Refused { .. }) => "failed",
+            _ => "answered",
+        };
+        for each in ["answered", "limited", "failed"] {
+            FORGE_REQUESTS.add([host, each], (each == outcome).into());
+        }
+        reply
+    }
+
+    fn judge(status: u16, headers: HeaderMap, body: String) -> Result<Self> {
         if (200..300).contains(&status) {
             return Ok(Self { headers, body });
         }

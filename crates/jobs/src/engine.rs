@@ -16,7 +16,7 @@ use nightmend_forge::Forges;
 use nightmend_git::{GitError, Mirror};
 use nightmend_llm::{LlmError, Model};
 use nightmend_queue::JobContext;
-use nightmend_sandbox::{Bubblewrap, Command, Docker, Sandbox, Unavailable};
+use nightmend_sandbox::{Bubblewrap, Command, Docker, Observed, Sandbox, Unavailable};
 use nightmend_scan::advisories::{Feeds, Supplier};
 use nightmend_scan::{Inspector, Kinds, Outside, Scanner};
 use nightmend_store::Store;
@@ -160,10 +160,11 @@ impl Engine {
         let folder = self.cache.join("workspaces");
         let sandbox: Arc<dyn Sandbox> = match caps.kind {
             SandboxKind::Bubblewrap => {
-                Arc::new(Bubblewrap::probe(caps, &self.helper, &folder).await?)
+                Arc::new(Observed::new(Bubblewrap::probe(caps, &self.helper, &folder).await?))
             }
             SandboxKind::Docker => {
-                Arc::new(Docker::probe(caps, &self.settings.docker, &self.helper, &folder).await?)
+                let docker = Docker::probe(caps, &self.settings.docker, &self.helper, &folder);
+                Arc::new(Observed::new(docker.await?))
             }
         };
         Ok(Toolbox::new(sandbox, &self.settings, &self.cache.join("tools")))

@@ -8,6 +8,7 @@ use nightmend_core::digest::short_key;
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::finding::Scan;
 use nightmend_core::job::{Base, Stop, Triage};
+use nightmend_core::metrics::process::count_lookup;
 use nightmend_core::remediation::Remediation;
 use nightmend_core::roadmap::Analysis;
 use nightmend_core::stage::Fault;
@@ -189,7 +190,9 @@ pub(crate) async fn survey_through(
     let known = known.filter(|(base, survey)| base.commit.is_some() && scanner.accepts(survey));
     let (base, mut problems) =
         engine.update_unless(mirror, repository, known.as_ref().map(|(base, _)| base)).await?;
-    if let Some(known) = known.filter(|(known, _)| *known == base) {
+    let known = known.filter(|(known, _)| *known == base);
+    count_lookup("survey", known.is_some());
+    if let Some(known) = known {
         return Ok(known);
     }
     let (id, held) = (base.tree.clone(), mirror.clone());

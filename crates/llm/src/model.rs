@@ -5,6 +5,7 @@ use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use nightmend_core::budget::{Purse, Spend};
+use nightmend_core::metrics::process::MODEL_TOKENS;
 use nightmend_core::settings::ModelSettings;
 use nightmend_core::stage::Fault;
 use nightmend_core::text::root_cause;
@@ -76,6 +77,7 @@ impl Model {
                 return Ok(Source::Script(name.to_owned(), Script::read(path)?));
             }
             let route = Route::new(name, variable)?;
+            count_tokens(name, Usage::default());
             // One provider refuses the fields of another.
             let alike = route.provider == Provider::of(first).0;
             let client = reqwest::Client::builder()
@@ -185,6 +187,7 @@ impl Asking<'_> {
                     ..Usage::default()
                 });
                 let (model, spent) = (remote.name.clone(), remote.tariff.cost(usage));
+                count_tokens(&model, usage);
                 let read = draft.finish(&model, Ids::taken_in(self.request));
                 (spent, read.map(|(blocks, ending)| Reply { model, blocks, ending, usage, spent }))
             }
@@ -217,6 +220,18 @@ impl Remote {
             }
         };
         LlmError::Misconfigured(format!("the request to {name} was refused ({said}); {next_step}"))
+    }
+}
+
+fn count_tokens(model: &str, usage: Usage) {
+    let Usage { input, cache_read, cache_write, output } = usage;
+    for (kind, tokens) in [
+        ("input", input),
+        ("cache_read", cache_read),
+        ("cache_write", cache_write),
+        ("output", output),
+    ] {
+        MODEL_TOKENS.add([model, kind], tokens);
     }
 }
 

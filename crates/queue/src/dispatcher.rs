@@ -9,10 +9,10 @@ use std::time::{Duration, Instant};
 use lapin::BasicProperties;
 use lapin::types::{AMQPValue, FieldTable, ShortString};
 use nightmend_core::job::Lane;
+use nightmend_core::metrics::process::OFFERS;
 use nightmend_store::{Offer, Offers, Store};
 
 use crate::broker::{Broker, Message};
-use crate::metrics::METRICS;
 use crate::pulse::Uptime;
 use crate::{Result, Signal};
 
@@ -56,13 +56,13 @@ async fn dispatch(
         for ((kind, lane), (queue, window)) in &mut queues {
             let offers = store.offer(kind, *lane, window.size, OFFER_LIFE).await?;
             window.adapt(&offers);
+            let spans = Vec::from_iter(offers.new.iter().map(|Offer { job, trace }| {
+tracing::debug_span!("offer", %job, queue = queue.as_str(), traceparent = %trace) }));
             publisher
                 .publish(&offers.new.iter().map(|offer| message(queue, offer)).collect::<Vec<_>>())
                 .await?;
-            METRICS
-                .offers
-                .with_label_values(&[kind, lane.as_str()])
-                .inc_by(offers.new.len() as u64);
+            drop(spans);
+            OFFERS.add([kind, lane.as_str()], offers.new.len() as u64);
             busy |= !offers.new.is_empty();
         }
         uptime.up();

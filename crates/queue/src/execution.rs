@@ -7,14 +7,16 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use nightmend_core::job::Stop;
+use nightmend_core::metrics::process::ATTEMPTS;
 use nightmend_store::{Finished, StoreError};
 use tokio::sync::RwLock;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use crate::metrics::METRICS;
 use crate::{Handler, JobContext, WorkerOptions};
 
+pub(crate) const OUTCOMES: [&str; 6] =
+    ["done", "retry", "failed", "snoozed", "parked", "lease_lost"];
 const RECHECK: Duration = Duration::from_secs(5);
 
 pub(crate) struct Execution {
@@ -61,7 +63,8 @@ impl Execution {
         };
         let seconds = started.elapsed().as_secs_f64();
         tracing::info!(outcome = word, cause, seconds, "ended");
-        METRICS.job_seconds.with_label_values(&[&self.context.job.kind, word]).observe(seconds);
+        ATTEMPTS.of([&self.context.job.kind, word]).observe(seconds);
+        tracing::Span::current().record("outcome", word).record("error", cause);
         if let Some(Err(stop)) = &outcome {
             self.record(stop).await?;
         }

@@ -4,11 +4,11 @@ use std::time::{Duration, Instant};
 
 use nightmend_core::ids::JobId;
 use nightmend_core::job::{Job, Lease};
+use nightmend_core::metrics::process::LEASES;
 use nightmend_store::{LeaseRequest, Store, StoreError};
 
 use crate::broker::Broker;
 use crate::inbox::Inbox;
-use crate::metrics::METRICS;
 use crate::scheduler::if_there;
 
 /// A worker with room that is offered nothing for this long looks in the database itself.
@@ -24,6 +24,11 @@ pub(crate) struct Intake {
 
 impl Intake {
     pub fn new(broker: Option<Broker>, request: &LeaseRequest, concurrency: usize) -> Self {
+        for kind in &request.kinds {
+            for source in ["broker", "database"] {
+                LEASES.add([kind, source], 0);
+            }
+        }
         let inbox = broker.map(|broker| Inbox::open(broker, request.kinds.clone(), concurrency));
         Self { inbox, next_look: Instant::now() + QUIET, last_room: Instant::now() }
     }
@@ -84,7 +89,7 @@ impl Intake {
 
 fn counted(leased: Vec<(Job, Lease)>, source: &str) -> Vec<(Job, Lease)> {
     for (job, _) in &leased {
-        METRICS.leases.with_label_values(&[&job.kind, source]).inc();
+        LEASES.add([&job.kind, source], 1);
     }
     leased
 }

@@ -2,13 +2,14 @@
 //! Nothing here knows any job by name.
 
 mod broker;
+mod census;
 mod context;
 mod dispatcher;
 mod execution;
 mod inbox;
 mod intake;
 mod links;
-mod metrics;
+
 mod pulse;
 mod redis;
 mod relay;

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::metrics::METRICS;
+use nightmend_core::metrics::process::LINK_UP;
 
 const LONGEST_SILENCE: Duration = Duration::from_secs(20);
 
@@ -41,7 +41,7 @@ impl Uptime {
         if std::mem::take(&mut self.failures) > 0 {
             tracing::info!(link = self.link, "it works again");
         }
-        METRICS.link_up.with_label_values(&[self.link]).set(1);
+        LINK_UP.set([self.link], 1.0);
     }
 
     /// Returns how long to wait before the next try.
@@ -50,7 +50,7 @@ impl Uptime {
             tracing::warn!(link = self.link, %error, "trying again until it works");
         }
         self.failures = self.failures.saturating_add(1);
-        METRICS.link_up.with_label_values(&[self.link]).set(0);
+        LINK_UP.set([self.link], 0.0);
         Duration::from_millis(250) * self.failures.min(12)
     }
 }

@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use lapin::BasicProperties;
+use nightmend_core::metrics::process::NOTICES;
 use nightmend_core::notice::Notice;
 use nightmend_store::{Sink, Store};
 use tokio::time::sleep;
 
 use crate::broker::{Broker, Message};
-use crate::metrics::METRICS;
 use crate::pulse::Uptime;
 use crate::{Links, Listener, Result};
 
@@ -110,7 +110,7 @@ impl<'a> Relay<'a> {
         if !notices.is_empty() {
             self.store.mark_sent(sink, &self.in_use, notices).await?;
 
-            METRICS.notices.with_label_values(&[label(sink)]).inc_by(notices.len() as u64);
+            NOTICES.add([label(sink)], notices.len() as u64);
         }
         Ok(())
     }

@@ -6,19 +6,20 @@ use std::time::Duration;
 
 use nightmend_core::ids::ProjectId;
 use nightmend_core::job::NewJob;
+use nightmend_core::metrics::process::RESCUES;
 use nightmend_core::source::Source;
 use nightmend_core::target::Repository;
 use nightmend_core::time::{self, Millis};
 use nightmend_store::{Sink, Store, StoreError};
 use tokio_util::sync::CancellationToken;
 
-use crate::metrics::METRICS;
+use crate::census::CensusTaker;
 use crate::pulse::Uptime;
 use crate::relay::Relay;
 use crate::{Links, Pulse, dispatcher};
 
 const TICK: Duration = Duration::from_secs(1);
-const CENSUS: Duration = Duration::from_secs(10);
+
 const PRUNING: Duration = Duration::from_secs(3600);
 
 pub struct Scheduler {
@@ -32,12 +33,15 @@ pub struct Scheduler {
     pub poll: Duration,
     /// How long finished jobs are kept.
     pub retention: Duration,
+    /// How often the fleet is counted for Prometheus.
+    pub census: Duration,
     pub pulse: Pulse,
 }
 
 impl Scheduler {
     pub async fn run(self, shutdown: CancellationToken) {
         let (Self { store, links, .. }, relay) = (&self, Relay::new(&self.store, &self.links));
+        let census = CensusTaker::new(store, self.census);
         let tick = || async {
             self.tick(time::now()).await?;
             self.pulse.beat();
@@ -46,7 +50,7 @@ impl Scheduler {
         tokio::select! {
             () = shutdown.cancelled() => {}
             _ = every(TICK, "database_schedules", tick) => {}
-            _ = every(CENSUS, "database_census", || self.count_jobs()) => {}
+            _ = every(self.census, "database_census", || census.take()) => {}
             _ = every(PRUNING, "database_pruning", || store.prune(self.retention)) => {}
             _ = if_there(links.broker.as_ref().map(|broker| dispatcher::run(store, broker, &links.jobs))) => {}
             _ = if_there(links.broker.as_ref().map(|broker| relay.to_broker(broker))) => {}
@@ -55,6 +59,7 @@ impl Scheduler {
             _ = every(TICK, "database_reports", || self.report()) => {}
             _ = every(TICK, "database_campaigns", || self.advance_campaigns()) => {}
         }
+        census.resign().await;
     }
 
     pub async fn tick(&self, now: Millis) -> Result<(), StoreError> {
@@ -99,28 +104,11 @@ impl Scheduler {
         }
         Ok(())
     }
-
-    async fn count_jobs(&self) -> Result<(), StoreError> {
-        let depths = self.store.queue_depths().await?;
-        METRICS.depth.reset();
-        METRICS.longest_wait.reset();
-        for depth in depths {
-            METRICS
-                .depth
-                .with_label_values(&[&depth.kind, &depth.lane, &depth.state])
-                .set(depth.jobs.into());
-            if depth.state == "queued" {
-                let seconds = i64::try_from(depth.longest_wait.as_secs()).unwrap_or(i64::MAX);
-                METRICS.longest_wait.with_label_values(&[&depth.kind, &depth.lane]).set(seconds);
-            }
-        }
-        Ok(())
-    }
 }
 
 pub(crate) async fn rescue(store: &Store, links: &Links) -> Result<(), StoreError> {
     let rescued = store.rescue_expired().await?;
-    METRICS.rescues.inc_by(rescued as u64);
+    RESCUES.add([], rescued as u64);
     if rescued > 0 {
         tracing::warn!(jobs = rescued, "leases ran out");
         links.notify_all();

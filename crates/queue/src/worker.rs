@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use nightmend_core::ids::RepositoryId;
 use nightmend_core::job::{Job, Lease};
+use nightmend_core::metrics::process::ATTEMPTS;
 use nightmend_core::settings::QueueSettings;
 use nightmend_store::{LeaseRequest, Store, StoreError};
 use tokio::sync::RwLock;
@@ -15,7 +16,7 @@ use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
-use crate::execution::Execution;
+use crate::execution::{Execution, OUTCOMES};
 use crate::intake::Intake;
 use crate::pulse::Uptime;
 use crate::scheduler::{every, rescue};
@@ -100,6 +101,9 @@ impl Worker {
             repositories: self.options.repositories.clone(),
             length: self.options.lease,
         };
+        for kind in &request.kinds {
+            OUTCOMES.iter().for_each(|outcome| _ = ATTEMPTS.of([kind, outcome]));
+        }
         // Workers rescue too, so that no job waits for a scheduler to come back.
         let heartbeat = || async {
             let concurrency = u32::try_from(self.options.concurrency).unwrap_or(u32::MAX);
@@ -176,11 +180,14 @@ impl Worker {
     ) -> Option<AbortHandle> {
         let span = tracing::info_span!(
             "job",
-            id = %job.id,
+            job = %job.id,
             kind = job.kind,
-            repository = job.repository.as_ref().map(RepositoryId::as_str),
+            project = %job.project,
+            repository = job.target,
             attempt = job.attempts,
-            trace = job.traceparent.trace_id(),
+            traceparent = %job.traceparent,
+            outcome = tracing::field::Empty,
+            error = tracing::field::Empty,
         );
         let execution = Execution {
             handler: Arc::clone(self.handlers.get(job.kind.as_str())?),

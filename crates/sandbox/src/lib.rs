@@ -6,6 +6,7 @@ mod command;
 mod docker;
 mod environment;
 pub mod helper;
+mod observed;
 mod outcome;
 mod proxy;
 mod supervise;
@@ -20,6 +21,7 @@ pub use bubblewrap::Bubblewrap;
 pub use command::{Cap, Command, Egress, Exit, Image, Mount, Output};
 pub use docker::Docker;
 pub use helper::PROXY_ADDRESS;
+pub use observed::Observed;
 pub use trust::certificate_bundle;
 pub use workspace::{ROOT, Workspace};
 

@@ -49,6 +49,12 @@ impl Caller {
         self.identity.as_ref().is_none_or(|identity| identity.grants.iter().any(governs))
     }
 
+    pub fn sees_every_project(&self) -> bool {
+        self.identity
+            .as_ref()
+            .is_none_or(|identity| identity.grants.iter().any(|grant| grant.covers(None)))
+    }
+
     /// Returns the caller's role in the project. Another's must look like one that does not exist.
     pub async fn enter(&self, project: &ProjectId, least: Role) -> Result<Role> {
         let Some(role) = self.role(Some(project)).filter(|_| project.as_str().len() <= 64) else {
@@ -164,7 +170,7 @@ pub(crate) async fn check(
 ) -> Result<Response> {
     let method =
         if request.method() == Method::HEAD { Method::GET } else { request.method().clone() };
-    let caller = match request.extensions().get::<Operator>() {
+    let mut caller = match request.extensions().get::<Operator>() {
         Some(Operator(name)) => {
             Caller { store: api.store.acting_as(name), actor: name.clone(), identity: None }
         }
@@ -183,6 +189,7 @@ pub(crate) async fn check(
         Some(project) => caller.enter(&project.as_str().into(), least).await?,
         None => require(caller.role(None).unwrap_or(Role::Viewer), least)?,
     };
+    caller.store = caller.store.within(request.extensions().get().cloned());
     request.extensions_mut().insert(caller);
     Ok(next.run(request).await)
 }

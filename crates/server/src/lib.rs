@@ -61,7 +61,7 @@ impl Api {
             .route("/hooks/forge", post(hooks::receive))
             .merge(cypherfix::sockets())
             .merge(pages::routes())
-            .route_layer(from_fn(observe::count))
+            .route_layer(from_fn(observe::watch))
             .fallback(pages::not_found)
             .with_state(self)
             .route("/api/v1/openapi.json", get(async || document))

@@ -1,23 +1,21 @@
-//! Health checks and metrics, which every role serves.
+//! Health checks, metrics and the start of each trace, which every role serves.
 
-use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use axum::Router;
 use axum::extract::{MatchedPath, Request, State};
 use axum::http::StatusCode;
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use axum::{Extension, Router};
+use nightmend_core::metrics::{self, process::REQUESTS};
+use nightmend_core::trace::TraceParent;
 use nightmend_queue::Pulse;
 use nightmend_store::Store;
-use prometheus::{HistogramVec, TextEncoder, register_histogram_vec};
+use tracing::Instrument;
+use tracing::field::Empty;
 
-static REQUESTS: LazyLock<HistogramVec> = LazyLock::new(|| {
-    let (name, help) =
-        ("nightmend_http_request_duration_seconds", "How long the API took to answer.");
-    register_histogram_vec!(name, help, &["route", "status"]).expect("the name is fixed and valid")
-});
+use crate::guard::Caller;
 
 #[derive(Clone)]
 pub struct Health {
@@ -33,7 +31,7 @@ impl Health {
 
     /// For a port that has no API, and so no tokens.
     pub fn router_with_metrics(self) -> Router {
-        self.router().route("/metrics", get(metrics))
+        self.router().route("/metrics", get(async || exposition(true)))
     }
 }
 
@@ -50,19 +48,37 @@ async fn ready(State(health): State<Health>) -> (StatusCode, &'static str) {
     }
 }
 
-/// This process's metrics, for Prometheus
+/// This process's metrics, for Prometheus; the fleet's figures need a token for every project
 #[utoipa::path(get, path = "/metrics", security(("token" = ["viewer"])),
     responses((status = OK, description = "The text format", content_type = "text/plain")))]
-pub(crate) async fn metrics() -> Response {
-    let text = TextEncoder::new().encode_to_string(&prometheus::gather()).unwrap_or_default();
-    ([("content-type", prometheus::TEXT_FORMAT)], text).into_response()
+pub(crate) async fn metrics(Extension(caller): Extension<Caller>) -> Response {
+    exposition(caller.sees_every_project())
 }
 
-pub(crate) async fn count(route: MatchedPath, request: Request, next: Next) -> Response {
-    let started = Instant::now();
-    let response = next.run(request).await;
-    REQUESTS
-        .with_label_values(&[route.as_str(), response.status().as_str()])
-        .observe(started.elapsed().as_secs_f64());
+fn exposition(with_census: bool) -> Response {
+    ([("content-type", metrics::TEXT_FORMAT)], metrics::render(with_census)).into_response()
+}
+
+/// Times a request, and puts it and the jobs that it causes in its caller's trace or a new one.
+pub(crate) async fn watch(route: MatchedPath, mut request: Request, next: Next) -> Response {
+    let (started, method, route) = (Instant::now(), request.method().clone(), route.as_str());
+    let header = request.headers().get("traceparent");
+    let given = header.and_then(|value| TraceParent::parse(value.to_str().ok()?));
+    let (cause, trace) = match given {
+        Some(given) => ("traceparent", given),
+        None => ("begins", TraceParent::generate()),
+    };
+    let span = tracing::info_span!(
+        "request", %method, route, traceparent = Empty, begins = Empty, status = Empty
+    );
+    span.record(cause, trace.as_str());
+    request.extensions_mut().insert(trace);
+    let response = next.run(request).instrument(span.clone()).await;
+    let (status, seconds) = (response.status(), started.elapsed().as_secs_f64());
+    span.record("status", status.as_u16());
+    if !method.is_safe() {
+        span.in_scope(|| tracing::info!(seconds, "answered"));
+    }
+    REQUESTS.of([route, status.as_str()]).observe(seconds);
     response
 }

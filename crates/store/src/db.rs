@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use futures_util::TryStreamExt;
 use nightmend_core::ids::{ProjectId, RepositoryId};
+use nightmend_core::trace::TraceParent;
 use serde::de::DeserializeOwned;
 use sqlx::any::{AnyArguments, AnyPoolOptions};
 use sqlx::pool::PoolConnection;
@@ -71,6 +72,7 @@ pub struct Store {
     pool: AnyPool,
     pub(crate) dialect: Dialect,
     actor: Option<Arc<str>>,
+    trace: Option<TraceParent>,
     /// How many statements its fenced transactions have begun.
     pub(crate) fenced_steps: Arc<AtomicU64>,
 }
@@ -113,7 +115,7 @@ impl Store {
             })
             .connect(url)
             .await?;
-        let store = Self { pool, dialect, actor: None, fenced_steps: Arc::default() };
+        let store = Self { pool, dialect, actor: None, trace: None, fenced_steps: Arc::default() };
         store.migrate().await?;
         Ok(store)
     }
@@ -121,6 +123,11 @@ impl Store {
     /// The same store, but what is done through it goes into the audit log under this name.
     pub fn acting_as(&self, actor: &str) -> Self {
         Self { actor: Some(actor.into()), ..self.clone() }
+    }
+
+    /// The same store, but the jobs that are enqueued through it join this trace.
+    pub fn within(self, trace: Option<TraceParent>) -> Self {
+        Self { trace, ..self }
     }
 
     /// The same store, with a count of its own for [`Store::fenced_steps`].
@@ -157,6 +164,7 @@ impl Store {
             steps: None,
             dialect: self.dialect,
             actor: self.actor.clone(),
+            trace: self.trace.clone(),
             changed: BTreeSet::new(),
         }
     }
@@ -187,6 +195,7 @@ pub(crate) struct Db {
     pub steps: Option<Arc<AtomicU64>>,
     dialect: Dialect,
     pub actor: Option<Arc<str>>,
+    pub trace: Option<TraceParent>,
     /// The repositories to count again before the commit.
     pub changed: BTreeSet<(ProjectId, RepositoryId)>,
 }

@@ -177,7 +177,7 @@ impl Db {
             urgency,
             job.serial_key.as_ref(),
             job.max_attempts,
-            job.trace.as_str(),
+            self.trace.as_ref().unwrap_or(&job.trace).as_str(),
             job.delay,
             i64::from(job.stands_in),
         ];

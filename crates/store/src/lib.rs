@@ -11,6 +11,7 @@ mod asked;
 mod attempts;
 mod campaigns;
 mod candidates;
+mod census;
 mod decisions;
 mod dispatch;
 mod events;

@@ -228,7 +228,9 @@ impl Db {
             .collect();
         let update = |condition| {
             format!(
-                "UPDATE remediations SET {} WHERE id = $1 {condition} RETURNING project_id, repository_id",
+                "UPDATE remediations
+                 SET {}, resolved_at = CASE WHEN $2 = 'resolved' THEN COALESCE(resolved_at, $11) END
+                 WHERE id = $1 {condition} RETURNING project_id, repository_id",
                 settings.join(", ")
             )
         };

@@ -12,6 +12,7 @@ use nightmend_core::page::{Page, Paging};
 use nightmend_core::question::Question;
 use nightmend_core::remediation::Remediation;
 use nightmend_core::roadmap::Analysis;
+use nightmend_core::tally::Tallies;
 use nightmend_core::target::Repository;
 use nightmend_core::time::{self, Millis};
 use serde::{Deserialize, Serialize};
@@ -155,8 +156,7 @@ impl Db {
         scan: &Scan,
     ) -> Result<()> {
         let Repository { id, project, .. } = repository;
-        let (packages, counted) =
-            (&scan.packages, scan.findings.iter().filter(|one| one.noise.is_none()).count());
+        let (packages, counted) = (&scan.packages, Tallies::of_findings(&scan.findings));
         let inventory = sha256(json(packages));
         self.changed.insert((project.clone(), id.clone()));
         let sql =
@@ -170,7 +170,7 @@ impl Db {
                        inventory_sha256 = excluded.inventory_sha256, findings = excluded.findings, scanned_at = excluded.scanned_at";
         self.execute(
             sql,
-            args![id, project, summary.status.as_str(), inventory, json(summary), counted as i64],
+            args![id, project, summary.status.as_str(), inventory, json(summary), json(&counted)],
         )
         .await
         .map(drop)

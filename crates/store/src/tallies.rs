@@ -14,8 +14,7 @@ const COUNTS: &str = "
     SELECT 'work ' || status || ' ' || severity || ' ' || kind AS name, COUNT(*) AS amount
         FROM remediations WHERE repository_id = $1 GROUP BY status, severity, kind
     UNION ALL SELECT 'candidates ' || state || ' ' || verdict, COUNT(*)
-        FROM candidates WHERE repository_id = $1 AND state <> 'superseded' GROUP BY state, verdict
-    UNION ALL SELECT 'findings', findings FROM scans WHERE repository_id = $1";
+        FROM candidates WHERE repository_id = $1 AND state <> 'superseded' GROUP BY state, verdict";
 
 impl Store {
     pub async fn tallies(&self, project: &ProjectId) -> Result<Tallies> {
@@ -61,11 +60,13 @@ impl Db {
     async fn recount_repository(&mut self, id: &RepositoryId) -> Result<Tallies> {
         let before = self.lock_tallies("repository", id.into()).await?;
         let rows = self.rows(COUNTS, args![id]).await?;
-        let now = Tallies(
+        let mut now = Tallies(
             rows.iter()
                 .map(|row| Ok((row.get("name")?, row.get("amount")?)))
                 .collect::<Result<_>>()?,
         );
+        let sql = "SELECT findings AS document FROM scans WHERE repository_id = $1";
+        now.add(&self.documents(sql, args![id]).await?.pop().unwrap_or_default(), 1);
         if now != before {
             let sql = "UPDATE repository_tallies SET document = $2 WHERE repository_id = $1";
             self.execute(sql, args![id, json(&now)]).await?;

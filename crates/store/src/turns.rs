@@ -1,4 +1,4 @@
-//! Rate limits that the whole fleet shares, for when Redis is not there.
+//! Taking turns across the fleet: at a duty, and at rate limits when Redis is not there.
 
 use std::time::Duration;
 
@@ -14,6 +14,14 @@ pub enum Turn {
 }
 
 impl Store {
+    /// Takes or keeps a duty for this long, unless another's term has yet to end.
+    pub async fn hold_post(&self, name: &str, holder: &str, term: Duration) -> Result<bool> {
+        let sql = "INSERT INTO posts (name, holder, ends_at) VALUES ($1, $2, {now} + $3)
+                   ON CONFLICT (name) DO UPDATE SET holder = excluded.holder, ends_at = excluded.ends_at
+                   WHERE posts.holder = excluded.holder OR posts.ends_at <= {now}";
+        Ok(self.connection().await?.execute(sql, args![name, holder, term]).await? == 1)
+    }
+
     pub async fn take_turn(
         &self,
         name: &str,

@@ -125,7 +125,7 @@ fn serve(shared: &Mutex<State>, request: &Parts, body: &[u8]) -> Response {
     let mut mishap = (call == "POST /repos/acme/app/pulls" && !state.mishaps.is_empty())
         .then(|| state.mishaps.remove(0));
     let bearer = given.trim_start_matches("Bearer ");
-    let (status, headers, reply) = match &mut mishap {
+    let (status, mut headers, reply) = match &mut mishap {
         Some(Mishap::Answer(answer)) => answer.clone(),
         Some(Mishap::Silence { after_creating: false, .. }) => error(403, "never sent"),
         other => {
@@ -137,6 +137,12 @@ fn serve(shared: &Mutex<State>, request: &Parts, body: &[u8]) -> Response {
         }
     };
     state.exchanges.push(json!({"method": request.method.as_str(), "path": path, "query": query, "request": sent, "status": status, "reply": reply}));
+    if headers.iter().all(|(name, _)| *name != "x-ratelimit-remaining") {
+        headers.push((
+            "x-ratelimit-remaining",
+            5000usize.saturating_sub(state.exchanges.len()).to_string(),
+        ));
+    }
     drop(state);
     if let Some(Mishap::Silence { arrived, release, .. }) = mishap {
         arrived.send(()).unwrap();

@@ -79,8 +79,17 @@ impl Role {
                 *shared.lock().unwrap() += &(line + "\n");
             }
         });
-        let url =
-            || Some(log.lock().unwrap().split_once("listening on ")?.1.lines().next()?.to_owned());
+        let url = || {
+            Some(
+                log.lock()
+                    .unwrap()
+                    .split_once("listening on ")?
+                    .1
+                    .split(['\n', '"'])
+                    .next()?
+                    .to_owned(),
+            )
+        };
         eventually("a role listens", || reader.is_finished() || url().is_some());
         Self { url: url().expect("the role starts"), log, process }
     }

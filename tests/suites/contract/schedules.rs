@@ -1,6 +1,7 @@
 use std::time::Duration;
 
 use nightmend_core::job::{Lane, NewJob, Triage};
+use nightmend_core::metrics::fleet;
 use nightmend_core::page::Paging;
 use nightmend_core::schedule::Schedule;
 use nightmend_core::target::{Repository, Target, TargetKind};
@@ -14,6 +15,8 @@ on_both_databases!(
     the_night_does_not_delay_a_person,
     a_later_slot_does_not_put_off_a_waiting_job,
     pruning_spares_unfinished_jobs,
+    the_census_tells_due_jobs_from_delayed_ones,
+    a_post_has_one_holder_until_its_term_ends,
     a_folder_is_left_to_the_machine_that_has_it,
 );
 
@@ -50,6 +53,7 @@ impl Db {
             job_for_source: |project, _| NewJob::new(project, &Triage::default()),
             poll: LONG,
             retention: LONG,
+            census: LONG,
             pulse: Default::default(),
         }
     }
@@ -121,4 +125,30 @@ async fn a_folder_is_left_to_the_machine_that_has_it(db: Db) {
         .await
         .unwrap();
     assert!(db.lease_for(LONG).await.is_none());
+}
+
+async fn the_census_tells_due_jobs_from_delayed_ones(db: Db) {
+    db.nightly(1_000_000).await.tick(5 * DAY).await.unwrap();
+    let job = NewJob::for_repository(&db.repository, &Triage::default(), Lane::Interactive);
+    db.store.enqueue(&job).await.unwrap();
+    let (census, project) = (db.store.census().await.unwrap(), db.repository.project.as_str());
+    let jobs = |lane, state| census.get(&fleet::JOBS, ["triage", lane, state]);
+    assert_eq!(
+        [jobs("batch", "delayed"), jobs("interactive", "queued"), census.get(&fleet::BACKLOG, [])],
+        [Some(1.0); 3]
+    );
+    assert_eq!(census.get(&fleet::COVERAGE, [project, "waiting"]), Some(1.0));
+    assert_eq!(census.get(&fleet::NEXT_NIGHT, [project]), Some((5 * 24 + 2) as f64 * 3600.0));
+}
+
+async fn a_post_has_one_holder_until_its_term_ends(db: Db) {
+    for (holder, term, holds) in [
+        ("a", LONG, true),
+        ("b", LONG, false),
+        ("a", Duration::ZERO, true),
+        ("b", LONG, true),
+        ("a", LONG, false),
+    ] {
+        assert_eq!(db.store.hold_post("post", holder, term).await.unwrap(), holds, "{holder}");
+    }
 }

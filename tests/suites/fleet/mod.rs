@@ -9,7 +9,7 @@ use nightmend_testkit::{World, eventually, free_port};
 
 use crate::expect::each;
 
-fn listed(world: &World, command: &str, noun: &str, field: &str) -> Vec<String> {
+pub fn listed(world: &World, command: &str, noun: &str, field: &str) -> Vec<String> {
     each(&world.nightmend(&format!("{command} --format json")).expect(0).json()[noun], field)
 }
 

@@ -16,11 +16,3 @@ mod targets;
 mod upgrades;
 mod verdicts;
 pub mod verify;
-
-#[test]
-fn the_manual_lists_every_setting() {
-    let manual = include_str!("../../../docs/settings.md");
-    nightmend_core::settings::Settings::keys()
-        .iter()
-        .for_each(|key| says!(manual, format!("`{key}`")));
-}

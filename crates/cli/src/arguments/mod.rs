@@ -237,6 +237,26 @@ pub enum Command {
         #[command(flatten)]
         work: Work,
     },
+    /// Exit with 0 if the role at --listen is making progress, and with 1 if not
+    Ready(Listen),
+    /// Print a shell's completions
+    Completions {
+        #[arg(ignore_case = true)]
+        shell: clap_complete::Shell,
+    },
+    /// Print every command, setting or metric as Markdown, or the man page
+    Reference {
+        #[arg(ignore_case = true)]
+        page: ReferencePage,
+    },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum ReferencePage {
+    Commands,
+    Settings,
+    Metrics,
+    Man,
 }
 
 #[derive(Args)]

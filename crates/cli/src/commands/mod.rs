@@ -12,6 +12,7 @@ pub mod graph;
 pub mod jobs;
 pub mod map;
 pub mod publishing;
+pub mod reference;
 pub mod remediations;
 pub mod repo;
 pub mod review;

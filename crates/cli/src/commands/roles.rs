@@ -1,4 +1,4 @@
-//! `nightmend migrate`, and the roles that run until stopped: `api`, `scheduler`, `worker`, and
+//! `nightmend migrate`, `ready`, and the roles that run until stopped: `api`, `scheduler`, `worker`, and
 //! `serve`, which is all three.
 
 use std::convert::Infallible;
@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use axum::serve::ListenerExt;
 use nightmend_core::ids::JobId;
 use nightmend_core::job::{Discover, Lane, NewJob, Triage};
+use nightmend_core::text::{one_line, root_cause};
 use nightmend_jobs::{Engine, JobError};
 use nightmend_queue::{Links, Pulse, Scheduler, Worker, WorkerOptions};
 use nightmend_server::{Api, Health};
@@ -39,6 +40,24 @@ pub async fn migrate(invocation: &Invocation) -> Result<Exit> {
     output::message(invocation, "The database is up to date.")
 }
 
+/// For a container's health check, whose image has no other client.
+pub async fn ready(listen: Listen) -> Result<Exit> {
+    let mut address = listen.listen.unwrap_or((Ipv4Addr::LOCALHOST, API_PORT).into());
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    let client = reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(5)).build()?;
+    let (exit, text) = match client.get(format!("http://{address}/readyz")).send().await {
+        Ok(answer) if answer.status().is_success() => (Exit::Done, "ready".to_owned()),
+        Ok(answer) => (Exit::Found, answer.text().await.unwrap_or_default()),
+        Err(error) => {
+            (Exit::Found, format!("nothing answers at {address}: {}", root_cause(&error)))
+        }
+    };
+    output::print(&format!("{}\n", one_line(&text, 200)))?;
+    Ok(exit)
+}
+
 pub async fn play(invocation: &Invocation, roles: Roles, listen: Listen) -> Result<Exit> {
     let (settings, shutdown) = (&invocation.settings, &invocation.interrupted);
     let (links, store) = (Links::new(settings)?, invocation.store().await?);
@@ -59,6 +78,7 @@ pub async fn play(invocation: &Invocation, roles: Roles, listen: Listen) -> Resu
         },
         poll: Duration::from_secs(settings.publish.poll_seconds.max(1)),
         retention: Duration::from_secs(u64::from(settings.queue.keep_days) * 24 * 3600),
+        census: Duration::from_secs(settings.metrics.census_seconds.max(1).into()),
         pulse: Pulse::default(),
     });
     let pulses = worker
@@ -66,6 +86,12 @@ pub async fn play(invocation: &Invocation, roles: Roles, listen: Listen) -> Resu
         .map(|worker| &worker.pulse)
         .chain(scheduler.iter().map(|scheduler| &scheduler.pulse));
     let health = Health { store: store.clone(), pulses: pulses.cloned().collect() };
+    if let Some(address) = settings.metrics.listen {
+        let listener = TcpListener::bind(address)
+            .await
+            .with_context(|| format!("cannot listen on {address}, which `metrics.listen` names"))?;
+        tokio::spawn(axum::serve(listener, health.clone().router_with_metrics()).into_future());
+    }
     let router = if roles.api {
         nightmend_server::check_settings(settings)?;
         health

@@ -62,16 +62,8 @@ impl Settings {
     }
 
     /// Every `section.key`.
-    pub fn keys() -> Vec<String> {
-        let defaults = serde_json::to_value(Self::default()).unwrap_or_default();
-        let names = |value: &Value| -> Vec<String> {
-            value.as_object().into_iter().flat_map(Map::keys).cloned().collect()
-        };
-        let mut keys = Vec::new();
-        for section in names(&defaults) {
-            keys.extend(names(&defaults[&section]).iter().map(|key| format!("{section}.{key}")));
-        }
-        keys
+    fn keys() -> Vec<String> {
+        Self::describe().into_iter().map(|key| key.name).collect()
     }
 }
 

@@ -1,9 +1,12 @@
 //! The operator's settings and their defaults.
 
+#[macro_use]
+mod declare;
 mod hosts;
 mod load;
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use serde::de::{DeserializeOwned, Error};
@@ -15,52 +18,36 @@ use crate::graph::Tenant;
 use crate::repair::ToolSet;
 use crate::score::Weights;
 
+pub use declare::Key;
 pub use hosts::{ForgeKind, HostCredential, NamedCredential, Secret};
 pub use load::{SettingsError, toml_error};
 
-/// Declares a section, with each key's default beside it.
-macro_rules! section {
-    ($name:ident { $($(#[$doc:meta])* $key:ident: $kind:ty = $default:expr),+ $(,)? }) => {
-        #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-        #[serde(default, deny_unknown_fields)]
-        pub struct $name {
-            $($(#[$doc])* pub $key: $kind),+
-        }
-
-        impl Default for $name {
-            fn default() -> Self {
-                Self { $($key: $default),+ }
-            }
-        }
-    };
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Settings {
-    pub database: Database,
-    pub broker: BrokerSettings,
-    pub redis: RedisSettings,
-    pub webhook: WebhookSettings,
-    pub slack: SlackSettings,
-    pub server: ServerSettings,
-    pub oidc: OidcSettings,
-    pub git: Git,
-    pub publish: PublishSettings,
-    pub cache: Cache,
-    pub feeds: Feeds,
-    pub scan: ScanSettings,
-    pub weights: Weights,
-    pub graph: GraphSettings,
-    pub analyst: AnalystSettings,
-    pub limits: Limits,
-    pub sandbox: SandboxSettings,
-    pub docker: DockerSettings,
-    pub fix: FixSettings,
-    pub model: ModelSettings,
-    pub agent: AgentSettings,
-    pub toolchains: Toolchains,
-    pub queue: QueueSettings,
+settings! {
+    database: Database,
+    broker: BrokerSettings,
+    redis: RedisSettings,
+    webhook: WebhookSettings,
+    slack: SlackSettings,
+    server: ServerSettings,
+    oidc: OidcSettings,
+    git: Git,
+    publish: PublishSettings,
+    cache: Cache,
+    feeds: Feeds,
+    scan: ScanSettings,
+    weights: Weights,
+    graph: GraphSettings,
+    analyst: AnalystSettings,
+    limits: Limits,
+    sandbox: SandboxSettings,
+    docker: DockerSettings,
+    fix: FixSettings,
+    model: ModelSettings,
+    agent: AgentSettings,
+    toolchains: Toolchains,
+    queue: QueueSettings,
+    log: LogSettings,
+    metrics: MetricsSettings,
 }
 
 section!(Database {
@@ -69,36 +56,43 @@ section!(Database {
 });
 
 section!(BrokerSettings {
+    /// RabbitMQ.
     url: Option<String> = None,
     /// Begins the name of each queue and of the exchange.
     prefix: String = "nightmend".into(),
-    /// The most jobs that wait in one queue of the broker.
+    /// The most offers meant to stand in one queue.
     backlog: u32 = 1_000,
 });
 
 section!(RedisSettings {
+    /// Redis.
     url: Option<String> = None,
     /// Begins each key and channel.
     prefix: String = "nightmend".into(),
 });
 
 section!(WebhookSettings {
+    /// Where [notices](fleet.md#notices) are posted.
     url: Option<String> = None,
+    /// What signs them.
     secret: Option<String> = None,
 });
 
 section!(SlackSettings {
-    /// An incoming webhook, for the morning reports.
+    /// An incoming webhook, for the morning [reports](triage.md#reports).
     url: Option<String> = None,
     /// In its place, by project.
     projects: BTreeMap<String, String> = BTreeMap::new(),
 });
 
 section!(GraphSettings {
-    /// A RedAmon graph's Bolt address. These three default to the NEO4J_ variables.
+    /// A RedAmon [graph](graph.md)'s Bolt address, in place of `NEO4J_URI`.
     uri: Option<String> = None,
+    /// In place of `NEO4J_USER`.
     user: Option<String> = None,
+    /// In place of `NEO4J_PASSWORD`.
     password: Option<String> = None,
+    /// The database on that server.
     database: String = "neo4j".into(),
     /// By project. They are the operator's to set, or a project could name another's tenant.
     tenants: BTreeMap<String, Tenant> = BTreeMap::new(),
@@ -107,8 +101,9 @@ section!(GraphSettings {
 });
 
 section!(AnalystSettings {
-    /// Ten at most; 0 turns the analyst off.
+    /// The most that the [analyst](triage.md#the-analyst) takes, up to ten; 0 turns it off.
     steps: u32 = 10,
+    /// Where it searches the web.
     search_url: String = "https://api.tavily.com/search".into(),
 });
 
@@ -120,19 +115,26 @@ section!(ServerSettings {
 });
 
 section!(OidcSettings {
+    /// The provider for [OpenID Connect](pages.md#signing-in).
     issuer: Option<String> = None,
+    /// What the provider knows nightmend by.
     client_id: Option<String> = None,
+    /// That client's secret.
     client_secret: Option<String> = None,
+    /// What is asked for.
     scopes: String = "openid profile email groups".into(),
+    /// The claim that lists a person's groups.
     groups_claim: String = "groups".into(),
+    /// By group: a `role`, and the `projects` that it is for.
     groups: BTreeMap<String, Grant> = BTreeMap::new(),
 });
 
 section!(Git {
-    /// The hosts whose repositories the API takes.
+    /// The [hosts](fleet.md#git-hosts) whose repositories the API takes.
     hosts: Vec<String> = Vec::new(),
+    /// By host: the file or variable that has its token or key.
     credentials: BTreeMap<String, HostCredential> = BTreeMap::new(),
-    /// Those that a project's policy may choose.
+    /// Credentials that a project's policy may choose.
     named: BTreeMap<String, NamedCredential> = BTreeMap::new(),
     /// A repository, and the branch that is read in place of its default one. A policy sets it.
     #[serde(skip)]
@@ -146,40 +148,54 @@ section!(Git {
 word_enum! { SigningFormat { Ssh = "ssh", OpenPgp = "openpgp" } }
 
 section!(PublishSettings {
-    /// A key file for SSH, or a key's id for OpenPGP.
+    /// Signs commits: a key file for SSH, or a key's id for `gpg`.
     signing_key: Option<String> = None,
+    /// Or `openpgp`.
     #[serde(deserialize_with = "any_case")]
     signing_format: SigningFormat = SigningFormat::Ssh,
     /// Between writes with one credential, across the fleet.
     write_interval_millis: u64 = 1_000,
+    /// How often open pull requests are looked at.
     poll_seconds: u64 = 900,
+    /// For each request to a forge.
     timeout_seconds: u64 = 30,
 });
 
-section!(Cache { mirrors_mb: u64 = 20_000 });
+section!(Cache {
+    /// How much a worker keeps of fetched repositories.
+    mirrors_mb: u64 = 20_000,
+});
 
 section!(Feeds {
     /// Read advisories from this folder, and download nothing.
     folder: Option<PathBuf> = None,
+    /// Where OSV's archives are downloaded from.
     osv_url: String = "https://storage.googleapis.com/osv-vulnerabilities".into(),
+    /// The same for the list of exploited flaws.
     kev_url: String =
         "https://www.cisa.gov/sites/default/files/feeds/known_exploited_vulnerabilities.json".into(),
+    /// The same for EPSS scores.
     epss_url: String = "https://epss.empiricalsecurity.com/epss_scores-current.csv.gz".into(),
+    /// How old a download may get.
     refresh_hours: u64 = 12,
 });
 
 section!(ScanSettings {
     /// Folders of ast-grep and YARA rules, used beside the built-in ones.
     rules: Vec<PathBuf> = Vec::new(),
-    /// The outside scanners to run, by name.
+    /// The [outside scanners](outside-scanners.md) to run, by name.
     outside: Vec<String> = Vec::new(),
     /// More of them, by name.
     commands: BTreeMap<String, ScanCommand> = BTreeMap::new(),
     /// In place of the pinned versions.
     versions: BTreeMap<String, String> = BTreeMap::new(),
+    /// A file or folder of semgrep's rules.
     semgrep_rules: Option<PathBuf> = None,
+    /// ClamAV's signatures.
     clamav_database: PathBuf = "/var/lib/clamav".into(),
+    /// The sandbox's cap on memory for each outside scanner.
     outside_memory_mb: u64 = 6_144,
+    /// Its cap on time.
     outside_seconds: u64 = 1_800,
 });
 
@@ -193,70 +209,95 @@ section!(ScanCommand {
 });
 
 section!(Limits {
+    /// The largest file that is read, and the largest patch.
     file_mb: u64 = 50,
     /// The largest source file that is parsed.
     source_mb: u64 = 2,
+    /// How long parsing one file may take.
     parse_seconds: u32 = 20,
+    /// And how much memory.
     parse_memory_mb: u64 = 1_024,
+    /// The most files in a repository.
     repository_files: usize = 200_000,
+    /// The largest repository.
     repository_mb: u64 = 5_000,
+    /// The longest fetch.
     fetch_seconds: u64 = 600,
-    /// The most that a patch may touch, lockfiles aside.
+    /// The most files that a patch may touch, lockfiles aside.
     patch_files: usize = 50,
+    /// And the most lines.
     patch_lines: usize = 2_000,
 });
 
 word_enum! { SandboxKind { Bubblewrap = "bubblewrap", Docker = "docker" } }
 
 section!(SandboxSettings {
+    /// Or `docker`.
     #[serde(deserialize_with = "any_case")]
     kind: SandboxKind = SandboxKind::Bubblewrap,
+    /// Each sandbox's cap on memory.
     memory_mb: u64 = 2_048,
+    /// How many cores it may use.
     cpus: u64 = 2,
+    /// Its cap on processes, threads included.
     processes: u64 = 512,
+    /// How much it may write.
     disk_mb: u64 = 10_240,
+    /// For each command.
     command_seconds: u64 = 600,
+    /// For each command.
     output_mb: u64 = 32,
-    /// Hosts (`host` or `host:port`) that installs may reach beside the registries.
+    /// More hosts for installs: `host` (ports 80 and 443) or `host:port`.
     allow_hosts: Vec<String> = Vec::new(),
-    /// Use cgroups where the machine allows it.
+    /// Use cgroups with bubblewrap, where the machine allows it.
     cgroups: bool = true,
 });
 
 section!(DockerSettings {
-    /// The engine's socket, in place of `DOCKER_HOST` or the usual one.
+    /// The engine's `unix://` address, in place of `DOCKER_HOST` or the usual socket.
     host: Option<String> = None,
+    /// The [image](sandbox.md#docker) that commands run in.
     image: String = "nightmend-sandbox".into(),
+    /// Another for Python.
     python_image: Option<String> = None,
+    /// Another for Node.
     node_image: Option<String> = None,
+    /// Another for Rust.
     cargo_image: Option<String> = None,
+    /// Another for Go.
     go_image: Option<String> = None,
+    /// Another for Java.
     java_image: Option<String> = None,
+    /// Another for Ruby.
     ruby_image: Option<String> = None,
+    /// Another for PHP.
     php_image: Option<String> = None,
+    /// Another for .NET.
     dotnet_image: Option<String> = None,
 });
 
 section!(FixSettings {
     /// How many remediations of one repository get a fix in one run, in score order.
     max_remediations: usize = 100,
-    /// How many test runs one lockfile's search may spend.
+    /// How many trials one lockfile's or one codemod's search may test.
     max_test_runs: usize = 40,
-    /// How many of them one triage hands to the agent.
+    /// How many remediations one triage hands to the [agent](agent.md).
     max_repairs: usize = 5,
 });
 
 section!(ModelSettings {
-    /// Its prefix chooses the provider. With none, no model is ever called.
+    /// The [model](models.md) that repairs code. With none, no model is ever called.
     name: Option<String> = None,
-    /// Those that a project's policy may choose in its place.
+    /// Those that a project's policy may name instead. They get no fallback or options.
     choices: Vec<String> = Vec::new(),
     /// A person named it for this command, so no policy changes it.
     #[serde(skip)]
     is_asked_for: bool = false,
     /// Asked when the first one's provider stays down.
     fallback: Option<String> = None,
+    /// The model's context window.
     context_tokens: u64 = 200_000,
+    /// The longest reply.
     output_tokens: u64 = 8_192,
     /// Tries of one call, on each model.
     attempts: u32 = 5,
@@ -266,19 +307,25 @@ section!(ModelSettings {
     silence_seconds: u64 = 300,
     /// More fields for each request's body. An empty string removes one.
     options: BTreeMap<String, Value> = BTreeMap::new(),
+    /// By model: `input`, `output`, `cache_read` and `cache_write`, in dollars for a million tokens.
     prices: BTreeMap<String, Price> = BTreeMap::new(),
 });
 
 section!(AgentSettings {
+    /// Or `structured`, or `whole-file`.
     #[serde(deserialize_with = "any_case")]
     tools: ToolSet = ToolSet::Full,
+    /// The most in one run.
     steps: u32 = 100,
-    /// Time spent waiting for a person does not count.
+    /// For one run. Time spent waiting for a person does not count.
     seconds: u64 = 3_600,
+    /// One job's budget.
     usd: f64 = 10.0,
     /// In place of `usd`, for a model with no known price.
     tokens: u64 = 4_000_000,
+    /// The most files that a model may change.
     patch_files: usize = 5,
+    /// And the most lines.
     patch_lines: usize = 300,
     /// Globs. With none, the agent may edit whatever the `scope` gate allows.
     editable: Vec<String> = Vec::new(),
@@ -297,17 +344,26 @@ section!(Price {
 });
 
 section!(Toolchains {
+    /// The program whose Python sandboxes use.
     python: String = "python3".into(),
+    /// The program whose Node sandboxes use.
     node: String = "node".into(),
+    /// The program whose Rust sandboxes use.
     cargo: String = "cargo".into(),
+    /// The program whose Go sandboxes use.
     go: String = "go".into(),
+    /// The program whose Java sandboxes use. `mvn` and `gradle` are found on `PATH`.
     java: String = "java".into(),
+    /// The program whose Ruby sandboxes use.
     ruby: String = "ruby".into(),
+    /// The program whose PHP sandboxes use. `composer` and `phpunit` are found on `PATH`.
     php: String = "php".into(),
+    /// The program whose .NET sandboxes use.
     dotnet: String = "dotnet".into(),
 });
 
 section!(QueueSettings {
+    /// How long a silent worker keeps a job.
     lease_seconds: u64 = 30,
     /// The wait before a first retry. It doubles each time.
     retry_seconds: u64 = 2,
@@ -315,7 +371,23 @@ section!(QueueSettings {
     concurrency: usize = 0,
     /// How long a stopping worker lets its jobs finish before it hands them back.
     drain_seconds: u64 = 20,
+    /// How long the scheduler keeps finished jobs, their events, and candidates that were superseded undecided.
     keep_days: u32 = 30,
+});
+
+word_enum! { LogFormat { Text = "text", Json = "json" } }
+
+section!(LogSettings {
+    /// Or `json`, with one object a line.
+    #[serde(deserialize_with = "any_case")]
+    format: LogFormat = LogFormat::Text,
+});
+
+section!(MetricsSettings {
+    /// Another address for `/metrics` and the health checks, where no token is needed.
+    listen: Option<SocketAddr> = None,
+    /// How often a scheduler counts the fleet's [figures](metrics.md).
+    census_seconds: u32 = 15,
 });
 
 /// People write `GitHub` and `Docker`.

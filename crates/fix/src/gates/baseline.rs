@@ -1,6 +1,7 @@
 //! How a project's base builds and tests.
 
 use nightmend_core::digest::key;
+use nightmend_core::metrics::process::count_lookup;
 use nightmend_core::stage::Shelf;
 use nightmend_ecosystems::Site;
 use nightmend_ecosystems::results::TestRun;
@@ -89,7 +90,9 @@ async fn results(
         &environment,
     ]);
     let cached = tools.journal.recall(Shelf::Repository, &name).await?;
-    if let Some(results) = cached.and_then(|json| serde_json::from_str(&json).ok()) {
+    let cached = cached.and_then(|json| serde_json::from_str(&json).ok());
+    count_lookup("baseline", cached.is_some());
+    if let Some(results) = cached {
         return Ok(results);
     }
     let tests = blocked(site.test(None).await)?.unwrap_or_default();

@@ -54,7 +54,8 @@ impl Api {
             .await
             .map_err(unreachable)?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        Reply::judge(
+        Reply::received(
+            &self.root,
             status,
             headers,
             self.octocrab.body_to_string(response).await.map_err(unreachable)?,

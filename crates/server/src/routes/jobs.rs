@@ -11,7 +11,7 @@ use nightmend_core::job::{Job, JobState, Lane, NewJob, Publish, Triage};
 use nightmend_core::page::Page;
 use nightmend_core::repair::{RepairRequest, Subject, ToolSet};
 use nightmend_core::text::printable;
-use nightmend_core::trace::TraceParent;
+
 use nightmend_store::JobFilter;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -143,7 +143,7 @@ async fn enqueue_job(
             .map(|value| String::from_utf8_lossy(value.as_bytes()))
             .filter(|value| !value.is_empty())
     };
-    let mut job = match request {
+    let job = match request {
         JobRequest::Triage { retry, lane, .. } => {
             NewJob::triage(&repository, &Triage::retrying(retry), lane.unwrap_or(Lane::Interactive))
         }
@@ -179,8 +179,7 @@ async fn enqueue_job(
             )
         }
     };
-    job.trace =
-        header("traceparent").and_then(|value| TraceParent::parse(&value)).unwrap_or(job.trace);
+
     let (id, new) = match header("idempotency-key") {
         Some(key) => caller.store.enqueue_once(&job, &key).await?,
         None => (caller.store.enqueue(&job).await?, true),

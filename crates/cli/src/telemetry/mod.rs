@@ -1,0 +1,46 @@
+//! The log, as text or JSON, and the export of traces.
+
+mod export;
+mod json;
+mod spans;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use nightmend_core::settings::LogFormat;
+use tracing::Level;
+use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::prelude::*;
+
+use export::Exporter;
+
+/// Sends the spans that still wait when it is dropped.
+pub struct Telemetry(Option<Arc<Exporter>>);
+
+impl Telemetry {
+    /// Only a role exports traces, and by default logs more than errors.
+    pub fn start(format: LogFormat, role: Option<&str>) -> Result<Self> {
+        let asked = std::env::var("NIGHTMEND_LOG").ok().and_then(|level| level.parse().ok());
+        let level = asked.unwrap_or(if role.is_some() { Level::INFO } else { Level::ERROR });
+        let log = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
+        let log = match format {
+            LogFormat::Text => log.boxed(),
+            LogFormat::Json => log.event_format(json::Line).boxed(),
+        };
+        let exporter = role.map(Exporter::from_variables).transpose()?.flatten().map(Arc::new);
+        let spans = (exporter.is_some() || format == LogFormat::Json).then(|| {
+            let ours = Targets::new().with_target("nightmend", Level::DEBUG);
+            spans::Recorder(exporter.clone()).with_filter(ours)
+        });
+        tracing_subscriber::registry()
+            .with(log.with_filter(LevelFilter::from(level)).and_then(spans))
+            .init();
+        Ok(Self(exporter))
+    }
+}
+
+impl Drop for Telemetry {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|exporter| exporter.finish());
+    }
+}

@@ -1,0 +1,62 @@
+//! What one scheduler counts in the database, for the whole fleet.
+
+use super::Figure;
+
+super::metrics! {
+    /// Unfinished jobs: `running`, `queued` and due, or `delayed` until their turn or next try.
+    JOBS: Figure("jobs", kind, lane, state);
+    /// Jobs that are running or due: what to scale workers by.
+    BACKLOG: Figure("backlog_jobs");
+    /// How long the oldest queued job has been due.
+    LONGEST_WAIT: Figure("longest_wait_seconds", kind, lane);
+    /// Jobs that failed for good in the last 24 hours, and were not retried.
+    DEAD_JOBS: Figure("dead_jobs", project, kind);
+    /// Workers heard from in the last two minutes.
+    WORKERS: Figure("workers");
+    /// How many jobs they can run at once.
+    WORKER_SLOTS: Figure("worker_slots");
+    /// Since a feed was last refreshed, or read from `feeds.folder`.
+    ADVISORY_AGE: Figure("advisory_age_seconds", feed);
+    /// 0 if the fleet has no copy of a feed.
+    ADVISORY_STORED: Figure("advisory_feed_stored", feed);
+    /// The first slot of the project's schedules that is not yet enqueued.
+    NEXT_NIGHT: Figure("next_night_timestamp_seconds", project);
+    /// When the newest night was enqueued.
+    NIGHT_START: Figure("night_start_timestamp_seconds", project);
+    /// From then until its morning report, or until now.
+    NIGHT_LENGTH: Figure("night_duration_seconds", project);
+    /// 1 until its morning report.
+    NIGHT_RUNNING: Figure("night_running", project);
+    /// Its repositories, by their last triage since: `complete`, `incomplete`, `quarantined`, `failed`, or `waiting` with none.
+    COVERAGE: Figure("night_repositories", project, outcome);
+    /// Findings of the newest scans that are not set aside.
+    FINDINGS: Figure("open_findings", project, severity);
+    /// Pieces of work.
+    REMEDIATIONS: Figure("remediations", project, status);
+    /// Open ones that are past their deadline.
+    OVERDUE: Figure("overdue_remediations", project);
+    /// The mean time from opened to resolved, of those resolved in the last 30 days. Absent with none.
+    TIME_TO_REMEDIATE: Figure("time_to_remediate_seconds", project, severity);
+    /// Candidates that have come at least so far: `prepared`, `verified`, `approved`, `published`, `merged`. Applied counts as merged, and superseded not at all.
+    FUNNEL: Figure("funnel_candidates", project, stage);
+    /// Candidates merged or applied in the last 30 days.
+    RECENT_MERGES: Figure("recent_merges", project);
+    /// Candidates that wait for a decision.
+    APPROVALS: Figure("approvals_waiting", project, verdict);
+    /// How long the oldest of them has waited.
+    APPROVAL_WAIT: Figure("longest_approval_wait_seconds", project);
+    /// Decision requests that parked jobs wait on.
+    QUESTIONS: Figure("decision_requests", project);
+    /// The repositories of each campaign that has not ended.
+    CAMPAIGN_MEMBERS: Figure("campaign_repositories", project, campaign, state);
+    /// Such campaigns: `open`, `paused` or `halted`.
+    CAMPAIGNS: Figure("campaigns", project, state);
+    /// What models have cost each of them.
+    CAMPAIGN_COST: Figure("campaign_spent_dollars", project, campaign);
+    /// What models cost in the last 30 days.
+    MODEL_COST: Figure("model_spent_dollars", project, model);
+    /// What they cost in the last 20 hours, which the night's budget covers.
+    NIGHT_COST: Figure("night_spent_dollars", project);
+    /// The share of the night's budget that is spent: of its dollars or its tokens, whichever is more.
+    BUDGET_USED: Figure("night_budget_used_ratio", project);
+}

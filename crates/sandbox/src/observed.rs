@@ -1,0 +1,66 @@
+//! Counts and traces the commands of any sandbox.
+
+use async_trait::async_trait;
+use nightmend_core::metrics::process::{SANDBOX_DEATHS, SANDBOX_STARTS};
+use nightmend_core::stage::Fault;
+use tracing::Instrument;
+use tracing::field::Empty;
+
+use crate::{Cap, Command, Image, Output, Sandbox, Workspace};
+
+const FAULT: &str = "fault";
+
+pub struct Observed<S>(S);
+
+impl<S> Observed<S> {
+    pub fn new(sandbox: S) -> Self {
+        SANDBOX_STARTS.add([], 0);
+        // The cap on CPU slows a command, and stops none.
+        let caps = Cap::ALL.into_iter().filter(|cap| *cap != Cap::Cpu);
+        caps.map(word).chain([FAULT.into()]).for_each(|cause| SANDBOX_DEATHS.add([&cause], 0));
+        Self(sandbox)
+    }
+}
+
+fn word(cap: Cap) -> String {
+    format!("{cap:?}").to_lowercase()
+}
+
+#[async_trait]
+impl<S: Sandbox> Sandbox for Observed<S> {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn hard_caps(&self) -> Vec<Cap> {
+        self.0.hard_caps()
+    }
+
+    fn workspace(&self) -> Result<Workspace, Fault> {
+        self.0.workspace()
+    }
+
+    async fn image(&self, name: Option<&str>) -> Result<Option<Image>, Fault> {
+        self.0.image(name).await
+    }
+
+    async fn run(&self, workspace: &Workspace, command: &Command) -> Result<Output, Fault> {
+        // Not its arguments, which are the repository's to choose and may hold anything.
+        let (program, online) = (command.argv.first(), command.egress.is_some());
+        let span = tracing::info_span!("sandbox", program, online, exit = Empty, error = Empty);
+        SANDBOX_STARTS.add([], 1);
+        let outcome = self.0.run(workspace, command).instrument(span.clone()).await;
+        match &outcome {
+            Ok(Output { exit, seconds, .. }) => {
+                span.record("exit", exit.to_string());
+                span.in_scope(|| tracing::info!(seconds, "ran"));
+                exit.breached().inspect(|cap| SANDBOX_DEATHS.add([&word(*cap)], 1));
+            }
+            Err(fault) => {
+                span.record("error", &fault.0);
+                SANDBOX_DEATHS.add([FAULT], 1);
+            }
+        }
+        outcome
+    }
+}
