@@ -35,6 +35,7 @@ services:
     <<: *role
     build: .
     command: [api]
+    env_file: server.env
     environment:
       <<: *settings
       NIGHTMEND_LISTEN: 0.0.0.0:8090
@@ -44,6 +45,7 @@ services:
   scheduler:
     <<: *role
     command: [scheduler]
+    env_file: server.env
 
   worker:
     <<: *role

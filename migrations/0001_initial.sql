@@ -411,8 +411,8 @@ CREATE TABLE campaign_members (
     project_id TEXT NOT NULL,
     campaign_id TEXT NOT NULL,
     repository_id TEXT NOT NULL REFERENCES repositories (id) ON DELETE CASCADE,
-    -- The time of the scan that it looked at.
-    scanned_at BIGINT NOT NULL DEFAULT -1,
+    -- Stands for the scan and the decisions that the selector was last held against.
+    stamp BIGINT NOT NULL DEFAULT -1,
     target TEXT,
     state TEXT,
     candidate_id TEXT,

@@ -7,6 +7,7 @@ on:
   schedule:
     - cron: "17 3 * * *"
 permissions:
+  actions: read
   contents: read
   security-events: write
 jobs:

@@ -6,6 +6,7 @@ images:
   # With `worker.sandbox: docker`: the sandbox's image, and the engine's.
   sandbox: ""
   docker: docker:28-dind
+  # The pod's engine pulls `sandbox` itself: with this Secret and the worker's `egress`, not as the node does.
   # The name of a Secret of type kubernetes.io/dockerconfigjson.
   pullSecret: ""
 
@@ -15,6 +16,8 @@ existingSecret: ""
 # By section and key, as in docs/settings-reference.md. Keep secrets out of them.
 settings:
   log: {format: json}
+  # Under the limits below, so that a scanner that grows too large dies, and not its pod.
+  scan: {outside_memory_mb: 3072}
 
 api:
   replicas: 2
@@ -70,6 +73,7 @@ worker:
   tolerations: []
   egress: []
   # With `sandbox: docker` the sandboxes run in the engine's container, so the worker's own can be small.
+  # The limit must hold `concurrency` of them.
   engineResources:
     requests: {cpu: "1", memory: 3Gi}
     limits: {memory: 4Gi}
@@ -92,6 +96,7 @@ autoscaling:
 networkPolicy:
   enabled: true
   # Who may reach the API, and who the metrics: lists of NetworkPolicy peers.
+  # An ingress controller on the host's network, or a load balancer outside, needs an `ipBlock`.
   apiFrom: [{namespaceSelector: {}}]
   metricsFrom: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: monitoring}}}]
 

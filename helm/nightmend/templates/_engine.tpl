@@ -22,6 +22,10 @@
     - {name: home, mountPath: /var/lib/nightmend}
     - {name: engine, mountPath: /run/engine}
     - {name: images, mountPath: /var/lib/docker}
+    {{- /* The engine resolves the paths that sandboxes mount, such as a certificate's. */}}
+    {{- range .Values.worker.volumeMounts }}
+    - {{ toJson . }}
+    {{- end }}
 - name: pull
   image: {{ .Values.images.docker | quote }}
   command: [docker, "--host=unix:///run/engine/socket", "--config=/run/registry", pull, {{ $image | quote }}]

@@ -8,6 +8,9 @@
 {{- else if $isWorker }}
 {{- $settings = dict "sandbox" (dict "kind" $sandbox) "queue" (dict "concurrency" $own.concurrency "drain_seconds" $own.drainSeconds) }}
 {{- end }}
+{{- if and (eq $sandbox "bubblewrap") (semverCompare "<1.33.0-0" $.Capabilities.KubeVersion.Version) }}
+{{- fail "worker.sandbox=bubblewrap needs Kubernetes 1.33, since an older one drops hostUsers without a word; use worker.sandbox=docker" }}
+{{- end }}
 {{- if eq $sandbox "docker" }}
 {{- $_ := set $settings "docker" (dict "host" "unix:///run/engine/socket" "image" $.Values.images.sandbox) }}
 {{- end }}
@@ -59,11 +62,11 @@ spec:
           {{- end }}
           args:
             - {{ $role }}
-            - --listen=0.0.0.0:{{ ternary 8090 9090 (eq $role "api") }}
             {{- with $own.kinds }}
             - --kinds={{ join "," . }}
             {{- end }}
           env:
+            - {name: NIGHTMEND_LISTEN, value: "0.0.0.0:{{ ternary 8090 9090 (eq $role "api") }}"}
             {{- include "nightmend.env" (list $ $settings) | trim | nindent 12 }}
             {{- range $own.env }}
             - {{ toJson . }}

@@ -27,6 +27,12 @@ spec:
             {{- range .Values.scheduler.env }}
             - {{ toJson . }}
             {{- end }}
+          {{- with .Values.scheduler.secrets }}
+          envFrom:
+            {{- range . }}
+            - secretRef: {name: {{ . | quote }}}
+            {{- end }}
+          {{- end }}
           resources: {{ toJson .Values.api.resources }}
           securityContext:
             {{- include "nightmend.restricted" . | nindent 12 }}

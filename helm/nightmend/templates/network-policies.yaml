@@ -1,10 +1,16 @@
 {{- if .Values.networkPolicy.enabled }}
-{{- range $role := list "api" "scheduler" "worker" }}
+{{- range $role := list "api" "scheduler" "worker" "migrate" }}
 ---
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata:
   {{- include "nightmend.metadata" (list $ $role) | nindent 2 }}
+  {{- if eq $role "migrate" }}
+  # Ahead of the migration, which a namespace that denies by default would cut off from the database.
+  annotations:
+    helm.sh/hook: pre-install,pre-upgrade
+    helm.sh/hook-weight: "-1"
+  {{- end }}
 spec:
   podSelector:
     matchLabels:
@@ -19,7 +25,7 @@ spec:
     {{- end }}
   egress:
     - ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]
-    {{- range (index $.Values $role).egress }}
+    {{- range (index $.Values ($role | replace "migrate" "scheduler")).egress }}
     - {{ toJson . }}
     {{- else }}
     # Anywhere but the link-local range, where clouds serve a node's credentials.

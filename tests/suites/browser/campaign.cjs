@@ -40,10 +40,12 @@ tell(async (page, { press, follow, see }) => {
   await meanwhile("a reverting, b cancelled, broken failed, c cancelled, late cancelled, older rejected, untested cancelled");
 
   await page.goto(home);
-  await page.getByLabel("Advisory").fill("<img/src=x>");
+  await page.getByLabel("Advisory").fill("CVE-2099-0001");
+  await page.getByLabel("Repositories", { exact: true }).fill('"><img/src=x>');
   await send("Preview");
   await see("selects nothing");
-  await page.getByLabel("Advisory").fill("CVE-2099-0001");
+  await see('"><img/src=x>');
+  assert.equal(await page.locator("main img").count(), 0);
   await page.getByLabel("Repositories", { exact: true }).fill("b, nowhere");
   await send("Preview");
   await see("No added repository fits nowhere");

@@ -62,3 +62,19 @@ fn the_night_leaves_a_fix_to_its_campaign_until_that_ends() {
     org.run("campaign cancel plain").expect(0);
     assert_eq!(waiting(), 2);
 }
+
+#[test]
+fn dismissed_work_leaves_its_campaign_before_the_next_scan() {
+    let org = Organisation::default();
+    org.push("a", &service(0, "1.0.0", LOADERS[0]));
+    org.triage(&["a"]);
+    org.run("campaign create --package plain").expect(0);
+    approve_all(&org, "plain");
+    let work =
+        each(&org.json("remediations --type dependency_update")["remediations"], "/id").remove(0);
+    org.run(&format!("remediation dismiss {work}")).expect(0);
+    assert_eq!(super::states(&org, "plain"), "a dropped");
+    org.run(&format!("remediation reopen {work}")).expect(0);
+    org.run("campaign refresh plain").expect(0);
+    assert_eq!(super::states(&org, "plain"), "a in_review");
+}

@@ -139,6 +139,10 @@ fn a_bad_plan_is_refused_before_anything_is_enqueued() {
         ("[select]\nkev = true\n[budget]\nusd = nan\n", "a number of dollars"),
         ("[remedy]\nscript = 'true'\n", "say where"),
         (everywhere, "say what to fix"),
+        (
+            "[select]\npackages = 'plain'\n[remedy]\nrule_file = 'rule.yml'\n",
+            "a codemod cannot mend",
+        ),
         (&format!("{everywhere}[remedy]\nscript = 'true'\ninstruction = 'Go'\n"), "one remedy"),
         (&format!("{everywhere}[remedy]\nrule_file = 'absent.yml'\n"), "cannot read"),
         (

@@ -4,7 +4,7 @@ use nightmend_core::time;
 use nightmend_testkit::organisation::{Organisation, poll};
 use serde_json::json;
 
-use super::{approve_all, close, groups, members, on_forge, push_small, reaches, states};
+use super::{approve_all, close, groups, members, merge, on_forge, push_small, reaches, states};
 use crate::expect::each;
 
 fn report_ci(org: &Organisation, name: &str, state: &str) {
@@ -150,4 +150,29 @@ fn on_one_machine_a_refusal_is_retried_and_a_conflict_is_mended_in_place() {
     org.run("campaign close tidy").expect(0);
     org.run("campaign refresh tidy").expect(0);
     assert_eq!(on_forge(&org, &["a", "b"]), ["open"; 2]);
+}
+
+#[test]
+fn a_pause_forgives_nothing_and_a_merge_does_not_swallow_a_newer_remedy() {
+    let org = Organisation::default();
+    push_small(&org, &["a", "b"]);
+    org.triage(&["a", "b"]);
+    apply(&org, "canary = 1");
+    approve_all(&org, "tidy");
+    org.run("campaign pause tidy").expect(0);
+    report_ci(&org, "a", "failure");
+    org.run("campaign refresh tidy").expect(0);
+    assert_eq!(members(&org, "tidy")[0]["ci"], "failed");
+    says!(org.run("campaign resume tidy").expect(0).stdout, "It is halted");
+    org.run("campaign resume tidy").expect(0);
+
+    let newer = super::RULE.replace("str($A)", "return $A").replace("format($A)", "return $A + ''");
+    org.world.write("rule.yml", newer);
+    apply(&org, "canary = 1");
+    merge(&org, "a", 1);
+    org.triage(&["a"]);
+    org.run("campaign refresh tidy").expect(0);
+    assert_ne!(members(&org, "tidy")[0]["state"], "merged");
+    org.run("campaign revert tidy").expect(0);
+    assert_eq!(states(&org, "tidy"), "a reverting, b cancelled");
 }

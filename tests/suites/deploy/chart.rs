@@ -173,6 +173,10 @@ async fn an_api_server_takes_the_chart_and_nightmend_takes_its_commands() {
 #[test]
 fn bad_values_are_refused_by_name() {
     let world = World::new();
+    says!(
+        helm(&world, "template trial --kube-version 1.32.0", &least()).expect(1).stderr,
+        "Kubernetes 1.33"
+    );
     for (key, value, cause) in [
         ("existingSecret", json!(""), "existingSecret"),
         ("worker", json!({"replica": 3}), "replica"),

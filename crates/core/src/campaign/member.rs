@@ -102,6 +102,8 @@ pub struct Offer {
 pub struct Notes {
     /// Names the remedy and the findings of its newest preparation.
     pub made_for: String,
+    /// The same of the candidate that its pull request has.
+    pub sent_for: String,
     /// The state of its candidate as last seen, and when it came into it.
     pub seen: Option<String>,
     /// That of its newest scan.
@@ -158,6 +160,7 @@ impl Member {
     pub fn leave(&mut self, state: MemberState, detail: &str) {
         (self.candidate, self.offer, self.method, self.verdict) = (None, None, None, None);
         (self.wave, self.notes.seen, self.notes.is_turned_away) = (None, None, false);
+        self.notes.is_forgiven = false;
         self.enter(state, detail);
         if state == MemberState::Resolved && self.merged.is_some() {
             self.candidate.clone_from(&self.merged);
@@ -181,11 +184,19 @@ impl Member {
             || (self.state == MemberState::Failed && self.notes.is_turned_away)
     }
 
+    fn key(&self, remedy: &Remedy) -> String {
+        short_key([serde_json::json!([remedy, self.findings]).to_string()])
+    }
+
+    pub fn is_made_for(&self, remedy: &Remedy) -> bool {
+        self.notes.made_for == self.key(remedy)
+    }
+
     /// Takes in what the selector finds now. Other findings, or another remedy, mean another candidate.
     pub fn select(&mut self, selection: Selection, remedy: &Remedy) {
-        let key = short_key([serde_json::json!([remedy, selection.findings]).to_string()]);
-        let is_new = std::mem::replace(&mut self.notes.made_for, key.clone()) != key;
         (self.findings, self.owners) = (selection.findings, selection.owners);
+        let is_new = !self.is_made_for(remedy);
+        self.notes.made_for = self.key(remedy);
         if is_new && !self.is_settled() {
             self.start_again();
         }
@@ -278,6 +289,7 @@ impl Member {
             Its::Approved if self.wave.is_none() => self.enter(MemberState::Approved, ""),
             Its::Approved | Its::Publishing => self.enter(MemberState::Publishing, ""),
             Its::Published => {
+                self.notes.sent_for.clone_from(&self.notes.made_for);
                 self.wave = self.wave.or(campaign.wave.as_ref().map(|wave| wave.number));
                 self.enter(MemberState::Open, "");
             }
@@ -304,7 +316,15 @@ impl Member {
         }
         (self.pull_url, self.ci) = (pull.url.clone(), pull.ci);
         self.notes.is_remade_for_conflict &= pull.conflicted;
+        let Notes { sent_for, made_for, .. } = &self.notes;
+        let is_outdated = !sent_for.is_empty() && !made_for.is_empty() && sent_for != made_for;
         match pull.state {
+            // What merged is not what is wanted now, which is made again on top of it.
+            PullState::Merged if is_outdated => {
+                (self.merged, self.notes.past_pull) =
+                    (Some(pull.candidate.clone()), Some(pull.id.clone()));
+                self.start_again();
+            }
             PullState::Merged | PullState::Refused => {
                 let state = if pull.state == PullState::Merged {
                     MemberState::Merged

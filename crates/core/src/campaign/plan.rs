@@ -198,6 +198,11 @@ impl Plan {
             "the agent needs an `instruction`, or findings to fix",
         )?;
         require(
+            self.remedy.kind != RemedyKind::Codemod
+                || (self.select.advisories.is_empty() && self.select.packages.is_empty()),
+            "a codemod cannot mend an advisory or a package; select rules or repositories, or use a script or the agent",
+        )?;
+        require(
             self.select.is_given(),
             "say where: select findings or repositories; the pattern `*` takes them all",
         )?;

@@ -18,8 +18,7 @@ const MOST_MODEL_RUNS_AT_ONCE: u32 = 8;
 pub struct Wave {
     /// The canary is 1.
     pub number: u32,
-    /// The size of the largest so far.
-    pub largest: u32,
+
     /// When its last pull request opened.
     pub out_at: Option<Millis>,
     /// Whether the forge was asked about it after its soak.
@@ -120,21 +119,27 @@ impl Campaign {
             }
         }
         let (number, largest) =
-            self.wave.as_ref().map_or((0, 0), |wave| (wave.number, wave.largest));
+            (self.wave.as_ref().map_or(0, |wave| wave.number), largest_wave(members));
         let size =
             largest.saturating_mul(rollout.growth).min(rollout.largest_wave).max(rollout.canary);
         let chosen = Vec::from_iter(in_turn_by_shape(members, ready).take(size as usize));
         if chosen.is_empty() {
             return Step::Wait(String::new());
         }
-        self.wave = Some(Wave {
-            number: number + 1,
-            largest: largest.max(chosen.len() as u32),
-            out_at: None,
-            is_looked_at: false,
-        });
+        self.wave = Some(Wave { number: number + 1, out_at: None, is_looked_at: false });
         Step::Release(chosen)
     }
+}
+
+/// Only pull requests that are open or merged have proved anything, so a new remedy starts from a canary.
+fn largest_wave(members: &[Member]) -> u32 {
+    let mut sizes = HashMap::new();
+    for one in
+        members.iter().filter(|one| matches!(one.state, MemberState::Open | MemberState::Merged))
+    {
+        one.wave.into_iter().for_each(|wave| *sizes.entry(wave).or_default() += 1);
+    }
+    sizes.into_values().max().unwrap_or(0)
 }
 
 /// The shapes that have gone out least come first, so that each meets a real CI early.
@@ -189,6 +194,14 @@ mod tests {
     fn waves_grow_from_a_canary_to_their_limit() {
         let (mut campaign, mut members) = approved(300);
         assert_eq!(roll_out(&mut campaign, &mut members), [1, 4, 16, 64, 100, 100, 15]);
+    }
+
+    #[test]
+    fn a_fix_that_is_made_anew_starts_from_a_canary_again() {
+        let (mut campaign, mut members) = approved(21);
+        assert_eq!(roll_out(&mut campaign, &mut members), [1, 4, 16]);
+        members.iter_mut().for_each(Member::start_again);
+        assert_eq!(roll_out(&mut campaign, &mut members), [1, 4, 16]);
     }
 
     #[test]

@@ -1,10 +1,11 @@
 //! What a patch does, apart from where it does it.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use crate::candidate::Checked;
 use crate::digest::{key, short_key};
-use crate::patch::{self, Block};
+use crate::patch::{self, Block, Edit};
 
 /// The same for patches that make the same edits as often, whatever their paths, lines and surroundings.
 pub fn shape(checked: &Checked) -> String {
@@ -50,12 +51,30 @@ fn edit_of(block: &Block<'_>) -> Option<String> {
     let [old, new] = texts.each_ref().map(|text| patch::tokens(text.trim_matches('\n')));
     let edits = patch::edits(&old, &new);
     let described = edits.iter().flat_map(|edit| {
-        let subject = patch::with_subject(&old, &new, edit);
+        let subject = subject_of(&old, &new, edit);
         let (before, after) =
             (&old[subject.start..edit.old.start], &old[edit.old.end..subject.end]);
         [before, &old[edit.old.clone()], &new[edit.new.clone()], after].map(<[&str]>::concat)
     });
     (!edits.is_empty()).then(|| key(described))
+}
+
+/// A quoted value says little without its key, and a negation without what it negates.
+fn subject_of(old: &[&str], new: &[&str], edit: &Edit) -> Range<usize> {
+    let Range { mut start, mut end } = patch::with_subject(old, new, edit);
+    let is_quote = |token: Option<&&str>| matches!(token, Some(&"'" | &"\""));
+    if is_quote(old[..start].last())
+        && is_quote(old.get(end))
+        && let Some(key) = old[..start].iter().rposition(|token| patch::is_word(token))
+        && old[key..start].iter().any(|token| matches!(*token, "=" | ":"))
+    {
+        start = key;
+    }
+    let changed = [&old[edit.old.clone()], &new[edit.new.clone()]].concat().concat();
+    if matches!(changed.trim(), "not" | "!") {
+        end += old[end..].iter().position(|token| patch::is_word(token)).map_or(0, |at| at + 1);
+    }
+    start..end
 }
 
 #[cfg(test)]
@@ -112,6 +131,8 @@ mod tests {
             (SAFE, "-x = yaml.load(text)\r\n+x = yaml.safe_load(text)\n"),
             (SAFE, &format!("{SAFE}--- a/comment\n")),
             ("-f(verify=False)\n+f(verify=True)\n", "-f(debug=False)\n+f(debug=True)\n"),
+            ("-f(verify='no')\n+f(verify='yes')\n", "-f(debug='no')\n+f(debug='yes')\n"),
+            ("-if debug:\n+if not debug:\n", "-if admin:\n+if not admin:\n"),
             ("-plain==1.0.0\n+plain==1.0.4\n", "-other==1.0.0\n+other==1.0.4\n"),
             ("-plain==1.0.0\n+plain==1.0.4\n", "-plain==1.0.0\n+plain==1.1.4\n"),
         ] {

@@ -24,6 +24,9 @@ impl Store {
         let state = campaign
             .state_after(action)
             .ok_or(StoreError::Conflict("the campaign has ended; start another"))?;
+        // Only a halt has shown a person the trouble, so only then does resuming forgive it.
+        let carried_out = Some(action)
+            .filter(|_| action != Action::Resume || campaign.state == CampaignState::Halted);
         if state != campaign.state {
             (campaign.state, campaign.note) = (state, note.to_owned());
             campaign.actor = db.actor.as_deref().unwrap_or_default().to_owned();
@@ -32,7 +35,7 @@ impl Store {
             db.announce(&format!("campaign.{state}"), project, told).await?;
         }
         db.audit(project, &format!("campaign.{action}"), &campaign.plan.name).await?;
-        let campaign = db.advance(campaign, Some(action)).await?;
+        let campaign = db.advance(campaign, carried_out).await?;
         db.commit().await.map(|()| campaign)
     }
 }
@@ -79,6 +82,10 @@ impl Db {
                 Queued | Preparing | Waiting | InReview | Unverifiable | Approved | Covered => true,
                 Publishing => !is_going_out,
                 Failed => member.notes.is_turned_away || member.merged.is_some(),
+                // An earlier fix of its own has merged, and is to be reverted with the rest.
+                Rejected | Refused | Dropped => {
+                    member.merged.is_some() && campaign.state == CampaignState::Reverted
+                }
                 _ => false,
             };
             if is_unsent {

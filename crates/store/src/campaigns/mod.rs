@@ -51,7 +51,10 @@ impl Store {
             ));
         }
         let old = std::mem::replace(&mut campaign.plan, fresh.plan);
-        if is_new || old.select != campaign.plan.select {
+        if is_new
+            || old.select != campaign.plan.select
+            || old.remedy.kind != campaign.plan.remedy.kind
+        {
             db.require_prospects(project, &campaign.plan).await?;
         }
         let keys = args![project, &name];
@@ -63,7 +66,11 @@ impl Store {
             )
             .await?;
         }
-        db.execute("UPDATE campaign_members SET scanned_at = -1 WHERE project_id = $1 AND campaign_id = $2", keys).await?;
+        db.execute(
+            "UPDATE campaign_members SET stamp = -1 WHERE project_id = $1 AND campaign_id = $2",
+            keys,
+        )
+        .await?;
         db.audit(project, if is_new { "campaign.create" } else { "campaign.change" }, &name)
             .await?;
         db.advance(campaign, None).await?;

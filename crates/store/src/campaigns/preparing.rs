@@ -101,7 +101,9 @@ impl Db {
             match (job.word("state")?, preparation) {
                 (JobState::Done, Some(Preparation { prepared, ran_model, recipe })) => {
                     campaign.model_runs += u32::from(ran_model);
-                    if let Some(recipe) = recipe.filter(|_| campaign.recipes < MOST_RECIPES) {
+                    let is_wanted = campaign.recipes < MOST_RECIPES
+                        && member.is_made_for(&campaign.plan.remedy);
+                    if let Some(recipe) = recipe.filter(|_| is_wanted) {
                         campaign.recipes += 1;
                         let sql = "INSERT INTO campaign_recipes (project_id, campaign_id, number, document) VALUES ($1, $2, $3, $4)";
                         self.execute(

@@ -8,14 +8,18 @@ use nightmend_core::finding::{Finding, ScanStatus};
 use nightmend_core::ids::{Fingerprint, ProjectId, RepositoryId};
 use nightmend_core::remediation::Remediation;
 use nightmend_core::text::{count, first_few};
-use nightmend_core::time::{self, Millis};
+use nightmend_core::time;
 
 use crate::db::Db;
 use crate::values::{Arg, Row, any_of};
 use crate::{Result, ScanSummary, Store, StoreError};
 
-const PLACES: &str = "SELECT repositories.id, location, topics, enrolled, scans.document AS scan,
-    COALESCE(scans.scanned_at, 0) AS scanned_at FROM repositories LEFT JOIN scans ON scans.repository_id = repositories.id";
+const PLACES: &str = "repositories.id, location, topics, enrolled, scans.document AS scan
+    FROM repositories LEFT JOIN scans ON scans.repository_id = repositories.id";
+/// Moves with each scan, and when a person settles or reopens a member's work.
+/// A removed repository has the stamp of one that was never looked at.
+const STAMP: &str = "CASE WHEN enrolled <> 1 THEN -2 ELSE COALESCE(scans.scanned_at, 0) + CASE WHEN seen.document IS NULL THEN 0
+    ELSE (SELECT COUNT(*) FROM remediations WHERE remediations.repository_id = repositories.id AND is_open + 0 = 0) END END";
 
 /// A repository, as far as a selector looks at it.
 struct Place {
@@ -24,7 +28,6 @@ struct Place {
     topics: Vec<String>,
     is_enrolled: bool,
     scan: Option<ScanSummary>,
-    scanned_at: Millis,
 }
 
 fn place(row: &Row) -> Result<Place> {
@@ -34,7 +37,6 @@ fn place(row: &Row) -> Result<Place> {
         topics: row.json("topics")?,
         is_enrolled: row.count("enrolled")? == 1,
         scan: row.json("scan")?,
-        scanned_at: row.get("scanned_at")?,
     })
 }
 
@@ -79,7 +81,7 @@ impl Db {
         plan: &Plan,
     ) -> Result<(Vec<Prospect>, Vec<String>)> {
         let sql = format!(
-            "{PLACES} WHERE repositories.project_id = $1 AND enrolled = 1 AND kind = 'url' ORDER BY location"
+            "SELECT {PLACES} WHERE repositories.project_id = $1 AND enrolled = 1 AND kind = 'url' ORDER BY location"
         );
         let places =
             self.rows(&sql, args![project]).await?.iter().map(place).collect::<Result<Vec<_>>>()?;
@@ -133,7 +135,7 @@ impl Db {
         Err(StoreError::BadChange(Vec::from_iter(all).join("; ")))
     }
 
-    /// Holds the selector against each repository that is new, rescanned, added or removed.
+    /// Holds the selector against each repository that is new, rescanned, added, removed, or has work dismissed.
     pub(super) async fn select_members(
         &mut self,
         campaign: &Campaign,
@@ -141,17 +143,14 @@ impl Db {
     ) -> Result<()> {
         let (project, plan) = (&campaign.project, &campaign.plan);
         let sql = format!(
-            "{PLACES} LEFT JOIN campaign_members seen ON seen.project_id = $1 AND seen.campaign_id = $2 AND seen.repository_id = repositories.id
+            "SELECT {STAMP} AS stamp, {PLACES}
+             LEFT JOIN campaign_members seen ON seen.project_id = $1 AND seen.campaign_id = $2 AND seen.repository_id = repositories.id
              WHERE repositories.project_id = $1 AND kind = 'url'
-               AND COALESCE(seen.scanned_at, -2) <> CASE WHEN enrolled = 1 THEN COALESCE(scans.scanned_at, 0) ELSE -2 END
+               AND COALESCE(seen.stamp, -2) <> {STAMP}
              ORDER BY location"
         );
-        let places = self
-            .rows(&sql, args![project, &plan.name])
-            .await?
-            .iter()
-            .map(place)
-            .collect::<Result<Vec<_>>>()?;
+        let rows = self.rows(&sql, args![project, &plan.name]).await?;
+        let places = rows.iter().map(place).collect::<Result<Vec<_>>>()?;
         let reached = Vec::from_iter(places.iter().filter(|one| one.is_reached_by(plan)));
         let mut selections = self.selections(project, plan, &reached).await?;
         let known: HashMap<_, _> =
@@ -178,14 +177,13 @@ impl Db {
                 }
             }
         }
-        // A removed repository is marked as one that was never looked at.
-        let seen = |one: &Place| {
-            args![project, &plan.name, &one.id, if one.is_enrolled { one.scanned_at } else { -2 }]
+        let seen = |row: &Row| {
+            Ok(args![project, &plan.name, row.get::<String>("id")?, row.get::<i64>("stamp")?])
         };
         self.upsert_all(
-            "campaign_members (project_id, campaign_id, repository_id, scanned_at)",
-            places.iter().map(seen).collect(),
-            "ON CONFLICT (project_id, campaign_id, repository_id) DO UPDATE SET scanned_at = excluded.scanned_at",
+            "campaign_members (project_id, campaign_id, repository_id, stamp)",
+            rows.iter().map(seen).collect::<Result<_>>()?,
+            "ON CONFLICT (project_id, campaign_id, repository_id) DO UPDATE SET stamp = excluded.stamp",
         )
         .await
     }

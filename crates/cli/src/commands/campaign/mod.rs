@@ -147,7 +147,7 @@ async fn decide(
         all.later += later;
     }
     if invocation.format == Format::Json {
-        see_through(invocation, &campaign.name).await?;
+        see_through(invocation, &campaign.name, false).await?;
         return output::json(&all).map(|()| Exit::Done);
     }
     conclude(invocation, &client, &campaign.name).await
@@ -162,12 +162,15 @@ async fn act(
     let _: Progress = client
         .send(Method::POST, &path(&name, "/actions"), &CampaignAction { action, note })
         .await?;
+    if action == Action::Refresh {
+        see_through(invocation, &name, true).await?;
+    }
     conclude(invocation, &client, &name).await
 }
 
 /// Says where the campaign stands once this machine has done what it can.
 async fn conclude(invocation: &Invocation, client: &Client, name: &str) -> Result<Exit> {
-    see_through(invocation, name).await?;
+    see_through(invocation, name, false).await?;
     let progress: Progress = client.get(&path(name, "")).await?;
     match invocation.format {
         Format::Json => output::json(&progress)?,
@@ -189,7 +192,7 @@ async fn caught_up(invocation: &Invocation, name: &str) -> Result<Client> {
 }
 
 /// With no fleet, runs the campaign's jobs here until it must wait for a person or the clock.
-async fn see_through(invocation: &Invocation, name: &str) -> Result<()> {
+async fn see_through(invocation: &Invocation, name: &str, even_if_paused: bool) -> Result<()> {
     if !invocation.is_alone() {
         return Ok(());
     }
@@ -200,7 +203,7 @@ async fn see_through(invocation: &Invocation, name: &str) -> Result<()> {
         for id in store.busy_members(&campaign).await? {
             busy.push(store.repository(&invocation.project, &id).await?);
         }
-        if busy.is_empty() || campaign.state == CampaignState::Paused {
+        if busy.is_empty() || (campaign.state == CampaignState::Paused && !even_if_paused) {
             return Ok(());
         }
         embedded::finish(invocation, &store, &engine, &busy).await?;
