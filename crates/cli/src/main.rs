@@ -64,8 +64,8 @@ fn start(cli: Cli) -> anyhow::Result<Exit> {
         check_format(cli.global.format, &cli.command)?;
         let invocation = Invocation::new(&cli.global)?;
         let _telemetry = telemetry::Telemetry::start(invocation.settings.log.format, role)?;
-role.inspect(|role| BUILD.set([role, env!("CARGO_PKG_VERSION")], 1.0));
-let work = dispatch(&invocation, cli.command);
+        role.inspect(|role| BUILD.set([role, env!("CARGO_PKG_VERSION")], 1.0));
+        let work = dispatch(&invocation, cli.command);
         tokio::pin!(work);
         tokio::select! {
             outcome = &mut work => outcome,

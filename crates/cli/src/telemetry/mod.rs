@@ -30,11 +30,11 @@ impl Telemetry {
         let exporter = role.map(Exporter::from_variables).transpose()?.flatten().map(Arc::new);
         let spans = (exporter.is_some() || format == LogFormat::Json).then(|| {
             let ours = Targets::new().with_target("nightmend", Level::DEBUG);
-            spans::Recorder(exporter.clone()).with_filter(ours)
+            spans::Recorder(exporter.clone()).with_filter(ours).boxed()
         });
-        tracing_subscriber::registry()
-            .with(log.with_filter(LevelFilter::from(level)).and_then(spans))
-            .init();
+        // An absent layer, chained to the log, would turn every level off.
+        let layers = [log.with_filter(LevelFilter::from(level)).boxed()].into_iter().chain(spans);
+        tracing_subscriber::registry().with(Vec::from_iter(layers)).init();
         Ok(Self(exporter))
     }
 }
