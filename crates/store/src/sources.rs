@@ -217,7 +217,7 @@ impl Db {
         ];
         self.execute(sql, args).await?;
         // Each campaign looks at it again.
-        let sql = "UPDATE campaign_members SET scanned_at = -1 WHERE project_id = $1 AND repository_id = $2
+        let sql = "UPDATE campaign_members SET stamp = -1 WHERE project_id = $1 AND repository_id = $2
                    AND campaign_id IN (SELECT id FROM campaigns WHERE project_id = $1 AND due_at IS NOT NULL)";
         self.execute(sql, args![&repository.project, &repository.id]).await.map(drop)
     }

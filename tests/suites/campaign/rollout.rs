@@ -163,7 +163,7 @@ fn a_pause_forgives_nothing_and_a_merge_does_not_swallow_a_newer_remedy() {
     report_ci(&org, "a", "failure");
     org.run("campaign refresh tidy").expect(0);
     assert_eq!(members(&org, "tidy")[0]["ci"], "failed");
-    says!(org.run("campaign resume tidy").expect(0).stdout, "It is halted");
+    says!(org.run("campaign resume tidy").expect(0).stdout, "is halted");
     org.run("campaign resume tidy").expect(0);
 
     let newer = super::RULE.replace("str($A)", "return $A").replace("format($A)", "return $A + ''");

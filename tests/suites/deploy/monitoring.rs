@@ -160,7 +160,7 @@ async fn every_panel_has_data_and_tells_the_truth() {
         ("Scanned in full", &[0.5]),
         ("State", &[0.0]),
         ("Dead jobs", &[1.0]),
-        ("Critical and high findings", &[1.0]),
+        ("Critical and high findings", &[0.0]),
         ("From fix to merge", &[2.0, 2.0, 1.0, 1.0, 1.0]),
         ("Campaign burndown", &[1.0]),
         ("For each merged fix", &[spent]),
@@ -168,6 +168,7 @@ async fn every_panel_has_data_and_tells_the_truth() {
     ] {
         assert_eq!(shown(title), expected, "{title}");
     }
+    assert_eq!(prometheus.ask("sum(nightmend_open_findings{severity='medium'})"), [1.0]);
     for counted in
         ["sandbox_starts_total", "model_tokens_total", "cache_lookups_total{result='hit'}"]
     {

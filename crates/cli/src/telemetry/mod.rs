@@ -9,7 +9,7 @@ use std::sync::Arc;
 use anyhow::Result;
 use nightmend_core::settings::LogFormat;
 use tracing::Level;
-use tracing_subscriber::filter::{LevelFilter, Targets};
+use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 use export::Exporter;
@@ -32,8 +32,12 @@ impl Telemetry {
             let ours = Targets::new().with_target("nightmend", Level::DEBUG);
             spans::Recorder(exporter.clone()).with_filter(ours).boxed()
         });
+        // PostgreSQL's notices say only that the tables exist.
+        let levels = Targets::new()
+            .with_default(level)
+            .with_target("sqlx::postgres::notice", level.min(Level::WARN));
         // An absent layer, chained to the log, would turn every level off.
-        let layers = [log.with_filter(LevelFilter::from(level)).boxed()].into_iter().chain(spans);
+        let layers = [log.with_filter(levels).boxed()].into_iter().chain(spans);
         tracing_subscriber::registry().with(Vec::from_iter(layers)).init();
         Ok(Self(exporter))
     }
