@@ -166,13 +166,13 @@ fn a_pause_forgives_nothing_and_a_merge_does_not_swallow_a_newer_remedy() {
     says!(org.run("campaign resume tidy").expect(0).stdout, "is halted");
     org.run("campaign resume tidy").expect(0);
 
-    let newer = super::RULE.replace("str($A)", "return $A").replace("format($A)", "return $A + ''");
+    let newer = "id: newer\nlanguage: python\nrule:\n  any: [{pattern: str($A)}, {pattern: format($A)}]\nfix: repr($A)\n";
     org.world.write("rule.yml", newer);
     apply(&org, "canary = 1");
     merge(&org, "a", 1);
     org.triage(&["a"]);
     org.run("campaign refresh tidy").expect(0);
-    assert_ne!(members(&org, "tidy")[0]["state"], "merged");
+    assert_eq!(states(&org, "tidy"), "a in_review, b in_review");
     org.run("campaign revert tidy").expect(0);
     assert_eq!(states(&org, "tidy"), "a reverting, b cancelled");
 }
