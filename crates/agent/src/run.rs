@@ -65,7 +65,7 @@ pub async fn repair(
     };
     let veiled_base =
         if veiled_base == base.tree.id { None } else { Some(tools.revision(&veiled_base).await?) };
-    let suites = Suites::of(base);
+    let suites = Suites::of(tools, base);
     let examiner = Examiner {
         tools,
         task,

@@ -131,7 +131,10 @@ async fn dispatch(invocation: &Invocation, command: Command) -> anyhow::Result<E
         Command::Pulls { all } => commands::publishing::pulls(invocation, all).await,
         Command::Policy(command) => commands::publishing::policy(invocation, command).await,
         Command::Rules { test } => commands::rules::rules(invocation, test),
-        Command::Doctor => commands::doctor::doctor(invocation).await,
+        Command::Doctor { target: None } => commands::doctor::doctor(invocation).await,
+        Command::Doctor { target: Some(target) } => {
+            commands::test_plan::show(invocation, target).await
+        }
         Command::Repo(command) => commands::repo::repo(invocation, command).await,
         Command::Schedule(command) => commands::schedule::schedule(invocation, command).await,
         Command::Jobs(arguments) => commands::jobs::jobs(invocation, arguments).await,

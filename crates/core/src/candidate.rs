@@ -50,7 +50,8 @@ impl CandidateState {
 
 word_enum! {
     /// Whether the tests ran the code that changed.
-    Exercised { Yes = "yes", Partly = "partly", No = "no", Unknown = "unknown" }
+    #[derive(Default)]
+    Exercised { Yes = "yes", Partly = "partly", No = "no", #[default] Unknown = "unknown" }
 }
 
 word_enum! {
@@ -89,6 +90,34 @@ pub struct Move {
     pub clears: bool,
     /// It leaves its major version, and the project may use it directly.
     pub major: bool,
+    /// Whether the tests loaded its new version.
+    #[serde(default)]
+    pub exercised: Exercised,
+    /// Only development needs it.
+    #[serde(default)]
+    pub development: bool,
+    /// An override forces it past the range that its dependent asks for.
+    #[serde(default)]
+    pub forced: bool,
+}
+
+impl Move {
+    /// What a reviewer should know of it, beyond its versions.
+    pub fn remarks(&self) -> Vec<&'static str> {
+        let all = [
+            (!self.clears, "comes with the others"),
+            (self.forced, "forced by an override"),
+            (self.development, "for development only"),
+            (self.exercised == Exercised::Yes, "loaded by the tests"),
+            (self.exercised == Exercised::No, "not loaded by any test"),
+        ];
+        all.into_iter().filter_map(|(holds, remark)| holds.then_some(remark)).collect()
+    }
+
+    /// Whether production gets a version of it that no test is known to have loaded.
+    pub fn ships_untried(&self) -> bool {
+        !self.to.is_empty() && !self.development && self.exercised != Exercised::Yes
+    }
 }
 
 /// An upgrade that the candidate lacks, wholly or in part. For a codemod, `package` is the file.
@@ -132,6 +161,14 @@ pub struct Checked {
 }
 
 impl Checked {
+    /// The moved packages that no test loaded, those that it fixes first.
+    pub fn unloaded(&self) -> Vec<&str> {
+        let mut moves =
+            Vec::from_iter(self.moves.iter().filter(|moved| moved.exercised == Exercised::No));
+        moves.sort_by_key(|moved| !moved.clears);
+        moves.into_iter().map(|moved| moved.package.as_str()).collect()
+    }
+
     /// Whether the change itself was in order, and the tests or the linter stopped it.
     pub fn broke(&self) -> bool {
         let failed = self.gates.iter().find(|gate| gate.outcome == Outcome::Failed);

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::candidate::{Checked, Exercised};
+use crate::candidate::Checked;
 use crate::finding::Severity;
 use crate::gate::Verdict;
+use crate::repo_config::TestConfig;
 use crate::time::{DAY, Millis};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -58,6 +59,8 @@ pub struct Policy {
     pub hosts: BTreeMap<String, String>,
     /// The team for each pattern of repositories, where CODEOWNERS names nobody.
     pub owners: BTreeMap<String, String>,
+    /// For each pattern of repositories, a `[test]` table that overrides their own.
+    pub tests: BTreeMap<String, TestConfig>,
     /// By severity, the days from finding a flaw to when its fix is due.
     #[schema(value_type = BTreeMap<String, u16>)]
     pub due_days: BTreeMap<Severity, u16>,
@@ -92,6 +95,7 @@ impl Default for Policy {
             pull_alerts: false,
             hosts: BTreeMap::new(),
             owners: BTreeMap::new(),
+            tests: BTreeMap::new(),
             due_days: [
                 (Severity::Critical, 7),
                 (Severity::High, 30),
@@ -177,6 +181,8 @@ impl Policy {
                 })
         }) {
             "`hosts` and `owners` each take up to 5,000 entries, of 1 to 1,000 characters a side"
+        } else if serde_json::json!(self.tests).to_string().len() > 1_000_000 {
+            "`tests` takes up to 1 MB in all"
         } else {
             return Ok(());
         };
@@ -185,11 +191,11 @@ impl Policy {
 
     /// The location of the repository that serves a host.
     pub fn server_of(&self, host: &str) -> Option<&str> {
-        best_fit(&self.hosts, host)
+        best_fit(&self.hosts, host).map(String::as_str)
     }
 
     pub fn owner_of(&self, location: &str) -> Option<&str> {
-        best_fit(&self.owners, location)
+        best_fit(&self.owners, location).map(String::as_str)
     }
 
     pub fn due(&self, severity: Severity, opened_at: Millis) -> Option<Millis> {
@@ -200,7 +206,7 @@ impl Policy {
     pub fn approver_of(&self, upgrade: &Checked) -> Option<String> {
         let approves = self.auto_approve
             && upgrade.verdict == Verdict::Verified
-            && upgrade.exercised != Exercised::No
+            && !upgrade.moves.iter().any(|moved| moved.forced || moved.ships_untried())
             && (self.auto_approve_major || !upgrade.moves.iter().any(|moved| moved.major));
         approves.then(|| format!("policy: {}", self.auto_approve_name))
     }
@@ -216,13 +222,11 @@ impl Policy {
     }
 }
 
-fn best_fit<'a>(table: &'a BTreeMap<String, String>, name: &str) -> Option<&'a str> {
+pub(crate) fn best_fit<'a, T>(table: &'a BTreeMap<String, T>, name: &str) -> Option<&'a T> {
     let fitting = table
         .iter()
         .filter(|(pattern, _)| wildmatch::WildMatch::new_case_insensitive(pattern).matches(name));
-    fitting
-        .max_by_key(|(pattern, _)| pattern.replace('*', "").len())
-        .map(|(_, value)| value.as_str())
+    fitting.max_by_key(|(pattern, _)| pattern.replace('*', "").len()).map(|(_, value)| value)
 }
 
 #[cfg(test)]

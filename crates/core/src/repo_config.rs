@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use crate::files::{FileError, Files};
 use crate::paths;
-use crate::settings::toml_error;
+use crate::policy::{Policy, best_fit};
+pub use crate::settings::Additions;
+use crate::settings::{Settings, toml_error};
 use crate::suppression::Suppression;
 
 pub const FILE_NAME: &str = "nightmend.toml";
@@ -19,7 +22,7 @@ pub struct RepoConfig {
     pub suppress: Vec<Suppression>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct TestConfig {
     /// A shell command that replaces the detected one.
@@ -29,6 +32,49 @@ pub struct TestConfig {
     /// A JUnit XML file that `command` writes.
     pub junit: Option<String>,
     pub env: BTreeMap<String, String>,
+    /// Names from the operator's catalogue, in place of the detected ones.
+    pub services: Option<Vec<String>>,
+    /// Shell commands run before each test run, with the services up, in place of the detected ones.
+    pub prepare: Option<Vec<String>>,
+    /// The runtime's version, such as 3.9.
+    pub version: Option<String>,
+    /// A shell command that imports or starts the project. An empty one turns that check off.
+    pub start: Option<String>,
+}
+
+impl TestConfig {
+    /// This one, and the other wherever this one is silent.
+    pub fn over(mut self, other: Self) -> Self {
+        self.env = other.env.into_iter().chain(self.env).collect();
+        Self {
+            command: self.command.or(other.command),
+            setup: if self.setup.is_empty() { other.setup } else { self.setup },
+            junit: self.junit.or(other.junit),
+            env: self.env,
+            services: self.services.or(other.services),
+            prepare: self.prepare.or(other.prepare),
+            version: self.version.or(other.version),
+            start: self.start.or(other.start),
+        }
+    }
+}
+
+/// What the project's policy and the operator have said of one repository.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Central {
+    pub test: TestConfig,
+    pub additions: Additions,
+}
+
+impl Central {
+    pub fn of(settings: &Settings, policy: &Policy, location: &str) -> Self {
+        Self {
+            test: best_fit(&policy.tests, location).cloned().unwrap_or_default(),
+            additions: best_fit(&settings.toolchains.repositories, location)
+                .cloned()
+                .unwrap_or_default(),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

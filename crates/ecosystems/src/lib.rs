@@ -1,9 +1,11 @@
 //! One folder per package ecosystem: read, compare versions, upgrade, install, test.
 
 mod cargo;
+mod choice;
 mod composer;
 mod failure;
 mod go;
+mod horizon;
 mod inquiry;
 mod languages;
 mod lift;
@@ -11,13 +13,17 @@ pub mod lockfile;
 mod maven;
 mod npm;
 mod nuget;
+pub mod plan;
 mod project;
 mod python;
 mod read_only;
 mod reading;
+mod registry;
 pub mod results;
 mod rubygems;
+mod services;
 mod site;
+mod testing;
 mod toml_text;
 mod toolbox;
 mod unlocked;
@@ -37,13 +43,17 @@ use nightmend_core::stage::Fault;
 use nightmend_sandbox::Command;
 
 pub use go::STANDARD_LIBRARY;
+pub use horizon::{Horizon, Pin};
 pub use npm::{overridden_name, yaml_leaves};
 pub use project::{
     Found, Project, all_projects, ecosystem_of_source, lockfiles, projects_for_paths,
 };
 pub use python::python_program;
+pub use registry::{Catalogue, Registry, Release};
+pub use services::Stock;
 pub use site::Site;
-pub use toolbox::{Catalogue, Registry, Release, Toolbox, Toolchain};
+pub use testing::Start;
+pub use toolbox::{Toolbox, Toolchain};
 pub use unlocked::manifests_without_lock;
 
 use inquiry::Place;
@@ -112,6 +122,8 @@ pub struct Upgrade {
     pub affected: Vec<Version>,
     /// The published versions that would do, ascending.
     pub acceptable: Vec<Version>,
+    /// A parent that holds it back is overruled, not lifted.
+    pub forced: bool,
 }
 
 impl Upgrade {
@@ -168,8 +180,23 @@ pub trait Manager: Send + Sync {
         Ok(upgrade.is_major())
     }
 
-    /// The smallest edits that make all of these upgrades.
-    async fn upgrade(&self, site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble>;
+    /// Whether it heeds [`Upgrade::forced`].
+    fn can_override(&self, _site: &Site<'_>) -> bool {
+        false
+    }
+
+    /// Whether an install takes the newest of whatever the files do not pin.
+    fn floats(&self) -> bool {
+        false
+    }
+
+    /// The smallest edits that make all of these upgrades. The caller checks that the horizon was kept to.
+    async fn upgrade(
+        &self,
+        site: &Site<'_>,
+        upgrades: &[Upgrade],
+        horizon: &Horizon,
+    ) -> Result<Edits, Trouble>;
 
     /// Ways to install, strictest first. A candidate is held to the one that its base needed.
     fn recipes(&self, site: &Site<'_>) -> Vec<&'static str>;
@@ -197,6 +224,11 @@ trait Runtime: Send + Sync {
     /// Where the package manager of `asked` is set to download from, as settings for that of `used`.
     async fn registry(&self, asked: &Toolchain, used: &Toolchain) -> Result<Registry, Trouble>;
 
+    /// Admits the hosts that the registry serves its files from.
+    async fn admit_downloads(&self, _registry: &mut Registry) -> Result<(), Trouble> {
+        Ok(())
+    }
+
     /// Every version of a package, in any order; none if the registry does not know it.
     async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble>;
 
@@ -205,6 +237,11 @@ trait Runtime: Send + Sync {
 
     /// Names and versions, read from what is really on disk.
     fn installed(&self, site: &Site<'_>) -> Vec<(String, String)>;
+
+    /// Those of them that the last test run loaded; `None` if that is not known.
+    fn loaded(&self, _site: &Site<'_>) -> Option<Vec<(String, String)>> {
+        None
+    }
 
     /// The commands that may run the tests, to be tried until one runs some.
     fn test_commands(&self, site: &Site<'_>) -> Vec<Vec<String>>;

@@ -46,6 +46,8 @@ pub(crate) struct Plan {
     pub moves: BTreeMap<usize, Version>,
     /// The project's own edges whose ranges must change to admit a move.
     pub widened: Vec<usize>,
+    /// Packages' edges whose ranges are overruled.
+    pub overridden: Vec<usize>,
 }
 
 impl Graph {
@@ -59,6 +61,7 @@ impl Graph {
             catalogue,
             allowed: BTreeMap::new(),
             why: BTreeMap::new(),
+            forced: Vec::new(),
             plan: Plan::default(),
         };
         for (index, node) in self.nodes.iter().enumerate() {
@@ -67,11 +70,13 @@ impl Graph {
                 .filter(|u| u.name == node.name && u.affected.contains(&node.version))
             {
                 planner.narrow(index, upgrade.choices(&node.version).to_vec());
+                planner.forced.extend(upgrade.forced.then_some(index));
             }
         }
         for _ in 0..MOST_ROUNDS {
             let before = (planner.allowed.clone(), planner.plan.moves.clone());
             planner.plan.widened.clear();
+            planner.plan.overridden.clear();
             for &node in before.0.keys() {
                 planner.settle(node).await?;
             }
@@ -104,6 +109,7 @@ struct Planner<'a> {
     allowed: BTreeMap<usize, Vec<Version>>,
     /// Why a node has none left.
     why: BTreeMap<usize, String>,
+    forced: Vec<usize>,
     plan: Plan,
 }
 
@@ -117,13 +123,19 @@ impl Planner<'_> {
         let graph = self.graph;
         let allowed = self.allowed[&node].clone();
         let (mut ranges, mut own) = (Vec::new(), Vec::new());
+        let is_forced = self.forced.contains(&node) && !allowed.is_empty();
         for (index, edge) in graph.edges.iter().enumerate().filter(|(_, edge)| edge.to == node) {
             let Some(range) = self.range_now(edge).await? else { continue };
             match edge.from {
                 None if allowed.is_empty() => return Err(Trouble::Blocked(self.reason(node))),
                 None => own.push((index, range)),
                 Some(parent) if !allowed.iter().any(|version| (graph.admits)(&range, version)) => {
-                    self.lift(parent, edge, &range, &allowed).await?;
+                    if is_forced {
+                        self.plan.overridden.push(index);
+                        ranges.push(range);
+                    } else {
+                        self.lift(parent, edge, &range, &allowed).await?;
+                    }
                 }
                 Some(_) => ranges.push(range),
             }

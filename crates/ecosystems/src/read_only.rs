@@ -60,7 +60,12 @@ impl Manager for ReadOnly {
         Err(self.blocked(site))
     }
 
-    async fn upgrade(&self, site: &Site<'_>, _: &[Upgrade]) -> Result<Edits, Trouble> {
+    async fn upgrade(
+        &self,
+        site: &Site<'_>,
+        _: &[Upgrade],
+        _: &crate::Horizon,
+    ) -> Result<Edits, Trouble> {
         Err(self.blocked(site))
     }
 

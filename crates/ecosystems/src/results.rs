@@ -38,10 +38,13 @@ pub struct TestRun {
     pub broken: BTreeMap<String, String>,
     pub exit: Exit,
     pub seconds: f64,
-    /// Which of the project's possible test commands this was.
+    /// Which of the plan's ways this was, and which of that way's commands.
+    pub way: usize,
     pub command: usize,
     /// What the command said, if it failed.
     pub complaint: String,
+    /// Those that were to prepare it.
+    pub failed_steps: Vec<String>,
 }
 
 /// One line of the report that nightmend's hooks write from inside a runner.
@@ -61,8 +64,10 @@ impl TestRun {
             broken: BTreeMap::new(),
             exit: output.exit.clone(),
             seconds: output.seconds,
+            way: 0,
             command: 0,
             complaint,
+            failed_steps: Vec::new(),
         }
     }
 

@@ -1,35 +1,46 @@
 //! One revision of one project, laid out in a sandbox's workspace.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use nightmend_core::digest::short_key;
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::paths;
-use nightmend_core::repo_config::RepoConfig;
+
 use nightmend_core::stage::Fault;
 use nightmend_core::text::{Text, head_and_tail};
-use nightmend_sandbox::{Command, Output, Workspace};
+use nightmend_core::time::{DAY, Millis};
+use nightmend_sandbox::{Command, Mount, Output, Workspace};
 use tokio::sync::OnceCell;
 
 pub(crate) use crate::failure::{complaint, require_success};
-use crate::results::TestRun;
+use crate::plan::{PLACEHOLDER, Plan};
 use crate::{Catalogue, Project, Registry, Runtime, Toolbox, Toolchain, Trouble, pattern, runtime};
 
 const LOG_EACH_END: usize = 10_000;
-const PLACEHOLDER: &str = "a-placeholder-that-stands-for-the-real-value";
+/// How compilers and the loader find what the operator has added.
+const SEARCH_PATHS: [(&str, &str); 4] = [
+    ("CPATH", "include"),
+    ("LIBRARY_PATH", "lib"),
+    ("LD_LIBRARY_PATH", "lib"),
+    ("PKG_CONFIG_PATH", "lib/pkgconfig"),
+];
 
 pub struct Site<'a> {
     pub toolbox: &'a Toolbox,
     pub project: &'a Project,
-    pub config: &'a RepoConfig,
+    pub plan: &'a Plan,
     pub files: Arc<dyn Files>,
     /// Holds the revision under [`Site::CHECKOUT`].
     pub workspace: Arc<Workspace>,
     pub catalogue: Catalogue<'a>,
     /// Variables that the project's commands get a made-up value for, unless it sets them itself.
     pub placeholders: Vec<String>,
+    /// What the files do not pin is installed as it was at this moment.
+    pub as_of: Option<Millis>,
+    /// Until one is set, the usual one.
+    chosen: OnceLock<Arc<Toolchain>>,
     /// The lockfile as the package manager rewrites it when asked to change nothing.
     pub(crate) untouched: OnceCell<Result<String, Trouble>>,
     record: Mutex<Record>,
@@ -50,7 +61,7 @@ impl<'a> Site<'a> {
     pub fn new(
         toolbox: &'a Toolbox,
         project: &'a Project,
-        config: &'a RepoConfig,
+        plan: &'a Plan,
         files: Arc<dyn Files>,
         workspace: Arc<Workspace>,
     ) -> Self {
@@ -58,20 +69,45 @@ impl<'a> Site<'a> {
         Self {
             toolbox,
             project,
-            config,
+            plan,
             files,
             workspace,
             catalogue,
             placeholders: Vec::new(),
+            as_of: None,
+            chosen: OnceLock::new(),
             untouched: OnceCell::new(),
             record: Mutex::default(),
         }
     }
 
+    /// Only the first counts.
+    pub fn adopt(&self, toolchain: &Arc<Toolchain>) {
+        self.chosen.get_or_init(|| Arc::clone(toolchain));
+    }
+
+    /// Just after its newest pin was published; `None` if nothing floats or the registry gives no dates.
+    pub async fn date_of_pins(&self) -> Result<Option<Millis>, Trouble> {
+        let manager = self.project.manager;
+        let lockfiles = self.project.lockfiles.iter().filter(|_| manager.floats());
+        let entries = lockfiles
+            .filter_map(|path| crate::project::read(manager, &*self.files, path).ok())
+            .flat_map(|lock| lock.entries);
+        let pins = Vec::from_iter(entries.map(|entry| (entry.name, entry.version)));
+        Ok(self
+            .catalogue
+            .dates(&pins)
+            .await?
+            .into_iter()
+            .flatten()
+            .max()
+            .map(|newest| newest + DAY))
+    }
+
     /// Installs by one of the manager's recipes, then runs the repository's own set-up.
     pub async fn install(&self, recipe: &str) -> Result<(), Trouble> {
         self.project.manager.install(self, recipe).await?;
-        for script in &self.config.test.setup {
+        for script in &self.plan.config.test.setup {
             self.fetch(self.project_command().await?.shell(script)).await?;
         }
         Ok(())
@@ -81,40 +117,9 @@ impl<'a> Site<'a> {
         self.runtime().installed(self).into_iter().collect()
     }
 
-    /// Runs the tests with no network. `None` means that the project has none.
-    /// Given the base's run, it keeps to that command: a laxer one could hide a break.
-    pub async fn test(&self, like: Option<&TestRun>) -> Result<Option<TestRun>, Trouble> {
-        let config = &self.config.test;
-        let commands = match &config.command {
-            Some(script) => vec![Command::default().shell(script).argv],
-            None => self.runtime().test_commands(self),
-        };
-        let junit =
-            config.junit.as_ref().and_then(|file| paths::resolve(&self.project.folder, file));
-        let mut first = None;
-        let allowed = |(index, _): &(usize, _)| like.is_none_or(|base| base.command == *index);
-        for (index, argv) in commands.into_iter().enumerate().filter(allowed) {
-            if let Some(path) = &junit {
-                // A report that was committed, or left by an earlier run, must not count.
-                self.write(path, "")?;
-            }
-            let mut run =
-                self.runtime().run_tests(self, self.project_command().await?.args(argv)).await?;
-            run.command = index;
-            if let Some(path) = &junit {
-                run.replace_with_junit(&self.read(path).unwrap_or_default());
-            }
-            if run.executed() > 0 || run.exit.breached().is_some() {
-                return Ok(Some(run));
-            }
-            first.get_or_insert(run);
-        }
-        Ok(first)
-    }
-
     /// Runs the repository's linter with no network. `None` means that it has none.
     pub async fn lint(&self) -> Result<Option<Output>, Trouble> {
-        let argv = match &self.config.lint.command {
+        let argv = match &self.plan.config.lint.command {
             Some(script) => Some(Command::default().shell(script).argv),
             None => self.runtime().linter(self).await?,
         };
@@ -148,12 +153,15 @@ impl<'a> Site<'a> {
         self.record.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn runtime(&self) -> &'static dyn Runtime {
+    pub(crate) fn runtime(&self) -> &'static dyn Runtime {
         runtime(self.project.ecosystem())
     }
 
-    pub(crate) async fn toolchain(&self) -> Result<&'a Toolchain, Trouble> {
-        self.toolbox.toolchain(self.project.ecosystem()).await
+    pub async fn toolchain(&self) -> Result<&Arc<Toolchain>, Trouble> {
+        match self.chosen.get() {
+            Some(chosen) => Ok(chosen),
+            None => self.toolbox.toolchain(self.project.ecosystem()).await,
+        }
     }
 
     pub(crate) async fn registry(&self) -> Result<&'a Registry, Trouble> {
@@ -163,13 +171,28 @@ impl<'a> Site<'a> {
     /// A command in the project's folder, with the toolchain on its path.
     pub(crate) async fn bare_command(&self) -> Result<Command, Trouble> {
         let toolchain = self.toolchain().await?;
-        let command = Command {
+        let mut command = Command {
             folder: format!("{}/{}", Self::CHECKOUT, self.project.folder),
             mounts: toolchain.mounts.clone(),
             image: toolchain.place.image().cloned(),
             path: toolchain.path.clone(),
             ..Command::default()
         };
+        let folders = &self.plan.additions.folders;
+        if let Some(absent) = folders.iter().find(|folder| !folder.is_dir()) {
+            return Err(Trouble::Blocked(format!(
+                "{}, which `toolchains.repositories` names, is not a folder",
+                absent.display()
+            )));
+        }
+        let below = |name: &str| {
+            Vec::from_iter(folders.iter().map(|folder| folder.join(name).display().to_string()))
+        };
+        command.mounts.extend(folders.iter().map(Mount::in_place));
+        command.path.extend(below("bin"));
+        for (variable, name) in SEARCH_PATHS.into_iter().filter(|_| !folders.is_empty()) {
+            command = command.env(variable, below(name).join(":"));
+        }
         Ok(command.env("NO_COLOR", "1"))
     }
 
@@ -179,6 +202,13 @@ impl<'a> Site<'a> {
 
     /// With the variables that the repository sets for its tests.
     pub(crate) async fn project_command(&self) -> Result<Command, Trouble> {
+        self.command_with(&self.plan.config.test.env).await
+    }
+
+    pub(crate) async fn command_with(
+        &self,
+        env: &BTreeMap<String, String>,
+    ) -> Result<Command, Trouble> {
         let mut command = self.command().await?;
         let plain = |name: &str| {
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
@@ -186,9 +216,7 @@ impl<'a> Site<'a> {
         for name in &self.placeholders {
             command.env.entry(name.clone()).or_insert_with(|| PLACEHOLDER.to_owned());
         }
-        command
-            .env
-            .extend(self.config.test.env.clone().into_iter().filter(|(name, _)| plain(name)));
+        command.env.extend(env.clone().into_iter().filter(|(name, _)| plain(name)));
         Ok(command)
     }
 

@@ -89,7 +89,7 @@ pub async fn fix(
             .collect(),
         left_out: left_out.collect(),
         checked,
-        machine_unfit: false,
+        is_provisional: false,
     })
 }
 
@@ -143,7 +143,7 @@ async fn search<'d, 'a>(
     drafts: &'d [Draft<'a>],
     obstacles: &mut Obstacles<'a>,
 ) -> Result<(Option<Checked>, Vec<&'d Draft<'a>>)> {
-    let suites = Suites::of(base);
+    let suites = Suites::of(tools, base);
     let verifier = Verifier::new(tools, base, &suites, Rigour::Never);
     let (mut best, mut consolation) = (None::<(Checked, Vec<&Draft>)>, None);
     let (mut pending, mut runs_left) = (vec![drafts], tools.settings.fix.max_test_runs);

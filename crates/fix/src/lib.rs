@@ -18,9 +18,10 @@ use nightmend_core::candidate::{Checked, LeftOut};
 use nightmend_core::files::Files;
 use nightmend_core::finding::{Finding, FindingKind, Scan};
 use nightmend_core::ids::{RemediationId, TreeId};
-use nightmend_core::repo_config::RepoConfig;
+use nightmend_core::repo_config::{Central, RepoConfig};
 use nightmend_core::settings::Settings;
 use nightmend_core::stage::{Fault, Journal};
+use nightmend_ecosystems::plan::Plan;
 use nightmend_ecosystems::{Found, Project, Site, Toolbox};
 use nightmend_git::{GitError, Mirror, Tree};
 use nightmend_sandbox::Workspace;
@@ -58,6 +59,7 @@ pub struct Tools<'a> {
     pub scanner: &'a Scanner,
     pub journal: &'a dyn Journal,
     pub settings: &'a Settings,
+    pub central: &'a Central,
 }
 
 /// What a fixer made of some remediations.
@@ -70,8 +72,8 @@ pub struct Outcome {
     /// The remediations that it answers, wholly or in part.
     pub remediations: Vec<RemediationId>,
     pub left_out: Vec<LeftOut>,
-    /// Nothing was tried, because this machine lacks something. The next run should look again.
-    pub machine_unfit: bool,
+    /// This machine lacks something, or a fix is too young. The next run should look again.
+    pub is_provisional: bool,
 }
 
 /// A tree, scanned.
@@ -108,17 +110,17 @@ impl Revision {
     }
 }
 
-/// A project, with its configuration as the base revision has it.
+/// A project, with its plan as the base revision has it.
 struct Suite {
     project: Project,
-    config: RepoConfig,
+    plan: Plan,
 }
 
 impl Suite {
-    fn new(base: &dyn Files, project: Project) -> Result<Self> {
+    fn new(tools: Tools<'_>, base: &dyn Files, project: Project) -> Result<Self> {
         let config = RepoConfig::read(base, &project.folder)
             .map_err(|error| FixError::Invalid(error.to_string()))?;
-        Ok(Self { project, config })
+        Ok(Self { plan: Plan::read(base, &project, config, tools.central), project })
     }
 }
 
@@ -162,7 +164,7 @@ impl<'a> Tools<'a> {
         if let Some(other) = cache {
             workspace.copy_from(&other.workspace, Site::CACHE).await?;
         }
-        Ok(Site::new(self.toolbox, &suite.project, &suite.config, tree.clone(), workspace))
+        Ok(Site::new(self.toolbox, &suite.project, &suite.plan, tree.clone(), workspace))
     }
 }
 

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_core::candidate::Move;
+use nightmend_core::candidate::{Exercised, Move};
+use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
 use nightmend_ecosystems::version::Version;
 
 use crate::Revision;
@@ -46,7 +48,43 @@ pub(crate) fn moves(base: &Revision, candidate: &Revision, paths: &[&str]) -> Ve
         });
         let major = leaps && own.any(|locked| locked.direct != Some(false));
         let clears = cleared.iter().any(|finding| finding.package_name() == Some(key.1));
-        Move { package: key.1.to_owned(), from, to, clears, major }
+        let mut copies =
+            candidate.scan.packages.iter().filter(|locked| {
+                locked.package.name == key.1 && to.contains(&locked.package.version)
+            });
+        let development = copies.all(|locked| locked.dev == Some(true)) && !to.is_empty();
+        let forced = new.iter().any(|(lockfile, _)| {
+            overrides(candidate, lockfile, key.1) > overrides(base, lockfile, key.1)
+        });
+        Move {
+            package: key.1.to_owned(),
+            from,
+            to,
+            clears,
+            major,
+            exercised: Exercised::Unknown,
+            development,
+            forced,
+        }
     });
     moves.filter(|moved| moved.from != moved.to).collect()
+}
+
+/// How often the `package.json` beside a lockfile overrules what is asked of a package.
+fn overrides(revision: &Revision, lockfile: &str, package: &str) -> usize {
+    let manifest =
+        revision.tree.text_or_empty(&paths::join(paths::parent(lockfile), "package.json"));
+    let manifest: serde_json::Value = serde_json::from_str(&manifest).unwrap_or_default();
+    let mut tables =
+        vec![&manifest["overrides"], &manifest["resolutions"], &manifest["pnpm"]["overrides"]];
+    let mut found = 0;
+    while let Some(table) = tables.pop() {
+        for (key, value) in table.as_object().into_iter().flatten() {
+            found += usize::from(
+                value.is_string() && nightmend_ecosystems::overridden_name(key) == package,
+            );
+            tables.push(value);
+        }
+    }
+    found
 }

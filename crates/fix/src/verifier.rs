@@ -9,7 +9,7 @@ use nightmend_core::finding::Finding;
 use nightmend_core::gate::{Gate, GateName, Outcome, Verdict, judge};
 use nightmend_core::ids::Fingerprint;
 use nightmend_core::package::Ecosystem;
-use nightmend_ecosystems::{Site, all_projects, projects_for_paths};
+use nightmend_ecosystems::{Site, Toolchain, all_projects, projects_for_paths};
 use nightmend_git::Tree;
 use nightmend_sandbox::{Command, Output};
 use nightmend_scan::{Veil, mask};
@@ -42,9 +42,9 @@ pub enum Rigour {
 pub struct Suites(Vec<Suite>);
 
 impl Suites {
-    pub fn of(base: &Revision) -> Self {
+    pub fn of(tools: Tools<'_>, base: &Revision) -> Self {
         let projects = all_projects(&*base.tree).into_iter();
-        Self(projects.filter_map(|project| Suite::new(&*base.tree, project).ok()).collect())
+        Self(projects.filter_map(|project| Suite::new(tools, &*base.tree, project).ok()).collect())
     }
 
     pub fn ecosystems(&self) -> BTreeSet<Ecosystem> {
@@ -72,7 +72,7 @@ pub async fn verify_patch(
     let claimed =
         claims.findings.iter().map(|wanted| find(base, wanted)).collect::<Result<Vec<_>>>()?;
     let candidate = tools.revision(&apply_patch(tools.mirror, &base.tree.id, patch)?).await?;
-    let suites = Suites::of(base);
+    let suites = Suites::of(tools, base);
     let claimed =
         if claimed.is_empty() && !claims.described { candidate.cleared(base) } else { claimed };
     Verifier::new(tools, base, &suites, Rigour::Always).check(&candidate, &claimed, claims).await
@@ -111,6 +111,14 @@ impl<'a> Verifier<'a> {
         }
     }
 
+    /// That of its first project.
+    pub(crate) async fn toolchain(&self) -> Result<Option<Arc<Toolchain>>> {
+        match self.testers.first() {
+            Some(tester) => tester.toolchain().await,
+            None => Ok(None),
+        }
+    }
+
     fn testers_for(&self, paths: &[&str]) -> Result<Vec<&Tester<'a>>> {
         if !self.chooses_by_path {
             return Ok(self.testers.iter().collect());
@@ -120,7 +128,7 @@ impl<'a> Verifier<'a> {
             match self.testers.iter().find(|tester| tester.project().is_same(&project)) {
                 Some(tester) => chosen.push(tester),
                 // Says what is wrong with its configuration.
-                None => _ = Suite::new(&*self.base.tree, project)?,
+                None => _ = Suite::new(self.tools, &*self.base.tree, project)?,
             }
         }
         Ok(chosen)
@@ -167,11 +175,10 @@ impl<'a> Verifier<'a> {
         let changed: Vec<&str> = patch.files.iter().map(|file| file.path.as_str()).collect();
         let testers = self.testers_for(&changed)?;
         let mut registries = BTreeSet::new();
-        let mut toolchains = vec![tools.toolbox.sandbox.name().to_owned()];
+
         for ecosystem in
             testers.iter().map(|tester| tester.project().ecosystem()).collect::<BTreeSet<_>>()
         {
-            toolchains.insert(0, tools.toolbox.describe(ecosystem).await);
             let registry = crate::blocked(tools.toolbox.registry(ecosystem).await)?;
             registries
                 .extend(registry.into_iter().flat_map(|registry| registry.egress.hosts.clone()));
@@ -190,7 +197,7 @@ impl<'a> Verifier<'a> {
             resolved,
             gates::findings::no_new_findings(base, candidate, &changed),
         ];
-        let mut exercised = Exercised::Unknown;
+        let (mut exercised, mut moves) = (Exercised::Unknown, moves(base, candidate, &changed));
         let quarantine = base.scan.quarantine().or(candidate.scan.quarantine());
         let later = [GateName::Targeted, GateName::Regression, GateName::Lint];
         let stops = |failed: &GateName| match self.rigour {
@@ -224,10 +231,23 @@ impl<'a> Verifier<'a> {
                 .map(|result| result.exercised)
                 .reduce(gates::exercise::together)
                 .unwrap_or(exercised);
+            for moved in &mut moves {
+                let answers =
+                    results.iter().filter_map(|result| result.loaded.get(&moved.package).copied());
+                moved.exercised = answers.reduce(gates::exercise::together).unwrap_or_default();
+            }
             gates.extend(gates::combine(claims, results));
         }
         let gates: Vec<Gate> = gates.into_iter().map(|gate| masked(gate).trimmed()).collect();
         let (verdict, reason) = judge(&gates);
+        let mut toolchains = Vec::new();
+        for tester in &testers {
+            let used = tester.toolchain().await?.map(|one| one.description.clone());
+            let used =
+                used.unwrap_or_else(|| format!("no {} toolchain", tester.project().ecosystem()));
+            toolchains.extend(Some(used).filter(|used| !toolchains.contains(used)));
+        }
+        toolchains.push(tools.toolbox.sandbox.name().to_owned());
         let with_secrets =
             |revision: &Revision| Veil::over(&*revision.tree, revision.paths_with_secrets());
         let mut diff = with_secrets(base).hide_in_patch(&patch.text);
@@ -240,7 +260,7 @@ impl<'a> Verifier<'a> {
             revision: candidate.tree.id.clone(),
             patch_sha256: sha256(&diff),
             diff,
-            moves: moves(base, candidate, &changed),
+            moves,
             findings: claimed.iter().map(|finding| finding.fingerprint.clone()).collect(),
             named_tests: tests.to_vec(),
             verdict,

@@ -209,10 +209,13 @@ impl Facts<'_> {
                 (_, true) => format!("{from} removed"),
                 _ => format!("{from} → {to}"),
             };
-            let remark = match (moved.major, moved.clears) {
-                (true, _) => " (**a new major version**)",
-                (false, false) => " (comes with the others)",
-                _ => "",
+            let remarks = Vec::from_iter(
+                moved.major.then_some("**a new major version**").into_iter().chain(moved.remarks()),
+            );
+            let remark = if remarks.is_empty() {
+                String::new()
+            } else {
+                format!(" ({})", remarks.join("; "))
             };
             format!("{} {change}{remark}", code(&moved.package, 100))
         });
@@ -258,13 +261,11 @@ impl Facts<'_> {
             Exercised::No if checked.moves.is_empty() => {
                 Some("**No test ran the changed lines.**".to_owned())
             }
-            Exercised::No => {
-                Some("**The tests never installed the upgraded packages.**".to_owned())
-            }
+            Exercised::No => Some("**No test loaded the packages that it fixes.**".to_owned()),
             Exercised::Unknown => Some("Whether the tests call the code that changed.".to_owned()),
         });
         lines.push(format!(
-            "Toolchains other than {}, and anything that needs a network or a service.",
+            "Toolchains other than {}, and anything that needs a network.",
             code(&checked.toolchain, 200)
         ));
         lines

@@ -8,6 +8,7 @@ use nightmend_core::finding::{Problem, Scan};
 use nightmend_core::gate::Verdict;
 use nightmend_core::ids::CandidateId;
 use nightmend_core::job::{Base, Codefix, Lane, NewJob, Stop, Triage};
+use nightmend_core::repo_config::Central;
 use nightmend_core::stage::{Fault, Journal};
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::first_few;
@@ -37,7 +38,9 @@ impl Handler for CodefixHandler {
             if let Some(survey) = context.store.survey(&repository).await? {
                 scanner.resume(&survey);
             }
-            let job = Run { engine: &engine, context, repository, mirror, scanner };
+            let policy = context.store.policy(&repository.project).await?;
+            let central = Central::of(&engine.settings, &policy, &repository.target.location);
+            let job = Run { engine: &engine, context, repository, mirror, scanner, central };
             match work {
                 Codefix::Upgrade { base, lockfile, remediations, attempt, retry } => {
                     job.mend(
@@ -93,17 +96,19 @@ pub(crate) struct Run<'a> {
     pub repository: Repository,
     pub mirror: Mirror,
     scanner: Scanner,
+    central: Central,
 }
 
 impl Run<'_> {
     pub async fn tools(&self) -> Result<Tools<'_>> {
-        let Self { engine, context, mirror, scanner, .. } = self;
+        let Self { engine, context, mirror, scanner, central, .. } = self;
         Ok(Tools {
             mirror,
             toolbox: engine.toolbox().await?,
             scanner,
             journal: *context,
             settings: &engine.settings,
+            central,
         })
     }
 
@@ -162,7 +167,7 @@ impl Run<'_> {
             Maker::Upgrade => upgrade::fix(tools, &revision, &attempt.slot, &remediations).await?,
             _ => codemod::fix(tools, &revision, &remediations).await?,
         };
-        if outcome.machine_unfit {
+        if outcome.is_provisional {
             attempt.key.clear();
         }
         // No model can help with an upgrade that cannot be made at all.

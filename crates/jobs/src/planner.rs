@@ -10,6 +10,7 @@ use nightmend_core::job::{Base, Codefix, Job, NewJob, Payload, Triage};
 use nightmend_core::page::{LARGEST_PAGE, Paging};
 use nightmend_core::remediation::{Fixer, Remediation};
 use nightmend_core::repair::{RepairRequest, Subject};
+use nightmend_core::repo_config::Central;
 use nightmend_core::target::Repository;
 use nightmend_ecosystems::ecosystem_of_source;
 use nightmend_fix::codemod;
@@ -131,10 +132,11 @@ impl Planner<'_> {
                 ecosystem.filter(|ecosystem| !toolchains.contains_key(ecosystem))
             {
                 toolchains
-                    .insert(ecosystem, self.engine.toolbox().await?.versions(ecosystem).await?);
+                    .insert(ecosystem, self.engine.toolbox().await?.inventory(ecosystem).await?);
             }
         }
         let settings = &self.engine.settings;
+        let policy = self.context.store.policy(&self.repository.project).await?;
         // Each worker may reach its engine another way.
         let images =
             nightmend_core::settings::DockerSettings { host: None, ..settings.docker.clone() };
@@ -145,7 +147,8 @@ impl Planner<'_> {
             toolchains,
             settings.sandbox,
             images,
-            settings.fix.max_test_runs
+            (settings.fix.max_test_runs, settings.fix.min_release_days, settings.fix.overrides),
+            Central::of(settings, &policy, &self.repository.target.location)
         ]);
         Ok(key([inputs.to_string()]))
     }

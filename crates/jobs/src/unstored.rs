@@ -36,17 +36,21 @@ pub async fn place_imported(
 }
 
 pub async fn map_repository(engine: &Engine, repository: &Repository) -> Result<RepositoryMap> {
-    let (inspector, limits) =
-        (engine.scanner(Stance::default()).await?.inspector, engine.settings.limits.clone());
-    let files: Arc<dyn Files> = if repository.target.kind == TargetKind::Folder {
-        let root = repository.target.location.clone();
-        Arc::new(blocking(move || Folder::read(root.as_ref(), &limits)).await?)
-    } else {
-        let mirror = engine.mirror(repository)?;
-        let (base, _) = engine.update(&mirror, repository).await?;
-        Arc::new(blocking(move || mirror.tree(&base.tree)).await?)
-    };
+    let (inspector, files) = (
+        engine.scanner(Stance::default()).await?.inspector,
+        current_files(engine, repository).await?,
+    );
     blocking(move || Ok(RepositoryMap::of(&inspector, &*files)?)).await
+}
+
+pub async fn current_files(engine: &Engine, repository: &Repository) -> Result<Arc<dyn Files>> {
+    if repository.target.kind == TargetKind::Folder {
+        let (root, limits) = (repository.target.location.clone(), engine.settings.limits.clone());
+        return Ok(Arc::new(blocking(move || Folder::read(root.as_ref(), &limits)).await?));
+    }
+    let mirror = engine.mirror(repository)?;
+    let (base, _) = engine.update(&mirror, repository).await?;
+    Ok(Arc::new(blocking(move || mirror.tree(&base.tree)).await?))
 }
 
 /// A folder is read in place; a URL goes through its mirror, or through a throwaway one.

@@ -3,9 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use nightmend_core::settings::SandboxSettings;
 use serde::{Deserialize, Serialize};
+
+use crate::Gateway;
 
 /// A host path shown read-only.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,12 +32,14 @@ pub struct Image {
 }
 
 /// What an install may reach through the proxy.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default)]
 pub struct Egress {
     /// Each is `host:port`.
     pub hosts: BTreeSet<String>,
     /// Files of certificates to trust beside the system's.
     pub authorities: Vec<PathBuf>,
+    /// Where there are private registries.
+    pub gateway: Option<Arc<Gateway>>,
 }
 
 impl Egress {
@@ -48,11 +53,17 @@ impl Egress {
 #[derive(Debug, Clone, Default)]
 pub struct Command {
     pub argv: Vec<String>,
+    /// A program that runs first, and is handed `argv` to start.
+    pub wrapper: Vec<String>,
+    /// More names for its own loopback.
+    pub aliases: BTreeSet<String>,
     /// The working folder, below [`crate::ROOT`].
     pub folder: String,
     pub env: BTreeMap<String, String>,
     /// Searched before the system's folders.
     pub path: Vec<String>,
+    /// And after them.
+    pub last_path: Vec<String>,
     pub mounts: Vec<Mount>,
     pub image: Option<Image>,
     /// Without it the sandbox has only its own loopback.

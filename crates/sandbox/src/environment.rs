@@ -34,10 +34,18 @@ impl Shared {
         (uid, gid): (u32, u32),
     ) -> io::Result<Self> {
         let folder = tempfile::tempdir_in(&workspace.path)?;
+        let is_name =
+            |name: &&String| name.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c));
+        let aliases: String = command
+            .aliases
+            .iter()
+            .filter(is_name)
+            .map(|name| format!("127.0.0.1 {name}\n"))
+            .collect();
         let contents = [
             format!("sandbox:x:{uid}:{gid}::{ROOT}/home:/bin/sh\n"),
             format!("sandbox:x:{gid}:\n"),
-            "127.0.0.1 localhost sandbox\n::1 ip6-localhost\n".to_owned(),
+            format!("127.0.0.1 localhost sandbox\n::1 ip6-localhost\n{aliases}"),
             "passwd: files\ngroup: files\nhosts: files\n".to_owned(),
         ];
         for (name, content) in ETC_FILES.iter().zip(contents) {
@@ -45,10 +53,15 @@ impl Shared {
         }
         let mut proxy = None;
         if let Some(egress) = &command.egress {
-            std::fs::write(folder.path().join("ca.pem"), certificate_bundle(&egress.authorities))?;
+            let own = egress.gateway.as_ref().map_or("", |gateway| gateway.certificate());
+            std::fs::write(
+                folder.path().join("ca.pem"),
+                certificate_bundle(&egress.authorities) + own,
+            )?;
             proxy = Some(Proxy::start(
                 folder.path(),
                 egress.hosts.iter().chain(&settings.allow_hosts).cloned(),
+                egress.gateway.clone(),
             )?);
         }
         workspace.hand_over(folder.path())?;
@@ -67,7 +80,8 @@ impl Shared {
 
 /// The command behind `env`, so that a repository's variables cannot reach the helper that starts it.
 pub(crate) fn command_line(command: &Command, system_path: &str) -> Vec<String> {
-    let path = [command.path.as_slice(), &[system_path.to_owned()]].concat().join(":");
+    let path =
+        [command.path.as_slice(), &[system_path.to_owned()], &command.last_path].concat().join(":");
     let mut env = BTreeMap::from([("PATH", path), ("HOME", format!("{ROOT}/home"))]);
     let fixed = [("USER", "sandbox"), ("LANG", "C.UTF-8"), ("TZ", "UTC"), ("CI", "true")];
     env.extend(fixed.map(|(name, value)| (name, value.to_owned())));
@@ -83,6 +97,7 @@ pub(crate) fn command_line(command: &Command, system_path: &str) -> Vec<String> 
     ["/usr/bin/env".to_owned(), "--".to_owned()]
         .into_iter()
         .chain(variables)
+        .chain(command.wrapper.clone())
         .chain(command.argv.clone())
         .collect()
 }

@@ -8,15 +8,19 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use base64::Engine;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::{TcpStream, UnixListener, UnixStream};
 use tokio::task::{JoinHandle, JoinSet};
 use url::{Position, Url};
+
+use crate::Gateway;
 
 pub(crate) const SOCKET: &str = "proxy.sock";
 const LONGEST_HEAD: usize = 32 * 1024;
 const MOST_CONNECTIONS: usize = 256;
 const MOST_NOTED: usize = 20;
+const ESTABLISHED: &[u8] = b"HTTP/1.1 200 Connection established\r\n\r\n";
+const TLS_HANDSHAKE: u8 = 22;
 const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
@@ -27,6 +31,7 @@ pub(crate) struct Traffic {
 
 struct Rules {
     admitted: BTreeSet<String>,
+    gateway: Option<Arc<Gateway>>,
     traffic: Mutex<Traffic>,
 }
 
@@ -38,13 +43,17 @@ pub(crate) struct Proxy {
 
 impl Proxy {
     /// Each admitted entry is `host:port`, or a bare host for ports 80 and 443.
-    pub fn start(folder: &Path, admitted: impl Iterator<Item = String>) -> io::Result<Self> {
+    pub fn start(
+        folder: &Path,
+        admitted: impl Iterator<Item = String>,
+        gateway: Option<Arc<Gateway>>,
+    ) -> io::Result<Self> {
         // A socket's path may be 107 bytes at most; through a descriptor it is always short.
         let folder = std::fs::File::open(folder)?;
         let listener =
             UnixListener::bind(format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()))?;
         let admitted = admitted.map(|host| host.to_ascii_lowercase()).collect();
-        let rules = Arc::new(Rules { admitted, traffic: Mutex::default() });
+        let rules = Arc::new(Rules { admitted, gateway, traffic: Mutex::default() });
         let shared = Arc::clone(&rules);
         let server = tokio::spawn(async move {
             let mut connections = JoinSet::new();
@@ -75,8 +84,51 @@ impl Rules {
         self.traffic.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
+    async fn refuse(&self, client: &mut (impl AsyncWrite + Unpin), what: String) -> io::Result<()> {
+        if self.traffic().refused.len() < MOST_NOTED {
+            self.traffic().refused.insert(what);
+        }
+        answer(client, "403 Refused by the nightmend sandbox").await
+    }
+
+    /// Makes one download from `origin` in the client's place, whatever host the request names.
+    async fn relay(
+        &self,
+        gateway: &Gateway,
+        origin: &str,
+        head: &[u8],
+        mut client: impl AsyncWrite + Unpin,
+    ) -> io::Result<()> {
+        let mut headers = [httparse::EMPTY_HEADER; 64];
+        let mut request = httparse::Request::new(&mut headers);
+        let url = request.parse(head).ok().and_then(|_| {
+            let asked = Url::parse(origin).ok()?.join(request.path?).ok()?;
+            Url::parse(&format!("{origin}{}", &asked[Position::BeforePath..Position::AfterQuery]))
+                .ok()
+        });
+        match (request.method, url) {
+            (Some(method @ ("GET" | "HEAD")), Some(url)) => {
+                if let Some(name) = gateway.stray_name(&url) {
+                    self.refuse(
+                        &mut client,
+                        format!("the private name {name} at {}", url.authority()),
+                    )
+                    .await?;
+                } else if let Some(response) = gateway.fetch(method, &url, request.headers).await {
+                    Gateway::pass_on(response, &mut client).await?;
+                } else {
+                    self.traffic().unreachable.insert(url.authority().to_owned());
+                    answer(&mut client, "502 Bad Gateway").await?;
+                }
+            }
+            _ => answer(&mut client, "405 Only downloads leave the nightmend sandbox").await?,
+        }
+        client.shutdown().await
+    }
+
     async fn serve(self: Arc<Self>, mut client: UnixStream) -> io::Result<()> {
-        let Some(request) = Request::parse(&read_head(&mut client).await?) else {
+        let head = read_head(&mut client).await?;
+        let Some(request) = Request::parse(&head) else {
             return answer(&mut client, "400 Bad Request").await;
         };
         let Request { host, port, .. } = &request;
@@ -84,10 +136,24 @@ impl Rules {
         if !(self.admitted.contains(&address)
             || matches!(port, 80 | 443) && self.admitted.contains(host))
         {
-            if self.traffic().refused.len() < MOST_NOTED {
-                self.traffic().refused.insert(address);
+            return self.refuse(&mut client, address).await;
+        }
+        if let Some(gateway) = self.gateway.as_ref().filter(|gateway| gateway.watches(&address)) {
+            let plain = format!("http://{address}");
+            if request.plain.is_some() {
+                return self.relay(gateway, &plain, &head, client).await;
             }
-            return answer(&mut client, "403 Refused by the nightmend sandbox").await;
+            client.write_all(ESTABLISHED).await?;
+            let mut client = BufReader::new(client);
+            // Some clients tunnel plain HTTP too.
+            if tokio::time::timeout(PATIENCE, client.fill_buf()).await??.first()
+                != Some(&TLS_HANDSHAKE)
+            {
+                return self.relay(gateway, &plain, &read_head(&mut client).await?, client).await;
+            }
+            let mut client = gateway.accept(host, client).await?;
+            let head = read_head(&mut client).await?;
+            return self.relay(gateway, &format!("https://{address}"), &head, client).await;
         }
         let Ok(Ok(mut server)) =
             tokio::time::timeout(PATIENCE, connect(host, &address, request.plain.is_none())).await
@@ -102,7 +168,7 @@ impl Rules {
                 tokio::io::copy(&mut server, &mut client).await.map(drop)
             }
             None => {
-                client.write_all(b"HTTP/1.1 200 Connection established\r\n\r\n").await?;
+                client.write_all(ESTABLISHED).await?;
                 tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
             }
         }
@@ -168,7 +234,7 @@ async fn read_head(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>>
     tokio::time::timeout(PATIENCE, read).await?
 }
 
-async fn answer(client: &mut UnixStream, status: &str) -> io::Result<()> {
+async fn answer(client: &mut (impl AsyncWrite + Unpin), status: &str) -> io::Result<()> {
     client
         .write_all(
             format!("HTTP/1.1 {status}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")

@@ -187,7 +187,10 @@ pub enum Command {
         test: bool,
     },
     /// Say what this machine lacks, and how to get it
-    Doctor,
+    Doctor {
+        /// Show how this repository would be tested, and what is missing for that
+        target: Option<String>,
+    },
     /// Choose the repositories that the project's schedules triage
     #[command(subcommand)]
     Repo(RepoCommand),

@@ -53,6 +53,7 @@ pub async fn doctor(invocation: &Invocation) -> Result<Exit> {
                     toolchain(toolbox, ecosystem).await,
                 ));
             }
+            checks.push(check("services", services(toolbox).await));
         }
         Err(Unavailable::Broken(cause)) => {
             checks.push(check("sandbox", Err(format!("{cause}. {NO_NAMESPACES}"))))
@@ -101,12 +102,23 @@ fn caps(invocation: &Invocation, toolbox: &Toolbox) -> [Check; 6] {
 }
 
 async fn toolchain(toolbox: &Toolbox, ecosystem: Ecosystem) -> Result<String> {
-    let description = &toolbox.toolchain(ecosystem).await?.description;
+    let description = Vec::from_iter(
+        toolbox.toolchains(ecosystem).await?.iter().map(|one| one.description.clone()),
+    )
+    .join(", ");
     let hosts = Vec::from_iter(toolbox.registry(ecosystem).await?.egress.hosts.iter().cloned());
     if hosts.is_empty() {
         return Ok(format!("{description}; no package manager names a registry"));
     }
     Ok(format!("{description}; installs may reach {}", hosts.join(", ")))
+}
+
+async fn services(toolbox: &Toolbox) -> Result<String> {
+    let names = Vec::from_iter(
+        toolbox.stock(toolbox.toolchain(Ecosystem::PyPi).await?).await?.names().map(str::to_owned),
+    );
+    anyhow::ensure!(!names.is_empty(), "tests that need a database cannot run; install its server");
+    Ok(names.join(", "))
 }
 
 async fn advisories(engine: &Engine, ecosystem: Ecosystem) -> Result<String, String> {

@@ -21,4 +21,5 @@ pub mod rules;
 pub mod run;
 pub mod scan;
 pub mod schedule;
+pub mod test_plan;
 pub mod verify;

@@ -50,15 +50,22 @@ pub fn summary(candidate: &Candidate, program: &str) -> String {
 
 /// What the gates do not say: whether the tests reach it, who wrote it, and what else must be done.
 fn remarks(candidate: &Candidate) -> Vec<(&'static str, String)> {
-    let reach = match candidate.checked.exercised {
-        Exercised::Yes => Some("the tests run every changed statement"),
-        Exercised::Partly => Some("the tests run only some of the changed statements"),
-        Exercised::No if candidate.checked.moves.is_empty() => {
-            Some("no test runs the changed lines")
-        }
-        Exercised::No | Exercised::Unknown => None,
+    let checked = &candidate.checked;
+    let reach = match (checked.exercised, checked.moves.is_empty()) {
+        (Exercised::Yes, true) => Some("the tests run every changed statement"),
+        (Exercised::Partly, true) => Some("the tests run only some of the changed statements"),
+        (Exercised::No, true) => Some("no test runs the changed lines"),
+        (Exercised::Yes, false) => Some("the tests load each package that it fixes"),
+        _ => None,
     };
     let mut remarks = Vec::from_iter(reach.map(|reach| ("reach", reach.to_owned())));
+    let forced = checked.moves.iter().filter(|moved| moved.forced).map(|moved| &moved.package);
+    for (label, start, names) in [
+        ("reach", "no test loads", first_few(checked.unloaded(), 6)),
+        ("override", "no parent allows the fix, so it forces", first_few(forced, 6)),
+    ] {
+        remarks.extend((!names.is_empty()).then(|| (label, format!("{start} {names}"))));
+    }
     remarks.extend(candidate.notes.iter().map(|note| ("note", note.clone())));
     if let Some(repair) = &candidate.repair {
         remarks.push(("model", repair.to_string()));
@@ -123,11 +130,13 @@ pub fn provenance(candidate: &Candidate, target: &String, approvals: &[Approval]
 }
 
 pub fn moves(candidate: &Candidate) -> String {
-    let rows = candidate
-        .checked
-        .moves
-        .iter()
-        .map(|moved| vec![Cell::plain(&moved.package), Cell::plain(versions(moved))]);
+    let rows = candidate.checked.moves.iter().map(|moved| {
+        vec![
+            Cell::plain(&moved.package),
+            Cell::plain(versions(moved)),
+            Cell::styled(moved.remarks().join(", "), DIM),
+        ]
+    });
     titled("Packages:", table(&[], rows.collect()))
 }
 

@@ -72,7 +72,7 @@ impl HostCredential {
                     .content
             }
             (None, None, Some(name)) => std::env::var(name).map_err(|_| {
-                Fault::new("the variable that `git.credentials` names for this host is not set")
+                Fault::new("the variable that `token_variable` names for this host is not set")
             })?,
             (minted, ..) => return Ok(minted.clone()),
         };

@@ -101,6 +101,9 @@ impl Draft {
                     .to_owned();
         } else if key == "git.named" {
             cause = "each name takes a table of `host`, `projects`, and a `credential` as in `git.credentials`".to_owned();
+        } else if key == "registries.private" {
+            cause = "each URL takes a table of token_file or token_variable, username and names"
+                .to_owned();
         } else if key == "slack.projects" {
             cause = "it takes a table of projects' ids, each with a URL".to_owned();
         } else if key.ends_with("secret") || key.ends_with("password") {

@@ -45,6 +45,8 @@ settings! {
     model: ModelSettings,
     agent: AgentSettings,
     toolchains: Toolchains,
+    services: ServiceSettings,
+    registries: Registries,
     queue: QueueSettings,
     log: LogSettings,
     metrics: MetricsSettings,
@@ -258,6 +260,8 @@ section!(DockerSettings {
     host: Option<String> = None,
     /// The [image](sandbox.md#docker) that commands run in.
     image: String = "nightmend-sandbox".into(),
+    /// More images, from which a project gets the one whose Python, Node or Rust it asks for.
+    more_images: Vec<String> = Vec::new(),
     /// Another for Python.
     python_image: Option<String> = None,
     /// Another for Node.
@@ -283,6 +287,10 @@ section!(FixSettings {
     max_test_runs: usize = 40,
     /// How many remediations one triage hands to the [agent](agent.md).
     max_repairs: usize = 5,
+    /// No upgrade takes or brings a release that is younger than this.
+    min_release_days: u16 = 3,
+    /// As a last resort, force a version that no parent allows.
+    overrides: bool = true,
 });
 
 section!(ModelSettings {
@@ -360,7 +368,49 @@ section!(Toolchains {
     php: String = "php".into(),
     /// The program whose .NET sandboxes use.
     dotnet: String = "dotnet".into(),
+    /// More Pythons for projects to [choose from](testing.md#toolchains). A path may have `~` and `*`.
+    pythons: Vec<String> = texts(&["~/.pyenv/versions/*/bin/python3", "~/.local/share/uv/python/*/bin/python3", "/usr/bin/python3.?", "/usr/bin/python3.??"]),
+    /// More versions of Node.
+    nodes: Vec<String> = texts(&["~/.nvm/versions/node/*/bin/node"]),
+    /// More versions of Rust.
+    cargos: Vec<String> = texts(&["~/.rustup/toolchains/*/bin/cargo"]),
+    /// By pattern of repositories: the `image` or `folders` that hold their [system packages](testing.md#system-packages).
+    repositories: BTreeMap<String, Additions> = BTreeMap::new(),
 });
+
+section!(Additions {
+    /// Under Docker, in place of every other.
+    image: Option<String> = None,
+    /// Prefixes, each with a `bin`, `include` or `lib`.
+    folders: Vec<PathBuf> = Vec::new(),
+});
+
+section!(ServiceSettings {
+    /// The built-in [services](testing.md#services) that tests may have, where they are installed.
+    allow: Vec<String> = texts(&["postgres", "mysql", "redis", "mongodb"]),
+    /// More of them, by name: a shell script that returns once the service is up.
+    scripts: BTreeMap<String, String> = BTreeMap::new(),
+    /// Prefixes on this machine whose `bin` has services' programs.
+    folders: Vec<PathBuf> = Vec::new(),
+});
+
+section!(Registries {
+    /// By the start of its URLs, each [private registry](testing.md#private-registries): `token_variable` or `token_file`, `username` and `names`.
+    private: BTreeMap<String, PrivateRegistry> = BTreeMap::new(),
+});
+
+section!(PrivateRegistry {
+    token_file: Option<PathBuf> = None,
+    token_variable: Option<String> = None,
+    /// With it the token is sent as a password, and without it as a bearer's.
+    username: Option<String> = None,
+    /// Patterns of the packages that no other registry may supply.
+    names: Vec<String> = Vec::new(),
+});
+
+fn texts(all: &[&str]) -> Vec<String> {
+    all.iter().map(|text| (*text).to_owned()).collect()
+}
 
 section!(QueueSettings {
     /// How long a silent worker keeps a job.

@@ -19,7 +19,9 @@ use crate::lockfile::Lockfile;
 use crate::results::TestRun;
 use crate::site::require_success;
 use crate::version::Version;
-use crate::{Manager, Registry, Release, Runtime, Site, Toolchain, Trouble, Upgrade, words};
+use crate::{
+    Horizon, Manager, Registry, Release, Runtime, Site, Toolchain, Trouble, Upgrade, words,
+};
 
 pub(crate) struct Cargo;
 
@@ -64,8 +66,13 @@ impl Manager for Cargo {
             .await
     }
 
-    async fn upgrade(&self, site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
-        upgrade::upgrade(site, upgrades).await
+    async fn upgrade(
+        &self,
+        site: &Site<'_>,
+        upgrades: &[Upgrade],
+        horizon: &Horizon,
+    ) -> Result<Edits, Trouble> {
+        upgrade::upgrade(site, upgrades, horizon).await
     }
 
     fn recipes(&self, site: &Site<'_>) -> Vec<&'static str> {
@@ -113,6 +120,10 @@ impl Runtime for Cargo {
         registry::registry(asked).await
     }
 
+    async fn admit_downloads(&self, registry: &mut Registry) -> Result<(), Trouble> {
+        registry::admit_downloads(registry).await
+    }
+
     async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
         registry::releases(registry, name).await
     }
@@ -140,6 +151,11 @@ impl Runtime for Cargo {
             Some((name.to_owned(), rest.split(' ').next()?.to_owned()))
         });
         crates.collect()
+    }
+
+    /// What is compiled into the tests is as near to loaded as a crate gets.
+    fn loaded(&self, site: &Site<'_>) -> Option<Vec<(String, String)>> {
+        Some(self.installed(site))
     }
 
     fn test_commands(&self, _: &Site<'_>) -> Vec<Vec<String>> {

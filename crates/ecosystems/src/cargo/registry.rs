@@ -63,6 +63,10 @@ pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, Trouble>
         );
         registry.settings.insert(CONFIG.to_owned(), config);
     }
+    Ok(registry)
+}
+
+pub(super) async fn admit_downloads(registry: &mut Registry) -> Result<(), Trouble> {
     let page = registry.get(&registry.indexes[0], "config.json", "*/*").await?;
     let config = page
         .and_then(|(_, body)| serde_json::from_str::<serde_json::Value>(&body).ok())
@@ -79,7 +83,7 @@ pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, Trouble>
             registry.admit_download(&download).await;
         }
     }
-    Ok(registry)
+    Ok(())
 }
 
 /// Cargo does not print its built-in index, but names a folder after it as soon as it resolves,
@@ -103,6 +107,7 @@ struct IndexLine {
     #[serde(default)]
     yanked: bool,
     deps: Vec<Dependency>,
+    pubtime: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -135,6 +140,7 @@ pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Rele
         Some(Release {
             version: version(&line.vers)?,
             yanked: line.yanked,
+            published: line.pubtime.as_deref().and_then(nightmend_core::time::parse),
             requires,
             record: serde_json::Value::Null,
         })

@@ -9,12 +9,16 @@ use super::{cargo, manifest, version};
 use crate::lift::Node;
 use crate::toml_text::splice;
 use crate::version::Version;
-use crate::{Site, Trouble, Upgrade};
+use crate::{Horizon, Site, Trouble, Upgrade};
 
 /// Lifting a parent may bring in a vulnerable version of its own, which another round then moves.
 const MOST_ROUNDS: usize = 3;
 
-pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
+pub(super) async fn upgrade(
+    site: &Site<'_>,
+    upgrades: &[Upgrade],
+    horizon: &Horizon,
+) -> Result<Edits, Trouble> {
     let path = site.project.name();
     site.write_plain(manifest::manifests(site).iter().chain(&site.project.lockfiles))?;
     let mut edits = Edits::new();
@@ -50,6 +54,17 @@ pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edi
         make_moves(site, &before, moves.clone()).await?;
         // Across a major version Cargo ignores `--precise` and takes the newest; this steps back.
         make_moves(site, &before, moves).await?;
+    }
+    // One may have to step back before what it needs can.
+    for pin in horizon.pins.iter().chain(horizon.pins.iter().rev()) {
+        if current_lock(site)?.versions_of(&pin.name).any(|locked| locked == pin.from.as_str()) {
+            let update = cargo(site, "update --package")
+                .await?
+                .args([format!("{}@{}", pin.name, pin.from), format!("--precise={}", pin.to)]);
+            if let Err(Trouble::Fault(fault)) = site.fetch(update).await {
+                return Err(fault.into());
+            }
+        }
     }
     let original = site.original(path)?;
     let lock = in_version_of(&original.unix(), &site.read(path)?).map_err(Trouble::Blocked)?;

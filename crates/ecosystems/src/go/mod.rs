@@ -70,7 +70,12 @@ impl Manager for Go {
         Ok(lock::lockfile(&file, &sums_path, &sums))
     }
 
-    async fn upgrade(&self, site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
+    async fn upgrade(
+        &self,
+        site: &Site<'_>,
+        upgrades: &[Upgrade],
+        _: &crate::Horizon,
+    ) -> Result<Edits, Trouble> {
         upgrade::upgrade(site, upgrades).await
     }
 
@@ -140,6 +145,11 @@ impl Runtime for Go {
         let listed = site.workspace.read_text(BUILT).unwrap_or_default();
         let modules = listed.lines().filter_map(|line| line.split_once(" v"));
         modules.map(|(name, version)| (name.to_owned(), version.to_owned())).collect()
+    }
+
+    /// It lists only the modules that the tests are compiled from.
+    fn loaded(&self, site: &Site<'_>) -> Option<Vec<(String, String)>> {
+        Some(self.installed(site))
     }
 
     /// A newer Go's `vet` would fail old code that nobody has changed.

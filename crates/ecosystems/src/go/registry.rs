@@ -135,6 +135,7 @@ pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Rele
         let releases = versions.into_iter().map(|version| Release {
             yanked: spans.iter().any(|span| span.contains(&version)),
             version,
+            published: None,
             requires: Vec::new(),
             record: serde_json::Value::Null,
         });

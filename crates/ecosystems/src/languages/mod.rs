@@ -134,7 +134,12 @@ impl Manager for Testable {
         false
     }
 
-    async fn upgrade(&self, _: &Site<'_>, _: &[Upgrade]) -> Result<Edits, Trouble> {
+    async fn upgrade(
+        &self,
+        _: &Site<'_>,
+        _: &[Upgrade],
+        _: &crate::Horizon,
+    ) -> Result<Edits, Trouble> {
         self.by_hand()
     }
 

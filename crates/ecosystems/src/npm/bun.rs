@@ -46,7 +46,12 @@ impl Manager for Bun {
         Err(not_upgraded())
     }
 
-    async fn upgrade(&self, _: &Site<'_>, _: &[Upgrade]) -> Result<Edits, Trouble> {
+    async fn upgrade(
+        &self,
+        _: &Site<'_>,
+        _: &[Upgrade],
+        _: &crate::Horizon,
+    ) -> Result<Edits, Trouble> {
         Err(not_upgraded())
     }
 

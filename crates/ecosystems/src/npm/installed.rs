@@ -34,6 +34,21 @@ pub(super) fn packages(site: &Site<'_>) -> Vec<(String, String)> {
     packages
 }
 
+/// `folders` has a line for each package that a test read code from, from the top of the checkout.
+pub(super) fn loaded(site: &Site<'_>, folders: &str) -> Option<Vec<(String, String)>> {
+    // Plug'n'Play reads its archives where the hook cannot see.
+    if site.read(&site.project.path(".pnp.cjs")).is_ok() {
+        return None;
+    }
+    let folders = std::collections::BTreeSet::from_iter(folders.lines());
+    Some(
+        folders
+            .into_iter()
+            .filter_map(|folder| identity(site, paths::below(&site.project.folder, folder)?))
+            .collect(),
+    )
+}
+
 fn identity(site: &Site<'_>, folder: &str) -> Option<(String, String)> {
     let text = site.read(&site.project.path(&format!("{folder}/package.json"))).ok()?;
     let manifest: Value = serde_json::from_str(&text).ok()?;

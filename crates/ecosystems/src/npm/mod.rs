@@ -30,7 +30,9 @@ use crate::inquiry::Place;
 use crate::lockfile::Lockfile;
 use crate::results::TestRun;
 use crate::version::Version;
-use crate::{Manager, Registry, Release, Runtime, Site, Toolchain, Trouble, Upgrade, words};
+use crate::{
+    Horizon, Manager, Registry, Release, Runtime, Site, Toolchain, Trouble, Upgrade, words,
+};
 
 pub(crate) use bun::Bun;
 use client::{Client, Family};
@@ -43,12 +45,12 @@ pub(crate) struct Npm;
 
 const LOOSE_RECIPES: [&str; 2] = ["install --no-save", "install --no-save --legacy-peer-deps"];
 
-fn version(text: &str) -> Option<Version> {
+pub(crate) fn version(text: &str) -> Option<Version> {
     Version::parse(Ecosystem::Npm, text)
 }
 
 /// A tag or a URL in place of a range admits nothing that we could choose.
-fn admits(range: &str, version: &Version) -> bool {
+pub(crate) fn admits(range: &str, version: &Version) -> bool {
     let range = if matches!(range.trim(), "" | "latest") { "*" } else { range };
     let parsed = nodejs_semver::Range::parse(range)
         .ok()
@@ -80,6 +82,17 @@ async fn npm_command(site: &Site<'_>) -> Result<Command, Trouble> {
     settings.extend(
         site.registry().await?.settings.iter().map(|(key, value)| format!("{key}={value}\n")),
     );
+    // The later line wins, so that an addon is built for the Node that will load it.
+    if settings.contains("\nnodedir=") {
+        settings.extend(
+            site.toolchain()
+                .await?
+                .program
+                .ancestors()
+                .nth(2)
+                .map(|prefix| format!("nodedir={}\n", prefix.display())),
+        );
+    }
     site.workspace.write("home/.npmrc", settings)?;
     Ok(site.bare_command().await?.env("HUSKY", "0").env("HUSKY_SKIP_INSTALL", "1"))
 }
@@ -114,8 +127,19 @@ impl Manager for Npm {
         tree.map_err(Trouble::Blocked)?.graph().graph.is_risky(&site.catalogue, upgrade).await
     }
 
-    async fn upgrade(&self, site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
-        upgrade::upgrade(site, upgrades).await
+    /// Version 1 is npm 6's, which knows no overrides.
+    fn can_override(&self, site: &Site<'_>) -> bool {
+        crate::pattern!(r#""lockfileVersion"\s*:\s*[2-9]"#)
+            .is_match(&site.files.text_or_empty(site.project.name()))
+    }
+
+    async fn upgrade(
+        &self,
+        site: &Site<'_>,
+        upgrades: &[Upgrade],
+        horizon: &Horizon,
+    ) -> Result<Edits, Trouble> {
+        upgrade::upgrade(site, upgrades, horizon).await
     }
 
     fn recipes(&self, site: &Site<'_>) -> Vec<&'static str> {
@@ -171,6 +195,10 @@ impl Runtime for Npm {
         registry::registry(asked, used).await
     }
 
+    async fn admit_downloads(&self, registry: &mut Registry) -> Result<(), Trouble> {
+        registry::admit_downloads(registry).await
+    }
+
     async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
         registry::releases(registry, name).await
     }
@@ -186,6 +214,10 @@ impl Runtime for Npm {
 
     fn installed(&self, site: &Site<'_>) -> Vec<(String, String)> {
         installed::packages(site)
+    }
+
+    fn loaded(&self, site: &Site<'_>) -> Option<Vec<(String, String)>> {
+        installed::loaded(site, &site.workspace.read_text(testing::LOADED)?)
     }
 
     fn test_commands(&self, site: &Site<'_>) -> Vec<Vec<String>> {

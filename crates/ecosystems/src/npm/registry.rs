@@ -12,7 +12,8 @@ use super::{unalias, version};
 use crate::inquiry::Place;
 use crate::{Registry, Release, Toolchain, Trouble};
 
-const ACCEPT: &str = "application/vnd.npm.install-v1+json, application/json;q=0.8";
+/// The short form has no dates.
+const ACCEPT: &str = "application/json";
 /// Any small package shows where the tarballs are.
 const SAMPLE: &str = "ms";
 
@@ -61,19 +62,25 @@ pub(super) async fn registry(asked: &Toolchain, used: &Toolchain) -> Result<Regi
     {
         registry.settings.insert("nodedir".to_owned(), prefix.display().to_string());
     }
-    let sample = releases(&registry, SAMPLE).await?.pop();
+    Ok(registry)
+}
+
+pub(super) async fn admit_downloads(registry: &mut Registry) -> Result<(), Trouble> {
+    let sample = releases(registry, SAMPLE).await?.pop();
     if let Some(tarball) =
         sample.and_then(|release| Url::parse(release.record["dist"]["tarball"].as_str()?).ok())
     {
         registry.admit_download(&tarball).await;
     }
-    Ok(registry)
+    Ok(())
 }
 
 #[derive(Deserialize)]
 struct Packument {
     #[serde(default)]
     versions: BTreeMap<String, Value>,
+    #[serde(default)]
+    time: BTreeMap<String, Value>,
 }
 
 /// A scope may have a registry of its own.
@@ -91,7 +98,7 @@ pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Rele
         return Ok(Vec::new());
     };
     let releases = packument.versions.into_iter().filter_map(|(number, mut record)| {
-        // Some mirrors send whole manifests, which add up.
+        // Whole manifests add up.
         record.as_object_mut()?.retain(|key, _| {
             !["readme", "devDependencies", "maintainers", "contributors"].contains(&key.as_str())
         });
@@ -99,7 +106,11 @@ pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Rele
         let ranges = fields.iter().filter_map(|field| record[field].as_object()).flatten();
         let requires = ranges.filter_map(|(key, spec)| Some(unalias(key, spec.as_str()?)));
         let requires = requires.map(|(name, range)| (name.to_owned(), range.to_owned())).collect();
-        Some(Release { version: version(&number)?, yanked: false, requires, record })
+        let published = packument
+            .time
+            .get(&number)
+            .and_then(|time| nightmend_core::time::parse(time.as_str()?));
+        Some(Release { version: version(&number)?, yanked: false, published, requires, record })
     });
     Ok(releases.collect())
 }

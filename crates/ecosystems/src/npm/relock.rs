@@ -13,7 +13,7 @@ use super::resolution::{Dependent, Resolution, Source};
 use super::{admits, unalias, version};
 use crate::lift::{Edge, Graph, Node, Plan, Sharing};
 use crate::version::Version;
-use crate::{Site, Trouble, Upgrade};
+use crate::{Horizon, Site, Trouble, Upgrade};
 
 /// New versions may bring further vulnerable copies, which another round then moves.
 const MOST_ROUNDS: usize = 5;
@@ -48,6 +48,8 @@ pub(super) struct Round {
     /// Before this round's ranges were widened.
     pub manifests: Manifests,
     pub edited: Edited,
+    /// New entries are to be no later than this.
+    pub before: Option<nightmend_core::time::Millis>,
 }
 
 impl Round {
@@ -61,7 +63,7 @@ impl Round {
         let outline = format.outline(lock).map_err(unreadable)?;
         let resolution = format.resolve(&outline, &manifests).map_err(unreadable)?;
         let (graph, declarations) = graph(&resolution, &format.overrides(&outline, &manifests));
-        Ok(Self { graph, declarations, plan: Plan::default(), manifests, edited })
+        Ok(Self { graph, declarations, plan: Plan::default(), manifests, edited, before: None })
     }
 
     pub fn moves(&self) -> impl Iterator<Item = (&Node, &Version)> {
@@ -115,6 +117,7 @@ pub(super) async fn upgrade(
     format: &dyn Relocker,
     site: &Site<'_>,
     upgrades: &[Upgrade],
+    horizon: &Horizon,
 ) -> Result<Edits, Trouble> {
     let path = site.project.name();
     let original = site.original(path)?;
@@ -125,6 +128,7 @@ pub(super) async fn upgrade(
         if round.plan.moves.is_empty() {
             break;
         }
+        round.before = horizon.before;
         round.widen(site)?;
         let made = format.make(site, &lock, &round).await?;
         let is_stuck = std::mem::replace(&mut lock, made) == lock;

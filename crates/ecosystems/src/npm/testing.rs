@@ -8,6 +8,7 @@ use crate::{Site, Trouble};
 
 const HOOK: &str = include_str!("report.cjs");
 const REPORTS: &str = "reports";
+pub(super) const LOADED: &str = "reports/loaded.txt";
 
 /// Jest's report, which Vitest writes too.
 #[derive(Deserialize)]
@@ -58,6 +59,7 @@ pub(super) async fn run(site: &Site<'_>, command: Command) -> Result<TestRun, Tr
     let command = command
         .env("NODE_OPTIONS", options)
         .env("NIGHTMEND_REPORTS", format!("{ROOT}/{REPORTS}"))
+        .env("NIGHTMEND_LOADED", format!("{ROOT}/{LOADED}"))
         .env("TAP_REPORTER", "tap");
     let output = site.run(command).await?;
     let mut run = TestRun::new(&output);

@@ -9,7 +9,7 @@ use super::npm;
 use super::ranges::Edited;
 use crate::lift::Node;
 use crate::version::Version;
-use crate::{Site, Trouble, Upgrade};
+use crate::{Horizon, Site, Trouble, Upgrade};
 
 /// npm may place further vulnerable copies as it fills in, which another round then moves.
 const MOST_ROUNDS: usize = 5;
@@ -27,7 +27,11 @@ const COPIED_FIELDS: [&str; 11] = [
     "deprecated",
 ];
 
-pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
+pub(super) async fn upgrade(
+    site: &Site<'_>,
+    upgrades: &[Upgrade],
+    horizon: &Horizon,
+) -> Result<Edits, Trouble> {
     let path = site.project.name();
     let original = site.original(path)?;
     let own = parse(&original.unix())?;
@@ -37,6 +41,9 @@ pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edi
     let untouched = site.untouched.get_or_init(|| untouched(site, &own)).await.clone()?;
     let (flags, before) = untouched.split_once('\n').unwrap_or_default();
     let before = parse(before)?;
+    let flags = &horizon.before.map_or(flags.to_owned(), |moment| {
+        format!("{flags} --before={}", nightmend_core::time::iso(moment))
+    });
     let mut lock = before.clone();
     for _ in 0..MOST_ROUNDS {
         let placed = Tree::parse(&lock.to_string(), &site.read(&root_manifest)?)
@@ -50,6 +57,13 @@ pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edi
             let declaration = &placed.declarations[edge];
             let to = &plan.moves[&placed.graph.edges[*edge].to];
             edited.redeclare(site, declaration, &declaration.widened(to))?;
+        }
+        for edge in plan.overridden.iter().map(|edge| &placed.graph.edges[*edge]) {
+            let (nodes, Some(parent)) = (&placed.graph.nodes, edge.from) else { continue };
+            let range = format!("^{}", plan.moves[&edge.to]);
+            edited.change(site, "package.json", |text| {
+                with_override(text, &nodes[parent].name, &nodes[edge.to].name, &range)
+            })?;
         }
         edited.write(site)?;
         for (node, to) in &plan.moves {
@@ -82,6 +96,20 @@ pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edi
     let mut edits = edited.into_edits();
     edits.insert(path.to_owned(), original.encode_unix(&render(&merged, &original.unix())));
     Ok(edits)
+}
+
+/// Only below that parent, so that other copies are left alone.
+fn with_override(manifest: &str, parent: &str, child: &str, range: &str) -> String {
+    let mut own: Value = serde_json::from_str(manifest).unwrap_or_default();
+    let table = ["overrides", parent].iter().try_fold(&mut own, |table, key| {
+        Some(table.as_object_mut()?.entry(*key).or_insert(Map::new().into()))
+    });
+    match table.and_then(Value::as_object_mut) {
+        Some(table) => _ = table.insert(child.to_owned(), range.into()),
+        None => return manifest.to_owned(),
+    }
+    let text = render(&own, &manifest.replace("\r\n", "\n"));
+    if manifest.contains("\r\n") { text.replace('\n', "\r\n") } else { text }
 }
 
 fn parse(lock: &str) -> Result<Value, Trouble> {

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use nightmend_core::stage::Fault;
+use nightmend_core::time;
 use nightmend_sandbox::{Command, Mount, ROOT};
 
 use super::{normalise, requirements, testing};
@@ -32,6 +33,11 @@ pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, 
             "`{program}` is not Python 3; set `toolchains.python`"
         )));
     };
+    if ["3.4.", "3.5.", "3.6."].iter().any(|old| version.starts_with(old)) {
+        return Err(Trouble::Blocked(format!(
+            "`{program}` is Python {version}, and 3.7 or later is needed"
+        )));
+    }
     // A virtual environment made with copies has an executable outside its base.
     let mut executable = PathBuf::from(executable);
     if !executable.starts_with(prefix) {
@@ -85,6 +91,7 @@ pub(super) async fn command(site: &Site<'_>) -> Result<Command, Trouble> {
         command.env.remove("UV_DEFAULT_INDEX");
     }
     command.path.insert(0, format!("{ROOT}/{ENVIRONMENT}/bin"));
+    command.env.extend(site.as_of.map(|moment| ("UV_EXCLUDE_NEWER".to_owned(), time::iso(moment))));
     site.workspace.write("build-constraints.txt", SETUPTOOLS)?;
     Ok(command
         .env("VIRTUAL_ENV", format!("{ROOT}/{ENVIRONMENT}"))
@@ -120,10 +127,24 @@ impl Tool<'_> {
 
     /// Installs it on first use, in a sandbox that holds no repository, so that all may share it.
     pub async fn add_to(&self, site: &Site<'_>, mut command: Command) -> Result<Command, Trouble> {
-        let python = python(site).await?;
-        let identity = [self.requirements, &python, &site.toolchain().await?.description];
+        // The project's own Python may be too old for it. An image has no other.
+        let own = site.toolchain().await?;
+        let host = if own.place.image().is_some() {
+            own
+        } else {
+            site.toolbox.toolchain(site.project.ecosystem()).await?
+        };
+        let show_host = |command: &mut Command| {
+            command.mounts.extend(Vec::from_iter(
+                host.mounts.iter().filter(|mount| !command.mounts.contains(mount)).cloned(),
+            ));
+        };
+        show_host(&mut command);
+        let python = host.program.display().to_string();
+        let identity = [self.requirements, &python, &host.description];
         let install = async {
             let mut install = tool_command(site).await?;
+            show_host(&mut install);
             let script = if self.name == UV.name {
                 r#""$0" -m pip install --no-cache-dir --only-binary :all: --target tool "$@""#
             } else {
@@ -152,8 +173,25 @@ pub(super) async fn create(site: &Site<'_>) -> Result<(), Trouble> {
 
 /// Adds what a developer's environment has without being asked, and pytest if it is needed.
 pub(super) async fn complete(site: &Site<'_>) -> Result<(), Trouble> {
+    supply_what_ci_adds(site).await?;
     let pytest = testing::needs_pytest(site).then_some(("pytest", "pytest"));
     supply(site, [("setuptools", SETUPTOOLS), ("pip", "pip")].into_iter().chain(pytest)).await
+}
+
+/// One that does not install may well be one that no test needs.
+async fn supply_what_ci_adds(site: &Site<'_>) -> Result<(), Trouble> {
+    let name = |wanted: &String| {
+        normalise(wanted.split(['[', '<', '>', '=', '!', '~']).next().unwrap_or_default())
+    };
+    let all = Vec::from_iter(site.plan.packages.iter().map(|wanted| (name(wanted), wanted)));
+    let all = Vec::from_iter(all.iter().map(|(name, wanted)| (name.as_str(), wanted.as_str())));
+    // Together, and then each that is still missing alone.
+    for some in [&all[..]].into_iter().chain(all.chunks(1).filter(|_| all.len() > 1)) {
+        if let Err(Trouble::Fault(fault)) = supply(site, some.to_vec()).await {
+            return Err(fault.into());
+        }
+    }
+    Ok(())
 }
 
 /// Installs each of these that is missing, moving nothing that is there.

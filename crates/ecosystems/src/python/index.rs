@@ -37,17 +37,19 @@ pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, Trouble>
     };
     let indexes =
         crate::words(&format!("{main} {}", setting("extra-index-url").unwrap_or_default()));
-    let mut registry =
-        Registry::new(&indexes, setting("cert").into_iter().map(Into::into).collect())?;
+    Registry::new(&indexes, setting("cert").into_iter().map(Into::into).collect())
+}
+
+pub(super) async fn admit_downloads(registry: &mut Registry) -> Result<(), Trouble> {
     for index in registry.indexes.clone() {
         // Any project's page shows where the files are; uv's is the one that we cannot do without.
         if let Some(file) =
-            files(&registry, &index, "uv").await?.pop().and_then(|file| Url::parse(&file.url).ok())
+            files(registry, &index, "uv").await?.pop().and_then(|file| Url::parse(&file.url).ok())
         {
             registry.admit_download(&file).await;
         }
     }
-    Ok(registry)
+    Ok(())
 }
 
 #[derive(Deserialize)]
@@ -64,6 +66,8 @@ struct File {
     /// `false`, `true` or the reason.
     #[serde(default)]
     yanked: serde_json::Value,
+    #[serde(default, rename = "upload-time")]
+    uploaded: Option<String>,
 }
 
 async fn files(registry: &Registry, index: &Url, name: &str) -> Result<Vec<File>, Trouble> {
@@ -91,6 +95,9 @@ fn anchors(html: &str) -> Vec<File> {
             url,
             hashes: hashes.into_iter().collect(),
             yanked,
+            uploaded: pattern!(r#"data-upload-time\s*=\s*["']([^"']*)"#)
+                .captures(&found[1])
+                .map(|time| time[1].to_owned()),
         })
     });
     files.collect()
@@ -99,7 +106,11 @@ fn anchors(html: &str) -> Vec<File> {
 /// Each release's record is the sorted SHA-256 hashes of its files.
 pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
     let mut by_version: BTreeMap<_, Vec<File>> = BTreeMap::new();
-    for index in &registry.indexes {
+    // As in uv, the first index that has a name has it alone, and the main one comes last.
+    for index in registry.indexes.iter().skip(1).chain(registry.indexes.first()) {
+        if !by_version.is_empty() {
+            break;
+        }
         for file in files(registry, index, name).await? {
             if let Some(version) = version_in(&file.filename, name).and_then(version) {
                 by_version.entry(version).or_default().push(file);
@@ -110,7 +121,11 @@ pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Rele
         let hashes: std::collections::BTreeSet<_> =
             files.iter().filter_map(|file| file.hashes.get("sha256")).collect();
         let yanked = files.iter().all(|file| file.yanked.is_string() || file.yanked == true);
-        Release { version, yanked, requires: Vec::new(), record: json!(hashes) }
+        let published = files
+            .iter()
+            .filter_map(|file| nightmend_core::time::parse(file.uploaded.as_ref()?))
+            .min();
+        Release { version, yanked, published, requires: Vec::new(), record: json!(hashes) }
     });
     Ok(releases.collect())
 }

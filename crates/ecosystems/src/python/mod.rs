@@ -25,6 +25,7 @@ pub(crate) use pipenv::PIPENV;
 pub(crate) use poetry::Poetry;
 pub(crate) use pylock::PYLOCK;
 pub(crate) use requirements::{Requirements, is_primary};
+pub(crate) use specifier::allows as admits;
 pub use tools::python_program;
 pub(crate) use uv::Uv;
 
@@ -70,6 +71,10 @@ impl Runtime for Python {
         index::registry(asked).await
     }
 
+    async fn admit_downloads(&self, registry: &mut Registry) -> Result<(), Trouble> {
+        index::admit_downloads(registry).await
+    }
+
     async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
         index::releases(registry, name).await
     }
@@ -80,6 +85,10 @@ impl Runtime for Python {
 
     fn installed(&self, site: &Site<'_>) -> Vec<(String, String)> {
         environment::installed(site)
+    }
+
+    fn loaded(&self, site: &Site<'_>) -> Option<Vec<(String, String)>> {
+        testing::loaded(site)
     }
 
     fn test_commands(&self, site: &Site<'_>) -> Vec<Vec<String>> {

@@ -9,7 +9,7 @@ use super::requirements::syntax::{Item, parse};
 use super::{environment, pyproject, version};
 use crate::lockfile::Lockfile;
 use crate::version::Version;
-use crate::{Site, Trouble, Upgrade, words};
+use crate::{Horizon, Pin, Site, Trouble, Upgrade, words};
 
 #[derive(Clone)]
 pub(super) struct Need {
@@ -67,6 +67,20 @@ impl<'a> Resolver<'a> {
             Some(Need { pin: Some(pin(&requirement.name)?), requirement, wanted })
         });
         Self { site, needs: needs.collect(), options: Vec::new() }
+    }
+
+    /// A package that the project pins moves no further than it must, so only the others are held.
+    pub fn hold_back(&mut self, horizon: &Horizon) {
+        for Pin { name, to, .. } in &horizon.pins {
+            if !self.needs.iter().any(|need| need.requirement.name == *name) {
+                let requirement = Requirement {
+                    name: name.clone(),
+                    specifier: format!("<={to}"),
+                    ..Requirement::default()
+                };
+                self.needs.push(Need { requirement, pin: None, wanted: false });
+            }
+        }
     }
 
     /// The lowest acceptable version of each upgrade, with nothing else moved.
@@ -193,14 +207,16 @@ impl<'a> Resolver<'a> {
 pub(super) async fn moves_for_lock(
     resolver: &Resolver<'_>,
     upgrades: &[Upgrade],
+    horizon: &Horizon,
 ) -> Result<Moves, Trouble> {
-    match resolver.plan(upgrades).await {
-        Ok((moves, _)) => Ok(moves),
+    let moves = match resolver.plan(upgrades).await {
+        Ok((moves, _)) => moves,
         Err(Trouble::Blocked(_))
             if matches!(resolver.untouched().await, Err(Trouble::Blocked(_))) =>
         {
-            Ok(Resolver::targets(upgrades))
+            Resolver::targets(upgrades)
         }
-        Err(trouble) => Err(trouble),
-    }
+        Err(trouble) => return Err(trouble),
+    };
+    Ok(horizon.pins.iter().map(|pin| (pin.name.clone(), pin.to.clone())).chain(moves).collect())
 }

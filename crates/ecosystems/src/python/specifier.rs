@@ -5,20 +5,12 @@ use crate::version::Version;
 
 /// The specifier rewritten to admit `version`; `None` if it does already.
 pub(super) fn widen(specifier: &str, version: &Version) -> Option<String> {
-    let clause = pattern!(r"(===|==|~=|!=|<=|>=|[<>^~=])?(\s*)(\d[\w.*!+]*)");
-    let fits = |found: &regex::Captures| {
-        admits(found.get(1).map_or("", |m| m.as_str()), &found[3], version)
-    };
-    if specifier
-        .split('|')
-        .filter(|a| !a.trim().is_empty())
-        .any(|a| clause.captures_iter(a).all(|found| fits(&found)))
-    {
+    if allows(specifier, version) {
         return None;
     }
     // Of several alternatives, the last is the newest.
     let (kept, last) = specifier.split_at(specifier.rfind('|').map_or(0, |bar| bar + 1));
-    let widened = clause.replace_all(last, |found: &regex::Captures| {
+    let widened = clause().replace_all(last, |found: &regex::Captures| {
         let (operator, gap, bound) =
             (found.get(1).map_or("", |m| m.as_str()), &found[2], &found[3]);
         let places = bound.trim_end_matches(".*").split('.').count();
@@ -27,7 +19,7 @@ pub(super) fn widen(specifier: &str, version: &Version) -> Option<String> {
             [major, minor, patch].map(|n| n.to_string())[..places.clamp(1, 3)].join(".")
         };
         let bound = match operator {
-            _ if fits(found) || operator == "!=" => bound.to_owned(),
+            _ if fits(found, version) || operator == "!=" => bound.to_owned(),
             "<" if major == 0 || bound.split('.').nth(1).is_some_and(|minor| minor != "0") => {
                 format!("{major}.{}", minor + 1)
             }
@@ -39,6 +31,21 @@ pub(super) fn widen(specifier: &str, version: &Version) -> Option<String> {
         format!("{operator}{gap}{bound}")
     });
     (widened != last).then(|| format!("{kept}{widened}"))
+}
+
+pub(crate) fn allows(specifier: &str, version: &Version) -> bool {
+    specifier
+        .split('|')
+        .filter(|one| !one.trim().is_empty())
+        .any(|one| clause().captures_iter(one).all(|found| fits(&found, version)))
+}
+
+fn clause() -> &'static regex::Regex {
+    pattern!(r"(===|==|~=|!=|<=|>=|[<>^~=])?(\s*)(\d[\w.*!+]*)")
+}
+
+fn fits(clause: &regex::Captures, version: &Version) -> bool {
+    admits(clause.get(1).map_or("", |m| m.as_str()), &clause[3], version)
 }
 
 fn admits(operator: &str, bound: &str, version: &Version) -> bool {

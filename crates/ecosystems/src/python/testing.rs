@@ -11,12 +11,15 @@ use crate::{Manager, Site, Trouble, pattern, words};
 
 const HOOK: &str = include_str!("nightmend_report.py");
 const REPORT: &str = "report.jsonl";
+const LOADED: &str = "loaded.txt";
 
 pub(super) fn needs_pytest(site: &Site<'_>) -> bool {
-    match &site.config.test.command {
-        Some(command) => command.contains("pytest"),
-        None => commands(site).iter().any(|command| command.iter().any(|word| word == "pytest")),
-    }
+    site.plan
+        .ways
+        .iter()
+        .flat_map(|way| site.test_commands(way))
+        .flatten()
+        .any(|word| word.contains("pytest"))
 }
 
 pub(super) fn commands(site: &Site<'_>) -> Vec<Vec<String>> {
@@ -120,17 +123,43 @@ fn unittest_command(site: &Site<'_>, test_files: &[&str]) -> Option<Vec<String>>
 pub(super) async fn run(site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
     let site_packages = environment::site_packages(site);
     site.workspace.write(&format!("{site_packages}/nightmend_report.py"), HOOK)?;
-    let start_up = "import os; 'NIGHTMEND_REPORT' in os.environ and __import__('nightmend_report').watch_unittest()\n";
+    let start_up = "import os; 'NIGHTMEND_REPORT' in os.environ and __import__('nightmend_report').watch_unittest()\n\
+                    import os; 'NIGHTMEND_LOADED' in os.environ and __import__('nightmend_report').watch_imports()\n";
     site.workspace.write(&format!("{site_packages}/nightmend_report.pth"), start_up)?;
     site.workspace.write(REPORT, "")?;
-    let mut command =
-        command.env("NIGHTMEND_REPORT", format!("{ROOT}/{REPORT}")).env("PYTHONHASHSEED", "0");
-    if site.config.test.command.is_some() {
+    site.workspace.write(LOADED, "")?;
+    let mut command = command
+        .env("NIGHTMEND_REPORT", format!("{ROOT}/{REPORT}"))
+        .env("NIGHTMEND_LOADED", format!("{ROOT}/{LOADED}"))
+        .env("PYTHONHASHSEED", "0");
+    if !command.argv.iter().any(|word| word == "nightmend_report") {
         command = command.env("PYTEST_PLUGINS", "nightmend_report");
     }
     let mut run = TestRun::new(&site.run(command).await?);
     run.add_reported(&site.workspace.read_text(REPORT).unwrap_or_default());
     Ok(run)
+}
+
+/// A package was loaded if one of the files that its RECORD lists was.
+pub(super) fn loaded(site: &Site<'_>) -> Option<Vec<(String, String)>> {
+    let (listed, folder) = (
+        site.workspace.read_text(LOADED).filter(|text| !text.is_empty())?,
+        environment::site_packages(site),
+    );
+    // Every Python loads this shim of setuptools as it starts.
+    let files: BTreeSet<&str> =
+        listed.lines().filter(|file| !file.starts_with("_distutils_hack")).collect();
+    let is_loaded = |info: &&String| {
+        let record =
+            site.workspace.read_text(&format!("{folder}/{info}/RECORD")).unwrap_or_default();
+        record.lines().any(|line| files.contains(line.split(',').next().unwrap_or_default()))
+    };
+    let infos = site.workspace.list(&folder);
+    let names = infos
+        .iter()
+        .filter(is_loaded)
+        .filter_map(|info| info.strip_suffix(".dist-info")?.rsplit_once('-'));
+    Some(names.map(|(name, version)| (super::normalise(name), version.to_owned())).collect())
 }
 
 pub(super) async fn linter(site: &Site<'_>) -> Result<Option<Vec<String>>, Trouble> {

@@ -3,10 +3,11 @@
 use std::sync::Arc;
 
 use nightmend_core::files::MemoryFiles;
-use nightmend_core::repo_config::RepoConfig;
+
 use nightmend_sandbox::Command;
 
 use super::environment::Tool;
+use crate::plan::Plan;
 use crate::{Project, Site, Toolbox, Trouble};
 
 /// A command with no arguments and no network, on whose path this release of a program is.
@@ -16,10 +17,8 @@ pub async fn python_program(
     version: &str,
 ) -> Result<Command, Trouble> {
     let nothing = Arc::new(MemoryFiles::default());
-    let (project, config) =
-        (Project::of_lockfile(&*nothing, "requirements.txt"), RepoConfig::default());
-    let site =
-        Site::new(toolbox, &project, &config, nothing, Arc::new(toolbox.sandbox.workspace()?));
+    let (project, plan) = (Project::of_lockfile(&*nothing, "requirements.txt"), Plan::default());
+    let site = Site::new(toolbox, &project, &plan, nothing, Arc::new(toolbox.sandbox.workspace()?));
     let tool = Tool { name, requirements: &format!("{name}=={version}") };
     let mut command = tool.add_to(&site, site.bare_command().await?).await?;
     command.path.insert(0, format!("{}/bin", tool.folder()));

@@ -13,7 +13,7 @@ use super::{environment, normalise, pyproject};
 use crate::lockfile::{Entry, Lockfile, origin_of};
 use crate::reading::{development_by_groups, is_development_group};
 use crate::toml_text::{self, Blocks};
-use crate::{Manager, Site, Trouble, Upgrade, pattern, project, words};
+use crate::{Horizon, Manager, Site, Trouble, Upgrade, pattern, project, words};
 
 pub(crate) struct Uv;
 
@@ -126,7 +126,12 @@ impl Manager for Uv {
         Ok(lockfile)
     }
 
-    async fn upgrade(&self, site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
+    async fn upgrade(
+        &self,
+        site: &Site<'_>,
+        upgrades: &[Upgrade],
+        horizon: &Horizon,
+    ) -> Result<Edits, Trouble> {
         let path = site.project.name();
         let original = site.original(path)?;
         let lockfile = project::read(self, &*site.files, path).map_err(Trouble::Blocked)?;
@@ -138,7 +143,8 @@ impl Manager for Uv {
             .await
             .clone()?;
         let moves =
-            moves_for_lock(&Resolver::for_lock(site, &manifests, &lockfile), upgrades).await?;
+            moves_for_lock(&Resolver::for_lock(site, &manifests, &lockfile), upgrades, horizon)
+                .await?;
         for manifest in &manifests {
             pyproject::add_widened(site, manifest, &moves, &mut edits)?;
         }

@@ -1,10 +1,15 @@
 //! How a project's base builds and tests.
 
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
 use nightmend_core::digest::key;
 use nightmend_core::metrics::process::count_lookup;
 use nightmend_core::stage::Shelf;
-use nightmend_ecosystems::Site;
+use nightmend_core::text::first_few;
+use nightmend_core::time::{self, Millis};
 use nightmend_ecosystems::results::TestRun;
+use nightmend_ecosystems::{Site, Start, Toolchain};
 use serde::{Deserialize, Serialize};
 
 use super::lint::LintRun;
@@ -13,17 +18,26 @@ use crate::{Result, Revision, Suite, Tools, blocked};
 pub(super) const NO_TESTS: &str =
     "the project has no tests; if it has, name their command in nightmend.toml";
 
+const MOST_TOOLCHAINS: usize = 4;
+/// Installs that get as far as their tests.
+const MOST_TESTED: usize = 3;
+/// An entry point that still runs after this long has started.
+pub(super) const START_SECONDS: u32 = 10;
+
 pub(super) struct Baseline<'a> {
     /// Kept for its downloads, which each candidate gets a copy of.
     pub site: Site<'a>,
     pub recipe: &'static str,
     pub results: Results,
+    /// What its tests had, or lacked, beyond the locked packages.
+    pub circumstances: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Results {
     pub tests: Option<TestRun>,
     pub lint: Option<LintRun>,
+    pub start: Option<Start>,
     pub log: String,
 }
 
@@ -33,39 +47,175 @@ pub(super) struct Unbuildable {
 }
 
 impl<'a> Baseline<'a> {
+    /// Tries the toolchains that the project could mean, until its tests can vouch for a patch.
     pub async fn establish(
         tools: Tools<'a>,
         suite: &'a Suite,
         base: &Revision,
     ) -> Result<Result<Self, Unbuildable>> {
-        if let Err(cause) = blocked(tools.toolbox.toolchain(suite.project.ecosystem()).await)? {
-            return Ok(Err(Unbuildable { cause, log: String::new() }));
-        }
+        let ecosystem = suite.project.ecosystem();
+        let choices = match blocked(tools.toolbox.choices(ecosystem, &suite.plan).await)? {
+            Ok(choices) => choices,
+            Err(cause) => return Ok(Err(Unbuildable { cause, log: String::new() })),
+        };
         tools.journal.say("verifying_fix", "installing and testing the unchanged project").await?;
-        let mut site = tools.site(suite, &base.tree, None).await?;
-        let (mut first_cause, mut log) = (None, String::new());
-        for recipe in suite.project.manager.recipes(&site) {
-            if first_cause.is_some() {
-                site = tools.site(suite, &base.tree, Some(&site)).await?;
+        let mut search = Search {
+            tools,
+            suite,
+            base,
+            best: None,
+            spent: None,
+            first_cause: None,
+            log: String::new(),
+            tested: 0,
+            is_over: false,
+        };
+        for (number, toolchain) in choices.iter().take(MOST_TOOLCHAINS).enumerate() {
+            if number > 0 && search.may_be_the_runtime() {
+                tools
+                    .journal
+                    .say("verifying_fix", &format!("trying {}", toolchain.versions()))
+                    .await?;
+            } else if number > 0 {
+                break;
+            }
+            search.attempt(toolchain, None).await?;
+            if let Some(date) = search.date_to_try().await? {
+                tools
+                    .journal
+                    .say("verifying_fix", &format!("trying the packages of {}", time::day(date)))
+                    .await?;
+                search.attempt(toolchain, Some(date)).await?;
+            }
+        }
+        let lacks =
+            blocked(tools.toolbox.lacks_version(ecosystem, &suite.plan).await)?.unwrap_or_default();
+        let Some(mut best) = search.best else {
+            let wanted = first_few(&suite.plan.system_packages, 6);
+            let packages = (!wanted.is_empty()).then(|| {
+                format!("its own set-up installs {wanted} (see `toolchains.repositories`)")
+            });
+            let cause =
+                [format!("the base does not build: {}", search.first_cause.unwrap_or_default())]
+                    .into_iter()
+                    .chain(lacks)
+                    .chain(packages);
+            return Ok(Err(Unbuildable {
+                cause: Vec::from_iter(cause).join("; "),
+                log: search.log,
+            }));
+        };
+        best.circumstances = best.describe().await?.into_iter().chain(lacks).collect();
+        Ok(Ok(best))
+    }
+
+    async fn describe(&self) -> Result<Vec<String>> {
+        let Some(run) = &self.results.tests else { return Ok(Vec::new()) };
+        let (had, mut missing) = blocked(self.site.services(run.way).await)?.unwrap_or_default();
+        if !self.is_fit() {
+            let stocked = |way| self.site.services(way);
+            for way in 0..self.site.plan.ways.len() {
+                missing.extend(blocked(stocked(way).await)?.unwrap_or_default().1);
+            }
+        }
+        let missing = first_few(BTreeSet::from_iter(missing), 4);
+        let remarks = [
+            (!had.is_empty()).then(|| format!("with {}", first_few(had, 4))),
+            (!missing.is_empty()).then(|| format!("without {missing}, which is not among this worker's services")),
+            self.site.as_of.map(|_| "with unpinned packages as they were at its newest pin, since today's do not work".to_owned()),
+        ];
+        Ok(remarks.into_iter().flatten().collect())
+    }
+
+    pub fn is_fit(&self) -> bool {
+        self.results.tests.as_ref().is_some_and(is_fit)
+    }
+
+    fn merit(&self) -> (bool, usize) {
+        (self.is_fit(), self.results.tests.as_ref().map_or(0, |run| run.total().passed))
+    }
+}
+
+fn is_fit(run: &TestRun) -> bool {
+    super::comparison::unfitness(run, |_| false).is_none()
+}
+
+struct Search<'a, 'b> {
+    tools: Tools<'a>,
+    suite: &'a Suite,
+    base: &'b Revision,
+    best: Option<Baseline<'a>>,
+    /// The last site that did not build, for its downloads.
+    spent: Option<Site<'a>>,
+    first_cause: Option<String>,
+    log: String,
+    tested: usize,
+    is_over: bool,
+}
+
+impl<'a> Search<'a, '_> {
+    async fn attempt(&mut self, toolchain: &Arc<Toolchain>, as_of: Option<Millis>) -> Result<()> {
+        let mut site = self.site(toolchain, as_of).await?;
+        for (number, recipe) in self.suite.project.manager.recipes(&site).into_iter().enumerate() {
+            if number > 0 {
+                self.spent = Some(site);
+                site = self.site(toolchain, as_of).await?;
             }
             let outcome = blocked(site.install(recipe).await)?;
-            log += &site.take_log();
+            self.log += &site.take_log();
+            // A looser recipe that skipped the offending script would hide the breach.
+            self.is_over = site.breached();
             match outcome {
                 Ok(()) => {
-                    let results = results(tools, &site, base, recipe, log).await?;
-                    return Ok(Ok(Self { site, recipe, results }));
+                    let results = results(
+                        self.tools,
+                        &site,
+                        self.base,
+                        recipe,
+                        std::mem::take(&mut self.log),
+                    )
+                    .await?;
+                    let found = Baseline { site, recipe, results, circumstances: Vec::new() };
+                    self.tested += 1;
+                    self.is_over = found.is_fit()
+                        || found.site.breached()
+                        || found.results.tests.is_none()
+                        || self.tested >= MOST_TESTED;
+                    if self.best.as_ref().is_none_or(|best| found.merit() > best.merit()) {
+                        self.best = Some(found);
+                    }
+                    return Ok(());
                 }
-                Err(cause) => _ = first_cause.get_or_insert(cause),
+                Err(cause) => _ = self.first_cause.get_or_insert(cause),
             }
-            // A looser recipe that skipped the offending script would hide the breach.
-            if site.breached() {
+            if self.is_over {
                 break;
             }
         }
-        Ok(Err(Unbuildable {
-            cause: format!("the base does not build: {}", first_cause.unwrap_or_default()),
-            log,
-        }))
+        self.spent = Some(site);
+        Ok(())
+    }
+
+    async fn site(&self, toolchain: &Arc<Toolchain>, as_of: Option<Millis>) -> Result<Site<'a>> {
+        let mut site = self.tools.site(self.suite, &self.base.tree, self.any_site()).await?;
+        site.adopt(toolchain);
+        site.as_of = as_of;
+        Ok(site)
+    }
+
+    fn any_site(&self) -> Option<&Site<'a>> {
+        self.spent.as_ref().or(self.best.as_ref().map(|best| &best.site))
+    }
+
+    async fn date_to_try(&self) -> Result<Option<Millis>> {
+        let Some(site) = self.any_site().filter(|_| !self.is_over) else { return Ok(None) };
+        Ok(blocked(site.date_of_pins().await)?.unwrap_or_default())
+    }
+
+    /// Tests that load and merely fail would mostly do so on any version.
+    fn may_be_the_runtime(&self) -> bool {
+        let run = self.best.as_ref().and_then(|best| best.results.tests.as_ref());
+        !self.is_over && run.is_none_or(|run| run.total().passed == 0 || !run.broken.is_empty())
     }
 }
 
@@ -77,9 +227,17 @@ async fn results(
     recipe: &str,
     install_log: String,
 ) -> Result<Results> {
-    let toolchain = tools.toolbox.describe(site.project.ecosystem()).await;
-    let environment =
-        (site.config, &tools.settings.sandbox, tools.toolbox.sandbox.name(), site.installed());
+    let toolchain =
+        blocked(site.toolchain().await)?.map(|one| one.description.clone()).unwrap_or_default();
+    let inventory = tools.toolbox.inventory(site.project.ecosystem()).await?;
+    let environment = (
+        site.plan,
+        inventory,
+        &tools.settings.services,
+        &tools.settings.sandbox,
+        tools.toolbox.sandbox.name(),
+        site.installed(),
+    );
     let environment = serde_json::to_string(&environment).unwrap_or_default();
     let name = key([
         env!("CARGO_PKG_VERSION"),
@@ -95,15 +253,19 @@ async fn results(
     if let Some(results) = cached {
         return Ok(results);
     }
-    let tests = blocked(site.test(None).await)?.unwrap_or_default();
-    let results =
-        Results { lint: LintRun::of(site).await?, log: install_log + &site.take_log(), tests };
+    let tests = blocked(site.find_tests(is_fit).await)?.unwrap_or_default();
+    let start = match tests.as_ref().filter(|run| run.total().passed > 0) {
+        Some(run) => blocked(site.start(run, START_SECONDS).await)?.unwrap_or_default(),
+        None => None,
+    };
+    let results = Results {
+        lint: LintRun::of(site).await?,
+        log: install_log + &site.take_log(),
+        tests,
+        start,
+    };
     // A poor run may have been bad luck, and someone who asks again should get a fresh one.
-    if results
-        .tests
-        .as_ref()
-        .is_some_and(|run| super::comparison::unfitness(run, |_| false).is_none())
-    {
+    if results.tests.as_ref().is_some_and(is_fit) {
         tools
             .journal
             .remember(

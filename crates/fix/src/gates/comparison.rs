@@ -51,6 +51,9 @@ pub(super) fn losses(base: &TestRun, now: &TestRun) -> Losses {
             lost.insert(name.clone(), with_cause("fails", &new.message));
         }
     }
+    for step in now.failed_steps.iter().filter(|step| !base.failed_steps.contains(step)) {
+        lost.insert(format!("`{step}`"), "fails".to_owned());
+    }
     let crashed = now.executed() == 0 && now.broken.is_empty();
     if now.exit.breached().is_some()
         || (crashed && !lost.is_empty())
@@ -171,7 +174,9 @@ mod tests {
             broken: BTreeMap::new(),
             exit,
             seconds: 0.0,
+            way: 0,
             command: 0,
+            failed_steps: Vec::new(),
             complaint: String::new(),
         };
         for (mark, name) in words.split_whitespace().map(|word| word.split_at(1)) {

@@ -1,6 +1,8 @@
 //! Holds what the sandbox really installed against what the candidate locks.
 
-use nightmend_core::candidate::{FileChange, Move};
+use std::collections::BTreeMap;
+
+use nightmend_core::candidate::{Exercised, FileChange, Move};
 use nightmend_core::gate::{Gate, GateName, Outcome};
 use nightmend_core::package::Ecosystem;
 use nightmend_core::text::first_few;
@@ -62,4 +64,41 @@ pub(super) fn note(
         }
     }
     unexercised
+}
+
+/// For each moved package, whether the last test run loaded its new version; and the same of those that clear findings, together.
+pub(super) fn loaded(
+    base: &Revision,
+    site: &Site<'_>,
+    candidate: &Revision,
+) -> (BTreeMap<String, Exercised>, Option<Exercised>) {
+    let (ecosystem, lockfiles) = (
+        site.project.ecosystem(),
+        Vec::from_iter(site.project.lockfiles.iter().map(String::as_str)),
+    );
+    let mut moves = crate::moves::moves(base, candidate, &lockfiles);
+    moves.retain(|moved| !moved.to.is_empty());
+    let loaded = if moves.is_empty() { None } else { site.loaded() };
+    let answer = |moved: &Move| {
+        let Some(loaded) = &loaded else { return Exercised::Unknown };
+        let is_new = |version: &str| {
+            moved
+                .to
+                .iter()
+                .any(|to| Version::parse(ecosystem, to) == Version::parse(ecosystem, version))
+        };
+        if loaded.iter().any(|(name, version)| *name == moved.package && is_new(version)) {
+            Exercised::Yes
+        } else {
+            Exercised::No
+        }
+    };
+    // Where a lifted parent drops the flawed package, the parent is the fix.
+    let has_fix = moves.iter().any(|moved| moved.clears);
+    let together = moves
+        .iter()
+        .filter(|moved| moved.clears || !has_fix)
+        .map(answer)
+        .reduce(super::exercise::together);
+    (moves.iter().map(|moved| (moved.package.clone(), answer(moved))).collect(), together)
 }

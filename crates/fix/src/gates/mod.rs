@@ -2,6 +2,7 @@
 
 mod baseline;
 mod comparison;
+mod entry;
 pub(crate) mod evasion;
 pub(crate) mod exercise;
 pub(crate) mod findings;

@@ -1,12 +1,13 @@
 //! Installs a candidate in a sandbox, and holds its tests and linter against the base's.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use nightmend_core::candidate::{Exercised, FileChange};
 use nightmend_core::gate::{Gate, GateName, Outcome};
 use nightmend_core::text::{count, first_few};
 use nightmend_ecosystems::results::TestRun;
-use nightmend_ecosystems::{Project, Site};
+use nightmend_ecosystems::{Project, Site, Toolchain};
 use nightmend_git::Tree;
 use nightmend_sandbox::Output;
 use tokio::sync::OnceCell;
@@ -15,7 +16,7 @@ use super::baseline::{Baseline, NO_TESTS, Unbuildable};
 use super::comparison::{self, losses};
 use super::lint::{self, LintRun};
 use super::targeted::{NamedRuns, is_named};
-use super::{exercise, installed, new_tests};
+use super::{entry, exercise, installed, new_tests};
 use crate::{Result, Revision, Suite, Tools, blocked};
 
 const REGRESSION: GateName = GateName::Regression;
@@ -45,6 +46,8 @@ pub(crate) struct Tested {
     pub lint: Gate,
     pub named: Option<NamedRuns>,
     pub exercised: Exercised,
+    /// By moved package.
+    pub loaded: BTreeMap<String, Exercised>,
 }
 
 impl Tested {
@@ -55,6 +58,7 @@ impl Tested {
             lint,
             named: None,
             exercised: Exercised::Unknown,
+            loaded: BTreeMap::new(),
         }
     }
 }
@@ -76,13 +80,20 @@ impl<'a> Tester<'a> {
 
     /// Whether the base's tests can verify a candidate at all.
     pub async fn can_verify(&self) -> Result<bool> {
-        let tests = self
-            .baseline()
-            .await?
-            .as_ref()
-            .ok()
-            .and_then(|baseline| baseline.results.tests.as_ref());
-        Ok(tests.is_some_and(|run| unfitness(run, &[]).is_none()))
+        Ok(self.baseline().await?.as_ref().is_ok_and(Baseline::is_fit))
+    }
+
+    /// The one that the base was built with, or else would be first.
+    pub async fn toolchain(&self) -> Result<Option<Arc<Toolchain>>> {
+        Ok(match self.baseline.get() {
+            Some(Ok(baseline)) => blocked(baseline.site.toolchain().await)?.ok().cloned(),
+            _ => blocked(
+                self.tools.toolbox.choices(self.project().ecosystem(), &self.suite.plan).await,
+            )?
+            .unwrap_or_default()
+            .into_iter()
+            .next(),
+        })
     }
 
     pub async fn base_log(&self) -> Result<String> {
@@ -138,6 +149,18 @@ impl<'a> Tester<'a> {
         };
         let mut regression = self.regression(baseline, &site, run.as_ref(), tests).await?;
         let unexercised = installed::note(self.base, &mut regression, &site, candidate, changes);
+        let (loaded, by_packages) = match run.as_ref().filter(|run| run.executed() > 0) {
+            Some(_) => installed::loaded(self.base, &site, candidate),
+            None => Default::default(),
+        };
+        if regression.outcome == Outcome::Passed {
+            entry::check(baseline, &site, &mut regression).await?;
+        }
+        if regression.outcome != Outcome::Failed {
+            regression
+                .detail
+                .extend(baseline.circumstances.iter().map(|remark| format!("; {remark}")));
+        }
         if let Some(run) =
             run.as_ref().filter(|_| regression.outcome == Outcome::Passed && proposal.may_pass)
             && let Some(objection) = new_tests::objection(self, baseline, proposal, run).await?
@@ -163,7 +186,16 @@ impl<'a> Tester<'a> {
         let exercised = match &run {
             _ if unexercised => Exercised::No,
             Some(run) if proposal.may_pass && regression.outcome == Outcome::Passed => {
-                exercise::measure(self, baseline, proposal, run).await?
+                let only_packages = changes
+                    .iter()
+                    .all(|change| super::scope::is_dependency_file(candidate, &change.path));
+                match by_packages {
+                    Some(answer) if only_packages => answer,
+                    _ => by_packages.into_iter().fold(
+                        exercise::measure(self, baseline, proposal, run).await?,
+                        exercise::together,
+                    ),
+                }
             }
             _ => Exercised::Unknown,
         };
@@ -171,7 +203,13 @@ impl<'a> Tester<'a> {
             Some(after) => Some(new_tests::named_runs(self, baseline, proposal, after).await?),
             None => None,
         };
-        Ok(Tested { regression, lint: Gate { log: site.take_log(), ..lint }, named, exercised })
+        Ok(Tested {
+            regression,
+            lint: Gate { log: site.take_log(), ..lint },
+            named,
+            exercised,
+            loaded,
+        })
     }
 
     pub(super) async fn install(
@@ -182,7 +220,14 @@ impl<'a> Tester<'a> {
     ) -> Result<(Site<'a>, Result<(), String>)> {
         let mut site = self.tools.site(self.suite, tree, Some(&baseline.site)).await?;
         site.placeholders = placeholders.to_vec();
-        let installed = blocked(site.install(baseline.recipe).await)?;
+        let install = async {
+            site.adopt(baseline.site.toolchain().await?);
+            if baseline.site.as_of.is_some() {
+                site.as_of = site.date_of_pins().await?.max(baseline.site.as_of);
+            }
+            site.install(baseline.recipe).await
+        };
+        let installed = blocked(install.await)?;
         Ok((site, installed))
     }
 

@@ -11,6 +11,13 @@ use nightmend_ecosystems::{STANDARD_LIBRARY, Site, Upgrade};
 
 use crate::{Result, Revision, Tools, blocked};
 
+/// Ends each reason that time alone will remove.
+pub(super) const TOO_YOUNG: &str = "is younger than `fix.min_release_days`";
+
+pub(super) fn too_young(package: &str, version: &str) -> String {
+    format!("{package} {version} {TOO_YOUNG}")
+}
+
 pub(super) struct Goal {
     pub package: String,
     pub remediations: Vec<RemediationId>,
@@ -37,6 +44,8 @@ pub(super) struct Survey {
     name: String,
     /// Ascending: the version, whether it may be chosen, and the advisories that affect it.
     versions: Vec<(Version, bool, BTreeSet<String>)>,
+    /// Those that could be chosen if they were older.
+    young: Vec<Version>,
 }
 
 impl Survey {
@@ -58,17 +67,24 @@ impl Survey {
         let had: BTreeSet<&String> =
             base.scan.findings.iter().filter(own).map(|finding| &finding.rule).collect();
         let releases = blocked(site.catalogue.releases(name).await)?.unwrap_or_default();
+        let ripe_before = tools.toolbox.ripe_before();
+        let young = releases
+            .iter()
+            .filter(|release| release.is_stable() && !release.came_before(ripe_before));
+        let young = young.map(|release| release.version.clone()).collect();
         let versions = releases.iter().map(|release| {
             let affecting =
                 exposures.iter().filter(|(_, exposure)| exposure.affects(&release.version));
             let affecting: BTreeSet<String> = affecting.map(|(id, _)| (*id).clone()).collect();
             (
                 release.version.clone(),
-                release.is_stable() && affecting.iter().all(|id| had.contains(id)),
+                release.is_stable()
+                    && release.came_before(ripe_before)
+                    && affecting.iter().all(|id| had.contains(id)),
                 affecting,
             )
         });
-        Ok(Self { name: name.to_owned(), versions: versions.collect() })
+        Ok(Self { name: name.to_owned(), versions: versions.collect(), young })
     }
 
     /// The upgrade that clears these findings and brings no new one, if every copy has somewhere to go.
@@ -92,9 +108,15 @@ impl Survey {
             affected: affected.chain(&from).cloned().collect(),
             acceptable: acceptable.map(|(version, ..)| version.clone()).collect(),
             from: from.into_iter().collect(),
+            forced: false,
         };
         let target = upgrade.choices(upgrade.from.last()?).first()?.clone();
         Some((upgrade, target))
+    }
+
+    fn young_fix(&self, rule: &str) -> Option<&Version> {
+        let mut young = self.versions.iter().filter(|(version, ..)| self.young.contains(version));
+        young.find(|(.., affecting)| !affecting.contains(rule)).map(|(version, ..)| version)
     }
 
     fn levels(&self, findings: &[&Finding]) -> Vec<Level> {
@@ -155,11 +177,18 @@ pub(super) async fn goals(
             .filter_map(|id| by_fingerprint.get(id).copied())
             .collect();
         let survey = Survey::of(tools, site, base, package).await?;
-        let levels = survey.levels(&findings);
-        let risky = match levels.first() {
+        let mut levels = survey.levels(&findings);
+        let mut risky = match levels.first() {
             Some(best) => blocked(site.project.manager.is_risky(site, &best.upgrade).await)?,
             None => Ok(false),
         };
+        if risky.is_err() && tools.settings.fix.overrides && site.project.manager.can_override(site)
+        {
+            let forced = Upgrade { forced: true, ..levels[0].upgrade.clone() };
+            if blocked(site.project.manager.is_risky(site, &forced).await)?.is_ok() {
+                (levels[0].upgrade, risky) = (forced, Ok(true));
+            }
+        }
         let beyond: Vec<&&Finding> = findings
             .iter()
             .filter(|f| levels.first().is_none_or(|best| !best.clears.contains(&f.fingerprint)))
@@ -167,15 +196,14 @@ pub(super) async fn goals(
         let shortfall = beyond.first().map(|first| {
             let rules =
                 first_few(beyond.iter().map(|finding| &finding.rule).collect::<BTreeSet<_>>(), 2);
-            let reason = match survey.versions.is_empty() {
-                true if package == STANDARD_LIBRARY => {
-                    "this is Go's own library; raise the `toolchain` line, and build with that release".to_owned()
-                }
-                true => "the registry does not list this package".to_owned(),
-                false => format!(
-                    "no stable published version clears {rules} without bringing a new advisory"
-                ),
-            };
+let reason = match (survey.versions.is_empty(), survey.young_fix(&first.rule)) {
+(true, _) if package == STANDARD_LIBRARY => {
+    "this is Go's own library; raise the `toolchain` line, and build with that release".to_owned()
+}
+(true, _) => "the registry does not list this package".to_owned(),
+(false, Some(young)) => too_young(package, young.as_str()),
+(false, None) => format!("no stable published version clears {rules} without bringing a new advisory"),
+};
             (first.fixed_in.clone().unwrap_or_default(), reason)
         });
         let neighbours = edges

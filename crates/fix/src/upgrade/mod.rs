@@ -13,6 +13,8 @@ use self::search::{Choice, Trial, Trier};
 use crate::verifier::Verifier;
 use crate::{Outcome, Result, Revision, Suite, Tools, blocked};
 
+const DATED: &str = "The newest versions of what came along broke the project, so they are taken as of the fix's date.";
+
 /// `remediations` come most urgent first, and all belong to `lockfile`'s project.
 pub async fn fix(
     tools: Tools<'_>,
@@ -20,7 +22,7 @@ pub async fn fix(
     lockfile: &str,
     remediations: &[Remediation],
 ) -> Result<Outcome> {
-    let suites = [Suite::new(&*base.tree, Project::of_lockfile(&*base.tree, lockfile))?];
+    let suites = [Suite::new(tools, &*base.tree, Project::of_lockfile(&*base.tree, lockfile))?];
     let ecosystem = suites[0].project.ecosystem();
     if let Err(cause) = blocked(tools.toolbox.registry(ecosystem).await)? {
         let left_out = remediations.iter().filter_map(|remediation| {
@@ -35,7 +37,7 @@ pub async fn fix(
         });
         return Ok(Outcome {
             left_out: left_out.collect(),
-            machine_unfit: true,
+            is_provisional: true,
             ..Outcome::default()
         });
     }
@@ -72,8 +74,9 @@ pub async fn fix(
         title: format!("Upgrade {} in {lockfile}", first_few(packages, 3)),
         remediations: answered.iter().map(|remediation| remediation.id.clone()).collect(),
         checked: found.checked,
+        is_provisional: left_out.iter().any(|left| left.reason.ends_with(goals::TOO_YOUNG)),
+        notes: Vec::from_iter(trials.is_dated().await?.then(|| DATED.to_owned())),
         left_out,
-        ..Outcome::default()
     })
 }
 
@@ -84,7 +87,7 @@ pub async fn regardless(
     lockfile: &str,
     remediation: &Remediation,
 ) -> Result<Result<Checked, String>> {
-    let suite = Suite::new(&*base.tree, Project::of_lockfile(&*base.tree, lockfile))?;
+    let suite = Suite::new(tools, &*base.tree, Project::of_lockfile(&*base.tree, lockfile))?;
     let resolver = tools.site(&suite, &base.tree, None).await?;
     let goals = goals::goals(tools, &resolver, base, std::slice::from_ref(remediation)).await?;
     if goals.first().is_none_or(|goal| goal.levels.is_empty()) {

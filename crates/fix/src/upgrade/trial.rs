@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use nightmend_core::candidate::Checked;
+use nightmend_core::candidate::{Checked, Move};
 use nightmend_core::digest::key;
 use nightmend_core::finding::Finding;
 use nightmend_core::gate::Verdict;
+use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Shelf;
 use nightmend_core::text::{first_few, one_line};
-use nightmend_ecosystems::{Site, Upgrade};
+use nightmend_core::time::{DAY, Millis};
+use nightmend_ecosystems::{Horizon, Site, Upgrade};
 
-use super::goals::{Goal, Survey};
+use super::goals::{Goal, Survey, too_young};
 use super::search::{Choice, Trial, Trier};
 use crate::gates::findings::introduced;
 use crate::verifier::{Claims, Verifier};
@@ -50,10 +52,18 @@ impl Trier for Trials<'_, '_> {
             return Ok(trial);
         }
         let can_verify = self.verifier.can_verify().await?;
+        // Python's resolvers choose by the version that they run on. An old npm could not do what we ask of it.
+        if self.resolver.project.ecosystem() == Ecosystem::PyPi {
+            self.verifier
+                .toolchain()
+                .await?
+                .iter()
+                .for_each(|toolchain| self.resolver.adopt(toolchain));
+        }
         journal
             .say("implementing_fix", &format!("trying {}", first_few(news.iter().map(label), 4)))
             .await?;
-        let trial = match self.run(choice).await? {
+        let trial = match self.run(choice, can_verify && news.len() == 1).await? {
             Ok(checked)
                 if checked.verdict == Verdict::Verified
                     || (checked.verdict == Verdict::Unverifiable && !can_verify) =>
@@ -76,10 +86,99 @@ impl Trier for Trials<'_, '_> {
 }
 
 impl Trials<'_, '_> {
-    async fn run(&self, choice: &Choice) -> Result<Result<Checked, String>> {
-        let levels = || choice.iter().map(|(goal, level)| &self.goals[*goal].levels[*level]);
-        let mut upgrades: Vec<Upgrade> = levels().map(|level| level.upgrade.clone()).collect();
-        let mut candidate = match self.revision(&upgrades).await? {
+    fn dated_key(&self) -> String {
+        key(["dated", self.base.tree.id.as_str()])
+    }
+
+    /// Once one upgrade has needed the packages of its own time, every later trial keeps to that.
+    pub async fn is_dated(&self) -> Result<bool> {
+        Ok(self.tools.journal.recall(Shelf::Checkpoint, &self.dated_key()).await?.is_some())
+    }
+
+    async fn run(&self, choice: &Choice, may_step_back: bool) -> Result<Result<Checked, String>> {
+        let is_dated = self.is_dated().await?;
+        let candidate = match self.candidate(choice, is_dated).await? {
+            Ok(candidate) => candidate,
+            Err(cause) => return Ok(Err(cause)),
+        };
+        let checked = self.check(choice, &candidate).await?;
+        if checked.broke()
+            && may_step_back
+            && !is_dated
+            && let Ok(earlier) = self.candidate(choice, true).await?
+            && earlier.tree.id != candidate.tree.id
+        {
+            self.tools.journal.say("implementing_fix", "  again, as of the fix's date").await?;
+            let again = self.check(choice, &earlier).await?;
+            if again.verdict == Verdict::Verified {
+                self.tools.journal.remember(Shelf::Checkpoint, &self.dated_key(), "yes").await?;
+                return Ok(Ok(again));
+            }
+        }
+        Ok(Ok(checked))
+    }
+
+    /// The upgrades made, with nothing too young; if `is_dated`, with nothing later than the fix.
+    async fn candidate(&self, choice: &Choice, is_dated: bool) -> Result<Result<Revision, String>> {
+        let mut candidate = match self.resolve(choice, &Horizon::default()).await? {
+            Ok(candidate) => candidate,
+            Err(cause) => return Ok(Err(cause)),
+        };
+        let (site, ripe_before, moves) =
+            (self.resolver, self.tools.toolbox.ripe_before(), self.moves(&candidate));
+        let fix_date = if is_dated { self.date_of_fix(&moves).await? } else { None };
+        let Some(before) = fix_date.into_iter().chain(ripe_before).min() else {
+            return Ok(Ok(candidate));
+        };
+        let Ok(Some(horizon)) = blocked(site.horizon(&moves, before).await)? else {
+            return Ok(Ok(candidate));
+        };
+        if let Ok(earlier) = self.resolve(choice, &horizon).await? {
+            candidate = earlier;
+        }
+        let arrivals = blocked(site.arrivals(&self.moves(&candidate)).await)?.unwrap_or_default();
+        Ok(
+            match arrivals.iter().find(|(.., date)| ripe_before.is_some_and(|limit| *date > limit))
+            {
+                Some((package, version, _)) => Err(too_young(package, version)),
+                None => Ok(candidate),
+            },
+        )
+    }
+
+    fn moves(&self, candidate: &Revision) -> Vec<Move> {
+        crate::moves::moves(
+            self.base,
+            candidate,
+            &Vec::from_iter(self.resolver.project.lockfiles.iter().map(String::as_str)),
+        )
+    }
+
+    /// Just after the last of the fixes, and of the project's own dependencies that they lifted.
+    async fn date_of_fix(&self, moves: &[Move]) -> Result<Option<Millis>> {
+        let is_direct = |name: &str| {
+            self.base
+                .scan
+                .packages
+                .iter()
+                .any(|one| one.package.name == name && one.direct != Some(false))
+        };
+        let chosen = Vec::from_iter(
+            moves.iter().filter(|moved| moved.clears || is_direct(&moved.package)).cloned(),
+        );
+        let arrivals = blocked(self.resolver.arrivals(&chosen).await)?.unwrap_or_default();
+        Ok(arrivals.iter().map(|(.., date)| date + DAY).max())
+    }
+
+    async fn resolve(
+        &self,
+        choice: &Choice,
+        horizon: &Horizon,
+    ) -> Result<Result<Revision, String>> {
+        let mut upgrades = Vec::from_iter(
+            choice.iter().map(|(goal, level)| self.goals[*goal].levels[*level].upgrade.clone()),
+        );
+        let mut candidate = match self.revision(&upgrades, horizon).await? {
             Ok(candidate) => candidate,
             Err(cause) => return Ok(Err(cause)),
         };
@@ -89,9 +188,14 @@ impl Trials<'_, '_> {
                 break;
             }
             upgrades.extend(follow_ups);
-            let Ok(better) = self.revision(&upgrades).await? else { break };
+            let Ok(better) = self.revision(&upgrades, horizon).await? else { break };
             candidate = better;
         }
+        Ok(Ok(candidate))
+    }
+
+    async fn check(&self, choice: &Choice, candidate: &Revision) -> Result<Checked> {
+        let levels = || choice.iter().map(|(goal, level)| &self.goals[*goal].levels[*level]);
         // It must clear what it set out to, and gets the credit for whatever else it cleared.
         let cleared = candidate.cleared(self.base);
         let aimed_at =
@@ -103,11 +207,16 @@ impl Trials<'_, '_> {
             .iter()
             .filter(|finding| aimed_at(finding) || cleared.contains(finding))
             .collect();
-        Ok(Ok(self.verifier.check(&candidate, &claimed, &Claims::default()).await?))
+        self.verifier.check(candidate, &claimed, &Claims::default()).await
     }
 
-    async fn revision(&self, upgrades: &[Upgrade]) -> Result<Result<Revision, String>> {
-        let outcome = blocked(self.resolver.project.manager.upgrade(self.resolver, upgrades).await);
+    async fn revision(
+        &self,
+        upgrades: &[Upgrade],
+        horizon: &Horizon,
+    ) -> Result<Result<Revision, String>> {
+        let outcome =
+            blocked(self.resolver.project.manager.upgrade(self.resolver, upgrades, horizon).await);
         tracing::debug!(log = self.resolver.take_log(), "resolved");
         match outcome? {
             Ok(edits) => Ok(Ok(self

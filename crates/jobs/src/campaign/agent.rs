@@ -62,7 +62,7 @@ impl Work<'_> {
         for finding in self.claimed.iter().filter(|finding| finding.package.is_none()) {
             flaws.entry(&finding.path).or_default().push(finding.line);
         }
-        let suites = Suites::of(self.base);
+        let suites = Suites::of(self.tools, self.base);
         let verifier = Verifier::new(self.tools, self.base, &suites, Rigour::Never);
         for recipe in recipes {
             for edits in replays(recipe, &*self.base.tree, &flaws) {

@@ -189,7 +189,8 @@ impl Work<'_> {
 
     /// Runs the gates on a tree that is to fix all that is claimed.
     async fn checked(&self, tree: &TreeId) -> Result<Outcome> {
-        let (suites, candidate) = (Suites::of(self.base), self.tools.revision(tree).await?);
+        let (suites, candidate) =
+            (Suites::of(self.tools, self.base), self.tools.revision(tree).await?);
         let verifier = Verifier::new(self.tools, self.base, &suites, Rigour::Never);
         Ok(Outcome {
             checked: Some(verifier.check(&candidate, &self.claimed, &self.claims()).await?),

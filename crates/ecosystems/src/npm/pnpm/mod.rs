@@ -18,7 +18,7 @@ use super::ranges::Edited;
 use super::relock::{self, Relocker, Round};
 use super::resolution::Resolution;
 use crate::lockfile::Lockfile;
-use crate::{Manager, Site, Trouble, Upgrade};
+use crate::{Horizon, Manager, Site, Trouble, Upgrade};
 
 pub(crate) struct Pnpm;
 
@@ -95,8 +95,13 @@ impl Manager for Pnpm {
         relock::is_risky(self, site, upgrade).await
     }
 
-    async fn upgrade(&self, site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
-        relock::upgrade(self, site, upgrades).await
+    async fn upgrade(
+        &self,
+        site: &Site<'_>,
+        upgrades: &[Upgrade],
+        horizon: &Horizon,
+    ) -> Result<Edits, Trouble> {
+        relock::upgrade(self, site, upgrades, horizon).await
     }
 
     fn recipes(&self, _: &Site<'_>) -> Vec<&'static str> {

@@ -51,7 +51,7 @@ pub(super) async fn make(site: &Site<'_>, lock: &str, round: &Round) -> Result<S
         for descriptor in lacking {
             let chosen =
                 sent.get(descriptor).cloned().or_else(|| entries.known_fit(descriptor, round));
-            add(site, &mut entries, descriptor, chosen).await?;
+            add(site, &mut entries, descriptor, chosen, round).await?;
         }
     }
     for entry in &mut entries.all {
@@ -93,12 +93,13 @@ async fn add(
     entries: &mut Entries,
     descriptor: &Descriptor,
     chosen: Option<Version>,
+    round: &Round,
 ) -> Result<(), Trouble> {
     let (name, range) = meaning(descriptor);
     let releases = site.catalogue.releases(name).await?;
     let release = releases.iter().rfind(|release| match &chosen {
         Some(version) => release.version == *version,
-        None => admits(range, &release.version),
+        None => admits(range, &release.version) && release.came_before(round.before),
     });
     let release = release.ok_or_else(|| {
         Trouble::Blocked(format!(

@@ -17,7 +17,7 @@ use super::resolve::{Resolver, moves_for_lock};
 use super::{normalise, pyproject};
 use crate::lockfile::{Entry, Lockfile};
 use crate::reading::development_by_groups;
-use crate::{Manager, Site, Trouble, Upgrade, project, toml_text, words};
+use crate::{Horizon, Manager, Site, Trouble, Upgrade, project, toml_text, words};
 
 // The plugin makes Poetry use the operator's index without naming it in the lockfile.
 const POETRY_1: Tool =
@@ -120,7 +120,12 @@ impl Manager for Poetry {
         Ok(lockfile)
     }
 
-    async fn upgrade(&self, site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
+    async fn upgrade(
+        &self,
+        site: &Site<'_>,
+        upgrades: &[Upgrade],
+        horizon: &Horizon,
+    ) -> Result<Edits, Trouble> {
         let (path, manifest) = (site.project.name(), site.project.path("pyproject.toml"));
         let original = site.original(path)?;
         let lockfile = project::read(self, &*site.files, path).map_err(Trouble::Blocked)?;
@@ -130,6 +135,7 @@ impl Manager for Poetry {
         let moves = moves_for_lock(
             &Resolver::for_lock(site, std::slice::from_ref(&manifest), &lockfile),
             upgrades,
+            horizon,
         )
         .await?;
         let mut edits = Edits::new();

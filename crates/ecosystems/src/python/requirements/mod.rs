@@ -18,7 +18,7 @@ use syntax::{Item, PROJECT, parse};
 
 use super::normalise;
 use crate::lockfile::{Entry, Lockfile};
-use crate::{Manager, Site, Trouble, Upgrade};
+use crate::{Horizon, Manager, Site, Trouble, Upgrade};
 
 pub(crate) struct Requirements;
 
@@ -92,8 +92,17 @@ impl Manager for Requirements {
         family::of(files, path)
     }
 
-    async fn upgrade(&self, site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
-        upgrade::upgrade(site, upgrades).await
+    async fn upgrade(
+        &self,
+        site: &Site<'_>,
+        upgrades: &[Upgrade],
+        horizon: &Horizon,
+    ) -> Result<Edits, Trouble> {
+        upgrade::upgrade(site, upgrades, horizon).await
+    }
+
+    fn floats(&self) -> bool {
+        true
     }
 
     fn recipes(&self, site: &Site<'_>) -> Vec<&'static str> {

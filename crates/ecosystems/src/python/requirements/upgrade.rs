@@ -7,11 +7,17 @@ use super::family::with_includes;
 use super::syntax::{Item, Line, parse};
 use crate::python::resolve::{Moves, Need, Resolution, Resolver};
 use crate::python::{pyproject, version};
-use crate::{Site, Trouble, Upgrade};
+use crate::{Horizon, Site, Trouble, Upgrade};
 
-pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
-    let resolver = resolver(site);
-    let (moves, before, after) = match site.untouched.get_or_init(|| resolver.untouched()).await {
+pub(super) async fn upgrade(
+    site: &Site<'_>,
+    upgrades: &[Upgrade],
+    horizon: &Horizon,
+) -> Result<Edits, Trouble> {
+    let mut resolver = resolver(site);
+    let untouched = site.untouched.get_or_init(|| resolver.untouched()).await;
+    resolver.hold_back(horizon);
+    let (moves, before, after) = match untouched {
         Ok(untouched) => {
             let (moves, after) = resolver.plan(upgrades).await?;
             (moves, Resolution::parse(untouched), after)

@@ -1,0 +1,178 @@
+//! Choosing among the operator's versions of a runtime.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use nightmend_core::package::Ecosystem;
+use nightmend_core::settings::Toolchains;
+use nightmend_core::text::first_few;
+use wildmatch::WildMatch;
+
+use crate::plan::Plan;
+use crate::version::Version;
+use crate::{Toolbox, Toolchain, Trouble};
+
+impl Toolbox {
+    pub(crate) async fn others(
+        &self,
+        ecosystem: Ecosystem,
+        usual: &Toolchain,
+    ) -> Result<Vec<Arc<Toolchain>>, Trouble> {
+        let programs = &self.settings.toolchains;
+        let patterns = match ecosystem {
+            Ecosystem::PyPi => &programs.pythons,
+            Ecosystem::Npm => &programs.nodes,
+            Ecosystem::Cargo => &programs.cargos,
+            _ => return Ok(Vec::new()),
+        };
+        let mut places = Vec::new();
+        if usual.place.image().is_some() {
+            places.extend(
+                self.settings
+                    .docker
+                    .more_images
+                    .iter()
+                    .map(|image| (programs.clone(), Some(image.as_str()))),
+            );
+        } else {
+            let named = |file: PathBuf| {
+                let file = file.display().to_string();
+                (
+                    Toolchains {
+                        python: file.clone(),
+                        node: file.clone(),
+                        cargo: file,
+                        ..programs.clone()
+                    },
+                    None,
+                )
+            };
+            places.extend(patterns.iter().flat_map(|pattern| files_like(pattern)).map(named));
+        }
+        let mut others: Vec<Arc<Toolchain>> = Vec::new();
+        for (programs, image) in places {
+            match self.look_up(ecosystem, &programs, image).await {
+                Ok(found)
+                    if others
+                        .iter()
+                        .map(|one| &**one)
+                        .chain([usual])
+                        .all(|one| one.versions() != found.versions()) =>
+                {
+                    others.push(found)
+                }
+                Err(Trouble::Fault(fault)) => return Err(fault.into()),
+                _ => {}
+            }
+        }
+        Ok(others)
+    }
+
+    /// Those worth trying for a project, the best first and one of each line.
+    pub async fn choices(
+        &self,
+        ecosystem: Ecosystem,
+        plan: &Plan,
+    ) -> Result<Vec<Arc<Toolchain>>, Trouble> {
+        let usual = self.toolchain(ecosystem).await?;
+        if let Some(image) =
+            plan.additions.image.as_deref().filter(|_| usual.place.image().is_some())
+        {
+            return Ok(vec![
+                self.look_up(ecosystem, &self.settings.toolchains, Some(image)).await?,
+            ]);
+        }
+        let (all, wishes) = (self.toolchains(ecosystem).await?, &plan.versions);
+        let versioned = all.iter().filter_map(|one| Some((one, one.version(ecosystem)?)));
+        let mut fitting =
+            Vec::from_iter(versioned.filter(|(_, version)| wishes.allows(ecosystem, version)));
+        let line = |version: &Version| version.numbers()[usize::from(ecosystem != Ecosystem::Npm)];
+        let named = wishes
+            .named
+            .first()
+            .into_iter()
+            .flatten()
+            .filter_map(|text| text.rsplit('.').next()?.parse().ok())
+            .max();
+        let anchor = named.or(usual.version(ecosystem).as_ref().map(line)).unwrap_or(0);
+        fitting.sort_by_key(|(one, version)| {
+            let place = wishes.place_of(ecosystem, version);
+            // Old pins of Python seldom build on a newer one, while Node and Rust seldom break old code.
+            let is_wrong_way = line(version) != anchor
+                && (line(version) > anchor) == (ecosystem == Ecosystem::PyPi);
+            let is_usual = Arc::ptr_eq(one, usual) && (place.is_some() || named.is_none());
+            (
+                place.unwrap_or(usize::MAX),
+                !is_usual,
+                is_wrong_way,
+                line(version).abs_diff(anchor),
+                line(version),
+            )
+        });
+        fitting.dedup_by_key(|(_, version)| line(version));
+        match fitting.is_empty() {
+            false => Ok(fitting.into_iter().map(|(one, _)| Arc::clone(one)).collect()),
+            true if wishes.is_fixed => Err(Trouble::Blocked(
+                self.lacks_version(ecosystem, plan).await?.unwrap_or_default(),
+            )),
+            // A range is often only advice.
+            true => Ok(vec![Arc::clone(usual)]),
+        }
+    }
+
+    /// Which version the project needs, if the operator has none that it asks for.
+    pub async fn lacks_version(
+        &self,
+        ecosystem: Ecosystem,
+        plan: &Plan,
+    ) -> Result<Option<String>, Trouble> {
+        let (all, wishes) = (self.toolchains(ecosystem).await?, &plan.versions);
+        let fits = |version: Version| {
+            wishes.allows(ecosystem, &version)
+                && (wishes.named.is_empty() || wishes.place_of(ecosystem, &version).is_some())
+        };
+        let has_own_image = plan.additions.image.is_some() && all[0].place.image().is_some();
+        let is_met = has_own_image || all.iter().filter_map(|one| one.version(ecosystem)).any(fits);
+        let Some(wanted) = wishes.describe().filter(|_| !is_met) else { return Ok(None) };
+        let setting = match ecosystem {
+            _ if all[0].place.image().is_some() => "docker.more_images",
+            Ecosystem::PyPi => "toolchains.pythons",
+            Ecosystem::Npm => "toolchains.nodes",
+            _ => "toolchains.cargos",
+        };
+        let runtime = all[0].description.split(' ').next().unwrap_or_default();
+        let have =
+            first_few(all.iter().filter_map(|one| Some(one.version(ecosystem)?.to_string())), 4);
+        Ok(Some(format!(
+            "the project asks for {runtime} {wanted}, and `{setting}` has only {have}"
+        )))
+    }
+}
+
+/// `~`, `*` and `?` as in a shell.
+fn files_like(pattern: &str) -> Vec<PathBuf> {
+    let (top, rest) = match pattern.strip_prefix("~/") {
+        Some(rest) => (std::env::home_dir().unwrap_or_default(), rest),
+        None if pattern.contains('/') => (PathBuf::from("/"), pattern),
+        None => return vec![pattern.into()],
+    };
+    let mut found = vec![top];
+    for part in rest.split('/').filter(|part| !part.is_empty()) {
+        let names = |folder: &PathBuf| match part.contains(['*', '?']) {
+            false => vec![folder.join(part)],
+            true => {
+                let entries = folder.read_dir().into_iter().flatten().flatten();
+                entries
+                    .filter(|entry| {
+                        WildMatch::new(part).matches(&entry.file_name().to_string_lossy())
+                    })
+                    .map(|entry| entry.path())
+                    .collect()
+            }
+        };
+        found = found.iter().flat_map(names).collect();
+    }
+    found.retain(|file| file.is_file());
+    found.sort_by(|one, other| other.cmp(one));
+    found
+}

@@ -1,0 +1,44 @@
+//! Shell scripts as plain command lines. Conditions and loops are not followed.
+
+use crate::pattern;
+
+pub(super) fn lines(script: &str) -> Vec<String> {
+    let joined = script.replace("\\\n", " ");
+    let lines =
+        joined.lines().filter(|line| !line.trim_start().starts_with('#')).flat_map(commands);
+    lines.map(|line| line.trim().to_owned()).filter(|line| !line.is_empty()).collect()
+}
+
+/// Splits at `&&` and `;`, and drops comments, pipes, redirections and alternatives.
+fn commands(line: &str) -> Vec<&str> {
+    let marks = pattern!(r#""(?:[^"\\]|\\.)*"|'[^']*'|(&&|;)|(\|| #| \d?>)"#);
+    let (mut all, mut start, mut end) = (Vec::new(), 0, None);
+    for found in marks.captures_iter(line) {
+        if let Some(next) = found.get(1) {
+            all.push(&line[start..end.take().unwrap_or(next.start())]);
+            start = next.end();
+        } else if let Some(rest) = found.get(2) {
+            end.get_or_insert(rest.start());
+            if rest.as_str() == " #" {
+                break;
+            }
+        }
+    }
+    all.push(&line[start..end.unwrap_or(line.len())]);
+    all
+}
+
+/// The variables that a line sets for its command, and that command less whatever only finds its environment.
+pub(super) fn unwrapped(line: &str) -> (&str, String) {
+    let assignments = pattern!(r#"^(?:env |export )?(?:\w+=(?:"[^"]*"|'[^']*'|\S*)(?: +|$))*"#);
+    let (set, mut rest) = line.split_at(assignments.find(line).map_or(0, |found| found.end()));
+    let wrapper = pattern!(
+        r"(?x)^(?: sudo(?:\ -u\ \w+)?\ | (?:exec|time|npx)\ | (?:python3?\ -m\ )?(?:poetry|pipenv|uv|pdm)\ run(?:\ --\S+)*\ 
+        | docker(?:[-\ ]compose(?:\ (?:-f|-p|--file|--env-file)\ \S+)*)?\ (?:exec|run)(?:\ (?:-e\ \S+|-\S+))*\ \S+\ 
+        | \S*(?:/bin|\$\{?\w+\}?)/ | /  )\ *"
+    );
+    while let Some(found) = wrapper.find(rest).filter(|found| !found.is_empty()) {
+        rest = &rest[found.end()..];
+    }
+    (set, pattern!(r#" "?\$\{?[@*]\}?"?"#).replace_all(rest, "").into_owned())
+}

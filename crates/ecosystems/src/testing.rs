@@ -1,0 +1,159 @@
+//! Running a site's tests and entry point in one of its plan's ways.
+
+use std::collections::BTreeSet;
+
+use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
+use nightmend_core::stage::Fault;
+use nightmend_sandbox::{Command, ROOT};
+use serde::{Deserialize, Serialize};
+
+use crate::plan::Way;
+use crate::results::TestRun;
+use crate::site::complaint;
+use crate::{Site, Trouble, services};
+
+/// Ends a Node process as soon as it listens.
+const LISTENER: &str = include_str!("npm/listening.cjs");
+const LISTENING: &str = "nightmend: it listens";
+const STILL_RUNNING: i32 = 124;
+
+/// How far a project's entry point got. Later is better.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Start {
+    Fails(String),
+    /// It ended well, or was still running when its time was up.
+    Runs,
+    Listens,
+}
+
+impl Site<'_> {
+    /// Tries the plan's ways until one `is_fit`, and returns the best run. `None` means that there are no tests.
+    pub async fn find_tests(
+        &self,
+        is_fit: impl Fn(&TestRun) -> bool,
+    ) -> Result<Option<TestRun>, Trouble> {
+        let stock = self.toolbox.stock(self.toolchain().await?).await?;
+        let (ways, mut best) = (&self.plan.ways, None::<TestRun>);
+        for (number, way) in ways.iter().enumerate() {
+            // Once one will do, only a further service could let more tests pass.
+            if let Some(fit) = best.as_ref().filter(|run| is_fit(run)) {
+                let had = |name: &String| {
+                    ways[..number].iter().flat_map(|way| &way.services).any(|one| one.name == *name)
+                };
+                let total = fit.total();
+                let has_more =
+                    way.services.iter().any(|one| stock.has(&one.name) && !had(&one.name));
+                if !has_more || total.failed + total.skipped + fit.broken.len() == 0 {
+                    continue;
+                }
+            }
+            for command in 0..self.test_commands(way).len() {
+                let Some(run) = self.run_tests(number, command).await? else { break };
+                let (ran_some, is_breach) = (run.executed() > 0, run.exit.breached().is_some());
+                let merit = |run: &TestRun| {
+                    (is_fit(run), run.total().passed, run.exit.breached().is_some())
+                };
+                if best.as_ref().is_none_or(|best| merit(&run) > merit(best)) {
+                    best = Some(run);
+                }
+                if is_breach {
+                    return Ok(best);
+                } else if ran_some {
+                    break;
+                }
+            }
+        }
+        Ok(best)
+    }
+
+    /// Runs the tests with no network. Given the base's run, it keeps to that way and command: a laxer one could hide a break.
+    pub async fn test(&self, like: Option<&TestRun>) -> Result<Option<TestRun>, Trouble> {
+        let Some(like) = like else { return self.find_tests(|run| run.executed() > 0).await };
+        let run = self.run_tests(like.way, like.command).await?;
+        let is_down = |run: &TestRun| services::did_not_start(&run.exit, &run.complaint);
+        match run {
+            // It started for the base, so this is no fault of the patch.
+            Some(run) if is_down(&run) && !is_down(like) => Err(Fault(run.complaint).into()),
+            run => Ok(run),
+        }
+    }
+
+    /// The installed packages that the last test run loaded; `None` if that is not known.
+    pub fn loaded(&self) -> Option<BTreeSet<(String, String)>> {
+        self.runtime().loaded(self).map(BTreeSet::from_iter)
+    }
+
+    /// Starts the entry point, if there is one, with what that run of the tests had.
+    pub async fn start(&self, like: &TestRun, seconds: u32) -> Result<Option<Start>, Trouble> {
+        let (Some(entry), Some(way)) = (&self.plan.entry, self.plan.ways.get(like.way)) else {
+            return Ok(None);
+        };
+        let mut command = self
+            .command_in(way)
+            .await?
+            .args(["timeout", "-k", "2", &seconds.to_string()])
+            .shell(&entry.0);
+        if self.project.ecosystem() == Ecosystem::Npm {
+            self.workspace.write("listening.cjs", LISTENER)?;
+            let options = format!(
+                "--require {ROOT}/listening.cjs {}",
+                way.env.get("NODE_OPTIONS").map_or("", String::as_str)
+            );
+            command = command.env("NODE_OPTIONS", options);
+        }
+        let output = self.run(command).await?;
+        Ok(Some(match output.exit.code() {
+            Some(0) if output.text.contains(LISTENING) => Start::Listens,
+            Some(0 | STILL_RUNNING) => Start::Runs,
+            _ => Start::Fails(complaint(&output)),
+        }))
+    }
+
+    /// The services that a way has here, and those that it must do without.
+    pub async fn services(&self, way: usize) -> Result<(Vec<&str>, Vec<&str>), Trouble> {
+        let stock = self.toolbox.stock(self.toolchain().await?).await?;
+        let wanted = self.plan.ways.get(way).into_iter().flat_map(|way| &way.services);
+        Ok(wanted.map(|one| one.name.as_str()).partition(|name| stock.has(name)))
+    }
+
+    /// To be tried until one runs some tests.
+    pub fn test_commands(&self, way: &Way) -> Vec<Vec<String>> {
+        match &way.command {
+            Some(script) => vec![Command::default().shell(script).argv],
+            None => self.runtime().test_commands(self),
+        }
+    }
+
+    async fn command_in(&self, way: &Way) -> Result<Command, Trouble> {
+        let stock = self.toolbox.stock(self.toolchain().await?).await?;
+        Ok(stock.surround(&self.workspace, way, self.command_with(&way.env).await?)?)
+    }
+
+    async fn run_tests(&self, number: usize, command: usize) -> Result<Option<TestRun>, Trouble> {
+        let Some(way) = self.plan.ways.get(number) else { return Ok(None) };
+        let Some(argv) = self.test_commands(way).into_iter().nth(command) else { return Ok(None) };
+        let junit = self
+            .plan
+            .config
+            .test
+            .junit
+            .as_ref()
+            .and_then(|file| paths::resolve(&self.project.folder, file));
+        if let Some(path) = &junit {
+            // A report that was committed, or left by an earlier run, must not count.
+            self.write(path, "")?;
+        }
+        let mut run =
+            self.runtime().run_tests(self, self.command_in(way).await?.args(argv)).await?;
+        if let Some(path) = &junit {
+            run.replace_with_junit(&self.read(path).unwrap_or_default());
+        }
+        Ok(Some(TestRun {
+            way: number,
+            command,
+            failed_steps: services::failed_steps(&self.workspace, way),
+            ..run
+        }))
+    }
+}

@@ -1,0 +1,275 @@
+//! Reaches private registries for a sandbox, which never holds their credentials.
+
+mod authority;
+
+use std::io;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use base64::Engine;
+use nightmend_core::settings::{HostCredential, PrivateRegistry, Secret};
+use nightmend_core::stage::Fault;
+use nightmend_core::text::one_line;
+use percent_encoding::percent_decode_str;
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio_native_tls::TlsStream;
+use url::Url;
+use wildmatch::WildMatch;
+
+use crate::certificate_bundle;
+use authority::Authority;
+
+const ASKED_HEADERS: [&str; 7] = [
+    "accept",
+    "accept-encoding",
+    "user-agent",
+    "range",
+    "if-range",
+    "if-none-match",
+    "if-modified-since",
+];
+/// Any other could carry a session that the credential opened.
+const ANSWERED_HEADERS: [&str; 10] = [
+    "content-type",
+    "content-length",
+    "content-encoding",
+    "content-range",
+    "accept-ranges",
+    "cache-control",
+    "etag",
+    "last-modified",
+    "location",
+    "retry-after",
+];
+
+/// One private registry.
+#[derive(Clone)]
+pub struct Private {
+    /// Ends in a slash. The credential goes only to URLs that start with it.
+    pub prefix: Url,
+    username: Option<String>,
+    credential: HostCredential,
+    names: Vec<WildMatch>,
+}
+
+impl Private {
+    pub fn new(prefix: &str, settings: &PrivateRegistry) -> Result<Self, Fault> {
+        let prefix = Url::parse(&format!("{}/", prefix.trim_end_matches('/')))
+            .ok()
+            .filter(|url| url.scheme().starts_with("http") && url.username().is_empty())
+            .ok_or_else(|| Fault::new("each key of `registries.private` must be an http or https URL, with no user in it"))?;
+        let PrivateRegistry { token_file, token_variable, username, names } = settings.clone();
+        let names = names.iter().map(|name| WildMatch::new(&spelling(name))).collect();
+        Ok(Self {
+            prefix,
+            username,
+            credential: HostCredential { token_file, token_variable, ..HostCredential::default() },
+            names,
+        })
+    }
+
+    /// The registry of a URL that has a user in it. Its files may lie anywhere on that host.
+    pub fn named_in(url: &Url) -> Option<Self> {
+        let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let minted = Some(Secret::new(&decoded(url.password().unwrap_or_default())));
+        Some(Self {
+            prefix: Url::parse(&url.origin().ascii_serialization()).ok()?,
+            username: Some(Some(decoded(url.username())).filter(|name| !name.is_empty())?),
+            credential: HostCredential { minted, ..HostCredential::default() },
+            names: Vec::new(),
+        })
+    }
+
+    /// A server may decode `..%2f` after we have compared the path.
+    fn holds(&self, url: &Url) -> bool {
+        let path = percent_decode_str(url.path()).decode_utf8_lossy();
+        url.as_str().starts_with(self.prefix.as_str())
+            && !path.split(['/', '\\', ';']).any(|part| part == "..")
+    }
+}
+
+pub struct Gateway {
+    registries: Vec<Private>,
+    authority: Authority,
+    client: reqwest::Client,
+}
+
+impl std::fmt::Debug for Gateway {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.registries.iter().map(|one| one.prefix.as_str())).finish()
+    }
+}
+
+impl Gateway {
+    /// `authorities` are trusted beside the system's.
+    pub fn new(registries: Vec<Private>, authorities: &[PathBuf]) -> Result<Self, Fault> {
+        let roots =
+            reqwest::Certificate::from_pem_bundle(certificate_bundle(authorities).as_bytes());
+        // The sandbox follows redirects itself, so each is held against the rules afresh.
+        let client = reqwest::Client::builder()
+            .tls_certs_merge(roots.unwrap_or_default())
+            .redirect(reqwest::redirect::Policy::none())
+            .no_gzip()
+            .connect_timeout(Duration::from_secs(30))
+            .build()
+            .map_err(Fault::new)?;
+        for one in &registries {
+            one.credential
+                .token()
+                .map_err(|fault| Fault(format!("the private registry {}: {fault}", one.prefix)))?;
+        }
+        Ok(Self { registries, authority: Authority::new().map_err(Fault::new)?, client })
+    }
+
+    /// The `Authorization` header for a URL. The token is read each time, since it may be rotated.
+    pub fn authorization(&self, url: &Url) -> Option<Secret> {
+        let holders = self.registries.iter().filter(|one| one.holds(url));
+        let registry = holders.max_by_key(|one| one.prefix.as_str().len())?;
+        let token = registry.credential.token().ok()??;
+        Some(Secret::new(&match &registry.username {
+            Some(name) => format!(
+                "Basic {}",
+                base64::engine::general_purpose::STANDARD
+                    .encode(format!("{name}:{}", token.expose()))
+            ),
+            None => format!("Bearer {}", token.expose()),
+        }))
+    }
+
+    /// The private package that a URL would take from anywhere but its own registry.
+    pub fn stray_name(&self, url: &Url) -> Option<String> {
+        let path = spelling(&percent_decode_str(url.path()).decode_utf8_lossy());
+        // npm's tarballs repeat the name after `-`, without its scope.
+        let mut parts = path.split('/').take_while(|part| *part != "-");
+        while let Some(part) = parts.next() {
+            let name = match part.starts_with('@') {
+                true => format!("{part}/{}", parts.next().unwrap_or_default()),
+                false => part.to_owned(),
+            };
+            let mut homes = self
+                .registries
+                .iter()
+                .filter(|one| one.names.iter().any(|own| own.matches(&name)))
+                .peekable();
+            if homes.peek().is_some() && !homes.any(|home| home.holds(url)) {
+                return Some(one_line(&name, 80));
+            }
+        }
+        None
+    }
+
+    /// Whether requests to this `host:port` must be seen, and not merely tunnelled.
+    pub(crate) fn watches(&self, address: &str) -> bool {
+        self.registries.iter().any(|Private { prefix, names, .. }| {
+            let own = format!(
+                "{}:{}",
+                prefix.host_str().unwrap_or_default(),
+                prefix.port_or_known_default().unwrap_or(0)
+            );
+            !names.is_empty() || own == address
+        })
+    }
+
+    /// What a sandbox must trust, as PEM.
+    pub(crate) fn certificate(&self) -> &str {
+        &self.authority.pem
+    }
+
+    pub(crate) async fn accept<S: AsyncRead + AsyncWrite + Unpin>(
+        &self,
+        host: &str,
+        client: S,
+    ) -> io::Result<TlsStream<S>> {
+        self.authority.acceptor(host)?.accept(client).await.map_err(io::Error::other)
+    }
+
+    /// `None` if the server does not answer.
+    pub(crate) async fn fetch(
+        &self,
+        method: &str,
+        url: &Url,
+        headers: &[httparse::Header<'_>],
+    ) -> Option<reqwest::Response> {
+        let mut request = self.client.request(method.parse().ok()?, url.clone());
+        for header in headers
+            .iter()
+            .filter(|one| ASKED_HEADERS.contains(&one.name.to_ascii_lowercase().as_str()))
+        {
+            request = request.header(header.name, header.value);
+        }
+        if let Some(secret) = self.authorization(url) {
+            request = request.header("authorization", secret.expose());
+        }
+        request.send().await.ok()
+    }
+
+    pub(crate) async fn pass_on(
+        mut response: reqwest::Response,
+        client: &mut (impl AsyncWrite + Unpin),
+    ) -> io::Result<()> {
+        let mut head =
+            format!("HTTP/1.1 {}\r\nConnection: close\r\n", response.status()).into_bytes();
+        for (name, value) in
+            response.headers().iter().filter(|(name, _)| ANSWERED_HEADERS.contains(&name.as_str()))
+        {
+            head.extend([name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"].concat());
+        }
+        client.write_all(&[&head[..], b"\r\n"].concat()).await?;
+        while let Some(chunk) = response.chunk().await.map_err(io::Error::other)? {
+            client.write_all(&chunk).await?;
+        }
+        Ok(())
+    }
+}
+
+/// Registries take `A_b` and `a.b` for `a-b`.
+fn spelling(name: &str) -> String {
+    name.to_lowercase().replace(['_', '.'], "-")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn gateway() -> Gateway {
+        let settings = PrivateRegistry {
+            names: vec!["acme-*".into(), "@acme/*".into()],
+            ..PrivateRegistry::default()
+        };
+        let mut own = Private::new("https://own.example/team", &settings).unwrap();
+        own.credential.minted = Some(Secret::new("key"));
+        Gateway::new(vec![own], &[]).unwrap()
+    }
+
+    #[test]
+    fn a_credential_stays_under_its_prefix() {
+        let gateway = gateway();
+        let header = |url: &str| {
+            gateway.authorization(&url.parse().unwrap()).map(|one| one.expose().to_owned())
+        };
+        assert_eq!(header("https://own.example:443/team/a").as_deref(), Some("Bearer key"));
+        for path in ["teams/a", "team/../admin", "team/..%2fadmin", "team/..;/admin"] {
+            assert_eq!(header(&format!("https://own.example/{path}")), None, "{path}");
+        }
+        assert_eq!(
+            header("http://own.example/team/a").or(header("https://own.example.net/team/a")),
+            None
+        );
+    }
+
+    #[test]
+    fn a_private_name_is_known_however_it_is_spelt() {
+        let gateway = gateway();
+        let is_stray =
+            |path: &str| gateway.stray_name(&format!("https://{path}").parse().unwrap()).is_some();
+        for path in ["simple/Acme_Lib/", "@acme%2flib", "@acme/lib/-/lib-1.tgz", "f/acme_lib-1.whl"]
+        {
+            assert!(
+                is_stray(&format!("public.example/{path}"))
+                    && !is_stray(&format!("own.example/team/{path}")),
+                "{path}"
+            );
+        }
+        assert!(!is_stray("public.example/@other/acme-lib/-/acme-lib-1.tgz"));
+    }
+}
