@@ -1,4 +1,4 @@
-# The image that sandboxes run in. `--target core` stops at Python, Node and Rust.
+# The image that sandboxes run in. `--target core` stops at Python, Node, Rust and Redis.
 #   docker build -t nightmend-sandbox - < images/sandbox.Dockerfile
 ARG BASE=debian:trixie-slim
 ARG MICROMAMBA=mambaorg/micromamba:2
@@ -10,6 +10,7 @@ RUN apt-get update \
       python3 python3-dev python3-pip python3-venv \
       nodejs npm \
       cargo rustc \
+      redis-server \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
 
 # Debian has no .NET.
@@ -24,6 +25,7 @@ RUN apt-get update \
       default-jdk-headless maven \
       php-cli php-mbstring php-xml composer phpunit \
       libicu76 \
+      postgresql mariadb-server \
  && rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb \
  && ln -s ../lib/dotnet/dotnet /usr/local/bin/dotnet
 COPY --from=dotnet --chown=0:0 /tmp/dotnet/lib/dotnet /usr/local/lib/dotnet

@@ -15,7 +15,7 @@ fill_tools() {
   while read -r line; do
     read -ra words <<<"$line"
     "${pip[@]}" download --only-binary :all: --dest "$1/wheels" "${words[@]}"
-  done < <(managers; echo "pip pytest ruff==0.14.0 setuptools<81 django<5"; outside_scanners)
+  done < <(managers; echo "pip pytest ruff==0.14.0 setuptools<81 django<5"; echo "setuptools<67.5"; outside_scanners)
   python3 -B "$root/scripts/lib/compile_wheels.py" "$1/wheels"
   for runner in mocha@10 jest@29 eslint@9; do
     npm install --silent --ignore-scripts --prefix "$1/node/${runner%@*}" "$runner"
@@ -141,4 +141,15 @@ need_deploy_tools() {
       kubernetes-helm=4 kubernetes-server=1.34 etcd docker-compose >&2
   fi
   touch "$folder/ready"
+}
+
+# The services that sandboxes start, and a prefix outside /usr that has one of them and another Python.
+need_environment_tools() {
+  export NIGHTMEND_TEST_PREFIX=$target/environment-tools
+  need 'postgresql:ls /usr/lib/postgresql/*/bin/initdb' 'redis-server:has redis-server' \
+    'mariadb-server-core:test -x /usr/sbin/mariadbd' 'mariadb-client-core:has mariadb'
+  [ ! -e "$NIGHTMEND_TEST_PREFIX/ready" ] || return 0
+  has micromamba || die "The run suite needs \`micromamba\`, to install MongoDB and a second Python with."
+  micromamba create --quiet --yes --prefix "$NIGHTMEND_TEST_PREFIX" --override-channels --channel conda-forge mongodb=6 python=3.12 >&2
+  touch "$NIGHTMEND_TEST_PREFIX/ready"
 }

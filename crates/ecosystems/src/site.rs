@@ -39,6 +39,8 @@ pub struct Site<'a> {
     pub placeholders: Vec<String>,
     /// What the files do not pin is installed as it was at this moment.
     pub as_of: Option<Millis>,
+    /// And stays at these versions where it can.
+    pub preferred: BTreeSet<(String, String)>,
     /// Until one is set, the usual one.
     chosen: OnceLock<Arc<Toolchain>>,
     /// The lockfile as the package manager rewrites it when asked to change nothing.
@@ -75,6 +77,7 @@ impl<'a> Site<'a> {
             catalogue,
             placeholders: Vec::new(),
             as_of: None,
+            preferred: BTreeSet::new(),
             chosen: OnceLock::new(),
             untouched: OnceCell::new(),
             record: Mutex::default(),

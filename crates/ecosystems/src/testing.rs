@@ -52,7 +52,9 @@ impl Site<'_> {
                 let Some(run) = self.run_tests(number, command).await? else { break };
                 let (ran_some, is_breach) = (run.executed() > 0, run.exit.breached().is_some());
                 let merit = |run: &TestRun| {
-                    (is_fit(run), run.total().passed, run.exit.breached().is_some())
+                    // Of two that fail, the one that had more says more of why.
+                    let had = if is_fit(run) { 0 } else { ways[run.way].services.len() };
+                    (is_fit(run), run.total().passed, run.exit.breached().is_some(), had)
                 };
                 if best.as_ref().is_none_or(|best| merit(&run) > merit(best)) {
                     best = Some(run);

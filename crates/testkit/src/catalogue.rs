@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use crate::packages::Package;
 
-const fn package(name: &'static str, version: &'static str) -> Package {
-    Package { name, version, answer: 1, needs: &[], yanked: false }
+pub const fn package(name: &'static str, version: &'static str) -> Package {
+    Package { name, version, answer: 1, needs: &[], yanked: false, relays: false, days_old: None }
 }
 
 /// What was published when the fixtures locked their versions.

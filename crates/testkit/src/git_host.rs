@@ -21,8 +21,7 @@ pub struct GitHost {
 
 /// The user has a credential helper that knows the password, and trusts the certificate.
 pub fn https(world: &mut World) -> GitHost {
-    let (password, root, port) =
-        (uuid::Uuid::new_v4().simple().to_string(), world.path(""), free_port());
+    let (password, root) = (uuid::Uuid::new_v4().simple().to_string(), world.path(""));
     let expected = format!(
         "Basic {}",
         base64::engine::general_purpose::STANDARD.encode(format!("reader:{password}"))
@@ -32,6 +31,20 @@ pub fn https(world: &mut World) -> GitHost {
         _ => (StatusCode::UNAUTHORIZED, [("www-authenticate", "Basic realm=\"git\"")])
             .into_response(),
     });
+    let (port, daemon) = behind_tls(world, &server);
+    world.write("../user/.gitconfig", format!("[credential]\nhelper = \"!f() {{ echo username=reader; echo password={password}; }}; f\"\n"));
+    world.set("HOME", world.path("user").display());
+    GitHost {
+        url: format!("https://localhost:{port}/project/.git"),
+        password,
+        server: Some(server),
+        _daemon: daemon,
+    }
+}
+
+/// A port of `localhost` that speaks TLS for the server, with a certificate that the user trusts.
+pub fn behind_tls(world: &mut World, server: &Server) -> (u16, Daemon) {
+    let port = free_port();
     world.shell(
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -days 2 -subj /CN=localhost \
          -addext subjectAltName=DNS:localhost -keyout ../tls.key -out ../tls.pem",
@@ -46,15 +59,8 @@ pub fn https(world: &mut World) -> GitHost {
             .stderr(Stdio::null()),
         port,
     );
-    world.write("../user/.gitconfig", format!("[credential]\nhelper = \"!f() {{ echo username=reader; echo password={password}; }}; f\"\n"));
-    world.set("HOME", world.path("user").display());
     world.set("SSL_CERT_FILE", world.path("tls.pem").display());
-    GitHost {
-        url: format!("https://localhost:{port}/project/.git"),
-        password,
-        server: Some(server),
-        _daemon: daemon,
-    }
+    (port, daemon)
 }
 
 pub(crate) fn http_backend(root: &Path, request: &Parts, body: &[u8]) -> Response {

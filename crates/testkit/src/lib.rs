@@ -21,7 +21,9 @@ use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
+pub use catalogue::package;
 pub use nightmend_llm::fake as model;
+pub use packages::Package;
 pub use server::Server;
 pub use world::{Ran, World};
 

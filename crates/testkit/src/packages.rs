@@ -5,6 +5,7 @@ use std::io::Write;
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use base64::Engine;
+use nightmend_core::time;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256, Sha512};
 
@@ -12,13 +13,17 @@ use crate::Server;
 
 /// A library with one function, `answer`.
 #[derive(Clone, Copy)]
-pub(crate) struct Package {
+pub struct Package {
     pub name: &'static str,
     pub version: &'static str,
     pub answer: u32,
     /// Name, lowest version, and first version that is too new.
     pub needs: &'static [(&'static str, &'static str, &'static str)],
     pub yanked: bool,
+    /// In Python and JavaScript, its answer is that of the first package that it needs.
+    pub relays: bool,
+    /// With none, the registry gives no date.
+    pub days_old: Option<i64>,
 }
 
 /// All the registries, with the real tools that `scripts/test` downloaded.
@@ -49,7 +54,7 @@ fn wheelhouse(path: &str) -> Response {
             };
             let links: String = names()
                 .filter(own)
-                .map(|name| format!("<a href=\"/wheels/{name}\">{name}</a>\n"))
+                .map(|name| format!("<a href=\"/wheels/{name}\" data-upload-time=\"2001-01-01T00:00:00Z\">{name}</a>\n"))
                 .collect();
             (!links.is_empty()).then(|| Html(links).into_response())
         }
@@ -69,6 +74,10 @@ impl Package {
         }
     }
 
+    fn date(&self) -> Option<String> {
+        self.days_old.map(|days| time::iso(time::now() - days * time::DAY))
+    }
+
     fn publish_wheel(&self, server: &Server) {
         let Self { name, answer, .. } = self;
         let version = self.version.replace("-rc.", "rc");
@@ -78,6 +87,13 @@ impl Package {
             .map(|(name, low, high)| format!("Requires-Dist: {name}>={low},<{high}\n"))
             .collect();
         let info = format!("{name}-{version}.dist-info");
+        let answer = if self.relays {
+            format!("__import__('{}').answer()", self.needs[0].0)
+        } else {
+            answer.to_string()
+        };
+        let date =
+            self.date().map(|date| format!(" data-upload-time=\"{date}\"")).unwrap_or_default();
         let mut files = vec![
             (format!("{name}.py"), format!("def answer():\n    return {answer}\n")),
             (
@@ -100,7 +116,7 @@ impl Package {
         server.put(
             &page,
             format!(
-                "{}<a href=\"/files/{file}#sha256={hash}\"{yanked}>{file}</a>\n",
+                "{}<a href=\"/files/{file}#sha256={hash}\"{yanked}{date}>{file}</a>\n",
                 server.text(&page)
             ),
         );
@@ -115,6 +131,11 @@ impl Package {
             .map(|(name, low, high)| (*name, format!(">={low} <{high}")))
             .collect();
         let mut manifest = json!({"name": name, "version": version, "dependencies": needs});
+        let answer = if self.relays {
+            format!("require('{}').answer()", self.needs[0].0)
+        } else {
+            answer.to_string()
+        };
         let tarball = tar(&[
             ("package/package.json".to_owned(), manifest.to_string()),
             ("package/index.js".to_owned(), format!("exports.answer = () => {answer};\n")),
@@ -130,6 +151,7 @@ impl Package {
             serde_json::from_str(&server.text(&page)).unwrap_or_else(|_| json!({"name": name}));
         packument["versions"][*version] = manifest;
         packument["dist-tags"]["latest"] = json!(version);
+        self.date().into_iter().for_each(|date| packument["time"][*version] = json!(date));
         server.put(&page, packument.to_string());
         server.put(&path, tarball);
     }
@@ -155,7 +177,7 @@ impl Package {
         ]);
         let dependency = |(name, low, high): &(&str, &str, &str)| json!({"name": name, "req": format!(">={low}, <{high}"), "features": [], "optional": false, "default_features": true, "kind": "normal"});
         let deps: Vec<Value> = self.needs.iter().map(dependency).collect();
-        let line = json!({"name": name, "vers": version, "deps": deps, "cksum": hex::encode(Sha256::digest(&archive)), "features": {}, "yanked": yanked});
+        let line = json!({"name": name, "vers": version, "deps": deps, "cksum": hex::encode(Sha256::digest(&archive)), "features": {}, "yanked": yanked, "pubtime": self.date().map(|date| format!("{}Z", &date[..19]))});
         let page = format!("/cargo/{}/{}/{name}", &name[..2], &name[2..4]);
         server.put(&page, format!("{}{line}\n", server.text(&page)));
         server.put(&format!("/crates/{name}/{version}/download"), archive);

@@ -14,6 +14,8 @@ struct State {
     pages: HashMap<String, Vec<u8>>,
     /// Requests under this path get 503.
     outage: Option<String>,
+    /// Requests without this `Authorization` get 401.
+    demanded: Option<String>,
     log: Vec<(String, u16)>,
 }
 
@@ -73,6 +75,10 @@ impl Server {
             .unwrap()
     }
 
+    pub fn demand(&self, authorization: &str) {
+        self.state.lock().unwrap().demanded = Some(authorization.to_owned());
+    }
+
     pub fn set_outage(&self, under: Option<&str>) {
         self.state.lock().unwrap().outage = under.map(str::to_owned);
     }
@@ -88,6 +94,11 @@ impl State {
         let path = request.uri.path();
         if self.outage.as_ref().is_some_and(|under| path.starts_with(under)) {
             return Some(StatusCode::SERVICE_UNAVAILABLE.into_response());
+        }
+        if self.demanded.as_ref().is_some_and(|wanted| {
+            request.headers.get("authorization").is_none_or(|given| *given != **wanted)
+        }) {
+            return Some(StatusCode::UNAUTHORIZED.into_response());
         }
         let page = self.pages.get(path)?;
         let tag = format!("\"{}\"", hex::encode(Sha256::digest(page)));

@@ -50,3 +50,14 @@ fn each_toolchain_may_have_its_own_image() {
     world.set("NIGHTMEND_DOCKER_HOST", format!("unix://{}", world.path("absent.sock").display()));
     says!(world.nightmend("run .").expect(2).error(), "no engine answers", "docker.host");
 }
+
+#[test]
+fn a_service_of_the_image_starts_on_the_containers_own_loopback() {
+    let mut world = crate::run::environments::needing("test $(redis-cli -h cache incr runs) = 1");
+    world.write(
+        ".gitlab-ci.yml",
+        "test:\n  services: [{name: redis, alias: cache}]\n  script: pytest\n",
+    );
+    world.use_docker();
+    says!(crate::expect::gate(&world.candidate(), "regression"), "passed: ", "with redis");
+}

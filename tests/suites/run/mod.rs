@@ -2,14 +2,18 @@
 
 mod bad_input;
 mod decisions;
+pub mod environments;
 mod example;
 mod flaws;
+mod harder;
 mod hostile;
 mod incremental;
 mod limits;
 mod managers;
 mod outside;
 mod quarantine;
+mod reach;
+mod registries;
 mod runners;
 mod scanning;
 mod targets;

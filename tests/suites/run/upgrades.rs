@@ -133,7 +133,7 @@ pub fn node_project(world: &World, dependencies: Value) {
         .write("package.json", format!("{manifest:#}\n").replace("  ", "\t").replace('\n', "\r\n"));
 }
 
-fn npm_project(world: &World, dependencies: Value, lock_version: u8) {
+pub fn npm_project(world: &World, dependencies: Value, lock_version: u8) {
     node_project(world, dependencies);
     world.shell(&format!("npm install --package-lock-only --lockfile-version {lock_version}"));
 }
@@ -193,8 +193,9 @@ fn npm_workspaces_have_their_own_ranges_and_tests() {
 }
 
 #[test]
-fn a_copy_that_no_parent_will_release_is_explained() {
-    let world = World::new();
+fn a_copy_that_no_parent_will_release_is_explained_or_forced() {
+    let mut world = World::new();
+    world.set("NIGHTMEND_FIX_OVERRIDES", false);
     npm_project(&world, json!({"plain": "^1.0.0", "stuck": "1.0.0", "brittle": "~1.0.0"}), 3);
     world.publish_fixes();
     let candidate = world.candidate();
@@ -203,6 +204,22 @@ fn a_copy_that_no_parent_will_release_is_explained() {
         candidate["left_out"],
         "stuck 1.0.0 requires plain >=1.0.0 <1.0.1, and no later release of it allows 1.0.4"
     );
+
+    world.set("NIGHTMEND_FIX_OVERRIDES", true);
+    let candidate = world.candidate();
+    verdict_is(&candidate, "verified");
+    assert_eq!(moves(&candidate), ["brittle 1.1.0", "plain 1.0.4"]);
+    assert_eq!(each(&candidate["moves"], "/forced"), ["false", "true"]);
+    says!(
+        world.nightmend(&format!("show {}", id(&candidate))).expect(0).stdout,
+        "so it forces plain"
+    );
+    world.nightmend(&format!("approve {}", id(&candidate))).expect(0);
+    says!(
+        world.read("package.json"),
+        "\r\n\t\"overrides\": {\r\n\t\t\"stuck\": {\r\n\t\t\t\"plain\": \"^1.0.4\""
+    );
+    world.shell("npm ci; npm ls --all");
 }
 
 #[test]

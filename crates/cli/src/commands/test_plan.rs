@@ -46,10 +46,12 @@ pub async fn show(invocation: &Invocation, target: String) -> Result<Exit> {
     let central = Central::of(&invocation.settings, &policy, &repository.target.location);
     let (mut projects, mut outlines) = (Vec::<Project>::new(), Vec::new());
     for project in all_projects(&*files) {
-        if !projects
-            .iter()
-            .any(|known| known.ecosystem() == project.ecosystem() && known.folder == project.folder)
-        {
+        // Loose scripts beside a project with a lockfile are no project of their own.
+        let stands_for_it = |known: &Project| {
+            known.ecosystem() == project.ecosystem()
+                && (known.folder == project.folder || project.name().is_empty())
+        };
+        if !projects.iter().any(stands_for_it) {
             outlines.push(outline(engine.toolbox().await?, &*files, &project, &central).await?);
             projects.push(project);
         }

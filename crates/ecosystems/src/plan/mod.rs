@@ -210,6 +210,7 @@ fn ways(
         way.services = needs::settle(&way.services, &way.env, config.test.services.as_deref());
         variables::drop_mongodb_logins(&mut way.env);
     }
+    settings[1].services.iter_mut().for_each(Service::add_test_databases);
     let has_database = settings[1].services.iter().any(Service::is_sql);
     if has_database
         && routine.prepare.is_empty()

@@ -59,6 +59,18 @@ impl Service {
         matches!(self.name.as_str(), "postgres" | "mysql")
     }
 
+    /// Tests often take the name of the developer's database, and add `_test`.
+    pub(super) fn add_test_databases(&mut self) {
+        let names = self
+            .databases
+            .iter()
+            .chain(self.logins.keys())
+            .filter(|name| !name.is_empty() && !name.contains("test"));
+        let added = Vec::from_iter(names.map(|name| format!("{name}_test")));
+        self.databases.extend(added);
+        self.keep_plain();
+    }
+
     fn heed(&mut self, env: &Variables) {
         let is_about = match self.name.as_str() {
             "postgres" => pattern!(r"^PG|POSTGRES|(^|_)(DB|DATABASE|SQL)_"),

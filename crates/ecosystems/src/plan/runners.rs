@@ -39,6 +39,18 @@ pub(super) fn expand(reader: &Reader<'_>, folder: &str, line: &str) -> Option<(S
             .map(|(text, path)| (path, recipe(&text, targets.next().unwrap_or_default(), "just"))),
         "tox" => file(&["tox.ini", "setup.cfg"]).map(|(text, path)| (path, tox(&text))),
         "nox" => file(&["noxfile.py"]).map(|(text, path)| (path, nox(&text))),
+        "npm" | "yarn" | "pnpm" => {
+            let name = targets.find(|word| !word.starts_with("run"))?;
+            let (text, path) = file(&["package.json"])?;
+            let script = serde_json::from_str::<serde_json::Value>(&text).ok()?["scripts"][name]
+                .as_str()?
+                .to_owned();
+            // Only one that calls others, such as `lint && test`.
+            (pattern!(r"\b(npm|yarn|pnpm) (run )?test").is_match(&script)
+                && !name.contains("test")
+                && !name.contains("cov"))
+            .then_some((path, script))
+        }
         _ => {
             let path = folder_below(folder, program);
             let text = Some(reader.text(&path))

@@ -62,7 +62,9 @@ impl Routine {
                     variables::assignments(set).into_iter().filter(|_| set.starts_with("export")),
                 );
             } else if let Some(to) = command.strip_prefix("cd ") {
-                folder = folder_below(&folder, to.trim_matches(['"', '\'']));
+                if !to.contains('$') {
+                    folder = folder_below(&folder, to.trim_matches(['"', '\'']));
+                }
             } else if let Some((path, inner)) =
                 runners::expand(reader, &folder, &command).filter(|_| depth < DEEPEST)
             {

@@ -15,6 +15,8 @@ const ENVIRONMENT: &str = "env";
 const UV: Tool = Tool { name: "uv", requirements: "uv==0.13.15" };
 /// Later releases lack `pkg_resources`, which older packages import without declaring it.
 const SETUPTOOLS: &str = "setuptools<81";
+/// And from this one on, importing it warns, which some projects make an error.
+const QUIET_SETUPTOOLS: &str = "setuptools<67.5";
 const PRETEND_VERSION: &str = "0.0.0";
 
 /// A package manager that nightmend installs for itself, at a version that it was tested with.
@@ -175,7 +177,7 @@ pub(super) async fn create(site: &Site<'_>) -> Result<(), Trouble> {
 pub(super) async fn complete(site: &Site<'_>) -> Result<(), Trouble> {
     supply_what_ci_adds(site).await?;
     let pytest = testing::needs_pytest(site).then_some(("pytest", "pytest"));
-    supply(site, [("setuptools", SETUPTOOLS), ("pip", "pip")].into_iter().chain(pytest)).await
+    supply(site, [("setuptools", QUIET_SETUPTOOLS), ("pip", "pip")].into_iter().chain(pytest)).await
 }
 
 /// One that does not install may well be one that no test needs.

@@ -105,6 +105,9 @@ impl<'a> Baseline<'a> {
                 log: search.log,
             }));
         };
+        if !best.is_fit() {
+            best.results.lint = LintRun::of(&best.site).await?;
+        }
         best.circumstances = best.describe().await?.into_iter().chain(lacks).collect();
         Ok(Ok(best))
     }
@@ -258,12 +261,9 @@ async fn results(
         Some(run) => blocked(site.start(run, START_SECONDS).await)?.unwrap_or_default(),
         None => None,
     };
-    let results = Results {
-        lint: LintRun::of(site).await?,
-        log: install_log + &site.take_log(),
-        tests,
-        start,
-    };
+    // An unfit one is linted only if no better is found.
+    let lint = if tests.as_ref().is_some_and(is_fit) { LintRun::of(site).await? } else { None };
+    let results = Results { lint, log: install_log + &site.take_log(), tests, start };
     // A poor run may have been bad luck, and someone who asks again should get a fresh one.
     if results.tests.as_ref().is_some_and(is_fit) {
         tools

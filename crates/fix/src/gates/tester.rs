@@ -224,6 +224,7 @@ impl<'a> Tester<'a> {
             site.adopt(baseline.site.toolchain().await?);
             if baseline.site.as_of.is_some() {
                 site.as_of = site.date_of_pins().await?.max(baseline.site.as_of);
+                site.preferred = baseline.site.installed();
             }
             site.install(baseline.recipe).await
         };

@@ -20,10 +20,15 @@ use crate::reading::development_by_groups;
 use crate::{Horizon, Manager, Site, Trouble, Upgrade, project, toml_text, words};
 
 // The plugin makes Poetry use the operator's index without naming it in the lockfile.
-const POETRY_1: Tool =
-    Tool { name: "poetry", requirements: "poetry==1.8.5 poetry-plugin-pypi-mirror==0.4.2" };
-const POETRY_2: Tool =
-    Tool { name: "poetry", requirements: "poetry==2.2.1 poetry-plugin-pypi-mirror==0.6.2" };
+// Poetry runs the last two on the project's own Python, which may be old.
+const POETRY_1: Tool = Tool {
+    name: "poetry",
+    requirements: "poetry==1.8.5 poetry-plugin-pypi-mirror==0.4.2 packaging==24.0 virtualenv==20.26.6",
+};
+const POETRY_2: Tool = Tool {
+    name: "poetry",
+    requirements: "poetry==2.2.1 poetry-plugin-pypi-mirror==0.6.2 packaging==24.2 virtualenv==20.26.6",
+};
 
 pub(crate) struct Poetry;
 

@@ -10,6 +10,7 @@ use crate::{Site, Trouble};
 const WITH_PROJECT: &str = "with the project itself";
 const ONE_BY_ONE: &str = "one file at a time";
 const FIRST_ONLY: &str = "the main file only";
+const PREFERRED: &str = "preferred.txt";
 
 pub(super) fn recipes(site: &Site<'_>) -> Vec<&'static str> {
     let manifest = site.text_or_empty("pyproject.toml");
@@ -47,10 +48,11 @@ pub(super) async fn install(site: &Site<'_>, recipe: &str) -> Result<(), Trouble
         _ => tops.chunks(tops.len().max(1)).collect(),
     };
     for batch in batches {
-        let files = batch
-            .iter()
-            .flat_map(|path| ["-r".to_owned(), format!("{ROOT}/{}/{path}", Site::CHECKOUT)]);
-        site.fetch(environment::uv_pip(site, "install").await?.args(files)).await?;
+        let files =
+            Vec::from_iter(batch.iter().map(|path| format!("{ROOT}/{}/{path}", Site::CHECKOUT)));
+        let held = hold_preferred(site, &files).await?;
+        let files = files.into_iter().flat_map(|path| ["-r".to_owned(), path]);
+        site.fetch(environment::uv_pip(site, "install").await?.args(held).args(files)).await?;
     }
     let manifest = site.text_or_empty("pyproject.toml");
     let mut extra: Vec<String> = Vec::new();
@@ -85,4 +87,34 @@ pub(super) async fn install(site: &Site<'_>, recipe: &str) -> Result<(), Trouble
         site.fetch(environment::uv_pip(site, "install").await?.args(held).args(extra)).await?;
     }
     environment::complete(site).await
+}
+
+/// The arguments that move no preferred version unless the files demand it, as in an environment that is upgraded in place.
+async fn hold_preferred(site: &Site<'_>, files: &[String]) -> Result<Vec<String>, Trouble> {
+    if site.preferred.is_empty() {
+        return Ok(Vec::new());
+    }
+    // uv keeps the versions that it finds in the output file where it can.
+    site.workspace.write(
+        PREFERRED,
+        site.preferred
+            .iter()
+            .map(|(name, version)| format!("{name}=={version}\n"))
+            .collect::<String>(),
+    )?;
+    let path = format!("{ROOT}/{PREFERRED}");
+    site.fetch(
+        environment::uv_pip(site, "compile")
+            .await?
+            .args(["--quiet", "--output-file", &path])
+            .args(files),
+    )
+    .await?;
+    let compiled = site.workspace.read_text(PREFERRED).unwrap_or_default();
+    // A constraint can only be a plain pin.
+    site.workspace.write(
+        PREFERRED,
+        Vec::from_iter(compiled.lines().filter(|line| line.contains("=="))).join("\n"),
+    )?;
+    Ok(vec!["--constraints".to_owned(), path])
 }

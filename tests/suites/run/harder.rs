@@ -1,0 +1,104 @@
+//! Upgrades for which it matters when each release came out.
+
+use nightmend_testkit::{Package, World, package};
+use serde_json::json;
+
+use super::upgrades::npm_project;
+use crate::expect::{gate, moves, verdict_is};
+
+const NEEDS: &[(&str, &str, &str)] = &[("helper", "1.0.0", "2.0.0")];
+
+fn publish(world: &World, days_old: i64, release: Package) {
+    Package { days_old: Some(days_old), ..release }.publish(&world.registry);
+}
+
+/// Locks `outer` 1.0.0. Its fix brings `helper`, whose 1.1.0 breaks it and whose 1.2.0 came out today.
+fn fix_that_brings_a_helper(lock: impl FnOnce(&World)) -> World {
+    let world = World::new();
+    publish(&world, 900, package("outer", "1.0.0"));
+    lock(&world);
+    world.add_advisory(20, "outer", json!([{"introduced": "0"}, {"fixed": "1.0.1"}]));
+    publish(&world, 600, package("helper", "1.0.0"));
+    publish(&world, 500, Package { needs: NEEDS, relays: true, ..package("outer", "1.0.1") });
+    publish(&world, 100, Package { answer: 2, ..package("helper", "1.1.0") });
+    publish(&world, 0, package("helper", "1.2.0"));
+    world
+}
+
+fn is_mended_as_of_the_fix(world: &World) {
+    let candidate = world.candidate();
+    verdict_is(&candidate, "verified");
+    assert_eq!(moves(&candidate), ["helper 1.0.0", "outer 1.0.1"]);
+    says!(candidate["notes"], "as of the fix's date");
+}
+
+#[test]
+fn npm_steps_back_from_a_young_release_and_then_from_one_that_breaks() {
+    is_mended_as_of_the_fix(&fix_that_brings_a_helper(|world| {
+        npm_project(world, json!({"outer": "^1.0.0"}), 3)
+    }));
+}
+
+#[test]
+fn so_do_compiled_requirements() {
+    is_mended_as_of_the_fix(&fix_that_brings_a_helper(|world| {
+        world.write_python_tests(&["outer"]);
+        world.shell(
+            "echo outer >requirements.in; uv pip compile -q requirements.in -o requirements.txt",
+        );
+    }));
+}
+
+#[test]
+fn so_does_uv() {
+    is_mended_as_of_the_fix(&fix_that_brings_a_helper(|world| {
+        world.write_python_tests(&["outer"]);
+        world.write("pyproject.toml", "[project]\nname = 'app'\nversion = '1'\nrequires-python = '>=3.9'\ndependencies = ['outer']\n");
+        world.shell("uv lock -q");
+    }));
+}
+
+#[test]
+fn cargo_takes_nothing_young() {
+    let world = fix_that_brings_a_helper(|world| {
+        world.write(
+            "Cargo.toml",
+            "[package]\nname = \"app\"\nedition = \"2021\"\n[dependencies]\nouter = \"1\"\n",
+        );
+        world.write("src/lib.rs", "#[test]\nfn answers() { outer::answer(); }\n");
+        world.shell("cargo generate-lockfile -q");
+    });
+    assert_eq!(moves(&world.candidate()), ["helper 1.1.0", "outer 1.0.1"]);
+}
+
+#[test]
+fn a_young_fix_waits_and_is_looked_at_again() {
+    let mut world = World::python("outer==1.0.0\n");
+    world.add_advisory(20, "outer", json!([{"introduced": "0"}, {"fixed": "1.0.1"}]));
+    publish(&world, 900, package("outer", "1.0.0"));
+    publish(&world, 2, package("outer", "1.0.1"));
+    for _ in 0..2 {
+        let ran = world.nightmend("run .").expect(0);
+        says!(ran.stdout, "outer 1.0.1 is younger than `fix.min_release_days`");
+        says!(ran.stderr, "looking for upgrades");
+    }
+    world.set("NIGHTMEND_FIX_MIN_RELEASE_DAYS", 1);
+    verdict_is(&world.candidate(), "verified");
+}
+
+#[test]
+fn what_is_not_pinned_is_installed_as_it_was_when_todays_breaks_the_base() {
+    let world = World::python("outer==1.0.0\n");
+    world.add_advisory(20, "outer", json!([{"introduced": "0"}, {"fixed": "1.0.1"}]));
+    publish(&world, 950, package("helper", "1.0.0"));
+    for (days_old, version) in [(900, "1.0.0"), (500, "1.0.1")] {
+        publish(
+            &world,
+            days_old,
+            Package { needs: NEEDS, relays: true, ..package("outer", version) },
+        );
+    }
+    // It is older than the fix, which must not bring it in.
+    publish(&world, 700, Package { answer: 2, ..package("helper", "1.1.0") });
+    says!(gate(&world.candidate(), "regression"), "passed: ", "as they were at its newest pin");
+}
