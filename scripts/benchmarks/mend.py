@@ -26,7 +26,7 @@ Json = dict[str, Any]
 
 VERIFIED = "verified"
 CAUSES = {
-    "the project has no tests": "has no tests|no test ran|no project with tests",
+    "the project has no tests": "has no tests|no project with tests",
     "the base does not build": "base does not build",
     "the base's tests do not pass": "on the base|base's tests",
     "the tests do not install it": "do not install|does not lock",

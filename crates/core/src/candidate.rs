@@ -109,6 +109,7 @@ impl Move {
             (self.forced, "forced by an override"),
             (self.development, "for development only"),
             (self.exercised == Exercised::Yes, "loaded by the tests"),
+            (self.exercised == Exercised::Partly, "only some of its versions loaded by the tests"),
             (self.exercised == Exercised::No, "not loaded by any test"),
         ];
         all.into_iter().filter_map(|(holds, remark)| holds.then_some(remark)).collect()

@@ -149,6 +149,16 @@ impl Toolbox {
     }
 }
 
+impl Toolchain {
+    /// Says so if it is none of the versions that the project names.
+    pub fn departure_from(&self, ecosystem: Ecosystem, plan: &Plan) -> Option<String> {
+        let (version, named) = (self.version(ecosystem)?, plan.versions.named.first()?);
+        plan.versions.place_of(ecosystem, &version).is_none().then(|| {
+            format!("on {}, where the project names {}", self.versions(), named.join(" or "))
+        })
+    }
+}
+
 /// `~`, `*` and `?` as in a shell.
 fn files_like(pattern: &str) -> Vec<PathBuf> {
     let (top, rest) = match pattern.strip_prefix("~/") {

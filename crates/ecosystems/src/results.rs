@@ -97,6 +97,11 @@ impl TestRun {
         })
     }
 
+    /// Whether any test failed, was skipped or did not load.
+    pub fn leaves_some_out(&self) -> bool {
+        !self.broken.is_empty() || self.tests.values().any(|tally| tally.failed + tally.skipped > 0)
+    }
+
     pub fn executed(&self) -> usize {
         let total = self.total();
         total.passed + total.failed

@@ -18,12 +18,13 @@ const LISTENER: &str = include_str!("npm/listening.cjs");
 const LISTENING: &str = "nightmend: it listens";
 const STILL_RUNNING: i32 = 124;
 
-/// How far a project's entry point got. Later is better.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// What became of a project's entry point.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Start {
     Fails(String),
-    /// It ended well, or was still running when its time was up.
-    Runs,
+    Ends,
+    /// It was still running when its time was up.
+    Stays,
     Listens,
 }
 
@@ -36,27 +37,23 @@ impl Site<'_> {
         let stock = self.toolbox.stock(self.toolchain().await?).await?;
         let (ways, mut best) = (&self.plan.ways, None::<TestRun>);
         for (number, way) in ways.iter().enumerate() {
-            // Once one will do, only a further service could let more tests pass.
+            // Once one will do, only a further service or a wider command could let more tests pass.
             if let Some(fit) = best.as_ref().filter(|run| is_fit(run)) {
                 let had = |name: &String| {
                     ways[..number].iter().flat_map(|way| &way.services).any(|one| one.name == *name)
                 };
-                let total = fit.total();
-                let has_more =
-                    way.services.iter().any(|one| stock.has(&one.name) && !had(&one.name));
-                if !has_more || total.failed + total.skipped + fit.broken.len() == 0 {
+                let has_more = fit.leaves_some_out()
+                    && way.services.iter().any(|one| stock.has(&one.name) && !had(&one.name));
+                let is_wider = ways[fit.way].may_be_narrow()
+                    && *way == Way { command: None, ..ways[fit.way].clone() };
+                if !has_more && !is_wider {
                     continue;
                 }
             }
             for command in 0..self.test_commands(way).len() {
                 let Some(run) = self.run_tests(number, command).await? else { break };
                 let (ran_some, is_breach) = (run.executed() > 0, run.exit.breached().is_some());
-                let merit = |run: &TestRun| {
-                    // Of two that fail, the one that had more says more of why.
-                    let had = if is_fit(run) { 0 } else { ways[run.way].services.len() };
-                    (is_fit(run), run.total().passed, run.exit.breached().is_some(), had)
-                };
-                if best.as_ref().is_none_or(|best| merit(&run) > merit(best)) {
+                if best.as_ref().is_none_or(|best| is_better(&run, best, ways, &is_fit)) {
                     best = Some(run);
                 }
                 if is_breach {
@@ -107,7 +104,8 @@ impl Site<'_> {
         let output = self.run(command).await?;
         Ok(Some(match output.exit.code() {
             Some(0) if output.text.contains(LISTENING) => Start::Listens,
-            Some(0 | STILL_RUNNING) => Start::Runs,
+            Some(0) => Start::Ends,
+            Some(STILL_RUNNING) => Start::Stays,
             _ => Start::Fails(complaint(&output)),
         }))
     }
@@ -158,4 +156,24 @@ impl Site<'_> {
             ..run
         }))
     }
+}
+
+fn is_better(
+    new: &TestRun,
+    old: &TestRun,
+    ways: &[Way],
+    is_fit: &impl Fn(&TestRun) -> bool,
+) -> bool {
+    // A few tests that pass while the rest are skipped must not stand in for the suite.
+    let counts = |run: &TestRun, other: &TestRun| {
+        is_fit(run)
+            && (ways[run.way].command != ways[other.way].command
+                || run.total().passed * 2 > other.total().passed)
+    };
+    // Of two that fail alike, the one that had more says more of why.
+    let merit = |run: &TestRun, other| {
+        let had = if is_fit(run) { 0 } else { ways[run.way].services.len() };
+        (counts(run, other), run.total().passed, run.exit.breached().is_some(), had)
+    };
+    merit(new, old) > merit(old, new)
 }

@@ -265,7 +265,7 @@ impl Facts<'_> {
             Exercised::Unknown => Some("Whether the tests call the code that changed.".to_owned()),
         });
         lines.push(format!(
-            "Toolchains other than {}, and anything that needs a network.",
+            "Toolchains other than {}, and anything that needs a network or a service that the gates do not name.",
             code(&checked.toolchain, 200)
         ));
         lines

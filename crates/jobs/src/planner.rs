@@ -146,6 +146,8 @@ impl Planner<'_> {
             remedies,
             toolchains,
             settings.sandbox,
+            settings.services.scripts,
+            Vec::from_iter(settings.registries.private.keys()),
             images,
             (settings.fix.max_test_runs, settings.fix.min_release_days, settings.fix.overrides),
             Central::of(settings, &policy, &self.repository.target.location)

@@ -91,7 +91,7 @@ impl Rules {
         answer(client, "403 Refused by the nightmend sandbox").await
     }
 
-    /// Makes one download from `origin` in the client's place, whatever host the request names.
+    /// Makes one download from `origin` in the client's place. A request that names another host is refused.
     async fn relay(
         &self,
         gateway: &Gateway,
@@ -102,9 +102,10 @@ impl Rules {
         let mut headers = [httparse::EMPTY_HEADER; 64];
         let mut request = httparse::Request::new(&mut headers);
         let url = request.parse(head).ok().and_then(|_| {
-            let asked = Url::parse(origin).ok()?.join(request.path?).ok()?;
-            Url::parse(&format!("{origin}{}", &asked[Position::BeforePath..Position::AfterQuery]))
+            let home = Url::parse(origin).ok()?;
+            home.join(request.path?)
                 .ok()
+                .filter(|url| url.origin() == home.origin() && url.authority() == home.authority())
         });
         match (request.method, url) {
             (Some(method @ ("GET" | "HEAD")), Some(url)) => {

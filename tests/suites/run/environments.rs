@@ -55,7 +55,7 @@ fn a_workflows_services_variables_and_steps_are_repeated_afresh_for_each_run() {
     );
     let candidate = world.candidate();
     verdict_is(&candidate, "verified");
-    says!(gate(&candidate, "regression"), "2 tests passed", "with postgres and redis");
+    says!(gate(&candidate, "regression"), "2 tests passed", "with postgres, redis");
 
     world.set("NIGHTMEND_SERVICES_ALLOW", "redis");
     says!(world.nightmend("doctor .").expect(1).stdout, "missing", "the service postgres");
@@ -78,7 +78,7 @@ fn a_compose_file_and_a_sample_of_variables_stand_in_for_ci() {
     );
     let candidate = world.candidate();
     verdict_is(&candidate, "verified");
-    says!(gate(&candidate, "regression"), "with mongodb and mysql");
+    says!(gate(&candidate, "regression"), "with mongodb, mysql");
 }
 
 #[test]

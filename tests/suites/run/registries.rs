@@ -14,7 +14,9 @@ fn private_registry(world: &mut World) -> (Server, Daemon) {
     let mut server = Server::plain();
     let (port, daemon) = behind_tls(world, &server);
     server.url = format!("https://localhost:{port}");
-    world.set("NODE_EXTRA_CA_CERTS", world.path("tls.pem").display());
+    for variable in ["npm_config_cafile", "NPM_CONFIG_CAFILE"] {
+        world.set(variable, world.path("tls.pem").display());
+    }
     world.add_advisory(20, "acme", json!([{"introduced": "0"}, {"fixed": "1.0.1"}]));
     package("acme", "1.0.0").publish(&server);
     (server, daemon)
@@ -34,11 +36,12 @@ fn npm_installs_from_it_and_the_sandbox_never_has_the_token() {
     let (server, _tls) = private_registry(&mut world);
     world.set("npm_config_registry", format!("{}/npm/", server.url));
     npm_project(&world, json!({"acme": "^1.0.0"}), 3);
+    let bystander = Server::plain();
     // In capitals, so that no masking could hide it.
     let look = format!(
         "{{ env; cat ~/.npmrc /proc/*/environ /proc/*/cmdline; grep -rh sesame /run/nightmend; curl -sv {0}/npm/acme; \
-         curl -siX PUT {0}/npm/acme; }} 2>&1 | tr '\\0' '\\n' | grep -aiE 'opens|^HTTP/|^< HTTP/' | tr a-z A-Z",
-        server.url
+         curl -siX PUT {0}/npm/acme; curl -si --request-target x:@127.0.0.1:{1}/ {0}; }} 2>&1 | tr '\\0' '\\n' | grep -aiE 'opens|^HTTP/|^< HTTP/' | tr a-z A-Z",
+        server.url, bystander.port
     );
     world.write("look.sh", look);
     world.write("nightmend.toml", "[test]\nsetup = ['sh look.sh']\n");
@@ -49,6 +52,8 @@ fn npm_installs_from_it_and_the_sandbox_never_has_the_token() {
         world.nightmend(&format!("show {} --logs", crate::expect::id(&candidate))).expect(0).stdout;
     says!(log, "< HTTP/1.1 200 OK", "405 ONLY DOWNLOADS");
     assert!(!log.to_lowercase().contains(TOKEN), "{log}");
+
+    assert_eq!(bystander.take_log(), []);
 
     world.set("REGISTRY_TOKEN", "stale");
     says!(world.nightmend("run . --retry").stderr, "give it a valid token in `registries.private`");

@@ -208,7 +208,7 @@ fn a_copy_that_no_parent_will_release_is_explained_or_forced() {
     world.set("NIGHTMEND_FIX_OVERRIDES", true);
     let candidate = world.candidate();
     verdict_is(&candidate, "verified");
-    assert_eq!(moves(&candidate), ["brittle 1.1.0", "plain 1.0.4"]);
+    assert_eq!(moves(&candidate), ["brittle 1.1.0", "plain 1.0.4"], "{}", candidate["left_out"]);
     assert_eq!(each(&candidate["moves"], "/forced"), ["false", "true"]);
     says!(
         world.nightmend(&format!("show {}", id(&candidate))).expect(0).stdout,

@@ -10,6 +10,8 @@ use super::{
 use crate::pattern;
 
 const MOST_WORKFLOWS: usize = 40;
+/// Of the repository's own, in one job.
+const MOST_ACTIONS: usize = 3;
 
 pub(super) fn jobs(reader: &Reader<'_>) -> Vec<Job> {
     let is_workflow = |path: &&String| {
@@ -18,7 +20,7 @@ pub(super) fn jobs(reader: &Reader<'_>) -> Vec<Job> {
     let mut jobs = Vec::new();
     for path in reader.files.listing().keys().filter(is_workflow).take(MOST_WORKFLOWS) {
         let workflow = reader.yaml(path);
-        for (name, job) in entries(&workflow["jobs"]) {
+        for (name, job) in entries(&workflow["jobs"]).take(super::MOST_JOBS - jobs.len()) {
             let name = format!("{} {name}", paths::file_name(path));
             jobs.push(Job {
                 source: path.clone(),
@@ -56,7 +58,10 @@ impl Context<'_> {
             Ecosystem::Npm => "node-version",
             _ => "",
         };
-        for step in items(&self.job["steps"]).flat_map(|step| with_local_action(reader, step)) {
+        let mut actions_left = MOST_ACTIONS;
+        let steps = items(&self.job["steps"])
+            .flat_map(|step| with_local_action(reader, step, &mut actions_left));
+        for step in steps.take(super::steps::MOST_STEPS) {
             if self.rules_out(step["if"].as_str().unwrap_or_default()) {
                 continue;
             }
@@ -78,6 +83,7 @@ impl Context<'_> {
     fn env(&self, table: &Value) -> Variables {
         variables::of_yaml(table)
             .into_iter()
+            .take(variables::MOST)
             .map(|(name, value)| (name, self.fill(&value)))
             .collect()
     }
@@ -131,13 +137,15 @@ impl Context<'_> {
                 .unwrap_or_default(),
             _ => String::new(),
         };
-        pattern!(r"\$\{\{\s*(.*?)\s*\}\}").replace_all(text, value).into_owned()
+        super::substitute(pattern!(r"\$\{\{\s*(.*?)\s*\}\}"), text, value)
     }
 }
 
 /// The step, then those of the repository's own action that it uses.
-fn with_local_action(reader: &Reader<'_>, step: &Value) -> Vec<Value> {
-    let folder = step["uses"].as_str().and_then(|name| name.strip_prefix("./"));
+fn with_local_action(reader: &Reader<'_>, step: &Value, left: &mut usize) -> Vec<Value> {
+    let folder =
+        step["uses"].as_str().and_then(|name| name.strip_prefix("./")).filter(|_| *left > 0);
+    *left -= usize::from(folder.is_some());
     let files = folder
         .into_iter()
         .flat_map(|folder| ["action.yml", "action.yaml"].map(|name| folder_below(folder, name)));

@@ -32,6 +32,8 @@ use steps::Routine;
 
 /// No file that describes a test environment is larger.
 const LARGEST_FILE: usize = 256 * 1024;
+const LONGEST_SCRIPT: usize = 16 * 1024;
+const MOST_JOBS: usize = 100;
 
 type Variables = BTreeMap<String, String>;
 
@@ -60,6 +62,16 @@ pub struct Way {
     pub prepare: Vec<String>,
     pub env: Variables,
     pub services: Vec<Service>,
+}
+
+impl Way {
+    /// Whether its command may pick only some of the tests.
+    pub(crate) fn may_be_narrow(&self) -> bool {
+        let whole = crate::pattern!(
+            r"^python (-m pytest|\S*manage\.py test)( (--(cov|continue|maxfail|noinput|verbos)\S*|-[vqsxr]\w*|\.))*$|^\w+ test\n"
+        );
+        self.command.as_ref().is_some_and(|command| !whole.is_match(command))
+    }
 }
 
 /// One job of a CI system, or what a tool such as tox does in its place.
@@ -168,8 +180,11 @@ impl Plan {
 
 /// The job that most plainly runs this project's tests.
 fn testing_job(reader: &Reader<'_>) -> (Job, Routine) {
-    let jobs =
-        github::jobs(reader).into_iter().chain(ci::jobs(reader)).chain(runners::jobs(reader));
+    let jobs = github::jobs(reader)
+        .into_iter()
+        .chain(ci::jobs(reader))
+        .take(MOST_JOBS)
+        .chain(runners::jobs(reader));
     let testing =
         jobs.map(|job| (Routine::of(reader, &job), job)).filter(|(routine, _)| routine.runs_tests);
     let rank = |(routine, job): &(Routine, Job)| {
@@ -233,6 +248,22 @@ fn ways(
         ways.extend(Some(way).filter(|way| !ways.contains(way)));
     }
     ways
+}
+
+/// Nothing if the text would grow past all reason, as one that is made to can.
+fn substitute(
+    pattern: &regex::Regex,
+    text: &str,
+    mut value: impl FnMut(&regex::Captures) -> String,
+) -> String {
+    let mut size = text.len();
+    let bounded = |found: &regex::Captures| {
+        let value = if size > LONGEST_SCRIPT { String::new() } else { value(found) };
+        size += value.len();
+        value
+    };
+    let done = pattern.replace_all(text, bounded).into_owned();
+    if size > LONGEST_SCRIPT { String::new() } else { done }
 }
 
 /// A YAML scalar as a shell would get it.

@@ -1,10 +1,14 @@
 //! What `make`, `just`, tox, nox and the repository's own scripts would run.
 
+use std::collections::HashMap;
+
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 
-use super::{Job, Reader, Step, folder_below};
+use super::{Job, Reader, Step, folder_below, substitute};
 use crate::pattern;
+
+const MOST_TARGETS: usize = 4;
 
 /// For a repository whose CI does not say.
 pub(super) fn jobs(reader: &Reader<'_>) -> Vec<Job> {
@@ -33,8 +37,9 @@ pub(super) fn expand(reader: &Reader<'_>, folder: &str, line: &str) -> Option<(S
         Some((reader.text(&path), path))
     };
     match program {
-        "make" => file(&["Makefile", "makefile", "GNUmakefile"])
-            .map(|(text, path)| (path, targets.map(|one| recipe(&text, one, "make")).collect())),
+        "make" => file(&["Makefile", "makefile", "GNUmakefile"]).map(|(text, path)| {
+            (path, targets.take(MOST_TARGETS).map(|one| recipe(&text, one, "make")).collect())
+        }),
         "just" => file(&["justfile", "Justfile"])
             .map(|(text, path)| (path, recipe(&text, targets.next().unwrap_or_default(), "just"))),
         "tox" => file(&["tox.ini", "setup.cfg"]).map(|(text, path)| (path, tox(&text))),
@@ -85,18 +90,22 @@ fn recipe(text: &str, target: &str, tool: &str) -> String {
     let script: String = needs
         .chain(own.map(|line| format!("{}\n", line.trim_start().trim_start_matches(['@', '-']))))
         .collect();
-    let value = |found: &regex::Captures| match found.get(1).map_or("", |name| name.as_str()) {
-        "MAKE" => "make".to_owned(),
-        name => {
-            let mut settings =
-                pattern!(r"(?m)^(?:export )?(\w+) *[:?]?= *([^$\n]*)$").captures_iter(text);
-            settings
-                .find(|setting| setting[1] == *name)
-                .map(|setting| setting[2].to_owned())
-                .unwrap_or_default()
-        }
+    let settings = pattern!(r"(?m)^(?:export )?(\w+) *[:?]?= *([^$\n]*)$").captures_iter(text);
+    let settings = HashMap::<_, _>::from_iter(
+        settings
+            .map(|found| found.extract())
+            .map(|(_, [name, value])| (name, value))
+            .chain([("MAKE", "make")]),
+    );
+    let value = |found: &regex::Captures| {
+        found
+            .get(1)
+            .and_then(|name| settings.get(name.as_str()))
+            .copied()
+            .unwrap_or_default()
+            .to_owned()
     };
-    pattern!(r"\$[({](\w+)[)}]|\{\{.*?\}\}").replace_all(&script, value).into_owned()
+    substitute(pattern!(r"\$[({](\w+)[)}]|\{\{.*?\}\}"), &script, value)
 }
 
 /// The lines of one key of an INI file.

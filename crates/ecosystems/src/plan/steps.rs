@@ -10,6 +10,9 @@ use crate::pattern;
 
 const DEEPEST: usize = 4;
 const MOST_LINES: usize = 2_000;
+const MOST_CALLS: usize = 40;
+pub(super) const MOST_STEPS: usize = 100;
+const LONGEST_LINE: usize = 2_000;
 const MOST_OF_A_KIND: usize = 12;
 
 #[derive(Default)]
@@ -25,21 +28,28 @@ pub(super) struct Routine {
     pub packages: Vec<String>,
     pub system_packages: BTreeSet<String>,
     pub sources: BTreeSet<String>,
-    /// What the scripts have set so far, exported or not.
+    /// What the scripts have set and not exported. The rest stays a name in commands, since it may be a secret.
     known: Variables,
+    exported: BTreeSet<String>,
+    /// The usual command, where the job runs it.
+    usual: Option<String>,
+    calls_followed: usize,
     lines_read: usize,
 }
 
 impl Routine {
     pub fn of(reader: &Reader<'_>, job: &Job) -> Self {
-        let mut routine = Self { known: job.env.clone(), ..Self::default() };
-        for step in &job.steps {
+        let mut routine = Self { exported: job.env.keys().cloned().collect(), ..Self::default() };
+        for step in job.steps.iter().take(MOST_STEPS) {
             let before = (routine.runs_tests, routine.prepare.len());
-            routine.known.extend(step.env.clone());
+            routine.exported.extend(step.env.keys().cloned());
             routine.follow(reader, step.folder.clone(), &step.script, 0);
             if before != (routine.runs_tests, routine.prepare.len()) {
                 routine.env.extend(step.env.clone());
             }
+        }
+        if !routine.commands.is_empty() {
+            routine.commands.splice(..0, routine.usual.take());
         }
         [&mut routine.commands, &mut routine.prepare]
             .into_iter()
@@ -49,25 +59,30 @@ impl Routine {
     }
 
     fn follow(&mut self, reader: &Reader<'_>, mut folder: String, text: &str, depth: usize) {
-        for line in script::lines(text) {
+        for line in script::lines(text).into_iter().filter(|line| line.len() <= LONGEST_LINE) {
             self.lines_read += 1;
             if self.lines_read > MOST_LINES {
                 return;
             }
             let line = variables::expand(&line, &self.known, true);
+            if line.len() > LONGEST_LINE {
+                continue;
+            }
             let (set, command) = script::unwrapped(&line);
-            if command.is_empty() {
+            if command.is_empty() && set.starts_with("export") {
+                self.env.extend(variables::assignments(set));
+                self.exported.extend(variables::assignments(set).into_keys());
+            } else if command.is_empty() {
                 self.known.extend(variables::assignments(set));
-                self.env.extend(
-                    variables::assignments(set).into_iter().filter(|_| set.starts_with("export")),
-                );
             } else if let Some(to) = command.strip_prefix("cd ") {
                 if !to.contains('$') {
                     folder = folder_below(&folder, to.trim_matches(['"', '\'']));
                 }
-            } else if let Some((path, inner)) =
-                runners::expand(reader, &folder, &command).filter(|_| depth < DEEPEST)
+            } else if depth < DEEPEST
+                && self.calls_followed < MOST_CALLS
+                && let Some((path, inner)) = runners::expand(reader, &folder, &command)
             {
+                self.calls_followed += 1;
                 let ran_tests = self.runs_tests;
                 self.follow(reader, folder.clone(), &inner, depth + 1);
                 if self.runs_tests && !ran_tests {
@@ -91,6 +106,12 @@ impl Routine {
         let inside = if folder == own { Some("") } else { paths::below(own, folder) };
         // A step at the top may be meant for a container whose own top is the project's folder.
         let Some(place) = inside.or(Some("").filter(|_| folder.is_empty())) else { return };
+        let given = Variables::from_iter(
+            self.exported
+                .iter()
+                .filter(|name| command.contains(*name) || set.contains(*name))
+                .map(|name| (name.clone(), String::new())),
+        );
         let placed = |command: &str| {
             let line = format!("{set}{command}");
             if place.is_empty() {
@@ -98,7 +119,7 @@ impl Routine {
             } else {
                 Some(format!("(cd {} && {line})", shlex::try_quote(place).ok()?))
             }
-            .filter(|line| !line.contains(['$', '`', '{']))
+            .filter(|line| !variables::expand(line, &given, true).contains(['$', '`', '{']))
         };
         if let Some(test) = test_command(reader, command) {
             self.runs_tests = true;
@@ -107,7 +128,10 @@ impl Routine {
                 Some(test) => {
                     self.commands.extend(placed(&test).filter(|line| !self.commands.contains(line)))
                 }
-                None => self.env.extend(variables::assignments(set)),
+                None => {
+                    self.env.extend(variables::assignments(set));
+                    self.usual = command.split(' ').next().map(|program| format!("{program} test"));
+                }
             }
         } else if !self.runs_tests && prepares(reader, command) {
             self.prepare.extend(placed(command).filter(|line| !self.prepare.contains(line)));

@@ -112,6 +112,26 @@ fn only_plain_names_reach_a_services_script() {
 }
 
 #[test]
+fn the_usual_script_is_kept_beside_another_and_a_variable_stays_a_name() {
+    let travis = "env: PASSWORD=real\nscript: [mysql -p$PASSWORD, npm test, npm run test:slow]\n";
+    let files = [
+        (".travis.yml", travis),
+        ("package.json", r#"{"scripts": {"test": "a", "test:slow": "b"}}"#),
+    ];
+    assert_eq!(
+        outline(&plan("package-lock.json", &files).ways[0]),
+        "npm test\nnpm run test:slow | mysql -p$PASSWORD | PASSWORD=real | "
+    );
+}
+
+#[test]
+fn a_variable_cannot_multiply_a_script() {
+    let makefile =
+        format!("A = {}\ntest:\n\tpytest {}\n", "a".repeat(100_000), "$(A)".repeat(3_000));
+    assert_eq!(plan("requirements.txt", &[("Makefile", &makefile)]).ways, [Way::default()]);
+}
+
+#[test]
 fn a_target_that_calls_itself_ends() {
     let plan = plan(
         "requirements.txt",

@@ -23,7 +23,7 @@ pub(super) const EXAMPLES: [&str; 11] = [
     "dotenv-sample.env",
     ".env.example",
 ];
-const MOST: usize = 300;
+pub(super) const MOST: usize = 300;
 const LONGEST: usize = 2_000;
 
 /// Later files win.
@@ -79,9 +79,11 @@ pub(super) fn expand(text: &str, known: &Variables, keep_unknown: bool) -> Strin
             .unwrap_or(if keep_unknown { &found[0] } else { "" })
             .to_owned()
     };
-    pattern!(r"\$\{(\w+)(?::?-([^{}]*)|:?\?[^{}]*)?\}|\$([A-Za-z_]\w*)")
-        .replace_all(text, value)
-        .into_owned()
+    super::substitute(
+        pattern!(r"\$\{(\w+)(?::?-([^{}]*)|:?\?[^{}]*)?\}|\$([A-Za-z_]\w*)"),
+        text,
+        value,
+    )
 }
 
 /// A sample's value for these is a developer's or production's, and the tests would choose their own.

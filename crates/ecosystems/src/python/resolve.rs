@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use nightmend_core::package::Ecosystem;
 use nightmend_sandbox::ROOT;
 
 use super::requirement::Requirement;
@@ -195,6 +196,17 @@ impl<'a> Resolver<'a> {
         );
         let mut command = environment::uv_pip(self.site, "compile").await?.args(words(&arguments));
         command.folder = "resolve".to_owned();
+        // What the tests pass with must also install on the oldest Python that the project runs on.
+        let (plan, own) = (self.site.plan, self.site.toolchain().await?.version(Ecosystem::PyPi));
+        let named =
+            plan.versions.named.first().into_iter().flatten().filter_map(|line| version(line));
+        if let Some(oldest) = named
+            .filter(|one| Some(one) >= version("3.7").as_ref())
+            .min()
+            .filter(|oldest| Some(oldest.numbers()[1]) < own.map(|own| own.numbers()[1]))
+        {
+            command = command.args(["--python-version", oldest.as_str()]);
+        }
         self.site.fetch(command).await?;
         workspace
             .read_text("resolve/out.txt")

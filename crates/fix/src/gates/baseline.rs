@@ -108,6 +108,9 @@ impl<'a> Baseline<'a> {
         if !best.is_fit() {
             best.results.lint = LintRun::of(&best.site).await?;
         }
+        let lacks = lacks.or(blocked(best.site.toolchain().await)?
+            .ok()
+            .and_then(|used| used.departure_from(ecosystem, &suite.plan)));
         best.circumstances = best.describe().await?.into_iter().chain(lacks).collect();
         Ok(Ok(best))
     }
@@ -115,10 +118,9 @@ impl<'a> Baseline<'a> {
     async fn describe(&self) -> Result<Vec<String>> {
         let Some(run) = &self.results.tests else { return Ok(Vec::new()) };
         let (had, mut missing) = blocked(self.site.services(run.way).await)?.unwrap_or_default();
-        if !self.is_fit() {
-            let stocked = |way| self.site.services(way);
+        if !self.is_fit() || run.leaves_some_out() {
             for way in 0..self.site.plan.ways.len() {
-                missing.extend(blocked(stocked(way).await)?.unwrap_or_default().1);
+                missing.extend(blocked(self.site.services(way).await)?.unwrap_or_default().1);
             }
         }
         let missing = first_few(BTreeSet::from_iter(missing), 4);
@@ -263,7 +265,12 @@ async fn results(
     };
     // An unfit one is linted only if no better is found.
     let lint = if tests.as_ref().is_some_and(is_fit) { LintRun::of(site).await? } else { None };
-    let results = Results { lint, log: install_log + &site.take_log(), tests, start };
+    let results = Results {
+        lint,
+        log: nightmend_scan::mask(&(install_log + &site.take_log())),
+        tests,
+        start,
+    };
     // A poor run may have been bad luck, and someone who asks again should get a fresh one.
     if results.tests.as_ref().is_some_and(is_fit) {
         tools

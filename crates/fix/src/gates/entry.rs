@@ -1,17 +1,20 @@
-//! Tests can pass without ever loading the program, so its entry point must get as far as on the base.
+//! Tests can pass without ever loading the program, so its entry point must do as it does on the base.
 
 use nightmend_core::gate::{Gate, GateName};
+use nightmend_ecosystems::results::TestRun;
 use nightmend_ecosystems::{Site, Start};
 
+use super::Tester;
 use super::baseline::{Baseline, START_SECONDS};
 use crate::{Result, blocked};
 
-/// A server that listened on the base ends the wait itself, so a busy machine can be allowed more.
-const LISTEN_SECONDS: u32 = 40;
+/// One that ended or listened on the base ends the wait itself, so a busy machine can be allowed more.
+const PATIENT_SECONDS: u32 = 40;
 
 /// `regression` has passed so far.
-pub(super) async fn check(
-    baseline: &Baseline<'_>,
+pub(super) async fn check<'a>(
+    tester: &Tester<'a>,
+    baseline: &Baseline<'a>,
     site: &Site<'_>,
     regression: &mut Gate,
 ) -> Result<()> {
@@ -20,29 +23,36 @@ pub(super) async fn check(
     else {
         return Ok(());
     };
-    if matches!(before, Start::Fails(_)) {
+    let (entry, seconds) = match before {
+        Start::Fails(_) => return Ok(()),
+        Start::Stays => (&entry.0, START_SECONDS),
+        _ => (&entry.0, PATIENT_SECONDS),
+    };
+    let mut now = start(site, run, seconds).await?;
+    if now != *before {
+        now = start(site, run, seconds).await?;
+    }
+    if now == *before || now == Start::Listens {
+        regression.detail += &format!("; `{entry}` still starts");
         return Ok(());
     }
-    let seconds = if *before == Start::Listens { LISTEN_SECONDS } else { START_SECONDS };
-    let start = async || {
-        Ok::<_, crate::FixError>(
-            blocked(site.start(run, seconds).await)?
-                .unwrap_or_else(|cause| Some(Start::Fails(cause))),
-        )
+    // The base may have owed its start to a leftover, or to a busy moment.
+    let (fresh, _) = tester.install(baseline, &tester.base.tree, &[]).await?;
+    _ = blocked(fresh.test(Some(run)).await)?;
+    let what = match (start(&fresh, run, seconds).await?, now) {
+        (Start::Fails(_), _) => return Ok(()),
+        (again, now) if again == now => return Ok(()),
+        (_, Start::Fails(cause)) => format!("now fails ({cause})"),
+        (Start::Listens, _) => "no longer starts to listen".to_owned(),
+        (_, Start::Stays) => "no longer ends".to_owned(),
+        _ => "no longer keeps running".to_owned(),
     };
-    let mut now = start().await?;
-    if now.as_ref() < Some(before) {
-        now = start().await?;
-    }
-    match now {
-        Some(Start::Fails(cause)) => {
-            *regression = GateName::Regression.failed(format!("`{}` now fails ({cause})", entry.0))
-        }
-        now if now.as_ref() < Some(before) => {
-            *regression =
-                GateName::Regression.failed(format!("`{}` no longer starts to listen", entry.0))
-        }
-        _ => regression.detail += &format!("; `{}` still starts", entry.0),
-    }
+    *regression = GateName::Regression.failed(format!("`{entry}` {what}"));
     Ok(())
+}
+
+async fn start(site: &Site<'_>, like: &TestRun, seconds: u32) -> Result<Start> {
+    Ok(blocked(site.start(like, seconds).await)?
+        .and_then(|start| start.ok_or_else(String::new))
+        .unwrap_or_else(Start::Fails))
 }

@@ -81,17 +81,15 @@ pub(super) fn loaded(
     let loaded = if moves.is_empty() { None } else { site.loaded() };
     let answer = |moved: &Move| {
         let Some(loaded) = &loaded else { return Exercised::Unknown };
-        let is_new = |version: &str| {
-            moved
-                .to
-                .iter()
-                .any(|to| Version::parse(ecosystem, to) == Version::parse(ecosystem, version))
+        let is_loaded = |to: &String| {
+            loaded.iter().any(|(name, version)| {
+                *name == moved.package
+                    && Version::parse(ecosystem, to) == Version::parse(ecosystem, version)
+            })
         };
-        if loaded.iter().any(|(name, version)| *name == moved.package && is_new(version)) {
-            Exercised::Yes
-        } else {
-            Exercised::No
-        }
+        let copies =
+            moved.to.iter().map(|to| if is_loaded(to) { Exercised::Yes } else { Exercised::No });
+        copies.reduce(super::exercise::together).unwrap_or_default()
     };
     // Where a lifted parent drops the flawed package, the parent is the fix.
     let has_fix = moves.iter().any(|moved| moved.clears);

@@ -154,7 +154,7 @@ impl<'a> Tester<'a> {
             None => Default::default(),
         };
         if regression.outcome == Outcome::Passed {
-            entry::check(baseline, &site, &mut regression).await?;
+            entry::check(self, baseline, &site, &mut regression).await?;
         }
         if regression.outcome != Outcome::Failed {
             regression

@@ -68,12 +68,17 @@ impl Private {
         })
     }
 
-    /// The registry of a URL that has a user in it. Its files may lie anywhere on that host.
+    /// The registry of a URL that has a user in it. Its files lie beside its `simple` folder.
     pub fn named_in(url: &Url) -> Option<Self> {
         let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+        let folder = ["+simple/", "simple/"]
+            .iter()
+            .find_map(|end| url.path().strip_suffix(end))
+            .filter(|rest| rest.ends_with('/'))
+            .unwrap_or(url.path());
         let minted = Some(Secret::new(&decoded(url.password().unwrap_or_default())));
         Some(Self {
-            prefix: Url::parse(&url.origin().ascii_serialization()).ok()?,
+            prefix: Url::parse(&format!("{}{folder}", url.origin().ascii_serialization())).ok()?,
             username: Some(Some(decoded(url.username())).filter(|name| !name.is_empty())?),
             credential: HostCredential { minted, ..HostCredential::default() },
             names: Vec::new(),
@@ -138,14 +143,32 @@ impl Gateway {
 
     /// The private package that a URL would take from anywhere but its own registry.
     pub fn stray_name(&self, url: &Url) -> Option<String> {
-        let path = spelling(&percent_decode_str(url.path()).decode_utf8_lossy());
+        let path = percent_decode_str(url.path()).decode_utf8_lossy();
         // npm's tarballs repeat the name after `-`, without its scope.
-        let mut parts = path.split('/').take_while(|part| *part != "-");
+        let is_tarball = |(_, file): &(&str, &str)| {
+            file.ends_with(".tgz")
+                && file.matches('/').count() <= usize::from(file.starts_with('@'))
+        };
+        let mut parts = path
+            .rsplit_once("/-/")
+            .filter(is_tarball)
+            .map_or(&*path, |(package, _)| package)
+            .split('/');
         while let Some(part) = parts.next() {
-            let name = match part.starts_with('@') {
-                true => format!("{part}/{}", parts.next().unwrap_or_default()),
-                false => part.to_owned(),
-            };
+            let is_file = [".whl", ".gz", ".zip", ".bz2", ".crate", ".metadata"]
+                .iter()
+                .any(|end| part.ends_with(end));
+            let version = part
+                .match_indices('-')
+                .map(|(at, _)| at)
+                .find(|at| part[at + 1..].starts_with(|c: char| c.is_ascii_digit()));
+            let name = spelling(&match version.filter(|_| is_file) {
+                Some(at) => part[..at].to_owned(),
+                None if part.starts_with('@') => {
+                    format!("{part}/{}", parts.next().unwrap_or_default())
+                }
+                None => part.to_owned(),
+            });
             let mut homes = self
                 .registries
                 .iter()
@@ -233,7 +256,7 @@ mod tests {
 
     fn gateway() -> Gateway {
         let settings = PrivateRegistry {
-            names: vec!["acme-*".into(), "@acme/*".into()],
+            names: vec!["acme-*".into(), "@acme/*".into(), "exact-name".into()],
             ..PrivateRegistry::default()
         };
         let mut own = Private::new("https://own.example/team", &settings).unwrap();
@@ -258,12 +281,24 @@ mod tests {
     }
 
     #[test]
+    fn a_user_in_an_index_url_is_not_lent_to_the_whole_host() {
+        let own = Private::named_in(&"https://u:p@own.example/api/pypi/x/simple/".parse().unwrap())
+            .unwrap();
+        assert_eq!(own.prefix.as_str(), "https://own.example/api/pypi/x/");
+    }
+
+    #[test]
     fn a_private_name_is_known_however_it_is_spelt() {
         let gateway = gateway();
         let is_stray =
             |path: &str| gateway.stray_name(&format!("https://{path}").parse().unwrap()).is_some();
-        for path in ["simple/Acme_Lib/", "@acme%2flib", "@acme/lib/-/lib-1.tgz", "f/acme_lib-1.whl"]
-        {
+        for path in [
+            "simple/Acme_Lib/",
+            "@acme%2flib",
+            "@acme/lib/-/lib-1.tgz",
+            "f/Exact_Name-1.0.whl",
+            "groups/1/-/simple/acme-lib/",
+        ] {
             assert!(
                 is_stray(&format!("public.example/{path}"))
                     && !is_stray(&format!("own.example/team/{path}")),

@@ -63,7 +63,11 @@ pub(super) fn objection(
             return Some(format!("changes `{}`, which is not a dependency", keys.join(".")));
         };
         let listed = is_python && keys.get(1).is_none_or(|tool| tool != "poetry");
-        let package = match keys.get(table + 1) {
+        // npm's overrides name the parents first, and `.` is the last of them itself.
+        let is_nested = name == "package.json" && keys[0] == "overrides";
+        let key =
+            if is_nested { keys[1..].iter().rfind(|key| *key != ".") } else { keys.get(table + 1) };
+        let package = match key {
             Some(key) if !listed => overridden_name(key),
             _ => value
                 .split(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c))
