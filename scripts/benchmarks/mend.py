@@ -1,8 +1,8 @@
 """Runs the main job on real projects with no model, and prints where their fixable findings end.
 
-`--checks` names a folder with one program for each project, named like the project's folder. Run in
-a copy of the project, outside nightmend, it installs and tests it by its own instructions, and prints
-each passing test's name on a line. Without it, nothing is known of `false_verified`.
+`--checks` names a folder with one program for each project, named like the project's folder.
+Run in a copy of the project, outside nightmend, it installs and tests it by its own instructions,
+and prints each passing test's name on a line. Without it, nothing is known of `false_verified`.
 """
 
 from __future__ import annotations

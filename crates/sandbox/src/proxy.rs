@@ -10,6 +10,7 @@ use std::time::Duration;
 use base64::Engine;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 use tokio::net::{TcpStream, UnixListener, UnixStream};
+use tokio::sync::Semaphore;
 use tokio::task::{JoinHandle, JoinSet};
 use url::{Position, Url};
 
@@ -18,6 +19,7 @@ use crate::Gateway;
 pub(crate) const SOCKET: &str = "proxy.sock";
 const LONGEST_HEAD: usize = 32 * 1024;
 const MOST_CONNECTIONS: usize = 256;
+const MOST_DIALLING: usize = 4;
 const MOST_NOTED: usize = 20;
 const ESTABLISHED: &[u8] = b"HTTP/1.1 200 Connection established\r\n\r\n";
 const TLS_HANDSHAKE: u8 = 22;
@@ -32,6 +34,7 @@ pub(crate) struct Traffic {
 struct Rules {
     admitted: BTreeSet<String>,
     gateway: Option<Arc<Gateway>>,
+    turns: Semaphore,
     traffic: Mutex<Traffic>,
 }
 
@@ -53,7 +56,12 @@ impl Proxy {
         let listener =
             UnixListener::bind(format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()))?;
         let admitted = admitted.map(|host| host.to_ascii_lowercase()).collect();
-        let rules = Arc::new(Rules { admitted, gateway, traffic: Mutex::default() });
+        let rules = Arc::new(Rules {
+            admitted,
+            gateway,
+            turns: Semaphore::new(MOST_DIALLING),
+            traffic: Mutex::default(),
+        });
         let shared = Arc::clone(&rules);
         let server = tokio::spawn(async move {
             let mut connections = JoinSet::new();
@@ -82,6 +90,19 @@ impl Drop for Proxy {
 impl Rules {
     fn traffic(&self) -> MutexGuard<'_, Traffic> {
         self.traffic.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// npm before 9 asks a proxy for every package at once, which is more than a resolver or a mirror will take.
+    async fn dial(&self, host: &str, address: &str, secure: bool) -> Option<TcpStream> {
+        let _turn = self.turns.acquire().await.ok()?;
+        for _ in 0..2 {
+            if let Ok(Ok(server)) =
+                tokio::time::timeout(PATIENCE, connect(host, address, secure)).await
+            {
+                return Some(server);
+            }
+        }
+        None
     }
 
     async fn refuse(&self, client: &mut (impl AsyncWrite + Unpin), what: String) -> io::Result<()> {
@@ -156,9 +177,7 @@ impl Rules {
             let head = read_head(&mut client).await?;
             return self.relay(gateway, &format!("https://{address}"), &head, client).await;
         }
-        let Ok(Ok(mut server)) =
-            tokio::time::timeout(PATIENCE, connect(host, &address, request.plain.is_none())).await
-        else {
+        let Some(mut server) = self.dial(host, &address, request.plain.is_none()).await else {
             self.traffic().unreachable.insert(address);
             return answer(&mut client, "502 Bad Gateway").await;
         };

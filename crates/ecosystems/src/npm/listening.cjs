@@ -3,6 +3,7 @@
 
 const { writeSync } = require("fs");
 const { Server } = require("net");
+const { setTimeout } = require("timers");
 
 const listen = Server.prototype.listen;
 Server.prototype.listen = function () {

@@ -1,10 +1,14 @@
-//! The services of a Compose file, and the variables that it gives the project's own container.
+//! The services of a Compose file, and the variables that it and the Dockerfile give the project's own container.
 
 use std::collections::BTreeSet;
 
+use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 
-use super::{Reader, Service, Variables, Way, entries, folder_below, items, scalar, variables};
+use super::{
+    Reader, Service, Variables, Way, entries, folder_below, items, scalar, script, variables,
+    versions,
+};
 
 /// Later ones win.
 const FILES: [&str; 8] = [
@@ -32,8 +36,7 @@ pub(super) fn add(reader: &Reader<'_>, way: &mut Way, sources: &mut BTreeSet<Str
                 .or(scalar(&service["build"]["context"]))
                 .map(|context| folder_below(folder, &context));
             let built_on = context.iter().flat_map(|context| {
-                super::versions::base_images(&reader.text(&paths::join(context, "Dockerfile")))
-                    .pop()
+                versions::base_images(&reader.text(&paths::join(context, "Dockerfile"))).pop()
             });
             let image = built_on.chain(scalar(&service["image"])).next().unwrap_or_default();
             if let Some(found) = Service::of_image(&image, host, &env, &[]) {
@@ -48,4 +51,26 @@ pub(super) fn add(reader: &Reader<'_>, way: &mut Way, sources: &mut BTreeSet<Str
             sources.insert(path.clone());
         }
     }
+}
+
+/// What its Dockerfile sets, and the version that the runtime's own images announce.
+pub(super) fn image_variables(reader: &Reader<'_>) -> Variables {
+    let mut all = Variables::new();
+    for text in reader.nearby(&["Dockerfile"]).iter().map(|path| reader.text(path)) {
+        let name = if reader.is(Ecosystem::Npm) { "NODE_VERSION" } else { "PYTHON_VERSION" };
+        all.extend(
+            versions::base_images(&text)
+                .iter()
+                .filter_map(|image| Some((name.to_owned(), versions::of_image(reader, image)?))),
+        );
+        all.extend(
+            script::lines(&text)
+                .iter()
+                .filter_map(|line| line.strip_prefix("ENV "))
+                .flat_map(variables::assignments),
+        );
+    }
+    // These name places in the image, which a sandbox lacks.
+    all.retain(|_, value| !value.starts_with('/') && !value.contains('$'));
+    all
 }

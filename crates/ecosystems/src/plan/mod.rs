@@ -213,6 +213,7 @@ fn ways(
 
     let mut suggested =
         Way { env: variables::in_files(reader, &variables::EXAMPLES, sources), ..stated.clone() };
+    suggested.env = compose::image_variables(reader).into_iter().chain(suggested.env).collect();
     compose::add(reader, &mut suggested, sources);
     suggested.env.retain(|name, _| !variables::chooses_a_mode(name));
     suggested.env.extend(stated.env.clone());
