@@ -18,6 +18,8 @@ struct Outline {
     project: String,
     ecosystem: String,
     read_from: Vec<String>,
+    /// Empty, too large or not YAML.
+    unread: Vec<String>,
     /// In the order in which they are tried.
     toolchains: Vec<String>,
     setup: Vec<String>,
@@ -99,6 +101,7 @@ async fn outline(
         project: Some(project.name()).filter(|name| !name.is_empty()).unwrap_or(".").to_owned(),
         ecosystem: ecosystem.to_string(),
         read_from: plan.sources.iter().cloned().collect(),
+        unread: plan.unread.iter().cloned().collect(),
         setup: masked(&plan.config.test.setup),
         ways: plan.ways.iter().map(way).collect(),
         system_packages: plan.system_packages.into_iter().collect(),
@@ -112,6 +115,7 @@ async fn outline(
 fn render(outline: &Outline) -> String {
     let mut rows = vec![
         ("read from", outline.read_from.join(", ")),
+        ("not readable", outline.unread.join(", ")),
         (
             "toolchain",
             Vec::from_iter(outline.toolchains.iter().take(3).map(String::as_str)).join(", else "),

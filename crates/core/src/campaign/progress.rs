@@ -53,6 +53,7 @@ pub struct Burndown {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = CampaignProgress)]
 pub struct Progress {
     #[serde(flatten)]
     pub campaign: Campaign,

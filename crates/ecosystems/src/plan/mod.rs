@@ -13,6 +13,7 @@ mod tests;
 mod variables;
 mod versions;
 
+use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 
 use nightmend_core::files::Files;
@@ -52,6 +53,8 @@ pub struct Plan {
     pub entry: Option<Entry>,
     /// The files that all this was read from.
     pub sources: BTreeSet<String>,
+    /// Those that would have been, if they were YAML.
+    pub unread: BTreeSet<String>,
 }
 
 /// One way to run the tests.
@@ -98,6 +101,7 @@ struct Step {
 struct Reader<'a> {
     files: &'a dyn Files,
     project: &'a Project,
+    unread: RefCell<BTreeSet<String>>,
 }
 
 impl Reader<'_> {
@@ -109,7 +113,12 @@ impl Reader<'_> {
     }
 
     fn yaml(&self, path: &str) -> Value {
-        serde_saphyr::from_str(&self.text(path)).unwrap_or_default()
+        let text = self.text(path);
+        let document = serde_saphyr::from_str(&text).ok().filter(Value::is_object);
+        self.unread
+            .borrow_mut()
+            .extend((document.is_none() && self.files.has(path)).then(|| path.to_owned()));
+        document.unwrap_or_default()
     }
 
     fn manifest(&self) -> Value {
@@ -139,7 +148,7 @@ impl Plan {
         central: &Central,
     ) -> Self {
         config.test = central.test.clone().over(config.test);
-        let reader = Reader { files, project };
+        let reader = Reader { files, project, unread: RefCell::default() };
         let (job, routine) = testing_job(&reader);
         let mut sources = routine.sources.clone();
         sources.extend(Some(job.source.clone()).filter(|source| !source.is_empty()));
@@ -164,6 +173,7 @@ impl Plan {
             packages: routine.packages,
             system_packages,
             sources,
+            unread: reader.unread.take(),
             config,
         }
     }

@@ -132,6 +132,15 @@ fn a_variable_cannot_multiply_a_script() {
 }
 
 #[test]
+fn a_workflow_that_is_not_yaml_is_named() {
+    let path = ".github/workflows/ci.yml";
+    assert_eq!(
+        Vec::from_iter(plan("requirements.txt", &[(path, "jobs:\n\ttest: [")]).unread),
+        [path]
+    );
+}
+
+#[test]
 fn a_target_that_calls_itself_ends() {
     let plan = plan(
         "requirements.txt",
