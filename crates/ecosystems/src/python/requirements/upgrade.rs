@@ -50,7 +50,10 @@ pub(super) async fn upgrade(
             edits.insert(path, text.encode(&edited));
         }
     }
-    pyproject::add_widened(site, &site.project.path("pyproject.toml"), &moves, &mut edits)?;
+    // Another tool's lockfile would no longer agree with it, and that tool would refuse to install.
+    if !["poetry.lock", "uv.lock", "pdm.lock"].iter().any(|name| site.has(name)) {
+        pyproject::add_widened(site, &site.project.path("pyproject.toml"), &moves, &mut edits)?;
+    }
     Ok(edits)
 }
 
