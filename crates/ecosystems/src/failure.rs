@@ -12,7 +12,7 @@ pub(crate) fn require_success(output: Output) -> Result<Output, Trouble> {
         return Ok(output);
     }
     let outage = pattern!(
-        r"(?i)status server error|npm (error|ERR!) code (E5\d\d|E429|ECONNRESET|ETIMEDOUT)|got (5\d\d|429)\b|too many (5\d\d error|requests)|\b5\d\d server error|spurious network error|ERR_PNPM_FETCH_(5\d\d|429)|response code:? (5\d\d|429)\b|request failed \W*(5\d\d|429)\b|registry returned a (5\d\d|429)|reading http\S+ (5\d\d|429)\b"
+        r"(?i)status server error|request failed after \d+ retries|npm (error|ERR!) code (E5\d\d|E429|ECONNRESET|ETIMEDOUT)|got (5\d\d|429)\b|too many (5\d\d error|requests)|\b5\d\d server error|spurious network error|ERR_PNPM_FETCH_(5\d\d|429)|response code:? (5\d\d|429)\b|request failed \W*(5\d\d|429)\b|registry returned a (5\d\d|429)|reading http\S+ (5\d\d|429)\b"
     );
     if !output.unreachable.is_empty() {
         let hosts = first_few(&output.unreachable, 3);
