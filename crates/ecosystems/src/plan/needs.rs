@@ -8,6 +8,7 @@ use url::Url;
 
 use super::{Reader, Variables};
 use crate::pattern;
+use crate::services::BUILT_IN;
 
 const MOST_NAMES: usize = 12;
 
@@ -34,7 +35,8 @@ impl Service {
         let found =
             pattern!(r"(?i)(postg|pgvector|timescale)|(mysql|maria)|(redis|valkey)|(mongo)")
                 .captures(text)?;
-        let (name, _) = ["postgres", "mysql", "redis", "mongodb"]
+        let (name, _) = BUILT_IN
+            .map(|one| one.name)
             .into_iter()
             .zip(found.iter().skip(1))
             .find(|(_, group)| group.is_some())?;
@@ -179,7 +181,7 @@ pub(super) fn settle(
 }
 
 fn is_anothers(name: &str, port: u16) -> bool {
-    crate::services::BUILT_IN.iter().any(|other| other.port == port && other.name != name)
+    BUILT_IN.iter().any(|other| other.port == port && other.name != name)
 }
 
 /// Those whose client library the project asks for.
@@ -199,8 +201,7 @@ pub(super) fn by_drivers(reader: &Reader<'_>) -> Vec<Service> {
     let mut services = Vec::new();
     for text in manifests.iter().map(|path| reader.text(path)) {
         for found in driver.captures_iter(&text) {
-            let names =
-                ["postgres", "mysql", "redis", "mongodb"].into_iter().zip(found.iter().skip(1));
+            let names = BUILT_IN.map(|one| one.name).into_iter().zip(found.iter().skip(1));
             services.extend(names.filter_map(|(name, group)| group.and(Service::named_in(name))));
         }
     }

@@ -23,6 +23,7 @@ pub(crate) struct BuiltIn {
     script: &'static str,
 }
 
+/// The patterns that recognise them have a group for each, in this order.
 pub(crate) const BUILT_IN: [BuiltIn; 4] = [
     BuiltIn {
         name: "postgres",
