@@ -63,3 +63,30 @@ pub(crate) fn complaint(output: &Output) -> String {
         hosts => format!("the proxy refused {hosts} (see `sandbox.allow_hosts`): {said}"),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use nightmend_sandbox::Exit;
+
+    use super::*;
+
+    #[test]
+    fn an_outage_is_a_fault_and_a_conflict_is_the_projects_own() {
+        let is_fault = |text: &str| {
+            let (refused, unreachable) = Default::default();
+            let output = Output {
+                exit: Exit::Code(1),
+                text: text.into(),
+                seconds: 0.0,
+                refused,
+                unreachable,
+            };
+            matches!(require_success(output), Err(Trouble::Fault(_)))
+        };
+        assert!(is_fault(
+            "error: Request failed after 3 retries in 43.9s\n  cause: Failed to fetch"
+        ));
+        assert!(is_fault("npm error code E503"));
+        assert!(!is_fault("error: No solution found when resolving dependencies"));
+    }
+}

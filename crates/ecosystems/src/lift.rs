@@ -87,6 +87,15 @@ impl Graph {
         Ok(planner.plan)
     }
 
+    /// For each range that the plan overrules: the parent, the child, and the child's new version.
+    pub fn overrides<'a>(&'a self, plan: &'a Plan) -> Vec<(&'a str, &'a str, &'a Version)> {
+        let name = |node: usize| self.nodes[node].name.as_str();
+        let edges = plan.overridden.iter().map(|edge| &self.edges[*edge]);
+        edges
+            .filter_map(|edge| Some((name(edge.from?), name(edge.to), plan.moves.get(&edge.to)?)))
+            .collect()
+    }
+
     /// Whether making the upgrade takes one of the project's own dependencies across a major version.
     pub async fn is_risky(
         &self,

@@ -11,7 +11,7 @@ use nightmend_core::paths;
 use nightmend_core::stage::Fault;
 use nightmend_core::text::{Text, head_and_tail};
 use nightmend_core::time::{DAY, Millis};
-use nightmend_sandbox::{Command, Mount, Output, Workspace};
+use nightmend_sandbox::{Cap, Command, Exit, Mount, Output, Workspace};
 use tokio::sync::OnceCell;
 
 pub(crate) use crate::failure::{complaint, require_success};
@@ -227,6 +227,12 @@ impl<'a> Site<'a> {
         let mut output = self.toolbox.sandbox.run(&self.workspace, &command).await?;
         output.text =
             pattern!(r"\x1b\[[0-9;?]*[A-Za-z]").replace_all(&output.text, "").into_owned();
+        if let Exit::Breach { cap: Cap::Time, description } = &mut output.exit
+            && let Some(most) = command.most_seconds.filter(|most| output.seconds >= *most as f64)
+        {
+            *description =
+                format!("time cap of {most} s, for tests that were far quicker on the base");
+        }
         let mut record = self.record();
         let (line, text) =
             (command.argv.join(" "), head_and_tail(output.text.trim_end(), LOG_EACH_END));

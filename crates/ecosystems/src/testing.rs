@@ -17,6 +17,8 @@ use crate::{Site, Trouble, services};
 const LISTENER: &str = include_str!("npm/listening.cjs");
 const LISTENING: &str = "nightmend: it listens";
 const STILL_RUNNING: i32 = 124;
+/// Tests that have taken this many times as long as on the base, and these seconds more, hang.
+const PATIENCE: (f64, u64) = (10.0, 120);
 
 /// What became of a project's entry point.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -51,7 +53,7 @@ impl Site<'_> {
                 }
             }
             for command in 0..self.test_commands(way).len() {
-                let Some(run) = self.run_tests(number, command).await? else { break };
+                let Some(run) = self.run_tests(number, command, None).await? else { break };
                 let (ran_some, is_breach) = (run.executed() > 0, run.exit.breached().is_some());
                 if best.as_ref().is_none_or(|best| is_better(&run, best, ways, &is_fit)) {
                     best = Some(run);
@@ -69,7 +71,8 @@ impl Site<'_> {
     /// Runs the tests with no network. Given the base's run, it keeps to that way and command: a laxer one could hide a break.
     pub async fn test(&self, like: Option<&TestRun>) -> Result<Option<TestRun>, Trouble> {
         let Some(like) = like else { return self.find_tests(|run| run.executed() > 0).await };
-        let run = self.run_tests(like.way, like.command).await?;
+        let most_seconds = (like.seconds * PATIENCE.0) as u64 + PATIENCE.1;
+        let run = self.run_tests(like.way, like.command, Some(most_seconds)).await?;
         let is_down = |run: &TestRun| services::did_not_start(&run.exit, &run.complaint);
         match run {
             // It started for the base, so this is no fault of the patch.
@@ -130,7 +133,12 @@ impl Site<'_> {
         Ok(stock.surround(&self.workspace, way, self.command_with(&way.env).await?)?)
     }
 
-    async fn run_tests(&self, number: usize, command: usize) -> Result<Option<TestRun>, Trouble> {
+    async fn run_tests(
+        &self,
+        number: usize,
+        command: usize,
+        most_seconds: Option<u64>,
+    ) -> Result<Option<TestRun>, Trouble> {
         let Some(way) = self.plan.ways.get(number) else { return Ok(None) };
         let Some(argv) = self.test_commands(way).into_iter().nth(command) else { return Ok(None) };
         let junit = self
@@ -144,8 +152,8 @@ impl Site<'_> {
             // A report that was committed, or left by an earlier run, must not count.
             self.write(path, "")?;
         }
-        let mut run =
-            self.runtime().run_tests(self, self.command_in(way).await?.args(argv)).await?;
+        let invocation = Command { most_seconds, ..self.command_in(way).await?.args(argv) };
+        let mut run = self.runtime().run_tests(self, invocation).await?;
         if let Some(path) = &junit {
             run.replace_with_junit(&self.read(path).unwrap_or_default());
         }

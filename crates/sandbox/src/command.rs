@@ -68,9 +68,17 @@ pub struct Command {
     pub image: Option<Image>,
     /// Without it the sandbox has only its own loopback.
     pub egress: Option<Egress>,
+    /// A time cap of its own, where that is below the sandbox's.
+    pub most_seconds: Option<u64>,
 }
 
 impl Command {
+    /// The caps under which this command runs.
+    pub(crate) fn caps(&self, usual: &SandboxSettings) -> SandboxSettings {
+        let command_seconds = usual.command_seconds.min(self.most_seconds.unwrap_or(u64::MAX));
+        SandboxSettings { command_seconds, ..usual.clone() }
+    }
+
     pub fn args<S: Into<String>>(mut self, args: impl IntoIterator<Item = S>) -> Self {
         self.argv.extend(args.into_iter().map(Into::into));
         self

@@ -116,6 +116,8 @@ async fn it_says_which_cap_stopped_it(kind: Kind) {
         let output = kind.run(settings, Command::default().shell(script)).await;
         assert_eq!(output.exit.breached(), Some(cap), "{}", output.exit);
     }
+    let impatient = Command { most_seconds: Some(1), ..Command::default().shell("sleep 60") };
+    assert_eq!(kind.run(roomy, impatient).await.exit.breached(), Some(Cap::Time));
 }
 
 async fn only_admitted_hosts_are_reached(kind: Kind) {

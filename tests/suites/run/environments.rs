@@ -117,3 +117,13 @@ fn a_project_gets_the_python_that_it_names_or_is_told_that_there_is_none() {
     says!(each(&plan["projects"][0]["missing"], ""), "asks for Python 3.99", "toolchains.pythons");
     says!(world.candidate()["reason"], "asks for Python 3.99");
 }
+
+#[test]
+fn an_undeclared_pkg_resources_is_there_and_does_not_warn() {
+    let mut world = needing("python -W error -c 'import pkg_resources'");
+    world.set(
+        "NIGHTMEND_TOOLCHAINS_PYTHONS",
+        format!("{}/bin/python3.1?", required("NIGHTMEND_TEST_PREFIX")),
+    );
+    verdict_is(&world.candidate(), "verified");
+}

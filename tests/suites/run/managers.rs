@@ -49,10 +49,9 @@ fn yarn_one_keeps_the_lockfiles_own_host() {
     assert!(!lock.contains(mirror.as_str()));
 }
 
-#[test]
-fn berry_with_plug_and_play_loads_no_plugin_to_resolve() {
+/// With the command that installs.
+fn with_berry() -> (World, String) {
     let mut world = World::new();
-    node_project(&world, ranges());
     world.set("YARN_NPM_REGISTRY_SERVER", format!("{}/npm", world.registry.url));
     world.set("YARN_UNSAFE_HTTP_WHITELIST", "127.0.0.1");
     world.set("YARN_GLOBAL_FOLDER", world.path("berry").display());
@@ -60,6 +59,13 @@ fn berry_with_plug_and_play_loads_no_plugin_to_resolve() {
     world.write(".gitignore", ".yarn\n.pnp.*\n");
     let install =
         format!("{} install --no-immutable", node_managers::command("@yarnpkg/cli-dist", "4.9."));
+    (world, install)
+}
+
+#[test]
+fn berry_with_plug_and_play_loads_no_plugin_to_resolve() {
+    let (world, install) = with_berry();
+    node_project(&world, ranges());
     world.shell(&install);
     world.write(".yarnrc.yml", "plugins:\n  - path: plugin.cjs\n");
     world.write(
@@ -70,14 +76,17 @@ fn berry_with_plug_and_play_loads_no_plugin_to_resolve() {
     says!(mend_node_project(&world, "yarn.lock", &install), "  version: 8\n");
 }
 
+fn pnpm_install() -> String {
+    let pnpm = node_managers::command("pnpm", "10.");
+    format!(
+        "{pnpm} install --lockfile-only --no-frozen-lockfile --store-dir ../store --cache-dir ../cache"
+    )
+}
+
 #[test]
 fn pnpm_leaves_no_override_behind() {
-    let world = World::new();
+    let (world, install) = (World::new(), pnpm_install());
     node_project(&world, ranges());
-    let pnpm = node_managers::command("pnpm", "10.");
-    let install = format!(
-        "{pnpm} install --lockfile-only --no-frozen-lockfile --store-dir ../store --cache-dir ../cache"
-    );
     world.shell(&install);
     let lock = mend_node_project(&world, "pnpm-lock.yaml", &install);
     assert!(!lock.contains("overrides") && !lock.contains(&world.registry.url), "{lock}");
@@ -198,4 +207,41 @@ fn go_moves_its_sums_and_vendored_copies_and_nothing_else_may() {
         "changes the checksum",
         "no upgrade explains"
     );
+}
+
+/// `stuck` allows no fixed `plain`. The manager must accept the forced lockfile as it is.
+fn force(world: &World, lockfile: &str, install: &str, key: &str) {
+    node_project(world, json!({"plain": "^1.0.0", "stuck": "1.0.0"}));
+    world.shell(install);
+    world.publish_fixes();
+    let candidate = world.candidate();
+    verdict_is(&candidate, "verified");
+    assert_eq!(moves(&candidate), ["plain 1.0.4"], "{}", candidate["left_out"]);
+    assert_eq!(each(&candidate["moves"], "/forced"), ["true"]);
+    world.nightmend(&format!("approve {}", id(&candidate))).expect(0);
+    says!(world.read("package.json"), &format!("\"{key}\": \"^1.0.4\""));
+    let lock = world.read(lockfile);
+    world.shell(install);
+    assert_eq!(world.read(lockfile), lock);
+}
+
+#[test]
+fn yarn_one_forces_a_copy_that_no_parent_will_release() {
+    let world = World::new();
+    let (yarn, mirror) = (node_managers::command("yarn", "1."), &world.registry.url);
+    let install = format!(
+        "{yarn} install --silent --registry {mirror}/npm --cache-folder ../yarn --modules-folder ../modules"
+    );
+    force(&world, "yarn.lock", &install, "**/stuck/plain");
+}
+
+#[test]
+fn berry_forces_it_too() {
+    let (world, install) = with_berry();
+    force(&world, "yarn.lock", &install, "stuck/plain");
+}
+
+#[test]
+fn pnpm_forces_it_too() {
+    force(&World::new(), "pnpm-lock.yaml", &pnpm_install(), "stuck>plain");
 }

@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use nightmend_core::files::Edits;
 use nightmend_core::paths;
 use nightmend_core::text::Text;
+use serde_json::{Map, Value};
 
+use super::merge::render;
 use super::unalias;
 use crate::version::Version;
 use crate::{Site, Trouble, pattern};
@@ -72,6 +74,26 @@ impl Edited {
             }
         }
         Ok(())
+    }
+
+    /// Forces a version on a package, by a `key` in that `table` of the project's `package.json`.
+    pub fn overrule(
+        &mut self,
+        site: &Site<'_>,
+        table: &[&str],
+        key: &str,
+        to: &Version,
+    ) -> Result<(), Trouble> {
+        self.change(site, "package.json", |text| {
+            let mut manifest: Value = serde_json::from_str(text).unwrap_or_default();
+            let table = table.iter().try_fold(&mut manifest, |outer, name| {
+                Some(outer.as_object_mut()?.entry(*name).or_insert(Map::new().into()))
+            });
+            let Some(table) = table.and_then(Value::as_object_mut) else { return text.to_owned() };
+            table.insert(key.to_owned(), format!("^{to}").into());
+            let changed = render(&manifest, &text.replace("\r\n", "\n"));
+            if text.contains("\r\n") { changed.replace('\n', "\r\n") } else { changed }
+        })
     }
 
     /// `name` is relative to the project.

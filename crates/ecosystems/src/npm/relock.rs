@@ -36,6 +36,9 @@ pub(super) trait Relocker: Sync {
         manifests: &'a Manifests,
     ) -> Vec<(&'a str, &'a str)>;
 
+    /// The table of `package.json`, and the key in it, that overrule just this parent's range.
+    fn place_of_override(&self, lock: &str, parent: &str, child: &str) -> (&[&str], String);
+
     /// The lockfile with one round's moves made.
     async fn make(&self, site: &Site<'_>, lock: &str, round: &Round) -> Result<String, Trouble>;
 }
@@ -130,6 +133,10 @@ pub(super) async fn upgrade(
         }
         round.before = horizon.before;
         round.widen(site)?;
+        for (parent, child, to) in round.graph.overrides(&round.plan) {
+            let (table, key) = format.place_of_override(&lock, parent, child);
+            round.edited.overrule(site, table, &key, to)?;
+        }
         let made = format.make(site, &lock, &round).await?;
         let is_stuck = std::mem::replace(&mut lock, made) == lock;
         round = Round::read(format, site, &lock, round.edited)?;

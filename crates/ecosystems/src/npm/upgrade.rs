@@ -58,12 +58,8 @@ pub(super) async fn upgrade(
             let to = &plan.moves[&placed.graph.edges[*edge].to];
             edited.redeclare(site, declaration, &declaration.widened(to))?;
         }
-        for edge in plan.overridden.iter().map(|edge| &placed.graph.edges[*edge]) {
-            let (nodes, Some(parent)) = (&placed.graph.nodes, edge.from) else { continue };
-            let range = format!("^{}", plan.moves[&edge.to]);
-            edited.change(site, "package.json", |text| {
-                with_override(text, &nodes[parent].name, &nodes[edge.to].name, &range)
-            })?;
+        for (parent, child, to) in placed.graph.overrides(&plan) {
+            edited.overrule(site, &["overrides", parent], child, to)?;
         }
         edited.write(site)?;
         for (node, to) in &plan.moves {
@@ -96,20 +92,6 @@ pub(super) async fn upgrade(
     let mut edits = edited.into_edits();
     edits.insert(path.to_owned(), original.encode_unix(&render(&merged, &original.unix())));
     Ok(edits)
-}
-
-/// Only below that parent, so that other copies are left alone.
-fn with_override(manifest: &str, parent: &str, child: &str, range: &str) -> String {
-    let mut own: Value = serde_json::from_str(manifest).unwrap_or_default();
-    let table = ["overrides", parent].iter().try_fold(&mut own, |table, key| {
-        Some(table.as_object_mut()?.entry(*key).or_insert(Map::new().into()))
-    });
-    match table.and_then(Value::as_object_mut) {
-        Some(table) => _ = table.insert(child.to_owned(), range.into()),
-        None => return manifest.to_owned(),
-    }
-    let text = render(&own, &manifest.replace("\r\n", "\n"));
-    if manifest.contains("\r\n") { text.replace('\n', "\r\n") } else { text }
 }
 
 fn parse(lock: &str) -> Result<Value, Trouble> {

@@ -98,6 +98,18 @@ fn samples_come_after_what_ci_states_and_before_nothing() {
 }
 
 #[test]
+fn a_dockerfile_gives_its_plain_variables_and_a_database_gets_a_twin_for_tests() {
+    let files = [
+        ("Dockerfile", "FROM python:3.10.4-slim\nENV SHOP=open HOME=/app WHO=$USER\n"),
+        (".env.example", "DATABASE_URL=postgres://u@db/shop"),
+    ];
+    let way = plan("requirements.txt", &files).ways.remove(1);
+    let names = Vec::from_iter(way.env.keys().map(String::as_str));
+    assert_eq!(names, ["DATABASE_URL", "PYTHON_VERSION", "SHOP"]);
+    assert!(way.services[0].databases.contains("shop_test"), "{:?}", way.services[0].databases);
+}
+
+#[test]
 fn only_plain_names_reach_a_services_script() {
     let env = "DATABASE_URL=postgres://u@h:80/a\"b\nDB_NAME=$(reboot)\nDB_USER=x y\nDB_HOST=a b";
     let service = plan("requirements.txt", &[(".env.test", env)]).ways.remove(0).services.remove(0);

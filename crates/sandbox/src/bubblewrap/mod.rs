@@ -100,7 +100,8 @@ impl Bubblewrap {
             .kill_on_drop(true)
             .spawn()?;
         let reader = tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())?;
-        let (exit, bytes) = supervise(child, reader, &cgroup, disk, &self.settings).await?;
+        let (exit, bytes) =
+            supervise(child, reader, &cgroup, disk, &command.caps(&self.settings)).await?;
         Ok((shared, exit, bytes))
     }
 }

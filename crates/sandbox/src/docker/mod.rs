@@ -255,8 +255,13 @@ impl Sandbox for Docker {
         let shared = Shared::create(workspace, command, &self.settings, self.user());
         let shared = shared.map_err(|error| Fault::io("start a sandbox", &error))?;
         let description = self.describe(workspace, command, &shared).await?;
-        let (exit, bytes) =
-            container::run(&self.client, description, &workspace.path, &self.settings).await?;
+        let (exit, bytes) = container::run(
+            &self.client,
+            description,
+            &workspace.path,
+            &command.caps(&self.settings),
+        )
+        .await?;
         outcome::interpret(exit, &bytes, shared, started, workspace, &self.settings)
     }
 }

@@ -95,6 +95,12 @@ impl Manager for Pnpm {
         relock::is_risky(self, site, upgrade).await
     }
 
+    /// Overrides in the manifest would hide those in the workspace's file.
+    fn can_override(&self, site: &Site<'_>) -> bool {
+        !crate::pattern!(r#"(?m)^["']?overrides\b"#)
+            .is_match(&site.text_or_empty(super::ranges::PNPM_WORKSPACE))
+    }
+
     async fn upgrade(
         &self,
         site: &Site<'_>,
@@ -135,6 +141,10 @@ impl Relocker for Pnpm {
 
     fn overrides<'a>(&self, outline: &Outline<'a>, _: &'a Manifests) -> Vec<(&'a str, &'a str)> {
         outline.root().under("overrides").map(|field| (field.key(), field.value())).collect()
+    }
+
+    fn place_of_override(&self, _: &str, parent: &str, child: &str) -> (&[&str], String) {
+        (&["pnpm", "overrides"], format!("{parent}>{child}"))
     }
 
     async fn make(&self, site: &Site<'_>, lock: &str, round: &Round) -> Result<String, Trouble> {

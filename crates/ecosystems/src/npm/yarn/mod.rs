@@ -81,6 +81,10 @@ impl Manager for Yarn {
         relock::is_risky(self, site, upgrade).await
     }
 
+    fn can_override(&self, _: &Site<'_>) -> bool {
+        true
+    }
+
     async fn upgrade(
         &self,
         site: &Site<'_>,
@@ -130,6 +134,12 @@ impl Relocker for Yarn {
         pairs(&manifests.root()["resolutions"])
             .map(|(key, spec)| (key, lock::plain(spec)))
             .collect()
+    }
+
+    fn place_of_override(&self, lock: &str, parent: &str, child: &str) -> (&[&str], String) {
+        // Yarn 1 reads a path from the project down, and Berry just the parent.
+        let above = if lock::is_berry(lock) { "" } else { "**/" };
+        (&["resolutions"], format!("{above}{parent}/{child}"))
     }
 
     async fn make(&self, site: &Site<'_>, lock: &str, round: &Round) -> Result<String, Trouble> {
