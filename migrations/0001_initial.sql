@@ -1,5 +1,6 @@
 -- One schema for SQLite and PostgreSQL. Times are milliseconds since the Unix epoch.
--- A `document` is the JSON of the type of that name; the other columns exist to be searched.
+-- A `document` is the JSON of the type of that name. The other columns exist to be searched, or to tell
+-- an auditor who decided what, and when.
 
 CREATE TABLE projects (
     id TEXT PRIMARY KEY,
@@ -74,8 +75,11 @@ CREATE TABLE jobs (
     created_at BIGINT NOT NULL,
     finished_at BIGINT
 ) {vacuum_often};
-CREATE INDEX jobs_by_project ON jobs (project_id, id);
-CREATE INDEX jobs_waiting ON jobs (project_id, urgency, id) WHERE state = 'queued';
+-- The condition always holds, and only the list of jobs states it. Statistics taken by day would
+-- otherwise have the queue's queries use this index, and read the whole night for each job.
+CREATE INDEX jobs_by_project ON jobs (project_id, id) WHERE created_at > 0;
+-- With `run_at`, jobs that are not yet due are passed over without reading their rows.
+CREATE INDEX jobs_waiting ON jobs (project_id, kind, urgency, id, run_at) WHERE state = 'queued';
 CREATE INDEX jobs_offered ON jobs (offered_at) WHERE offered_at IS NOT NULL;
 CREATE INDEX jobs_failed ON jobs (project_id, id) WHERE state = 'failed';
 CREATE INDEX jobs_parked ON jobs (project_id, id) WHERE state = 'parked';
@@ -173,20 +177,16 @@ CREATE TABLE scans (
 CREATE INDEX scans_by_time ON scans (project_id, scanned_at);
 CREATE INDEX scans_troubled ON scans (project_id, repository_id) WHERE status <> 'complete';
 
-CREATE TABLE packages (
+-- Each lockfile's packages. A row for each package would cost more to write than all the rest of a triage.
+CREATE TABLE inventories (
     repository_id TEXT NOT NULL REFERENCES repositories (id) ON DELETE CASCADE,
-    project_id TEXT NOT NULL,
-    ecosystem TEXT NOT NULL,
-    name TEXT NOT NULL,
-    version TEXT NOT NULL,
     path TEXT NOT NULL,
-    line BIGINT NOT NULL,
-    direct BIGINT,
-    dev BIGINT
+    ecosystem TEXT NOT NULL,
+    project_id TEXT NOT NULL,
+    document TEXT NOT NULL,
+    PRIMARY KEY (repository_id, path, ecosystem)
 );
-CREATE INDEX packages_by_repository ON packages (repository_id);
-CREATE INDEX packages_by_name ON packages (ecosystem, name, version);
-CREATE INDEX packages_in_any_case ON packages (LOWER(name), project_id);
+CREATE INDEX inventories_by_ecosystem ON inventories (ecosystem, project_id);
 
 -- What the files of the newest scan said, so that the next reads only what differs.
 -- Only the build that wrote it can read it; any other scans afresh.

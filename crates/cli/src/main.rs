@@ -96,7 +96,7 @@ fn check_format(format: Output, command: &Command) -> anyhow::Result<()> {
         Output::Html | Output::Csv if !reports => "`report` and `campaign show` write",
         _ => return Ok(()),
     };
-    anyhow::bail!("only {writers} that format; give --format table or json")
+    anyhow::bail!("only {writers} that format; every command takes --format table or json")
 }
 
 async fn dispatch(invocation: &Invocation, command: Command) -> anyhow::Result<Exit> {

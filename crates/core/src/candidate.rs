@@ -33,6 +33,7 @@ word_enum! {
 }
 
 impl CandidateState {
+    /// What a decision, an apply or a newer candidate may do. Publishing and rechecks move states in the store.
     pub fn may_become(self, next: Self) -> bool {
         use CandidateState::*;
         matches!(
@@ -245,6 +246,11 @@ pub struct Approval {
 }
 
 impl Approval {
+    /// Whether it is about this very base and patch.
+    pub fn names(&self, checked: &Checked) -> bool {
+        self.base == checked.base && self.patch_sha256 == checked.patch_sha256
+    }
+
     pub fn of(candidate: &Candidate, decision: Decision, actor: &str, note: &str) -> Self {
         Self {
             candidate: candidate.id.clone(),
@@ -307,7 +313,7 @@ impl Candidate {
     /// The state that a decision leads to, if it is allowed.
     pub fn state_after(&self, approval: &Approval) -> Result<CandidateState, Refusal> {
         let checked = &self.checked;
-        if approval.base != checked.base || approval.patch_sha256 != checked.patch_sha256 {
+        if !approval.names(checked) {
             return Err(Refusal::Changed);
         }
         let next = match (approval.decision, checked.verdict) {

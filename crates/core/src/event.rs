@@ -16,11 +16,13 @@ word_enum! {
         /// What a person said to the agent.
         Guidance = "guidance",
         TriagePhase = "triage_phase",
-        TriageFinding = "triage_finding",
+        /// Declared for CypherFix's clients, and never sent.
+TriageFinding = "triage_finding",
         TriageComplete = "triage_complete",
         CodefixPhase = "codefix_phase",
         CodefixComplete = "codefix_complete",
-        FixPlan = "fix_plan",
+        /// Never sent either.
+FixPlan = "fix_plan",
         Thinking = "thinking",
         ThinkingChunk = "thinking_chunk",
         ToolStart = "tool_start",

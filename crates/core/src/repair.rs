@@ -95,8 +95,10 @@ impl RepairRequest {
         }
     }
 
+    pub const SLOT_PREFIX: &str = "repair ";
+
     pub fn slot_of(remediation: &RemediationId) -> String {
-        format!("repair {remediation}")
+        format!("{}{remediation}", Self::SLOT_PREFIX)
     }
 }
 

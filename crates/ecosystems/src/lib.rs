@@ -98,11 +98,6 @@ fn runtime(ecosystem: Ecosystem) -> &'static dyn Runtime {
     }
 }
 
-/// Whether any project of this ecosystem can be upgraded, as well as installed and tested.
-pub fn has_toolchain(ecosystem: Ecosystem) -> bool {
-    MANAGERS.iter().any(|manager| manager.ecosystem() == ecosystem && manager.can_install())
-}
-
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum Trouble {
     /// A fact about the repository, the patch or the toolchain. Trying again would not help.

@@ -29,8 +29,6 @@ pub struct Pull {
     pub body: Option<String>,
     pub head: End,
     pub base: End,
-    /// Null while the forge is working it out, and in lists.
-    pub mergeable: Option<bool>,
     state: String,
     merged_at: Option<String>,
 }

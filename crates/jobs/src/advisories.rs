@@ -1,6 +1,5 @@
 //! One scheduler downloads and compiles the advisories, and workers get the index from the store.
 
-use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,7 +9,7 @@ use nightmend_core::digest::sha256;
 use nightmend_core::job::{Lane, NewJob, Triage};
 use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Fault;
-use nightmend_scan::advisories::{Feed, Index, Loaded, Supplier, affected_anew};
+use nightmend_scan::advisories::{Feed, Index, Loaded, News, Supplier};
 use nightmend_store::{SharedFile, Store, Turn};
 use serde::{Deserialize, Serialize};
 
@@ -59,7 +58,7 @@ pub async fn share_advisories(engine: &Engine, store: &Store) -> Result<()> {
             .chain(&notes)
             .filter(|trouble| !said.gaps.contains(trouble) && !said.notes.contains(trouble))
         {
-            tracing::warn!(feed = feed.name(), "a scan would say: {trouble}");
+            tracing::warn!(feed = feed.name(), "a scan would say of a lockfile: {trouble}");
         }
         let failed = stale || index.is_none();
         if failed && stored.as_ref().is_some_and(|file| file.parts > 0) {
@@ -79,7 +78,7 @@ pub async fn share_advisories(engine: &Engine, store: &Store) -> Result<()> {
             _ => Vec::new(),
         };
         store.share_file(&name, content, &serde_json::json!(description), &jobs).await?;
-        if is_new {
+        if is_new && index.is_some() {
             tracing::info!(triages = jobs.len(), "stored new {} advisories", feed.name());
         }
     }
@@ -95,18 +94,9 @@ async fn triages(
     new: &Index,
 ) -> Result<Vec<NewJob>> {
     let old = engine.advisories_in(store).index(old).await.ok();
-    let mut jobs = BTreeMap::new();
-    for package in
-        affected_anew(old.as_ref(), new, ecosystem, &store.versions_in_use(ecosystem).await?)
-    {
-        for repository in store.users_of(&package).await? {
-            jobs.insert(
-                repository.id.clone(),
-                NewJob::triage(&repository, &Triage::FROM_STORED, Lane::Batch),
-            );
-        }
-    }
-    Ok(jobs.into_values().collect())
+    let mut news = News::between(old.as_ref(), new);
+    let concerned = store.repositories_locking(ecosystem, |package| news.concerns(package)).await?;
+    Ok(concerned.iter().map(|one| NewJob::triage(one, &Triage::FROM_STORED, Lane::Batch)).collect())
 }
 
 #[derive(Clone)]

@@ -10,8 +10,8 @@ use nightmend_queue::JobContext;
 use nightmend_store::{Attempt, CodefixRecord, Finished};
 
 use crate::Result;
-use crate::codefix::{Run, sealed};
 use crate::repair::findings;
+use crate::run::{Run, sealed};
 
 const HANDED_ON: &str = "plain code failed";
 

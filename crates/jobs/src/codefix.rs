@@ -3,27 +3,20 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use nightmend_core::candidate::{Candidate, CandidateState, Checked, Maker, PackageFiles};
-use nightmend_core::finding::{Problem, Scan};
-use nightmend_core::gate::Verdict;
+use nightmend_core::candidate::{Candidate, Checked, Maker};
+use nightmend_core::finding::Scan;
 use nightmend_core::ids::CandidateId;
 use nightmend_core::job::{Base, Codefix, Lane, NewJob, Stop, Triage};
-use nightmend_core::repo_config::Central;
 use nightmend_core::stage::{Fault, Journal};
-use nightmend_core::target::{Repository, TargetKind};
+use nightmend_core::target::TargetKind;
 use nightmend_core::text::first_few;
-use nightmend_fix::{
-    Claims, FixError, Outcome, Tools, apply_patch, codemod, package, upgrade, verify_patch,
-};
-use nightmend_git::Mirror;
+use nightmend_fix::{Claims, FixError, Outcome, codemod, upgrade, verify_patch};
 use nightmend_queue::{Handler, JobContext};
-use nightmend_scan::Scanner;
 use nightmend_store::{Attempt, CodefixRecord, Finished};
 use serde_json::json;
 
+use crate::run::{ALREADY_APPROVED, Run, claims_of, sealed};
 use crate::{Engine, JobError, Outlook, Result};
-
-pub(crate) const ALREADY_APPROVED: &str = "the same change is already approved";
 
 pub(crate) struct CodefixHandler(pub Arc<Engine>);
 
@@ -32,15 +25,7 @@ impl Handler for CodefixHandler {
     async fn run(&self, context: &JobContext) -> Result<Finished, Stop> {
         let (work, engine) = (context.payload()?, self.0.tailored(context).await?);
         let run = async {
-            let repository = engine.admit(context).await?;
-            let mirror = engine.mirror(&repository)?;
-            let scanner = engine.scanner(context.store.stance(&repository).await?).await?;
-            if let Some(survey) = context.store.survey(&repository).await? {
-                scanner.resume(&survey);
-            }
-            let policy = context.store.policy(&repository.project).await?;
-            let central = Central::of(&engine.settings, &policy, &repository.target.location);
-            let job = Run { engine: &engine, context, repository, mirror, scanner, central };
+            let job = Run::begin(&engine, context).await?;
             match work {
                 Codefix::Upgrade { base, lockfile, remediations, attempt, retry } => {
                     job.mend(
@@ -78,40 +63,7 @@ impl Handler for CodefixHandler {
     }
 }
 
-pub(crate) fn claims_of(candidate: &Candidate) -> Claims {
-    let Checked { findings, named_tests, .. } = &candidate.checked;
-    let described =
-        (candidate.made_by == Maker::Agent || candidate.campaign.is_some()) && findings.is_empty();
-    Claims { findings: findings.clone(), tests: named_tests.clone(), described, rule: None }
-}
-
-pub(crate) fn sealed(mut candidate: Candidate) -> (Candidate, PackageFiles) {
-    let package = package::seal(&mut candidate);
-    (candidate, package)
-}
-
-pub(crate) struct Run<'a> {
-    pub engine: &'a Engine,
-    pub context: &'a JobContext,
-    pub repository: Repository,
-    pub mirror: Mirror,
-    scanner: Scanner,
-    central: Central,
-}
-
 impl Run<'_> {
-    pub async fn tools(&self) -> Result<Tools<'_>> {
-        let Self { engine, context, mirror, scanner, central, .. } = self;
-        Ok(Tools {
-            mirror,
-            toolbox: engine.toolbox().await?,
-            scanner,
-            journal: *context,
-            settings: &engine.settings,
-            central,
-        })
-    }
-
     /// Makes a slot's upgrades or codemods.
     async fn mend(
         &self,
@@ -137,10 +89,7 @@ impl Run<'_> {
         }
         // This worker's disk is only a cache, and may never have seen the base.
         if stood_in || !self.engine.obtain(self.context, &self.mirror, repository, base).await? {
-            let triage = NewJob {
-                trace: job.traceparent.clone(),
-                ..NewJob::triage(repository, &Triage::retrying(retry), job.lane)
-            };
+            let triage = NewJob::triage(repository, &Triage::retrying(retry), job.lane);
             return Ok(store.pass_on(lease, &triage, "the repository has moved on").await?);
         }
         if maker == Maker::Upgrade {
@@ -191,10 +140,8 @@ impl Run<'_> {
             .map(|candidate| sealed(Candidate { remedies, ..candidate }));
         attempt.candidate = sealed.as_ref().map(|(candidate, _)| candidate.id.clone());
         // The planner alone decides what the agent gets.
-        let follower = (self.engine.has_model() && !attempt.for_agent.is_empty()).then(|| NewJob {
-            trace: job.traceparent.clone(),
-            ..NewJob::triage(repository, &Triage::FROM_STORED, job.lane)
-        });
+        let follower = (self.engine.has_model() && !attempt.for_agent.is_empty())
+            .then(|| NewJob::triage(repository, &Triage::FROM_STORED, job.lane));
         let record = CodefixRecord {
             attempt: Some(attempt),
             candidate: sealed.as_ref().map(|(candidate, package)| (candidate, package)),
@@ -203,25 +150,6 @@ impl Run<'_> {
             ..CodefixRecord::of(repository)
         };
         Ok(store.complete_codefix(lease, record).await?)
-    }
-
-    /// A candidate that makes this very change and is approved or has its pull request, so that a
-    /// busy repository does not ask for the same approval each night.
-    pub async fn already_approved(
-        &self,
-        slot: &str,
-        checked: &Checked,
-    ) -> Result<Option<CandidateId>> {
-        let live = self.context.store.live_candidates(&self.repository.id).await?;
-        let same = |earlier: &&Candidate| {
-            self.repository.target.kind == TargetKind::Url
-                && earlier.slot == slot
-                && earlier.state != CandidateState::Reverting
-                && checked.verdict >= earlier.checked.verdict
-                && apply_patch(&self.mirror, &checked.base, earlier.checked.diff.as_bytes())
-                    .is_ok_and(|tree| tree == checked.revision)
-        };
-        Ok(live.iter().find(same).map(|earlier| earlier.id.clone()))
     }
 
     async fn patch(&self, artifact: &str, claims: &Claims) -> Result<Finished> {
@@ -283,46 +211,5 @@ impl Run<'_> {
         let checked = verify_patch(tools, &revision, patch, claims).await?;
         revision.scan.problems.extend(problems);
         Ok((base, checked, revision.scan))
-    }
-
-    pub async fn head(&self) -> Result<(Base, Vec<Problem>)> {
-        self.engine.take_turn(self.context, &self.repository).await?;
-        self.context.say("cloning_repo", "reading the repository").await?;
-        self.engine.update(&self.mirror, &self.repository).await
-    }
-
-    /// `None` if the outcome has no patch. It is not sealed yet.
-    pub fn candidate(
-        &self,
-        base: &Base,
-        slot: &str,
-        made_by: Maker,
-        outcome: Outcome,
-    ) -> Option<Candidate> {
-        let checked = outcome.checked?;
-        Some(Candidate {
-            id: CandidateId::generate(),
-            project: self.repository.project.clone(),
-            repository: self.repository.id.clone(),
-            state: if checked.verdict == Verdict::Failed {
-                CandidateState::Failed
-            } else {
-                CandidateState::AwaitingApproval
-            },
-            title: outcome.title,
-            slot: slot.to_owned(),
-            campaign: None,
-            base_commit: base.commit.clone(),
-            advisories: self.engine.settings.feeds.folder.clone(),
-            remediations: outcome.remediations,
-            remedies: Default::default(),
-            left_out: outcome.left_out,
-            made_by,
-            notes: outcome.notes,
-            repair: None,
-            checked,
-            manifest_sha256: String::new(),
-            created_at: nightmend_core::time::now(),
-        })
     }
 }

@@ -85,10 +85,8 @@ impl Planner<'_> {
                         Codefix::Codemod { base, slot: slot.clone(), remediations, attempt, retry }
                     }
                 };
-                jobs.push(self.placed(
-                    first,
-                    NewJob::in_slot(self.repository, &slot, &work, self.context.job.lane),
-                ));
+                let job = NewJob::in_slot(self.repository, &slot, &work, self.context.job.lane);
+                jobs.push(NewJob { priority: first.priority, ..job });
             }
         }
         if self.engine.has_model() && !self.is_held {
@@ -181,10 +179,8 @@ impl Planner<'_> {
                 id: remediation.id.clone(),
                 retry: self.retry,
             });
-            self.placed(
-                remediation,
-                NewJob::repair(self.repository, &request, self.context.job.lane),
-            )
+            let job = NewJob::repair(self.repository, &request, self.context.job.lane);
+            NewJob { priority: remediation.priority, ..job }
         };
         Ok(all.iter().filter(is_wanted).take(room).map(job).collect())
     }
@@ -220,13 +216,5 @@ impl Planner<'_> {
             .take_while(|job| !(fetches(job) && job.state.is_finished()))
             .filter_map(RepairRequest::of_job)
             .count())
-    }
-
-    fn placed(&self, remediation: &Remediation, job: NewJob) -> NewJob {
-        NewJob {
-            priority: remediation.priority,
-            trace: self.context.job.traceparent.clone(),
-            ..job
-        }
     }
 }

@@ -21,7 +21,7 @@ use nightmend_queue::JobContext;
 use nightmend_store::{Attempt, CodefixRecord, Finished};
 use serde_json::json;
 
-use crate::codefix::{ALREADY_APPROVED, Run, claims_of, sealed};
+use crate::run::{ALREADY_APPROVED, Run, claims_of, sealed};
 use crate::supervisor::JobSupervisor;
 use crate::{JobError, Result};
 

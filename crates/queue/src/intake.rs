@@ -20,6 +20,7 @@ pub(crate) struct Intake {
     inbox: Option<Inbox>,
     next_look: Instant,
     last_room: Instant,
+    last_extra_look: Instant,
 }
 
 impl Intake {
@@ -30,7 +31,8 @@ impl Intake {
             }
         }
         let inbox = broker.map(|broker| Inbox::open(broker, request.kinds.clone(), concurrency));
-        Self { inbox, next_look: Instant::now() + QUIET, last_room: Instant::now() }
+        let now = Instant::now();
+        Self { inbox, next_look: now + QUIET, last_room: now, last_extra_look: now }
     }
 
     /// At most `room` jobs. `None` means that asking again at once would be no use.
@@ -80,6 +82,19 @@ impl Intake {
             self.next_look = now + QUIET;
         }
         Ok(leased.map(|leased| counted(vec![leased], "database")))
+    }
+
+    /// A person's job, for a worker that has been full for too long to be offered any.
+    pub async fn lease_one_more(
+        &mut self,
+        store: &Store,
+        request: &LeaseRequest,
+    ) -> Result<Option<Vec<(Job, Lease)>>, StoreError> {
+        if request.kinds.is_empty() || self.last_room.max(self.last_extra_look).elapsed() < BUSY {
+            return Ok(None);
+        }
+        self.last_extra_look = Instant::now();
+        Ok(store.lease_interactive(request).await?.map(|leased| counted(vec![leased], "database")))
     }
 
     pub async fn arrival(&self) {

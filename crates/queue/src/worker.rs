@@ -33,6 +33,8 @@ pub struct WorkerOptions {
     pub drain: Duration,
     /// Take only these repositories' jobs.
     pub repositories: Option<Vec<RepositoryId>>,
+    /// Kinds that are soon done. A full worker takes one more job of these if a person waits for it.
+    pub brief_kinds: Vec<String>,
 }
 
 impl WorkerOptions {
@@ -49,6 +51,7 @@ impl WorkerOptions {
             first_backoff: Duration::from_secs(settings.retry_seconds),
             drain: Duration::from_secs(settings.drain_seconds),
             repositories: None,
+            brief_kinds: Vec::new(),
         }
     }
 }
@@ -139,17 +142,21 @@ impl Worker {
         let mut intake = Intake::new(self.links.broker.clone(), request, self.options.concurrency);
         let (mut listener, mut uptime) = (self.links.jobs.listen(), Uptime::of("database_leases"));
         let mut suspects: Vec<AbortHandle> = Vec::new();
+        let mut brief = request.clone();
+        brief.kinds.retain(|kind| self.options.brief_kinds.contains(kind));
         while !shutdown.is_cancelled() {
             while let Some(ended) = running.try_join_next() {
                 ended.unwrap_or(Ok(()))?;
             }
             suspects.retain(|suspect| !suspect.is_finished());
-            let room = if suspects.is_empty() && self.is_fit() {
-                self.options.concurrency.saturating_sub(running.len())
-            } else {
-                0
+            let is_open = suspects.is_empty() && self.is_fit();
+            let free = self.options.concurrency.checked_sub(running.len()).filter(|_| is_open);
+            let room = free.unwrap_or(0);
+            let leased = match intake.lease(&self.store, request, room).await {
+                Ok(None) if free == Some(0) => intake.lease_one_more(&self.store, &brief).await,
+                leased => leased,
             };
-            match intake.lease(&self.store, request, room).await {
+            match leased {
                 Ok(Some(leased)) => {
                     uptime.up();
                     for (job, lease) in leased {
@@ -192,9 +199,9 @@ impl Worker {
         let execution = Execution {
             handler: Arc::clone(self.handlers.get(job.kind.as_str())?),
             context: JobContext {
+                store: self.store.for_one_job().within(Some(job.traceparent.clone())),
                 job,
                 lease,
-                store: self.store.for_one_job(),
                 links: self.links.clone(),
             },
             options: Arc::clone(&self.options),

@@ -6,38 +6,36 @@ use nightmend_core::finding::{Exposure, Finding};
 use nightmend_core::ids::ProjectId;
 use nightmend_core::package::Ecosystem;
 
-use crate::values::any_of;
-use crate::{Result, Store};
+use crate::values::{Row, json};
+use crate::{Result, Store, inventories};
 
 impl Store {
     pub async fn affected(&self, project: &ProjectId, name: &str) -> Result<Vec<Exposure>> {
         let (mut db, mut exposures) = (self.connection().await?, BTreeSet::new());
         let target =
             "(SELECT location FROM repositories WHERE repositories.id = repository_id) AS target";
-        let spellings: BTreeSet<String> = Ecosystem::ALL
-            .iter()
-            .map(|ecosystem| ecosystem.normalise(name).to_lowercase())
-            .collect();
-        let mut args = args![project];
-        let is_named = any_of("LOWER(name)", spellings, &mut args);
-        for row in db
-            .rows(
-                &format!("SELECT *, {target} FROM packages WHERE project_id = $1 AND {is_named}"),
-                args,
-            )
-            .await?
-        {
-            let package: String = row.get("name")?;
-            if row.word::<Ecosystem>("ecosystem")?.normalise(name).eq_ignore_ascii_case(&package) {
-                exposures.insert(Exposure {
-                    target: row.get("target")?,
-                    path: row.get("path")?,
-                    package,
-                    version: row.get("version")?,
-                    fixed_in: None,
-                    noise: None,
-                });
-            }
+        for ecosystem in Ecosystem::ALL {
+            let name = ecosystem.normalise(name).to_ascii_lowercase();
+            let sql = format!(
+                "SELECT *, {target} FROM inventories WHERE ecosystem = $1 AND project_id = $2
+                 AND {{position}}(LOWER(document {{bytewise}}), $3) > 0"
+            );
+            let add = |row: Row| {
+                for locked in inventories::read(&row)?
+                    .filter(|locked| locked.package.name.eq_ignore_ascii_case(&name))
+                {
+                    exposures.insert(Exposure {
+                        target: row.get("target")?,
+                        path: locked.path,
+                        package: locked.package.name,
+                        version: locked.package.version,
+                        fixed_in: None,
+                        noise: None,
+                    });
+                }
+                Ok(())
+            };
+            db.each_row(&sql, args![ecosystem.as_str(), project, json(&name)], add).await?;
         }
         // The pattern only narrows the search, so a wildcard in the name does no harm.
         let sql = format!(

@@ -7,7 +7,7 @@ use nightmend_core::ids::{JobId, ProjectId};
 use nightmend_core::job::{Job, Lease};
 use nightmend_core::stage::Shelf;
 
-use crate::db::Db;
+use crate::db::{Db, Dialect};
 use crate::{Result, Store, StoreError};
 
 const REPOSITORY_MEMO_LIFE: Duration = Duration::from_secs(14 * 24 * 3600);
@@ -27,6 +27,28 @@ impl Store {
         let sql = "SELECT content FROM artifacts WHERE project_id = $1 AND sha256 = $2";
         let row = self.connection().await?.row(sql, args![project, hash]).await?;
         row.ok_or_else(|| StoreError::not_found("artifact", hash))?.get("content")
+    }
+
+    /// For one that may hold a secret. It stays while a waiting or running job names it.
+    pub async fn erase_artifact(&self, project: &ProjectId, hash: &str) -> Result<()> {
+        let needed = |state| {
+            format!(
+                "EXISTS (SELECT 1 FROM jobs WHERE project_id = $1 AND state = '{state}' AND {{position}}(payload, $2) > 0)"
+            )
+        };
+        let (queued, running) = (needed("queued"), needed("running"));
+        let sql = format!(
+            "DELETE FROM artifacts WHERE project_id = $1 AND sha256 = $2 AND NOT ({queued} OR {running})"
+        );
+        // SQLite would keep the bytes in its free pages and its log.
+        let (before, after) = match self.dialect {
+            Dialect::Sqlite => ("PRAGMA secure_delete = ON", "PRAGMA wal_checkpoint(TRUNCATE)"),
+            Dialect::Postgres => ("", ""),
+        };
+        let mut db = self.connection().await?;
+        db.script(before).await?;
+        db.execute(&sql, args![project, hash]).await?;
+        db.script(after).await
     }
 
     pub async fn remember(

@@ -1,19 +1,14 @@
-//! How codefix jobs end, and the memory of what was already tried.
+//! The memory of what was already tried.
 
-use nightmend_core::candidate::{Approval, Candidate, Decision, LeftOut, Maker, PackageFiles};
-use nightmend_core::event::{Event, EventKind};
-use nightmend_core::gate::Verdict;
-use nightmend_core::ids::{CandidateId, JobId, RemediationId};
-use nightmend_core::job::{Lane, Lease, NewJob, Triage};
-use nightmend_core::remediation::RemediationStatus;
-use nightmend_core::repair::{RepairReport, RepairRequest, Subject};
-use nightmend_core::target::{Repository, TargetKind};
+use nightmend_core::candidate::Candidate;
+use nightmend_core::ids::{CandidateId, RemediationId};
+use nightmend_core::repair::RepairRequest;
+use nightmend_core::target::Repository;
 use serde::{Deserialize, Serialize};
-use serde_json::json;
 
 use crate::db::Db;
 use crate::values::{any_of, json};
-use crate::{Finished, Result, Store};
+use crate::{Result, Store};
 
 /// The newest try at one slot.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -40,118 +35,7 @@ impl Attempt {
     }
 }
 
-pub struct CodefixRecord<'a> {
-    pub repository: &'a Repository,
-    /// Absent for a patch that a person brought, or a defect that one described.
-    pub attempt: Option<Attempt>,
-    pub candidate: Option<(&'a Candidate, &'a PackageFiles)>,
-    pub left_out: &'a [LeftOut],
-    pub repair: Option<&'a RepairReport>,
-    /// Enqueued with the result.
-    pub follower: Option<NewJob>,
-    /// Added to the job's result.
-    pub report: serde_json::Value,
-}
-
-impl<'a> CodefixRecord<'a> {
-    /// One that came to nothing.
-    pub fn of(repository: &'a Repository) -> Self {
-        let (attempt, candidate, repair, follower, report) = Default::default();
-        Self { repository, attempt, candidate, left_out: &[], repair, follower, report }
-    }
-
-    fn offered(&self) -> Option<&Candidate> {
-        self.candidate
-            .map(|(candidate, _)| candidate)
-            .filter(|candidate| candidate.checked.verdict != Verdict::Failed)
-    }
-
-    /// Someone asked the agent for it, whatever was said of it before.
-    fn was_asked_for(&self) -> bool {
-        self.repair.is_some_and(|repair| {
-            matches!(repair.request.subject, Subject::Remediation { retry: true, .. })
-        })
-    }
-
-    /// Such a run leaves everything as it was, to be tried again.
-    fn is_inconclusive(&self) -> bool {
-        self.offered().is_none() && self.repair.is_some_and(|repair| repair.inconclusive)
-    }
-}
-
 impl Store {
-    /// Stores a codefix job's outcome and ends the job, all or nothing.
-    pub async fn complete_codefix(
-        &self,
-        lease: &Lease,
-        record: CodefixRecord<'_>,
-    ) -> Result<Finished> {
-        let mut db = self.fenced(lease).await?;
-        let candidate = record.candidate.map(|(candidate, _)| candidate);
-        let slot = record.attempt.as_ref().map(|a| &a.slot).or(candidate.map(|c| &c.slot));
-        let rivals = db.lock_rivals(record.repository, slot).await?;
-        if let Some(fix) = candidate.filter(|_| record.attempt.is_some() && !record.was_asked_for())
-            && db.any_dismissed(&fix.remediations).await?
-        {
-            db.enqueue(&NewJob::triage(record.repository, &Triage::default(), Lane::Batch)).await?;
-            return db
-                .finish(lease, &json!({"skipped": "one of its fixes was refused meanwhile"}))
-                .await;
-        }
-        // A model that finds nothing the second time takes nothing from what it found the first.
-        if record.repair.is_none() || record.offered().is_some() {
-            db.supersede(rivals).await?;
-        }
-        if let Some((candidate, package)) = record.candidate {
-            db.put_candidate(candidate).await?;
-            db.put_package(candidate, package).await?;
-        }
-        if let Some(attempt) = &record.attempt {
-            if !record.is_inconclusive() {
-                db.put_attempt(record.repository, attempt).await?;
-            }
-            db.note_progress(&lease.job, &record, attempt).await?;
-        }
-        if let Some(candidate) = candidate {
-            db.seek_approval(record.repository, candidate).await?;
-        }
-        if let Some(follower) = &record.follower {
-            db.enqueue(follower).await?;
-        }
-        let status = match record.offered() {
-            Some(_) => RemediationStatus::CodeReview.as_str(),
-            None if record.is_inconclusive() => "error",
-            None => RemediationStatus::NoFix.as_str(),
-        };
-        let id = candidate.map(|candidate| &candidate.id);
-        let mut payload = json!({"status": status, "candidate_id": id, "pr_url": null});
-        if let Some(repair) = record.repair {
-            (payload["outcome"], payload["description"]) =
-                (json!(repair.outcome), json!(repair.to_string()));
-        }
-        db.append_event(&lease.job, &Event::new(EventKind::CodefixComplete, payload)).await?;
-        db.finish(
-            lease,
-            &json!({"candidate": id, "report": record.report, "repair": record.repair}),
-        )
-        .await
-    }
-
-    /// Ends a codefix job that has nothing new for its slot, such as a change that is already approved.
-    pub async fn complete_as_before(
-        &self,
-        lease: &Lease,
-        repository: &Repository,
-        attempt: &Attempt,
-        why: &str,
-    ) -> Result<Finished> {
-        let mut db = self.fenced(lease).await?;
-        let rivals = db.lock_rivals(repository, Some(&attempt.slot)).await?;
-        db.supersede(rivals).await?;
-        db.put_attempt(repository, attempt).await?;
-        db.finish(lease, &json!({"candidate": attempt.candidate, "skipped": why})).await
-    }
-
     /// The slot's newest candidate that did not fail its gates.
     pub async fn newest_in_slot(
         &self,
@@ -170,96 +54,17 @@ impl Store {
 }
 
 impl Db {
-    async fn lock_rivals(
-        &mut self,
-        repository: &Repository,
-        slot: Option<&String>,
-    ) -> Result<Vec<Candidate>> {
-        let sql = "SELECT document FROM candidates WHERE repository_id = $1 AND slot = $2 ORDER BY id {for_update}";
-        self.documents(sql, args![&repository.id, slot]).await
-    }
-
-    async fn note_progress(
-        &mut self,
-        job: &JobId,
-        record: &CodefixRecord<'_>,
-        attempt: &Attempt,
-    ) -> Result<()> {
-        // The agent may have a fix for what an upgrade leaves out, and the other way round.
-        let sql = "SELECT document FROM candidates WHERE repository_id = $1 AND state IN ('awaiting_approval', 'approved')";
-        let others: Vec<Candidate> = self.documents(sql, args![&record.repository.id]).await?;
-        let sql = "SELECT document FROM attempts WHERE repository_id = $1";
-        let tried: Vec<Attempt> = self.documents(sql, args![&record.repository.id]).await?;
-        let blocks = if record.repair.is_some() { Some(self.blocks_of(job).await?) } else { None };
-        self.change_remediations(&attempt.remediations, |remediation| {
-            if let Some(blocks) = &blocks {
-                remediation.progress.file_changes.clone_from(blocks);
-            }
-            let (id, progress) = (&remediation.id, &mut remediation.progress);
-            let includes = |candidate: &Candidate| {
-                candidate.made_by != Maker::Person && candidate.remediations.contains(id)
-            };
-            let left_out =
-                record.left_out.iter().find(|left| left.remediation == *id).map(LeftOut::to_string);
-            let ending = record
-                .repair
-                .filter(|_| record.offered().is_none())
-                .map(|repair| format!("{}: {repair}", remediation.title));
-            // A codemod declines again after each commit, and the agent's word is the later one.
-            if left_out.is_none()
-                || !tried.iter().any(|done| done.slot == RepairRequest::slot_of(id))
-            {
-                progress.agent_notes = left_out.or(ending).unwrap_or_default();
-                progress.agent_session_id = job.to_string();
-            }
-            progress.status = match progress.status {
-                RemediationStatus::Dismissed
-                    if record.was_asked_for() && record.offered().is_some() =>
-                {
-                    RemediationStatus::CodeReview
-                }
-                settled @ (RemediationStatus::Dismissed
-                | RemediationStatus::Resolved
-                | RemediationStatus::PrCreated) => settled,
-                _ if record.offered().into_iter().chain(&others).any(includes) => {
-                    RemediationStatus::CodeReview
-                }
-                _ if record.is_inconclusive() => RemediationStatus::Pending,
-                _ => RemediationStatus::NoFix,
-            };
-        })
-        .await
-    }
-
-    /// A policy may stand in for a person only on a plain upgrade.
-    async fn seek_approval(
-        &mut self,
-        repository: &Repository,
-        candidate: &Candidate,
-    ) -> Result<()> {
-        let by_policy =
-            candidate.made_by == Maker::Upgrade && repository.target.kind == TargetKind::Url;
-        let policy = self.policy(&repository.project, "").await?;
-        let Some(name) = policy.approver_of(&candidate.checked).filter(|_| by_policy) else {
-            return self.request_approval(candidate).await;
-        };
-        self.actor = Some(name.as_str().into());
-        self.decide(
-            &repository.project,
-            &Approval::of(candidate, Decision::Approve, &name, ""),
-            Lane::Batch,
-        )
-        .await
-        .map(drop)
-    }
-
     /// Lets the next triage try its slot again.
     pub(crate) async fn forget_attempt_at(&mut self, candidate: &Candidate) -> Result<()> {
         let sql = "DELETE FROM attempts WHERE repository_id = $1 AND slot = $2";
         self.execute(sql, args![&candidate.repository, &candidate.slot]).await.map(drop)
     }
 
-    async fn put_attempt(&mut self, repository: &Repository, attempt: &Attempt) -> Result<()> {
+    pub(crate) async fn put_attempt(
+        &mut self,
+        repository: &Repository,
+        attempt: &Attempt,
+    ) -> Result<()> {
         let sql = "INSERT INTO attempts (repository_id, slot, project_id, document) VALUES ($1, $2, $3, $4)
                    ON CONFLICT (repository_id, slot) DO UPDATE SET document = excluded.document";
         self.execute(sql, args![&repository.id, &attempt.slot, &repository.project, json(attempt)])
@@ -277,8 +82,8 @@ impl Db {
         // No triage of this repository knows of the work that was posted, or that belongs to none.
         let idle = format!(
             "repository_id = $1 AND NOT ({}) AND NOT EXISTS (SELECT 1 FROM remediations work
-                 WHERE work.id = SUBSTR(slot, LENGTH('repair ') + 1) AND is_open = 1 AND (is_posted = 1 OR work.repository_id <> $1))",
-            any_of("slot", slots, &mut args)
+                 WHERE work.id = SUBSTR(slot, {}) AND is_open = 1 AND (is_posted = 1 OR work.repository_id <> $1))",
+            any_of("slot", slots, &mut args), RepairRequest::SLOT_PREFIX.len() + 1
         );
         let sql = format!(
             "SELECT document FROM candidates WHERE repository_id = $1

@@ -94,7 +94,7 @@ impl Db {
             checked.verdict.as_str(),
             json(candidate),
             *created_at,
-            self.standing_of(candidate).await?,
+            self.place_in_inbox(candidate).await?,
             candidate.campaign.as_ref()
         ];
         self.changed.insert((project.clone(), repository.clone()));
@@ -102,7 +102,7 @@ impl Db {
     }
 
     /// Its place in the inbox.
-    async fn standing_of(&mut self, candidate: &Candidate) -> Result<String> {
+    async fn place_in_inbox(&mut self, candidate: &Candidate) -> Result<String> {
         if candidate.state != CandidateState::AwaitingApproval {
             return Ok(String::new());
         }

@@ -3,6 +3,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
+use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
 use nightmend_core::ids::{JobId, ProjectId};
@@ -14,15 +15,20 @@ use crate::jobs::BATCH_URGENCY;
 use crate::values::Arg;
 use crate::{Result, Store};
 
-/// Holds for a row of `jobs AS waiting` that may be leased now, if it is queued.
+/// Holds for a row of `jobs AS waiting` that may be leased now, if it is queued. Without the offset,
+/// PostgreSQL may read every waiting job's key into a hash table to ask about one.
 pub(crate) const DUE: &str = "waiting.run_at <= {now}
     AND (waiting.serial_key IS NULL OR NOT EXISTS (
         SELECT 1 FROM jobs AS twin
         WHERE twin.serial_key = waiting.serial_key AND twin.state || '' = 'running'
-            AND twin.serial_key IS NOT NULL AND twin.state IN ('queued', 'running')))";
+            AND twin.serial_key IS NOT NULL AND twin.state IN ('queued', 'running') LIMIT 1 OFFSET 0))";
 /// The same path on another machine is another folder.
 pub(crate) const NOT_LOCAL: &str = "(waiting.repository_id IS NULL OR NOT EXISTS (
     SELECT 1 FROM repositories WHERE repositories.id = waiting.repository_id AND repositories.kind = 'folder'))";
+
+pub(crate) fn in_lane(lane: Lane) -> String {
+    format!("waiting.urgency {} {BATCH_URGENCY}", if lane == Lane::Batch { ">=" } else { "<" })
+}
 
 /// A job whose id should go to the broker.
 #[derive(Debug)]
@@ -58,18 +64,17 @@ impl Store {
             standing.insert(row.id("project")?, row.count("count")?);
         }
         let mut offers = Offers { standing: standing.values().sum(), new: Vec::new() };
-        let side = if lane == Lane::Batch { ">=" } else { "<" };
+
         let wanted = format!(
-            "waiting.kind = $1 AND waiting.urgency {side} {BATCH_URGENCY} AND {NOT_LOCAL}
-             AND (waiting.offered_at IS NULL OR waiting.offered_at <= {{now}} - $2)"
+            "{} AND {NOT_LOCAL} AND (waiting.offered_at IS NULL OR waiting.offered_at <= {{now}} - $1)",
+            in_lane(lane)
         );
-        let projects = db.projects_in_turn(&wanted, args![kind, life]).await?;
+        let heads = db.heads(&[kind], &wanted, args![life]).await?;
         let held = |project: &ProjectId| standing.get(project).copied().unwrap_or(0);
-        let loads: Vec<u32> =
-            projects.iter().map(|(project, running)| running + held(project)).collect();
+        let loads: Vec<u32> = heads.iter().map(|head| head.running + held(&head.project)).collect();
         let (shares, mut chosen) =
             (level(&loads, window.saturating_sub(offers.standing)), Vec::new());
-        for (((project, _), load), share) in projects.iter().zip(loads).zip(shares) {
+        for ((Head { project, .. }, load), share) in heads.iter().zip(loads).zip(shares) {
             // A project with nothing under way gets in even when others have filled the window.
             let newcomer = load == 0 && offers.standing + (chosen.len() as u32) < 2 * window;
             let most = share.max(newcomer.into());
@@ -78,12 +83,12 @@ impl Store {
             }
             let sql = format!(
                 "UPDATE jobs SET offered_at = {{now}} WHERE id IN (
-                     SELECT id FROM jobs AS waiting WHERE project_id = $3 AND state = 'queued' AND {DUE} AND {wanted}
-                     ORDER BY urgency, id LIMIT $4 {{skip_locked}})
+                     SELECT id FROM jobs AS waiting WHERE project_id = $3 AND kind = $2 AND state = 'queued'
+                         AND {DUE} AND {wanted} ORDER BY urgency, id LIMIT $4 {{skip_locked}})
                  RETURNING id, urgency, traceparent"
             );
             let mut jobs: Vec<(i64, JobId, TraceParent)> = Vec::new();
-            for row in db.rows(&sql, args![kind, life, project, most]).await? {
+            for row in db.rows(&sql, args![life, kind, project, most]).await? {
                 jobs.push((row.get("urgency")?, row.id("id")?, row.id("traceparent")?));
             }
             jobs.sort();
@@ -108,29 +113,70 @@ fn level(loads: &[u32], room: u32) -> Vec<u32> {
     shares
 }
 
+/// The job that is next among one project's of one kind.
+pub(crate) struct Head {
+    pub project: ProjectId,
+    pub kind: String,
+    /// How many jobs the project has running.
+    pub running: u32,
+    urgency: i64,
+    job: JobId,
+}
+
 impl Db {
-    /// The projects with a due job that is `wanted`, in the order in which they should be served,
-    /// each with how many jobs it has running.
-    pub(crate) async fn projects_in_turn(
+    /// Of the due jobs that are `wanted`, in the order in which they should be served. Each kind is
+    /// looked up apart, so that a night's worth of one is never read in search of another.
+    pub(crate) async fn heads(
         &mut self,
+        kinds: &[&str],
         wanted: &str,
-        args: Vec<Arg>,
-    ) -> Result<Vec<(ProjectId, u32)>> {
+        mut args: Vec<Arg>,
+    ) -> Result<Vec<Head>> {
+        let mut select = |kind: &&str| {
+            args.push((*kind).into());
+            // As one value, since a join back to the jobs might be planned as a scan of them all.
+            format!(
+                "SELECT id, CAST(${kind} AS TEXT) AS kind, (
+                     SELECT urgency || ' ' || waiting.id FROM jobs AS waiting
+                     WHERE project_id = projects.id AND kind = ${kind} AND state = 'queued' AND {DUE} AND {wanted}
+                     ORDER BY urgency, waiting.id LIMIT 1) AS head
+                 FROM projects",
+                kind = args.len()
+            )
+        };
+        let (each, mut heads) = (Vec::from_iter(kinds.iter().map(&mut select)), Vec::new());
+        if each.is_empty() {
+            return Ok(heads);
+        }
         let sql = format!(
-            "SELECT id, COALESCE(running, 0) AS running FROM (
-                 SELECT id, (SELECT urgency FROM jobs AS waiting WHERE project_id = projects.id AND state = 'queued'
-                                 AND {DUE} AND {wanted}
-                             ORDER BY urgency, waiting.id LIMIT 1) AS urgency
-                 FROM projects) AS heads
+            "SELECT id, kind, head, COALESCE(running, 0) AS running FROM ({}) AS heads
              LEFT JOIN (SELECT project_id, COUNT(*) AS running FROM jobs WHERE state = 'running' GROUP BY project_id)
-                 AS loads ON loads.project_id = heads.id
-             WHERE urgency IS NOT NULL
-             ORDER BY urgency >= {BATCH_URGENCY}, COALESCE(running, 0), random()"
+                 AS loads ON loads.project_id = heads.id",
+            each.join(" UNION ALL ")
         );
-        self.rows(&sql, args)
-            .await?
-            .iter()
-            .map(|row| Ok((row.id("id")?, row.count("running")?)))
-            .collect()
+        for row in self.rows(&sql, args).await? {
+            let head: Option<String> = row.get("head")?;
+            let Some((urgency, job)) = head.as_deref().and_then(|head| head.split_once(' ')) else {
+                continue;
+            };
+            heads.push(Head {
+                project: row.id("id")?,
+                kind: row.get("kind")?,
+                running: row.count("running")?,
+                urgency: urgency.parse().unwrap_or_default(),
+                job: job.into(),
+            });
+        }
+        let lots = RandomState::new();
+        heads.sort_by_cached_key(|head| {
+            (
+                head.urgency >= BATCH_URGENCY,
+                head.running,
+                lots.hash_one(&head.project),
+                head.urgency,
+                head.job.clone(),
+            )
+        });
+        Ok(heads)
     }
 }

@@ -6,28 +6,32 @@ use nightmend_core::package::{Ecosystem, LockedPackage, PackageVersion};
 use nightmend_core::target::Repository;
 
 use crate::db::Db;
+use crate::values::{Row, json};
 use crate::{Result, Store, repositories};
+
+/// A name, a version, a line, and whether it is direct and for development only.
+type Entry<Text> = (Text, Text, u32, Option<bool>, Option<bool>);
+
+pub(crate) fn read(row: &Row) -> Result<impl Iterator<Item = LockedPackage> + use<>> {
+    let (ecosystem, path): (_, String) = (row.word("ecosystem")?, row.get("path")?);
+    let entries: Vec<Entry<String>> = row.json("document")?;
+    Ok(entries.into_iter().map(move |(name, version, line, direct, dev)| LockedPackage {
+        package: PackageVersion { ecosystem, name, version },
+        path: path.clone(),
+        line,
+        direct,
+        dev,
+    }))
+}
 
 impl Store {
     pub async fn packages(&self, repository: &Repository) -> Result<Vec<LockedPackage>> {
-        let sql =
-            "SELECT * FROM packages WHERE repository_id = $1 ORDER BY path, line, name, version";
-        let rows = self.connection().await?.rows(sql, args![&repository.id]).await?;
-        rows.iter()
-            .map(|row| {
-                Ok(LockedPackage {
-                    package: PackageVersion {
-                        ecosystem: row.word("ecosystem")?,
-                        name: row.get("name")?,
-                        version: row.get("version")?,
-                    },
-                    path: row.get("path")?,
-                    line: row.count("line")?,
-                    direct: row.get::<Option<i64>>("direct")?.map(|direct| direct != 0),
-                    dev: row.get::<Option<i64>>("dev")?.map(|dev| dev != 0),
-                })
-            })
-            .collect()
+        let (sql, mut all) = ("SELECT * FROM inventories WHERE repository_id = $1", Vec::new());
+        let mut db = self.connection().await?;
+        db.each_row(sql, args![&repository.id], |row| read(&row).map(|some| all.extend(some)))
+            .await?;
+        all.sort_by(|a, b| (&a.path, a.line, &a.package).cmp(&(&b.path, b.line, &b.package)));
+        Ok(all)
     }
 
     pub async fn survey(&self, repository: &Repository) -> Result<Option<Vec<u8>>> {
@@ -40,25 +44,24 @@ impl Store {
             .transpose()
     }
 
-    /// Each version that any repository locks, once, by name.
-    pub async fn versions_in_use(
+    /// The enrolled repositories, of every project, that lock a package that `is_sought`.
+    pub async fn repositories_locking(
         &self,
         ecosystem: Ecosystem,
-    ) -> Result<BTreeMap<String, Vec<String>>> {
-        let sql = "SELECT DISTINCT name, version FROM packages WHERE ecosystem = $1";
-        let mut versions: BTreeMap<String, Vec<String>> = BTreeMap::new();
-        for row in self.connection().await?.rows(sql, args![ecosystem.as_str()]).await? {
-            versions.entry(row.get("name")?).or_default().push(row.get("version")?);
-        }
-        Ok(versions)
-    }
-
-    /// The enrolled repositories, of every project, that lock it.
-    pub async fn users_of(&self, package: &PackageVersion) -> Result<Vec<Repository>> {
-        let sql = "SELECT * FROM repositories WHERE enrolled = 1 AND id IN
-                   (SELECT repository_id FROM packages WHERE ecosystem = $1 AND name = $2 AND version = $3)";
-        let args = args![package.ecosystem.as_str(), &package.name, &package.version];
-        self.connection().await?.rows(sql, args).await?.iter().map(repositories::read).collect()
+        mut is_sought: impl FnMut(&PackageVersion) -> bool,
+    ) -> Result<Vec<Repository>> {
+        let sql = "SELECT repositories.*, ecosystem, path, document
+                   FROM inventories JOIN repositories ON id = repository_id WHERE ecosystem = $1 AND enrolled = 1";
+        let mut found = BTreeMap::new();
+        let visit = |row: Row| {
+            if read(&row)?.any(|locked| is_sought(&locked.package)) {
+                let repository = repositories::read(&row)?;
+                found.insert(repository.id.clone(), repository);
+            }
+            Ok(())
+        };
+        self.connection().await?.each_row(sql, args![ecosystem.as_str()], visit).await?;
+        Ok(found.into_values().collect())
     }
 }
 
@@ -69,21 +72,16 @@ impl Db {
         packages: &[LockedPackage],
     ) -> Result<()> {
         let Repository { id, project, .. } = repository;
-        self.execute("DELETE FROM packages WHERE repository_id = $1", args![id]).await?;
-        let rows = packages.iter().map(|LockedPackage { package, path, line, direct, dev }| {
-            args![
-                id,
-                project,
-                package.ecosystem.as_str(),
-                &package.name,
-                &package.version,
-                path,
-                *line,
-                *direct,
-                *dev
-            ]
+        self.execute("DELETE FROM inventories WHERE repository_id = $1", args![id]).await?;
+        let mut lockfiles = BTreeMap::<_, Vec<Entry<&str>>>::new();
+        for LockedPackage { package, path, line, direct, dev } in packages {
+            let entries = lockfiles.entry((path, package.ecosystem)).or_default();
+            entries.push((&package.name, &package.version, *line, *direct, *dev));
+        }
+        let rows = lockfiles.iter().map(|((path, ecosystem), entries)| {
+            args![id, *path, ecosystem.as_str(), project, json(entries)]
         });
-        let into = "packages (repository_id, project_id, ecosystem, name, version, path, line, direct, dev)";
+        let into = "inventories (repository_id, path, ecosystem, project_id, document)";
         self.insert_all(into, rows.collect()).await
     }
 

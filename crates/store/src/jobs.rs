@@ -77,7 +77,7 @@ impl Store {
         // Spelt out, so that the index of that state is always used.
         let state = filter.state.map(|state| format!("AND state = '{state}'")).unwrap_or_default();
         Listing::new(
-            &format!("SELECT * FROM jobs WHERE project_id = $1 {state}"),
+            &format!("SELECT * FROM jobs WHERE project_id = $1 AND created_at > 0 {state}"),
             args![project],
             &["id"],
         )

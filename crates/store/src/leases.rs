@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::ids::{JobId, RepositoryId};
-use nightmend_core::job::{Job, Lease, NewJob, Stop};
+use nightmend_core::job::{Job, Lane, Lease, NewJob, Stop};
 use nightmend_core::question::Question;
 use serde_json::{Value, json};
 
 use crate::db::Db;
-use crate::dispatch::{DUE, NOT_LOCAL};
+use crate::dispatch::{DUE, NOT_LOCAL, in_lane};
 use crate::jobs::{self, CRASHES_OF_A_SUSPECT};
 use crate::values::{Arg, any_of};
 use crate::{Result, Store, StoreError};
@@ -21,6 +21,7 @@ const HELD: &str = "id = $1 AND lease_token = $2 AND state || '' = 'running'";
 const MOST_CRASHES: u32 = 4;
 const LONGEST_BACKOFF: Duration = Duration::from_secs(3600);
 
+#[derive(Clone)]
 pub struct LeaseRequest {
     pub worker: String,
     pub kinds: Vec<String>,
@@ -30,11 +31,10 @@ pub struct LeaseRequest {
 }
 
 impl LeaseRequest {
-    fn wanted(&self, args: &mut Vec<Arg>) -> String {
-        let kinds = any_of("waiting.kind", &self.kinds, args);
+    fn places(&self, args: &mut Vec<Arg>) -> String {
         match &self.repositories {
-            Some(only) => format!("{kinds} AND {}", any_of("waiting.repository_id", only, args)),
-            None => format!("{kinds} AND {NOT_LOCAL}"),
+            Some(only) => any_of("waiting.repository_id", only, args),
+            None => NOT_LOCAL.to_owned(),
         }
     }
 }
@@ -46,17 +46,31 @@ pub struct Finished(());
 impl Store {
     /// Takes the job that should go next.
     pub async fn lease(&self, request: &LeaseRequest) -> Result<Option<(Job, Lease)>> {
+        self.lease_where(request, "").await
+    }
+
+    /// The same, if a person waits for it.
+    pub async fn lease_interactive(&self, request: &LeaseRequest) -> Result<Option<(Job, Lease)>> {
+        self.lease_where(request, &format!("AND {}", in_lane(Lane::Interactive))).await
+    }
+
+    async fn lease_where(
+        &self,
+        request: &LeaseRequest,
+        more: &str,
+    ) -> Result<Option<(Job, Lease)>> {
         let (mut db, mut args) = (self.connection().await?, args![]);
-        let wanted = request.wanted(&mut args);
-        for (project, _) in db.projects_in_turn(&wanted, args.clone()).await? {
-            let next = format!(
-                "id = (SELECT id FROM jobs AS waiting WHERE project_id = ${} AND state = 'queued' AND {DUE}
-                       AND {wanted} ORDER BY urgency, id LIMIT 1 {{skip_locked}})",
-                args.len() + 1
-            );
-            if let Some(leased) =
-                db.take(request, &next, [args.clone(), args![&project]].concat()).await?.pop()
-            {
+        let wanted = format!("{} {more}", request.places(&mut args));
+        let kinds = Vec::from_iter(request.kinds.iter().map(String::as_str));
+        let next = format!(
+            "id = (SELECT id FROM jobs AS waiting WHERE project_id = ${} AND kind = ${} AND state = 'queued'
+                   AND {DUE} AND {wanted} ORDER BY urgency, id LIMIT 1 {{skip_locked}})",
+            args.len() + 1,
+            args.len() + 2
+        );
+        for head in db.heads(&kinds, &wanted, args.clone()).await? {
+            let args = [args.clone(), args![&head.project, &head.kind]].concat();
+            if let Some(leased) = db.take(request, &next, args).await?.pop() {
                 return Ok(Some(leased));
             }
         }
@@ -70,10 +84,11 @@ impl Store {
         jobs: &[JobId],
     ) -> Result<Vec<(Job, Lease)>> {
         let mut args = args![];
-        let (these, wanted) = (any_of("id", jobs, &mut args), request.wanted(&mut args));
+        let (these, places) = (any_of("id", jobs, &mut args), request.places(&mut args));
+        let kinds = any_of("waiting.kind", &request.kinds, &mut args);
         let which = format!(
             "id IN (SELECT id FROM jobs AS waiting WHERE {these} AND state || '' = 'queued'
-                    AND {DUE} AND {wanted} {{skip_locked}})"
+                    AND {DUE} AND {kinds} AND {places} {{skip_locked}})"
         );
         self.connection().await?.take(request, &which, args).await
     }

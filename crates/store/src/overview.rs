@@ -66,7 +66,7 @@ impl Store {
             overdue: db.count(&work("due_at", "<"), args![project, time::now()]).await?,
             unfinished_jobs: db
                 .count(
-                    &some("jobs WHERE project_id = $1 AND state = 'queued'", "urgency"),
+                    &some("jobs WHERE project_id = $1 AND state = 'queued'", "kind"),
                     args![project],
                 )
                 .await?

@@ -35,24 +35,17 @@ impl Store {
     }
 
     pub async fn pass(&self, kind: PassKind, secret: &str) -> Result<Option<Identity>> {
-        let sql = format!("SELECT document {VALID}");
-        Ok(self
-            .connection()
-            .await?
-            .documents(&sql, args![sha256(secret), kind.as_str()])
-            .await?
-            .pop())
+        self.holder(&format!("SELECT document {VALID}"), kind, secret).await
     }
 
     /// Ends it. Of two who present it at once, one gets the identity.
     pub async fn take_pass(&self, kind: PassKind, secret: &str) -> Result<Option<Identity>> {
-        let sql = format!("DELETE {VALID} RETURNING document");
-        Ok(self
-            .connection()
-            .await?
-            .documents(&sql, args![sha256(secret), kind.as_str()])
-            .await?
-            .pop())
+        self.holder(&format!("DELETE {VALID} RETURNING document"), kind, secret).await
+    }
+
+    async fn holder(&self, sql: &str, kind: PassKind, secret: &str) -> Result<Option<Identity>> {
+        let mut db = self.connection().await?;
+        Ok(db.documents(sql, args![sha256(secret), kind.as_str()]).await?.pop())
     }
 
     pub async fn has_token(&self, id: &TokenId) -> Result<bool> {

@@ -10,7 +10,7 @@ use crate::{Result, Store, StoreError};
 
 impl Store {
     pub async fn policy(&self, project: &ProjectId) -> Result<Policy> {
-        self.connection().await?.policy(project, "").await
+        self.connection().await?.policy(project).await
     }
 
     /// Changes these keys and no others, so that two admins do not undo each other.
@@ -20,7 +20,7 @@ impl Store {
         changes: &Map<String, Value>,
     ) -> Result<Policy> {
         let mut db = self.transaction().await?;
-        let policy = db.policy(project, "{for_change}").await?.with(changes)?;
+        let policy = db.lock_policy(project).await?.with(changes)?;
         db.execute("UPDATE projects SET policy = $2 WHERE id = $1", args![project, json(&policy)])
             .await?;
         db.audit(project, "policy.set", json(changes)).await?;
@@ -35,7 +35,16 @@ impl Store {
 }
 
 impl Db {
-    pub(crate) async fn policy(&mut self, project: &ProjectId, lock: &str) -> Result<Policy> {
+    pub(crate) async fn policy(&mut self, project: &ProjectId) -> Result<Policy> {
+        self.read_policy(project, "").await
+    }
+
+    /// The project's row is also the lock for whatever one at a time may do in a project.
+    pub(crate) async fn lock_policy(&mut self, project: &ProjectId) -> Result<Policy> {
+        self.read_policy(project, "{for_change}").await
+    }
+
+    async fn read_policy(&mut self, project: &ProjectId, lock: &str) -> Result<Policy> {
         let row = self
             .row(&format!("SELECT policy FROM projects WHERE id = $1 {lock}"), args![project])
             .await?;

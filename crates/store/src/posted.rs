@@ -74,7 +74,7 @@ impl Store {
     ) -> Result<Vec<Dated>> {
         let (mut db, mut stored) = (self.transaction().await?, Vec::new());
         // The project's row is the lock, so that of two batches one is left.
-        db.policy(project, "{for_change}").await?;
+        db.lock_policy(project).await?;
         if replace {
             db.delete_posted(project, "status = $2", RemediationStatus::Pending.as_str()).await?;
         }

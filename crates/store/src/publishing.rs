@@ -41,7 +41,7 @@ impl Store {
     ) -> Result<Clearance> {
         let mut db = self.fenced(lease).await?;
         if !pull.reverts {
-            if db.standing(candidate).await? != Standing::MayGo {
+            if db.standing_in_campaign(candidate).await? != Standing::MayGo {
                 return Ok(Clearance::Withdrawn);
             }
             // A repository has one publisher at a time, so none can slip out between this and the commit.
@@ -74,8 +74,7 @@ impl Store {
             false => (Decision::Approve, [CandidateState::Approved, CandidateState::Publishing]),
         };
         let covers = |approval: Approval| {
-            (approval.decision, &approval.base, &approval.patch_sha256)
-                == (decision, &candidate.checked.base, &candidate.checked.patch_sha256)
+            approval.decision == decision && approval.names(&candidate.checked)
         };
         if !states.contains(&stored.state)
             || !db.approvals(&stored).await?.pop().is_some_and(covers)
@@ -242,7 +241,7 @@ impl Store {
 impl Db {
     /// Locks the project, so that its workers count one at a time.
     async fn cap_on(&mut self, pull: &PullRequest) -> Result<Option<Clearance>> {
-        let policy = self.policy(&pull.project, "{for_change}").await?;
+        let policy = self.lock_policy(&pull.project).await?;
         let sql = "SELECT (SELECT COUNT(*) FROM pull_requests WHERE repository_id = $1 AND state IN ('opening', 'open')) AS unfinished,
                           (SELECT COUNT(*) FROM pull_requests WHERE project_id = $2 AND counted_at > {now} - $3) AS lately";
         let row = self

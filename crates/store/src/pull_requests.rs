@@ -72,7 +72,7 @@ impl Store {
         let (mut db, mut live) = (self.connection().await?, Vec::new());
         for candidate in db.documents::<Candidate>(sql, args![repository]).await? {
             if candidate.state != CandidateState::Approved
-                || db.standing(&candidate).await? == Standing::MayGo
+                || db.standing_in_campaign(&candidate).await? == Standing::MayGo
             {
                 live.push(candidate);
             }
@@ -166,7 +166,11 @@ impl Store {
 }
 
 impl Db {
-    pub(crate) async fn sync(&mut self, repository: &Repository, lane: Lane) -> Result<()> {
+    pub(crate) async fn enqueue_publish(
+        &mut self,
+        repository: &Repository,
+        lane: Lane,
+    ) -> Result<()> {
         if repository.target.kind == TargetKind::Url {
             self.enqueue(&NewJob::publish(repository, &Publish::default(), lane)).await?;
         }
@@ -179,12 +183,12 @@ impl Db {
         repository: &Repository,
         lane: Lane,
     ) -> Result<()> {
-        let publishes = self.policy(&repository.project, "").await?.publish;
+        let publishes = self.policy(&repository.project).await?.publish;
         let sql = "SELECT id FROM pull_requests WHERE repository_id = $1 AND state IN ('opening', 'open')
                    UNION ALL SELECT id FROM candidates
                    WHERE repository_id = $1 AND (state = 'reverting' OR (state = 'approved' AND campaign_id IS NULL AND $2 = 1))";
         if self.row(sql, args![&repository.id, publishes]).await?.is_some() {
-            self.sync(repository, lane).await
+            self.enqueue_publish(repository, lane).await
         } else {
             Ok(())
         }

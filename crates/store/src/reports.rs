@@ -74,8 +74,8 @@ impl Store {
         for row in ended {
             let (project, slot, mut db): (ProjectId, Millis, _) =
                 (row.id("project_id")?, row.get("slot")?, self.transaction().await?);
-            // The project's row is the lock, so that two schedulers send one report.
-            db.policy(&project, "{for_change}").await?;
+            // So that two schedulers send one report.
+            db.lock_policy(&project).await?;
             if db
                 .count(
                     "nights WHERE project_id = $1 AND slot = $2 AND reported_at IS NULL",

@@ -129,9 +129,9 @@ impl Db {
     ) -> Result<Option<Repository>> {
         let mut args = args![project];
         let these = any_of("location", spellings(&target.location), &mut args);
-        let row = self
-            .row(&format!("SELECT * FROM repositories WHERE project_id = $1 AND {these}"), args)
-            .await?;
+        // By the location alone. While a long list is added, statistics say that a project has few.
+        let sql = format!("SELECT * FROM repositories WHERE project_id || '' = $1 AND {these}");
+        let row = self.row(&sql, args).await?;
         row.as_ref().map(read).transpose()
     }
 

@@ -33,7 +33,7 @@ impl Store {
     ) -> Result<Result<Reservation, Shortfall>> {
         let mut db = self.fenced(lease).await?;
         // The project's row is the lock that makes its workers take turns.
-        let policy = db.policy(&job.project, "{for_change}").await?;
+        let policy = db.lock_policy(&job.project).await?;
         let night = Spend::new(policy.night_usd, policy.night_tokens);
         let mut budgets = vec![
             (

@@ -63,15 +63,21 @@ pub struct Matches {
     pub unparsed_from: Option<u32>,
 }
 
-impl Matcher {
-    pub fn new(rule: &Rule, language: Language) -> Result<Self, BadRule> {
+impl Rule {
+    pub(crate) fn compile(&self, language: Language) -> Result<RuleConfig<Language>, BadRule> {
         let written: SerializableRuleConfig<Language> =
-            ast_grep_config::from_str(&rule.yaml).map_err(|error| BadRule::because(&error))?;
-        let config = RuleConfig::try_from(
+            ast_grep_config::from_str(&self.yaml).map_err(|error| BadRule::because(&error))?;
+        RuleConfig::try_from(
             SerializableRuleConfig { language, ..written },
             &GlobalRules::default(),
         )
-        .map_err(|error| BadRule::because(&error))?;
+        .map_err(|error| BadRule::because(&error))
+    }
+}
+
+impl Matcher {
+    pub fn new(rule: &Rule, language: Language) -> Result<Self, BadRule> {
+        let config = rule.compile(language)?;
         if let Some(name) = rule
             .metadata
             .flow

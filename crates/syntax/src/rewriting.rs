@@ -1,6 +1,6 @@
 //! Applying the `fix` of a plain ast-grep rule.
 
-use ast_grep_config::{GlobalRules, RuleConfig, SerializableRuleConfig};
+use ast_grep_config::RuleConfig;
 use ast_grep_core::AstGrep;
 use ast_grep_core::tree_sitter::StrDoc;
 use serde::{Deserialize, Serialize};
@@ -17,13 +17,7 @@ pub struct Rewritten {
 
 impl Rewriter {
     pub fn new(rule: &Rule, language: Language) -> Result<Self, BadRule> {
-        let written: SerializableRuleConfig<Language> =
-            ast_grep_config::from_str(&rule.yaml).map_err(|error| BadRule::because(&error))?;
-        let config = RuleConfig::try_from(
-            SerializableRuleConfig { language, ..written },
-            &GlobalRules::default(),
-        )
-        .map_err(|error| BadRule::because(&error))?;
+        let config = rule.compile(language)?;
         if config.fixer.len() != 1 {
             return Err(BadRule("it needs exactly one `fix`".to_owned()));
         }

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use nightmend_core::ids::JobId;
-use nightmend_core::job::{Job, JobState, NewJob, Stop};
+use nightmend_core::job::{Job, JobState, Lane, NewJob, Stop};
 use nightmend_core::page::Paging;
 use nightmend_core::question::{Answer, Question};
 use nightmend_core::stage::{Fault, Journal, Shelf};
@@ -22,6 +22,7 @@ on_both_databases!(
     shutdown_lets_a_job_finish_but_starts_no_other,
     a_parked_job_frees_its_worker_and_resumes_on_another,
     a_suspect_runs_alone,
+    a_full_worker_takes_one_more_job_for_a_person,
     a_broken_machine_spends_no_attempts,
 );
 
@@ -103,6 +104,7 @@ impl Running {
             first_backoff: Duration::ZERO,
             drain,
             repositories: None,
+            brief_kinds: vec!["triage".into()],
         };
         let worker = Worker::new(db.store.clone(), links.clone(), options)
             .handle("triage", Scripted(sender))
@@ -241,4 +243,20 @@ async fn a_broken_machine_spends_no_attempts(db: Db) {
     eventually("the worker is not ready", || !running.pulse.is_beating());
     let job = running.until(&id, |state| state != JobState::Running).await;
     assert_eq!((job.state, job.attempts), (JobState::Queued, 0));
+}
+
+async fn a_full_worker_takes_one_more_job_for_a_person(db: Db) {
+    let mut running = Running::start(db);
+    let mut held = Vec::new();
+    for _ in 0..2 {
+        running.enqueue("hang").await;
+        held.push(running.hanging.recv().await.unwrap());
+    }
+    let nightly = running.enqueue("finish").await;
+    let asked = NewJob { payload: json!("finish"), lane: Lane::Interactive, ..running.db.job() };
+    let asked = running.db.store.enqueue(&asked).await.unwrap();
+    assert_eq!(running.finished(&asked).await.state, JobState::Done);
+    assert_eq!(running.until(&nightly, |_| true).await.state, JobState::Queued);
+    held.into_iter().for_each(|release| release.send(()).unwrap());
+    assert_eq!(running.finished(&nightly).await.state, JobState::Done);
 }

@@ -182,3 +182,12 @@ fn broken_rust_is_not_hidden_by_the_bases_build() {
         "failed: app/src/lib.rs::is_one fails"
     );
 }
+
+#[test]
+fn a_secret_that_the_patch_removes_is_not_left_in_the_database() {
+    let (world, secret) = (committed(), nightmend_testkit::samples::token("removed"));
+    world.write("deploy.yml", format!("token: {secret}\n"));
+    world.shell("git add .; git commit -qm leak");
+    says!(verify(&world, "echo 'token: $TOKEN' >deploy.yml", "", 0)["diff"], "REDACTED");
+    assert!(!world.shell("cat ../home/nightmend.db* | tr -cd '[:print:]'").contains(&secret));
+}

@@ -84,15 +84,20 @@ pub struct NewCampaign {
     /// Of the pull requests that a rule, a script or the agent makes
     #[arg(long)]
     pub title: Option<String>,
+    /// After this day it is marked as overdue
     #[arg(long, value_name = "YYYY-MM-DD")]
     pub deadline: Option<String>,
 
+    /// A CVE or another of an advisory's ids
     #[arg(long, value_name = "ID", value_delimiter = ',', help_heading = SELECT)]
     pub advisory: Vec<String>,
+    /// A vulnerable package
     #[arg(long, value_name = "NAME", value_delimiter = ',', help_heading = SELECT)]
     pub package: Vec<String>,
+    /// A code or secret rule
     #[arg(long, value_name = "ID", value_delimiter = ',', help_heading = SELECT)]
     pub rule: Vec<String>,
+    /// A weakness, such as CWE-89
     #[arg(long, value_name = "ID", value_delimiter = ',', help_heading = SELECT)]
     pub cwe: Vec<String>,
     /// This or worse
@@ -107,6 +112,7 @@ pub struct NewCampaign {
     /// A file with one of those a line
     #[arg(long, value_name = "FILE", help_heading = SELECT)]
     pub repo_file: Option<PathBuf>,
+    /// Repositories to leave out, named as for --repo
     #[arg(long, value_name = "PATTERN", value_delimiter = ',', help_heading = SELECT)]
     pub exclude: Vec<String>,
     /// Of a discovered repository
@@ -138,7 +144,7 @@ pub struct NewCampaign {
     /// How many times larger each wave is [default: 4]
     #[arg(long, value_name = "N", help_heading = ROLLOUT)]
     pub growth: Option<u32>,
-    /// [default: 100]
+    /// The most repositories in one wave [default: 100]
     #[arg(long, value_name = "N", help_heading = ROLLOUT)]
     pub largest_wave: Option<u32>,
     /// How long a wave is watched before the next [default: 30]

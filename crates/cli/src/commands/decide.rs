@@ -10,7 +10,7 @@ use nightmend_core::manifest::PATCH;
 use nightmend_core::policy::Policy;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::{first_few, one_line};
-use nightmend_jobs::decisions::{self, Applied};
+use nightmend_jobs::folders::{self, Applied};
 use nightmend_scan::Veil;
 use nightmend_server::routes::candidates::{CandidateDetail, NewApproval};
 use nightmend_store::Store;
@@ -139,7 +139,7 @@ pub async fn approve(
     }
     let ((store, repository), Deciding { candidate, approval, .. }) =
         (deciding.on_this_machine(invocation).await?, deciding);
-    decisions::check_untouched(&store, &repository, &candidate).await.with_context(refused)?;
+    folders::check_untouched(&store, &repository, &candidate).await.with_context(refused)?;
     let candidate = store.decide(&invocation.project, &approval).await.with_context(refused)?;
     let applied = apply(invocation, &store, &repository, candidate).await?;
     let (files, program) =
@@ -160,8 +160,7 @@ async fn apply(
     let mut settings = invocation.settings.clone();
     settings.feeds.folder = settings.feeds.folder.or(candidate.advisories.clone());
     let engine = Arc::new(invocation.engine_with(settings)?);
-    if let Applied::Done(applied) = decisions::apply(&engine, store, repository, &candidate).await?
-    {
+    if let Applied::Done(applied) = folders::apply(&engine, store, repository, &candidate).await? {
         return Ok(*applied);
     }
     let id = &candidate.id;
@@ -190,7 +189,7 @@ async fn apply(
             checked.reason
         );
     }
-    match decisions::apply(&engine, store, repository, &rechecked).await? {
+    match folders::apply(&engine, store, repository, &rechecked).await? {
         Applied::Done(applied) => Ok(*applied),
         Applied::BaseMoved => bail!(
             "{id} was not applied: the folder changed again meanwhile; approve it once the folder is still"
@@ -235,7 +234,7 @@ pub async fn rollback(invocation: &Invocation, arguments: &arguments::Decision) 
     }
     let ((store, repository), Deciding { candidate, approval, .. }) =
         (deciding.on_this_machine(invocation).await?, deciding);
-    let undone = decisions::roll_back(&store, &repository, &candidate, &approval).await;
+    let undone = folders::roll_back(&store, &repository, &candidate, &approval).await;
     let undone = undone.with_context(|| format!("cannot roll back {}", candidate.id))?;
     let files = first_few(undone.checked.files.iter().map(|file| &file.path), 4);
     output::outcome(invocation, &undone, &format!("Rolled back {}: restored {files}.", undone.id))

@@ -136,7 +136,12 @@ pub async fn answer(
     let (client, path) = (invocation.client().await?, format!("requests/{}/answer", escaped(id)));
     let request: DecisionRequest =
         client.send(Method::POST, &path, &NewAnswer { choice, note }).await?;
-    output::message(invocation, &format!("Answered. Job {} carries on.", request.job))
+    let when = if invocation.is_alone() {
+        " under `serve`, or at the repository's next `run`"
+    } else {
+        ""
+    };
+    output::message(invocation, &format!("Answered. Job {} carries on{when}.", request.job))
 }
 
 pub async fn workers(invocation: &Invocation) -> Result<Exit> {

@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use axum::serve::ListenerExt;
 use nightmend_core::ids::JobId;
-use nightmend_core::job::{Discover, Lane, NewJob, Triage};
+use nightmend_core::job::{Discover, Lane, NewJob, Payload, Triage};
 use nightmend_core::text::{one_line, root_cause};
 use nightmend_jobs::{Engine, JobError};
 use nightmend_queue::{Links, Pulse, Scheduler, Worker, WorkerOptions};
@@ -147,6 +147,7 @@ async fn worker(engine: &Arc<Engine>, store: &Store, links: &Links, work: &Work)
     let name = format!("{}-{}", host.display(), id.as_str().rsplit('-').next().unwrap_or_default());
     let mut options = WorkerOptions::new(&name, &engine.settings.queue);
     options.concurrency = work.concurrency.filter(|n| *n > 0).unwrap_or(options.concurrency);
+    options.brief_kinds = vec![Triage::KIND.to_owned()];
     let worker =
         nightmend_jobs::register(Worker::new(store.clone(), links.clone(), options), engine);
     let known = worker.kinds();

@@ -75,7 +75,7 @@ pub fn detail(RemediationDetail { placed, history, analysis }: &RemediationDetai
                 .filter(|_| !one.is_open())
                 .map_or(status(one), ToString::to_string),
         ),
-        ("Fixed by", fixer.to_owned()),
+        ("Fixer", fixer.to_owned()),
         ("Owners", one.owners.join(", ")),
         ("Assignee", one.progress.assignee.clone().unwrap_or_default()),
         ("Due", one.due_at.map(time::day).unwrap_or_default()),

@@ -64,7 +64,7 @@ mod tests {
     use nightmend_core::files::MemoryFiles;
     use nightmend_core::package::Ecosystem::{self, *};
 
-    use crate::{has_toolchain, projects_for_paths};
+    use crate::projects_for_paths;
 
     fn chosen(changed: &[&str]) -> Vec<(Ecosystem, String)> {
         let empty = "package.json tool.py Gemfile Gemfile.lock lib/a.rb web/composer.json web/a.php \
@@ -94,6 +94,8 @@ mod tests {
 
     #[test]
     fn no_upgrade_is_offered() {
-        assert!(![Maven, NuGet, Packagist, RubyGems].into_iter().any(has_toolchain));
+        let only_read = [Maven, NuGet, Packagist, RubyGems];
+        let mut installing = crate::MANAGERS.iter().filter(|manager| manager.can_install());
+        assert!(!installing.any(|manager| only_read.contains(&manager.ecosystem())));
     }
 }

@@ -16,8 +16,8 @@ use nightmend_queue::JobContext;
 use nightmend_store::Finished;
 
 use crate::Result;
-use crate::codefix::{Run, sealed};
 use crate::repair::findings;
+use crate::run::{Run, sealed};
 
 /// One repository's part, on its head.
 struct Work<'a> {

@@ -137,15 +137,11 @@ impl Publisher<'_> {
         }
     }
 
-    fn enqueue(&mut self, job: NewJob) {
-        self.jobs.push(NewJob { trace: self.context.job.traceparent.clone(), ..job });
-    }
-
     /// Asks for a triage, unless the last one saw this very head.
     async fn triage_if_behind(&mut self) -> Result<()> {
         let scanned = self.context.store.scan_summary(&self.repository).await?;
         if scanned.is_none_or(|scan| scan.base.tree != self.head.tree) {
-            self.enqueue(NewJob::triage(
+            self.jobs.push(NewJob::triage(
                 &self.repository,
                 &Triage::default(),
                 self.context.job.lane,

@@ -6,7 +6,7 @@ use nightmend_core::candidate::{Candidate, CandidateState};
 use nightmend_core::ids::PullRequestId;
 use nightmend_core::job::{Codefix, NewJob};
 use nightmend_core::pull_request::{CiResult, PullRequest, PullState};
-use nightmend_core::remediation::rank;
+use nightmend_core::remediation::{Remediation, rank};
 use nightmend_forge::body::{Facts, Wording};
 
 use super::Publisher;
@@ -36,12 +36,13 @@ impl Publisher<'_> {
             .into_values()
             .filter(|candidate| self.policy.publish && candidate.state == CandidateState::Approved)
         {
-            let mut score = 0;
-            for id in &candidate.remediations {
-                score = score.max(
-                    store.remediation(&candidate.project, id).await.map_or(0, |found| found.score),
-                );
-            }
+            let score = self
+                .remediations_of(&candidate)
+                .await?
+                .iter()
+                .map(|one| one.score)
+                .max()
+                .unwrap_or(0);
             waiting.push((std::cmp::Reverse(score), candidate));
         }
         // Under a cap, the most urgent get the places.
@@ -71,7 +72,7 @@ impl Publisher<'_> {
                 .await;
         };
         if self.head.tree != checked.base {
-            self.enqueue(NewJob::alone(
+            self.jobs.push(NewJob::alone(
                 &self.repository,
                 &Codefix::Recheck { candidate: id.clone() },
                 self.context.job.lane,
@@ -148,7 +149,8 @@ impl Publisher<'_> {
         }
     }
 
-    pub(super) async fn wording(&self, candidate: &Candidate, reverts: bool) -> Result<Wording> {
+    /// Most urgent first.
+    async fn remediations_of(&self, candidate: &Candidate) -> Result<Vec<Remediation>> {
         let (store, mut remediations) = (&self.context.store, Vec::new());
         for id in &candidate.remediations {
             // A patch that was verified before any triage answers remediations that were never stored.
@@ -158,6 +160,11 @@ impl Publisher<'_> {
             }
         }
         rank(&mut remediations);
+        Ok(remediations)
+    }
+
+    pub(super) async fn wording(&self, candidate: &Candidate, reverts: bool) -> Result<Wording> {
+        let (store, remediations) = (&self.context.store, self.remediations_of(candidate).await?);
         let findings: Vec<_> = store
             .claimed_findings(candidate)
             .await?

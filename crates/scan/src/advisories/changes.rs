@@ -1,48 +1,46 @@
 //! Which packages a new index says something new about.
 
-use std::collections::BTreeMap;
+use std::collections::HashMap;
 
-use nightmend_core::package::{Ecosystem, PackageVersion};
+use nightmend_core::package::PackageVersion;
 use nightmend_ecosystems::version::Version;
 
 use super::{Advisory, Index};
 
-/// Those of `versions`, by name, whose findings would differ. EPSS moves daily, and is not news.
-pub fn affected_anew(
-    old: Option<&Index>,
-    new: &Index,
-    ecosystem: Ecosystem,
-    versions: &BTreeMap<String, Vec<String>>,
-) -> Vec<PackageVersion> {
-    let verdicts = |advisories: &[Advisory], version: &Version| {
-        let verdict = |advisory: &Advisory| {
-            let exposure = advisory.exposure(ecosystem);
-            exposure.affects(version).then(|| {
-                (
-                    advisory.id.clone(),
-                    advisory.severity,
-                    advisory.kev,
-                    exposure.fix_for(version).cloned(),
-                )
-            })
-        };
-        advisories.iter().filter_map(verdict).collect::<Vec<_>>()
-    };
-    let mut changed = Vec::new();
-    for (name, versions) in versions {
-        let [before, after] = [old, Some(new)]
-            .map(|index| index.and_then(|index| index.advisories(name).ok()).unwrap_or_default());
-        let differs = |text: &&String| {
-            before != after
-                && Version::parse(ecosystem, text).is_some_and(|version| {
-                    verdicts(&before, &version) != verdicts(&after, &version)
-                })
-        };
-        changed.extend(versions.iter().filter(differs).map(|version| PackageVersion {
-            ecosystem,
-            name: name.clone(),
-            version: version.clone(),
-        }));
+pub struct News<'a> {
+    /// The old one, if there was any, and the new.
+    indexes: [Option<&'a Index>; 2],
+    /// Only of packages that have advisories, so that it does not grow with the fleet.
+    answers: HashMap<PackageVersion, bool>,
+}
+
+impl<'a> News<'a> {
+    pub fn between(old: Option<&'a Index>, new: &'a Index) -> Self {
+        Self { indexes: [old, Some(new)], answers: HashMap::new() }
     }
-    changed
+
+    /// Whether its findings would differ. EPSS moves daily, and is not news.
+    pub fn concerns(&mut self, package: &PackageVersion) -> bool {
+        if let Some(answer) = self.answers.get(package) {
+            return *answer;
+        }
+        let advisories = |index: &Index| index.advisories(&package.name).ok();
+        let [before, after] =
+            self.indexes.map(|index| index.and_then(advisories).unwrap_or_default());
+        if before.is_empty() && after.is_empty() {
+            return false;
+        }
+        let answer = Version::parse(package.ecosystem, &package.version).is_some_and(|version| {
+            let verdict = |advisory: &Advisory| {
+                let exposure = advisory.exposure(package.ecosystem);
+                let Advisory { id, severity, kev, .. } = advisory;
+                exposure
+                    .affects(&version)
+                    .then(|| (id.clone(), *severity, *kev, exposure.fix_for(&version).cloned()))
+            };
+            before.iter().filter_map(verdict).ne(after.iter().filter_map(verdict))
+        });
+        self.answers.insert(package.clone(), answer);
+        answer
+    }
 }

@@ -18,7 +18,7 @@ use nightmend_core::stage::Fault;
 use nightmend_core::text::first_few;
 
 pub use advisory::{Advisory, Exposure};
-pub use changes::affected_anew;
+pub use changes::News;
 pub use index::Index;
 pub use signals::Threat;
 use sources::Sources;

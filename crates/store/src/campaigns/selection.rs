@@ -51,7 +51,7 @@ impl Store {
     pub async fn preview_campaign(&self, project: &ProjectId, plan: Plan) -> Result<Preview> {
         let mut db = self.connection().await?;
         let (repositories, mut warnings) = db.require_prospects(project, &plan).await?;
-        let (policy, mut owners) = (db.policy(project, "").await?, BTreeMap::new());
+        let (policy, mut owners) = (db.policy(project).await?, BTreeMap::new());
         for owner in repositories.iter().flat_map(|one| &one.owners) {
             *owners.entry(owner.clone()).or_default() += 1;
         }
@@ -194,7 +194,7 @@ impl Db {
         plan: &Plan,
         places: &[&Place],
     ) -> Result<HashMap<RepositoryId, Selection>> {
-        let (policy, mut selections) = (self.policy(project, "").await?, HashMap::new());
+        let (policy, mut selections) = (self.policy(project).await?, HashMap::new());
         for some in places.chunks(128) {
             let mut found = match plan.select.names_findings() {
                 true => self.open_findings(plan, some).await?,

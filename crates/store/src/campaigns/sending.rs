@@ -29,7 +29,7 @@ pub(crate) enum Standing {
 
 impl Store {
     pub async fn has_left_its_campaign(&self, candidate: &Candidate) -> Result<bool> {
-        Ok(self.connection().await?.standing(candidate).await? == Standing::Unwanted)
+        Ok(self.connection().await?.standing_in_campaign(candidate).await? == Standing::Unwanted)
     }
 
     /// The repository's candidates that have a pull request, or are getting one.
@@ -39,7 +39,7 @@ impl Store {
 }
 
 impl Db {
-    pub(crate) async fn standing(&mut self, candidate: &Candidate) -> Result<Standing> {
+    pub(crate) async fn standing_in_campaign(&mut self, candidate: &Candidate) -> Result<Standing> {
         let Some(name) = &candidate.campaign else { return Ok(Standing::MayGo) };
         let campaign = self.campaign(&candidate.project, name, "").await?;
         let sql = "SELECT document FROM campaign_members WHERE project_id = $1 AND campaign_id = $2 AND repository_id = $3";
@@ -73,7 +73,7 @@ impl Db {
     pub(super) async fn roll_out(&mut self, advance: &mut Advance) -> Result<()> {
         let Advance { campaign, members, pulls } = advance;
         let (project, now) = (campaign.project.clone(), time::now());
-        let policy = self.policy(&project, "").await?;
+        let policy = self.policy(&project).await?;
         let is_sending = policy.publish && campaign.is_sending(now);
         let mut full = HashSet::<RepositoryId>::new();
         if members

@@ -1,0 +1,136 @@
+//! Bringing a job's repository into this worker's mirror of it.
+
+use std::time::Duration;
+
+use nightmend_core::finding::Problem;
+use nightmend_core::job::Base;
+use nightmend_core::settings::{Git, HostCredential, MB};
+use nightmend_core::target::{Repository, TargetKind};
+use nightmend_git::{GitError, Mirror};
+use nightmend_queue::JobContext;
+
+use crate::{Engine, JobError, Result, blocking};
+
+impl Engine {
+    pub(crate) fn require_configured_host(&self, url: &str) -> Result<()> {
+        let git = &self.settings.git;
+        if self.fleet.is_some() && !git.hosts.is_empty() && git.host_of(url).is_none() {
+            return Err(JobError::Invalid(format!(
+                "{url} is on none of this worker's `git.hosts`"
+            )));
+        }
+        Ok(())
+    }
+
+    /// The job's repository, if this process may work on it.
+    pub(crate) async fn repository(&self, context: &JobContext) -> Result<Repository> {
+        let id = context.job.repository.as_ref();
+        let id = id.ok_or_else(|| JobError::Invalid("the job names no repository".to_owned()))?;
+        let repository = context.store.repository(&context.job.project, id).await?;
+        if repository.target.kind != TargetKind::Graph {
+            self.require_configured_host(&repository.target.location)?;
+        }
+        Ok(repository)
+    }
+
+    /// The git settings, with an App's token for this URL if that is how it is reached.
+    pub(crate) async fn git_access(&self, url: &str, fresh: bool) -> Result<Git> {
+        let mut git = self.settings.git.clone();
+        if let Some((entry, credential)) =
+            self.settings.git.credential_entry(url).filter(|(_, own)| own.app_id.is_some())
+        {
+            let minted = self.forges.place(url)?.forge.git_token(fresh).await?;
+            git.credentials
+                .insert(entry.to_owned(), HostCredential { minted, ..credential.clone() });
+        }
+        Ok(git)
+    }
+
+    /// It is not evicted while the value lives.
+    pub(crate) fn mirror(&self, repository: &Repository) -> Result<Mirror> {
+        Ok(Mirror::open(
+            &self.cache.join("mirrors").join(repository.id.as_str()),
+            &self.settings.limits,
+        )?)
+    }
+
+    pub async fn trim_cache(&self) -> Result<u64> {
+        let (folder, most) =
+            (self.cache.join("mirrors"), self.settings.cache.mirrors_mb.saturating_mul(MB));
+        blocking(move || Ok(nightmend_git::trim_mirrors(&folder, most))).await
+    }
+
+    /// Brings the repository as it is now into a mirror.
+    pub(crate) async fn update(
+        &self,
+        mirror: &Mirror,
+        repository: &Repository,
+    ) -> Result<(Base, Vec<Problem>)> {
+        self.update_unless(mirror, repository, None).await
+    }
+
+    /// The same, unless the remote is still at the `known` base.
+    pub(crate) async fn update_unless(
+        &self,
+        mirror: &Mirror,
+        repository: &Repository,
+        known: Option<&Base>,
+    ) -> Result<(Base, Vec<Problem>)> {
+        let fetch = async |fresh| {
+            let (mirror, target, known) =
+                (mirror.clone(), repository.target.clone(), known.cloned());
+            let git = self.git_access(&target.location, fresh).await?;
+            let minted = git != self.settings.git;
+            Ok::<_, JobError>((
+                blocking(move || mirror.update(&target, &git, known.as_ref())).await,
+                minted,
+            ))
+        };
+        match fetch(false).await? {
+            // An App's token can be revoked before its time.
+            (Err(JobError::Git(GitError::Denied { .. })), true) => fetch(true).await?.0,
+            (outcome, _) => outcome,
+        }
+    }
+
+    /// Keeps to the rate limit of the repository's host.
+    pub(crate) async fn take_turn(
+        &self,
+        context: &JobContext,
+        repository: &Repository,
+    ) -> Result<()> {
+        let git = &self.settings.git;
+        let interval = Duration::from_secs(60).checked_div(git.fetches_per_minute);
+        let Some((host, interval)) = git.host_of(&repository.target.location).zip(interval) else {
+            return Ok(());
+        };
+        context.take_turn(&format!("fetch {host}"), interval).await.map_err(JobError::Stop)
+    }
+
+    /// Whether the mirror has a base, fetching it if need be. Some hosts give out only their heads.
+    pub(crate) async fn obtain(
+        &self,
+        context: &JobContext,
+        mirror: &Mirror,
+        repository: &Repository,
+        base: &Base,
+    ) -> Result<bool> {
+        if mirror.has_tree(&base.tree) {
+            return Ok(true);
+        }
+        self.take_turn(context, repository).await?;
+        if self.update(mirror, repository).await?.0.tree != base.tree
+            && let Some(commit) = base.commit.clone()
+        {
+            let (mirror, url, git) = (
+                mirror.clone(),
+                repository.target.location.clone(),
+                self.git_access(&repository.target.location, false).await?,
+            );
+            if let Err(error) = blocking(move || mirror.fetch_commit(&url, &commit, &git)).await {
+                tracing::debug!(%error, "the base cannot be fetched");
+            }
+        }
+        Ok(mirror.has_tree(&base.tree))
+    }
+}

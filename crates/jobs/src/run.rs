@@ -1,0 +1,125 @@
+//! What every kind of codefix job has at hand, and how it makes a candidate of its outcome.
+
+use nightmend_core::candidate::{Candidate, CandidateState, Checked, Maker, PackageFiles};
+use nightmend_core::finding::Problem;
+use nightmend_core::gate::Verdict;
+use nightmend_core::ids::CandidateId;
+use nightmend_core::job::Base;
+use nightmend_core::repo_config::Central;
+use nightmend_core::stage::Journal;
+use nightmend_core::target::{Repository, TargetKind};
+use nightmend_fix::{Claims, Outcome, Tools, apply_patch, package};
+use nightmend_git::Mirror;
+use nightmend_queue::JobContext;
+use nightmend_scan::Scanner;
+
+use crate::{Engine, Result};
+
+pub(crate) const ALREADY_APPROVED: &str = "the same change is already approved";
+
+pub(crate) fn claims_of(candidate: &Candidate) -> Claims {
+    let Checked { findings, named_tests, .. } = &candidate.checked;
+    let described =
+        (candidate.made_by == Maker::Agent || candidate.campaign.is_some()) && findings.is_empty();
+    Claims { findings: findings.clone(), tests: named_tests.clone(), described, rule: None }
+}
+
+pub(crate) fn sealed(mut candidate: Candidate) -> (Candidate, PackageFiles) {
+    let package = package::seal(&mut candidate);
+    (candidate, package)
+}
+
+pub(crate) struct Run<'a> {
+    pub engine: &'a Engine,
+    pub context: &'a JobContext,
+    pub repository: Repository,
+    pub mirror: Mirror,
+    scanner: Scanner,
+    central: Central,
+}
+
+impl<'a> Run<'a> {
+    pub async fn begin(engine: &'a Engine, context: &'a JobContext) -> Result<Self> {
+        let repository = engine.admit(context).await?;
+        let mirror = engine.mirror(&repository)?;
+        let scanner = engine.scanner(context.store.stance(&repository).await?).await?;
+        if let Some(survey) = context.store.survey(&repository).await? {
+            scanner.resume(&survey);
+        }
+        let policy = context.store.policy(&repository.project).await?;
+        let central = Central::of(&engine.settings, &policy, &repository.target.location);
+        Ok(Self { engine, context, repository, mirror, scanner, central })
+    }
+
+    pub async fn tools(&self) -> Result<Tools<'_>> {
+        let Self { engine, context, mirror, scanner, central, .. } = self;
+        Ok(Tools {
+            mirror,
+            toolbox: engine.toolbox().await?,
+            scanner,
+            journal: *context,
+            settings: &engine.settings,
+            central,
+        })
+    }
+
+    /// A candidate that makes this very change and is approved or has its pull request, so that a
+    /// busy repository does not ask for the same approval each night.
+    pub async fn already_approved(
+        &self,
+        slot: &str,
+        checked: &Checked,
+    ) -> Result<Option<CandidateId>> {
+        let live = self.context.store.live_candidates(&self.repository.id).await?;
+        let same = |earlier: &&Candidate| {
+            self.repository.target.kind == TargetKind::Url
+                && earlier.slot == slot
+                && earlier.state != CandidateState::Reverting
+                && checked.verdict >= earlier.checked.verdict
+                && apply_patch(&self.mirror, &checked.base, earlier.checked.diff.as_bytes())
+                    .is_ok_and(|tree| tree == checked.revision)
+        };
+        Ok(live.iter().find(same).map(|earlier| earlier.id.clone()))
+    }
+
+    pub async fn head(&self) -> Result<(Base, Vec<Problem>)> {
+        self.engine.take_turn(self.context, &self.repository).await?;
+        self.context.say("cloning_repo", "reading the repository").await?;
+        self.engine.update(&self.mirror, &self.repository).await
+    }
+
+    /// `None` if the outcome has no patch. It is not sealed yet.
+    pub fn candidate(
+        &self,
+        base: &Base,
+        slot: &str,
+        made_by: Maker,
+        outcome: Outcome,
+    ) -> Option<Candidate> {
+        let checked = outcome.checked?;
+        Some(Candidate {
+            id: CandidateId::generate(),
+            project: self.repository.project.clone(),
+            repository: self.repository.id.clone(),
+            state: if checked.verdict == Verdict::Failed {
+                CandidateState::Failed
+            } else {
+                CandidateState::AwaitingApproval
+            },
+            title: outcome.title,
+            slot: slot.to_owned(),
+            campaign: None,
+            base_commit: base.commit.clone(),
+            advisories: self.engine.settings.feeds.folder.clone(),
+            remediations: outcome.remediations,
+            remedies: Default::default(),
+            left_out: outcome.left_out,
+            made_by,
+            notes: outcome.notes,
+            repair: None,
+            checked,
+            manifest_sha256: String::new(),
+            created_at: nightmend_core::time::now(),
+        })
+    }
+}
