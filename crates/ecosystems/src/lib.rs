@@ -185,6 +185,11 @@ pub trait Manager: Send + Sync {
         false
     }
 
+    /// Where it [floats](Self::floats), the names and versions that a fresh install would take today.
+    async fn todays_versions(&self, _site: &Site<'_>) -> Result<Vec<(String, String)>, Trouble> {
+        Ok(Vec::new())
+    }
+
     /// The smallest edits that make all of these upgrades. The caller checks that the horizon was kept to.
     async fn upgrade(
         &self,

@@ -40,7 +40,10 @@ pub struct Site<'a> {
     /// What the files do not pin is installed as it was at this moment.
     pub as_of: Option<Millis>,
     /// And stays at these versions where it can.
-    pub preferred: BTreeSet<(String, String)>,
+    pub(crate) preferred: BTreeSet<(String, String)>,
+    /// But these may be later than that moment.
+    pub(crate) undated: BTreeSet<String>,
+    todays_versions: OnceCell<Result<Vec<(String, String)>, Trouble>>,
     /// Until one is set, the usual one.
     chosen: OnceLock<Arc<Toolchain>>,
     /// The lockfile as the package manager rewrites it when asked to change nothing.
@@ -78,6 +81,8 @@ impl<'a> Site<'a> {
             placeholders: Vec::new(),
             as_of: None,
             preferred: BTreeSet::new(),
+            undated: BTreeSet::new(),
+            todays_versions: OnceCell::new(),
             chosen: OnceLock::new(),
             untouched: OnceCell::new(),
             record: Mutex::default(),
@@ -105,6 +110,32 @@ impl<'a> Site<'a> {
             .flatten()
             .max()
             .map(|newest| newest + DAY))
+    }
+
+    /// Has this candidate keep the past versions that its base needed, if it did. What the patch
+    /// would move in a fresh install still moves: a cap that it lifts can let a breaking release in.
+    pub async fn follow(&mut self, base: &Self) -> Result<(), Trouble> {
+        if base.as_of.is_none() {
+            return Ok(());
+        }
+        let moved = match base.todays_versions().await {
+            Ok(before) => {
+                let after = self.todays_versions().await?.iter();
+                BTreeMap::from_iter(after.filter(|one| !before.contains(one)).cloned())
+            }
+            Err(Trouble::Blocked(_)) => BTreeMap::new(),
+            Err(fault) => return Err(fault),
+        };
+        self.as_of = self.date_of_pins().await?.max(base.as_of);
+        self.undated = moved.keys().cloned().collect();
+        let kept = base.installed().into_iter().filter(|(name, _)| !self.undated.contains(name));
+        self.preferred = kept.chain(moved).collect();
+        Ok(())
+    }
+
+    async fn todays_versions(&self) -> Result<&Vec<(String, String)>, Trouble> {
+        let resolve = || self.project.manager.todays_versions(self);
+        self.todays_versions.get_or_init(resolve).await.as_ref().map_err(Clone::clone)
     }
 
     /// Installs by one of the manager's recipes, then runs the repository's own set-up.

@@ -24,20 +24,6 @@ fn text_of(path: &str) -> String {
     std::fs::read_to_string(source(path)).unwrap()
 }
 
-/// A schedule with one slot today, in a moment.
-fn schedule_a_night(world: &World) {
-    let soon = nightmend_core::time::iso(nightmend_core::time::now() + 5_000);
-    let cron = format!("{} {} {} * * *", &soon[17..19], &soon[14..16], &soon[11..13]);
-    succeed(world.command(binary()).args([
-        "schedule",
-        "set",
-        "once",
-        &cron,
-        "--window-minutes",
-        "0",
-    ]));
-}
-
 /// Runs a container's command with its variables. Only their addresses become this world's.
 fn run_as_deployed(world: &World, arguments: &[String], variables: BTreeMap<String, String>) {
     let settings = Vec::from_iter(

@@ -10,9 +10,10 @@ use nightmend_testkit::services::Role;
 use nightmend_testkit::{Daemon, World, free_port, succeed};
 use serde_json::{Value, json};
 
-use super::{schedule_a_night, source, text_of};
+use super::{source, text_of};
 use crate::expect::each;
 use crate::fleet::listed;
+use crate::fleet::schedule_a_night;
 
 struct Prometheus {
     url: String,
@@ -76,7 +77,7 @@ fn work(world: &World, github: &GitHub, api: &Role) {
         |arguments: &str| world.nightmend(&format!("{arguments} --server {}", api.url)).expect(0);
     ask("policy set publish=true");
     ask(&format!("repo add {} {}/acme/absent.git", github.app_url, github.url));
-    schedule_a_night(world);
+    schedule_a_night(world, 5_000);
     poll("the upgrade waits", || !listed(world, "list", "candidates", "/id").is_empty());
     ask(&format!("approve {}", listed(world, "list", "candidates", "/id")[0]));
     poll("it is published", || listed(world, "pulls", "pulls", "/state") == ["open"]);

@@ -2,8 +2,8 @@ use nightmend_testkit::World;
 use nightmend_testkit::organisation::poll;
 use nightmend_testkit::services::Subscriber;
 
-use super::schedule_a_night;
 use crate::fleet::listed;
+use crate::fleet::schedule_a_night;
 
 /// By the commands that docs/backup.md gives.
 #[tokio::test]
@@ -17,7 +17,7 @@ async fn a_night_that_was_dumped_halfway_ends_in_another_fleet() {
         world.nightmend(&format!("repo add file://{}.git", world.path(name).display())).expect(0);
     }
     let old = [world.start("scheduler", "old"), world.start("worker --concurrency 1", "old")];
-    schedule_a_night(&world);
+    schedule_a_night(&world, 5_000);
     poll("one fix is made", || !listed(&world, "list", "candidates", "/id").is_empty());
     poll("another job runs", || !listed(&world, "jobs --state running", "jobs", "/id").is_empty());
     world.shell("pg_dump --format=custom --file ../nightmend.dump \"$NIGHTMEND_DATABASE_URL\"");

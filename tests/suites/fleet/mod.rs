@@ -5,7 +5,7 @@ mod docker;
 mod links;
 mod night;
 
-use nightmend_testkit::{World, eventually, free_port};
+use nightmend_testkit::{World, binary, eventually, free_port, succeed};
 
 use crate::expect::each;
 
@@ -82,4 +82,18 @@ fn bad_fleet_input_is_refused_whole() {
     let refused = world.nightmend("migrate").expect(2);
     says!(refused.error(), "cannot open the database", "database.url");
     assert!(!refused.stderr.contains(&password));
+}
+
+/// A schedule with one slot today.
+pub fn schedule_a_night(world: &World, millis_from_now: i64) {
+    let soon = nightmend_core::time::iso(nightmend_core::time::now() + millis_from_now);
+    let cron = format!("{} {} {} * * *", &soon[17..19], &soon[14..16], &soon[11..13]);
+    succeed(world.command(binary()).args([
+        "schedule",
+        "set",
+        "once",
+        &cron,
+        "--window-minutes",
+        "0",
+    ]));
 }

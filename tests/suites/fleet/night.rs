@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use axum::response::IntoResponse;
 use nightmend_testkit::services::Subscriber;
-use nightmend_testkit::{Server, World, binary, eventually, git_host, succeed};
+use nightmend_testkit::{Server, World, eventually, git_host};
 use serde_json::{Value, json};
 
 use super::listed;
@@ -89,16 +89,7 @@ async fn a_schedule_takes_repositories_to_approval_on_separate_workers() {
         world.nightmend("repo add --file ../list.txt").expect(0).stdout,
         "Added 3 repositories; 0 already"
     );
-    let soon = nightmend_core::time::iso(nightmend_core::time::now() + 10_000);
-    let cron = format!("{} {} {} * * *", &soon[17..19], &soon[14..16], &soon[11..13]);
-    succeed(world.command(binary()).args([
-        "schedule",
-        "set",
-        "once",
-        &cron,
-        "--window-minutes",
-        "0",
-    ]));
+    super::schedule_a_night(&world, 10_000);
 
     // The morning report comes among them, whenever the scheduler sees that the night has ended.
     let mut receive = || {

@@ -154,7 +154,7 @@ fn one_in_conflict_is_rebuilt_and_one_fixed_otherwise_is_closed() {
     assert_eq!(recorded(&world, "/conflicted"), ["true"]);
     let (rebuilt, approved) = approve_the_one_waiting(&world);
     says!(approved.expect(0).stdout, "updated");
-    says!(gitea.only_pull()["body"], "`1.0.1` → `1.0.4`", "Verified");
+    says!(gitea.only_pull()["body"], "`1.0.1` → `1.0.4`", "Verified", "loaded by the tests");
     eventually("Gitea finds it mergeable", || gitea.only_pull()["mergeable"] == true);
 
     // Unpinning fixes nothing.

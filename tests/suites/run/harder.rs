@@ -86,19 +86,30 @@ fn a_young_fix_waits_and_is_looked_at_again() {
     verdict_is(&world.candidate(), "verified");
 }
 
-#[test]
-fn what_is_not_pinned_is_installed_as_it_was_when_todays_breaks_the_base() {
+/// Pins only `outer`, whose `helper` has since had a release that breaks it.
+fn broken_by_time(needs_of_the_fix: &'static [(&str, &str, &str)]) -> World {
     let world = World::python("outer==1.0.0\n");
     world.add_advisory(20, "outer", json!([{"introduced": "0"}, {"fixed": "1.0.1"}]));
     publish(&world, 950, package("helper", "1.0.0"));
-    for (days_old, version) in [(900, "1.0.0"), (500, "1.0.1")] {
-        publish(
-            &world,
-            days_old,
-            Package { needs: NEEDS, relays: true, ..package("outer", version) },
-        );
+    for (days_old, version, needs) in [(900, "1.0.0", NEEDS), (500, "1.0.1", needs_of_the_fix)] {
+        publish(&world, days_old, Package { needs, relays: true, ..package("outer", version) });
     }
     // It is older than the fix, which must not bring it in.
     publish(&world, 700, Package { answer: 2, ..package("helper", "1.1.0") });
-    says!(gate(&world.candidate(), "regression"), "passed: ", "as they were at its newest pin");
+    world
+}
+
+#[test]
+fn what_is_not_pinned_is_installed_as_it_was_when_todays_breaks_the_base() {
+    let candidate = broken_by_time(NEEDS).candidate();
+    says!(gate(&candidate, "regression"), "passed: ", "as they were at its newest pin");
+}
+
+#[test]
+fn but_not_what_the_upgrade_would_move_by_lifting_a_cap() {
+    let world = broken_by_time(&[("helper", "1.0.0", "3.0.0")]);
+    publish(&world, 100, Package { answer: 3, ..package("helper", "2.0.0") });
+    let candidate = world.candidate();
+    verdict_is(&candidate, "failed");
+    says!(gate(&candidate, "regression"), "3 == 1");
 }

@@ -115,7 +115,9 @@ pub(super) async fn uv_pip(site: &Site<'_>, action: &str) -> Result<Command, Tro
     let arguments = format!(
         "uv pip {action} --no-config --build-constraints {ROOT}/build-constraints.txt --python"
     );
-    Ok(command(site).await?.args(words(&arguments)).args([python]))
+    let now = time::iso(time::now());
+    let undated = site.undated.iter().map(|name| format!("--exclude-newer-package={name}={now}"));
+    Ok(command(site).await?.args(words(&arguments)).args([python]).args(undated))
 }
 
 pub(super) async fn python(site: &Site<'_>) -> Result<String, Trouble> {

@@ -222,10 +222,7 @@ impl<'a> Tester<'a> {
         site.placeholders = placeholders.to_vec();
         let install = async {
             site.adopt(baseline.site.toolchain().await?);
-            if baseline.site.as_of.is_some() {
-                site.as_of = site.date_of_pins().await?.max(baseline.site.as_of);
-                site.preferred = baseline.site.installed();
-            }
+            site.follow(&baseline.site).await?;
             site.install(baseline.recipe).await
         };
         let installed = blocked(install.await)?;

@@ -11,6 +11,7 @@ const WITH_PROJECT: &str = "with the project itself";
 const ONE_BY_ONE: &str = "one file at a time";
 const FIRST_ONLY: &str = "the main file only";
 const PREFERRED: &str = "preferred.txt";
+const TODAY: &str = "today.txt";
 
 pub(super) fn recipes(site: &Site<'_>) -> Vec<&'static str> {
     let manifest = site.text_or_empty("pyproject.toml");
@@ -48,8 +49,7 @@ pub(super) async fn install(site: &Site<'_>, recipe: &str) -> Result<(), Trouble
         _ => tops.chunks(tops.len().max(1)).collect(),
     };
     for batch in batches {
-        let files =
-            Vec::from_iter(batch.iter().map(|path| format!("{ROOT}/{}/{path}", Site::CHECKOUT)));
+        let files = in_sandbox(batch);
         let held = hold_preferred(site, &files).await?;
         let files = files.into_iter().flat_map(|path| ["-r".to_owned(), path]);
         site.fetch(environment::uv_pip(site, "install").await?.args(held).args(files)).await?;
@@ -87,6 +87,26 @@ pub(super) async fn install(site: &Site<'_>, recipe: &str) -> Result<(), Trouble
         site.fetch(environment::uv_pip(site, "install").await?.args(held).args(extra)).await?;
     }
     environment::complete(site).await
+}
+
+fn in_sandbox(paths: &[String]) -> Vec<String> {
+    paths.iter().map(|path| format!("{ROOT}/{}/{path}", Site::CHECKOUT)).collect()
+}
+
+pub(super) async fn todays_versions(site: &Site<'_>) -> Result<Vec<(String, String)>, Trouble> {
+    let tops = top_files(site);
+    site.write_plain(&with_includes(&*site.files, tops.clone(), true))?;
+    site.workspace.write(TODAY, "")?;
+    let mut compile = environment::uv_pip(site, "compile").await?;
+    compile.env.remove("UV_EXCLUDE_NEWER");
+    let output = ["--quiet", "--output-file", &format!("{ROOT}/{TODAY}")];
+    site.fetch(compile.args(output).args(in_sandbox(&tops))).await?;
+    let lines = parse(&site.workspace.read_text(TODAY).unwrap_or_default());
+    let pins = lines.into_iter().filter_map(|line| match line.item {
+        Item::Requirement(one) => Some((one.name.clone(), one.pin()?.0.to_owned())),
+        _ => None,
+    });
+    Ok(pins.collect())
 }
 
 /// The arguments that move no preferred version unless the files demand it, as in an environment that is upgraded in place.

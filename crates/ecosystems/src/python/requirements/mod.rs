@@ -105,6 +105,10 @@ impl Manager for Requirements {
         true
     }
 
+    async fn todays_versions(&self, site: &Site<'_>) -> Result<Vec<(String, String)>, Trouble> {
+        install::todays_versions(site).await
+    }
+
     fn recipes(&self, site: &Site<'_>) -> Vec<&'static str> {
         install::recipes(site)
     }
