@@ -2,7 +2,8 @@
 
 `--checks` names a folder with one program for each project, named like the project's folder.
 Run in a copy of the project, outside nightmend, it installs and tests it by its own instructions,
-and prints each passing test's name on a line. Without it, nothing is known of `false_verified`.
+and prints each passing test's name on a line. It must set any variable that a fix moves a secret
+to. Without `--checks`, nothing is known of `false_verified`.
 """
 
 from __future__ import annotations
@@ -81,11 +82,25 @@ def ran_tests(candidate: Json) -> bool:
     return regression["outcome"] in ("passed", "failed")
 
 
+def unmasked(patch: str, target: Path) -> str:
+    """With the base's own lines where a secret was masked, so that git can apply it."""
+    lines, path = patch.split("\n"), ""
+    for place, line in enumerate(lines):
+        path = line.removeprefix("--- a/") if line.startswith("--- a/") else path
+        parts = re.split(r"REDACTED_[0-9a-f]+_", line[1:])
+        if len(parts) > 1 and line[0] in " -":
+            pattern = "^" + ".+".join(map(re.escape, parts)) + "$"
+            found = re.search(pattern, (target / path).read_bytes().decode(), re.MULTILINE)
+            lines[place] = line[0] + found[0] if found else line
+    return "\n".join(lines)
+
+
 def passing(check: Path, target: Path, patch: str) -> Counter[str]:
     with tempfile.TemporaryDirectory() as folder:
         copy = shutil.copytree(target, Path(folder) / target.name, symlinks=True)
         if patch:
-            subprocess.run(["git", "apply", "-"], input=patch.encode(), cwd=copy, check=True)
+            plain = unmasked(patch, target).encode()
+            subprocess.run(["git", "apply", "-"], input=plain, cwd=copy, check=True)
         said = subprocess.run([check], cwd=copy, stdout=subprocess.PIPE, text=True).stdout
     return Counter(said.splitlines())
 
