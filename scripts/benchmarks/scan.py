@@ -8,63 +8,29 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import Any
 
-from like_rules import semgrep_rules
+from peers import Scanners
+from usage import family
 
 Package = tuple[str, str, str]
 
+KINDS = ("deps", "secrets", "code")
 TARGETS = {"deps_ratio": 30, "secrets_ratio": 5, "code_ratio": 20, "ratio": 20}
 MOST_MB = 100
 MOST_FOR_TEN_TIMES = 12
 
 
-class Bench:
+class Bench(Scanners):
     def __init__(self, binary: Path, advisories: Path, scratch: Path) -> None:
+        super().__init__(advisories, scratch)
         self.scratch = scratch
-        (scratch / "osv").mkdir()
-        (scratch / "osv/osv-scanner").symlink_to(advisories / "osv")
-        (scratch / "rules.json").write_text(json.dumps(semgrep_rules()))
-        self.env = os.environ | {
-            "NIGHTMEND_HOME": str(scratch / "home"),
-            "NIGHTMEND_ADVISORIES": str(advisories),
-            "OSV_SCANNER_LOCAL_DB_CACHE_DIRECTORY": str(scratch / "osv"),
-            "TRIVY_CACHE_DIR": str(scratch / "trivy"),
-        }
+        self.env["NIGHTMEND_HOME"] = str(scratch / "home")
+        self.env["NIGHTMEND_ADVISORIES"] = str(advisories)
         own = [str(binary), "scan", "--no-cache", "--format", "json"]
-        # Each with the exit codes of a run that went to its end.
-        self.commands: dict[str, tuple[list[str], set[int]]] = {
-            "deps": ([*own, "--only", "deps"], {0, 3}),
-            "secrets": ([*own, "--only", "secrets"], {0, 3}),
-            "code": ([*own, "--only", "code"], {0, 3}),
-            "full": (own, {0, 3}),
-            "osv-scanner": (
-                "osv-scanner scan source -r --offline --no-resolve --format json".split(),
-                {0, 1, 128},
-            ),
-            "trivy": ("trivy fs --scanners secret --cache-backend memory -q -f json".split(), {0}),
-            "kingfisher": (
-                "kingfisher scan --no-validate --no-update-check --git-history none".split(),
-                {0, 200},
-            ),
-            "semgrep": (
-                "semgrep scan --metrics off --disable-version-check --json --config".split()
-                + [str(scratch / "rules.json")],
-                {0},
-            ),
-            "ruff": ("ruff check --isolated --no-cache --select S".split(), {0, 1}),
-        }
-
-    def run(self, name: str, repository: Path) -> tuple[float, str]:
-        command, endings = self.commands[name]
-        start = time.perf_counter()
-        ran = subprocess.run([*command, "."], cwd=repository, env=self.env, capture_output=True)
-        seconds = time.perf_counter() - start
-        if ran.returncode not in endings:
-            sys.exit(f"{name} failed on {repository}: {ran.stderr.decode()[-500:]}")
-        return seconds, ran.stdout.decode(errors="replace")
+        self.commands |= {kind: ([*own, "--only", kind], {0, 3}) for kind in KINDS}
+        self.commands["full"] = (own, {0, 3})
 
     def missed(self, repository: Path) -> tuple[int, set[Package]]:
         """How many vulnerable packages osv-scanner reports, and those that nightmend does not."""
@@ -87,9 +53,7 @@ class Bench:
         ) as scan:
             while scan.poll() is None:
                 try:
-                    threads = Path(f"/proc/{scan.pid}/task").glob("*/children")
-                    children = [pid for file in threads for pid in file.read_text().split()]
-                    sizes = [Path(f"/proc/{pid}/smaps_rollup") for pid in [scan.pid, *children]]
+                    sizes = [Path(f"/proc/{pid}/smaps_rollup") for pid in family(scan.pid)]
                     held = [int(size.read_text().split("Pss:")[1].split()[0]) for size in sizes]
                     peak = max(peak, sum(held))
                 except (OSError, IndexError):

@@ -4,7 +4,7 @@
 : "${root:?}"
 scratch=$(mktemp -d)
 # Sandboxes make and remove files by the thousand, which is quicker in memory where there is plenty.
-if [ "$(id -u)" = 0 ] && [ "$(awk '/^MemAvailable/ {print $2}' /proc/meminfo)" -gt 12000000 ]; then
+if [ -z "${scratch_on_disk:-}" ] && [ "$(id -u)" = 0 ] && [ "$(awk '/^MemAvailable/ {print $2}' /proc/meminfo)" -gt 12000000 ]; then
   mount -t tmpfs -o size=75% scratch "$scratch" 2>/dev/null || true
 fi
 chmod 755 "$scratch"
