@@ -95,9 +95,10 @@ def on_the_fleet(options: argparse.Namespace, host: Host, repositories: list[Rep
         for name, phase in phases.items():
             figures[name] = fleet.measure(phase)
             say(f"{len(repositories)} repositories, {name}: {json.dumps(figures[name])}")
-        figures |= fleet.footprint()
+        footprint = fleet.footprint()
+        say(f"{len(repositories)} repositories: {json.dumps(footprint)}")
     shutil.rmtree(fleet.folder)
-    return figures
+    return figures | footprint
 
 
 def growth(small: Json, large: Json) -> dict[str, float]:
