@@ -258,7 +258,7 @@ CREATE INDEX findings_by_severity ON findings (project_id, severity, repository_
 CREATE TABLE remediations (
     id TEXT PRIMARY KEY,
     project_id TEXT NOT NULL,
-    repository_id TEXT REFERENCES repositories (id) ON DELETE CASCADE,
+    repository_id TEXT NOT NULL REFERENCES repositories (id) ON DELETE CASCADE,
     status TEXT NOT NULL,
     severity TEXT NOT NULL,
     -- Sorts most urgent first.

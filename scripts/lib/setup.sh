@@ -29,6 +29,17 @@ need() {
     die "$log"
 }
 
+# Installs conda-forge's PACKAGES under PREFIX, once. Usage: need_prefix PREFIX PACKAGES…
+need_prefix() {
+  local prefix=$1
+  shift
+  [ ! -e "$prefix/ready" ] || return 0
+  has micromamba || die "Install \`micromamba\`, then run this again. It is needed to install $*."
+  rm -rf "$prefix"
+  micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
+  touch "$prefix/ready"
+}
+
 need_rust() {
   local wanted found
   [ ! -d "$HOME/.cargo/bin" ] || has cargo || PATH=$HOME/.cargo/bin:$PATH

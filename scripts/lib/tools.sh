@@ -15,7 +15,7 @@ fill_tools() {
   while read -r line; do
     read -ra words <<<"$line"
     "${pip[@]}" download --only-binary :all: --dest "$1/wheels" "${words[@]}"
-  done < <(managers; echo "pip pytest ruff==0.14.0 setuptools<81 django<5"; echo "setuptools<67.5"; outside_scanners)
+  done < <(managers; echo "pip pytest ruff==0.14.0 setuptools<81 django<5"; echo "setuptools<67.5 pip==24.0"; outside_scanners)
   python3 -B "$root/scripts/lib/compile_wheels.py" "$1/wheels"
   for runner in mocha@10 jest@29 eslint@9; do
     npm install --silent --ignore-scripts --prefix "$1/node/${runner%@*}" "$runner"
@@ -46,9 +46,7 @@ need_manager_tools() {
     tar -xzf "$folder/$(npm pack --silent --pack-destination "$folder" "$package")" -C "$folder/$name" --strip-components 1
   done
   export PATH=$PATH:$target/go/bin
-  if ! has go && has micromamba; then
-    micromamba create --quiet --yes --prefix "$target/go" --override-channels --channel conda-forge go-nocgo >&2
-  fi
+  has go || ! has micromamba || need_prefix "$target/go" go-nocgo
   need 'golang-go:has go'
 }
 
@@ -76,9 +74,7 @@ need_forge_tools() {
     touch "$folder/ready"
   fi
   export PATH=$PATH:$folder/gitea/bin NIGHTMEND_TEST_FORGE_TOOLS=$folder
-  has gitea && return
-  has micromamba || die "The forge suite needs \`gitea\` on PATH, or \`micromamba\` to install it with."
-  micromamba create --quiet --yes --prefix "$folder/gitea" --override-channels --channel conda-forge gitea=1.25 >&2
+  has gitea || need_prefix "$folder/gitea" gitea=1.25
 }
 
 # A WebSocket client that is not ours, and Schemathesis.
@@ -116,10 +112,7 @@ need_bolt_tools() {
 need_llama_tools() {
   local folder=$target/llama-tools
   export PATH=$PATH:$folder/server/bin NIGHTMEND_TEST_LLAMA_MODEL=$folder/tiny.gguf
-  if ! has llama-server; then
-    has micromamba || die "Tests with a real model need \`llama-server\` on PATH, or \`micromamba\` to install it with."
-    micromamba create --quiet --yes --prefix "$folder/server" --override-channels --channel conda-forge 'llama.cpp=*=cpu*' >&2
-  fi
+  has llama-server || need_prefix "$folder/server" 'llama.cpp=*=cpu*'
   [ ! -e "$NIGHTMEND_TEST_LLAMA_MODEL" ] || return 0
   say "Downloading the model that the tests use"
   python3 -m pip --quiet --disable-pip-version-check install --root-user-action ignore --no-warn-conflicts --upgrade --target "$folder/python" \
@@ -136,20 +129,16 @@ need_deploy_tools() {
   [ ! -e "$folder/ready" ] || return 0
   uv pip install --quiet --python python3 --target "$folder/python" opentelemetry-proto==1.37.0
   if ! { has helm && has kube-apiserver && has etcd && has docker-compose; }; then
-    has micromamba || die "The deploy suite needs helm, kube-apiserver, etcd and docker-compose on PATH, or \`micromamba\` to install them with."
-    micromamba create --quiet --yes --prefix "$folder/conda" --override-channels --channel conda-forge \
-      kubernetes-helm=4 kubernetes-server=1.34 etcd docker-compose >&2
+    need_prefix "$folder/conda" kubernetes-helm=4 kubernetes-server=1.34 etcd docker-compose
   fi
   touch "$folder/ready"
 }
 
-# The services that sandboxes start, and a prefix outside /usr that has one of them and another Python.
+# The services that sandboxes start, and prefixes outside /usr with one of them, a newer Python and an old one.
 need_environment_tools() {
-  export NIGHTMEND_TEST_PREFIX=$target/environment-tools
+  export NIGHTMEND_TEST_PREFIX=$target/environment-tools NIGHTMEND_TEST_OLD_PYTHON=$target/old-python
   need 'postgresql:ls /usr/lib/postgresql/*/bin/initdb' 'redis-server:has redis-server' \
     'mariadb-server-core:test -x /usr/sbin/mariadbd' 'mariadb-client-core:has mariadb'
-  [ ! -e "$NIGHTMEND_TEST_PREFIX/ready" ] || return 0
-  has micromamba || die "The run suite needs \`micromamba\`, to install MongoDB and a second Python with."
-  micromamba create --quiet --yes --prefix "$NIGHTMEND_TEST_PREFIX" --override-channels --channel conda-forge mongodb=6 python=3.12 >&2
-  touch "$NIGHTMEND_TEST_PREFIX/ready"
+  need_prefix "$NIGHTMEND_TEST_PREFIX" mongodb=6 python=3.12
+  need_prefix "$NIGHTMEND_TEST_OLD_PYTHON" python=3.7
 }

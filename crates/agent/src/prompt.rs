@@ -35,10 +35,7 @@ impl Prompt {
         suites: &Suites,
         context_tokens: u64,
     ) -> Self {
-        let mut runtimes = Vec::new();
-        for ecosystem in suites.ecosystems() {
-            runtimes.extend(tools.toolbox.versions(ecosystem).await.ok().flatten());
-        }
+        let runtimes = Vec::from_iter(suites.runtimes(tools).await);
         let method = match task.tool_set {
             _ if task.is_diagnosis() => include_str!("../prompts/diagnose.md"),
             ToolSet::Full => include_str!("../prompts/full.md"),

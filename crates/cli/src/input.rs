@@ -32,3 +32,12 @@ pub async fn read(path: &Path, what: &'static str, limit_mb: u64) -> Result<Vec<
 pub fn name(path: &Path) -> Option<String> {
     path.file_name().map(|name| name.to_string_lossy().into_owned()).filter(|name| name != "-")
 }
+
+/// The entries of a list, one a line, with their line numbers. Comments and quotes are dropped.
+pub fn entries(text: &str) -> impl Iterator<Item = (usize, String)> {
+    (1..).zip(text.lines()).filter_map(|(number, line)| {
+        let words =
+            Vec::from_iter(line.split_whitespace().take_while(|word| !word.starts_with('#')));
+        (!words.is_empty()).then(|| (number, words.join(" ").trim_matches('"').to_owned()))
+    })
+}

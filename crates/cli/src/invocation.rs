@@ -19,7 +19,7 @@ use nightmend_store::Store;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-use crate::arguments::{Format, Global, Output};
+use crate::arguments::{Command, Format, Global, Output};
 use crate::client::Client;
 use crate::output;
 
@@ -39,12 +39,14 @@ pub struct Invocation {
     /// In place of `format`, for a scan's report.
     pub document: Option<Output>,
     pub interrupted: CancellationToken,
+    /// Otherwise an unknown project is taken for a misspelling.
+    may_make_project: bool,
     /// Whether there is stored state that an interrupted command should get to put in order.
     stateful: AtomicBool,
 }
 
 impl Invocation {
-    pub fn new(global: &Global) -> Result<Self> {
+    pub fn new(global: &Global, command: &Command) -> Result<Self> {
         let home = home()?;
         let mut settings = load_settings(global.config.as_deref(), &home)?;
         let folder = global
@@ -74,6 +76,7 @@ impl Invocation {
             format: if global.format == Output::Json { Format::Json } else { Format::Table },
             document: global.format.document(),
             interrupted,
+            may_make_project: command.may_make_project(),
             stateful: false.into(),
         })
     }
@@ -111,6 +114,21 @@ impl Invocation {
     }
 
     pub async fn store(&self) -> Result<Store> {
+        let store = self.open().await?;
+        for project in &self.named_projects {
+            if self.may_make_project {
+                store.acting_as(&actor_name(None)).add_project(project).await?;
+            } else {
+                ensure!(
+                    store.has_project(project).await?,
+                    "there is no project `{project}`; check its spelling, or make it with `run` or `repo add`"
+                );
+            }
+        }
+        Ok(store)
+    }
+
+    async fn open(&self) -> Result<Store> {
         ensure!(
             self.server.is_none(),
             "this command works on this machine, not through a server; leave out --server and NIGHTMEND_SERVER"
@@ -118,7 +136,7 @@ impl Invocation {
         create_private(&self.home)?;
         self.stateful.store(true, Ordering::Relaxed);
         let path = self.home.join(DATABASE);
-        let store = match self.settings.database.url.as_deref().filter(|url| !url.is_empty()) {
+        Ok(match self.settings.database.url.as_deref().filter(|url| !url.is_empty()) {
             // The URL may hold a password, so it is never repeated.
             Some(url) => {
                 ensure!(url.starts_with("postgres"), "`database.url` must start with postgres://");
@@ -129,17 +147,14 @@ impl Invocation {
             None => Store::open_file(&path)
                 .await
                 .with_context(|| format!("cannot open {}", path.display()))?,
-        };
-        for project in &self.named_projects {
-            store.acting_as(&actor_name(None)).add_project(project).await?;
-        }
-        Ok(store)
+        })
     }
 
-    /// This machine's own store, if one was ever made. A fleet's is not opened unasked.
+    /// This machine's own store, if one was ever made and has the project. A fleet's is not opened unasked.
     pub async fn existing_store(&self) -> Result<Option<Store>> {
         if self.is_alone() && self.home.join(DATABASE).exists() {
-            self.store().await.map(Some)
+            let store = self.open().await?;
+            Ok(store.has_project(&self.project).await?.then_some(store))
         } else {
             Ok(None)
         }

@@ -62,7 +62,7 @@ fn start(cli: Cli) -> anyhow::Result<Exit> {
             "only `token create` takes several projects; give --project one"
         );
         check_format(cli.global.format, &cli.command)?;
-        let invocation = Invocation::new(&cli.global)?;
+        let invocation = Invocation::new(&cli.global, &cli.command)?;
         let _telemetry = telemetry::Telemetry::start(invocation.settings.log.format, role)?;
         role.inspect(|role| BUILD.set([role, env!("CARGO_PKG_VERSION")], 1.0));
         let work = dispatch(&invocation, cli.command);

@@ -96,7 +96,7 @@ pub struct Move {
     pub exercised: Exercised,
     /// Only development needs it.
     #[serde(default)]
-    pub development: bool,
+    pub dev: bool,
     /// An override forces it past the range that its dependent asks for.
     #[serde(default)]
     pub forced: bool,
@@ -108,7 +108,7 @@ impl Move {
         let all = [
             (!self.clears, "comes with the others"),
             (self.forced, "forced by an override"),
-            (self.development, "for development only"),
+            (self.dev, "for development only"),
             (self.exercised == Exercised::Yes, "loaded by the tests"),
             (self.exercised == Exercised::Partly, "only some of its versions loaded by the tests"),
             (self.exercised == Exercised::No, "not loaded by any test"),
@@ -118,7 +118,7 @@ impl Move {
 
     /// Whether production gets a version of it that no test is known to have loaded.
     pub fn ships_untried(&self) -> bool {
-        !self.to.is_empty() && !self.development && self.exercised != Exercised::Yes
+        !self.to.is_empty() && !self.dev && self.exercised != Exercised::Yes
     }
 }
 
@@ -193,7 +193,7 @@ pub struct Candidate {
     pub base_commit: Option<String>,
     /// The folder of advisories that it was checked against, if they were not downloaded.
     #[schema(value_type = Option<String>)]
-    pub advisories: Option<std::path::PathBuf>,
+    pub advisories_folder: Option<std::path::PathBuf>,
     pub remediations: Vec<RemediationId>,
     /// The fixes that each upgrade named when this was made. A refusal covers those and no later ones.
     #[serde(default)]
@@ -289,6 +289,13 @@ pub enum Refusal {
 }
 
 impl Candidate {
+    /// Notes the remedy that each of these has now.
+    pub fn made_for<'a>(self, remediations: impl IntoIterator<Item = &'a Remediation>) -> Self {
+        let remedy =
+            |one: &Remediation| Some((one.id.clone(), one.upgrade.as_ref()?.fixes.clone()));
+        Self { remedies: remediations.into_iter().filter_map(remedy).collect(), ..self }
+    }
+
     /// Whether a remediation's remedy is still the one that this was made for.
     pub fn offers(&self, remediation: &Remediation) -> bool {
         let now = remediation.upgrade.as_ref().map(|upgrade| &upgrade.fixes);

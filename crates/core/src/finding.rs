@@ -69,6 +69,9 @@ pub struct Finding {
     /// Whether a web request's data was followed to the flaw.
     #[serde(default)]
     pub from_request: bool,
+    /// Whether it comes from a code rule that the operator added.
+    #[serde(default)]
+    pub added_rule: bool,
     /// For a secret that is only in the history, the commit that added it.
     pub commit: Option<String>,
     /// The outside scanner that reported it.
@@ -106,6 +109,7 @@ impl Finding {
             in_use: None,
             advice: None,
             from_request: false,
+            added_rule: false,
             commit: None,
             scanner: None,
             also_seen_by: Vec::new(),
@@ -252,6 +256,9 @@ pub struct Scan {
     pub holds: Vec<Hold>,
     /// The outside scanners that gave a result.
     pub outside: Vec<String>,
+    /// The code rules that the operator had added.
+    #[serde(default)]
+    pub added_rules: Vec<String>,
     /// How many files were searched.
     pub files: usize,
     /// The lockfiles that nightmend can upgrade.
@@ -294,11 +301,16 @@ impl Scan {
             && !self.packages.iter().any(|locked| locked.path == finding.path)
     }
 
+    fn has_run_what_found(&self, finding: &Finding) -> bool {
+        finding.scanner.as_ref().is_none_or(|scanner| self.outside.contains(scanner))
+            && (!finding.added_rule || self.added_rules.contains(&finding.rule))
+    }
+
     /// Whether this scan, which lacks an earlier finding, is proof that it is gone.
     pub fn closes(&self, earlier: &Finding) -> bool {
         self.status() == ScanStatus::Complete
             // An imported one goes only when its own source no longer reports it.
-            &&            (earlier.imported.is_some() || earlier.scanner.as_ref().is_none_or(|scanner| self.outside.contains(scanner)))
+            && (earlier.imported.is_some() || self.has_run_what_found(earlier))
             && !self.has_unpinned(earlier)
             && !self.has_unlocked(earlier)
     }

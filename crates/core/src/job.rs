@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::campaign::Assignment;
 use crate::ids::{CandidateId, Fingerprint, JobId, ProjectId, RemediationId, RepositoryId, TreeId};
 use crate::question::Question;
 use crate::repair::{RepairRequest, Subject};
@@ -170,6 +171,20 @@ pub struct Job {
     pub finished_at: Option<Millis>,
 }
 
+impl Job {
+    /// Whether a model may work in it.
+    pub fn is_agents(&self) -> bool {
+        matches!(
+            self.codefix(),
+            Some(Codefix::Repair(_) | Codefix::Campaign(Assignment { with_model: true, .. }))
+        )
+    }
+
+    pub fn codefix(&self) -> Option<Codefix> {
+        Codefix::deserialize(&self.payload).ok()
+    }
+}
+
 /// The right to work on a job. Every write made for the job checks the token.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Lease {
@@ -249,7 +264,7 @@ pub enum Codefix {
     /// Check an approved candidate again because its base has moved.
     Recheck { candidate: CandidateId },
     /// Prepare one repository of a campaign.
-    Campaign(crate::campaign::Assignment),
+    Campaign(Assignment),
 }
 
 impl Payload for Codefix {

@@ -25,6 +25,9 @@ pub struct Progress {
     pub agent_notes: String,
     pub agent_session_id: String,
     pub pr_status: PrStatus,
+    /// Its fix was merged, and then a revert of it.
+    #[serde(default)]
+    pub reverted: bool,
     pub pr_url: String,
     pub fix_branch: String,
     pub file_changes: Vec<serde_json::Value>,
@@ -115,6 +118,7 @@ impl Progress {
             agent_notes: String::new(),
             agent_session_id: String::new(),
             pr_status: PrStatus::None,
+            reverted: false,
             pr_url: String::new(),
             fix_branch: String::new(),
             file_changes: Vec::new(),
@@ -205,6 +209,16 @@ impl Remediation {
         self.own_findings().iter().all(|one| candidate.checked.findings.contains(one))
     }
 
+    /// What a merged fix leaves of it is work again. The next scan says whether the rest is gone.
+    pub fn note_merge(&mut self, fix: &Candidate) {
+        if self.progress.status == RemediationStatus::PrCreated && !self.is_answered_by(fix) {
+            let was_tried = !self.progress.agent_notes.is_empty();
+            self.progress.status =
+                if was_tried { RemediationStatus::NoFix } else { RemediationStatus::Pending };
+        }
+        self.outdate_reports(fix);
+    }
+
     /// The reports that it came from are older than the fix, and must not call for another.
     /// No scan will ever close one that was posted.
     pub fn outdate_reports(&mut self, fix: &Candidate) {
@@ -249,7 +263,7 @@ impl Remediation {
             Act::Reopen { .. } if self.is_open() => return Err(BadAct::AlreadyOpen),
             Act::AcceptRisk { note, .. } if note.trim().is_empty() => return Err(BadAct::NoReason),
             Act::Reopen { note } => {
-                self.progress.ruling = None;
+                (self.progress.ruling, self.progress.reverted) = (None, false);
                 self.progress.status = RemediationStatus::Pending;
                 return Ok(format!("reopened: {}", one_line(note, 500))
                     .trim_end_matches(": ")

@@ -67,8 +67,8 @@ impl RepairRequest {
 
     /// `None` for any other kind of job.
     pub fn of_job(job: &Job) -> Option<Self> {
-        match serde_json::from_value(job.payload.clone()) {
-            Ok(Codefix::Repair(request)) => Some(request),
+        match job.codefix() {
+            Some(Codefix::Repair(request)) => Some(request),
             _ => None,
         }
     }

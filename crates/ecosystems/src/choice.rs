@@ -84,16 +84,15 @@ impl Toolbox {
         }
         let (all, wishes) = (self.toolchains(ecosystem).await?, &plan.versions);
         let versioned = all.iter().filter_map(|one| Some((one, one.version(ecosystem)?)));
-        let mut fitting =
-            Vec::from_iter(versioned.filter(|(_, version)| wishes.allows(ecosystem, version)));
+        let (mut fitting, others): (Vec<_>, Vec<_>) =
+            versioned.partition(|(_, version)| wishes.allows(ecosystem, version));
+        let mut wanted = wishes.named.first().cloned().unwrap_or_default();
+        // A range is often only advice, or names one exact release.
+        if fitting.is_empty() && !wishes.is_fixed {
+            (fitting, wanted) = (others, wishes.lines(ecosystem));
+        }
         let line = |version: &Version| version.numbers()[usize::from(ecosystem != Ecosystem::Npm)];
-        let named = wishes
-            .named
-            .first()
-            .into_iter()
-            .flatten()
-            .filter_map(|text| text.rsplit('.').next()?.parse().ok())
-            .max();
+        let named = wanted.iter().filter_map(|text| text.rsplit('.').next()?.parse().ok()).max();
         let anchor = named.or(usual.version(ecosystem).as_ref().map(line)).unwrap_or(0);
         fitting.sort_by_key(|(one, version)| {
             let place = wishes.place_of(ecosystem, version);
@@ -115,7 +114,6 @@ impl Toolbox {
             true if wishes.is_fixed => Err(Trouble::Blocked(
                 self.lacks_version(ecosystem, plan).await?.unwrap_or_default(),
             )),
-            // A range is often only advice.
             true => Ok(vec![Arc::clone(usual)]),
         }
     }

@@ -4,8 +4,9 @@ use nightmend_core::candidate::Move;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::time::Millis;
 
+use crate::lift::{Graph, Node, Plan};
 use crate::version::Version;
-use crate::{Site, Trouble};
+use crate::{Catalogue, Site, Trouble, Upgrade};
 
 /// Some package managers can be given the moment, and the others the versions. The default holds nothing back.
 #[derive(Debug, Clone, Default)]
@@ -66,5 +67,54 @@ impl Site<'_> {
             }));
         }
         Ok((!late.is_empty()).then_some(Horizon { before: Some(before), pins }))
+    }
+}
+
+impl Graph {
+    /// Moves each package that is later than `before`, and not among the `settled`, back to the
+    /// newest release of that time that its dependents accept.
+    pub(crate) async fn step_back(
+        &self,
+        catalogue: &Catalogue<'_>,
+        before: Millis,
+        settled: &[Node],
+        upgrades: &[Upgrade],
+    ) -> Result<Plan, Trouble> {
+        let mut plan = Plan::default();
+        for (index, node) in self.nodes.iter().enumerate().filter(|(_, one)| !settled.contains(one))
+        {
+            let releases = catalogue.releases(&node.name).await?;
+            if !releases
+                .iter()
+                .any(|one| one.version == node.version && !one.came_before(Some(before)))
+            {
+                continue;
+            }
+            let mut ranges = Vec::new();
+            for edge in self.edges.iter().filter(|edge| edge.to == index) {
+                ranges.extend(self.range(catalogue, edge, &plan).await?);
+            }
+            let floor = settled
+                .iter()
+                .filter(|old| {
+                    old.name == node.name && old.version.is_compatible_with(&node.version)
+                })
+                .map(|old| &old.version)
+                .min();
+            let is_affected = |version: &Version| {
+                upgrades.iter().any(|one| one.name == node.name && one.affected.contains(version))
+            };
+            let earlier = releases.iter().rfind(|one| {
+                one.is_stable()
+                    && one.came_before(Some(before))
+                    && floor.is_none_or(|floor| one.version >= *floor)
+                    && !is_affected(&one.version)
+                    && ranges.iter().all(|range| (self.admits)(range, &one.version))
+            });
+            plan.moves.extend(
+                earlier.filter(|_| !ranges.is_empty()).map(|one| (index, one.version.clone())),
+            );
+        }
+        Ok(plan)
     }
 }

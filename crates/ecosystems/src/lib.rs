@@ -40,6 +40,7 @@ use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_core::stage::Fault;
+use nightmend_core::time::Millis;
 use nightmend_sandbox::Command;
 
 pub use go::STANDARD_LIBRARY;
@@ -231,6 +232,16 @@ trait Runtime: Send + Sync {
 
     /// Every version of a package, in any order; none if the registry does not know it.
     async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble>;
+
+    /// For a registry whose list of releases has no dates, this asks for one.
+    async fn date(
+        &self,
+        _registry: &Registry,
+        _name: &str,
+        release: &Release,
+    ) -> Result<Option<Millis>, Trouble> {
+        Ok(release.published)
+    }
 
     /// The environment in which the project's commands run.
     async fn command(&self, site: &Site<'_>) -> Result<Command, Trouble>;

@@ -10,6 +10,7 @@ use crate::{Catalogue, Trouble, Upgrade};
 const MOST_ROUNDS: usize = 60;
 
 /// One locked copy of a registry package.
+#[derive(Clone, PartialEq)]
 pub(crate) struct Node {
     pub name: String,
     pub version: Version,
@@ -85,6 +86,29 @@ impl Graph {
             }
         }
         Ok(planner.plan)
+    }
+
+    /// What the edge asks for once the plan has moved its dependent; `None` if it no longer exists.
+    pub async fn range(
+        &self,
+        catalogue: &Catalogue<'_>,
+        edge: &Edge,
+        plan: &Plan,
+    ) -> Result<Option<String>, Trouble> {
+        let moved = edge.from.and_then(|parent| plan.moves.get(&parent));
+        let (Some(parent), true) = (edge.from, moved.is_some() || edge.range.is_none()) else {
+            return Ok(edge.range.clone());
+        };
+        let (parent, child) = (&self.nodes[parent], &self.nodes[edge.to]);
+        let releases = catalogue.releases(&parent.name).await?;
+        let Some(release) =
+            releases.iter().find(|release| release.version == *moved.unwrap_or(&parent.version))
+        else {
+            return Ok(Some("*".to_owned()));
+        };
+        let ranges =
+            release.requires.iter().filter(|(name, _)| *name == child.name).map(|(_, range)| range);
+        Ok(ranges.min_by_key(|range| !(self.admits)(range, &child.version)).cloned())
     }
 
     /// For each range that the plan overrules: the parent, the child, and the child's new version.
@@ -245,22 +269,8 @@ impl Planner<'_> {
         Ok(())
     }
 
-    /// What the edge asks for once its dependent has moved; `None` if it no longer exists.
     async fn range_now(&self, edge: &Edge) -> Result<Option<String>, Trouble> {
-        let moved = edge.from.and_then(|parent| self.plan.moves.get(&parent));
-        let (Some(parent), true) = (edge.from, moved.is_some() || edge.range.is_none()) else {
-            return Ok(edge.range.clone());
-        };
-        let (parent, child) = (&self.graph.nodes[parent], &self.graph.nodes[edge.to]);
-        let releases = self.catalogue.releases(&parent.name).await?;
-        let Some(release) =
-            releases.iter().find(|release| release.version == *moved.unwrap_or(&parent.version))
-        else {
-            return Ok(Some("*".to_owned()));
-        };
-        let ranges =
-            release.requires.iter().filter(|(name, _)| *name == child.name).map(|(_, range)| range);
-        Ok(ranges.min_by_key(|range| !(self.graph.admits)(range, &child.version)).cloned())
+        self.graph.range(self.catalogue, edge, &self.plan).await
     }
 
     fn reason(&self, node: usize) -> String {

@@ -77,13 +77,15 @@ impl<'a> Catalogue<'a> {
     }
 
     async fn date(&self, name: &str, version: &str) -> Result<Option<Millis>, Trouble> {
-        let wanted = Version::parse(self.ecosystem, version);
-        Ok(self
-            .releases(name)
-            .await?
-            .iter()
-            .find(|one| Some(&one.version) == wanted.as_ref())
-            .and_then(|one| one.published))
+        let (wanted, releases) =
+            (Version::parse(self.ecosystem, version), self.releases(name).await?);
+        let Some(release) = releases.iter().find(|one| Some(&one.version) == wanted.as_ref())
+        else {
+            return Ok(None);
+        };
+        runtime(self.ecosystem)
+            .date(self.toolbox.registry(self.ecosystem).await?, name, release)
+            .await
     }
 
     /// Ascending.

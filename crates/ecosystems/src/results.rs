@@ -43,7 +43,7 @@ pub struct TestRun {
     pub command: usize,
     /// What the command said, if it failed.
     pub complaint: String,
-    /// Those that were to prepare it.
+    /// Those that were to prepare it, and any but the last of its commands.
     pub failed_steps: Vec<String>,
 }
 

@@ -17,8 +17,8 @@ use crate::{Site, Trouble, services};
 const LISTENER: &str = include_str!("npm/listening.cjs");
 const LISTENING: &str = "nightmend: it listens";
 const STILL_RUNNING: i32 = 124;
-/// Tests that have taken this many times as long as on the base, and these seconds more, hang.
-const PATIENCE: (f64, u64) = (10.0, 120);
+/// Tests hang once they have taken this many times as long as on the base, and a fifth of the cap on time more.
+const PATIENCE: f64 = 10.0;
 
 /// What became of a project's entry point.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,7 +71,8 @@ impl Site<'_> {
     /// Runs the tests with no network. Given the base's run, it keeps to that way and command: a laxer one could hide a break.
     pub async fn test(&self, like: Option<&TestRun>) -> Result<Option<TestRun>, Trouble> {
         let Some(like) = like else { return self.find_tests(|run| run.executed() > 0).await };
-        let most_seconds = (like.seconds * PATIENCE.0) as u64 + PATIENCE.1;
+        let most_seconds =
+            (like.seconds * PATIENCE) as u64 + self.toolbox.settings.sandbox.command_seconds / 5;
         let run = self.run_tests(like.way, like.command, Some(most_seconds)).await?;
         let is_down = |run: &TestRun| services::did_not_start(&run.exit, &run.complaint);
         match run {
@@ -123,7 +124,10 @@ impl Site<'_> {
     /// To be tried until one runs some tests.
     pub fn test_commands(&self, way: &Way) -> Vec<Vec<String>> {
         match &way.command {
-            Some(script) => vec![Command::default().shell(script).argv],
+            Some(own) if self.plan.config.test.command.is_some() => {
+                vec![Command::default().shell(own).argv]
+            }
+            Some(_) => vec![Command::default().shell(&services::noting_failures(way)).argv],
             None => self.runtime().test_commands(self),
         }
     }

@@ -140,15 +140,6 @@ impl Toolbox {
         runtime.registry(toolchain, toolchain).await
     }
 
-    /// Those of the usual toolchain; `None` if there is none.
-    pub async fn versions(&self, ecosystem: Ecosystem) -> Result<Option<&str>, Fault> {
-        match self.toolchain(ecosystem).await {
-            Ok(toolchain) => Ok(Some(toolchain.versions())),
-            Err(Trouble::Blocked(_)) => Ok(None),
-            Err(Trouble::Fault(fault)) => Err(fault),
-        }
-    }
-
     /// Every toolchain and service that an ecosystem's tests could have here.
     pub async fn inventory(&self, ecosystem: Ecosystem) -> Result<Vec<String>, Fault> {
         let list = async {

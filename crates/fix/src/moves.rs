@@ -52,7 +52,7 @@ pub(crate) fn moves(base: &Revision, candidate: &Revision, paths: &[&str]) -> Ve
             candidate.scan.packages.iter().filter(|locked| {
                 locked.package.name == key.1 && to.contains(&locked.package.version)
             });
-        let development = copies.all(|locked| locked.dev == Some(true)) && !to.is_empty();
+        let dev = copies.all(|locked| locked.dev == Some(true)) && !to.is_empty();
         let forced = new.iter().any(|(lockfile, _)| {
             overrides(candidate, lockfile, key.1) > overrides(base, lockfile, key.1)
         });
@@ -63,7 +63,7 @@ pub(crate) fn moves(base: &Revision, candidate: &Revision, paths: &[&str]) -> Ve
             clears,
             major,
             exercised: Exercised::Unknown,
-            development,
+            dev,
             forced,
         }
     });

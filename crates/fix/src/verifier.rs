@@ -8,7 +8,6 @@ use nightmend_core::digest::sha256;
 use nightmend_core::finding::Finding;
 use nightmend_core::gate::{Gate, GateName, Outcome, Verdict, judge};
 use nightmend_core::ids::Fingerprint;
-use nightmend_core::package::Ecosystem;
 use nightmend_ecosystems::{Site, Toolchain, all_projects, projects_for_paths};
 use nightmend_git::Tree;
 use nightmend_sandbox::{Command, Output};
@@ -47,8 +46,15 @@ impl Suites {
         Self(projects.filter_map(|project| Suite::new(tools, &*base.tree, project).ok()).collect())
     }
 
-    pub fn ecosystems(&self) -> BTreeSet<Ecosystem> {
-        self.0.iter().map(|suite| suite.project.ecosystem()).collect()
+    /// The versions of the toolchain that each is first tried with.
+    pub async fn runtimes(&self, tools: Tools<'_>) -> BTreeSet<String> {
+        let mut runtimes = BTreeSet::new();
+        for Suite { project, plan } in &self.0 {
+            let choices =
+                tools.toolbox.choices(project.ecosystem(), plan).await.unwrap_or_default();
+            runtimes.extend(choices.first().map(|one| one.versions().to_owned()));
+        }
+        runtimes
     }
 }
 

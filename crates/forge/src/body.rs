@@ -319,7 +319,8 @@ mod tests {
         let candidate: Candidate = from_value(json!({
             "id": "c", "project": "p", "repository": "r", "state": "approved", "title": text, "slot": "s", "remediations": [],
             "left_out": many(json!({"remediation": "r", "package": text, "version": "1", "reason": text})),
-            "base": "t", "revision": "u", "diff": "", "patch_sha256": "", "findings": ["f"], "named_tests": [], "moves": [],
+            "base": "t", "revision": "u", "diff": "", "patch_sha256": "", "findings": ["f"], "named_tests": [], 
+            "moves": [{"package": "held", "from": ["1"], "to": ["2"], "clears": true, "major": false, "exercised": "no", "forced": true}],
             "files": many(json!({"path": text, "added_lines": 1, "deleted_lines": 1})),
             "gates": [{"name": "resolved", "outcome": "passed", "detail": text}],
             "verdict": "verified", "reason": text, "exercised": "unknown", "toolchain": "", "manifest_sha256": "", "created_at": 0,
@@ -343,6 +344,16 @@ mod tests {
         assert!(written("code", "aws-key in deploy.env", 1).body.contains("deploy.env"));
         let Wording { title, body, message } = written("secret", "aws-key in deploy.env", 1);
         assert!(![title, body, message].concat().contains("deploy.env"));
+    }
+
+    #[test]
+    fn a_move_says_what_was_forced_and_what_no_test_loaded() {
+        let body = written("dependency", "text", 1).body;
+        let line = body.lines().find(|line| line.contains("`held`")).unwrap();
+        assert!(
+            line.contains("forced by an override") && line.contains("not loaded by any test"),
+            "{line}"
+        );
     }
 
     #[test]

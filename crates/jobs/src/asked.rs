@@ -1,6 +1,6 @@
 //! The fix of one remediation that a person asked for: its upgrade or codemod comes before any model.
 
-use nightmend_core::candidate::{Candidate, Maker};
+use nightmend_core::candidate::Maker;
 use nightmend_core::gate::Verdict;
 use nightmend_core::remediation::Fixer;
 use nightmend_core::repair::{RepairRequest, Subject};
@@ -57,11 +57,9 @@ impl Run<'_> {
                 .await
                 .map(|()| None)?);
         }
-        let remedies =
-            wanted.upgrade.iter().map(|remedy| (id.clone(), remedy.fixes.clone())).collect();
         let sealed = self
             .candidate(&base, &request.slot(), maker, outcome)
-            .map(|candidate| sealed(Candidate { remedies, ..candidate }));
+            .map(|candidate| sealed(candidate.made_for([&wanted])));
         // With no key, so that it never passes for a try of the agent's.
         let mut attempt = Attempt::new(request.slot(), String::new(), vec![id.clone()]);
         attempt.candidate = sealed.as_ref().map(|(candidate, _)| candidate.id.clone());

@@ -123,31 +123,26 @@ impl Run<'_> {
         let left_out = outcome.left_out.clone();
         let for_agent = left_out.iter().filter(|left| left.broke || maker == Maker::Codemod);
         attempt.for_agent = for_agent.map(|left| left.remediation.clone()).collect();
+        // The planner alone decides what the agent gets. After a provisional try it would only ask for another.
+        let follower =
+            (self.engine.has_model() && !attempt.for_agent.is_empty() && !outcome.is_provisional)
+                .then(|| NewJob::triage(repository, &Triage::FROM_STORED, job.lane));
+        let record =
+            CodefixRecord { left_out: &left_out, follower, ..CodefixRecord::of(repository) };
         if let Some(checked) = &outcome.checked
             && let Some(same) = self.already_approved(&attempt.slot, checked).await?
         {
             attempt.candidate = Some(same);
-            return Ok(store
-                .complete_as_before(lease, repository, &attempt, ALREADY_APPROVED)
-                .await?);
+            return Ok(store.complete_as_before(lease, record, &attempt, ALREADY_APPROVED).await?);
         }
-        let remedies = remediations
-            .iter()
-            .filter_map(|one| Some((one.id.clone(), one.upgrade.as_ref()?.fixes.clone())))
-            .collect();
         let sealed = self
             .candidate(base, &attempt.slot, maker, outcome)
-            .map(|candidate| sealed(Candidate { remedies, ..candidate }));
+            .map(|candidate| sealed(candidate.made_for(&remediations)));
         attempt.candidate = sealed.as_ref().map(|(candidate, _)| candidate.id.clone());
-        // The planner alone decides what the agent gets.
-        let follower = (self.engine.has_model() && !attempt.for_agent.is_empty())
-            .then(|| NewJob::triage(repository, &Triage::FROM_STORED, job.lane));
         let record = CodefixRecord {
             attempt: Some(attempt),
             candidate: sealed.as_ref().map(|(candidate, package)| (candidate, package)),
-            left_out: &left_out,
-            follower,
-            ..CodefixRecord::of(repository)
+            ..record
         };
         Ok(store.complete_codefix(lease, record).await?)
     }

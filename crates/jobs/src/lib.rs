@@ -19,6 +19,7 @@ mod repair;
 mod run;
 mod supervisor;
 mod tailoring;
+pub mod test_plan;
 mod triage;
 mod unstored;
 

@@ -116,7 +116,12 @@ impl Run<'_> {
                 Ok(start) => upgraded = start,
                 Err(cause) => {
                     return Ok(store
-                        .complete_as_before(lease, &self.repository, &this, &cause)
+                        .complete_as_before(
+                            lease,
+                            CodefixRecord::of(&self.repository),
+                            &this,
+                            &cause,
+                        )
                         .await?);
                 }
             }
@@ -227,7 +232,12 @@ impl Run<'_> {
             let attempt = Attempt { candidate: Some(same), ..attempt.clone() };
             return Ok(Some(
                 store
-                    .complete_as_before(lease, &self.repository, &attempt, ALREADY_APPROVED)
+                    .complete_as_before(
+                        lease,
+                        CodefixRecord::of(&self.repository),
+                        &attempt,
+                        ALREADY_APPROVED,
+                    )
                     .await?,
             ));
         }
@@ -297,7 +307,10 @@ impl Run<'_> {
         let outcome = Outcome { checked, title, remediations, ..Outcome::default() };
         let sealed =
             self.candidate(base, &task.request.slot(), Maker::Agent, outcome).map(|candidate| {
-                sealed(Candidate { repair: Some(Box::new(report.clone())), ..candidate })
+                sealed(Candidate {
+                    repair: Some(Box::new(report.clone())),
+                    ..candidate.made_for(task.remediation)
+                })
             });
         // Only a person who asked about one defect is there to read the scan.
         let scan = task.remediation.is_none().then_some(&task.base.scan);

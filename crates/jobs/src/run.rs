@@ -110,7 +110,7 @@ impl<'a> Run<'a> {
             slot: slot.to_owned(),
             campaign: None,
             base_commit: base.commit.clone(),
-            advisories: self.engine.settings.feeds.folder.clone(),
+            advisories_folder: self.engine.settings.feeds.folder.clone(),
             remediations: outcome.remediations,
             remedies: Default::default(),
             left_out: outcome.left_out,

@@ -3,6 +3,7 @@
 mod bubblewrap;
 mod cgroup;
 mod command;
+mod dialler;
 mod docker;
 mod environment;
 mod gateway;

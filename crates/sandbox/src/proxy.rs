@@ -7,23 +7,21 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use base64::Engine;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
-use tokio::net::{TcpStream, UnixListener, UnixStream};
-use tokio::sync::Semaphore;
+use tokio::net::{UnixListener, UnixStream};
 use tokio::task::{JoinHandle, JoinSet};
 use url::{Position, Url};
 
 use crate::Gateway;
+use crate::dialler::Dialler;
 
 pub(crate) const SOCKET: &str = "proxy.sock";
 const LONGEST_HEAD: usize = 32 * 1024;
 const MOST_CONNECTIONS: usize = 256;
-const MOST_DIALLING: usize = 4;
 const MOST_NOTED: usize = 20;
 const ESTABLISHED: &[u8] = b"HTTP/1.1 200 Connection established\r\n\r\n";
 const TLS_HANDSHAKE: u8 = 22;
-const PATIENCE: Duration = Duration::from_secs(30);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub(crate) struct Traffic {
@@ -34,7 +32,7 @@ pub(crate) struct Traffic {
 struct Rules {
     admitted: BTreeSet<String>,
     gateway: Option<Arc<Gateway>>,
-    turns: Semaphore,
+    dialler: Dialler,
     traffic: Mutex<Traffic>,
 }
 
@@ -59,7 +57,7 @@ impl Proxy {
         let rules = Arc::new(Rules {
             admitted,
             gateway,
-            turns: Semaphore::new(MOST_DIALLING),
+            dialler: Dialler::new(),
             traffic: Mutex::default(),
         });
         let shared = Arc::clone(&rules);
@@ -90,19 +88,6 @@ impl Drop for Proxy {
 impl Rules {
     fn traffic(&self) -> MutexGuard<'_, Traffic> {
         self.traffic.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// npm before 9 asks a proxy for every package at once, which is more than a resolver or a mirror will take.
-    async fn dial(&self, host: &str, address: &str, secure: bool) -> Option<TcpStream> {
-        let _turn = self.turns.acquire().await.ok()?;
-        for _ in 0..2 {
-            if let Ok(Ok(server)) =
-                tokio::time::timeout(PATIENCE, connect(host, address, secure)).await
-            {
-                return Some(server);
-            }
-        }
-        None
     }
 
     async fn refuse(&self, client: &mut (impl AsyncWrite + Unpin), what: String) -> io::Result<()> {
@@ -177,7 +162,8 @@ impl Rules {
             let head = read_head(&mut client).await?;
             return self.relay(gateway, &format!("https://{address}"), &head, client).await;
         }
-        let Some(mut server) = self.dial(host, &address, request.plain.is_none()).await else {
+        let Some(mut server) = self.dialler.dial(host, &address, request.plain.is_none()).await
+        else {
             self.traffic().unreachable.insert(address);
             return answer(&mut client, "502 Bad Gateway").await;
         };
@@ -243,7 +229,7 @@ impl Request {
 }
 
 /// Byte by byte, so that nothing after the head is swallowed.
-async fn read_head(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
+pub(crate) async fn read_head(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
     let read = async {
         let mut head = Vec::new();
         while !head.ends_with(b"\r\n\r\n") && head.len() < LONGEST_HEAD {
@@ -261,41 +247,4 @@ async fn answer(client: &mut (impl AsyncWrite + Unpin), status: &str) -> io::Res
                 .as_bytes(),
         )
         .await
-}
-
-/// Connects directly, or through the operator's own proxy where one is set for this host.
-async fn connect(host: &str, address: &str, secure: bool) -> io::Result<TcpStream> {
-    let Some(proxy) = operator_proxy(host, secure) else {
-        let server = TcpStream::connect(address).await?;
-        server.set_nodelay(true)?;
-        return Ok(server);
-    };
-    let port = proxy.port_or_known_default().unwrap_or(80);
-    let mut server =
-        TcpStream::connect(format!("{}:{port}", proxy.host_str().unwrap_or_default())).await?;
-    let mut head = format!("CONNECT {address} HTTP/1.1\r\nHost: {address}\r\n");
-    if let Some(password) = proxy.password() {
-        let pair = format!("{}:{password}", proxy.username());
-        let pair: Vec<u8> = percent_encoding::percent_decode_str(&pair).collect();
-        head += &format!(
-            "Proxy-Authorization: Basic {}\r\n",
-            base64::engine::general_purpose::STANDARD.encode(pair)
-        );
-    }
-    server.write_all(format!("{head}\r\n").as_bytes()).await?;
-    match read_head(&mut server).await?.get(9) {
-        Some(b'2') => Ok(server),
-        _ => Err(io::ErrorKind::ConnectionRefused.into()),
-    }
-}
-
-fn operator_proxy(host: &str, secure: bool) -> Option<Url> {
-    let variable =
-        |name: &str| std::env::var(name).or_else(|_| std::env::var(name.to_lowercase())).ok();
-    let exempt = variable("NO_PROXY").unwrap_or_default().split(',').any(|entry| {
-        let entry = entry.trim().trim_start_matches('.');
-        entry == "*" || entry == host || host.ends_with(&format!(".{entry}"))
-    });
-    let proxy = variable(if secure { "HTTPS_PROXY" } else { "HTTP_PROXY" }).filter(|_| !exempt)?;
-    Url::parse(&if proxy.contains("://") { proxy } else { format!("http://{proxy}") }).ok()
 }

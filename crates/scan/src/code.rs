@@ -63,20 +63,26 @@ impl Scope {
     }
 }
 
-pub(crate) struct CodeRules(Vec<(Rule, Demand, Scope)>);
+pub(crate) struct CodeRules {
+    all: Vec<(Rule, Demand, Scope)>,
+    /// Those that are not built in, as findings name them.
+    pub added: Vec<String>,
+}
 
 impl CodeRules {
-    pub fn new(rules: Vec<Rule>, words: &mut Words) -> Self {
+    pub fn new(rules: Vec<Rule>, built_in: &[String], words: &mut Words) -> Self {
+        let added = rules.iter().filter(|rule| !built_in.contains(&rule.id));
+        let added = added.map(|rule| one_line(&rule.id, 100)).collect();
         let prepare = |rule: Rule| {
             let (demand, scope) =
                 (words.demand(&rule.needs()), Scope::of(&rule).unwrap_or_default());
             (rule, demand, scope)
         };
-        Self(rules.into_iter().map(prepare).collect())
+        Self { all: rules.into_iter().map(prepare).collect(), added }
     }
 
     pub fn place_of(&self, id: &str) -> Option<usize> {
-        self.0.iter().position(|(rule, ..)| rule.id == id)
+        self.all.iter().position(|(rule, ..)| rule.id == id)
     }
 
     pub fn wanted(
@@ -87,13 +93,13 @@ impl CodeRules {
         present: &[bool],
     ) -> Vec<usize> {
         let could_match = |index: &usize| {
-            let (rule, demand, scope) = &self.0[*index];
+            let (rule, demand, scope) = &self.all[*index];
             rule.language.and_dialects().any(|dialect| dialect == language)
                 && demand.is_met(present)
                 && scope.has(path)
                 && !scope.sifts_out(content)
         };
-        (0..self.0.len()).filter(could_match).collect()
+        (0..self.all.len()).filter(could_match).collect()
     }
 
     pub fn report(
@@ -118,7 +124,7 @@ impl CodeRules {
         }
         let mut ordinals = Ordinals::default();
         for hit in matches.hits.iter().take(MOST_IN_A_FILE) {
-            let Some((rule, ..)) = wanted.get(hit.matcher).map(|index| &self.0[*index]) else {
+            let Some((rule, ..)) = wanted.get(hit.matcher).map(|index| &self.all[*index]) else {
                 continue;
             };
             let identity = ordinals.mark(format!("{} {}", rule.id, hit.identity));
@@ -127,6 +133,7 @@ impl CodeRules {
             let is_harmless =
                 rule.needs_an_attacker() && !hit.from_request && places::is_chore(path);
             let chore = is_harmless.then(|| "in a script for the project's own chores".to_owned());
+            let id = one_line(&rule.id, 100);
             let doubt = hit.doubt.or(rule.is_excused_by(path).then_some(Doubt::Excused));
             inspection.findings.push(Finding {
                 severity: if hit.from_request && !rule.asks_for_request() {
@@ -145,7 +152,8 @@ impl CodeRules {
                 advice: Some(one_line(&rule.note, 500)).filter(|note| !note.is_empty()),
                 from_request: hit.from_request,
                 noise: place.map(Place::reason).or(doubt.map(reason)).or(chore),
-                ..Finding::new(FindingKind::Code, &one_line(&rule.id, 100), path, &identity)
+                added_rule: self.added.contains(&id),
+                ..Finding::new(FindingKind::Code, &id, path, &identity)
             });
         }
     }

@@ -75,6 +75,7 @@ impl Inspector {
     ) -> Result<Self, InspectorError> {
         let mut rules =
             if kinds.code { Rulebook::built_in()? } else { Rulebook::built_in_malware() };
+        let built_in = Vec::from_iter(rules.code.iter().map(|rule| rule.id.clone()));
         for folder in folders {
             rules.add(folder.as_ref())?;
         }
@@ -90,7 +91,7 @@ impl Inspector {
             kinds,
             stamp: short_key([&settings].into_iter().chain(&setup.code).chain(&setup.malware)),
             secrets: if kinds.secrets { Secrets::new(&mut words)? } else { Secrets::default() },
-            code: CodeRules::new(rules.code, &mut words),
+            code: CodeRules::new(rules.code, &built_in, &mut words),
             malware: setup.malware.iter().map(|file| words.demand(&malware::needs(file))).collect(),
             sieve: words.into_sieve()?,
             parsers: Pool::new(helper, limits, &setup),

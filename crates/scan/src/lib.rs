@@ -144,7 +144,7 @@ impl Scanner {
     }
 
     async fn judge_with(&self, survey: &Survey, imports: Imports) -> Result<Scan, Fault> {
-        let mut scan = survey.as_scan();
+        let mut scan = Scan { added_rules: self.inspector.code.added.clone(), ..survey.as_scan() };
         for ecosystem in
             scan.packages.iter().map(|locked| locked.package.ecosystem).collect::<BTreeSet<_>>()
         {

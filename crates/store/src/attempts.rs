@@ -1,7 +1,7 @@
 //! The memory of what was already tried.
 
-use nightmend_core::candidate::Candidate;
-use nightmend_core::ids::{CandidateId, RemediationId};
+use nightmend_core::candidate::{Candidate, CandidateState};
+use nightmend_core::ids::{CandidateId, RemediationId, RepositoryId};
 use nightmend_core::repair::RepairRequest;
 use nightmend_core::target::Repository;
 use serde::{Deserialize, Serialize};
@@ -58,6 +58,27 @@ impl Db {
     pub(crate) async fn forget_attempt_at(&mut self, candidate: &Candidate) -> Result<()> {
         let sql = "DELETE FROM attempts WHERE repository_id = $1 AND slot = $2";
         self.execute(sql, args![&candidate.repository, &candidate.slot]).await.map(drop)
+    }
+
+    /// The same for the slots whose candidate for this remediation was refused.
+    pub(crate) async fn forget_refusals_of(
+        &mut self,
+        repository: &RepositoryId,
+        remediation: &RemediationId,
+    ) -> Result<()> {
+        let sql = "SELECT document FROM attempts WHERE repository_id = $1";
+        let attempts: Vec<Attempt> = self.documents(sql, args![repository]).await?;
+        for attempt in attempts.iter().filter(|one| one.remediations.contains(remediation)) {
+            let sql = "SELECT document FROM candidates WHERE id = $1";
+            let made: Vec<Candidate> =
+                self.documents(sql, args![attempt.candidate.as_ref()]).await?;
+            for candidate in made.iter().filter(|one| {
+                matches!(one.state, CandidateState::Rejected | CandidateState::RolledBack)
+            }) {
+                self.forget_attempt_at(candidate).await?;
+            }
+        }
+        Ok(())
     }
 
     pub(crate) async fn put_attempt(

@@ -3,9 +3,9 @@
 use nightmend_core::candidate::{Approval, Candidate, Decision, LeftOut, Maker, PackageFiles};
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::gate::Verdict;
-use nightmend_core::ids::JobId;
+use nightmend_core::ids::{JobId, RemediationId};
 use nightmend_core::job::{Lane, Lease, NewJob, Triage};
-use nightmend_core::remediation::RemediationStatus;
+use nightmend_core::remediation::{PrStatus, RemediationStatus};
 use nightmend_core::repair::{RepairReport, RepairRequest, Subject};
 use nightmend_core::target::{Repository, TargetKind};
 use serde_json::json;
@@ -83,7 +83,7 @@ impl Store {
             if !record.is_inconclusive() {
                 db.put_attempt(record.repository, attempt).await?;
             }
-            db.note_progress(&lease.job, &record, attempt).await?;
+            db.note_progress(&lease.job, &record, &attempt.remediations).await?;
         }
         if let Some(candidate) = candidate {
             db.seek_approval(record.repository, candidate).await?;
@@ -114,14 +114,19 @@ impl Store {
     pub async fn complete_as_before(
         &self,
         lease: &Lease,
-        repository: &Repository,
+        record: CodefixRecord<'_>,
         attempt: &Attempt,
         why: &str,
     ) -> Result<Finished> {
         let mut db = self.fenced(lease).await?;
-        let rivals = db.lock_rivals(repository, Some(&attempt.slot)).await?;
+        let rivals = db.lock_rivals(record.repository, Some(&attempt.slot)).await?;
         db.supersede(rivals).await?;
-        db.put_attempt(repository, attempt).await?;
+        db.put_attempt(record.repository, attempt).await?;
+        let left_out = Vec::from_iter(record.left_out.iter().map(|left| left.remediation.clone()));
+        db.note_progress(&lease.job, &record, &left_out).await?;
+        if let Some(follower) = &record.follower {
+            db.enqueue(follower).await?;
+        }
         db.finish(lease, &json!({"candidate": attempt.candidate, "skipped": why})).await
     }
 }
@@ -140,15 +145,15 @@ impl Db {
         &mut self,
         job: &JobId,
         record: &CodefixRecord<'_>,
-        attempt: &Attempt,
+        remediations: &[RemediationId],
     ) -> Result<()> {
         // The agent may have a fix for what an upgrade leaves out, and the other way round.
-        let sql = "SELECT document FROM candidates WHERE repository_id = $1 AND state IN ('awaiting_approval', 'approved')";
+        let sql = "SELECT document FROM candidates WHERE repository_id = $1 AND state IN ('awaiting_approval', 'approved', 'publishing')";
         let others: Vec<Candidate> = self.documents(sql, args![&record.repository.id]).await?;
         let sql = "SELECT document FROM attempts WHERE repository_id = $1";
         let tried: Vec<Attempt> = self.documents(sql, args![&record.repository.id]).await?;
         let blocks = if record.repair.is_some() { Some(self.blocks_of(job).await?) } else { None };
-        self.change_remediations(&attempt.remediations, |remediation| {
+        self.change_remediations(remediations, |remediation| {
             if let Some(blocks) = &blocks {
                 remediation.progress.file_changes.clone_from(blocks);
             }
@@ -175,9 +180,10 @@ impl Db {
                 {
                     RemediationStatus::CodeReview
                 }
-                settled @ (RemediationStatus::Dismissed
-                | RemediationStatus::Resolved
-                | RemediationStatus::PrCreated) => settled,
+                settled @ (RemediationStatus::Dismissed | RemediationStatus::Resolved) => settled,
+                RemediationStatus::PrCreated if progress.pr_status != PrStatus::Merged => {
+                    RemediationStatus::PrCreated
+                }
                 _ if record.offered().into_iter().chain(&others).any(includes) => {
                     RemediationStatus::CodeReview
                 }

@@ -89,8 +89,8 @@ impl Store {
             };
             let rechecked = &Candidate { state, ..rechecked.clone() };
             db.put_candidate(rechecked).await?;
-            if state == CandidateState::Failed && rechecked.repair.is_some() {
-                db.forget_attempt_at(rechecked).await?;
+            if state == CandidateState::Failed {
+                db.withdraw_claims(rechecked).await?;
             }
             db.request_approval(rechecked).await?;
             // At once, before the base moves again.
@@ -151,6 +151,21 @@ impl Db {
             self.publish_if_wanted(&candidate, lane).await?;
         }
         Ok(candidate)
+    }
+
+    /// After a candidate has failed on a newer base, unless another has taken its slot.
+    async fn withdraw_claims(&mut self, failed: &Candidate) -> Result<()> {
+        let sql = "SELECT id FROM candidates WHERE repository_id = $1 AND slot = $2 AND state = 'awaiting_approval'";
+        if self.row(sql, args![&failed.repository, &failed.slot]).await?.is_some() {
+            return Ok(());
+        }
+        self.forget_attempt_at(failed).await?;
+        self.change_remediations(&failed.remediations, |one| {
+            if one.progress.status == RemediationStatus::CodeReview {
+                one.progress.status = RemediationStatus::Pending;
+            }
+        })
+        .await
     }
 
     async fn publish_if_wanted(&mut self, candidate: &Candidate, lane: Lane) -> Result<()> {

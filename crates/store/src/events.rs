@@ -4,7 +4,6 @@ use nightmend_core::event::{Event, EventKind, StoredEvent};
 use nightmend_core::ids::{JobId, ProjectId};
 use nightmend_core::job::Lease;
 use nightmend_core::page::LARGEST_PAGE;
-use nightmend_core::repair::RepairRequest;
 use nightmend_core::text::one_line;
 
 use crate::db::Db;
@@ -28,7 +27,7 @@ impl Store {
     ) -> Result<()> {
         let mut db = self.transaction().await?;
         let job = db.lock_job(project, id).await?;
-        if job.state.is_finished() || RepairRequest::of_job(&job).is_none() {
+        if job.state.is_finished() || !job.is_agents() {
             return Err(StoreError::Conflict("only an unfinished job of the agent takes guidance"));
         }
         let description = format!("{actor} says: {}", one_line(message, 200));

@@ -3,7 +3,7 @@
 use nightmend_core::digest::{key, sha256};
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::ids::{JobId, ProjectId, RepositoryId};
-use nightmend_core::job::{Job, JobState, Lane, NewJob};
+use nightmend_core::job::{Codefix, Job, JobState, Lane, NewJob};
 use nightmend_core::page::{Page, Paging};
 
 use crate::db::Db;
@@ -116,9 +116,13 @@ impl Store {
     /// that job is returned instead.
     pub async fn retry(&self, project: &ProjectId, id: &JobId) -> Result<JobId> {
         let mut db = self.transaction().await?;
-        if !matches!(db.lock_job(project, id).await?.state, JobState::Failed | JobState::Cancelled)
-        {
+        let job = db.lock_job(project, id).await?;
+        if !matches!(job.state, JobState::Failed | JobState::Cancelled) {
             return Err(StoreError::Conflict("only a failed or cancelled job can be retried"));
+        } else if matches!(job.codefix(), Some(Codefix::Campaign(_))) {
+            return Err(StoreError::Conflict(
+                "its campaign no longer waits for it; use `campaign retry`",
+            ));
         }
         let twin = db.waiting_twin(id).await?;
         if twin.is_none() {
@@ -148,15 +152,16 @@ impl Db {
             i64::from(job.priority) + if job.lane == Lane::Batch { BATCH_URGENCY } else { 0 };
         // The waiting twin takes on the newer request, unless that would put a person's behind the night's.
         // It is never put off, or a schedule that fires within its own window would put it off for ever.
-        let newer = |column| {
+        // One that only stands in keeps its place, and gives up its work.
+        let newer = |column, more| {
             format!(
-                "{column} = CASE WHEN excluded.stands_in = 1 OR (excluded.lane = 'batch' AND jobs.lane <> 'batch') THEN jobs.{column} ELSE excluded.{column} END"
+                "{column} = CASE WHEN excluded.stands_in = 1 OR (excluded.lane = 'batch' AND jobs.lane <> 'batch' {more}) THEN jobs.{column} ELSE excluded.{column} END"
             )
         };
-        let taken =
-            ["payload", "lane", "urgency", "attempts", "max_attempts", "traceparent", "stands_in"]
-                .map(newer)
-                .join(", ");
+        let place = ["lane", "urgency", "attempts", "max_attempts", "traceparent"]
+            .map(|column| newer(column, ""));
+        let work = ["payload", "stands_in"].map(|column| newer(column, "AND jobs.stands_in = 0"));
+        let taken = [&place[..], &work].concat().join(", ");
         let sql = &format!(
             "INSERT INTO jobs (id, project_id, repository_id, kind, payload, lane, urgency,
                  serial_key, max_attempts, traceparent, state, run_at, created_at, target, stands_in)

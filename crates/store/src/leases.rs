@@ -269,12 +269,13 @@ impl Db {
             let sql = "UPDATE memos SET owner_id = $2 WHERE owner_id = $1
                        AND name NOT IN (SELECT name FROM memos WHERE owner_id = $2)";
             self.execute(sql, args![id, &twin]).await?;
-            // Nor may the work lose its place, if it is a person's or was due sooner.
-            let sql = "UPDATE jobs SET lane = old.lane, urgency = old.urgency, payload = old.payload,
-                           stands_in = old.stands_in
-                       FROM jobs AS old
-                       WHERE jobs.id = $2 AND old.id = $1
+            let sql = "UPDATE jobs SET payload = old.payload, stands_in = 0 FROM jobs AS old
+                       WHERE jobs.id = $2 AND old.id = $1 AND old.stands_in = 0
                            AND (jobs.stands_in = 1 OR (jobs.lane = 'batch' AND old.lane <> 'batch'))";
+            self.execute(sql, args![id, &twin]).await?;
+            // Nor may the work lose its place, if it is a person's or was due sooner.
+            let sql = "UPDATE jobs SET lane = old.lane, urgency = old.urgency FROM jobs AS old
+                       WHERE jobs.id = $2 AND old.id = $1 AND jobs.lane = 'batch' AND old.lane <> 'batch'";
             self.execute(sql, args![id, &twin]).await?;
             let sql = "UPDATE jobs SET run_at = {now} + $2 WHERE id = $1 AND run_at > {now} + $2";
             self.execute(sql, args![&twin, delay]).await?;

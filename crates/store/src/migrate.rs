@@ -1,6 +1,6 @@
 //! Brings the schema up to date, safely when several processes start at once.
 
-use crate::db::Dialect;
+use crate::db::{Db, Dialect};
 use crate::{Result, Store, StoreError};
 
 /// In order; a migration's version is its place in the list, from 1.
@@ -17,17 +17,29 @@ impl Store {
         }
         db.script("CREATE TABLE IF NOT EXISTS schema_versions (version BIGINT PRIMARY KEY)")
             .await?;
-        let found = db.rows("SELECT version FROM schema_versions", args![]).await?.len();
-        let Some(pending) = MIGRATIONS.get(found..) else {
-            return Err(StoreError::SchemaTooNew {
-                found: found as i64,
-                known: MIGRATIONS.len() as i64,
-            });
-        };
-        for (migration, version) in pending.iter().zip(found as i64 + 1..) {
+        let found = db.schema_version().await?;
+        for (migration, version) in MIGRATIONS.iter().zip(1_i64..).skip(found) {
             db.script(migration).await?;
             db.execute("INSERT INTO schema_versions (version) VALUES ($1)", args![version]).await?;
         }
         db.commit().await
+    }
+
+    /// Fails once a newer nightmend has migrated the database.
+    pub async fn check_schema(&self) -> Result<()> {
+        self.connection().await?.schema_version().await.map(drop)
+    }
+}
+
+impl Db {
+    async fn schema_version(&mut self) -> Result<usize> {
+        let found = self.rows("SELECT version FROM schema_versions", args![]).await?.len();
+        if found > MIGRATIONS.len() {
+            return Err(StoreError::SchemaTooNew {
+                found: found as i64,
+                known: MIGRATIONS.len() as i64,
+            });
+        }
+        Ok(found)
     }
 }

@@ -2,6 +2,7 @@
 
 use nightmend_core::ids::ProjectId;
 use nightmend_core::policy::Policy;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::db::Db;
@@ -21,7 +22,11 @@ impl Store {
     ) -> Result<Policy> {
         let mut db = self.transaction().await?;
         let policy = db.lock_policy(project).await?.with(changes)?;
-        db.execute("UPDATE projects SET policy = $2 WHERE id = $1", args![project, json(&policy)])
+        // Only what somebody chose is stored, so that it can be told from a default.
+        let (mut chosen, all): (Map<String, Value>, _) =
+            (db.read_policy(project, "").await?, serde_json::json!(policy));
+        chosen.extend(changes.keys().map(|key| (key.clone(), all[key].clone())));
+        db.execute("UPDATE projects SET policy = $2 WHERE id = $1", args![project, json(&chosen)])
             .await?;
         db.audit(project, "policy.set", json(changes)).await?;
         if policy.publish {
@@ -44,7 +49,11 @@ impl Db {
         self.read_policy(project, "{for_change}").await
     }
 
-    async fn read_policy(&mut self, project: &ProjectId, lock: &str) -> Result<Policy> {
+    async fn read_policy<T: DeserializeOwned>(
+        &mut self,
+        project: &ProjectId,
+        lock: &str,
+    ) -> Result<T> {
         let row = self
             .row(&format!("SELECT policy FROM projects WHERE id = $1 {lock}"), args![project])
             .await?;

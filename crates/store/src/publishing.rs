@@ -188,9 +188,12 @@ impl Store {
                 if merged { PrStatus::Merged } else { PrStatus::Closed },
             )
             .await?;
-            if to == Merged && !pull.reverts {
+            if pull.state == PullState::Merged {
                 db.change_remediations(&candidate.remediations, |one| {
-                    one.outdate_reports(&candidate)
+                    one.progress.reverted = pull.reverts;
+                    if !pull.reverts {
+                        one.note_merge(&candidate);
+                    }
                 })
                 .await?;
             }
@@ -263,7 +266,7 @@ impl Db {
         self.rows(sql, args![&pull.repository, &pull.candidate]).await.map(drop)
     }
 
-    async fn put_pull(&mut self, pull: &PullRequest) -> Result<()> {
+    pub(crate) async fn put_pull(&mut self, pull: &PullRequest) -> Result<()> {
         let sql = "INSERT INTO pull_requests (id, project_id, repository_id, slot, state, document, counted_at)
                    VALUES ($1, $2, $3, $4, $5, $6, $7)
                    ON CONFLICT (id) DO UPDATE SET state = excluded.state, document = excluded.document,

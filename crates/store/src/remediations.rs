@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use nightmend_core::finding::Scan;
 use nightmend_core::ids::{Fingerprint, ProjectId, RemediationId, RepositoryId};
 use nightmend_core::progress::{Change, ITSELF, RulingKind};
-use nightmend_core::remediation::{PrStatus, Remediation, RemediationStatus, rank};
+use nightmend_core::remediation::{Remediation, RemediationStatus, rank};
 use nightmend_core::target::Repository;
 use nightmend_core::time;
 
@@ -281,8 +281,7 @@ fn lapsed(
     aside: &HashMap<&Fingerprint, &str>,
 ) -> Remediation {
     // A fix that was reverted stays refused, though a scan from before the revert lacks its findings.
-    let reverted = (gone.progress.status, gone.progress.pr_status)
-        == (RemediationStatus::Dismissed, PrStatus::Merged);
+    let reverted = gone.progress.reverted && gone.progress.status == RemediationStatus::Dismissed;
     match gone
         .findings
         .iter()

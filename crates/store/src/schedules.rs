@@ -15,12 +15,15 @@ const LONGEST_NIGHT: Duration = Duration::from_secs(6 * 3600);
 impl Store {
     /// Adds a schedule, or replaces the project's one of the same name.
     pub async fn set_schedule(&self, schedule: &Schedule) -> Result<()> {
-        // Replacing one keeps its last slot, so that a night that is due is neither lost nor repeated.
+        // With the same times it keeps its last slot, so that a night that is due is neither lost nor repeated.
+        // Other times start from now, or one of today's would count as missed.
         let sql =
             "INSERT INTO schedules (project_id, name, cron, time_zone, window_minutes, last_slot)
                    VALUES ($1, $2, $3, $4, $5, $6)
                    ON CONFLICT (project_id, name) DO UPDATE SET cron = excluded.cron,
-                       time_zone = excluded.time_zone, window_minutes = excluded.window_minutes";
+                       time_zone = excluded.time_zone, window_minutes = excluded.window_minutes,
+                       last_slot = CASE WHEN schedules.cron = excluded.cron AND schedules.time_zone = excluded.time_zone
+                           THEN schedules.last_slot ELSE excluded.last_slot END";
         let Schedule { project, name, cron, time_zone, window_minutes, last_slot } = schedule;
         let mut db = self.transaction().await?;
         db.execute(sql, args![project, name, cron, time_zone, *window_minutes, *last_slot]).await?;

@@ -48,6 +48,7 @@ impl Store {
     /// Adds or replaces a source, and enqueues a look at it.
     pub async fn follow(&self, project: &ProjectId, source: &Source) -> Result<Job> {
         let mut db = self.transaction().await?;
+        let source = &Source { url: db.as_followed(project, &source.url).await?, ..source.clone() };
         let sql = "INSERT INTO sources (project_id, url, document) VALUES ($1, $2, $3)
                    ON CONFLICT (project_id, url) DO UPDATE SET document = excluded.document";
         db.execute(sql, args![project, &source.url, json(source)]).await?;
@@ -66,6 +67,7 @@ impl Store {
     /// Its repositories stay as they are.
     pub async fn unfollow(&self, project: &ProjectId, url: &str) -> Result<()> {
         let mut db = self.transaction().await?;
+        let url = &db.as_followed(project, url).await?;
         if db
             .execute("DELETE FROM sources WHERE project_id = $1 AND url = $2", args![project, url])
             .await?
@@ -137,6 +139,12 @@ impl Store {
 }
 
 impl Db {
+    /// Forges ignore the case of an organisation's name.
+    async fn as_followed(&mut self, project: &ProjectId, url: &str) -> Result<String> {
+        let sql = "SELECT url FROM sources WHERE project_id = $1 AND LOWER(url) = LOWER($2)";
+        self.row(sql, args![project, url]).await?.map_or(Ok(url.to_owned()), |row| row.get("url"))
+    }
+
     /// Returns the repository if it needs a triage.
     async fn note_sighting(
         &mut self,

@@ -49,11 +49,16 @@ impl Store {
         ];
         let campaign = allowance.campaign.as_ref();
         if let Some((id, cap)) = campaign {
-            budgets.push((
-                "the campaign's budget",
-                *cap,
-                db.spent("project_id = $1 AND campaign_id = $2", args![&job.project, id]).await?,
-            ));
+            // Before the night's, which a job would wait for in vain.
+            budgets.insert(
+                1,
+                (
+                    "the campaign's budget",
+                    *cap,
+                    db.spent("project_id = $1 AND campaign_id = $2", args![&job.project, id])
+                        .await?,
+                ),
+            );
         }
         if let Some(place) =
             budgets.iter().position(|(_, cap, spent)| !most.fits_in(cap.less(*spent)))
@@ -62,7 +67,7 @@ impl Store {
             let message = format!(
                 "{name} cannot cover the next call, which may cost {most} after the {spent} spent"
             );
-            return Ok(Err(Shortfall { message, is_shared: place == 1 }));
+            return Ok(Err(Shortfall { message, is_shared: place == budgets.len() - 1 }));
         }
         let id = JobId::generate().to_string();
         let sql = "INSERT INTO spending (id, micro_usd, unpriced_tokens, project_id, job_id, campaign_id, model, created_at)

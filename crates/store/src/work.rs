@@ -114,6 +114,9 @@ impl Store {
         let was = remediation.progress.status;
         let note = remediation.act(act, &actor)?;
         db.update_remediation(remediation, was, Some(note)).await?;
+        if matches!(act, Act::Reopen { .. }) {
+            db.forget_refusals_of(&placed.repository, &remediation.id).await?;
+        }
         db.audit(project, &format!("remediation.{}", act.name()), &remediation.id).await?;
         db.commit().await.map(|()| placed)
     }

@@ -42,8 +42,10 @@ impl Package {
         for spelling in [version.clone(), version.replace('+', "%2B")] {
             server.put(&format!("{folder}/{spelling}.zip"), archive.clone());
             server.put(&format!("{folder}/{spelling}.mod"), manifest.clone());
-            server
-                .put(&format!("{folder}/{spelling}.info"), json!({"Version": version}).to_string());
+            server.put(
+                &format!("{folder}/{spelling}.info"),
+                json!({"Version": version, "Time": self.date()}).to_string(),
+            );
         }
         server.put(
             &format!("{folder}/list"),

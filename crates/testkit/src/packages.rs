@@ -74,7 +74,7 @@ impl Package {
         }
     }
 
-    fn date(&self) -> Option<String> {
+    pub(crate) fn date(&self) -> Option<String> {
         self.days_old.map(|days| time::iso(time::now() - days * time::DAY))
     }
 

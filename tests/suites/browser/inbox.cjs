@@ -51,7 +51,7 @@ tell(async (page, { press, follow, see, expectFailure }) => {
     await page.keyboard.press("Shift+A");
     await see("33 approved, 2 refused");
   });
-  await see("9.9.9", page.locator("#pane"));
+  for (const text of ["9.9.9", "Not loaded by any test: held", "since no parent allows the fix: held"]) await see(text, page.locator("#pane"));
   await type("a", 37);
   await see("Nothing shows that this fix is safe");
   await inspect(page, "inbox-unverifiable");

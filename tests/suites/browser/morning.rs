@@ -107,7 +107,10 @@ impl Night {
     pub async fn redo(&self, id: &str) {
         let old = self.store().candidate(&ProjectId::default(), id).await.unwrap();
         let fields = json!({"repository": old.repository, "remediations": old.remediations, "slot": old.slot, "verdict": "verified"});
-        self.offer(Candidate { id: old.id, ..candidate(fields, "9.9.9") }).await;
+        let mut new = Candidate { id: old.id, ..candidate(fields, "9.9.9") };
+        let moved = json!({"package": "held", "from": ["1"], "to": ["2"], "clears": true, "major": false, "exercised": "no", "forced": true});
+        new.checked.moves.push(from_value(moved).unwrap());
+        self.offer(new).await;
     }
 }
 

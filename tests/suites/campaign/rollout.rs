@@ -150,6 +150,9 @@ fn on_one_machine_a_refusal_is_retried_and_a_conflict_is_mended_in_place() {
     org.run("campaign close tidy").expect(0);
     org.run("campaign refresh tidy").expect(0);
     assert_eq!(on_forge(&org, &["a", "b"]), ["open"; 2]);
+    org.push("b", &[("app.py", "def show(another):\n    return str(another) + ''\n")]);
+    org.run("campaign refresh tidy").expect(0);
+    assert_eq!(on_forge(&org, &["a", "b"]), ["open", "closed"]);
 }
 
 #[test]
@@ -175,4 +178,16 @@ fn a_pause_forgives_nothing_and_a_merge_does_not_swallow_a_newer_remedy() {
     assert_eq!(states(&org, "tidy"), "a in_review, b in_review");
     org.run("campaign revert tidy").expect(0);
     assert_eq!(states(&org, "tidy"), "a reverting, b cancelled");
+}
+
+#[test]
+fn on_one_machine_dropping_a_repository_closes_its_pull_request() {
+    let org = Organisation::default();
+    push_small(&org, &["a", "b"]);
+    org.triage(&["a", "b"]);
+    apply(&org, "canary = 2");
+    approve_all(&org, "tidy");
+    org.world.shell("sed -i \"2a exclude = 'b'\" tidy.toml");
+    org.run("campaign apply tidy.toml").expect(0);
+    assert_eq!(on_forge(&org, &["a", "b"]), ["open", "closed"]);
 }

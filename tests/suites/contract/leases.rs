@@ -17,6 +17,7 @@ on_both_databases!(
     snoozing_refunds_the_attempt,
     a_person_overtakes_the_batch,
     one_triage_runs_and_one_waits,
+    a_triage_from_what_is_stored_never_swallows_a_fetch,
     events_are_numbered_without_gaps,
     checkpoints_outlive_an_attempt_but_not_the_job,
     projects_do_not_see_each_other,
@@ -122,6 +123,22 @@ async fn one_triage_runs_and_one_waits(db: Db) {
     assert_eq!(db.current(&running).await.state, JobState::Cancelled);
     let (job, _) = db.lease_for(LONG).await.unwrap();
     assert_eq!((job.id, job.lane), (waiting, Lane::Interactive));
+}
+
+async fn a_triage_from_what_is_stored_never_swallows_a_fetch(db: Db) {
+    let stored = NewJob::triage(&db.repository, &Triage::FROM_STORED, Lane::Interactive);
+    let nightly = NewJob::triage(&db.repository, &Triage::default(), Lane::Batch);
+    for is_running in [false, true] {
+        db.store.enqueue(&stored).await.unwrap();
+        let running = if is_running { db.lease_for(LONG).await } else { None };
+        db.store.enqueue(&nightly).await.unwrap();
+        if let Some((_, lease)) = running {
+            db.store.stop(&lease, &Stop::Retry("an outage".into()), Duration::ZERO).await.unwrap();
+        }
+        let (job, lease) = db.lease_for(LONG).await.unwrap();
+        assert_eq!((&job.payload, job.lane), (&nightly.payload, Lane::Interactive));
+        db.store.finish(&lease, &json!({})).await.unwrap();
+    }
 }
 
 async fn events_are_numbered_without_gaps(db: Db) {

@@ -13,6 +13,7 @@ use super::{Db, LONG};
 on_both_databases!(
     two_schedulers_enqueue_a_slot_once,
     the_night_does_not_delay_a_person,
+    only_other_times_make_a_schedule_start_afresh,
     a_later_slot_does_not_put_off_a_waiting_job,
     pruning_spares_unfinished_jobs,
     the_census_tells_due_jobs_from_delayed_ones,
@@ -150,5 +151,17 @@ async fn a_post_has_one_holder_until_its_term_ends(db: Db) {
         ("a", LONG, false),
     ] {
         assert_eq!(db.store.hold_post("post", holder, term).await.unwrap(), holds, "{holder}");
+    }
+}
+
+async fn only_other_times_make_a_schedule_start_afresh(db: Db) {
+    db.nightly(0).await;
+    let stored = async || db.store.schedules(Some(&db.repository.project)).await.unwrap().remove(0);
+    for (cron, expected) in [("0 2 * * *", 0), ("0 3 * * *", DAY)] {
+        db.store
+            .set_schedule(&Schedule { cron: cron.into(), last_slot: DAY, ..stored().await })
+            .await
+            .unwrap();
+        assert_eq!(stored().await.last_slot, expected);
     }
 }

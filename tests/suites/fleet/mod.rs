@@ -97,3 +97,11 @@ pub fn schedule_a_night(world: &World, millis_from_now: i64) {
         "0",
     ]));
 }
+
+#[test]
+fn a_role_stops_once_a_newer_release_has_migrated_the_database() {
+    let world = World::new();
+    let role = world.start("api", "home");
+    world.shell("python3 -c \"import sqlite3; c = sqlite3.connect('../home/nightmend.db'); c.execute('INSERT INTO schema_versions VALUES (999)'); c.commit()\"");
+    eventually("it has stopped", || role.log().contains("upgrade nightmend"));
+}

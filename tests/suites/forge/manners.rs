@@ -244,3 +244,41 @@ fn a_secrets_fix_waits_for_a_person_and_its_pull_request_names_nothing() {
     run(&world, &gitea.url);
     says!(world.nightmend(&format!("rollback {candidate}")).expect(2).error(), "removed a secret");
 }
+
+/// Each remediation's status and notes, by its title.
+fn work(world: &World, package: &str) -> String {
+    let all = world.nightmend("remediations --format json").expect(0).json();
+    let mut all = all["remediations"].as_array().unwrap().iter();
+    let one = all.find(|one| one["title"].as_str().unwrap().contains(package)).unwrap();
+    format!("{} {}", one["status"], one["agent_notes"])
+}
+
+#[test]
+fn a_merge_into_another_branch_fixes_nothing() {
+    let (world, gitea) = start();
+    let candidate = publish(&world, &gitea.url);
+    gitea.app("POST /branches", json!({"new_branch_name": "later"}));
+    gitea.app("PATCH /pulls/1", json!({"base": "later"}));
+    gitea.merge(1);
+    run(&world, &gitea.url);
+    assert_eq!(
+        (state(&world, &candidate), recorded(&world, "/state")),
+        (json!("superseded"), vec!["closed".to_owned()])
+    );
+    says!(work(&world, "plain"), "pending");
+}
+
+#[test]
+fn what_a_pull_request_leaves_out_says_why_before_and_after_its_merge() {
+    let mut world = World::python("brittle==1.0.0\nbystander==1.0.0\n");
+    world.write("tests/test_pin.py", "from importlib.metadata import version\n\n\ndef test_pin():\n    assert version('bystander') == '1.0.0'\n");
+    let gitea = Gitea::start(&mut world);
+    publish(&world, &gitea.url);
+    world.add_advisory(9, "bystander", json!([{"introduced": "0"}, {"fixed": "1.1.0"}]));
+    run(&world, &gitea.url);
+    says!(work(&world, "bystander"), "no_fix", "test_pin");
+    says!(work(&world, "brittle"), "pr_created");
+    gitea.merge(1);
+    run(&world, &gitea.url);
+    says!(work(&world, "brittle"), "no_fix", "brittle 2.0.0");
+}

@@ -24,6 +24,8 @@ fn a_candidate_is_reviewed_applied_and_undone() {
         "verified",
         "Upgrade plain in requirements.txt"
     );
+    says!(world.nightmend("list --project other").expect(2).error(), "no project `other`");
+    world.nightmend("policy set publish=false --project other").expect(0);
     says!(world.nightmend("list --project other").expect(0).stdout, "No candidate");
     says!(
         world.nightmend(&format!("approve {id} --patch-sha256 00")).expect(2).error(),
@@ -142,4 +144,16 @@ fn each_lockfile_gets_its_own_candidate() {
         world.nightmend(&format!("approve {id}")).expect(0);
     }
     says!(world.nightmend("run .").expect(0).stdout, "no finding among", "2 packages");
+}
+
+#[test]
+fn reopening_rejected_work_has_it_tried_again() {
+    let world = World::python("plain==1.0.0\n");
+    let first = world.candidate();
+    world.nightmend(&format!("reject {}", id(&first))).expect(0);
+    world
+        .nightmend(&format!("remediation reopen {}", each(&first["remediations"], "")[0]))
+        .expect(0);
+    let second = world.candidate();
+    assert!(second["id"] != first["id"] && second["state"] == "awaiting_approval", "{second}");
 }

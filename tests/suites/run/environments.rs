@@ -127,3 +127,59 @@ fn an_undeclared_pkg_resources_is_there_and_does_not_warn() {
     );
     verdict_is(&world.candidate(), "verified");
 }
+
+#[test]
+fn poetry_installs_for_a_python_that_is_older_than_its_own() {
+    let mut world = World::new();
+    world.write(
+        "pyproject.toml",
+        "[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\npython = '~3.7'\nplain = '^1'\n",
+    );
+    world.write(
+        "tests/test_old.py",
+        "import sys\nimport unittest\n\nimport plain\n\n\nclass Old(unittest.TestCase):\n    \
+         def test_old(self):\n        self.assertEqual((plain.answer(), sys.version_info[1]), (1, 7))\n",
+    );
+    world.write("tests/__init__.py", "");
+    let python = format!("{}/bin/python3.7", required("NIGHTMEND_TEST_OLD_PYTHON"));
+    world.set("NIGHTMEND_TOOLCHAINS_PYTHONS", &python);
+    let poetry = super::upgrades::poetry_command(&world, "poetry<2");
+    world.shell(&format!(
+        "uv venv -q --python {python} ../old; VIRTUAL_ENV=$PWD/../old {poetry} lock"
+    ));
+    world.publish_fixes();
+    let candidate = world.candidate();
+    verdict_is(&candidate, "verified");
+    says!(candidate["toolchain"], "Python 3.7.");
+}
+
+#[test]
+fn tests_that_an_upgrade_makes_hang_are_stopped_well_before_the_cap() {
+    let mut world = World::python("left==1.0.0\n");
+    world.write(
+        "tests/test_answers.py",
+        "import time\n\nimport left\n\n\ndef test_waits():\n    while left.answer() != 1:\n        time.sleep(1)\n",
+    );
+    world.set("NIGHTMEND_SANDBOX_COMMAND_SECONDS", 100);
+    let candidate = world.candidate();
+    verdict_is(&candidate, "failed");
+    says!(gate(&candidate, "regression"), "for tests that were far quicker on the base");
+}
+
+#[test]
+fn a_range_that_no_toolchain_meets_gets_the_nearest() {
+    let mut world = needing("python -V | grep -F ' 3.12.'");
+    world.write("setup.cfg", "[options]\npython_requires = ==3.12.99\n");
+    world.set(
+        "NIGHTMEND_TOOLCHAINS_PYTHONS",
+        format!("{}/bin/python3.1?", required("NIGHTMEND_TEST_PREFIX")),
+    );
+    says!(world.candidate()["toolchain"], "Python 3.12.");
+}
+
+#[test]
+fn a_set_up_scripts_only_extra_is_installed() {
+    let world = needing("python -c 'import bystander'");
+    world.write("setup.py", "from setuptools import setup\n\nsetup(name='app', py_modules=[], extras_require={'dev': ['bystander']})\n");
+    verdict_is(&world.candidate(), "verified");
+}

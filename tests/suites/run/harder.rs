@@ -3,8 +3,9 @@
 use nightmend_testkit::{Package, World, package};
 use serde_json::json;
 
-use super::upgrades::npm_project;
-use crate::expect::{gate, moves, verdict_is};
+use super::managers::{pnpm_install, with_berry};
+use super::upgrades::{node_project, npm_project};
+use crate::expect::{gate, id, moves, verdict_is};
 
 const NEEDS: &[(&str, &str, &str)] = &[("helper", "1.0.0", "2.0.0")];
 
@@ -14,7 +15,10 @@ fn publish(world: &World, days_old: i64, release: Package) {
 
 /// Locks `outer` 1.0.0. Its fix brings `helper`, whose 1.1.0 breaks it and whose 1.2.0 came out today.
 fn fix_that_brings_a_helper(lock: impl FnOnce(&World)) -> World {
-    let world = World::new();
+    bring_a_helper(World::new(), lock)
+}
+
+fn bring_a_helper(world: World, lock: impl FnOnce(&World)) -> World {
     publish(&world, 900, package("outer", "1.0.0"));
     lock(&world);
     world.add_advisory(20, "outer", json!([{"introduced": "0"}, {"fixed": "1.0.1"}]));
@@ -25,11 +29,13 @@ fn fix_that_brings_a_helper(lock: impl FnOnce(&World)) -> World {
     world
 }
 
-fn is_mended_as_of_the_fix(world: &World) {
+/// With the candidate's id.
+fn is_mended_as_of_the_fix(world: &World) -> String {
     let candidate = world.candidate();
     verdict_is(&candidate, "verified");
     assert_eq!(moves(&candidate), ["helper 1.0.0", "outer 1.0.1"]);
     says!(candidate["notes"], "as of the fix's date");
+    id(&candidate).to_owned()
 }
 
 #[test]
@@ -37,6 +43,29 @@ fn npm_steps_back_from_a_young_release_and_then_from_one_that_breaks() {
     is_mended_as_of_the_fix(&fix_that_brings_a_helper(|world| {
         npm_project(world, json!({"outer": "^1.0.0"}), 3)
     }));
+}
+
+fn node_manager_steps_back(world: World, install: &str, lockfile: &str) {
+    let world = bring_a_helper(world, |world| {
+        node_project(world, json!({"outer": "^1.0.0"}));
+        world.shell(install);
+    });
+    let (id, manifest) = (is_mended_as_of_the_fix(&world), world.read("package.json"));
+    world.nightmend(&format!("approve {id}")).expect(0);
+    let lock = world.read(lockfile);
+    world.shell(install);
+    assert_eq!((world.read(lockfile), world.read("package.json")), (lock, manifest));
+}
+
+#[test]
+fn so_does_pnpm() {
+    node_manager_steps_back(World::new(), &pnpm_install(), "pnpm-lock.yaml");
+}
+
+#[test]
+fn so_does_berry() {
+    let (world, install) = with_berry();
+    node_manager_steps_back(world, &install, "yarn.lock");
 }
 
 #[test]
@@ -84,6 +113,21 @@ fn a_young_fix_waits_and_is_looked_at_again() {
     }
     world.set("NIGHTMEND_FIX_MIN_RELEASE_DAYS", 1);
     verdict_is(&world.candidate(), "verified");
+}
+
+#[test]
+fn a_young_go_module_waits_too() {
+    let world = World::new();
+    world.add_advisory(20, "outer", json!([{"introduced": "0"}, {"fixed": "1.0.1"}]));
+    publish(&world, 900, package("outer", "1.0.0"));
+    world.write("app.go", "package app\n\nimport _ \"go.example/outer\"\n");
+    world.write("go.mod", "module app.example/app\n\ngo 1.18\n");
+    world.shell("go mod tidy");
+    publish(&world, 2, package("outer", "1.0.1"));
+    says!(
+        world.nightmend("run .").expect(0).stdout,
+        "outer 1.0.1 is younger than `fix.min_release_days`"
+    );
 }
 
 /// Pins only `outer`, whose `helper` has since had a release that breaks it.

@@ -50,7 +50,7 @@ fn yarn_one_keeps_the_lockfiles_own_host() {
 }
 
 /// With the command that installs.
-fn with_berry() -> (World, String) {
+pub fn with_berry() -> (World, String) {
     let mut world = World::new();
     world.set("YARN_NPM_REGISTRY_SERVER", format!("{}/npm", world.registry.url));
     world.set("YARN_UNSAFE_HTTP_WHITELIST", "127.0.0.1");
@@ -76,7 +76,7 @@ fn berry_with_plug_and_play_loads_no_plugin_to_resolve() {
     says!(mend_node_project(&world, "yarn.lock", &install), "  version: 8\n");
 }
 
-fn pnpm_install() -> String {
+pub fn pnpm_install() -> String {
     let pnpm = node_managers::command("pnpm", "10.");
     format!(
         "{pnpm} install --lockfile-only --no-frozen-lockfile --store-dir ../store --cache-dir ../cache"

@@ -78,3 +78,31 @@ fn a_private_name_never_comes_from_the_public_index() {
     says!(candidate["reason"], "refused the private name acmegone");
     assert!(world.registry.take_log().iter().all(|(path, _)| !path.contains("acme")));
 }
+
+#[test]
+fn cargo_takes_a_crate_from_a_named_registry_that_demands_a_token() {
+    let mut world = World::new();
+    let (server, _tls) = private_registry(&mut world);
+    let config = |is_locked| {
+        json!({"dl": format!("{}/crates", server.url), "auth-required": is_locked}).to_string()
+    };
+    server.put("/cargo/config.json", config(false));
+    world.set("CARGO_HTTP_CAINFO", world.path("tls.pem").display());
+    world.set("CARGO_REGISTRIES_OWN_INDEX", format!("sparse+{}/cargo/", server.url));
+    world.write(
+        "Cargo.toml",
+        "[package]\nname = 'app'\nedition = '2021'\n[dependencies]\nplain = '1'\nacme = { version = '1', registry = 'own' }\n",
+    );
+    world.write(
+        "src/lib.rs",
+        "#[test]\nfn answers() { assert_eq!(acme::answer(), plain::answer()); }\n",
+    );
+    world.shell("cargo generate-lockfile -q");
+    world.publish_fixes();
+    server.put("/cargo/config.json", config(true));
+    lock_it(&mut world, &server, &["acme*"]);
+    let candidate = world.candidate();
+    verdict_is(&candidate, "verified");
+    assert_eq!(moves(&candidate), ["acme 1.0.1", "plain 1.0.4"]);
+    assert!(world.registry.take_log().iter().all(|(path, _)| !path.contains("acme")));
+}

@@ -83,7 +83,7 @@ fn the_repository_can_name_its_own_command() {
 }
 
 /// The real runner is committed under `vendor`, since the test registry does not carry it.
-fn node(script: &str, file: &str, source: &str, passed: &str, broken: &str) {
+fn node_project(script: &str, file: &str, source: &str) -> World {
     let world = World::new();
     world.write("package.json", json!({"scripts": {"test": "npm run inner", "inner": script}, "dependencies": {"brittle": "^1.0.0"}}).to_string());
     world.write(
@@ -104,7 +104,11 @@ fn node(script: &str, file: &str, source: &str, passed: &str, broken: &str) {
     }
     world.shell("npm install --package-lock-only");
     world.publish_fixes();
-    expect_both_outcomes(&world, passed, broken);
+    world
+}
+
+fn node(script: &str, file: &str, source: &str, passed: &str, broken: &str) {
+    expect_both_outcomes(&node_project(script, file, source), passed, broken);
 }
 
 const SPEC: &str = "describe('brittle', () => { it('answers', () => equal(answer(), 1)); it('exists', () => equal(typeof answer, 'function')); });";
@@ -123,7 +127,7 @@ fn mocha() {
 #[test]
 fn jest() {
     node(
-        "node vendor/node_modules/jest/bin/jest.js",
+        "node vendor/node_modules/jest/bin/jest.js --watchAll --bail",
         "a.test.js",
         SPEC,
         "2 tests passed",
@@ -134,4 +138,67 @@ fn jest() {
 #[test]
 fn a_bare_node_script() {
     node("node test.js", "test.js", "equal(answer(), 1);", "1 test passed", "test.js fails");
+}
+
+#[test]
+fn mocha_counts_the_tests_that_bailing_or_a_failed_hook_would_hide() {
+    let source = "const many = (n) => [...Array(n).keys()].forEach((i) => it('t' + i, () => answer()));\n\
+                  describe('a', () => many(20));\n\
+                  describe('b', () => { before(() => equal(1, 2)); many(5); });\n\
+                  describe('c', () => many(4));";
+    let world =
+        node_project("node vendor/node_modules/mocha/bin/mocha.js --bail", "test/a.js", source);
+    says!(world.candidate()["reason"], "6 of 30 tests already fail");
+}
+
+#[test]
+fn unittest_counts_them_too() {
+    let world = World::python("plain==1.0.0\n");
+    let class = |name: &str, tests: usize, hook: &str| {
+        let tests: String = (0..tests).map(|n| format!("    def test_{n}(self): pass\n")).collect();
+        format!("class {name}(unittest.TestCase):\n{hook}{tests}")
+    };
+    let classes = [
+        class("A", 20, ""),
+        class("B", 5, "    setUpClass = classmethod(lambda _: 1 / 0)\n"),
+        class("C", 5, ""),
+    ];
+    world.write("tests/test_answers.py", format!("import unittest\n{}", classes.concat()));
+    world.write(
+        "nightmend.toml",
+        "[test]\ncommand = 'python -m unittest discover -s tests --failfast'\n",
+    );
+    says!(world.candidate()["reason"], "5 of 30 tests already fail");
+}
+
+#[test]
+fn a_set_up_script_does_not_stand_for_a_runner_that_failed() {
+    let world = node_project("node set-up-test.js && karma start", "set-up-test.js", "");
+    says!(world.candidate()["reason"], "no test ran on the base");
+}
+
+#[test]
+fn each_of_a_jobs_commands_must_go_on_passing() {
+    let world = World::python("brittle==1.0.0\n");
+    world.write("tests/test_answers.py", "def test_loads():\n    import brittle\n");
+    world.write("run_tests.py", "import brittle\n\nassert brittle.answer() == 1\n");
+    world.write(".travis.yml", "script: [python run_tests.py, pytest]\n");
+    expect_both_outcomes(&world, "1 test passed", "`python run_tests.py` fails");
+}
+
+#[test]
+fn rust_is_compiled_with_the_variables_that_its_macros_read() {
+    let world = World::new();
+    world.write(
+        "Cargo.toml",
+        "[package]\nname = 'app'\nedition = '2021'\n[dependencies]\nplain = '1'\n",
+    );
+    world.write(
+        "src/lib.rs",
+        "#[test]\nfn answers() { assert_eq!(plain::answer().to_string(), env!(\"WANTED\")); }\n",
+    );
+    world.write(".travis.yml", "env: WANTED=1\nscript: cargo test\n");
+    world.shell("cargo generate-lockfile -q");
+    world.publish_fixes();
+    verdict_is(&world.candidate(), "verified");
 }

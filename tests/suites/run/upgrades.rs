@@ -105,16 +105,21 @@ fn exported_requirements_leave_the_manifest_to_its_own_lockfile() {
     assert_eq!(files, ["pyproject.toml uv.lock", "requirements.txt"]);
 }
 
+pub fn poetry_command(world: &World, release: &str) -> String {
+    format!(
+        "POETRY_PYPI_MIRROR_URL={}/simple/ POETRY_CACHE_DIR=../poetry \
+         uv tool run -q --from '{release}' --with poetry-plugin-pypi-mirror poetry -q",
+        world.registry.url
+    )
+}
+
 fn poetry(release: &str, lock_version: &str) {
-    let mut world = World::new();
+    let world = World::new();
     let manifest = "[tool.poetry]\npackage-mode = false\n\n[tool.poetry.dependencies]\npython = \"^3.9\"\n\
                     plain = \"1.0.0\"\nbrittle = \"^1.0\"\nparent = { version = \"~1.0\" }\nbystander = \"*\"\n";
     world.write("pyproject.toml", manifest);
     world.write_python_tests(&DIRECT);
-    world.set("POETRY_PYPI_MIRROR_URL", format!("{}/simple/", world.registry.url));
-    world.set("POETRY_CACHE_DIR", world.path("poetry").display());
-    let poetry =
-        format!("uv tool run -q --from '{release}' --with poetry-plugin-pypi-mirror poetry -q");
+    let poetry = poetry_command(&world, release);
     world.shell(&format!("{poetry} lock"));
     mend(&world);
     assert_eq!(
@@ -240,6 +245,18 @@ fn a_copy_that_no_parent_will_release_is_explained_or_forced() {
         "\r\n\t\"overrides\": {\r\n\t\t\"stuck\": {\r\n\t\t\t\"plain\": \"^1.0.4\""
     );
     world.shell("npm ci; npm ls --all");
+}
+
+#[test]
+fn npm_raises_the_projects_own_override() {
+    let world = World::new();
+    node_project(&world, json!({"stuck": "1.0.0"}));
+    world.shell("npm pkg set overrides.plain=1.0.0; npm install --package-lock-only");
+    world.publish_fixes();
+    let candidate = world.candidate();
+    verdict_is(&candidate, "verified");
+    assert_eq!(moves(&candidate), ["plain 1.0.4"]);
+    says!(candidate["diff"], "+\t\t\"plain\": \"1.0.4\"");
 }
 
 #[test]

@@ -89,6 +89,21 @@ fn a_crate_that_the_tests_never_compile() {
 }
 
 #[test]
+fn nor_does_a_compiled_crate_vouch_for_the_fix_that_brought_it_along() {
+    let world = World::new();
+    world.write(
+        "Cargo.toml",
+        "[package]\nname = 'app'\n[dependencies]\nsibling = '1'\nchild = { version = '1', optional = true }\n",
+    );
+    world.write("src/lib.rs", "#[test]\nfn sums() { assert_eq!(1 + 1, 2); }\n");
+    world.shell("cargo generate-lockfile -q");
+    world.publish_fixes();
+    let candidate = world.candidate();
+    verdict_is(&candidate, "unverifiable");
+    says!(candidate["reason"], "the tests do not install child");
+}
+
+#[test]
 fn a_pin_for_another_python_is_not_raised_untested() {
     let world = World::python(
         "plain==1.0.0 ; python_version < '3'\nplain==1.0.1 ; python_version >= '3'\n",

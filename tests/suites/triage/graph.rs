@@ -129,6 +129,7 @@ fn both_forms_give_the_same_collections_from_the_store_and_from_bolt() {
         world.report("graph load ../graph.json --tenant us/p", 0);
         answers.extend(["store", "neo4j"].map(|from| collections(&world, from)));
         assert_eq!(world.shell("grep -ac 'theirs\\|hunter-' ../home/nightmend.db* | grep -v '\\(^\\|:\\)0$' || true"), "");
+        world.token("t --role viewer --project other");
         assert_eq!(
             world.nightmend("graph show assets --project other").expect(0).json(),
             json!([])

@@ -156,3 +156,17 @@ fn a_suppressed_finding_is_set_aside_and_never_called_resolved() {
     world.write("nightmend.toml", "");
     assert!(tonight(&world, "run .", &flaw)["ruling"].is_null());
 }
+
+#[test]
+fn a_scan_without_an_added_rule_does_not_close_its_findings() {
+    let world = World::new();
+    world.write("app.js", "console.log(1);\n");
+    world.write(
+        "../rules/own.yml",
+        "id: no-log\nlanguage: JavaScript\nrule: {pattern: console.log($A)}\n",
+    );
+    let flaw = id(&only(&world.report("run . --rules ../rules", 0)["remediations"])).to_owned();
+    assert_eq!(tonight(&world, "run .", &flaw)["status"], "pending");
+    world.write("app.js", "");
+    assert_eq!(tonight(&world, "run . --rules ../rules", &flaw)["status"], "resolved");
+}

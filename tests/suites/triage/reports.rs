@@ -42,6 +42,7 @@ fn the_morning_report_says_what_happened() {
         "Models cost $0.00",
         "Upgrade plain"
     );
+    world.token("t --role viewer --project other");
     assert_eq!(
         totals(&world.nightmend("report --project other --format json").expect(0).json()),
         [0; 5]

@@ -254,6 +254,31 @@ pub enum Command {
     },
 }
 
+impl Command {
+    /// Whether it could be the first to put something into a project, or is a role.
+    pub fn may_make_project(&self) -> bool {
+        matches!(
+            self,
+            Self::Run(_)
+                | Self::Verify(_)
+                | Self::Fix(_)
+                | Self::Eval(_)
+                | Self::Import(_)
+                | Self::Graph(GraphCommand::Load { .. })
+                | Self::Policy(PolicyCommand::Set { .. })
+                | Self::Repo(RepoCommand::Add { .. } | RepoCommand::Discover { .. })
+                | Self::Schedule(ScheduleCommand::Set { .. })
+                | Self::Token(TokenCommand::Create { .. })
+                | Self::Doctor { .. }
+                | Self::Migrate
+                | Self::Serve { .. }
+                | Self::Api(_)
+                | Self::Scheduler(_)
+                | Self::Worker { .. }
+        )
+    }
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 pub enum ReferencePage {
     Commands,

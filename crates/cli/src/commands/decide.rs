@@ -158,7 +158,7 @@ async fn apply(
     candidate: Candidate,
 ) -> Result<Candidate> {
     let mut settings = invocation.settings.clone();
-    settings.feeds.folder = settings.feeds.folder.or(candidate.advisories.clone());
+    settings.feeds.folder = settings.feeds.folder.or(candidate.advisories_folder.clone());
     let engine = Arc::new(invocation.engine_with(settings)?);
     if let Applied::Done(applied) = folders::apply(&engine, store, repository, &candidate).await? {
         return Ok(*applied);
@@ -201,7 +201,9 @@ pub async fn reject(invocation: &Invocation, arguments: &arguments::Decision) ->
     let mut deciding = Deciding::begin(invocation, arguments, Decision::Reject).await?;
     let was_published = deciding.candidate.state == CandidateState::Published;
     deciding.record().await?;
-    let tries_again = deciding.candidate.repair.is_some() && deciding.approval.asks_for_changes();
+    let tries_again = deciding.candidate.repair.is_some()
+        && deciding.candidate.campaign.is_none()
+        && deciding.approval.asks_for_changes();
     if was_published {
         return deciding.carry_out(invocation, "Rejected").await;
     }

@@ -125,13 +125,9 @@ fn read_list(path: &Path, limit_mb: u64) -> Result<Vec<(String, String)>> {
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
     let text =
         Text::decode(&bytes).map_err(|error| anyhow!("{name} {error}; save it as UTF-8"))?.unix();
-    let urls = (1..).zip(text.lines()).filter_map(|(number, line)| {
-        let words: Vec<&str> =
-            line.split_whitespace().take_while(|word| !word.starts_with('#')).collect();
-        let place = format!("nothing was added, because of line {number} of {name}");
-        (!words.is_empty()).then(|| (place, words.join(" ").trim_matches('"').to_owned()))
-    });
-    let urls: Vec<_> = urls.collect();
+    let place = |number| format!("nothing was added, because of line {number} of {name}");
+    let urls =
+        Vec::from_iter(crate::input::entries(&text).map(|(number, url)| (place(number), url)));
     ensure!(!urls.is_empty(), "{name} has no URL; put one on each line");
     Ok(urls)
 }

@@ -14,14 +14,16 @@ use nightmend_core::text::{one_line, root_cause};
 use nightmend_jobs::{Engine, JobError};
 use nightmend_queue::{Links, Pulse, Scheduler, Worker, WorkerOptions};
 use nightmend_server::{Api, Health};
-use nightmend_store::Store;
+use nightmend_store::{Store, StoreError};
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
 use crate::arguments::{Listen, Work};
 use crate::invocation::{Invocation, actor_name};
 use crate::{Exit, output};
 
+const SCHEMA_CHECKS: Duration = Duration::from_secs(5);
 const API_PORT: u16 = 8090;
 const SCHEDULER_PORT: u16 = 8091;
 const WORKER_PORT: u16 = 8092;
@@ -114,7 +116,7 @@ pub async fn play(invocation: &Invocation, roles: Roles, listen: Listen) -> Resu
         tracing::warn!("`git.hosts` is empty, so the API will take no repository");
     }
     // Health checks are answered for as long as jobs drain.
-    let drained = tokio_util::sync::CancellationToken::new();
+    let drained = CancellationToken::new();
     let server = tokio::spawn(
         // A small frame must not wait for the last one to be acknowledged.
         axum::serve(listener.tap_io(|stream| _ = stream.set_nodelay(true)), router)
@@ -135,11 +137,26 @@ pub async fn play(invocation: &Invocation, roles: Roles, listen: Listen) -> Resu
             never = repeat(Duration::from_secs(300), || engine.trim_cache()) => match never {},
         }
     };
-    tokio::try_join!(schedule, work)?;
-    shutdown.cancelled().await;
+    let watch = async { Ok(stop_if_outdated(&store, shutdown).await) };
+    let ((), (), outdated) = tokio::try_join!(schedule, work, watch)?;
     drained.cancel();
     let _ = timeout(LAST_REQUESTS, server).await;
-    Ok(Exit::Done)
+    outdated.map_or(Ok(Exit::Done), |error| Err(error.into()))
+}
+
+/// Returns at shutdown. A role that went on under a newer schema would drop the fields that it does not know.
+async fn stop_if_outdated(store: &Store, shutdown: &CancellationToken) -> Option<StoreError> {
+    let outdated = async {
+        loop {
+            sleep(SCHEMA_CHECKS).await;
+            if let Err(error @ StoreError::SchemaTooNew { .. }) = store.check_schema().await {
+                return error;
+            }
+        }
+    };
+    let error = shutdown.run_until_cancelled(outdated).await;
+    shutdown.cancel();
+    error
 }
 
 async fn worker(engine: &Arc<Engine>, store: &Store, links: &Links, work: &Work) -> Result<Worker> {

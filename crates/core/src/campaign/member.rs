@@ -219,7 +219,7 @@ impl Member {
         self.notes.made_for.clear();
         match self.state {
             MemberState::Merged | MemberState::Resolved => {}
-            _ if self.is_settled() => {}
+            _ if self.is_settled() && !(is_fixed && self.state == MemberState::Refused) => {}
             // Its own merge may be the cause, which the forge will tell.
             MemberState::Open if is_fixed => {}
             _ if is_fixed => self.leave(MemberState::Resolved, "its findings are gone"),

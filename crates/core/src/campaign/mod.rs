@@ -74,6 +74,8 @@ pub struct Campaign {
     pub waits_for: String,
     /// The newest.
     pub wave: Option<Wave>,
+    /// How many waves went out before its remedy last changed.
+    pub earlier_waves: u32,
     /// How many candidates have come up for review.
     pub arrivals: u32,
     pub model_runs: u32,
@@ -92,6 +94,7 @@ impl Campaign {
             note: String::new(),
             waits_for: String::new(),
             wave: None,
+            earlier_waves: 0,
             arrivals: 0,
             model_runs: 0,
             recipes: 0,

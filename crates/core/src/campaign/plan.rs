@@ -267,7 +267,7 @@ impl Rollout {
         require(self.windows.len() <= 20, "give at most 20 `windows`")?;
         for window in &self.windows {
             let problem = format!(
-                "`{}` is not a window, such as `mon-fri 09:00-17:00`",
+                "`{}` is not a window, such as `mon-fri 09:00-17:00`, on a clock of 24 hours",
                 one_line(window, 60)
             );
             require(Window::parse(window).is_some(), &problem)?;

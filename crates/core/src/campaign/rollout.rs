@@ -63,6 +63,11 @@ impl Campaign {
         chosen.take(MOST_PREPARING.saturating_sub(preparing().count())).collect()
     }
 
+    /// Its remedy has changed, so nothing that it has learnt or sent counts for the new one.
+    pub fn forget_remedy(&mut self) {
+        (self.recipes, self.earlier_waves) = (0, self.wave.as_ref().map_or(0, |wave| wave.number));
+    }
+
     pub fn reason_to_halt(&self, members: &[Member]) -> Option<String> {
         self.too_many(members, Member::is_in_trouble)
     }
@@ -118,8 +123,10 @@ impl Campaign {
                 return Step::Wait(format!("the CI of wave {} has yet to report", wave.number));
             }
         }
-        let (number, largest) =
-            (self.wave.as_ref().map_or(0, |wave| wave.number), largest_wave(members));
+        let (number, largest) = (
+            self.wave.as_ref().map_or(0, |wave| wave.number),
+            largest_wave(members, self.earlier_waves),
+        );
         let size =
             largest.saturating_mul(rollout.growth).min(rollout.largest_wave).max(rollout.canary);
         let chosen = Vec::from_iter(in_turn_by_shape(members, ready).take(size as usize));
@@ -132,12 +139,15 @@ impl Campaign {
 }
 
 /// Only pull requests that are open or merged have proved anything, so a new remedy starts from a canary.
-fn largest_wave(members: &[Member]) -> u32 {
+fn largest_wave(members: &[Member], earlier_waves: u32) -> u32 {
     let mut sizes = HashMap::new();
     for one in
         members.iter().filter(|one| matches!(one.state, MemberState::Open | MemberState::Merged))
     {
-        one.wave.into_iter().for_each(|wave| *sizes.entry(wave).or_default() += 1);
+        one.wave
+            .into_iter()
+            .filter(|wave| *wave > earlier_waves)
+            .for_each(|wave| *sizes.entry(wave).or_default() += 1);
     }
     sizes.into_values().max().unwrap_or(0)
 }
@@ -202,6 +212,16 @@ mod tests {
         assert_eq!(roll_out(&mut campaign, &mut members), [1, 4, 16]);
         members.iter_mut().for_each(Member::start_again);
         assert_eq!(roll_out(&mut campaign, &mut members), [1, 4, 16]);
+    }
+
+    #[test]
+    fn what_an_earlier_remedy_merged_proves_nothing_of_the_next() {
+        let (mut campaign, mut members) = approved(21);
+        roll_out(&mut campaign, &mut members);
+        members.iter_mut().for_each(|one| one.state = MemberState::Merged);
+        members.extend(approved(10).1);
+        campaign.forget_remedy();
+        assert_eq!(roll_out(&mut campaign, &mut members), [1, 4, 5]);
     }
 
     #[test]

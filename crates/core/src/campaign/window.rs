@@ -29,7 +29,10 @@ impl Window {
         if !hours.is_empty() {
             let (start, end) = hours.split_once('-')?;
             window.start = minutes(start).filter(|start| *start < DAY)?;
-            let end = minutes(end).filter(|end| *end != window.start)?;
+            // `9-5` is an office's day on a clock of twelve hours, and not twenty hours.
+            let is_ambiguous =
+                |end: u32| (60..window.start).contains(&end) && window.start < 13 * 60;
+            let end = minutes(end).filter(|end| *end != window.start && !is_ambiguous(*end))?;
             window.length = if end > window.start { end } else { end + DAY } - window.start;
         }
         (!text.is_empty()).then_some(window)
@@ -76,7 +79,9 @@ mod tests {
                 "{window} {clock}"
             );
         }
-        for bad in ["", "weekdays", "mon 9", "mon 09:00-25:00", "9:60-10", "9-9", "mo", "mon-"] {
+        for bad in
+            ["", "weekdays", "mon 9", "mon 09:00-25:00", "9:60-10", "9-9", "9-5", "mo", "mon-"]
+        {
             assert!(Window::parse(bad).is_none(), "{bad}");
         }
     }

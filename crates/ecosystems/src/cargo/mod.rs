@@ -87,7 +87,15 @@ impl Manager for Cargo {
         site.write_plain(&site.project.lockfiles)?;
         site.fetch(cargo(site, recipe).await?).await?;
         // The checkout is newer than anything in the cache, so Cargo builds all of it afresh.
-        require_success(site.run(cargo(site, "test --workspace --frozen --no-run").await?).await?)?;
+        let build = words("cargo test --workspace --frozen --no-run");
+        let mut built = site.run(site.project_command().await?.args(build.clone())).await?;
+        // Macros may read CI's variables. Those come second, since no service that they name is up.
+        if let Some(way) = site.plan.ways.first().filter(|way| way.env != site.plan.config.test.env)
+            && built.exit.code().is_some_and(|code| code != 0)
+        {
+            built = site.run(site.command_with(&way.env).await?.args(build)).await?;
+        }
+        require_success(built)?;
         let tree =
             site.run(cargo(site, "tree --quiet --workspace --frozen --prefix none").await?).await?;
         Ok(site.workspace.write(BUILT, require_success(tree)?.text)?)

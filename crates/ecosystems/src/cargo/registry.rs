@@ -1,5 +1,6 @@
 //! The operator's Rust toolchain, and the registry that their Cargo uses.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use nightmend_sandbox::Command;
@@ -8,6 +9,7 @@ use url::Url;
 
 use super::version;
 use crate::inquiry::Place;
+use crate::plan::PLACEHOLDER;
 use crate::{Registry, Release, Toolchain, Trouble, pattern};
 
 /// The key, among the registry's settings, of the sandbox's `config.toml`.
@@ -55,35 +57,75 @@ pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, Trouble>
     };
     let authority =
         std::env::var("CARGO_HTTP_CAINFO").ok().or(setting(&["http", "cainfo"]).map(str::to_owned));
-    let mut registry = Registry::new(&[index], authority.into_iter().map(PathBuf::from).collect())?;
-    if mirror.is_some() {
-        let index = &registry.indexes[0];
-        let config = format!(
-            "[source.crates-io]\nreplace-with = \"mirror\"\n[source.mirror]\nregistry = \"sparse+{index}\"\n"
-        );
-        registry.settings.insert(CONFIG.to_owned(), config);
-    }
+    let named = named_registries(&config);
+    let indexes = Vec::from_iter([index].into_iter().chain(named.values().cloned()));
+    let mut registry = Registry::new(&indexes, authority.into_iter().map(PathBuf::from).collect())?;
+    let config = sandbox_config(&registry.indexes, named.keys(), mirror.is_some());
+    registry.settings.insert(CONFIG.to_owned(), config);
     Ok(registry)
 }
 
+/// The sparse indexes that a manifest may name with `registry = "…"`.
+fn named_registries(config: &toml::Table) -> BTreeMap<String, String> {
+    let tables = config.get("registries").and_then(toml::Value::as_table).into_iter().flatten();
+    let in_file = tables
+        .filter_map(|(name, table)| Some((name.clone(), table.get("index")?.as_str()?.to_owned())));
+    let in_variables = std::env::vars_os().filter_map(|(key, index)| {
+        let name = key.to_str()?.strip_prefix("CARGO_REGISTRIES_")?.strip_suffix("_INDEX")?;
+        Some((name.to_lowercase().replace('_', "-"), index.into_string().ok()?))
+    });
+    let all = in_file.chain(in_variables);
+    all.filter_map(|(name, index)| Some((name, index.strip_prefix("sparse+")?.to_owned())))
+        .collect()
+}
+
+/// Cargo will not ask a registry that demands a token unless it has one. The proxy swaps it for the real one.
+fn sandbox_config<'a>(
+    indexes: &[Url],
+    names: impl Iterator<Item = &'a String>,
+    is_mirror: bool,
+) -> String {
+    let entry = |name: &str, index: &Url| {
+        format!(
+            "[registries.{}]\nindex = \"sparse+{index}\"\ntoken = \"{PLACEHOLDER}\"\ncredential-provider = \"cargo:token\"\n",
+            toml::Value::from(name)
+        )
+    };
+    let mut config: String =
+        names.zip(&indexes[1..]).map(|(name, index)| entry(name, index)).collect();
+    if is_mirror {
+        let index = &indexes[0];
+        config += &format!(
+            "[source.crates-io]\nreplace-with = \"mirror\"\n[source.mirror]\nregistry = \"sparse+{index}\"\n"
+        );
+        if !indexes[1..].contains(index) {
+            config += &entry("nightmend-mirror", index);
+        }
+    }
+    config
+}
+
 pub(super) async fn admit_downloads(registry: &mut Registry) -> Result<(), Trouble> {
-    let page = registry.get(&registry.indexes[0], "config.json", "*/*").await?;
-    let config = page
-        .and_then(|(_, body)| serde_json::from_str::<serde_json::Value>(&body).ok())
-        .unwrap_or_default();
-    if let Some(template) = config["dl"].as_str() {
-        let template = if template.contains('{') {
-            template.to_owned()
-        } else {
-            format!("{template}/{{crate}}/{{version}}/download")
+    for (number, index) in registry.indexes.clone().iter().enumerate() {
+        let page = match registry.get(index, "config.json", "*/*").await {
+            // Only the projects that name a further registry need it to answer.
+            Err(_) if number > 0 => None,
+            page => page?,
         };
-        if let Ok(download) =
-            Url::parse(&template.replace("{crate}", SAMPLE.0).replace("{version}", SAMPLE.1))
-        {
+        if let Some(download) = page.and_then(|(_, body)| sample_download(&body)) {
             registry.admit_download(&download).await;
         }
     }
     Ok(())
+}
+
+fn sample_download(config: &str) -> Option<Url> {
+    let config: serde_json::Value = serde_json::from_str(config).ok()?;
+    let mut template = config["dl"].as_str()?.to_owned();
+    if !template.contains('{') {
+        template += "/{crate}/{version}/download";
+    }
+    Url::parse(&template.replace("{crate}", SAMPLE.0).replace("{version}", SAMPLE.1)).ok()
 }
 
 /// Cargo does not print its built-in index, but names a folder after it as soon as it resolves,
@@ -125,11 +167,13 @@ pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Rele
         3 => format!("3/{}/{name}", &name[..1]),
         _ => format!("{}/{}/{name}", &name[..2], &name[2..4]),
     };
-    let body = registry
-        .get(&registry.indexes[0], &path, "*/*")
-        .await?
-        .map(|(_, body)| body)
-        .unwrap_or_default();
+    let mut body = String::new();
+    for index in &registry.indexes {
+        if let Some((_, page)) = registry.get(index, &path, "*/*").await? {
+            body = page;
+            break;
+        }
+    }
     let releases = body.lines().filter_map(|line| {
         let line: IndexLine = serde_json::from_str(line).ok()?;
         let needed =

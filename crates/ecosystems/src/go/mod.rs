@@ -12,6 +12,7 @@ use nightmend_core::files::{Edits, Files};
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 use nightmend_core::settings::{DockerSettings, Toolchains};
+use nightmend_core::time::Millis;
 use nightmend_sandbox::{Command, ROOT};
 
 use crate::inquiry::Place;
@@ -126,6 +127,15 @@ impl Runtime for Go {
 
     async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
         registry::releases(registry, name).await
+    }
+
+    async fn date(
+        &self,
+        registry: &Registry,
+        name: &str,
+        release: &Release,
+    ) -> Result<Option<Millis>, Trouble> {
+        registry::date(registry, name, release).await
     }
 
     async fn command(&self, site: &Site<'_>) -> Result<Command, Trouble> {

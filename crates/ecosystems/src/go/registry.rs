@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use nightmend_core::time::{self, Millis};
 use nightmend_sandbox::Command;
 use url::{Host, Url};
 
@@ -142,6 +143,22 @@ pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Rele
         return Ok(releases.collect());
     }
     Ok(Vec::new())
+}
+
+/// That of the tagged commit, since a proxy does not say when it first saw a version.
+pub(super) async fn date(
+    registry: &Registry,
+    name: &str,
+    release: &Release,
+) -> Result<Option<Millis>, Trouble> {
+    let path = format!("{}/@v/v{}.info", escape(name), escape(release.version.as_str()));
+    for index in &registry.indexes {
+        if let Some((_, info)) = registry.get(index, &path, "application/json").await? {
+            let info: serde_json::Value = serde_json::from_str(&info).unwrap_or_default();
+            return Ok(info["Time"].as_str().and_then(time::parse));
+        }
+    }
+    Ok(None)
 }
 
 #[cfg(test)]

@@ -4,7 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use nightmend_core::text::one_line;
 use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
+use super::manifests::overridden_name;
 use super::ranges::Declaration;
 use super::resolution::{is_registry_tarball, is_version};
 use super::{admits, unalias, version};
@@ -181,7 +183,7 @@ impl Tree {
         lockfile
     }
 
-    pub fn graph(&self) -> PlacedGraph {
+    pub fn graph(&self, manifest: &str) -> PlacedGraph {
         let mut placed = PlacedGraph {
             graph: Graph { nodes: Vec::new(), edges: Vec::new(), admits },
             folders: Vec::new(),
@@ -196,6 +198,20 @@ impl Tree {
         }
         let node =
             |folder: &str| placed.folders.binary_search_by(|known| known.as_str().cmp(folder)).ok();
+        let overrides =
+            overrides(&serde_json::from_str::<Value>(manifest).unwrap_or_default()["overrides"]);
+        let mut overridden = BTreeSet::new();
+        for (to, Node { name, version }) in placed.graph.nodes.iter().enumerate() {
+            for one in overrides
+                .iter()
+                .filter(|one| overridden_name(&one.key) == name && admits(one.range(), version))
+            {
+                let range = Some(one.range().to_owned());
+                placed.declarations.insert(placed.graph.edges.len(), one.clone());
+                placed.graph.edges.push(Edge { from: None, to, range, sharing: Sharing::OwnCopy });
+                overridden.insert(to);
+            }
+        }
         for link in self.links() {
             let (from, own) = (node(link.from), self.name(link.from).is_none());
             let Some(to) = node(link.to).filter(|_| own || from.is_some()) else { continue };
@@ -203,7 +219,12 @@ impl Tree {
             let range = if self.0[link.to].in_bundle && !own {
                 self.0[link.to].version.as_str()
             } else {
-                unalias(link.key, link.spec).1
+                // One that is overruled or unmet already holds nothing back.
+                let binds = |range: &&str| {
+                    own || (!overridden.contains(&to)
+                        && admits(range, &placed.graph.nodes[to].version))
+                };
+                Some(unalias(link.key, link.spec).1).filter(binds).unwrap_or("*")
             };
             if own {
                 let declaration = Declaration {
@@ -218,6 +239,17 @@ impl Tree {
         }
         placed
     }
+}
+
+/// At any depth of a manifest's `overrides`.
+fn overrides(table: &Value) -> Vec<Declaration> {
+    let declared = |(key, value): (&String, &Value)| match value.as_str() {
+        Some(spec) => {
+            vec![Declaration { folder: String::new(), key: key.clone(), spec: spec.to_owned() }]
+        }
+        None => overrides(value),
+    };
+    table.as_object().into_iter().flatten().flat_map(declared).collect()
 }
 
 impl Placed {

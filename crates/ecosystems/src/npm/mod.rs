@@ -43,6 +43,16 @@ pub(crate) use yarn::Yarn;
 
 pub(crate) struct Npm;
 
+/// Turns off those that want `.git` or a browser's download, whose failure would cost every install script.
+const HOPELESS_SCRIPTS: [(&str, &str); 7] = [
+    ("HUSKY", "0"),
+    ("HUSKY_SKIP_INSTALL", "1"),
+    ("CYPRESS_INSTALL_BINARY", "0"),
+    ("PUPPETEER_SKIP_DOWNLOAD", "1"),
+    ("PUPPETEER_SKIP_CHROMIUM_DOWNLOAD", "1"),
+    ("PLAYWRIGHT_SKIP_BROWSER_DOWNLOAD", "1"),
+    ("CHROMEDRIVER_SKIP_DOWNLOAD", "true"),
+];
 const LOOSE_RECIPES: [&str; 2] = ["install --no-save", "install --no-save --legacy-peer-deps"];
 
 pub(crate) fn version(text: &str) -> Option<Version> {
@@ -94,7 +104,8 @@ async fn npm_command(site: &Site<'_>) -> Result<Command, Trouble> {
         );
     }
     site.workspace.write("home/.npmrc", settings)?;
-    Ok(site.bare_command().await?.env("HUSKY", "0").env("HUSKY_SKIP_INSTALL", "1"))
+    let command = site.bare_command().await?;
+    Ok(HOPELESS_SCRIPTS.iter().fold(command, |command, (name, value)| command.env(name, *value)))
 }
 
 /// `.npmrc` could name another program as git.
@@ -120,11 +131,13 @@ impl Manager for Npm {
     }
 
     async fn is_risky(&self, site: &Site<'_>, upgrade: &Upgrade) -> Result<bool, Trouble> {
-        let tree = lock::Tree::parse(
-            &site.files.text_or_empty(site.project.name()),
-            &site.text_or_empty("package.json"),
-        );
-        tree.map_err(Trouble::Blocked)?.graph().graph.is_risky(&site.catalogue, upgrade).await
+        let manifest = site.text_or_empty("package.json");
+        let tree = lock::Tree::parse(&site.files.text_or_empty(site.project.name()), &manifest);
+        tree.map_err(Trouble::Blocked)?
+            .graph(&manifest)
+            .graph
+            .is_risky(&site.catalogue, upgrade)
+            .await
     }
 
     /// Version 1 is npm 6's, which knows no overrides.

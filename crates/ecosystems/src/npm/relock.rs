@@ -15,8 +15,8 @@ use crate::lift::{Edge, Graph, Node, Plan, Sharing};
 use crate::version::Version;
 use crate::{Horizon, Site, Trouble, Upgrade};
 
-/// New versions may bring further vulnerable copies, which another round then moves.
-const MOST_ROUNDS: usize = 5;
+/// New versions may bring further copies that are vulnerable or too young, which another round then moves.
+const MOST_ROUNDS: usize = 8;
 
 /// What differs between the formats.
 #[async_trait]
@@ -126,8 +126,15 @@ pub(super) async fn upgrade(
     let original = site.original(path)?;
     let mut lock = original.unix();
     let mut round = Round::read(format, site, &lock, Edited::default())?;
+    let mut settled = round.graph.nodes.clone();
     for _ in 0..MOST_ROUNDS {
         round.plan = round.graph.plan(&site.catalogue, upgrades).await?;
+        settled
+            .extend(round.moves().map(|(node, to)| Node { version: to.clone(), ..node.clone() }));
+        // pnpm and Berry take the newest of what they add, and cannot be given a date.
+        if let Some(before) = horizon.before.filter(|_| round.plan.moves.is_empty()) {
+            round.plan = round.graph.step_back(&site.catalogue, before, &settled, upgrades).await?;
+        }
         if round.plan.moves.is_empty() {
             break;
         }

@@ -4,7 +4,7 @@
 
 const fs = require("fs");
 const Module = require("module");
-const { relative } = require("path");
+const { basename, relative } = require("path");
 
 const { appendFileSync, openSync, realpathSync, writeSync } = fs;
 const folder = process.env.NIGHTMEND_REPORTS;
@@ -27,7 +27,11 @@ function claim() {
   delete process.env.NIGHTMEND_REPORTS;
 }
 
+// A runner that stopped at its first failure would hide how much never ran.
 function addArguments(...added) {
+  const isInTheWay = (word) => /^(-b|--(bail|fail-fast|watch|watchAll)(=.*)?)$/.test(word);
+  const isItsValue = (word, at) => isInTheWay(process.argv[at - 1]) && /^(\d+|true|false)$/.test(word);
+  process.argv = process.argv.filter((word, at) => !isInTheWay(word) && !isItsValue(word, at));
   const end = process.argv.indexOf("--");
   process.argv.splice(end < 0 ? process.argv.length : end, 0, ...added);
   claim();
@@ -36,11 +40,28 @@ function addArguments(...added) {
 function watchMocha(Runner) {
   const statuses = { pass: "passed", fail: "failed", pending: "skipped" };
   const emit = Runner.prototype.emit;
+  const note = (test, status, error) => {
+    const file = test.file ? relative(checkout, test.file) + "::" : "";
+    report("tests.jsonl", file + test.fullTitle(), status, error);
+  };
+  const carryOn = (suite) => {
+    suite.bail(false);
+    suite.suites.forEach(carryOn);
+  };
+  // Mocha says nothing of the tests that a failed hook keeps from running.
+  const prevented = new Map();
   Runner.prototype.emit = function (event, test, error) {
-    if (event === "start") claim();
-    if (statuses[event] && test && test.fullTitle && !process.env.MOCHA_WORKER_ID) {
-      const file = test.file ? relative(checkout, test.file) + "::" : "";
-      report("tests.jsonl", file + test.fullTitle(), statuses[event], error);
+    if (event === "start") {
+      claim();
+      carryOn(this.suite);
+    } else if (event === "end") {
+      prevented.forEach((cause, one) => note(one, "failed", cause));
+    } else if (statuses[event] && test && test.fullTitle && !process.env.MOCHA_WORKER_ID) {
+      note(test, statuses[event], error);
+      prevented.delete(test);
+      if (test.type === "hook" && test.parent && test.parent.eachTest) {
+        test.parent.eachTest((one) => one.state || one.isPending() || prevented.set(one, error));
+      }
     }
     return emit.apply(this, arguments);
   };
@@ -112,19 +133,20 @@ if (process.env.NIGHTMEND_LOADED && !/\/node_modules\/(eslint|xo|standard|typesc
 if (folder) {
   const main = mainScript();
   const output = `${folder}/${process.pid}.json`;
-  if (/\/node_modules\/(jest(-cli)?\/bin\/jest|react-scripts\/scripts\/test)\.js$/.test(main)) {
+  if (/\/node_modules\/(jest(-cli)?\/bin\/jest|(react-scripts|react-app-rewired|@craco\/craco(\/dist)?)\/scripts\/test)\.js$/.test(main)) {
     addArguments("--json", `--outputFile=${output}`);
   } else if (main.endsWith("/node_modules/vitest/vitest.mjs")) {
     addArguments("--reporter=default", "--reporter=json", `--outputFile.json=${output}`);
   } else if (/\/node_modules\/ava\/(entrypoints\/)?cli\.m?js$/.test(main)) {
-    addArguments("--tap");
+    addArguments("--tap", "--no-fail-fast");
   } else if (/\/node_modules\/tap\/(bin\/run\.js|dist\/esm\/run\.mjs)$/.test(main)) {
     addArguments("--reporter=tap");
   } else {
     watchLoads();
     // With no runner at all, a test script that exits cleanly is one passing test.
     const name = relative(checkout, main);
-    if (main && !name.includes("node_modules/") && /^(?!\.\.).*(\b|_)(test|spec)s?(\b|_)/.test(name)) {
+    const onlyPrepares = /set.?up|prepare|seed|teardown|clean.?up/.test(basename(name)) || /^(pre|post)test/.test(process.env.npm_lifecycle_event);
+    if (main && !onlyPrepares && !name.includes("node_modules/") && /^(?!\.\.).*(\b|_)(test|spec)s?(\b|_)/.test(name)) {
       process.on("exit", (code) => report("scripts.jsonl", name, code ? "failed" : "passed"));
     }
   }

@@ -46,9 +46,9 @@ pub(super) async fn upgrade(
     });
     let mut lock = before.clone();
     for _ in 0..MOST_ROUNDS {
-        let placed = Tree::parse(&lock.to_string(), &site.read(&root_manifest)?)
-            .map_err(Trouble::Blocked)?
-            .graph();
+        let manifest = site.read(&root_manifest)?;
+        let placed =
+            Tree::parse(&lock.to_string(), &manifest).map_err(Trouble::Blocked)?.graph(&manifest);
         let plan = placed.graph.plan(&site.catalogue, upgrades).await?;
         if plan.moves.is_empty() {
             break;
@@ -118,7 +118,7 @@ async fn untouched(site: &Site<'_>, own: &Value) -> Result<String, Trouble> {
 async fn fill_in(site: &Site<'_>, lock: &Value, flags: &str) -> Result<String, Trouble> {
     site.write(site.project.name(), lock.to_string())?;
     let arguments = format!(
-        "install --package-lock-only --package-lock --ignore-scripts --prefer-offline {flags}"
+        "install --package-lock-only --package-lock --ignore-scripts --engine-strict=false --prefer-offline {flags}"
     );
     site.fetch(npm(site, &arguments).await?).await?;
     site.read(site.project.name())

@@ -10,6 +10,7 @@ use super::{
     versions,
 };
 
+const MOST_SERVICES: usize = 100;
 /// Later ones win.
 const FILES: [&str; 8] = [
     "docker-compose.yml",
@@ -22,35 +23,62 @@ const FILES: [&str; 8] = [
     "docker-compose.test.yml",
 ];
 
+/// One of Compose's services, as all the files together have it.
+#[derive(Default)]
+struct Container {
+    env: Variables,
+    context: Option<String>,
+    image: Option<String>,
+    sources: Vec<String>,
+}
+
 pub(super) fn add(reader: &Reader<'_>, way: &mut Way, sources: &mut BTreeSet<String>) {
+    for (host, container) in containers(reader, &way.env) {
+        let built_on = container.context.iter().flat_map(|context| {
+            versions::base_images(&reader.text(&paths::join(context, "Dockerfile"))).pop()
+        });
+        let image = built_on.chain(container.image).next().unwrap_or_default();
+        if let Some(found) = Service::of_image(&image, &host, &container.env, &[]) {
+            way.services.push(found);
+        } else if container
+            .context
+            .is_some_and(|context| context.is_empty() || context == reader.project.folder)
+        {
+            way.env.extend(container.env);
+        } else {
+            continue;
+        }
+        sources.extend(container.sources);
+    }
+}
+
+fn containers(reader: &Reader<'_>, samples: &Variables) -> Vec<(String, Container)> {
+    let mut all = Vec::<(String, Container)>::new();
     for path in reader.nearby(&FILES) {
         let folder = paths::parent(&path);
-        for (host, service) in entries(&reader.yaml(&path)["services"]) {
-            let files = items(&service["env_file"]).filter_map(scalar);
-            let mut env: Variables = files
-                .flat_map(|file| variables::of_dotenv(&reader.text(&folder_below(folder, &file))))
-                .collect();
-            env.extend(variables::of_yaml(&service["environment"]));
-            env.values_mut().for_each(|value| *value = variables::expand(value, &way.env, false));
-            let context = scalar(&service["build"])
-                .or(scalar(&service["build"]["context"]))
-                .map(|context| folder_below(folder, &context));
-            let built_on = context.iter().flat_map(|context| {
-                versions::base_images(&reader.text(&paths::join(context, "Dockerfile"))).pop()
+        let mut known = variables::of_dotenv(&reader.text(&paths::join(folder, ".env")));
+        known.extend(samples.clone());
+        for (host, service) in entries(&reader.yaml(&path)["services"]).take(MOST_SERVICES) {
+            let place = all.iter().position(|(name, _)| name == host).unwrap_or_else(|| {
+                all.push((host.clone(), Container::default()));
+                all.len() - 1
             });
-            let image = built_on.chain(scalar(&service["image"])).next().unwrap_or_default();
-            if let Some(found) = Service::of_image(&image, host, &env, &[]) {
-                way.services.push(found);
-            } else if context
-                .is_some_and(|context| context.is_empty() || context == reader.project.folder)
-            {
-                way.env.extend(env);
-            } else {
-                continue;
-            }
-            sources.insert(path.clone());
+            let container = &mut all[place].1;
+            let files = items(&service["env_file"]).filter_map(scalar);
+            let in_files = files
+                .flat_map(|file| variables::of_dotenv(&reader.text(&folder_below(folder, &file))));
+            let env = in_files.chain(variables::of_yaml(&service["environment"]));
+            container
+                .env
+                .extend(env.map(|(name, value)| (name, variables::expand(&value, &known, false))));
+            let context = scalar(&service["build"]).or(scalar(&service["build"]["context"]));
+            container.context =
+                context.map(|context| folder_below(folder, &context)).or(container.context.take());
+            container.image = scalar(&service["image"]).or(container.image.take());
+            container.sources.push(path.clone());
         }
     }
+    all
 }
 
 /// What its Dockerfile sets, and the version that the runtime's own images announce.

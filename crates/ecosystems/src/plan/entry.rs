@@ -27,15 +27,16 @@ fn python(reader: &Reader<'_>) -> Option<String> {
     let has = |path: &str| reader.files.has(&reader.project.path(path));
     let is_own = |module: &String| {
         let path = module.replace('.', "/");
-        ["", "src/"]
-            .iter()
-            .any(|top| has(&format!("{top}{path}.py")) || has(&format!("{top}{path}/__init__.py")))
+        module != "manage"
+            && ["", "src/"].iter().any(|top| {
+                has(&format!("{top}{path}.py")) || has(&format!("{top}{path}/__init__.py"))
+            })
     };
     let servers = reader
         .nearby(&["Procfile", "Dockerfile", "docker-compose.yml", "compose.yaml"])
         .into_iter();
     let served = pattern!(
-        r#"(?:(?:[gu]v?n?icorn|hypercorn|daphne|waitress-serve)\b.*?[\s"']([A-Za-z_][\w.]*):[A-Za-z_]|FLASK_APP[= ]"?([A-Za-z_]\w*))"#
+        r#"(?:(?:[gu]v?n?icorn|hypercorn|daphne|waitress-serve)\b.*?[\s"']([A-Za-z_][\w.]*):[A-Za-z_]|FLASK_APP[= ]"?([A-Za-z_]\w*)|(?m:^(?:CMD|ENTRYPOINT|web:|worker:)).*?\bpython3?["', ]+(?:-u["', ]+)?(?:\./)?([A-Za-z_]\w*)\.py)"#
     );
     let scripts =
         pattern!(r#"(?m)^\[(?:project|tool\.poetry)\.scripts\]\s*\n\S+ *= *["']([\w.]+):"#);
@@ -71,9 +72,20 @@ fn node(reader: &Reader<'_>) -> Option<String> {
         (is_script && reader.files.has(&path)).then(|| format!("node {file}"))
     };
     let in_script = |name: &&str| {
-        let mut words = manifest["scripts"][name].as_str()?.split_whitespace();
-        words.find_map(|word| {
+        let script = manifest["scripts"][name].as_str()?;
+        let named = script.split_whitespace().find_map(|word| {
             own(word).or_else(|| own(&format!("{word}.js")).filter(|_| word.contains('/')))
+        });
+        // What Node is given needs no extension.
+        named.or_else(|| {
+            let file = pattern!(r"(?:^| )node(?:mon)? ([\w.][\w./-]*)(?: |$)")
+                .captures(script)?
+                .extract::<1>()
+                .1[0];
+            let is_bare = !paths::file_name(file).contains('.');
+            let is_there =
+                is_bare && reader.files.has(&paths::resolve(&reader.project.folder, file)?);
+            own(&format!("{file}.js")).or(is_there.then(|| format!("node {file}")))
         })
     };
     let program =

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{
     Job, Reader, Service, Step, Variables, entries, folder_below, items, scalar, variables,
+    versions,
 };
 use crate::pattern;
 
@@ -51,6 +52,10 @@ impl Context<'_> {
                 &ports,
             ));
         }
+        let container = scalar(&self.job["container"]).or(scalar(&self.job["container"]["image"]));
+        job.versions
+            .extend(container.and_then(|image| versions::of_image(reader, &self.fill(&image))));
+        job.env.extend(self.env(&self.job["container"]["env"]));
         let default = |level: &Value| scalar(&level["defaults"]["run"]["working-directory"]);
         let folder = default(self.job).or(default(self.workflow)).unwrap_or_default();
         let key = match reader.project.ecosystem() {

@@ -1,6 +1,7 @@
 //! How to test a project, worked out from what its repository already says.
 
 mod ci;
+mod commands;
 mod compose;
 mod entry;
 mod github;
@@ -13,7 +14,7 @@ mod tests;
 mod variables;
 mod versions;
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
 use nightmend_core::files::Files;
@@ -29,6 +30,7 @@ pub(crate) use variables::PLACEHOLDER;
 pub use versions::Wishes;
 
 use crate::Project;
+use crate::python::Layout;
 use steps::Routine;
 
 /// No file that describes a test environment is larger.
@@ -48,6 +50,10 @@ pub struct Plan {
     pub ways: Vec<Way>,
     /// Python packages that its CI installs beside the locked ones.
     pub packages: Vec<String>,
+    /// The project's own that its CI installs.
+    pub extras: BTreeSet<String>,
+    /// The variables by which its build backends take the version that they would ask git for.
+    pub version_variables: Vec<&'static str>,
     /// Those that its CI or Dockerfile installs. nightmend only names them.
     pub system_packages: BTreeSet<String>,
     pub entry: Option<Entry>,
@@ -102,6 +108,7 @@ struct Reader<'a> {
     files: &'a dyn Files,
     project: &'a Project,
     unread: RefCell<BTreeSet<String>>,
+    layout: OnceCell<Layout>,
 }
 
 impl Reader<'_> {
@@ -148,7 +155,7 @@ impl Plan {
         central: &Central,
     ) -> Self {
         config.test = central.test.clone().over(config.test);
-        let reader = Reader { files, project, unread: RefCell::default() };
+        let reader = Reader { files, project, unread: RefCell::default(), layout: OnceCell::new() };
         let (job, routine) = testing_job(&reader);
         let mut sources = routine.sources.clone();
         sources.extend(Some(job.source.clone()).filter(|source| !source.is_empty()));
@@ -157,7 +164,7 @@ impl Plan {
             system_packages.extend(
                 script::lines(&reader.text(&path))
                     .iter()
-                    .flat_map(|line| steps::system_packages(line)),
+                    .flat_map(|line| commands::system_packages(line)),
             );
         }
         Self {
@@ -171,6 +178,8 @@ impl Plan {
             entry: Entry::read(&reader, config.test.start.as_deref()),
             additions: central.additions.clone(),
             packages: routine.packages,
+            extras: routine.extras,
+            version_variables: versions::variables_for_git(&reader),
             system_packages,
             sources,
             unread: reader.unread.take(),

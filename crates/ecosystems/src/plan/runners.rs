@@ -42,6 +42,7 @@ pub(super) fn expand(reader: &Reader<'_>, folder: &str, line: &str) -> Option<(S
         }),
         "just" => file(&["justfile", "Justfile"])
             .map(|(text, path)| (path, recipe(&text, targets.next().unwrap_or_default(), "just"))),
+        "tox" | "nox" if names_a_check(line) => None,
         "tox" => file(&["tox.ini", "setup.cfg"]).map(|(text, path)| (path, tox(&text))),
         "nox" => file(&["noxfile.py"]).map(|(text, path)| (path, nox(&text))),
         "npm" | "yarn" | "pnpm" => {
@@ -68,6 +69,16 @@ pub(super) fn expand(reader: &Reader<'_>, folder: &str, line: &str) -> Option<(S
     }
 }
 
+/// Whether it asks tox or nox for nothing but a linter, a type check or the documentation.
+fn names_a_check(line: &str) -> bool {
+    let is_check =
+        pattern!("lint|doc|mypy|typ|flake|style|format|black|pep8|pre.commit|ruff|check");
+    let lists =
+        pattern!(r" (?:-e|-s|--sessions?)[ =]?([^\s-]\S*(?: [^\s-]\S*)*)").captures_iter(line);
+    let names = Vec::from_iter(lists.flat_map(|found| found.extract::<1>().1[0].split([',', ' '])));
+    !names.is_empty() && names.iter().all(|name| is_check.is_match(name) && !name.contains("test"))
+}
+
 /// A target's prerequisites, as calls, and then its own lines.
 fn recipe(text: &str, target: &str, tool: &str) -> String {
     let heads = |line: &&str| {
@@ -87,7 +98,16 @@ fn recipe(text: &str, target: &str, tool: &str) -> String {
         .filter(|name| !name.contains(['$', '/', '=']))
         .map(|name| format!("{tool} {name}\n"));
     let own = lines.take_while(|line| line.is_empty() || line.starts_with(char::is_whitespace));
-    let script: String = needs
+    // Not `?=`, which yields to what CI sets.
+    let exported = pattern!(r"(?m)^export (\w+) *:?= *([^$#\n]*)(?:#.*)?$").captures_iter(text);
+    // just's values are expressions.
+    let exported = exported
+        .filter(|found| tool == "make" || pattern!(r#"^("[^"]*"|'[^']*') *$"#).is_match(&found[2]));
+    let exported = exported.take(super::variables::MOST).map(|found| {
+        format!("export {}='{}'\n", &found[1], found[2].trim().trim_matches(['"', '\'']))
+    });
+    let script: String = exported
+        .chain(needs)
         .chain(own.map(|line| format!("{}\n", line.trim_start().trim_start_matches(['@', '-']))))
         .collect();
     let settings = pattern!(r"(?m)^(?:export )?(\w+) *[:?]?= *([^$\n]*)$").captures_iter(text);
@@ -138,6 +158,7 @@ fn tox(text: &str) -> String {
     let script: String = (variables
         .map(|(name, value)| format!("export {}='{}'\n", name.trim(), value.trim())))
     .chain(lines("deps").map(|line| format!("pip install {}\n", line.replace(' ', ""))))
+    .chain(lines("extras").map(|line| format!("pip install '.[{line}]'\n")))
     .chain(lines("changedir").map(|line| format!("cd {line}\n")))
     .chain(lines("commands_pre").chain(lines("commands")).map(|line| format!("{line}\n")))
     .collect();

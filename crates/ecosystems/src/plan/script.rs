@@ -4,6 +4,9 @@ use crate::pattern;
 
 pub(super) fn lines(script: &str) -> Vec<String> {
     let joined = script.replace("\\\n", " ");
+    let for_later_steps =
+        pattern!(r#"(?m)^[ \t]*echo ["']?(\w+)=([^"'\n]*?)["']? *>> *"?\$\{?GITHUB_ENV\}?"?"#);
+    let joined = for_later_steps.replace_all(&joined, "export $1=\"$2\"");
     let lines =
         joined.lines().filter(|line| !line.trim_start().starts_with('#')).flat_map(commands);
     lines.map(|line| line.trim().to_owned()).filter(|line| !line.is_empty()).collect()
@@ -33,9 +36,10 @@ pub(super) fn unwrapped(line: &str) -> (&str, String) {
     let assignments = pattern!(r#"^(?:env |export )?(?:\w+=(?:"[^"]*"|'[^']*'|\S*)(?: +|$))*"#);
     let (set, mut rest) = line.split_at(assignments.find(line).map_or(0, |found| found.end()));
     let wrapper = pattern!(
-        r"(?x)^(?: sudo(?:\ -u\ \w+)?\ | (?:exec|time|npx)\ | (?:python3?\ -m\ )?(?:poetry|pipenv|uv|pdm)\ run(?:\ --\S+)*\ 
+        r"(?x)^(?: sudo(?:\ -u\ \w+)?\ | (?:exec|time|npx)\ | (?:python3?\ -m\ )?(?:poetry|pipenv|uv|pdm)\ run
+            (?:\ (?:(?:--(?:extra|(?:only-|no-)?group|python|with|package|env-file)|-p)\ \S+|--\S*|-m))*\ 
         | docker(?:[-\ ]compose(?:\ (?:-f|-p|--file|--env-file)\ \S+)*)?\ (?:exec|run)(?:\ (?:-e\ \S+|-\S+))*\ \S+\ 
-        | \S*(?:/bin|\$\{?\w+\}?)/ | /  )\ *"
+        | \S*(?:/bin|\$\{?\w+\}?)/ | /sandbox/repo/ | /  )\ *"
     );
     while let Some(found) = wrapper.find(rest).filter(|found| !found.is_empty()) {
         rest = &rest[found.end()..];

@@ -5,8 +5,13 @@ use std::collections::BTreeSet;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 
+use super::commands::{
+    installs_own_lockfile, listed_packages, prepares, python_extras, python_packages,
+    system_packages, test_command,
+};
 use super::{Job, Reader, Service, Variables, folder_below, runners, script, variables};
 use crate::pattern;
+use crate::python::Layout;
 
 const DEEPEST: usize = 4;
 const MOST_LINES: usize = 2_000;
@@ -26,6 +31,7 @@ pub(super) struct Routine {
     pub env: Variables,
     pub services: Vec<Service>,
     pub packages: Vec<String>,
+    pub extras: BTreeSet<String>,
     pub system_packages: BTreeSet<String>,
     pub sources: BTreeSet<String>,
     /// What the scripts have set and not exported. The rest stays a name in commands, since it may be a secret.
@@ -33,6 +39,14 @@ pub(super) struct Routine {
     exported: BTreeSet<String>,
     /// The usual command, where the job runs it.
     usual: Option<String>,
+    /// The packages of other requirements files, which count only if they are few.
+    listed: Vec<String>,
+    /// Preparing steps that count only if more tests follow.
+    between: Vec<String>,
+    /// Test commands and preparing steps so far.
+    taken: usize,
+    /// Then a step at the top really runs there.
+    installs_from_the_top: bool,
     calls_followed: usize,
     lines_read: usize,
 }
@@ -41,12 +55,15 @@ impl Routine {
     pub fn of(reader: &Reader<'_>, job: &Job) -> Self {
         let mut routine = Self { exported: job.env.keys().cloned().collect(), ..Self::default() };
         for step in job.steps.iter().take(MOST_STEPS) {
-            let before = (routine.runs_tests, routine.prepare.len());
+            let (ran_tests, before) = (routine.runs_tests, routine.taken);
             routine.exported.extend(step.env.keys().cloned());
             routine.follow(reader, step.folder.clone(), &step.script, 0);
-            if before != (routine.runs_tests, routine.prepare.len()) {
-                routine.env.extend(step.env.clone());
-            }
+            // All steps share one environment here, in which the first test step's values hold.
+            let mut own = step.env.clone();
+            own.retain(|name, _| {
+                routine.taken > before && !(ran_tests && routine.env.contains_key(name))
+            });
+            routine.env.extend(own);
         }
         if !routine.commands.is_empty() {
             routine.commands.splice(..0, routine.usual.take());
@@ -54,6 +71,9 @@ impl Routine {
         [&mut routine.commands, &mut routine.prepare]
             .into_iter()
             .for_each(|list| list.truncate(MOST_OF_A_KIND));
+        if routine.listed.len() <= MOST_OF_A_KIND * 2 {
+            routine.packages.append(&mut routine.listed);
+        }
         routine.packages.truncate(MOST_OF_A_KIND * 3);
         routine
     }
@@ -64,7 +84,8 @@ impl Routine {
             if self.lines_read > MOST_LINES {
                 return;
             }
-            let line = variables::expand(&line, &self.known, true);
+            self.known.extend(variables::of_place(&folder));
+            let line = variables::expand(&line.replace("$(pwd)", "$PWD"), &self.known, true);
             if line.len() > LONGEST_LINE {
                 continue;
             }
@@ -104,8 +125,15 @@ impl Routine {
         }
         let own = &reader.project.folder;
         let inside = if folder == own { Some("") } else { paths::below(own, folder) };
-        // A step at the top may be meant for a container whose own top is the project's folder.
-        let Some(place) = inside.or(Some("").filter(|_| folder.is_empty())) else { return };
+        self.installs_from_the_top |= folder.is_empty() && installs_own_lockfile(reader, command);
+        let up = "../".repeat(own.split('/').count());
+        let place = match inside {
+            Some(place) => place,
+            None if !folder.is_empty() => return,
+            None if self.installs_from_the_top => &up,
+            // It may be meant for a container whose own top is the project's folder.
+            None => "",
+        };
         let given = Variables::from_iter(
             self.exported
                 .iter()
@@ -122,8 +150,12 @@ impl Routine {
             .filter(|line| !variables::expand(line, &given, true).contains(['$', '`', '{']))
         };
         if let Some(test) = test_command(reader, command) {
-            self.runs_tests = true;
-            self.is_in_its_folder |= inside.is_some();
+            if inside.is_some_and(|place| is_anothers(reader, place)) {
+                return;
+            }
+            (self.runs_tests, self.taken) = (true, self.taken + 1);
+            self.is_in_its_folder |= inside.is_some() || self.installs_from_the_top;
+            self.prepare.append(&mut self.between);
             match test {
                 Some(test) => {
                     self.commands.extend(placed(&test).filter(|line| !self.commands.contains(line)))
@@ -133,95 +165,26 @@ impl Routine {
                     self.usual = command.split(' ').next().map(|program| format!("{program} test"));
                 }
             }
-        } else if !self.runs_tests && prepares(reader, command) {
-            self.prepare.extend(placed(command).filter(|line| !self.prepare.contains(line)));
+        } else if prepares(reader, command) {
+            let line = placed(command).filter(|line| !self.prepare.contains(line));
+            if self.runs_tests {
+                self.between.extend(line);
+            } else {
+                self.prepare.extend(line);
+                self.taken += 1;
+            }
         } else if !self.runs_tests && reader.is(Ecosystem::PyPi) {
             self.packages.extend(python_packages(command));
+            self.listed.extend(listed_packages(reader, folder, command));
+            self.extras.extend(python_extras(command).into_iter().filter(|_| folder == own));
         }
     }
 }
 
-/// `None` if it runs no tests; `Some(None)` if the ecosystem's usual command will do.
-fn test_command(reader: &Reader<'_>, command: &str) -> Option<Option<String>> {
-    match reader.project.ecosystem() {
-        Ecosystem::PyPi => python_tests(command).map(Some),
-        Ecosystem::Npm => {
-            let found = pattern!(r"^(npm|yarn|pnpm) (?:run(?:-script)? )?((?:ci:)?(?:test|cover)[\w:-]*)").captures(command)?;
-            let scripts = &reader.manifest()["scripts"];
-            let is_aside = pattern!("e2e|browser|lint|type|coveralls|upload|watch|format").is_match(&found[2]);
-            let is_usual = scripts["test"].is_string() && (&found[2] == "test" || found[2].contains("cov"));
-            (scripts[&found[2]].is_string() && !is_aside).then(|| (!is_usual).then(|| format!("{} run {}", &found[1], &found[2])))
-        }
-        _ => pattern!(r"^(cargo|go|mvn|\S*mvnw|\S*gradlew?|dotnet|composer|bundle|rake)\b.*\b(test|nextest|verify|check|rspec)\b").is_match(command).then_some(None),
+/// Whether tests that run in this subfolder are a nested project's, and would pass over the project's own.
+fn is_anothers(reader: &Reader<'_>, place: &str) -> bool {
+    reader.is(Ecosystem::PyPi) && !place.is_empty() && {
+        let layout = reader.layout.get_or_init(|| Layout::of(reader.files, reader.project));
+        !layout.test_files.is_empty() && layout.is_nested(&format!("{place}/"))
     }
-}
-
-/// Without coverage, which only slows it.
-fn python_tests(command: &str) -> Option<String> {
-    if !pattern!(r"^(python[\d.]*|coverage\d? run|py\.?test|django-admin|\S*manage\.py)\b")
-        .is_match(command)
-        || command.contains(" pip ")
-    {
-        return None;
-    }
-    let runner = pattern!(
-        r"(?:^| )(?:(py\.?test)|(unittest|django test|django-admin test)|(\S*manage\.py test|(?:\S*/)?(?:run_?)?tests?\.py))( .*|$)"
-    );
-    let found = runner.captures(command)?;
-    Some(match (found.get(1), found.get(2)) {
-        (Some(_), _) => {
-            format!("python -m pytest{} --continue-on-collection-errors --maxfail=0", &found[4])
-        }
-        (_, Some(module)) => {
-            format!("python -m {}{}", module.as_str().replace("-admin", ""), &found[4])
-        }
-        _ => format!("python {}{}", &found[3], &found[4]),
-    })
-}
-
-fn prepares(reader: &Reader<'_>, command: &str) -> bool {
-    let for_any = pattern!(r"^(cp|mv|mkdir|touch|psql|createdb|createuser|mysql) ");
-    let for_python = pattern!(
-        r"^(python[\d.]* (-m )?)?(alembic|aerich|flask db|\S*manage\.py (migrate|collectstatic|compilemessages|createcachetable))\b"
-    );
-    let for_node = pattern!(
-        r"^((npm|yarn|pnpm) (run )?((build|compile)$|(db:|migrat|prisma)\S*)|(prisma|knex|sequelize(-cli)?|typeorm) )"
-    );
-    for_any.is_match(command)
-        || (reader.is(Ecosystem::PyPi)
-            && for_python.is_match(command)
-            && !command.contains("--check"))
-        || (reader.is(Ecosystem::Npm) && for_node.is_match(command))
-}
-
-/// Those named outright, less the tools that only CI itself needs.
-fn python_packages(command: &str) -> Vec<String> {
-    let Some(found) = pattern!(r"^(?:python[\d.]* -m |uv )?pip3? install (.*)").captures(command)
-    else {
-        return Vec::new();
-    };
-    let is_tool = pattern!(
-        r"(?i)^(pip|pipenv|pip-tools|poetry|pdm|uv|hatch|tox|nox|wheel|setuptools|build|twine|virtualenv|coveralls|codecov|flake8|black|isort|mypy|pylint|ruff|bandit|safety|pre-commit)\b"
-    );
-    let is_requirement = pattern!(r"^[A-Za-z][\w-]*(\[[\w,-]*\])?([<>=!~]=?[\d.*]+,?)*$");
-    let words = shlex::split(&found[1]).unwrap_or_default();
-    let takes_value = |word: &String| {
-        pattern!(r"^(-[rceift]|--(requirement|constraint|editable|no-binary|only-binary|target))$")
-            .is_match(word)
-    };
-    let named = words
-        .iter()
-        .enumerate()
-        .filter(|(at, _)| *at == 0 || !takes_value(&words[at - 1]))
-        .map(|(_, word)| word);
-    named.filter(|word| is_requirement.is_match(word) && !is_tool.is_match(word)).cloned().collect()
-}
-
-pub(super) fn system_packages(command: &str) -> Vec<String> {
-    let listed = pattern!(r"\b(?:apt(?:-get)? (?:-\S+ )*install|apk add) (.*)").captures(command);
-    let words = listed.iter().flat_map(|found| found[1].split_whitespace());
-    words
-        .filter(|word| pattern!(r"^[a-z][a-z0-9.+-]*$").is_match(word))
-        .map(str::to_owned)
-        .collect()
 }

@@ -161,6 +161,159 @@ fn a_target_that_calls_itself_ends() {
     assert!(plan.ways.last().is_some_and(|way| *way == Way::default()));
 }
 
+/// The first way, of a workflow whose jobs each have these steps.
+fn first_way(lockfile: &str, jobs: &[&str], more: &[(&str, &str)]) -> String {
+    let jobs = jobs
+        .iter()
+        .enumerate()
+        .map(|(number, steps)| format!("  j{number}:\n    steps: [{steps}]\n"));
+    let workflow = format!("jobs:\n{}", jobs.collect::<String>());
+    outline(&plan(lockfile, &[more, &[(".github/workflows/ci.yml", &workflow)]].concat()).ways[0])
+}
+
+#[test]
+fn a_node_jobs_builds_and_bare_runners_are_taken() {
+    let manifest = [("package.json", r#"{"scripts": {"test": "a"}}"#)];
+    let steps = "{run: npm run build --if-present}, {run: npx tsc}, {run: 'npm run build:docs'}, {run: npx vitest run, env: {A: 1}}";
+    assert_eq!(
+        first_way("package-lock.json", &[steps], &manifest),
+        "vitest run | npm run build --if-present; tsc | A=1 | "
+    );
+}
+
+#[test]
+fn a_later_test_step_brings_its_variables_and_its_set_up() {
+    let steps = "{run: uv run --extra test --frozen pytest unit, env: {A: 1}}, {run: alembic upgrade head}, \
+                 {run: uv run -m pytest slow, env: {A: 2, B: 3}}, {run: mkdir reports, env: {C: 4}}";
+    assert_eq!(
+        first_way("uv.lock", &[steps], &[]),
+        "python -m pytest unit\npython -m pytest slow | alembic upgrade head | A=1 B=3 | "
+    );
+}
+
+#[test]
+fn a_job_that_only_lints_is_passed_over() {
+    let jobs = ["{run: cargo fmt --all -- --check}", "{run: cargo +stable test, env: {A: 1}}"];
+    assert_eq!(first_way("Cargo.lock", &jobs, &[]), " |  | A=1 | ");
+    let (jobs, tox) = (
+        ["{run: tox -e lint}", "{run: tox -e py, env: {A: 1}}"],
+        [("tox.ini", "[testenv]\ncommands = pytest")],
+    );
+    assert_eq!(first_way("requirements.txt", &jobs, &tox), "python -m pytest |  | A=1 | ");
+}
+
+#[test]
+fn a_nested_projects_job_is_not_taken_for_one_that_has_its_own_tests() {
+    let jobs = ["{run: pytest, working-directory: worker}", "{run: pytest own}"];
+    let files = [("worker/requirements.txt", ""), ("own/test_a.py", "")];
+    assert_eq!(first_way("requirements.txt", &jobs, &files), "python -m pytest own |  |  | ");
+}
+
+#[test]
+fn tests_run_at_the_top_if_the_job_installs_from_there() {
+    let steps = "{run: pip install -r src/requirements.txt}, {run: pytest tests}";
+    assert_eq!(
+        first_way("src/requirements.txt", &[steps], &[]),
+        "(cd ../ && python -m pytest tests) |  |  | "
+    );
+}
+
+#[test]
+fn variables_are_read_however_a_job_sets_them() {
+    let steps = r#"{run: 'echo "A=x y" >> $GITHUB_ENV'}, {run: export B=$(pwd)/src}, {run: make test, env: {D: $GITHUB_WORKSPACE}}"#;
+    let makefile = [("Makefile", "export C := 3\ntest:\n\tpytest\n")];
+    assert_eq!(
+        first_way("requirements.txt", &[steps], &makefile),
+        "python -m pytest |  | A=x y B=/sandbox/repo/src C=3 D=/sandbox/repo | "
+    );
+}
+
+#[test]
+fn a_script_is_followed_through_the_workspaces_variable() {
+    let steps = "{run: $GITHUB_WORKSPACE/ci/test.sh}";
+    assert_eq!(
+        first_way("requirements.txt", &[steps], &[("ci/test.sh", "pytest own")]),
+        "python -m pytest own |  |  | "
+    );
+}
+
+#[test]
+fn extras_and_other_requirements_files_are_taken_from_an_install() {
+    let travis = "install: [pip install -r requirements.txt -r ci.txt, 'pip install -e \".[dev, all]\"']\nscript: pytest\n";
+    let files = [(".travis.yml", travis), ("ci.txt", "freezegun >= 1  # clocks\n-e .\nflake8\n")];
+    let plan = plan("requirements.txt", &files);
+    assert_eq!(
+        (plan.packages.join(" "), Vec::from_iter(plan.extras).join(" ")),
+        ("freezegun>=1".into(), "all dev".into())
+    );
+}
+
+#[test]
+fn a_version_is_pretended_only_to_the_backend_that_the_repository_uses() {
+    let variables = |setup| plan("requirements.txt", &[("setup.py", setup)]).version_variables;
+    assert_eq!(variables("setup(use_scm_version=True)"), ["SETUPTOOLS_SCM_PRETEND_VERSION"]);
+    assert_eq!(variables("setup()"), [""; 0]);
+}
+
+#[test]
+fn a_runtime_is_named_by_its_code_name_an_argument_or_a_container() {
+    let workflow = "jobs:\n  test:\n    container: python:3.8\n    steps: [{run: pytest}]\n";
+    for (lockfile, file, text, expected) in [
+        ("package-lock.json", ".nvmrc", "lts/Gallium\n", "16"),
+        ("requirements.txt", "Dockerfile", "ARG V=3.9\nFROM python:${V}-slim\n", "3.9"),
+        ("requirements.txt", ".github/workflows/ci.yml", workflow, "3.8"),
+    ] {
+        assert_eq!(plan(lockfile, &[(file, text)]).versions.describe().as_deref(), Some(expected));
+    }
+}
+
+#[test]
+fn an_entry_point_needs_no_extension_and_no_server() {
+    let start = |script: &str| format!(r#"{{"scripts": {{"start": "{script}"}}}}"#);
+    for (lockfile, file, text, own, expected) in [
+        (
+            "package-lock.json",
+            "package.json",
+            &*start("node ./bin/www"),
+            "bin/www",
+            "node ./bin/www",
+        ),
+        (
+            "package-lock.json",
+            "package.json",
+            &start("nodemon server"),
+            "server.js",
+            "node server.js",
+        ),
+        (
+            "requirements.txt",
+            "Dockerfile",
+            "CMD [\"python\", \"main.py\"]",
+            "main.py",
+            "python -c 'import main'",
+        ),
+    ] {
+        assert_eq!(
+            plan(lockfile, &[(file, text), (own, "")]).entry,
+            Some(Entry(expected.to_owned()))
+        );
+    }
+}
+
+#[test]
+fn compose_files_are_merged_and_filled_in_from_the_file_beside_them() {
+    let files = [
+        (".env", "NAME=shop"),
+        (
+            "docker-compose.yml",
+            "services:\n  web: {build: ., environment: {A: 1}}\n  db: {image: postgres, environment: ['POSTGRES_DB=${NAME?unset}']}\n",
+        ),
+        ("docker-compose.test.yml", "services:\n  web: {environment: {A: 2}}\n"),
+    ];
+    let way = plan("requirements.txt", &files).ways.remove(1);
+    assert_eq!((way.env["A"].as_str(), way.services[0].databases.contains("shop")), ("2", true));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), cases: 64, ..ProptestConfig::default() })]
 

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
+use nightmend_sandbox::ROOT;
 use serde_json::Value;
 
 use super::{Reader, Variables, entries, items, scalar};
-use crate::pattern;
+use crate::{Site, pattern};
 
 pub(crate) const PLACEHOLDER: &str = "a-placeholder-that-stands-for-the-real-value";
 pub(super) const FOR_TESTS: [&str; 6] =
@@ -86,6 +87,15 @@ pub(super) fn expand(text: &str, known: &Variables, keep_unknown: bool) -> Strin
     )
 }
 
+/// What a shell and CI systems say of where a step runs.
+pub(super) fn of_place(folder: &str) -> Variables {
+    let top = format!("{ROOT}/{}", Site::CHECKOUT);
+    let here = format!("{top}/{folder}").trim_end_matches('/').to_owned();
+    let tops = ["GITHUB_WORKSPACE", "CI_PROJECT_DIR", "TRAVIS_BUILD_DIR"]
+        .map(|name| (name.to_owned(), top.clone()));
+    tops.into_iter().chain([("PWD".to_owned(), here)]).collect()
+}
+
 /// A sample's value for these is a developer's or production's, and the tests would choose their own.
 pub(super) fn chooses_a_mode(name: &str) -> bool {
     pattern!(r"^((NODE|APP|FLASK|DJANGO|RAILS)_ENV|DJANGO_SETTINGS_MODULE)$").is_match(name)
@@ -96,8 +106,9 @@ pub(super) fn settled(all: &Variables) -> Variables {
     let is_reserved = pattern!(
         r"(?i)^(PATH|HOME|USER|CI|SHELL|TMPDIR|VIRTUAL_ENV|\w*_PROXY|(LD|PIP|UV|POETRY|NPM|YARN|CARGO|RUSTUP|NIGHTMEND|GITHUB)_\w*|RUST(DOC)?FLAGS|GO(FLAGS|PROXY|PATH|TOOLCHAIN))$"
     );
+    let known = Variables::from_iter(of_place("").into_iter().chain(all.clone()));
     let settle = |(name, value): (&String, &String)| {
-        let value = match expand(value, all, false) {
+        let value = match expand(value, &known, false) {
             value if value.is_empty() && pattern!("SECRET|KEY$|TOKEN$").is_match(name) => {
                 PLACEHOLDER.to_owned()
             }

@@ -3,11 +3,17 @@
 use std::collections::BTreeSet;
 
 use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
 use serde::Serialize;
 
-use super::{Reader, runners};
+use super::{Reader, runners, variables};
 use crate::pattern;
 use crate::version::Version;
+
+const MOST_MANIFESTS: usize = 200;
+/// Node's long-term lines, from 4 on in steps of two.
+const CODE_NAMES: &str =
+    "argon boron carbon dubnium erbium fermium gallium hydrogen iron jod krypton";
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
 pub struct Wishes {
@@ -44,7 +50,7 @@ impl Wishes {
             ),
             Ecosystem::Npm => (
                 &[".nvmrc", ".node-version", ".tool-versions", "Dockerfile"],
-                pattern!(r"(?m)(?:\Av?|^node(?:js)? )(\d+)"),
+                pattern!(r"(?m)(?:\Av?|^node(?:js)? )(\d+|lts/\w+)"),
             ),
             Ecosystem::Cargo => (
                 &["rust-toolchain.toml", "rust-toolchain"],
@@ -96,6 +102,17 @@ impl Wishes {
         self.named.iter().position(|group| group.contains(&line))
     }
 
+    /// The lines that it names first, or else the one at which its range starts.
+    pub fn lines(&self, ecosystem: Ecosystem) -> Vec<String> {
+        let start = || {
+            line_of(
+                ecosystem,
+                self.range.as_ref()?.trim_start_matches(|c: char| !c.is_ascii_digit()),
+            )
+        };
+        self.named.first().cloned().unwrap_or_else(|| Vec::from_iter(start()))
+    }
+
     /// "3.9 or 3.10", or ">=3.12"
     pub fn describe(&self) -> Option<String> {
         self.named.first().map(|group| group.join(" or ")).or(self.range.clone())
@@ -104,6 +121,10 @@ impl Wishes {
 
 /// The part of a version that tells one line of releases from the next.
 fn line_of(ecosystem: Ecosystem, text: &str) -> Option<String> {
+    if let Some(name) = text.trim().strip_prefix("lts/") {
+        let place = CODE_NAMES.split(' ').position(|known| known.eq_ignore_ascii_case(name))?;
+        return Some((4 + 2 * place).to_string());
+    }
     let line = if ecosystem == Ecosystem::Npm {
         pattern!(r"^v?(\d{1,3})\b")
     } else {
@@ -127,9 +148,11 @@ fn range(reader: &Reader<'_>) -> Option<String> {
 }
 
 pub(super) fn base_images(dockerfile: &str) -> Vec<String> {
+    let arguments = dockerfile.lines().filter_map(|line| line.strip_prefix("ARG "));
+    let defaults = arguments.flat_map(variables::assignments).collect();
     pattern!(r"(?im)^FROM +(?:--\S+ +)?(\S+)")
         .captures_iter(dockerfile)
-        .map(|found| found[1].to_owned())
+        .map(|found| variables::expand(&found[1], &defaults, false))
         .collect()
 }
 
@@ -138,4 +161,33 @@ pub(super) fn of_image(reader: &Reader<'_>, image: &str) -> Option<String> {
     reader
         .is(if &found[1] == "node" { Ecosystem::Npm } else { Ecosystem::PyPi })
         .then(|| found[2].to_owned())
+}
+
+/// Only those that the repository needs, since they reach every package that is built from source.
+pub(super) fn variables_for_git(reader: &Reader<'_>) -> Vec<&'static str> {
+    let backends = [
+        (
+            "SETUPTOOLS_SCM_PRETEND_VERSION",
+            pattern!("(?i)setuptools.scm|use_scm_version|hatch.vcs|flit.scm"),
+        ),
+        ("PBR_VERSION", pattern!(r"\bpbr\b")),
+        ("PDM_BUILD_SCM_VERSION", pattern!("pdm")),
+        ("POETRY_DYNAMIC_VERSIONING_BYPASS", pattern!("dynamic.versioning")),
+    ];
+    let is_manifest = |path: &&String| {
+        reader.is(Ecosystem::PyPi)
+            && ["pyproject.toml", "setup.py", "setup.cfg"].contains(&paths::file_name(path))
+    };
+    let manifests = Vec::from_iter(
+        reader
+            .files
+            .listing()
+            .keys()
+            .filter(is_manifest)
+            .take(MOST_MANIFESTS)
+            .map(|path| reader.text(path)),
+    );
+    let used =
+        backends.into_iter().filter(|(_, sign)| manifests.iter().any(|text| sign.is_match(text)));
+    used.map(|(name, _)| name).collect()
 }

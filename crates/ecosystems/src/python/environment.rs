@@ -95,14 +95,13 @@ pub(super) async fn command(site: &Site<'_>) -> Result<Command, Trouble> {
     command.path.insert(0, format!("{ROOT}/{ENVIRONMENT}/bin"));
     command.env.extend(site.as_of.map(|moment| ("UV_EXCLUDE_NEWER".to_owned(), time::iso(moment))));
     site.workspace.write("build-constraints.txt", SETUPTOOLS)?;
+    // There is no `.git` for build backends to take a version from.
+    for name in &site.plan.version_variables {
+        command = command.env(name, PRETEND_VERSION);
+    }
     Ok(command
         .env("VIRTUAL_ENV", format!("{ROOT}/{ENVIRONMENT}"))
-        .env("UV_PROJECT_ENVIRONMENT", format!("{ROOT}/{ENVIRONMENT}"))
-        // There is no `.git` for build backends to take a version from.
-        .env("SETUPTOOLS_SCM_PRETEND_VERSION", PRETEND_VERSION)
-        .env("PBR_VERSION", PRETEND_VERSION)
-        .env("PDM_BUILD_SCM_VERSION", PRETEND_VERSION)
-        .env("POETRY_DYNAMIC_VERSIONING_BYPASS", PRETEND_VERSION))
+        .env("UV_PROJECT_ENVIRONMENT", format!("{ROOT}/{ENVIRONMENT}")))
 }
 
 /// `uv pip` with the project's environment, deaf to its uv settings as pip would be.

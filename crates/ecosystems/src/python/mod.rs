@@ -2,6 +2,7 @@
 
 mod environment;
 mod index;
+mod layout;
 mod pdm;
 pub(crate) mod pipenv;
 mod poetry;
@@ -20,6 +21,7 @@ use nightmend_core::package::Ecosystem;
 use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_sandbox::Command;
 
+pub(crate) use layout::Layout;
 pub(crate) use pdm::PDM;
 pub(crate) use pipenv::PIPENV;
 pub(crate) use poetry::Poetry;

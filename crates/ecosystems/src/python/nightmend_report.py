@@ -63,6 +63,7 @@ def pytest_configure(config: Any) -> None:
     report = _claim()
     if report is not None:
         config.pluginmanager.register(_PytestReporter(report))
+        config.option.maxfail = 0
 
 
 def watch_unittest() -> None:
@@ -72,8 +73,10 @@ def watch_unittest() -> None:
     def watched_run(runner: Any, suite: Any) -> Any:
         report = _claim()
         if report is not None:
-            make_result = runner._makeResult
-            runner._makeResult = lambda: _watch(make_result(), report)
+            make_result, planned = runner._makeResult, _names_by_id(suite)
+            runner._makeResult = lambda: _watch(make_result(), report, planned)
+            # Stopping at the first failure would hide how much never ran.
+            runner.failfast = False
         return run(runner, suite)
 
     unittest.TextTestRunner.run = watched_run  # type: ignore[assignment,method-assign]
@@ -100,7 +103,23 @@ def _file_of(module: object) -> str:
         return ""
 
 
-def _watch(result: Any, report: Callable[[str, str, str], None]) -> Any:
+def _names_by_id(suite: Any) -> dict[str, str]:
+    if isinstance(suite, unittest.TestCase):
+        return {suite.id(): _unittest_name(suite)}
+    parts = suite if isinstance(suite, unittest.TestSuite) else ()
+    return {key: name for part in parts for key, name in _names_by_id(part).items()}
+
+
+def _concerned(test: Any, planned: dict[str, str]) -> list[str]:
+    """A class's or module's set-up stands for each test that it keeps from running."""
+    hook, _, scope = str(test.id()).partition(" (")
+    if hook not in ("setUpClass", "setUpModule"):
+        return [_unittest_name(test)]
+    kept = [name for key, name in planned.items() if key.startswith(scope.rstrip(")") + ".")]
+    return kept or [_unittest_name(test)]
+
+
+def _watch(result: Any, report: Callable[[str, str, str], None], planned: dict[str, str]) -> Any:
     def wrap(method: str, status: str) -> None:
         original = getattr(result, method)
 
@@ -111,7 +130,8 @@ def _watch(result: Any, report: Callable[[str, str, str], None]) -> Any:
                 if type(test).__name__ == "_FailedTest":
                     report(test._testMethodName, "broken", message.split("\n")[-1])
                 else:
-                    report(_unittest_name(test), status, message.split("\n")[0])
+                    for name in _concerned(test, planned):
+                        report(name, status, message.split("\n")[0])
             return original(test, *details)
 
         setattr(result, method, wrapper)

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use nightmend_core::paths;
 use nightmend_sandbox::{Command, ROOT};
 
-use super::environment;
+use super::{Layout, environment};
 use crate::results::TestRun;
-use crate::{Manager, Site, Trouble, pattern, words};
+use crate::{Site, Trouble, words};
 
 const HOOK: &str = include_str!("nightmend_report.py");
 const REPORT: &str = "report.jsonl";
@@ -23,11 +23,8 @@ pub(super) fn needs_pytest(site: &Site<'_>) -> bool {
 }
 
 pub(super) fn commands(site: &Site<'_>) -> Vec<Vec<String>> {
-    let is_test =
-        |path: &&str| pattern!(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$").is_match(path);
-    let nested = nested_projects(site);
-    let is_own = |path: &&str| !nested.iter().any(|folder| paths::below(folder, path).is_some());
-    let test_files: Vec<&str> = site.own_paths().filter(is_test).filter(is_own).collect();
+    let Layout { nested, test_files } = Layout::of(&*site.files, site.project);
+    let test_files = Vec::from_iter(test_files.iter().map(String::as_str));
     let configured = site.has("pytest.ini")
         || [
             ("pyproject.toml", "[tool.pytest"),
@@ -75,20 +72,6 @@ pub(super) fn commands(site: &Site<'_>) -> Vec<Vec<String>> {
     pytest.extend(nested.iter().map(|folder| format!("--ignore={folder}")));
     // The project's own options may name a plugin that it forgot to list, or run nothing.
     vec![pytest.clone(), [pytest, words("-o addopts=")].concat()]
-}
-
-/// Folders below the project that lock dependencies of their own, and so have tests of their own.
-fn nested_projects(site: &Site<'_>) -> BTreeSet<String> {
-    let managers: [&dyn Manager; 3] = [&super::Uv, &super::Poetry, &super::Requirements];
-    let lockfiles = site
-        .files
-        .listing()
-        .keys()
-        .filter_map(|path| Some((managers.iter().find(|m| m.recognises(path))?, path)));
-    let folders = lockfiles.map(|(manager, path)| manager.project_of(&*site.files, path).0);
-    let below =
-        folders.filter_map(|folder| Some(paths::below(&site.project.folder, &folder)?.to_owned()));
-    below.filter(|folder| !folder.is_empty()).collect()
 }
 
 /// Only where every test is written for unittest, and its discovery would reach them all.

@@ -203,14 +203,24 @@ impl Installed {
     }
 }
 
+/// A way's commands, one a line, as a script. Its exit code is the last one's, so the others count as steps.
+pub(crate) fn noting_failures(way: &Way) -> String {
+    let script = way.command.as_deref().unwrap_or_default();
+    let Some((earlier, last)) = script.rsplit_once('\n') else { return script.to_owned() };
+    let noted = earlier
+        .lines()
+        .zip(way.prepare.len()..)
+        .map(|(line, number)| format!("{line} || echo {number} >>{ROOT}/{FOLDER}/failed\n"));
+    noted.collect::<String>() + last
+}
+
 /// The steps of a way that failed in the last command.
 pub(crate) fn failed_steps(workspace: &Workspace, way: &Way) -> Vec<String> {
     let numbers = workspace.read_text(&format!("{FOLDER}/failed")).unwrap_or_default();
-    numbers
-        .lines()
-        .filter_map(|number| way.prepare.get(number.parse::<usize>().ok()?))
-        .cloned()
-        .collect()
+    let commands = way.command.iter().flat_map(|script| script.lines());
+    let steps = Vec::from_iter(way.prepare.iter().map(String::as_str).chain(commands));
+    let failed = numbers.lines().filter_map(|number| steps.get(number.parse::<usize>().ok()?));
+    failed.map(|step| (*step).to_owned()).collect()
 }
 
 pub(crate) fn did_not_start(exit: &nightmend_sandbox::Exit, said: &str) -> bool {

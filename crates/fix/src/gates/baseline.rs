@@ -12,7 +12,9 @@ use nightmend_ecosystems::results::TestRun;
 use nightmend_ecosystems::{Site, Start, Toolchain};
 use serde::{Deserialize, Serialize};
 
+use super::comparison;
 use super::lint::LintRun;
+use super::targeted::is_named;
 use crate::{Result, Revision, Suite, Tools, blocked};
 
 pub(super) const NO_TESTS: &str =
@@ -31,6 +33,7 @@ pub(super) struct Baseline<'a> {
     pub results: Results,
     /// What its tests had, or lacked, beyond the locked packages.
     pub circumstances: Vec<String>,
+    is_fit: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -48,10 +51,12 @@ pub(super) struct Unbuildable {
 
 impl<'a> Baseline<'a> {
     /// Tries the toolchains that the project could mean, until its tests can vouch for a patch.
+    /// The `named` ones are meant to fail.
     pub async fn establish(
         tools: Tools<'a>,
         suite: &'a Suite,
         base: &Revision,
+        named: &[String],
     ) -> Result<Result<Self, Unbuildable>> {
         let ecosystem = suite.project.ecosystem();
         let choices = match blocked(tools.toolbox.choices(ecosystem, &suite.plan).await)? {
@@ -63,6 +68,7 @@ impl<'a> Baseline<'a> {
             tools,
             suite,
             base,
+            named,
             best: None,
             spent: None,
             first_cause: None,
@@ -127,13 +133,14 @@ impl<'a> Baseline<'a> {
         let remarks = [
             (!had.is_empty()).then(|| format!("with {}", first_few(had, 4))),
             (!missing.is_empty()).then(|| format!("without {missing}, which is not among this worker's services")),
+            ["--ignore-scripts", "skip-build"].iter().any(|flag| self.recipe.contains(flag)).then(|| "without install scripts, which fail here".to_owned()),
             self.site.as_of.map(|_| "with unpinned packages as they were at its newest pin, since today's do not work".to_owned()),
         ];
         Ok(remarks.into_iter().flatten().collect())
     }
 
     pub fn is_fit(&self) -> bool {
-        self.results.tests.as_ref().is_some_and(is_fit)
+        self.is_fit
     }
 
     fn merit(&self) -> (bool, usize) {
@@ -141,14 +148,28 @@ impl<'a> Baseline<'a> {
     }
 }
 
-fn is_fit(run: &TestRun) -> bool {
-    super::comparison::unfitness(run, |_| false).is_none()
+impl Results {
+    fn are_fit(&self, named: &[String]) -> bool {
+        self.tests.as_ref().is_some_and(|run| is_fit(run, named))
+    }
+}
+
+/// A named file that does not load is excused, but another way may load it.
+fn is_fit(run: &TestRun, named: &[String]) -> bool {
+    run.executed() > 0 && unfitness(run, named).is_none()
+}
+
+pub(super) fn unfitness(run: &TestRun, named: &[String]) -> Option<String> {
+    comparison::unfitness(run, |test| {
+        named.iter().any(|name| is_named(test, name) || is_named(name, test))
+    })
 }
 
 struct Search<'a, 'b> {
     tools: Tools<'a>,
     suite: &'a Suite,
     base: &'b Revision,
+    named: &'b [String],
     best: Option<Baseline<'a>>,
     /// The last site that did not build, for its downloads.
     spent: Option<Site<'a>>,
@@ -172,15 +193,12 @@ impl<'a> Search<'a, '_> {
             self.is_over = site.breached();
             match outcome {
                 Ok(()) => {
-                    let results = results(
-                        self.tools,
-                        &site,
-                        self.base,
-                        recipe,
-                        std::mem::take(&mut self.log),
-                    )
-                    .await?;
-                    let found = Baseline { site, recipe, results, circumstances: Vec::new() };
+                    let log = std::mem::take(&mut self.log);
+                    let results =
+                        results(self.tools, &site, self.base, self.named, recipe, log).await?;
+                    let is_fit = results.are_fit(self.named);
+                    let found =
+                        Baseline { site, recipe, results, circumstances: Vec::new(), is_fit };
                     self.tested += 1;
                     self.is_over = found.is_fit()
                         || found.site.breached()
@@ -229,6 +247,7 @@ async fn results(
     tools: Tools<'_>,
     site: &Site<'_>,
     base: &Revision,
+    named: &[String],
     recipe: &str,
     install_log: String,
 ) -> Result<Results> {
@@ -258,6 +277,7 @@ async fn results(
     if let Some(results) = cached {
         return Ok(results);
     }
+    let is_fit = |run: &TestRun| is_fit(run, named);
     let tests = blocked(site.find_tests(is_fit).await)?.unwrap_or_default();
     let start = match tests.as_ref().filter(|run| run.total().passed > 0) {
         Some(run) => blocked(site.start(run, START_SECONDS).await)?.unwrap_or_default(),
@@ -272,7 +292,7 @@ async fn results(
         start,
     };
     // A poor run may have been bad luck, and someone who asks again should get a fresh one.
-    if results.tests.as_ref().is_some_and(is_fit) {
+    if results.are_fit(&[]) {
         tools
             .journal
             .remember(

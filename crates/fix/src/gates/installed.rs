@@ -47,9 +47,10 @@ pub(super) fn note(
     });
     let only_dependencies =
         changes.iter().all(|change| super::scope::is_dependency_file(candidate, &change.path));
-    let unexercised = tested.is_empty()
-        && !untested.is_empty()
-        && (only_dependencies || untested.iter().any(|moved| moved.clears));
+    // A package that only came along does not vouch for the fix that brought it.
+    let has_a_fix = |moves: &[&Move]| moves.iter().any(|moved| moved.clears);
+    let unexercised = (tested.is_empty() && !untested.is_empty() && only_dependencies)
+        || (has_a_fix(&untested) && !has_a_fix(&tested));
     let untested = first_few(untested.iter().map(|moved| &moved.package), 4);
     if gate.outcome == Outcome::Passed {
         if let Some((name, version)) = stray {

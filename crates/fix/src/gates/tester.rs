@@ -12,10 +12,10 @@ use nightmend_git::Tree;
 use nightmend_sandbox::Output;
 use tokio::sync::OnceCell;
 
-use super::baseline::{Baseline, NO_TESTS, Unbuildable};
+use super::baseline::{Baseline, NO_TESTS, Unbuildable, unfitness};
 use super::comparison::{self, losses};
 use super::lint::{self, LintRun};
-use super::targeted::{NamedRuns, is_named};
+use super::targeted::NamedRuns;
 use super::{entry, exercise, installed, new_tests};
 use crate::{Result, Revision, Suite, Tools, blocked};
 
@@ -63,12 +63,6 @@ impl Tested {
     }
 }
 
-fn unfitness(run: &TestRun, named: &[String]) -> Option<String> {
-    comparison::unfitness(run, |test| {
-        named.iter().any(|name| is_named(test, name) || is_named(name, test))
-    })
-}
-
 impl<'a> Tester<'a> {
     pub fn new(tools: Tools<'a>, base: &'a Revision, suite: &'a Suite) -> Self {
         Self { tools, base, suite, baseline: OnceCell::new(), second_opinion: OnceCell::new() }
@@ -113,14 +107,18 @@ impl<'a> Tester<'a> {
     }
 
     async fn baseline(&self) -> Result<&Result<Baseline<'a>, Unbuildable>> {
+        self.baseline_for(&[]).await
+    }
+
+    async fn baseline_for(&self, named: &[String]) -> Result<&Result<Baseline<'a>, Unbuildable>> {
         self.baseline
-            .get_or_try_init(|| Baseline::establish(self.tools, self.suite, self.base))
+            .get_or_try_init(|| Baseline::establish(self.tools, self.suite, self.base, named))
             .await
     }
 
     pub async fn check(&self, proposal: &Proposal<'_>) -> Result<Tested> {
         let Proposal { candidate, changes, tests, ref placeholders, .. } = *proposal;
-        let baseline = match self.baseline().await? {
+        let baseline = match self.baseline_for(tests).await? {
             Ok(baseline) => baseline,
             Err(Unbuildable { cause, log }) => {
                 return Ok(Tested::cut_short(REGRESSION.unverifiable(cause), log.clone()));

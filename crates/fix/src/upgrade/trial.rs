@@ -41,8 +41,11 @@ impl Trier for Trials<'_, '_> {
             .iter()
             .flat_map(|(goal, level)| &self.goals[*goal].levels[*level].clears)
             .map(ToString::to_string);
-        let name =
-            key(choice.iter().map(label).chain(claims).chain([self.base.tree.id.to_string()]));
+        let name = key(choice
+            .iter()
+            .map(label)
+            .chain(claims)
+            .chain([self.base.tree.id.to_string(), env!("CARGO_PKG_VERSION").to_owned()]));
         let journal = self.tools.journal;
         if let Some(trial) = journal
             .recall(Shelf::Checkpoint, &name)

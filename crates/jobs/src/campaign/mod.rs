@@ -108,13 +108,10 @@ impl Run<'_> {
             .store
             .remediations_among(&candidate.project, &candidate.remediations)
             .await?;
-        let remedies =
-            answered.into_iter().filter_map(|one| Some((one.id, one.upgrade?.fixes))).collect();
         Ok(Candidate {
             campaign: Some(campaign.plan.name.clone()),
-            remedies,
             repair: repair.map(Box::new),
-            ..candidate
+            ..candidate.made_for(&answered)
         })
     }
 

@@ -9,6 +9,8 @@ use super::Publisher;
 use crate::Result;
 
 const FIXED_OTHERWISE: &str = "its findings have been fixed in another way";
+const MERGED_ELSEWHERE: &str = "it was merged into another branch than the default one";
+const OUTLIVED: &str = "it no longer fits, and its campaign has ended";
 const REJECTED: &str = "its candidate has been rejected";
 const CALLED_OFF: &str = "its campaign has been called off, or no longer includes this repository";
 const BASE_CHANGED: &str =
@@ -28,7 +30,10 @@ impl Publisher<'_> {
             (&self.context.store, &self.context.lease, self.remote.full_name.clone());
         let seen = match self.forge().pull(&name, pull.number.unwrap_or_default()).await {
             // The repository was found, so somebody has deleted the pull request itself.
-            Err(ForgeError::NotFound) => return self.end(pull, PullState::Refused).await,
+            Err(ForgeError::NotFound) => {
+                store.abandon_publishing(lease, &mut pull, "").await?;
+                return self.end(pull, PullState::Refused).await;
+            }
             other => other?,
         };
         if seen.is_open() && seen.head.branch != pull.branch {
@@ -48,7 +53,13 @@ impl Publisher<'_> {
             } else if pull.incoming.is_some() {
                 store.abandon_publishing(lease, &mut pull, "").await?;
             }
+            let is_elsewhere =
+                ![&pull.base_branch, &self.remote.default_branch].contains(&&seen.base.branch);
             let state = match (seen.is_merged(), pull.closing.is_some()) {
+                (true, _) if is_elsewhere => {
+                    pull.note = MERGED_ELSEWHERE.to_owned();
+                    PullState::Closed
+                }
                 (true, _) => PullState::Merged,
                 (false, true) => PullState::Closed,
                 (false, false) => PullState::Refused,
@@ -136,9 +147,20 @@ impl Publisher<'_> {
             Some((FIXED_OTHERWISE, CandidateState::Superseded, None))
         } else if self.context.store.has_left_its_campaign(&candidate).await? {
             Some((CALLED_OFF, CandidateState::Superseded, None))
+        } else if pull.commits.contains(&seen.head.sha)
+            && self.is_beyond_mending(&candidate).await?
+        {
+            Some((OUTLIVED, CandidateState::Superseded, None))
         } else {
             left_behind.then_some((BASE_CHANGED, CandidateState::Approved, None))
         })
+    }
+
+    /// An ended campaign makes nothing anew, and its pull request would keep the night from doing so.
+    async fn is_beyond_mending(&self, candidate: &Candidate) -> Result<bool> {
+        let Some(name) = &candidate.campaign else { return Ok(false) };
+        Ok(self.context.store.campaign(&candidate.project, name).await?.state.has_ended()
+            && self.applied(&candidate.checked.diff).await?.is_none())
     }
 
     /// Gitea acts on a deleted branch in the background, and would close the successor too.

@@ -112,12 +112,17 @@ impl Outside {
         Ok(())
     }
 
-    fn data(&self, tool: &Tool) -> Option<PathBuf> {
+    /// With the setting that names it.
+    fn data(&self, tool: &Tool) -> Option<(PathBuf, &'static str)> {
         match tool.data {
             Data::None => None,
-            Data::SemgrepRules => self.settings.semgrep_rules.clone(),
-            Data::Advisories => Some(self.advisories.clone()),
-            Data::Signatures => Some(self.settings.clamav_database.clone()),
+            Data::SemgrepRules => {
+                Some((self.settings.semgrep_rules.clone()?, "scan.semgrep_rules"))
+            }
+            Data::Advisories => Some((self.advisories.clone(), "feeds.folder")),
+            Data::Signatures => {
+                Some((self.settings.clamav_database.clone(), "scan.clamav_database"))
+            }
         }
     }
 
@@ -129,6 +134,7 @@ impl Outside {
     fn data_stamp(&self, tool: &Tool) -> String {
         let mut pending: Vec<_> = self
             .data(tool)
+            .map(|(path, _)| path)
             .into_iter()
             .chain(self.extra_paths(tool).to_vec())
             .map(|path| (path, 0))

@@ -37,14 +37,16 @@ impl Outside {
     async fn try_to_run(&self, tool: &Tool<'_>, files: &Arc<dyn Files>) -> Result<Report, Trouble> {
         let toolbox = &self.toolbox;
         let mut command = program(toolbox, tool).await?;
-        if let Some(data) = self.data(tool) {
+        if let Some((data, setting)) = self.data(tool) {
             let target =
                 Path::new(OWN_FOLDER).join("data").join(data.file_name().unwrap_or_default());
             command = command.env("DATA", target.display().to_string());
-            command.mounts.push(Mount { source: existing(&data)?, target });
+            command.mounts.push(Mount { source: existing(&data, setting)?, target });
         }
         for path in self.extra_paths(tool) {
-            command.mounts.push(Mount { source: existing(path)?, target: path.clone() });
+            command
+                .mounts
+                .push(Mount { source: existing(path, "scan.commands")?, target: path.clone() });
         }
         if tool.origin == Origin::Settings {
             command.folder = COPY.to_owned();
@@ -96,12 +98,9 @@ async fn program(toolbox: &Toolbox, tool: &Tool<'_>) -> Result<Command, Trouble>
     }
 }
 
-fn existing(path: &Path) -> Result<PathBuf, Trouble> {
+fn existing(path: &Path, setting: &str) -> Result<PathBuf, Trouble> {
     path.canonicalize().map_err(|error| {
-        Trouble::Blocked(format!(
-            "cannot use {}: {error}; check the settings under `scan`",
-            path.display()
-        ))
+        Trouble::Blocked(format!("cannot use {}: {error}; check `{setting}`", path.display()))
     })
 }
 

@@ -8,7 +8,6 @@ use axum::response::IntoResponse;
 use nightmend_core::event::{EventKind, StoredEvent};
 use nightmend_core::ids::RepositoryId;
 use nightmend_core::job::{Job, JobState};
-use nightmend_core::repair::RepairRequest;
 use nightmend_store::JobFilter;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -65,8 +64,7 @@ fn brief(job: &Job) -> Value {
 /// The job, with what it waits to be told.
 async fn status(visit: &Visit) -> Result<Value> {
     let job = visit.store().job(&visit.project, &visit.id.as_str().into()).await?;
-    let (requests, is_agents) =
-        (visit.store().requests_of(&job.id).await?, RepairRequest::of_job(&job).is_some());
+    let (requests, is_agents) = (visit.store().requests_of(&job.id).await?, job.is_agents());
     Ok(
         json!({"job": brief(&job), "requests": requests, "is_agents": is_agents, "is_finished": job.state.is_finished()}),
     )

@@ -50,6 +50,13 @@ impl Db {
                     (member.wave, member.notes.is_turned_away, member.notes.is_forgiven) =
                         (None, false, false);
                     member.enter(MemberState::Approved, "");
+                    // Its note would pass for a new refusal.
+                    if let Some(unsent) =
+                        advance.pulls.get_mut(&member.repository).filter(|pull| !pull.is_live())
+                    {
+                        unsent.note.clear();
+                        self.put_pull(unsent).await?;
+                    }
                 }
                 (Action::Retry, MemberState::Failed | MemberState::Unverifiable) => {
                     member.start_again()

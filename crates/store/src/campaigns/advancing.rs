@@ -81,6 +81,7 @@ impl Db {
         }
         self.stop_overtaken_jobs(&before, &advance.members).await?;
         self.withdraw_strays(&advance).await?;
+        self.recall_pulls(&before, &advance).await?;
         if advance.campaign.state == CampaignState::Open {
             self.start_preparations(&mut advance).await?;
         }
@@ -132,6 +133,20 @@ impl Db {
                     member.follow(&row.json("document")?, &mut advance.campaign);
                 }
                 None => member.start_again(),
+            }
+        }
+        Ok(())
+    }
+
+    /// Has a publish job close the pull request of each member that has just left.
+    async fn recall_pulls(&mut self, before: &[Member], advance: &Advance) -> Result<()> {
+        use MemberState::{Covered, Dropped, Resolved};
+        for (was, now) in before.iter().zip(&advance.members) {
+            if was.state != now.state
+                && matches!(now.state, Covered | Dropped | Resolved)
+                && advance.pulls.get(&now.repository).is_some_and(PullRequest::is_live)
+            {
+                self.look_at(&advance.campaign.project, &now.repository).await?;
             }
         }
         Ok(())

@@ -59,7 +59,7 @@ impl Store {
         }
         let keys = args![project, &name];
         if old.remedy != campaign.plan.remedy {
-            campaign.recipes = 0;
+            campaign.forget_remedy();
             db.execute(
                 "DELETE FROM campaign_recipes WHERE project_id = $1 AND campaign_id = $2",
                 keys.clone(),

@@ -60,17 +60,18 @@ async fn start(
     method: Method,
 ) -> Result<Exit> {
     let client = invocation.client().await?;
+    let needs_model = invocation.is_alone() && plan.remedy.kind == RemedyKind::Agent;
+    let model = if needs_model { invocation.engine()?.model().map(drop) } else { Ok(()) };
     if only_preview {
-        let preview: Preview = client.send(Method::POST, "campaign-previews", &plan).await?;
+        let mut preview: Preview = client.send(Method::POST, "campaign-previews", &plan).await?;
+        preview.warnings.extend(model.err().map(|error| error.to_string()));
         match invocation.format {
             Format::Json => output::json(&preview)?,
             Format::Table => output::print(&output::campaign::preview(&preview))?,
         }
         return Ok(Exit::Done);
     }
-    if invocation.is_alone() && plan.remedy.kind == RemedyKind::Agent {
-        invocation.engine()?.model()?;
-    }
+    model?;
     // An update may select nothing, as when all is fixed. Anything else that is wrong is said below.
     if let Ok(preview) = client.send::<Preview>(Method::POST, "campaign-previews", &plan).await {
         preview.warnings.iter().for_each(|warning| output::progress(&plan.name, warning));

@@ -45,11 +45,9 @@ pub fn from_flags(flags: NewCampaign) -> Result<Plan> {
         path.as_deref().map(text_of).transpose().map(Option::unwrap_or_default)
     };
     let (listed, mut repositories) = (given(&flags.repo_file)?, flags.repo);
-    let entries = Vec::from_iter(
-        listed.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#')),
-    );
+    let entries = Vec::from_iter(crate::input::entries(&listed).map(|(_, entry)| entry));
     ensure!(flags.repo_file.is_none() || !entries.is_empty(), "--repo-file lists no repository");
-    repositories.extend(entries.into_iter().map(str::to_owned));
+    repositories.extend(entries);
     let (rollout, budget) = (Rollout::default(), Budget::default());
     let plan = Plan {
         name: flags

@@ -1,15 +1,21 @@
 //! Installs a project that is described by requirements files, or by nothing at all.
 
+use std::collections::BTreeSet;
+
+use nightmend_core::time;
 use nightmend_sandbox::ROOT;
 
 use super::family::{is_primary, primary, with_includes};
 use super::syntax::{Item, parse};
 use crate::python::{environment, pyproject};
-use crate::{Site, Trouble};
+use crate::{Site, Trouble, pattern};
 
+const WITH_EXTRAS: &str = "with the project and its further extras";
 const WITH_PROJECT: &str = "with the project itself";
 const ONE_BY_ONE: &str = "one file at a time";
 const FIRST_ONLY: &str = "the main file only";
+/// Before setuptools 64, uv cannot install a project in place.
+const EDITABLE_SINCE: &str = "2022-08-20T00:00:00Z";
 const PREFERRED: &str = "preferred.txt";
 const TODAY: &str = "today.txt";
 
@@ -17,12 +23,25 @@ pub(super) fn recipes(site: &Site<'_>) -> Vec<&'static str> {
     let manifest = site.text_or_empty("pyproject.toml");
     let packaged = site.has("setup.py")
         || ["[project]", "[tool.poetry]", "[build-system]"].iter().any(|t| manifest.contains(t));
-    let mut recipes = Vec::from_iter(packaged.then_some(WITH_PROJECT));
+    let mut recipes =
+        Vec::from_iter((packaged && !further_extras(site).is_empty()).then_some(WITH_EXTRAS));
+    recipes.extend(packaged.then_some(WITH_PROJECT));
     recipes.push("all files together");
     if top_files(site).len() > 1 {
         recipes.extend([ONE_BY_ONE, FIRST_ONLY]);
     }
     recipes
+}
+
+/// Those that its CI names; or else `dev`, if its set-up script has that and none for tests.
+fn further_extras(site: &Site<'_>) -> Vec<String> {
+    let setup = site.text_or_empty("setup.py") + &site.text_or_empty("setup.cfg");
+    let names =
+        pattern!(r#"(?m)(?:^|["'])(dev|tests?|testing)(?:["']\s*:| *=)"#).captures_iter(&setup);
+    let has_only_dev =
+        BTreeSet::from_iter(names.map(|found| found.extract::<1>().1[0])) == ["dev"].into();
+    let dev = (has_only_dev && site.plan.extras.is_empty()).then(|| "dev".to_owned());
+    site.plan.extras.iter().cloned().chain(dev).collect()
 }
 
 /// The family's files that are installed, and do not merely constrain.
@@ -56,11 +75,17 @@ pub(super) async fn install(site: &Site<'_>, recipe: &str) -> Result<(), Trouble
     }
     let manifest = site.text_or_empty("pyproject.toml");
     let mut extra: Vec<String> = Vec::new();
-    if recipe == WITH_PROJECT {
+    if [WITH_EXTRAS, WITH_PROJECT].contains(&recipe) {
         let mut extras = pyproject::test_sets(&manifest, &["project", "optional-dependencies"]);
         if extras.is_empty() {
             // setup.py cannot be read without running it; an extra that it lacks is only a warning.
             extras = crate::words("test tests testing");
+        }
+        extras.extend(further_extras(site).into_iter().filter(|_| recipe == WITH_EXTRAS));
+        let is_too_early =
+            site.as_of.is_some_and(|moment| Some(moment) < time::parse(EDITABLE_SINCE));
+        if is_too_early && !site.undated.contains("setuptools") {
+            extra.push(format!("--exclude-newer-package=setuptools={EDITABLE_SINCE}"));
         }
         extra.extend(["-e".to_owned(), format!(".[{}]", extras.join(","))]);
     }

@@ -1,0 +1,40 @@
+//! Which of the tests below a project's folder are its own.
+
+use std::collections::BTreeSet;
+
+use nightmend_core::files::Files;
+use nightmend_core::paths;
+
+use crate::{Manager, Project, pattern};
+
+/// Paths are from the project's folder.
+pub(crate) struct Layout {
+    /// Folders that lock dependencies of their own, and so have tests of their own.
+    pub nested: BTreeSet<String>,
+    pub test_files: Vec<String>,
+}
+
+impl Layout {
+    pub fn of(files: &dyn Files, project: &Project) -> Self {
+        let managers: [&dyn Manager; 3] = [&super::Uv, &super::Poetry, &super::Requirements];
+        let nested = files.listing().keys().filter_map(|path| {
+            let (folder, _) =
+                managers.iter().find(|one| one.recognises(path))?.project_of(files, path);
+            paths::below(&project.folder, &folder)
+                .filter(|below| !below.is_empty())
+                .map(str::to_owned)
+        });
+        let mut layout = Self { nested: nested.collect(), test_files: Vec::new() };
+        let is_own_test = |path: &&str| {
+            pattern!(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$").is_match(path)
+                && !layout.is_nested(path)
+        };
+        let below = files.listing().keys().filter_map(|path| paths::below(&project.folder, path));
+        layout.test_files = below.filter(is_own_test).map(str::to_owned).collect();
+        layout
+    }
+
+    pub fn is_nested(&self, path: &str) -> bool {
+        self.nested.iter().any(|folder| paths::below(folder, path).is_some())
+    }
+}

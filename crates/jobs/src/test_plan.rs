@@ -1,0 +1,114 @@
+//! How each of a repository's projects would be tested here, with its secrets masked.
+
+use nightmend_core::files::Files;
+use nightmend_core::package::Ecosystem;
+use nightmend_core::policy::Policy;
+use nightmend_core::repo_config::{Central, RepoConfig};
+use nightmend_core::target::Repository;
+use nightmend_ecosystems::plan::{Plan, Way};
+use nightmend_ecosystems::{Project, Toolbox, Trouble, all_projects};
+use serde::Serialize;
+
+use crate::unstored::current_files;
+use crate::{Engine, JobError, Result};
+
+#[derive(Serialize)]
+pub struct Outline {
+    pub project: String,
+    pub ecosystem: String,
+    pub read_from: Vec<String>,
+    /// Empty, too large or not YAML.
+    pub unread: Vec<String>,
+    /// In the order in which they are tried.
+    pub toolchains: Vec<String>,
+    pub setup: Vec<String>,
+    pub packages: Vec<String>,
+    pub system_packages: Vec<String>,
+    pub ways: Vec<WayOutline>,
+    pub entry_point: Option<String>,
+    pub missing: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct WayOutline {
+    pub command: Option<String>,
+    pub prepare: Vec<String>,
+    pub services: Vec<String>,
+    /// Only their names, since a committed value may be a real secret.
+    pub variables: Vec<String>,
+}
+
+/// Runs none of the repository's code.
+pub async fn outlines(
+    engine: &Engine,
+    repository: &Repository,
+    policy: &Policy,
+) -> Result<Vec<Outline>> {
+    let files = current_files(engine, repository).await?;
+    let central = Central::of(&engine.settings, policy, &repository.target.location);
+    let (mut projects, mut outlines) = (Vec::<Project>::new(), Vec::new());
+    for project in all_projects(&*files) {
+        // Loose scripts beside a project with a lockfile are no project of their own.
+        let stands_for_it = |known: &Project| {
+            known.ecosystem() == project.ecosystem()
+                && (known.folder == project.folder || project.name().is_empty())
+        };
+        if !projects.iter().any(stands_for_it) {
+            outlines.push(outline(engine.toolbox().await?, &*files, &project, &central).await?);
+            projects.push(project);
+        }
+    }
+    Ok(outlines)
+}
+
+async fn outline(
+    toolbox: &Toolbox,
+    files: &dyn Files,
+    project: &Project,
+    central: &Central,
+) -> Result<Outline> {
+    let config = RepoConfig::read(files, &project.folder)
+        .map_err(|error| JobError::Invalid(error.to_string()))?;
+    let (plan, ecosystem) = (Plan::read(files, project, config, central), project.ecosystem());
+    let (toolchains, missing) = match provisions(toolbox, ecosystem, &plan).await {
+        Ok(found) => found,
+        Err(Trouble::Blocked(cause)) => (Vec::new(), vec![cause]),
+        Err(Trouble::Fault(fault)) => return Err(fault.into()),
+    };
+    let masked = |all: &[String]| Vec::from_iter(all.iter().map(|line| nightmend_scan::mask(line)));
+    let way = |way: &Way| WayOutline {
+        command: way.command.as_deref().map(nightmend_scan::mask),
+        prepare: masked(&way.prepare),
+        services: way.services.iter().map(|one| one.name.clone()).collect(),
+        variables: way.env.keys().cloned().collect(),
+    };
+    Ok(Outline {
+        project: Some(project.name()).filter(|name| !name.is_empty()).unwrap_or(".").to_owned(),
+        ecosystem: ecosystem.to_string(),
+        read_from: plan.sources.iter().cloned().collect(),
+        unread: plan.unread.iter().cloned().collect(),
+        setup: masked(&plan.config.test.setup),
+        ways: plan.ways.iter().map(way).collect(),
+        system_packages: plan.system_packages.into_iter().collect(),
+        packages: plan.packages,
+        entry_point: plan.entry.map(|entry| nightmend_scan::mask(&entry.0)),
+        toolchains,
+        missing,
+    })
+}
+
+/// The toolchains that would be tried, and what is missing.
+async fn provisions(
+    toolbox: &Toolbox,
+    ecosystem: Ecosystem,
+    plan: &Plan,
+) -> Result<(Vec<String>, Vec<String>), Trouble> {
+    let choices = toolbox.choices(ecosystem, plan).await?;
+    let stock = toolbox.stock(&choices[0]).await?;
+    let absent = plan.services().into_iter().filter(|name| !stock.has(name));
+    let mut missing = Vec::from_iter(absent.map(|name| {
+        format!("the service {name}; install its server, or name its folder in `services.folders`")
+    }));
+    missing.extend(toolbox.lacks_version(ecosystem, plan).await?);
+    Ok((choices.iter().map(|one| one.description.clone()).collect(), missing))
+}
