@@ -158,7 +158,9 @@ impl Planner<'_> {
         let (mut ranges, mut own) = (Vec::new(), Vec::new());
         let is_forced = self.forced.contains(&node) && !allowed.is_empty();
         for (index, edge) in graph.edges.iter().enumerate().filter(|(_, edge)| edge.to == node) {
-            let Some(range) = self.range_now(edge).await? else { continue };
+            let Some(range) = graph.range(self.catalogue, edge, &self.plan).await? else {
+                continue;
+            };
             match edge.from {
                 None if allowed.is_empty() => return Err(Trouble::Blocked(self.reason(node))),
                 None => own.push((index, range)),
@@ -241,8 +243,10 @@ impl Planner<'_> {
         {
             let sibling = &graph.nodes[edge.to];
             let current = self.plan.moves.get(&edge.to).unwrap_or(&sibling.version).clone();
-            let Some(range) =
-                self.range_now(edge).await?.filter(|range| !(graph.admits)(range, &current))
+            let Some(range) = graph
+                .range(self.catalogue, edge, &self.plan)
+                .await?
+                .filter(|range| !(graph.admits)(range, &current))
             else {
                 continue;
             };
@@ -267,10 +271,6 @@ impl Planner<'_> {
             }
         }
         Ok(())
-    }
-
-    async fn range_now(&self, edge: &Edge) -> Result<Option<String>, Trouble> {
-        self.graph.range(self.catalogue, edge, &self.plan).await
     }
 
     fn reason(&self, node: usize) -> String {

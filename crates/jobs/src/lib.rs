@@ -37,9 +37,7 @@ pub use advisories::share_advisories;
 pub use alerts::stored_imports;
 pub use engine::Engine;
 pub use ranking::Outlook;
-pub use unstored::{
-    ScanOptions, current_files, map_repository, place_imported, scan_without_storing,
-};
+pub use unstored::{ScanOptions, map_repository, place_imported, scan_without_storing};
 
 pub const READERS: nightmend_core::import::Readers = nightmend_core::import::Readers {
     report: nightmend_scan::read_report,

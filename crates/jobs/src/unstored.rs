@@ -43,7 +43,10 @@ pub async fn map_repository(engine: &Engine, repository: &Repository) -> Result<
     blocking(move || Ok(RepositoryMap::of(&inspector, &*files)?)).await
 }
 
-pub async fn current_files(engine: &Engine, repository: &Repository) -> Result<Arc<dyn Files>> {
+pub(crate) async fn current_files(
+    engine: &Engine,
+    repository: &Repository,
+) -> Result<Arc<dyn Files>> {
     if repository.target.kind == TargetKind::Folder {
         let (root, limits) = (repository.target.location.clone(), engine.settings.limits.clone());
         return Ok(Arc::new(blocking(move || Folder::read(root.as_ref(), &limits)).await?));

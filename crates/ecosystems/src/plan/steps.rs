@@ -16,6 +16,8 @@ use crate::python::Layout;
 const DEEPEST: usize = 4;
 const MOST_LINES: usize = 2_000;
 const MOST_CALLS: usize = 40;
+/// Of those that name requirements files, which must then be read.
+const MOST_INSTALLS: usize = 10;
 pub(super) const MOST_STEPS: usize = 100;
 const LONGEST_LINE: usize = 2_000;
 const MOST_OF_A_KIND: usize = 12;
@@ -47,6 +49,7 @@ pub(super) struct Routine {
     taken: usize,
     /// Then a step at the top really runs there.
     installs_from_the_top: bool,
+    installs_read: usize,
     calls_followed: usize,
     lines_read: usize,
 }
@@ -125,7 +128,11 @@ impl Routine {
         }
         let own = &reader.project.folder;
         let inside = if folder == own { Some("") } else { paths::below(own, folder) };
-        self.installs_from_the_top |= folder.is_empty() && installs_own_lockfile(reader, command);
+        let may_read = self.installs_read < MOST_INSTALLS
+            && pattern!(r"\bpip3? (sync |install (.* )?(-r|--requirement))").is_match(command);
+        self.installs_read += usize::from(may_read);
+        self.installs_from_the_top |=
+            may_read && folder.is_empty() && installs_own_lockfile(reader, command);
         let up = "../".repeat(own.split('/').count());
         let place = match inside {
             Some(place) => place,
@@ -175,7 +182,9 @@ impl Routine {
             }
         } else if !self.runs_tests && reader.is(Ecosystem::PyPi) {
             self.packages.extend(python_packages(command));
-            self.listed.extend(listed_packages(reader, folder, command));
+            if may_read {
+                self.listed.extend(listed_packages(reader, folder, command));
+            }
             self.extras.extend(python_extras(command).into_iter().filter(|_| folder == own));
         }
     }
