@@ -72,6 +72,9 @@ pub struct Finding {
     /// Whether it comes from a code rule that the operator added.
     #[serde(default)]
     pub added_rule: bool,
+    /// Whether the package is itself malware, and not merely flawed.
+    #[serde(default)]
+    pub malicious: bool,
     /// For a secret that is only in the history, the commit that added it.
     pub commit: Option<String>,
     /// The outside scanner that reported it.
@@ -110,6 +113,7 @@ impl Finding {
             advice: None,
             from_request: false,
             added_rule: false,
+            malicious: false,
             commit: None,
             scanner: None,
             also_seen_by: Vec::new(),

@@ -83,6 +83,13 @@ pub(crate) fn match_advisories(scan: &mut Scan, ecosystem: Ecosystem, loaded: &L
     let mut known: HashMap<&str, Vec<Advisory>> = HashMap::new();
     for ((path, name), mut copies) in copies {
         copies.sort_by(|a, b| a.0.cmp(&b.0));
+        if let Some(records) = index.summary.malformed.get(name) {
+            let message = format!(
+                "may have more findings in {name}, since an advisory about it cannot be read: {}; mend it or fetch it again",
+                first_few(records, 2)
+            );
+            scan.problems.push(Problem::unread(path, message));
+        }
         let advisories = known.entry(name).or_insert_with(|| {
             index.advisories(name).unwrap_or_else(|error| {
                 scan.problems.push(Problem::unread(path, error));
@@ -121,10 +128,12 @@ fn finding(
         cwes: advisory.cwes.clone(),
         kev: advisory.kev,
         epss: advisory.epss,
+        malicious: advisory.malicious,
         noise: advisory
             .notice
             .clone()
-            .or_else(|| places::of_lockfile(path).map(|place| place.reason())),
+            .or_else(|| places::of_lockfile(path).map(|place| place.reason()))
+            .filter(|_| !advisory.malicious),
         ..Finding::new(FindingKind::Dependency, &advisory.id, path, &identity)
     }
 }

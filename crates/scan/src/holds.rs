@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::finding::{Finding, FindingKind, Severity};
+use nightmend_core::finding::{Finding, FindingKind, Scan, Severity};
 use nightmend_core::hold::{Hold, Stance};
 
+use crate::malicious;
 use crate::outside::Outcome;
 
 /// Those that have not been released.
-pub(crate) fn of<'a>(
-    findings: impl IntoIterator<Item = &'a Finding>,
+pub(crate) fn of(
+    scan: &Scan,
     outside: &BTreeMap<String, Outcome>,
     stance: &Stance,
 ) -> Vec<Hold> {
@@ -27,7 +28,9 @@ pub(crate) fn of<'a>(
             quarantines,
         })
     };
-    let mut holds: Vec<Hold> = findings.into_iter().filter_map(hold).collect();
+    let flaws = scan.findings.iter().filter(|one| one.imported.is_none() && !one.malicious);
+    let mut holds: Vec<Hold> = flaws.filter_map(hold).collect();
+    holds.extend(malicious::holds(scan));
     holds.extend(outside.values().filter_map(|outcome| outcome.hold.clone()));
     holds.retain(|hold| !stance.releases(hold));
     holds.sort_by(|a, b| (!a.quarantines, &a.reason).cmp(&(!b.quarantines, &b.reason)));

@@ -11,6 +11,7 @@ mod holds;
 mod imported;
 mod inspector;
 mod inventory;
+mod malicious;
 mod malware;
 pub mod map;
 mod outside;
@@ -143,22 +144,28 @@ impl Scanner {
         self.judge_with(survey, imports).await
     }
 
-    async fn judge_with(&self, survey: &Survey, imports: Imports) -> Result<Scan, Fault> {
+    /// What nightmend's own rules and advisories say.
+    async fn own_scan(&self, survey: &Survey) -> Result<Scan, Fault> {
         let mut scan = Scan { added_rules: self.inspector.code.added.clone(), ..survey.as_scan() };
         for ecosystem in
             scan.packages.iter().map(|locked| locked.package.ecosystem).collect::<BTreeSet<_>>()
         {
             dependencies::match_advisories(&mut scan, ecosystem, self.load(ecosystem).await?);
         }
+        Ok(scan)
+    }
+
+    async fn judge_with(&self, survey: &Survey, imports: Imports) -> Result<Scan, Fault> {
+        let mut scan = self.own_scan(survey).await?;
         outside::merge(&mut scan, &survey.outside);
-        // Before the suppressions, since a repository has no say in its own quarantine.
-        scan.holds = holds::of(&scan.findings, &survey.outside, &self.stance);
         scan.problems.extend(imports.problems);
         if !imports.findings.is_empty() {
             imported::merge(&mut scan, survey.place(imports.findings), &|finding| {
                 self.has_advisory_for(finding)
             });
         }
+        // Before the suppressions, since a repository has no say in its own quarantine.
+        scan.holds = holds::of(&scan, &survey.outside, &self.stance);
         if scan
             .findings
             .iter()

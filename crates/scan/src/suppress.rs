@@ -71,6 +71,7 @@ fn covers(
         })
     };
     finding.kind != FindingKind::Malware
+        && !finding.malicious
         && suppression
             .rule
             .as_ref()

@@ -1,5 +1,6 @@
 //! The main job, as a user meets it: the real binary, package managers and sandbox.
 
+mod advisories;
 mod bad_input;
 mod decisions;
 pub mod environments;

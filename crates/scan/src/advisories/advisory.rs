@@ -18,6 +18,8 @@ pub struct Advisory {
     pub epss: Option<f64>,
     /// Set for news that is not a vulnerability, such as "unmaintained".
     pub notice: Option<String>,
+    /// The affected versions are malware, and must never be installed.
+    pub malicious: bool,
     pub(super) claims: Vec<Claim>,
 }
 
@@ -25,6 +27,8 @@ pub struct Advisory {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Claim {
     pub spans: Vec<Span>,
+    /// No other record's fix narrows it.
+    pub is_final: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -75,7 +79,7 @@ impl Span<Version> {
             }
     }
 
-    fn fix(&self) -> Option<&Version> {
+    pub fn fix(&self) -> Option<&Version> {
         if let End::Fixed(fix) = &self.end { Some(fix) } else { None }
     }
 }
@@ -92,6 +96,7 @@ impl Advisory {
         for (index, claim) in claims.iter().enumerate() {
             let others = claims.iter().enumerate().filter(|(other, _)| *other != index);
             let highest = others.flat_map(|(_, spans)| spans.iter().filter_map(Span::fix)).max();
+            let highest = highest.filter(|_| !self.claims[index].is_final);
             // A record that names no fix yields to the highest that an alias names, unless it
             // knows of that fix and says that the flaw came back.
             let comes_back = |span: &Span<Version>| {

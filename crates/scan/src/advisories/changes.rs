@@ -24,6 +24,10 @@ impl<'a> News<'a> {
         if let Some(answer) = self.answers.get(package) {
             return *answer;
         }
+        let is_doubted = |index: &Index| index.summary.malformed.contains_key(&package.name);
+        if self.indexes[0].is_some_and(is_doubted) != self.indexes[1].is_some_and(is_doubted) {
+            return true;
+        }
         let advisories = |index: &Index| index.advisories(&package.name).ok();
         let [before, after] =
             self.indexes.map(|index| index.and_then(advisories).unwrap_or_default());
@@ -33,10 +37,10 @@ impl<'a> News<'a> {
         let answer = Version::parse(package.ecosystem, &package.version).is_some_and(|version| {
             let verdict = |advisory: &Advisory| {
                 let exposure = advisory.exposure(package.ecosystem);
-                let Advisory { id, severity, kev, .. } = advisory;
+                let Advisory { id, severity, kev, malicious, .. } = advisory;
                 exposure
                     .affects(&version)
-                    .then(|| (id.clone(), *severity, *kev, exposure.fix_for(&version).cloned()))
+                    .then(|| (id.clone(), *severity, *kev, *malicious, exposure.fix_for(&version).cloned()))
             };
             before.iter().filter_map(verdict).ne(after.iter().filter_map(verdict))
         });

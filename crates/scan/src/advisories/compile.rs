@@ -11,7 +11,7 @@ use nightmend_core::text::{Text, one_line};
 
 use super::advisory::{Advisory, Claim};
 use super::index::Summary;
-use super::osv::Record;
+use super::osv::{self, Record};
 use super::signals::{self, Threat};
 use super::sources::Sources;
 
@@ -27,6 +27,7 @@ struct Part {
     stated: Option<Severity>,
     cwes: Vec<String>,
     notice: Option<String>,
+    malicious: bool,
     claim: Claim,
 }
 
@@ -37,11 +38,21 @@ pub(super) fn compile(
     let mut summary = Summary::default();
     let mut parts: BTreeMap<String, Vec<Part>> = BTreeMap::new();
     for path in &sources.osv {
-        let outcome = each_record(path, |name, record| match record {
+        let outcome = each_record(path, |name, text| match serde_json::from_str::<Record>(text) {
             Ok(record) if record.withdrawn.is_some() => {}
             Ok(record) => split(&record, ecosystem)
                 .for_each(|(package, part)| parts.entry(package).or_default().push(part)),
-            Err(cause) => summary.unreadable.push(format!("{name} ({})", one_line(&cause, 100))),
+            Err(cause) => {
+                let what = format!("{name} ({})", one_line(&cause.to_string(), 100));
+                match osv::subjects(text) {
+                    Some(packages) => {
+                        for package in packages.iter().filter_map(|one| one.name_in(ecosystem)) {
+                            summary.malformed.entry(package).or_default().push(what.clone());
+                        }
+                    }
+                    None => summary.unreadable.push(what),
+                }
+            }
         });
         summary
             .unreadable
@@ -88,18 +99,12 @@ fn signal<T: Default>(
 
 fn each_record(
     path: &Path,
-    mut visit: impl FnMut(&str, Result<Record, String>),
+    mut visit: impl FnMut(&str, &str),
 ) -> Result<(), Box<dyn std::error::Error>> {
     let mut read = |name: &str, source: &mut dyn Read| -> std::io::Result<()> {
         let mut bytes = Vec::new();
         source.take(LARGEST_RECORD).read_to_end(&mut bytes)?;
-        let text = Text::decode(&bytes).map_err(|error| error.to_string());
-        visit(
-            name,
-            text.and_then(|text| {
-                serde_json::from_str(&text.content).map_err(|error| error.to_string())
-            }),
-        );
+        visit(name, &Text::decode(&bytes).map(|text| text.content).unwrap_or_default());
         Ok(())
     };
     let mut file = std::io::BufReader::new(std::fs::File::open(path)?);
@@ -122,15 +127,10 @@ fn each_record(
 
 fn split(record: &Record, ecosystem: Ecosystem) -> impl Iterator<Item = (String, Part)> {
     let mut claims: BTreeMap<String, Claim> = BTreeMap::new();
-    for affected in record
-        .affected
-        .iter()
-        .filter(|a| a.package.ecosystem.trim().eq_ignore_ascii_case(ecosystem.as_str()))
-    {
-        affected.extend(
-            claims.entry(ecosystem.normalise(affected.package.name.trim())).or_default(),
-            ecosystem,
-        );
+    for affected in &record.affected {
+        if let Some(package) = affected.package.name_in(ecosystem) {
+            affected.extend(claims.entry(package).or_default(), ecosystem);
+        }
     }
     claims.into_iter().map(|(package, claim)| {
         let part = Part {
@@ -152,7 +152,8 @@ fn split(record: &Record, ecosystem: Ecosystem) -> impl Iterator<Item = (String,
                 .informational()
                 .filter(|kind| *kind != "unsound")
                 .map(|kind| one_line(kind, 40)),
-            claim,
+            malicious: record.is_malicious(),
+            claim: Claim { is_final: record.id.starts_with("MAL-"), ..claim },
         };
         (package, part)
     })
@@ -182,8 +183,10 @@ fn merge(mut parts: Vec<Part>, kev: &HashSet<String>, epss: &HashMap<String, f64
         .find(|name| name.starts_with("GHSA-"))
         .unwrap_or(&parts[0].id);
     let cvss = parts.iter().filter_map(|part| part.cvss).reduce(f64::max);
-    let notice = parts.iter().find_map(|part| part.notice.clone());
+    let malicious = parts.iter().any(|part| part.malicious);
+    let notice = parts.iter().find_map(|part| part.notice.clone()).filter(|_| !malicious);
     let severity = match (&notice, cvss) {
+        _ if malicious => Severity::Critical,
         (Some(_), _) => Severity::Info,
         (None, Some(score)) => Severity::from_cvss(score),
         (None, None) => {
@@ -208,6 +211,7 @@ fn merge(mut parts: Vec<Part>, kev: &HashSet<String>, epss: &HashMap<String, f64
         kev: names.iter().any(|name| kev.contains(*name)),
         epss: names.iter().filter_map(|name| epss.get(*name).copied()).reduce(f64::max),
         notice,
+        malicious,
         claims: parts.iter().map(|part| part.claim.clone()).collect(),
     }
 }
@@ -269,6 +273,38 @@ mod tests {
         assert_eq!(two("i0 f1.2", "i0", "1 1.2 9"), "1.2 - -");
         assert_eq!(two("i0 f1.2", "i0 l1.3", "1 1.2"), "1.2 -");
         assert_eq!(two("i0 f1.2", "i0 f1.2 i2", "1 1.5 2"), "1.2 - !");
+    }
+
+    #[test]
+    fn a_fix_holds_although_its_record_lists_it_as_affected() {
+        let mut listed = record("PYSEC-1", &[], "i0 f1.2");
+        listed["affected"][0]["versions"] = json!(["1.1", "1.2", "3"]);
+        assert_eq!(outcomes(&[listed], "1.1 1.2 3"), "1.2 - !");
+    }
+
+    #[test]
+    fn an_ecosystem_may_name_its_registry() {
+        let mut suffixed = record("A", &[], "i0 f2");
+        suffixed["affected"][0]["package"]["ecosystem"] = json!("PyPI:https://example.test/simple");
+        assert_eq!(outcomes(&[suffixed], "1"), "2");
+    }
+
+    #[test]
+    fn malware_is_critical_and_stays_affected_whatever_its_aliases_say() {
+        let mut mild = record("GHSA-a", &["CVE-1"], "i0 f1.2");
+        mild["database_specific"] = json!({"severity": "LOW"});
+        mild["affected"][0]["database_specific"] = json!({"informational": "unmaintained"});
+        let (mut by_weakness, mut by_category) = (mild.clone(), mild.clone());
+        by_weakness["database_specific"]["cwe_ids"] = json!(["CWE-506"]);
+        by_category["affected"][0]["database_specific"]["categories"] = json!(["malicious"]);
+        let both = [mild.clone(), record("MAL-1", &["CVE-1"], "i0")];
+        for records in [&both[..], &[by_weakness], &[by_category], &[record("B", &["MAL-1"], "i0")]]
+        {
+            let Advisory { malicious, severity, notice, .. } = merged(records).remove(0);
+            assert_eq!((malicious, severity, notice), (true, Severity::Critical, None));
+        }
+        assert_eq!(outcomes(&both, "1 2"), "! !");
+        assert!(!merged(&[mild])[0].malicious);
     }
 
     #[test]

@@ -19,8 +19,10 @@ use super::{Advisory, Threat};
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Summary {
     pub advisories: usize,
-    /// Records and archives that could not be read, each with the cause.
+    /// Records and archives that could not be read and may be about any package, each with the cause.
     pub unreadable: Vec<String>,
+    /// Records that could not be read, by the packages that they are about.
+    pub malformed: BTreeMap<String, Vec<String>>,
     pub notes: Vec<String>,
 }
 
@@ -36,7 +38,7 @@ pub struct Damaged;
 
 impl Index {
     /// Raise it when the layout, or what is compiled into it, changes. Old files are then rebuilt.
-    pub const FORMAT: u32 = 1;
+    pub const FORMAT: u32 = 2;
 
     pub fn bytes(&self) -> &[u8] {
         &self.bytes

@@ -138,7 +138,7 @@ impl Feeds {
         if !index.summary.unreadable.is_empty() {
             let files = first_few(&index.summary.unreadable, 2);
             gaps.push(format!("may have more findings, since some advisories cannot be read: {files}; fetch them again"));
-        } else if index.summary.advisories == 0 {
+        } else if index.summary.advisories == 0 && index.summary.malformed.is_empty() {
             gaps.push(format!(
                 "was not checked, since there are no {ecosystem} advisories: {absence}"
             ));

@@ -7,6 +7,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use super::advisory::{Claim, End, Span};
+use crate::malicious;
 
 #[derive(Deserialize)]
 pub(super) struct Record {
@@ -71,6 +72,28 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
     Ok(Option::deserialize(deserializer)?.unwrap_or_default())
 }
 
+impl Package {
+    /// Its name, if it is of this ecosystem. After a colon comes a registry or a release.
+    pub fn name_in(&self, ecosystem: Ecosystem) -> Option<String> {
+        let own = self.ecosystem.split(':').next()?.trim();
+        own.eq_ignore_ascii_case(ecosystem.as_str()).then(|| ecosystem.normalise(self.name.trim()))
+    }
+}
+
+/// The packages that a malformed record is about, if that much of it can be read.
+pub(super) fn subjects(text: &str) -> Option<Vec<Package>> {
+    #[derive(Deserialize)]
+    struct Outline {
+        affected: Vec<Subject>,
+    }
+    #[derive(Deserialize)]
+    struct Subject {
+        package: Package,
+    }
+    let outline: Outline = serde_json::from_str(text).ok()?;
+    Some(outline.affected.into_iter().map(|subject| subject.package).collect())
+}
+
 impl Record {
     /// The highest score that its vectors give.
     pub fn cvss(&self) -> Option<f64> {
@@ -88,11 +111,20 @@ impl Record {
     /// The severity that it states in words, for records with no vector.
     pub fn stated_severity(&self) -> Option<Severity> {
         match self.database_specific["severity"].as_str() {
-            _ if self.id.starts_with("MAL-") => Some(Severity::Critical),
             Some(word) if word.eq_ignore_ascii_case("moderate") => Some(Severity::Medium),
             Some(word) => word.parse().ok(),
             None => (self.informational() == Some("unsound")).then_some(Severity::Low),
         }
+    }
+
+    pub fn is_malicious(&self) -> bool {
+        // RustSec says so with a category.
+        let categories = self
+            .affected
+            .iter()
+            .filter_map(|affected| affected.database_specific["categories"].as_array());
+        malicious::is_declared(self.aliases.iter().chain([&self.id]), self.cwes())
+            || categories.flatten().any(|category| category == "malicious")
     }
 
     pub fn informational(&self) -> Option<&str> {
@@ -117,10 +149,14 @@ impl Affected {
             .collect();
         let parsed: Vec<Span<Version>> =
             spans.iter().filter_map(|span| span.parse(ecosystem)).collect();
-        // Most lists only spell out the ranges, and would be most of the index.
+        // Most lists only spell out the ranges, and would be most of the index. Some are made from
+        // git tags, and take in the very version that the ranges name as the fix.
+        let is_settled = |span: &Span<Version>, version: &Version| {
+            span.contains(version) || span.fix() == Some(version)
+        };
         let beyond = self.versions.iter().filter(|listed| {
             Version::parse(ecosystem, listed)
-                .is_some_and(|version| !parsed.iter().any(|span| span.contains(&version)))
+                .is_some_and(|version| !parsed.iter().any(|span| is_settled(span, &version)))
         });
         claim.spans.extend(
             beyond.map(|version| Span {

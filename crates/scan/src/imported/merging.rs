@@ -135,6 +135,9 @@ fn absorb(known: &mut Finding, other: &Finding) {
     let is_news =
         |name: &&String| known.scanner.as_ref() != Some(name) && !known.also_seen_by.contains(name);
     known.also_seen_by.extend(other.scanner.as_ref().filter(is_news).cloned());
+    if other.malicious && other.noise.is_none() {
+        (known.malicious, known.severity, known.noise) = (true, other.severity, None);
+    }
     // nightmend's own judgement of its own finding stands.
     if let Some((origin, more)) = known.imported.as_mut().zip(other.imported.as_ref()) {
         origin.reported_at = origin.reported_at.max(more.reported_at);

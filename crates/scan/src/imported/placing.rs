@@ -5,7 +5,7 @@ use nightmend_core::import::Evidence;
 
 use super::fingerprint;
 use crate::map::{Route, serving};
-use crate::places;
+use crate::{malicious, places};
 
 const MOST_HANDLERS: usize = 4;
 
@@ -31,6 +31,8 @@ pub(crate) fn placed(
     routes: &[Route],
 ) -> Vec<Finding> {
     for finding in &mut findings {
+        // A report may have been stored before malware was told apart.
+        malicious::mark(finding);
         if let Some(origin) =
             finding.imported.as_mut().filter(|origin| origin.evidence == Evidence::Web)
         {
@@ -52,6 +54,7 @@ pub(crate) fn placed(
             } else {
                 places::of_path(&path)
             };
+            let place = place.filter(|_| !finding.malicious);
             finding.noise = finding.noise.take().or(place.map(places::Place::reason));
             (origin.in_repository, finding.path) = (true, path);
         }

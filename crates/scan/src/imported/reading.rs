@@ -8,7 +8,7 @@ use nightmend_core::text::one_line;
 use nightmend_formats::read::{self, Record, RecordKind};
 
 use super::fingerprint;
-use crate::mask;
+use crate::{malicious, mask};
 
 const MOST_ODD: usize = 100;
 
@@ -72,7 +72,7 @@ fn finding(record: Record) -> Finding {
         ..Origin::of(evidence)
     };
     let closed = record.closed.map(|why| format!("closed in its report: {}", safe(&why, 150)));
-    Finding {
+    let mut finding = Finding {
         aliases: record.aliases.iter().take(50).map(|alias| one_line(alias, 100)).collect(),
         severity: record.severity,
         title: safe(&record.title, 200),
@@ -86,10 +86,12 @@ fn finding(record: Record) -> Finding {
         cvss: record.cvss,
         cwes: record.cwes,
         advice: record.advice.map(|advice| safe(&advice, 500)),
-        noise: closed
-            .or((record.severity == Severity::Info).then(|| "only informational".to_owned())),
         scanner: Some(one_line(&record.tool, 60)),
         imported: Some(origin),
         ..Finding::new(kind, &one_line(&record.rule, 200), &one_line(&path, 1_000), "")
-    }
+    };
+    malicious::mark(&mut finding);
+    finding.noise =
+        closed.or((finding.severity == Severity::Info).then(|| "only informational".to_owned()));
+    finding
 }

@@ -13,7 +13,7 @@ use nightmend_sandbox::ROOT;
 use super::Outcome;
 use super::catalogue::{COPY, Tool};
 use crate::places::{self, Place};
-use crate::{Ordinals, mask};
+use crate::{Ordinals, malicious, mask};
 
 pub(super) fn of(tool: &Tool, mut report: Report, files: &dyn Files) -> Outcome {
     let inside = |path: &str| {
@@ -76,7 +76,7 @@ fn finding(tool: &Tool, record: &Record, identity: &str, place: Option<Place>) -
     } else {
         FindingKind::External
     };
-    Finding {
+    let mut finding = Finding {
         aliases: record.aliases.iter().map(|alias| one_line(alias, 100)).collect(),
         severity: record.severity.min(if tool.is_security {
             Severity::Critical
@@ -87,7 +87,6 @@ fn finding(tool: &Tool, record: &Record, identity: &str, place: Option<Place>) -
         line: record.line,
         package: record.package.clone(),
         cwes: record.cwes.clone(),
-        noise: place.map(Place::reason),
         scanner: Some(tool.name.to_owned()),
         ..Finding::new(
             kind,
@@ -95,7 +94,10 @@ fn finding(tool: &Tool, record: &Record, identity: &str, place: Option<Place>) -
             &record.path,
             &format!("{} {identity}", tool.name),
         )
-    }
+    };
+    malicious::mark(&mut finding);
+    finding.noise = place.filter(|_| !finding.malicious).map(Place::reason);
+    finding
 }
 
 /// Adds the outcomes to a scan. A flaw that is already there only gains the scanner's name.

@@ -81,9 +81,9 @@ impl Outside {
             .iter()
             .filter(|tool| is_among(tool.kind, scanner.inspector.kinds))
         {
-            let own = survey.inspections().flat_map(|inspection| &inspection.findings);
-            let found = own.chain(survey.outside.values().flat_map(|outcome| &outcome.findings));
-            let is_quarantined = holds::of(found, &survey.outside, &scanner.stance)
+            let mut so_far = scanner.own_scan(survey).await?;
+            merge(&mut so_far, &survey.outside);
+            let is_quarantined = holds::of(&so_far, &survey.outside, &scanner.stance)
                 .iter()
                 .any(|hold| hold.quarantines);
             let content = content_key(tool, &**files);
