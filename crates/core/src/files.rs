@@ -1,6 +1,7 @@
 //! A read-only view of a repository's files, wherever they are kept.
 
 use std::collections::BTreeMap;
+use std::io::{Cursor, Read};
 
 use crate::text::{NotText, Text};
 
@@ -44,6 +45,11 @@ pub trait Files: Send + Sync {
 
     /// A file's bytes, or the path that a link holds.
     fn bytes(&self, path: &str) -> Result<Vec<u8>, FileError>;
+
+    /// A file's bytes, however many there are.
+    fn open(&self, path: &str) -> Result<Box<dyn Read + '_>, FileError> {
+        Ok(Box::new(Cursor::new(self.bytes(path)?)))
+    }
 
     /// Changes whenever the file does, and is had without reading it. `None` if that cannot be promised.
     fn stamp(&self, _path: &str) -> Option<Stamp> {

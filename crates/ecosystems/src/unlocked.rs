@@ -86,8 +86,11 @@ impl Locked {
 }
 
 /// What declares dependencies that no lockfile read here pins.
-pub fn manifests_without_lock(files: &dyn Files, found: &BTreeMap<String, Found>) -> Vec<Problem> {
-    const UNLOCKED: &str = Problem::UNLOCKED;
+pub fn manifests_without_lock(
+    files: &dyn Files,
+    found: &BTreeMap<String, Found>,
+) -> Vec<(Ecosystem, Problem)> {
+    const UNLOCKED: &str = "has no lockfile, so its dependencies were not checked; commit one";
     let locked = Locked::of(files, found);
     let mut problems = Vec::new();
     for path in own_paths(files) {
@@ -98,21 +101,19 @@ pub fn manifests_without_lock(files: &dyn Files, found: &BTreeMap<String, Found>
         if name == "bun.lockb" {
             let cause = "is binary; make a bun.lock with `bun install --save-text-lockfile`";
             let superseded = files.has(&paths::join(folder, "bun.lock"));
-            problems.extend((!superseded).then(|| Problem::unread(path, cause)));
+            problems.extend((!superseded).then(|| (Ecosystem::Npm, Problem::unread(path, cause))));
         } else if let Some(manifest) = MANIFESTS.iter().find(|manifest| (manifest.recognises)(path))
         {
             if is_unlocked(manifest.ecosystem, &manifest.declares_dependencies) {
-                problems.push(Problem::unchecked(
-                    path,
-                    format!("{UNLOCKED} from `{}`", manifest.command),
-                ));
+                let message = format!("{UNLOCKED} from `{}`", manifest.command);
+                problems.push((manifest.ecosystem, Problem::unchecked(path, message)));
             }
         } else if let Some(&ecosystem) =
             Ecosystem::ALL.iter().find(|e| runtime(**e).manifests().contains(&name))
             && is_unlocked(ecosystem, &|text| runtime(ecosystem).declares_dependencies(text))
             && !(ecosystem == Ecosystem::Npm && files.has(&paths::join(folder, "bun.lockb")))
         {
-            problems.push(Problem::unchecked(path, UNLOCKED));
+            problems.push((ecosystem, Problem::unchecked(path, UNLOCKED)));
         }
     }
     problems

@@ -46,9 +46,12 @@ pub(crate) async fn pull(
             Ok(Some(alerts)) => {
                 let report =
                     nightmend_scan::read_report(&serde_json::to_vec(&alerts).unwrap_or_default());
-                report
-                    .map(|report| report.findings)
-                    .map_err(|cause| Problem::unread("", said(&format!("their list {cause}"))))
+                // An alert that cannot be read may be one of the last time.
+                let whole = report.and_then(|report| match report.unread.first() {
+                    Some(lost) => Err(format!("is incomplete: {}", lost.message)),
+                    None => Ok(report.findings),
+                });
+                whole.map_err(|cause| Problem::unread("", said(&format!("their list {cause}"))))
             }
             Err(JobError::Forge(
                 ForgeError::NotFound | ForgeError::Refused { status: 403, .. },

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use globset::{Glob, GlobSet};
-use nightmend_core::finding::{Finding, FindingKind, Problem, Severity};
+use nightmend_core::finding::{Finding, FindingKind, Hides, Problem, Severity};
 use nightmend_core::text::one_line;
 use nightmend_syntax::{Doubt, Language, Matcher, Matches, Rule};
 use regex::bytes::{Regex, RegexBuilder};
@@ -65,20 +65,16 @@ impl Scope {
 
 pub(crate) struct CodeRules {
     all: Vec<(Rule, Demand, Scope)>,
-    /// Those that are not built in, as findings name them.
-    pub added: Vec<String>,
 }
 
 impl CodeRules {
-    pub fn new(rules: Vec<Rule>, built_in: &[String], words: &mut Words) -> Self {
-        let added = rules.iter().filter(|rule| !built_in.contains(&rule.id));
-        let added = added.map(|rule| one_line(&rule.id, 100)).collect();
+    pub fn new(rules: Vec<Rule>, words: &mut Words) -> Self {
         let prepare = |rule: Rule| {
             let (demand, scope) =
                 (words.demand(&rule.needs()), Scope::of(&rule).unwrap_or_default());
             (rule, demand, scope)
         };
-        Self { all: rules.into_iter().map(prepare).collect(), added }
+        Self { all: rules.into_iter().map(prepare).collect() }
     }
 
     pub fn place_of(&self, id: &str) -> Option<usize> {
@@ -114,13 +110,13 @@ impl CodeRules {
             let message = format!(
                 "has syntax errors from line {line}, so the code rules may have missed flaws; mend them"
             );
-            inspection.problems.push(Problem::unchecked(path, message));
+            inspection.problems.push(Problem::unchecked(path, message).hiding(Hides::Code));
         }
         if matches.hits.len() > MOST_IN_A_FILE {
             let message = format!(
                 "has more than {MOST_IN_A_FILE} code findings, and the rest are not listed; mend some and run again"
             );
-            inspection.problems.push(Problem::unread(path, message));
+            inspection.problems.push(Problem::unread(path, message).hiding(Hides::Code));
         }
         let mut ordinals = Ordinals::default();
         for hit in matches.hits.iter().take(MOST_IN_A_FILE) {
@@ -152,7 +148,6 @@ impl CodeRules {
                 advice: Some(one_line(&rule.note, 500)).filter(|note| !note.is_empty()),
                 from_request: hit.from_request,
                 noise: place.map(Place::reason).or(doubt.map(reason)).or(chore),
-                added_rule: self.added.contains(&id),
                 ..Finding::new(FindingKind::Code, &id, path, &identity)
             });
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use nightmend_core::finding::{Finding, FindingKind, Problem, Scan, Unpinned};
+use nightmend_core::finding::{Finding, FindingKind, Hides, Problem, Scan, Unpinned};
 use nightmend_core::package::{Ecosystem, LockedPackage, PackageVersion};
 use nightmend_core::text::first_few;
 use nightmend_ecosystems::Found;
@@ -42,14 +42,14 @@ pub(crate) fn inventory(lockfiles: &BTreeMap<String, Found>) -> Scan {
                 "pins no registry version of {}, so these were not checked",
                 first_few(unknown, 5)
             );
-            scan.problems.push(Problem::unchecked(path, message));
+            scan.problems.push(Problem::unchecked(path, message).hiding(Hides::Nothing));
         }
         if !stated.is_empty() {
             let message = format!(
                 "does not always pin {} to a registry's version, so only the versions that it states were checked",
                 first_few(stated, 5)
             );
-            scan.problems.push(Problem::unchecked(path, message));
+            scan.problems.push(Problem::unchecked(path, message).hiding(Hides::Nothing));
         }
         scan.unpinned.extend(
             unpinned.into_iter().map(|name| Unpinned { path: path.clone(), name: name.clone() }),
@@ -71,31 +71,35 @@ pub(crate) fn match_advisories(scan: &mut Scan, ecosystem: Ecosystem, loaded: &L
                     "line {line} has {} at `{}`, which is not a version; mend it and run again",
                     package.name, package.version
                 );
-                scan.problems.push(Problem::unread(path, message));
+                let hides = Hides::Package(package.name.clone());
+                scan.problems.push(Problem::unread(path, message).hiding(hides));
             }
         }
     }
     for path in copies.keys().map(|(path, _)| *path).collect::<BTreeSet<_>>() {
-        scan.problems.extend(loaded.gaps.iter().map(|gap| Problem::unread(path, gap)));
+        let unread = |gap| Problem::unread(path, gap).hiding(Hides::Dependencies);
+        scan.problems.extend(loaded.gaps.iter().map(unread));
     }
     scan.problems.extend(loaded.notes.iter().map(|note| Problem::unchecked("", note)));
     let Some(index) = &loaded.index else { return };
-    let mut known: HashMap<&str, Vec<Advisory>> = HashMap::new();
+    let mut known = HashMap::new();
     for ((path, name), mut copies) in copies {
         copies.sort_by(|a, b| a.0.cmp(&b.0));
         if let Some(records) = index.summary.malformed.get(name) {
             let message = format!(
-                "may have more findings in {name}, since an advisory about it cannot be read: {}; mend it or fetch it again",
+                "may have more findings in {name} {}, since an advisory about it cannot be read: {}; mend it or fetch it again",
+                first_few(copies.iter().map(|(_, locked)| &locked.package.version), 5),
                 first_few(records, 2)
             );
-            scan.problems.push(Problem::unread(path, message));
+            scan.problems.push(Problem::unread(path, message).hiding(Hides::Package(name.into())));
         }
-        let advisories = known.entry(name).or_insert_with(|| {
-            index.advisories(name).unwrap_or_else(|error| {
+        let advisories = match known.entry(name).or_insert_with(|| index.advisories(name)) {
+            Ok(advisories) => advisories,
+            Err(error) => {
                 scan.problems.push(Problem::unread(path, error));
-                Vec::new()
-            })
-        });
+                continue;
+            }
+        };
         for advisory in advisories.iter() {
             let exposure = advisory.exposure(ecosystem);
             let affected = copies.iter().filter(|(version, _)| exposure.affects(version));

@@ -9,11 +9,7 @@ use crate::malicious;
 use crate::outside::Outcome;
 
 /// Those that have not been released.
-pub(crate) fn of(
-    scan: &Scan,
-    outside: &BTreeMap<String, Outcome>,
-    stance: &Stance,
-) -> Vec<Hold> {
+pub(crate) fn of(scan: &Scan, outside: &BTreeMap<String, Outcome>, stance: &Stance) -> Vec<Hold> {
     let hold = |finding: &Finding| {
         let counts = stance.strict && finding.noise.is_none();
         let quarantines = (finding.kind == FindingKind::Malware && finding.noise.is_none())

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use nightmend_core::digest::short_key;
 use nightmend_core::files::FileError;
-use nightmend_core::finding::{Finding, Problem};
+use nightmend_core::finding::{Finding, Hides, Problem};
 use nightmend_core::settings::{Limits, MB};
 use nightmend_core::stage::Fault;
 use nightmend_core::text::Text;
@@ -59,6 +59,7 @@ pub struct Inspector {
     sieve: Sieve,
     secrets: Secrets,
     pub(crate) code: CodeRules,
+    pub(crate) added_rules: Vec<String>,
     /// For each file of YARA rules.
     malware: Vec<Demand>,
     pub(crate) parsers: Pool,
@@ -75,7 +76,6 @@ impl Inspector {
     ) -> Result<Self, InspectorError> {
         let mut rules =
             if kinds.code { Rulebook::built_in()? } else { Rulebook::built_in_malware() };
-        let built_in = Vec::from_iter(rules.code.iter().map(|rule| rule.id.clone()));
         for folder in folders {
             rules.add(folder.as_ref())?;
         }
@@ -91,7 +91,8 @@ impl Inspector {
             kinds,
             stamp: short_key([&settings].into_iter().chain(&setup.code).chain(&setup.malware)),
             secrets: if kinds.secrets { Secrets::new(&mut words)? } else { Secrets::default() },
-            code: CodeRules::new(rules.code, &built_in, &mut words),
+            code: CodeRules::new(rules.code, &mut words),
+            added_rules: rules.added,
             malware: setup.malware.iter().map(|file| words.demand(&malware::needs(file))).collect(),
             sieve: words.into_sieve()?,
             parsers: Pool::new(helper, limits, &setup),
@@ -167,6 +168,9 @@ impl Inspector {
         if let Some(language) = Language::of_file(path, content) {
             self.apply_code_rules(path, language, content, &present, inspection)?;
         }
+        for finding in &mut inspection.findings {
+            finding.added_rule = self.added_rules.contains(&finding.rule);
+        }
         Ok(())
     }
 
@@ -212,7 +216,7 @@ impl Inspector {
             None
         };
         if let Some(problem) = skipped {
-            inspection.problems.push(problem);
+            inspection.problems.push(problem.hiding(Hides::Code));
         } else if let Some(Reply::Code(matches)) =
             self.parse(path, &Request::Code(language, rules.clone()), content, inspection)?
         {

@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 use nightmend_core::digest::key;
 use nightmend_core::files::{FileError, Files, Listing, Stamp};
 use nightmend_core::finding::{Problem, Scan, Unpinned};
-use nightmend_core::package::{LockedPackage, PackageVersion};
+use nightmend_core::package::{Ecosystem, LockedPackage, PackageVersion};
 use nightmend_core::paths;
 use nightmend_core::repo_config::{FILE_NAME, RepoConfig};
 use nightmend_core::suppression::Suppression;
@@ -31,6 +31,7 @@ pub(crate) struct Inventory {
     read: BTreeMap<String, Option<Stamp>>,
     packages: BTreeMap<String, Vec<Locked>>,
     unpinned: Vec<Unpinned>,
+    unlocked: Vec<(Ecosystem, String)>,
     problems: Vec<Problem>,
     /// By lockfile.
     pub slots: BTreeMap<String, Slot>,
@@ -90,7 +91,11 @@ impl Inventory {
         let found = lockfiles(files);
         let Scan { packages, unpinned, problems, .. } = dependencies::inventory(&found);
         self.unpinned = unpinned;
-        self.problems.extend(problems.into_iter().chain(manifests_without_lock(files, &found)));
+        self.problems.extend(problems);
+        for (ecosystem, problem) in manifests_without_lock(files, &found) {
+            self.unlocked.push((ecosystem, problem.path.clone()));
+            self.problems.push(problem);
+        }
         for LockedPackage { package, path, line, direct, dev } in packages {
             self.packages.entry(path).or_default().push((package, line, direct, dev));
         }
@@ -116,6 +121,7 @@ impl Inventory {
         Scan {
             packages: packages.collect(),
             unpinned: self.unpinned.clone(),
+            unlocked: self.unlocked.clone(),
             problems: self.problems.clone(),
             ..Scan::default()
         }

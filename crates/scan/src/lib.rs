@@ -146,7 +146,7 @@ impl Scanner {
 
     /// What nightmend's own rules and advisories say.
     async fn own_scan(&self, survey: &Survey) -> Result<Scan, Fault> {
-        let mut scan = Scan { added_rules: self.inspector.code.added.clone(), ..survey.as_scan() };
+        let mut scan = Scan { added_rules: self.inspector.added_rules.clone(), ..survey.as_scan() };
         for ecosystem in
             scan.packages.iter().map(|locked| locked.package.ecosystem).collect::<BTreeSet<_>>()
         {

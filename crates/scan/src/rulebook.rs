@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use nightmend_core::text::Text;
+use nightmend_core::text::{Text, one_line};
 use nightmend_syntax::{Matcher, Rule};
 use rayon::prelude::*;
 
@@ -25,6 +25,8 @@ pub struct Rulebook {
     pub code: Vec<Rule>,
     /// Each is one file of YARA rules.
     pub(crate) malware: Vec<String>,
+    /// The rules of both kinds that are not the built-in ones, as findings name them.
+    pub(crate) added: Vec<String>,
 }
 
 impl Rulebook {
@@ -38,8 +40,8 @@ impl Rulebook {
 
     pub(crate) fn built_in_malware() -> Self {
         Self {
-            code: Vec::new(),
             malware: MALWARE_RULES.iter().map(|rules| (*rules).to_owned()).collect(),
+            ..Self::default()
         }
     }
 
@@ -86,12 +88,15 @@ impl Rulebook {
             Matcher::new(&rule, rule.language).map_err(|error| format!("{}: {error}", rule.id))?;
             code::Scope::check(&rule).map_err(|error| format!("{}: {error}", rule.id))?;
             self.code.retain(|known| known.id != rule.id || known.language != rule.language);
+            self.added.push(one_line(&rule.id, 100));
             self.code.push(rule);
         }
         Ok(())
     }
 
     fn add_malware(&mut self, file: &str) -> Result<(), String> {
-        malware::compile(file).map(|_| self.malware.push(file.to_owned()))
+        self.added.extend(malware::compile(file)?.rules().map(|rule| malware::rule_id(rule.name)));
+        self.malware.push(file.to_owned());
+        Ok(())
     }
 }

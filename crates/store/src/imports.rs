@@ -1,7 +1,7 @@
 //! The newest report of each source, which every triage of its repository takes in.
 
 use nightmend_core::digest::sha256;
-use nightmend_core::finding::{Finding, Problem};
+use nightmend_core::finding::{Finding, Hides, Problem};
 use nightmend_core::ids::JobId;
 use nightmend_core::import::{ImportedReport, Imports};
 use nightmend_core::job::{Lane, Lease, NewJob, Triage};
@@ -9,7 +9,7 @@ use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::time::Millis;
 
 use crate::db::Db;
-use crate::values::json;
+use crate::values::{Row, json};
 use crate::{Result, Store};
 
 /// What came of asking a source.
@@ -19,62 +19,51 @@ pub struct Pulled {
     pub problem: Option<Problem>,
 }
 
+/// What came of importing a report.
+#[derive(Default)]
+pub struct Intake {
+    /// False for the very report that the source gave last.
+    pub changed: bool,
+    /// How many findings the source had before.
+    pub replaced: usize,
+    /// How many of those stay, since the report does not show them to be gone.
+    pub kept: usize,
+    pub problem: Option<Problem>,
+    pub job: Option<JobId>,
+}
+
 impl Store {
-    /// Takes the place of the source's earlier report. Returns whether anything changed, and the
-    /// triage that takes it in, if that is `wanted`. The same report again does nothing at all.
+    /// Takes the place of the source's earlier report, as far as it looked. A triage takes it in, if
+    /// that is `wanted`. The same report again does nothing at all.
     pub async fn import(
         &self,
         repository: &Repository,
         source: &str,
         report: &ImportedReport,
         wanted: bool,
-    ) -> Result<(bool, Option<JobId>)> {
-        let (mut db, is_live) = (
-            self.transaction().await?,
-            report.findings.iter().any(|finding| finding.live().is_some()),
-        );
+    ) -> Result<Intake> {
+        let mut db = self.transaction().await?;
         if repository.target.kind == TargetKind::Graph {
             db.add_graph(&repository.project).await?;
         }
-        let sql = "INSERT INTO imports (repository_id, source, project_id, sha256, document, is_live, imported_at) VALUES ($1, $2, $3, $4, $5, $6, {now})
-                   ON CONFLICT (repository_id, source) DO UPDATE SET sha256 = excluded.sha256, document = excluded.document,
+        let earlier = db.last_findings(repository, source).await?;
+        let (replaced, kept) = (earlier.len(), report.leaves_open(earlier));
+        let problem = report.problem(source, kept.len());
+        let findings = Vec::from_iter(report.findings.iter().chain(&kept));
+        let is_live = findings.iter().any(|finding| finding.live().is_some());
+        let sql = "INSERT INTO imports (repository_id, source, project_id, sha256, document, problem, is_live, imported_at) VALUES ($1, $2, $3, $4, $5, $6, $7, {now})
+                   ON CONFLICT (repository_id, source) DO UPDATE SET sha256 = excluded.sha256, document = excluded.document, problem = excluded.problem,
                        is_live = excluded.is_live, imported_at = excluded.imported_at WHERE imports.sha256 <> excluded.sha256";
-        if db
-            .execute(
-                sql,
-                args![
-                    &repository.id,
-                    source,
-                    &repository.project,
-                    &report.sha256,
-                    json(&report.findings),
-                    is_live
-                ],
-            )
-            .await?
-            == 0
-        {
-            return Ok((false, None));
+        let Repository { id, project, target, .. } = repository;
+        let row =
+            args![id, source, project, &report.sha256, json(&findings), json(&problem), is_live];
+        let intake = Intake { replaced, kept: kept.len(), problem, ..Intake::default() };
+        if db.execute(sql, row).await? == 0 {
+            return Ok(intake);
         }
-        db.audit(
-            &repository.project,
-            "report.import",
-            format!("{} {source}", repository.target.location),
-        )
-        .await?;
+        db.audit(project, "report.import", format!("{} {source}", target.location)).await?;
         let job = if wanted { db.take_in(repository, Lane::Interactive).await? } else { None };
-        db.commit().await.map(|()| (true, job))
-    }
-
-    /// How many findings the source's last report had.
-    pub async fn imported_count(&self, repository: &Repository, source: &str) -> Result<usize> {
-        let sql = "SELECT document FROM imports WHERE repository_id = $1 AND source = $2";
-        let found = self
-            .connection()
-            .await?
-            .documents::<Vec<serde::de::IgnoredAny>>(sql, args![&repository.id, source])
-            .await?;
-        Ok(found.first().map_or(0, Vec::len))
+        db.commit().await.map(|()| Intake { changed: true, job, ..intake })
     }
 
     pub async fn note_pulled(
@@ -93,16 +82,12 @@ impl Store {
     pub async fn imports(&self, repository: &Repository, passed_over: &[&str]) -> Result<Imports> {
         let (sql, mut imports) =
             ("SELECT * FROM imports WHERE repository_id = $1 ORDER BY source", Imports::default());
-        let read = |row: crate::values::Row| {
+        let read = |row: Row| {
             if !passed_over.contains(&row.get::<String>("source")?.as_str()) {
-                let (mut findings, at): (Vec<Finding>, Option<Millis>) =
-                    (row.json("document")?, row.get("imported_at")?);
-                findings
-                    .iter_mut()
-                    .flat_map(|finding| &mut finding.imported)
-                    .for_each(|origin| origin.reported_at = at);
-                imports.findings.append(&mut findings);
-                imports.problems.extend(row.json::<Option<Problem>>("problem")?);
+                imports.findings.append(&mut dated_findings(&row)?);
+                // The source's last findings stand, so none is hidden.
+                let problem = row.json::<Option<Problem>>("problem")?;
+                imports.problems.extend(problem.map(|problem| problem.hiding(Hides::Nothing)));
             }
             Ok(())
         };
@@ -111,7 +96,27 @@ impl Store {
     }
 }
 
+/// A finding that a later report left open keeps the date of its own.
+fn dated_findings(row: &Row) -> Result<Vec<Finding>> {
+    let (mut findings, at): (Vec<Finding>, Option<Millis>) =
+        (row.json("document")?, row.get("imported_at")?);
+    for origin in findings.iter_mut().flat_map(|finding| &mut finding.imported) {
+        origin.reported_at = origin.reported_at.or(at);
+    }
+    Ok(findings)
+}
+
 impl Db {
+    async fn last_findings(
+        &mut self,
+        repository: &Repository,
+        source: &str,
+    ) -> Result<Vec<Finding>> {
+        let sql = "SELECT document, imported_at FROM imports WHERE repository_id = $1 AND source = $2 {for_update}";
+        let row = self.row(sql, args![&repository.id, source]).await?;
+        row.as_ref().map_or(Ok(Vec::new()), dated_findings)
+    }
+
     /// Returns whether anything changed.
     pub(crate) async fn put_pulled(
         &mut self,

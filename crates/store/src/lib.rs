@@ -59,7 +59,7 @@ pub use codefixes::CodefixRecord;
 pub use db::Store;
 pub use dispatch::{Offer, Offers};
 pub use graphs::GraphRecord;
-pub use imports::Pulled;
+pub use imports::{Intake, Pulled};
 pub use jobs::JobFilter;
 pub use leases::{Finished, LeaseRequest};
 pub use outbox::Sink;

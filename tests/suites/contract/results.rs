@@ -5,6 +5,7 @@ use nightmend_core::files::Replacement;
 use nightmend_core::finding::{Problem, Scan, Unpinned};
 use nightmend_core::ids::CandidateId;
 use nightmend_core::job::Base;
+use nightmend_core::package::Ecosystem;
 use nightmend_core::page::Paging;
 use nightmend_core::remediation::{Fixer, RemediationStatus};
 use nightmend_store::{Attempt, CodefixRecord, StoreError, TriageRecord};
@@ -128,10 +129,8 @@ async fn a_finding_closes_only_on_proof_and_reopens(db: Db) {
         unpinned: vec![Unpinned { path: "r.txt".into(), name: "a".into() }],
         ..Scan::default()
     };
-    let unlocked = Scan {
-        problems: vec![Problem::unchecked("pyproject.toml", Problem::UNLOCKED)],
-        ..Scan::default()
-    };
+    let unlocked =
+        Scan { unlocked: vec![(Ecosystem::PyPi, "pyproject.toml".into())], ..Scan::default() };
     for no_proof in [incomplete, unpinned, unlocked] {
         assert_eq!(db.triage(&no_proof).await, [RemediationStatus::Pending]);
     }

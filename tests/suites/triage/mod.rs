@@ -1,6 +1,7 @@
 //! Evidence from every source, as one ranked list.
 
 mod analyst;
+mod failed_scans;
 mod graph;
 mod importing;
 mod lifecycle;

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, anyhow};
 use nightmend_core::finding::Exposure;
-use nightmend_core::import::LARGEST_REPORT_MB;
+use nightmend_core::import::{ImportedReport, LARGEST_REPORT_MB};
 use nightmend_core::target::Repository;
 use nightmend_core::text::{count, one_line};
 use nightmend_jobs::place_imported;
@@ -26,17 +26,12 @@ pub async fn import(invocation: &Invocation, arguments: arguments::Import) -> Re
         None => {
             let report = nightmend_scan::read_report(&{ bytes })
                 .map_err(|cause| anyhow!("{name} {cause}"))?;
-            store_here(
-                invocation,
-                arguments.repo.as_ref(),
-                source.as_deref(),
-                Import { report, changed: false, replaced: 0, job: None },
-            )
-            .await?
+            store_here(invocation, arguments.repo.as_ref(), source.as_deref(), report).await?
         }
     };
+    let exit = if import.problem.is_some() { Exit::Incomplete } else { Exit::Done };
     if invocation.format == Format::Json {
-        return output::json(&import).map(|()| Exit::Done);
+        return output::json(&import).map(|()| exit);
     }
     let next = match (&import.job, &arguments.repo) {
         _ if !import.changed => {
@@ -54,11 +49,19 @@ pub async fn import(invocation: &Invocation, arguments: arguments::Import) -> Re
         ),
     };
     let next = match import.replaced {
+        _ if import.kept > 0 => format!(
+            "Left open, since this report does not show what became of them: {}.\n{next}",
+            count(import.kept, "earlier finding")
+        ),
         earlier @ 1.. if import.changed => format!(
             "It takes the place of the {} that a report of this name had; --source NAME keeps reports apart.\n{next}",
             count(earlier, "finding")
         ),
         _ => next,
+    };
+    let next = match &import.problem {
+        Some(problem) => format!("Not checked: {}.\n{next}", problem.message),
+        None => next,
     };
     let heading = format!(
         "{}: {} of {}",
@@ -71,7 +74,7 @@ pub async fn import(invocation: &Invocation, arguments: arguments::Import) -> Re
         "{heading}\n\n{}{next}\n",
         flaws::imported(&import.report, arguments.all)
     ))
-    .map(|()| Exit::Done)
+    .map(|()| exit)
 }
 
 async fn upload(
@@ -95,16 +98,14 @@ async fn store_here(
     invocation: &Invocation,
     target: Option<&String>,
     source: Option<&str>,
-    mut import: Import,
+    report: ImportedReport,
 ) -> Result<Import> {
     let (store, stored) =
         invocation.stored_repositories(target.map_or(&[], std::slice::from_ref)).await?;
     let repository = stored.first().cloned().unwrap_or(Repository::graph_of(&invocation.project));
-    let (store, source) =
-        (store.acting_as(&actor_name(None)), source_name(source, &import.report.format));
-    import.replaced = store.imported_count(&repository, &source).await?;
-    (import.changed, import.job) =
-        store.import(&repository, &source, &import.report, !invocation.is_alone()).await?;
+    let (store, source) = (store.acting_as(&actor_name(None)), source_name(source, &report.format));
+    let intake = store.import(&repository, &source, &report, !invocation.is_alone()).await?;
+    let mut import = Import::of(report, intake);
     if target.is_some() && invocation.is_alone() {
         // Only for show: each triage places them anew.
         match place_imported(&*invocation.engine()?, &repository, import.report.findings.clone())

@@ -1,7 +1,9 @@
 //! Telling a report's format from its content, and refusing what cannot be read whole.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
+use nightmend_core::import::Coverage;
 use nightmend_core::text::{NotText, Text};
 use serde_json::Value;
 
@@ -26,6 +28,10 @@ pub struct Imported {
     pub records: Vec<Record>,
     /// One line for each record that was skipped or is doubtful.
     pub odd: Vec<String>,
+    /// The files that the tool could not read, each with its words on why. No path means any.
+    pub unread: Vec<(String, String)>,
+    pub skipped_packages: BTreeSet<String>,
+    pub coverage: Coverage,
 }
 
 /// Reads on from the file's name.
@@ -124,7 +130,13 @@ fn read_any(bytes: &[u8]) -> Result<Tally, Cause> {
     }
     let text = decoded(bytes)?;
     let start = text.trim_start();
-    let as_json = || Ok(read_json(&text, FORMATS)?.unwrap_or_else(|| Tally::new("empty")));
+    let empty = || {
+        let mut tally = Tally::new("empty");
+        // A scanner that crashes leaves an empty file too, but no empty list.
+        tally.is_blank = !start.starts_with('[');
+        tally
+    };
+    let as_json = || Ok(read_json(&text, FORMATS)?.unwrap_or_else(empty));
     let read = match start.bytes().next() {
         None | Some(b'{') => as_json(),
         Some(b'<') => read_xml(&text),

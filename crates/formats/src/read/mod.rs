@@ -18,6 +18,8 @@ mod values;
 mod versions;
 mod xml;
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 pub use clamav::clamav;
@@ -38,11 +40,13 @@ pub struct Report {
     pub records: Vec<Record>,
     /// The files that the tool could not read, each with its words on why.
     pub unread: Vec<(String, String)>,
+    /// The rules that it had loaded, if it says so.
+    pub rules: Option<BTreeSet<String>>,
 }
 
 impl FromIterator<Record> for Report {
     fn from_iter<I: IntoIterator<Item = Record>>(records: I) -> Self {
-        Self { records: records.into_iter().collect(), unread: Vec::new() }
+        Self { records: records.into_iter().collect(), ..Self::default() }
     }
 }
 

@@ -1,5 +1,8 @@
 //! Counting a report's records, keeping the good ones and naming the odd.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use nightmend_core::import::Coverage;
 use serde_json::Value;
 
 use super::json::{LARGEST_RECORD_MB, Node};
@@ -20,6 +23,14 @@ pub struct Tally {
     odd_unlisted: usize,
     /// The files that the tool could not read, each with its words on why.
     pub unread: Vec<(String, String)>,
+    /// The tools that the report names, with the rules that each had loaded if it says so.
+    pub scanners: BTreeMap<String, Option<BTreeSet<String>>>,
+    /// The packages that it met and did not check.
+    pub skipped_packages: BTreeSet<String>,
+    /// Nothing shows that a single file or host was looked at.
+    pub is_blank: bool,
+    /// The first record that could not be used, and so may be any finding.
+    lost: Option<String>,
 }
 
 impl Tally {
@@ -38,7 +49,7 @@ impl Tally {
     /// Goes through a list whose items are records or hold them. Only `visit` counts.
     pub fn groups<'a>(&mut self, list: Node<'a>, mut visit: impl FnMut(&mut Self, Node<'a>)) {
         if !list.is_list() && !list.is_null() {
-            self.doubt(format!("what follows record {} should be a list", self.count));
+            self.lose(format!("what follows record {} should be a list", self.count));
         }
         list.each(|item| visit(self, item));
     }
@@ -71,6 +82,7 @@ impl Tally {
         for mut record in read(raw).into_iter().map(Record::tidied) {
             if record.rule.is_empty() {
                 fault = Some("has no rule id");
+                self.lost.get_or_insert(format!("record {} has no rule id", self.count));
                 continue;
             }
             if record.kind == RecordKind::Dependency && record.component.is_none() {
@@ -90,7 +102,17 @@ impl Tally {
     /// Counts one raw record that cannot be used.
     pub fn skip(&mut self, fault: &str) {
         self.count += 1;
-        self.doubt(format!("record {} {fault}", self.count));
+        self.lose(format!("record {} {fault}", self.count));
+    }
+
+    fn lose(&mut self, line: String) {
+        self.lost.get_or_insert(line.clone());
+        self.doubt(line);
+    }
+
+    /// The tool says that its run as a whole went wrong.
+    pub fn fail(&mut self, why: &str) {
+        self.unread.push((String::new(), why.to_owned()));
     }
 
     pub fn doubt(&mut self, line: String) {
@@ -109,7 +131,18 @@ impl Tally {
         if self.odd_unlisted > 0 {
             self.odd.push(format!("{} more records are odd", self.odd_unlisted));
         }
-        Imported { format: self.format, count: self.count, records: self.records, odd: self.odd }
+        self.unread.extend(self.lost.map(|line| (String::new(), line)));
+        if self.scanners.is_empty() {
+            self.scanners.insert(self.format.to_owned(), None);
+        }
+        let coverage = match self.format {
+            _ if self.is_blank && self.records.is_empty() => Coverage::Nothing,
+            // A forge lists the alerts of all its tools.
+            "empty" | "code-scanning" => Coverage::Unnamed,
+            _ => Coverage::Scanners(self.scanners),
+        };
+        let Self { format, count, records, odd, unread, skipped_packages, .. } = self;
+        Imported { format, count, records, odd, unread, skipped_packages, coverage }
     }
 
     /// An odd record makes a scan incomplete, so that a finding is not taken for fixed.
@@ -117,9 +150,10 @@ impl Tally {
         if self.is_overfull() {
             self.unread.push((String::new(), "it has too many results to keep".to_owned()));
         }
-        if self.unread.is_empty() {
+        if self.unread.iter().all(|(path, _)| !path.is_empty()) {
             self.unread.extend(self.odd.into_iter().take(1).map(|line| (String::new(), line)));
         }
-        Report { records: self.records, unread: self.unread }
+        let rules = self.scanners.into_values().reduce(|all, more| Some(&all? | &more?)).flatten();
+        Report { records: self.records, unread: self.unread, rules }
     }
 }

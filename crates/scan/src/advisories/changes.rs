@@ -38,9 +38,9 @@ impl<'a> News<'a> {
             let verdict = |advisory: &Advisory| {
                 let exposure = advisory.exposure(package.ecosystem);
                 let Advisory { id, severity, kev, malicious, .. } = advisory;
-                exposure
-                    .affects(&version)
-                    .then(|| (id.clone(), *severity, *kev, *malicious, exposure.fix_for(&version).cloned()))
+                exposure.affects(&version).then(|| {
+                    (id.clone(), *severity, *kev, *malicious, exposure.fix_for(&version).cloned())
+                })
             };
             before.iter().filter_map(verdict).ne(after.iter().filter_map(verdict))
         });

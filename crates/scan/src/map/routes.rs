@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use nightmend_core::files::Files;
-use nightmend_core::finding::{CodePlace, Problem};
+use nightmend_core::finding::{CodePlace, Hides, Problem};
 use nightmend_core::stage::Fault;
 use nightmend_syntax::{Function, Language, Mount, Served, UNKNOWN_PREFIX, Wiring};
 
@@ -110,9 +110,10 @@ impl Reader<'_> {
     fn parsed<T: Default>(&mut self, path: &str, outcome: Result<T, Unparsed>) -> Result<T, Fault> {
         match outcome {
             Err(Unparsed::Fault(fault)) => return Err(fault),
-            Err(Unparsed::File(cause)) => self
-                .problems
-                .push(Problem::unchecked(path, format!("{cause}, so its routes are not known"))),
+            Err(Unparsed::File(cause)) => self.problems.push(
+                Problem::unchecked(path, format!("{cause}, so its routes are not known"))
+                    .hiding(Hides::Nothing),
+            ),
             Ok(parsed) => return Ok(parsed),
         }
         Ok(T::default())

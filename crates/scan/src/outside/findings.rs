@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use nightmend_core::digest::sha256;
 use nightmend_core::files::Files;
-use nightmend_core::finding::{Finding, FindingKind, Problem, Scan, Severity};
+use nightmend_core::finding::{Finding, FindingKind, Hides, Problem, Scan, Severity};
 use nightmend_core::text::one_line;
 use nightmend_core::weakness::alike;
 use nightmend_formats::read::{Record, Report};
@@ -63,7 +63,9 @@ pub(super) fn of(tool: &Tool, mut report: Report, files: &dyn Files) -> Outcome 
             format!("was not read by {}: {}", tool.name, one_line(&mask(why), 200)),
         )
     };
-    Outcome { findings, problems: report.unread.iter().map(unread).collect(), ..Outcome::default() }
+    let rules = report.rules.map(|rules| rules.iter().map(|id| one_line(id, 200)).collect());
+    let problems = report.unread.iter().map(unread).collect();
+    Outcome { findings, problems, rules, ..Outcome::default() }
 }
 
 fn one_line_path(path: &str) -> String {
@@ -113,7 +115,9 @@ pub(crate) fn merge(scan: &mut Scan, outcomes: &BTreeMap<String, Outcome>) {
         by_spot.entry(spot(finding)).or_default().push(index);
     }
     for (name, outcome) in outcomes {
-        scan.problems.extend_from_slice(&outcome.problems);
+        let own = |problem: &Problem| problem.clone().hiding(Hides::Scanner(name.clone()));
+        scan.problems.extend(outcome.problems.iter().map(own));
+        scan.outside_rules.extend(outcome.rules.clone().map(|rules| (name.clone(), rules)));
         scan.outside.extend(outcome.input.is_some().then(|| name.clone()));
         for finding in &outcome.findings {
             let near = by_spot.entry(spot(finding)).or_default();

@@ -4,9 +4,9 @@ mod catalogue;
 mod findings;
 mod running;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use nightmend_core::digest::key;
 use nightmend_core::files::Files;
@@ -15,6 +15,7 @@ use nightmend_core::hold::Hold;
 use nightmend_core::settings::ScanSettings;
 use nightmend_core::stage::Fault;
 use nightmend_ecosystems::Toolbox;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use crate::{Kinds, Scanner, Survey, holds};
@@ -27,6 +28,8 @@ pub(crate) struct Outcome {
     input: Option<String>,
     findings: Vec<Finding>,
     problems: Vec<Problem>,
+    /// The rules that it had loaded, if that is known.
+    rules: Option<BTreeSet<String>>,
     pub hold: Option<Hold>,
 }
 
@@ -100,10 +103,11 @@ impl Outside {
                     Outcome { problems: vec![problem], ..Outcome::default() }
                 }
                 _ => match self.run(tool, files).await? {
-                    Ok(report) => Outcome {
-                        input: input.or(Some(String::new())),
-                        ..findings::of(tool, report, &**files)
-                    },
+                    Ok(mut report) => {
+                        report.rules = self.given_rules(tool).or(report.rules);
+                        let input = input.or(Some(String::new()));
+                        Outcome { input, ..findings::of(tool, report, &**files) }
+                    }
                     Err(cause) => no_result(tool, &crate::mask(&cause), content.as_deref()),
                 },
             };
@@ -130,25 +134,40 @@ impl Outside {
         self.settings.commands.get(tool.name).map_or(&[], |command| &command.paths)
     }
 
-    /// Changes when its rules, signatures or own files do.
-    fn data_stamp(&self, tool: &Tool) -> String {
-        let mut pending: Vec<_> = self
-            .data(tool)
-            .map(|(path, _)| path)
-            .into_iter()
-            .chain(self.extra_paths(tool).to_vec())
-            .map(|path| (path, 0))
-            .collect();
-        let mut facts = BTreeMap::new();
+    /// Its rules, signatures and own files, with their folders.
+    fn data_paths(&self, tool: &Tool) -> BTreeSet<PathBuf> {
+        let tops = self.data(tool).map(|(path, _)| path).into_iter();
+        let tops = tops.chain(self.extra_paths(tool).to_vec());
+        let (mut pending, mut all) = (Vec::from_iter(tops.map(|path| (path, 0))), BTreeSet::new());
         while let Some((path, depth)) = pending.pop() {
             let inside = path.read_dir().into_iter().flatten().flatten().filter(|_| depth < 8);
             pending.extend(inside.map(|entry| (entry.path(), depth + 1)));
-            facts.insert(
-                path.clone(),
-                path.metadata().ok().map(|metadata| (metadata.len(), metadata.modified().ok())),
-            );
+            all.insert(path);
         }
-        format!("{facts:?} {}", tool.is_security)
+        all
+    }
+
+    /// Changes when any of those does.
+    fn data_stamp(&self, tool: &Tool) -> String {
+        let facts = self.data_paths(tool).into_iter().map(|path| {
+            let state =
+                path.metadata().ok().map(|metadata| (metadata.len(), metadata.modified().ok()));
+            (path, state)
+        });
+        format!("{:?} {}", BTreeMap::from_iter(facts), tool.is_security)
+    }
+
+    /// The ids in semgrep's files of rules, since its report does not list them.
+    fn given_rules(&self, tool: &Tool) -> Option<BTreeSet<String>> {
+        static ID: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"\bid["']?\s*:\s*["']?([^\s"',}]+)"#).expect("a valid pattern")
+        });
+        let ids = |path: PathBuf| {
+            let text = std::fs::read_to_string(path).unwrap_or_default();
+            Vec::from_iter(ID.captures_iter(&text).map(|found| found[1].to_owned()))
+        };
+        (tool.data == Data::SemgrepRules)
+            .then(|| self.data_paths(tool).into_iter().flat_map(ids).collect())
     }
 }
 

@@ -4,7 +4,7 @@ use axum::body::{Body, Bytes};
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use nightmend_core::finding::Exposure;
+use nightmend_core::finding::{Exposure, Problem};
 use nightmend_core::graph::{Collection, GraphSource, Tenant};
 use nightmend_core::ids::{JobId, ProjectId, RepositoryId};
 use nightmend_core::import::{ImportedReport, LARGEST_REPORT_MB};
@@ -12,6 +12,7 @@ use nightmend_core::job::{Job, Lane, NewJob, Triage};
 use nightmend_core::settings::MB;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::one_line;
+use nightmend_store::Intake;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 use utoipa::{IntoParams, ToSchema};
@@ -47,8 +48,20 @@ pub struct Import {
     pub changed: bool,
     /// How many findings the report that it takes the place of had.
     pub replaced: usize,
+    /// How many of those stay open, since this report does not show them to be gone.
+    #[serde(default)]
+    pub kept: usize,
+    /// Why scans are incomplete until the source gives a better report.
+    pub problem: Option<Problem>,
     /// The triage that takes it in.
     pub job: Option<JobId>,
+}
+
+impl Import {
+    pub fn of(report: ImportedReport, intake: Intake) -> Self {
+        let Intake { changed, replaced, kept, problem, job } = intake;
+        Self { report, changed, replaced, kept, problem, job }
+    }
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -150,10 +163,9 @@ async fn import_report(
     }
     let report = read(body, "report", move |bytes| (api.readers.report)(bytes)).await?;
     let source = source_name(query.source.as_deref(), &report.format);
-    let replaced = caller.store.imported_count(&repository, &source).await?;
-    let (changed, job) = caller.store.import(&repository, &source, &report, true).await?;
+    let intake = caller.store.import(&repository, &source, &report, true).await?;
     api.links.jobs.notify();
-    Ok(Json(Import { report, changed, replaced, job }))
+    Ok(Json(Import::of(report, intake)))
 }
 
 /// Load a part of the evidence graph, as `apoc.export.json` writes it

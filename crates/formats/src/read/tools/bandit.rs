@@ -25,6 +25,10 @@ fn read(report: &Object, tally: &mut Tally) {
     for error in items(&report.value("errors")) {
         tally.unread.push((text(&error["filename"]).to_owned(), text(&error["reason"]).to_owned()));
     }
+    // Beside the totals, each file that it read has its own.
+    let mut entries = 0;
+    report.get("metrics").each_field(|_, _| entries += 1);
+    tally.is_blank = entries == 1 && report.get("metrics").get("_totals").get("loc").value() == 0;
 }
 
 fn record(result: &Value) -> Record {

@@ -78,12 +78,15 @@ fn read_json(bill: &Object, tally: &mut Tally) {
     let mut components = Components::default();
     components.add_json(bill.get("metadata").get("component"), 0);
     bill.get("components").each(|component| components.add_json(component, 0));
+    // A bare bill of materials says nothing of flaws.
+    tally.is_blank = !bill.get("vulnerabilities").is_list();
     tally.list(bill.get("vulnerabilities"), |flaw| records(flaw, &components));
 }
 
 fn read_xml(whole: &str, tally: &mut Tally) -> Result<(), Cause> {
     let mut components = Components::default();
     xml::each_element(whole, |_, name| name == "component", |own| components.add_xml(&own))?;
+    tally.is_blank = !whole.contains("vulnerabilities");
     let visit = |flaw| tally.value(&flaw, |flaw| records(flaw, &components));
     xml::each_element(whole, |_, name| name == "vulnerability", visit)
 }

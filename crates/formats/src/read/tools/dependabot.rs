@@ -28,6 +28,8 @@ pub const FORMAT: Format = Format {
 /// No query puts alerts deeper, and each level reads the text again.
 const DEEPEST_ALERTS: usize = 12;
 
+const MORE_PAGES: &str = "it lacks the later pages of the alerts";
+
 fn is_answer(answer: &Object) -> bool {
     let mut found = false;
     each_connection(answer.get("data"), 0, &mut |_| found = true);
@@ -35,7 +37,15 @@ fn is_answer(answer: &Object) -> bool {
 }
 
 fn read_answer(answer: &Object, tally: &mut Tally) {
+    if answer.get("errors").any_has("message") || answer.get("errors").any_has("type") {
+        tally.fail("GitHub answered with errors");
+    }
+    // Pages may follow one another, so only the last one tells.
+    tally.unread.retain(|(_, why)| why != MORE_PAGES);
     each_connection(answer.get("data"), 0, &mut |alerts| {
+        if alerts.get("pageInfo").get("hasNextPage").value() == true {
+            tally.fail(MORE_PAGES);
+        }
         if alerts.has("nodes") {
             tally.list(alerts.get("nodes"), |alert| [graphql(alert)]);
         } else {

@@ -21,6 +21,9 @@ fn recognises(report: &Object) -> bool {
 }
 
 fn read(report: &Object, tally: &mut Tally) {
+    if report.get("matches").is_null() {
+        tally.fail("it has no list of matches");
+    }
     tally.list(report.get("matches"), |found| [record(found)]);
 }
 

@@ -27,6 +27,12 @@ fn is_header(columns: &[String]) -> bool {
 }
 
 fn read_xml(whole: &str, tally: &mut Tally) -> Result<(), Cause> {
+    // What a refused request is answered with has no list of results.
+    tally.is_blank = !whole.contains("<result");
+    let is_unfinished = |status: &str| !status.trim_start().starts_with("Done");
+    if whole.split("<scan_run_status>").skip(1).any(is_unfinished) {
+        tally.fail("its scan did not run to the end");
+    }
     xml::each_element(
         whole,
         |parent, name| name == "result" && matches!(parent, "results" | "get_results_response"),

@@ -34,6 +34,9 @@ fn read(report: &Object, tally: &mut Tally) {
 
 fn read_dependency(dependency: &Object, tally: &mut Tally) {
     let about = dependency.pick(&["name", "version"]);
+    if dependency.has("skip_reason") {
+        tally.skipped_packages.insert(Ecosystem::PyPi.normalise(text(&about["name"])));
+    }
     let package =
         Component::new(Some(Ecosystem::PyPi), text(&about["name"]), text(&about["version"]));
     tally.list(dependency.get("vulns"), |flaw| {

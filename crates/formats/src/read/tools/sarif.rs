@@ -1,6 +1,7 @@
 //! SARIF from any tool: 2.1.0, and the ids, levels and places of 1.0.
 
-use std::collections::HashMap;
+use std::cell::RefCell;
+use std::collections::{BTreeSet, HashMap};
 
 use nightmend_core::finding::Severity;
 use serde_json::{Value, json};
@@ -49,16 +50,25 @@ struct Run {
 }
 
 fn read(log: &Object, tally: &mut Tally) {
+    if log.get("runs").is_empty_list() {
+        tally.fail("it has no run");
+    }
     tally.groups(log.get("runs"), |tally, run| {
         let run = run.object();
         let (context, results) = (Run::new(&run), run.get("results"));
-        tally.list(results, |result| [context.record(result)]);
-        if items(&run.value("invocations")).any(|call| call["executionSuccessful"] == false) {
-            tally.unread.push((String::new(), "it says that its run failed".to_owned()));
-            if results.is_null() || results.is_empty_list() {
-                tally.doubt("a run with no results says that it failed".to_owned());
-            }
+        let fired = RefCell::new(BTreeSet::new());
+        tally.list(results, |result| {
+            let record = context.record(result);
+            let rule = context.rule(first([&result["ruleId"], &result["rule"]["id"]]), result);
+            fired.borrow_mut().insert(rule.map_or(&record.rule, |rule| &rule.id).clone());
+            [record]
+        });
+        context.note_rules(fired.into_inner(), tally);
+        // The standard keeps an empty list for a run that looked and found nothing.
+        if results.is_null() {
+            tally.fail("its run has no list of results");
         }
+        items(&run.value("invocations")).for_each(|call| context.note_errors(call, tally));
     });
 }
 
@@ -163,6 +173,29 @@ impl Run {
             rules.push(rule);
         });
         self.rules.push(rules);
+    }
+
+    /// Many tools list only the rules that fired. One that lists others lists all that it loaded.
+    fn note_rules(&self, mut fired: BTreeSet<String>, tally: &mut Tally) {
+        let listed = self.by_id.keys().filter(|id| !id.is_empty());
+        let is_whole = listed.clone().any(|id| !fired.contains(id));
+        fired.extend(listed.cloned());
+        let tool = if self.tool.is_empty() { FORMAT.name } else { &self.tool };
+        let rules = tally.scanners.entry(tool.to_owned()).or_insert(Some(BTreeSet::new()));
+        *rules = rules.take().filter(|_| is_whole).map(|earlier| &earlier | &fired);
+    }
+
+    /// A notification's text may quote the source, so only its place is kept.
+    fn note_errors(&self, call: &Value, tally: &mut Tally) {
+        let lists = ["toolExecutionNotifications", "toolConfigurationNotifications"];
+        let notes = lists.into_iter().flat_map(|list| items(&call[list]));
+        for error in notes.filter(|note| note["level"] == "error") {
+            let file = path(self.uri(&place(error)["artifactLocation"]));
+            tally.unread.push((file, "it reports an error".to_owned()));
+        }
+        if call["executionSuccessful"] == false {
+            tally.fail("it says that its run failed");
+        }
     }
 
     fn rule(&self, id: &str, result: &Value) -> Option<&Rule> {

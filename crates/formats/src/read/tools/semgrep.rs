@@ -1,5 +1,7 @@
 //! semgrep's JSON, of code and of dependencies.
 
+use std::collections::BTreeSet;
+
 use nightmend_core::finding::Severity;
 use serde_json::Value;
 
@@ -15,6 +17,14 @@ use crate::read::{Record, RecordKind};
 
 pub const FORMAT: Format = Format { name: "semgrep", forms: &[Form::Json(recognises, read)] };
 
+/// Why it skips a file that it was meant to read.
+const GIVING_UP: [&str; 4] = [
+    "analysis_failed_parser_or_internal_error",
+    "exceeded_size_limit",
+    "insufficient_permissions",
+    "too_many_matches",
+];
+
 fn recognises(report: &Object) -> bool {
     let results = report.get("results");
     (results.is_empty_list() && report.has_any(&["errors", "paths"])) || results.any_has("check_id")
@@ -27,6 +37,19 @@ fn read(report: &Object, tally: &mut Tally) {
         let kind = texts(&error["type"]).next().unwrap_or("an error");
         tally.unread.push((text(&error["path"]).to_owned(), kind.to_owned()));
     }
+    let paths = report.get("paths").object();
+    tally.is_blank = paths.get("scanned").is_empty_list();
+    paths.get("skipped").each(|skipped| {
+        let skipped = skipped.value();
+        if GIVING_UP.contains(&text(&skipped["reason"])) {
+            tally.unread.push((text(&skipped["path"]).into(), text(&skipped["reason"]).into()));
+        }
+    });
+    // It lists its rules only when it is run with `--time`.
+    let rules = report.get("time").get("rules").value();
+    let rules = items(&rules).map(|rule| first([rule, &rule["id"]]).to_owned());
+    let rules = Some(BTreeSet::from_iter(rules)).filter(|rules| !rules.is_empty());
+    tally.scanners.insert(FORMAT.name.to_owned(), rules);
 }
 
 fn record(result: &Value) -> Record {

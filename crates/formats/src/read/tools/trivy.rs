@@ -36,6 +36,9 @@ fn read_cluster(report: &Object, tally: &mut Tally) {
 }
 
 fn read(report: &Object, tally: &mut Tally) {
+    if !text(&report.value("Error")).is_empty() {
+        tally.fail("it could not scan a resource of the cluster");
+    }
     tally.groups(report.get("Results"), |tally, result| read_result(&result.object(), tally));
 }
 

@@ -49,6 +49,7 @@ fn read_json(report: &Object, tally: &mut Tally) {
             tally.value(&without_bodies(alert), |alert| records(alert, text(&name)));
         });
     };
+    tally.is_blank = report.get("site").is_null() || report.get("site").is_empty_list();
     // Old versions give a lone site without a list.
     match report.get("site") {
         site if site.is_object() => read_site(tally, site),
@@ -74,7 +75,9 @@ fn without_bodies(alert: Node) -> Value {
 
 fn read_xml(whole: &str, tally: &mut Tally) -> Result<(), Cause> {
     let visit = |alert| tally.value(&alert, |alert| records(alert, ""));
-    xml::each_element(whole, |_, name| name == "alertitem", visit)
+    xml::each_element(whole, |_, name| name == "alertitem", visit)?;
+    tally.is_blank = !whole.contains("<site");
+    Ok(())
 }
 
 /// A high risk is mended at each place. Lesser alerts are mostly one setting for the whole site.
