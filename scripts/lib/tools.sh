@@ -15,7 +15,7 @@ fill_tools() {
   while read -r line; do
     read -ra words <<<"$line"
     "${pip[@]}" download --only-binary :all: --dest "$1/wheels" "${words[@]}"
-  done < <(managers; echo "pip pytest ruff==0.14.0 setuptools<81 django<5"; echo "setuptools<67.5 pip==24.0"; outside_scanners)
+  done < <(managers; echo "pip pytest ruff==0.14.0 setuptools<81 django<5"; echo "setuptools<67.5 pip==24.0 uv==0.9.5"; outside_scanners)
   python3 -B "$root/scripts/lib/compile_wheels.py" "$1/wheels"
   for runner in mocha@10 jest@29 eslint@9; do
     npm install --silent --ignore-scripts --prefix "$1/node/${runner%@*}" "$runner"

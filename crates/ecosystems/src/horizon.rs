@@ -1,4 +1,4 @@
-//! Keeping the packages that an upgrade brings along to those that existed at some moment.
+//! Keeping the packages that an upgrade brings along within the project's limits, and to those of some moment.
 
 use nightmend_core::candidate::Move;
 use nightmend_core::package::Ecosystem;
@@ -6,7 +6,7 @@ use nightmend_core::time::Millis;
 
 use crate::lift::{Graph, Node, Plan};
 use crate::version::Version;
-use crate::{Catalogue, Site, Trouble, Upgrade};
+use crate::{Obstacle, Release, Site, Trouble, Upgrade};
 
 /// Some package managers can be given the moment, and the others the versions. The default holds nothing back.
 #[derive(Debug, Clone, Default)]
@@ -15,7 +15,7 @@ pub struct Horizon {
     pub pins: Vec<Pin>,
 }
 
-/// A package that came at too new a version, and the newest that is old enough.
+/// A package that came at too new a version, and the newest that will do.
 #[derive(Debug, Clone)]
 pub struct Pin {
     pub name: String,
@@ -38,56 +38,94 @@ impl Site<'_> {
             .collect())
     }
 
-    /// `None` if these moves bring nothing later than `before`.
+    /// The first of the versions that these moves arrive at that the limits rule out.
+    pub async fn obstacle_among(&self, moves: &[Move]) -> Result<Option<Obstacle>, Trouble> {
+        for (moved, to) in self.destinations(moves) {
+            if let Some(obstacle) = self.obstacle(&moved.package, &to).await? {
+                return Ok(Some(obstacle));
+            }
+        }
+        Ok(None)
+    }
+
+    fn destinations<'m>(&self, moves: &'m [Move]) -> Vec<(&'m Move, Version)> {
+        let all = moves.iter().flat_map(|moved| moved.to.iter().map(move |to| (moved, to)));
+        all.filter_map(|(moved, to)| Some((moved, Version::parse(self.project.ecosystem(), to)?)))
+            .collect()
+    }
+
+    /// Whether a release is within the limits, and no later than `before`.
+    async fn may_take(
+        &self,
+        name: &str,
+        release: &Release,
+        before: Option<Millis>,
+    ) -> Result<bool, Trouble> {
+        Ok(release.came_before(before) && self.obstacle(name, &release.version).await?.is_none())
+    }
+
+    /// `None` if these moves bring nothing that the limits rule out, or that is later than `before`.
     pub async fn horizon(
         &self,
         moves: &[Move],
-        before: Millis,
+        before: Option<Millis>,
     ) -> Result<Option<Horizon>, Trouble> {
-        let (ecosystem, mut pins) = (self.project.ecosystem(), Vec::new());
-        let mut late = self.arrivals(moves).await?;
-        late.retain(|(.., date)| *date > before);
-        for (name, version, _) in &late {
-            let Some(from) = Version::parse(ecosystem, version) else { continue };
-            let had =
-                moves.iter().filter(|moved| moved.package == *name).flat_map(|moved| &moved.from);
-            let floor = had.filter_map(|old| Version::parse(ecosystem, old)).min();
+        let (ecosystem, mut pins, mut is_needed) = (self.project.ecosystem(), Vec::new(), false);
+        // This asks for all the packages at once, and what follows finds them known.
+        self.arrivals(moves).await?;
+        for (moved, from) in self.destinations(moves) {
+            let name = &moved.package;
             let releases = self.catalogue.releases(name).await?;
-            let earlier = releases.iter().rfind(|one| {
+            let Some(own) = releases.iter().find(|one| one.version == from) else { continue };
+            if self.may_take(name, own, before).await? {
+                continue;
+            }
+            is_needed = true;
+            let floor = moved.from.iter().filter_map(|old| Version::parse(ecosystem, old)).min();
+            let earlier = releases.iter().rev().filter(|one| {
                 one.is_stable()
-                    && one.came_before(Some(before))
                     && one.version < from
                     && floor.as_ref().is_none_or(|floor| one.version >= *floor)
                     && (ecosystem != Ecosystem::Cargo || one.version.is_compatible_with(&from))
             });
-            pins.extend(earlier.map(|one| Pin {
-                name: name.clone(),
-                to: one.version.clone(),
-                from,
-            }));
+            for one in Vec::from_iter(earlier) {
+                if self.may_take(name, one, before).await? {
+                    pins.push(Pin {
+                        name: name.clone(),
+                        from: from.clone(),
+                        to: one.version.clone(),
+                    });
+                    break;
+                }
+            }
         }
-        Ok((!late.is_empty()).then_some(Horizon { before: Some(before), pins }))
+        // On npm's command line a date replaces the project's own, so it must be the strictest.
+        let before = before.into_iter().chain(self.limits().await?.before()).min();
+        Ok(is_needed.then_some(Horizon { before, pins }))
     }
 }
 
 impl Graph {
-    /// Moves each package that is later than `before`, and not among the `settled`, back to the
-    /// newest release of that time that its dependents accept.
+    /// Moves each package that is past the horizon or the limits, and not among the `settled`, back
+    /// to the newest release that is not, and that its dependents accept.
     pub(crate) async fn step_back(
         &self,
-        catalogue: &Catalogue<'_>,
-        before: Millis,
+        site: &Site<'_>,
+        horizon: &Horizon,
         settled: &[Node],
         upgrades: &[Upgrade],
     ) -> Result<Plan, Trouble> {
-        let mut plan = Plan::default();
+        let (catalogue, before, mut plan) = (&site.catalogue, horizon.before, Plan::default());
+        if before.is_none() && horizon.pins.is_empty() {
+            return Ok(plan);
+        }
         for (index, node) in self.nodes.iter().enumerate().filter(|(_, one)| !settled.contains(one))
         {
             let releases = catalogue.releases(&node.name).await?;
-            if !releases
-                .iter()
-                .any(|one| one.version == node.version && !one.came_before(Some(before)))
-            {
+            let Some(own) = releases.iter().find(|one| one.version == node.version) else {
+                continue;
+            };
+            if site.may_take(&node.name, own, before).await? {
                 continue;
             }
             let mut ranges = Vec::new();
@@ -104,16 +142,19 @@ impl Graph {
             let is_affected = |version: &Version| {
                 upgrades.iter().any(|one| one.name == node.name && one.affected.contains(version))
             };
-            let earlier = releases.iter().rfind(|one| {
+            let earlier = releases.iter().rev().filter(|one| {
                 one.is_stable()
-                    && one.came_before(Some(before))
                     && floor.is_none_or(|floor| one.version >= *floor)
                     && !is_affected(&one.version)
+                    && !ranges.is_empty()
                     && ranges.iter().all(|range| (self.admits)(range, &one.version))
             });
-            plan.moves.extend(
-                earlier.filter(|_| !ranges.is_empty()).map(|one| (index, one.version.clone())),
-            );
+            for one in Vec::from_iter(earlier) {
+                if site.may_take(&node.name, one, before).await? {
+                    plan.moves.insert(index, one.version.clone());
+                    break;
+                }
+            }
         }
         Ok(plan)
     }

@@ -2,13 +2,16 @@
 
 mod cargo;
 mod choice;
+mod companions;
 mod composer;
+mod copies;
 mod failure;
 mod go;
 mod horizon;
 mod inquiry;
 mod languages;
 mod lift;
+mod limits;
 pub mod lockfile;
 mod maven;
 mod npm;
@@ -43,13 +46,15 @@ use nightmend_core::stage::Fault;
 use nightmend_core::time::Millis;
 use nightmend_sandbox::Command;
 
+pub use copies::Generated;
 pub use go::STANDARD_LIBRARY;
 pub use horizon::{Horizon, Pin};
+pub use limits::{Obstacle, ProjectLimits};
 pub use npm::{overridden_name, yaml_leaves};
 pub use project::{
     Found, Project, all_projects, ecosystem_of_source, lockfiles, projects_for_paths,
 };
-pub use python::python_program;
+pub use python::{python_program, repinned};
 pub use registry::{Catalogue, Registry, Release};
 pub use services::Stock;
 pub use site::Site;
@@ -118,6 +123,8 @@ pub struct Upgrade {
     pub affected: Vec<Version>,
     /// The published versions that would do, ascending.
     pub acceptable: Vec<Version>,
+    /// The locked copies that are affected too, but cannot move.
+    pub kept: Vec<Version>,
     /// A parent that holds it back is overruled, not lifted.
     pub forced: bool,
 }

@@ -26,8 +26,11 @@ pub struct Found {
 }
 
 impl Project {
-    /// `path` may also be a file that a lockfile includes.
+    /// `path` may also be a file that a lockfile includes, or that is exported from one.
     pub fn of_lockfile(files: &dyn Files, path: &str) -> Self {
+        let lock = crate::python::lock_of_export(files, path);
+        let lock = lock.filter(|lock| manager_of(lock).is_some_and(Manager::can_upgrade));
+        let path = lock.as_deref().unwrap_or(path);
         let manager = manager_of(path).unwrap_or(&crate::python::Requirements);
         let (folder, lockfiles) = manager.project_of(files, path);
         Self { manager, folder, lockfiles }

@@ -14,6 +14,7 @@ use nightmend_core::time::Millis;
 use nightmend_sandbox::{Egress, Gateway, Private, certificate_bundle};
 use url::Url;
 
+use crate::limits::Cutoff;
 use crate::version::Version;
 use crate::{Toolbox, Trouble, runtime};
 
@@ -26,6 +27,8 @@ pub struct Registry {
     pub egress: Egress,
     /// The package manager's settings that a sandbox needs in order to use the same registry.
     pub(crate) settings: BTreeMap<String, String>,
+    /// The operator's own, from the package manager's settings.
+    pub(crate) cutoffs: Vec<Cutoff>,
     /// Those whose URLs had a user in them.
     private: Vec<Private>,
     client: reqwest::Client,
@@ -37,6 +40,8 @@ pub struct Release {
     pub yanked: bool,
     /// `None` where the registry does not say.
     pub published: Option<Millis>,
+    /// The versions of Python, Node or Rust that it says it works with.
+    pub(crate) runtime: Option<String>,
     /// Package names with the ranges that this release asks of them.
     pub(crate) requires: Vec<(String, String)>,
     /// The registry's own record, for the ecosystem that fetched it.
@@ -76,7 +81,7 @@ impl<'a> Catalogue<'a> {
         Self { toolbox, ecosystem, known: Mutex::default() }
     }
 
-    async fn date(&self, name: &str, version: &str) -> Result<Option<Millis>, Trouble> {
+    pub(crate) async fn date(&self, name: &str, version: &str) -> Result<Option<Millis>, Trouble> {
         let (wanted, releases) =
             (Version::parse(self.ecosystem, version), self.releases(name).await?);
         let Some(release) = releases.iter().find(|one| Some(&one.version) == wanted.as_ref())
@@ -149,7 +154,14 @@ impl Registry {
             .read_timeout(Duration::from_secs(120))
             .build()
             .map_err(Fault::new)?;
-        Ok(Self { indexes: urls, egress, settings: BTreeMap::new(), private, client })
+        Ok(Self {
+            indexes: urls,
+            egress,
+            settings: BTreeMap::new(),
+            cutoffs: Vec::new(),
+            private,
+            client,
+        })
     }
 
     /// From here on, private registries are reached with their credentials.

@@ -15,6 +15,8 @@ use nightmend_sandbox::{Cap, Command, Exit, Mount, Output, Workspace};
 use tokio::sync::OnceCell;
 
 pub(crate) use crate::failure::{complaint, require_success};
+use crate::limits::ProjectLimits;
+use crate::lockfile::Entry;
 use crate::plan::{PLACEHOLDER, Plan};
 use crate::{Catalogue, Project, Registry, Runtime, Toolbox, Toolchain, Trouble, pattern, runtime};
 
@@ -48,6 +50,8 @@ pub struct Site<'a> {
     chosen: OnceLock<Arc<Toolchain>>,
     /// The lockfile as the package manager rewrites it when asked to change nothing.
     pub(crate) untouched: OnceCell<Result<String, Trouble>>,
+    pub(crate) limits: OnceCell<ProjectLimits>,
+    entries: OnceLock<Vec<Entry>>,
     record: Mutex<Record>,
 }
 
@@ -85,6 +89,8 @@ impl<'a> Site<'a> {
             todays_versions: OnceCell::new(),
             chosen: OnceLock::new(),
             untouched: OnceCell::new(),
+            limits: OnceCell::new(),
+            entries: OnceLock::new(),
             record: Mutex::default(),
         }
     }
@@ -94,14 +100,18 @@ impl<'a> Site<'a> {
         self.chosen.get_or_init(|| Arc::clone(toolchain));
     }
 
+    /// What the project's lockfiles lock in this revision.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = &Entry> {
+        let read =
+            |path: &String| crate::project::read(self.project.manager, &*self.files, path).ok();
+        let all = || self.project.lockfiles.iter().filter_map(read).flat_map(|lock| lock.entries);
+        self.entries.get_or_init(|| all().collect()).iter()
+    }
+
     /// Just after its newest pin was published; `None` if nothing floats or the registry gives no dates.
     pub async fn date_of_pins(&self) -> Result<Option<Millis>, Trouble> {
-        let manager = self.project.manager;
-        let lockfiles = self.project.lockfiles.iter().filter(|_| manager.floats());
-        let entries = lockfiles
-            .filter_map(|path| crate::project::read(manager, &*self.files, path).ok())
-            .flat_map(|lock| lock.entries);
-        let pins = Vec::from_iter(entries.map(|entry| (entry.name, entry.version)));
+        let entries = self.entries().filter(|_| self.project.manager.floats());
+        let pins = Vec::from_iter(entries.map(|entry| (entry.name.clone(), entry.version.clone())));
         Ok(self
             .catalogue
             .dates(&pins)

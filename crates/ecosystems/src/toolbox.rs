@@ -7,7 +7,6 @@ use std::sync::{Arc, Mutex, PoisonError};
 use nightmend_core::package::Ecosystem;
 use nightmend_core::settings::{Settings, Toolchains};
 use nightmend_core::stage::Fault;
-use nightmend_core::time::{self, DAY, Millis};
 use nightmend_sandbox::{Mount, Sandbox};
 use tokio::sync::OnceCell;
 
@@ -156,11 +155,5 @@ impl Toolbox {
             Err(Trouble::Fault(fault)) => Err(fault),
             outcome => Ok(outcome.unwrap_or_default()),
         }
-    }
-
-    /// A release that came later is too young to take.
-    pub fn ripe_before(&self) -> Option<Millis> {
-        let days = self.settings.fix.min_release_days;
-        (days > 0).then(|| time::now() - Millis::from(days) * DAY)
     }
 }

@@ -1,6 +1,7 @@
 //! Remediations in, candidate and verdict out: fixers, gates and the approval package.
 
 pub mod codemod;
+mod copies;
 mod gates;
 mod moves;
 pub mod package;

@@ -117,6 +117,11 @@ impl<'a> Verifier<'a> {
         }
     }
 
+    /// What its first project vendors or bundles.
+    pub(crate) fn copies(&self) -> Option<&crate::copies::Copies<'a>> {
+        self.testers.first().map(|tester| &tester.copies)
+    }
+
     /// That of its first project.
     pub(crate) async fn toolchain(&self) -> Result<Option<Arc<Toolchain>>> {
         match self.testers.first() {
@@ -205,6 +210,13 @@ impl<'a> Verifier<'a> {
         ];
         let (mut exercised, mut moves) = (Exercised::Unknown, moves(base, candidate, &changed));
         let quarantine = base.scan.quarantine().or(candidate.scan.quarantine());
+        if quarantine.is_none() && gates.iter().all(|gate| gate.outcome != Outcome::Failed) {
+            for tester in &testers {
+                if let Some(cause) = tester.copies.objection(candidate).await? {
+                    gates[1] = GateName::Resolved.failed(cause);
+                }
+            }
+        }
         let later = [GateName::Targeted, GateName::Regression, GateName::Lint];
         let stops = |failed: &GateName| match self.rigour {
             Rigour::Never => true,

@@ -6,7 +6,16 @@ use serde_json::{Value, json};
 use crate::packages::Package;
 
 pub const fn package(name: &'static str, version: &'static str) -> Package {
-    Package { name, version, answer: 1, needs: &[], yanked: false, relays: false, days_old: None }
+    Package {
+        name,
+        version,
+        answer: 1,
+        needs: &[],
+        yanked: false,
+        relays: false,
+        days_old: None,
+        runtime: None,
+    }
 }
 
 /// What was published when the fixtures locked their versions.

@@ -29,7 +29,8 @@ impl Package {
         let (mut version, mut manifest) =
             (format!("v{}", self.version), format!("module {module}\n"));
         if self.version.starts_with("1.") {
-            manifest += &format!("go 1.17\n{}{retractions}", needs.collect::<String>());
+            let go = self.runtime.unwrap_or("1.17");
+            manifest += &format!("go {go}\n{}{retractions}", needs.collect::<String>());
             files.push(("go.mod".to_owned(), manifest.clone()));
         } else {
             // Only so can a second major version keep the module's path.

@@ -24,6 +24,8 @@ pub struct Package {
     pub relays: bool,
     /// With none, the registry gives no date.
     pub days_old: Option<i64>,
+    /// The oldest Python, Node, Rust or Go that it works with.
+    pub runtime: Option<&'static str>,
 }
 
 /// All the registries, with the real tools that `scripts/test` downloaded.
@@ -94,6 +96,8 @@ impl Package {
         };
         let date =
             self.date().map(|date| format!(" data-upload-time=\"{date}\"")).unwrap_or_default();
+        let python = self.runtime.map(|oldest| format!(" data-requires-python=\"&gt;={oldest}\""));
+        let python = python.unwrap_or_default();
         let mut files = vec![
             (format!("{name}.py"), format!("def answer():\n    return {answer}\n")),
             (
@@ -116,7 +120,7 @@ impl Package {
         server.put(
             &page,
             format!(
-                "{}<a href=\"/files/{file}#sha256={hash}\"{yanked}{date}>{file}</a>\n",
+                "{}<a href=\"/files/{file}#sha256={hash}\"{yanked}{date}{python}>{file}</a>\n",
                 server.text(&page)
             ),
         );
@@ -131,6 +135,9 @@ impl Package {
             .map(|(name, low, high)| (*name, format!(">={low} <{high}")))
             .collect();
         let mut manifest = json!({"name": name, "version": version, "dependencies": needs});
+        self.runtime
+            .iter()
+            .for_each(|oldest| manifest["engines"]["node"] = json!(format!(">={oldest}")));
         let answer = if self.relays {
             format!("require('{}').answer()", self.needs[0].0)
         } else {
@@ -177,7 +184,7 @@ impl Package {
         ]);
         let dependency = |(name, low, high): &(&str, &str, &str)| json!({"name": name, "req": format!(">={low}, <{high}"), "features": [], "optional": false, "default_features": true, "kind": "normal"});
         let deps: Vec<Value> = self.needs.iter().map(dependency).collect();
-        let line = json!({"name": name, "vers": version, "deps": deps, "cksum": hex::encode(Sha256::digest(&archive)), "features": {}, "yanked": yanked, "pubtime": self.date().map(|date| format!("{}Z", &date[..19]))});
+        let line = json!({"name": name, "vers": version, "deps": deps, "cksum": hex::encode(Sha256::digest(&archive)), "features": {}, "yanked": yanked, "rust_version": self.runtime, "pubtime": self.date().map(|date| format!("{}Z", &date[..19]))});
         let page = format!("/cargo/{}/{}/{name}", &name[..2], &name[2..4]);
         server.put(&page, format!("{}{line}\n", server.text(&page)));
         server.put(&format!("/crates/{name}/{version}/download"), archive);

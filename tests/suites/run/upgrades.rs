@@ -85,26 +85,6 @@ fn uv_lock_from_before_revisions() {
     world.shell("uv lock --locked");
 }
 
-#[test]
-fn exported_requirements_leave_the_manifest_to_its_own_lockfile() {
-    let world = World::new();
-    world.write("pyproject.toml", "[project]\nname = 'app'\nversion = '1'\nrequires-python = '>=3.9'\ndependencies = ['plain==1.0.0']\n");
-    world.write("requirements.txt", "plain==1.0.0\n");
-    world.write_python_tests(&["plain"]);
-    world.shell("uv lock -q");
-    world.publish_fixes();
-    let report = world.report("run .", 0);
-    let mut files = Vec::from_iter(
-        report["candidates"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|one| each(&one["files"], "/path").join(" ")),
-    );
-    files.sort();
-    assert_eq!(files, ["pyproject.toml uv.lock", "requirements.txt"]);
-}
-
 pub fn poetry_command(world: &World, release: &str) -> String {
     format!(
         "POETRY_PYPI_MIRROR_URL={}/simple/ POETRY_CACHE_DIR=../poetry \

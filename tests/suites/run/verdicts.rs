@@ -104,18 +104,6 @@ fn nor_does_a_compiled_crate_vouch_for_the_fix_that_brought_it_along() {
 }
 
 #[test]
-fn a_pin_for_another_python_is_not_raised_untested() {
-    let world = World::python(
-        "plain==1.0.0 ; python_version < '3'\nplain==1.0.1 ; python_version >= '3'\n",
-    );
-    says!(
-        world.nightmend("run .").expect(0).stdout,
-        "left out",
-        "pinned separately for `python_version < '3'`"
-    );
-}
-
-#[test]
 fn a_missing_toolchain_is_named() {
     let mut world = World::python("plain==1.0.0\n");
     world.set("NIGHTMEND_TOOLCHAINS_PYTHON", "no-such-python");

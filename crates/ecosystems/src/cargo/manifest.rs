@@ -23,10 +23,22 @@ pub(super) fn manifests(site: &Site<'_>) -> Vec<String> {
         |name: &'static str| site.own_paths().filter(move |path| paths::file_name(path) == name);
     let nested: Vec<&str> =
         named("Cargo.lock").map(paths::parent).filter(|folder| !folder.is_empty()).collect();
+    let is_vendored =
+        |path: &str| site.has(&paths::join(paths::parent(path), ".cargo-checksum.json"));
     let own = named("Cargo.toml").filter(|path| {
-        !path.starts_with("vendor/") && !nested.iter().any(|f| paths::below(f, path).is_some())
+        !path.starts_with("vendor/")
+            && !is_vendored(path)
+            && !nested.iter().any(|f| paths::below(f, path).is_some())
     });
     own.map(|path| site.project.path(path)).collect()
+}
+
+/// The oldest Rust that each of the project's crates supports.
+pub(crate) fn rust_versions(site: &Site<'_>) -> Vec<String> {
+    let all =
+        manifests(site).into_iter().flat_map(|path| strings(&site.files.text_or_empty(&path)));
+    let stated = all.filter(|string| string.path().ends_with(&["package", "rust-version"]));
+    stated.map(|string| string.value).collect()
 }
 
 pub(super) fn text(site: &Site<'_>, edits: &Edits, path: &str) -> Option<Text> {

@@ -6,6 +6,7 @@ mod manifest;
 mod registry;
 mod testing;
 mod upgrade;
+pub(crate) mod vendor;
 
 use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
@@ -22,6 +23,8 @@ use crate::version::Version;
 use crate::{
     Horizon, Manager, Registry, Release, Runtime, Site, Toolchain, Trouble, Upgrade, words,
 };
+
+pub(crate) use manifest::rust_versions;
 
 pub(crate) struct Cargo;
 

@@ -150,6 +150,7 @@ struct IndexLine {
     yanked: bool,
     deps: Vec<Dependency>,
     pubtime: Option<String>,
+    rust_version: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -185,6 +186,7 @@ pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Rele
             version: version(&line.vers)?,
             yanked: line.yanked,
             published: line.pubtime.as_deref().and_then(nightmend_core::time::parse),
+            runtime: line.rust_version,
             requires,
             record: serde_json::Value::Null,
         })

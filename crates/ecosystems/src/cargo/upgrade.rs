@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use nightmend_core::files::Edits;
 
 use super::lock::{Lock, in_version_of};
-use super::{cargo, manifest, version};
+use super::{cargo, manifest, vendor, version};
 use crate::lift::Node;
 use crate::toml_text::splice;
 use crate::version::Version;
@@ -21,6 +21,7 @@ pub(super) async fn upgrade(
 ) -> Result<Edits, Trouble> {
     let path = site.project.name();
     site.write_plain(manifest::manifests(site).iter().chain(&site.project.lockfiles))?;
+    vendor::set_aside(site)?;
     let mut edits = Edits::new();
     for _ in 0..MOST_ROUNDS {
         let declarations = manifest::declarations(site, &edits);

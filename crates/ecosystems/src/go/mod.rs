@@ -5,7 +5,7 @@ mod modfile;
 mod registry;
 mod testing;
 mod upgrade;
-mod vendor;
+pub(crate) mod vendor;
 
 use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};

@@ -137,6 +137,7 @@ pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Rele
             yanked: spans.iter().any(|span| span.contains(&version)),
             version,
             published: None,
+            runtime: None,
             requires: Vec::new(),
             record: serde_json::Value::Null,
         });

@@ -6,7 +6,8 @@ use nightmend_core::files::Edits;
 
 use super::lock::{Replacements, lockfile, sum_line};
 use super::modfile::{ModFile, Module};
-use super::{MODULE, SUMS, go, vendor, version};
+use super::{MODULE, SUMS, go, version};
+use crate::limits::lowest;
 use crate::site::require_success;
 use crate::version::Version;
 use crate::{Site, Trouble, Upgrade};
@@ -60,7 +61,8 @@ pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edi
         site.fetch(go(site, &settle).await?).await?;
         pair = Pair::read(site)?;
     }
-    let mut edits = if vendor::is_used(site) { vendor::renew(site).await? } else { Edits::new() };
+    keep_minimum(&own, &parse(&pair.module)?)?;
+    let mut edits = Edits::new();
     edits.insert(
         site.project.name().to_owned(),
         original.encode_unix(&without_additions(&pair.module, &own)),
@@ -71,6 +73,18 @@ pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edi
         .map_or_else(|_| sums.clone().into_bytes(), |text| text.encode_unix(&sums));
     edits.insert(path, encoded);
     Ok(edits)
+}
+
+/// Go raises the `go` line by itself, to the highest that any module asks for.
+fn keep_minimum(own: &ModFile<'_>, upgraded: &ModFile<'_>) -> Result<(), Trouble> {
+    let Some(((old, _), (new, _))) = own.go.zip(upgraded.go) else { return Ok(()) };
+    let line = |release: &str| lowest(release).unwrap_or_default().into_iter().take(2);
+    if line(new).gt(line(old)) {
+        return Err(Trouble::Blocked(format!(
+            "it needs Go {new}, and the project supports {old} by the `go` line of {MODULE}; raise that to take it"
+        )));
+    }
+    Ok(())
 }
 
 /// `go mod tidy` where the project is tidy. Elsewhere it would make changes of its own, so Go is

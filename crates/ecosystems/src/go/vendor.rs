@@ -1,39 +1,28 @@
 //! The copies of its dependencies that a module may keep in `vendor`.
 
-use std::collections::BTreeSet;
-
-use nightmend_core::files::Edits;
-use nightmend_core::paths;
+use nightmend_core::files::{Edits, Files};
 use nightmend_core::text::first_few;
 use nightmend_sandbox::ROOT;
 
-use super::go;
-use crate::{Site, Trouble};
+use super::{MODULE, SUMS, go};
+use crate::{Project, Site, Trouble};
 
 /// Outside the checkout: what Go would vendor now.
 const FRESH: &str = "vendored";
 
+pub(crate) fn folder(files: &dyn Files, project: &Project) -> Option<String> {
+    files.has(&project.path("vendor/modules.txt")).then(|| project.path("vendor"))
+}
+
 pub(super) fn is_used(site: &Site<'_>) -> bool {
-    site.has("vendor/modules.txt")
+    folder(&*site.files, site.project).is_some()
 }
 
 /// What Go would vendor, by path in the repository.
-async fn fresh(site: &Site<'_>) -> Result<Edits, Trouble> {
+pub(crate) async fn fresh(site: &Site<'_>) -> Result<Edits, Trouble> {
+    site.write_plain(&[MODULE, SUMS].map(|name| site.project.path(name)))?;
     site.fetch(go(site, &format!("mod vendor -o {ROOT}/{FRESH}")).await?).await?;
-    let (mut files, mut pending) = (Edits::new(), vec![String::new()]);
-    while let Some(path) = pending.pop() {
-        let full = format!("{FRESH}/{path}");
-        match site.workspace.read(full.trim_end_matches('/')) {
-            Some(content) => {
-                _ = files.insert(site.project.path(&format!("vendor/{path}")), content)
-            }
-            None => {
-                let names = site.workspace.list(full.trim_end_matches('/'));
-                pending.extend(names.iter().map(|name| paths::join(&path, name)));
-            }
-        }
-    }
-    Ok(files)
+    Ok(site.collect(FRESH, &site.project.path("vendor")))
 }
 
 fn committed<'s>(site: &'s Site<'_>) -> impl Iterator<Item = String> + 's {
@@ -52,18 +41,4 @@ pub(super) async fn require_unaltered(site: &Site<'_>) -> Result<(), Trouble> {
         "" => Ok(()),
         paths => Err(Trouble::Blocked(format!("`go mod vendor` would change {paths}; run it"))),
     }
-}
-
-/// The changes to `vendor` that follow from the `go.mod` in the sandbox.
-pub(super) async fn renew(site: &Site<'_>) -> Result<Edits, Trouble> {
-    let mut fresh = fresh(site).await?;
-    let gone: BTreeSet<String> = committed(site).filter(|path| !fresh.contains_key(path)).collect();
-    if !gone.is_empty() {
-        return Err(Trouble::Blocked(format!(
-            "it removes {}, and nightmend's upgrades delete no file; use `go get` and `go mod vendor`",
-            first_few(gone, 2)
-        )));
-    }
-    fresh.retain(|path, content| site.files.bytes(path).ok().as_ref() != Some(content));
-    Ok(fresh)
 }

@@ -82,6 +82,11 @@ fn manifest(site: &Site<'_>) -> Value {
     serde_json::from_str(&site.text_or_empty("package.json")).unwrap_or_default()
 }
 
+/// The package manager that runs the project's scripts.
+pub(crate) fn program(site: &Site<'_>) -> &'static str {
+    Client::of(site).map_or("npm", Client::program)
+}
+
 /// Knows Node and the registry, and none of the project's programs.
 async fn npm_command(site: &Site<'_>) -> Result<Command, Trouble> {
     // As the user's settings, so that the project's own `.npmrc` still has the last word.
@@ -239,7 +244,7 @@ impl Runtime for Npm {
             .as_str()
             .is_some_and(|script| !script.contains("no test specified"))
         {
-            return vec![vec![client.map_or("npm", Client::program).to_owned(), "test".to_owned()]];
+            return vec![vec![program(site).to_owned(), "test".to_owned()]];
         }
         let each_workspace = match client.map(|client| client.family) {
             Some(Family::Pnpm) if site.has(ranges::PNPM_WORKSPACE) => {
@@ -258,7 +263,7 @@ impl Runtime for Npm {
     }
 
     async fn linter(&self, site: &Site<'_>) -> Result<Option<Vec<String>>, Trouble> {
-        let program = Client::of(site).map_or("npm", Client::program);
+        let program = program(site);
         let has_script = manifest(site)["scripts"]["lint"].is_string();
         Ok(has_script.then(|| words(&format!("{program} run --silent lint"))))
     }

@@ -10,7 +10,7 @@ use url::Url;
 
 use super::{unalias, version};
 use crate::inquiry::Place;
-use crate::{Registry, Release, Toolchain, Trouble};
+use crate::{Registry, Release, Toolchain, Trouble, limits};
 
 /// The short form has no dates.
 const ACCEPT: &str = "application/json";
@@ -56,6 +56,7 @@ pub(super) async fn registry(asked: &Toolchain, used: &Toolchain) -> Result<Regi
         Vec::from_iter(authorities),
     )?;
     registry.settings = keys.into_iter().zip(registry.indexes.iter().map(Url::to_string)).collect();
+    registry.cutoffs = limits::of_npm(&Value::from_iter(config), "this machine's npm settings");
     // Native addons would otherwise download Node's headers.
     if let Some(prefix) = used.program.ancestors().nth(2)
         && used.place.has_folder(&prefix.join("include/node")).await?
@@ -110,7 +111,15 @@ pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Rele
             .time
             .get(&number)
             .and_then(|time| nightmend_core::time::parse(time.as_str()?));
-        Some(Release { version: version(&number)?, yanked: false, published, requires, record })
+        let runtime = record["engines"]["node"].as_str().map(str::to_owned);
+        Some(Release {
+            version: version(&number)?,
+            yanked: false,
+            published,
+            runtime,
+            requires,
+            record,
+        })
     });
     Ok(releases.collect())
 }

@@ -132,8 +132,8 @@ pub(super) async fn upgrade(
         settled
             .extend(round.moves().map(|(node, to)| Node { version: to.clone(), ..node.clone() }));
         // pnpm and Berry take the newest of what they add, and cannot be given a date.
-        if let Some(before) = horizon.before.filter(|_| round.plan.moves.is_empty()) {
-            round.plan = round.graph.step_back(&site.catalogue, before, &settled, upgrades).await?;
+        if round.plan.moves.is_empty() {
+            round.plan = round.graph.step_back(site, horizon, &settled, upgrades).await?;
         }
         if round.plan.moves.is_empty() {
             break;

@@ -12,7 +12,7 @@ use crate::version::Version;
 use crate::{Horizon, Site, Trouble, Upgrade};
 
 /// npm may place further vulnerable copies as it fills in, which another round then moves.
-const MOST_ROUNDS: usize = 5;
+const MOST_ROUNDS: usize = 8;
 const COPIED_FIELDS: [&str; 11] = [
     "dependencies",
     "optionalDependencies",
@@ -44,12 +44,18 @@ pub(super) async fn upgrade(
     let flags = &horizon.before.map_or(flags.to_owned(), |moment| {
         format!("{flags} --before={}", nightmend_core::time::iso(moment))
     });
-    let mut lock = before.clone();
+    let (mut lock, mut settled) = (before.clone(), None);
     for _ in 0..MOST_ROUNDS {
         let manifest = site.read(&root_manifest)?;
         let placed =
             Tree::parse(&lock.to_string(), &manifest).map_err(Trouble::Blocked)?.graph(&manifest);
-        let plan = placed.graph.plan(&site.catalogue, upgrades).await?;
+        let mut plan = placed.graph.plan(&site.catalogue, upgrades).await?;
+        let settled = settled.get_or_insert_with(|| placed.graph.nodes.clone());
+        let moved = plan.moves.iter().map(|(node, to)| (&placed.graph.nodes[*node], to));
+        settled.extend(moved.map(|(node, to)| Node { version: to.clone(), ..node.clone() }));
+        if plan.moves.is_empty() {
+            plan = placed.graph.step_back(site, horizon, settled, upgrades).await?;
+        }
         if plan.moves.is_empty() {
             break;
         }

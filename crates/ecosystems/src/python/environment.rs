@@ -9,9 +9,12 @@ use nightmend_sandbox::{Command, Mount, ROOT};
 use super::{normalise, requirements, testing};
 use crate::inquiry::Place;
 use crate::site::require_success;
+use crate::version::Version;
 use crate::{Site, Toolchain, Trouble, words};
 
 const ENVIRONMENT: &str = "env";
+/// Locks, exports and installs where a project demands another release. The rest needs flags that it may lack.
+const PROJECTS_UV: &str = "projects-uv";
 const UV: Tool = Tool { name: "uv", requirements: "uv==0.13.15" };
 /// Later releases lack `pkg_resources`, which older packages import without declaring it.
 const SETUPTOOLS: &str = "setuptools<81";
@@ -88,6 +91,13 @@ async fn tool_command(site: &Site<'_>) -> Result<Command, Trouble> {
 
 pub(super) async fn command(site: &Site<'_>) -> Result<Command, Trouble> {
     let mut command = UV.add_to(site, tool_command(site).await?).await?;
+    if let Some(release) =
+        UV.release_for(site, required_uv(site).as_deref(), "`required-version`").await?
+    {
+        let own = Tool { name: PROJECTS_UV, requirements: &format!("uv=={release}") };
+        command = own.add_to(site, command).await?;
+        command.path.insert(0, format!("{}/bin", own.folder()));
+    }
     if requirements::names_own_index(site) {
         // The variable would override the file, and send a private name to another index.
         command.env.remove("UV_DEFAULT_INDEX");
@@ -104,6 +114,15 @@ pub(super) async fn command(site: &Site<'_>) -> Result<Command, Trouble> {
         .env("UV_PROJECT_ENVIRONMENT", format!("{ROOT}/{ENVIRONMENT}")))
 }
 
+fn required_uv(site: &Site<'_>) -> Option<String> {
+    let stated = |name: &str, keys: &[&str]| {
+        let all = crate::toml_text::strings(&site.text_or_empty(name));
+        Some(all.into_iter().find(|string| string.path() == keys)?.value)
+    };
+    stated("uv.toml", &["required-version"])
+        .or_else(|| stated("pyproject.toml", &["tool", "uv", "required-version"]))
+}
+
 /// `uv pip` with the project's environment, deaf to its uv settings as pip would be.
 pub(super) async fn uv_pip(site: &Site<'_>, action: &str) -> Result<Command, Trouble> {
     let python = if action == "install" {
@@ -112,7 +131,8 @@ pub(super) async fn uv_pip(site: &Site<'_>, action: &str) -> Result<Command, Tro
         python(site).await?
     };
     let arguments = format!(
-        "uv pip {action} --no-config --build-constraints {ROOT}/build-constraints.txt --python"
+        "{}/bin/uv pip {action} --no-config --build-constraints {ROOT}/build-constraints.txt --python",
+        UV.folder()
     );
     let now = time::iso(time::now());
     let undated = site.undated.iter().map(|name| format!("--exclude-newer-package={name}={now}"));
@@ -126,6 +146,25 @@ pub(super) async fn python(site: &Site<'_>) -> Result<String, Trouble> {
 impl Tool<'_> {
     pub fn folder(&self) -> String {
         format!("/opt/nightmend/{}", self.name)
+    }
+
+    /// The newest release that a project's `range` admits, if it does not admit this one.
+    pub async fn release_for(
+        &self,
+        site: &Site<'_>,
+        range: Option<&str>,
+        setting: &str,
+    ) -> Result<Option<Version>, Trouble> {
+        let own = self.requirements.split([' ', '=']).nth(2).and_then(super::version);
+        match range.filter(|range| !own.is_some_and(|own| super::admits(range, &own))) {
+            Some(range) => {
+                let admits = |version: &Version| super::admits(range, version);
+                site.tool_release(self.name, &admits, &format!("{range} by {setting}"))
+                    .await
+                    .map(Some)
+            }
+            None => Ok(None),
+        }
     }
 
     /// Installs it on first use, in a sandbox that holds no repository, so that all may share it.
@@ -148,7 +187,7 @@ impl Tool<'_> {
         let install = async {
             let mut install = tool_command(site).await?;
             show_host(&mut install);
-            let script = if self.name == UV.name {
+            let script = if [UV.name, PROJECTS_UV].contains(&self.name) {
                 r#""$0" -m pip install --no-cache-dir --only-binary :all: --target tool "$@""#
             } else {
                 install = Box::pin(UV.add_to(site, install)).await?;
@@ -168,7 +207,8 @@ impl Tool<'_> {
 /// Makes a new, empty virtual environment.
 pub(super) async fn create(site: &Site<'_>) -> Result<(), Trouble> {
     let venv = words(&format!(
-        "uv venv --quiet --clear --no-config --no-project {ROOT}/{ENVIRONMENT} --python"
+        "{}/bin/uv venv --quiet --clear --no-config --no-project {ROOT}/{ENVIRONMENT} --python",
+        UV.folder()
     ));
     require_success(site.run(command(site).await?.args(venv).args([python(site).await?])).await?)
         .map(drop)

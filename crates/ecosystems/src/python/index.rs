@@ -8,6 +8,7 @@ use serde_json::json;
 use url::Url;
 
 use super::{normalise, version};
+use crate::limits::{self, Cutoff};
 use crate::{Registry, Release, Toolchain, Trouble, pattern};
 
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, text/html;q=0.1";
@@ -37,7 +38,12 @@ pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, Trouble>
     };
     let indexes =
         crate::words(&format!("{main} {}", setting("extra-index-url").unwrap_or_default()));
-    Registry::new(&indexes, setting("cert").into_iter().map(Into::into).collect())
+    let mut registry =
+        Registry::new(&indexes, setting("cert").into_iter().map(Into::into).collect())?;
+    let (key, source) = ("uploaded-prior-to", "`uploaded-prior-to` in this machine's pip settings");
+    registry.cutoffs = limits::of_operators_uv();
+    registry.cutoffs.extend(setting(key).and_then(|value| Cutoff::in_days(&value, source)));
+    Ok(registry)
 }
 
 pub(super) async fn admit_downloads(registry: &mut Registry) -> Result<(), Trouble> {
@@ -68,6 +74,8 @@ struct File {
     yanked: serde_json::Value,
     #[serde(default, rename = "upload-time")]
     uploaded: Option<String>,
+    #[serde(default, rename = "requires-python")]
+    python: Option<String>,
 }
 
 async fn files(registry: &Registry, index: &Url, name: &str) -> Result<Vec<File>, Trouble> {
@@ -98,6 +106,9 @@ fn anchors(html: &str) -> Vec<File> {
             uploaded: pattern!(r#"data-upload-time\s*=\s*["']([^"']*)"#)
                 .captures(&found[1])
                 .map(|time| time[1].to_owned()),
+            python: pattern!(r#"data-requires-python\s*=\s*["']([^"']*)"#)
+                .captures(&found[1])
+                .map(|range| range[1].replace("&gt;", ">").replace("&lt;", "<")),
         })
     });
     files.collect()
@@ -125,7 +136,8 @@ pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Rele
             .iter()
             .filter_map(|file| nightmend_core::time::parse(file.uploaded.as_ref()?))
             .min();
-        Release { version, yanked, published, requires: Vec::new(), record: json!(hashes) }
+        let runtime = files.iter().find_map(|file| file.python.clone());
+        Release { version, yanked, published, runtime, requires: Vec::new(), record: json!(hashes) }
     });
     Ok(releases.collect())
 }

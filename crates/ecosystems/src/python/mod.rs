@@ -1,9 +1,11 @@
 //! Python: requirements files, and the lockfiles of uv, Poetry, Pipenv, PDM and PEP 751.
 
 mod environment;
+mod exports;
 mod index;
 mod layout;
 mod pdm;
+mod pins;
 pub(crate) mod pipenv;
 mod poetry;
 mod pylock;
@@ -21,12 +23,15 @@ use nightmend_core::package::Ecosystem;
 use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_sandbox::Command;
 
+pub(crate) use exports::lock_of as lock_of_export;
 pub(crate) use layout::Layout;
 pub(crate) use pdm::PDM;
+pub(crate) use pins::pinned_in;
+pub use pins::repinned;
 pub(crate) use pipenv::PIPENV;
 pub(crate) use poetry::Poetry;
 pub(crate) use pylock::PYLOCK;
-pub(crate) use requirements::{Requirements, is_primary};
+pub(crate) use requirements::{Requirements, compiled_for, is_primary};
 pub(crate) use specifier::allows as admits;
 pub use tools::python_program;
 pub(crate) use uv::Uv;

@@ -1,16 +1,16 @@
 //! The dependencies that a `pyproject.toml` declares, in the standard tables or Poetry's.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use nightmend_core::files::Edits;
 
 use super::requirement::Requirement;
+use super::resolve::{Kept, Moves};
 use super::{normalise, specifier};
 use crate::lockfile::Lockfile;
 use crate::reading::{development_by_groups, is_development_group};
 use crate::toml_text::{splice, strings};
-use crate::version::Version;
 use crate::{Site, Trouble};
 
 pub(super) struct Declared {
@@ -28,7 +28,11 @@ pub(super) fn declared(text: &str) -> Vec<Declared> {
             ["project", "dependencies"]
             | ["project", "optional-dependencies", _]
             | ["dependency-groups", _]
-            | ["tool", "uv", "dev-dependencies" | "constraint-dependencies"] => {
+            | [
+                "tool",
+                "uv",
+                "dev-dependencies" | "constraint-dependencies" | "override-dependencies",
+            ] => {
                 let Some(requirement) = Requirement::parse(&string.value) else { continue };
                 let Range { start, end } = requirement.specifier_span;
                 found.push(Declared {
@@ -103,14 +107,15 @@ pub(super) fn classify(text: &str, lockfile: &mut Lockfile) {
 pub(super) fn add_widened(
     site: &Site<'_>,
     path: &str,
-    moves: &BTreeMap<String, Version>,
+    moves: &Moves,
+    kept: &Kept,
     edits: &mut Edits,
 ) -> Result<String, Trouble> {
     if !site.files.has(path) {
         return Ok(String::new());
     }
     let text = site.original(path)?;
-    let widened = widen(&text.content, moves);
+    let widened = widen(&text.content, moves, kept);
     if widened != text.content {
         edits.insert(path.to_owned(), text.encode(&widened));
     }
@@ -118,10 +123,11 @@ pub(super) fn add_widened(
 }
 
 /// The file with each specifier that stands in a move's way widened.
-fn widen(text: &str, moves: &BTreeMap<String, Version>) -> String {
+fn widen(text: &str, moves: &Moves, kept: &Kept) -> String {
     let replacements = declared(text).into_iter().filter_map(|Declared { requirement, span }| {
         let widened = specifier::widen(&requirement.specifier, moves.get(&requirement.name)?)?;
-        (text.get(span.clone()) == Some(&requirement.specifier)).then_some((span, widened))
+        (text.get(span.clone()) == Some(&requirement.specifier) && !kept.holds(&requirement))
+            .then_some((span, widened))
     });
     splice(text, replacements.collect())
 }
@@ -147,7 +153,10 @@ mod tests {
                     [tool.poetry.dependencies]\r\npython = \"^3.9\"\r\nd = {version = \"^1.0\", extras = [\"y\"]}\r\n";
         let two = super::super::version("2.0").unwrap();
         let moves = ["a-b", "c", "d", "python"].map(|name| (name.to_owned(), two.clone())).into();
-        assert_eq!(widen(text, &moves), text.replace("==1.0", "==2.0").replace("^1.0", "^2.0"));
+        assert_eq!(
+            widen(text, &moves, &Kept::default()),
+            text.replace("==1.0", "==2.0").replace("^1.0", "^2.0")
+        );
         assert_eq!(declared(text)[2].requirement.extras, "[y]");
     }
 }

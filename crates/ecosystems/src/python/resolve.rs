@@ -29,6 +29,43 @@ pub(super) struct Resolver<'a> {
 
 pub(super) type Moves = BTreeMap<String, Version>;
 
+/// The locked copies that stay while another copy of the same package moves.
+#[derive(Default)]
+pub(super) struct Kept(pub BTreeSet<(String, Version)>);
+
+impl Kept {
+    pub fn of(upgrades: &[Upgrade]) -> Self {
+        let each = |one: &Upgrade| {
+            Vec::from_iter(one.kept.iter().map(|copy| (one.name.clone(), copy.clone())))
+        };
+        Self(upgrades.iter().flat_map(each).collect())
+    }
+
+    /// Whether a requirement is there for such a copy. A plain range speaks for every copy.
+    pub fn holds(&self, requirement: &Requirement) -> bool {
+        let Requirement { name, specifier, marker, .. } = requirement;
+        (!marker.is_empty() || !specifier.contains(['<', '>']))
+            && self.0.iter().any(|(own, copy)| own == name && super::admits(specifier, copy))
+    }
+
+    /// The oldest Python for which a package is to move, if a copy of it stays for older ones.
+    pub async fn split(
+        &self,
+        site: &Site<'_>,
+        name: &str,
+        to: &Version,
+    ) -> Result<Option<String>, Trouble> {
+        if self.0.iter().all(|(own, _)| own != name) {
+            return Ok(None);
+        }
+        let releases = site.catalogue.releases(name).await?;
+        let range =
+            releases.iter().find(|one| one.version == *to).and_then(|one| one.runtime.as_ref());
+        let oldest = range.and_then(|range| crate::limits::lowest(range));
+        Ok(oldest.map(|parts| Vec::from_iter(parts.iter().map(u64::to_string)).join(".")))
+    }
+}
+
 /// Each package's version and the packages that need it.
 #[derive(Default)]
 pub(super) struct Resolution(pub BTreeMap<String, (Version, Vec<String>)>);
@@ -230,5 +267,13 @@ pub(super) async fn moves_for_lock(
         }
         Err(trouble) => return Err(trouble),
     };
+    // The tool itself would only say that there is no such version.
+    for (name, to) in &moves {
+        if let Some(obstacle) =
+            resolver.site.obstacle(name, to).await?.filter(|one| !one.is_temporary)
+        {
+            return Err(Trouble::Blocked(obstacle.reason));
+        }
+    }
     Ok(horizon.pins.iter().map(|pin| (pin.name.clone(), pin.to.clone())).chain(moves).collect())
 }

@@ -6,10 +6,11 @@ use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
+use nightmend_sandbox::ROOT;
 use serde::Deserialize;
 
-use super::resolve::{Moves, Resolver, moves_for_lock};
-use super::{environment, normalise, pyproject};
+use super::resolve::{Kept, Moves, Resolver, moves_for_lock};
+use super::{environment, exports, normalise, pins, pyproject};
 use crate::lockfile::{Entry, Lockfile, origin_of};
 use crate::reading::{development_by_groups, is_development_group};
 use crate::toml_text::{self, Blocks};
@@ -126,6 +127,10 @@ impl Manager for Uv {
         Ok(lockfile)
     }
 
+    fn project_of(&self, files: &dyn Files, path: &str) -> (String, Vec<String>) {
+        exports::project_of(files, path)
+    }
+
     async fn upgrade(
         &self,
         site: &Site<'_>,
@@ -145,10 +150,14 @@ impl Manager for Uv {
         let moves =
             moves_for_lock(&Resolver::for_lock(site, &manifests, &lockfile), upgrades, horizon)
                 .await?;
+        let kept = Kept::of(upgrades);
         for manifest in &manifests {
-            pyproject::add_widened(site, manifest, &moves, &mut edits)?;
+            pyproject::add_widened(site, manifest, &moves, &kept, &mut edits)?;
+            pins::widen_setups(site, &[paths::parent(manifest)], &moves, &kept, &mut edits)?;
         }
-        let after = lock(site, &manifests, &edits, upgrade_flags(&moves, &lockfile)).await?;
+        pins::raise_in_scripts(site, &moves, &kept, &mut edits)?;
+        let flags = upgrade_flags(site, &moves, &kept, &lockfile).await?;
+        let after = lock(site, &manifests, &edits, flags).await?;
         let mut blocks = Blocks::parse(&original.unix(), normalise);
         let dated =
             original.content.contains("upload-time") || original.content.contains("upload_time");
@@ -163,7 +172,19 @@ impl Manager for Uv {
                 }
             },
         );
-        edits.insert(path.to_owned(), original.encode_unix(&blocks.render()));
+        let upgraded = blocks.render();
+        edits.insert(path.to_owned(), original.encode_unix(&upgraded));
+        for path in &site.project.lockfiles[1..] {
+            // The file's own command is used if it gives the same file today.
+            let (own, before) = (site.original(path)?, export(site, path, &original.unix()).await?);
+            let is_lines = super::Requirements.recognises(path);
+            let is_faithful = before.is_some_and(|before| before == own.unix() || !is_lines);
+            match export(site, path, &upgraded).await?.filter(|_| is_faithful) {
+                Some(after) => _ = edits.insert(path.clone(), own.encode_unix(&after)),
+                None if is_lines => exports::follow(site, path, &mut edits).await?,
+                None => return Err(Trouble::Blocked(format!("{path} cannot be exported again"))),
+            }
+        }
         Ok(edits)
     }
 
@@ -214,13 +235,48 @@ fn manifests(site: &Site<'_>, lock: &str) -> Vec<String> {
     all.into_iter().collect()
 }
 
-fn upgrade_flags(moves: &Moves, lockfile: &Lockfile) -> Vec<String> {
-    let flags = moves.iter().map(|(name, to)| {
+async fn upgrade_flags(
+    site: &Site<'_>,
+    moves: &Moves,
+    kept: &Kept,
+    lockfile: &Lockfile,
+) -> Result<Vec<String>, Trouble> {
+    let mut flags = Vec::new();
+    for (name, to) in moves {
         // A package locked once for each Python may keep several versions.
         let forked = lockfile.entries.iter().filter(|entry| entry.name == *name).count() > 1;
-        format!("--upgrade-package={name}{}{to}", if forked { ">=" } else { "==" })
-    });
-    flags.collect()
+        flags.push(match kept.split(site, name, to).await? {
+            Some(oldest) => {
+                format!("--upgrade-package={name}=={to}; python_full_version >= '{oldest}'")
+            }
+            None => format!("--upgrade-package={name}{}{to}", if forked { ">=" } else { "==" }),
+        });
+    }
+    Ok(flags)
+}
+
+/// What the command in an export's header makes of a lockfile, under that same header. `None` if it has none, or it fails.
+async fn export(site: &Site<'_>, path: &str, lock: &str) -> Result<Option<String>, Trouble> {
+    let own = site.original(path)?.unix();
+    let Some(recorded) = exports::uv_arguments(&own) else { return Ok(None) };
+    let (mut arguments, mut recorded) = (Vec::new(), recorded.into_iter());
+    while let Some(word) = recorded.next() {
+        match word.as_str() {
+            "-o" | "--output-file" | "--directory" | "--project" => _ = recorded.next(),
+            _ if pattern!(r"^(-o|--(output-file|directory|project|locked|frozen)\b)")
+                .is_match(&word) => {}
+            _ => arguments.push(word),
+        }
+    }
+    // uv tells the format by the file's name.
+    let output = format!("exported/{}", paths::file_name(path));
+    site.workspace.write(&output, "")?;
+    site.write(site.project.name(), lock)?;
+    let command = environment::command(site).await?.args(words("uv export --frozen --output-file"));
+    let ran = site.run(command.args([format!("{ROOT}/{output}")]).args(arguments)).await?;
+    let written = site.workspace.read_text(&output).filter(|_| ran.succeeded());
+    let header = |text: &str| pattern!(r"\A(#.*\n)*").find(text).map_or(0, |found| found.end());
+    Ok(written.map(|text| format!("{}{}", &own[..header(&own)], &text[header(&text)..])))
 }
 
 async fn lock(
@@ -229,7 +285,12 @@ async fn lock(
     edits: &Edits,
     flags: Vec<String>,
 ) -> Result<String, Trouble> {
-    site.write_plain(manifests.iter().chain(&site.project.lockfiles))?;
+    let setups = manifests.iter().flat_map(|manifest| {
+        ["setup.py", "setup.cfg"].map(|name| paths::join(paths::parent(manifest), name))
+    });
+    site.write_plain(
+        manifests.iter().chain(&site.project.lockfiles).chain(&Vec::from_iter(setups)),
+    )?;
     site.write_edits(edits)?;
     let command = environment::command(site).await?.args(words("uv lock --python"));
     site.fetch(command.args([environment::python(site).await?]).args(flags)).await?;

@@ -28,7 +28,8 @@ pub(crate) fn objection(
     }
     let Some(name) = finding.package_name() else { return objection_in_source(finding, old, new) };
     let mut same_flaw = new.findings.iter().filter(|other| other.same_flaw(finding));
-    if let Some(still) = same_flaw.clone().find(|other| other.path == finding.path) {
+    let mut here = same_flaw.clone().filter(|other| other.path == finding.path);
+    if let Some(still) = here.next().filter(|_| !is_one_copy_fixed(finding, old, new)) {
         return Some(format!("{} is still there", still.label()));
     }
     if let Some(moved) =
@@ -44,6 +45,23 @@ pub(crate) fn objection(
     unread(candidate, &[&finding.path])
         .find(|problem| !old.problems.contains(problem))
         .map(describe)
+}
+
+/// Whether a copy of the package has reached a safe version, while the others stayed where they were.
+fn is_one_copy_fixed(finding: &Finding, old: &Scan, new: &Scan) -> bool {
+    let [before, after] = [old, new].map(|scan| {
+        Vec::from_iter(scan.findings.iter().filter(|other| other.same_flaw_and_file(finding)))
+    });
+    let stayed = |copy: &&Finding| {
+        copy.fingerprint != finding.fingerprint
+            && before.iter().any(|old| old.package == copy.package)
+    };
+    let mut copies = new.packages.iter().filter(|locked| {
+        locked.path == finding.path && Some(&*locked.package.name) == finding.package_name()
+    });
+    after.iter().all(stayed)
+        && copies
+            .any(|locked| after.iter().all(|copy| copy.package.as_ref() != Some(&locked.package)))
 }
 
 /// A flaw that is reworded or moved has another fingerprint, so no new one of its rule may appear.

@@ -45,8 +45,7 @@ pub(super) fn note(
             *name == moved.package && moved.to.iter().any(|to| same(to, version))
         })
     });
-    let only_dependencies =
-        changes.iter().all(|change| super::scope::is_dependency_file(candidate, &change.path));
+    let only_dependencies = super::scope::beyond_packages(base, candidate, changes).is_empty();
     // A package that only came along does not vouch for the fix that brought it.
     let has_a_fix = |moves: &[&Move]| moves.iter().any(|moved| moved.clears);
     let unexercised = (tested.is_empty() && !untested.is_empty() && only_dependencies)

@@ -17,6 +17,7 @@ use super::comparison::{self, losses};
 use super::lint::{self, LintRun};
 use super::targeted::NamedRuns;
 use super::{entry, exercise, installed, new_tests};
+use crate::copies::Copies;
 use crate::{Result, Revision, Suite, Tools, blocked};
 
 const REGRESSION: GateName = GateName::Regression;
@@ -25,6 +26,7 @@ pub(crate) struct Tester<'a> {
     pub(super) tools: Tools<'a>,
     pub(super) base: &'a Revision,
     suite: &'a Suite,
+    pub copies: Copies<'a>,
     baseline: OnceCell<Result<Baseline<'a>, Unbuildable>>,
     /// The base run afresh, before any patch is blamed.
     second_opinion: OnceCell<Option<TestRun>>,
@@ -65,7 +67,15 @@ impl Tested {
 
 impl<'a> Tester<'a> {
     pub fn new(tools: Tools<'a>, base: &'a Revision, suite: &'a Suite) -> Self {
-        Self { tools, base, suite, baseline: OnceCell::new(), second_opinion: OnceCell::new() }
+        let copies = Copies::new(tools, base, suite);
+        Self {
+            tools,
+            base,
+            suite,
+            copies,
+            baseline: OnceCell::new(),
+            second_opinion: OnceCell::new(),
+        }
     }
 
     pub fn project(&self) -> &Project {

@@ -5,18 +5,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use nightmend_core::finding::Finding;
 use nightmend_core::ids::{Fingerprint, RemediationId};
 use nightmend_core::remediation::Remediation;
-use nightmend_core::text::first_few;
 use nightmend_ecosystems::version::Version;
-use nightmend_ecosystems::{STANDARD_LIBRARY, Site, Upgrade};
+use nightmend_ecosystems::{Obstacle, Site, Upgrade};
 
-use crate::{Result, Revision, Tools, blocked};
-
-/// Ends each reason that time alone will remove.
-pub(super) const TOO_YOUNG: &str = "is younger than `fix.min_release_days`";
-
-pub(super) fn too_young(package: &str, version: &str) -> String {
-    format!("{package} {version} {TOO_YOUNG}")
-}
+use super::survey::{Survey, copies, version_of};
+use super::trial::adopt_python;
+use crate::{Result, Revision, Tools, Verifier, blocked};
 
 pub(super) struct Goal {
     pub package: String,
@@ -27,7 +21,7 @@ pub(super) struct Goal {
     /// Whether the best level is likely to break something, or else why it cannot be made.
     pub risky: Result<bool, String>,
     /// The named fix, and why even the best level falls short of it, if it does.
-    pub shortfall: Option<(String, String)>,
+    pub shortfall: Option<(String, Obstacle)>,
     /// The packages that it needs or that need it.
     pub neighbours: BTreeSet<String>,
 }
@@ -39,116 +33,108 @@ pub(super) struct Level {
     pub target: Version,
 }
 
-/// What the advisories say of each published version of one package.
-pub(super) struct Survey {
-    name: String,
-    /// Ascending: the version, whether it may be chosen, and the advisories that affect it.
-    versions: Vec<(Version, bool, BTreeSet<String>)>,
-    /// Those that could be chosen if they were older.
-    young: Vec<Version>,
+/// How far some of a package's copies can go.
+struct Prospect {
+    levels: Vec<Level>,
+    risky: Result<bool, String>,
+    shortfall: Option<(String, Obstacle)>,
 }
 
-impl Survey {
-    pub async fn of(
+impl Prospect {
+    async fn of(
         tools: Tools<'_>,
         site: &Site<'_>,
         base: &Revision,
-        name: &str,
+        package: &str,
+        findings: &[&Finding],
+        kept: &[Version],
     ) -> Result<Self> {
-        let ecosystem = site.project.ecosystem();
-        let advisories = tools.scanner.advisories(ecosystem, name).await?;
-        let exposures: Vec<_> = advisories
-            .iter()
-            .map(|advisory| (&advisory.id, advisory.exposure(ecosystem)))
-            .collect();
-        let own = |finding: &&Finding| {
-            finding.package_name() == Some(name) && site.project.lockfiles.contains(&finding.path)
-        };
-        let had: BTreeSet<&String> =
-            base.scan.findings.iter().filter(own).map(|finding| &finding.rule).collect();
-        let releases = blocked(site.catalogue.releases(name).await)?.unwrap_or_default();
-        let ripe_before = tools.toolbox.ripe_before();
-        let young = releases
-            .iter()
-            .filter(|release| release.is_stable() && !release.came_before(ripe_before));
-        let young = young.map(|release| release.version.clone()).collect();
-        let versions = releases.iter().map(|release| {
-            let affecting =
-                exposures.iter().filter(|(_, exposure)| exposure.affects(&release.version));
-            let affecting: BTreeSet<String> = affecting.map(|(id, _)| (*id).clone()).collect();
-            (
-                release.version.clone(),
-                release.is_stable()
-                    && release.came_before(ripe_before)
-                    && affecting.iter().all(|id| had.contains(id)),
-                affecting,
-            )
-        });
-        Ok(Self { name: name.to_owned(), versions: versions.collect(), young })
-    }
-
-    /// The upgrade that clears these findings and brings no new one, if every copy has somewhere to go.
-    pub fn upgrade(&self, findings: &[&Finding]) -> Option<(Upgrade, Version)> {
-        let is_hit = |affecting: &BTreeSet<String>| {
-            findings.iter().any(|finding| affecting.contains(&finding.rule))
-        };
-        let packages = findings.iter().filter_map(|finding| finding.package.as_ref());
-        let from: BTreeSet<Version> = packages
-            .filter_map(|package| Version::parse(package.ecosystem, &package.version))
-            .collect();
-        let affected = self
-            .versions
-            .iter()
-            .filter(|(_, _, affecting)| is_hit(affecting))
-            .map(|(version, ..)| version);
-        let acceptable =
-            self.versions.iter().filter(|(_, eligible, affecting)| *eligible && !is_hit(affecting));
-        let upgrade = Upgrade {
-            name: self.name.clone(),
-            affected: affected.chain(&from).cloned().collect(),
-            acceptable: acceptable.map(|(version, ..)| version.clone()).collect(),
-            from: from.into_iter().collect(),
-            forced: false,
-        };
-        let target = upgrade.choices(upgrade.from.last()?).first()?.clone();
-        Some((upgrade, target))
-    }
-
-    fn young_fix(&self, rule: &str) -> Option<&Version> {
-        let mut young = self.versions.iter().filter(|(version, ..)| self.young.contains(version));
-        young.find(|(.., affecting)| !affecting.contains(rule)).map(|(version, ..)| version)
-    }
-
-    fn levels(&self, findings: &[&Finding]) -> Vec<Level> {
-        let eligible = self.versions.iter().filter(|(_, eligible, _)| *eligible);
-        let remainders: BTreeSet<&BTreeSet<String>> =
-            eligible.map(|(_, _, affecting)| affecting).collect();
-        let mut levels: Vec<Level> = Vec::new();
-        for remaining in remainders {
-            let cleared: Vec<&Finding> = findings
-                .iter()
-                .copied()
-                .filter(|finding| !remaining.contains(&finding.rule))
-                .collect();
-            let clears = cleared.iter().map(|finding| finding.fingerprint.clone()).collect();
-            levels.extend(self.upgrade(&cleared).map(|(upgrade, target)| Level {
-                upgrade,
-                clears,
-                target,
-            }));
+        let survey = Survey::of(tools, site, base, package, findings).await?;
+        let (mut levels, manager) = (survey.levels(findings), site.project.manager);
+        for Level { upgrade, .. } in &mut levels {
+            upgrade.affected.retain(|version| !kept.contains(version));
+            upgrade.kept = kept.to_vec();
         }
-        levels.sort_by(|a, b| b.clears.len().cmp(&a.clears.len()).then(a.target.cmp(&b.target)));
-        // Clearing less is worth a try only if it asks less: a lower version, or fewer copies moved.
-        levels.dedup_by(|lesser, better| {
-            lesser.target >= better.target && lesser.upgrade.from.len() >= better.upgrade.from.len()
-        });
-        levels
+        let mut risky = match levels.first() {
+            Some(best) => blocked(manager.is_risky(site, &best.upgrade).await)?,
+            None => Ok(false),
+        };
+        if risky.is_err() && tools.settings.fix.overrides && manager.can_override(site) {
+            let forced = Upgrade { forced: true, ..levels[0].upgrade.clone() };
+            if blocked(manager.is_risky(site, &forced).await)?.is_ok() {
+                (levels[0].upgrade, risky) = (forced, Ok(true));
+            }
+        }
+        let beyond = Vec::from_iter(findings.iter().copied().filter(|finding| {
+            levels.first().is_none_or(|best| !best.clears.contains(&finding.fingerprint))
+        }));
+        let shortfall = beyond
+            .first()
+            .map(|first| (first.fixed_in.clone().unwrap_or_default(), survey.shortfall(&beyond)));
+        Ok(Self { levels, risky, shortfall })
     }
+
+    /// How many findings its best level clears, if that can be made.
+    fn worth(&self) -> usize {
+        self.levels.first().filter(|_| self.risky.is_ok()).map_or(0, |best| best.clears.len())
+    }
+
+    /// The same for only those copies that can go furthest, if leaving the others clears more.
+    async fn or_some_copies(
+        self,
+        tools: Tools<'_>,
+        site: &Site<'_>,
+        base: &Revision,
+        package: &str,
+        findings: &[&Finding],
+    ) -> Result<Self> {
+        let all = copies(findings);
+        if all.len() < 2 || self.worth() == findings.len() {
+            return Ok(self);
+        }
+        let in_copies = |is_chosen: &dyn Fn(&Version) -> bool| {
+            let chosen =
+                |finding: &&Finding| version_of(finding).is_some_and(|own| is_chosen(&own));
+            Vec::from_iter(findings.iter().copied().filter(chosen))
+        };
+        let (mut kept, mut why) = (Vec::new(), None);
+        for copy in &all {
+            let own = in_copies(&|version| version == copy);
+            let others = Vec::from_iter(all.iter().filter(|other| *other != copy).cloned());
+            let alone = Self::of(tools, site, base, package, &own, &others).await?;
+            if alone.worth() == 0 {
+                kept.push(copy.clone());
+                let stuck = alone.levels.first().zip(alone.risky.err());
+                why = stuck
+                    .map(|(best, cause)| (best.target.to_string(), cause.into()))
+                    .or(alone.shortfall);
+            }
+        }
+        let moving = in_copies(&|version| !kept.contains(version));
+        let mut some = Self::of(tools, site, base, package, &moving, &kept).await?;
+        for level in &mut some.levels {
+            level.clears = vanishing(findings, &level.clears);
+        }
+        Ok(if some.worth() > self.worth() { Self { shortfall: why, ..some } } else { self })
+    }
+}
+
+/// A file's affected copies are told apart only by their rank, so the last ranks are what a scan stops seeing.
+fn vanishing(findings: &[&Finding], cleared: &[Fingerprint]) -> Vec<Fingerprint> {
+    let mut left = findings.to_vec();
+    left.sort_by_key(|finding| version_of(finding));
+    let own = findings.iter().filter(|finding| cleared.contains(&finding.fingerprint));
+    own.filter_map(|finding| {
+        let last = left.iter().rposition(|other| other.same_flaw_and_file(finding))?;
+        Some(left.remove(last).fingerprint.clone())
+    })
+    .collect()
 }
 
 pub(super) async fn goals(
     tools: Tools<'_>,
     site: &Site<'_>,
+    verifier: &Verifier<'_>,
     base: &Revision,
     remediations: &[Remediation],
 ) -> Result<Vec<Goal>> {
@@ -176,36 +162,16 @@ pub(super) async fn goals(
             .flat_map(|r| &r.findings)
             .filter_map(|id| by_fingerprint.get(id).copied())
             .collect();
-        let survey = Survey::of(tools, site, base, package).await?;
-        let mut levels = survey.levels(&findings);
-        let mut risky = match levels.first() {
-            Some(best) => blocked(site.project.manager.is_risky(site, &best.upgrade).await)?,
-            None => Ok(false),
-        };
-        if risky.is_err() && tools.settings.fix.overrides && site.project.manager.can_override(site)
-        {
-            let forced = Upgrade { forced: true, ..levels[0].upgrade.clone() };
-            if blocked(site.project.manager.is_risky(site, &forced).await)?.is_ok() {
-                (levels[0].upgrade, risky) = (forced, Ok(true));
-            }
-        }
-        let beyond: Vec<&&Finding> = findings
-            .iter()
-            .filter(|f| levels.first().is_none_or(|best| !best.clears.contains(&f.fingerprint)))
-            .collect();
-        let shortfall = beyond.first().map(|first| {
-            let rules =
-                first_few(beyond.iter().map(|finding| &finding.rule).collect::<BTreeSet<_>>(), 2);
-let reason = match (survey.versions.is_empty(), survey.young_fix(&first.rule)) {
-(true, _) if package == STANDARD_LIBRARY => {
-    "this is Go's own library; raise the `toolchain` line, and build with that release".to_owned()
-}
-(true, _) => "the registry does not list this package".to_owned(),
-(false, Some(young)) => too_young(package, young.as_str()),
-(false, None) => format!("no stable published version clears {rules} without bringing a new advisory"),
-};
-            (first.fixed_in.clone().unwrap_or_default(), reason)
+        let versions = base.scan.packages.iter().filter(|one| {
+            one.package.name == package && site.project.lockfiles.contains(&one.path)
         });
+        // Which of several pins is in force depends on the runtime.
+        if BTreeSet::from_iter(versions.map(|one| &one.package.version)).len() > 1 {
+            adopt_python(site, verifier).await?;
+        }
+        let all = Prospect::of(tools, site, base, package, &findings, &[]).await?;
+        let Prospect { levels, risky, shortfall } =
+            all.or_some_copies(tools, site, base, package, &findings).await?;
         let neighbours = edges
             .iter()
             .filter(|(from, to)| from == package || to == package)

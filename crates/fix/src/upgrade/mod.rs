@@ -2,6 +2,7 @@
 
 mod goals;
 mod search;
+mod survey;
 mod trial;
 
 use nightmend_core::candidate::{Checked, LeftOut};
@@ -43,10 +44,9 @@ pub async fn fix(
     }
     // Resolving may run packages' build code, so it has a workspace that no test ever sees.
     let resolver = tools.site(&suites[0], &base.tree, None).await?;
-    let goals = goals::goals(tools, &resolver, base, remediations).await?;
     let verifier = Verifier::of_one(tools, base, &suites[0]);
-    let trials =
-        trial::Trials { tools, base, resolver: &resolver, verifier: &verifier, goals: &goals };
+    let goals = goals::goals(tools, &resolver, &verifier, base, remediations).await?;
+    let trials = trial::Trials::new(tools, base, &resolver, &verifier, &goals);
     let found = search::search(&goals, &trials, tools.settings.fix.max_test_runs).await?;
     let claimed = |remediation: &&Remediation| {
         found.checked.as_ref().is_some_and(|checked| {
@@ -74,7 +74,7 @@ pub async fn fix(
         title: format!("Upgrade {} in {lockfile}", first_few(packages, 3)),
         remediations: answered.iter().map(|remediation| remediation.id.clone()).collect(),
         checked: found.checked,
-        is_provisional: left_out.iter().any(|left| left.reason.ends_with(goals::TOO_YOUNG)),
+        is_provisional: !left_out.is_empty() && trials.must_wait(),
         notes: Vec::from_iter(trials.is_dated().await?.then(|| DATED.to_owned())),
         left_out,
     })
@@ -89,16 +89,18 @@ pub async fn regardless(
 ) -> Result<Result<Checked, String>> {
     let suite = Suite::new(tools, &*base.tree, Project::of_lockfile(&*base.tree, lockfile))?;
     let resolver = tools.site(&suite, &base.tree, None).await?;
-    let goals = goals::goals(tools, &resolver, base, std::slice::from_ref(remediation)).await?;
-    if goals.first().is_none_or(|goal| goal.levels.is_empty()) {
-        return Ok(Err("the registry has no version that fixes it".to_owned()));
-    }
     let verifier = Verifier::of_one(tools, base, &suite);
-    let trials =
-        trial::Trials { tools, base, resolver: &resolver, verifier: &verifier, goals: &goals };
+    let goals =
+        goals::goals(tools, &resolver, &verifier, base, std::slice::from_ref(remediation)).await?;
+    if goals.first().is_none_or(|goal| goal.levels.is_empty()) {
+        let shortfall = goals.first().and_then(|goal| goal.shortfall.clone());
+        let absent = || "the registry has no version that fixes it".to_owned();
+        return Ok(Err(shortfall.map_or_else(absent, |(_, obstacle)| obstacle.reason)));
+    }
+    let trials = trial::Trials::new(tools, base, &resolver, &verifier, &goals);
     let best = Choice::from([(0, 0)]);
     Ok(match trials.try_out(&best, &best).await? {
         Trial::Passed(checked) | Trial::Stopped(checked) => Ok(checked),
-        Trial::Unresolvable(cause) => Err(cause),
+        Trial::Unresolvable(obstacle) => Err(obstacle.reason),
     })
 }

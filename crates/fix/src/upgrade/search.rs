@@ -7,6 +7,7 @@ use async_trait::async_trait;
 use nightmend_core::candidate::Checked;
 use nightmend_core::gate::{GateName, Outcome};
 use nightmend_core::ids::Fingerprint;
+use nightmend_ecosystems::Obstacle;
 use serde::{Deserialize, Serialize};
 
 use super::goals::Goal;
@@ -23,14 +24,14 @@ pub(super) enum Trial {
     /// As good a verdict as this project can give.
     Passed(Checked),
     Stopped(Checked),
-    Unresolvable(String),
+    Unresolvable(Obstacle),
 }
 
 impl Trial {
     pub fn reason(&self) -> String {
         match self {
             Self::Passed(checked) | Self::Stopped(checked) => checked.reason.clone(),
-            Self::Unresolvable(cause) => cause.clone(),
+            Self::Unresolvable(obstacle) => obstacle.reason.clone(),
         }
     }
 
@@ -94,8 +95,8 @@ pub(super) async fn search(goals: &[Goal], trier: &dyn Trier, most_runs: usize) 
     for (index, goal) in goals.iter().enumerate() {
         if search.has_cleared(&goal.findings) {
             stopped.remove(&index);
-        } else if let Some(shortfall) = &goal.shortfall {
-            stopped.entry(index).or_insert_with(|| shortfall.clone());
+        } else if let Some((version, obstacle)) = &goal.shortfall {
+            stopped.entry(index).or_insert_with(|| (version.clone(), obstacle.reason.clone()));
         }
     }
     Ok(Found { checked: search.best.or(search.consolation), stopped, broke: search.broke })

@@ -1,6 +1,7 @@
 //! One trial: make a set of upgrades, and run the gates on the result.
 
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
 use nightmend_core::candidate::{Checked, Move};
@@ -11,10 +12,12 @@ use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Shelf;
 use nightmend_core::text::{first_few, one_line};
 use nightmend_core::time::{DAY, Millis};
-use nightmend_ecosystems::{Horizon, Site, Upgrade};
+use nightmend_ecosystems::{Horizon, Obstacle, Site, Upgrade};
 
-use super::goals::{Goal, Survey, too_young};
+use super::goals::Goal;
 use super::search::{Choice, Trial, Trier};
+use super::survey::Survey;
+use crate::copies::Renewal;
 use crate::gates::findings::introduced;
 use crate::verifier::{Claims, Verifier};
 use crate::{Result, Revision, Tools, blocked};
@@ -23,11 +26,13 @@ use crate::{Result, Revision, Tools, blocked};
 const MOST_FOLLOW_UPS: usize = 2;
 
 pub(super) struct Trials<'a, 'b> {
-    pub tools: Tools<'a>,
-    pub base: &'a Revision,
-    pub resolver: &'a Site<'a>,
-    pub verifier: &'a Verifier<'b>,
-    pub goals: &'a [Goal],
+    tools: Tools<'a>,
+    base: &'a Revision,
+    resolver: &'a Site<'a>,
+    verifier: &'a Verifier<'b>,
+    goals: &'a [Goal],
+    /// A trial has met an obstacle that time alone will remove.
+    has_waited: AtomicBool,
 }
 
 #[async_trait]
@@ -52,17 +57,10 @@ impl Trier for Trials<'_, '_> {
             .await?
             .and_then(|json| serde_json::from_str(&json).ok())
         {
-            return Ok(trial);
+            return Ok(self.note(trial));
         }
         let can_verify = self.verifier.can_verify().await?;
-        // Python's resolvers choose by the version that they run on. An old npm could not do what we ask of it.
-        if self.resolver.project.ecosystem() == Ecosystem::PyPi {
-            self.verifier
-                .toolchain()
-                .await?
-                .iter()
-                .for_each(|toolchain| self.resolver.adopt(toolchain));
-        }
+        adopt_python(self.resolver, self.verifier).await?;
         journal
             .say("implementing_fix", &format!("trying {}", first_few(news.iter().map(label), 4)))
             .await?;
@@ -84,11 +82,43 @@ impl Trier for Trials<'_, '_> {
             stopped => format!("  stopped: {}", one_line(&stopped.reason(), 110)),
         };
         journal.say("verifying_fix", &outcome).await?;
-        Ok(trial)
+        Ok(self.note(trial))
     }
 }
 
-impl Trials<'_, '_> {
+/// Python's resolvers choose by the version that they run on. An old npm could not do what we ask of it.
+pub(super) async fn adopt_python(resolver: &Site<'_>, verifier: &Verifier<'_>) -> Result<()> {
+    if resolver.project.ecosystem() == Ecosystem::PyPi {
+        verifier.can_verify().await?;
+        verifier.toolchain().await?.iter().for_each(|toolchain| resolver.adopt(toolchain));
+    }
+    Ok(())
+}
+
+impl<'a, 'b> Trials<'a, 'b> {
+    pub fn new(
+        tools: Tools<'a>,
+        base: &'a Revision,
+        resolver: &'a Site<'a>,
+        verifier: &'a Verifier<'b>,
+        goals: &'a [Goal],
+    ) -> Self {
+        Self { tools, base, resolver, verifier, goals, has_waited: AtomicBool::new(false) }
+    }
+
+    fn note(&self, trial: Trial) -> Trial {
+        let waits = matches!(&trial, Trial::Unresolvable(obstacle) if obstacle.is_temporary);
+        self.has_waited.fetch_or(waits, Ordering::Relaxed);
+        trial
+    }
+
+    /// Whether some release was only too young.
+    pub fn must_wait(&self) -> bool {
+        let mut shortfalls = self.goals.iter().filter_map(|goal| goal.shortfall.as_ref());
+        self.has_waited.load(Ordering::Relaxed)
+            || shortfalls.any(|(_, obstacle)| obstacle.is_temporary)
+    }
+
     fn dated_key(&self) -> String {
         key(["dated", self.base.tree.id.as_str()])
     }
@@ -98,7 +128,7 @@ impl Trials<'_, '_> {
         Ok(self.tools.journal.recall(Shelf::Checkpoint, &self.dated_key()).await?.is_some())
     }
 
-    async fn run(&self, choice: &Choice, may_step_back: bool) -> Result<Result<Checked, String>> {
+    async fn run(&self, choice: &Choice, may_step_back: bool) -> Result<Result<Checked, Obstacle>> {
         let is_dated = self.is_dated().await?;
         let candidate = match self.candidate(choice, is_dated).await? {
             Ok(candidate) => candidate,
@@ -121,32 +151,48 @@ impl Trials<'_, '_> {
         Ok(Ok(checked))
     }
 
-    /// The upgrades made, with nothing too young; if `is_dated`, with nothing later than the fix.
-    async fn candidate(&self, choice: &Choice, is_dated: bool) -> Result<Result<Revision, String>> {
+    /// The upgrades made within the project's limits; if `is_dated`, with nothing later than the fix.
+    async fn candidate(
+        &self,
+        choice: &Choice,
+        is_dated: bool,
+    ) -> Result<Result<Revision, Obstacle>> {
         let mut candidate = match self.resolve(choice, &Horizon::default()).await? {
             Ok(candidate) => candidate,
+            Err(cause) => return Ok(Err(cause.into())),
+        };
+        let (site, moves) = (self.resolver, self.moves(&candidate));
+        let fix_date = if is_dated { self.date_of_fix(&moves).await? } else { None };
+        if let Ok(Some(horizon)) = blocked(site.horizon(&moves, fix_date).await)? {
+            if let Ok(earlier) = self.resolve(choice, &horizon).await? {
+                candidate = earlier;
+            }
+            if let Ok(Some(obstacle)) = blocked(site.obstacle_among(&self.moves(&candidate)).await)?
+            {
+                return Ok(Err(obstacle));
+            }
+        }
+        Ok(self.with_copies(candidate).await?.map_err(Obstacle::from))
+    }
+
+    /// With what the repository vendors or bundles made anew.
+    async fn with_copies(&self, candidate: Revision) -> Result<Result<Revision, String>> {
+        // Bundling installs, and the gates will refuse this one before anything is installed.
+        let is_refused = introduced(self.base, &candidate).next().is_some();
+        let Some(copies) = self.verifier.copies().filter(|_| !is_refused) else {
+            return Ok(Ok(candidate));
+        };
+        let Renewal { written, removed } = match copies.renewal(&candidate).await? {
+            Ok(renewal) => renewal,
             Err(cause) => return Ok(Err(cause)),
         };
-        let (site, ripe_before, moves) =
-            (self.resolver, self.tools.toolbox.ripe_before(), self.moves(&candidate));
-        let fix_date = if is_dated { self.date_of_fix(&moves).await? } else { None };
-        let Some(before) = fix_date.into_iter().chain(ripe_before).min() else {
+        if written.is_empty() && removed.is_empty() {
             return Ok(Ok(candidate));
-        };
-        let Ok(Some(horizon)) = blocked(site.horizon(&moves, before).await)? else {
-            return Ok(Ok(candidate));
-        };
-        if let Ok(earlier) = self.resolve(choice, &horizon).await? {
-            candidate = earlier;
         }
-        let arrivals = blocked(site.arrivals(&self.moves(&candidate)).await)?.unwrap_or_default();
-        Ok(
-            match arrivals.iter().find(|(.., date)| ripe_before.is_some_and(|limit| *date > limit))
-            {
-                Some((package, version, _)) => Err(too_young(package, version)),
-                None => Ok(candidate),
-            },
-        )
+        let (mirror, removed) =
+            (self.tools.mirror, Vec::from_iter(removed.iter().map(String::as_str)));
+        let tree = mirror.edit(&mirror.remove(&candidate.tree.id, &removed)?, &written)?;
+        Ok(Ok(self.tools.revision(&tree).await?))
     }
 
     fn moves(&self, candidate: &Revision) -> Vec<Move> {
@@ -218,8 +264,7 @@ impl Trials<'_, '_> {
         upgrades: &[Upgrade],
         horizon: &Horizon,
     ) -> Result<Result<Revision, String>> {
-        let outcome =
-            blocked(self.resolver.project.manager.upgrade(self.resolver, upgrades, horizon).await);
+        let outcome = blocked(self.resolver.upgrade(upgrades, horizon).await);
         tracing::debug!(log = self.resolver.take_log(), "resolved");
         match outcome? {
             Ok(edits) => Ok(Ok(self
@@ -238,7 +283,8 @@ impl Trials<'_, '_> {
         }
         let mut upgrades = Vec::new();
         for (package, findings) in by_package {
-            let survey = Survey::of(self.tools, self.resolver, self.base, package).await?;
+            let survey =
+                Survey::of(self.tools, self.resolver, self.base, package, &findings).await?;
             upgrades.extend(survey.upgrade(&findings).map(|(upgrade, _)| upgrade));
         }
         Ok(upgrades)

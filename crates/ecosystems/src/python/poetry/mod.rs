@@ -13,8 +13,8 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::environment::{self, Tool};
-use super::resolve::{Resolver, moves_for_lock};
-use super::{normalise, pyproject};
+use super::resolve::{Kept, Resolver, moves_for_lock};
+use super::{exports, normalise, pins, pyproject};
 use crate::lockfile::{Entry, Lockfile};
 use crate::reading::development_by_groups;
 use crate::{Horizon, Manager, Site, Trouble, Upgrade, project, toml_text, words};
@@ -125,6 +125,10 @@ impl Manager for Poetry {
         Ok(lockfile)
     }
 
+    fn project_of(&self, files: &dyn Files, path: &str) -> (String, Vec<String>) {
+        exports::project_of(files, path)
+    }
+
     async fn upgrade(
         &self,
         site: &Site<'_>,
@@ -143,11 +147,18 @@ impl Manager for Poetry {
             horizon,
         )
         .await?;
-        let mut edits = Edits::new();
-        let widened = pyproject::add_widened(site, &manifest, &moves, &mut edits)?;
+        let (mut edits, kept) = (Edits::new(), Kept::of(upgrades));
+        let widened = pyproject::add_widened(site, &manifest, &moves, &kept, &mut edits)?;
+        pins::widen_setups(site, &[&site.project.folder], &moves, &kept, &mut edits)?;
+        pins::raise_in_scripts(site, &moves, &kept, &mut edits)?;
         // Poetry cannot be told a version, so a passing group demands them and is then taken away.
-        let pins: String =
-            moves.iter().map(|(name, to)| format!("\"{name}\" = \"=={to}\"\n")).collect();
+        let mut pins = String::new();
+        for (name, to) in &moves {
+            let python = kept.split(site, name, to).await?;
+            let python =
+                python.map(|oldest| format!(", python = \">={oldest}\"")).unwrap_or_default();
+            pins += &format!("\"{name}\" = {{ version = \"=={to}\"{python} }}\n");
+        }
         site.write(path, &before)?;
         lock(site, &format!("{widened}\n[tool.poetry.group.nightmend.dependencies]\n{pins}"))
             .await?;
@@ -156,6 +167,9 @@ impl Manager for Poetry {
             path.to_owned(),
             original.encode_unix(&restyle::merge(&original.unix(), &before, &after)),
         );
+        for export in &site.project.lockfiles[1..] {
+            exports::follow(site, export, &mut edits).await?;
+        }
         Ok(edits)
     }
 
@@ -189,6 +203,14 @@ fn is_modern(site: &Site<'_>) -> bool {
 
 async fn poetry(site: &Site<'_>) -> Result<Command, Trouble> {
     let tool = if is_modern(site) { POETRY_2 } else { POETRY_1 };
+    let manifest: toml::Table =
+        toml::from_str(&site.text_or_empty("pyproject.toml")).unwrap_or_default();
+    let required = manifest
+        .get("tool")
+        .and_then(|tools| tools.get("poetry")?.get("requires-poetry")?.as_str());
+    let other = tool.release_for(site, required, "`requires-poetry`").await?;
+    let other = other.map(|release| format!("poetry=={release} poetry-plugin-pypi-mirror"));
+    let tool = Tool { requirements: other.as_deref().unwrap_or(tool.requirements), ..tool };
     let command = tool.add_to(site, environment::command(site).await?).await?;
     Ok(command
         .env("POETRY_PYPI_MIRROR_URL", site.registry().await?.indexes[0].as_str())

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::syntax::{Item, Line, parse};
-use crate::python::resolve::Moves;
+use crate::python::resolve::{Kept, Moves};
 use crate::python::{specifier, version};
 use crate::toml_text::splice;
 use crate::version::Version;
@@ -22,6 +22,7 @@ pub(super) fn edit(
     text: &str,
     newline: &str,
     moves: &Moves,
+    kept: &Kept,
     additions: &[Addition],
     hashes: &Hashes,
 ) -> String {
@@ -38,7 +39,9 @@ pub(super) fn edit(
     let mut replacements = Vec::new();
     for line in &lines {
         let Item::Requirement(requirement) = &line.item else { continue };
-        let Some(to) = moves.get(&requirement.name) else { continue };
+        let Some(to) = moves.get(&requirement.name).filter(|_| !kept.holds(requirement)) else {
+            continue;
+        };
         let place =
             |span: std::ops::Range<usize>| line.span.start + span.start..line.span.start + span.end;
         match requirement.pin() {
@@ -65,6 +68,14 @@ pub(super) fn edit(
         .collect();
     for Addition { name, version, via } in additions {
         let mut entry = format!("{name}=={version}");
+        // Poetry's exports repeat the project's range of Pythons on every line.
+        let parent = lines.iter().find_map(|line| match &line.item {
+            Item::Requirement(one) if via.contains(&one.name) => Some(&one.marker),
+            _ => None,
+        });
+        entry.extend(
+            parent.filter(|marker| !marker.is_empty()).map(|marker| format!(" ; {marker}")),
+        );
         if let Some((_, like)) = entries.iter().find(|(_, line)| !line.hashes.is_empty()) {
             entry = format!("{entry}{}{}", hash_separator(text, like), hash_list(name, like));
         }
@@ -83,6 +94,14 @@ pub(super) fn edit(
         ));
     }
     splice(text, replacements)
+}
+
+/// Without the entries of these packages.
+pub(super) fn remove(text: &str, is_gone: impl Fn(&str) -> bool) -> String {
+    let gone = parse(text)
+        .into_iter()
+        .filter(|line| matches!(&line.item, Item::Requirement(one) if is_gone(&one.name)));
+    splice(text, gone.map(|line| (line.span, String::new())).collect())
 }
 
 /// The white space and continuation that the line puts before a hash.
@@ -121,6 +140,7 @@ mod tests {
             text,
             "\r\n",
             &moves(&[("a", "1.1"), ("b", "2.0"), ("c", "2.5")]),
+            &Kept::default(),
             &[],
             &Hashes::new(),
         );
@@ -138,7 +158,14 @@ mod tests {
         let addition =
             Addition { name: "b".into(), version: version("5").unwrap(), via: vec!["a".into()] };
         assert_eq!(
-            edit(text, "\n", &moves(&[("a", "2.0")]), &[addition], &hashes.into()),
+            edit(
+                text,
+                "\n",
+                &moves(&[("a", "2.0")]),
+                &Kept::default(),
+                &[addition],
+                &hashes.into()
+            ),
             "a==2.0 \\\n    --hash=sha256:a1 \\\n    --hash=sha256:a2\n    # via -r requirements.in\n\
              b==5 \\\n    --hash=sha256:b1\n    # via a\nc==1.0 \\\n    --hash=sha256:cc\n    # via a\n"
         );

@@ -74,7 +74,7 @@ pub(crate) fn is_primary(path: &str) -> bool {
     role(path) != Role::Other
 }
 
-fn project_folder(path: &str) -> &str {
+pub(in crate::python) fn project_folder(path: &str) -> &str {
     let folder = paths::parent(path);
     if in_folder(path, &FOLDERS) || in_folder(path, &TEST_FOLDERS) {
         paths::parent(folder)

@@ -2,6 +2,7 @@
 
 mod edit;
 mod family;
+mod inputs;
 mod install;
 pub(super) mod syntax;
 mod upgrade;
@@ -14,7 +15,10 @@ use nightmend_core::paths;
 use nightmend_core::text::{count, first_few};
 
 pub(crate) use family::is_primary;
+pub(super) use family::project_folder;
+pub(crate) use inputs::compiled_for;
 use syntax::{Item, PROJECT, parse};
+pub(super) use upgrade::follow_lock;
 
 use super::normalise;
 use crate::lockfile::{Entry, Lockfile};
@@ -89,7 +93,15 @@ impl Manager for Requirements {
     }
 
     fn project_of(&self, files: &dyn Files, path: &str) -> (String, Vec<String>) {
-        family::of(files, path)
+        let (folder, mut family) = family::of(files, path);
+        // An export moves with its lockfile, if that can move at all.
+        let follows = |lock: String| lock.ends_with("uv.lock") || lock.ends_with("poetry.lock");
+        family.retain(|one| one == path || !super::lock_of_export(files, one).is_some_and(follows));
+        (folder, family)
+    }
+
+    async fn is_risky(&self, site: &Site<'_>, upgrade: &Upgrade) -> Result<bool, Trouble> {
+        upgrade::require_movable(site, upgrade).await.map(|()| upgrade.is_major())
     }
 
     async fn upgrade(

@@ -1,12 +1,18 @@
 //! Upgrades a family of requirements files, and the inputs that they were compiled from.
 
-use nightmend_core::files::Edits;
+use std::collections::BTreeSet;
 
-use super::edit::{Addition, Hashes, edit};
+use nightmend_core::files::Edits;
+use nightmend_core::paths;
+use nightmend_core::text::Text;
+
+use super::edit::{Addition, Hashes, edit, remove};
 use super::family::with_includes;
+use super::inputs;
 use super::syntax::{Item, Line, parse};
-use crate::python::resolve::{Moves, Need, Resolution, Resolver};
-use crate::python::{pyproject, version};
+use crate::lockfile::Lockfile;
+use crate::python::resolve::{Kept, Moves, Need, Resolution, Resolver};
+use crate::python::{exports, pins, pyproject, version};
 use crate::{Horizon, Site, Trouble, Upgrade};
 
 pub(super) async fn upgrade(
@@ -14,8 +20,16 @@ pub(super) async fn upgrade(
     upgrades: &[Upgrade],
     horizon: &Horizon,
 ) -> Result<Edits, Trouble> {
-    let mut resolver = resolver(site);
+    for upgrade in upgrades {
+        require_movable(site, upgrade).await?;
+    }
+    let (mut resolver, mut kept) = (resolver(site), Kept::of(upgrades));
+    let elsewhere = for_other_pythons(&resolver).await?.into_iter();
+    kept.0.extend(
+        elsewhere.filter_map(|need| Some((need.requirement.name.clone(), need.pin.clone()?))),
+    );
     let untouched = site.untouched.get_or_init(|| resolver.untouched()).await;
+    resolver.needs.retain(|need| need.pin.is_none() || !kept.holds(&need.requirement));
     resolver.hold_back(horizon);
     let (moves, before, after) = match untouched {
         Ok(untouched) => {
@@ -28,51 +42,175 @@ pub(super) async fn upgrade(
         }
         Err(fault) => return Err(fault.clone()),
     };
-    refuse_other_pythons(&resolver, &moves, &before)?;
-    let inputs = site
-        .project
-        .lockfiles
-        .iter()
-        .filter_map(|path| Some(format!("{}.in", path.rsplit_once('.')?.0)));
+    let change = Change { moves: &moves, kept: &kept, before: &before, after: &after };
+    let (files, lockfiles) = (&*site.files, &site.project.lockfiles);
+    let inputs = BTreeSet::from_iter(lockfiles.iter().flat_map(|path| inputs::of(files, path)));
+    let (manifests, lists): (Vec<_>, Vec<_>) =
+        inputs.iter().partition(|path| inputs::is_manifest(path));
     let mut edits = Edits::new();
-    for path in
-        site.project.lockfiles.iter().cloned().chain(inputs).filter(|path| site.files.has(path))
-    {
-        let text = site.original(&path)?;
-        let lines = parse(&text.content);
-        let hashed = lines.iter().any(|line| !line.hashes.is_empty());
-        let compiled = hashed || lines.iter().any(|line| !line.via.is_empty());
-        let additions = if compiled { additions(site, &path, &before, &after) } else { Vec::new() };
-        let hashes =
-            if hashed { hashes(site, &lines, &moves, &additions).await? } else { Hashes::new() };
-        let edited = edit(&text.content, text.newline(), &moves, &additions, &hashes);
-        if edited != text.content {
-            edits.insert(path, text.encode(&edited));
+    for path in lockfiles.iter().chain(lists).filter(|path| files.has(path)) {
+        change.make(site, path, &mut edits).await?;
+    }
+    let folders = manifests.iter().map(|path| paths::parent(path)).chain([&*site.project.folder]);
+    for folder in BTreeSet::from_iter(folders) {
+        // Another tool's lockfile would no longer agree with it, and that tool would refuse to install.
+        if !["poetry.lock", "uv.lock", "pdm.lock"]
+            .iter()
+            .any(|name| files.has(&paths::join(folder, name)))
+        {
+            pyproject::add_widened(
+                site,
+                &paths::join(folder, "pyproject.toml"),
+                &moves,
+                &kept,
+                &mut edits,
+            )?;
+            pins::widen_setups(site, &[folder], &moves, &kept, &mut edits)?;
         }
     }
-    // Another tool's lockfile would no longer agree with it, and that tool would refuse to install.
-    if !["poetry.lock", "uv.lock", "pdm.lock"].iter().any(|name| site.has(name)) {
-        pyproject::add_widened(site, &site.project.path("pyproject.toml"), &moves, &mut edits)?;
+    for path in inputs::outputs(files, &Vec::from_iter(edits.keys())) {
+        if !edits.contains_key(&path) && !lockfiles.contains(&path) {
+            change.make(site, &path, &mut edits).await?;
+            require_installable(site, &path, &moves, &edits).await?;
+        }
     }
+    pins::raise_in_scripts(site, &moves, &kept, &mut edits)?;
     Ok(edits)
 }
 
-/// A pin that is kept for another Python may have no newer release that installs there.
-fn refuse_other_pythons(
-    resolver: &Resolver<'_>,
+struct Change<'a> {
+    moves: &'a Moves,
+    kept: &'a Kept,
+    before: &'a Resolution,
+    after: &'a Resolution,
+}
+
+impl Change<'_> {
+    async fn make(&self, site: &Site<'_>, path: &str, edits: &mut Edits) -> Result<(), Trouble> {
+        let text = site.original(path)?;
+        let lines = parse(&text.content);
+        let is_compiled = lines.iter().any(|line| !line.hashes.is_empty() || !line.via.is_empty());
+        let edited = self.edited(site, path, &text, is_compiled).await?;
+        if edited != text.content {
+            edits.insert(path.to_owned(), text.encode(&edited));
+        }
+        Ok(())
+    }
+
+    /// A file that `is_complete` lists all that its entries need.
+    async fn edited(
+        &self,
+        site: &Site<'_>,
+        path: &str,
+        text: &Text,
+        is_complete: bool,
+    ) -> Result<String, Trouble> {
+        let lines = parse(&text.content);
+        let additions =
+            if is_complete { additions(site, path, self.before, self.after) } else { Vec::new() };
+        let hashes = match lines.iter().any(|line| !line.hashes.is_empty()) {
+            true => hashes(site, &lines, self.moves, &additions).await?,
+            false => Hashes::new(),
+        };
+        Ok(edit(&text.content, text.newline(), self.moves, self.kept, &additions, &hashes))
+    }
+}
+
+/// Makes in an export the changes between two versions of its lockfile.
+pub(in crate::python) async fn follow_lock(
+    site: &Site<'_>,
+    path: &str,
+    locks: [&Lockfile; 2],
     moves: &Moves,
-    installed: &Resolution,
+    kept: &Kept,
+    edits: &mut Edits,
 ) -> Result<(), Trouble> {
-    let elsewhere = resolver.needs.iter().find(|Need { requirement, pin, .. }| {
-        let here = installed.0.get(&requirement.name).map(|(version, _)| version);
-        let rises =
-            pin.as_ref().zip(moves.get(&requirement.name)).is_some_and(|(pin, to)| pin < to);
-        rises
-            && requirement.marker.contains("python_")
-            && here.is_some_and(|here| Some(here) != pin.as_ref())
+    let [before, after] = locks.map(|lock| {
+        let via = |name: &str| {
+            lock.edges.iter().filter(|(_, to)| to == name).map(|(from, _)| from.clone()).collect()
+        };
+        let entries = lock.entries.iter();
+        Resolution(
+            entries
+                .filter_map(|one| {
+                    Some((one.name.clone(), (version(&one.version)?, via(&one.name))))
+                })
+                .collect(),
+        )
     });
-    elsewhere.map_or(Ok(()), |Need { requirement, .. }| {
-        let (name, marker) = (&requirement.name, &requirement.marker);
+    let (text, change) =
+        (site.original(path)?, Change { moves, kept, before: &before, after: &after });
+    let edited = change.edited(site, path, &text, true).await?;
+    edits
+        .insert(path.to_owned(), text.encode(&remove(&edited, |name| !after.0.contains_key(name))));
+    Ok(())
+}
+
+/// A file that is compiled from the same input for another Python must be able to follow.
+async fn require_installable(
+    site: &Site<'_>,
+    path: &str,
+    moves: &Moves,
+    edits: &Edits,
+) -> Result<(), Trouble> {
+    let text = site.files.text_or_empty(path);
+    let python = inputs::compiled_for(path, &text).filter(|_| edits.contains_key(path));
+    let Some(python) = python else { return Ok(()) };
+    let newest = version(&format!("{python}.999"));
+    for (name, to) in
+        Vec::from_iter(names(parse(&text)).filter_map(|name| moves.get_key_value(&name)))
+    {
+        let releases = site.catalogue.releases(name).await?;
+        let range =
+            releases.iter().find(|one| one.version == *to).and_then(|one| one.runtime.as_ref());
+        if range
+            .zip(newest.as_ref())
+            .is_some_and(|(range, python)| !crate::python::admits(range, python))
+        {
+            return Err(Trouble::Blocked(format!(
+                "{path} is compiled from the same input for Python {python}, where {name} {to} does not install"
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// The pins that are kept for another Python, which may have no newer release that installs there.
+async fn for_other_pythons<'r>(resolver: &'r Resolver<'_>) -> Result<Vec<&'r Need>, Trouble> {
+    let untouched = match resolver.site.untouched.get_or_init(|| resolver.untouched()).await {
+        Ok(untouched) => Resolution::parse(untouched),
+        Err(Trouble::Blocked(_)) => return Ok(Vec::new()),
+        Err(fault) => return Err(fault.clone()),
+    };
+    let elsewhere = resolver.needs.iter().filter(|Need { requirement, pin, .. }| {
+        let here = untouched.0.get(&requirement.name).map(|(version, _)| version);
+        requirement.marker.contains("python_")
+            && here.zip(pin.as_ref()).is_some_and(|(here, pin)| here != pin)
+    });
+    Ok(elsewhere.collect())
+}
+
+pub(super) async fn require_movable(site: &Site<'_>, upgrade: &Upgrade) -> Result<(), Trouble> {
+    for path in &site.project.lockfiles {
+        if let Some(lock) = exports::lock_of(&*site.files, path)
+            && names(parse(&site.files.text_or_empty(path))).any(|name| name == upgrade.name)
+        {
+            return Err(Trouble::Blocked(format!(
+                "{path} repeats {lock}, which nightmend does not change; upgrade that, and export it again"
+            )));
+        }
+    }
+    let (resolver, name) = (resolver(site), &upgrade.name);
+    let pins = resolver.needs.iter().filter(|need| need.requirement.name == *name);
+    if BTreeSet::from_iter(pins.filter_map(|need| need.pin.as_ref())).len() < 2 {
+        return Ok(());
+    }
+    let stuck = for_other_pythons(&resolver).await?.into_iter().find(|need| {
+        need.requirement.name == *name
+            && need.pin.as_ref().is_some_and(|pin| upgrade.from.contains(pin))
+    });
+    stuck.map_or(Ok(()), |Need { requirement, .. }| {
+        let marker = &requirement.marker;
         Err(Trouble::Blocked(format!(
             "{name} is pinned separately for `{marker}`, which cannot be tested here"
         )))

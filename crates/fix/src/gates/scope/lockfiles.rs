@@ -7,10 +7,14 @@ use nightmend_core::text::first_few;
 use nightmend_ecosystems::lockfile::{Entry, Lockfile, origin_of};
 use nightmend_ecosystems::version::Version;
 
-use super::Change;
+use super::{Change, Regenerated};
 
 /// `declared` holds the packages whose declarations changed in a manifest.
-pub(super) fn objections(change: &Change<'_>, declared: &BTreeSet<String>) -> Vec<String> {
+pub(super) fn objections(
+    change: &Change<'_>,
+    declared: &BTreeSet<String>,
+    regenerated: &Regenerated,
+) -> Vec<String> {
     let upgraded: BTreeSet<&str> =
         change.claimed.iter().filter_map(|finding| finding.package_name()).collect();
     // A patch that claims no upgrade may still need a package, and says so in its manifest.
@@ -21,7 +25,7 @@ pub(super) fn objections(change: &Change<'_>, declared: &BTreeSet<String>) -> Ve
     };
     let empty = Lockfile::default();
     let (mut objections, mut accounted) = (Vec::new(), roots.clone());
-    for file in change.files {
+    for file in change.files.iter().filter(|file| !regenerated.holds(&file.path)) {
         let Some(found) = change.candidate.lockfiles.get(&file.path) else { continue };
         let before = change.base.lockfiles.get(&file.path).map_or(&empty, |found| &found.lockfile);
         let pair = Pair { ecosystem: found.manager.ecosystem(), before, after: &found.lockfile };

@@ -106,6 +106,9 @@ fn dependency_table(keys: &[String]) -> Option<usize> {
         ["tool", "poetry", "group", ..] => 4,
         ["tool", "poetry" | "uv", ..] | ["target", ..] => 2,
         ["catalogs", _, ..] => return Some(1),
+        ["options.extras_require", ..] | ["options", "tests_require" | "setup_requires"] => {
+            return Some(0);
+        }
         ["project" | "workspace" | "options", ..] | ["pnpm", "overrides", ..] => 1,
         _ => 0,
     };

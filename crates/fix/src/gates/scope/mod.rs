@@ -1,6 +1,7 @@
 //! `scope`: the patch is a fix of a sane size, and does not cheat.
 
 mod content;
+mod following;
 mod go;
 mod lockfiles;
 mod manifests;
@@ -20,6 +21,7 @@ pub(crate) use protected::is_own_source;
 pub use protected::{is_sensitive, is_test_path, protection};
 
 use crate::Revision;
+use following::{Regenerated, repins};
 
 pub(crate) struct Change<'a> {
     pub base: &'a Revision,
@@ -49,8 +51,12 @@ pub(crate) fn check(change: &Change<'_>, limits: &Limits) -> Gate {
             || candidate.lockfiles.get(path).is_some_and(|found| found.manager.recognises(path))
     };
     let follows_go = |path: &str| go::module_of(base, path).is_some();
+    let regenerated = Regenerated::of(base, candidate);
+    let follows = |path: &String| {
+        follows_go(path) || regenerated.holds(path) || repins(base, candidate, path).is_some()
+    };
     let others: Vec<&FileChange> =
-        files.iter().filter(|file| !is_lockfile(&file.path) && !follows_go(&file.path)).collect();
+        files.iter().filter(|file| !is_lockfile(&file.path) && !follows(&file.path)).collect();
     let lines: usize = others.iter().map(|file| file.added_lines + file.deleted_lines).sum();
     if others.len() > limits.patch_files || lines > limits.patch_lines {
         let (size, Limits { patch_files, patch_lines, .. }) = (count(others.len(), "file"), limits);
@@ -60,6 +66,7 @@ pub(crate) fn check(change: &Change<'_>, limits: &Limits) -> Gate {
     let mut declared = BTreeSet::new();
     for file in *files {
         let objection = form(change, file).or_else(|| match paths::file_name(&file.path) {
+            _ if regenerated.holds(&file.path) => None,
             _ if is_lockfile(&file.path) => {
                 file.after.is_none().then(|| "deletes the lockfile".to_owned())
             }
@@ -67,11 +74,19 @@ pub(crate) fn check(change: &Change<'_>, limits: &Limits) -> Gate {
             name if manifests::is_manifest(name) => {
                 manifests::objection(change, file, &mut declared)
             }
-            _ => protected::objection(change, file).or_else(|| content::objection(change, file)),
+            _ => match repins(base, candidate, &file.path) {
+                Some(packages) => {
+                    declared.extend(packages);
+                    None
+                }
+                None => {
+                    protected::objection(change, file).or_else(|| content::objection(change, file))
+                }
+            },
         });
         objections.extend(objection.map(|objection| format!("{}: {objection}", file.path)));
     }
-    objections.extend(lockfiles::objections(change, &declared));
+    objections.extend(lockfiles::objections(change, &declared, &regenerated));
     if !objections.is_empty() {
         return gate.failed(first_few(objections, 3));
     }
@@ -87,6 +102,21 @@ pub(super) fn is_dependency_file(revision: &Revision, path: &str) -> bool {
         || manifests::is_manifest(paths::file_name(path))
         || is_compiler_input(revision, path)
         || go::module_of(revision, path).is_some()
+}
+
+/// Those of a patch's files that do more than follow its packages.
+pub(super) fn beyond_packages<'f>(
+    base: &Revision,
+    candidate: &Revision,
+    files: &'f [FileChange],
+) -> Vec<&'f FileChange> {
+    let regenerated = Regenerated::of(base, candidate);
+    let follows = |path: &str| {
+        is_dependency_file(candidate, path)
+            || regenerated.holds(path)
+            || repins(base, candidate, path).is_some()
+    };
+    files.iter().filter(|file| !follows(&file.path)).collect()
 }
 
 /// A `requirements.in` beside the file that is compiled from it.

@@ -1,0 +1,60 @@
+//! Two package managers' lockfiles in one folder, which share a manifest and so must follow it together.
+
+use std::sync::Arc;
+
+use nightmend_core::files::Edits;
+
+use crate::{Horizon, MANAGERS, Project, Site, Trouble, Upgrade, project, reading};
+
+impl Site<'_> {
+    /// The edits that make these upgrades, in every lockfile that a changed manifest would leave behind.
+    pub async fn upgrade(&self, upgrades: &[Upgrade], horizon: &Horizon) -> Result<Edits, Trouble> {
+        let mut edits = self.project.manager.upgrade(self, upgrades, horizon).await?;
+        let manifests = self.runtime().manifests();
+        let is_manifest =
+            |path: &String| manifests.iter().any(|name| reading::is_named(path, name));
+        if self.project.manager.floats() || !edits.keys().any(is_manifest) {
+            return Ok(edits);
+        }
+        for other in self.companions(upgrades) {
+            let (files, workspace) = (Arc::clone(&self.files), Arc::clone(&self.workspace));
+            let site = Site::new(self.toolbox, &other, self.plan, files, workspace);
+            site.adopt(self.toolchain().await?);
+            let stuck = |cause: &str| {
+                Trouble::Blocked(format!("{} would be left out of step: {cause}", other.name()))
+            };
+            let more = match other.manager.upgrade(&site, upgrades, horizon).await {
+                Err(Trouble::Blocked(cause)) => return Err(stuck(&cause)),
+                outcome => outcome?,
+            };
+            for (path, content) in more {
+                if *edits.entry(path.clone()).or_insert_with(|| content.clone()) != content {
+                    return Err(stuck(&format!("it needs another change to {path}")));
+                }
+            }
+        }
+        Ok(edits)
+    }
+
+    /// Those that are in step now, and lock a version that is to go.
+    fn companions(&self, upgrades: &[Upgrade]) -> Vec<Project> {
+        let beside = self.own_paths().filter(|name| !name.contains('/'));
+        let found = beside.filter_map(|name| {
+            let path = self.project.path(name);
+            let manager = MANAGERS.iter().find(|manager| manager.recognises(&path))?;
+            if manager.ecosystem() != self.project.ecosystem()
+                || manager.floats()
+                || self.project.lockfiles.contains(&path)
+            {
+                return None;
+            }
+            let lock = project::read(*manager, &*self.files, &path).ok()?;
+            let is_hit = upgrades.iter().any(|upgrade| {
+                let mut own = lock.entries.iter().filter(|entry| entry.name == upgrade.name);
+                own.any(|entry| upgrade.from.iter().any(|from| from.as_str() == entry.version))
+            });
+            (is_hit && lock.problems.is_empty()).then(|| Project::of_lockfile(&*self.files, &path))
+        });
+        found.collect()
+    }
+}

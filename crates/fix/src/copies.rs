@@ -1,0 +1,143 @@
+//! Keeps what a repository vendors or bundles in step with its lockfile.
+
+use std::collections::BTreeSet;
+
+use nightmend_core::candidate::Move;
+use nightmend_core::files::{Edits, Files};
+use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
+use nightmend_core::text::first_few;
+use nightmend_ecosystems::Generated;
+use tokio::sync::OnceCell;
+
+use crate::{Result, Revision, Suite, Tools, blocked};
+
+pub(crate) struct Copies<'a> {
+    tools: Tools<'a>,
+    base: &'a Revision,
+    suite: &'a Suite,
+    of_base: OnceCell<Result<Generated, String>>,
+}
+
+/// What a candidate lacks to be in step.
+#[derive(Default)]
+pub(crate) struct Renewal {
+    pub written: Edits,
+    pub removed: Vec<String>,
+}
+
+impl<'a> Copies<'a> {
+    pub fn new(tools: Tools<'a>, base: &'a Revision, suite: &'a Suite) -> Self {
+        Self { tools, base, suite, of_base: OnceCell::new() }
+    }
+
+    async fn generate(&self, revision: &Revision) -> Result<Result<Generated, String>> {
+        let (tools, suite) = (self.tools, self.suite);
+        let site = tools.site(suite, &revision.tree, None).await?;
+        let choices = blocked(tools.toolbox.choices(suite.project.ecosystem(), &suite.plan).await)?;
+        choices.iter().flatten().take(1).for_each(|toolchain| site.adopt(toolchain));
+        blocked(site.generate().await)
+    }
+
+    fn moves(&self, candidate: &Revision) -> Vec<Move> {
+        let lockfiles = self.suite.project.lockfiles.iter().map(String::as_str);
+        crate::moves::moves(self.base, candidate, &Vec::from_iter(lockfiles))
+    }
+
+    /// Why the repository would be out of step after this patch, if it would.
+    pub async fn objection(&self, candidate: &Revision) -> Result<Option<String>> {
+        // Its install has made this comparison, and allows for how releases of Go word their list.
+        if self.suite.project.ecosystem() == Ecosystem::Go {
+            return Ok(None);
+        }
+        Ok(match self.renewal(candidate).await? {
+            Ok(Renewal { written, removed }) => {
+                let stale = first_few(written.keys().chain(&removed), 3);
+                (!stale.is_empty()).then(|| format!("generating again would change {stale}"))
+            }
+            Err(cause) => Some(cause),
+        })
+    }
+
+    /// The error names a file that cannot follow the candidate's packages.
+    pub async fn renewal(&self, candidate: &Revision) -> Result<Result<Renewal, String>> {
+        let (project, base, moves) = (&self.suite.project, &*self.base.tree, self.moves(candidate));
+        if let Some(file) =
+            moves.iter().find_map(|moved| project.straggler(&*candidate.tree, moved))
+        {
+            return Ok(Err(format!("{file}, and must move with it")));
+        }
+        let places = if moves.is_empty() { Vec::new() } else { project.generated_paths(base) };
+        if places.is_empty() {
+            return Ok(Ok(Renewal::default()));
+        }
+        let is_generated = |path: &&String| places.iter().any(|place| is_within(place, path));
+        let all = base.listing().keys().chain(candidate.tree.listing().keys()).filter(is_generated);
+        let touched =
+            BTreeSet::from_iter(all.filter(|path| base.stamp(path) != candidate.tree.stamp(path)));
+        let holders =
+            BTreeSet::from_iter(moves.iter().flat_map(|moved| project.bundles_with(base, moved)));
+        let before = self.of_base.get_or_try_init(|| self.generate(self.base)).await?;
+        let both = match before {
+            Ok(before) => self.generate(candidate).await?.map(|after| (before, after)),
+            Err(cause) => Err(cause.clone()),
+        };
+        let is_vendored = project.ecosystem() != Ecosystem::Npm;
+        let (before, after) = match both {
+            Ok(both) => both,
+            Err(_) if !is_vendored && holders.is_empty() && touched.is_empty() => {
+                return Ok(Ok(Renewal::default()));
+            }
+            Err(cause) => {
+                let files =
+                    if holders.is_empty() { first_few(&places, 2) } else { first_few(holders, 2) };
+                return Ok(Err(format!(
+                    "{files} would keep the old code, and cannot be made again: {cause}"
+                )));
+            }
+        };
+        if let Some(bundle) = holders.iter().find(|bundle| !after.contains_key(*bundle)) {
+            return Ok(Err(format!(
+                "{bundle} would keep the old code, and no script of the project writes it"
+            )));
+        }
+        let differs = |tree: &dyn Files, (path, content): (&String, &Vec<u8>)| {
+            tree.bytes(path).ok().as_ref() != Some(content)
+        };
+        // One that is built only for releases, and has no moved package in it, is left for the next.
+        let is_current = |unit: &String| {
+            is_vendored
+                || !holders.is_empty()
+                || before.get(unit).into_iter().flatten().all(|file| !differs(base, file))
+        };
+        let is_committed =
+            |unit: &String| is_vendored || base.has(unit) || !before.contains_key(unit);
+        let moved = before.keys().chain(after.keys()).filter(|unit| {
+            before.get(*unit) != after.get(*unit) && is_committed(unit) && is_current(unit)
+        });
+        let unit_of = |path: &'_ String| {
+            let units = before.keys().chain(after.keys());
+            units.into_iter().find(|unit| is_within(unit, path)).unwrap_or(path).clone()
+        };
+        let units = BTreeSet::from_iter(moved.cloned().chain(touched.into_iter().map(unit_of)));
+        let mut renewal = Renewal::default();
+        for unit in &units {
+            let fresh = after.get(unit).cloned().unwrap_or_default();
+            let present = candidate.tree.listing().range(unit.clone()..).map(|(path, _)| path);
+            let present = present
+                .take_while(|path| path.starts_with(unit))
+                .filter(|path| is_within(unit, path));
+            renewal.removed.extend(present.filter(|path| !fresh.contains_key(*path)).cloned());
+            renewal.written.extend(
+                fresh
+                    .into_iter()
+                    .filter(|(path, content)| differs(&*candidate.tree, (path, content))),
+            );
+        }
+        Ok(Ok(renewal))
+    }
+}
+
+pub(crate) fn is_within(place: &str, path: &str) -> bool {
+    place == path || paths::below(place, path).is_some()
+}

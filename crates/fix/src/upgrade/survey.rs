@@ -1,0 +1,147 @@
+//! What the advisories and the project's limits say of each published version of one package.
+
+use std::collections::BTreeSet;
+
+use nightmend_core::finding::Finding;
+use nightmend_core::text::first_few;
+use nightmend_ecosystems::version::Version;
+use nightmend_ecosystems::{Obstacle, STANDARD_LIBRARY, Site, Upgrade};
+
+use super::goals::Level;
+use crate::{Result, Revision, Tools, blocked};
+
+pub(super) struct Survey {
+    name: String,
+    /// Ascending: the version, whether it may be chosen, and the advisories that affect it.
+    versions: Vec<(Version, bool, BTreeSet<String>)>,
+    /// The later ones that only a limit rules out, ascending.
+    barred: Vec<(Version, Obstacle)>,
+}
+
+impl Survey {
+    /// For the copies that these findings are in.
+    pub async fn of(
+        tools: Tools<'_>,
+        site: &Site<'_>,
+        base: &Revision,
+        name: &str,
+        findings: &[&Finding],
+    ) -> Result<Self> {
+        let ecosystem = site.project.ecosystem();
+        let advisories = tools.scanner.advisories(ecosystem, name).await?;
+        let exposures: Vec<_> = advisories
+            .iter()
+            .map(|advisory| (&advisory.id, advisory.exposure(ecosystem)))
+            .collect();
+        let own = |finding: &&Finding| {
+            finding.package_name() == Some(name) && site.project.lockfiles.contains(&finding.path)
+        };
+        let had: BTreeSet<&String> =
+            base.scan.findings.iter().filter(own).map(|finding| &finding.rule).collect();
+        let releases = blocked(site.catalogue.releases(name).await)?.unwrap_or_default();
+        let copies = copies(findings);
+        let locked = releases.iter().find(|release| Some(&release.version) == copies.first());
+        let limits = blocked(site.limits().await)?.ok();
+        let (mut versions, mut barred) = (Vec::new(), Vec::new());
+        for release in releases.iter() {
+            let version = &release.version;
+            let affecting = exposures.iter().filter(|(_, exposure)| exposure.affects(version));
+            let affecting: BTreeSet<String> = affecting.map(|(id, _)| (*id).clone()).collect();
+            let is_fit = release.is_stable() && affecting.iter().all(|id| had.contains(id));
+            let obstacle = limits.and_then(|limits| limits.obstacle(name, release, locked));
+            versions.push((version.clone(), is_fit && obstacle.is_none(), affecting));
+            let is_wanted = is_fit && Some(version) > copies.first();
+            barred
+                .extend(obstacle.filter(|_| is_wanted).map(|obstacle| (version.clone(), obstacle)));
+        }
+        Ok(Self { name: name.to_owned(), versions, barred })
+    }
+
+    /// The upgrade that clears these findings and brings no new one, if every copy has somewhere to go.
+    pub fn upgrade(&self, findings: &[&Finding]) -> Option<(Upgrade, Version)> {
+        let is_hit = |affecting: &BTreeSet<String>| {
+            findings.iter().any(|finding| affecting.contains(&finding.rule))
+        };
+        let from = copies(findings);
+        let affected = self
+            .versions
+            .iter()
+            .filter(|(_, _, affecting)| is_hit(affecting))
+            .map(|(version, ..)| version);
+        let acceptable =
+            self.versions.iter().filter(|(_, eligible, affecting)| *eligible && !is_hit(affecting));
+        let upgrade = Upgrade {
+            name: self.name.clone(),
+            affected: affected.chain(&from).cloned().collect(),
+            acceptable: acceptable.map(|(version, ..)| version.clone()).collect(),
+            from: from.into_iter().collect(),
+            kept: Vec::new(),
+            forced: false,
+        };
+        let target = upgrade.choices(upgrade.from.last()?).first()?.clone();
+        Some((upgrade, target))
+    }
+
+    /// Why no upgrade clears these findings.
+    pub fn shortfall(&self, beyond: &[&Finding]) -> Obstacle {
+        let rules = BTreeSet::from_iter(beyond.iter().map(|finding| &finding.rule));
+        let cleared_by = |version: &Version| {
+            let own = self.versions.iter().find(|(other, ..)| other == version);
+            own.map_or(0, |(.., affecting)| {
+                rules.iter().filter(|rule| !affecting.contains(**rule)).count()
+            })
+        };
+        let helpful = self.barred.iter().filter(|(version, _)| cleared_by(version) > 0);
+        // One that will come within reach by itself must be looked at again.
+        match helpful.min_by_key(|(_, obstacle)| !obstacle.is_temporary) {
+            Some((_, obstacle)) => obstacle.clone(),
+            None if !self.versions.is_empty() => {
+                let rules = first_few(&rules, 2);
+                format!(
+                    "no stable published version clears {rules} without bringing a new advisory"
+                )
+                .into()
+            }
+            None if self.name == STANDARD_LIBRARY => {
+                "this is Go's own library; raise the `toolchain` line, and build with that release"
+                    .to_owned()
+                    .into()
+            }
+            None => "the registry does not list this package".to_owned().into(),
+        }
+    }
+
+    pub fn levels(&self, findings: &[&Finding]) -> Vec<Level> {
+        let eligible = self.versions.iter().filter(|(_, eligible, _)| *eligible);
+        let remainders: BTreeSet<&BTreeSet<String>> =
+            eligible.map(|(_, _, affecting)| affecting).collect();
+        let mut levels: Vec<Level> = Vec::new();
+        for remaining in remainders {
+            let cleared: Vec<&Finding> = findings
+                .iter()
+                .copied()
+                .filter(|finding| !remaining.contains(&finding.rule))
+                .collect();
+            let clears = cleared.iter().map(|finding| finding.fingerprint.clone()).collect();
+            levels.extend(self.upgrade(&cleared).map(|(upgrade, target)| Level {
+                upgrade,
+                clears,
+                target,
+            }));
+        }
+        levels.sort_by(|a, b| b.clears.len().cmp(&a.clears.len()).then(a.target.cmp(&b.target)));
+        // Clearing less is worth a try only if it asks less: a lower version, or fewer copies moved.
+        levels.dedup_by(|lesser, better| {
+            lesser.target >= better.target && lesser.upgrade.from.len() >= better.upgrade.from.len()
+        });
+        levels
+    }
+}
+
+pub(super) fn version_of(finding: &Finding) -> Option<Version> {
+    finding.package.as_ref().and_then(|package| Version::parse(package.ecosystem, &package.version))
+}
+
+pub(super) fn copies(findings: &[&Finding]) -> BTreeSet<Version> {
+    findings.iter().filter_map(|finding| version_of(finding)).collect()
+}
