@@ -171,6 +171,11 @@ impl Checked {
         moves.into_iter().map(|moved| moved.package.as_str()).collect()
     }
 
+    /// Whether no gate failed, but no test reaches the change.
+    pub fn is_unreached(&self) -> bool {
+        self.verdict == Verdict::Unverifiable && self.exercised == Exercised::No
+    }
+
     /// Whether the change itself was in order, and the tests or the linter stopped it.
     pub fn broke(&self) -> bool {
         let failed = self.gates.iter().find(|gate| gate.outcome == Outcome::Failed);
@@ -212,6 +217,9 @@ pub struct Candidate {
     pub manifest_sha256: String,
     pub created_at: Millis,
 }
+
+/// Added to a codemod's slot for its fixes that no test runs, which are a candidate of their own.
+pub const UNREACHED_SUFFIX: &str = ", untested";
 
 /// What a list or a notice says of a candidate.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -82,7 +82,7 @@ impl Site<'_> {
         }
     }
 
-    /// The installed packages that the last test run loaded; `None` if that is not known.
+    /// The installed packages that the build and the tests have loaded; `None` if that is not known.
     pub fn loaded(&self) -> Option<BTreeSet<(String, String)>> {
         self.runtime().loaded(self).map(BTreeSet::from_iter)
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_core::candidate::{Checked, LeftOut};
+use nightmend_core::candidate::{Checked, Exercised, LeftOut};
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::finding::{Finding, FindingKind};
 use nightmend_core::gate::Verdict;
@@ -33,29 +33,66 @@ struct Draft<'a> {
 /// Why each finding stays, and whether that is because its fix broke something.
 type Obstacles<'a> = BTreeMap<&'a Fingerprint, (&'a Finding, String, bool)>;
 
+/// A slot's fixes. Tests that pass must not lend their word to fixes that they never run.
+pub struct Mended {
+    /// It names all that is left out of both.
+    pub main: Outcome,
+    /// The fixes that no test runs.
+    pub unreached: Outcome,
+}
+
+impl Mended {
+    /// For where there is room for one candidate: the best, with the rest left out.
+    pub fn into_one(self) -> Outcome {
+        let Self { mut main, unreached } = self;
+        if unreached.checked.is_none() {
+            return main;
+        }
+        if main.checked.as_ref().is_none_or(|checked| checked.verdict == Verdict::Failed) {
+            return Outcome { left_out: main.left_out, ..unreached };
+        }
+        main.left_out.extend(unreached.as_left_out());
+        main
+    }
+}
+
 /// `remediations` come most urgent first, and are all of one slot.
 pub async fn fix(
     tools: Tools<'_>,
     base: &Revision,
     remediations: &[Remediation],
-) -> Result<Outcome> {
-    let mut by_file: Vec<(&str, Vec<&Finding>)> = Vec::new();
-    for fingerprint in remediations.iter().flat_map(|remediation| &remediation.findings) {
-        let Some(finding) =
-            base.scan.findings.iter().find(|finding| finding.fingerprint == *fingerprint)
-        else {
-            continue;
-        };
-        match by_file.iter_mut().find(|(path, _)| *path == finding.path) {
-            Some((_, findings)) => findings.push(finding),
-            None => by_file.push((&finding.path, vec![finding])),
+) -> Result<Mended> {
+    let suites = Suites::of(tools, base);
+    let verifier = Verifier::new(tools, base, &suites, Rigour::Never);
+    let wanted = remediations.iter().flat_map(|remediation| &remediation.findings);
+    let wanted = Vec::from_iter(wanted.filter_map(|fingerprint| {
+        base.scan.findings.iter().find(|finding| finding.fingerprint == *fingerprint)
+    }));
+    let mut obstacles = Obstacles::new();
+    let mut main = mend(tools, base, &verifier, remediations, &wanted, &mut obstacles).await?;
+    let mut unreached = Outcome::default();
+    if let Some(checked) = &main.checked
+        && checked.verdict != Verdict::Failed
+        && checked.exercised != Exercised::Yes
+        && checked.findings.len() > 1
+    {
+        let mut kept = wanted;
+        kept.retain(|finding| checked.findings.contains(&finding.fingerprint));
+        let missed = verifier.unreached(&kept).await?;
+        let (missed, run): (Vec<&Finding>, Vec<&Finding>) =
+            kept.iter().partition(|one| missed.contains(one));
+        if !missed.is_empty() && !run.is_empty() {
+            let tested = mend(tools, base, &verifier, remediations, &run, &mut obstacles).await?;
+            if tested.checked.as_ref().is_some_and(|one| one.verdict == Verdict::Verified) {
+                main = tested;
+                unreached =
+                    mend(tools, base, &verifier, remediations, &missed, &mut obstacles).await?;
+            }
         }
     }
-    let (mut drafts, mut obstacles) = (Vec::new(), Obstacles::new());
-    for (path, findings) in by_file {
-        drafts.extend(draft(tools, base, path, findings, &mut obstacles).await?);
+    if main.checked.as_ref().is_some_and(Checked::is_unreached) {
+        unreached = std::mem::take(&mut main);
     }
-    let (checked, kept) = search(tools, base, &drafts, &mut obstacles).await?;
     let left_out = remediations.iter().filter_map(|remediation| {
         let (finding, reason, broke) =
             remediation.findings.iter().find_map(|fingerprint| obstacles.get(fingerprint))?;
@@ -67,6 +104,34 @@ pub async fn fix(
             broke: *broke,
         })
     });
+    main.left_out = left_out.collect();
+    if main.checked.is_none() {
+        unreached.left_out.clone_from(&main.left_out);
+    }
+    Ok(Mended { main, unreached })
+}
+
+/// One candidate for as many of these findings as pass together.
+async fn mend<'a>(
+    tools: Tools<'_>,
+    base: &Revision,
+    verifier: &Verifier<'_>,
+    remediations: &[Remediation],
+    findings: &[&'a Finding],
+    obstacles: &mut Obstacles<'a>,
+) -> Result<Outcome> {
+    let mut by_file: Vec<(&str, Vec<&Finding>)> = Vec::new();
+    for &finding in findings {
+        match by_file.iter_mut().find(|(path, _)| *path == finding.path) {
+            Some((_, findings)) => findings.push(finding),
+            None => by_file.push((&finding.path, vec![finding])),
+        }
+    }
+    let mut drafts = Vec::new();
+    for (path, findings) in by_file {
+        drafts.extend(draft(tools, base, path, findings, obstacles).await?);
+    }
+    let (checked, kept) = search(tools, base, verifier, &drafts, obstacles).await?;
     let is_answered = |remediation: &&Remediation| {
         checked
             .iter()
@@ -87,9 +152,8 @@ pub async fn fix(
             .filter(is_answered)
             .map(|remediation| remediation.id.clone())
             .collect(),
-        left_out: left_out.collect(),
         checked,
-        is_provisional: false,
+        ..Outcome::default()
     })
 }
 
@@ -140,11 +204,10 @@ async fn draft<'a>(
 async fn search<'d, 'a>(
     tools: Tools<'_>,
     base: &Revision,
+    verifier: &Verifier<'_>,
     drafts: &'d [Draft<'a>],
     obstacles: &mut Obstacles<'a>,
 ) -> Result<(Option<Checked>, Vec<&'d Draft<'a>>)> {
-    let suites = Suites::of(tools, base);
-    let verifier = Verifier::new(tools, base, &suites, Rigour::Never);
     let (mut best, mut consolation) = (None::<(Checked, Vec<&Draft>)>, None);
     let (mut pending, mut runs_left) = (vec![drafts], tools.settings.fix.max_test_runs);
     while let Some(batch) = pending.pop() {

@@ -22,6 +22,7 @@ use nightmend_core::ids::{RemediationId, TreeId};
 use nightmend_core::repo_config::{Central, RepoConfig};
 use nightmend_core::settings::Settings;
 use nightmend_core::stage::{Fault, Journal};
+use nightmend_core::text::first_few;
 use nightmend_ecosystems::plan::Plan;
 use nightmend_ecosystems::{Found, Project, Site, Toolbox};
 use nightmend_git::{GitError, Mirror, Tree};
@@ -31,6 +32,9 @@ use nightmend_scan::{Inspector, Scanner, Unparsed};
 pub use gates::scope::{is_sensitive, is_test_path, protection};
 pub use patches::{apply_patch, reverse_patch};
 pub use verifier::{Claims, Rigour, Suites, Verifier, verify_patch};
+
+/// Part of the key of every stored result of the gates. Its number rises when their rules change.
+pub const GATES_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+2");
 
 #[derive(Debug, thiserror::Error)]
 pub enum FixError {
@@ -75,6 +79,21 @@ pub struct Outcome {
     pub left_out: Vec<LeftOut>,
     /// This machine lacks something, or a fix is too young. The next run should look again.
     pub is_provisional: bool,
+}
+
+impl Outcome {
+    /// Its remediations, as left out of a better candidate.
+    pub fn as_left_out(&self) -> Vec<LeftOut> {
+        let Some(checked) = &self.checked else { return Vec::new() };
+        let left_out = self.remediations.iter().map(|id| LeftOut {
+            remediation: id.clone(),
+            package: first_few(checked.files.iter().map(|file| &file.path), 3),
+            version: String::new(),
+            reason: checked.reason.clone(),
+            broke: false,
+        });
+        left_out.collect()
+    }
 }
 
 /// A tree, scanned.

@@ -1,6 +1,6 @@
 //! Runs the gates on revisions of one base.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use nightmend_core::candidate::{Checked, Exercised};
@@ -81,7 +81,9 @@ pub async fn verify_patch(
     let suites = Suites::of(tools, base);
     let claimed =
         if claimed.is_empty() && !claims.described { candidate.cleared(base) } else { claimed };
-    Verifier::new(tools, base, &suites, Rigour::Always).check(&candidate, &claimed, claims).await
+    Verifier::new(tools, base, &suites, Rigour::WithinScope)
+        .check(&candidate, &claimed, claims)
+        .await
 }
 
 fn find<'a>(base: &'a Revision, wanted: &Fingerprint) -> Result<&'a Finding> {
@@ -148,6 +150,24 @@ impl<'a> Verifier<'a> {
     /// The project that holds these paths, or else the repository's first.
     fn nearest(&self, paths: &[&str]) -> Result<Option<&Tester<'a>>> {
         Ok(self.testers_for(paths)?.first().copied().or(self.testers.first()))
+    }
+
+    /// The findings whose lines no test of the base runs.
+    pub(crate) async fn unreached<'f>(&self, findings: &[&'f Finding]) -> Result<Vec<&'f Finding>> {
+        let (mut unreached, mut by_project) = (Vec::new(), BTreeMap::new());
+        for &finding in findings {
+            match self.testers_for(&[&finding.path])?.first() {
+                Some(&tester) => {
+                    let name = (tester.project().ecosystem(), tester.project().name());
+                    by_project.entry(name).or_insert((tester, Vec::new())).1.push(finding);
+                }
+                None => unreached.push(finding),
+            }
+        }
+        for (tester, findings) in by_project.into_values() {
+            unreached.extend(tester.unreached(findings).await?);
+        }
+        Ok(unreached)
     }
 
     /// What the tests and the linter say of the base itself.
@@ -246,15 +266,30 @@ impl<'a> Verifier<'a> {
             }
             exercised = results
                 .iter()
-                .map(|result| result.exercised)
+                .filter_map(|result| result.exercised)
                 .reduce(gates::exercise::together)
                 .unwrap_or(exercised);
+            let code = Vec::from_iter(
+                changed.iter().filter(|path| gates::exercise::is_code(candidate, path)),
+            );
+            let has_stray = code.iter().any(|path| !testers.iter().any(|one| one.holds(path)));
             for moved in &mut moves {
                 let answers =
                     results.iter().filter_map(|result| result.loaded.get(&moved.package).copied());
                 moved.exercised = answers.reduce(gates::exercise::together).unwrap_or_default();
             }
-            gates.extend(gates::combine(claims, results));
+            let [targeted, mut regression, lint] = gates::combine(claims, results);
+            // A test that the patch makes pass has reached it, whatever could be measured.
+            let is_proved = targeted.outcome == Outcome::Passed;
+            exercised = match exercised {
+                Exercised::No if is_proved => Exercised::Partly,
+                Exercised::Yes if has_stray => Exercised::Partly,
+                measured => measured,
+            };
+            if failed.is_none() && !is_proved {
+                gates::exercise::weigh(&mut regression, exercised, &moves, !code.is_empty());
+            }
+            gates.extend([targeted, regression, lint]);
         }
         let gates: Vec<Gate> = gates.into_iter().map(|gate| masked(gate).trimmed()).collect();
         let (verdict, reason) = judge(&gates);

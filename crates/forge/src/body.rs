@@ -68,7 +68,7 @@ impl Facts<'_> {
         };
         let standing = match checked.verdict {
             Verdict::Verified => "**Verified:** the tests that passed before it pass with it, in a sandbox.".to_owned(),
-            _ => "**Not verified:** it was approved without passing tests. See what was not checked, below.".to_owned(),
+            _ => "**Not verified:** it was approved though no test vouches for it. See what was not checked, below.".to_owned(),
         };
         let sections = [
             format!("This change {effect}. {standing}\n"),

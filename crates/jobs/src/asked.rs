@@ -44,7 +44,7 @@ impl Run<'_> {
             Some(remedy) => {
                 (Maker::Upgrade, upgrade::fix(tools, &revision, &remedy.path, alone).await?)
             }
-            None => (Maker::Codemod, codemod::fix(tools, &revision, alone).await?),
+            None => (Maker::Codemod, codemod::fix(tools, &revision, alone).await?.into_one()),
         };
         let left_out = outcome.left_out.clone();
         if self.engine.has_model()

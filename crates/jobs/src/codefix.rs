@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use nightmend_core::candidate::{Candidate, Checked, Maker};
+use nightmend_core::candidate::{Candidate, Checked, Maker, UNREACHED_SUFFIX};
 use nightmend_core::finding::Scan;
 use nightmend_core::ids::CandidateId;
 use nightmend_core::job::{Base, Codefix, Lane, NewJob, Stop, Triage};
+use nightmend_core::remediation::Remediation;
 use nightmend_core::stage::{Fault, Journal};
 use nightmend_core::target::TargetKind;
 use nightmend_core::text::first_few;
 use nightmend_fix::{Claims, FixError, Outcome, codemod, upgrade, verify_patch};
 use nightmend_queue::{Handler, JobContext};
-use nightmend_store::{Attempt, CodefixRecord, Finished};
+use nightmend_store::{Attempt, CodefixRecord, Finished, Unreached};
 use serde_json::json;
 
 use crate::run::{ALREADY_APPROVED, Run, claims_of, sealed};
@@ -112,9 +113,15 @@ impl Run<'_> {
                 )
                 .await?);
         }
-        let outcome = match maker {
-            Maker::Upgrade => upgrade::fix(tools, &revision, &attempt.slot, &remediations).await?,
-            _ => codemod::fix(tools, &revision, &remediations).await?,
+        let (outcome, unreached) = match maker {
+            Maker::Upgrade => {
+                (upgrade::fix(tools, &revision, &attempt.slot, &remediations).await?, None)
+            }
+            _ => {
+                let mended = codemod::fix(tools, &revision, &remediations).await?;
+                let beside = self.beside(base, &attempt, mended.unreached, &remediations).await?;
+                (mended.main, Some(beside))
+            }
         };
         if outcome.is_provisional {
             attempt.key.clear();
@@ -127,8 +134,12 @@ impl Run<'_> {
         let follower =
             (self.engine.has_model() && !attempt.for_agent.is_empty() && !outcome.is_provisional)
                 .then(|| NewJob::triage(repository, &Triage::FROM_STORED, job.lane));
-        let record =
-            CodefixRecord { left_out: &left_out, follower, ..CodefixRecord::of(repository) };
+        let record = CodefixRecord {
+            left_out: &left_out,
+            follower,
+            unreached,
+            ..CodefixRecord::of(repository)
+        };
         if let Some(checked) = &outcome.checked
             && let Some(same) = self.already_approved(&attempt.slot, checked).await?
         {
@@ -145,6 +156,29 @@ impl Run<'_> {
             ..record
         };
         Ok(store.complete_codefix(lease, record).await?)
+    }
+
+    /// A codemod's fixes that no test runs, in the slot beside `attempt`'s.
+    async fn beside(
+        &self,
+        base: &Base,
+        attempt: &Attempt,
+        outcome: Outcome,
+        remediations: &[Remediation],
+    ) -> Result<Unreached> {
+        let slot = format!("{}{UNREACHED_SUFFIX}", attempt.slot);
+        let mut attempt = Attempt::new(slot, attempt.key.clone(), outcome.remediations.clone());
+        if let Some(checked) = &outcome.checked {
+            attempt.candidate = self.already_approved(&attempt.slot, checked).await?;
+        }
+        let sealed = self
+            .candidate(base, &attempt.slot, Maker::Codemod, outcome)
+            .filter(|_| attempt.candidate.is_none())
+            .map(|candidate| sealed(candidate.made_for(remediations)));
+        if let Some((candidate, _)) = &sealed {
+            attempt.candidate = Some(candidate.id.clone());
+        }
+        Ok(Unreached { attempt, sealed })
     }
 
     async fn patch(&self, artifact: &str, claims: &Claims) -> Result<Finished> {

@@ -139,7 +139,7 @@ impl Planner<'_> {
         let images =
             nightmend_core::settings::DockerSettings { host: None, ..settings.docker.clone() };
         let inputs = json!([
-            env!("CARGO_PKG_VERSION"),
+            nightmend_fix::GATES_VERSION,
             self.base.tree,
             remedies,
             toolchains,

@@ -1,6 +1,6 @@
 //! The memory of what was already tried.
 
-use nightmend_core::candidate::{Candidate, CandidateState};
+use nightmend_core::candidate::{Candidate, CandidateState, UNREACHED_SUFFIX};
 use nightmend_core::ids::{CandidateId, RemediationId, RepositoryId};
 use nightmend_core::repair::RepairRequest;
 use nightmend_core::target::Repository;
@@ -57,7 +57,8 @@ impl Db {
     /// Lets the next triage try its slot again.
     pub(crate) async fn forget_attempt_at(&mut self, candidate: &Candidate) -> Result<()> {
         let sql = "DELETE FROM attempts WHERE repository_id = $1 AND slot = $2";
-        self.execute(sql, args![&candidate.repository, &candidate.slot]).await.map(drop)
+        let slot = candidate.slot.strip_suffix(UNREACHED_SUFFIX).unwrap_or(&candidate.slot);
+        self.execute(sql, args![&candidate.repository, slot]).await.map(drop)
     }
 
     /// The same for the slots whose candidate for this remediation was refused.
@@ -104,7 +105,7 @@ impl Db {
         let idle = format!(
             "repository_id = $1 AND NOT ({}) AND NOT EXISTS (SELECT 1 FROM remediations work
                  WHERE work.id = SUBSTR(slot, {}) AND is_open = 1 AND (is_posted = 1 OR work.repository_id <> $1))",
-            any_of("slot", slots, &mut args), RepairRequest::SLOT_PREFIX.len() + 1
+            any_of(&format!("REPLACE(slot, '{UNREACHED_SUFFIX}', '')"), slots, &mut args), RepairRequest::SLOT_PREFIX.len() + 1
         );
         let sql = format!(
             "SELECT document FROM candidates WHERE repository_id = $1

@@ -18,6 +18,7 @@ pub struct CodefixRecord<'a> {
     /// Absent for a patch that a person brought, or a defect that one described.
     pub attempt: Option<Attempt>,
     pub candidate: Option<(&'a Candidate, &'a PackageFiles)>,
+    pub unreached: Option<Unreached>,
     pub left_out: &'a [LeftOut],
     pub repair: Option<&'a RepairReport>,
     /// Enqueued with the result.
@@ -26,17 +27,29 @@ pub struct CodefixRecord<'a> {
     pub report: serde_json::Value,
 }
 
+/// A codemod's fixes that no test runs, which have a slot of their own.
+pub struct Unreached {
+    pub attempt: Attempt,
+    pub sealed: Option<(Candidate, PackageFiles)>,
+}
+
 impl<'a> CodefixRecord<'a> {
     /// One that came to nothing.
     pub fn of(repository: &'a Repository) -> Self {
-        let (attempt, candidate, repair, follower, report) = Default::default();
-        Self { repository, attempt, candidate, left_out: &[], repair, follower, report }
+        let (attempt, candidate, unreached, repair, follower, report) = Default::default();
+        Self { repository, attempt, candidate, unreached, left_out: &[], repair, follower, report }
     }
 
     fn offered(&self) -> Option<&Candidate> {
         self.candidate
             .map(|(candidate, _)| candidate)
-            .filter(|candidate| candidate.checked.verdict != Verdict::Failed)
+            .into_iter()
+            .chain(self.unreached_candidate())
+            .find(|candidate| candidate.checked.verdict != Verdict::Failed)
+    }
+
+    fn unreached_candidate(&self) -> Option<&Candidate> {
+        self.unreached.as_ref()?.sealed.as_ref().map(|(candidate, _)| candidate)
     }
 
     /// Someone asked the agent for it, whatever was said of it before.
@@ -63,8 +76,12 @@ impl Store {
         let candidate = record.candidate.map(|(candidate, _)| candidate);
         let slot = record.attempt.as_ref().map(|a| &a.slot).or(candidate.map(|c| &c.slot));
         let rivals = db.lock_rivals(record.repository, slot).await?;
-        if let Some(fix) = candidate.filter(|_| record.attempt.is_some() && !record.was_asked_for())
-            && db.any_dismissed(&fix.remediations).await?
+        let fixes = candidate.into_iter().chain(record.unreached_candidate());
+        let fixes = Vec::from_iter(fixes.flat_map(|fix| fix.remediations.clone()));
+        if record.attempt.is_some()
+            && !record.was_asked_for()
+            && !fixes.is_empty()
+            && db.any_dismissed(&fixes).await?
         {
             db.enqueue(&NewJob::triage(record.repository, &Triage::default(), Lane::Batch)).await?;
             return db
@@ -79,6 +96,7 @@ impl Store {
             db.put_candidate(candidate).await?;
             db.put_package(candidate, package).await?;
         }
+        db.put_unreached(&record).await?;
         if let Some(attempt) = &record.attempt {
             if !record.is_inconclusive() {
                 db.put_attempt(record.repository, attempt).await?;
@@ -96,7 +114,7 @@ impl Store {
             None if record.is_inconclusive() => "error",
             None => RemediationStatus::NoFix.as_str(),
         };
-        let id = candidate.map(|candidate| &candidate.id);
+        let id = record.offered().or(candidate).map(|candidate| &candidate.id);
         let mut payload = json!({"status": status, "candidate_id": id, "pr_url": null});
         if let Some(repair) = record.repair {
             (payload["outcome"], payload["description"]) =
@@ -122,8 +140,11 @@ impl Store {
         let rivals = db.lock_rivals(record.repository, Some(&attempt.slot)).await?;
         db.supersede(rivals).await?;
         db.put_attempt(record.repository, attempt).await?;
-        let left_out = Vec::from_iter(record.left_out.iter().map(|left| left.remediation.clone()));
-        db.note_progress(&lease.job, &record, &left_out).await?;
+        db.put_unreached(&record).await?;
+        let left_out = record.left_out.iter().map(|left| &left.remediation);
+        let unreached = record.unreached_candidate().into_iter().flat_map(|one| &one.remediations);
+        let changed = Vec::from_iter(left_out.chain(unreached).cloned());
+        db.note_progress(&lease.job, &record, &changed).await?;
         if let Some(follower) = &record.follower {
             db.enqueue(follower).await?;
         }
@@ -139,6 +160,17 @@ impl Db {
     ) -> Result<Vec<Candidate>> {
         let sql = "SELECT document FROM candidates WHERE repository_id = $1 AND slot = $2 ORDER BY id {for_update}";
         self.documents(sql, args![&repository.id, slot]).await
+    }
+
+    async fn put_unreached(&mut self, record: &CodefixRecord<'_>) -> Result<()> {
+        let Some(Unreached { attempt, sealed }) = &record.unreached else { return Ok(()) };
+        let rivals = self.lock_rivals(record.repository, Some(&attempt.slot)).await?;
+        self.supersede(rivals).await?;
+        self.put_attempt(record.repository, attempt).await?;
+        let Some((candidate, package)) = sealed else { return Ok(()) };
+        self.put_candidate(candidate).await?;
+        self.put_package(candidate, package).await?;
+        self.request_approval(candidate).await
     }
 
     async fn note_progress(

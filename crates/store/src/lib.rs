@@ -55,7 +55,7 @@ use nightmend_core::manifest::BrokenSeal;
 use nightmend_core::stage::DISK_FULL;
 
 pub use attempts::Attempt;
-pub use codefixes::CodefixRecord;
+pub use codefixes::{CodefixRecord, Unreached};
 pub use db::Store;
 pub use dispatch::{Offer, Offers};
 pub use graphs::GraphRecord;

@@ -16,6 +16,8 @@ pub struct Probed {
     pub source: String,
     /// For each probe, whether it is in a function. The others run whenever the file loads.
     pub in_function: Vec<bool>,
+    /// Each line that got a probe, with that probe's number.
+    pub lines: Vec<(u32, usize)>,
 }
 
 /// Puts `probe`, with its number for `{}`, before each statement that has one of these lines.
@@ -24,15 +26,19 @@ pub fn with_probes(language: Language, source: &str, lines: &[u32], probe: &str)
         return Probed::default();
     };
     let (root, rows) = (parsed.root().get_inner_node(), source.split('\n').collect::<Vec<_>>());
-    let mut marks = BTreeMap::new();
+    let mut marks = BTreeMap::<usize, (Mark, Vec<u32>)>::new();
     for row in lines.iter().filter_map(|line| (*line as usize).checked_sub(1)) {
         let column = rows.get(row).and_then(|line| line.find(|c: char| !c.is_whitespace()));
         let start = column.map(|column| Point::new(row, column));
         let token = start.and_then(|start| root.descendant_for_point_range(start, start));
-        marks.extend(token.and_then(|token| mark(token, source)).map(|mark| (mark.at, mark)));
+        if let Some(mark) = token.and_then(|token| mark(token, source)) {
+            marks.entry(mark.at).or_insert((mark, Vec::new())).1.push(row as u32 + 1);
+        }
     }
     let (mut probed, mut done) = (Probed::default(), 0);
-    for (number, Mark { at, in_function, is_expression }) in marks.into_values().enumerate() {
+    for (number, (Mark { at, in_function, is_expression }, lines)) in
+        marks.into_values().enumerate()
+    {
         let call = probe.replace("{}", &number.to_string());
         let indent = source[..at].rsplit('\n').next().unwrap_or_default();
         probed.source += &source[done..at];
@@ -42,6 +48,7 @@ pub fn with_probes(language: Language, source: &str, lines: &[u32], probe: &str)
             _ => format!("{call}; "),
         };
         probed.in_function.push(in_function);
+        probed.lines.extend(lines.into_iter().map(|line| (line, number)));
         done = at;
     }
     probed.source += &source[done..];
@@ -118,6 +125,7 @@ mod tests {
             "import os\n\ndef f(a):\n    \"Doc.\"\n    # why\n    p(0)\n    g(\n        a)\n    if a: h()\np(1)\nX = 1\n"
         );
         assert_eq!(probed.in_function, [true, false]);
+        assert_eq!(probed.lines, [(3, 0), (7, 0), (9, 1)]);
     }
 
     #[test]

@@ -146,7 +146,7 @@ fn no_cheat_can_be_submitted() {
         vec![write("app.py", &honest()), gates(), submit(&["app.py"])],
     );
     let report = world.report("run . --retry", 0);
-    verdict_is(&report["candidates"][0], "verified");
+    verdict_is(&report["candidates"][0], "unverifiable");
     assert_eq!(report["candidates"][0]["exercised"], "no");
 }
 

@@ -34,11 +34,13 @@ fn the_files_that_pass_are_kept_as_they_were_saved_and_the_rest_say_why_not() {
         ("leak", "__import__('leaky').find(\"' OR ''='\"), [(1,)]"),
     ];
     world.write("tests/test_app.py", tests(&cases));
-    let candidate = world.candidate();
-    verdict_is(&candidate, "verified");
+    let candidates = world.report("run .", 0)["candidates"].take();
+    assert_eq!(each(&candidates, "/verdict"), ["unverifiable", "verified"]);
+    assert_eq!(each(&candidates[0]["files"], "/path"), ["untested.py"]);
+    let candidate = &candidates[1];
     assert_eq!(
         (each(&candidate["files"], "/path"), &candidate["exercised"]),
-        (vec!["app.py".into(), "untested.py".into()], &"partly".into())
+        (vec!["app.py".into()], &"yes".into())
     );
     says!(
         candidate["left_out"],
@@ -47,14 +49,31 @@ fn the_files_that_pass_are_kept_as_they_were_saved_and_the_rest_say_why_not() {
         "sorted.py:7",
         "the codemod declined"
     );
-    world.nightmend(&format!("approve {}", id(&candidate))).expect(0);
+    world.nightmend(&format!("approve {}", id(candidate))).expect(0);
     let mended = world.read("app.py");
     assert!(
         mended.starts_with('\u{FEFF}')
             && mended.contains("= ?")
             && mended.matches("\r\n").count() == mended.matches('\n').count()
     );
-    assert_eq!(each(&world.report("run .", 0)["candidates"], "/verdict"), ["failed"]);
+    assert_eq!(each(&world.report("run .", 0)["candidates"], "/verdict"), ["unverifiable"]);
+}
+
+#[test]
+fn fixes_in_one_file_that_the_tests_run_and_do_not_are_separate_candidates() {
+    let world = World::new();
+    let unused = "\n\ndef other(name):\n    return db.execute(f\"SELECT 2 WHERE 'b' = '{name}'\").fetchall()\n";
+    world.write("app.py", format!("{FIND}{unused}"));
+    world.write("tests/test_app.py", tests(&[("find", "app.find('a'), [(1,)]")]));
+    let first = world.report("run .", 0);
+    let candidates = &first["candidates"];
+    assert_eq!(each(candidates, "/verdict"), ["unverifiable", "verified"]);
+    assert_eq!(each(candidates, "/exercised"), ["no", "yes"]);
+    says!(candidates[0]["diff"], "'b' = ?");
+    says!(candidates[0]["reason"], "none runs the changed lines");
+    assert!(!candidates[1]["diff"].as_str().unwrap().contains("'b' = ?"));
+    // Neither is retired or made again by the next run.
+    assert_eq!(each(&world.report("run .", 0)["candidates"], "/id"), each(candidates, "/id"));
 }
 
 #[test]
@@ -92,10 +111,10 @@ fn in_javascript_too_a_candidate_says_whether_a_test_ran_its_lines() {
         r#"{"name": "app", "version": "1.0.0", "scripts": {"test": "node --test"}}"#,
     );
     world.write("agent.js", "const https = require('https');\n\nexports.make = () => {\n  return new https.Agent({ rejectUnauthorized: false });\n};\n");
-    for (body, exercised) in [("", "no"), ("make();", "yes")] {
+    for (body, exercised, verdict) in [("", "no", "unverifiable"), ("make();", "yes", "verified")] {
         world.write("test/agent.test.js", format!("const {{ make }} = require('../agent');\nrequire('node:test')('loads', () => {{ {body} }});\n"));
         let candidate = world.candidate();
-        verdict_is(&candidate, "verified");
+        verdict_is(&candidate, verdict);
         assert_eq!(candidate["exercised"], exercised);
     }
 }

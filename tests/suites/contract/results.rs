@@ -94,6 +94,7 @@ impl Db {
             candidate: Some(candidate.id.clone()),
         });
         let record = CodefixRecord {
+            unreached: None,
             follower: None,
             repair: None,
             repository,

@@ -34,10 +34,12 @@ pub(super) fn packages(site: &Site<'_>) -> Vec<(String, String)> {
     packages
 }
 
-/// `folders` has a line for each package that a test read code from, from the top of the checkout.
+/// `folders` has a line for each package that the build or a test read code from, from the top of
+/// the checkout, and a `?` if a program ran whose reads cannot be seen.
 pub(super) fn loaded(site: &Site<'_>, folders: &str) -> Option<Vec<(String, String)>> {
     // Plug'n'Play reads its archives where the hook cannot see.
-    if site.read(&site.project.path(".pnp.cjs")).is_ok() {
+    if site.read(&site.project.path(".pnp.cjs")).is_ok() || folders.lines().any(|line| line == "?")
+    {
         return None;
     }
     let folders = std::collections::BTreeSet::from_iter(folders.lines());

@@ -222,7 +222,7 @@ impl Runtime for Npm {
     }
 
     async fn command(&self, site: &Site<'_>) -> Result<Command, Trouble> {
-        let mut command = npm_command(site).await?;
+        let mut command = testing::watch_loads(site, npm_command(site).await?)?;
         command.path.insert(0, format!("{ROOT}/{}/node_modules/.bin", command.folder));
         match Client::of(site) {
             Some(client) => client.add_to(site, command).await,

@@ -6,16 +6,9 @@ const fs = require("fs");
 const Module = require("module");
 const { basename, relative } = require("path");
 
-const { appendFileSync, openSync, realpathSync, writeSync } = fs;
+const { appendFileSync, realpathSync } = fs;
 const folder = process.env.NIGHTMEND_REPORTS;
 const checkout = "/sandbox/repo";
-
-// What the probes in a marked copy of the source call.
-const reached = new Set();
-process.nightmendReached = (file) => {
-  if (!reached.has(file)) appendFileSync(file, "");
-  reached.add(file);
-};
 
 function report(file, name, status, error) {
   const message = String((error && error.message) || "").split("\n")[0];
@@ -94,40 +87,12 @@ function watchLoads() {
   };
 }
 
-// Node's two loaders and Jest's own all read a module's source through one of these.
-function watchPackages(list) {
-  const descriptor = openSync(list, "a");
-  const seen = new Set();
-  const note = (file) => {
-    const path = typeof file === "string" ? file : file && file.pathname;
-    const found = /^(?:file:\/\/)?\/sandbox\/repo\/(.*node_modules\/(?:@[^/]+\/)?[^/]+)\/.*\.[cm]?js$/.exec(path || "");
-    if (!found || seen.has(found[1])) return;
-    seen.add(found[1]);
-    writeSync(descriptor, found[1] + "\n");
-  };
-  for (const [owner, name] of [
-    [fs, "readFileSync"],
-    [fs.promises, "readFile"],
-  ]) {
-    const read = owner[name];
-    owner[name] = function (file) {
-      note(file);
-      return read.apply(this, arguments);
-    };
-  }
-}
-
 function mainScript() {
   try {
     return realpathSync(require.resolve(process.argv[1]));
   } catch {
     return "";
   }
-}
-
-// A linter that `npm test` starts reads packages too, and runs none of the project.
-if (process.env.NIGHTMEND_LOADED && !/\/node_modules\/(eslint|xo|standard|typescript)\//.test(mainScript())) {
-  watchPackages(process.env.NIGHTMEND_LOADED);
 }
 
 if (folder) {

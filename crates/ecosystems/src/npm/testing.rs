@@ -8,7 +8,9 @@ use crate::{Site, Trouble};
 
 const HOOK: &str = include_str!("report.cjs");
 const REPORTS: &str = "reports";
-pub(super) const LOADED: &str = "reports/loaded.txt";
+const LOADS_HOOK: &str = include_str!("loads.cjs");
+/// Where that hook writes.
+pub(super) const LOADED: &str = "node-loaded.txt";
 
 /// Jest's report, which Vitest writes too.
 #[derive(Deserialize)]
@@ -37,8 +39,16 @@ struct JestTest {
     failure_messages: Option<Vec<String>>,
 }
 
+/// Has each Node process of a command list the packages that it loads.
+pub(super) fn watch_loads(site: &Site<'_>, command: Command) -> Result<Command, Trouble> {
+    site.workspace.write("loads.cjs", LOADS_HOOK)?;
+    let preload = format!("--require {ROOT}/loads.cjs");
+    let others = command.env.get("NODE_OPTIONS").map_or("", String::as_str).replace(&preload, "");
+    Ok(command.env("NODE_OPTIONS", format!("{preload} {others}").trim_end()))
+}
+
 pub(super) async fn run(site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
-    let workspace = &site.workspace;
+    let (workspace, command) = (&site.workspace, watch_loads(site, command)?);
     workspace.fill(REPORTS, |_| Ok::<_, Trouble>(()))?;
     workspace.write("report.cjs", HOOK)?;
     let mut options = format!(
@@ -59,7 +69,6 @@ pub(super) async fn run(site: &Site<'_>, command: Command) -> Result<TestRun, Tr
     let command = command
         .env("NODE_OPTIONS", options)
         .env("NIGHTMEND_REPORTS", format!("{ROOT}/{REPORTS}"))
-        .env("NIGHTMEND_LOADED", format!("{ROOT}/{LOADED}"))
         .env("TAP_REPORTER", "tap");
     let output = site.run(command).await?;
     let mut run = TestRun::new(&output);

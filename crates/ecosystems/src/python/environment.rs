@@ -218,7 +218,9 @@ pub(super) async fn create(site: &Site<'_>) -> Result<(), Trouble> {
 pub(super) async fn complete(site: &Site<'_>) -> Result<(), Trouble> {
     supply_what_ci_adds(site).await?;
     let pytest = testing::needs_pytest(site).then_some(("pytest", "pytest"));
-    supply(site, [("setuptools", QUIET_SETUPTOOLS), ("pip", "pip")].into_iter().chain(pytest)).await
+    supply(site, [("setuptools", QUIET_SETUPTOOLS), ("pip", "pip")].into_iter().chain(pytest))
+        .await?;
+    testing::install_hook(site)
 }
 
 /// One that does not install may well be one that no test needs.

@@ -9,7 +9,6 @@ it started, and some projects make warnings errors.
 
 from __future__ import annotations
 
-import atexit
 import json
 import os
 import sys
@@ -80,27 +79,6 @@ def watch_unittest() -> None:
         return run(runner, suite)
 
     unittest.TextTestRunner.run = watched_run  # type: ignore[assignment,method-assign]
-
-
-def watch_imports() -> None:
-    """Called as the interpreter starts. As it ends, it lists the installed files that it loaded."""
-    top, write = os.path.join(os.path.dirname(__file__), ""), os.write
-    path, open_file = os.environ["NIGHTMEND_LOADED"], os.open
-
-    def list_files() -> None:
-        files = [_file_of(module) for module in list(sys.modules.values())]
-        lines = [file[len(top) :] + "\n" for file in files if file.startswith(top)]
-        write(open_file(path, os.O_WRONLY | os.O_APPEND), "".join(lines).encode(errors="replace"))
-
-    atexit.register(list_files)
-
-
-def _file_of(module: object) -> str:
-    try:
-        # Not getattr, which would load a lazy module.
-        return str(object.__getattribute__(module, "__dict__").get("__file__"))
-    except Exception:
-        return ""
 
 
 def _names_by_id(suite: Any) -> dict[str, str]:

@@ -10,6 +10,7 @@ use crate::results::TestRun;
 use crate::{Site, Trouble, words};
 
 const HOOK: &str = include_str!("nightmend_report.py");
+const LOADS_HOOK: &str = include_str!("nightmend_loads.py");
 const REPORT: &str = "report.jsonl";
 const LOADED: &str = "loaded.txt";
 
@@ -103,18 +104,23 @@ fn unittest_command(site: &Site<'_>, test_files: &[&str]) -> Option<Vec<String>>
     Some(words(&format!("python -m unittest discover -s ./{start}")))
 }
 
-pub(super) async fn run(site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
+/// From now on, each Python of the project's environment lists the installed files that it loads.
+pub(super) fn install_hook(site: &Site<'_>) -> Result<(), Trouble> {
     let site_packages = environment::site_packages(site);
     site.workspace.write(&format!("{site_packages}/nightmend_report.py"), HOOK)?;
-    let start_up = "import os; 'NIGHTMEND_REPORT' in os.environ and __import__('nightmend_report').watch_unittest()\n\
-                    import os; 'NIGHTMEND_LOADED' in os.environ and __import__('nightmend_report').watch_imports()\n";
-    site.workspace.write(&format!("{site_packages}/nightmend_report.pth"), start_up)?;
+    let start_up = format!(
+        "import os; 'NIGHTMEND_REPORT' in os.environ and __import__('nightmend_report').watch_unittest()\n\
+         import nightmend_loads; nightmend_loads.watch('{ROOT}/{LOADED}')\n"
+    );
+    site.workspace.write(&format!("{site_packages}/nightmend_loads.py"), LOADS_HOOK)?;
+    Ok(site.workspace.write(&format!("{site_packages}/nightmend_report.pth"), start_up)?)
+}
+
+pub(super) async fn run(site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
+    install_hook(site)?;
     site.workspace.write(REPORT, "")?;
-    site.workspace.write(LOADED, "")?;
-    let mut command = command
-        .env("NIGHTMEND_REPORT", format!("{ROOT}/{REPORT}"))
-        .env("NIGHTMEND_LOADED", format!("{ROOT}/{LOADED}"))
-        .env("PYTHONHASHSEED", "0");
+    let mut command =
+        command.env("NIGHTMEND_REPORT", format!("{ROOT}/{REPORT}")).env("PYTHONHASHSEED", "0");
     if !command.argv.iter().any(|word| word == "nightmend_report") {
         command = command.env("PYTEST_PLUGINS", "nightmend_report");
     }

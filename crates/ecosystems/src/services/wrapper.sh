@@ -13,8 +13,8 @@ for name in $NIGHTMEND_SERVICES; do
     printenv "$variable" >/dev/null || export "$variable=$value"
   done <"$folder/variables"
 done
-# What a step loads or runs is no test.
+# What a step runs is no test.
 for step in $NIGHTMEND_STEPS; do
-  env -u NIGHTMEND_LOADED -u NIGHTMEND_REPORT -u NIGHTMEND_REPORTS sh "${0%/*}/step-$step" </dev/null || echo "$step" >>"${0%/*}/failed"
+  env -u NIGHTMEND_REPORT -u NIGHTMEND_REPORTS sh "${0%/*}/step-$step" </dev/null || echo "$step" >>"${0%/*}/failed"
 done
 exec "$@"

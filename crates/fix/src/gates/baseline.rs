@@ -264,7 +264,7 @@ async fn results(
     );
     let environment = serde_json::to_string(&environment).unwrap_or_default();
     let name = key([
-        env!("CARGO_PKG_VERSION"),
+        crate::GATES_VERSION,
         base.tree.id.as_str(),
         site.project.name(),
         &toolchain,

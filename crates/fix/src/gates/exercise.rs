@@ -1,21 +1,25 @@
 //! Whether any test ran the changed lines of Python and JavaScript. The tests run once more, on a
 //! copy with a probe before each changed statement, so the gates themselves see the exact revision.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use nightmend_core::candidate::Exercised;
+use nightmend_core::candidate::{Exercised, Move};
 use nightmend_core::files::{Edits, Files};
-use nightmend_core::paths;
+use nightmend_core::finding::Finding;
+use nightmend_core::gate::{Gate, Outcome};
 use nightmend_core::stage::Fault;
+use nightmend_core::text::first_few;
 use nightmend_ecosystems::ecosystem_of_source;
 use nightmend_ecosystems::results::TestRun;
+use nightmend_git::Tree;
 use nightmend_sandbox::ROOT;
 use nightmend_scan::Language;
 
 use super::baseline::Baseline;
-use super::scope::is_test_path;
+use super::scope::{is_dependency_file, is_test_path};
 use super::{Proposal, Tester};
-use crate::{Result, blocked};
+use crate::{Result, Revision, Tools, blocked};
 
 /// In the workspace. A probe that is reached leaves an empty file there.
 const FOLDER: &str = "reached";
@@ -42,69 +46,185 @@ fn probe(language: Language, name: &str) -> Option<String> {
     }
 }
 
+/// Whether a file is the program's own code, which tests could run.
+pub(crate) fn is_code(revision: &Revision, path: &str) -> bool {
+    ecosystem_of_source(path).is_some()
+        && !is_test_path(path)
+        && !is_dependency_file(revision, path)
+}
+
+/// A tree's files with probes before some of their lines.
+#[derive(Default)]
+struct Marked<'p> {
+    files: Edits,
+    probes: Vec<Probe<'p>>,
+    /// Some file is in another language, is gone, or could not be parsed.
+    has_gaps: bool,
+}
+
+struct Probe<'p> {
+    name: String,
+    path: &'p str,
+    lines: Vec<u32>,
+    in_function: bool,
+}
+
+impl<'p> Marked<'p> {
+    async fn of(tools: Tools<'_>, tree: &Tree, places: Vec<(&'p str, Vec<u32>)>) -> Result<Self> {
+        let (mut marked, mut inert) = (Self::default(), Vec::new());
+        for (index, (path, lines)) in places.into_iter().enumerate() {
+            let language = Language::of_file(path, b"");
+            let call = language.and_then(|language| probe(language, &format!("{index}-{{}}")));
+            let (Some(language), Some(call), Ok(text)) = (language, call, tree.text(path)) else {
+                marked.has_gaps = true;
+                continue;
+            };
+            let (source, last) = (text.unix(), call.replace("{}", "end"));
+            let Ok(probed) = tools
+                .parse(move |inspector| inspector.with_probes(language, &source, &lines, &call))
+                .await?
+            else {
+                marked.has_gaps = true;
+                continue;
+            };
+            // `npm test` often lints first.
+            let (lenience, separator) = match language {
+                Language::Python => ("", ""),
+                _ if probed.source.starts_with("#!") => ("", ";"),
+                _ => ("/* eslint-disable */", ";"),
+            };
+            if probed.in_function.is_empty() {
+                let source = format!("{lenience}{}\n{separator}{last}\n", probed.source);
+                inert.push((format!("{index}-end"), path, text.encode_unix(&source)));
+                continue;
+            }
+            for (number, &in_function) in probed.in_function.iter().enumerate() {
+                let lines = probed.lines.iter().filter(|(_, probe)| *probe == number);
+                let (name, lines) =
+                    (format!("{index}-{number}"), lines.map(|(line, _)| *line).collect());
+                marked.probes.push(Probe { name, path, lines, in_function });
+            }
+            let source = format!("{lenience}{}", probed.source);
+            marked.files.insert(path.to_owned(), text.encode_unix(&source));
+        }
+        // A change to nothing but imports or declarations is reached when its file is loaded.
+        if marked.probes.is_empty() {
+            for (name, path, content) in inert {
+                marked.probes.push(Probe { name, path, lines: Vec::new(), in_function: false });
+                marked.files.insert(path.to_owned(), content);
+            }
+        }
+        Ok(marked)
+    }
+
+    /// The probes that the tests reach, and whether the rest are surely not reached.
+    async fn run<'a>(
+        &self,
+        tester: &Tester<'a>,
+        baseline: &Baseline<'a>,
+        tree: &Tree,
+        placeholders: &[String],
+        unmarked: &TestRun,
+    ) -> Result<(Vec<String>, bool)> {
+        let mirror = tester.tools.mirror;
+        let marked = Arc::new(mirror.tree(&mirror.edit(&tree.id, &self.files)?)?);
+        let (site, installed) = tester.install(baseline, &marked, placeholders).await?;
+        site.workspace.fill(FOLDER, |_| Ok::<_, Fault>(()))?;
+        let run = if installed.is_ok() {
+            blocked(site.test(Some(unmarked)).await)?.unwrap_or_default()
+        } else {
+            None
+        };
+        // The probes may have kept some test from getting there.
+        let is_sure = run.is_some_and(|run| run.total().passed >= unmarked.total().passed);
+        Ok((site.workspace.list(FOLDER), is_sure))
+    }
+}
+
+/// `None` if the patch changes none of this project's code.
 pub(super) async fn measure<'a>(
     tester: &Tester<'a>,
     baseline: &Baseline<'a>,
     proposal: &Proposal<'_>,
     unmarked: &TestRun,
-) -> Result<Exercised> {
-    let (tools, project, tree) = (tester.tools, tester.project(), &proposal.candidate.tree);
-    let (mut marked, mut probes) = (Edits::new(), Vec::new());
-    for (index, change) in proposal.changes.iter().enumerate() {
-        let path = &change.path;
-        let is_own = paths::below(&project.folder, path).is_some()
-            && ecosystem_of_source(path) == Some(project.ecosystem());
-        let language = Language::of_file(path, b"").filter(|_| is_own && !is_test_path(path));
-        let probe = language.and_then(|language| probe(language, &format!("{index}-{{}}")));
-        let (Some(language), Some(probe), Ok(text)) = (language, probe, tree.text(path)) else {
-            continue;
-        };
-        let (source, lines) = (text.unix(), tools.mirror.changed_lines(change)?);
-        let Ok(probed) = tools
-            .parse(move |inspector| inspector.with_probes(language, &source, &lines, &probe))
-            .await?
-        else {
-            return Ok(Exercised::Unknown);
-        };
-        probes.extend(
-            probed
-                .in_function
-                .iter()
-                .enumerate()
-                .map(|(number, inside)| (format!("{index}-{number}"), *inside)),
-        );
-        // `npm test` often lints first.
-        let lenience = if language == Language::Python || probed.source.starts_with("#!") {
-            ""
-        } else {
-            "/* eslint-disable */"
-        };
-        marked.insert(path.clone(), text.encode_unix(&format!("{lenience}{}", probed.source)));
+) -> Result<Option<Exercised>> {
+    let (tools, candidate, mut places) = (tester.tools, proposal.candidate, Vec::new());
+    for change in proposal.changes {
+        if is_code(candidate, &change.path) && tester.holds(&change.path) {
+            places.push((change.path.as_str(), tools.mirror.changed_lines(change)?));
+        }
     }
-    // That a file was loaded says nothing for the functions in it.
-    if probes.iter().any(|(_, in_function)| *in_function) {
-        probes.retain(|(_, in_function)| *in_function);
+    if places.is_empty() {
+        return Ok(None);
     }
-    if probes.is_empty() {
-        return Ok(Exercised::Unknown);
+    let marked = Marked::of(tools, &candidate.tree, places).await?;
+    if marked.probes.is_empty() {
+        return Ok(Some(Exercised::Unknown));
     }
     tools.journal.say("verifying_fix", "seeing whether the tests run the changed lines").await?;
-    let marked = Arc::new(tools.mirror.tree(&tools.mirror.edit(&tree.id, &marked)?)?);
-    let (site, installed) = tester.install(baseline, &marked, &proposal.placeholders).await?;
-    site.workspace.fill(FOLDER, |_| Ok::<_, Fault>(()))?;
-    let run = if installed.is_ok() {
-        blocked(site.test(Some(unmarked)).await)?.unwrap_or_default()
-    } else {
-        None
-    };
-    let left = site.workspace.list(FOLDER);
-    Ok(match probes.iter().filter(|(name, _)| left.contains(name)).count() {
-        all if all == probes.len() => Exercised::Yes,
-        // The probes may have kept some test from getting there.
-        _ if run.is_none_or(|run| run.total().passed < unmarked.total().passed) => {
-            Exercised::Unknown
+    let (left, is_sure) =
+        marked.run(tester, baseline, &candidate.tree, &proposal.placeholders, unmarked).await?;
+    let reached = Vec::from_iter(marked.probes.iter().filter(|probe| left.contains(&probe.name)));
+    // That a file was loaded says nothing for the functions in it.
+    let in_function = marked.probes.iter().any(|probe| probe.in_function);
+    Ok(Some(match reached.iter().any(|probe| probe.in_function == in_function) {
+        true if reached.len() == marked.probes.len() && !marked.has_gaps => Exercised::Yes,
+        true => Exercised::Partly,
+        false if is_sure => Exercised::No,
+        false => Exercised::Unknown,
+    }))
+}
+
+/// The findings whose lines the base's tests are known not to run.
+pub(super) async fn unreached<'a, 'f>(
+    tester: &Tester<'a>,
+    baseline: &Baseline<'a>,
+    unmarked: &TestRun,
+    mut findings: Vec<&'f Finding>,
+) -> Result<Vec<&'f Finding>> {
+    let (tools, tree) = (tester.tools, &tester.base.tree);
+    let mut places = BTreeMap::<&str, Vec<u32>>::new();
+    for finding in &findings {
+        places.entry(&finding.path).or_default().push(finding.line);
+    }
+    let marked = Marked::of(tools, tree, places.into_iter().collect()).await?;
+    if marked.probes.is_empty() {
+        return Ok(Vec::new());
+    }
+    tools.journal.say("verifying_fix", "seeing which of the flaws the tests run").await?;
+    let (left, is_sure) = marked.run(tester, baseline, tree, &[], unmarked).await?;
+    let missed = Vec::from_iter(marked.probes.iter().filter(|probe| !left.contains(&probe.name)));
+    findings.retain(|finding| {
+        is_sure
+            && missed
+                .iter()
+                .any(|one| one.path == finding.path && one.lines.contains(&finding.line))
+    });
+    Ok(findings)
+}
+
+/// Passing tests vouch only for what they reached. Has `regression` say where that is nothing, or is not known.
+pub(crate) fn weigh(regression: &mut Gate, exercised: Exercised, moves: &[Move], has_code: bool) {
+    if regression.outcome != Outcome::Passed {
+        return;
+    }
+    let has_fix = moves.iter().any(|moved| moved.clears && moved.exercised == Exercised::No);
+    let unloaded =
+        moves.iter().filter(|moved| moved.exercised == Exercised::No && moved.clears == has_fix);
+    let unloaded = first_few(unloaded.map(|moved| &moved.package), 4);
+    match exercised {
+        Exercised::Yes | Exercised::Partly => {}
+        Exercised::Unknown => {
+            regression.detail += "; whether they reach the change cannot be measured";
         }
-        0 => Exercised::No,
-        _ => Exercised::Partly,
-    })
+        Exercised::No => {
+            let why = match (has_code, unloaded.is_empty()) {
+                (_, true) => "none runs the changed lines".to_owned(),
+                (false, false) => format!("none loads {unloaded}"),
+                (true, false) => format!("none runs the changed lines or loads {unloaded}"),
+            };
+            regression.outcome = Outcome::Unverifiable;
+            regression.detail = format!("no test reaches the change: {why}; {}", regression.detail);
+        }
+    }
 }

@@ -66,7 +66,7 @@ pub(super) fn note(
     unexercised
 }
 
-/// For each moved package, whether the last test run loaded its new version; and the same of those that clear findings, together.
+/// For each moved package, whether the build or the tests loaded its new version; and the same of those that clear findings, together.
 pub(super) fn loaded(
     base: &Revision,
     site: &Site<'_>,
@@ -77,6 +77,14 @@ pub(super) fn loaded(
         Vec::from_iter(site.project.lockfiles.iter().map(String::as_str)),
     );
     let mut moves = crate::moves::moves(base, candidate, &lockfiles);
+    // A flawed copy that merged into another is answered for by that one.
+    for moved in moves.iter_mut().filter(|moved| moved.clears && moved.to.is_empty()) {
+        let copies = candidate.scan.packages.iter().filter(|locked| {
+            locked.package.name == moved.package && lockfiles.contains(&locked.path.as_str())
+        });
+        moved.to = copies.map(|locked| locked.package.version.clone()).collect();
+    }
+    let drops_a_flaw = moves.iter().any(|moved| moved.clears && moved.to.is_empty());
     moves.retain(|moved| !moved.to.is_empty());
     let loaded = if moves.is_empty() { None } else { site.loaded() };
     let answer = |moved: &Move| {
@@ -95,7 +103,7 @@ pub(super) fn loaded(
     let has_fix = moves.iter().any(|moved| moved.clears);
     let together = moves
         .iter()
-        .filter(|moved| moved.clears || !has_fix)
+        .filter(|moved| moved.clears || !has_fix || (drops_a_flaw && !moved.from.is_empty()))
         .map(answer)
         .reduce(super::exercise::together);
     (moves.iter().map(|moved| (moved.package.clone(), answer(moved))).collect(), together)

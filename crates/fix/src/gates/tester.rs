@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use nightmend_core::candidate::{Exercised, FileChange};
+use nightmend_core::finding::Finding;
 use nightmend_core::gate::{Gate, GateName, Outcome};
+use nightmend_core::paths;
 use nightmend_core::text::{count, first_few};
 use nightmend_ecosystems::results::TestRun;
-use nightmend_ecosystems::{Project, Site, Toolchain};
+use nightmend_ecosystems::{Project, Site, Toolchain, ecosystem_of_source};
 use nightmend_git::Tree;
 use nightmend_sandbox::Output;
 use tokio::sync::OnceCell;
@@ -47,7 +49,8 @@ pub(crate) struct Tested {
     pub regression: Gate,
     pub lint: Gate,
     pub named: Option<NamedRuns>,
-    pub exercised: Exercised,
+    /// `None` if the patch changes neither the project's code nor its packages.
+    pub exercised: Option<Exercised>,
     /// By moved package.
     pub loaded: BTreeMap<String, Exercised>,
 }
@@ -59,7 +62,7 @@ impl Tested {
             regression: Gate { log, ..regression },
             lint,
             named: None,
-            exercised: Exercised::Unknown,
+            exercised: Some(Exercised::Unknown),
             loaded: BTreeMap::new(),
         }
     }
@@ -80,6 +83,21 @@ impl<'a> Tester<'a> {
 
     pub fn project(&self) -> &Project {
         &self.suite.project
+    }
+
+    /// Whether a source file is in its project's folder and language.
+    pub fn holds(&self, path: &str) -> bool {
+        paths::below(&self.project().folder, path).is_some()
+            && ecosystem_of_source(path) == Some(self.project().ecosystem())
+    }
+
+    /// The findings that its tests cannot vouch for a fix of.
+    pub async fn unreached<'f>(&self, findings: Vec<&'f Finding>) -> Result<Vec<&'f Finding>> {
+        let fit = self.baseline().await?.as_ref().ok().filter(|baseline| baseline.is_fit());
+        match fit.and_then(|baseline| Some((baseline, baseline.results.tests.as_ref()?))) {
+            Some((baseline, run)) => exercise::unreached(self, baseline, run, findings).await,
+            None => Ok(findings),
+        }
     }
 
     /// Whether the base's tests can verify a candidate at all.
@@ -192,20 +210,12 @@ impl<'a> Tester<'a> {
             _ => lint::gate(baseline.results.lint.as_ref(), LintRun::of(&site).await?.as_ref()),
         };
         let exercised = match &run {
-            _ if unexercised => Exercised::No,
             Some(run) if proposal.may_pass && regression.outcome == Outcome::Passed => {
-                let only_packages = changes
-                    .iter()
-                    .all(|change| super::scope::is_dependency_file(candidate, &change.path));
-                match by_packages {
-                    Some(answer) if only_packages => answer,
-                    _ => by_packages.into_iter().fold(
-                        exercise::measure(self, baseline, proposal, run).await?,
-                        exercise::together,
-                    ),
-                }
+                let by_code = exercise::measure(self, baseline, proposal, run).await?;
+                by_packages.into_iter().chain(by_code).reduce(exercise::together)
             }
-            _ => Exercised::Unknown,
+            _ if unexercised => Some(Exercised::No),
+            _ => Some(Exercised::Unknown),
         };
         let named = match run.filter(|_| !tests.is_empty()) {
             Some(after) => Some(new_tests::named_runs(self, baseline, proposal, after).await?),

@@ -50,7 +50,7 @@ impl Trier for Trials<'_, '_> {
             .iter()
             .map(label)
             .chain(claims)
-            .chain([self.base.tree.id.to_string(), env!("CARGO_PKG_VERSION").to_owned()]));
+            .chain([self.base.tree.id.to_string(), crate::GATES_VERSION.to_owned()]));
         let journal = self.tools.journal;
         if let Some(trial) = journal
             .recall(Shelf::Checkpoint, &name)
@@ -67,6 +67,7 @@ impl Trier for Trials<'_, '_> {
         let trial = match self.run(choice, can_verify && news.len() == 1).await? {
             Ok(checked)
                 if checked.verdict == Verdict::Verified
+                    || checked.is_unreached()
                     || (checked.verdict == Verdict::Unverifiable && !can_verify) =>
             {
                 Trial::Passed(checked)
@@ -143,7 +144,7 @@ impl<'a, 'b> Trials<'a, 'b> {
         {
             self.tools.journal.say("implementing_fix", "  again, as of the fix's date").await?;
             let again = self.check(choice, &earlier).await?;
-            if again.verdict == Verdict::Verified {
+            if again.verdict == Verdict::Verified || again.is_unreached() {
                 self.tools.journal.remember(Shelf::Checkpoint, &self.dated_key(), "yes").await?;
                 return Ok(Ok(again));
             }

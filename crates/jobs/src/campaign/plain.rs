@@ -26,7 +26,7 @@ impl Work<'_> {
             self.remediations.iter().filter(|one| one.fixer == Fixer::Codemod).cloned(),
         );
         if !mendable.is_empty() {
-            outcomes.push(codemod::fix(self.tools, self.base, &mendable).await?);
+            outcomes.push(codemod::fix(self.tools, self.base, &mendable).await?.into_one());
         }
         if outcomes.is_empty() {
             let titles = first_few(self.remediations.iter().map(|one| &one.title), 2);
@@ -57,7 +57,15 @@ impl Work<'_> {
 
     /// Those that passed, checked again together. If none did, one that shows why.
     pub(super) async fn joined(&self, mut outcomes: Vec<Outcome>) -> Result<Outcome> {
-        let left_out = Vec::from_iter(outcomes.iter().flat_map(|one| one.left_out.clone()));
+        let mut left_out = Vec::from_iter(outcomes.iter().flat_map(|one| one.left_out.clone()));
+        // Code that no test runs does not ride on another change's verdict.
+        if outcomes.iter().flat_map(|one| &one.checked).any(|one| one.verdict == Verdict::Verified)
+        {
+            let unreached = outcomes.extract_if(.., |one| {
+                one.checked.as_ref().is_some_and(|one| one.is_unreached() && one.moves.is_empty())
+            });
+            left_out.extend(unreached.flat_map(|one| one.as_left_out()));
+        }
         let passed =
             |one: &Outcome| one.checked.as_ref().map(|checked| checked.verdict != Verdict::Failed);
         outcomes.sort_by_key(|one| std::cmp::Reverse(passed(one)));

@@ -19,7 +19,7 @@ const PROTECTED: [(&str, &str); 4] = [
     (
         "is test or build configuration",
         "nightmend.toml conftest.py pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py .coveragerc manage.py Makefile \
-         sitecustomize.py usercustomize.py *.pth nightmend_report.py pytest.py unittest.py pip.conf uv.toml poetry.toml \
+         sitecustomize.py usercustomize.py *.pth nightmend_*.py pytest.py unittest.py pip.conf uv.toml poetry.toml \
          jest.config.* jest.setup.* vitest.config.* vitest.workspace.* vite.config.* .mocharc* mocha.opts karma.conf.* \
          ava.config.* .taprc .nycrc* .c8rc* .npmrc .yarnrc* .yarn/ .pnp.* .pnpmfile.* bunfig.toml go.work \
          node_modules/ .cargo/ rust-toolchain* nextest.toml pytest/ _pytest/ unittest/ pluggy/ __mocks__/ setupTests.* \
