@@ -1,5 +1,6 @@
 //! Mirrors, folder snapshots, trees and patches. Every call blocks.
 
+mod apply;
 mod credentials;
 mod eviction;
 mod fetch;
@@ -15,6 +16,7 @@ mod worktree;
 
 use nightmend_core::stage::{DISK_FULL, Fault};
 
+pub use apply::DECODED_MARK;
 pub use eviction::trim_mirrors;
 pub use fetch::prepare;
 pub use folder::Folder;

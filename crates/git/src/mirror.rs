@@ -171,7 +171,7 @@ pub(crate) fn check_size(files: usize, bytes: u64, limits: &Limits) -> Result<()
     Err(GitError::TooLarge { limit, setting })
 }
 
-fn index_entry(path: &str, kind: EntryKind, id: Oid) -> IndexEntry {
+pub(crate) fn index_entry(path: &str, kind: EntryKind, id: Oid) -> IndexEntry {
     IndexEntry {
         ctime: IndexTime::new(0, 0),
         mtime: IndexTime::new(0, 0),

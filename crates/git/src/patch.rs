@@ -1,12 +1,11 @@
 //! Patches between trees.
 
-use git2::{Diff, DiffFile, DiffOptions, Repository};
+use git2::{Diff, DiffFile, DiffOptions};
 use nightmend_core::candidate::FileChange;
 use nightmend_core::ids::TreeId;
-use nightmend_core::text::{Text, one_line};
 
 use crate::mirror::find_tree;
-use crate::{GitError, Mirror, Result};
+use crate::{Mirror, Result};
 
 #[derive(Debug, Clone)]
 pub struct Patch {
@@ -70,26 +69,6 @@ impl Mirror {
         }
         Ok(lines)
     }
-
-    /// The tree that `base` becomes under a patch, however the patch file was saved.
-    pub fn apply(&self, base: &TreeId, patch: &[u8]) -> Result<TreeId> {
-        let repository = self.repository()?;
-        let base_tree = find_tree(&repository, base)?;
-        let mut readings = vec![patch.to_vec()];
-        if let Ok(text) = Text::decode(patch) {
-            readings
-                .extend([text.content.as_str(), &text.unix()].map(|t| with_git_headers(t).into()));
-        }
-        let mut cause = String::new();
-        for reading in readings {
-            match apply_to(&repository, &base_tree, &reading) {
-                Ok(mut index) => return Ok(index.write_tree_to(&repository)?.to_string().into()),
-                Err(error) if error.class() == git2::ErrorClass::Os => return Err(error.into()),
-                Err(error) => cause = one_line(error.message(), 200),
-            }
-        }
-        Err(GitError::BadPatch(cause))
-    }
 }
 
 fn file_patch(diff: &Diff, index: usize) -> Result<(Vec<u8>, usize, usize)> {
@@ -98,53 +77,4 @@ fn file_patch(diff: &Diff, index: usize) -> Result<(Vec<u8>, usize, usize)> {
     };
     let (_, added, deleted) = patch.line_stats()?;
     Ok((patch.to_buf()?.to_vec(), added, deleted))
-}
-
-fn apply_to(
-    repository: &Repository,
-    base: &git2::Tree,
-    patch: &[u8],
-) -> Result<git2::Index, git2::Error> {
-    let diff = Diff::from_buffer(patch)?;
-    if diff.deltas().len() == 0 {
-        return Err(git2::Error::from_str("it changes no file"));
-    }
-    repository.apply_to_tree(base, &diff, None)
-}
-
-/// libgit2 reads only git's own format; `diff -u` output lacks the first header line.
-fn with_git_headers(patch: &str) -> String {
-    let lines: Vec<&str> = patch.split_inclusive('\n').collect();
-    let has_headers = lines.iter().any(|line| line.starts_with("diff --git "));
-    let name = |line: &str, marker: &str| -> Option<String> {
-        Some(line.strip_prefix(marker)?.split('\t').next()?.trim_end().to_owned())
-    };
-    let mut out = String::new();
-    let mut rest = lines.as_slice();
-    while let [line, after @ ..] = rest {
-        rest = after;
-        if let [next, hunk, ..] = after
-            && !has_headers
-            && hunk.starts_with("@@ ")
-            && let (Some(old), Some(new)) = (name(line, "--- "), name(next, "+++ "))
-        {
-            let path = match new.as_str() {
-                "/dev/null" => old.strip_prefix("a/").unwrap_or(&old),
-                _ => new.strip_prefix("b/").unwrap_or(&new),
-            };
-            out += &format!("diff --git a/{path} b/{path}\n");
-            out += &match (old.as_str(), new.as_str()) {
-                ("/dev/null", _) => format!("new file mode 100644\n--- {old}\n+++ b/{path}\n"),
-                (_, "/dev/null") => format!("deleted file mode 100644\n--- a/{path}\n+++ {new}\n"),
-                _ => format!("--- a/{path}\n+++ b/{path}\n"),
-            };
-            rest = &after[1..];
-        } else if has_headers || !line.starts_with("diff ") {
-            out += line;
-        }
-    }
-    if !out.ends_with('\n') {
-        out.push('\n');
-    }
-    out
 }

@@ -1,0 +1,155 @@
+//! Applies anyone's patch to a tree.
+
+mod hunks;
+mod parse;
+#[cfg(test)]
+mod tests;
+
+use git2::{Diff, ErrorClass, FileMode, Index, IndexEntry, Repository};
+use nightmend_core::files::EntryKind;
+use nightmend_core::ids::TreeId;
+use nightmend_core::paths;
+use nightmend_core::text::{Text, one_line};
+
+use self::parse::FilePatch;
+use crate::mirror::{find_tree, index_entry};
+use crate::{GitError, Mirror, Result};
+
+/// Ends the heading of a hunk that is in UTF-8 though its file is not, so that secrets could be masked in it.
+pub const DECODED_MARK: &str = "REDACTED_ENCODING_";
+
+impl Mirror {
+    /// The tree that `base` becomes under a patch, however the patch file was saved.
+    pub fn apply(&self, base: &TreeId, patch: &[u8]) -> Result<TreeId> {
+        let repository = self.repository()?;
+        let apply = |patch: &[u8]| {
+            let mut patch = patch.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(patch).to_vec();
+            patch.extend((!patch.ends_with(b"\n")).then_some(b'\n'));
+            Patching::new(&repository, base)?.finish(&parse::parse(&patch).map_err(bad)?)
+        };
+        match (apply(patch), Text::decode(patch)) {
+            (Err(GitError::BadPatch(_)), Ok(text)) if text.content.as_bytes() != patch => {
+                apply(text.content.as_bytes())
+            }
+            (outcome, _) => outcome,
+        }
+    }
+}
+
+fn bad(cause: impl AsRef<str>) -> GitError {
+    GitError::BadPatch(one_line(cause.as_ref(), 200))
+}
+
+/// What libgit2 refuses here is the patch's doing, unless the system failed.
+fn refused(error: git2::Error) -> GitError {
+    if error.class() == ErrorClass::Os { error.into() } else { bad(error.message()) }
+}
+
+struct Patching<'a> {
+    repository: &'a Repository,
+    base: Index,
+    /// With the files so far. A series of commits may change one several times.
+    now: Index,
+}
+
+fn entry(index: &Index, path: &str) -> Option<IndexEntry> {
+    // git2 panics at a path that is not plain.
+    (paths::is_plain(path) && !path.contains('\0')).then(|| index.get_path(path.as_ref(), 0))?
+}
+
+impl<'a> Patching<'a> {
+    fn new(repository: &'a Repository, base: &TreeId) -> Result<Self> {
+        let tree = find_tree(repository, base)?;
+        let (mut base, mut now) = (Index::new()?, Index::new()?);
+        base.read_tree(&tree)?;
+        now.read_tree(&tree)?;
+        Ok(Self { repository, base, now })
+    }
+
+    fn finish(mut self, files: &[FilePatch<'_>]) -> Result<TreeId> {
+        if files.is_empty() {
+            return Err(bad("it changes no file"));
+        }
+        for file in files {
+            match &file.binary {
+                Some(section) => self.apply_binary(section).map_err(refused)?,
+                None => self.apply_text(file)?,
+            }
+        }
+        Ok(self.now.write_tree_to(self.repository).map_err(refused)?.to_string().into())
+    }
+
+    fn apply_binary(&mut self, section: &[u8]) -> Result<(), git2::Error> {
+        let tree = self.repository.find_tree(self.now.write_tree_to(self.repository)?)?;
+        self.now = self.repository.apply_to_tree(&tree, &Diff::from_buffer(section)?, None)?;
+        Ok(())
+    }
+
+    /// The path that a file's two names stand for, with or without a first folder such as `a/`.
+    fn path_of(&self, file: &FilePatch<'_>) -> String {
+        let mut names = Vec::from_iter(file.new.iter().chain(&file.old).map(String::as_str));
+        // Of `app.py` and `app.py.new`, the first is meant.
+        if let [new, old] = names[..]
+            && paths::file_name(new).starts_with(paths::file_name(old))
+            && paths::file_name(new) != paths::file_name(old)
+        {
+            names.reverse();
+        }
+        let (prefixes, mut readings): (Vec<_>, Vec<_>) =
+            names.iter().map(|name| name.split_once('/').unwrap_or(("", name))).unzip();
+        let has_prefix =
+            file.has_prefix || prefixes.iter().any(|one| ["a", "b", "."].contains(one));
+        let at = if has_prefix { readings.len() } else { 0 };
+        readings.splice(at..at, names);
+        let existing = readings.iter().find(|path| entry(&self.now, path).is_some());
+        let path = existing.filter(|_| file.old.is_some()).or(readings.first());
+        path.copied().unwrap_or_default().to_owned()
+    }
+
+    fn apply_text(&mut self, file: &FilePatch<'_>) -> Result<()> {
+        let (source, target) = match (&file.from, &file.to) {
+            (Some(from), Some(to)) => (from.clone(), to.clone()),
+            _ => (self.path_of(file), self.path_of(file)),
+        };
+        if !paths::is_plain(&target) || target.contains('\0') {
+            return Err(bad(format!("`{target}` is not a path in the repository")));
+        }
+        // A copy is of the file as it was, whatever else the patch does to it.
+        let original = entry(&self.base, &source).filter(|_| file.is_copy);
+        let old = original.or_else(|| entry(&self.now, &source));
+        let only_adds = matches!(&file.hunks[..], [only] if only.before.is_empty());
+        if old.is_none() && file.old.is_some() && !only_adds {
+            return Err(bad(format!("{source} does not exist")));
+        } else if (file.old.is_none() || source != target) && entry(&self.now, &target).is_some() {
+            return Err(bad(format!("{target} already exists")));
+        }
+        let content = match &old {
+            Some(old) if old.mode == u32::from(FileMode::Commit) => {
+                return Err(bad(format!("{source} is a submodule")));
+            }
+            Some(old) => self.repository.find_blob(old.id)?.content().to_vec(),
+            None => Vec::new(),
+        };
+        let misfit = |number| bad(format!("hunk {number} of {source} does not apply"));
+        let content = match Text::decode(&content).ok().filter(|_| file.is_decoded) {
+            Some(text) => {
+                let patched = hunks::apply(text.content.as_bytes(), &file.hunks).map_err(misfit)?;
+                let patched = String::from_utf8_lossy(&patched);
+                if file.new.is_none() { patched.as_bytes().to_vec() } else { text.encode(&patched) }
+            }
+            None => hunks::apply(&content, &file.hunks).map_err(misfit)?,
+        };
+        if old.is_some() && !file.is_copy {
+            self.now.remove(source.as_ref(), 0)?;
+        }
+        match file.new {
+            Some(_) => {
+                let new = index_entry(&target, EntryKind::File, self.repository.blob(&content)?);
+                let mode = file.mode.or(old.map(|old| old.mode)).unwrap_or(new.mode);
+                self.now.add(&IndexEntry { mode, ..new }).map_err(refused)
+            }
+            None if content.is_empty() => Ok(()),
+            None => Err(bad(format!("{source} has more in it than the patch deletes"))),
+        }
+    }
+}
