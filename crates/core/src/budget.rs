@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::stage::Fault;
 
+/// What a dollar of a budget allows a model with no known price.
+const UNPRICED_TOKENS_A_DOLLAR: f64 = 400_000.0;
+
 /// A model with a known price spends money; one without spends tokens.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
 pub struct Spend {
@@ -15,6 +18,11 @@ pub struct Spend {
 impl Spend {
     pub fn new(usd: f64, unpriced_tokens: u64) -> Self {
         Self { micro_usd: (usd * 1e6).round() as u64, unpriced_tokens }
+    }
+
+    /// A budget. Its dollars limit its tokens too, so that a model with no price cannot escape them.
+    pub fn budget(usd: f64, tokens: u64) -> Self {
+        Self::new(usd, tokens.min((usd * UNPRICED_TOKENS_A_DOLLAR).round() as u64))
     }
 
     pub fn usd(self) -> f64 {

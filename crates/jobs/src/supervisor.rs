@@ -25,7 +25,7 @@ pub(crate) struct JobSupervisor<'a> {
 impl<'a> JobSupervisor<'a> {
     pub fn new(context: &'a JobContext, settings: &AgentSettings) -> Self {
         let allowance =
-            Allowance { job: Spend::new(settings.usd, settings.tokens), campaign: None };
+            Allowance { job: Spend::budget(settings.usd, settings.tokens), campaign: None };
         Self {
             context,
             allowance,

@@ -34,7 +34,7 @@ impl Store {
         let mut db = self.fenced(lease).await?;
         // The project's row is the lock that makes its workers take turns.
         let policy = db.lock_policy(&job.project).await?;
-        let night = Spend::new(policy.night_usd, policy.night_tokens);
+        let night = Spend::budget(policy.night_usd, policy.night_tokens);
         let mut budgets = vec![
             (
                 "the job's budget (`agent.usd`, `agent.tokens`)",

@@ -42,6 +42,9 @@ fn money_tokens_and_time_each_end_a_run() {
     let ending = |world: &nightmend_testkit::World| world.report(FIX, 1)["repair"].take();
     world.write("../home/config.toml", "[agent]\ntokens = 1000\n");
     says!(ending(&world), "over_budget", "agent.tokens", r#""steps":0"#);
+    // This model has no price, and is held by the dollars all the same.
+    world.write("../home/config.toml", "[agent]\nusd = 0.01\n");
+    says!(ending(&world), "over_budget", "agent.usd", r#""steps":0"#);
     assert!(model.requests().is_empty());
     // A call may cost $8.19 and does cost $0.02, so only three fit.
     world.write(

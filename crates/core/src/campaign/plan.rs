@@ -108,13 +108,13 @@ impl Default for Budget {
 
 impl Budget {
     pub fn whole(&self) -> Spend {
-        Spend::new(self.usd, self.tokens)
+        Spend::budget(self.usd, self.tokens)
     }
 
     /// The most that so many runs can cost.
     pub fn for_runs(&self, runs: usize) -> Spend {
         let tokens = self.tokens_per_run.saturating_mul(runs as u64);
-        Spend::new(self.usd_per_run * runs as f64, tokens).at_most(self.whole())
+        Spend::budget(self.usd_per_run * runs as f64, tokens).at_most(self.whole())
     }
 }
 

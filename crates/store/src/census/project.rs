@@ -27,7 +27,7 @@ impl Store {
     ) -> Result<()> {
         add_tallies(project.as_str(), &self.tallies(project).await?, census);
         let (spent, policy) = (self.spent_tonight(project).await?, self.policy(project).await?);
-        let budget = Spend::new(policy.night_usd, policy.night_tokens);
+        let budget = Spend::budget(policy.night_usd, policy.night_tokens);
         let share = |spent: u64, cap: u64| spent as f64 / cap.max(1) as f64;
         let used = share(spent.micro_usd, budget.micro_usd)
             .max(share(spent.unpriced_tokens, budget.unpriced_tokens));
