@@ -12,7 +12,7 @@ use nightmend_core::settings::Settings;
 use nightmend_core::stage::Fault;
 use nightmend_core::target::Repository;
 use nightmend_core::text::{Text, one_line};
-use nightmend_jobs::Engine;
+use nightmend_jobs::{Engine, Lookup};
 use nightmend_queue::Links;
 use nightmend_server::Api;
 use nightmend_store::Store;
@@ -100,13 +100,15 @@ impl Invocation {
             return Client::over_http(server, &self.project);
         }
         // A command is gone too soon to signal anyone; the others find its changes by looking.
-        let api = Api::new(
-            self.store().await?,
-            Links::default(),
-            &self.settings,
-            nightmend_jobs::READERS,
-        );
+        let (store, engine) = (self.store().await?, self.engine_with(self.settings.clone())?);
+        let engine = Arc::new(if self.is_alone() { engine } else { engine.in_fleet(&store) });
+        let api = self.api(&store, Links::default(), &engine);
         Ok(Client::in_process(api, &actor_name(actor), &self.project))
+    }
+
+    pub fn api(&self, store: &Store, links: Links, engine: &Arc<Engine>) -> Api {
+        let lookup = Arc::new(Lookup { engine: Arc::clone(engine), store: store.clone() });
+        Api::new(store.clone(), links, &self.settings, nightmend_jobs::READERS, lookup)
     }
 
     pub async fn client(&self) -> Result<Client> {

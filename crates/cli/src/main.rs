@@ -107,7 +107,7 @@ async fn dispatch(invocation: &Invocation, command: Command) -> anyhow::Result<E
         Command::Fix(arguments) => commands::fix::fix(invocation, arguments).await,
         Command::Eval(arguments) => commands::eval::eval(invocation, arguments).await,
         Command::Import(arguments) => commands::evidence::import(invocation, arguments).await,
-        Command::Affected { name } => commands::evidence::affected(invocation, &name).await,
+        Command::Affected { name } => commands::affected::affected(invocation, &name).await,
         Command::Remediations(arguments) => {
             commands::remediations::list(invocation, arguments).await
         }

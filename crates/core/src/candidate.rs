@@ -290,6 +290,12 @@ pub enum Refusal {
     Overtaken(CandidateState),
     #[error("applying it was cut short; approve it again to finish, or roll it back")]
     HalfApplied,
+    #[error(
+        "it fixes work that has since been dismissed; reopen that, or triage again for a fix without it"
+    )]
+    Dismissed,
+    #[error("{0}; triage again for a fresh candidate")]
+    Outdated(String),
     #[error("its pull request is still open; `nightmend reject` closes it")]
     StillOpen,
     #[error("it is {}; `nightmend list --all` shows each candidate's state", .0.as_str().replace('_', " "))]

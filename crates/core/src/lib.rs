@@ -5,11 +5,13 @@
 mod macros;
 
 pub mod access;
+pub mod address;
 pub mod budget;
 pub mod campaign;
 pub mod candidate;
 pub mod digest;
 pub mod event;
+pub mod exposure;
 pub mod files;
 pub mod finding;
 pub mod gate;

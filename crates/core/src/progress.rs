@@ -1,18 +1,22 @@
 //! What has happened to a remediation, which each new triage keeps.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::candidate::Candidate;
 use crate::ids::Fingerprint;
-use crate::remediation::{PrStatus, Remediation, RemediationStatus, RemediationType};
-use crate::text::one_line;
+use crate::remediation::{Fixer, PrStatus, Remediation, RemediationStatus, RemediationType};
+use crate::text::{count, one_line};
 use crate::time::{self, Millis};
 
 /// The actor of whatever no person did.
 pub const ITSELF: &str = "nightmend";
+
+const ROTATE_SECRET: &str = "it has left the files, but the history and every copy still have it; rotate it, then close this";
+const ROTATE_AFTER_MALWARE: &str =
+    "it has left the files; rotate every secret that it could reach, then close this";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Progress {
@@ -28,6 +32,12 @@ pub struct Progress {
     /// Its fix was merged, and then a revert of it.
     #[serde(default)]
     pub reverted: bool,
+    /// A person turned its fix down. It stays open, and the night does not offer that fix again.
+    #[serde(default)]
+    pub refused: bool,
+    /// Its secrets or malicious packages that have left the files. That undoes no exposure.
+    #[serde(default)]
+    pub removed: Vec<Fingerprint>,
     pub pr_url: String,
     pub fix_branch: String,
     pub file_changes: Vec<serde_json::Value>,
@@ -119,6 +129,8 @@ impl Progress {
             agent_session_id: String::new(),
             pr_status: PrStatus::None,
             reverted: false,
+            refused: false,
+            removed: Vec::new(),
             pr_url: String::new(),
             fix_branch: String::new(),
             file_changes: Vec::new(),
@@ -158,29 +170,58 @@ impl Act {
 
 impl Remediation {
     /// Takes on the progress that the same remediation had before this triage. A finding that
-    /// returns reopens it; a rejection holds until the remedy changes or someone asks to `retry`.
+    /// returns reopens it; a refusal holds until the remedy changes or someone asks to `retry`.
     pub fn carry_over(&mut self, earlier: &Self, retry: bool, now: Millis) {
         let (was, allowed) =
             (&earlier.progress, self.due_at.map(|due| due - self.progress.opened_at));
         let fixes = |r: &Self| r.upgrade.as_ref().map(|upgrade| upgrade.fixes.clone());
-        let reopened = |at| Progress { assignee: was.assignee.clone(), ..Progress::opened(at) };
+        let reopened = || Progress { assignee: was.assignee.clone(), ..Progress::opened(now) };
+        let is_new_remedy = fixes(self) != fixes(earlier);
+        let is_refused = was.refused && !retry && !is_new_remedy;
         self.progress = match (&was.ruling, was.status) {
             (Some(ruling), _) if self.is_bound_by(ruling, now) => {
                 Progress { status: ruling.kind.status(), ..was.clone() }
             }
-            (Some(_), _) | (_, RemediationStatus::Resolved) => reopened(now),
-            (_, RemediationStatus::Dismissed) if retry || fixes(self) != fixes(earlier) => {
-                reopened(was.opened_at)
+            // A scan from before its revert lacked the findings.
+            (None, RemediationStatus::Resolved) if is_refused && was.reverted => {
+                Progress { status: RemediationStatus::NoFix, ..was.clone() }
+            }
+            (Some(_), _) | (_, RemediationStatus::Resolved) => reopened(),
+            _ if was.refused && !is_refused => Progress { opened_at: was.opened_at, ..reopened() },
+            (_, RemediationStatus::NoFix) if is_new_remedy && self.fixer != Fixer::Person => {
+                Progress { status: RemediationStatus::Pending, ..was.clone() }
             }
             _ => was.clone(),
         };
+        self.note_removals(earlier);
         self.due_at = allowed.map(|allowed| self.progress.opened_at + allowed);
+    }
+
+    /// A secret that is deleted from beside another must not drop out of sight.
+    fn note_removals(&mut self, earlier: &Self) {
+        if earlier.is_removed() {
+            self.progress.agent_notes.clear();
+        }
+        let known = earlier.progress.removed.iter().chain(earlier.own_findings());
+        let gone = known.filter(|one| !self.findings.contains(one)).cloned();
+        let is_due = self.needs_rotation() && self.is_open() && earlier.is_open();
+        self.progress.removed =
+            if is_due { BTreeSet::from_iter(gone).into_iter().collect() } else { Vec::new() };
+        if !self.progress.removed.is_empty() {
+            let more = count(self.progress.removed.len(), "earlier finding");
+            self.solution += &format!(" Do the same for {more} that the file no longer has.");
+        }
     }
 
     fn is_bound_by(&self, ruling: &Ruling, now: Millis) -> bool {
         let covered: HashSet<&Fingerprint> = ruling.findings.iter().collect();
         self.findings.iter().all(|finding| covered.contains(finding))
             && match ruling.kind {
+                RulingKind::Closed
+                    if self.is_malicious_package() && !self.own_findings().is_empty() =>
+                {
+                    false
+                }
                 RulingKind::Closed => self.reported_at.is_none_or(|reported| reported <= ruling.at),
                 RulingKind::Dismissed | RulingKind::RiskAccepted => {
                     ruling.until.is_none_or(|until| now <= until)
@@ -189,12 +230,59 @@ impl Remediation {
             }
     }
 
+    /// Whether taking it out of the files is only half of the work.
+    pub fn needs_rotation(&self) -> bool {
+        self.posted.is_none()
+            && (self.remediation_type == RemediationType::SecretRotation
+                || self.is_malicious_package())
+    }
+
+    /// Whether all of it has left the files, and only the rotation is left.
+    pub fn is_removed(&self) -> bool {
+        let removed = &self.progress.removed;
+        !removed.is_empty() && self.findings.iter().all(|one| removed.contains(one))
+    }
+
     /// Its findings have gone. A dismissal is kept, in case they return.
-    pub fn resolve(&mut self) {
+    pub fn resolve(&mut self, now: Millis) {
+        let is_accepted = |ruling: &Ruling| ruling.kind == RulingKind::RiskAccepted;
+        if self.progress.status != RemediationStatus::Resolved
+            && self.progress.ruling.as_ref().is_none_or(is_accepted)
+            && self.needs_rotation()
+        {
+            return self.await_rotation(now);
+        }
         self.progress.status = RemediationStatus::Resolved;
         self.progress
             .ruling
             .take_if(|ruling| matches!(ruling.kind, RulingKind::Closed | RulingKind::SetAside));
+    }
+
+    fn await_rotation(&mut self, now: Millis) {
+        let note = if self.is_malicious_package() { ROTATE_AFTER_MALWARE } else { ROTATE_SECRET };
+        let progress = &mut self.progress;
+        progress.ruling.take_if(|ruling| ruling.until.is_some_and(|until| until < now));
+        progress.status =
+            progress.ruling.as_ref().map_or(RemediationStatus::Pending, |one| one.kind.status());
+        progress.removed.retain(|one| !self.findings.contains(one));
+        progress.removed.extend(self.findings.iter().cloned());
+        (progress.agent_notes, progress.refused) = (note.to_owned(), false);
+        self.fixer = Fixer::Person;
+    }
+
+    /// A person turned down a patch, which says nothing of the flaw. `why` is for its notes.
+    pub fn refuse(&mut self, fix: &Candidate, why: &str) {
+        if !fix.offers(self) {
+            self.progress.status = RemediationStatus::Pending;
+            return;
+        }
+        (self.progress.status, self.progress.refused) = (RemediationStatus::NoFix, true);
+        self.progress.agent_notes = format!("{}: candidate {} {why}", self.title, fix.id);
+    }
+
+    /// Whether the night may offer a fix for it.
+    pub fn is_wanted(&self) -> bool {
+        self.is_open() && !self.progress.refused
     }
 
     pub fn rule(&mut self, kind: RulingKind, actor: &str, note: &str, until: Option<Millis>) {
@@ -209,6 +297,16 @@ impl Remediation {
         self.own_findings().iter().all(|one| candidate.checked.findings.contains(one))
     }
 
+    /// A fix for it has been written to its folder.
+    pub fn note_applied(&mut self, fix: &Candidate) {
+        if self.is_answered_by(fix) {
+            self.resolve(time::now());
+        } else {
+            self.progress.status = RemediationStatus::Pending;
+        }
+        self.outdate_reports(fix);
+    }
+
     /// What a merged fix leaves of it is work again. The next scan says whether the rest is gone.
     pub fn note_merge(&mut self, fix: &Candidate) {
         if self.progress.status == RemediationStatus::PrCreated && !self.is_answered_by(fix) {
@@ -221,10 +319,14 @@ impl Remediation {
 
     /// The reports that it came from are older than the fix, and must not call for another.
     /// No scan will ever close one that was posted.
-    pub fn outdate_reports(&mut self, fix: &Candidate) {
+    fn outdate_reports(&mut self, fix: &Candidate) {
         if self.posted.is_some() {
             self.rule(RulingKind::Closed, ITSELF, &format!("candidate {} is in", fix.id), None);
-        } else if !self.reported.is_empty() && self.upgrade.is_none() && self.is_answered_by(fix) {
+        } else if !self.reported.is_empty()
+            && self.upgrade.is_none()
+            && !self.needs_rotation()
+            && self.is_answered_by(fix)
+        {
             self.rule(
                 RulingKind::Closed,
                 ITSELF,
@@ -239,7 +341,9 @@ impl Remediation {
     }
 
     pub fn can_be_closed(&self) -> bool {
-        self.remediation_type == RemediationType::SecretRotation || self.own_findings().is_empty()
+        self.remediation_type == RemediationType::SecretRotation
+            || self.own_findings().is_empty()
+            || self.is_removed()
     }
 
     /// Returns what its history is to say.
@@ -260,9 +364,12 @@ impl Remediation {
                     self.progress.assignee.as_deref().unwrap_or("nobody")
                 ));
             }
-            Act::Reopen { .. } if self.is_open() => return Err(BadAct::AlreadyOpen),
+            Act::Reopen { .. } if self.is_wanted() => return Err(BadAct::AlreadyOpen),
             Act::AcceptRisk { note, .. } if note.trim().is_empty() => return Err(BadAct::NoReason),
             Act::Reopen { note } => {
+                if std::mem::take(&mut self.progress.refused) {
+                    self.progress.agent_notes.clear();
+                }
                 (self.progress.ruling, self.progress.reverted) = (None, false);
                 self.progress.status = RemediationStatus::Pending;
                 return Ok(format!("reopened: {}", one_line(note, 500))

@@ -22,7 +22,14 @@ word_enum! {
 
 word_enum! {
     /// What the forge's own checks say of its head, from best to worst.
-    CiResult { None = "none", Passed = "passed", Pending = "pending", Failed = "failed" }
+    CiResult {
+        None = "none",
+        Passed = "passed",
+        /// The forge would not say.
+        Unknown = "unknown",
+        Pending = "pending",
+        Failed = "failed",
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::finding::{CodePlace, Severity};
+use crate::finding::{CodePlace, FindingKind, Severity};
 use crate::ids::{Fingerprint, RemediationId, RepositoryId};
 use crate::package::Ecosystem;
 use crate::progress::Progress;
@@ -178,17 +178,24 @@ impl Remediation {
         self.progress.status.is_open()
     }
 
+    pub fn is_malicious_package(&self) -> bool {
+        self.category == FindingKind::Malware.as_str()
+            && self.remediation_type == RemediationType::DependencyUpdate
+            && self.posted.is_none()
+    }
+
     /// Those that nightmend's own scanners can show to be gone. They come first.
     pub fn own_findings(&self) -> &[Fingerprint] {
         &self.findings[..self.findings.len().saturating_sub(self.reported.len())]
     }
 
-    /// Sorts as text, most urgent first: by score, then EPSS, then whether the package is imported,
-    /// then whether it ships. What is unknown lies between yes and no.
+    /// Sorts as text, most urgent first: malicious packages, then by score, then EPSS, then whether
+    /// the package is imported, then whether it ships. What is unknown lies between yes and no.
     pub fn standing(&self) -> String {
         let unlikelihood = ((1.0 - self.epss.unwrap_or(0.0).clamp(0.0, 1.0)) * 1e6).round() as u32;
         let doubt = |fact: Option<bool>| fact.map_or(1, |holds| if holds { 0 } else { 2 });
-        format!("{:07}{unlikelihood:07}{}{}", self.priority, doubt(self.in_use), doubt(self.ships))
+        let priority = if self.is_malicious_package() { 0 } else { self.priority };
+        format!("{priority:07}{unlikelihood:07}{}{}", doubt(self.in_use), doubt(self.ships))
     }
 }
 

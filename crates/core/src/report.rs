@@ -216,7 +216,7 @@ impl RepositoryReport {
                 one.severity.to_string(),
                 one.title.clone(),
                 one.sum(),
-                one.solution.clone(),
+                if one.is_removed() { &one.progress.agent_notes } else { &one.solution }.clone(),
                 status,
                 one.responsible(),
                 due,
@@ -224,11 +224,7 @@ impl RepositoryReport {
             ]
         });
         let dismissed = self.remediations.iter().filter(|one| !one.is_open()).map(|one| {
-            let why = one
-                .progress
-                .ruling
-                .as_ref()
-                .map_or("its fix was rejected".to_owned(), ToString::to_string);
+            let why = one.progress.ruling.as_ref().map(ToString::to_string).unwrap_or_default();
             vec![one.severity.to_string(), one.title.clone(), why, one.id.to_string()]
         });
         let analysed = (by != "rules").then(|| {

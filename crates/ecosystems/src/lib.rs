@@ -143,6 +143,10 @@ impl Upgrade {
     }
 }
 
+pub fn ecosystem_of_lockfile(path: &str) -> Option<Ecosystem> {
+    MANAGERS.iter().find(|manager| manager.recognises(path)).map(|manager| manager.ecosystem())
+}
+
 /// A lockfile format and the tool that owns it.
 #[async_trait]
 pub trait Manager: Send + Sync {

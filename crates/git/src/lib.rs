@@ -48,6 +48,8 @@ pub enum GitError {
         "the URL holds a password or token, which would be stored; use a git credential helper instead"
     )]
     PasswordInUrl,
+    #[error(transparent)]
+    BadUrl(#[from] nightmend_core::address::BadUrl),
     #[error("cannot reach {url}: {cause}; check the address and your network")]
     Unreachable { url: String, cause: String },
     #[error("{url} refused access: {cause}; check that `git ls-remote` works for it")]

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use nightmend_core::address::{self, looks_like_url};
 use nightmend_core::target::{Target, TargetKind};
 
 use crate::{GitError, Result};
@@ -12,6 +13,7 @@ pub fn parse_target(given: &str) -> Result<Target> {
         if holds_secret(given) {
             return Err(GitError::PasswordInUrl);
         }
+        address::check(given)?;
         return Ok(Target { kind: TargetKind::Url, location: given.trim_end_matches('/').into() });
     }
     let absolute = path.canonicalize().map_err(|_| GitError::NoSuchTarget(given.to_owned()))?;
@@ -36,14 +38,6 @@ fn holds_secret(given: &str) -> bool {
         }
         Err(_) => given.contains("://") && given.contains('@'),
     }
-}
-
-/// `scheme://…`, or git's short SSH form `user@host:path`.
-fn looks_like_url(given: &str) -> bool {
-    given.contains("://")
-        || given
-            .split_once(':')
-            .is_some_and(|(host, _)| !host.contains('/') && host.contains(['@', '.']))
 }
 
 #[cfg(test)]

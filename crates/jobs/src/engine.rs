@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use nightmend_core::candidate::Candidate;
 use nightmend_core::hold::Stance;
 use nightmend_core::job::Stop;
-use nightmend_core::settings::{SandboxKind, SandboxSettings, Settings};
+use nightmend_core::settings::{Feeds as FeedSettings, SandboxKind, SandboxSettings, Settings};
 use nightmend_core::stage::Fault;
 use nightmend_core::target::Repository;
 use nightmend_ecosystems::Toolbox;
@@ -126,11 +127,29 @@ impl Engine {
             Ok::<_, JobError>((Arc::new(inspector), outside))
         };
         let (inspector, outside) = self.scanners.get_or_try_init(prepare).await?.clone();
-        let feeds: Box<dyn Supplier> = match self.shared_advisories() {
+        Ok(Scanner::new(self.supplier(), inspector, outside, stance))
+    }
+
+    pub(crate) fn supplier(&self) -> Box<dyn Supplier> {
+        match self.shared_advisories() {
             Some(shared) => Box::new(shared),
             None => Box::new(self.feeds()),
-        };
-        Ok(Scanner::new(feeds, inspector, outside, stance))
+        }
+    }
+
+    /// Where no folder is named, the one that a candidate was checked against stands in for a download.
+    pub(crate) fn supplier_for(&self, candidate: &Candidate) -> Box<dyn Supplier> {
+        match candidate.advisories_folder.clone().filter(|folder| folder.is_dir()) {
+            folder @ Some(_) if self.downloads_advisories() => {
+                let feeds = FeedSettings { folder, ..self.settings.feeds.clone() };
+                Box::new(Feeds::new(&feeds, &self.cache.join("advisories")))
+            }
+            _ => self.supplier(),
+        }
+    }
+
+    pub(crate) fn downloads_advisories(&self) -> bool {
+        self.fleet.is_none() && self.settings.feeds.folder.is_none()
     }
 
     pub fn has_model(&self) -> bool {

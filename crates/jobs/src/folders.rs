@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use nightmend_core::candidate::{Approval, Candidate, CandidateState, FileChange};
+use nightmend_core::candidate::{Approval, Candidate, CandidateState, FileChange, Refusal};
 use nightmend_core::files::{Files, Replacement};
 use nightmend_core::target::Repository;
 use nightmend_fix::apply_patch;
 use nightmend_git::{GitError, blob_id, read_in_place, replace_files};
-use nightmend_store::Store;
+use nightmend_store::{Store, StoreError};
 
+use crate::exposure::objection;
 use crate::{Engine, JobError, Result};
 
 pub enum Applied {
@@ -50,6 +51,10 @@ pub async fn apply(
     };
     // An apply that was killed after its first write is finished, since the folder is half changed.
     if !files.iter().any(is_written) {
+        if let Some(objection) = objection(engine, store, candidate).await? {
+            store.withdraw_candidate(candidate).await?;
+            return Err(StoreError::from(Refusal::Outdated(objection)).into());
+        }
         let mirror = engine.mirror(repository)?;
         let (base, _) = engine.update(&mirror, repository).await?;
         let checked = &candidate.checked;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use nightmend_core::address::identity;
 use nightmend_core::event::Event;
 use nightmend_core::finding::{Finding, Problem};
 use nightmend_core::graph::{Collection, Collections, GraphSource};
@@ -155,12 +156,15 @@ impl<'a> Ties<'a> {
         Self {
             policy,
             by_name,
-            by_location: known.iter().map(|one| (plain(&one.target.location), one)).collect(),
+            by_location: known
+                .iter()
+                .map(|one| (plain(&identity(&one.target.location)), one))
+                .collect(),
         }
     }
 
     fn at(&self, location: &str) -> Option<&'a Repository> {
-        self.by_location.get(&plain(location)).copied()
+        self.by_location.get(&plain(&identity(location))).copied()
     }
 
     /// By its host, or by the `owner/name` that it was seen in, if that fits just one.

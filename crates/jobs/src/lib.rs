@@ -8,6 +8,7 @@ mod campaign;
 mod codefix;
 mod discover;
 mod engine;
+mod exposure;
 mod fetching;
 pub mod folders;
 mod graph;
@@ -36,6 +37,7 @@ use nightmend_store::StoreError;
 pub use advisories::share_advisories;
 pub use alerts::stored_imports;
 pub use engine::Engine;
+pub use exposure::Lookup;
 pub use ranking::Outlook;
 pub use unstored::{ScanOptions, map_repository, place_imported, scan_without_storing};
 

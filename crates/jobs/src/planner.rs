@@ -8,7 +8,7 @@ use nightmend_core::finding::Finding;
 use nightmend_core::ids::{JobId, RemediationId};
 use nightmend_core::job::{Base, Codefix, Job, NewJob, Payload, Triage};
 use nightmend_core::page::{LARGEST_PAGE, Paging};
-use nightmend_core::remediation::{Fixer, Remediation};
+use nightmend_core::remediation::{Fixer, Remediation, RemediationStatus};
 use nightmend_core::repair::{RepairRequest, Subject};
 use nightmend_core::repo_config::Central;
 use nightmend_core::target::Repository;
@@ -35,6 +35,32 @@ pub(crate) struct Planner<'a> {
 /// A remediation, with the first of its findings.
 type Work<'a> = (&'a Remediation, &'a Finding);
 
+/// One that has work for the night.
+struct Slot<'a> {
+    name: &'a str,
+    key: String,
+    /// Most urgent first.
+    wanted: Vec<&'a Remediation>,
+    /// What was tried under this very key.
+    done: Option<&'a Attempt>,
+}
+
+fn is_on_offer(work: &Remediation) -> bool {
+    matches!(work.progress.status, RemediationStatus::CodeReview | RemediationStatus::PrCreated)
+}
+
+/// Those that get a try. Fixes on offer take none of the places, and what has failed before goes
+/// last, by the time of that try, so that nothing can keep the rest waiting for ever.
+fn admit(due: Vec<&Remediation>, places: usize) -> HashSet<&RemediationId> {
+    let (offered, mut others): (Vec<_>, Vec<_>) = due.into_iter().partition(|one| is_on_offer(one));
+    others.sort_by_cached_key(|one| {
+        let has_failed = one.progress.status == RemediationStatus::NoFix;
+        // The ids of jobs sort by time.
+        (has_failed.then_some(&one.progress.agent_session_id), one.standing())
+    });
+    offered.into_iter().chain(others.into_iter().take(places)).map(|one| &one.id).collect()
+}
+
 impl Planner<'_> {
     /// The slots that have work, and a job for each whose work is not already done.
     pub async fn plan(
@@ -52,43 +78,31 @@ impl Planner<'_> {
             })
             .filter_map(|one| Some((one, *findings.get(one.findings.first()?)?)))
             .collect();
-        let (mut slots, mut wanted) = (BTreeMap::<String, Vec<Work>>::new(), Vec::new());
+        let mut slots = BTreeMap::<String, Vec<Work>>::new();
         for (work, slot) in all.iter().filter_map(|work| Some((*work, self.slot_of(work)?))) {
             slots.entry(slot).or_default().push(work);
-            wanted.extend(Some(&work.0.id).filter(|_| work.0.is_open()));
         }
-        wanted.truncate(if self.is_held { 0 } else { self.engine.settings.fix.max_remediations });
         // Before the attempts, so that a repair that ends meanwhile is among one or the other.
         let under_way = self.repairs_under_way().await?;
         let attempts = self.context.store.attempts(self.repository).await?;
-        let (mut jobs, mut for_agent) = (Vec::new(), Vec::new());
-        for (slot, works) in &slots {
-            let chosen: Vec<&Work> =
-                works.iter().filter(|(remediation, _)| wanted.contains(&&remediation.id)).collect();
-            let Some((first, _)) = chosen.first() else { continue };
-            let remediations: Vec<_> =
-                chosen.iter().map(|(remediation, _)| remediation.id.clone()).collect();
-            let attempt = self.attempt_key(works).await?;
-            let done = attempts.iter().find(|done| done.covers(slot, &attempt, &remediations));
-            for_agent.extend(done.iter().flat_map(|done| &done.for_agent));
-            if self.retry || done.is_none() {
-                let (base, slot, retry) = (self.base.clone(), slot.clone(), self.retry);
-                let work = match first.upgrade {
-                    Some(_) => Codefix::Upgrade {
-                        base,
-                        lockfile: slot.clone(),
-                        remediations,
-                        attempt,
-                        retry,
-                    },
-                    None => {
-                        Codefix::Codemod { base, slot: slot.clone(), remediations, attempt, retry }
-                    }
-                };
-                let job = NewJob::in_slot(self.repository, &slot, &work, self.context.job.lane);
-                jobs.push(NewJob { priority: first.priority, ..job });
+        let places = if self.is_held { 0 } else { self.engine.settings.fix.max_remediations };
+        let mut open = Vec::new();
+        for (slot, works) in slots.iter().filter(|_| places > 0) {
+            let wanted =
+                Vec::from_iter(works.iter().map(|work| work.0).filter(|one| one.is_wanted()));
+            if !wanted.is_empty() {
+                let key = self.attempt_key(works).await?;
+                let done = attempts.iter().find(|done| done.slot == *slot && done.key == key);
+                open.push(Slot { name: slot, key, wanted, done });
             }
         }
+        let tries = open
+            .iter()
+            .flat_map(|slot| slot.wanted.iter().copied().filter(|one| self.is_due(slot, one)));
+        let admitted = admit(tries.collect(), places);
+        let mut jobs = Vec::from_iter(open.iter().filter_map(|slot| self.job(slot, &admitted)));
+        let for_agent =
+            Vec::from_iter(open.iter().flat_map(|slot| slot.done).flat_map(|done| &done.for_agent));
         if self.engine.has_model() && !self.is_held {
             jobs.extend(self.repairs(&all, &for_agent, &attempts, &under_way).await?);
         }
@@ -99,6 +113,28 @@ impl Planner<'_> {
             .map(|one| RepairRequest::slot_of(&one.id))
             .filter(|slot| tried.contains(slot));
         Ok((slots.into_keys().chain(repaired).collect(), jobs))
+    }
+
+    /// Whether it has yet to be tried as things now are.
+    fn is_due(&self, slot: &Slot, work: &Remediation) -> bool {
+        self.retry || slot.done.is_none_or(|done| !done.remediations.contains(&work.id))
+    }
+
+    /// A slot's new candidate takes the place of its last, so it has the fixes that are on offer too.
+    fn job(&self, slot: &Slot, admitted: &HashSet<&RemediationId>) -> Option<NewJob> {
+        let is_admitted = |one: &Remediation| admitted.contains(&one.id);
+        slot.wanted.iter().find(|one| is_admitted(one))?;
+        let chosen =
+            Vec::from_iter(slot.wanted.iter().filter(|one| is_admitted(one) || is_on_offer(one)));
+        let remediations = chosen.iter().map(|one| one.id.clone()).collect();
+        let (base, attempt, retry) = (self.base.clone(), slot.key.clone(), self.retry);
+        let name = slot.name.to_owned();
+        let work = match chosen[0].upgrade {
+            Some(_) => Codefix::Upgrade { base, lockfile: name, remediations, attempt, retry },
+            None => Codefix::Codemod { base, slot: name, remediations, attempt, retry },
+        };
+        let job = NewJob::in_slot(self.repository, slot.name, &work, self.context.job.lane);
+        Some(NewJob { priority: chosen[0].priority, ..job })
     }
 
     /// Where plain code would try it.
@@ -169,7 +205,7 @@ impl Planner<'_> {
                 repair::attempt_key(settings, remediation, self.survey.stamp_of(&finding.path));
             let slot = RepairRequest::slot_of(&remediation.id);
             (handed_on.contains(&&remediation.id) || remediation.fixer == Fixer::Agent)
-                && remediation.is_open()
+                && remediation.is_wanted()
                 && (self.retry
                     || !attempts.iter().any(|done| done.slot == slot && done.key == attempt))
                 && !under_way.contains(&slot)

@@ -82,7 +82,7 @@ impl Run<'_> {
             claimed = findings(&revision, &wanted.findings);
             let is_only_reported = wanted.own_findings().is_empty()
                 && (*retry || wanted.start.iter().any(|place| revision.tree.has(&place.path)));
-            if !(*retry || wanted.is_open()) || (claimed.is_empty() && !is_only_reported) {
+            if !(*retry || wanted.is_wanted()) || (claimed.is_empty() && !is_only_reported) {
                 return self
                     .skip_repair(
                         &revision,

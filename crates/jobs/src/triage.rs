@@ -18,9 +18,10 @@ use nightmend_core::time;
 use nightmend_git::Mirror;
 use nightmend_queue::{Handler, JobContext};
 use nightmend_scan::{Scanner, Survey};
-use nightmend_store::{Finished, TriageRecord};
+use nightmend_store::{Finished, Store, TriageRecord};
 use serde_json::json;
 
+use crate::exposure::objection;
 use crate::planner::Planner;
 use crate::{Engine, Outlook, Result, alerts, analysis, blocking, graph, stored_imports};
 
@@ -64,6 +65,7 @@ async fn triage(engine: &Engine, context: &JobContext, request: &Triage) -> Resu
     };
     let scan = scanner.judge_once(&survey).await?;
     context.emit(&Event::triage_phase("correlating", &found(&scan), 70)).await?;
+    withdraw_outdated(engine, store, &repository).await?;
     let mut remediations = outlook.rank_at(&engine.settings, &repository, &scan, time::now());
     nightmend_triage::inherit(
         &mut remediations,
@@ -131,6 +133,18 @@ async fn triage(engine: &Engine, context: &JobContext, request: &Triage) -> Resu
         question,
     };
     Ok(store.complete_triage(&context.lease, record).await?)
+}
+
+/// Their slots are then planned anew, for versions that are still sound.
+async fn withdraw_outdated(engine: &Engine, store: &Store, repository: &Repository) -> Result<()> {
+    for candidate in store.unsent_candidates(&repository.id).await? {
+        // The scan itself reports advisories that cannot be had.
+        if let Ok(Some(objection)) = objection(engine, store, &candidate).await {
+            tracing::info!(%candidate.id, "withdrawn: {objection}");
+            store.withdraw_candidate(&candidate).await?;
+        }
+    }
+    Ok(())
 }
 
 fn found(scan: &Scan) -> String {

@@ -90,7 +90,35 @@ window.nightmend = (() => {
     form.append(note);
   }
 
+  // A decision that has only just appeared takes no press: that one was meant for what stood there before.
+  const DECISIONS = "form.decide, form.answer";
+  const SETTLING_MILLIS = 600;
+  // Each decision's timer, and null once that has run out.
+  const settling = new WeakMap();
+
+  function holdBack(form) {
+    const mark = (timer) => {
+      settling.set(form, timer);
+      for (const button of form.querySelectorAll("button")) button.ariaDisabled = timer && "true";
+    };
+    clearTimeout(settling.get(form));
+    mark(setTimeout(mark, SETTLING_MILLIS, null));
+  }
+
+  function holdBackNewForms() {
+    for (const form of document.querySelectorAll(DECISIONS)) {
+      if (!settling.has(form)) holdBack(form);
+    }
+  }
+
+  document.addEventListener("DOMContentLoaded", () => {
+    holdBackNewForms();
+    new MutationObserver(holdBackNewForms).observe(document.body, { childList: true, subtree: true });
+  });
+
   async function send(form, submitter) {
+    // Each such press starts the wait again, so that a run of them decides nothing.
+    if (form.matches(DECISIONS) && settling.get(form) !== null) return holdBack(form);
     if (form.ariaBusy || (form.dataset.confirm && !confirm(form.dataset.confirm))) return;
     form.querySelector("[role=alert]")?.remove();
     form.ariaBusy = "true";

@@ -18,6 +18,7 @@ use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware::{from_fn, from_fn_with_state, map_response};
 use axum::routing::{get, post};
+use nightmend_core::exposure::Advisories;
 use nightmend_core::import::Readers;
 use nightmend_core::settings::{MB, Settings};
 use nightmend_queue::Links;
@@ -37,16 +38,24 @@ pub struct Api {
     links: Links,
     settings: Arc<Settings>,
     readers: Readers,
+    advisories: Arc<dyn Advisories>,
     feeds: feeds::Feeds,
 }
 
 impl Api {
-    pub fn new(store: Store, links: Links, settings: &Settings, readers: Readers) -> Self {
+    pub fn new(
+        store: Store,
+        links: Links,
+        settings: &Settings,
+        readers: Readers,
+        advisories: Arc<dyn Advisories>,
+    ) -> Self {
         Self {
             store,
             links,
             settings: Arc::new(settings.clone()),
             readers,
+            advisories,
             feeds: Default::default(),
         }
     }

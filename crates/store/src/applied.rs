@@ -2,7 +2,6 @@
 
 use nightmend_core::candidate::{Approval, Candidate, CandidateState, Decision, Refusal};
 use nightmend_core::files::Replacement;
-use nightmend_core::remediation::RemediationStatus;
 
 use crate::db::Db;
 use crate::{Result, Store};
@@ -37,13 +36,7 @@ impl Store {
         db.put_candidate(&applied).await?;
         // If the old files come back, so must the fix.
         db.forget_attempt_at(&applied).await?;
-        db.change_remediations(&applied.remediations, |remediation| {
-            let whole = remediation.is_answered_by(&applied);
-            remediation.progress.status =
-                if whole { RemediationStatus::Resolved } else { RemediationStatus::Pending };
-            remediation.outdate_reports(&applied);
-        })
-        .await?;
+        db.change_remediations(&applied.remediations, |one| one.note_applied(&applied)).await?;
         db.commit().await?;
         Ok(applied)
     }

@@ -47,6 +47,11 @@ impl Store {
         Ok(self.connection().await?.documents(sql, args![&repository.id, slot]).await?.pop())
     }
 
+    /// Lets the next triage try its slot again.
+    pub async fn forget_attempt_at(&self, candidate: &Candidate) -> Result<()> {
+        self.connection().await?.forget_attempt_at(candidate).await
+    }
+
     pub async fn attempts(&self, repository: &Repository) -> Result<Vec<Attempt>> {
         let sql = "SELECT document FROM attempts WHERE repository_id = $1 ORDER BY slot";
         self.connection().await?.documents(sql, args![&repository.id]).await
@@ -61,7 +66,7 @@ impl Db {
         self.execute(sql, args![&candidate.repository, slot]).await.map(drop)
     }
 
-    /// The same for the slots whose candidate for this remediation was refused.
+    /// The same for the slots that have tried this remediation, and have no fix for it on offer.
     pub(crate) async fn forget_refusals_of(
         &mut self,
         repository: &RepositoryId,
@@ -73,23 +78,36 @@ impl Db {
             let sql = "SELECT document FROM candidates WHERE id = $1";
             let made: Vec<Candidate> =
                 self.documents(sql, args![attempt.candidate.as_ref()]).await?;
-            for candidate in made.iter().filter(|one| {
-                matches!(one.state, CandidateState::Rejected | CandidateState::RolledBack)
-            }) {
-                self.forget_attempt_at(candidate).await?;
+            let offers = |one: &Candidate| {
+                one.remediations.contains(remediation)
+                    && !matches!(one.state, CandidateState::Rejected | CandidateState::RolledBack)
+            };
+            if !made.iter().any(offers) {
+                let sql = "DELETE FROM attempts WHERE repository_id = $1 AND slot = $2";
+                self.execute(sql, args![repository, &attempt.slot]).await?;
             }
         }
         Ok(())
     }
 
+    /// What an earlier try under the same key dealt with stays dealt with.
     pub(crate) async fn put_attempt(
         &mut self,
         repository: &Repository,
         attempt: &Attempt,
     ) -> Result<()> {
+        let sql = "SELECT document FROM attempts WHERE repository_id = $1 AND slot = $2";
+        let earlier: Vec<Attempt> =
+            self.documents(sql, args![&repository.id, &attempt.slot]).await?;
+        let mut whole = attempt.clone();
+        for earlier in earlier.into_iter().filter(|earlier| earlier.key == attempt.key) {
+            let is_other = |id: &RemediationId| !attempt.remediations.contains(id);
+            whole.remediations.extend(earlier.remediations.into_iter().filter(is_other));
+            whole.for_agent.extend(earlier.for_agent.into_iter().filter(is_other));
+        }
         let sql = "INSERT INTO attempts (repository_id, slot, project_id, document) VALUES ($1, $2, $3, $4)
                    ON CONFLICT (repository_id, slot) DO UPDATE SET document = excluded.document";
-        self.execute(sql, args![&repository.id, &attempt.slot, &repository.project, json(attempt)])
+        self.execute(sql, args![&repository.id, &attempt.slot, &repository.project, json(&whole)])
             .await
             .map(drop)
     }

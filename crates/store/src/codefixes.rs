@@ -81,7 +81,7 @@ impl Store {
         if record.attempt.is_some()
             && !record.was_asked_for()
             && !fixes.is_empty()
-            && db.any_dismissed(&fixes).await?
+            && db.any_declined(&fixes).await?
         {
             db.enqueue(&NewJob::triage(record.repository, &Triage::default(), Lane::Batch)).await?;
             return db
@@ -199,6 +199,7 @@ impl Db {
                 .repair
                 .filter(|_| record.offered().is_none())
                 .map(|repair| format!("{}: {repair}", remediation.title));
+            progress.refused &= !(record.was_asked_for() && record.offered().is_some());
             // A codemod declines again after each commit, and the agent's word is the later one.
             if left_out.is_none()
                 || !tried.iter().any(|done| done.slot == RepairRequest::slot_of(id))
@@ -207,11 +208,6 @@ impl Db {
                 progress.agent_session_id = job.to_string();
             }
             progress.status = match progress.status {
-                RemediationStatus::Dismissed
-                    if record.was_asked_for() && record.offered().is_some() =>
-                {
-                    RemediationStatus::CodeReview
-                }
                 settled @ (RemediationStatus::Dismissed | RemediationStatus::Resolved) => settled,
                 RemediationStatus::PrCreated if progress.pr_status != PrStatus::Merged => {
                     RemediationStatus::PrCreated

@@ -50,6 +50,7 @@ impl Store {
             db.change_remediations(&candidate.remediations, |one| {
                 (one.progress.status, one.progress.agent_session_id) =
                     (RemediationStatus::InProgress, job.to_string());
+                one.progress.refused = false;
             })
             .await?;
         }
@@ -113,21 +114,18 @@ impl Db {
         let was_out = matches!(candidate.state, CandidateState::Published | CandidateState::Merged);
         candidate.state = candidate.state_after(approval)?;
         let status = match approval.decision {
+            Decision::Approve if self.fixes_dismissed_work(&candidate).await? => {
+                return Err(Refusal::Dismissed.into());
+            }
             Decision::Approve => self
                 .checked_package(&candidate)
                 .await
                 .map(|_| Some(RemediationStatus::CodeReview))?,
             Decision::Reject => {
-                let sql = "SELECT path FROM applied_files WHERE candidate_id = $1";
-                if self.row(sql, args![&candidate.id]).await?.is_some() {
+                if self.is_half_applied(&candidate).await? {
                     return Err(Refusal::HalfApplied.into());
                 }
-                // In a campaign it is the remedy that is turned down, and another may follow.
-                Some(if candidate.campaign.is_some() {
-                    RemediationStatus::Pending
-                } else {
-                    RemediationStatus::Dismissed
-                })
+                Some(RemediationStatus::Pending)
             }
             // Nothing is undone until the revert is merged.
             Decision::Rollback if was_out => None,
@@ -140,8 +138,17 @@ impl Db {
         self.audit(project, &format!("candidate.{}", approval.decision), &candidate.id).await?;
         self.announce("approval.decided", project, serde_json::json!(approval)).await?;
         self.put_candidate(&candidate).await?;
-        self.change_remediations(&candidate.remediations, |r| {
-            r.progress.status = status.filter(|_| candidate.offers(r)).unwrap_or(r.progress.status)
+        // In a campaign it is the remedy that is turned down, and another may follow.
+        let is_refusal = approval.decision == Decision::Reject && candidate.campaign.is_none();
+        self.change_remediations(&candidate.remediations, |one| match status {
+            Some(status) if one.is_open() || approval.decision == Decision::Rollback => {
+                if is_refusal {
+                    one.refuse(&candidate, &format!("was rejected by {}", approval.actor));
+                } else if candidate.offers(one) {
+                    one.progress.status = status;
+                }
+            }
+            _ => {}
         })
         .await?;
         if was_out {
@@ -153,8 +160,13 @@ impl Db {
         Ok(candidate)
     }
 
-    /// After a candidate has failed on a newer base, unless another has taken its slot.
-    async fn withdraw_claims(&mut self, failed: &Candidate) -> Result<()> {
+    pub(crate) async fn is_half_applied(&mut self, candidate: &Candidate) -> Result<bool> {
+        let sql = "SELECT path FROM applied_files WHERE candidate_id = $1";
+        Ok(self.row(sql, args![&candidate.id]).await?.is_some())
+    }
+
+    /// After a candidate has failed on a newer base or been withdrawn, unless another has taken its slot.
+    pub(crate) async fn withdraw_claims(&mut self, failed: &Candidate) -> Result<()> {
         let sql = "SELECT id FROM candidates WHERE repository_id = $1 AND slot = $2 AND state = 'awaiting_approval'";
         if self.row(sql, args![&failed.repository, &failed.slot]).await?.is_some() {
             return Ok(());

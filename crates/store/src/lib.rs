@@ -47,6 +47,7 @@ mod tallies;
 mod turns;
 mod upkeep;
 mod values;
+mod withdrawals;
 mod work;
 mod workers;
 

@@ -163,15 +163,11 @@ impl Store {
         let mut db = self.fenced(lease).await?;
         db.lock_slot(pull).await?;
         let (from, to, status) = match (pull.reverts, pull.state) {
-            (true, PullState::Merged) => {
-                (Reverting, RolledBack, Some(RemediationStatus::Dismissed))
-            }
+            (true, PullState::Merged) => (Reverting, RolledBack, None),
             (true, _) => (Reverting, Merged, None),
             // The next scan, not the merge, says whether the findings are gone.
             (false, PullState::Merged) => (Published, Merged, None),
-            (false, PullState::Refused) => {
-                (Published, Rejected, Some(RemediationStatus::Dismissed))
-            }
+            (false, PullState::Refused) => (Published, Rejected, None),
             (false, _) if pull.closing == Some(Rejected) => (Rejected, Rejected, None),
             (false, _) => (
                 Published,
@@ -188,15 +184,23 @@ impl Store {
                 if merged { PrStatus::Merged } else { PrStatus::Closed },
             )
             .await?;
-            if pull.state == PullState::Merged {
-                db.change_remediations(&candidate.remediations, |one| {
-                    one.progress.reverted = pull.reverts;
-                    if !pull.reverts {
+            db.change_remediations(&candidate.remediations, |one| {
+                match (pull.reverts, pull.state) {
+                    (true, PullState::Merged) => {
+                        one.progress.reverted = true;
+                        one.refuse(&candidate, "was merged and then reverted");
+                    }
+                    (false, PullState::Merged) => {
+                        one.progress.reverted = false;
                         one.note_merge(&candidate);
                     }
-                })
-                .await?;
-            }
+                    (false, PullState::Refused) if one.is_open() => {
+                        one.refuse(&candidate, "had its pull request closed by the maintainers");
+                    }
+                    _ => {}
+                }
+            })
+            .await?;
             if pull.state == PullState::Refused && to == Rejected {
                 let refusal = Approval::of(
                     &candidate,
@@ -315,20 +319,8 @@ impl Db {
         pr_status: PrStatus,
     ) -> Result<()> {
         self.change_remediations(&candidate.remediations, |remediation| {
-            let status = status.map(|status| match status {
-                RemediationStatus::Dismissed if !candidate.offers(remediation) => {
-                    RemediationStatus::Pending
-                }
-                other => other,
-            });
-            let progress = &mut remediation.progress;
-            let settled = matches!(
-                progress.status,
-                RemediationStatus::Resolved | RemediationStatus::Dismissed
-            );
-            progress.status = status
-                .filter(|status| !settled || *status == RemediationStatus::Dismissed)
-                .unwrap_or(progress.status);
+            let (is_open, progress) = (remediation.is_open(), &mut remediation.progress);
+            progress.status = status.filter(|_| is_open).unwrap_or(progress.status);
             progress.pr_status = pr_status;
             progress.pr_url = pull.url.clone().unwrap_or_default();
             progress.fix_branch = pull.branch.clone();
@@ -343,7 +335,7 @@ impl Db {
         for other in
             self.documents::<Candidate>(sql, args![&refused.repository, &refused.slot]).await?
         {
-            if self.any_dismissed(&other.remediations).await? {
+            if self.any_declined(&other.remediations).await? {
                 self.put_candidate(&Candidate { state: CandidateState::Superseded, ..other })
                     .await?;
                 self.forget_attempt_at(refused).await?;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use nightmend_core::address::identity;
 use nightmend_core::candidate::{Candidate, CandidateState};
 use nightmend_core::finding::Finding;
 use nightmend_core::ids::{ProjectId, RepositoryId};
@@ -146,11 +147,7 @@ impl Store {
     /// Acts on a forge's word that something happened at one of these URLs, in whichever projects have it.
     pub async fn take_hint(&self, urls: &[String], default_branch_moved: bool) -> Result<usize> {
         let (mut db, mut args) = (self.transaction().await?, args![]);
-        let these = any_of(
-            "location",
-            urls.iter().flat_map(|url| repositories::spellings(url)).collect::<Vec<_>>(),
-            &mut args,
-        );
+        let these = any_of("identity_key", urls.iter().map(|url| identity(url)), &mut args);
         let rows =
             db.rows(&format!("SELECT * FROM repositories WHERE {these} ORDER BY id"), args).await?;
         for row in &rows {

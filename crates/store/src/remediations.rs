@@ -7,7 +7,7 @@ use nightmend_core::ids::{Fingerprint, ProjectId, RemediationId, RepositoryId};
 use nightmend_core::progress::{Change, ITSELF, RulingKind};
 use nightmend_core::remediation::{Remediation, RemediationStatus, rank};
 use nightmend_core::target::Repository;
-use nightmend_core::time;
+use nightmend_core::time::{self, Millis};
 
 use crate::db::{Db, ROWS_AT_ONCE};
 use crate::values::{Arg, any_of, json};
@@ -102,7 +102,7 @@ impl Db {
                     new.carry_over(&old, retry, now);
                     new
                 }
-                None => lapsed(old.clone(), unseen, &aside),
+                None => lapsed(old.clone(), unseen, &aside, now),
             };
             changed.extend((new != old).then_some((old.progress.status, new)));
             Ok(())
@@ -170,12 +170,24 @@ impl Db {
     }
 
     pub(crate) async fn any_dismissed(&mut self, ids: &[RemediationId]) -> Result<bool> {
+        self.any_of_them(ids, |one| one.progress.status == RemediationStatus::Dismissed).await
+    }
+
+    /// Whether a person has dismissed one, or turned its fix down.
+    pub(crate) async fn any_declined(&mut self, ids: &[RemediationId]) -> Result<bool> {
+        let is_dismissed = |one: &Remediation| one.progress.status == RemediationStatus::Dismissed;
+        self.any_of_them(ids, |one| one.progress.refused || is_dismissed(one)).await
+    }
+
+    async fn any_of_them(
+        &mut self,
+        ids: &[RemediationId],
+        holds: impl Fn(&Remediation) -> bool,
+    ) -> Result<bool> {
         let mut args = args![];
-        let sql = format!(
-            "SELECT id FROM remediations WHERE status = 'dismissed' AND {}",
-            any_of("id", ids, &mut args)
-        );
-        Ok(self.row(&sql, args).await?.is_some())
+        let sql =
+            format!("SELECT document FROM remediations WHERE {}", any_of("id", ids, &mut args));
+        Ok(self.documents(&sql, args).await?.iter().any(holds))
     }
 
     /// Changes each of these remediations that exists.
@@ -196,7 +208,7 @@ impl Db {
                 change(&mut remediation);
                 let is_undone = matches!(
                     remediation.progress.status,
-                    RemediationStatus::Pending | RemediationStatus::Dismissed
+                    RemediationStatus::Pending | RemediationStatus::NoFix
                 );
                 remediation.progress.ruling.take_if(|ruling| {
                     is_undone && ruling.kind == RulingKind::Closed && ruling.actor == ITSELF
@@ -279,19 +291,18 @@ fn lapsed(
     mut gone: Remediation,
     unseen: &HashSet<Fingerprint>,
     aside: &HashMap<&Fingerprint, &str>,
+    now: Millis,
 ) -> Remediation {
-    // A fix that was reverted stays refused, though a scan from before the revert lacks its findings.
-    let reverted = gone.progress.reverted && gone.progress.status == RemediationStatus::Dismissed;
     match gone
         .findings
         .iter()
         .find_map(|finding| aside.get(finding))
         .filter(|_| gone.progress.status != RemediationStatus::Resolved)
     {
-        _ if reverted || gone.findings.iter().any(|finding| unseen.contains(finding)) => {}
+        _ if gone.findings.iter().any(|finding| unseen.contains(finding)) => {}
         Some(reason) if gone.is_open() => gone.rule(RulingKind::SetAside, ITSELF, reason, None),
         Some(_) => {}
-        None => gone.resolve(),
+        None => gone.resolve(now),
     }
     gone
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use nightmend_core::address::identity;
 use nightmend_core::ids::{ProjectId, RepositoryId};
 use nightmend_core::page::{Page, Paging};
 use nightmend_core::target::{Repository, Target, TargetKind};
@@ -107,13 +108,12 @@ impl Db {
             id.clone(),
         ] {
             if let Some(stored) = self.repository_at(project, target).await? {
-                return Ok(stored);
+                return self.respell(stored, target).await;
             }
-            let sql = "INSERT INTO repositories (id, project_id, kind, location, created_at)
-                       VALUES ($1, $2, $3, $4, {now}) ON CONFLICT DO NOTHING";
-            if self
-                .execute(sql, args![&id, project, target.kind.as_str(), &target.location])
-                .await?
+            let sql = "INSERT INTO repositories (id, project_id, kind, location, identity_key, created_at)
+                       VALUES ($1, $2, $3, $4, $5, {now}) ON CONFLICT DO NOTHING";
+            let (kind, location) = (target.kind.as_str(), &target.location);
+            if self.execute(sql, args![&id, project, kind, location, identity(location)]).await?
                 == 1
             {
                 return Ok(Repository { id, ..repository.clone() });
@@ -122,16 +122,23 @@ impl Db {
         Err(StoreError::Conflict("the repository is being renamed; try again"))
     }
 
+    /// The newest spelling is the one to fetch by, unless the schedules have one that is known to work.
+    async fn respell(&mut self, stored: Repository, given: &Target) -> Result<Repository> {
+        let sql = "UPDATE repositories SET location = $2 WHERE id = $1
+                   AND (enrolled = 0 OR NOT EXISTS (SELECT 1 FROM scans WHERE repository_id = $1))";
+        let is_respelled = stored.target.location != given.location
+            && self.execute(sql, args![&stored.id, &given.location]).await? == 1;
+        Ok(if is_respelled { Repository { target: given.clone(), ..stored } } else { stored })
+    }
+
     async fn repository_at(
         &mut self,
         project: &ProjectId,
         target: &Target,
     ) -> Result<Option<Repository>> {
-        let mut args = args![project];
-        let these = any_of("location", spellings(&target.location), &mut args);
-        // By the location alone. While a long list is added, statistics say that a project has few.
-        let sql = format!("SELECT * FROM repositories WHERE project_id || '' = $1 AND {these}");
-        let row = self.row(&sql, args).await?;
+        // By the identity alone. While a long list is added, statistics say that a project has few.
+        let sql = "SELECT * FROM repositories WHERE identity_key = $2 AND project_id || '' = $1";
+        let row = self.row(sql, args![project, identity(&target.location)]).await?;
         row.as_ref().map(read).transpose()
     }
 
@@ -158,16 +165,6 @@ impl Db {
             self.audit(&repository.project, action, &repository.target.location).await?;
         }
         Ok(changed)
-    }
-}
-
-/// A forge takes a URL with `.git` and without. On a disk those are two folders.
-pub(crate) fn spellings(location: &str) -> Vec<String> {
-    let bare = location.strip_suffix(".git").unwrap_or(location);
-    if location.starts_with('/') || location.starts_with("file:") {
-        vec![location.to_owned()]
-    } else {
-        vec![bare.to_owned(), format!("{bare}.git")]
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use nightmend_core::address::identity;
 use nightmend_core::ids::{ProjectId, RepositoryId};
 use nightmend_core::job::{Discover, Job, Lane, Lease, NewJob, Triage};
 use nightmend_core::source::Source;
@@ -167,11 +168,8 @@ impl Db {
             changes.added.push(sighting.url.clone());
             return Ok(Some(repository));
         };
-        let same = |a: &str, b: &str| {
-            a.trim_end_matches(".git").eq_ignore_ascii_case(b.trim_end_matches(".git"))
-        };
         let (renamed, rebased) = (
-            !same(&known.repository.target.location, &sighting.url),
+            identity(&known.repository.target.location) != identity(&sighting.url),
             known.default_branch != sighting.default_branch,
         );
         if renamed {
@@ -179,9 +177,9 @@ impl Db {
                 .renamed
                 .push(format!("{} → {}", known.repository.target.location, sighting.url));
             // Whatever had that name before is another repository, or a double that was added by hand.
-            let sql = "UPDATE repositories SET location = location || '#' || id, enrolled = 0, dropped = 'replaced'
-                       WHERE project_id = $1 AND location = $2";
-            self.execute(sql, args![project, &sighting.url]).await?;
+            let sql = "UPDATE repositories SET location = location || '#' || id, identity_key = identity_key || '#' || id,
+                       enrolled = 0, dropped = 'replaced' WHERE project_id = $1 AND identity_key = $2";
+            self.execute(sql, args![project, identity(&sighting.url)]).await?;
             known.repository.target = target;
         }
         if renamed || rebased || known.topics != sighting.topics {
@@ -214,14 +212,16 @@ impl Db {
         source: &str,
         sighting: &Sighting,
     ) -> Result<()> {
-        let sql = "UPDATE repositories SET location = $2, source = $3, forge_id = $4, default_branch = $5, topics = $6 WHERE id = $1";
+        let sql = "UPDATE repositories SET location = $2, source = $3, forge_id = $4, default_branch = $5, topics = $6,
+                   identity_key = $7 WHERE id = $1";
         let args = args![
             &repository.id,
             &repository.target.location,
             source,
             sighting.forge_id.to_string(),
             &sighting.default_branch,
-            json(&sighting.topics)
+            json(&sighting.topics),
+            identity(&repository.target.location)
         ];
         self.execute(sql, args).await?;
         // Each campaign looks at it again.

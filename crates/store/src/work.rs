@@ -108,6 +108,11 @@ impl Store {
         act: &Act,
     ) -> Result<PlacedRemediation> {
         let mut db = self.transaction().await?;
+        if matches!(act, Act::Dismiss { .. } | Act::AcceptRisk { .. }) {
+            // Candidates are locked before remediations, as in a decision.
+            let placed = db.placed_remediation(project, prefix, "").await?;
+            db.withdraw_fixes_of(&placed.repository, &placed.remediation.id).await?;
+        }
         let mut placed = db.placed_remediation(project, prefix, "{for_update}").await?;
         let (remediation, actor) =
             (&mut placed.remediation, db.actor.as_deref().unwrap_or(ITSELF).to_owned());

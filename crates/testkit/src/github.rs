@@ -41,6 +41,8 @@ pub struct State {
     pub repositories: Vec<Value>,
     pub pulls: Vec<Value>,
     pub check_runs: Vec<Value>,
+    /// As it does for a fine-grained token.
+    pub hides_check_runs: bool,
     /// Dependabot's, unless it is turned off. Code scanning always is.
     pub alerts: Option<Vec<Value>>,
     pub mishaps: Vec<Mishap>,
@@ -325,6 +327,11 @@ impl State {
             }
             ["GET", "repos", "acme", "app", "commits", _, "status"] => {
                 ok(200, self.shaped("combined-commit-status", &json!({"state": "pending"})))
+            }
+            ["GET", "repos", "acme", "app", "commits", _, "check-runs"]
+                if self.hides_check_runs =>
+            {
+                error(403, "Resource not accessible by personal access token")
             }
             ["GET", "repos", "acme", "app", "commits", _, "check-runs"] => {
                 let runs: Vec<Value> =

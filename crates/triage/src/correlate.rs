@@ -19,7 +19,7 @@ pub(crate) fn groups(findings: &[Finding]) -> Vec<Group<'_>> {
     let counted = findings.iter().filter(|finding| finding.noise.is_none());
     let (own, reported): (Vec<_>, Vec<_>) = counted.partition(|finding| finding.imported.is_none());
     let own: Vec<(Key, &Finding)> =
-        own.into_iter().filter_map(|finding| Some((own_key(finding)?, finding))).collect();
+        own.into_iter().map(|finding| (own_key(finding), finding)).collect();
     let anchors = Anchors::of(&own);
     let (mut by_key, mut others) =
         (BTreeMap::<Key, Vec<&Finding>>::new(), BTreeMap::<Key, Vec<&Finding>>::new());
@@ -27,7 +27,7 @@ pub(crate) fn groups(findings: &[Finding]) -> Vec<Group<'_>> {
     for (finding, origin) in
         reported.into_iter().filter_map(|finding| Some((finding, finding.imported.as_ref()?)))
     {
-        match anchors.find(finding, origin) {
+        match malicious_key(finding).or_else(|| anchors.find(finding, origin)) {
             Some(key) => by_key.entry(key).or_default().push(finding),
             None => others.entry(reported_key(finding, origin)).or_default().push(finding),
         }
@@ -36,14 +36,20 @@ pub(crate) fn groups(findings: &[Finding]) -> Vec<Group<'_>> {
     own.chain(joined_by_host(others)).collect()
 }
 
-fn own_key(finding: &Finding) -> Option<Key<'_>> {
-    match &finding.package {
-        Some(package) => finding
-            .fixed_in
-            .as_ref()
-            .map(|_| [&finding.path, package.ecosystem.as_str(), &package.name]),
-        None => Some([&finding.path, finding.kind.as_str(), &finding.rule]),
-    }
+/// No upgrade undoes what malware has done, so it is never part of one.
+pub(crate) fn malicious_key(finding: &Finding) -> Option<Key<'_>> {
+    finding
+        .package_name()
+        .filter(|_| finding.malicious)
+        .map(|name| [&finding.path, "malicious", name])
+}
+
+fn own_key(finding: &Finding) -> Key<'_> {
+    malicious_key(finding).unwrap_or(match (&finding.package, &finding.fixed_in) {
+        (Some(package), Some(_)) => [&finding.path, package.ecosystem.as_str(), &package.name],
+        (Some(package), None) => [&finding.path, "unfixed", &package.name],
+        (None, _) => [&finding.path, finding.kind.as_str(), &finding.rule],
+    })
 }
 
 fn reported_key<'a>(finding: &'a Finding, origin: &'a Origin) -> Key<'a> {
@@ -65,7 +71,7 @@ fn reported_key<'a>(finding: &'a Finding, origin: &'a Origin) -> Key<'a> {
 /// nightmend's own work, by what would show that another scanner's finding is part of it.
 #[derive(Default)]
 struct Anchors<'a> {
-    /// By lockfile and package.
+    /// The upgrades, by lockfile and package.
     packages: HashMap<(&'a str, &'a str), Key<'a>>,
     advisories: HashMap<&'a str, Key<'a>>,
     /// By file.
@@ -80,7 +86,9 @@ impl<'a> Anchors<'a> {
         for (key, finding) in own {
             match finding.package_name() {
                 Some(name) => {
-                    anchors.packages.insert((&finding.path, name), *key);
+                    if finding.fixed_in.is_some() && !finding.malicious {
+                        anchors.packages.insert((&finding.path, name), *key);
+                    }
                     finding
                         .cves()
                         .for_each(|cve| _ = anchors.advisories.entry(cve).or_insert(*key));

@@ -9,8 +9,8 @@ use nightmend_core::remediation::{Asset, Remediation, RemediationType};
 use nightmend_core::target::TargetKind;
 use nightmend_core::text::{count, first_few};
 
-use crate::correlate::Group;
-use crate::{Basis, score, upgrade};
+use crate::correlate::{Group, malicious_key};
+use crate::{Basis, packages, score};
 
 const MOST_LISTED: usize = 50;
 const CATEGORIES: [(&str, &[&str]); 4] = [
@@ -25,9 +25,13 @@ pub(crate) fn remediation(basis: Basis, group: &Group) -> Remediation {
     let (own, reported) = group.findings.split_at(own);
     let mut remediation = scored(basis, group);
     match own.first() {
-        Some(first) if first.package.is_some() => {
-            upgrade::describe(&mut remediation, own, basis.order)
+        _ if malicious_key(group.findings[0]).is_some() => {
+            packages::malicious(&mut remediation, &group.findings)
         }
+        Some(Finding { package: Some(_), fixed_in: Some(_), .. }) => {
+            packages::upgrade(&mut remediation, own, basis.order)
+        }
+        Some(Finding { package: Some(_), .. }) => packages::unfixed(&mut remediation, own),
         Some(_) => describe_edit(&mut remediation, own),
         None => describe_reported(&mut remediation, group),
     }
@@ -84,6 +88,7 @@ fn category(first: &Finding, cwes: &[String]) -> String {
     let origin = first.imported.as_ref();
     let name = match (first.kind, origin.and_then(|origin| origin.category.as_deref()), by_weakness)
     {
+        _ if malicious_key(first).is_some() => FindingKind::Malware.as_str(),
         (FindingKind::Dependency | FindingKind::Secret | FindingKind::Malware, ..) => {
             first.kind.as_str()
         }

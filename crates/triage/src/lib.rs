@@ -5,8 +5,8 @@ mod correlate;
 mod describe;
 pub mod graph;
 mod lineage;
+mod packages;
 mod score;
-mod upgrade;
 
 use nightmend_core::finding::Finding;
 use nightmend_core::graph::Intel;
@@ -31,7 +31,7 @@ pub struct Basis<'a> {
     pub now: Millis,
 }
 
-/// Most urgent first. Findings that are set aside, and advisories with no fix, are not work.
+/// Most urgent first. Findings that are set aside are not work.
 pub fn remediations(basis: Basis, findings: &[Finding]) -> Vec<Remediation> {
     let groups = correlate::groups(findings);
     let mut remediations: Vec<_> =

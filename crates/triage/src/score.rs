@@ -55,7 +55,9 @@ fn shown(signal: Signal, finding: &Finding, intel: &Intel) -> Option<&'static st
     let is_injection = || finding.cwes.iter().any(|cwe| INJECTIONS.contains(&cwe.as_str()));
     let (holds, word) = match signal {
         Signal::ChainExploitSuccess => (is_proven, "exploited"),
-        Signal::ConfirmedExploit if finding.kind == FindingKind::Malware => (true, "malware"),
+        Signal::ConfirmedExploit if finding.kind == FindingKind::Malware || finding.malicious => {
+            (true, "malware")
+        }
         Signal::ConfirmedExploit => (has_exploit(finding, intel), "exploit"),
         Signal::ChainAccessGained => (is_proven, "access"),
         Signal::CisaKev => (finding.kev, "KEV"),

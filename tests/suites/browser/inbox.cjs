@@ -20,6 +20,7 @@ tell(async (page, { press, follow, see, expectFailure }) => {
   const shown = async (index) => {
     const id = await rows.nth(index).getAttribute("data-id");
     await see(id, page.locator("#pane"));
+    await page.locator("#pane button[aria-disabled]").first().waitFor({ state: "detached" });
     return id;
   };
   const type = async (key, index) => {
@@ -31,6 +32,19 @@ tell(async (page, { press, follow, see, expectFailure }) => {
   const first = await rows.first().evaluate((row) => ({ ...row.dataset }));
   await see("850", page.locator("#pane"));
   await inspect(page, "inbox-verified");
+  // Each is repeated the moment that the next fix is there, and must not decide that one too.
+  await page.evaluate(() => {
+    const pane = document.getElementById("pane");
+    const repeat = new MutationObserver(() => {
+      if (!pane.querySelector("form")) return;
+      repeat.disconnect();
+      setTimeout(() => {
+        for (const key of "ar") document.body.dispatchEvent(new KeyboardEvent("keydown", { key, bubbles: true }));
+        pane.querySelector("button[value=approve]").click();
+      });
+    });
+    repeat.observe(pane, { childList: true });
+  });
   await type("a", 1);
   await type("r", 2);
   await page.keyboard.press("c");
@@ -52,6 +66,7 @@ tell(async (page, { press, follow, see, expectFailure }) => {
     await see("33 approved, 2 refused");
   });
   for (const text of ["9.9.9", "Not loaded by any test: held", "since no parent allows the fix: held"]) await see(text, page.locator("#pane"));
+  await shown(4);
   await type("a", 37);
   await see("Nothing shows that this fix is safe");
   await inspect(page, "inbox-unverifiable");
@@ -89,9 +104,9 @@ tell(async (page, { press, follow, see, expectFailure }) => {
   await see(given.markup);
   await press("Reopen");
   await see("reopened");
-  await page.goto(`${given.site}/p/default/remediations?status=dismissed&severity=low`);
+  await page.goto(`${given.site}/p/default/remediations?status=no_fix&severity=low`);
   await page.locator("tbody a").first().click();
-  await press("Reopen");
+  await see("was rejected by");
   await press("Fix it");
   await see("It waits for a worker");
   await press("Stop");

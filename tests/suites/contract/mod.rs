@@ -30,6 +30,7 @@ macro_rules! on_both_databases {
 mod dispatch;
 mod leases;
 mod listing;
+mod release;
 pub mod results;
 mod sandbox;
 mod schedules;

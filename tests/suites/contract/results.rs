@@ -144,7 +144,7 @@ async fn a_rejection_holds_until_the_remedy_changes(db: Db) {
     let candidate = db.candidate("verified").await;
     assert_eq!(db.triage(&vulnerable("2")).await, [RemediationStatus::CodeReview]);
     db.decide(Approval { decision: Decision::Reject, ..approval(&candidate) }).await.unwrap();
-    assert_eq!(db.triage(&vulnerable("2")).await, [RemediationStatus::Dismissed]);
+    assert_eq!(db.triage(&vulnerable("2")).await, [RemediationStatus::NoFix]);
     assert_eq!(db.triage(&vulnerable("3")).await, [RemediationStatus::Pending]);
 }
 

@@ -3,6 +3,7 @@
 mod alerts;
 mod discovery;
 mod github;
+mod hindsight;
 mod manners;
 mod night;
 

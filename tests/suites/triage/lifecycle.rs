@@ -105,7 +105,7 @@ fn an_accepted_risk_has_an_approver_and_runs_out() {
         accepted["ruling"]["until"]
     );
     world.shell(&format!("python3 -c 'import sqlite3, sys; db = sqlite3.connect(\"../home/nightmend.db\"); db.execute(sys.argv[1]); db.commit()' '{sql}'"));
-    assert_eq!(tonight(&world, "run .", &flaw)["status"], "pending");
+    assert_eq!(tonight(&world, "run .", &flaw)["status"], "code_review");
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod graph;
 mod importing;
 mod lifecycle;
 mod map;
+mod open_work;
 mod reports;
 pub mod samples;
 mod signals;

@@ -109,6 +109,7 @@ pub enum Command {
     Import(Import),
     /// List the repositories that have an advisory or a package
     Affected {
+        /// An advisory's id, a package's name, NAME@VERSION or a package URL
         #[arg(value_name = "CVE|PACKAGE")]
         name: String,
     },

@@ -222,7 +222,9 @@ pub async fn reject(invocation: &Invocation, arguments: &arguments::Decision) ->
             "The agent tries again with your note, at the next `run` or `fix` of this repository."
         }
         true => "The agent tries again with your note.",
-        false => "It will not be offered again unless its fixes change, or you run with --retry.",
+        false => {
+            "Its flaws stay open. It is not offered again unless its fixes change, or you run with --retry."
+        }
     };
     let message = format!("Rejected {}. {next}", rejected.id);
     output::outcome(invocation, &rejected, &message)

@@ -1,12 +1,10 @@
-//! `nightmend import` and `affected`
+//! `nightmend import`
 
 use anyhow::{Result, anyhow};
-use nightmend_core::finding::Exposure;
 use nightmend_core::import::{ImportedReport, LARGEST_REPORT_MB};
 use nightmend_core::target::Repository;
 use nightmend_core::text::{count, one_line};
 use nightmend_jobs::place_imported;
-use nightmend_server::routes::List;
 use nightmend_server::routes::evidence::{Import, source_name};
 
 use crate::arguments::Format;
@@ -119,34 +117,4 @@ async fn store_here(
         }
     }
     Ok(import)
-}
-
-pub async fn affected(invocation: &Invocation, name: &str) -> Result<Exit> {
-    let List::<Exposure> { items } =
-        invocation.client().await?.get(&format!("affected?name={}", escaped(name))).await?;
-    if items.is_empty() && invocation.format == Format::Table {
-        return output::message(
-            invocation,
-            &format!(
-                "No stored triage has {}. `scan` stores nothing; `run` and the fleet do.",
-                one_line(name, 100)
-            ),
-        );
-    }
-    output::listing(
-        invocation,
-        "affected",
-        &items,
-        &["REPOSITORY", "FILE", "PACKAGE", "FIXED IN", "SET ASIDE"],
-        |one| {
-            let package = format!("{} {}", one.package, one.version);
-            vec![
-                one.target.clone(),
-                one.path.clone(),
-                package,
-                one.fixed_in.clone().unwrap_or_default(),
-                one.noise.clone().unwrap_or_default(),
-            ]
-        },
-    )
 }

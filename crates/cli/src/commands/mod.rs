@@ -1,6 +1,7 @@
 //! The commands, a file for each family.
 
 pub mod access;
+pub mod affected;
 pub mod campaign;
 pub mod decide;
 mod discover;

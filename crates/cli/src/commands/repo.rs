@@ -4,12 +4,14 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use axum::http::Method;
+use nightmend_core::address;
 use nightmend_core::ids::RepositoryId;
 use nightmend_core::job::Job;
 use nightmend_core::settings::MB;
 use nightmend_core::source::Source;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::{Text, count};
+use nightmend_git::GitError;
 use nightmend_server::routes::jobs::JobRequest;
 use nightmend_server::routes::repositories::{Added, NewRepositories};
 
@@ -26,10 +28,10 @@ pub async fn repo(invocation: &Invocation, command: RepoCommand) -> Result<Exit>
                 .map(|path| read_list(&path, invocation.settings.limits.file_mb))
                 .transpose()?;
             let given = urls.into_iter().map(|url| ("cannot add a repository".to_owned(), url));
-            let urls = given
-                .chain(listed.into_iter().flatten())
-                .map(|(place, url)| location(&url).context(place));
-            let new = NewRepositories { urls: urls.collect::<Result<_>>()? };
+            let mut new = NewRepositories { urls: Vec::new() };
+            for (place, line) in given.chain(listed.into_iter().flatten()) {
+                new.urls.extend(locations(&line).context(place)?);
+            }
             let Added { added, repositories } = client
                 .send(Method::POST, "repositories", &new)
                 .await
@@ -104,6 +106,14 @@ async fn added(client: &Client, given: &str) -> Result<RepositoryId> {
     found.with_context(|| {
         format!("{given} has not been added; `nightmend repo list` shows what has")
     })
+}
+
+fn locations(line: &str) -> Result<Vec<String>> {
+    // Before it is quoted in any message, since it may hold a password.
+    if let Err(error @ GitError::PasswordInUrl) = nightmend_git::parse_target(line) {
+        return Err(error.into());
+    }
+    address::urls_in(line)?.into_iter().map(location).collect()
 }
 
 fn location(url: &str) -> Result<String> {

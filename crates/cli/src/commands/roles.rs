@@ -13,7 +13,7 @@ use nightmend_core::job::{Discover, Lane, NewJob, Payload, Triage};
 use nightmend_core::text::{one_line, root_cause};
 use nightmend_jobs::{Engine, JobError};
 use nightmend_queue::{Links, Pulse, Scheduler, Worker, WorkerOptions};
-use nightmend_server::{Api, Health};
+use nightmend_server::Health;
 use nightmend_store::{Store, StoreError};
 use tokio::net::TcpListener;
 use tokio::time::{sleep, timeout};
@@ -96,9 +96,7 @@ pub async fn play(invocation: &Invocation, roles: Roles, listen: Listen) -> Resu
     }
     let router = if roles.api {
         nightmend_server::check_settings(settings)?;
-        health
-            .router()
-            .merge(Api::new(store.clone(), links, settings, nightmend_jobs::READERS).router())
+        health.router().merge(invocation.api(&store, links, &engine).router())
     } else {
         health.router_with_metrics()
     };

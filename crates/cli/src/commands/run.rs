@@ -122,9 +122,9 @@ pub(super) async fn stored_report(
         .filter(|finding| finding.noise.is_none())
         .map(|finding| &finding.fingerprint)
         .collect();
-    report
-        .remediations
-        .retain(|remediation| remediation.findings.iter().any(|finding| seen.contains(finding)));
+    report.remediations.retain(|one| {
+        one.is_removed() || one.findings.iter().any(|finding| seen.contains(finding))
+    });
     report.roadmap = Some(summary.analysis.roadmap(&report.remediations));
     for id in store.attempts(repository).await?.into_iter().filter_map(|attempt| attempt.candidate)
     {

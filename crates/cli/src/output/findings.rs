@@ -1,4 +1,4 @@
-//! The ranked table of upgrades, and the lists beside it.
+//! The ranked table of packages, and the lists beside it.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -11,7 +11,7 @@ use nightmend_core::ids::Fingerprint;
 use nightmend_core::package::LockedPackage;
 use nightmend_core::remediation::{Fixer, Remediation, RemediationStatus};
 use nightmend_core::score::Signal;
-use nightmend_core::text::{first_few, one_line};
+use nightmend_core::text::first_few;
 
 use super::report::{QUARANTINED, Report};
 use super::table::{Cell, table};
@@ -21,21 +21,20 @@ pub(super) const MOST_ROWS: usize = 25;
 pub(super) const MOST_ASIDES: usize = 8;
 
 pub fn ranked(report: &Report, all: bool, fixing: bool) -> String {
-    let upgrades = || {
-        report
-            .remediations
-            .iter()
-            .filter_map(|remediation| Some((remediation, remediation.upgrade.as_ref()?)))
-    };
-    let several_files =
-        upgrades().map(|(_, upgrade)| &upgrade.path).collect::<BTreeSet<_>>().len() > 1;
     let by_fingerprint = by_fingerprint(report);
-    let rows = upgrades().map(|(remediation, upgrade)| {
-        let own: Vec<&Finding> = remediation
-            .findings
-            .iter()
-            .filter_map(|print| by_fingerprint.get(print).copied())
-            .collect();
+    let packages = Vec::from_iter(report.remediations.iter().filter_map(|remediation| {
+        let own = Vec::from_iter(
+            remediation.findings.iter().filter_map(|print| by_fingerprint.get(print).copied()),
+        );
+        is_flawed_package(own.first()?).then_some((remediation, own))
+    }));
+    let several_files = BTreeSet::from_iter(packages.iter().map(|(_, own)| &own[0].path)).len() > 1;
+    let rows = packages.iter().map(|(remediation, own)| {
+        let copies = own.iter().filter_map(|finding| Some(&finding.package.as_ref()?.version));
+        let (versions, fixes) = match &remediation.upgrade {
+            Some(upgrade) => (first_few(&upgrade.versions, 3), first_few(&upgrade.fixes, 3)),
+            None => (first_few(BTreeSet::from_iter(copies), 3), "no fix yet".to_owned()),
+        };
         let mut ids: Vec<(Reverse<Severity>, &str)> = own
             .iter()
             .map(|finding| (Reverse(finding.severity), finding.best_known_id()))
@@ -48,23 +47,28 @@ pub fn ranked(report: &Report, all: bool, fixing: bool) -> String {
         let mut row = vec![
             score(remediation),
             Cell::styled(
-                format!("{} {}{only_dev}", upgrade.package, first_few(&upgrade.versions, 3)),
+                format!("{} {versions}{only_dev}", own[0].package_name().unwrap_or_default()),
                 BOLD,
             ),
-            Cell::plain(first_few(&upgrade.fixes, 3)),
+            Cell::plain(fixes),
             Cell::plain(if ids.len() > 1 {
                 format!("{} +{}", ids[0], ids.len() - 1)
             } else {
                 ids.concat()
             }),
         ];
-        row.extend(several_files.then(|| Cell::plain(&upgrade.path)));
+        row.extend(several_files.then(|| Cell::plain(&own[0].path)));
         row.extend(fixing.then(|| result(report, remediation)));
         row
     });
     let mut headers = vec!["SCORE", "PACKAGE", "FIXED IN", "ADVISORIES"];
     headers.extend(several_files.then_some("FILE").into_iter().chain(fixing.then_some("RESULT")));
     shortened(&headers, rows.collect(), if all { usize::MAX } else { MOST_ROWS })
+}
+
+/// Whether work that begins with this finding belongs in the table of packages.
+pub(super) fn is_flawed_package(finding: &Finding) -> bool {
+    finding.package.is_some() && finding.imported.is_none() && !finding.malicious
 }
 
 pub(super) fn by_fingerprint(report: &Report) -> HashMap<&Fingerprint, &Finding> {
@@ -95,7 +99,7 @@ pub(super) fn result(report: &Report, remediation: &Remediation) -> Cell {
                 .collect::<String>(),
             DIM,
         ),
-        (RemediationStatus::Dismissed, _) => Cell::styled("rejected", DIM),
+        _ if remediation.progress.refused => Cell::styled("rejected; still open", DOUBTFUL),
         (_, Some(candidate)) if candidate.state != CandidateState::Rejected => {
             let (verdict, total) = (candidate.checked.verdict, remediation.own_findings().len());
             let fixed = remediation
@@ -138,24 +142,19 @@ pub fn not_fixed(report: &Report) -> String {
     titled("Left out:", table(&[], notes.into_iter().map(|note| vec![Cell::plain(note)]).collect()))
 }
 
-/// Vulnerable packages that no upgrade mends.
-pub fn apart(findings: &[Finding], all: bool) -> String {
-    let unfixed = findings.iter().filter(|finding| {
-        finding.noise.is_none() && finding.fixed_in.is_none() && finding.imported.is_none()
+/// What no patch can do: getting rid of a malicious package, and rotating what was exposed.
+pub fn by_hand(report: &Report, program: &str) -> String {
+    let steps = report.remediations.iter().filter(|one| one.is_open()).filter_map(|one| {
+        let step = match (one.is_removed(), one.is_malicious_package()) {
+            (true, _) => {
+                format!("{}: {program} remediation close {:.10}", one.progress.agent_notes, one.id)
+            }
+            (false, true) => one.solution.clone(),
+            (false, false) => return None,
+        };
+        Some([vec![Cell::styled(&one.title, BAD)], vec![Cell::plain(format!("  {step}"))]])
     });
-    let rows = unfixed.filter_map(|finding| {
-        let package = finding.package.as_ref()?;
-        Some(vec![
-            Cell::styled(finding.severity, severity_style(finding.severity)),
-            Cell::plain(format!("{} {}", package.name, package.version)),
-            Cell::plain(finding.best_known_id()),
-            Cell::plain(one_line(&finding.title, 60)),
-        ])
-    });
-    titled(
-        "No fix is published:",
-        shortened(&[], rows.collect(), if all { usize::MAX } else { MOST_ASIDES }),
-    )
+    titled("To do by hand:", table(&[], steps.flatten().collect()))
 }
 
 pub fn packages(packages: &[LockedPackage]) -> String {

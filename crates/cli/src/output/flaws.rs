@@ -7,7 +7,8 @@ use nightmend_core::import::ImportedReport;
 use nightmend_core::text::one_line;
 
 use super::findings::{
-    MOST_ASIDES, MOST_ROWS, by_fingerprint, result, score, severity_style, shortened, titled,
+    MOST_ASIDES, MOST_ROWS, by_fingerprint, is_flawed_package, result, score, severity_style,
+    shortened, titled,
 };
 use super::report::Report;
 use super::table::Cell;
@@ -16,13 +17,15 @@ use super::{BAD, BOLD, DIM, paint, quoted};
 /// Secrets, flawed code and malware, a row for each finding, in the order of their remediations.
 pub fn in_source(report: &Report, all: bool, fixing: bool) -> String {
     let by_fingerprint = by_fingerprint(report);
-    let edits = report.remediations.iter().filter(|remediation| remediation.upgrade.is_none());
-    let rows = edits.flat_map(|remediation| {
+    let rows = report.remediations.iter().flat_map(|remediation| {
         let mut own: Vec<&Finding> = remediation
             .findings
             .iter()
             .filter_map(|print| by_fingerprint.get(print).copied())
             .collect();
+        if own.first().is_some_and(|first| is_flawed_package(first)) {
+            own.clear();
+        }
         own.sort_by_key(|finding| finding.line);
         // One piece of work can have hundreds of other scanners' findings, and gets one row.
         let is_summed = own.len() > 1 && remediation.own_findings().is_empty();

@@ -111,7 +111,6 @@ impl Report {
             format!("{}: {found}{caveat}\n", paint(&self.target, BOLD)),
             flaws::in_source(self, options.all, fixing),
             findings::ranked(self, options.all, fixing),
-            findings::apart(&self.findings, options.all),
             if options.packages { findings::packages(packages) } else { String::new() },
             flaws::set_aside(&self.findings, options.all),
             self.roadmap
@@ -126,6 +125,7 @@ impl Report {
                 })
                 .collect(),
             findings::problems(&self.problems),
+            findings::by_hand(self, program),
             flaws::holds(self, fixing, program),
         ];
         sections.extend(self.candidates.iter().map(|one| candidate::summary(one, program)));

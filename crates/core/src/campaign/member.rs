@@ -180,8 +180,17 @@ impl Member {
 
     pub fn is_in_trouble(&self) -> bool {
         self.state == MemberState::Refused
-            || (self.state == MemberState::Open && self.ci == CiResult::Failed)
+            || self.has_ci(CiResult::Failed)
             || (self.state == MemberState::Failed && self.notes.is_turned_away)
+    }
+
+    pub fn may_be_in_trouble(&self) -> bool {
+        self.is_in_trouble() || self.has_ci(CiResult::Unknown)
+    }
+
+    /// Of its open pull request.
+    pub fn has_ci(&self, result: CiResult) -> bool {
+        self.state == MemberState::Open && self.ci == result
     }
 
     fn key(&self, remedy: &Remedy) -> String {

@@ -68,8 +68,17 @@ impl Campaign {
         (self.recipes, self.earlier_waves) = (0, self.wave.as_ref().map_or(0, |wave| wave.number));
     }
 
+    /// Checks that cannot be read may have failed, so they count as if they had.
     pub fn reason_to_halt(&self, members: &[Member]) -> Option<String> {
-        self.too_many(members, Member::is_in_trouble)
+        let failed = self.too_many(members, Member::is_in_trouble);
+        failed.or_else(|| {
+            self.too_many(members, Member::may_be_in_trouble)?;
+            let unread = members.iter().filter(|one| one.has_ci(CiResult::Unknown) && !one.notes.is_forgiven);
+            Some(format!(
+                "the CI of {} cannot be read; let the credential read checks and statuses, or look at them yourself before you resume",
+                count(unread.count(), "pull request")
+            ))
+        })
     }
 
     /// The newest wave is judged by itself too, or the good ones before it would hide its failures.
@@ -94,9 +103,8 @@ impl Campaign {
         now: Millis,
     ) -> Step {
         let rollout = &self.plan.rollout;
-        let could_tip = self.too_many(members, |one| {
-            one.is_in_trouble() || (one.state == MemberState::Open && one.ci == CiResult::Pending)
-        });
+        let could_tip =
+            self.too_many(members, |one| one.may_be_in_trouble() || one.has_ci(CiResult::Pending));
         let publishing = members.iter().filter(|one| one.state == MemberState::Publishing).count();
         if let Some(wave) = &mut self.wave {
             if publishing > 0 {
@@ -240,6 +248,17 @@ mod tests {
         );
         members[0].ci = CiResult::Passed;
         assert_eq!(step(&mut campaign, &mut members, 9 * SOAK), Step::Release(vec![1, 2]));
+    }
+
+    #[test]
+    fn checks_that_cannot_be_read_halt_it() {
+        let (mut campaign, mut members) = approved(3);
+        step(&mut campaign, &mut members, 0);
+        members[0].ci = CiResult::Unknown;
+        let reason = campaign.reason_to_halt(&members).unwrap();
+        assert!(reason.starts_with("the CI of 1 pull request cannot be read"), "{reason}");
+        members[0].notes.is_forgiven = true;
+        assert_eq!(campaign.reason_to_halt(&members), None);
     }
 
     #[test]

@@ -103,7 +103,7 @@ impl Selector {
             own.is_some_and(|own| own.ecosystem.normalise(wanted).eq_ignore_ascii_case(&own.name))
         };
         let can_mend = match remedy {
-            RemedyKind::Upgrade => finding.package.is_some(),
+            RemedyKind::Upgrade => finding.package.is_some() && finding.fixed_in.is_some(),
             RemedyKind::Codemod => finding.package.is_none(),
             _ => true,
         };

@@ -281,7 +281,7 @@ section!(DockerSettings {
 });
 
 section!(FixSettings {
-    /// How many remediations of one repository get a fix in one run, in score order.
+    /// How many more remediations of one repository one run tries: the untried by score, then those that failed longest ago.
     max_remediations: usize = 100,
     /// How many trials one lockfile's or one codemod's search may test.
     max_test_runs: usize = 40,

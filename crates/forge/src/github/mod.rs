@@ -151,12 +151,13 @@ impl Forge for GitHub {
     /// Actions report as check runs, and other systems as statuses. The worst of all counts.
     async fn ci(&self, repository: &str, commit: &str) -> Result<CiResult> {
         let mut worst = statuses(self, repository, commit).await?;
-        let checks =
-            match pages(self, &format!("repos/{repository}/commits/{commit}/check-runs?")).await {
-                // A fine-grained token cannot be allowed to read them.
-                Err(ForgeError::Refused { status: 403, .. }) => Vec::new(),
-                other => other?,
-            };
+        let checks = match pages(self, &format!("repos/{repository}/commits/{commit}/check-runs?"))
+            .await
+        {
+            // A fine-grained token cannot be allowed to read them.
+            Err(ForgeError::Refused { status: 403, .. }) => return Ok(worst.max(CiResult::Unknown)),
+            other => other?,
+        };
         for page in checks {
             for run in page.json::<Value>()?["check_runs"].as_array().into_iter().flatten() {
                 worst = worst.max(match run["conclusion"].as_str() {

@@ -63,6 +63,9 @@ fn package_url(PackageVersion { ecosystem, name, version }: &PackageVersion) -> 
 
 fn remedy(finding: &Finding) -> String {
     match (&finding.fixed_in, finding.package_name()) {
+        (_, Some(name)) if finding.malicious => {
+            format!("Remove {name}, and rotate every secret that it could reach.")
+        }
         (Some(fix), Some(name)) => format!("Upgrade {name} to {fix} or later."),
         (None, Some(name)) => format!("No fix is published; replace {name}, or limit its use."),
         _ => finding.advice.clone().unwrap_or_default(),

@@ -141,13 +141,13 @@ impl Publisher<'_> {
     async fn triage_if_behind(&mut self) -> Result<()> {
         let scanned = self.context.store.scan_summary(&self.repository).await?;
         if scanned.is_none_or(|scan| scan.base.tree != self.head.tree) {
-            self.jobs.push(NewJob::triage(
-                &self.repository,
-                &Triage::default(),
-                self.context.job.lane,
-            ));
+            self.triage_again();
         }
         Ok(())
+    }
+
+    fn triage_again(&mut self) {
+        self.jobs.push(NewJob::triage(&self.repository, &Triage::default(), self.context.job.lane));
     }
 
     async fn finish(mut self) -> Result<Finished> {

@@ -11,6 +11,7 @@ use nightmend_forge::body::{Facts, Wording};
 
 use super::Publisher;
 use super::send::Change;
+use crate::exposure::objection;
 use crate::{JobError, Result, blocking};
 
 impl Publisher<'_> {
@@ -60,6 +61,14 @@ impl Publisher<'_> {
             return self
                 .say(format!("{id} is not pushed: a person has taken over {}", pull.branch))
                 .await;
+        }
+        let store = &self.context.store;
+        let dismissed = store.fixes_dismissed_work(candidate).await?;
+        let dismissed = dismissed.then(|| "it fixes work that has been dismissed".to_owned());
+        if let Some(why) = objection(self.engine, store, candidate).await?.or(dismissed) {
+            store.withdraw_candidate(candidate).await?;
+            self.triage_again();
+            return self.say(format!("{id} is dropped, since {why}")).await;
         }
         let Some(tree) = self.applied(&checked.diff).await? else {
             self.context.store.give_up(&self.context.lease, candidate).await?;

@@ -7,10 +7,12 @@ use nightmend_forge::{ForgeError, Pull, body};
 
 use super::Publisher;
 use crate::Result;
+use crate::exposure::objection;
 
 const FIXED_OTHERWISE: &str = "its findings have been fixed in another way";
 const MERGED_ELSEWHERE: &str = "it was merged into another branch than the default one";
 const OUTLIVED: &str = "it no longer fits, and its campaign has ended";
+const UNSOUND: &str = "a version that it brings has since been found to be malicious or flawed";
 const REJECTED: &str = "its candidate has been rejected";
 const CALLED_OFF: &str = "its campaign has been called off, or no longer includes this repository";
 const BASE_CHANGED: &str =
@@ -88,7 +90,9 @@ impl Publisher<'_> {
             || seen.base.branch != self.remote.default_branch;
         pull.ci = match self.forge().ci(&name, &seen.head.sha).await {
             // Reading checks takes a permission of its own, which publishing can do without.
-            Err(ForgeError::NotFound | ForgeError::Refused { status: 403, .. }) => CiResult::None,
+            Err(ForgeError::NotFound | ForgeError::Refused { status: 403, .. }) => {
+                CiResult::Unknown
+            }
             other => other?,
         };
         if !pull.reverts {
@@ -120,7 +124,7 @@ impl Publisher<'_> {
 
     /// With the state in which that leaves its candidate, and the decision behind it if there is one.
     async fn reason_to_close(
-        &self,
+        &mut self,
         pull: &PullRequest,
         seen: &Pull,
     ) -> Result<Option<(&'static str, CandidateState, Option<Approval>)>> {
@@ -145,6 +149,12 @@ impl Publisher<'_> {
             ))
         } else if all_gone {
             Some((FIXED_OTHERWISE, CandidateState::Superseded, None))
+        } else if let Ok(Some(why)) = objection(self.engine, &self.context.store, &candidate).await
+        {
+            self.say(format!("{} must not be merged: {why}", seen.html_url)).await?;
+            self.context.store.forget_attempt_at(&candidate).await?;
+            self.triage_again();
+            Some((UNSOUND, CandidateState::Superseded, None))
         } else if self.context.store.has_left_its_campaign(&candidate).await? {
             Some((CALLED_OFF, CandidateState::Superseded, None))
         } else if pull.commits.contains(&seen.head.sha)
@@ -183,7 +193,8 @@ impl Publisher<'_> {
         let what = match state {
             PullState::Merged => "was merged".to_owned(),
             PullState::Refused => {
-                "was closed unmerged, so its fixes will not be offered again".to_owned()
+                "was closed unmerged; its flaws stay open, and these fixes are not offered again"
+                    .to_owned()
             }
             _ => format!("is closed: {}", pull.note),
         };

@@ -48,6 +48,20 @@ impl Index {
         self.entry(package).map(Option::unwrap_or_default)
     }
 
+    /// Those that have this id or alias, each with its package.
+    pub fn named(&self, id: &str) -> Result<Vec<(String, Advisory)>, Damaged> {
+        let names = fst::Map::new(&self.bytes[self.names.clone()]).map_err(|_| Damaged)?;
+        let mut found = Vec::new();
+        for package in names.stream().into_str_keys().map_err(|_| Damaged)? {
+            let has_it = |one: &Advisory| {
+                one.aliases.iter().chain([&one.id]).any(|name| name.eq_ignore_ascii_case(id))
+            };
+            let own = self.advisories(&package)?.into_iter().filter(has_it);
+            found.extend(own.map(|advisory| (package.clone(), advisory)));
+        }
+        Ok(found)
+    }
+
     /// From the index of threats.
     pub fn threat(&self, cve: &str) -> Option<Threat> {
         self.entry(cve).ok()?

@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use nightmend_core::candidate::{Approval, Candidate, CandidateState, CandidateSummary, Decision};
+use nightmend_core::candidate::{
+    Approval, Candidate, CandidateState, CandidateSummary, Decision, Refusal,
+};
 use nightmend_core::ids::{ProjectId, RepositoryId, TreeId};
 use nightmend_core::page::Page;
 use nightmend_core::target::TargetKind;
 use nightmend_core::text::one_line;
+use nightmend_store::StoreError;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -144,6 +147,13 @@ async fn decide(
         return Err(ApiError::invalid(
             "the API writes to no folder; run `nightmend approve` or `rollback` on the machine that has it",
         ));
+    }
+    // An API may hold no advisories. The worker that publishes does, and asks again.
+    if new.decision == Decision::Approve
+        && let Ok(Some(objection)) = api.advisories.objection(&candidate).await
+    {
+        store.withdraw_candidate(&candidate).await?;
+        return Err(StoreError::from(Refusal::Outdated(objection)).into());
     }
     let approval = Approval {
         candidate: candidate.id,

@@ -4,7 +4,7 @@ use axum::body::{Body, Bytes};
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use nightmend_core::finding::{Exposure, Problem};
+use nightmend_core::finding::Problem;
 use nightmend_core::graph::{Collection, GraphSource, Tenant};
 use nightmend_core::ids::{JobId, ProjectId, RepositoryId};
 use nightmend_core::import::{ImportedReport, LARGEST_REPORT_MB};
@@ -19,7 +19,6 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::List;
 use super::repositories::require_reachable;
 use crate::Api;
 use crate::error::{ApiError, Result};
@@ -94,21 +93,12 @@ pub struct Rows {
     pub items: Vec<serde_json::Value>,
 }
 
-#[derive(Deserialize, IntoParams)]
-#[into_params(parameter_in = Query)]
-struct AffectedQuery {
-    /// An advisory's id or alias, or a package's name.
-    #[serde(default)]
-    name: String,
-}
-
 pub(super) fn routes() -> OpenApiRouter<Api> {
     OpenApiRouter::new()
         .routes(routes!(import_report))
         .routes(routes!(load_graph))
         .routes(routes!(triage_graph))
         .routes(routes!(show_collection))
-        .routes(routes!(list_affected))
 }
 
 /// A name that starts with `@` is one of nightmend's own sources.
@@ -226,22 +216,4 @@ async fn show_collection(
     let name: Collection =
         name.parse().map_err(|error| ApiError::new(StatusCode::NOT_FOUND, error))?;
     Ok(Json(Rows { items: caller.store.collection(&project, name, query.source).await? }))
-}
-
-/// The repositories that have an advisory or a package, by their newest triages
-#[utoipa::path(get, path = "/affected", security(("token" = ["viewer"])), params(AffectedQuery),
-    responses((status = OK, description = "All of them", body = List<Exposure>)))]
-async fn list_affected(
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
-    Query(AffectedQuery { name }): Query<AffectedQuery>,
-) -> Result<Json<List<Exposure>>> {
-    let name = one_line(&name, 300);
-    Ok(Json(List {
-        items: if name.is_empty() {
-            Vec::new()
-        } else {
-            caller.store.affected(&project, &name).await?
-        },
-    }))
 }

@@ -1,5 +1,6 @@
 //! The routes, with the bodies that they take and give.
 
+pub mod affected;
 pub mod campaigns;
 pub mod candidates;
 pub mod evidence;
@@ -31,6 +32,7 @@ pub(crate) fn all() -> OpenApiRouter<Api> {
     let in_project = OpenApiRouter::new()
         .merge(repositories::routes())
         .merge(evidence::routes())
+        .merge(affected::routes())
         .merge(remediations::routes())
         .merge(fixes::routes())
         .merge(reports::routes())

@@ -3,6 +3,7 @@
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::{Extension, Json};
+use nightmend_core::address;
 use nightmend_core::finding::{Finding, Severity};
 use nightmend_core::ids::{ProjectId, RepositoryId};
 use nightmend_core::page::Page;
@@ -110,8 +111,11 @@ async fn add_repositories(
     Path(project): Path<ProjectId>,
     Json(new): Json<NewRepositories>,
 ) -> Result<Json<Added>> {
-    let locations: std::collections::BTreeSet<&str> =
-        new.urls.iter().map(|url| url.trim().trim_end_matches('/')).collect();
+    let mut locations = std::collections::BTreeSet::new();
+    for line in &new.urls {
+        let urls = address::urls_in(line.trim()).map_err(ApiError::invalid)?;
+        locations.extend(urls.into_iter().map(|url| url.trim_end_matches('/')));
+    }
     let mut repositories = Vec::new();
     for location in locations {
         require_configured_host(&api, &caller, location)?;

@@ -45,7 +45,7 @@ impl Db {
         let looks = matches!(action, Action::Refresh | Action::Cancel | Action::Revert);
         for member in &mut advance.members {
             match (action, member.state) {
-                (Action::Resume, _) => member.notes.is_forgiven |= member.is_in_trouble(),
+                (Action::Resume, _) => member.notes.is_forgiven |= member.may_be_in_trouble(),
                 (Action::Retry, MemberState::Failed) if member.notes.is_turned_away => {
                     (member.wave, member.notes.is_turned_away, member.notes.is_forgiven) =
                         (None, false, false);

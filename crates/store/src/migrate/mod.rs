@@ -1,10 +1,16 @@
 //! Brings the schema up to date, safely when several processes start at once.
 
+mod doubles;
+mod refusals;
+
 use crate::db::{Db, Dialect};
 use crate::{Result, Store, StoreError};
 
 /// In order; a migration's version is its place in the list, from 1.
-const MIGRATIONS: &[&str] = &[include_str!("../../../migrations/0001_initial.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("../../../../migrations/0001_initial.sql"),
+    include_str!("../../../../migrations/0002_identities.sql"),
+];
 
 /// Any number will do, so long as every nightmend uses the same.
 const ADVISORY_LOCK: i64 = 0x6e69_6768_746d;
@@ -21,6 +27,11 @@ impl Store {
         for (migration, version) in MIGRATIONS.iter().zip(1_i64..).skip(found) {
             db.script(migration).await?;
             db.execute("INSERT INTO schema_versions (version) VALUES ($1)", args![version]).await?;
+        }
+        // What SQL alone cannot do comes last, since it is written for today's schema.
+        if found == 1 {
+            db.reopen_refused_work().await?;
+            db.merge_doubles().await?;
         }
         db.commit().await
     }

@@ -1,0 +1,124 @@
+//! Holding what is stored against today's advisories, with no scan.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use nightmend_core::candidate::{Candidate, Move};
+use nightmend_core::exposure::Advisories;
+use nightmend_core::finding::{Exposure, Finding};
+use nightmend_core::ids::ProjectId;
+use nightmend_core::package::Ecosystem;
+use nightmend_core::stage::Fault;
+use nightmend_ecosystems::ecosystem_of_lockfile;
+use nightmend_ecosystems::version::Version;
+use nightmend_scan::advisories::{Advisory, Feed, Loaded};
+use nightmend_store::Store;
+
+use crate::{Engine, Result};
+
+/// What the API asks.
+pub struct Lookup {
+    pub engine: Arc<Engine>,
+    pub store: Store,
+}
+
+#[async_trait]
+impl Advisories for Lookup {
+    async fn exposures(
+        &self,
+        project: &ProjectId,
+        id: &str,
+    ) -> Result<Option<Vec<Exposure>>, Fault> {
+        let (supplier, mut exposures) = (self.engine.supplier(), None);
+        let used = self.store.ecosystems_in_use(project).await.map_err(Fault::new)?;
+        // The others can only show that the id is known, which is not worth downloading them for.
+        let others = Ecosystem::ALL
+            .iter()
+            .filter(|one| !used.contains(one) && !self.engine.downloads_advisories());
+        for &ecosystem in used.iter().chain(others) {
+            if exposures.is_some() && !used.contains(&ecosystem) {
+                break;
+            }
+            let Some(index) = supplier.load(Feed::Advisories(ecosystem)).await?.index else {
+                continue;
+            };
+            for (package, advisory) in index.named(id).map_err(Fault::new)? {
+                let affected = advisory.exposure(ecosystem);
+                let copies =
+                    self.store.copies(project, ecosystem, &package).await.map_err(Fault::new)?;
+                let judge = |copy: Exposure| {
+                    let version = Version::parse(ecosystem, &copy.version)?;
+                    let fixed_in = affected.fix_for(&version).map(Version::to_string);
+                    (copy.package == package && affected.affects(&version)).then(|| Exposure {
+                        fixed_in,
+                        noise: advisory.notice.clone(),
+                        ..copy
+                    })
+                };
+                exposures.get_or_insert_with(Vec::new).extend(copies.into_iter().filter_map(judge));
+            }
+        }
+        Ok(exposures)
+    }
+
+    async fn objection(&self, candidate: &Candidate) -> Result<Option<String>, Fault> {
+        objection(&self.engine, &self.store, candidate).await.map_err(Fault::new)
+    }
+}
+
+/// What has become known, since its gates ran, against a version that a candidate brings.
+/// Without advisories to hold it against, it fails.
+pub(crate) async fn objection(
+    engine: &Engine,
+    store: &Store,
+    candidate: &Candidate,
+) -> Result<Option<String>> {
+    let checked = &candidate.checked;
+    if checked.moves.is_empty() {
+        return Ok(None);
+    }
+    let claimed =
+        Vec::from_iter(store.claimed_findings(candidate).await?.into_iter().map(|(one, _)| one));
+    let ecosystems = checked.files.iter().filter_map(|file| ecosystem_of_lockfile(&file.path));
+    let packages = claimed.iter().filter_map(|finding| finding.package.as_ref());
+    let supplier = engine.supplier_for(candidate);
+    for ecosystem in BTreeSet::from_iter(ecosystems.chain(packages.map(|one| one.ecosystem))) {
+        let Loaded { index, gaps, .. } = supplier.load(Feed::Advisories(ecosystem)).await?;
+        let index = index
+            .ok_or_else(|| Fault(format!("the patch of {} {}", candidate.id, gaps.join("; "))))?;
+        for moved in &checked.moves {
+            let advisories = index.advisories(&moved.package).map_err(Fault::new)?;
+            let mut found =
+                advisories.iter().filter_map(|one| against(one, ecosystem, moved, &claimed));
+            if let Some(objection) = found.next() {
+                return Ok(Some(objection));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// A flaw that the old version has too is no objection, unless the candidate claims to fix it.
+fn against(
+    advisory: &Advisory,
+    ecosystem: Ecosystem,
+    moved: &Move,
+    claimed: &[Finding],
+) -> Option<String> {
+    let exposure = advisory.exposure(ecosystem);
+    let is_affected = |version: &&String| {
+        Version::parse(ecosystem, version).is_some_and(|version| exposure.affects(&version))
+    };
+    let version = moved.to.iter().find(is_affected).filter(|_| advisory.notice.is_none())?;
+    let (id, package) = (&advisory.id, &moved.package);
+    let claims =
+        claimed.iter().filter(|one| one.rule == *id && one.package_name() == Some(package)).count();
+    let before = moved.from.iter().filter(is_affected).count();
+    if advisory.malicious {
+        Some(format!("{package} {version} has been declared malicious ({id})"))
+    } else {
+        (moved.to.iter().filter(is_affected).count() > before.saturating_sub(claims))
+            .then(|| format!("{package} {version} is now known to have {id}"))
+    }
+}

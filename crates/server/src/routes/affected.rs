@@ -1,0 +1,85 @@
+//! Which repositories have an advisory or a package.
+
+use axum::extract::{Path, Query, State};
+use axum::http::StatusCode;
+use axum::{Extension, Json};
+use nightmend_core::exposure;
+use nightmend_core::finding::Exposure;
+use nightmend_core::ids::ProjectId;
+use nightmend_core::report::{Counted, Unscanned};
+use nightmend_core::text::one_line;
+use nightmend_formats::read::Component;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::Api;
+use crate::error::{ApiError, Result};
+use crate::guard::Caller;
+
+const MAX_UNCHECKED: u32 = 20;
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct AffectedQuery {
+    /// An advisory's id or alias, a package's name, `NAME@VERSION`, or a package URL.
+    #[serde(default)]
+    name: String,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Affected {
+    pub items: Vec<Exposure>,
+    /// The repositories whose newest triage could not read everything, and which may have it too.
+    pub unchecked: Counted<Unscanned>,
+}
+
+pub(super) fn routes() -> OpenApiRouter<Api> {
+    OpenApiRouter::new().routes(routes!(list_affected))
+}
+
+/// The repositories that have an advisory or a package, by their newest triages
+#[utoipa::path(get, path = "/affected", security(("token" = ["viewer"])), params(AffectedQuery),
+    responses((status = OK, description = "All of them", body = Affected)))]
+async fn list_affected(
+    State(api): State<Api>,
+    Extension(Caller { store, .. }): Extension<Caller>,
+    Path(project): Path<ProjectId>,
+    Query(AffectedQuery { name }): Query<AffectedQuery>,
+) -> Result<Json<Affected>> {
+    let query = parse(&one_line(&name, 300))?;
+    let mut items = store.affected(&project, &query).await?;
+    if query.may_be_id() {
+        // An advisory may be newer than a repository's last triage.
+        match api.advisories.exposures(&project, &query.name).await {
+            Ok(Some(current)) => {
+                let place = |one: &Exposure| {
+                    [&one.target, &one.path, &one.package, &one.version].map(String::clone)
+                };
+                let known = std::collections::HashSet::<_>::from_iter(items.iter().map(place));
+                items.extend(current.into_iter().filter(|one| !known.contains(&place(one))));
+            }
+            _ if !items.is_empty() => {}
+            Ok(None) => return Err(unknown(&query.name, "none that nightmend holds has this id")),
+            Err(fault) => return Err(unknown(&query.name, &fault.0)),
+        }
+    }
+    let unchecked = store.unscanned(&project, MAX_UNCHECKED).await?;
+    Ok(Json(Affected { items: items.into_iter().collect(), unchecked }))
+}
+
+fn parse(given: &str) -> Result<exposure::Query> {
+    let Some(Component { ecosystem, name, version }) = Component::from_purl(given) else {
+        return exposure::Query::parse(given).map_err(ApiError::invalid);
+    };
+    let plain = if version.is_empty() { name } else { format!("{name}@{version}") };
+    Ok(exposure::Query { ecosystem, ..exposure::Query::parse(&plain).map_err(ApiError::invalid)? })
+}
+
+fn unknown(id: &str, cause: &str) -> ApiError {
+    let message = format!(
+        "nothing can be said of the advisory {id}: {cause}; check its spelling, or ask for its package by name"
+    );
+    ApiError::new(StatusCode::NOT_FOUND, message)
+}
