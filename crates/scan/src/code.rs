@@ -106,12 +106,16 @@ impl CodeRules {
         matches: Matches,
         inspection: &mut Inspection,
     ) {
-        if let Some(line) = matches.unparsed_from {
-            let message = format!(
-                "has syntax errors from line {line}, so the code rules may have missed flaws; mend them"
-            );
-            inspection.problems.push(Problem::unchecked(path, message).hiding(Hides::Code));
-        }
+        let unparsed = matches.unparsed_from.map(|line| {
+            format!("has syntax errors from line {line}, so the code rules may have missed flaws; mend them")
+        });
+        let unfollowed = matches.gave_up_at.map(|line| {
+            format!("has a value at line {line} that is too involved to follow, so the code rules may have missed flaws; split its function")
+        });
+        // Whatever was found in such a place would be set aside.
+        let problem = if place.is_some() { Problem::unchecked } else { Problem::unread };
+        let gaps = unparsed.into_iter().chain(unfollowed);
+        inspection.problems.extend(gaps.map(|message| problem(path, message).hiding(Hides::Code)));
         if matches.hits.len() > MOST_IN_A_FILE {
             let message = format!(
                 "has more than {MOST_IN_A_FILE} code findings, and the rest are not listed; mend some and run again"
@@ -260,6 +264,63 @@ mod tests {
         assert_eq!(
             test_rule(&Rule::read(rule).unwrap()),
             ["misses: f(1)", "wrongly reports: f(x)"]
+        );
+    }
+
+    /// What the built-in rules make of a Python handler whose `d` is a request's.
+    fn matches_in_handler(body: &str) -> Matches {
+        let python = COMPILED.iter().filter(|(rule, _)| rule.language == Language::Python);
+        let lines = body.lines().map(|line| format!("    {line}\n")).collect::<String>();
+        let source =
+            format!("import os, re\ndef view(self, db):\n    d = request.args['d']\n{lines}");
+        let matchers = Vec::from_iter(python.map(|(_, matcher)| matcher));
+        nightmend_syntax::find(Language::Python, &source, &matchers)
+    }
+
+    fn is_injection(body: &str) -> bool {
+        matches_in_handler(body).hits.iter().any(|hit| hit.from_request && hit.doubt.is_none())
+    }
+
+    #[test]
+    fn only_a_known_call_cleans_a_value() {
+        let through = |call| is_injection(&format!("d = {call}\nos.system('dig ' + d)"));
+        for call in [
+            "re.sub('^www', '', d)",
+            "tidy(name=d)",
+            "self.tidy(d)",
+            "WWW.sub('', d)",
+            "re.compile('w').sub('', d)",
+            "prepare(d)",
+            "html.escape(d)",
+        ] {
+            assert!(through(call), "{call}");
+        }
+        for call in ["shlex.quote(d)", "int(d)", "HOSTS.get(d)", "tidy('a')"] {
+            assert!(!through(call), "{call}");
+        }
+        assert!(!is_injection("return make_response(jsonify(d))"));
+    }
+
+    #[test]
+    fn a_long_chain_of_assignments_hides_nothing() {
+        let renamed = (0..300).map(|n| format!("q{} = q{n}\n", n + 1)).collect::<String>();
+        for chain in [
+            "q = q + ' AND 1=1'\n".repeat(300),
+            "if db.strict:\n    q = q + ' AND 1=1'\n".repeat(60),
+            format!("q = q{}\n", " + ' AND 1=1'".repeat(300)),
+            format!("q0 = q\n{renamed}q = q300\n"),
+        ] {
+            assert!(is_injection(&format!("q = 'SELECT a WHERE b = ' + d\n{chain}db.execute(q)")));
+        }
+    }
+
+    #[test]
+    fn giving_up_on_a_value_is_a_problem() {
+        let matches = matches_in_handler(&format!("os.system(d{})", " + 'a'".repeat(4_000)));
+        let (mut inspection, rules) = (Inspection::default(), CodeRules { all: Vec::new() });
+        rules.report("a.py", None, &[], matches, &mut inspection);
+        assert!(
+            matches!(&inspection.problems[..], [one] if one.leaves_incomplete() && one.message.contains("line 4"))
         );
     }
 

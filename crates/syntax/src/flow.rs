@@ -36,6 +36,8 @@ pub(crate) struct Value {
     /// It was followed to a request, a parameter or the program's input.
     pub from_outside: bool,
     pub from_request: bool,
+    /// It has a request's data that was made safe for a page, and for nothing else.
+    pub only_safe_for_pages: bool,
     pub built: bool,
     /// Some part of it is not written in the source.
     pub unknown: bool,
@@ -72,6 +74,7 @@ impl Value {
         self.varies |= other.varies;
         self.from_request |= other.from_request;
         self.from_outside |= other.from_outside;
+        self.only_safe_for_pages |= other.only_safe_for_pages;
         self.built |= other.built;
         self.unknown |= other.unknown;
         self.has_string |= other.has_string;
@@ -94,6 +97,14 @@ impl Value {
         let mut both = Self { begins_with_request, ..self.or(other) };
         both.built |= both.varies && both.has_string;
         both
+    }
+
+    /// What it is to a shell, a database or an interpreter.
+    pub fn when_run(self) -> Self {
+        match self.only_safe_for_pages {
+            true => Self { built: self.has_string, ..self.or(Self::request()) },
+            false => self,
+        }
     }
 
     /// Whether it may well be the program's own, for all that it varies.

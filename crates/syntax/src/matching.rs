@@ -24,6 +24,8 @@ type Parsed = AstGrep<StrDoc<Language>>;
 pub struct Matcher {
     config: RuleConfig<Language>,
     flow: BTreeMap<String, Flow>,
+    /// Its flaw is that a value is run as a command, a query or code.
+    runs_values: bool,
     words: Vec<String>,
     context: Option<String>,
     excuses: Option<String>,
@@ -61,6 +63,8 @@ pub struct Matches {
     pub hits: Vec<Hit>,
     /// The first line of a file of which most could not be parsed.
     pub unparsed_from: Option<u32>,
+    /// The line of the first value that was too involved to follow.
+    pub gave_up_at: Option<u32>,
 }
 
 impl Rule {
@@ -89,6 +93,10 @@ impl Matcher {
         Ok(Self {
             config,
             flow: rule.metadata.flow.clone(),
+            runs_values: rule.metadata.cwe.as_deref().is_some_and(|cwe| {
+                ["CWE-77", "CWE-78", "CWE-89", "CWE-94", "CWE-95"]
+                    .contains(&cwe.split(':').next().unwrap_or(cwe))
+            }),
             words: rule.needs().concat(),
             context: rule.metadata.context.clone(),
             excuses: rule.metadata.excuses.clone(),
@@ -162,6 +170,7 @@ impl Matcher {
             let judged: Vec<_> = bound
                 .filter(|node| node.is_named())
                 .map(|node| values.of(node.get_inner_node()))
+                .map(|value| if self.runs_values { value.when_run() } else { value })
                 .collect();
             let meeting: Vec<_> = judged.iter().filter(|value| value.is(*flow)).collect();
             if meeting.is_empty() && !judged.is_empty() {
@@ -184,7 +193,7 @@ impl Matcher {
 pub fn find(language: Language, source: &str, matchers: &[&Matcher]) -> Matches {
     let code = language.code_of(source);
     let Ok(written) = Parsed::try_new(&code, language) else {
-        return Matches { hits: Vec::new(), unparsed_from: Some(1) };
+        return Matches { unparsed_from: Some(1), ..Matches::default() };
     };
     let root = written.root().get_inner_node();
     let wanted = |name: &str| {
@@ -202,13 +211,16 @@ pub fn find(language: Language, source: &str, matchers: &[&Matcher]) -> Matches 
         let tree = spelled.parse(language, &written.root().get_doc().tree)?;
         Some((spelled, Parsed::doc(StrDoc { src: spelled.source.clone(), lang: language, tree })))
     });
-    let mut hits = search(&written, matchers, |matcher| in_full.is_none() || matcher.is_plain());
+    let (mut hits, mut gave_up_at) =
+        search(&written, matchers, |matcher| in_full.is_none() || matcher.is_plain());
     if let Some((spelled, parsed)) = &in_full {
         let moved = |hit: Hit| Hit {
             bytes: spelled.original(hit.bytes.start)..spelled.original(hit.bytes.end),
             ..hit
         };
-        hits.extend(search(parsed, matchers, |_| true).into_iter().map(moved));
+        let (more, line) = search(parsed, matchers, |_| true);
+        hits.extend(more.into_iter().map(moved));
+        gave_up_at = gave_up_at.or(line);
     }
     // One flaw is often matched again by the calls that are chained on to it.
     hits.sort_by_key(|hit| (hit.matcher, hit.bytes.start, hit.bytes.end));
@@ -218,10 +230,15 @@ pub fn find(language: Language, source: &str, matchers: &[&Matcher]) -> Matches 
             && later.bytes.start < first.bytes.end
     });
     hits.sort_by_key(|hit| (hit.bytes.start, hit.matcher));
-    Matches { hits, unparsed_from: unparsed_from(root) }
+    Matches { hits, unparsed_from: unparsed_from(root), gave_up_at }
 }
 
-fn search(parsed: &Parsed, matchers: &[&Matcher], applies: impl Fn(&Matcher) -> bool) -> Vec<Hit> {
+/// The hits, and the line at which following a value first gave up.
+fn search(
+    parsed: &Parsed,
+    matchers: &[&Matcher],
+    applies: impl Fn(&Matcher) -> bool,
+) -> (Vec<Hit>, Option<u32>) {
     let mut by_kind: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (index, matcher) in matchers.iter().enumerate().filter(|(_, matcher)| applies(matcher)) {
         for kind in &matcher.config.matcher.potential_kinds().unwrap_or_default() {
@@ -250,7 +267,7 @@ fn search(parsed: &Parsed, matchers: &[&Matcher], applies: impl Fn(&Matcher) -> 
         }
         !by_kind.is_empty()
     });
-    hits
+    (hits, values.gave_up_at)
 }
 
 fn function_name<'a>(node: Node, source: &'a str) -> &'a str {

@@ -4,18 +4,24 @@ use tree_sitter::Node;
 
 use super::{OWN, Values, by_name};
 use crate::flow::Value;
-use crate::requests;
 use crate::shapes::{Access, ancestors, is_variable, text};
+use crate::{Language, requests};
 
 /// Their results are numbers, or otherwise safe to splice.
 const HARMLESS: &str = "int float bool len length size count range enumerate round parseint parselong parsefloat \
-    number integer intval floatval toi tof atoi itoa toint32 toint64 uuid uuid4 guid basename base getfilename \
+    number integer intval floatval toi tof atoi itoa toint32 toint64 uuid uuid4 guid basename base getbasename getfilename \
     securefilename safejoin hexdigest isoformat strftime now getenv getenvironmentvariable gettext identifier \
-    htmlspecialchars htmlentities urlencode encodeuricomponent htmlencode urlfor reverse tojson jsonencode stringify \
-    md5 sha1 repeat fill arrayfill ncopies prepare";
+    urlencode encodeuricomponent urlfor reverse \
+    md5 sha1 repeat fill arrayfill ncopies";
+/// These find a record by their arguments, which are no part of it.
+const LOOKUPS: &str = "find findone findall findbyid findbypk findby findorfail findunique findfirst findmany where \
+    filter filterby exclude getor404 getobjector404 getorcreate";
 /// So are those of functions with these in their names.
-const CLEANING: &str =
-    "escape quote sanitiz sanitis placeholder eschtml escattr escsql escurl slugify";
+const CLEANING: &str = "escape quote sanitiz sanitis placeholder escsql escurl slugify";
+/// These make a page, or a part of one. They leave in what a shell or a database would act on.
+const FOR_PAGES: &str = "htmlspecialchars htmlentities htmlencode htmlescape escapehtml eschtml escattr tojson jsonencode \
+    stringify jsonify jsonresponse rendertemplate render rendertostring sendfile sendfromdirectory";
+const FOR_PAGES_IN_FULL: [&str; 3] = ["html.escape", "markupsafe.escape", "json.dumps"];
 /// These splice their arguments into text.
 const FORMATTERS: &str =
     "format formatmap formatted sprintf sprint concat replace substitute append join implode";
@@ -43,9 +49,15 @@ impl<'t> Values<'t> {
             return Value::request();
         }
         let is_call = access.arguments.is_some();
+        let is_in_full = |name: &&str| name.split_once('.') == Some((object, access.name));
+        if is_call && (access.is_named(FOR_PAGES) || FOR_PAGES_IN_FULL.iter().any(is_in_full)) {
+            let given = self.any_of(access.arguments.iter().flatten().copied());
+            return Value { only_safe_for_pages: given.when_run().from_request, ..Value::own() };
+        }
         let cleans =
             is_call && access.name_contains(CLEANING) && !access.name_contains("unescape unquote");
         if cleans
+            || (is_call && access.receiver.is_some() && access.is_named("prepare"))
             || access.is_named(if is_call {
                 HARMLESS
             } else {
@@ -68,6 +80,15 @@ impl<'t> Values<'t> {
                 false => Value::own(),
             };
         };
+        // As a template's tag, it binds the values as parameters.
+        if access.name_contains("sql")
+            && arguments.iter().any(|one| {
+                one.kind() == "template_string"
+                    && one.parent().is_some_and(|call| call.kind() == "call_expression")
+            })
+        {
+            return Value::own();
+        }
         let hands_on = access.is_named(FORMATTERS) || access.is_named(CARRIERS);
         let receiver = match access.receiver {
             Some(receiver)
@@ -93,7 +114,14 @@ impl<'t> Values<'t> {
             None if access.is_named("open fileinputstream") => {
                 Value { from_outside: self.any_of(arguments).from_outside, ..Value::varying() }
             }
-            None => Value::varying(),
+            // Rails makes the address of a route, which begins with the application's own.
+            None if self.language == Language::Ruby
+                && ["_path", "_url"].iter().any(|end| access.name.ends_with(end)) =>
+            {
+                Value { begins_with_request: false, ..Value::varying().or(self.any_of(arguments)) }
+            }
+            None if access.is_named(LOOKUPS) => Value::varying(),
+            None => Value::varying().or(self.any_of(arguments)),
             // `", ".join(items.map(() => "?"))`
             Some(_)
                 if access.is_named("map select")
@@ -108,13 +136,17 @@ impl<'t> Values<'t> {
             {
                 Value::own()
             }
-            // `Base64.getDecoder().decode(text)`
-            Some(receiver) if receiver.is_doubtful() && access.is_named("decode") => {
-                receiver.or(self.any_of(arguments))
+            // A call that is not known may well hand on what it is given.
+            Some(receiver) => {
+                let given = self.any_of(arguments);
+                let is_key = access.is_named(LOOKUPS) || access.is_named("get fetch getordefault");
+                match given.varies || given.only_safe_for_pages {
+                    true if is_key => Value { varies: true, unknown: true, ..receiver },
+                    true => Value { unknown: true, ..receiver.or(given) },
+                    false if access.is_named("encode getbytes tobytes") => receiver,
+                    false => Value { unknown: true, ..receiver },
+                }
             }
-            Some(receiver) if !receiver.varies && self.any_of(arguments).varies => Value::varying(),
-            Some(receiver) if access.is_named("encode getbytes tobytes") => receiver,
-            Some(receiver) => Value { unknown: true, ..receiver },
         }
     }
 

@@ -2,7 +2,7 @@
 
 mod calls;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use tree_sitter::Node;
@@ -12,8 +12,11 @@ use crate::flow::Value;
 use crate::shapes::{Access, ancestors, field, is_function, is_variable, parts, text};
 use crate::{Language, requests};
 
-const DEEPEST: usize = 80;
-const MOST_STEPS: usize = 4_000;
+/// Of the stack. What lies deeper is judged first, on its own.
+const MAX_DEPTH: usize = 80;
+/// How many times over. Finding a name's scope takes time that grows with the square of its depth.
+const MAX_DEFERRED: usize = 32;
+const MAX_STEPS: usize = 200_000;
 
 /// What the program holds for itself, or is given by whoever runs it.
 const OWN: &str = "self this cls $this settings config conf process.env os.environ sys.version_info sys.executable sys.platform __dirname __file__ __name__";
@@ -22,18 +25,53 @@ pub(crate) struct Values<'t> {
     language: Language,
     source: &'t str,
     scopes: HashMap<usize, Rc<Bindings<'t>>>,
+    /// By node, so that a chain of assignments is followed once.
+    known: HashMap<usize, Value>,
+    /// The nodes that are being judged. A value may be made from itself.
+    open: HashSet<usize>,
+    /// What lay too deep. Until it is judged, no result counts.
+    deferred: Option<Node<'t>>,
+    /// The line of the first value that took too many steps.
+    pub gave_up_at: Option<u32>,
     steps: usize,
     depth: usize,
 }
 
 impl<'t> Values<'t> {
     pub fn new(language: Language, source: &'t str) -> Self {
-        Self { language, source, scopes: HashMap::new(), steps: 0, depth: 0 }
+        let (scopes, known, open) = Default::default();
+        Self {
+            language,
+            source,
+            scopes,
+            known,
+            open,
+            deferred: None,
+            gave_up_at: None,
+            steps: 0,
+            depth: 0,
+        }
     }
 
     pub fn of(&mut self, expression: Node<'t>) -> Value {
         self.steps = 0;
-        self.judge(expression)
+        let mut pending = vec![expression];
+        while let Some(node) = pending.pop() {
+            self.open.remove(&node.id());
+            let value = self.remembered(node);
+            match self.deferred.take() {
+                None if pending.is_empty() => return value,
+                None => {}
+                Some(_) if self.steps > MAX_STEPS || pending.len() > MAX_DEFERRED => break,
+                Some(deeper) => {
+                    self.open.insert(node.id());
+                    pending.extend([node, deeper]);
+                }
+            }
+        }
+        self.open.clear();
+        self.gave_up_at.get_or_insert(expression.start_position().row as u32 + 1);
+        Value::varying()
     }
 
     /// Whether a function around this name binds it, other than by an import.
@@ -62,10 +100,26 @@ impl<'t> Values<'t> {
         )
     }
 
+    fn remembered(&mut self, node: Node<'t>) -> Value {
+        if !self.open.insert(node.id()) {
+            return Value::varying();
+        }
+        let value = self.judge(node);
+        self.open.remove(&node.id());
+        if self.deferred.is_none() {
+            self.known.entry(node.id()).or_insert_with(|| value.clone());
+        }
+        value
+    }
+
     fn judge(&mut self, node: Node<'t>) -> Value {
         self.steps += 1;
-        if self.steps > MOST_STEPS || self.depth > DEEPEST {
-            return Value::varying();
+        if let Some(value) = self.known.get(&node.id()) {
+            return value.clone();
+        }
+        if self.deferred.is_some() || self.steps > MAX_STEPS || self.depth > MAX_DEPTH {
+            self.deferred.get_or_insert(node);
+            return Value::default();
         }
         self.depth += 1;
         let value = self.judge_by_kind(node);
@@ -232,8 +286,8 @@ impl<'t> Values<'t> {
                 return Some(in_force[first..].iter().fold(
                     start,
                     |all, binding| match binding.source {
-                        Source::Assigned(value) => all.or(self.judge(value)),
-                        Source::Extended(value) => all.then(self.judge(value)),
+                        Source::Assigned(value) => all.or(self.remembered(value)),
+                        Source::Extended(value) => all.then(self.remembered(value)),
                         Source::Parameter(declaration) => all.or(self.parameter(declaration)),
                         Source::Checked => all.or(Value::own()),
                     },
