@@ -191,6 +191,12 @@ impl Files for Folder {
         }
     }
 
+    fn open(&self, path: &str) -> Result<Box<dyn Read + '_>, FileError> {
+        self.has(path).then_some(()).ok_or(FileError::Missing)?;
+        let file = std::fs::File::open(self.root.join(path));
+        Ok(Box::new(file.map_err(|error| FileError::Unreadable(error.to_string()))?))
+    }
+
     fn stamp(&self, path: &str) -> Option<Stamp> {
         let facts @ [.., changed_at, _] = self.facts.get(path)?;
         (changed_at + SETTLING_SECONDS <= self.walked_at)

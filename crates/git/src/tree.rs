@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::io::Write;
+use std::io::{Cursor, Read, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
@@ -99,6 +99,11 @@ impl Files for Tree {
 
     fn bytes(&self, path: &str) -> Result<Vec<u8>, FileError> {
         self.objects.blob(*self.blobs.get(path).ok_or(FileError::Missing)?, self.limits.file_mb)
+    }
+
+    fn open(&self, path: &str) -> Result<Box<dyn Read + '_>, FileError> {
+        let blob = *self.blobs.get(path).ok_or(FileError::Missing)?;
+        Ok(Box::new(Cursor::new(self.objects.blob(blob, self.limits.repository_mb)?)))
     }
 
     fn stamp(&self, path: &str) -> Option<Stamp> {

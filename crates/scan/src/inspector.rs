@@ -1,11 +1,12 @@
 //! Looks at one file at a time for secrets, flawed code and malware.
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
+use std::sync::{Mutex, PoisonError};
 
 use nightmend_core::digest::short_key;
-use nightmend_core::files::FileError;
+use nightmend_core::files::{FileError, Files};
 use nightmend_core::finding::{Finding, Hides, Problem};
 use nightmend_core::settings::{Limits, MB};
 use nightmend_core::stage::Fault;
@@ -15,7 +16,9 @@ use nightmend_syntax::pool::{Pool, PoolError};
 use serde::{Deserialize, Serialize};
 
 use crate::code::CodeRules;
+use crate::malware::Detection;
 use crate::parser::{Reply, Request, Setup};
+use crate::parts::Parts;
 use crate::places::{self, Place};
 use crate::secrets::Secrets;
 use crate::sieve::{Demand, Sieve, Words};
@@ -62,6 +65,7 @@ pub struct Inspector {
     pub(crate) added_rules: Vec<String>,
     /// For each file of YARA rules.
     malware: Vec<Demand>,
+    large_file: Mutex<()>,
     pub(crate) parsers: Pool,
     pub(crate) source_mb: u64,
 }
@@ -95,6 +99,7 @@ impl Inspector {
             added_rules: rules.added,
             malware: setup.malware.iter().map(|file| words.demand(&malware::needs(file))).collect(),
             sieve: words.into_sieve()?,
+            large_file: Mutex::default(),
             parsers: Pool::new(helper, limits, &setup),
             source_mb: limits.source_mb,
         })
@@ -113,21 +118,17 @@ impl Inspector {
         inspection
     }
 
-    pub(crate) fn inspect(
-        &self,
-        path: &str,
-        bytes: Result<Vec<u8>, FileError>,
-    ) -> Result<Inspection, Fault> {
+    pub(crate) fn inspect(&self, files: &dyn Files, path: &str) -> Result<Inspection, Fault> {
         let mut inspection = Inspection::default();
-        let bytes = match bytes {
+        let bytes = match files.bytes(path) {
             Ok(bytes) => bytes,
             Err(error) => {
-                let may_differ = matches!(error, FileError::Unreadable(_));
-                return Ok(Inspection {
-                    problems: vec![unreadable(path, &error)],
-                    may_differ,
-                    ..inspection
-                });
+                inspection.may_differ = matches!(error, FileError::Unreadable(_));
+                inspection.problems.push(unreadable(path, &error));
+                if matches!(error, FileError::TooLarge(_)) && self.kinds.malware {
+                    self.search_in_parts(files, path, &mut inspection)?;
+                }
+                return Ok(inspection);
             }
         };
         let content = readable(&bytes);
@@ -155,29 +156,76 @@ impl Inspector {
         inspection: &mut Inspection,
     ) -> Result<(), Fault> {
         let present = self.sift(path, content, inspection);
-        let files: Vec<usize> =
-            (0..self.malware.len()).filter(|file| self.malware[*file].is_met(&present)).collect();
-        if !files.is_empty()
-            && let Some(Reply::Malware(detections)) =
-                self.parse(path, &Request::Malware(files), content, inspection)?
-        {
-            inspection.findings.extend(
-                detections.iter().map(|detection| detection.finding(path, content, stored)),
-            );
+        for detection in self.detect(path, content, &present, inspection)? {
+            inspection.findings.push(detection.finding(path, content, stored));
         }
         if let Some(language) = Language::of_file(path, content) {
             self.apply_code_rules(path, language, content, &present, inspection)?;
         }
+        self.mark_added(inspection);
+        Ok(())
+    }
+
+    fn mark_added(&self, inspection: &mut Inspection) {
         for finding in &mut inspection.findings {
             finding.added_rule = self.added_rules.contains(&finding.rule);
         }
+    }
+
+    fn detect(
+        &self,
+        path: &str,
+        content: &[u8],
+        present: &[bool],
+        inspection: &mut Inspection,
+    ) -> Result<Vec<Detection>, Fault> {
+        let files: Vec<usize> =
+            (0..self.malware.len()).filter(|file| self.malware[*file].is_met(present)).collect();
+        if files.is_empty() {
+            return Ok(Vec::new());
+        }
+        Ok(match self.parse(path, &Request::Malware(files), content, inspection)? {
+            Some(Reply::Malware(detections)) => detections,
+            _ => vec![Detection::no_result()],
+        })
+    }
+
+    /// For malware alone. A file that is too large to read is still there to be run.
+    fn search_in_parts(
+        &self,
+        files: &dyn Files,
+        path: &str,
+        inspection: &mut Inspection,
+    ) -> Result<(), Fault> {
+        // One at a time, since git holds the whole of a file in memory.
+        let _turn = self.large_file.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut parts = Parts::of(files.open(path));
+        let mut found = BTreeMap::new();
+        while let Some((part, lines_before)) = parts.advance() {
+            let content = readable(part);
+            let present = self.sieve.pass(&content, |_, _| ());
+            for detection in self.detect(path, &content, &present, inspection)? {
+                let line = lines_before.saturating_add(detection.line_in(&content));
+                found.entry(detection.rule.clone()).or_insert((detection, line));
+            }
+        }
+        if parts.has_failed {
+            inspection.may_differ = true;
+            found.insert(String::new(), (Detection::no_result(), 1));
+        }
+        for (detection, line) in found.into_values() {
+            inspection
+                .findings
+                .push(Finding { line, ..detection.finding(path, &[], parts.hash.as_bytes()) });
+        }
+        self.mark_added(inspection);
         Ok(())
     }
 
     /// Finds the secrets, and returns which words are there.
     fn sift(&self, path: &str, content: &[u8], inspection: &mut Inspection) -> Vec<bool> {
         let mut search = self.secrets.search(path, content);
-        let present = self.sieve.pass(content, |cue, at| search.follow(cue, at));
+        let present = search.run(&self.sieve);
         if self.kinds.secrets {
             search.report(inspection);
         }
@@ -241,9 +289,6 @@ impl Inspector {
         };
         inspection.may_differ = true;
         inspection.problems.push(Problem::unread(path, cause));
-        if matches!(request, Request::Malware(_)) {
-            inspection.findings.push(malware::no_result(path, content));
-        }
         Ok(None)
     }
 }

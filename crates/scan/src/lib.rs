@@ -16,6 +16,7 @@ mod malware;
 pub mod map;
 mod outside;
 pub mod parser;
+mod parts;
 pub mod places;
 mod rewrites;
 mod rulebook;

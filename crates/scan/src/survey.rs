@@ -59,7 +59,7 @@ impl Survey {
             }
         }
         let inspect = |&(path, stamp): &(&String, Option<Stamp>)| {
-            let inspection = inspector.inspect(path, files.bytes(path))?;
+            let inspection = inspector.inspect(files, path)?;
             Ok((path.clone(), (stamp.filter(|_| !inspection.may_differ), inspection)))
         };
         let (inventory, fresh) = rayon::join(

@@ -44,7 +44,9 @@ fn each_is_scanned_or_named_and_costs_no_other_file() {
     world.write("deep/package-lock.json", "[".repeat(100_000));
     world.write("sum.py", format!("def f(x):\n    eval(x{})\n", " + 'a'".repeat(5_000)));
     std::fs::write(world.project.join(OsStr::from_bytes(b"caf\xE9.py")), SHELL_FLAW).unwrap();
-    world.shell("truncate -s 2G huge.sql film.mp4; ln -s loop loop; ln -s .. deep/up");
+    world.shell(
+        "truncate -s 450M huge.sql; truncate -s 60M film.mp4; ln -s loop loop; ln -s .. deep/up",
+    );
     let report = capped_scan(&world, 3);
     says!(counted(&report), "net.py:5", "gitlab-token long.py:2200006", "gitlab-token line.js:1");
     says!(report["findings"], "js-code-injection", "deep.py", "sum.py");

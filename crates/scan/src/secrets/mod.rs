@@ -1,6 +1,7 @@
 //! Finding secrets. No part of one goes into a finding.
 
 mod assignments;
+mod encoded;
 mod keys;
 mod looks;
 mod providers;
@@ -20,6 +21,7 @@ use nightmend_core::stage::Fault;
 use crate::inspector::Inspection;
 use crate::places::{self, Place};
 use crate::sieve::{Sieve, Words};
+use encoded::Decoded;
 use providers::Provider;
 
 const MOST_IN_A_FILE: usize = 500;
@@ -72,7 +74,7 @@ impl Secrets {
     }
 
     /// An empty path stands for text that is no file, such as a log.
-    pub fn search<'a>(&'a self, path: &'a str, content: &'a [u8]) -> Search<'a> {
+    pub fn search<'c>(&self, path: &'c str, content: &'c [u8]) -> Search<'_, 'c> {
         Search {
             secrets: self,
             path,
@@ -93,7 +95,7 @@ static MASKER: LazyLock<Option<(Secrets, Sieve)>> = LazyLock::new(|| {
 pub(crate) fn spans(path: &str, text: &str) -> Vec<Range<usize>> {
     let Some((secrets, sieve)) = MASKER.as_ref() else { return Vec::new() };
     let mut search = secrets.search(path, text.as_bytes());
-    sieve.pass(text.as_bytes(), |cue, at| search.follow(cue, at));
+    search.run(sieve);
     search.settle();
     search.found.into_iter().map(|secret| secret.bytes).collect()
 }
@@ -112,22 +114,47 @@ pub fn mask(text: &str) -> String {
         return text.to_owned();
     };
     let mut search = secrets.search("", text.as_bytes());
-    sieve.pass(text.as_bytes(), |cue, at| search.follow(cue, at));
+    search.run(sieve);
     search.masked()
 }
 
-pub(crate) struct Search<'a> {
+pub(crate) struct Search<'a, 'c> {
     secrets: &'a Secrets,
-    path: &'a str,
-    content: &'a [u8],
+    path: &'c str,
+    content: &'c [u8],
     form: Option<assignments::Form>,
     /// For each provider.
     searched_to: Vec<usize>,
     found: Vec<Secret<'a>>,
 }
 
-impl Search<'_> {
-    pub fn follow(&mut self, cue: Cue, at: usize) {
+impl Search<'_, '_> {
+    /// Searches the content, and what is encoded in it. Returns which of the sieve's words it has.
+    pub fn run(&mut self, sieve: &Sieve) -> Vec<bool> {
+        let present = sieve.pass(self.content, |cue, at| self.follow(cue, at));
+        if !self.secrets.providers.is_empty() {
+            encoded::each_base64(self.content, |text| self.run_within(sieve, "", &text));
+            encoded::each_utf16(self.content, |text| self.run_within(sieve, self.path, &text));
+        }
+        present
+    }
+
+    fn run_within(&mut self, sieve: &Sieve, path: &str, decoded: &Decoded) {
+        let mut inner = self.secrets.search(path, &decoded.bytes);
+        sieve.pass(&decoded.bytes, |cue, at| inner.follow(cue, at));
+        for secret in inner.found.into_iter().take(4 * MOST_IN_A_FILE + 1) {
+            let mut bytes = decoded.source_of(&secret.bytes);
+            // The encoded text may have been taken for a secret as it stands, and must stay masked.
+            for Secret { bytes: other, .. } in self.found.iter().take(4 * MOST_IN_A_FILE) {
+                if other.start < bytes.end && bytes.start < other.end {
+                    bytes = bytes.start.min(other.start)..bytes.end.max(other.end);
+                }
+            }
+            self.found.push(Secret { bytes, ..secret });
+        }
+    }
+
+    fn follow(&mut self, cue: Cue, at: usize) {
         let Self { secrets, path, content, .. } = *self;
         if self.found.len() > 4 * MOST_IN_A_FILE && !path.is_empty() {
             return;
@@ -202,12 +229,17 @@ impl Search<'_> {
         {
             line += memchr::memchr_iter(b'\n', &content[counted_to..bytes.start]).count() as u32;
             counted_to = bytes.start;
+            // It is the same secret in UTF-16.
+            let is_wide = content[bytes.clone()].iter().skip(1).step_by(2).all(|byte| *byte == 0);
+            let value = Vec::from_iter(
+                content[bytes.clone()].iter().copied().step_by(1 + usize::from(is_wide)),
+            );
             // Enough to tell it from its replacement, and too little to confirm a guessed password.
-            let kept = if bytes.len() < 24 && certainty == Certainty::Generic { 3 } else { 20 };
+            let kept = if value.len() < 24 && certainty == Certainty::Generic { 3 } else { 20 };
 
             let is_remark = rule == "generic-secret"
                 && assignments::is_in_remark(path, &content[..bytes.start]);
-            let identity = ordinals.mark(sha256(&content[bytes])[..kept].to_owned());
+            let identity = ordinals.mark(sha256(value)[..kept].to_owned());
             inspection.findings.push(Finding {
                 severity,
                 title,

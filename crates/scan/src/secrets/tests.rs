@@ -38,10 +38,10 @@ fn searcher() -> &'static (Secrets, Sieve) {
     &SEARCHER
 }
 
-fn search<'a>(path: &'a str, content: &'a [u8]) -> Search<'a> {
+fn search<'a>(path: &'a str, content: &'a [u8]) -> Search<'static, 'a> {
     let (secrets, sieve) = searcher();
     let mut search = secrets.search(path, content);
-    sieve.pass(content, |cue, at| search.follow(cue, at));
+    search.run(sieve);
     search
 }
 
@@ -53,6 +53,40 @@ fn findings(path: &str, content: impl AsRef<[u8]>) -> Vec<Finding> {
 
 fn rules(path: &str, sample: &str) -> Vec<String> {
     findings(path, draw(sample, 1)).into_iter().map(|finding| finding.rule).collect()
+}
+
+#[test]
+fn a_secret_is_found_and_masked_behind_base64() {
+    use base64::prelude::*;
+    let (token, other) = (draw("ghp_<a30><crc>", 1), draw("ghp_<a30><crc>", 2));
+    let settings = BASE64_STANDARD.encode(format!("{:70}\nuser = bot\nlogin {token}\n", "# ci"));
+    let wrapped = settings.as_bytes().chunks(76).map(|line| format!("  {}\n", line.escape_ascii()));
+    for encoded in [
+        format!("  data: {}\n", BASE64_STANDARD.encode(&token)),
+        format!("x = \"id_{}\"\n", BASE64_URL_SAFE_NO_PAD.encode(format!("a:{token}"))),
+        wrapped.collect(),
+    ] {
+        let text = format!("kind: Secret\n{encoded}");
+        let found = findings("a.yml", &text);
+        assert_eq!(found.len(), 1, "{text}");
+        assert_eq!(found[0].rule, findings("a.yml", &token)[0].rule);
+        assert_eq!((findings("a.yml", mask(&text)).len(), mask(&text).len()), (0, text.len()));
+    }
+    assert_eq!(findings("a", BASE64_STANDARD.encode(format!("{token} {other}"))).len(), 2);
+    assert_eq!(findings("a", BASE64_STANDARD.encode("nothing but some plain words")).len(), 0);
+}
+
+#[test]
+fn a_secret_is_found_in_utf16_lines_that_were_appended() {
+    let line = format!("GITHUB={}", draw("ghp_<a30><crc>", 1));
+    let plain = findings("ci.txt", format!("A=1\n{line}"));
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        let content =
+            Vec::from_iter(b"A=1\n".iter().copied().chain(line.encode_utf16().flat_map(order)));
+        assert_eq!((findings("ci.txt", &content), plain.len()), (plain.clone(), 1));
+        let masked = search("ci.txt", &content).masked().replace('\0', "");
+        assert_eq!(masked.trim_end_matches('*'), "A=1\nGITHUB=");
+    }
 }
 
 #[test]

@@ -1,0 +1,108 @@
+//! Text that lies within a file in another encoding: base64, or UTF-16 as PowerShell appends it.
+
+use std::ops::Range;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
+
+/// No secret is shorter, with what tells it for one.
+const MIN_CHARACTERS: usize = 16;
+/// Tools wrap base64 at 60, 64 or 76 columns.
+const MIN_WRAPPED_LINE: usize = 60;
+
+pub(super) struct Decoded {
+    pub bytes: Vec<u8>,
+    /// Where each character of the encoded text is.
+    places: Vec<usize>,
+    /// How many characters stand for how many bytes.
+    ratio: (usize, usize),
+}
+
+impl Decoded {
+    /// The part of the file that stands for these of its bytes.
+    pub fn source_of(&self, bytes: &Range<usize>) -> Range<usize> {
+        let ((characters, per), last) = (self.ratio, self.places.len() - 1);
+        let place = |character: usize| self.places[character.min(last)];
+        let end = (bytes.end * characters).div_ceil(per).max(1);
+        place(bytes.start * characters / per)..place(end - 1) + 1
+    }
+}
+
+fn is_text(byte: &u8) -> bool {
+    matches!(byte, b' '..=b'~' | b'\t' | b'\n' | b'\r')
+}
+
+fn is_base64(byte: &u8) -> bool {
+    byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'-' | b'_')
+}
+
+pub(super) fn each_base64(content: &[u8], mut visit: impl FnMut(Decoded)) {
+    let run_from =
+        |at: usize| at..at + content[at..].iter().take_while(|byte| is_base64(byte)).count();
+    let mut at = 0;
+    while at < content.len() {
+        let mut line = run_from(at);
+        at = line.end + 1;
+        if line.len() < MIN_CHARACTERS {
+            continue;
+        }
+        let mut lines = vec![line.clone()];
+        while line.len() >= MIN_WRAPPED_LINE && matches!(content.get(line.end), Some(b'\r' | b'\n'))
+        {
+            let gap =
+                content[line.end..].iter().take_while(|byte| byte.is_ascii_whitespace()).count();
+            let next = run_from(line.end + gap);
+            // Lines of one width are wrapped text, or else a list of values that decode in step.
+            if line.len() % 4 != 0 || next.is_empty() || next.len() > line.len() {
+                break;
+            }
+            (at, line) = (next.end + 1, next.clone());
+            lines.push(next);
+        }
+        // A prefix such as `key_` or `\n` runs into it, so each way of grouping is tried.
+        (0..4).filter_map(|skipped| base64(content, &lines, skipped)).for_each(&mut visit);
+    }
+}
+
+/// `None` unless it is text, as hashes, images and long names are not.
+fn base64(content: &[u8], lines: &[Range<usize>], skipped: usize) -> Option<Decoded> {
+    let standard = |at: usize| match content[at] {
+        b'-' => b'+',
+        b'_' => b'/',
+        other => other,
+    };
+    let places = lines.iter().cloned().flatten().skip(skipped);
+    let groups = (lines.iter().map(Range::len).sum::<usize>() - skipped) / 4;
+    let is_text_at = |group: usize| {
+        let (mut sample, mut bytes) = (places.clone().skip(group * 4).map(standard), [0; 9]);
+        let sample: [u8; 12] = std::array::from_fn(|_| sample.next().unwrap_or(b'A'));
+        STANDARD_NO_PAD.decode_slice(sample, &mut bytes).is_ok() && bytes.iter().all(is_text)
+    };
+    (is_text_at(0) || is_text_at((groups - 3).min(32))).then_some(())?;
+    let places = Vec::from_iter(places);
+    let mut text = Vec::from_iter(places.iter().copied().map(standard));
+    text.resize(text.len().next_multiple_of(4), b'A');
+    let mut bytes = STANDARD_NO_PAD.decode(text).ok()?;
+    bytes.truncate(places.len() * 3 / 4);
+    Some(Decoded { bytes, places, ratio: (4, 3) })
+}
+
+/// In either byte order, ASCII is every second byte.
+pub(super) fn each_utf16(content: &[u8], mut visit: impl FnMut(Decoded)) {
+    let mut at = 1;
+    while let Some(zero) = content.get(at..).and_then(|rest| memchr::memchr(0, rest)) {
+        let start = at + zero - 1;
+        let pairs = content[start..].chunks(2);
+        let length =
+            pairs.take_while(|pair| is_text(&pair[0]) && matches!(pair, [_] | [_, 0])).count();
+        at = start + (2 * length + 1).max(2);
+        if length >= MIN_CHARACTERS {
+            let places = Vec::from_iter((start..).step_by(2).take(length));
+            visit(Decoded {
+                bytes: places.iter().map(|at| content[*at]).collect(),
+                places,
+                ratio: (1, 1),
+            });
+        }
+    }
+}
