@@ -19,7 +19,7 @@ pub(crate) const COMPOSER: ReadOnly = ReadOnly {
 const REMEDY: &str = "restore it, or run `composer update`";
 
 /// PHP escapes slashes in JSON unless told not to.
-fn normalise(name: &str) -> String {
+pub(crate) fn normalise(name: &str) -> String {
     Ecosystem::Packagist.normalise(&name.replace("\\/", "/"))
 }
 
@@ -45,9 +45,12 @@ fn read(input: &Input<'_>) -> Result<Lockfile, String> {
             let name = normalise(field.value());
             let needs = package.under("require").filter(|needed| needed.key().contains('/'));
             needs.for_each(|needed| lockfile.add_edge(&name, &normalise(needed.key())));
+            let others = package.under("replace").chain(package.under("provide"));
+            lockfile.provided.extend(others.map(|other| normalise(other.key())));
             let dist = |key| package.get("dist").and_then(|dist| dist.text(key));
             if dist("type") == Some("path") {
                 lockfile.sources.extend(dist("url").map(str::to_owned));
+                lockfile.provided.insert(name);
             } else if version.starts_with("dev-") || version.ends_with("x-dev") {
                 // A branch, which says nothing of the releases that it contains.
                 lockfile.unpinned.push(name);

@@ -60,7 +60,7 @@ pub use services::Stock;
 pub use site::Site;
 pub use testing::Start;
 pub use toolbox::{Toolbox, Toolchain};
-pub use unlocked::manifests_without_lock;
+pub use unlocked::{Unlocked, unlocked};
 
 use inquiry::Place;
 use lockfile::Lockfile;

@@ -30,6 +30,10 @@ pub struct Lockfile {
     pub partial_graph: bool,
     /// Required, but at no single registry version.
     pub unpinned: Vec<String>,
+    /// Those of them that come from git or a URL.
+    pub foreign: BTreeSet<String>,
+    /// Names that it answers with no entry: the project's own, and those that an entry stands in for.
+    pub provided: BTreeSet<String>,
     /// Other places that the file makes the installer go: indexes, git URLs, paths.
     pub sources: BTreeSet<String>,
     /// Other files of the same format that this one pulls in.
@@ -45,6 +49,7 @@ impl Lockfile {
     /// Notes a package that comes from git or a URL, and so has no registry version to check.
     pub(crate) fn add_foreign(&mut self, name: &str, source: &str) {
         self.unpinned.push(name.to_owned());
+        self.foreign.insert(name.to_owned());
         self.sources.insert(source.to_owned());
     }
 

@@ -8,6 +8,7 @@ use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 
 use crate::lockfile::{Lockfile, merge_marker};
+use crate::python::requirements::discovery;
 use crate::reading::Shared;
 use crate::{MANAGERS, Manager, runtime};
 
@@ -76,8 +77,12 @@ pub(crate) fn own_paths(files: &dyn Files) -> impl Iterator<Item = &String> {
 
 /// Reads every lockfile and all that they include. One that cannot be read has only problems.
 pub fn lockfiles(files: &dyn Files) -> BTreeMap<String, Found> {
-    let mut pending: Vec<_> =
-        own_paths(files).filter_map(|path| Some((path.clone(), manager_of(path)?))).collect();
+    let by_content = |path| {
+        discovery::is_compiled(files, path).then_some(&crate::python::Requirements as &dyn Manager)
+    };
+    let mut pending: Vec<_> = own_paths(files)
+        .filter_map(|path| Some((path.clone(), manager_of(path).or_else(|| by_content(path))?)))
+        .collect();
     let (mut found, shared) = (BTreeMap::new(), Shared::default());
     while let Some((path, manager)) = pending.pop() {
         if found.contains_key(&path) {

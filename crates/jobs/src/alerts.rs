@@ -14,7 +14,7 @@ use crate::{Engine, JobError, Result};
 /// Each kind's name in the API, with an `@` before it as the name of its source.
 const SOURCES: [&str; 2] = ["@dependabot", "@code-scanning"];
 
-/// Alerts that are no longer pulled would never close, so they no longer count.
+/// Alerts that are no longer pulled are left out, which does not close them.
 pub async fn stored_imports(
     store: &Store,
     repository: &Repository,

@@ -6,33 +6,19 @@ use nightmend_core::finding::{Finding, FindingKind, Hides, Problem, Scan, Unpinn
 use nightmend_core::package::{Ecosystem, LockedPackage, PackageVersion};
 use nightmend_core::text::first_few;
 use nightmend_ecosystems::Found;
+use nightmend_ecosystems::lockfile::Entry;
 use nightmend_ecosystems::version::Version;
 
 use crate::advisories::{Advisory, Loaded};
+use crate::malicious::ANY_VERSION;
 use crate::places;
 
 pub(crate) fn inventory(lockfiles: &BTreeMap<String, Found>) -> Scan {
     let mut scan = Scan::default();
     for (path, Found { manager, lockfile }) in lockfiles {
-        let mut distinct: BTreeMap<(&str, &str), LockedPackage> = BTreeMap::new();
-        for entry in &lockfile.entries {
-            let known =
-                distinct.entry((&entry.name, &entry.version)).or_insert_with(|| LockedPackage {
-                    package: PackageVersion {
-                        ecosystem: manager.ecosystem(),
-                        name: entry.name.clone(),
-                        version: entry.version.clone(),
-                    },
-                    path: path.clone(),
-                    line: entry.line,
-                    direct: None,
-                    dev: entry.dev,
-                });
-            known.direct = known.direct.max(entry.direct);
-            known.dev = known.dev.zip(entry.dev).map(|(one, other)| one && other);
-        }
-        let locked: BTreeSet<&str> = distinct.keys().map(|(name, _)| *name).collect();
-        scan.packages.extend(distinct.into_values());
+        let packages = distinct(manager.ecosystem(), path, &lockfile.entries);
+        scan.packages.extend(packages);
+        let locked: BTreeSet<&str> = lockfile.entries.iter().map(|entry| &*entry.name).collect();
         scan.problems.extend(lockfile.problems.iter().cloned());
         let unpinned: BTreeSet<&String> = lockfile.unpinned.iter().collect();
         let (stated, unknown): (Vec<&String>, Vec<&String>) =
@@ -42,20 +28,59 @@ pub(crate) fn inventory(lockfiles: &BTreeMap<String, Found>) -> Scan {
                 "pins no registry version of {}, so these were not checked",
                 first_few(unknown, 5)
             );
-            scan.problems.push(Problem::unchecked(path, message).hiding(Hides::Nothing));
+            scan.problems.push(Problem::unpinned(path, message));
         }
         if !stated.is_empty() {
             let message = format!(
                 "does not always pin {} to a registry's version, so only the versions that it states were checked",
                 first_few(stated, 5)
             );
-            scan.problems.push(Problem::unchecked(path, message).hiding(Hides::Nothing));
+            scan.problems.push(Problem::unpinned(path, message));
         }
         scan.unpinned.extend(
             unpinned.into_iter().map(|name| Unpinned { path: path.clone(), name: name.clone() }),
         );
     }
     scan
+}
+
+pub(crate) fn distinct(ecosystem: Ecosystem, path: &str, entries: &[Entry]) -> Vec<LockedPackage> {
+    let mut distinct: BTreeMap<(&str, &str), LockedPackage> = BTreeMap::new();
+    for entry in entries {
+        let Entry { name, version, line, dev, .. } = entry;
+        let known = distinct.entry((name, version)).or_insert_with(|| LockedPackage {
+            package: PackageVersion { ecosystem, name: name.clone(), version: version.clone() },
+            path: path.to_owned(),
+            line: *line,
+            direct: None,
+            dev: *dev,
+        });
+        known.direct = known.direct.max(entry.direct);
+        known.dev = known.dev.zip(*dev).map(|(one, other)| one && other);
+    }
+    distinct.into_values().collect()
+}
+
+/// A package that is malware in every version needs no pin to be found.
+pub(crate) fn match_unpinned(
+    scan: &mut Scan,
+    ecosystem: Ecosystem,
+    one: &Unpinned,
+    loaded: &Loaded,
+) {
+    let Unpinned { path, name } = one.clone();
+    let is_its_own = |known: &Finding| known.path == path && known.package_name() == Some(&name);
+    let advisories = loaded.index.iter().flat_map(|index| index.advisories(&name)).flatten();
+    let mut advisories =
+        advisories.filter(|one| one.malicious && one.exposure(ecosystem).is_total());
+    if let Some(advisory) = advisories.next()
+        && !scan.findings.iter().any(|known| known.malicious && is_its_own(known))
+    {
+        let package =
+            PackageVersion { ecosystem, name: name.clone(), version: ANY_VERSION.to_owned() };
+        let wanted = LockedPackage { package, path, line: 1, direct: Some(true), dev: None };
+        scan.findings.push(finding(&advisory, &wanted, 0, None));
+    }
 }
 
 pub(crate) fn match_advisories(scan: &mut Scan, ecosystem: Ecosystem, loaded: &Loaded) {

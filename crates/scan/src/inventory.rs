@@ -10,7 +10,7 @@ use nightmend_core::package::{Ecosystem, LockedPackage, PackageVersion};
 use nightmend_core::paths;
 use nightmend_core::repo_config::{FILE_NAME, RepoConfig};
 use nightmend_core::suppression::Suppression;
-use nightmend_ecosystems::{Project, lockfiles, manifests_without_lock};
+use nightmend_ecosystems::{Found, Project, Unlocked, lockfiles, unlocked};
 use serde::{Deserialize, Serialize};
 
 use crate::{dependencies, unscanned};
@@ -31,6 +31,8 @@ pub(crate) struct Inventory {
     read: BTreeMap<String, Option<Stamp>>,
     packages: BTreeMap<String, Vec<Locked>>,
     unpinned: Vec<Unpinned>,
+    /// Those of them that an install would take from a registry.
+    pub floating: Vec<(Ecosystem, Unpinned)>,
     unlocked: Vec<(Ecosystem, String)>,
     problems: Vec<Problem>,
     /// By lockfile.
@@ -92,13 +94,7 @@ impl Inventory {
         let Scan { packages, unpinned, problems, .. } = dependencies::inventory(&found);
         self.unpinned = unpinned;
         self.problems.extend(problems);
-        for (ecosystem, problem) in manifests_without_lock(files, &found) {
-            self.unlocked.push((ecosystem, problem.path.clone()));
-            self.problems.push(problem);
-        }
-        for LockedPackage { package, path, line, direct, dev } in packages {
-            self.packages.entry(path).or_default().push((package, line, direct, dev));
-        }
+        self.add_locked(packages);
         for path in self.packages.keys() {
             let project = Project::of_lockfile(files, path);
             self.slots.insert(
@@ -106,6 +102,39 @@ impl Inventory {
                 Slot { name: project.name().to_owned(), can_upgrade: project.can_upgrade() },
             );
         }
+        for (path, Found { manager, lockfile }) in &found {
+            let names = lockfile.unpinned.iter().filter(|name| !lockfile.foreign.contains(*name));
+            self.add_floating(manager.ecosystem(), path, names);
+        }
+        unlocked(files, &found).into_iter().for_each(|(path, one)| self.add_unlocked(path, one));
+    }
+
+    fn add_unlocked(&mut self, path: String, unlocked: Unlocked) {
+        let Unlocked { ecosystem, pins, unpinned, foreign, problem } = unlocked;
+        self.problems.extend(problem);
+        let Some(ecosystem) = ecosystem else { return };
+        self.add_locked(dependencies::distinct(ecosystem, &path, &pins));
+        self.add_floating(ecosystem, &path, unpinned.iter().filter(|name| !foreign.contains(name)));
+        self.unpinned
+            .extend(unpinned.into_iter().map(|name| Unpinned { path: path.clone(), name }));
+        self.slots.insert(path.clone(), Slot { name: path.clone(), can_upgrade: false });
+        self.unlocked.push((ecosystem, path));
+    }
+
+    fn add_locked(&mut self, packages: Vec<LockedPackage>) {
+        for LockedPackage { package, path, line, direct, dev } in packages {
+            self.packages.entry(path).or_default().push((package, line, direct, dev));
+        }
+    }
+
+    fn add_floating<'a>(
+        &mut self,
+        ecosystem: Ecosystem,
+        path: &str,
+        names: impl Iterator<Item = &'a String>,
+    ) {
+        let one = |name: &String| Unpinned { path: path.to_owned(), name: crate::mask(name) };
+        self.floating.extend(names.map(|name| (ecosystem, one(name))));
     }
 
     pub fn as_scan(&self) -> Scan {

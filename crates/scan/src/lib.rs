@@ -153,6 +153,9 @@ impl Scanner {
         {
             dependencies::match_advisories(&mut scan, ecosystem, self.load(ecosystem).await?);
         }
+        for (ecosystem, one) in &survey.inventory.floating {
+            dependencies::match_unpinned(&mut scan, *ecosystem, one, self.load(*ecosystem).await?);
+        }
         Ok(scan)
     }
 

@@ -10,6 +10,9 @@ use nightmend_core::package::PackageVersion;
 /// "Embedded Malicious Code". GitHub gives it to hijacked releases too, which do have a fix.
 const CWE: &str = "CWE-506";
 
+/// Stands for the version of a package that is required, and not pinned.
+pub(crate) const ANY_VERSION: &str = "*";
+
 /// Whether an advisory of these names and weaknesses is about malware.
 pub(crate) fn is_declared<'a>(
     mut names: impl Iterator<Item = &'a String>,
@@ -36,7 +39,9 @@ pub(crate) fn holds(scan: &Scan) -> Vec<Hold> {
     let counted = scan.findings.iter().filter(|one| one.malicious && one.noise.is_none());
     counted
         .filter_map(|finding| {
-            let package = finding.package.as_ref().filter(|package| is_locked(package))?;
+            let package = finding.package.as_ref()?;
+            let is_required = package.version == ANY_VERSION && finding.scanner.is_none();
+            (is_required || is_locked(package)).then_some(())?;
             let PackageVersion { ecosystem, name, version } = package;
             seen.insert(package).then(|| Hold {
                 key: key(["malicious", ecosystem.as_str(), name, version]),

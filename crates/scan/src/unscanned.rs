@@ -12,7 +12,7 @@ pub(crate) fn problems(files: &dyn Files) -> Vec<Problem> {
     let submodules = listing.iter().filter(|(_, kind)| **kind == EntryKind::Submodule);
     let mut problems: Vec<Problem> = submodules
         .map(|(path, _)| {
-            Problem::unchecked(
+            Problem::unread(
                 path,
                 "is a submodule, and was not scanned; give it as a target of its own",
             )

@@ -1,5 +1,7 @@
 //! The newest report of each source, which every triage of its repository takes in.
 
+use std::collections::BTreeSet;
+
 use nightmend_core::digest::sha256;
 use nightmend_core::finding::{Finding, Hides, Problem};
 use nightmend_core::ids::JobId;
@@ -83,8 +85,17 @@ impl Store {
         let (sql, mut imports) =
             ("SELECT * FROM imports WHERE repository_id = $1 ORDER BY source", Imports::default());
         let read = |row: Row| {
-            if !passed_over.contains(&row.get::<String>("source")?.as_str()) {
-                imports.findings.append(&mut dated_findings(&row)?);
+            let (source, mut findings) = (row.get::<String>("source")?, dated_findings(&row)?);
+            if passed_over.contains(&source.as_str()) {
+                let scanners =
+                    BTreeSet::from_iter(findings.into_iter().filter_map(|one| one.scanner));
+                imports.problems.extend(scanners.into_iter().map(|name| {
+                    let message =
+                        format!("{source} is no longer asked, so what {name} found stays open");
+                    Problem::unchecked("", message).hiding(Hides::Scanner(name))
+                }));
+            } else {
+                imports.findings.append(&mut findings);
                 // The source's last findings stand, so none is hidden.
                 let problem = row.json::<Option<Problem>>("problem")?;
                 imports.problems.extend(problem.map(|problem| problem.hiding(Hides::Nothing)));

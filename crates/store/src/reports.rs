@@ -1,7 +1,7 @@
 //! What the reports say, and sending the morning's once a night has ended.
 
 use nightmend_core::candidate::{Candidate, CandidateSummary};
-use nightmend_core::finding::{ProblemKind, ScanStatus};
+use nightmend_core::finding::ScanStatus;
 use nightmend_core::ids::ProjectId;
 use nightmend_core::report::{Counted, MorningReport, RepositoryReport, Unscanned, WorkLine};
 use nightmend_core::target::Repository;
@@ -226,7 +226,7 @@ impl Db {
             let ScanSummary { status, problems, holds, .. } = row.json("document")?;
             let unread = problems
                 .iter()
-                .filter(|one| one.kind == ProblemKind::Unread)
+                .filter(|one| one.leaves_incomplete())
                 .map(|one| format!("{} {}", one.path, one.message).trim().to_owned());
             items.push(Unscanned {
                 target: row.get("target")?,

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use nightmend_core::digest::sha256;
 use nightmend_core::event::Event;
-use nightmend_core::finding::{Finding, Problem, Scan, ScanStatus, Severity};
+use nightmend_core::finding::{Finding, Problem, ProblemKind, Scan, ScanStatus, Severity};
 use nightmend_core::hold::Hold;
 use nightmend_core::ids::{Fingerprint, JobId, ProjectId, RepositoryId};
 use nightmend_core::job::{Base, Lane, Lease, NewJob};
@@ -76,7 +76,10 @@ impl Store {
             db.put_survey(repository, survey).await?;
         }
         let unseen = db.store_findings(repository, scan).await?;
-        if summary.status == ScanStatus::Complete {
+        // A slot may seem to have no work only because its file was not read.
+        let is_unread = |one: &Problem| one.kind == ProblemKind::Unread;
+        let is_in_doubt = !unseen.is_empty() && scan.problems.iter().any(is_unread);
+        if summary.status != ScanStatus::Quarantined && !is_in_doubt {
             db.retire_candidates(repository, &summary.slots).await?;
         }
         db.store_remediations(repository, record.remediations, scan, &unseen, record.retry).await?;

@@ -46,7 +46,7 @@ fn each_document_is_valid_and_says_only_what_was_checked() {
     let written = |format: &str, schema: &str| {
         let [one, _] = [".", ". web"].map(|targets| {
             let mut document =
-                world.nightmend(&format!("scan {targets} --format {format}")).expect(0).json();
+                world.nightmend(&format!("scan {targets} --format {format}")).expect(3).json();
             assert_eq!(violations(&world, schema, &document), "");
             let valid = document.clone();
             document["version"] = "none".into();
@@ -70,7 +70,7 @@ fn each_document_is_valid_and_says_only_what_was_checked() {
     statuses.sort();
     assert_eq!(statuses, ["affected", "not_affected"]);
     says!(
-        world.nightmend("scan . --format markdown").expect(0).stdout,
+        world.nightmend("scan . --format markdown").expect(3).stdout,
         "`odd [name] \\| <b>.py:5`",
         "\\*never\\* imported"
     );

@@ -28,6 +28,11 @@ fn alerts_are_pulled_page_by_page_and_outlast_the_feature() {
     assert_eq!(counted(&disabled), counted(&pulled));
     says!(disabled["problems"], "dependabot alerts are unavailable");
 
+    world.nightmend("policy set pull_alerts=false").expect(0);
+    says!(run(&world, &github.app_url)["problems"], "what dependabot found stays open");
+    says!(world.nightmend("remediations").expect(0).stdout, "bystander");
+    world.nightmend("policy set pull_alerts=true").expect(0);
+
     github.state().alerts = Some(Vec::new());
     assert_eq!(counted(&run(&world, &github.app_url)), [""; 0]);
     says!(

@@ -159,7 +159,7 @@ fn one_in_conflict_is_rebuilt_and_one_fixed_otherwise_is_closed() {
 
     // Unpinning fixes nothing.
     gitea.commit("main", "requirements.txt", "plain\n");
-    run(&world, &gitea.url);
+    world.report(&format!("run {}", gitea.url), 3);
     assert_eq!(gitea.only_pull()["state"], "open");
     gitea.commit("main", "requirements.txt", "plain==1.1.0\n");
     run(&world, &gitea.url);

@@ -42,7 +42,7 @@ fn a_locked_package_that_a_report_calls_malicious_quarantines() {
     });
     let results = json!([{"source": {"path": "requirements.txt"}, "packages": [package]}]);
     world.write("../osv.json", json!({"results": results}).to_string());
-    world.nightmend("import . ../osv.json");
+    world.nightmend("import ../osv.json --repo .").expect(0);
     let report = world.report("run .", 3);
     says!(report["holds"], "malicious package bystander 1.0.0");
     assert_eq!(each(&report["candidates"], "/id").len(), 0);

@@ -181,5 +181,5 @@ fn a_range_that_no_toolchain_meets_gets_the_nearest() {
 fn a_set_up_scripts_only_extra_is_installed() {
     let world = needing("python -c 'import bystander'");
     world.write("setup.py", "from setuptools import setup\n\nsetup(name='app', py_modules=[], extras_require={'dev': ['bystander']})\n");
-    verdict_is(&world.candidate(), "verified");
+    verdict_is(&world.report("run .", 3)["candidates"][0], "verified");
 }

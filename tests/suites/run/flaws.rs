@@ -24,9 +24,9 @@ fn both_are_ranked_and_the_secret_is_nowhere_to_be_seen() {
     assert_eq!(counted(&world.report("scan . --only Secrets,deps --fail-on high", 1)), FOUND[..1]);
     world.write("requirements.txt", format!("https://host.example/a.whl?token={}\n", token("a")));
     let body = &token("a")[6..];
-    assert!(!world.report("scan . --only deps", 0).to_string().contains(body));
+    assert!(!world.report("scan . --only deps", 3).to_string().contains(body));
     for format in ["table", "json", "markdown", "sarif"] {
-        let printed = world.nightmend(&format!("scan . --all --format {format}")).expect(0).stdout;
+        let printed = world.nightmend(&format!("scan . --all --format {format}")).expect(3).stdout;
         assert!(printed.contains("settings.py") && !printed.contains(body), "{printed}");
     }
     assert_eq!(world.shell(&format!("grep -rl {body} ../home --exclude-dir mirrors || true")), "");

@@ -20,6 +20,7 @@ mod runners;
 mod scanning;
 mod stated_limits;
 mod targets;
+mod unchecked;
 mod upgrades;
 mod verdicts;
 pub mod verify;

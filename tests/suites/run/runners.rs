@@ -1,15 +1,18 @@
 //! Finding and running tests as a project's own people would.
 
 use nightmend_testkit::{World, required};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::expect::{gate, verdict_is};
 
 /// The project pins brittle 1.0.0, so that one upgrade passes and another breaks a named test.
 fn expect_both_outcomes(world: &World, passed: &str, broken: &str) {
-    let candidate = world.candidate();
-    verdict_is(&candidate, "verified");
-    says!(gate(&candidate, "regression"), passed);
+    expect_both_of(&world.candidate(), passed, broken);
+}
+
+fn expect_both_of(candidate: &Value, passed: &str, broken: &str) {
+    verdict_is(candidate, "verified");
+    says!(gate(candidate, "regression"), passed);
     says!(candidate["left_out"][0]["reason"], broken);
 }
 
@@ -42,7 +45,12 @@ fn django_runs_through_manage_py() {
         "shop/tests.py",
         UNITTEST.replace("import unittest", "from django import test as unittest"),
     );
-    expect_both_outcomes(&world, "1 test passed", "shop/tests.py::Answers::test_brittle fails");
+    // Django is not pinned, so the scan is incomplete.
+    expect_both_of(
+        &world.report("run .", 3)["candidates"][0],
+        "1 test passed",
+        "shop/tests.py::Answers::test_brittle fails",
+    );
 }
 
 #[test]

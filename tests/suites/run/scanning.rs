@@ -61,12 +61,12 @@ fn what_cannot_be_fixed_or_checked_is_listed_apart() {
     world.add_record(&json!({"id": "OLD-1", "summary": "Nobody\u{1b}[2J home", "affected": affected("bystander", json!({"informational": "unmaintained"}))}));
     world.add_record(&json!({"id": "GONE-1", "withdrawn": "2024-01-01T00:00:00Z", "affected": affected("fresh", json!({}))}));
     world.write("web/package.json", r#"{"dependencies": {"plain": "^1"}}"#);
-    let report = world.report("run .", 0);
+    let report = world.report("run .", 3);
     assert_eq!(
         (each(&report["findings"], "/noise"), &report["remediations"]),
         (vec!["null".into(), "unmaintained".into()], &json!([]))
     );
-    let table = world.nightmend("scan .").expect(0).stdout;
+    let table = world.nightmend("scan .").expect(3).stdout;
     says!(
         table,
         "No fix is published:\n  medium  sibling 1.0.0",

@@ -40,7 +40,7 @@ fn links_submodules_and_lfs_files_are_named_and_not_followed() {
         let report = world.report(&command, 3);
         assert_eq!(
             each(&report["problems"], "/path"),
-            ["requirements-out.txt", "model.bin", "sub"],
+            ["requirements-out.txt", "sub", "model.bin"],
             "{command}"
         );
         says!(report["problems"], "never followed", "Git LFS", "submodule");

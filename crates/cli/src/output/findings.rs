@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anstyle::Style;
 use nightmend_core::candidate::CandidateState;
-use nightmend_core::finding::{Finding, Problem, ProblemKind, Severity};
+use nightmend_core::finding::{Finding, Problem, Severity};
 use nightmend_core::gate::Verdict;
 use nightmend_core::ids::Fingerprint;
 use nightmend_core::package::LockedPackage;
@@ -171,9 +171,12 @@ pub fn problems(problems: &[Problem]) -> String {
     let mut by_message: BTreeMap<_, Vec<&str>> = BTreeMap::new();
     // A quarantine has a section of its own.
     for problem in problems.iter().filter(|problem| !problem.message.starts_with(QUARANTINED)) {
-        by_message.entry((problem.kind, &problem.message)).or_default().push(&problem.path);
+        by_message
+            .entry((!problem.leaves_incomplete(), &problem.message))
+            .or_default()
+            .push(&problem.path);
     }
-    let rows = by_message.into_iter().map(|((kind, message), paths)| {
+    let rows = by_message.into_iter().map(|((is_note, message), paths)| {
         let others = if paths.len() > 1 {
             format!(" (also {})", first_few(&paths[1..], 3))
         } else {
@@ -181,7 +184,7 @@ pub fn problems(problems: &[Problem]) -> String {
         };
         vec![Cell::styled(
             format!("{} {message}{others}", paths[0]),
-            if kind == ProblemKind::Unread { DOUBTFUL } else { Style::new() },
+            if is_note { Style::new() } else { DOUBTFUL },
         )]
     });
     titled("Not checked:", table(&[], rows.collect()))

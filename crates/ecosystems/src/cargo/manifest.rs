@@ -9,7 +9,7 @@ use nightmend_core::text::Text;
 use crate::Site;
 use crate::toml_text::strings;
 
-pub(super) struct Declaration {
+pub(crate) struct Declaration {
     pub path: String,
     /// The crate's real name, if it is renamed.
     pub name: String,
@@ -53,7 +53,7 @@ pub(super) fn declarations(site: &Site<'_>, edits: &Edits) -> Vec<Declaration> {
         .collect()
 }
 
-pub(super) fn declared_in(path: &str, text: &str) -> Vec<Declaration> {
+pub(crate) fn declared_in(path: &str, text: &str) -> Vec<Declaration> {
     let strings = strings(text);
     let declarations = strings.iter().filter_map(|string| {
         let keys = string.path();

@@ -2,7 +2,7 @@
 
 mod development;
 mod lock;
-mod manifest;
+pub(crate) mod manifest;
 mod registry;
 mod testing;
 mod upgrade;
@@ -35,7 +35,7 @@ fn version(text: &str) -> Option<Version> {
     Version::parse(Ecosystem::Cargo, text)
 }
 
-fn admits(requirement: &str, version: &Version) -> bool {
+pub(crate) fn admits(requirement: &str, version: &Version) -> bool {
     semver::VersionReq::parse(requirement)
         .ok()
         .zip(version.semver())

@@ -37,6 +37,7 @@ use crate::{
 pub(crate) use bun::Bun;
 use client::{Client, Family};
 pub use manifests::overridden_name;
+pub(crate) use manifests::workspaces;
 pub use outline::yaml_leaves;
 pub(crate) use pnpm::Pnpm;
 pub(crate) use yarn::Yarn;
@@ -69,7 +70,7 @@ pub(crate) fn admits(range: &str, version: &Version) -> bool {
 }
 
 /// The real name and the range behind a dependency, which may be an alias: `npm:name@range`.
-fn unalias<'a>(key: &'a str, spec: &'a str) -> (&'a str, &'a str) {
+pub(crate) fn unalias<'a>(key: &'a str, spec: &'a str) -> (&'a str, &'a str) {
     match spec.strip_prefix("npm:") {
         Some(target) => {
             target.rsplit_once('@').filter(|(name, _)| !name.is_empty()).unwrap_or((target, "*"))

@@ -59,7 +59,7 @@ fn read(input: &Input<'_>) -> Result<Lockfile, String> {
 }
 
 /// Every table of a `Pipfile` but its settings is a category of packages.
-pub(crate) fn declared(manifest: &str) -> Option<BTreeSet<String>> {
+fn declared(manifest: &str) -> Option<BTreeSet<String>> {
     let tables: toml::Table = manifest.parse().ok()?;
     let categories =
         tables.iter().filter(|(key, _)| !["requires", "scripts", "pipenv"].contains(&key.as_str()));

@@ -13,13 +13,13 @@ use crate::reading::{development_by_groups, is_development_group};
 use crate::toml_text::{splice, strings};
 use crate::{Site, Trouble};
 
-pub(super) struct Declared {
+pub(crate) struct Declared {
     pub requirement: Requirement,
     /// Where the specifier stands in the file.
-    span: Range<usize>,
+    pub span: Range<usize>,
 }
 
-pub(super) fn declared(text: &str) -> Vec<Declared> {
+pub(crate) fn declared(text: &str) -> Vec<Declared> {
     let strings = strings(text);
     let mut found = Vec::new();
     for string in &strings {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::normalise;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub(super) struct Requirement {
+pub(crate) struct Requirement {
     /// Normalised.
     pub name: String,
     /// With its brackets, or empty.

@@ -80,6 +80,8 @@ fn locked_version(text: &str) -> Option<&str> {
 }
 
 fn classify(input: &Input<'_>, lockfile: &mut Lockfile, direct: &BTreeSet<&str>) {
+    // Bundler lists a gem for another platform, or from a path, all the same.
+    lockfile.provided.extend(direct.iter().map(|name| (*name).to_owned()));
     for entry in &mut lockfile.entries {
         entry.direct = Some(direct.contains(entry.name.as_str()));
     }

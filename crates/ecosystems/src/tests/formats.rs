@@ -3,7 +3,7 @@
 use nightmend_core::files::MemoryFiles;
 
 use super::{read, samples};
-use crate::{Project, lockfiles, manifests_without_lock, projects_for_paths};
+use crate::{Project, projects_for_paths};
 
 #[test]
 fn python_formats_tell_development_from_what_ships() {
@@ -70,23 +70,6 @@ fn a_cut_off_or_empty_file_is_a_problem_with_a_next_step() {
             let found = read(&[(path, &text[..kept.min(text.len())])]);
             assert!(found.iter().any(|line| line.contains("; ")), "{path} {kept}: {found:?}");
         }
-    }
-}
-
-#[test]
-fn a_manifest_is_unchecked_until_it_has_its_own_lockfile() {
-    for (manifest, text, lockfile) in [
-        ("Pipfile", "[dev-packages]\na = \"*\"", "Pipfile.lock"),
-        ("Gemfile", "gem 'a'", "Gemfile.lock"),
-        ("composer.json", r#"{"require": {"v/a": "1"}}"#, "composer.lock"),
-        ("build.gradle.kts", "dependencies {}", "gradle/dependency-locks/compile.lockfile"),
-        ("App.csproj", "<PackageReference Include=\"A\" />", "packages.lock.json"),
-    ] {
-        let unchecked = |other| {
-            let files = MemoryFiles::new([(manifest, text), (other, "")]);
-            manifests_without_lock(&files, &lockfiles(&files)).len()
-        };
-        assert_eq!((unchecked("pom.xml"), unchecked(lockfile)), (1, 0), "{manifest}");
     }
 }
 

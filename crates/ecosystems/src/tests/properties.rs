@@ -7,7 +7,7 @@ use proptest::sample::{Index, select};
 
 use super::samples;
 use crate::version::Version;
-use crate::{MANAGERS, lockfiles, manifests_without_lock};
+use crate::{MANAGERS, lockfiles, unlocked};
 
 #[derive(Debug, Clone)]
 enum Damage {
@@ -93,8 +93,8 @@ proptest! {
             let found = lockfiles(&files);
             let lockfile = &found[sample[0].0].lockfile;
             prop_assert!(lockfile.entries.iter().all(|e| (1..=lines).contains(&e.line)), "{lockfile:?}");
-            let unlocked = manifests_without_lock(&files, &found);
-            prop_assert!(unlocked.is_empty(), "{unlocked:?}");
+            let said = Vec::from_iter(unlocked(&files, &found).into_values().filter_map(|one| one.problem));
+            prop_assert!(said.iter().all(|one| !one.message.contains("no lockfile")), "{said:?}");
         }
     }
 

@@ -1,7 +1,7 @@
 //! `resolved` and `no_new_findings`.
 
 use nightmend_core::files::Files;
-use nightmend_core::finding::{Finding, FindingKind, Problem, ProblemKind, Scan};
+use nightmend_core::finding::{Finding, FindingKind, Hides, Problem, ProblemKind, Scan};
 use nightmend_core::gate::{Gate, GateName};
 use nightmend_core::paths;
 use nightmend_core::text::{count, first_few};
@@ -37,14 +37,14 @@ pub(crate) fn objection(
     {
         return Some(format!("{} has only moved to {}", finding.label(), moved.path));
     }
-    if new.unpinned.iter().any(|unpinned| {
-        unpinned.name == name && (unpinned.path == finding.path || !old.unpinned.contains(unpinned))
-    }) {
+    if new.has_unpinned(finding)
+        || new.unpinned.iter().any(|one| one.name == name && !old.unpinned.contains(one))
+    {
         return Some(format!("{name} is no longer pinned, which fixes nothing"));
     }
-    unread(candidate, &[&finding.path])
-        .find(|problem| !old.problems.contains(problem))
-        .map(describe)
+    let is_about_it = |problem: &Problem| matches!(problem.hides, Hides::Package(_));
+    let mut hiding = new.problems.iter().filter(|problem| problem.could_hide(finding));
+    hiding.find(|problem| is_about_it(problem) || !old.problems.contains(problem)).map(describe)
 }
 
 /// Whether a copy of the package has reached a safe version, while the others stayed where they were.
@@ -134,10 +134,26 @@ pub(crate) fn no_new_findings(base: &Revision, candidate: &Revision, changed: &[
         return gate.failed(describe(problem));
     }
     // A problem with no path is an outside scanner that gave no result.
-    match unread(candidate, &[changed, &[""]].concat()).next() {
-        Some(problem) => gate.unverifiable(describe(problem)),
+    let doubt = unread(candidate, &[changed, &[""]].concat())
+        .find(|problem| !matches!(problem.hides, Hides::Package(_)))
+        .map(describe);
+    match doubt.or_else(|| newly_unchecked(&base.scan, &candidate.scan)) {
+        Some(why) => gate.unverifiable(why),
         None => gate.passed("no finding that the base did not have"),
     }
+}
+
+/// A dependency that the patch adds in no known version may bring in anything.
+fn newly_unchecked(old: &Scan, new: &Scan) -> Option<String> {
+    if let Some(one) = new.unpinned.iter().find(|one| !old.unpinned.contains(one)) {
+        return Some(format!(
+            "{} now asks for {} in a version that nothing locks",
+            one.path, one.name
+        ));
+    }
+    let is_gap = |problem: &&Problem| problem.hides == Hides::Dependencies;
+    let had_one = |path: &str| old.problems.iter().filter(is_gap).any(|known| known.path == path);
+    new.problems.iter().filter(is_gap).find(|problem| !had_one(&problem.path)).map(describe)
 }
 
 pub(crate) fn introduced<'a>(

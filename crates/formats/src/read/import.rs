@@ -30,6 +30,8 @@ pub struct Imported {
     pub odd: Vec<String>,
     /// The files that the tool could not read, each with its words on why. No path means any.
     pub unread: Vec<(String, String)>,
+    /// The first record that could not be used, and so may be any finding.
+    pub lost: Option<String>,
     pub skipped_packages: BTreeSet<String>,
     pub coverage: Coverage,
 }

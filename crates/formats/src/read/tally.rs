@@ -131,7 +131,6 @@ impl Tally {
         if self.odd_unlisted > 0 {
             self.odd.push(format!("{} more records are odd", self.odd_unlisted));
         }
-        self.unread.extend(self.lost.map(|line| (String::new(), line)));
         if self.scanners.is_empty() {
             self.scanners.insert(self.format.to_owned(), None);
         }
@@ -141,8 +140,8 @@ impl Tally {
             "empty" | "code-scanning" => Coverage::Unnamed,
             _ => Coverage::Scanners(self.scanners),
         };
-        let Self { format, count, records, odd, unread, skipped_packages, .. } = self;
-        Imported { format, count, records, odd, unread, skipped_packages, coverage }
+        let Self { format, count, records, odd, unread, lost, skipped_packages, .. } = self;
+        Imported { format, count, records, odd, unread, lost, skipped_packages, coverage }
     }
 
     /// An odd record makes a scan incomplete, so that a finding is not taken for fixed.

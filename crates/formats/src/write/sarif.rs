@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::finding::{Finding, Problem, ProblemKind, ScanStatus, Severity};
+use nightmend_core::finding::{Finding, Problem, ScanStatus, Severity};
 use serde_json::{Value, json};
 
 use super::{Subject, TOOL, VERSION, encoded, remedy};
@@ -89,7 +89,7 @@ fn result(finding: &Finding) -> Value {
 
 fn notification(problem: &Problem) -> Value {
     json!({
-        "level": if problem.kind == ProblemKind::Unread { "error" } else { "note" },
+        "level": if problem.leaves_incomplete() { "error" } else { "note" },
         "message": {"text": plain(format!("{} {}", problem.path, problem.message).trim())},
         "locations": Vec::from_iter((!problem.path.is_empty()).then(|| location(&problem.path))),
     })

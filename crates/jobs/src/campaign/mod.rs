@@ -7,7 +7,7 @@ use nightmend_core::campaign::{
     Assignment, Campaign, Method, Preparation, Prepared, Recipe, RemedyKind, duplicates,
 };
 use nightmend_core::candidate::{Candidate, Maker};
-use nightmend_core::finding::{Finding, ScanStatus};
+use nightmend_core::finding::Finding;
 use nightmend_core::ids::TreeId;
 use nightmend_core::remediation::Remediation;
 use nightmend_core::repair::RepairReport;
@@ -134,8 +134,7 @@ impl Run<'_> {
                 .store
                 .unclosed_findings(&self.repository, &assignment.findings)
                 .await?;
-            let is_proved = base.scan.status() == ScanStatus::Complete
-                && stored.iter().all(|one| base.scan.closes(one));
+            let is_proved = stored.iter().all(|one| base.scan.closes(one));
             return Ok(Err(match is_proved {
                 true => Prepared::Unaffected { why: "its findings are gone".to_owned() },
                 false => Prepared::failed(

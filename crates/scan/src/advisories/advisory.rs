@@ -124,6 +124,12 @@ impl Exposure {
         self.0.iter().any(|span| span.contains(version))
     }
 
+    /// Whether it affects every version, past and future.
+    pub fn is_total(&self) -> bool {
+        let is_first = |from: &Version| from.numbers() == [0; 3];
+        self.0.iter().any(|span| span.end == End::Open && span.from.as_ref().is_none_or(is_first))
+    }
+
     /// The lowest named fix above `version` that no record still counts as affected.
     pub fn fix_for(&self, version: &Version) -> Option<&Version> {
         self.0.iter().filter_map(Span::fix).filter(|fix| *fix > version && !self.affects(fix)).min()

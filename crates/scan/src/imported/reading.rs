@@ -32,7 +32,9 @@ pub fn read_report(bytes: &[u8]) -> Result<ImportedReport, String> {
         let name = one_line(name, 200);
         Problem::unread("", format!("{name} was skipped")).hiding(Hides::Package(name))
     });
-    let mut unread: Vec<Problem> = files.chain(packages).collect();
+    let own = || Hides::Scanner(report.format.to_owned());
+    let lost = report.lost.iter().map(|line| Problem::unread("", line).hiding(own()));
+    let mut unread: Vec<Problem> = files.chain(packages).chain(lost).collect();
     unread.sort();
     unread.dedup();
     Ok(ImportedReport {

@@ -112,7 +112,11 @@ fn copy(files: &dyn Files, workspace: &Workspace, keep_all: bool) -> Result<(), 
         for (path, _) in
             files.listing().iter().filter(|(path, kind)| kind.is_file() && wanted(path))
         {
-            let Ok(content) = files.bytes(path) else { continue };
+            let Ok(mut content) = files.bytes(path) else { continue };
+            // TruffleHog has no flag against its comment, by which a patch could hide a secret.
+            for at in Vec::from_iter(memchr::memmem::find_iter(&content, "trufflehog:ignore")) {
+                content[at] = b'_';
+            }
             std::fs::create_dir_all(folder.join(paths::parent(path)))
                 .and_then(|()| std::fs::write(folder.join(path), content))
                 .map_err(|error| Fault::io("copy the files for a scanner", &error))?;

@@ -6,7 +6,7 @@ use nightmend_core::paths;
 use super::syntax::{Item, parse};
 use crate::reading::is_development_group;
 
-const FOLDERS: [&str; 4] = ["requirements", "requirements.d", "reqs", "requirement"];
+pub(super) const FOLDERS: [&str; 4] = ["requirements", "requirements.d", "reqs", "requirement"];
 const TEST_FOLDERS: [&str; 2] = ["test", "tests"];
 const PLAIN_WORDS: [&str; 7] =
     ["requirements", "requirement", "reqs", "txt", "pip", "lock", "frozen"];
@@ -139,7 +139,7 @@ pub(super) fn of(files: &dyn Files, path: &str) -> (String, Vec<String>) {
             return (folder.to_owned(), family);
         }
     }
-    (own_folder.to_owned(), with_includes(files, vec![path.to_owned()], true))
+    (super::discovery::home(path).to_owned(), with_includes(files, vec![path.to_owned()], true))
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! pip's requirements files.
 
+pub(crate) mod discovery;
 mod edit;
 mod family;
 mod inputs;
@@ -70,6 +71,10 @@ impl Manager for Requirements {
                 Item::Location(location) if location.contains("://") && !location.starts_with("file:") => {
                     let name = location.split_once("egg=").map(|(_, rest)| rest.split(['&', '[', '=']).next().unwrap_or(rest));
                     lockfile.add_foreign(&name.map_or_else(|| paths::file_name(location).to_owned(), normalise), location);
+                }
+                // A built package is someone else's code, wherever it is kept.
+                Item::Location(location) if [".whl", ".zip", ".tar.gz"].iter().any(|end| location.ends_with(end)) => {
+                    lockfile.add_foreign(paths::file_name(location), location);
                 }
                 Item::Index(source) | Item::Location(source) => _ = lockfile.sources.insert(source.clone()),
                 Item::Other => {}

@@ -40,5 +40,6 @@ fn record(found: &Value) -> Record {
         ..Record::of(RecordKind::Dependency, id, text(&advisory["title"]), rated("", cvss))
     }
     .with_aliases(texts(&advisory["aliases"]))
+    .with_cwes(texts(&advisory["categories"]).any(|one| one == "malicious").then_some("CWE-506"))
     .with_component(Component::new(Some(Ecosystem::Cargo), name, version))
 }

@@ -1,0 +1,54 @@
+//! Requirements files that their names do not give away, and the inputs that they are compiled from.
+
+use nightmend_core::files::Files;
+use nightmend_core::paths;
+
+use super::family::{FOLDERS, project_folder};
+use super::syntax::{Item, parse};
+use crate::pattern;
+use crate::python::requirement::Requirement;
+
+/// The folder that holds the nearest `requirements` folder above a file.
+fn above_requirements(path: &str) -> Option<&str> {
+    let mut folders = std::iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0));
+    let is_named = |folder: &&str| {
+        FOLDERS.iter().any(|name| paths::file_name(folder).eq_ignore_ascii_case(name))
+    };
+    folders.find(is_named).map(paths::parent)
+}
+
+/// The folder of the project that a file serves, as `requirements/3.11/app.txt` does the root's.
+pub(crate) fn home(path: &str) -> &str {
+    above_requirements(path).unwrap_or(project_folder(path))
+}
+
+/// Whether it has pins, and its heading or its place says that they are for pip.
+pub(crate) fn is_compiled(files: &dyn Files, path: &str) -> bool {
+    let name = paths::file_name(path);
+    let is_placed = match path.rsplit_once('.') {
+        Some((stem, "txt")) => {
+            above_requirements(path).is_some() || files.has(&format!("{stem}.in"))
+        }
+        Some((_, "lock")) if name.contains("requirements") => true,
+        _ => return false,
+    };
+    let text = files.text_or_empty(path);
+    let says_so =
+        |line: &str| pattern!(r"^#.*\b(pip-compile|uv pip compile|uv export)\b").is_match(line);
+    (is_placed || text.lines().take(10).any(says_so))
+        && pattern!(r"(?m)^[\w.-]+(\[.*\])?==\d").is_match(&text)
+}
+
+pub(crate) fn is_input(path: &str) -> bool {
+    path.ends_with(".in")
+        && !["MANIFEST.in", "Makefile.in"].contains(&paths::file_name(path))
+        && (paths::file_name(path).contains("requirements") || above_requirements(path).is_some())
+}
+
+/// Each with its line.
+pub(crate) fn requirements(text: &str) -> impl Iterator<Item = (u32, Requirement)> {
+    parse(text).into_iter().filter_map(|line| match line.item {
+        Item::Requirement(requirement) => Some((line.number, requirement)),
+        _ => None,
+    })
+}
