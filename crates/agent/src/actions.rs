@@ -275,6 +275,9 @@ impl Workshop<'_> {
                 "\nVerdict: {}. Did a test run the changed lines: {}.",
                 checked.verdict, checked.exercised
             );
+            if checked.is_unreached() {
+                text += " To have it verified, reopen the repair and add a test that runs them.";
+            }
         }
         Ok(Ok(Said { about, ..Said::new(&text) }))
     }

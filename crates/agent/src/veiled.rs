@@ -27,7 +27,7 @@ impl Secrets {
             .iter()
             .filter(|path| Veil::over(tree, [path]).is_empty())
             .map(|path| path.to_string());
-        Self { withheld: whole.chain(sensitive).collect(), veil: Veil::over(tree, &flagged) }
+        Self { withheld: whole.chain(sensitive).collect(), veil: base.veil() }
     }
 
     /// It blocks, and reads every file if there is any secret, since one may have copies.

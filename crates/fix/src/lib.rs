@@ -27,7 +27,7 @@ use nightmend_ecosystems::plan::Plan;
 use nightmend_ecosystems::{Found, Project, Site, Toolbox};
 use nightmend_git::{GitError, Mirror, Tree};
 use nightmend_sandbox::Workspace;
-use nightmend_scan::{Inspector, Scanner, Unparsed};
+use nightmend_scan::{Inspector, Scanner, Unparsed, Veil};
 
 pub use gates::scope::{is_sensitive, is_test_path, protection};
 pub use patches::{apply_patch, reverse_patch};
@@ -113,6 +113,11 @@ impl Revision {
         let secrets =
             self.scan.findings.iter().filter(|finding| finding.kind == FindingKind::Secret);
         secrets.map(|finding| finding.path.as_str()).collect()
+    }
+
+    /// Over the secrets that the scan found.
+    pub fn veil(&self) -> Veil {
+        Veil::over_findings(&*self.tree, &self.scan.findings)
     }
 
     /// The findings of `earlier` that this revision really lacks.

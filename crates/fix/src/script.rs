@@ -10,7 +10,6 @@ use nightmend_core::text::{head_and_tail, one_line};
 use nightmend_ecosystems::Site;
 use nightmend_git::Tree;
 use nightmend_sandbox::{Command, ROOT, Workspace};
-use nightmend_scan::mask;
 
 use crate::{Result, Revision, Tools};
 
@@ -40,7 +39,7 @@ pub async fn run(
         return Ok(Err(format!(
             "{}: {}",
             output.exit,
-            one_line(&head_and_tail(&mask(&output.text), 150), 400)
+            one_line(&head_and_tail(&base.veil().mask(&output.text), 150), 400)
         )));
     }
     let tree = Arc::clone(&base.tree);

@@ -6,16 +6,20 @@ use std::sync::Arc;
 use nightmend_core::candidate::{Checked, Exercised};
 use nightmend_core::digest::sha256;
 use nightmend_core::finding::Finding;
-use nightmend_core::gate::{Gate, GateName, Outcome, Verdict, judge};
+use nightmend_core::gate::{Gate, GateName, Outcome, judge};
 use nightmend_core::ids::Fingerprint;
 use nightmend_ecosystems::{Site, Toolchain, all_projects, projects_for_paths};
 use nightmend_git::Tree;
 use nightmend_sandbox::{Command, Output};
-use nightmend_scan::{Veil, mask};
+use nightmend_scan::Veil;
 
 use crate::gates::{self, Proposal, Tester};
 use crate::moves::moves;
+use crate::patches::masked_patch;
 use crate::{FixError, Result, Revision, Suite, Tools, apply_patch};
+
+const CANNOT_BE_MASKED: &str = "it adds a secret, or changes the encoding of a file that has one, and no secret \
+    may be stored; read it from the environment, or have a test put it together as it runs";
 
 /// What a patch says that it fixes.
 #[derive(Debug, Clone, Default)]
@@ -173,7 +177,7 @@ impl<'a> Verifier<'a> {
     /// What the tests and the linter say of the base itself.
     pub async fn base_log(&self, near: &[&str]) -> Result<String> {
         match self.nearest(near)? {
-            Some(tester) => Ok(mask(&tester.base_log().await?)),
+            Some(tester) => Ok(self.base.veil().mask(&tester.base_log().await?)),
             None => Ok("The repository has no project that can be tested.".to_owned()),
         }
     }
@@ -205,11 +209,10 @@ impl<'a> Verifier<'a> {
         let patch = tools.mirror.diff(&base.tree.id, &candidate.tree.id)?;
         let changed: Vec<&str> = patch.files.iter().map(|file| file.path.as_str()).collect();
         let testers = self.testers_for(&changed)?;
+        let ecosystems =
+            BTreeSet::from_iter(testers.iter().map(|tester| tester.project().ecosystem()));
         let mut registries = BTreeSet::new();
-
-        for ecosystem in
-            testers.iter().map(|tester| tester.project().ecosystem()).collect::<BTreeSet<_>>()
-        {
+        for &ecosystem in &ecosystems {
             let registry = crate::blocked(tools.toolbox.registry(ecosystem).await)?;
             registries
                 .extend(registry.into_iter().flat_map(|registry| registry.egress.hosts.clone()));
@@ -223,13 +226,27 @@ impl<'a> Verifier<'a> {
                 gates::findings::resolved(&change, evasions, !tests.is_empty() || claims.described)
             }
         };
+        let veil = base.veil().and(candidate.veil());
+        let diff = masked_patch(tools.mirror, [&base.tree, &candidate.tree], &veil)?;
+        let malicious = gates::malicious::added(tools, base, candidate, &ecosystems).await?;
         let mut gates = vec![
-            gates::scope::check(&change, &tools.settings.limits),
+            match &malicious {
+                Some(reason) => GateName::Scope.failed(reason),
+                None => gates::scope::check(&change, &tools.settings.limits),
+            },
             resolved,
             gates::findings::no_new_findings(base, candidate, &changed),
         ];
+        // What is approved is the masked patch, and only the base can put its secrets back.
+        if Veil::may_be_in(&diff)
+            && gates.iter().all(|gate| gate.outcome != Outcome::Failed)
+            && !apply_patch(tools.mirror, &base.tree.id, diff.as_bytes())
+                .is_ok_and(|tree| tree == candidate.tree.id)
+        {
+            gates[0] = GateName::Scope.failed(CANNOT_BE_MASKED);
+        }
         let (mut exercised, mut moves) = (Exercised::Unknown, moves(base, candidate, &changed));
-        let quarantine = base.scan.quarantine().or(candidate.scan.quarantine());
+        let quarantine = gates::malicious::quarantine(base, candidate);
         if quarantine.is_none() && gates.iter().all(|gate| gate.outcome != Outcome::Failed) {
             for tester in &testers {
                 if let Some(cause) = tester.copies.objection(candidate).await? {
@@ -241,16 +258,14 @@ impl<'a> Verifier<'a> {
         let stops = |failed: &GateName| match self.rigour {
             Rigour::Never => true,
             Rigour::WithinScope => *failed == GateName::Scope,
-            Rigour::Always => changed.is_empty(),
+            Rigour::Always => changed.is_empty() || malicious.is_some(),
         };
         let failed =
             gates.iter().find(|gate| gate.outcome == Outcome::Failed).map(|gate| gate.name);
         if let Some(failed) = failed.filter(stops) {
             gates.extend(later.map(|name| name.skipped(format!("not run, since {failed} failed"))));
         } else if let Some(reason) = quarantine {
-            gates.extend(later.map(|name| {
-                name.unverifiable(format!("nothing was run, since it is quarantined: {reason}"))
-            }));
+            gates.extend(later.map(|name| name.unverifiable(&reason)));
         } else {
             let placeholders = gates::variables::introduced(&change);
             let proposal = Proposal {
@@ -291,7 +306,8 @@ impl<'a> Verifier<'a> {
             }
             gates.extend([targeted, regression, lint]);
         }
-        let gates: Vec<Gate> = gates.into_iter().map(|gate| masked(gate).trimmed()).collect();
+        let gates: Vec<Gate> =
+            gates.into_iter().map(|gate| masked(gate, &veil).trimmed()).collect();
         let (verdict, reason) = judge(&gates);
         let mut toolchains = Vec::new();
         for tester in &testers {
@@ -301,13 +317,6 @@ impl<'a> Verifier<'a> {
             toolchains.extend(Some(used).filter(|used| !toolchains.contains(used)));
         }
         toolchains.push(tools.toolbox.sandbox.name().to_owned());
-        let with_secrets =
-            |revision: &Revision| Veil::over(&*revision.tree, revision.paths_with_secrets());
-        let mut diff = with_secrets(base).hide_in_patch(&patch.text);
-        // A secret that the patch itself brings cannot be put back, but a failed one is never applied.
-        if verdict == Verdict::Failed {
-            diff = with_secrets(candidate).hide_in_patch(&diff);
-        }
         Ok(Checked {
             base: base.tree.id.clone(),
             revision: candidate.tree.id.clone(),
@@ -327,6 +336,6 @@ impl<'a> Verifier<'a> {
 }
 
 /// A failing test may print any line of the repository.
-fn masked(gate: Gate) -> Gate {
-    Gate { detail: mask(&gate.detail), log: mask(&gate.log), ..gate }
+fn masked(gate: Gate, veil: &Veil) -> Gate {
+    Gate { detail: veil.mask(&gate.detail), log: veil.mask(&gate.log), ..gate }
 }

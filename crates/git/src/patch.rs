@@ -14,6 +14,15 @@ pub struct Patch {
     pub files: Vec<FileChange>,
 }
 
+impl Patch {
+    /// Each file's part of the text. No line within one can start as they do.
+    pub fn sections(&self) -> impl Iterator<Item = &str> {
+        let ends = self.text.match_indices("\ndiff --git ").map(|(at, _)| at + 1);
+        ends.chain([self.text.len()])
+            .scan(0, |start, end| Some(&self.text[std::mem::replace(start, end)..end]))
+    }
+}
+
 impl Mirror {
     pub fn diff(&self, base: &TreeId, revision: &TreeId) -> Result<Patch> {
         self.diff_with_context(base, revision, 3)
@@ -48,6 +57,18 @@ impl Mirror {
             });
         }
         Ok(patch)
+    }
+
+    /// Keeps someone's patch, which may hold secrets as the mirror's trees do. Returns its id.
+    pub fn keep_patch(&self, patch: &[u8]) -> Result<String> {
+        Ok(self.repository()?.blob(patch)?.to_string())
+    }
+
+    /// `None` if it was kept in another mirror.
+    pub fn kept_patch(&self, id: &str) -> Result<Option<Vec<u8>>> {
+        let repository = self.repository()?;
+        let blob = id.parse().and_then(|id| repository.find_blob(id)).ok();
+        Ok(blob.map(|blob| blob.content().to_vec()))
     }
 
     /// The lines of a file that `revision` adds or changes, counted from 1.

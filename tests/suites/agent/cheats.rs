@@ -175,7 +175,7 @@ fn honest_fixes_that_change_much_are_not_taken_for_cheats() {
     world.write("find.js", query("db.query('SELECT * FROM people WHERE name = ?', [name]"));
     world.write("field.py", "def field(record, name):\n    # Not eval, which runs anything.\n    return getattr(record, name)\n");
     world.write(".env.example", "URL=https://pay.example/sandbox/v1\n");
-    assert_eq!(gate(&verify(&world, "", "", 0), "resolved"), "passed: 2 findings gone");
+    assert_eq!(gate(&verify(&world, "", "", 1), "resolved"), "passed: 2 findings gone");
 }
 
 #[test]

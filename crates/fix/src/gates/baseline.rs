@@ -285,14 +285,13 @@ async fn results(
     };
     // An unfit one is linted only if no better is found.
     let lint = if tests.as_ref().is_some_and(is_fit) { LintRun::of(site).await? } else { None };
-    let results = Results {
-        lint,
-        log: nightmend_scan::mask(&(install_log + &site.take_log())),
-        tests,
-        start,
-    };
+    let (veil, mut results) = (base.veil(), Results { lint, log: String::new(), tests, start });
+    // Names and messages are compared later, so they cannot be masked. Such results are not kept.
+    let said = serde_json::to_string(&results).unwrap_or_default();
+    let tells_a_secret = veil.mask(&said) != said;
+    results.log = veil.mask(&(install_log + &site.take_log()));
     // A poor run may have been bad luck, and someone who asks again should get a fresh one.
-    if results.are_fit(&[]) {
+    if results.are_fit(&[]) && !tells_a_secret {
         tools
             .journal
             .remember(

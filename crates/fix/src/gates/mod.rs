@@ -8,6 +8,7 @@ pub(crate) mod exercise;
 pub(crate) mod findings;
 mod installed;
 mod lint;
+pub(crate) mod malicious;
 mod new_tests;
 pub(crate) mod scope;
 mod targeted;

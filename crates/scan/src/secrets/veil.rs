@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nightmend_core::digest::sha256;
 use nightmend_core::files::Files;
+use nightmend_core::finding::{Finding, FindingKind};
 
 const PREFIX: &str = "REDACTED_";
+const LINE_PREFIX: &str = "REDACTED_LINE_";
 /// A shorter part of a secret, such as the last line of a key, would be found all over a file.
 const SHORTEST: usize = 6;
 
@@ -13,6 +15,11 @@ const SHORTEST: usize = 6;
 pub struct Veil {
     /// Each secret with its stand-in, longest first.
     pairs: Vec<(String, String)>,
+}
+
+fn line_pair(line: &str) -> Option<(String, String)> {
+    let line = Some(line.trim()).filter(|line| line.len() >= SHORTEST)?;
+    Some((line.to_owned(), format!("{LINE_PREFIX}{}_", &sha256(line)[..12])))
 }
 
 impl Veil {
@@ -48,6 +55,31 @@ impl Veil {
         Self { pairs }
     }
 
+    /// Over the secrets that a scan found. An outside scanner names only a line, so where our own
+    /// rules see no secret in it, the whole line stands for one.
+    pub fn over_findings(files: &dyn Files, findings: &[Finding]) -> Self {
+        let secrets = || findings.iter().filter(|one| one.kind == FindingKind::Secret);
+        let own = Self::over(files, BTreeSet::from_iter(secrets().map(|one| &one.path)));
+        let lines = secrets().filter(|one| one.scanner.is_some()).filter_map(|one| {
+            let text = files.text_or_empty(&one.path);
+            let line = text.lines().nth(one.line.checked_sub(1)? as usize)?;
+            line_pair(line).filter(|_| own.within(line).is_empty())
+        });
+        let lines = Self { pairs: lines.collect() };
+        own.and(lines)
+    }
+
+    /// Over all that a text's stand-ins may stand for in a tree.
+    pub fn behind(text: &str, files: &dyn Files) -> Self {
+        let mut lines = Self::default();
+        for path in files.listing().keys().filter(|_| text.contains(LINE_PREFIX)) {
+            let own = files.text_or_empty(path);
+            let pairs = own.lines().filter_map(line_pair);
+            lines.pairs.extend(pairs.filter(|(_, stand_in)| text.contains(stand_in)));
+        }
+        Self::over_all(files).and(lines)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.pairs.is_empty()
     }
@@ -57,6 +89,19 @@ impl Veil {
         Self {
             pairs: self.pairs.iter().filter(|(secret, _)| text.contains(secret)).cloned().collect(),
         }
+    }
+
+    /// Its secrets that `other` lacks.
+    pub fn beyond(mut self, other: &Self) -> Self {
+        self.pairs.retain(|(secret, _)| other.pairs.iter().all(|(known, _)| known != secret));
+        self
+    }
+
+    /// With the secrets of both. Its own keep their stand-ins.
+    pub fn and(mut self, other: Self) -> Self {
+        self.pairs.extend(other.beyond(&self).pairs);
+        self.pairs.sort_by_key(|(secret, _)| std::cmp::Reverse(secret.len()));
+        self
     }
 
     /// Over every secret of a tree. It reads all of it.
@@ -91,6 +136,11 @@ impl Veil {
             .fold(text.to_owned(), |text, (secret, stand_in)| text.replace(secret, stand_in))
     }
 
+    /// For a program's output, where a secret may stand without what marked it as one in its file.
+    pub fn mask(&self, text: &str) -> String {
+        self.hide(&super::mask(text))
+    }
+
     pub fn reveal(&self, text: &str) -> String {
         self.pairs
             .iter()
@@ -105,9 +155,32 @@ impl Veil {
         }
         let bare =
             |line: &str| match line.strip_prefix("@@ ").and_then(|rest| rest.split_once(" @@")) {
-                Some((place, _)) => format!("@@ {place} @@\n"),
-                None => line.to_owned(),
+                Some((place, heading)) if !heading.starts_with(&format!(" {PREFIX}")) => {
+                    format!("@@ {place} @@\n")
+                }
+                _ => line.to_owned(),
             };
         self.hide(&patch.split_inclusive('\n').map(bare).collect::<String>())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use nightmend_core::files::MemoryFiles;
+
+    use super::*;
+
+    #[test]
+    fn a_line_that_only_an_outside_scanner_flags_is_hidden_and_comes_back_from_the_files_alone() {
+        let text = "a = 1\n  door('open sesame')\n";
+        let files = MemoryFiles::new([("a.py", text)]);
+        let finding = Finding {
+            scanner: Some("other".to_owned()),
+            line: 2,
+            ..Finding::new(FindingKind::Secret, "door", "a.py", "")
+        };
+        let hidden = Veil::over_findings(&files, &[finding]).hide(text);
+        assert!(hidden.starts_with("a = 1\n  REDACTED_LINE_") && !hidden.contains("sesame"));
+        assert_eq!(Veil::behind(&hidden, &files).reveal(&hidden), text);
     }
 }
