@@ -1,6 +1,6 @@
 //! What every command starts from: the home folder, the settings, and a watch for Ctrl-C.
 
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -26,6 +26,7 @@ use crate::output;
 pub const INTERRUPTED: &str =
     "interrupted; nothing is lost, and the same command carries on from here";
 
+pub const EXPORTS: &str = "exports";
 const DATABASE: &str = "nightmend.db";
 
 pub struct Invocation {
@@ -138,7 +139,7 @@ impl Invocation {
         create_private(&self.home)?;
         self.stateful.store(true, Ordering::Relaxed);
         let path = self.home.join(DATABASE);
-        Ok(match self.settings.database.url.as_deref().filter(|url| !url.is_empty()) {
+        let store = match self.settings.database.url.as_deref().filter(|url| !url.is_empty()) {
             // The URL may hold a password, so it is never repeated.
             Some(url) => {
                 ensure!(url.starts_with("postgres"), "`database.url` must start with postgres://");
@@ -149,7 +150,9 @@ impl Invocation {
             None => Store::open_file(&path)
                 .await
                 .with_context(|| format!("cannot open {}", path.display()))?,
-        })
+        };
+        nightmend_jobs::take_stored_files(&self.home, &store).await?;
+        Ok(store)
     }
 
     /// This machine's own store, if one was ever made and has the project. A fleet's is not opened unasked.
@@ -233,11 +236,13 @@ fn create_private(home: &Path) -> Result<()> {
         std::fs::DirBuilder::new().recursive(true).mode(0o700).create(home)?;
         // Keeps git, and our own walk, out of it if it lies inside a target.
         let ignore = home.join(".gitignore");
-        if ignore.exists() || home.read_dir()?.next().is_some() {
-            Ok(())
-        } else {
-            std::fs::write(ignore, "*\n")
+        if !ignore.exists() && home.read_dir()?.next().is_none() {
+            std::fs::write(ignore, "*\n")?;
         }
+        // A home that was there before keeps its own permissions.
+        private_folder(&home.join("cache"))?;
+        let exports = home.join(EXPORTS);
+        if exports.exists() { private_folder(&exports) } else { Ok(()) }
     };
     create().map_err(|error| {
         anyhow!(
@@ -245,6 +250,17 @@ fn create_private(home: &Path) -> Result<()> {
             Fault::io(format!("use {}", home.display()), &error)
         )
     })
+}
+
+/// Makes sure of a folder that only its owner can enter.
+pub fn private_folder(folder: &Path) -> std::io::Result<()> {
+    std::fs::DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let metadata = folder.metadata()?;
+    // A volume that is mounted there may be another account's to set.
+    if metadata.mode() & 0o077 != 0 && metadata.uid() == nix::unistd::geteuid().as_raw() {
+        std::fs::set_permissions(folder, PermissionsExt::from_mode(0o700))?;
+    }
+    Ok(())
 }
 
 fn load_settings(named: Option<&Path>, home: &Path) -> Result<Settings> {

@@ -259,7 +259,7 @@ pub enum Codefix {
     },
     /// Have the agent make a repair.
     Repair(RepairRequest),
-    /// Check anyone's patch, stored as an artifact.
+    /// Check anyone's patch, which is kept in the mirror of the machine that it was given on.
     Patch { patch: String, findings: Vec<Fingerprint>, tests: Vec<String> },
     /// Check an approved candidate again because its base has moved.
     Recheck { candidate: CandidateId },

@@ -26,7 +26,7 @@ pub use patch::Patch;
 pub use publish::{NewCommit, Pushed};
 pub use target::parse_target;
 pub use tree::Tree;
-pub use worktree::{blob_id, read_in_place, replace_files};
+pub use worktree::{FolderLock, blob_id, read_in_place, replace_files};
 
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {

@@ -1,6 +1,7 @@
 //! The codefix job: makes or takes a patch, runs the gates, and stores the candidate.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use nightmend_core::candidate::{Candidate, Checked, Maker, UNREACHED_SUFFIX};
@@ -18,6 +19,8 @@ use serde_json::json;
 
 use crate::run::{ALREADY_APPROVED, Run, claims_of, sealed};
 use crate::{Engine, JobError, Outlook, Result};
+
+const PATCH_WAIT_MILLIS: i64 = 60_000;
 
 pub(crate) struct CodefixHandler(pub Arc<Engine>);
 
@@ -181,9 +184,17 @@ impl Run<'_> {
         Ok(Unreached { attempt, sealed })
     }
 
-    async fn patch(&self, artifact: &str, claims: &Claims) -> Result<Finished> {
+    async fn patch(&self, id: &str, claims: &Claims) -> Result<Finished> {
         let JobContext { store, lease, job, .. } = self.context;
-        let patch = store.artifact(&job.project, artifact).await?;
+        let Some(patch) = self.mirror.kept_patch(id)? else {
+            // It never leaves the machine that it was given on, whose command is asking for this job too.
+            return Err(match nightmend_core::time::now() - job.created_at < PATCH_WAIT_MILLIS {
+                true => JobError::Stop(Stop::Snooze(Duration::from_secs(1))),
+                false => JobError::Invalid(
+                    "the patch is not on this machine; run `nightmend verify` again".to_owned(),
+                ),
+            });
+        };
         let (base, checked, scan) = self.check_on_head(&patch, claims).await?;
         let remediations = Outlook::default().rank(&self.engine.settings, &self.repository, &scan);
         let answered = remediations.iter().filter(|remediation| {

@@ -47,7 +47,7 @@ impl Engine {
     }
 
     /// It is not evicted while the value lives.
-    pub(crate) fn mirror(&self, repository: &Repository) -> Result<Mirror> {
+    pub fn mirror(&self, repository: &Repository) -> Result<Mirror> {
         Ok(Mirror::open(
             &self.cache.join("mirrors").join(repository.id.as_str()),
             &self.settings.limits,

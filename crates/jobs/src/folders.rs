@@ -6,10 +6,11 @@ use nightmend_core::candidate::{Approval, Candidate, CandidateState, FileChange,
 use nightmend_core::files::{Files, Replacement};
 use nightmend_core::target::Repository;
 use nightmend_fix::apply_patch;
-use nightmend_git::{GitError, blob_id, read_in_place, replace_files};
+use nightmend_git::{FolderLock, GitError, blob_id, read_in_place, replace_files};
 use nightmend_store::{Store, StoreError};
 
 use crate::exposure::objection;
+use crate::undo::Undo;
 use crate::{Engine, JobError, Result};
 
 pub enum Applied {
@@ -18,13 +19,32 @@ pub enum Applied {
     BaseMoved,
 }
 
+/// A candidate's folder, which no other `approve` or `rollback` can write to while this lives.
+pub struct Turn {
+    lock: FolderLock,
+    undo: Undo,
+}
+
+impl Turn {
+    /// `None` while another process has its turn.
+    pub fn try_take(
+        home: &Path,
+        repository: &Repository,
+        candidate: &Candidate,
+    ) -> Result<Option<Self>> {
+        let paths = candidate.checked.files.iter().map(|file| file.path.as_str());
+        let lock = FolderLock::try_take(root(repository), paths)?;
+        Ok(lock.map(|lock| Self { lock, undo: Undo::of(home, &candidate.id) }))
+    }
+}
+
 /// Fails if a file that the patch touches is no longer as the candidate found it.
 pub async fn check_untouched(
     store: &Store,
     repository: &Repository,
     candidate: &Candidate,
 ) -> Result<()> {
-    let interrupted = !store.applied_files(candidate).await?.is_empty();
+    let interrupted = store.has_begun_apply(candidate).await?;
     for file in &candidate.checked.files {
         let now =
             read_in_place(root(repository), &file.path)?.as_deref().map(blob_id).transpose()?;
@@ -40,12 +60,16 @@ pub async fn check_untouched(
 
 /// Writes an approved patch, all of it or none.
 pub async fn apply(
+    turn: &Turn,
     engine: &Engine,
     store: &Store,
     repository: &Repository,
     candidate: &Candidate,
 ) -> Result<Applied> {
-    let mut files = store.applied_files(candidate).await?;
+    let mut files = Vec::new();
+    if store.has_begun_apply(candidate).await? {
+        files = turn.undo.replacements(candidate)?;
+    }
     let is_written = |file: &Replacement| {
         read_in_place(root(repository), &file.path).is_ok_and(|now| now == file.to)
     };
@@ -74,31 +98,34 @@ pub async fn apply(
             files.push(Replacement { path: path.clone(), from, to });
         }
     }
-    store.begin_apply(candidate, &files).await?;
-    replace_files(root(repository), &files)?;
+    turn.undo.keep(files.iter().flat_map(|file| file.from.iter().chain(&file.to)))?;
+    store.begin_apply(candidate).await?;
+    replace_files(&turn.lock, &files, &turn.undo.folder)?;
     Ok(Applied::Done(Box::new(store.finish_apply(candidate).await?)))
 }
 
 /// Puts back every byte that the apply changed.
 pub async fn roll_back(
+    turn: Turn,
     store: &Store,
-    repository: &Repository,
     candidate: &Candidate,
     decision: &Approval,
 ) -> Result<Candidate> {
-    let files: Vec<Replacement> =
-        store.applied_files(candidate).await?.into_iter().map(Replacement::reversed).collect();
     // An apply that was cut short is undone like a finished one.
-    let interrupted = candidate.state == CandidateState::Approved && !files.is_empty();
+    let interrupted =
+        candidate.state == CandidateState::Approved && store.has_begun_apply(candidate).await?;
     let candidate = if interrupted { &store.finish_apply(candidate).await? } else { candidate };
     candidate.state_after(decision).map_err(nightmend_store::StoreError::from)?;
-    replace_files(root(repository), &files).map_err(|error| match error {
+    let files =
+        Vec::from_iter(turn.undo.replacements(candidate)?.into_iter().map(Replacement::reversed));
+    replace_files(&turn.lock, &files, &turn.undo.folder).map_err(|error| match error {
         GitError::Changed(_) => {
             JobError::Invalid(format!("{error}; undo that edit first, or revert the patch by hand"))
         }
         other => other.into(),
     })?;
-    Ok(store.decide(&candidate.project, decision).await?)
+    let undone = store.decide(&candidate.project, decision).await?;
+    turn.undo.forget().map(|()| undone)
 }
 
 fn root(repository: &Repository) -> &Path {

@@ -22,6 +22,7 @@ mod supervisor;
 mod tailoring;
 pub mod test_plan;
 mod triage;
+mod undo;
 mod unstored;
 
 use std::sync::Arc;
@@ -39,6 +40,7 @@ pub use alerts::stored_imports;
 pub use engine::Engine;
 pub use exposure::Lookup;
 pub use ranking::Outlook;
+pub use undo::take_stored_files;
 pub use unstored::{ScanOptions, map_repository, place_imported, scan_without_storing};
 
 pub const READERS: nightmend_core::import::Readers = nightmend_core::import::Readers {

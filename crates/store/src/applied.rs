@@ -1,31 +1,23 @@
 //! The record of what an apply writes to a folder, so that it can be finished or undone.
+//! The files themselves may hold secrets, and stay on the folder's machine.
+
+use std::path::Path;
 
 use nightmend_core::candidate::{Approval, Candidate, CandidateState, Decision, Refusal};
-use nightmend_core::files::Replacement;
+use nightmend_core::ids::CandidateId;
 
-use crate::db::Db;
+use crate::db::{Db, Dialect};
 use crate::{Result, Store};
 
 impl Store {
-    /// Stores what an apply is about to write. Refused without an approval of this very base and patch.
-    pub async fn begin_apply(&self, candidate: &Candidate, files: &[Replacement]) -> Result<()> {
+    /// Notes that an apply is about to write. Refused without an approval of this very base and patch.
+    pub async fn begin_apply(&self, candidate: &Candidate) -> Result<()> {
         let mut db = self.transaction().await?;
         db.lock_approved(candidate).await?;
         db.forget_applied_files(candidate).await?;
-        let rows = files.iter().map(|file| {
-            args![
-                &candidate.id,
-                &file.path,
-                &candidate.project,
-                file.from.as_deref(),
-                file.to.as_deref()
-            ]
-        });
-        db.insert_all(
-            "applied_files (candidate_id, path, project_id, old_content, new_content)",
-            rows.collect(),
-        )
-        .await?;
+        let files = candidate.checked.files.iter();
+        let rows = files.map(|file| args![&candidate.id, &file.path, &candidate.project]);
+        db.insert_all("applied_files (candidate_id, path, project_id)", rows.collect()).await?;
         db.commit().await
     }
 
@@ -41,19 +33,57 @@ impl Store {
         Ok(applied)
     }
 
-    /// What an apply wrote, or was writing.
-    pub async fn applied_files(&self, candidate: &Candidate) -> Result<Vec<Replacement>> {
-        let sql = "SELECT * FROM applied_files WHERE candidate_id = $1 ORDER BY path";
-        let rows = self.connection().await?.rows(sql, args![&candidate.id]).await?;
-        rows.iter()
-            .map(|row| {
-                Ok(Replacement {
-                    path: row.get("path")?,
-                    from: row.get("old_content")?,
-                    to: row.get("new_content")?,
-                })
-            })
-            .collect()
+    /// Whether an apply has written its files, or was writing them.
+    pub async fn has_begun_apply(&self, candidate: &Candidate) -> Result<bool> {
+        let rows = "applied_files WHERE candidate_id = $1";
+        Ok(self.connection().await?.count(rows, args![&candidate.id]).await? > 0)
+    }
+
+    /// The candidates whose files schema 1 stored whole, if their folders are this machine's.
+    pub async fn candidates_with_stored_files(&self) -> Result<Vec<CandidateId>> {
+        let sql = "SELECT DISTINCT candidate_id, location FROM applied_files
+                   JOIN candidates ON candidates.id = candidate_id
+                   JOIN repositories ON repositories.id = candidates.repository_id
+                   WHERE old_content IS NOT NULL OR new_content IS NOT NULL";
+        let mut ids = Vec::new();
+        for row in self.connection().await?.rows(sql, args![]).await? {
+            // Several machines may share a PostgreSQL.
+            if self.dialect == Dialect::Sqlite
+                || Path::new(&row.get::<String>("location")?).is_dir()
+            {
+                ids.push(row.id("candidate_id")?);
+            }
+        }
+        Ok(ids)
+    }
+
+    /// Each content, old or new, that is stored for one of those.
+    pub async fn stored_files(&self, candidate: &CandidateId) -> Result<Vec<Vec<u8>>> {
+        let sql = "SELECT old_content, new_content FROM applied_files WHERE candidate_id = $1";
+        let mut contents = Vec::new();
+        for row in self.connection().await?.rows(sql, args![candidate]).await? {
+            for column in ["old_content", "new_content"] {
+                contents.extend(row.get::<Option<Vec<u8>>>(column)?);
+            }
+        }
+        Ok(contents)
+    }
+
+    pub async fn erase_stored_files(&self, candidates: &[CandidateId]) -> Result<()> {
+        let sql = "UPDATE applied_files SET old_content = NULL, new_content = NULL WHERE candidate_id = $1";
+        for candidate in candidates {
+            self.connection().await?.execute(sql, args![candidate]).await?;
+        }
+        self.erase_free_space().await
+    }
+
+    /// A database keeps the bytes of what was deleted until it needs the room.
+    pub(crate) async fn erase_free_space(&self) -> Result<()> {
+        let mut db = self.connection().await?;
+        match self.dialect {
+            Dialect::Sqlite => db.script("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)").await,
+            Dialect::Postgres => db.script("VACUUM FULL applied_files").await,
+        }
     }
 }
 

@@ -1,56 +1,17 @@
-//! Uploads by content hash, and what stages remember between attempts.
+//! What stages remember between attempts.
 
 use std::time::Duration;
 
-use nightmend_core::digest::sha256;
 use nightmend_core::ids::{JobId, ProjectId};
 use nightmend_core::job::{Job, Lease};
 use nightmend_core::stage::Shelf;
 
-use crate::db::{Db, Dialect};
-use crate::{Result, Store, StoreError};
+use crate::db::Db;
+use crate::{Result, Store};
 
 const REPOSITORY_MEMO_LIFE: Duration = Duration::from_secs(14 * 24 * 3600);
 
 impl Store {
-    /// Returns the hash under which it is stored.
-    pub async fn put_artifact(&self, project: &ProjectId, content: &[u8]) -> Result<String> {
-        let hash = sha256(content);
-        let sql = "INSERT INTO artifacts (project_id, sha256, content, created_at)
-                   VALUES ($1, $2, $3, {now})
-                   ON CONFLICT (project_id, sha256) DO UPDATE SET created_at = excluded.created_at";
-        self.connection().await?.execute(sql, args![project, &hash, content]).await?;
-        Ok(hash)
-    }
-
-    pub async fn artifact(&self, project: &ProjectId, hash: &str) -> Result<Vec<u8>> {
-        let sql = "SELECT content FROM artifacts WHERE project_id = $1 AND sha256 = $2";
-        let row = self.connection().await?.row(sql, args![project, hash]).await?;
-        row.ok_or_else(|| StoreError::not_found("artifact", hash))?.get("content")
-    }
-
-    /// For one that may hold a secret. It stays while a waiting or running job names it.
-    pub async fn erase_artifact(&self, project: &ProjectId, hash: &str) -> Result<()> {
-        let needed = |state| {
-            format!(
-                "EXISTS (SELECT 1 FROM jobs WHERE project_id = $1 AND state = '{state}' AND {{position}}(payload, $2) > 0)"
-            )
-        };
-        let (queued, running) = (needed("queued"), needed("running"));
-        let sql = format!(
-            "DELETE FROM artifacts WHERE project_id = $1 AND sha256 = $2 AND NOT ({queued} OR {running})"
-        );
-        // SQLite would keep the bytes in its free pages and its log.
-        let (before, after) = match self.dialect {
-            Dialect::Sqlite => ("PRAGMA secure_delete = ON", "PRAGMA wal_checkpoint(TRUNCATE)"),
-            Dialect::Postgres => ("", ""),
-        };
-        let mut db = self.connection().await?;
-        db.script(before).await?;
-        db.execute(&sql, args![project, hash]).await?;
-        db.script(after).await
-    }
-
     pub async fn remember(
         &self,
         lease: &Lease,

@@ -1,6 +1,9 @@
 //! Connections, and the few fragments of SQL in which the databases differ.
 
 use std::collections::BTreeSet;
+use std::fs::{File, Permissions};
+use std::io::ErrorKind;
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -78,8 +81,9 @@ pub struct Store {
 }
 
 impl Store {
-    /// Opens a SQLite file, creating and migrating it as needed.
+    /// Opens a SQLite file, creating and migrating it as needed. Only its owner can read it.
     pub async fn open_file(path: &Path) -> Result<Self> {
+        keep_private(path).map_err(sqlx::Error::Io)?;
         let escaped =
             path.to_string_lossy().replace('%', "%25").replace('?', "%3F").replace('#', "%23");
         Self::open(&format!("sqlite://{escaped}?mode=rwc")).await
@@ -168,6 +172,23 @@ impl Store {
             changed: BTreeSet::new(),
         }
     }
+}
+
+/// SQLite gives the files that it makes beside a database that database's permissions.
+fn keep_private(path: &Path) -> std::io::Result<()> {
+    // Closing a database that exists would drop the locks that this process has on it.
+    if !path.exists() {
+        File::options().create(true).append(true).mode(0o600).open(path)?;
+    }
+    for suffix in ["", "-wal", "-shm"] {
+        let mut file = path.canonicalize()?.into_os_string();
+        file.push(suffix);
+        match std::fs::set_permissions(file, Permissions::from_mode(0o600)) {
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+            _ => {}
+        }
+    }
+    Ok(())
 }
 
 async fn switch_to_wal(connection: &mut AnyConnection) -> Result<(), sqlx::Error> {

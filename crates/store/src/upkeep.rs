@@ -16,7 +16,7 @@ impl Store {
             .map(drop)
     }
 
-    /// Drops finished jobs with their events, unsent notices, uploads, and the logs and patches of
+    /// Drops finished jobs with their events, unsent notices, and the logs and patches of
     /// candidates that were superseded undecided, once they are this old.
     pub async fn prune(&self, age: Duration) -> Result<()> {
         let undecided = "state = 'superseded'
@@ -24,7 +24,6 @@ impl Store {
         for (table, key, time) in [
             ("jobs", "id", "finished_at"),
             ("outbox", "id", "created_at"),
-            ("artifacts", "project_id, sha256", "created_at"),
             ("candidates", "id", undecided),
         ] {
             let sql = format!(

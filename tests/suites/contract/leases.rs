@@ -174,18 +174,12 @@ async fn checkpoints_outlive_an_attempt_but_not_the_job(db: Db) {
 async fn projects_do_not_see_each_other(db: Db) {
     let (job, lease) = db.leased().await;
     db.store.append_event(&lease, &Event::error("private", true)).await.unwrap();
-    let hash = db.store.put_artifact(&job.project, b"\0\xFFpatch").await.unwrap();
-    assert_eq!(db.store.artifact(&job.project, &hash).await.unwrap(), b"\0\xFFpatch");
-    let erased = db.store.put_artifact(&job.project, b"a secret").await.unwrap();
-    db.store.erase_artifact(&job.project, &erased).await.unwrap();
-    assert!(db.store.artifact(&job.project, &erased).await.is_err());
     let other = "other".into();
     db.store.add_project(&other).await.unwrap();
     let hidden = [
         db.store.job(&other, &job.id).await.map(drop),
         db.store.cancel(&other, &job.id).await,
         db.store.repository(&other, &db.repository.id).await.map(drop),
-        db.store.artifact(&other, &hash).await.map(drop),
     ];
     assert!(
         hidden.iter().all(|outcome| matches!(outcome, Err(StoreError::NotFound { .. }))),

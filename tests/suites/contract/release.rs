@@ -25,6 +25,25 @@ async fn schema_1_opens_whole_on_postgres() {
     has_everything(&world);
 }
 
+#[tokio::test]
+async fn what_schema_1_called_verified_though_no_test_reached_it_needs_unverified() {
+    let world = World::new();
+    let url = format!("sqlite://{}?mode=rwc", world.path("home/nightmend.db").display());
+    let dump =
+        include_str!("schema-1.sqlite.sql").replace(r#""exercised":"yes""#, r#""exercised":"no""#);
+    restore(&world, &url, &format!("PRAGMA foreign_keys = OFF; {dump}")).await;
+    let waiting = world.nightmend("list --format json").expect(0).json()["candidates"].take();
+    assert_eq!(each(&waiting, "/verdict"), ["unverifiable"; 2]);
+    let id = &each(&waiting, "/id")[0];
+    let refusal = world.nightmend(&format!("approve {id}")).expect(2);
+    says!(refusal.error(), "no test reaches the change", "--unverified");
+    world.nightmend(&format!("export {id} ../package")).expect(0);
+    says!(world.read("../package/approval-request.json"), r#""verdict": "unverifiable""#);
+    // The applied file has left the database, and not only its row.
+    let stored = world.shell("cat ../home/nightmend.db* | tr -c '[:print:]' '~'");
+    assert!(!stored.contains("# Kept low~~plain==1.0.0"));
+}
+
 async fn restore(world: &World, url: &str, dump: &str) {
     sqlx::any::install_default_drivers();
     let dump = dump.replace("@HOME@", world.project.parent().unwrap().to_str().unwrap());

@@ -1,7 +1,6 @@
 use nightmend_core::candidate::{Approval, Candidate, CandidateState, Decision, Refusal};
 use nightmend_core::digest::sha256;
 use nightmend_core::event::Event;
-use nightmend_core::files::Replacement;
 use nightmend_core::finding::{Problem, Scan, Unpinned};
 use nightmend_core::ids::CandidateId;
 use nightmend_core::job::Base;
@@ -81,7 +80,7 @@ impl Db {
         let mut candidate: Candidate = from_value(json!({
             "id": CandidateId::generate(), "project": "default", "repository": repository.id, "state": "awaiting_approval",
             "title": "", "slot": "r.txt", "remediations": remediations, "left_out": [], "base": "t", "revision": "u",
-            "diff": "patch", "patch_sha256": sha256("patch"), "files": [], "moves": [], "findings": ["f"], "named_tests": [],
+            "diff": "patch", "patch_sha256": sha256("patch"), "files": [{"path": "a", "added_lines": 1, "deleted_lines": 0}], "moves": [], "findings": ["f"], "named_tests": [],
             "verdict": verdict, "reason": "why", "exercised": "unknown", "gates": [], "toolchain": "", "manifest_sha256": "", "created_at": 0,
         }))
         .unwrap();
@@ -186,14 +185,10 @@ async fn a_tampered_package_cannot_be_approved(db: Db) {
 
 async fn nothing_is_applied_without_an_approval(db: Db) {
     let candidate = db.candidate("verified").await;
-    let files = [
-        Replacement { path: "a".into(), from: None, to: Some(vec![]) },
-        Replacement { path: "b".into(), from: Some(b"12".into()), to: None },
-    ];
-    assert!(matches!(db.store.begin_apply(&candidate, &files).await, Err(StoreError::Refused(_))));
+    assert!(matches!(db.store.begin_apply(&candidate).await, Err(StoreError::Refused(_))));
     db.decide(approval(&candidate)).await.unwrap();
-    db.store.begin_apply(&candidate, &files).await.unwrap();
-    assert_eq!(db.store.applied_files(&candidate).await.unwrap(), files);
+    db.store.begin_apply(&candidate).await.unwrap();
+    assert!(db.store.has_begun_apply(&candidate).await.unwrap());
     let rejection = Approval { decision: Decision::Reject, ..approval(&candidate) };
     assert!(matches!(db.decide(rejection).await, Err(StoreError::Refused(Refusal::HalfApplied))));
     assert_eq!(db.store.finish_apply(&candidate).await.unwrap().state, CandidateState::Applied);

@@ -41,7 +41,7 @@ fn a_candidate_is_reviewed_applied_and_undone() {
         "requirements.txt has changed meanwhile"
     );
     world.write("requirements.txt", "plain==1.0.4\n");
-    // The database alone is enough.
+    // It needs no cache.
     world.shell("rm -r ../home/cache");
     world.nightmend(&format!("rollback {id}")).expect(0);
     assert!(before == world.snapshot());

@@ -1,8 +1,9 @@
 //! `nightmend approve`, `reject` and `rollback`
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use axum::http::Method;
 use nightmend_core::candidate::{Approval, Candidate, CandidateState, CandidateSummary, Decision};
 use nightmend_core::job::{Codefix, Lane, NewJob};
@@ -10,7 +11,7 @@ use nightmend_core::manifest::PATCH;
 use nightmend_core::policy::Policy;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::{first_few, one_line};
-use nightmend_jobs::folders::{self, Applied};
+use nightmend_jobs::folders::{self, Applied, Turn};
 use nightmend_scan::Veil;
 use nightmend_server::routes::candidates::{CandidateDetail, NewApproval};
 use nightmend_store::Store;
@@ -18,7 +19,7 @@ use nightmend_store::Store;
 use super::publishing::see_through;
 use super::review::{find, write_package};
 use crate::client::{Client, escaped};
-use crate::invocation::{Invocation, actor_name};
+use crate::invocation::{EXPORTS, INTERRUPTED, Invocation, actor_name, private_folder};
 use crate::{Exit, arguments, embedded, output};
 
 struct Deciding {
@@ -90,6 +91,22 @@ impl Deciding {
         let repository = store.repository(&invocation.project, &self.candidate.repository).await?;
         Ok((store, repository))
     }
+
+    /// Waits until nobody else writes to its folder, and reads the candidate as it is by then.
+    async fn take_turn(&mut self, invocation: &Invocation) -> Result<(Turn, Store, Repository)> {
+        let (store, repository) = self.on_this_machine(invocation).await?;
+        let mut notice = Some("waiting for another approve or rollback in this folder");
+        loop {
+            if let Some(turn) = Turn::try_take(&invocation.home, &repository, &self.candidate)? {
+                self.candidate =
+                    store.candidate(&invocation.project, self.candidate.id.as_str()).await?;
+                return Ok((turn, store, repository));
+            }
+            notice.take().inspect(|notice| output::progress(repository.short_name(), notice));
+            ensure!(!invocation.interrupted.is_cancelled(), INTERRUPTED);
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+    }
 }
 
 pub async fn approve(
@@ -120,9 +137,12 @@ pub async fn approve(
         if deciding.client.get::<Policy>("policy").await?.publish {
             return deciding.carry_out(invocation, "Approved").await;
         }
-        let folder = invocation.home.join("exports").join(escaped(id.as_str()));
-        let written = write_package(&deciding.client, &deciding.candidate, &folder).await;
-        written.with_context(|| {
+        let folder = invocation.home.join(EXPORTS).join(escaped(id.as_str()));
+        let write = async {
+            private_folder(&folder)?;
+            write_package(&deciding.client, &deciding.candidate, &folder).await
+        };
+        write.await.with_context(|| {
             format!("{id} is approved, but its patch was not saved (`nightmend export` saves it)")
         })?;
         let how = match Veil::may_be_in(&deciding.candidate.checked.diff) {
@@ -137,11 +157,12 @@ pub async fn approve(
         );
         return output::outcome(invocation, &deciding.candidate, &message);
     }
-    let ((store, repository), Deciding { candidate, approval, .. }) =
-        (deciding.on_this_machine(invocation).await?, deciding);
+    let ((turn, store, repository), Deciding { candidate, approval, .. }) =
+        (deciding.take_turn(invocation).await?, deciding);
+    candidate.state_after(&approval).with_context(refused)?;
     folders::check_untouched(&store, &repository, &candidate).await.with_context(refused)?;
     let candidate = store.decide(&invocation.project, &approval).await.with_context(refused)?;
-    let applied = apply(invocation, &store, &repository, candidate).await?;
+    let applied = apply(invocation, &turn, &store, &repository, candidate).await?;
     let (files, program) =
         (first_few(applied.checked.files.iter().map(|file| &file.path), 4), invocation.program());
     let message = format!(
@@ -153,6 +174,7 @@ pub async fn approve(
 
 async fn apply(
     invocation: &Invocation,
+    turn: &Turn,
     store: &Store,
     repository: &Repository,
     candidate: Candidate,
@@ -160,7 +182,9 @@ async fn apply(
     let mut settings = invocation.settings.clone();
     settings.feeds.folder = settings.feeds.folder.or(candidate.advisories_folder.clone());
     let engine = Arc::new(invocation.engine_with(settings)?);
-    if let Applied::Done(applied) = folders::apply(&engine, store, repository, &candidate).await? {
+    if let Applied::Done(applied) =
+        folders::apply(turn, &engine, store, repository, &candidate).await?
+    {
         return Ok(*applied);
     }
     let id = &candidate.id;
@@ -189,7 +213,7 @@ async fn apply(
             checked.reason
         );
     }
-    match folders::apply(&engine, store, repository, &rechecked).await? {
+    match folders::apply(turn, &engine, store, repository, &rechecked).await? {
         Applied::Done(applied) => Ok(*applied),
         Applied::BaseMoved => bail!(
             "{id} was not applied: the folder changed again meanwhile; approve it once the folder is still"
@@ -236,9 +260,9 @@ pub async fn rollback(invocation: &Invocation, arguments: &arguments::Decision) 
         deciding.record().await?;
         return deciding.carry_out(invocation, "Approved a rollback of").await;
     }
-    let ((store, repository), Deciding { candidate, approval, .. }) =
-        (deciding.on_this_machine(invocation).await?, deciding);
-    let undone = folders::roll_back(&store, &repository, &candidate, &approval).await;
+    let ((turn, store, _), Deciding { candidate, approval, .. }) =
+        (deciding.take_turn(invocation).await?, deciding);
+    let undone = folders::roll_back(turn, &store, &candidate, &approval).await;
     let undone = undone.with_context(|| format!("cannot roll back {}", candidate.id))?;
     let files = first_few(undone.checked.files.iter().map(|file| &file.path), 4);
     output::outcome(invocation, &undone, &format!("Rolled back {}: restored {files}.", undone.id))

@@ -13,6 +13,7 @@ use nightmend_core::job::{Codefix, Job, Lane, NewJob};
 use nightmend_core::repair::{RepairRequest, Subject};
 use nightmend_core::target::Repository;
 use nightmend_core::text::one_line;
+use nightmend_git::Mirror;
 use nightmend_jobs::Engine;
 use nightmend_store::Store;
 use serde_json::json;
@@ -63,13 +64,22 @@ impl Scratch {
     }
 
     /// On a copy whose name says nothing of the defect.
-    async fn run(&self, invocation: &Invocation, task: &EvalTask, work: &Codefix) -> Result<Job> {
+    async fn run(
+        &self,
+        invocation: &Invocation,
+        task: &EvalTask,
+        work: impl FnOnce(&Mirror) -> Result<Codefix>,
+    ) -> Result<Job> {
         let copy = tempfile::tempdir_in(self.folder.path())?.keep().join("project");
         task.copy_project_to(&copy)?;
         let target = nightmend_git::parse_target(&copy.to_string_lossy())?;
         let repository =
             self.store.add_repository(&Repository::new(&ProjectId::default(), target)).await?;
-        let job = NewJob { max_attempts: 1, ..NewJob::alone(&repository, work, Lane::Interactive) };
+        let mirror = self.engine.mirror(&repository)?;
+        let job = NewJob {
+            max_attempts: 1,
+            ..NewJob::alone(&repository, &work(&mirror)?, Lane::Interactive)
+        };
         Ok(embedded::work(invocation, &self.store, &self.engine, &[(&repository, job)])
             .await?
             .remove(0)
@@ -100,7 +110,7 @@ async fn attempt(
         let subject = Subject::defect(&task.issue, task.tests.clone(), false)
             .map_err(|cause| anyhow!("{}: {cause}", task.name))?;
         let request = RepairRequest { tools: Some(tools), ..RepairRequest::new(subject) };
-        let job = scratch.run(invocation, task, &Codefix::Repair(request)).await?;
+        let job = scratch.run(invocation, task, |_| Ok(Codefix::Repair(request))).await?;
         let (repair, candidate) = super::fix::results(&scratch.store, &job).await?;
         let mut events = Vec::new();
         while let page = scratch.store.events(&job.project, &job.id, events.len() as i64).await?
@@ -133,14 +143,11 @@ async fn references(invocation: &Invocation, tasks: &[&EvalTask]) -> Result<Exit
     let (scratch, mut verdicts) = (Scratch::new(invocation).await?, Vec::new());
     for task in tasks {
         output::progress("eval", &task.name);
-        let patch = scratch.store.put_artifact(&ProjectId::default(), &task.reference()?).await?;
-        let job = scratch
-            .run(
-                invocation,
-                task,
-                &Codefix::Patch { patch, findings: Vec::new(), tests: task.tests.clone() },
-            )
-            .await?;
+        let check = |mirror: &Mirror| {
+            let patch = mirror.keep_patch(&task.reference()?)?;
+            Ok(Codefix::Patch { patch, findings: Vec::new(), tests: task.tests.clone() })
+        };
+        let job = scratch.run(invocation, task, check).await?;
         let checked = super::fix::results(&scratch.store, &job)
             .await?
             .1

@@ -18,16 +18,15 @@ pub async fn verify(invocation: &Invocation, arguments: arguments::Verify) -> Re
     let limit_mb = invocation.settings.limits.file_mb;
     let patch = input::read(&arguments.patch, "patch", limit_mb).await?;
     let (repository, engine) = (stored.remove(0), invocation.engine()?);
-    let artifact = store.put_artifact(&invocation.project, &patch).await?;
+    let mirror = engine.mirror(&repository)?;
     let work = Codefix::Patch {
-        patch: artifact.clone(),
+        patch: mirror.keep_patch(&patch)?,
         findings: arguments.findings.into_iter().map(Into::into).collect(),
         tests: arguments.tests,
     };
     let job = NewJob { max_attempts: 2, ..NewJob::alone(&repository, &work, Lane::Interactive) };
     let job =
         embedded::work(invocation, &store, &engine, &[(&repository, job)]).await?.remove(0).first;
-    store.erase_artifact(&invocation.project, &artifact).await?;
     let Some(mut result) = job.result else {
         bail!(job.error.unwrap_or_else(|| "the job was cancelled".to_owned()))
     };

@@ -2,6 +2,7 @@
 
 mod doubles;
 mod refusals;
+mod unreached;
 
 use crate::db::{Db, Dialect};
 use crate::{Result, Store, StoreError};
@@ -10,6 +11,7 @@ use crate::{Result, Store, StoreError};
 const MIGRATIONS: &[&str] = &[
     include_str!("../../../../migrations/0001_initial.sql"),
     include_str!("../../../../migrations/0002_identities.sql"),
+    include_str!("../../../../migrations/0003_no_whole_files.sql"),
 ];
 
 /// Any number will do, so long as every nightmend uses the same.
@@ -32,8 +34,11 @@ impl Store {
         if found == 1 {
             db.reopen_refused_work().await?;
             db.merge_doubles().await?;
+            db.correct_unreached_verdicts().await?;
         }
-        db.commit().await
+        db.commit().await?;
+        // Schema 1 stored whole files, which may have had secrets.
+        if found == 1 { self.erase_free_space().await } else { Ok(()) }
     }
 
     /// Fails once a newer nightmend has migrated the database.
