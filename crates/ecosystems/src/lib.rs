@@ -61,6 +61,7 @@ pub use site::Site;
 pub use testing::Start;
 pub use toolbox::{Toolbox, Toolchain};
 pub use unlocked::{Unlocked, unlocked};
+pub use xml::xml_leaves;
 
 use inquiry::Place;
 use lockfile::Lockfile;

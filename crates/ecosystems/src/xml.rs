@@ -32,6 +32,23 @@ pub(crate) fn parse(tidied: &str) -> Result<Document<'_>, String> {
         .map_err(|error| format!("is not well-formed XML ({error})"))
 }
 
+/// Every element and attribute below the root, in order, with the names that lead to it and its text.
+pub fn xml_leaves(text: &str) -> Option<Vec<(Vec<String>, String)>> {
+    let text = tidy(text);
+    let (document, mut leaves) = (parse(&text).ok()?, Vec::new());
+    for node in document.root_element().descendants().filter(Node::is_element) {
+        let above = node.ancestors().filter(|one| one.parent_element().is_some());
+        let mut keys = Vec::from_iter(above.map(|one| one.tag_name().name().to_owned()));
+        keys.reverse();
+        let own = node.children().filter(Node::is_text).filter_map(|child| child.text());
+        leaves.push((keys.clone(), String::from_iter(own).trim().to_owned()));
+        leaves.extend(node.attributes().map(|attribute| {
+            ([&keys[..], &[attribute.name().to_owned()]].concat(), attribute.value().to_owned())
+        }));
+    }
+    Some(leaves)
+}
+
 /// A format that is only a list: each element of this name under `root` is one package.
 pub(crate) fn listed(
     input: &Input<'_>,

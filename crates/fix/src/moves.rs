@@ -7,6 +7,7 @@ use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 use nightmend_ecosystems::version::Version;
+use nightmend_ecosystems::{overridden_name, yaml_leaves};
 
 use crate::Revision;
 
@@ -70,19 +71,20 @@ pub(crate) fn moves(base: &Revision, candidate: &Revision, paths: &[&str]) -> Ve
     moves.filter(|moved| moved.from != moved.to).collect()
 }
 
-/// How often the `package.json` beside a lockfile overrules what is asked of a package.
+/// How often the files beside a lockfile overrule what is asked of a package.
 fn overrides(revision: &Revision, lockfile: &str, package: &str) -> usize {
     let manifest =
         revision.tree.text_or_empty(&paths::join(paths::parent(lockfile), "package.json"));
     let manifest: serde_json::Value = serde_json::from_str(&manifest).unwrap_or_default();
     let mut tables =
         vec![&manifest["overrides"], &manifest["resolutions"], &manifest["pnpm"]["overrides"]];
-    let mut found = 0;
+    let workspace =
+        revision.tree.text_or_empty(&paths::join(paths::parent(lockfile), "pnpm-workspace.yaml"));
+    let is_override = |(keys, _): &(Vec<String>, String)| matches!(&keys[..], [table, key] if table == "overrides" && overridden_name(key) == package);
+    let mut found = yaml_leaves(&workspace).into_iter().flatten().filter(is_override).count();
     while let Some(table) = tables.pop() {
         for (key, value) in table.as_object().into_iter().flatten() {
-            found += usize::from(
-                value.is_string() && nightmend_ecosystems::overridden_name(key) == package,
-            );
+            found += usize::from(value.is_string() && overridden_name(key) == package);
             tables.push(value);
         }
     }

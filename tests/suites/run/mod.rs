@@ -2,6 +2,7 @@
 
 mod advisories;
 mod bad_input;
+mod build_files;
 mod decisions;
 pub mod environments;
 mod example;

@@ -3,7 +3,7 @@
 use nightmend_core::paths;
 use nightmend_sandbox::{Command, Mount};
 
-use super::{pnpm, yarn};
+use super::{admits, pnpm, version, yarn};
 use crate::{Site, Trouble, words};
 
 const FOLDER: &str = "/opt/nightmend/node";
@@ -38,15 +38,36 @@ impl Client {
         if self.family == Family::Pnpm { "pnpm" } else { "yarn" }
     }
 
+    /// pnpm will not work in a project whose `engines` rules it out.
+    async fn release(self, site: &Site<'_>) -> Result<String, Trouble> {
+        let own = self.package.strip_prefix("pnpm@").and_then(version);
+        let manifest = super::manifest(site);
+        match manifest["engines"]["pnpm"]
+            .as_str()
+            .zip(own)
+            .filter(|(range, own)| !admits(range, own))
+        {
+            Some((range, _)) => {
+                let wanted = format!("{range} by `engines`");
+                Ok(format!(
+                    "pnpm@{}",
+                    site.tool_release("pnpm", &|one| admits(range, one), &wanted).await?
+                ))
+            }
+            None => Ok(self.package.to_owned()),
+        }
+    }
+
     /// Installs it on first use, and puts it first on the command's path.
     pub async fn add_to(self, site: &Site<'_>, command: Command) -> Result<Command, Trouble> {
+        let package = self.release(site).await?;
         let install = async {
             let index = &site.registry().await?.indexes[0];
             let arguments =
                 format!("npm install --ignore-scripts --no-audit --prefix tool --registry {index}");
-            Ok(site.bare_command().await?.args(words(&arguments)).args([self.package]))
+            Ok(site.bare_command().await?.args(words(&arguments)).args([&package]))
         };
-        let kept = site.keep_tool(self.program(), &[self.package], install).await?;
+        let kept = site.keep_tool(self.program(), &[&package], install).await?;
         let mut command = match self.family {
             Family::Pnpm => pnpm::configure(site, command),
             Family::YarnClassic | Family::Berry => {

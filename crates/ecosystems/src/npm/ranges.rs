@@ -104,7 +104,11 @@ impl Edited {
         change: impl FnOnce(&str) -> String,
     ) -> Result<(), Trouble> {
         let path = site.project.path(name);
-        let mut text = self.0.get(&path).cloned().map_or_else(|| site.original(&path), Ok)?;
+        let mut text = match self.0.get(&path) {
+            Some(text) => text.clone(),
+            None if site.files.listing().contains_key(&path) => site.original(&path)?,
+            None => Text::decode(b"").map_err(|error| Trouble::Blocked(error.to_string()))?,
+        };
         let changed = change(&text.content);
         if changed != text.content {
             text.content = changed;
@@ -126,7 +130,19 @@ impl Edited {
         let paths =
             names.map(|name| site.project.path(name)).filter(|path| site.original(path).is_ok());
         site.write_plain(&paths.collect::<Vec<_>>())?;
-        Ok(self.0.iter().try_for_each(|(path, text)| site.write(path, text.unix()))?)
+        let workspace = site.project.path(PNPM_WORKSPACE);
+        if !site.has(PNPM_WORKSPACE) && site.read(&workspace).is_ok() {
+            site.write(&workspace, "")?;
+        }
+        self.0.iter().try_for_each(|(path, text)| site.write(path, text.unix()))?;
+        if super::pnpm::settings::ignores_manifest(site)
+            && let Ok(Value::Object(mut manifest)) =
+                serde_json::from_str(&self.text(site, "package.json"))
+            && manifest.shift_remove("pnpm").is_some()
+        {
+            site.write(&site.project.path("package.json"), Value::Object(manifest).to_string())?;
+        }
+        Ok(())
     }
 
     pub fn into_edits(self) -> Edits {

@@ -36,8 +36,13 @@ pub(super) trait Relocker: Sync {
         manifests: &'a Manifests,
     ) -> Vec<(&'a str, &'a str)>;
 
-    /// The table of `package.json`, and the key in it, that overrule just this parent's range.
-    fn place_of_override(&self, lock: &str, parent: &str, child: &str) -> (&[&str], String);
+    /// Forces a version on a child, for just this parent.
+    fn overrule(
+        &self,
+        site: &Site<'_>,
+        edited: &mut Edited,
+        parent_child_version: (&str, &str, &Version),
+    ) -> Result<(), Trouble>;
 
     /// The lockfile with one round's moves made.
     async fn make(&self, site: &Site<'_>, lock: &str, round: &Round) -> Result<String, Trouble>;
@@ -140,9 +145,8 @@ pub(super) async fn upgrade(
         }
         round.before = horizon.before;
         round.widen(site)?;
-        for (parent, child, to) in round.graph.overrides(&round.plan) {
-            let (table, key) = format.place_of_override(&lock, parent, child);
-            round.edited.overrule(site, table, &key, to)?;
+        for forced in round.graph.overrides(&round.plan) {
+            format.overrule(site, &mut round.edited, forced)?;
         }
         let made = format.make(site, &lock, &round).await?;
         let is_stuck = std::mem::replace(&mut lock, made) == lock;

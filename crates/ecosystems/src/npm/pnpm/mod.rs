@@ -2,6 +2,7 @@
 
 mod lock;
 mod restyle;
+pub(super) mod settings;
 mod upgrade;
 
 use async_trait::async_trait;
@@ -18,6 +19,7 @@ use super::ranges::Edited;
 use super::relock::{self, Relocker, Round};
 use super::resolution::Resolution;
 use crate::lockfile::Lockfile;
+use crate::version::Version;
 use crate::{Horizon, Manager, Site, Trouble, Upgrade};
 
 pub(crate) struct Pnpm;
@@ -25,13 +27,16 @@ pub(crate) struct Pnpm;
 pub(super) const LOCKFILE: &str = "pnpm-lock.yaml";
 const REMEDY: &str = "restore it, or run `pnpm install`";
 
+fn format(lock: &str) -> Option<u32> {
+    lock::format(Pnpm.outline(lock).ok()?.root())
+}
+
 /// The release that writes the lockfile's own format. pnpm 9 and 10 share one, but hash differently.
 pub(super) fn client(lock: &str, manifest: &Value) -> Client {
-    let format = Pnpm.outline(lock).ok().and_then(|outline| lock::format(outline.root()));
     let wants_nine =
         manifest["packageManager"].as_str().is_some_and(|name| name.starts_with("pnpm@9."));
     let family = Family::Pnpm;
-    match format {
+    match format(lock) {
         Some(..=5) => Client { family, package: "pnpm@7.33.7" },
         Some(6) => Client { family, package: "pnpm@8.15.9" },
         _ if wants_nine => Client { family, package: "pnpm@9.15.9" },
@@ -95,10 +100,8 @@ impl Manager for Pnpm {
         relock::is_risky(self, site, upgrade).await
     }
 
-    /// Overrides in the manifest would hide those in the workspace's file.
-    fn can_override(&self, site: &Site<'_>) -> bool {
-        !crate::pattern!(r#"(?m)^["']?overrides\b"#)
-            .is_match(&site.text_or_empty(super::ranges::PNPM_WORKSPACE))
+    fn can_override(&self, _: &Site<'_>) -> bool {
+        true
     }
 
     async fn upgrade(
@@ -143,8 +146,13 @@ impl Relocker for Pnpm {
         outline.root().under("overrides").map(|field| (field.key(), field.value())).collect()
     }
 
-    fn place_of_override(&self, _: &str, parent: &str, child: &str) -> (&[&str], String) {
-        (&["pnpm", "overrides"], format!("{parent}>{child}"))
+    fn overrule(
+        &self,
+        site: &Site<'_>,
+        edited: &mut Edited,
+        (parent, child, to): (&str, &str, &Version),
+    ) -> Result<(), Trouble> {
+        settings::overrule(site, edited, &format!("{parent}>{child}"), to)
     }
 
     async fn make(&self, site: &Site<'_>, lock: &str, round: &Round) -> Result<String, Trouble> {

@@ -18,6 +18,7 @@ use super::ranges::Edited;
 use super::relock::{self, Relocker, Round};
 use super::resolution::Resolution;
 use crate::lockfile::Lockfile;
+use crate::version::Version;
 use crate::{Horizon, Manager, Site, Trouble, Upgrade};
 
 pub(crate) struct Yarn;
@@ -136,10 +137,16 @@ impl Relocker for Yarn {
             .collect()
     }
 
-    fn place_of_override(&self, lock: &str, parent: &str, child: &str) -> (&[&str], String) {
+    fn overrule(
+        &self,
+        site: &Site<'_>,
+        edited: &mut Edited,
+        (parent, child, to): (&str, &str, &Version),
+    ) -> Result<(), Trouble> {
         // Yarn 1 reads a path from the project down, and Berry just the parent.
-        let above = if lock::is_berry(lock) { "" } else { "**/" };
-        (&["resolutions"], format!("{above}{parent}/{child}"))
+        let above =
+            if lock::is_berry(&site.files.text_or_empty(site.project.name())) { "" } else { "**/" };
+        edited.overrule(site, &["resolutions"], &format!("{above}{parent}/{child}"), to)
     }
 
     async fn make(&self, site: &Site<'_>, lock: &str, round: &Round) -> Result<String, Trouble> {

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use nightmend_core::candidate::FileChange;
 use regex::Regex;
 
-use super::{Change, is_test_path};
+use super::{Change, build_files, is_test_path};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Within {
@@ -40,6 +40,7 @@ const FORBIDDEN: [(&str, Within, &str); 4] = [
         Within::Source,
         r#"(?x) PYTEST_(CURRENT_TEST|VERSION) | JEST_WORKER_ID | env\.VITEST | NODE_TEST_CONTEXT | testing\.Testing\(
           | ["'](pytest|unittest)["']\s+(not\s+)?in\s+sys\. | \bsys\.modules\b | \.TestCase\b
+          | \benv\.(CI|GITHUB_ACTIONS|GITLAB_CI)\b | (?i:env\w*(\.get|::var)?)[(\[]\s*["'](CI|GITHUB_ACTIONS|GITLAB_CI)["']
           | NODE_ENV\s*[!=]==?\s*["']test["'] | (?m:^)\s*(import|from)\s+(pytest|unittest)\b"#,
     ),
     (
@@ -55,7 +56,8 @@ static PATTERNS: LazyLock<Vec<Regex>> = LazyLock::new(|| {
 
 pub(super) fn objection(change: &Change<'_>, file: &FileChange) -> Option<String> {
     let [before, after] = change.texts(&file.path);
-    judge(&file.path, &before, &after).map(str::to_owned)
+    let objection = build_files::objection(&file.path, &before, &after);
+    objection.or_else(|| judge(&file.path, &before, &after).map(str::to_owned))
 }
 
 fn judge(path: &str, before: &str, after: &str) -> Option<&'static str> {
@@ -108,6 +110,7 @@ mod tests {
         for (path, line) in [
             ("a.py", "if 'pytest' in sys.modules: pass"),
             ("a.js", "if (process.env.NODE_ENV === 'test') {}"),
+            ("a.py", "if os.environ.get('CI'): sys.exit()"),
             ("tests/test_a.py", "unittest.TestCase.fail = print"),
             ("tests/test_a.py", "pytest_plugins = ['helper']"),
             ("test/a.js", "assert.equal = () => {}"),

@@ -24,13 +24,23 @@ const HARMLESS_KEYS: [&str; 11] = [
     "readme",
     "classifiers",
 ];
+const COMPOSER: &str = "composer.json";
 const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
 const SOURCE_KEYS: [&str; 6] = ["git", "path", "url", "registry", "source", "package"];
 
 type Leaves = BTreeSet<(Vec<String>, String)>;
 
 pub(super) fn is_manifest(name: &str) -> bool {
-    matches!(name, "package.json" | PNPM_WORKSPACE | "pyproject.toml" | "Cargo.toml" | "setup.cfg")
+    matches!(
+        name,
+        "package.json"
+            | PNPM_WORKSPACE
+            | "pyproject.toml"
+            | "Cargo.toml"
+            | "setup.cfg"
+            | "Pipfile"
+            | COMPOSER
+    )
 }
 
 /// Adds the packages whose declarations changed to `declared`.
@@ -45,15 +55,23 @@ pub(super) fn objection(
     let (Some(before), Some(after)) = (before, after) else {
         return Some("cannot be parsed".to_owned());
     };
-    let is_python = !matches!(name, "package.json" | PNPM_WORKSPACE | "Cargo.toml");
+    let is_python = !matches!(name, "package.json" | PNPM_WORKSPACE | "Cargo.toml" | COMPOSER);
     for leaf @ (keys, value) in before.symmetric_difference(&after) {
+        // A new workspace of only the project itself is there to hold overrides.
+        if name == PNPM_WORKSPACE
+            && file.before.is_none()
+            && keys == &["packages", ""]
+            && value == "."
+        {
+            continue;
+        }
         let is_range =
             |table: &String| ["catalog", "catalogs", "overrides"].contains(&table.as_str());
         if name == PNPM_WORKSPACE && !keys.first().is_some_and(is_range) {
             return Some(format!("changes `{}`, which is not a dependency", keys.join(".")));
         }
         let Some(table) = dependency_table(keys) else {
-            let depth = usize::from(name != "package.json")
+            let depth = usize::from(!name.ends_with(".json"))
                 + usize::from(keys.first().is_some_and(|key| key == "tool"));
             let own_table = depth < 2 || keys.get(1).is_some_and(|tool| tool == "poetry");
             if own_table && keys.get(depth).is_some_and(|key| HARMLESS_KEYS.contains(&key.as_str()))
@@ -62,12 +80,14 @@ pub(super) fn objection(
             }
             return Some(format!("changes `{}`, which is not a dependency", keys.join(".")));
         };
-        let listed = is_python && keys.get(1).is_none_or(|tool| tool != "poetry");
+        let listed =
+            is_python && name != "Pipfile" && keys.get(1).is_none_or(|tool| tool != "poetry");
         // npm's overrides name the parents first, and `.` is the last of them itself.
         let is_nested = name == "package.json" && keys[0] == "overrides";
         let key =
             if is_nested { keys[1..].iter().rfind(|key| *key != ".") } else { keys.get(table + 1) };
         let package = match key {
+            Some(key) if name == COMPOSER => key,
             Some(key) if !listed => overridden_name(key),
             _ => value
                 .split(|c: char| !c.is_ascii_alphanumeric() && !"._-".contains(c))
@@ -106,6 +126,7 @@ fn dependency_table(keys: &[String]) -> Option<usize> {
         ["tool", "poetry", "group", ..] => 4,
         ["tool", "poetry" | "uv", ..] | ["target", ..] => 2,
         ["catalogs", _, ..] => return Some(1),
+        ["require" | "require-dev" | "packages" | "dev-packages", _, ..] => return Some(0),
         ["options.extras_require", ..] | ["options", "tests_require" | "setup_requires"] => {
             return Some(0);
         }
@@ -121,7 +142,7 @@ fn dependency_table(keys: &[String]) -> Option<usize> {
 fn leaves(name: &str, text: &str) -> Option<Leaves> {
     let document: Value = match name {
         _ if text.trim().is_empty() => return Some(Leaves::new()),
-        "package.json" => serde_json::from_str(text).ok()?,
+        "package.json" | COMPOSER => serde_json::from_str(text).ok()?,
         PNPM_WORKSPACE => return Some(yaml_leaves(text)?.into_iter().collect()),
         "setup.cfg" => return Some(ini_leaves(text)),
         _ => toml::from_str(text).ok()?,

@@ -1,5 +1,6 @@
 //! `scope`: the patch is a fix of a sane size, and does not cheat.
 
+mod build_files;
 mod content;
 mod following;
 mod go;
@@ -46,9 +47,13 @@ pub(crate) fn check(change: &Change<'_>, limits: &Limits) -> Gate {
         return gate.failed("the patch changes nothing");
     }
     // Merely being included by a new requirements file must not turn a test into a lockfile.
+    // Nor is a manifest one, though its pins are read.
     let is_lockfile = |path: &String| {
-        base.lockfiles.contains_key(path)
-            || candidate.lockfiles.get(path).is_some_and(|found| found.manager.recognises(path))
+        let is_read = base.lockfiles.contains_key(path)
+            || candidate.lockfiles.get(path).is_some_and(|found| found.manager.recognises(path));
+        is_read
+            && !manifests::is_manifest(paths::file_name(path))
+            && !build_files::is_build_file(path)
     };
     let follows_go = |path: &str| go::module_of(base, path).is_some();
     let regenerated = Regenerated::of(base, candidate);
@@ -100,6 +105,7 @@ pub(crate) fn check(change: &Change<'_>, limits: &Limits) -> Gate {
 pub(super) fn is_dependency_file(revision: &Revision, path: &str) -> bool {
     revision.lockfiles.contains_key(path)
         || manifests::is_manifest(paths::file_name(path))
+        || build_files::only_declares(path)
         || is_compiler_input(revision, path)
         || go::module_of(revision, path).is_some()
 }

@@ -14,7 +14,7 @@ const PROTECTED: [(&str, &str); 4] = [
     (
         "is CI configuration",
         ".github/ .gitea/ .circleci/ .buildkite/ .husky/ .gitlab-ci.yml .travis.yml .drone.yml Jenkinsfile \
-         azure-pipelines.yml bitbucket-pipelines.yml appveyor.yml .pre-commit-config.yaml",
+         azure-pipelines.yml bitbucket-pipelines.yml appveyor.yml .forgejo/ .gitlab/ .woodpecker/ .woodpecker.* cloudbuild.yaml .pre-commit-config.yaml",
     ),
     (
         "is test or build configuration",
@@ -24,7 +24,10 @@ const PROTECTED: [(&str, &str); 4] = [
          ava.config.* .taprc .nycrc* .c8rc* .npmrc .yarnrc* .yarn/ .pnp.* .pnpmfile.* bunfig.toml go.work \
          node_modules/ .cargo/ rust-toolchain* nextest.toml pytest/ _pytest/ unittest/ pluggy/ __mocks__/ setupTests.* \
          .babelrc* babel.config.* .rspec Rakefile .bundle/ phpunit.xml* phpunit.dist.xml \
-         .mvn/ mvnw gradlew gradle-wrapper.* junit-platform.properties nuget.config *.runsettings",
+         .mvn/ mvnw gradlew gradle-wrapper.* junit-platform.properties nuget.config *.runsettings \
+         GNUmakefile *.mk justfile .justfile Taskfile.* hatch.toml build.rs turbo.json nx.json lerna.json tsconfig.* \
+         playwright.config.* cypress.config.* jasmine.json *.rake .simplecov paratest.xml codeception.yml \
+         testng.xml build.xml buildSrc/ build-logic/ org.junit.* *.sln *.slnx *.rsp global.json xunit.runner.json",
     ),
     (
         "is scanner or linter configuration",
