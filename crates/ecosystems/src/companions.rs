@@ -18,7 +18,8 @@ impl Site<'_> {
         }
         for other in self.companions(upgrades) {
             let (files, workspace) = (Arc::clone(&self.files), Arc::clone(&self.workspace));
-            let site = Site::new(self.toolbox, &other, self.plan, files, workspace);
+            let mut site = Site::new(self.toolbox, &other, self.plan, files, workspace);
+            site.blocklist = self.blocklist;
             site.adopt(self.toolchain().await?);
             let stuck = |cause: &str| {
                 Trouble::Blocked(format!("{} would be left out of step: {cause}", other.name()))

@@ -1,5 +1,6 @@
 //! One folder per package ecosystem: read, compare versions, upgrade, install, test.
 
+mod blocklist;
 mod cargo;
 mod choice;
 mod companions;
@@ -46,6 +47,7 @@ use nightmend_core::stage::Fault;
 use nightmend_core::time::Millis;
 use nightmend_sandbox::Command;
 
+pub use blocklist::Blocklist;
 pub use copies::Generated;
 pub use go::STANDARD_LIBRARY;
 pub use horizon::{Horizon, Pin};

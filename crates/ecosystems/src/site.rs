@@ -14,6 +14,7 @@ use nightmend_core::time::{DAY, Millis};
 use nightmend_sandbox::{Cap, Command, Exit, Mount, Output, Workspace};
 use tokio::sync::OnceCell;
 
+use crate::blocklist::Blocklist;
 pub(crate) use crate::failure::{complaint, require_success};
 use crate::limits::ProjectLimits;
 use crate::lockfile::Entry;
@@ -39,6 +40,8 @@ pub struct Site<'a> {
     pub catalogue: Catalogue<'a>,
     /// Variables that the project's commands get a made-up value for, unless it sets them itself.
     pub placeholders: Vec<String>,
+    /// Without one, nothing is known to be malware.
+    pub blocklist: Option<&'a dyn Blocklist>,
     /// What the files do not pin is installed as it was at this moment.
     pub as_of: Option<Millis>,
     /// And stays at these versions where it can.
@@ -83,6 +86,7 @@ impl<'a> Site<'a> {
             workspace,
             catalogue,
             placeholders: Vec::new(),
+            blocklist: None,
             as_of: None,
             preferred: BTreeSet::new(),
             undated: BTreeSet::new(),
@@ -151,8 +155,11 @@ impl<'a> Site<'a> {
     /// Installs by one of the manager's recipes, then runs the repository's own set-up.
     pub async fn install(&self, recipe: &str) -> Result<(), Trouble> {
         self.project.manager.install(self, recipe).await?;
+        self.refuse_malicious(self.installed()).await?;
         for script in &self.plan.config.test.setup {
-            self.fetch(self.project_command().await?.shell(script)).await?;
+            let command = crate::python::constrain(self, self.project_command().await?).await?;
+            self.fetch(command.shell(script)).await?;
+            self.refuse_malicious(self.installed()).await?;
         }
         Ok(())
     }
@@ -290,7 +297,12 @@ impl<'a> Site<'a> {
     /// Runs a command that may reach the registries and must succeed.
     pub(crate) async fn fetch(&self, command: Command) -> Result<Output, Trouble> {
         let registry = self.registry().await?;
-        require_success(self.run(command.online(&registry.egress)).await?)
+        match require_success(self.run(command.online(&registry.egress)).await?) {
+            Err(Trouble::Blocked(cause)) => {
+                Err(Trouble::Blocked(self.explain_constraints(cause).await?))
+            }
+            outcome => outcome,
+        }
     }
 
     /// Where a tool is kept. On first use `install` makes it, as the folder `tool`, in a sandbox

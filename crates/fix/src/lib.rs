@@ -189,7 +189,10 @@ impl<'a> Tools<'a> {
         if let Some(other) = cache {
             workspace.copy_from(&other.workspace, Site::CACHE).await?;
         }
-        Ok(Site::new(self.toolbox, &suite.project, &suite.plan, tree.clone(), workspace))
+        let mut site =
+            Site::new(self.toolbox, &suite.project, &suite.plan, tree.clone(), workspace);
+        site.blocklist = Some(self.scanner);
+        Ok(site)
     }
 }
 

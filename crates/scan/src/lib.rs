@@ -5,6 +5,7 @@
 
 pub mod advisories;
 mod analysis;
+mod blocklist;
 mod code;
 mod dependencies;
 mod holds;
@@ -61,6 +62,7 @@ pub struct Scanner {
     pub imports: Imports,
     feeds: Box<dyn Supplier>,
     loaded: HashMap<Ecosystem, OnceCell<Loaded>>,
+    python_constraints: OnceCell<BTreeMap<String, String>>,
     /// The next survey reads only what differs from this one.
     last: Mutex<Arc<Survey>>,
 }
@@ -84,6 +86,7 @@ impl Scanner {
             stance,
             imports: Imports::default(),
             feeds,
+            python_constraints: OnceCell::new(),
             loaded: Ecosystem::ALL.iter().map(|ecosystem| (*ecosystem, OnceCell::new())).collect(),
             last: Mutex::default(),
         }

@@ -14,6 +14,7 @@ mod incremental;
 mod leaks;
 mod limits;
 mod managers;
+mod never_installed;
 mod outside;
 mod quarantine;
 mod reach;

@@ -89,6 +89,14 @@ impl Manager for Cargo {
     async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
         site.write_plain(&site.project.lockfiles)?;
         site.fetch(cargo(site, recipe).await?).await?;
+        // Fetching runs nothing, and building does.
+        if !recipe.contains("--locked") {
+            let locate =
+                cargo(site, "locate-project --quiet --workspace --message-format plain").await?;
+            let root = require_success(site.run(locate).await?)?.text;
+            let root = root.trim().trim_start_matches(&format!("{ROOT}/{}/", Site::CHECKOUT));
+            site.refuse_malicious_in(self, &paths::join(paths::parent(root), "Cargo.lock")).await?;
+        }
         // The checkout is newer than anything in the cache, so Cargo builds all of it afresh.
         let build = words("cargo test --workspace --frozen --no-run");
         let mut built = site.run(site.project_command().await?.args(build.clone())).await?;

@@ -120,6 +120,16 @@ impl Language for Php {
             site.run(composer.args(["dump-autoload"])).await?;
             return Ok(());
         }
+        if !site.has("composer.lock") {
+            let lock =
+                recipe.replacen("install", "update --no-install --no-scripts --no-plugins", 1);
+            site.fetch(composer.clone().args(words(&lock))).await?;
+            // A project may have switched its lockfile off.
+            let path = site.project.path("composer.lock");
+            if site.read(&path).is_ok() {
+                site.refuse_malicious_in(&composer::COMPOSER, &path).await?;
+            }
+        }
         site.fetch(composer.args(words(recipe)).args(["--no-progress"])).await?;
         let listed = site.read(&site.project.path("vendor/composer/installed.json"));
         let listed: Value = serde_json::from_str(&listed.unwrap_or_default()).unwrap_or_default();

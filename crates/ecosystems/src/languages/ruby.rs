@@ -97,6 +97,13 @@ impl Language for Ruby {
         let install = bundle.clone().env("BUNDLE_FROZEN", frozen.to_string()).args(["install"]);
         // The machine's gems and `vendor/cache` may be enough, and then no registry is needed.
         if !site.run(install.clone().args(["--local"])).await?.succeeded() {
+            // Installing a gem runs its build, so what is not locked is looked at first.
+            if !frozen {
+                site.fetch(bundle.clone().args(["lock"])).await?;
+                let name = if site.has("gems.rb") { "gems.locked" } else { "Gemfile.lock" };
+                site.refuse_malicious_in(&crate::rubygems::BUNDLER, &site.project.path(name))
+                    .await?;
+            }
             site.fetch(install).await?;
         }
         let listed = require_success(site.run(bundle.args(["list"])).await?)?.text;

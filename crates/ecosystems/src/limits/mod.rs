@@ -108,6 +108,9 @@ impl Site<'_> {
 
     /// What rules out moving a package to this version, from the newest locked one below it.
     pub async fn obstacle(&self, name: &str, to: &Version) -> Result<Option<Obstacle>, Trouble> {
+        if let Some(cause) = self.malice(name, to).await? {
+            return Ok(Some(cause.into()));
+        }
         let releases = self.catalogue.releases(name).await?;
         let find = |version: &Version| releases.iter().find(|one| one.version == *version);
         let Some(release) = find(to) else { return Ok(None) };

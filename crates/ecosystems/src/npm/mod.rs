@@ -179,9 +179,17 @@ impl Manager for Npm {
         site.write_plain(
             site.project.lockfiles.iter().chain([&site.project.path("package.json")]),
         )?;
-        site.fetch(npm(site, &format!("{recipe} --prefer-offline --include=dev")).await?)
-            .await
-            .map(drop)
+        let mut flags = "--prefer-offline --include=dev".to_owned();
+        // What no lockfile pins is locked and looked at first, and then installed as it was locked.
+        if LOOSE_RECIPES.contains(&recipe) {
+            flags += " --package-lock";
+            let lock = recipe.replace("--no-save", "--package-lock-only --ignore-scripts --save");
+            site.fetch(npm(site, &format!("{lock} {flags}")).await?).await?;
+            let path = site.project.lockfiles.first().cloned();
+            site.refuse_malicious_in(self, &path.unwrap_or(site.project.path("package-lock.json")))
+                .await?;
+        }
+        site.fetch(npm(site, &format!("{recipe} {flags}")).await?).await.map(drop)
     }
 }
 

@@ -20,6 +20,7 @@ const UV: Tool = Tool { name: "uv", requirements: "uv==0.13.15" };
 const SETUPTOOLS: &str = "setuptools<81";
 /// And from this one on, importing it warns, which some projects make an error.
 const QUIET_SETUPTOOLS: &str = "setuptools<67.5";
+const NOT_MALICIOUS: &str = "not-malicious.txt";
 const PRETEND_VERSION: &str = "0.0.0";
 
 /// A package manager that nightmend installs for itself, at a version that it was tested with.
@@ -136,7 +137,33 @@ pub(super) async fn uv_pip(site: &Site<'_>, action: &str) -> Result<Command, Tro
     );
     let now = time::iso(time::now());
     let undated = site.undated.iter().map(|name| format!("--exclude-newer-package={name}={now}"));
-    Ok(command(site).await?.args(words(&arguments)).args([python]).args(undated))
+    let safe = not_malicious(site).await?.into_iter();
+    let safe = safe.flat_map(|path| {
+        ["--constraints", "--build-constraints"].map(|flag| format!("{flag}={path}"))
+    });
+    Ok(command(site).await?.args(words(&arguments)).args([python]).args(undated).args(safe))
+}
+
+/// A constraints file that keeps resolvers off malware, if any is known.
+async fn not_malicious(site: &Site<'_>) -> Result<Option<String>, Fault> {
+    let constraints = site.constraints().await?;
+    if constraints.is_empty() {
+        return Ok(None);
+    }
+    let lines = constraints.iter().map(|(name, specifier)| format!("{name}{specifier}\n"));
+    site.workspace.write(NOT_MALICIOUS, String::from_iter(lines))?;
+    Ok(Some(format!("{ROOT}/{NOT_MALICIOUS}")))
+}
+
+/// Holds any pip or uv that a script starts to that file.
+pub(crate) async fn constrain(site: &Site<'_>, mut command: Command) -> Result<Command, Fault> {
+    for path in not_malicious(site).await?.iter() {
+        for name in ["PIP_CONSTRAINT", "UV_CONSTRAINT", "UV_BUILD_CONSTRAINT"] {
+            let own = command.env.entry(name.to_owned()).or_default();
+            *own = format!("{own} {path}").trim_start().to_owned();
+        }
+    }
+    Ok(command)
 }
 
 pub(super) async fn python(site: &Site<'_>) -> Result<String, Trouble> {

@@ -23,6 +23,7 @@ use nightmend_core::package::Ecosystem;
 use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_sandbox::Command;
 
+pub(crate) use environment::constrain;
 pub(crate) use exports::lock_of as lock_of_export;
 pub(crate) use layout::Layout;
 pub(crate) use pdm::PDM;

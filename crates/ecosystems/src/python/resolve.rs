@@ -259,7 +259,17 @@ pub(super) async fn moves_for_lock(
     horizon: &Horizon,
 ) -> Result<Moves, Trouble> {
     let moves = match resolver.plan(upgrades).await {
-        Ok((moves, _)) => moves,
+        Ok((mut moves, resolution)) => {
+            // The tool would take the newest of what is new, and knows nothing of malware.
+            let risky = resolver.site.constraints().await?;
+            let is_new = |name: &String| resolver.site.entries().all(|entry| entry.name != *name);
+            let added = resolution
+                .0
+                .into_iter()
+                .filter(|(name, _)| risky.contains_key(name) && is_new(name));
+            moves.extend(added.map(|(name, (version, _))| (name, version)));
+            moves
+        }
         Err(Trouble::Blocked(_))
             if matches!(resolver.untouched().await, Err(Trouble::Blocked(_))) =>
         {

@@ -48,9 +48,15 @@ impl Survey {
             let affecting = exposures.iter().filter(|(_, exposure)| exposure.affects(version));
             let affecting: BTreeSet<String> = affecting.map(|(id, _)| (*id).clone()).collect();
             let is_fit = release.is_stable() && affecting.iter().all(|id| had.contains(id));
-            let obstacle = limits.and_then(|limits| limits.obstacle(name, release, locked));
+            let malice = advisories.iter().find(|one| one.malicious && affecting.contains(&one.id));
+            let obstacle = match malice {
+                Some(record) => {
+                    Some(format!("{name} {version} is malicious ({})", record.id).into())
+                }
+                None => limits.and_then(|limits| limits.obstacle(name, release, locked)),
+            };
             versions.push((version.clone(), is_fit && obstacle.is_none(), affecting));
-            let is_wanted = is_fit && Some(version) > copies.first();
+            let is_wanted = (is_fit || malice.is_some()) && Some(version) > copies.first();
             barred
                 .extend(obstacle.filter(|_| is_wanted).map(|obstacle| (version.clone(), obstacle)));
         }

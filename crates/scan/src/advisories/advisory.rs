@@ -130,6 +130,23 @@ impl Exposure {
         self.0.iter().any(|span| span.end == End::Open && span.from.as_ref().is_none_or(is_first))
     }
 
+    /// PEP 440 clauses that shut these versions out. They cannot say so of a span with two ends, so they name only those.
+    pub(crate) fn exclusions(&self) -> Vec<String> {
+        let clauses = self.0.iter().flat_map(|span| {
+            match (span.from.as_ref().filter(|from| from.as_str() != "0"), &span.end) {
+                (Some(from), End::Last(last)) => vec![format!("!={from}"), format!("!={last}")],
+                (None, End::Open) => vec!["<0".to_owned()],
+                (Some(from), End::Open) => vec![format!("<{from}")],
+                (None, End::Last(last)) => vec![format!(">{last}")],
+                (None, End::Fixed(end) | End::Before(end)) => vec![format!(">={end}")],
+                (Some(from), _) => vec![format!("!={from}")],
+            }
+        });
+        // Only equality may name a local version.
+        let valid = clauses.filter(|clause| clause.starts_with('!') || !clause.contains('+'));
+        Vec::from_iter(std::collections::BTreeSet::from_iter(valid))
+    }
+
     /// The lowest named fix above `version` that no record still counts as affected.
     pub fn fix_for(&self, version: &Version) -> Option<&Version> {
         self.0.iter().filter_map(Span::fix).filter(|fix| *fix > version && !self.affects(fix)).min()

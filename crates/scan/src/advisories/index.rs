@@ -50,9 +50,8 @@ impl Index {
 
     /// Those that have this id or alias, each with its package.
     pub fn named(&self, id: &str) -> Result<Vec<(String, Advisory)>, Damaged> {
-        let names = fst::Map::new(&self.bytes[self.names.clone()]).map_err(|_| Damaged)?;
         let mut found = Vec::new();
-        for package in names.stream().into_str_keys().map_err(|_| Damaged)? {
+        for package in self.names()? {
             let has_it = |one: &Advisory| {
                 one.aliases.iter().chain([&one.id]).any(|name| name.eq_ignore_ascii_case(id))
             };
@@ -60,6 +59,12 @@ impl Index {
             found.extend(own.map(|advisory| (package.clone(), advisory)));
         }
         Ok(found)
+    }
+
+    /// Every package that has an advisory.
+    pub fn names(&self) -> Result<Vec<String>, Damaged> {
+        let names = fst::Map::new(&self.bytes[self.names.clone()]).map_err(|_| Damaged)?;
+        names.stream().into_str_keys().map_err(|_| Damaged)
     }
 
     /// From the index of threats.

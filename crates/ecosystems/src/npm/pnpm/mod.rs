@@ -121,6 +121,12 @@ impl Manager for Pnpm {
         Edited::default().write(site)?;
         let path = site.project.name();
         site.write(path, split_documents(&site.original(path)?.unix()).1)?;
+        if recipe == "--no-frozen-lockfile" {
+            let lock =
+                format!("install {recipe} --lockfile-only --ignore-scripts --prefer-offline");
+            site.fetch(client::command(site, &lock).await?).await?;
+            site.refuse_malicious_in(self, path).await?;
+        }
         let arguments = format!("install {recipe} --prefer-offline --prod=false");
         site.fetch(client::command(site, &arguments).await?).await.map(drop)
     }

@@ -113,6 +113,15 @@ impl Manager for Yarn {
             arguments += " --non-interactive --no-progress --production=false";
         }
         site.write(site.project.name(), lock)?;
+        if recipe == "--no-immutable" {
+            site.fetch(client::command(site, "install --mode=update-lockfile").await?).await?;
+            site.refuse_malicious_in(self, site.project.name()).await?;
+        } else if recipe == "--pure-lockfile" {
+            // Yarn 1 cannot resolve without unpacking, but it can without running anything.
+            site.fetch(client::command(site, &format!("{arguments} --ignore-scripts")).await?)
+                .await?;
+            site.refuse_malicious(site.installed()).await?;
+        }
         site.fetch(client::command(site, &arguments).await?).await.map(drop)
     }
 }
