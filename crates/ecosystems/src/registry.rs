@@ -15,6 +15,7 @@ use nightmend_sandbox::{Egress, Gateway, Private, certificate_bundle};
 use url::Url;
 
 use crate::limits::Cutoff;
+use crate::toolbox::Grant;
 use crate::version::Version;
 use crate::{Toolbox, Trouble, runtime};
 
@@ -164,17 +165,39 @@ impl Registry {
         })
     }
 
-    /// From here on, private registries are reached with their credentials.
-    pub(crate) fn authenticate(&mut self, settings: &Registries) -> Result<(), Fault> {
-        let mut private = std::mem::take(&mut self.private);
+    /// From here on, private registries are reached with the credentials that are granted.
+    pub(crate) fn authenticate(
+        &mut self,
+        settings: &Registries,
+        grant: &Grant,
+    ) -> Result<(), Fault> {
+        let in_urls = std::mem::take(&mut self.private).into_iter();
+        let mut private =
+            Vec::from_iter(in_urls.map(|one| if grant.in_urls { one } else { one.withheld() }));
         for (prefix, one) in &settings.private {
-            private.push(Private::new(prefix, one)?);
+            let registry = Private::new(prefix, one)?;
+            if grant.prefixes.contains(prefix) {
+                self.egress.admit(&registry.prefix);
+                private.push(registry);
+            } else {
+                private.push(registry.withheld());
+            }
         }
-        private.iter().for_each(|one| self.egress.admit(&one.prefix));
         if !private.is_empty() {
             self.egress.gateway = Some(Arc::new(Gateway::new(private, &self.egress.authorities)?));
         }
         Ok(())
+    }
+
+    fn withholds(&self, url: &Url) -> bool {
+        self.egress.gateway.as_ref().is_some_and(|gateway| gateway.withholds(url))
+    }
+
+    /// For a package manager that asks every index for every package, and stops at one that refuses.
+    pub(crate) fn drop_withheld_extras(&mut self) {
+        let extras = self.indexes.split_off(self.indexes.len().min(1));
+        let open = Vec::from_iter(extras.into_iter().filter(|index| !self.withholds(index)));
+        self.indexes.extend(open);
     }
 
     /// Each redirect gets only the credential that is its own. `None` if a private name would go astray.
@@ -213,7 +236,7 @@ impl Registry {
         index: &Url,
         path: &str,
         accept: &str,
-    ) -> Result<Option<(Url, String)>, Fault> {
+    ) -> Result<Option<(Url, String)>, Trouble> {
         let outage = |cause: String| {
             Fault(format!(
                 "the registry at {} does not answer ({cause}); check your network",
@@ -232,11 +255,15 @@ impl Registry {
                 Ok(Some((url, response.text().await.map_err(|error| outage(root_cause(&error)))?)))
             }
             403 | 404 | 410 | 451 => Ok(None),
+            401 if self.withholds(response.url()) => Err(Trouble::Blocked(format!(
+                "this project may not use the token for {}; name it in that registry's `projects`, or in `registries.projects`",
+                index.authority()
+            ))),
             401 => Err(Fault(format!(
                 "the registry at {} demands credentials; give it a valid token in `registries.private`",
                 index.authority()
-            ))),
-            status => Err(outage(format!("status {status}"))),
+            )).into()),
+            status => Err(outage(format!("status {status}")).into()),
         }
     }
 

@@ -1,14 +1,16 @@
 //! The operator's toolchains and registries, each looked up once and outside any repository.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use nightmend_core::ids::ProjectId;
 use nightmend_core::package::Ecosystem;
-use nightmend_core::settings::{Settings, Toolchains};
+use nightmend_core::settings::{Registries, Settings, Toolchains};
 use nightmend_core::stage::Fault;
 use nightmend_sandbox::{Mount, Sandbox};
 use tokio::sync::OnceCell;
+use wildmatch::WildMatch;
 
 use crate::inquiry::Place;
 use crate::version::Version;
@@ -46,6 +48,30 @@ pub struct Toolbox {
     found: HashMap<Ecosystem, Found>,
     /// By image, or under no name for this machine.
     stocks: Mutex<HashMap<String, Arc<Stock>>>,
+    grant: Grant,
+    /// For the projects that may use fewer credentials.
+    narrower: Mutex<HashMap<Grant, Arc<Self>>>,
+}
+
+/// The registries' credentials that may be used.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) struct Grant {
+    /// Those in the URLs that the operator's package managers are set to.
+    pub in_urls: bool,
+    /// Keys of `registries.private`.
+    pub prefixes: BTreeSet<String>,
+}
+
+impl Grant {
+    fn of(settings: &Registries, admits: impl Fn(&[String]) -> bool) -> Self {
+        let private = settings.private.iter();
+        let own =
+            private.filter(|(_, one)| admits(one.projects.as_ref().unwrap_or(&settings.projects)));
+        Self {
+            in_urls: admits(&settings.projects),
+            prefixes: own.map(|(prefix, _)| prefix.clone()).collect(),
+        }
+    }
 }
 
 #[derive(Default)]
@@ -56,6 +82,7 @@ struct Found {
 }
 
 impl Toolbox {
+    /// The operator's own, with every credential. A repository's code gets one that is [`Self::for_project`].
     pub fn new(sandbox: Arc<dyn Sandbox>, settings: &Settings, tools: &Path) -> Self {
         let found = Ecosystem::ALL.iter().map(|ecosystem| (*ecosystem, Found::default())).collect();
         Self {
@@ -64,7 +91,24 @@ impl Toolbox {
             settings: settings.clone(),
             found,
             stocks: Mutex::default(),
+            grant: Grant::of(&settings.registries, |_| true),
+            narrower: Mutex::default(),
         }
+    }
+
+    /// One with only the credentials that the project may use.
+    pub fn for_project(self: &Arc<Self>, project: &ProjectId) -> Arc<Self> {
+        let names_it =
+            |all: &[String]| all.iter().any(|name| WildMatch::new(name).matches(project.as_str()));
+        let grant = Grant::of(&self.settings.registries, names_it);
+        if grant == self.grant {
+            return Arc::clone(self);
+        }
+        let mut narrower = self.narrower.lock().unwrap_or_else(PoisonError::into_inner);
+        let fresh = || Self::new(Arc::clone(&self.sandbox), &self.settings, &self.tools);
+        Arc::clone(
+            narrower.entry(grant.clone()).or_insert_with(|| Arc::new(Self { grant, ..fresh() })),
+        )
     }
 
     /// The one that a project gets unless it asks for another.
@@ -118,7 +162,7 @@ impl Toolbox {
     pub async fn registry(&self, ecosystem: Ecosystem) -> Result<&Registry, Trouble> {
         let find = async || {
             let mut registry = self.configured_registry(ecosystem).await?;
-            registry.authenticate(&self.settings.registries)?;
+            registry.authenticate(&self.settings.registries, &self.grant)?;
             runtime(ecosystem).admit_downloads(&mut registry).await?;
             Ok(registry)
         };

@@ -35,7 +35,7 @@ pub struct Engine {
     pub(crate) cache: PathBuf,
     /// The binary that sandboxes and parsers use as their helper.
     helper: PathBuf,
-    toolbox: Arc<OnceCell<Toolbox>>,
+    toolbox: Arc<OnceCell<Arc<Toolbox>>>,
     model: OnceLock<Result<Option<Model>, LlmError>>,
     kinds: Kinds,
     scanners: Arc<OnceCell<Scanners>>,
@@ -172,8 +172,9 @@ impl Engine {
     }
 
     /// Fails if no sandbox starts here. Repository code never runs without one.
-    pub async fn toolbox(&self) -> Result<&Toolbox, Unavailable> {
-        self.toolbox.get_or_try_init(|| self.start_toolbox(&self.settings.sandbox)).await
+    pub async fn toolbox(&self) -> Result<&Arc<Toolbox>, Unavailable> {
+        let start = async || self.start_toolbox(&self.settings.sandbox).await.map(Arc::new);
+        self.toolbox.get_or_try_init(start).await
     }
 
     async fn start_toolbox(&self, caps: &SandboxSettings) -> Result<Toolbox, Unavailable> {

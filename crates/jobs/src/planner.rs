@@ -181,7 +181,10 @@ impl Planner<'_> {
             toolchains,
             settings.sandbox,
             settings.services.scripts,
-            Vec::from_iter(settings.registries.private.keys()),
+            Vec::from_iter(
+                settings.registries.private.iter().map(|(url, one)| (url, &one.projects))
+            ),
+            settings.registries.projects,
             images,
             (settings.fix.max_test_runs, settings.fix.min_release_days, settings.fix.overrides),
             Central::of(settings, &policy, &self.repository.target.location)

@@ -1,5 +1,7 @@
 //! What every kind of codefix job has at hand, and how it makes a candidate of its outcome.
 
+use std::sync::{Arc, OnceLock};
+
 use nightmend_core::candidate::{Candidate, CandidateState, Checked, Maker, PackageFiles};
 use nightmend_core::finding::Problem;
 use nightmend_core::gate::Verdict;
@@ -8,6 +10,7 @@ use nightmend_core::job::Base;
 use nightmend_core::repo_config::Central;
 use nightmend_core::stage::Journal;
 use nightmend_core::target::{Repository, TargetKind};
+use nightmend_ecosystems::Toolbox;
 use nightmend_fix::{Claims, Outcome, Tools, apply_patch, package};
 use nightmend_git::Mirror;
 use nightmend_queue::JobContext;
@@ -36,6 +39,7 @@ pub(crate) struct Run<'a> {
     pub mirror: Mirror,
     scanner: Scanner,
     central: Central,
+    toolbox: OnceLock<Arc<Toolbox>>,
 }
 
 impl<'a> Run<'a> {
@@ -48,14 +52,15 @@ impl<'a> Run<'a> {
         }
         let policy = context.store.policy(&repository.project).await?;
         let central = Central::of(&engine.settings, &policy, &repository.target.location);
-        Ok(Self { engine, context, repository, mirror, scanner, central })
+        Ok(Self { engine, context, repository, mirror, scanner, central, toolbox: OnceLock::new() })
     }
 
     pub async fn tools(&self) -> Result<Tools<'_>> {
         let Self { engine, context, mirror, scanner, central, .. } = self;
+        let operators = engine.toolbox().await?;
         Ok(Tools {
             mirror,
-            toolbox: engine.toolbox().await?,
+            toolbox: self.toolbox.get_or_init(|| operators.for_project(&self.repository.project)),
             scanner,
             journal: *context,
             settings: &engine.settings,

@@ -122,7 +122,15 @@ impl Rules {
                     )
                     .await?;
                 } else if let Some(response) = gateway.fetch(method, &url, request.headers).await {
-                    Gateway::pass_on(response, &mut client).await?;
+                    if gateway.withholds(&url) && matches!(response.status().as_u16(), 401 | 403) {
+                        let what = format!(
+                            "this project the token for {} (see `registries.projects`)",
+                            url.authority()
+                        );
+                        self.refuse(&mut client, what).await?;
+                    } else {
+                        Gateway::pass_on(response, &mut client).await?;
+                    }
                 } else {
                     self.traffic().unreachable.insert(url.authority().to_owned());
                     answer(&mut client, "502 Bad Gateway").await?;

@@ -106,3 +106,36 @@ fn cargo_takes_a_crate_from_a_named_registry_that_demands_a_token() {
     assert_eq!(moves(&candidate), ["acme 1.0.1", "plain 1.0.4"]);
     assert!(world.registry.take_log().iter().all(|(path, _)| !path.contains("acme")));
 }
+
+/// The outcome of a run for the same folder as a repository of another project.
+fn as_another_project(world: &World) -> String {
+    world.nightmend("run . --project other").expect(0).stdout
+}
+
+#[test]
+fn a_token_serves_only_the_projects_that_are_named() {
+    let mut world = World::new();
+    let (server, _tls) = private_registry(&mut world);
+    world.set("npm_config_registry", format!("{}/npm/", server.url));
+    npm_project(&world, json!({"acme": "^1.0.0"}), 3);
+    lock_it(&mut world, &server, &[]);
+    says!(as_another_project(&world), "this project may not use the token");
+
+    let settings = json!({&server.url: {"token_variable": "REGISTRY_TOKEN", "projects": ["oth*"]}});
+    world.set("NIGHTMEND_REGISTRIES_PRIVATE", settings);
+    says!(as_another_project(&world), "(verified)");
+}
+
+#[test]
+fn nor_can_another_projects_scripts_borrow_a_password_in_an_index_url() {
+    let mut world = World::python("plain==1.0.0\n");
+    let (server, _tls) = private_registry(&mut world);
+    // "u:p", as Basic sends it.
+    server.demand("Basic dTpw");
+    world.set("PIP_EXTRA_INDEX_URL", format!("{}/simple", server.url.replace("://", "://u:p@")));
+    world.write(
+        "nightmend.toml",
+        format!("[test]\nsetup = ['! curl -sf {}/simple/acme/']\n", server.url),
+    );
+    says!(as_another_project(&world), "(verified)");
+}

@@ -395,8 +395,10 @@ section!(ServiceSettings {
 });
 
 section!(Registries {
-    /// By the start of its URLs, each [private registry](testing.md#private-registries): `token_variable` or `token_file`, `username` and `names`.
+    /// By the start of its URLs, each [private registry](testing.md#private-registries): `token_variable` or `token_file`, `username`, `names` and `projects`.
     private: BTreeMap<String, PrivateRegistry> = BTreeMap::new(),
+    /// The projects that may use a token whose registry names none, or a password in a package manager's URL. `*` is any text.
+    projects: Vec<String> = texts(&["default"]),
 });
 
 section!(PrivateRegistry {
@@ -406,6 +408,8 @@ section!(PrivateRegistry {
     username: Option<String> = None,
     /// Patterns of the packages that no other registry may supply.
     names: Vec<String> = Vec::new(),
+    /// Those that may use the token, in place of `registries.projects`.
+    projects: Option<Vec<String>> = None,
 });
 
 fn texts(all: &[&str]) -> Vec<String> {

@@ -47,6 +47,7 @@ pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, Trouble>
 }
 
 pub(super) async fn admit_downloads(registry: &mut Registry) -> Result<(), Trouble> {
+    registry.drop_withheld_extras();
     for index in registry.indexes.clone() {
         // Any project's page shows where the files are; uv's is the one that we cannot do without.
         if let Some(file) =

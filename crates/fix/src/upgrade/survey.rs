@@ -16,6 +16,8 @@ pub(super) struct Survey {
     versions: Vec<(Version, bool, BTreeSet<String>)>,
     /// The later ones that only a limit rules out, ascending.
     barred: Vec<(Version, Obstacle)>,
+    /// Why the registry would not list them.
+    refusal: Option<String>,
 }
 
 impl Survey {
@@ -38,7 +40,9 @@ impl Survey {
         };
         let had: BTreeSet<&String> =
             base.scan.findings.iter().filter(own).map(|finding| &finding.rule).collect();
-        let releases = blocked(site.catalogue.releases(name).await)?.unwrap_or_default();
+        let releases = blocked(site.catalogue.releases(name).await)?;
+        let refusal = releases.as_ref().err().cloned();
+        let releases = releases.unwrap_or_default();
         let copies = copies(findings);
         let locked = releases.iter().find(|release| Some(&release.version) == copies.first());
         let limits = blocked(site.limits().await)?.ok();
@@ -60,7 +64,7 @@ impl Survey {
             barred
                 .extend(obstacle.filter(|_| is_wanted).map(|obstacle| (version.clone(), obstacle)));
         }
-        Ok(Self { name: name.to_owned(), versions, barred })
+        Ok(Self { name: name.to_owned(), versions, barred, refusal })
     }
 
     /// The upgrade that clears these findings and brings no new one, if every copy has somewhere to go.
@@ -113,7 +117,11 @@ impl Survey {
                     .to_owned()
                     .into()
             }
-            None => "the registry does not list this package".to_owned().into(),
+            None => self
+                .refusal
+                .clone()
+                .unwrap_or("the registry does not list this package".into())
+                .into(),
         }
     }
 

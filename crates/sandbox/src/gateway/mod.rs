@@ -50,6 +50,7 @@ pub struct Private {
     username: Option<String>,
     credential: HostCredential,
     names: Vec<WildMatch>,
+    is_withheld: bool,
 }
 
 impl Private {
@@ -58,13 +59,14 @@ impl Private {
             .ok()
             .filter(|url| url.scheme().starts_with("http") && url.username().is_empty())
             .ok_or_else(|| Fault::new("each key of `registries.private` must be an http or https URL, with no user in it"))?;
-        let PrivateRegistry { token_file, token_variable, username, names } = settings.clone();
+        let PrivateRegistry { token_file, token_variable, username, names, .. } = settings.clone();
         let names = names.iter().map(|name| WildMatch::new(&spelling(name))).collect();
         Ok(Self {
             prefix,
             username,
             credential: HostCredential { token_file, token_variable, ..HostCredential::default() },
             names,
+            is_withheld: false,
         })
     }
 
@@ -82,7 +84,13 @@ impl Private {
             username: Some(Some(decoded(url.username())).filter(|name| !name.is_empty())?),
             credential: HostCredential { minted, ..HostCredential::default() },
             names: Vec::new(),
+            is_withheld: false,
         })
+    }
+
+    /// The same with no credential, for a project that may not use it. Its names stay its own.
+    pub fn withheld(self) -> Self {
+        Self { credential: HostCredential::default(), is_withheld: true, ..self }
     }
 
     /// A server may decode `..%2f` after we have compared the path.
@@ -126,10 +134,19 @@ impl Gateway {
         Ok(Self { registries, authority: Authority::new().map_err(Fault::new)?, client })
     }
 
+    fn holder(&self, url: &Url) -> Option<&Private> {
+        let holders = self.registries.iter().filter(|one| one.holds(url));
+        holders.max_by_key(|one| one.prefix.as_str().len())
+    }
+
+    /// Whether the URL is a private registry's whose credential this project may not use.
+    pub fn withholds(&self, url: &Url) -> bool {
+        self.holder(url).is_some_and(|registry| registry.is_withheld)
+    }
+
     /// The `Authorization` header for a URL. The token is read each time, since it may be rotated.
     pub fn authorization(&self, url: &Url) -> Option<Secret> {
-        let holders = self.registries.iter().filter(|one| one.holds(url));
-        let registry = holders.max_by_key(|one| one.prefix.as_str().len())?;
+        let registry = self.holder(url)?;
         let token = registry.credential.token().ok()??;
         Some(Secret::new(&match &registry.username {
             Some(name) => format!(
@@ -278,6 +295,19 @@ mod tests {
             header("http://own.example/team/a").or(header("https://own.example.net/team/a")),
             None
         );
+    }
+
+    #[test]
+    fn a_withheld_registry_gets_neither_its_own_credential_nor_a_wider_one() {
+        let wide = Private::named_in(&"https://u:p@own.example/".parse().unwrap()).unwrap();
+        let own = gateway().registries.remove(0).withheld();
+        let gateway = Gateway::new(vec![wide, own], &[]).unwrap();
+        let url = |path: &str| format!("https://own.example/{path}").parse().unwrap();
+        assert!(
+            gateway.authorization(&url("team/a")).is_none() && gateway.withholds(&url("team/a"))
+        );
+        assert!(gateway.authorization(&url("other/a")).is_some());
+        assert!(gateway.stray_name(&url("other/acme-lib")).is_some());
     }
 
     #[test]
