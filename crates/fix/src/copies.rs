@@ -46,9 +46,9 @@ impl<'a> Copies<'a> {
 
     /// Why the repository would be out of step after this patch, if it would.
     pub async fn objection(&self, candidate: &Revision) -> Result<Option<String>> {
-        // Its install has made this comparison, and allows for how releases of Go word their list.
+        // Its install compares what is vendored, and allows for how releases of Go word their list.
         if self.suite.project.ecosystem() == Ecosystem::Go {
-            return Ok(None);
+            return self.merely_unlisted(candidate).await;
         }
         Ok(match self.renewal(candidate).await? {
             Ok(Renewal { written, removed }) => {
@@ -57,6 +57,27 @@ impl<'a> Copies<'a> {
             }
             Err(cause) => Some(cause),
         })
+    }
+
+    /// Go still builds with a module that `go.mod` has stopped naming, if any package needs it.
+    async fn merely_unlisted(&self, candidate: &Revision) -> Result<Option<String>> {
+        let mut dropped = self.moves(candidate);
+        dropped.retain(|moved| moved.clears && moved.to.is_empty());
+        if dropped.is_empty() {
+            return Ok(None);
+        }
+        let site = self.tools.site(self.suite, &candidate.tree, None).await?;
+        let needed = match blocked(site.needed_modules().await)? {
+            Ok(needed) => needed,
+            Err(cause) => {
+                return Ok(Some(format!("{} may still be needed: {cause}", dropped[0].package)));
+            }
+        };
+        let back =
+            needed.iter().find(|(name, _)| dropped.iter().any(|moved| moved.package == *name));
+        Ok(back.map(|(name, version)| {
+            format!("{name} is no longer listed, but `go mod tidy` brings back {version}")
+        }))
     }
 
     /// The error names a file that cannot follow the candidate's packages.

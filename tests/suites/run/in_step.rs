@@ -221,3 +221,19 @@ fn vendored_crates_come_and_go_with_the_lockfile() {
     );
     world.shell("cargo metadata --frozen --format-version 1");
 }
+
+#[test]
+fn a_go_module_that_is_only_unlisted_is_not_fixed() {
+    let world = World::new();
+    world.write("go.mod", "module app.example/app\n\ngo 1.18\n");
+    world.write("app_windows.go", "package app\n\nimport _ \"go.example/left\"\n");
+    world.write("app_test.go", "package app\n\nimport (\"testing\"; \"go.example/plain\")\n\nfunc TestIt(t *testing.T) { plain.Answer() }\n");
+    world.shell("go mod tidy; git init -q; git add .; git commit -qm base");
+    world.publish_fixes();
+    world.shell("go get go.example/plain@v1.0.4; sed -i /left/d go.mod; git diff >../change.diff; git checkout -q .");
+    let report = world.report("verify . --patch ../change.diff", 1);
+    says!(
+        gate(&report["candidates"][0], "resolved"),
+        "failed: go.example/left is no longer listed"
+    );
+}

@@ -41,6 +41,21 @@ async fn go(site: &Site<'_>, arguments: &str) -> Result<Command, Trouble> {
     Ok(site.command().await?.args(["go"]).args(words(arguments)))
 }
 
+impl Site<'_> {
+    /// The modules and versions that a Go module needs on any platform, whatever its `go.mod` has stopped naming.
+    pub async fn needed_modules(&self) -> Result<Vec<(String, String)>, Trouble> {
+        let path = self.project.path(MODULE);
+        self.write_plain(&[path.clone(), self.project.path(SUMS)])?;
+        self.fetch(go(self, "mod tidy -e").await?).await?;
+        let tidied = self.read(&path)?;
+        let file =
+            ModFile::parse(&tidied).map_err(|cause| Trouble::Blocked(format!("{path} {cause}")))?;
+        let sums = self.read(&self.project.path(SUMS)).unwrap_or_default();
+        let entries = lock::lockfile(&file, SUMS, &sums).entries;
+        Ok(entries.into_iter().map(|entry| (entry.name, entry.version)).collect())
+    }
+}
+
 #[async_trait]
 impl Manager for Go {
     fn ecosystem(&self) -> Ecosystem {

@@ -64,7 +64,16 @@ function watchJasmine(Jasmine) {
   const execute = Jasmine.prototype.execute;
   Jasmine.prototype.execute = function () {
     claim();
-    this.env.addReporter({
+    // Flags, settings and helpers can all ask it to stop early, and all have had their say by then.
+    const { env } = this;
+    const start = env.execute;
+    env.execute = function () {
+      const settings = env.configuration ? env.configuration() : {};
+      const key = "stopOnSpecFailure" in settings ? "stopOnSpecFailure" : "failFast";
+      if (settings[key]) env.configure({ [key]: false });
+      return start.apply(this, arguments);
+    };
+    env.addReporter({
       specDone({ fullName, status, failedExpectations }) {
         const known = status === "passed" || status === "failed";
         report("tests.jsonl", fullName, known ? status : "skipped", failedExpectations[0]);
