@@ -284,10 +284,9 @@ impl<'a> Verifier<'a> {
                 .filter_map(|result| result.exercised)
                 .reduce(gates::exercise::together)
                 .unwrap_or(exercised);
-            let code = Vec::from_iter(
-                changed.iter().filter(|path| gates::exercise::is_code(candidate, path)),
-            );
-            let has_stray = code.iter().any(|path| !testers.iter().any(|one| one.holds(path)));
+            let code = gates::exercise::code(base, candidate, &patch.files);
+            let has_stray =
+                code.iter().any(|file| !testers.iter().any(|one| one.holds(&file.path)));
             for moved in &mut moves {
                 let answers =
                     results.iter().filter_map(|result| result.loaded.get(&moved.package).copied());

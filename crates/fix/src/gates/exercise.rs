@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use nightmend_core::candidate::{Exercised, Move};
+use nightmend_core::candidate::{Exercised, FileChange, Move};
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::finding::Finding;
 use nightmend_core::gate::{Gate, Outcome};
@@ -17,7 +17,7 @@ use nightmend_sandbox::ROOT;
 use nightmend_scan::Language;
 
 use super::baseline::Baseline;
-use super::scope::{is_dependency_file, is_test_path};
+use super::scope::{beyond_packages, is_test_path};
 use super::{Proposal, Tester};
 use crate::{Result, Revision, Tools, blocked};
 
@@ -46,11 +46,17 @@ fn probe(language: Language, name: &str) -> Option<String> {
     }
 }
 
-/// Whether a file is the program's own code, which tests could run.
-pub(crate) fn is_code(revision: &Revision, path: &str) -> bool {
-    ecosystem_of_source(path).is_some()
-        && !is_test_path(path)
-        && !is_dependency_file(revision, path)
+/// The changes to the program's own code, which tests could run.
+pub(crate) fn code<'f>(
+    base: &Revision,
+    candidate: &Revision,
+    changes: &'f [FileChange],
+) -> Vec<&'f FileChange> {
+    let mut code = beyond_packages(base, candidate, changes);
+    code.retain(|change| {
+        ecosystem_of_source(&change.path).is_some() && !is_test_path(&change.path)
+    });
+    code
 }
 
 /// A tree's files with probes before some of their lines.
@@ -149,8 +155,8 @@ pub(super) async fn measure<'a>(
     unmarked: &TestRun,
 ) -> Result<Option<Exercised>> {
     let (tools, candidate, mut places) = (tester.tools, proposal.candidate, Vec::new());
-    for change in proposal.changes {
-        if is_code(candidate, &change.path) && tester.holds(&change.path) {
+    for change in code(tester.base, candidate, proposal.changes) {
+        if tester.holds(&change.path) {
             places.push((change.path.as_str(), tools.mirror.changed_lines(change)?));
         }
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use nightmend_core::time;
 use nightmend_sandbox::ROOT;
 
-use super::family::{is_primary, primary, with_includes};
+use super::family::{primary, with_includes};
 use super::syntax::{Item, parse};
 use crate::python::{environment, pyproject};
 use crate::{Site, Trouble, pattern};
@@ -52,8 +52,9 @@ pub(super) fn required_files(site: &Site<'_>) -> Vec<String> {
 
 /// What a developer would pass to `pip install -r`, the most authoritative first.
 fn top_files(site: &Site<'_>) -> Vec<String> {
-    let own = site.project.lockfiles.first().filter(|path| !is_primary(path));
-    own.cloned().into_iter().chain(primary(&*site.files, &site.project.folder)).collect()
+    let usual = primary(&*site.files, &site.project.folder);
+    let own = site.project.lockfiles.first().filter(|path| !usual.contains(path));
+    own.cloned().into_iter().chain(usual).collect()
 }
 
 pub(super) async fn install(site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {

@@ -102,7 +102,7 @@ pub(crate) fn check(change: &Change<'_>, limits: &Limits) -> Gate {
 }
 
 /// Whether the file says only which packages to install.
-pub(super) fn is_dependency_file(revision: &Revision, path: &str) -> bool {
+fn is_dependency_file(revision: &Revision, path: &str) -> bool {
     revision.lockfiles.contains_key(path)
         || manifests::is_manifest(paths::file_name(path))
         || build_files::only_declares(path)
