@@ -96,8 +96,7 @@ impl<'a> Copies<'a> {
         let all = base.listing().keys().chain(candidate.tree.listing().keys()).filter(is_generated);
         let touched =
             BTreeSet::from_iter(all.filter(|path| base.stamp(path) != candidate.tree.stamp(path)));
-        let holders =
-            BTreeSet::from_iter(moves.iter().flat_map(|moved| project.bundles_with(base, moved)));
+        let holders = project.bundles_with(base, &moves);
         let before = self.of_base.get_or_try_init(|| self.generate(self.base)).await?;
         let both = match before {
             Ok(before) => self.generate(candidate).await?.map(|after| (before, after)),

@@ -50,6 +50,24 @@ fn set_up_files_inputs_and_images_move_with_what_is_compiled_from_them() {
 }
 
 #[test]
+fn files_compiled_for_each_python_follow_their_shared_input() {
+    let world = World::new();
+    world.write("requirements/app.in", "plain==1.0.0\n");
+    world.write_python_tests(&["plain"]);
+    world.shell("for v in 3.9 3.11; do mkdir requirements/$v; uv pip compile -q --python-version $v requirements/app.in -o requirements/$v/app.txt; done");
+    world.publish_fixes();
+    let report = world.report("run .", 0);
+    assert_ne!(report["candidates"], json!([]));
+    for candidate in report["candidates"].as_array().unwrap() {
+        verdict_is(candidate, "verified");
+        assert_eq!(
+            each(&candidate["files"], "/path"),
+            ["requirements/3.11/app.txt", "requirements/3.9/app.txt", "requirements/app.in"]
+        );
+    }
+}
+
+#[test]
 fn a_pin_that_no_patch_may_change_is_named() {
     let world = World::python("plain==1.0.0\n");
     world.write("tox.ini", "[testenv:docs]\ndeps = plain==1.0.0\n");
@@ -74,7 +92,7 @@ fn a_poetry_export_moves_with_its_lockfile() {
     let world = World::new();
     let manifest = "[tool.poetry]\npackage-mode = false\n[tool.poetry.dependencies]\npython = '^3.9'\nparent = '^1'\n";
     world.write("pyproject.toml", manifest);
-    world.write_python_tests(&["parent"]);
+    world.write_python_tests(&["parent", "child"]);
     let poetry = poetry_command(&world, "poetry<2");
     let export = format!("{poetry} export --without-urls -o requirements.txt");
     world.shell(&format!("{poetry} lock; {export}"));

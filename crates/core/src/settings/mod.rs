@@ -397,7 +397,7 @@ section!(ServiceSettings {
 section!(Registries {
     /// By the start of its URLs, each [private registry](testing.md#private-registries): `token_variable` or `token_file`, `username`, `names` and `projects`.
     private: BTreeMap<String, PrivateRegistry> = BTreeMap::new(),
-    /// The projects that may use a token whose registry names none, or a password in a package manager's URL. `*` is any text.
+    /// The projects that may use a token whose registry names none, or a password in a package manager's URL. By default only `default`; `*` is any text.
     projects: Vec<String> = texts(&["default"]),
 });
 

@@ -28,10 +28,12 @@ impl Project {
         }
     }
 
-    /// The bundles that have, or may well have, this package's code in them.
-    pub fn bundles_with(&self, files: &dyn Files, moved: &Move) -> Vec<String> {
+    /// The bundles that have, or may well have, these packages' code in them.
+    pub fn bundles_with(&self, files: &dyn Files, moves: &[Move]) -> Vec<String> {
         let all = bundles::find(files, self).into_iter();
-        all.filter(|bundle| bundle.may_hold(moved)).map(|bundle| bundle.path).collect()
+        all.filter(|bundle| moves.iter().any(|moved| bundle.may_hold(moved)))
+            .map(|bundle| bundle.path)
+            .collect()
     }
 
     /// A file that still pins or holds a version that the package leaves, and that nothing here makes anew.
@@ -59,7 +61,10 @@ impl Project {
 }
 
 fn is_copy(files: &dyn Files, ecosystem: Ecosystem, path: &str, name: &str, version: &str) -> bool {
-    if crate::pattern!(r"(^|/)(tests?|__tests__|spec|fixtures|testdata)/").is_match(path) {
+    let may_be_one = path.contains(version) || path.ends_with("/package.json");
+    if !may_be_one
+        || crate::pattern!(r"(^|/)(tests?|__tests__|spec|fixtures|testdata)/").is_match(path)
+    {
         return false;
     }
     let file = paths::file_name(path);

@@ -3,6 +3,7 @@
 use nightmend_core::files::Files;
 use nightmend_core::paths;
 
+use super::discovery::is_compiled;
 use super::family::{is_requirements_file, with_includes};
 use super::syntax::{Item, parse};
 use crate::pattern;
@@ -47,7 +48,8 @@ pub(super) fn is_manifest(path: &str) -> bool {
 
 /// The requirements files that are compiled from any of these.
 pub(super) fn outputs(files: &dyn Files, inputs: &[&String]) -> Vec<String> {
-    let all = crate::project::own_paths(files).filter(|path| is_requirements_file(path));
+    let all = crate::project::own_paths(files)
+        .filter(|path| is_requirements_file(path) || is_compiled(files, path));
     all.filter(|path| of(files, path).iter().any(|input| inputs.contains(&input)))
         .cloned()
         .collect()
