@@ -51,3 +51,19 @@ fn a_finding_outlasts_the_malware_rule_that_is_no_longer_loaded() {
     world.write("notes.txt", "nothing\n");
     assert_eq!(open(&world, "--rules ../rules", 0), 0);
 }
+
+#[test]
+fn a_finding_outlasts_the_rule_that_an_outside_scanner_no_longer_loads() {
+    let world = World::new();
+    world.write("a.c", "");
+    let with = |rules: [&str; 2], results: &[(&str, &str, &str, u32)]| {
+        let mut log = sarif(results);
+        log["runs"][0]["tool"]["driver"]["rules"] = json!(rules.map(|id| json!({"id": id})));
+        let command = json!(format!("echo '{log}' >\"$REPORT\""));
+        world.write("../own.toml", format!("[scan.commands.house]\ncommand = {command}\n"));
+        open(&world, "--config ../own.toml", 0)
+    };
+    assert_eq!(with(["one", "two"], &[("one", "One", "a.c", 1)]), 1);
+    assert_eq!(with(["two", "three"], &[]), 1);
+    assert_eq!(with(["one", "two"], &[]), 0);
+}
