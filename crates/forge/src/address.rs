@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use nightmend_core::settings::{ForgeKind, Git, Settings};
+use nightmend_core::settings::{ForgeKind, Git, Settings, WITHHELD};
 use reqwest::redirect::Policy;
 
 use crate::gitea::Gitea;
@@ -38,6 +38,9 @@ impl Forges {
 
     pub fn place(&self, url: &str) -> Result<Place> {
         let unknown = || {
+            if self.git.is_withheld {
+                return ForgeError::Settings(WITHHELD.to_owned());
+            }
             ForgeError::Settings(format!(
                 "no forge is configured for {url}; give its host an entry in `git.credentials`, with `forge` and a token"
             ))

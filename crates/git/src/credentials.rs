@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use git2::{Cred, CredentialType, ErrorClass, ErrorCode, RemoteCallbacks};
-use nightmend_core::settings::{Git, HostCredential, Secret};
+use nightmend_core::settings::{Git, HostCredential, Secret, WITHHELD};
 use nightmend_core::stage::Fault;
 
 /// GitHub, GitLab and Gitea all take a token under this name.
@@ -36,8 +36,12 @@ fn users_own() -> VecDeque<Offer> {
 
 /// Offers each credential once: libgit2 would otherwise replay a rejected one many times.
 pub(crate) fn callbacks(remote: &str, git: &Git) -> Result<RemoteCallbacks<'static>, Fault> {
-    let mut offers =
-        git.credential_entry(remote).map_or_else(|| Ok(users_own()), |(_, own)| configured(own))?;
+    let refused = "none of your git credentials was accepted";
+    let (mut offers, last_word) = match git.credential_entry(remote) {
+        Some((_, own)) => (configured(own)?, refused),
+        None if git.is_withheld => (VecDeque::new(), WITHHELD),
+        None => (users_own(), refused),
+    };
     let expected_origin = origin(remote);
     let mut callbacks = RemoteCallbacks::new();
     callbacks.credentials(move |url, user, allowed| {
@@ -66,7 +70,7 @@ pub(crate) fn callbacks(remote: &str, git: &Git) -> Result<RemoteCallbacks<'stat
                 return credential;
             }
         }
-        Err(refuse("none of your git credentials was accepted"))
+        Err(refuse(last_word))
     });
     Ok(callbacks)
 }

@@ -22,7 +22,9 @@ impl Engine {
         let policy =
             context.store.policy(project).await.map_err(|error| Stop::Retry(error.to_string()))?;
         let choices = [&policy.model, &policy.credential, &policy.default_branch];
-        if choices.iter().all(|choice| choice.is_empty()) {
+        // Whoever runs a command on this machine has its credentials anyway.
+        let is_withheld = self.fleet.is_some() && !self.settings.git.is_for(project);
+        if !is_withheld && choices.iter().all(|choice| choice.is_empty()) {
             return Ok(Arc::clone(self));
         }
         let key = format!("{project} {choices:?} {}", policy.default_repository);
@@ -30,9 +32,13 @@ impl Engine {
         if let Some(known) = variants.get(&key) {
             return Ok(Arc::clone(known));
         }
-        let variant = Arc::new(
-            self.with_settings(chosen(&self.settings, project, &policy).map_err(Stop::Fail)?),
-        );
+        let mut settings = self.settings.clone();
+        if is_withheld {
+            settings.git.credentials.clear();
+            settings.git.is_withheld = true;
+        }
+        let settings = chosen(settings, project, &policy).map_err(Stop::Fail)?;
+        let variant = Arc::new(self.with_settings(settings));
         if variants.len() >= MOST_VARIANTS {
             variants.clear();
         }
@@ -41,8 +47,11 @@ impl Engine {
     }
 }
 
-fn chosen(operators: &Settings, project: &ProjectId, policy: &Policy) -> Result<Settings, String> {
-    let mut settings = operators.clone();
+fn chosen(
+    mut settings: Settings,
+    project: &ProjectId,
+    policy: &Policy,
+) -> Result<Settings, String> {
     let Settings { model, git, .. } = &mut settings;
     if !policy.model.is_empty() && !model.is_asked_for && model.name.as_ref() != Some(&policy.model)
     {

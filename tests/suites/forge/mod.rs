@@ -6,6 +6,7 @@ mod github;
 mod hindsight;
 mod manners;
 mod night;
+mod tenants;
 
 use nightmend_testkit::{Ran, World};
 use serde_json::Value;

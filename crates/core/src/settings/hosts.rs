@@ -5,8 +5,12 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Git;
+use crate::ids::ProjectId;
 use crate::stage::Fault;
 use crate::text::Text;
+
+/// Why a project has no credential.
+pub const WITHHELD: &str = "the workers' `git.projects` does not name this project, so it may not use their git credentials";
 
 word_enum! { ForgeKind { GitHub = "github", Gitea = "gitea" } }
 
@@ -93,6 +97,12 @@ impl Git {
             entry.rsplit("://").next().map(|rest| rest.trim_end_matches('/').len())
         });
         best.map(|(entry, credential)| (entry.as_str(), credential))
+    }
+
+    pub fn is_for(&self, project: &ProjectId) -> bool {
+        self.projects
+            .iter()
+            .any(|pattern| wildmatch::WildMatch::new(pattern).matches(project.as_str()))
     }
 
     pub fn branch_of(&self, url: &str) -> Option<&str> {

@@ -19,7 +19,7 @@ use crate::repair::ToolSet;
 use crate::score::Weights;
 
 pub use declare::Key;
-pub use hosts::{ForgeKind, HostCredential, NamedCredential, Secret};
+pub use hosts::{ForgeKind, HostCredential, NamedCredential, Secret, WITHHELD};
 pub use load::{SettingsError, toml_error};
 
 settings! {
@@ -136,6 +136,11 @@ section!(Git {
     hosts: Vec<String> = Vec::new(),
     /// By host: the file or variable that has its token or key.
     credentials: BTreeMap<String, HostCredential> = BTreeMap::new(),
+    /// The projects for which a worker uses `git.credentials` and its account's own. `*` is any text.
+    projects: Vec<String> = texts(&["default"]),
+    /// Set for any other project, which gets only a credential that its policy chooses.
+    #[serde(skip)]
+    is_withheld: bool = false,
     /// Credentials that a project's policy may choose.
     named: BTreeMap<String, NamedCredential> = BTreeMap::new(),
     /// A repository, and the branch that is read in place of its default one. A policy sets it.
