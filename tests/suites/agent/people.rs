@@ -115,9 +115,6 @@ fn rejecting_with_a_comment_starts_another_attempt_that_knows_it() {
     .take();
     says!(model.requests()[4], "A reviewer rejected", "+    return n * 2", "add-instead");
     says!(again["diff"], "+    return n + n");
-    says!(
-        world.nightmend(&format!("reject {}", id(&again))).expect(0).stdout,
-        "not be offered again"
-    );
+    says!(world.nightmend(&format!("reject {}", id(&again))).expect(0).stdout, "not offered again");
     assert_eq!(model.requests().len(), 8);
 }

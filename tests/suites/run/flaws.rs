@@ -140,7 +140,7 @@ fn a_code_fix_must_remove_the_flaw_and_bring_no_other() {
     let report = world.report("scan . --only code", 0);
     let claim = format!("--finding {}", each(&report["findings"], "/fingerprint")[0]);
     let fix = "sed -i \"s/os.system.*/os.execvp('ping', ['ping', host])/\" net.py";
-    assert_eq!(gate(&verify(&world, fix, &claim, 0), "resolved"), "passed: 1 finding gone");
+    assert_eq!(gate(&verify(&world, fix, &claim, 1), "resolved"), "passed: 1 finding gone");
     let moved = verify(&world, "mkdir examples; git mv net.py examples/net.py", &claim, 1);
     says!(gate(&moved, "resolved"), "only moved to examples/net.py:5");
     let leaky =

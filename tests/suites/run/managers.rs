@@ -21,7 +21,7 @@ fn mend_node_project(world: &World, lockfile: &str, install: &str) -> String {
         moves(&candidate),
         ["child 1.1.0", "fresh 1.0.0", "parent 1.1.0", "plain 1.0.4", "sibling 1.1.0"]
     );
-    assert_eq!(gate(&candidate, "regression"), "passed: 3 tests passed in the sandbox");
+    says!(gate(&candidate, "regression"), "passed: 3 tests passed in the sandbox");
     world.nightmend(&format!("approve {}", id(&candidate))).expect(0);
     assert_eq!(
         world.read("package.json"),

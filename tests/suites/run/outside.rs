@@ -78,7 +78,7 @@ fn any_command_that_writes_sarif_is_a_scanner_whose_findings_can_be_resolved() {
     );
 
     let claim = format!("--finding {}", danger["fingerprint"].as_str().unwrap());
-    says!(gate(&verify(&world, "sed -i /DANGER/d app.py", &claim, 0), "resolved"), "passed");
+    says!(gate(&verify(&world, "sed -i /DANGER/d app.py", &claim, 1), "resolved"), "passed");
     says!(
         gate(&verify(&world, "echo 1 >crash", &claim, 1), "resolved"),
         "failed",

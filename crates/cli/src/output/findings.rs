@@ -85,10 +85,10 @@ pub(super) fn score(remediation: &Remediation) -> Cell {
 }
 
 pub(super) fn result(report: &Report, remediation: &Remediation) -> Cell {
-    let offered = report
-        .candidates
-        .iter()
-        .find(|c| c.remediations.contains(&remediation.id) && c.checked.verdict != Verdict::Failed);
+    // Where its fixes are in two candidates, the better comes last.
+    let offered = report.candidates.iter().rfind(|c| {
+        c.remediations.contains(&remediation.id) && c.checked.verdict != Verdict::Failed
+    });
     match (remediation.progress.status, offered) {
         _ if remediation.progress.ruling.is_some() => Cell::styled(
             remediation
