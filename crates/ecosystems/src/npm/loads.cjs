@@ -6,11 +6,12 @@ const childProcess = require("child_process");
 const fs = require("fs");
 const Module = require("module");
 const { resolve } = require("path");
+const { fileURLToPath } = require("url");
 
 const { appendFileSync, openSync, realpathSync, writeSync } = fs;
 const checkout = "/sandbox/repo/";
 const list = "/sandbox/node-loaded.txt";
-const preload = `--require ${__filename}`;
+const preload = `--require ${module.filename}`;
 const inPackage = /^(.*node_modules\/(?:@[^/]+\/)?[^/]+)\/(.+)$/;
 const code = /\.([cm]?[jt]sx?|json|node|wasm|vue|svelte|s?css|less)$/;
 const description = /(^|\/)package\.json$|\.d\.[cm]?ts$/;
@@ -35,7 +36,7 @@ function write(line) {
 function note(file, isCode) {
   const name = typeof file === "string" ? file : file && file.href;
   if (!name || !name.includes("node_modules/")) return;
-  const path = name.startsWith("file:") ? decodeURIComponent(new URL(name).pathname) : resolve(name);
+  const path = name.startsWith("file:") ? fileURLToPath(name) : resolve(name);
   const found = path.startsWith(checkout) && inPackage.exec(path.slice(checkout.length));
   if (found && (isCode || (code.test(found[2]) && !description.test(found[2])))) write(found[1]);
 }
