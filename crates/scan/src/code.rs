@@ -292,10 +292,13 @@ mod tests {
             "re.compile('w').sub('', d)",
             "prepare(d)",
             "html.escape(d)",
+            "sanitize(d)",
         ] {
             assert!(through(call), "{call}");
         }
-        for call in ["shlex.quote(d)", "int(d)", "HOSTS.get(d)", "tidy('a')"] {
+        for call in
+            ["shlex.quote(d)", "sanitize_for_shell(d)", "int(d)", "HOSTS.get(d)", "tidy('a')"]
+        {
             assert!(!through(call), "{call}");
         }
         assert!(!is_injection("return make_response(jsonify(d))"));

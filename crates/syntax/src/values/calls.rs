@@ -17,7 +17,10 @@ const HARMLESS: &str = "int float bool len length size count range enumerate rou
 const LOOKUPS: &str = "find findone findall findbyid findbypk findby findorfail findunique findfirst findmany where \
     filter filterby exclude getor404 getobjector404 getorcreate";
 /// So are those of functions with these in their names.
-const CLEANING: &str = "escape quote sanitiz sanitis placeholder escsql escurl slugify";
+const CLEANING: &str = "escape quote placeholder escsql escurl slugify";
+/// Unless its name says what for, such a function is taken to clean markup and nothing else.
+const SANITISERS: &str = "sanitiz sanitis";
+const PURPOSES: &str = "sql shell command file path url identifier";
 /// These make a page, or a part of one. They leave in what a shell or a database would act on.
 const FOR_PAGES: &str = "htmlspecialchars htmlentities htmlencode htmlescape escapehtml eschtml escattr tojson jsonencode \
     stringify jsonify jsonresponse rendertemplate render rendertostring sendfile sendfromdirectory";
@@ -50,12 +53,17 @@ impl<'t> Values<'t> {
         }
         let is_call = access.arguments.is_some();
         let is_in_full = |name: &&str| name.split_once('.') == Some((object, access.name));
-        if is_call && (access.is_named(FOR_PAGES) || FOR_PAGES_IN_FULL.iter().any(is_in_full)) {
+        let is_sanitiser = access.name_contains(SANITISERS);
+        let is_for_pages = access.is_named(FOR_PAGES)
+            || FOR_PAGES_IN_FULL.iter().any(is_in_full)
+            || (is_sanitiser && !access.name_contains(PURPOSES));
+        if is_call && is_for_pages {
             let given = self.any_of(access.arguments.iter().flatten().copied());
             return Value { only_safe_for_pages: given.when_run().from_request, ..Value::own() };
         }
-        let cleans =
-            is_call && access.name_contains(CLEANING) && !access.name_contains("unescape unquote");
+        let cleans = is_call
+            && (is_sanitiser || access.name_contains(CLEANING))
+            && !access.name_contains("unescape unquote");
         if cleans
             || (is_call && access.receiver.is_some() && access.is_named("prepare"))
             || access.is_named(if is_call {
