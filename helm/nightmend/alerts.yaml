@@ -16,7 +16,7 @@ groups:
           runbook: docs/monitoring.md#night-missed
       - alert: NightmendNightIncomplete
         expr: |
-          sum by (project) (max by (project, outcome) (nightmend_night_repositories{outcome!="complete"}))
+          sum by (project) (max by (project, outcome) (nightmend_night_repositories{outcome!~"complete|unpinned"}))
             / sum by (project) (max by (project, outcome) (nightmend_night_repositories)) > 0.1
           and max by (project) (nightmend_night_running) == 0
         for: 5m

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use nightmend_core::finding::{Problem, Scan};
 use nightmend_core::job::{Lane, NewJob, Triage};
 use nightmend_core::metrics::fleet;
 use nightmend_core::page::Paging;
@@ -17,6 +18,7 @@ on_both_databases!(
     a_later_slot_does_not_put_off_a_waiting_job,
     pruning_spares_unfinished_jobs,
     the_census_tells_due_jobs_from_delayed_ones,
+    the_census_tells_a_missing_pin_from_an_unread_file,
     a_post_has_one_holder_until_its_term_ends,
     a_folder_is_left_to_the_machine_that_has_it,
 );
@@ -140,6 +142,17 @@ async fn the_census_tells_due_jobs_from_delayed_ones(db: Db) {
     );
     assert_eq!(census.get(&fleet::COVERAGE, [project, "waiting"]), Some(1.0));
     assert_eq!(census.get(&fleet::NEXT_NIGHT, [project]), Some((5 * 24 + 2) as f64 * 3600.0));
+}
+
+async fn the_census_tells_a_missing_pin_from_an_unread_file(db: Db) {
+    db.nightly(0).await.tick(5 * DAY).await.unwrap();
+    for (problem, outcome) in
+        [(Problem::unpinned("setup.py", ""), "unpinned"), (Problem::unread("a", ""), "incomplete")]
+    {
+        db.triage(&Scan { problems: vec![problem], ..Scan::default() }).await;
+        let census = db.store.census().await.unwrap();
+        assert_eq!(census.get(&fleet::COVERAGE, ["default", outcome]), Some(1.0), "{outcome}");
+    }
 }
 
 async fn a_post_has_one_holder_until_its_term_ends(db: Db) {

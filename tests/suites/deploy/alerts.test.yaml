@@ -45,7 +45,8 @@ tests:
       - {series: 'nightmend_night_repositories{project="a",outcome="complete"}', values: 6x40}
       - {series: 'nightmend_night_repositories{project="a",outcome="failed"}', values: 2x40}
       - {series: 'nightmend_night_running{project="b"}', values: 0x40}
-      - {series: 'nightmend_night_repositories{project="b",outcome="complete"}', values: 99x40}
+      - {series: 'nightmend_night_repositories{project="b",outcome="complete"}', values: 49x40}
+      - {series: 'nightmend_night_repositories{project="b",outcome="unpinned"}', values: 50x40}
       - {series: 'nightmend_night_repositories{project="b",outcome="failed"}', values: 1x40}
     alert_rule_test:
       - {eval_time: 15m, alertname: NightmendNightIncomplete, exp_alerts: []}

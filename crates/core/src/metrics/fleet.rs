@@ -27,7 +27,7 @@ super::metrics! {
     NIGHT_LENGTH: Figure("night_duration_seconds", project);
     /// 1 until its morning report.
     NIGHT_RUNNING: Figure("night_running", project);
-    /// Its repositories, by their last triage since: `complete`, `incomplete`, `quarantined`, `failed`, or `waiting` with none.
+    /// Its repositories, by their last triage since: `complete`, `unpinned` if it lacked only some dependencies' versions, `incomplete`, `quarantined`, `failed`, or `waiting` with none.
     COVERAGE: Figure("night_repositories", project, outcome);
     /// Findings of the newest scans that are not set aside.
     FINDINGS: Figure("open_findings", project, severity);

@@ -98,13 +98,17 @@ impl Db {
         census.add(&fleet::NIGHT_START, [name], seconds(start));
         census.add(&fleet::NIGHT_LENGTH, [name], night.duration("length")?.as_secs_f64());
         census.add(&fleet::NIGHT_RUNNING, [name], u8::from(end.is_none()).into());
-        for outcome in ScanStatus::ALL.iter().map(|status| status.as_str()).chain(["waiting"]) {
+        for outcome in
+            ScanStatus::ALL.iter().map(|status| status.as_str()).chain(["unpinned", "waiting"])
+        {
             census.add(&fleet::COVERAGE, [name, outcome], 0.0);
         }
         // A triage that stands in asks no remote, so it says nothing of the night.
         let sql = "SELECT COALESCE((
                        SELECT CASE WHEN finished_at < $2 THEN NULL WHEN state = 'failed' THEN 'failed'
-                           ELSE (SELECT status FROM scans WHERE scans.repository_id = repositories.id) END
+                           ELSE (SELECT CASE WHEN status <> 'incomplete' OR {position}(document, '\"kind\":\"unread\"') > 0
+                                     THEN status ELSE 'unpinned' END
+                                 FROM scans WHERE scans.repository_id = repositories.id) END
                        FROM jobs WHERE jobs.repository_id = repositories.id AND jobs.kind = 'triage'
                            AND stands_in = 0 AND state IN ('done', 'failed', 'parked')
                        ORDER BY jobs.id DESC LIMIT 1), 'waiting') AS name, COUNT(*) AS amount
