@@ -189,6 +189,7 @@ async fn an_upgrade_needs_no_model_and_uses_the_projects_credential_and_branch()
     let gitea = Gitea::start(&mut world);
     gitea.app("POST /branches", json!({"new_branch_name": "release/1"}));
     gitea.commit("release/1", "requirements.txt", "bystander==1.0.0\nplain==1.0.0\n");
+    gitea.commit("release/1", "tests/test_plain.py", "def test_it():\n    import plain\n");
     let credential = json!({"forge": "gitea", "token_file": scratch().join("gitea/bot.token")});
     world.set(
         "NIGHTMEND_GIT_NAMED",

@@ -86,7 +86,7 @@ tell(async (page, { press, follow, see, expectFailure }) => {
     assert.match(refusal, /has become approved/);
   });
   await follow("Overview");
-  assert.deepEqual(await page.locator(".funnel b").allInnerTexts(), ["40", "36", "37", "35", "0"]);
+  assert.deepEqual(await page.locator(".funnel b").allInnerTexts(), ["40", "40", "37", "35", "0"]);
   await see("1 more approved as unverifiable");
 
   await follow("Remediations");

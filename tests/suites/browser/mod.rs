@@ -47,7 +47,7 @@ async fn from_the_first_link_to_a_pull_request() {
         format!("import pickle\n\n\ndef load(data):  # {MARKUP}\n    return pickle.loads(data)\n"),
     );
     let test = format!(
-        "def test_it_loads():\n    import atexit\n\n    atexit.register(print, '{MARKUP}')\n    assert __import__('{MARKUP}').load\n"
+        "def test_it_loads():\n    import atexit\n\n    atexit.register(print, '{MARKUP}')\n    __import__('pytest').raises(Exception, __import__('{MARKUP}').load, b'')\n"
     );
     world.write("tests/test_load.py", test);
     let gitea = Gitea::start(&mut world);

@@ -12,6 +12,7 @@ use crate::expect::each;
 async fn a_verified_fix_is_replayed_within_its_project() {
     let mut org = Organisation::default();
     let model = json_model(&mut org.world);
+    org.world.set("NIGHTMEND_GIT_PROJECTS", "default,other");
     org.start_fleet().await;
     for (number, (name, loader)) in
         [("a", 0), ("b", 0), ("c", 0), ("marshal", 2), ("elsewhere", 0)].into_iter().enumerate()

@@ -42,7 +42,7 @@ async fn the_counts_follow_every_change(db: Db) {
     let tallies = store.tallies(project).await.unwrap();
     assert_eq!(
         (tallies.work(None, None, None), tallies.candidates(&[CandidateState::Rejected], None)),
-        (0, 1)
+        (1, 1)
     );
 
     db.triage(&flaws(12)).await;

@@ -230,6 +230,7 @@ fn a_secrets_fix_waits_for_a_person_and_its_pull_request_names_nothing() {
     let (mut world, secret) =
         (World::python("bystander==1.0.0\n"), nightmend_testkit::samples::token("published"));
     world.write("deploy.py", format!("API_TOKEN = \"{secret}\"\n"));
+    world.write("test_it.py", "def test_it():\n    import deploy\n");
     let gitea = Gitea::start(&mut world);
     world.nightmend("policy set auto_approve=true").expect(0);
     let candidate = publish(&world, &gitea.url);

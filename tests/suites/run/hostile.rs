@@ -45,8 +45,7 @@ fn project(scripts: serde_json::Value, as_user: bool, prepare: impl FnOnce(&mut 
 
 fn it_gets_nothing(as_user: bool) {
     let listener = Server::plain();
-    let scripts =
-        json!({"postinstall": "node probe.test.js install", "test": "node probe.test.js test"});
+    let scripts = json!({"postinstall": "node probe.test.js install", "test": "node -r plain probe.test.js test"});
     let world = project(scripts, as_user, |world| {
         world.set("PLANTED", "a value that stays outside");
         world.write("../secret", "for the owner alone");

@@ -104,11 +104,13 @@ fn node_project(script: &str, file: &str, source: &str) -> World {
         script.strip_prefix("node vendor/node_modules/").and_then(|rest| rest.split_once('/'))
     {
         world.shell(&format!(
-            "mkdir vendor; tar -C {}/{runner} -cf vendor/runner.tar node_modules",
+            "mkdir vendor; tar -C {}/{runner} -I 'gzip -1' -cf vendor/runner.tgz node_modules",
             required("NIGHTMEND_TEST_RUNNERS")
         ));
-        world
-            .write("nightmend.toml", "[test]\nsetup = [\"tar -C vendor -xf vendor/runner.tar\"]\n");
+        world.write(
+            "nightmend.toml",
+            "[test]\nsetup = [\"tar -C vendor -xzf vendor/runner.tgz\"]\n",
+        );
     }
     world.shell("npm install --package-lock-only");
     world.publish_fixes();

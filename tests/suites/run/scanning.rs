@@ -54,7 +54,7 @@ fn every_installed_copy_is_a_finding_of_one_remediation() {
 }
 
 #[test]
-fn what_cannot_be_fixed_or_checked_is_listed_apart() {
+fn what_cannot_be_fixed_or_checked_is_said_to_be_so() {
     let world = World::python("sibling==1.0.0\nbystander==1.0.0\nfresh==1.0.0\nplain>=1\n");
     world.add_advisory(90, "sibling", json!([{"introduced": "0"}]));
     let affected = |name: &str, specific| json!([{"package": {"ecosystem": "PyPI", "name": name}, "versions": ["1.0.0"], "database_specific": specific}]);
@@ -63,13 +63,13 @@ fn what_cannot_be_fixed_or_checked_is_listed_apart() {
     world.write("web/package.json", r#"{"dependencies": {"plain": "^1"}}"#);
     let report = world.report("run .", 3);
     assert_eq!(
-        (each(&report["findings"], "/noise"), &report["remediations"]),
-        (vec!["null".into(), "unmaintained".into()], &json!([]))
+        (each(&report["findings"], "/noise"), each(&report["remediations"], "/fixer")),
+        (vec!["null".into(), "unmaintained".into()], vec!["person".into()])
     );
     let table = world.nightmend("scan .").expect(3).stdout;
     says!(
         table,
-        "No fix is published:\n  medium  sibling 1.0.0",
+        "sibling 1.0.0  no fix yet",
         "Set aside (--all lists them):\n  1  unmaintained",
         "pins no registry version of plain",
         "web/package.json has no lockfile"

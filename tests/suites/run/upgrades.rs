@@ -232,6 +232,7 @@ fn npm_raises_the_projects_own_override() {
     let world = World::new();
     node_project(&world, json!({"stuck": "1.0.0"}));
     world.shell("npm pkg set overrides.plain=1.0.0; npm install --package-lock-only");
+    world.write("test/plain.test.js", "require('plain');\n");
     world.publish_fixes();
     let candidate = world.candidate();
     verdict_is(&candidate, "verified");

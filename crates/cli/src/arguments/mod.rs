@@ -110,7 +110,7 @@ pub enum Command {
     /// List the repositories that have an advisory or a package
     Affected {
         /// An advisory's id, a package's name, NAME@VERSION or a package URL
-        #[arg(value_name = "CVE|PACKAGE")]
+        #[arg(value_name = "CVE|PACKAGE", value_parser = clap::builder::NonEmptyStringValueParser::new())]
         name: String,
     },
     /// List the project's open work, most urgent first

@@ -48,6 +48,10 @@ async fn list_affected(
     Path(project): Path<ProjectId>,
     Query(AffectedQuery { name }): Query<AffectedQuery>,
 ) -> Result<Json<Affected>> {
+    let unchecked = store.unscanned(&project, MAX_UNCHECKED).await?;
+    if name.is_empty() {
+        return Ok(Json(Affected { items: Vec::new(), unchecked }));
+    }
     let query = parse(&one_line(&name, 300))?;
     let mut items = store.affected(&project, &query).await?;
     if query.may_be_id() {
@@ -65,7 +69,6 @@ async fn list_affected(
             Err(fault) => return Err(unknown(&query.name, &fault.0)),
         }
     }
-    let unchecked = store.unscanned(&project, MAX_UNCHECKED).await?;
     Ok(Json(Affected { items: items.into_iter().collect(), unchecked }))
 }
 
