@@ -7,8 +7,9 @@ CREATE TEMPORARY TABLE copies AS
 CREATE FUNCTION pg_temp.copy_of(id text, n int) RETURNS text IMMUTABLE LANGUAGE sql
     RETURN substr(md5(id || n), 1, length(id));
 
-INSERT INTO repositories (id, project_id, kind, location, enrolled, created_at)
-    SELECT repository, 'default', 'url', 'https://git.example/team' || n % 40 || '/' || name || '.git', 1, now FROM copies;
+INSERT INTO repositories (id, project_id, kind, location, identity_key, enrolled, created_at)
+    SELECT repository, 'default', 'url', 'https://git.example/team' || n % 40 || '/' || name || '.git',
+        'git.example/team' || n % 40 || '/' || name, 1, now FROM copies;
 INSERT INTO scans (repository_id, project_id, status, inventory_sha256, findings, document, scanned_at)
     SELECT repository, project_id, CASE WHEN n % 50 = 0 THEN 'incomplete' ELSE status END, inventory_sha256, findings, document, now - n
     FROM copies, scans;
