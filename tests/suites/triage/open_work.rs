@@ -87,7 +87,7 @@ fn affected_finds_a_package_however_it_is_written_and_owns_up_to_an_unknown_id()
     says!(world.nightmend("affected plain<2").expect(2).error(), "give the name alone");
     world.write("worker/requirements.txt", "<<<<<<< ours\n");
     world.report("run .", 3);
-    says!(world.nightmend("affected sibling").expect(0).stdout, "could not be read in full");
+    says!(world.nightmend("affected sibling").expect(0).stdout, "no complete scan of 1 repository");
 }
 
 #[test]

@@ -32,7 +32,9 @@ pub async fn affected(invocation: &Invocation, name: &str) -> Result<Exit> {
         let number = count(unchecked.total, "repository");
         output::message(
             invocation,
-            &format!("{number} could not be read in full, and may have it: {some}"),
+            &format!(
+                "This may leave something out, since there is no complete scan of {number}: {some}"
+            ),
         )?;
     }
     Ok(Exit::Done)

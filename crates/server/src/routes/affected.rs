@@ -31,7 +31,7 @@ struct AffectedQuery {
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Affected {
     pub items: Vec<Exposure>,
-    /// The repositories whose newest triage could not read everything, and which may have it too.
+    /// The repositories whose newest triage was not complete, and which may have it too.
     pub unchecked: Counted<Unscanned>,
 }
 
