@@ -219,9 +219,20 @@ impl Planner<'_> {
                 helpful.push(release.version.clone());
             }
         }
-        let why = match allowed {
-            [] => self.reason(edge.to),
-            [lowest, ..] => format!(
+        // Where the parent must rise too, it is that release's need which cannot be met.
+        let target = self.allowed.get(&parent).and_then(|versions| versions.first());
+        let target = releases.iter().find(|release| Some(&release.version) == target);
+        let need = target.filter(|_| !helpful.is_empty()).and_then(|release| {
+            let (_, range) = release.requires.iter().find(|(name, _)| *name == child.name)?;
+            Some((&release.version, range))
+        });
+        let why = match (allowed, need) {
+            ([], _) => self.reason(edge.to),
+            (_, Some((version, range))) => format!(
+                "{} {version} requires {} {range}, which has an advisory, is past a limit that the project states, or conflicts with another upgrade",
+                holder.name, child.name
+            ),
+            ([lowest, ..], None) => format!(
                 "{} {} requires {} {range}, and no later release of it allows {lowest}",
                 holder.name, holder.version, child.name
             ),
