@@ -27,6 +27,9 @@ Json = dict[str, Any]
 
 VERIFIED = "verified"
 CAUSES = {
+    "no test reaches the change": "no test reaches",
+    "the fix is past a limit that the project states": "the project supports|the cut-off",
+    "a file would be left out of step": "would keep the old code",
     "the project has no tests": "has no tests|no project with tests",
     "the base does not build": "base does not build",
     "the base's tests do not pass": "on the base|base's tests",
@@ -46,6 +49,7 @@ class Project:
     funnel: Counter[str]
     seconds: float
     ran_tests: bool
+    loaded: int
     # None where there is no outside check.
     testable: bool | None = None
     broken: int = 0
@@ -77,9 +81,23 @@ def funnel_of(report: Json) -> Counter[str]:
     return funnel
 
 
+def loaded(report: Json) -> int:
+    """The verified findings whose own package the tests loaded. One such verifies a whole patch."""
+    fixed = {
+        (finding, move["package"])
+        for candidate in report["candidates"]
+        if candidate["verdict"] == VERIFIED
+        for move in candidate["moves"]
+        if move["exercised"] in ("yes", "partly")
+        for finding in candidate["findings"]
+    }
+    fixable = (one for one in report["findings"] if one["package"] and one.get("fixed_in"))
+    return sum((one["fingerprint"], one["package"]["name"]) in fixed for one in fixable)
+
+
 def ran_tests(candidate: Json) -> bool:
     regression = next(gate for gate in candidate["gates"] if gate["name"] == "regression")
-    return regression["outcome"] in ("passed", "failed")
+    return regression["outcome"] in ("passed", "failed") or candidate["exercised"] == "no"
 
 
 def unmasked(patch: str, target: Path) -> str:
@@ -120,7 +138,7 @@ def mend(options: argparse.Namespace, target: Path) -> Project:
     report = json.loads(kept.read_text())
     candidates = report["candidates"]
     tested = any(map(ran_tests, candidates))
-    project = Project(target.name, funnel_of(report), report["seconds"], tested)
+    project = Project(target.name, funnel_of(report), report["seconds"], tested, loaded(report))
     check = options.checks and options.checks.resolve() / target.name
     if check and check.exists():
         before = passing(check, target, "")
@@ -134,7 +152,8 @@ def mend(options: argparse.Namespace, target: Path) -> Project:
     verified, fixable = project.funnel[VERIFIED], project.funnel.total()
     outside = {None: "not checked", True: "checked", False: "not testable"}[project.testable]
     print(
-        f"{target.name:36} {verified:3} of {fixable:3} verified, {project.seconds:4.0f} s, "
+        f"{target.name:36} {verified:3} of {fixable:3} verified, {project.loaded:3} loaded, "
+        f"{project.seconds:4.0f} s, "
         f"tests {'ran' if tested else 'did not run'}, {outside} outside",
         flush=True,
     )
@@ -170,6 +189,7 @@ def main() -> None:
         "projects": len(projects),
         "fixable": funnel.total(),
         "funnel": dict(funnel.most_common()),
+        "verified_and_loaded": sum(one.loaded for one in projects),
         "testable_projects": len(testable) if checked else None,
         "tested_projects": sum(one.ran_tests for one in (testable if checked else projects)),
         "verified_share": share(testable),
