@@ -40,12 +40,14 @@ pub(super) fn each_base64(content: &[u8], mut visit: impl FnMut(Decoded)) {
     let run_from =
         |at: usize| at..at + content[at..].iter().take_while(|byte| is_base64(byte)).count();
     let mut at = 0;
-    while at < content.len() {
-        let mut line = run_from(at);
-        at = line.end + 1;
-        if line.len() < MIN_CHARACTERS {
+    while let Some(window) = content.get(at..at + MIN_CHARACTERS) {
+        // Looking from the far end passes over most of a file unread.
+        if let Some(other) = window.iter().rposition(|byte| !is_base64(byte)) {
+            at += other + 1;
             continue;
         }
+        let mut line = run_from(at);
+        at = line.end + 1;
         let mut lines = vec![line.clone()];
         while line.len() >= MIN_WRAPPED_LINE && matches!(content.get(line.end), Some(b'\r' | b'\n'))
         {
