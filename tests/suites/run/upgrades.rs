@@ -1,6 +1,6 @@
 //! The same hard upgrades in every lockfile format.
 
-use nightmend_testkit::World;
+use nightmend_testkit::{Package, World, package};
 use serde_json::{Value, json};
 
 use crate::expect::{each, id, moves, verdict_is};
@@ -195,6 +195,26 @@ fn npm_workspaces_have_their_own_ranges_and_tests() {
         ["package-lock.json", "packages/member/package.json"]
     );
     says!(candidate["diff"], "npm:plain@1.0.4");
+}
+
+#[test]
+fn a_parent_that_cannot_rise_names_the_release_at_fault() {
+    const OLD: &[(&str, &str, &str)] = &[("helper", "1.0.0", "1.0.1")];
+    const NEW: &[(&str, &str, &str)] = &[("helper", "1.0.1", "2.0.0")];
+    let mut world = World::new();
+    world.set("NIGHTMEND_FIX_OVERRIDES", false);
+    let outer = |version, needs| Package { needs, ..package("outer", version) };
+    package("helper", "1.0.0").publish(&world.registry);
+    outer("1.0.0", OLD).publish(&world.registry);
+    npm_project(&world, json!({"outer": "^1.0.0", "brittle": "~1.0.0"}), 3);
+    world.publish_fixes();
+    package("helper", "1.0.1").publish(&world.registry);
+    outer("1.0.1", OLD).publish(&world.registry);
+    outer("1.0.2", NEW).publish(&world.registry);
+    let (from_the_start, fixed) = (json!({"introduced": "0"}), json!({"fixed": "1.0.1"}));
+    world.add_advisory(20, "helper", json!([from_the_start, fixed]));
+    world.add_advisory(21, "outer", json!([from_the_start, fixed, {"introduced": "1.0.2"}]));
+    says!(world.candidate()["left_out"], "outer 1.0.1 requires helper >=1.0.0 <1.0.1, which has");
 }
 
 #[test]
