@@ -23,7 +23,7 @@ from websockets.asyncio.client import connect
 
 Json = dict[str, Any]
 
-MOST_GROWTH = 3
+MAX_GROWTH = 3
 REPEATS = 15
 SOCKETS = 500
 STEPS = 60
@@ -202,7 +202,7 @@ def main() -> None:
         "over_100_ms": {path: one["large"] for path, one in times.items() if one["large"] > 100},
         **followed,
     }
-    holds = result["worst_growth"] <= MOST_GROWTH and followed["sockets_not_in_order"] == 0
+    holds = result["worst_growth"] <= MAX_GROWTH and followed["sockets_not_in_order"] == 0
     print(json.dumps(result | {"targets_met": holds}))
 
 

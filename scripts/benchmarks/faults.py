@@ -16,7 +16,7 @@ from pathlib import Path
 from fleet import REDIS, Fleet, broker, say, service, wait_until
 
 WORKERS, CONCURRENCY, JOB_MILLIS = 4, 8, 800
-LONGEST_RESCUE = 45
+MAX_RESCUE = 45
 
 # The database itself notes each lease, expiry and result, whatever nightmend believes.
 WITNESS = """
@@ -208,7 +208,7 @@ def main() -> None:
             say(fleet.log_tail())
     print(json.dumps(result))
     # The short run is a test, and a test does not judge speed.
-    sys.exit(0 if sound and (options.short or rescue <= LONGEST_RESCUE) else 1)
+    sys.exit(0 if sound and (options.short or rescue <= MAX_RESCUE) else 1)
 
 
 if __name__ == "__main__":

@@ -29,7 +29,7 @@ from peers import Scanners
 
 Json = dict[str, Any]
 
-FEWEST, SMALL = 200, 1000
+MIN_REPOSITORIES, SMALL = 200, 1000
 CORES = len(os.sched_getaffinity(0))
 SCRIPTED = ("osv-scanner", "trivy", "semgrep")
 
@@ -118,8 +118,8 @@ def main() -> None:
     corpus = os.environ.get("NIGHTMEND_CORPUS") or sys.exit("Set NIGHTMEND_CORPUS.")
     options.advisories = Path(corpus, "advisories").resolve()
     count, folder = options.repositories, (options.keep or SCRATCH / "estate").resolve()
-    if count < max(FEWEST, 2 * options.sample):
-        parser.error(f"give at least {FEWEST} repositories, and twice the sample")
+    if count < max(MIN_REPOSITORIES, 2 * options.sample):
+        parser.error(f"give at least {MIN_REPOSITORIES} repositories, and twice the sample")
     say(f"Generating {count} repositories.")
     repositories, host = estate(folder, options.advisories, count), Host(folder)
     small = on_the_fleet(options, host, repositories[:SMALL]) if count > SMALL else None

@@ -18,8 +18,8 @@ Package = tuple[str, str, str]
 
 KINDS = ("deps", "secrets", "code")
 TARGETS = {"deps_ratio": 30, "secrets_ratio": 5, "code_ratio": 20, "ratio": 20}
-MOST_MB = 100
-MOST_FOR_TEN_TIMES = 12
+MAX_MB = 100
+MAX_FOR_TEN_TIMES = 12
 
 
 class Bench(Scanners):
@@ -132,7 +132,7 @@ def main() -> None:
         "missed": missed,
     }
     print(json.dumps(result | details))
-    sys.exit(0 if met and peak < MOST_MB and growth <= MOST_FOR_TEN_TIMES else 1)
+    sys.exit(0 if met and peak < MAX_MB and growth <= MAX_FOR_TEN_TIMES else 1)
 
 
 if __name__ == "__main__":

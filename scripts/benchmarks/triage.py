@@ -20,8 +20,8 @@ from typing import Any
 
 Json = dict[str, Any]
 
-MOST_FOR_TEN_TIMES = 12
-MOST_MB = 500
+MAX_FOR_TEN_TIMES = 12
+MAX_MB = 500
 SEVERITIES = ["critical", "high", "medium", "low"]
 WEAKNESSES = [22, 78, 79, 89, 502, 918]
 FLAWS_A_PACKAGE = FLAWS_A_FILE = 5
@@ -186,7 +186,7 @@ def main() -> None:
         step: round(large[f"{step}_seconds"] / small[f"{step}_seconds"], 1)
         for step in ("import", "scan", "first_run", "second_run")
     }
-    holds = max(growth.values()) <= MOST_FOR_TEN_TIMES and large["peak_mb"] < MOST_MB
+    holds = max(growth.values()) <= MAX_FOR_TEN_TIMES and large["peak_mb"] < MAX_MB
     result = {"small": small, "large": large, "growth": growth, "peak_mb": large["peak_mb"]}
     print(json.dumps(result | {"targets_met": holds}))
 

@@ -11,10 +11,10 @@ use nightmend_git::{GitError, Patch, Tree};
 
 use crate::Result;
 use crate::paths::{self, Editable};
+use crate::redacted::Secrets;
 use crate::tools::Refusal;
-use crate::veiled::Secrets;
 
-const LARGEST_PATCH: usize = 50_000;
+const MAX_PATCH_BYTES: usize = 50_000;
 
 /// New texts with plain line feeds, by path.
 pub(crate) type Texts = BTreeMap<String, String>;
@@ -26,8 +26,8 @@ pub(crate) struct Draft<'a> {
     editable: Editable,
     /// What the work starts from: the base, or the base with an upgrade.
     start: Tree,
-    veiled_start: TreeId,
-    /// Veiled.
+    redacted_start: TreeId,
+    /// Redacted.
     pub tree: Arc<Tree>,
 }
 
@@ -45,7 +45,7 @@ impl<'a> Draft<'a> {
         base: &'a Revision,
         secrets: &'a Secrets,
         start: &TreeId,
-        veiled_start: TreeId,
+        redacted_start: TreeId,
     ) -> Result<Self> {
         Ok(Self {
             tools,
@@ -53,8 +53,8 @@ impl<'a> Draft<'a> {
             secrets,
             editable: Editable::new(&tools.settings.agent.editable)?,
             start: tools.mirror.tree(start)?,
-            tree: Arc::new(tools.mirror.tree(&veiled_start)?),
-            veiled_start,
+            tree: Arc::new(tools.mirror.tree(&redacted_start)?),
+            redacted_start,
         })
     }
 
@@ -62,16 +62,20 @@ impl<'a> Draft<'a> {
     pub fn restore(&mut self, patch: &str) -> Result<()> {
         let mirror = self.tools.mirror;
         let id = if patch.is_empty() {
-            self.veiled_start.clone()
+            self.redacted_start.clone()
         } else {
-            mirror.apply(&self.veiled_start, patch.as_bytes())?
+            mirror.apply(&self.redacted_start, patch.as_bytes())?
         };
         self.tree = Arc::new(mirror.tree(&id)?);
         Ok(())
     }
 
     pub fn diff(&self, context_lines: u32) -> Result<Patch> {
-        Ok(self.tools.mirror.diff_with_context(&self.veiled_start, &self.tree.id, context_lines)?)
+        Ok(self.tools.mirror.diff_with_context(
+            &self.redacted_start,
+            &self.tree.id,
+            context_lines,
+        )?)
     }
 
     /// The tree that the gates judge.
@@ -111,19 +115,19 @@ impl<'a> Draft<'a> {
         };
         let paths: Vec<String> =
             mirror.diff(&self.tree.id, &id)?.files.into_iter().map(|file| file.path).collect();
-        let patch = mirror.diff(&self.veiled_start, &id)?;
+        let patch = mirror.diff(&self.redacted_start, &id)?;
         let lines: usize =
             patch.files.iter().map(|file| file.added_lines + file.deleted_lines).sum();
         Ok(if paths.is_empty() {
             Err(Refusal::new("no_effect", "that changes nothing"))
         } else if patch.files.len() > limits.patch_files
             || lines > limits.patch_lines
-            || patch.text.len() > LARGEST_PATCH
+            || patch.text.len() > MAX_PATCH_BYTES
         {
             let (size, most) =
                 (count(patch.files.len(), "file"), count(limits.patch_files, "file"));
             let message = format!(
-                "the whole change would be {size}, {lines} lines and {} characters; the limits are {most}, {} lines and {LARGEST_PATCH} characters",
+                "the whole change would be {size}, {lines} lines and {} characters; the limits are {most}, {} lines and {MAX_PATCH_BYTES} characters",
                 patch.text.len(),
                 limits.patch_lines
             );
@@ -136,11 +140,11 @@ impl<'a> Draft<'a> {
     /// In the file's own encoding and line endings.
     fn encode(&self, given: &str, text: &str) -> Result<(String, Vec<u8>), Refusal> {
         let (path, text) = (self.writable(given)?, text.replace("\r\n", "\n"));
-        let veil = &self.secrets.veil;
+        let redaction = &self.secrets.redaction;
         if text.contains('\0') {
             return Err(Refusal::new("patch_invalid", "a text file cannot hold a NUL"));
-        } else if veil.stand_ins(&text)
-            > veil.stand_ins(&veil.hide(&self.start.text_or_empty(&path)))
+        } else if redaction.stand_ins(&text)
+            > redaction.stand_ins(&redaction.hide(&self.start.text_or_empty(&path)))
         {
             return Err(Refusal::new(
                 "sensitive_path",

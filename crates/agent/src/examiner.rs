@@ -18,8 +18,8 @@ pub(crate) struct Examiner<'a> {
     pub tools: Tools<'a>,
     pub task: &'a Task<'a>,
     pub real: Verifier<'a>,
-    /// On the veiled base, if that differs. What the model's code prints comes only from here.
-    pub veiled: Option<Verifier<'a>>,
+    /// On the redacted base, if that differs. What the model's code prints comes only from here.
+    pub redacted: Option<Verifier<'a>>,
     /// By tree and named tests.
     pub known: HashMap<(TreeId, Vec<String>), Checked>,
 }
@@ -63,13 +63,14 @@ impl<'a> Examiner<'a> {
         Ok(self.known.get(&self.key(draft.real()?, chosen)).cloned())
     }
 
-    /// The same outcomes, with all that the model's code could have written taken from the veiled run.
+    /// The same outcomes, with all that the model's code could have written taken from the redacted run.
     pub fn without_real_output(&self, draft: &Draft<'_>, mut checked: Checked) -> Checked {
-        let veiled = self.known.get(&(draft.tree.id.clone(), checked.named_tests.clone()));
-        for gate in checked.gates.iter_mut().filter(|gate| self.veiled.is_some() && runs_code(gate))
+        let redacted = self.known.get(&(draft.tree.id.clone(), checked.named_tests.clone()));
+        for gate in
+            checked.gates.iter_mut().filter(|gate| self.redacted.is_some() && runs_code(gate))
         {
-            let twin =
-                veiled.and_then(|veiled| veiled.gates.iter().find(|twin| twin.name == gate.name));
+            let twin = redacted
+                .and_then(|redacted| redacted.gates.iter().find(|twin| twin.name == gate.name));
             gate.log = twin.map(|twin| twin.log.clone()).unwrap_or_default();
             gate.detail =
                 twin.filter(|_| wants_explaining(gate)).map_or_else(String::new, |twin| {
@@ -90,7 +91,7 @@ impl<'a> Examiner<'a> {
         wanted: impl Fn(&Gate) -> bool,
     ) -> Result<String> {
         let key = (draft.tree.id.clone(), checked.named_tests.clone());
-        if let Some(verifier) = &self.veiled
+        if let Some(verifier) = &self.redacted
             && checked.gates.iter().any(|gate| wanted(gate) && wants_explaining(gate))
             && !self.known.contains_key(&key)
         {
@@ -135,7 +136,7 @@ impl<'a> Examiner<'a> {
     }
 
     fn speaker(&self) -> &Verifier<'a> {
-        self.veiled.as_ref().unwrap_or(&self.real)
+        self.redacted.as_ref().unwrap_or(&self.real)
     }
 
     pub async fn base_log(&self) -> Result<String> {

@@ -10,11 +10,11 @@ mod paths;
 mod projection;
 mod prompt;
 mod record;
+mod redacted;
 mod review;
 mod run;
 mod state;
 mod tools;
-mod veiled;
 
 use nightmend_core::candidate::Checked;
 use nightmend_core::finding::Finding;

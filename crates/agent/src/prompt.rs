@@ -12,11 +12,11 @@ use nightmend_scan::{mask, places};
 
 use crate::Task;
 use crate::draft::Draft;
-use crate::tools::{MOST_WHOLE_FILES, tree_listing};
+use crate::tools::{MAX_WHOLE_FILES, tree_listing};
 
-const MOST_FINDINGS: usize = 10;
+const MAX_FINDINGS: usize = 10;
 const LINES_AROUND: usize = 5;
-const LONGEST_EXCERPT: usize = 80;
+const MAX_EXCERPT_LEN: usize = 80;
 const NEEDS_A_TEST: &str = "Only a test that fails now, and passes with your change, can prove the fix. Name one, or add one in a new file.";
 
 pub(crate) struct Prompt {
@@ -62,7 +62,7 @@ impl Prompt {
         if task.tool_set == ToolSet::WholeFile {
             // Each must come back within one reply too.
             let largest = (tools.settings.model.output_tokens * 3).min(context_tokens) as usize;
-            shown = likeliest_files(task, draft, &draft.secrets.veil.hide(&opening), largest);
+            shown = likeliest_files(task, draft, &draft.secrets.redaction.hide(&opening), largest);
         }
         opening +=
             &format!("\n\nThe repository:\n{}", quoted(&tree_listing(&*draft.tree, "", 3, 150)));
@@ -70,7 +70,7 @@ impl Prompt {
             opening +=
                 &format!("\n\nThe file {path}:\n{}", quoted(&draft.tree.text_or_empty(path)));
         }
-        Self { system, opening: draft.secrets.veil.hide(&opening), shown }
+        Self { system, opening: draft.secrets.redaction.hide(&opening), shown }
     }
 }
 
@@ -117,7 +117,7 @@ fn evidence(task: &Task<'_>, files: &dyn Files) -> String {
         (_, None) => String::new(),
     };
     for finding in
-        task.claimed.iter().filter(|finding| finding.package.is_none()).take(MOST_FINDINGS)
+        task.claimed.iter().filter(|finding| finding.package.is_none()).take(MAX_FINDINGS)
     {
         let lines = excerpt(files, &finding.path, finding.line, finding.line);
         text += &format!(
@@ -126,7 +126,7 @@ fn evidence(task: &Task<'_>, files: &dyn Files) -> String {
             one_line(&finding.place(), 200)
         );
     }
-    for place in task.start().iter().take(MOST_FINDINGS) {
+    for place in task.start().iter().take(MAX_FINDINGS) {
         text += &format!(
             "\n\nThe evidence leads to {}:\n{}",
             one_line(&place.to_string(), 300),
@@ -160,7 +160,7 @@ fn excerpt(files: &dyn Files, path: &str, line: u32, end_line: u32) -> String {
     let (source, first) =
         (files.text_or_empty(path), (line as usize).saturating_sub(LINES_AROUND + 1));
     let length =
-        (end_line.saturating_sub(line) as usize + 2 * LINES_AROUND + 1).min(LONGEST_EXCERPT);
+        (end_line.saturating_sub(line) as usize + 2 * LINES_AROUND + 1).min(MAX_EXCERPT_LEN);
     let lines = source.lines().enumerate().skip(first).take(length);
     quoted(
         &lines
@@ -209,6 +209,6 @@ fn likeliest_files(
         .into_iter()
         .map(|(_, path)| path.clone())
         .filter(|path| draft.writable(path).is_ok())
-        .take(MOST_WHOLE_FILES)
+        .take(MAX_WHOLE_FILES)
         .collect()
 }

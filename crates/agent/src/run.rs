@@ -9,7 +9,7 @@ use nightmend_core::gate::Verdict;
 use nightmend_core::repair::{Account, RepairOutcome, RepairReport, Supervisor, ToolSet};
 use nightmend_core::stage::Fault;
 use nightmend_core::text::{count, head_and_tail, one_line, printable};
-use nightmend_fix::{Rigour, Suites, Tools, Verifier, apply_patch};
+use nightmend_fix::{StopAt, Suites, Tools, Verifier, apply_patch};
 use nightmend_llm::{Ending, LlmError, Model, Reply, Request, ToolCall};
 use nightmend_scan::mask;
 use serde_json::json;
@@ -20,14 +20,14 @@ use crate::examiner::Examiner;
 use crate::projection::Projection;
 use crate::prompt::Prompt;
 use crate::record::{About, Entry, Observation, Record, text_of};
+use crate::redacted::Secrets;
 use crate::tools::{Answer, Call, Kit, Refusal, View};
-use crate::veiled::Secrets;
 use crate::{Repaired, Result, Task};
 
 const WHOLE_FILE_ATTEMPTS: u32 = 3;
 /// Replies in a row with no call, after which the model has nothing more to offer.
-const MOST_IDLE_REPLIES: usize = 3;
-const MOST_AT_ONCE: usize = 8;
+const MAX_IDLE_REPLIES: usize = 3;
+const MAX_AT_ONCE: usize = 8;
 const CHUNK_INTERVAL: Duration = Duration::from_millis(500);
 
 struct Run<'a> {
@@ -55,27 +55,30 @@ pub async fn repair(
             tokio::task::spawn_blocking(move || secrets.cover(&mirror, &mirror.tree(&id)?));
         Result::<_>::Ok(covered.await.map_err(Fault::new)??)
     };
-    let veiled_base = cover(base.tree.id.clone()).await?;
-    let (start, veiled_start) = match task.upgrade {
+    let redacted_base = cover(base.tree.id.clone()).await?;
+    let (start, redacted_start) = match task.upgrade {
         Some(upgrade) => {
             let start = apply_patch(tools.mirror, &base.tree.id, upgrade.diff.as_bytes())?;
             (start.clone(), cover(start).await?)
         }
-        None => (base.tree.id.clone(), veiled_base.clone()),
+        None => (base.tree.id.clone(), redacted_base.clone()),
     };
-    let veiled_base =
-        if veiled_base == base.tree.id { None } else { Some(tools.revision(&veiled_base).await?) };
+    let redacted_base = if redacted_base == base.tree.id {
+        None
+    } else {
+        Some(tools.revision(&redacted_base).await?)
+    };
     let suites = Suites::of(tools, base);
     let examiner = Examiner {
         tools,
         task,
-        real: Verifier::new(tools, base, &suites, Rigour::WithinScope),
-        veiled: veiled_base
+        real: Verifier::new(tools, base, &suites, StopAt::ScopeFailure),
+        redacted: redacted_base
             .as_ref()
-            .map(|veiled| Verifier::new(tools, veiled, &suites, Rigour::Always)),
+            .map(|redacted| Verifier::new(tools, redacted, &suites, StopAt::Nothing)),
         known: Default::default(),
     };
-    let mut draft = Draft::new(tools, base, &secrets, &start, veiled_start)?;
+    let mut draft = Draft::new(tools, base, &secrets, &start, redacted_start)?;
     let prompt = Prompt::write(tools, task, &draft, &suites, model.context_tokens()).await;
     let (record, mut state) =
         Record::open(supervisor, format!("{start} {}", task.tool_set)).await?;
@@ -143,7 +146,7 @@ impl Run<'_> {
             Some((RepairOutcome::Diagnosed, "the model has given its diagnosis".to_owned()))
         } else if self.shop.state.submitted.is_some() {
             Some((RepairOutcome::Submitted, "the model submitted a repair".to_owned()))
-        } else if idle.len() >= MOST_IDLE_REPLIES {
+        } else if idle.len() >= MAX_IDLE_REPLIES {
             Some((
                 RepairOutcome::GaveUp,
                 format!(
@@ -191,7 +194,7 @@ impl Run<'_> {
         let pending = calls.get(self.record.answered()..).unwrap_or_default();
         let batches: Vec<_> =
             pending.chunk_by(|a, b| self.kit.only_reads(a) && self.kit.only_reads(b)).collect();
-        for batch in batches.into_iter().flat_map(|batch| batch.chunks(MOST_AT_ONCE)) {
+        for batch in batches.into_iter().flat_map(|batch| batch.chunks(MAX_AT_ONCE)) {
             if self.shop.state.submitted.is_some() || self.time_left().is_zero() {
                 break;
             }
@@ -222,15 +225,15 @@ impl Run<'_> {
     }
 
     async fn observe(&mut self, call: &ToolCall, answer: Answer) -> Result<()> {
-        let (state, veil) = (&mut self.shop.state, &self.shop.draft.secrets.veil);
+        let (state, redaction) = (&mut self.shop.state, &self.shop.draft.secrets.redaction);
         let about =
             answer.as_ref().map_or_else(|refusal| refusal.about.clone(), |said| said.about.clone());
         if let About::Read(path, _) = &about {
             state.read.insert(path.clone());
             state.breaker.reset();
         }
-        let (text, card) = (veil.hide(&self.kit.render(call, &answer)), self.kit.card(state));
-        let (event, epoch) = (Kit::complete_event(call, &answer, veil), state.epoch);
+        let (text, card) = (redaction.hide(&self.kit.render(call, &answer)), self.kit.card(state));
+        let (event, epoch) = (Kit::complete_event(call, &answer, redaction), state.epoch);
         let (call, tool) = (call.id.clone(), one_line(&call.name, 60));
         self.append(Entry::Result(Observation {
             call,
@@ -266,7 +269,7 @@ impl Run<'_> {
             self.shop.supervisor.guidance().await?.into_iter().skip(self.shop.state.guidance_taken)
         {
             self.shop.state.guidance_taken += 1;
-            let said = self.shop.draft.secrets.veil.hide(&mask(&said));
+            let said = self.shop.draft.secrets.redaction.hide(&mask(&said));
             self.append(Entry::Note(format!("Guidance from the person who is watching: {said}")))
                 .await?;
         }

@@ -8,7 +8,7 @@ use axum::Router;
 use axum::body::{Body, Bytes};
 use axum::http::{Method, Request, StatusCode};
 use nightmend_core::ids::ProjectId;
-use nightmend_core::page::{LARGEST_PAGE, Page};
+use nightmend_core::page::{MAX_PAGE_SIZE, Page};
 use nightmend_core::target::Repository;
 use nightmend_core::text::root_cause;
 use nightmend_server::{Api, Cause, ErrorBody, Operator};
@@ -126,7 +126,7 @@ impl Client {
             .collect();
         let (mut items, mut next) = (Vec::new(), Some(String::new()));
         while let Some(cursor) = next.filter(|_| items.len() < most) {
-            let limit = (most - items.len()).min(LARGEST_PAGE as usize);
+            let limit = (most - items.len()).min(MAX_PAGE_SIZE as usize);
             let page: Page<T> = self
                 .get(&format!("{path}?limit={limit}&cursor={}{filter}", escaped(&cursor)))
                 .await?;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use nightmend_core::hold::Stance;
+use nightmend_core::hold::ScanPolicy;
 use nightmend_core::ids::JobId;
 use nightmend_core::job::{Job, JobState, NewJob};
 use nightmend_core::stage::{DISK_FULL, Fault};
@@ -78,7 +78,7 @@ async fn watch<'a>(
     if requests.iter().any(|(repository, _)| repository.target.kind != TargetKind::Graph) {
         engine.toolbox().await?;
     }
-    engine.scanner(Stance::default()).await?;
+    engine.scanner(ScanPolicy::default()).await?;
     let presence = Presence::announce(&invocation.home.join("workers"), store).await?;
     let started = time::now();
     let mut watches = Vec::new();

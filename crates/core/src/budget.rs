@@ -80,7 +80,7 @@ pub enum Unaffordable {
 }
 
 #[async_trait]
-pub trait Purse: Send + Sync {
+pub trait BudgetLedger: Send + Sync {
     /// Sets aside the most that one call can cost. Unless it is settled, all of it is charged.
     async fn reserve(&self, model: &str, most: Spend) -> Result<Reservation, Unaffordable>;
     async fn settle(&self, reservation: Reservation, spent: Spend) -> Result<(), Fault>;

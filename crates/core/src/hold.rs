@@ -22,14 +22,14 @@ pub struct Hold {
 
 /// What people have decided that bears on a repository's scan.
 #[derive(Debug, Clone, Default)]
-pub struct Stance {
+pub struct ScanPolicy {
     pub strict: bool,
     pub ignore_suppressions: bool,
     /// The keys of the holds that have been answered, and whether each was released.
     pub answered: BTreeMap<String, bool>,
 }
 
-impl Stance {
+impl ScanPolicy {
     pub fn new(policy: &Policy, answered: BTreeMap<String, bool>) -> Self {
         Self { strict: policy.strict, ignore_suppressions: !policy.suppressions, answered }
     }

@@ -12,7 +12,7 @@ use crate::score::Signal;
 use crate::text::first_few;
 use crate::time::Millis;
 
-pub const LARGEST_REPORT_MB: u64 = 200;
+pub const MAX_REPORT_MB: u64 = 200;
 
 word_enum! {
     Evidence {

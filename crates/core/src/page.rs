@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub const LARGEST_PAGE: u32 = 500;
+pub const MAX_PAGE_SIZE: u32 = 500;
 
 #[derive(Debug, Clone, Default)]
 pub struct Paging {

@@ -5,7 +5,7 @@ use std::ops::Range;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 /// Comparing more tokens than this would take too long, so such a run counts as one edit.
-const MOST_TOKENS: usize = 4_000;
+const MAX_TOKENS: usize = 4_000;
 
 #[derive(Debug, Default)]
 pub struct FilePatch<'a> {
@@ -153,7 +153,7 @@ pub fn tokens(text: &str) -> Vec<&str> {
 }
 
 pub fn edits(old: &[&str], new: &[&str]) -> Vec<Edit> {
-    if old.len() + new.len() > MOST_TOKENS {
+    if old.len() + new.len() > MAX_TOKENS {
         return vec![Edit { old: 0..old.len(), new: 0..new.len() }];
     }
     let steps = capture_diff_slices(Algorithm::Myers, old, new);

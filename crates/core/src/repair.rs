@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::budget::{Purse, Spend};
+use crate::budget::{BudgetLedger, Spend};
 use crate::candidate::{Approval, Candidate};
 use crate::event::Event;
 use crate::ids::RemediationId;
@@ -59,7 +59,7 @@ pub struct RepairRequest {
 }
 
 impl RepairRequest {
-    pub const LONGEST_ISSUE: usize = 20_000;
+    pub const MAX_ISSUE_LEN: usize = 20_000;
 
     pub fn new(subject: Subject) -> Self {
         Self { subject, tools: None, review: false, plain_first: false, feedback: Vec::new() }
@@ -106,7 +106,7 @@ impl Subject {
     /// The error says what is wrong with the description.
     pub fn defect(issue: &str, tests: Vec<String>, diagnose: bool) -> Result<Self, String> {
         let issue = crate::text::printable(issue.trim());
-        let longest = RepairRequest::LONGEST_ISSUE;
+        let longest = RepairRequest::MAX_ISSUE_LEN;
         if issue.is_empty() {
             Err("the issue is empty; say what goes wrong".to_owned())
         } else if issue.len() > longest {
@@ -192,7 +192,7 @@ impl std::fmt::Display for RepairReport {
 
 /// What the agent needs from the job that it runs in.
 #[async_trait]
-pub trait Supervisor: Journal + Purse {
+pub trait Supervisor: Journal + BudgetLedger {
     async fn emit(&self, event: &Event) -> Result<(), Fault>;
     /// Everything that people have said to the job, oldest first.
     async fn guidance(&self) -> Result<Vec<String>, Fault>;

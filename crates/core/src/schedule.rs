@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use crate::ids::{ProjectId, RepositoryId};
 use crate::time::Millis;
 
-const LONGEST_WINDOW: u32 = 7 * 24 * 60;
+const MAX_WINDOW: u32 = 7 * 24 * 60;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Schedule {
@@ -31,7 +31,7 @@ pub enum ScheduleError {
     Cron(String, String),
     #[error("a schedule's name is up to 64 letters, digits, dots and dashes")]
     Name,
-    #[error("a window is at most a week ({LONGEST_WINDOW} minutes)")]
+    #[error("a window is at most a week ({MAX_WINDOW} minutes)")]
     Window,
     #[error("`{0}` is not a time zone; give a name such as Europe/Berlin")]
     TimeZone(String),
@@ -40,7 +40,7 @@ pub enum ScheduleError {
 impl Schedule {
     pub fn check(&self) -> Result<(), ScheduleError> {
         self.name.parse::<ProjectId>().map_err(|_| ScheduleError::Name)?;
-        if self.window_minutes > LONGEST_WINDOW {
+        if self.window_minutes > MAX_WINDOW {
             return Err(ScheduleError::Window);
         }
         self.due(self.last_slot).map(drop)

@@ -7,7 +7,7 @@ use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Fault;
 
 use crate::version::Version;
-use crate::{Manager, Site, Trouble};
+use crate::{EnvError, Manager, TestEnv};
 
 /// What the advisories say is malware.
 #[async_trait]
@@ -24,7 +24,7 @@ pub trait Blocklist: Send + Sync {
     async fn python_constraints(&self) -> Result<&BTreeMap<String, String>, Fault>;
 }
 
-impl Site<'_> {
+impl TestEnv<'_> {
     /// Why a version must never be installed, if it must not.
     pub(crate) async fn malice(
         &self,
@@ -39,12 +39,12 @@ impl Site<'_> {
     pub(crate) async fn refuse_malicious(
         &self,
         packages: impl IntoIterator<Item = (String, String)>,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), EnvError> {
         for (name, version) in Vec::from_iter(packages) {
             if let Some(version) = Version::parse(self.project.ecosystem(), &version)
                 && let Some(cause) = self.malice(&name, &version).await?
             {
-                return Err(Trouble::Blocked(format!("{cause}, so nothing is run with it")));
+                return Err(EnvError::Blocked(format!("{cause}, so nothing is run with it")));
             }
         }
         Ok(())
@@ -55,10 +55,10 @@ impl Site<'_> {
         &self,
         reader: &dyn Manager,
         path: &str,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), EnvError> {
         let lockfile = reader.read(&*self.files, path, &self.read(path)?);
         let entries =
-            lockfile.map_err(|cause| Trouble::Blocked(format!("{path} {cause}")))?.entries;
+            lockfile.map_err(|cause| EnvError::Blocked(format!("{path} {cause}")))?.entries;
         self.refuse_malicious(Vec::from_iter(
             entries.into_iter().map(|entry| (entry.name, entry.version)),
         ))

@@ -10,14 +10,14 @@ use wildmatch::WildMatch;
 
 use crate::plan::Plan;
 use crate::version::Version;
-use crate::{Toolbox, Toolchain, Trouble};
+use crate::{EnvError, Toolbox, Toolchain};
 
 impl Toolbox {
     pub(crate) async fn others(
         &self,
         ecosystem: Ecosystem,
         usual: &Toolchain,
-    ) -> Result<Vec<Arc<Toolchain>>, Trouble> {
+    ) -> Result<Vec<Arc<Toolchain>>, EnvError> {
         let programs = &self.settings.toolchains;
         let patterns = match ecosystem {
             Ecosystem::PyPi => &programs.pythons,
@@ -61,7 +61,7 @@ impl Toolbox {
                 {
                     others.push(found)
                 }
-                Err(Trouble::Fault(fault)) => return Err(fault.into()),
+                Err(EnvError::Fault(fault)) => return Err(fault.into()),
                 _ => {}
             }
         }
@@ -73,7 +73,7 @@ impl Toolbox {
         &self,
         ecosystem: Ecosystem,
         plan: &Plan,
-    ) -> Result<Vec<Arc<Toolchain>>, Trouble> {
+    ) -> Result<Vec<Arc<Toolchain>>, EnvError> {
         let usual = self.toolchain(ecosystem).await?;
         if let Some(image) =
             plan.additions.image.as_deref().filter(|_| usual.place.image().is_some())
@@ -111,7 +111,7 @@ impl Toolbox {
         fitting.dedup_by_key(|(_, version)| line(version));
         match fitting.is_empty() {
             false => Ok(fitting.into_iter().map(|(one, _)| Arc::clone(one)).collect()),
-            true if wishes.is_fixed => Err(Trouble::Blocked(
+            true if wishes.is_fixed => Err(EnvError::Blocked(
                 self.lacks_version(ecosystem, plan).await?.unwrap_or_default(),
             )),
             true => Ok(vec![Arc::clone(usual)]),
@@ -123,7 +123,7 @@ impl Toolbox {
         &self,
         ecosystem: Ecosystem,
         plan: &Plan,
-    ) -> Result<Option<String>, Trouble> {
+    ) -> Result<Option<String>, EnvError> {
         let (all, wishes) = (self.toolchains(ecosystem).await?, &plan.versions);
         let fits = |version: Version| {
             wishes.allows(ecosystem, &version)

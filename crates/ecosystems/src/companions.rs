@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use nightmend_core::files::Edits;
 
-use crate::{Horizon, MANAGERS, Project, Site, Trouble, Upgrade, project, reading};
+use crate::{CutOff, EnvError, MANAGERS, Project, TestEnv, Upgrade, project, reading};
 
-impl Site<'_> {
+impl TestEnv<'_> {
     /// The edits that make these upgrades, in every lockfile that a changed manifest would leave behind.
-    pub async fn upgrade(&self, upgrades: &[Upgrade], horizon: &Horizon) -> Result<Edits, Trouble> {
-        let mut edits = self.project.manager.upgrade(self, upgrades, horizon).await?;
+    pub async fn upgrade(&self, upgrades: &[Upgrade], cut_off: &CutOff) -> Result<Edits, EnvError> {
+        let mut edits = self.project.manager.upgrade(self, upgrades, cut_off).await?;
         let manifests = self.runtime().manifests();
         let is_manifest =
             |path: &String| manifests.iter().any(|name| reading::is_named(path, name));
@@ -18,14 +18,14 @@ impl Site<'_> {
         }
         for other in self.companions(upgrades) {
             let (files, workspace) = (Arc::clone(&self.files), Arc::clone(&self.workspace));
-            let mut site = Site::new(self.toolbox, &other, self.plan, files, workspace);
-            site.blocklist = self.blocklist;
-            site.adopt(self.toolchain().await?);
+            let mut env = TestEnv::new(self.toolbox, &other, self.plan, files, workspace);
+            env.blocklist = self.blocklist;
+            env.adopt(self.toolchain().await?);
             let stuck = |cause: &str| {
-                Trouble::Blocked(format!("{} would be left out of step: {cause}", other.name()))
+                EnvError::Blocked(format!("{} would be left out of step: {cause}", other.name()))
             };
-            let more = match other.manager.upgrade(&site, upgrades, horizon).await {
-                Err(Trouble::Blocked(cause)) => return Err(stuck(&cause)),
+            let more = match other.manager.upgrade(&env, upgrades, cut_off).await {
+                Err(EnvError::Blocked(cause)) => return Err(stuck(&cause)),
                 outcome => outcome?,
             };
             for (path, content) in more {

@@ -4,10 +4,10 @@ use nightmend_core::stage::Fault;
 use nightmend_core::text::{first_few, one_line};
 use nightmend_sandbox::Output;
 
-use crate::{Trouble, pattern};
+use crate::{EnvError, pattern};
 
 /// Tells a registry's outage, which is retried, from the repository's own failure.
-pub(crate) fn require_success(output: Output) -> Result<Output, Trouble> {
+pub(crate) fn require_success(output: Output) -> Result<Output, EnvError> {
     if output.succeeded() {
         return Ok(output);
     }
@@ -23,7 +23,7 @@ pub(crate) fn require_success(output: Output) -> Result<Output, Trouble> {
     if output.refused.is_empty() && outage.is_match(&output.text) {
         return Err(Fault(format!("the registry is failing: {}", complaint(&output))).into());
     }
-    Err(Trouble::Blocked(complaint(&output)))
+    Err(EnvError::Blocked(complaint(&output)))
 }
 
 /// Why a command failed, on one line.
@@ -81,7 +81,7 @@ mod tests {
                 refused,
                 unreachable,
             };
-            matches!(require_success(output), Err(Trouble::Fault(_)))
+            matches!(require_success(output), Err(EnvError::Fault(_)))
         };
         assert!(is_fault(
             "error: Request failed after 3 retries in 43.9s\n  cause: Failed to fetch"

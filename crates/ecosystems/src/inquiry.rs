@@ -7,7 +7,7 @@ use nightmend_core::stage::Fault;
 use nightmend_core::text::one_line;
 use nightmend_sandbox::{Command, Image, Mount, Output, Sandbox};
 
-use crate::Trouble;
+use crate::EnvError;
 
 /// How a worker with no package manager of its own names its registries.
 const REGISTRY_VARIABLES: [&str; 4] =
@@ -29,7 +29,7 @@ impl Place {
     }
 
     /// What a command prints. `setting` is the key under `toolchains` that names its program.
-    pub async fn ask(&self, command: Command, setting: &str) -> Result<String, Trouble> {
+    pub async fn ask(&self, command: Command, setting: &str) -> Result<String, EnvError> {
         let program = command.argv.first().cloned().unwrap_or_default();
         let (cause, remedy) = match self {
             Self::Machine => match on_this_machine(&command).await? {
@@ -58,23 +58,23 @@ impl Place {
             }
         };
         let cause = one_line(cause.trim().lines().last().unwrap_or_default(), 200);
-        Err(Trouble::Blocked(format!("`{program}` does not run ({cause}); {remedy}")))
+        Err(EnvError::Blocked(format!("`{program}` does not run ({cause}); {remedy}")))
     }
 
-    pub async fn has_folder(&self, path: &Path) -> Result<bool, Trouble> {
+    pub async fn has_folder(&self, path: &Path) -> Result<bool, EnvError> {
         let Self::Image(sandbox, image) = self else { return Ok(path.is_dir()) };
         let test = Command::default().args(["test", "-d", &path.to_string_lossy()]);
         Ok(in_image(&**sandbox, image, test).await?.succeeded())
     }
 
     /// Shows a toolchain's folder, unless that would show somebody's home or the sandbox has it already.
-    pub fn mount(&self, folder: &Path) -> Result<Option<Mount>, Trouble> {
+    pub fn mount(&self, folder: &Path) -> Result<Option<Mount>, EnvError> {
         let home = std::env::home_dir().unwrap_or_default();
         if self.image().is_some() || folder.starts_with("/usr") {
             Ok(None)
         } else if home.starts_with(folder) || home.join(".local") == folder {
             let folder = folder.display();
-            Err(Trouble::Blocked(format!(
+            Err(EnvError::Blocked(format!(
                 "a toolchain lies directly in {folder}, which a sandbox may not see; install it in a folder of its own"
             )))
         } else {

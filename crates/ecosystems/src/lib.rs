@@ -6,9 +6,10 @@ mod choice;
 mod companions;
 mod composer;
 mod copies;
+mod cut_off;
+mod env;
 mod failure;
 mod go;
-mod horizon;
 mod inquiry;
 mod languages;
 mod lift;
@@ -26,7 +27,6 @@ mod registry;
 pub mod results;
 mod rubygems;
 mod services;
-mod site;
 mod testing;
 mod toml_text;
 mod toolbox;
@@ -49,8 +49,9 @@ use nightmend_sandbox::Command;
 
 pub use blocklist::Blocklist;
 pub use copies::Generated;
+pub use cut_off::{CutOff, Pin};
+pub use env::TestEnv;
 pub use go::STANDARD_LIBRARY;
-pub use horizon::{Horizon, Pin};
 pub use limits::{Obstacle, ProjectLimits};
 pub use npm::{overridden_name, yaml_leaves};
 pub use project::{
@@ -59,7 +60,6 @@ pub use project::{
 pub use python::{python_program, repinned};
 pub use registry::{Catalogue, Registry, Release};
 pub use services::Stock;
-pub use site::Site;
 pub use testing::Start;
 pub use toolbox::{Toolbox, Toolchain};
 pub use unlocked::{Unlocked, unlocked};
@@ -108,7 +108,7 @@ fn runtime(ecosystem: Ecosystem) -> &'static dyn Runtime {
 }
 
 #[derive(Debug, Clone, thiserror::Error)]
-pub enum Trouble {
+pub enum EnvError {
     /// A fact about the repository, the patch or the toolchain. Trying again would not help.
     #[error("{0}")]
     Blocked(String),
@@ -186,12 +186,12 @@ pub trait Manager: Send + Sync {
 
     /// A hint that spares test runs: whether the upgrade is likely to break something.
     /// An error says that it cannot be made at all.
-    async fn is_risky(&self, _site: &Site<'_>, upgrade: &Upgrade) -> Result<bool, Trouble> {
+    async fn is_risky(&self, _site: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
         Ok(upgrade.is_major())
     }
 
     /// Whether it heeds [`Upgrade::forced`].
-    fn can_override(&self, _site: &Site<'_>) -> bool {
+    fn can_override(&self, _site: &TestEnv<'_>) -> bool {
         false
     }
 
@@ -201,22 +201,25 @@ pub trait Manager: Send + Sync {
     }
 
     /// Where it [floats](Self::floats), the names and versions that a fresh install would take today.
-    async fn todays_versions(&self, _site: &Site<'_>) -> Result<Vec<(String, String)>, Trouble> {
+    async fn todays_versions(
+        &self,
+        _site: &TestEnv<'_>,
+    ) -> Result<Vec<(String, String)>, EnvError> {
         Ok(Vec::new())
     }
 
-    /// The smallest edits that make all of these upgrades. The caller checks that the horizon was kept to.
+    /// The smallest edits that make all of these upgrades. The caller checks that the cut-off was kept to.
     async fn upgrade(
         &self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         upgrades: &[Upgrade],
-        horizon: &Horizon,
-    ) -> Result<Edits, Trouble>;
+        cut_off: &CutOff,
+    ) -> Result<Edits, EnvError>;
 
     /// Ways to install, strictest first. A candidate is held to the one that its base needed.
-    fn recipes(&self, site: &Site<'_>) -> Vec<&'static str>;
+    fn recipes(&self, env: &TestEnv<'_>) -> Vec<&'static str>;
 
-    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble>;
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError>;
 }
 
 /// A language's toolchain, registry and test runners.
@@ -234,18 +237,18 @@ trait Runtime: Send + Sync {
     fn image<'a>(&self, settings: &'a DockerSettings) -> Option<&'a str>;
 
     /// Looks at the operator's machine or image, outside any repository.
-    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, Trouble>;
+    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, EnvError>;
 
     /// Where the package manager of `asked` is set to download from, as settings for that of `used`.
-    async fn registry(&self, asked: &Toolchain, used: &Toolchain) -> Result<Registry, Trouble>;
+    async fn registry(&self, asked: &Toolchain, used: &Toolchain) -> Result<Registry, EnvError>;
 
     /// Admits the hosts that the registry serves its files from.
-    async fn admit_downloads(&self, _registry: &mut Registry) -> Result<(), Trouble> {
+    async fn admit_downloads(&self, _registry: &mut Registry) -> Result<(), EnvError> {
         Ok(())
     }
 
     /// Every version of a package, in any order; none if the registry does not know it.
-    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble>;
+    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError>;
 
     /// For a registry whose list of releases has no dates, this asks for one.
     async fn date(
@@ -253,29 +256,29 @@ trait Runtime: Send + Sync {
         _registry: &Registry,
         _name: &str,
         release: &Release,
-    ) -> Result<Option<Millis>, Trouble> {
+    ) -> Result<Option<Millis>, EnvError> {
         Ok(release.published)
     }
 
     /// The environment in which the project's commands run.
-    async fn command(&self, site: &Site<'_>) -> Result<Command, Trouble>;
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError>;
 
     /// Names and versions, read from what is really on disk.
-    fn installed(&self, site: &Site<'_>) -> Vec<(String, String)>;
+    fn installed(&self, env: &TestEnv<'_>) -> Vec<(String, String)>;
 
     /// Those of them that the last test run loaded; `None` if that is not known.
-    fn loaded(&self, _site: &Site<'_>) -> Option<Vec<(String, String)>> {
+    fn loaded(&self, _site: &TestEnv<'_>) -> Option<Vec<(String, String)>> {
         None
     }
 
     /// The commands that may run the tests, to be tried until one runs some.
-    fn test_commands(&self, site: &Site<'_>) -> Vec<Vec<String>>;
+    fn test_commands(&self, env: &TestEnv<'_>) -> Vec<Vec<String>>;
 
     /// Runs one test command, learning each test's name and outcome.
-    async fn run_tests(&self, site: &Site<'_>, command: Command) -> Result<TestRun, Trouble>;
+    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError>;
 
     /// The repository's own linter, installed if need be.
-    async fn linter(&self, site: &Site<'_>) -> Result<Option<Vec<String>>, Trouble>;
+    async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>, EnvError>;
 }
 
 fn words(line: &str) -> Vec<String> {

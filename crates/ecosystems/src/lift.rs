@@ -4,10 +4,10 @@
 use std::collections::BTreeMap;
 
 use crate::version::Version;
-use crate::{Catalogue, Trouble, Upgrade};
+use crate::{Catalogue, EnvError, Upgrade};
 
 /// Each round settles at least one more level of the graph.
-const MOST_ROUNDS: usize = 60;
+const MAX_ROUNDS: usize = 60;
 
 /// One locked copy of a registry package.
 #[derive(Clone, PartialEq)]
@@ -56,7 +56,7 @@ impl Graph {
         &self,
         catalogue: &Catalogue<'_>,
         upgrades: &[Upgrade],
-    ) -> Result<Plan, Trouble> {
+    ) -> Result<Plan, EnvError> {
         let mut planner = Planner {
             graph: self,
             catalogue,
@@ -74,7 +74,7 @@ impl Graph {
                 planner.forced.extend(upgrade.forced.then_some(index));
             }
         }
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             let before = (planner.allowed.clone(), planner.plan.moves.clone());
             planner.plan.widened.clear();
             planner.plan.overridden.clear();
@@ -94,7 +94,7 @@ impl Graph {
         catalogue: &Catalogue<'_>,
         edge: &Edge,
         plan: &Plan,
-    ) -> Result<Option<String>, Trouble> {
+    ) -> Result<Option<String>, EnvError> {
         let moved = edge.from.and_then(|parent| plan.moves.get(&parent));
         let (Some(parent), true) = (edge.from, moved.is_some() || edge.range.is_none()) else {
             return Ok(edge.range.clone());
@@ -125,7 +125,7 @@ impl Graph {
         &self,
         catalogue: &Catalogue<'_>,
         upgrade: &Upgrade,
-    ) -> Result<bool, Trouble> {
+    ) -> Result<bool, EnvError> {
         let plan = self.plan(catalogue, std::slice::from_ref(upgrade)).await?;
         Ok(plan.widened.iter().map(|edge| self.edges[*edge].to).any(|node| {
             plan.moves
@@ -152,7 +152,7 @@ impl Planner<'_> {
         allowed.retain(|version| versions.binary_search(version).is_ok());
     }
 
-    async fn settle(&mut self, node: usize) -> Result<(), Trouble> {
+    async fn settle(&mut self, node: usize) -> Result<(), EnvError> {
         let graph = self.graph;
         let allowed = self.allowed[&node].clone();
         let (mut ranges, mut own) = (Vec::new(), Vec::new());
@@ -162,7 +162,7 @@ impl Planner<'_> {
                 continue;
             };
             match edge.from {
-                None if allowed.is_empty() => return Err(Trouble::Blocked(self.reason(node))),
+                None if allowed.is_empty() => return Err(EnvError::Blocked(self.reason(node))),
                 None => own.push((index, range)),
                 Some(parent) if !allowed.iter().any(|version| (graph.admits)(&range, version)) => {
                     if is_forced {
@@ -200,7 +200,7 @@ impl Planner<'_> {
         edge: &Edge,
         range: &str,
         allowed: &[Version],
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), EnvError> {
         let graph = self.graph;
         let (holder, child) = (&graph.nodes[parent], &graph.nodes[edge.to]);
         let releases = self.catalogue.releases(&holder.name).await?;
@@ -245,7 +245,7 @@ impl Planner<'_> {
     }
 
     /// Moves the shared copies that the node's new version needs newer.
-    async fn raise_siblings(&mut self, node: usize) -> Result<(), Trouble> {
+    async fn raise_siblings(&mut self, node: usize) -> Result<(), EnvError> {
         let graph = self.graph;
         for edge in graph
             .edges

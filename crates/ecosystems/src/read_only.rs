@@ -7,7 +7,7 @@ use nightmend_core::paths;
 
 use crate::lockfile::Lockfile;
 use crate::reading::{Input, Shared};
-use crate::{Manager, Site, Trouble, Upgrade};
+use crate::{EnvError, Manager, TestEnv, Upgrade};
 
 pub(crate) struct ReadOnly {
     pub ecosystem: Ecosystem,
@@ -18,9 +18,12 @@ pub(crate) struct ReadOnly {
 }
 
 impl ReadOnly {
-    fn blocked(&self, site: &Site<'_>) -> Trouble {
-        let name = paths::file_name(site.project.name());
-        Trouble::Blocked(format!("nightmend reads {name} but does not change it; {}", self.by_hand))
+    fn blocked(&self, env: &TestEnv<'_>) -> EnvError {
+        let name = paths::file_name(env.project.name());
+        EnvError::Blocked(format!(
+            "nightmend reads {name} but does not change it; {}",
+            self.by_hand
+        ))
     }
 }
 
@@ -56,25 +59,25 @@ impl Manager for ReadOnly {
         false
     }
 
-    async fn is_risky(&self, site: &Site<'_>, _: &Upgrade) -> Result<bool, Trouble> {
-        Err(self.blocked(site))
+    async fn is_risky(&self, env: &TestEnv<'_>, _: &Upgrade) -> Result<bool, EnvError> {
+        Err(self.blocked(env))
     }
 
     async fn upgrade(
         &self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         _: &[Upgrade],
-        _: &crate::Horizon,
-    ) -> Result<Edits, Trouble> {
-        Err(self.blocked(site))
+        _: &crate::CutOff,
+    ) -> Result<Edits, EnvError> {
+        Err(self.blocked(env))
     }
 
     /// One, so that whoever tries it learns the reason.
-    fn recipes(&self, _: &Site<'_>) -> Vec<&'static str> {
+    fn recipes(&self, _: &TestEnv<'_>) -> Vec<&'static str> {
         vec!["install"]
     }
 
-    async fn install(&self, site: &Site<'_>, _: &str) -> Result<(), Trouble> {
-        Err(self.blocked(site))
+    async fn install(&self, env: &TestEnv<'_>, _: &str) -> Result<(), EnvError> {
+        Err(self.blocked(env))
     }
 }

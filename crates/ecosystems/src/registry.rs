@@ -17,10 +17,10 @@ use url::Url;
 use crate::limits::Cutoff;
 use crate::toolbox::Grant;
 use crate::version::Version;
-use crate::{Toolbox, Trouble, runtime};
+use crate::{EnvError, Toolbox, runtime};
 
 const REQUESTS_AT_ONCE: usize = 8;
-const MOST_REDIRECTS: usize = 10;
+const MAX_REDIRECTS: usize = 10;
 
 pub struct Registry {
     /// The main index first. Credentials are stripped.
@@ -72,7 +72,7 @@ impl<'a> Catalogue<'a> {
     pub async fn dates(
         &self,
         packages: &[(String, String)],
-    ) -> Result<Vec<Option<Millis>>, Trouble> {
+    ) -> Result<Vec<Option<Millis>>, EnvError> {
         let lookups =
             Vec::from_iter(packages.iter().map(|(name, version)| self.date(name, version)));
         futures_util::stream::iter(lookups).buffered(REQUESTS_AT_ONCE).try_collect().await
@@ -82,7 +82,7 @@ impl<'a> Catalogue<'a> {
         Self { toolbox, ecosystem, known: Mutex::default() }
     }
 
-    pub(crate) async fn date(&self, name: &str, version: &str) -> Result<Option<Millis>, Trouble> {
+    pub(crate) async fn date(&self, name: &str, version: &str) -> Result<Option<Millis>, EnvError> {
         let (wanted, releases) =
             (Version::parse(self.ecosystem, version), self.releases(name).await?);
         let Some(release) = releases.iter().find(|one| Some(&one.version) == wanted.as_ref())
@@ -95,7 +95,7 @@ impl<'a> Catalogue<'a> {
     }
 
     /// Ascending.
-    pub async fn releases(&self, name: &str) -> Result<Arc<Vec<Release>>, Trouble> {
+    pub async fn releases(&self, name: &str) -> Result<Arc<Vec<Release>>, EnvError> {
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(releases) = known().get(name) {
             return Ok(Arc::clone(releases));
@@ -117,25 +117,25 @@ impl<'a> Catalogue<'a> {
 }
 
 impl Registry {
-    pub(crate) fn new(indexes: &[String], authorities: Vec<PathBuf>) -> Result<Self, Trouble> {
+    pub(crate) fn new(indexes: &[String], authorities: Vec<PathBuf>) -> Result<Self, EnvError> {
         if indexes.is_empty() {
-            return Err(Trouble::Blocked("the package manager names no registry".to_owned()));
+            return Err(EnvError::Blocked("the package manager names no registry".to_owned()));
         }
         Self::of_any(indexes, authorities)
     }
 
     /// Admits no host.
-    pub(crate) fn none() -> Result<Self, Trouble> {
+    pub(crate) fn none() -> Result<Self, EnvError> {
         Self::of_any(&[], Vec::new())
     }
 
-    fn of_any(indexes: &[String], authorities: Vec<PathBuf>) -> Result<Self, Trouble> {
+    fn of_any(indexes: &[String], authorities: Vec<PathBuf>) -> Result<Self, EnvError> {
         let mut egress = Egress { authorities, ..Egress::default() };
         let (mut urls, mut private) = (Vec::new(), Vec::new());
         for index in indexes {
             let mut url =
                 Url::parse(&format!("{}/", index.trim_end_matches('/'))).map_err(|error| {
-                    Trouble::Blocked(format!(
+                    EnvError::Blocked(format!(
                         "the package manager's registry is not a URL: {error}"
                     ))
                 })?;
@@ -208,7 +208,7 @@ impl Registry {
         accept: &str,
     ) -> reqwest::Result<Option<reqwest::Response>> {
         let gateway = self.egress.gateway.as_deref();
-        for _ in 0..MOST_REDIRECTS {
+        for _ in 0..MAX_REDIRECTS {
             if gateway.is_some_and(|gateway| gateway.stray_name(&url).is_some()) {
                 break;
             }
@@ -236,7 +236,7 @@ impl Registry {
         index: &Url,
         path: &str,
         accept: &str,
-    ) -> Result<Option<(Url, String)>, Trouble> {
+    ) -> Result<Option<(Url, String)>, EnvError> {
         let outage = |cause: String| {
             Fault(format!(
                 "the registry at {} does not answer ({cause}); check your network",
@@ -255,7 +255,7 @@ impl Registry {
                 Ok(Some((url, response.text().await.map_err(|error| outage(root_cause(&error)))?)))
             }
             403 | 404 | 410 | 451 => Ok(None),
-            401 if self.withholds(response.url()) => Err(Trouble::Blocked(format!(
+            401 if self.withholds(response.url()) => Err(EnvError::Blocked(format!(
                 "this project may not use the token for {}; name it in that registry's `projects`, or in `registries.projects`",
                 index.authority()
             ))),

@@ -6,8 +6,8 @@ use nightmend_core::text::one_line;
 use nightmend_sandbox::{Exit, Output};
 use serde::{Deserialize, Serialize};
 
+use crate::env::complaint;
 use crate::pattern;
-use crate::site::complaint;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]

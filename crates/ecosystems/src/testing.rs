@@ -1,4 +1,4 @@
-//! Running a site's tests and entry point in one of its plan's ways.
+//! Running an environment's tests and entry point in one of its plan's ways.
 
 use std::collections::BTreeSet;
 
@@ -8,10 +8,10 @@ use nightmend_core::stage::Fault;
 use nightmend_sandbox::{Command, ROOT};
 use serde::{Deserialize, Serialize};
 
+use crate::env::complaint;
 use crate::plan::Way;
 use crate::results::TestRun;
-use crate::site::complaint;
-use crate::{Site, Trouble, services};
+use crate::{EnvError, TestEnv, services};
 
 /// Ends a Node process as soon as it listens.
 const LISTENER: &str = include_str!("npm/listening.cjs");
@@ -30,12 +30,12 @@ pub enum Start {
     Listens,
 }
 
-impl Site<'_> {
+impl TestEnv<'_> {
     /// Tries the plan's ways until one `is_fit`, and returns the best run. `None` means that there are no tests.
     pub async fn find_tests(
         &self,
         is_fit: impl Fn(&TestRun) -> bool,
-    ) -> Result<Option<TestRun>, Trouble> {
+    ) -> Result<Option<TestRun>, EnvError> {
         let stock = self.toolbox.stock(self.toolchain().await?).await?;
         let (ways, mut best) = (&self.plan.ways, None::<TestRun>);
         for (number, way) in ways.iter().enumerate() {
@@ -69,7 +69,7 @@ impl Site<'_> {
     }
 
     /// Runs the tests with no network. Given the base's run, it keeps to that way and command: a laxer one could hide a break.
-    pub async fn test(&self, like: Option<&TestRun>) -> Result<Option<TestRun>, Trouble> {
+    pub async fn test(&self, like: Option<&TestRun>) -> Result<Option<TestRun>, EnvError> {
         let Some(like) = like else { return self.find_tests(|run| run.executed() > 0).await };
         let most_seconds =
             (like.seconds * PATIENCE) as u64 + self.toolbox.settings.sandbox.command_seconds / 5;
@@ -88,7 +88,7 @@ impl Site<'_> {
     }
 
     /// Starts the entry point, if there is one, with what that run of the tests had.
-    pub async fn start(&self, like: &TestRun, seconds: u32) -> Result<Option<Start>, Trouble> {
+    pub async fn start(&self, like: &TestRun, seconds: u32) -> Result<Option<Start>, EnvError> {
         let (Some(entry), Some(way)) = (&self.plan.entry, self.plan.ways.get(like.way)) else {
             return Ok(None);
         };
@@ -115,7 +115,7 @@ impl Site<'_> {
     }
 
     /// The services that a way has here, and those that it must do without.
-    pub async fn services(&self, way: usize) -> Result<(Vec<&str>, Vec<&str>), Trouble> {
+    pub async fn services(&self, way: usize) -> Result<(Vec<&str>, Vec<&str>), EnvError> {
         let stock = self.toolbox.stock(self.toolchain().await?).await?;
         let wanted = self.plan.ways.get(way).into_iter().flat_map(|way| &way.services);
         Ok(wanted.map(|one| one.name.as_str()).partition(|name| stock.has(name)))
@@ -132,7 +132,7 @@ impl Site<'_> {
         }
     }
 
-    async fn command_in(&self, way: &Way) -> Result<Command, Trouble> {
+    async fn command_in(&self, way: &Way) -> Result<Command, EnvError> {
         let stock = self.toolbox.stock(self.toolchain().await?).await?;
         Ok(stock.surround(&self.workspace, way, self.command_with(&way.env).await?)?)
     }
@@ -142,7 +142,7 @@ impl Site<'_> {
         number: usize,
         command: usize,
         most_seconds: Option<u64>,
-    ) -> Result<Option<TestRun>, Trouble> {
+    ) -> Result<Option<TestRun>, EnvError> {
         let Some(way) = self.plan.ways.get(number) else { return Ok(None) };
         let Some(argv) = self.test_commands(way).into_iter().nth(command) else { return Ok(None) };
         let junit = self

@@ -14,7 +14,7 @@ use wildmatch::WildMatch;
 
 use crate::inquiry::Place;
 use crate::version::Version;
-use crate::{Registry, Stock, Trouble, runtime};
+use crate::{EnvError, Registry, Stock, runtime};
 
 const IN_IMAGE: &str = " in image ";
 
@@ -112,7 +112,7 @@ impl Toolbox {
     }
 
     /// The one that a project gets unless it asks for another.
-    pub async fn toolchain(&self, ecosystem: Ecosystem) -> Result<&Arc<Toolchain>, Trouble> {
+    pub async fn toolchain(&self, ecosystem: Ecosystem) -> Result<&Arc<Toolchain>, EnvError> {
         let image = runtime(ecosystem).image(&self.settings.docker);
         self.found[&ecosystem]
             .usual
@@ -126,7 +126,7 @@ impl Toolbox {
         ecosystem: Ecosystem,
         programs: &Toolchains,
         image: Option<&str>,
-    ) -> Result<Arc<Toolchain>, Trouble> {
+    ) -> Result<Arc<Toolchain>, EnvError> {
         let runtime = runtime(ecosystem);
         let Some(image) = self.sandbox.image(image).await? else {
             return runtime.toolchain(programs, Place::Machine).await.map(Arc::new);
@@ -141,14 +141,14 @@ impl Toolbox {
     }
 
     /// The usual one, and then each other version.
-    pub async fn toolchains(&self, ecosystem: Ecosystem) -> Result<Vec<Arc<Toolchain>>, Trouble> {
+    pub async fn toolchains(&self, ecosystem: Ecosystem) -> Result<Vec<Arc<Toolchain>>, EnvError> {
         let usual = self.toolchain(ecosystem).await?;
         let others =
             self.found[&ecosystem].others.get_or_try_init(|| self.others(ecosystem, usual)).await?;
         Ok([usual].into_iter().chain(others).cloned().collect())
     }
 
-    pub async fn stock(&self, toolchain: &Toolchain) -> Result<Arc<Stock>, Trouble> {
+    pub async fn stock(&self, toolchain: &Toolchain) -> Result<Arc<Stock>, EnvError> {
         let stocks = || self.stocks.lock().unwrap_or_else(PoisonError::into_inner);
         let key = toolchain.place.image().map(|image| image.id.clone()).unwrap_or_default();
         if let Some(known) = stocks().get(&key) {
@@ -159,7 +159,7 @@ impl Toolbox {
         Ok(stock)
     }
 
-    pub async fn registry(&self, ecosystem: Ecosystem) -> Result<&Registry, Trouble> {
+    pub async fn registry(&self, ecosystem: Ecosystem) -> Result<&Registry, EnvError> {
         let find = async || {
             let mut registry = self.configured_registry(ecosystem).await?;
             registry.authenticate(&self.settings.registries, &self.grant)?;
@@ -170,13 +170,13 @@ impl Toolbox {
     }
 
     /// This machine's package manager knows the operator's mirrors, so an image's is asked only in its absence.
-    async fn configured_registry(&self, ecosystem: Ecosystem) -> Result<Registry, Trouble> {
+    async fn configured_registry(&self, ecosystem: Ecosystem) -> Result<Registry, EnvError> {
         let (toolchain, runtime) = (self.toolchain(ecosystem).await?, runtime(ecosystem));
         if toolchain.place.image().is_some()
             && let Ok(own) = runtime.toolchain(&self.settings.toolchains, Place::Machine).await
         {
             match runtime.registry(&own, toolchain).await {
-                Err(Trouble::Blocked(_)) => {}
+                Err(EnvError::Blocked(_)) => {}
                 outcome => return outcome,
             }
         }
@@ -196,7 +196,7 @@ impl Toolbox {
                 .collect())
         };
         match list.await {
-            Err(Trouble::Fault(fault)) => Err(fault),
+            Err(EnvError::Fault(fault)) => Err(fault),
             outcome => Ok(outcome.unwrap_or_default()),
         }
     }

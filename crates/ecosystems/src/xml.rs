@@ -6,7 +6,7 @@ use crate::lockfile::{Entry, Lockfile};
 use crate::reading::{Input, Lines};
 
 /// The parser recurses once for each level.
-const DEEPEST: usize = 64;
+const MAX_DEPTH: usize = 64;
 
 /// The text without what Maven forgives and the parser does not, with every line in its place.
 pub(crate) fn tidy(text: &str) -> String {
@@ -23,7 +23,7 @@ pub(crate) fn tidy(text: &str) -> String {
 
 pub(crate) fn parse(tidied: &str) -> Result<Document<'_>, String> {
     if is_too_deep(tidied) {
-        return Err(format!("nests elements more than {DEEPEST} deep"));
+        return Err(format!("nests elements more than {MAX_DEPTH} deep"));
     }
     if tidied.contains("<!ENTITY") {
         return Err("declares XML entities, which are not expanded".to_owned());
@@ -100,7 +100,7 @@ pub(crate) fn is_too_deep(mut text: &str) -> bool {
             let inside;
             (inside, text) = tag.split_at(end.unwrap_or(tag.len()));
             depth += usize::from(!inside.ends_with('/') && !inside.starts_with('!'));
-            if depth > DEEPEST {
+            if depth > MAX_DEPTH {
                 return true;
             }
         }

@@ -12,7 +12,7 @@ use nightmend_core::text::{first_few, one_line};
 use nightmend_scan::syntax::Mending;
 use nightmend_scan::{Codemodded, has_codemod};
 
-use crate::{Claims, Outcome, Result, Revision, Rigour, Suites, Tools, Verifier};
+use crate::{Claims, Outcome, Result, Revision, StopAt, Suites, Tools, Verifier};
 
 /// The candidate that a finding's codemod belongs to. It becomes a branch's name, which must not
 /// point to a secret.
@@ -63,7 +63,7 @@ pub async fn fix(
     remediations: &[Remediation],
 ) -> Result<Mended> {
     let suites = Suites::of(tools, base);
-    let verifier = Verifier::new(tools, base, &suites, Rigour::Never);
+    let verifier = Verifier::new(tools, base, &suites, StopAt::AnyFailure);
     let wanted = remediations.iter().flat_map(|remediation| &remediation.findings);
     let wanted = Vec::from_iter(wanted.filter_map(|fingerprint| {
         base.scan.findings.iter().find(|finding| finding.fingerprint == *fingerprint)
@@ -208,7 +208,7 @@ async fn search<'d, 'a>(
     drafts: &'d [Draft<'a>],
     obstacles: &mut Obstacles<'a>,
 ) -> Result<(Option<Checked>, Vec<&'d Draft<'a>>)> {
-    let (mut best, mut consolation) = (None::<(Checked, Vec<&Draft>)>, None);
+    let (mut best, mut fallback) = (None::<(Checked, Vec<&Draft>)>, None);
     let (mut pending, mut runs_left) = (vec![drafts], tools.settings.fix.max_test_runs);
     while let Some(batch) = pending.pop() {
         let mut stop = |reason: &str, broke| {
@@ -241,8 +241,8 @@ async fn search<'d, 'a>(
             pending.extend([second, first]);
         } else {
             stop(&checked.reason, checked.broke());
-            consolation.get_or_insert((checked, chosen));
+            fallback.get_or_insert((checked, chosen));
         }
     }
-    Ok(best.or(consolation).map_or((None, Vec::new()), |(checked, kept)| (Some(checked), kept)))
+    Ok(best.or(fallback).map_or((None, Vec::new()), |(checked, kept)| (Some(checked), kept)))
 }

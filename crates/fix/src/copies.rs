@@ -33,10 +33,10 @@ impl<'a> Copies<'a> {
 
     async fn generate(&self, revision: &Revision) -> Result<Result<Generated, String>> {
         let (tools, suite) = (self.tools, self.suite);
-        let site = tools.site(suite, &revision.tree, None).await?;
+        let env = tools.env(suite, &revision.tree, None).await?;
         let choices = blocked(tools.toolbox.choices(suite.project.ecosystem(), &suite.plan).await)?;
-        choices.iter().flatten().take(1).for_each(|toolchain| site.adopt(toolchain));
-        blocked(site.generate().await)
+        choices.iter().flatten().take(1).for_each(|toolchain| env.adopt(toolchain));
+        blocked(env.generate().await)
     }
 
     fn moves(&self, candidate: &Revision) -> Vec<Move> {
@@ -66,8 +66,8 @@ impl<'a> Copies<'a> {
         if dropped.is_empty() {
             return Ok(None);
         }
-        let site = self.tools.site(self.suite, &candidate.tree, None).await?;
-        let needed = match blocked(site.needed_modules().await)? {
+        let env = self.tools.env(self.suite, &candidate.tree, None).await?;
+        let needed = match blocked(env.needed_modules().await)? {
             Ok(needed) => needed,
             Err(cause) => {
                 return Ok(Some(format!("{} may still be needed: {cause}", dropped[0].package)));

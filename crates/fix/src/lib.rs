@@ -24,14 +24,14 @@ use nightmend_core::settings::Settings;
 use nightmend_core::stage::{Fault, Journal};
 use nightmend_core::text::first_few;
 use nightmend_ecosystems::plan::Plan;
-use nightmend_ecosystems::{Found, Project, Site, Toolbox};
+use nightmend_ecosystems::{Found, Project, TestEnv, Toolbox};
 use nightmend_git::{GitError, Mirror, Tree};
 use nightmend_sandbox::Workspace;
-use nightmend_scan::{Inspector, Scanner, Unparsed, Veil};
+use nightmend_scan::{Inspector, Redaction, Scanner, Unparsed};
 
 pub use gates::scope::{is_sensitive, is_test_path, protection};
 pub use patches::{apply_patch, reverse_patch};
-pub use verifier::{Claims, Rigour, Suites, Verifier, verify_patch};
+pub use verifier::{Claims, StopAt, Suites, Verifier, verify_patch};
 
 /// Part of the key of every stored result of the gates. Its number rises when their rules change.
 pub const GATES_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+2");
@@ -116,8 +116,8 @@ impl Revision {
     }
 
     /// Over the secrets that the scan found.
-    pub fn veil(&self) -> Veil {
-        Veil::over_findings(&*self.tree, &self.scan.findings)
+    pub fn redaction(&self) -> Redaction {
+        Redaction::over_findings(&*self.tree, &self.scan.findings)
     }
 
     /// The findings of `earlier` that this revision really lacks.
@@ -174,25 +174,25 @@ impl<'a> Tools<'a> {
     async fn workspace(&self, tree: &Arc<Tree>) -> Result<Arc<Workspace>> {
         let workspace = Arc::new(self.toolbox.sandbox.workspace()?);
         let (filled, source) = (Arc::clone(&workspace), Arc::clone(tree));
-        blocking(move || filled.fill(Site::CHECKOUT, |folder| source.write_to(folder))).await?;
+        blocking(move || filled.fill(TestEnv::CHECKOUT, |folder| source.write_to(folder))).await?;
         Ok(workspace)
     }
 
-    /// The same for a project, with a copy of another site's downloads.
-    async fn site(
+    /// The same for a project, with a copy of another environment's downloads.
+    async fn env(
         &self,
         suite: &'a Suite,
         tree: &Arc<Tree>,
-        cache: Option<&Site<'_>>,
-    ) -> Result<Site<'a>> {
+        cache: Option<&TestEnv<'_>>,
+    ) -> Result<TestEnv<'a>> {
         let workspace = self.workspace(tree).await?;
         if let Some(other) = cache {
-            workspace.copy_from(&other.workspace, Site::CACHE).await?;
+            workspace.copy_from(&other.workspace, TestEnv::CACHE).await?;
         }
-        let mut site =
-            Site::new(self.toolbox, &suite.project, &suite.plan, tree.clone(), workspace);
-        site.blocklist = Some(self.scanner);
-        Ok(site)
+        let mut env =
+            TestEnv::new(self.toolbox, &suite.project, &suite.plan, tree.clone(), workspace);
+        env.blocklist = Some(self.scanner);
+        Ok(env)
     }
 }
 
@@ -204,10 +204,10 @@ async fn blocking<T: Send + 'static>(
 }
 
 /// Splits what is the repository's own doing from a fault of the infrastructure.
-fn blocked<T>(outcome: Result<T, nightmend_ecosystems::Trouble>) -> Result<Result<T, String>> {
+fn blocked<T>(outcome: Result<T, nightmend_ecosystems::EnvError>) -> Result<Result<T, String>> {
     match outcome {
         Ok(value) => Ok(Ok(value)),
-        Err(nightmend_ecosystems::Trouble::Blocked(cause)) => Ok(Err(cause)),
-        Err(nightmend_ecosystems::Trouble::Fault(fault)) => Err(fault.into()),
+        Err(nightmend_ecosystems::EnvError::Blocked(cause)) => Ok(Err(cause)),
+        Err(nightmend_ecosystems::EnvError::Fault(fault)) => Err(fault.into()),
     }
 }

@@ -4,21 +4,21 @@ use nightmend_core::files::{Edits, FileError, Files};
 use nightmend_core::ids::TreeId;
 use nightmend_core::text::Text;
 use nightmend_git::{DECODED_MARK, GitError, Mirror, Tree};
-use nightmend_scan::Veil;
+use nightmend_scan::Redaction;
 
 const BINARY: &str = "GIT binary patch\n";
 
-/// The patch between two trees, with a stand-in for each of the veil's secrets. It blocks.
+/// The patch between two trees, with a stand-in for each of the redaction's secrets. It blocks.
 pub(crate) fn masked_patch(
     mirror: &Mirror,
     trees: [&Tree; 2],
-    veil: &Veil,
+    redaction: &Redaction,
 ) -> Result<String, GitError> {
     let patch = mirror.diff(&trees[0].id, &trees[1].id)?;
     let mut masked = String::new();
     for (file, section) in patch.files.iter().zip(patch.sections()) {
         let texts = trees.map(|tree| tree.text(&file.path));
-        let has_secret = |text: &Text| !veil.within(&text.content).is_empty();
+        let has_secret = |text: &Text| !redaction.within(&text.content).is_empty();
         if texts.iter().any(|text| !matches!(text, Ok(_) | Err(FileError::Missing))) {
             // Nothing can be masked in what is not text, and `scope` fails such a patch anyway.
             let is_header = |line: &&str| *line != BINARY && !line.starts_with("--- ");
@@ -26,12 +26,12 @@ pub(crate) fn masked_patch(
             masked += &format!("Binary files a/{0} and b/{0} differ\n", file.path.escape_debug());
         } else if section.contains(&format!("\n{BINARY}")) && texts.iter().flatten().any(has_secret)
         {
-            masked += &decoded_section(mirror, trees, &file.path, veil)?;
+            masked += &decoded_section(mirror, trees, &file.path, redaction)?;
         } else {
             masked += section;
         }
     }
-    Ok(veil.hide_in_patch(&masked))
+    Ok(redaction.hide_in_patch(&masked))
 }
 
 /// A file that is not UTF-8 would be packed whole, secrets and all. Its text is compared instead.
@@ -39,7 +39,7 @@ fn decoded_section(
     mirror: &Mirror,
     trees: [&Tree; 2],
     path: &str,
-    veil: &Veil,
+    redaction: &Redaction,
 ) -> Result<String, GitError> {
     let [old, new] = trees.map(|tree| match tree.text(path) {
         Ok(text) => {
@@ -48,7 +48,7 @@ fn decoded_section(
         Err(_) if tree.id == trees[0].id => Ok(tree.id.clone()),
         Err(_) => mirror.remove(&trees[0].id, &[path]),
     });
-    let section = veil.hide(&mirror.diff(&old?, &new?)?.text);
+    let section = redaction.hide(&mirror.diff(&old?, &new?)?.text);
     let marked = |line: &str| match line.strip_prefix("@@ ").and_then(|rest| rest.split_once(" @@"))
     {
         Some((place, _)) => format!("@@ {place} @@ {DECODED_MARK}\n"),
@@ -60,9 +60,9 @@ fn decoded_section(
 /// The tree that `base` becomes under a patch, with its secrets put back. It blocks.
 pub fn apply_patch(mirror: &Mirror, base: &TreeId, patch: &[u8]) -> Result<TreeId, GitError> {
     match Text::decode(patch).map(|text| text.content) {
-        Ok(text) if Veil::may_be_in(&text) => {
-            let veil = Veil::behind(&text, &mirror.tree(base)?);
-            mirror.apply(base, veil.reveal(&text).as_bytes())
+        Ok(text) if Redaction::may_be_in(&text) => {
+            let redaction = Redaction::behind(&text, &mirror.tree(base)?);
+            mirror.apply(base, redaction.reveal(&text).as_bytes())
         }
         _ => mirror.apply(base, patch),
     }
@@ -77,7 +77,7 @@ pub fn reverse_patch(
 ) -> Result<String, GitError> {
     let (old, new) = (mirror.tree(revision)?, mirror.tree(base)?);
     let paths = mirror.diff(revision, base)?.files.into_iter().map(|file| file.path);
-    let kept = Veil::over_all(&old);
-    let gone = Veil::over(&new, paths).beyond(&kept);
+    let kept = Redaction::over_all(&old);
+    let gone = Redaction::over(&new, paths).beyond(&kept);
     if gone.is_empty() { masked_patch(mirror, [&old, &new], &kept) } else { Ok(String::new()) }
 }

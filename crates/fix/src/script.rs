@@ -7,7 +7,7 @@ use nightmend_core::ids::TreeId;
 use nightmend_core::paths;
 use nightmend_core::stage::Fault;
 use nightmend_core::text::{head_and_tail, one_line};
-use nightmend_ecosystems::Site;
+use nightmend_ecosystems::TestEnv;
 use nightmend_git::Tree;
 use nightmend_sandbox::{Command, ROOT, Workspace};
 
@@ -16,7 +16,7 @@ use crate::{Result, Revision, Tools};
 const SCRIPT: &str = "campaign-script";
 /// What tools leave behind.
 const LITTER: [&str; 3] = [".git", "__pycache__", "node_modules"];
-const MOST_NEW_ENTRIES: usize = 2_000;
+const MAX_NEW_ENTRIES: usize = 2_000;
 
 /// The script gets `paths` as its arguments. The inner error says how it failed.
 pub async fn run(
@@ -29,7 +29,7 @@ pub async fn run(
     workspace.write(SCRIPT, script)?;
     let interpreter =
         script.lines().next().and_then(|line| line.strip_prefix("#!")).unwrap_or("sh -e");
-    let command = Command { folder: Site::CHECKOUT.to_owned(), ..Command::default() }
+    let command = Command { folder: TestEnv::CHECKOUT.to_owned(), ..Command::default() }
         .args(interpreter.split_whitespace())
         .args([format!("{ROOT}/{SCRIPT}")])
         // So that no file's name is taken for an option.
@@ -39,7 +39,7 @@ pub async fn run(
         return Ok(Err(format!(
             "{}: {}",
             output.exit,
-            one_line(&head_and_tail(&base.veil().mask(&output.text), 150), 400)
+            one_line(&head_and_tail(&base.redaction().mask(&output.text), 150), 400)
         )));
     }
     let tree = Arc::clone(&base.tree);
@@ -47,7 +47,7 @@ pub async fn run(
         .await
         .map_err(Fault::new)?
     else {
-        return Ok(Err(format!("it left more than {MOST_NEW_ENTRIES} new files and folders")));
+        return Ok(Err(format!("it left more than {MAX_NEW_ENTRIES} new files and folders")));
     };
     let edited =
         tools.mirror.remove(&base.tree.id, &Vec::from_iter(gone.iter().map(String::as_str)))?;
@@ -56,7 +56,8 @@ pub async fn run(
 
 /// The files that differ, and those that are gone. Links and modes are not looked at.
 fn changes(workspace: &Workspace, base: &Tree) -> Option<(Edits, Vec<String>)> {
-    let inside = |path: &str| format!("{}/{path}", Site::CHECKOUT).trim_end_matches('/').to_owned();
+    let inside =
+        |path: &str| format!("{}/{path}", TestEnv::CHECKOUT).trim_end_matches('/').to_owned();
     let (mut edits, mut gone) = (Edits::new(), Vec::new());
     for path in base.listing().keys() {
         // One that is too large to read was not put there.
@@ -74,7 +75,7 @@ fn changes(workspace: &Workspace, base: &Tree) -> Option<(Edits, Vec<String>)> {
             .next()
             .is_some_and(|(first, _)| first.starts_with(&start))
     };
-    let (mut folders, mut room) = (vec![String::new()], MOST_NEW_ENTRIES);
+    let (mut folders, mut room) = (vec![String::new()], MAX_NEW_ENTRIES);
     while let Some(folder) = folders.pop() {
         let names = workspace
             .list(&inside(&folder))

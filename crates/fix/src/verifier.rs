@@ -8,10 +8,10 @@ use nightmend_core::digest::sha256;
 use nightmend_core::finding::Finding;
 use nightmend_core::gate::{Gate, GateName, Outcome, judge};
 use nightmend_core::ids::Fingerprint;
-use nightmend_ecosystems::{Site, Toolchain, all_projects, projects_for_paths};
+use nightmend_ecosystems::{TestEnv, Toolchain, all_projects, projects_for_paths};
 use nightmend_git::Tree;
 use nightmend_sandbox::{Command, Output};
-use nightmend_scan::Veil;
+use nightmend_scan::Redaction;
 
 use crate::gates::{self, Proposal, Tester};
 use crate::moves::moves;
@@ -33,12 +33,12 @@ pub struct Claims {
     pub rule: Option<String>,
 }
 
-/// Whether the tests still run once a cheaper gate has failed.
+/// Which failure of a cheaper gate keeps the tests from running.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Rigour {
-    Never,
-    WithinScope,
-    Always,
+pub enum StopAt {
+    AnyFailure,
+    ScopeFailure,
+    Nothing,
 }
 
 /// Every project of a base whose configuration can be read.
@@ -69,7 +69,7 @@ pub struct Verifier<'a> {
     testers: Vec<Tester<'a>>,
     /// Otherwise its one project speaks for every change.
     chooses_by_path: bool,
-    rigour: Rigour,
+    stop_at: StopAt,
 }
 
 /// Runs the gates on anyone's patch.
@@ -85,7 +85,7 @@ pub async fn verify_patch(
     let suites = Suites::of(tools, base);
     let claimed =
         if claimed.is_empty() && !claims.described { candidate.cleared(base) } else { claimed };
-    Verifier::new(tools, base, &suites, Rigour::WithinScope)
+    Verifier::new(tools, base, &suites, StopAt::ScopeFailure)
         .check(&candidate, &claimed, claims)
         .await
 }
@@ -105,14 +105,14 @@ fn find<'a>(base: &'a Revision, wanted: &Fingerprint) -> Result<&'a Finding> {
 }
 
 impl<'a> Verifier<'a> {
-    pub fn new(tools: Tools<'a>, base: &'a Revision, suites: &'a Suites, rigour: Rigour) -> Self {
+    pub fn new(tools: Tools<'a>, base: &'a Revision, suites: &'a Suites, stop_at: StopAt) -> Self {
         let testers = suites.0.iter().map(|suite| Tester::new(tools, base, suite)).collect();
-        Self { tools, base, testers, chooses_by_path: true, rigour }
+        Self { tools, base, testers, chooses_by_path: true, stop_at }
     }
 
     pub(crate) fn of_one(tools: Tools<'a>, base: &'a Revision, suite: &'a Suite) -> Self {
         let testers = vec![Tester::new(tools, base, suite)];
-        Self { tools, base, testers, chooses_by_path: false, rigour: Rigour::Never }
+        Self { tools, base, testers, chooses_by_path: false, stop_at: StopAt::AnyFailure }
     }
 
     /// Whether the base's tests can verify a candidate at all.
@@ -177,7 +177,7 @@ impl<'a> Verifier<'a> {
     /// What the tests and the linter say of the base itself.
     pub async fn base_log(&self, near: &[&str]) -> Result<String> {
         match self.nearest(near)? {
-            Some(tester) => Ok(self.base.veil().mask(&tester.base_log().await?)),
+            Some(tester) => Ok(self.base.redaction().mask(&tester.base_log().await?)),
             None => Ok("The repository has no project that can be tested.".to_owned()),
         }
     }
@@ -194,7 +194,7 @@ impl<'a> Verifier<'a> {
         {
             return Ok(output);
         }
-        let command = Command { folder: Site::CHECKOUT.to_owned(), argv, ..Command::default() };
+        let command = Command { folder: TestEnv::CHECKOUT.to_owned(), argv, ..Command::default() };
         Ok(self.tools.toolbox.sandbox.run(&*self.tools.workspace(tree).await?, &command).await?)
     }
 
@@ -226,8 +226,8 @@ impl<'a> Verifier<'a> {
                 gates::findings::resolved(&change, evasions, !tests.is_empty() || claims.described)
             }
         };
-        let veil = base.veil().and(candidate.veil());
-        let diff = masked_patch(tools.mirror, [&base.tree, &candidate.tree], &veil)?;
+        let redaction = base.redaction().and(candidate.redaction());
+        let diff = masked_patch(tools.mirror, [&base.tree, &candidate.tree], &redaction)?;
         let malicious = gates::malicious::added(tools, base, candidate, &ecosystems).await?;
         let mut gates = vec![
             match &malicious {
@@ -238,7 +238,7 @@ impl<'a> Verifier<'a> {
             gates::findings::no_new_findings(base, candidate, &changed),
         ];
         // What is approved is the masked patch, and only the base can put its secrets back.
-        if Veil::may_be_in(&diff)
+        if Redaction::may_be_in(&diff)
             && gates.iter().all(|gate| gate.outcome != Outcome::Failed)
             && !apply_patch(tools.mirror, &base.tree.id, diff.as_bytes())
                 .is_ok_and(|tree| tree == candidate.tree.id)
@@ -255,10 +255,10 @@ impl<'a> Verifier<'a> {
             }
         }
         let later = [GateName::Targeted, GateName::Regression, GateName::Lint];
-        let stops = |failed: &GateName| match self.rigour {
-            Rigour::Never => true,
-            Rigour::WithinScope => *failed == GateName::Scope,
-            Rigour::Always => changed.is_empty() || malicious.is_some(),
+        let stops = |failed: &GateName| match self.stop_at {
+            StopAt::AnyFailure => true,
+            StopAt::ScopeFailure => *failed == GateName::Scope,
+            StopAt::Nothing => changed.is_empty() || malicious.is_some(),
         };
         let failed =
             gates.iter().find(|gate| gate.outcome == Outcome::Failed).map(|gate| gate.name);
@@ -306,7 +306,7 @@ impl<'a> Verifier<'a> {
             gates.extend([targeted, regression, lint]);
         }
         let gates: Vec<Gate> =
-            gates.into_iter().map(|gate| masked(gate, &veil).trimmed()).collect();
+            gates.into_iter().map(|gate| masked(gate, &redaction).trimmed()).collect();
         let (verdict, reason) = judge(&gates);
         let mut toolchains = Vec::new();
         for tester in &testers {
@@ -335,6 +335,6 @@ impl<'a> Verifier<'a> {
 }
 
 /// A failing test may print any line of the repository.
-fn masked(gate: Gate, veil: &Veil) -> Gate {
-    Gate { detail: veil.mask(&gate.detail), log: veil.mask(&gate.log), ..gate }
+fn masked(gate: Gate, redaction: &Redaction) -> Gate {
+    Gate { detail: redaction.mask(&gate.detail), log: redaction.mask(&gate.log), ..gate }
 }

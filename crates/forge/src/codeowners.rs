@@ -7,8 +7,8 @@ use nightmend_core::files::Files;
 use nightmend_core::text::one_line;
 
 /// GitHub takes no more in one request.
-const MOST_REVIEWERS: usize = 15;
-const MOST_RULES: usize = 10_000;
+const MAX_REVIEWERS: usize = 15;
+const MAX_RULES: usize = 10_000;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Syntax {
@@ -43,7 +43,7 @@ impl Reviewers {
             .filter_map(|owner| owner.strip_prefix('@'))
             .collect();
         let mut reviewers = Self::default();
-        for owner in owners.into_iter().take(MOST_REVIEWERS) {
+        for owner in owners.into_iter().take(MAX_REVIEWERS) {
             match owner.split_once('/') {
                 Some((_, team)) => reviewers.teams.push(team.to_owned()),
                 None => reviewers.users.push(owner.to_owned()),
@@ -76,10 +76,10 @@ impl CodeOwners {
             let mut words = line.split_whitespace().take_while(|word| !word.starts_with('#'));
             Some((
                 Pattern::new(words.next()?, syntax)?,
-                words.map(|owner| one_line(owner, 100)).take(MOST_REVIEWERS).collect(),
+                words.map(|owner| one_line(owner, 100)).take(MAX_REVIEWERS).collect(),
             ))
         };
-        Self { rules: text.lines().rev().filter_map(rule).take(MOST_RULES).collect(), syntax }
+        Self { rules: text.lines().rev().filter_map(rule).take(MAX_RULES).collect(), syntax }
     }
 
     /// As they are written, such as `@org/team`.

@@ -11,8 +11,8 @@ use url::Url;
 
 use crate::{Forge, ForgeError, Result};
 
-const MOST_PAGES: usize = 5_000;
-const LONGEST_WAIT: u64 = 2 * 3600;
+const MAX_PAGES: usize = 5_000;
+const MAX_WAIT: u64 = 2 * 3600;
 
 pub struct Reply {
     headers: HeaderMap,
@@ -69,7 +69,7 @@ impl Reply {
         let said = (status == 429 || message.to_lowercase().contains("rate limit")).then_some(60);
         Err(match (status, number("retry-after").or_else(until_reset).or(said)) {
             (403 | 429, Some(seconds)) => {
-                ForgeError::RateLimited(Duration::from_secs(seconds.clamp(1, LONGEST_WAIT)))
+                ForgeError::RateLimited(Duration::from_secs(seconds.clamp(1, MAX_WAIT)))
             }
             (404, _) => ForgeError::NotFound,
             (409 | 422, _) if message.contains("pull request already exists") => ForgeError::Exists,
@@ -110,14 +110,14 @@ pub(crate) async fn pages(forge: &(impl Forge + ?Sized), first: &str) -> Result<
     let (route, mut path) =
         (first.split('?').next().unwrap_or(first), format!("{first}{}", forge.page_size()));
     let mut pages = Vec::new();
-    while pages.len() < MOST_PAGES {
+    while pages.len() < MAX_PAGES {
         let page = forge.call(Method::GET, &path, None).await?;
         let next = page.next_query();
         pages.push(page);
         let Some(query) = next else { return Ok(pages) };
         path = format!("{route}?{query}");
     }
-    Err(ForgeError::Unreachable(format!("a list has more than {MOST_PAGES} pages")))
+    Err(ForgeError::Unreachable(format!("a list has more than {MAX_PAGES} pages")))
 }
 
 #[cfg(test)]

@@ -30,11 +30,11 @@ pub fn parse_target(given: &str) -> Result<Target> {
 /// A password, or a token in the place of an HTTP user's name. An address too odd to parse may
 /// hide either.
 fn holds_secret(given: &str) -> bool {
-    const SHORTEST_TOKEN: usize = 24;
+    const MIN_TOKEN_LEN: usize = 24;
     match url::Url::parse(given) {
         Ok(url) => {
             url.password().is_some()
-                || (url.scheme().starts_with("http") && url.username().len() >= SHORTEST_TOKEN)
+                || (url.scheme().starts_with("http") && url.username().len() >= MIN_TOKEN_LEN)
         }
         Err(_) => given.contains("://") && given.contains('@'),
     }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use nightmend_core::candidate::Candidate;
-use nightmend_core::hold::Stance;
+use nightmend_core::hold::ScanPolicy;
 use nightmend_core::job::Stop;
 use nightmend_core::settings::{Feeds as FeedSettings, SandboxKind, SandboxSettings, Settings};
 use nightmend_core::stage::Fault;
@@ -109,7 +109,7 @@ impl Engine {
     }
 
     /// Fails if the operator's rules or outside scanners are not well described.
-    pub async fn scanner(&self, stance: Stance) -> Result<Scanner> {
+    pub async fn scanner(&self, scan_policy: ScanPolicy) -> Result<Scanner> {
         let prepare = async || {
             let Settings { scan, limits, sandbox, .. } = &self.settings;
             let inspector = Inspector::new(self.kinds, &scan.rules, limits, &self.helper)
@@ -127,7 +127,7 @@ impl Engine {
             Ok::<_, JobError>((Arc::new(inspector), outside))
         };
         let (inspector, outside) = self.scanners.get_or_try_init(prepare).await?.clone();
-        Ok(Scanner::new(self.supplier(), inspector, outside, stance))
+        Ok(Scanner::new(self.supplier(), inspector, outside, scan_policy))
     }
 
     pub(crate) fn supplier(&self) -> Box<dyn Supplier> {

@@ -7,7 +7,7 @@ use nightmend_core::digest::key;
 use nightmend_core::finding::Finding;
 use nightmend_core::ids::{JobId, RemediationId};
 use nightmend_core::job::{Base, Codefix, Job, NewJob, Payload, Triage};
-use nightmend_core::page::{LARGEST_PAGE, Paging};
+use nightmend_core::page::{MAX_PAGE_SIZE, Paging};
 use nightmend_core::remediation::{Fixer, Remediation, RemediationStatus};
 use nightmend_core::repair::{RepairRequest, Subject};
 use nightmend_core::repo_config::Central;
@@ -247,7 +247,7 @@ impl Planner<'_> {
         let newest = self
             .context
             .store
-            .jobs(&self.repository.project, &filter, &Paging::first(LARGEST_PAGE))
+            .jobs(&self.repository.project, &filter, &Paging::first(MAX_PAGE_SIZE))
             .await?
             .items;
         Ok(newest

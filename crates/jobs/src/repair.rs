@@ -25,7 +25,7 @@ use crate::run::{ALREADY_APPROVED, Run, claims_of, sealed};
 use crate::supervisor::JobSupervisor;
 use crate::{JobError, Result};
 
-const LONGEST_WAIT_MILLIS: Millis = 48 * 3_600 * 1_000;
+const MAX_WAIT_MILLIS: Millis = 48 * 3_600 * 1_000;
 
 /// Names what a repair depends on. It leaves out the rest of the tree, or each commit would pay for it again.
 pub(crate) fn attempt_key(
@@ -173,7 +173,7 @@ impl Run<'_> {
             if job.lane == Lane::Batch
                 && repaired.checked.is_none()
                 && repaired.report.steps > 0
-                && time::now() - job.created_at < LONGEST_WAIT_MILLIS
+                && time::now() - job.created_at < MAX_WAIT_MILLIS
             {
                 return Err(JobError::Stop(Stop::Snooze(Duration::from_secs(3_600))));
             }

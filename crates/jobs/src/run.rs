@@ -46,7 +46,7 @@ impl<'a> Run<'a> {
     pub async fn begin(engine: &'a Engine, context: &'a JobContext) -> Result<Self> {
         let repository = engine.admit(context).await?;
         let mirror = engine.mirror(&repository)?;
-        let scanner = engine.scanner(context.store.stance(&repository).await?).await?;
+        let scanner = engine.scanner(context.store.scan_policy(&repository).await?).await?;
         if let Some(survey) = context.store.survey(&repository).await? {
             scanner.resume(&survey);
         }

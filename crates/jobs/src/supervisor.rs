@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use nightmend_core::budget::{Allowance, Purse, Reservation, Spend, Unaffordable};
+use nightmend_core::budget::{Allowance, BudgetLedger, Reservation, Spend, Unaffordable};
 use nightmend_core::campaign::Plan;
 use nightmend_core::event::Event;
 use nightmend_core::job::Stop;
@@ -59,7 +59,7 @@ impl Journal for JobSupervisor<'_> {
 }
 
 #[async_trait]
-impl Purse for JobSupervisor<'_> {
+impl BudgetLedger for JobSupervisor<'_> {
     async fn reserve(&self, model: &str, most: Spend) -> Result<Reservation, Unaffordable> {
         let JobContext { store, lease, job, .. } = self.context;
         let outcome =

@@ -10,7 +10,7 @@ use nightmend_queue::JobContext;
 
 use crate::Engine;
 
-const MOST_VARIANTS: usize = 256;
+const MAX_VARIANTS: usize = 256;
 
 impl Engine {
     /// The engine that a job's project is to have.
@@ -39,7 +39,7 @@ impl Engine {
         }
         let settings = chosen(settings, project, &policy).map_err(Stop::Fail)?;
         let variant = Arc::new(self.with_settings(settings));
-        if variants.len() >= MOST_VARIANTS {
+        if variants.len() >= MAX_VARIANTS {
             variants.clear();
         }
         variants.insert(key, Arc::clone(&variant));

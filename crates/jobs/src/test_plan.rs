@@ -6,7 +6,7 @@ use nightmend_core::policy::Policy;
 use nightmend_core::repo_config::{Central, RepoConfig};
 use nightmend_core::target::Repository;
 use nightmend_ecosystems::plan::{Plan, Way};
-use nightmend_ecosystems::{Project, Toolbox, Trouble, all_projects};
+use nightmend_ecosystems::{EnvError, Project, Toolbox, all_projects};
 use serde::Serialize;
 
 use crate::unstored::current_files;
@@ -72,8 +72,8 @@ async fn outline(
     let (plan, ecosystem) = (Plan::read(files, project, config, central), project.ecosystem());
     let (toolchains, missing) = match provisions(toolbox, ecosystem, &plan).await {
         Ok(found) => found,
-        Err(Trouble::Blocked(cause)) => (Vec::new(), vec![cause]),
-        Err(Trouble::Fault(fault)) => return Err(fault.into()),
+        Err(EnvError::Blocked(cause)) => (Vec::new(), vec![cause]),
+        Err(EnvError::Fault(fault)) => return Err(fault.into()),
     };
     let masked = |all: &[String]| Vec::from_iter(all.iter().map(|line| nightmend_scan::mask(line)));
     let way = |way: &Way| WayOutline {
@@ -102,7 +102,7 @@ async fn provisions(
     toolbox: &Toolbox,
     ecosystem: Ecosystem,
     plan: &Plan,
-) -> Result<(Vec<String>, Vec<String>), Trouble> {
+) -> Result<(Vec<String>, Vec<String>), EnvError> {
     let choices = toolbox.choices(ecosystem, plan).await?;
     let stock = toolbox.stock(&choices[0]).await?;
     let absent = plan.services().into_iter().filter(|name| !stock.has(name));

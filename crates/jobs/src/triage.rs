@@ -42,7 +42,7 @@ impl Handler for TriageHandler {
 
 async fn triage(engine: &Engine, context: &JobContext, request: &Triage) -> Result<Finished> {
     let (repository, store) = (engine.admit(context).await?, &context.store);
-    let mut scanner = engine.scanner(store.stance(&repository).await?).await?;
+    let mut scanner = engine.scanner(store.scan_policy(&repository).await?).await?;
     let (mut outlook, summary) =
         (Outlook::of(store, &repository.project).await?, store.scan_summary(&repository).await?);
     let earlier = store.survey(&repository).await?.and_then(|stored| scanner.resume(&stored));
@@ -111,7 +111,8 @@ async fn triage(engine: &Engine, context: &JobContext, request: &Triage) -> Resu
             .await?;
     }
     let event = completion(&scan, &remediations, &analysis);
-    let mut question = scanner.stance.question(repository.short_name(), &scan.holds, request.retry);
+    let mut question =
+        scanner.scan_policy.question(repository.short_name(), &scan.holds, request.retry);
     // A retry asks again about what was kept, but not once more when its own answer resumes it.
     if let Some(asked) = &question
         && context.ask(asked.clone()).await.is_ok()

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use nightmend_core::files::Files;
 use nightmend_core::finding::{Finding, Scan};
-use nightmend_core::hold::Stance;
+use nightmend_core::hold::ScanPolicy;
 use nightmend_core::job::Base;
 use nightmend_core::stage::Fault;
 use nightmend_core::target::{Repository, TargetKind};
@@ -30,14 +30,14 @@ pub async fn place_imported(
     repository: &Repository,
     findings: Vec<Finding>,
 ) -> Result<Vec<Finding>> {
-    let mut scanner = engine.scanner(Stance::default()).await?;
+    let mut scanner = engine.scanner(ScanPolicy::default()).await?;
     scanner.imports.findings = findings;
     Ok(survey(engine, &scanner, repository, true).await?.place(scanner.imports.findings))
 }
 
 pub async fn map_repository(engine: &Engine, repository: &Repository) -> Result<RepositoryMap> {
     let (inspector, files) = (
-        engine.scanner(Stance::default()).await?.inspector,
+        engine.scanner(ScanPolicy::default()).await?.inspector,
         current_files(engine, repository).await?,
     );
     blocking(move || Ok(RepositoryMap::of(&inspector, &*files)?)).await

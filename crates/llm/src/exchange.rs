@@ -8,11 +8,11 @@ use crate::failure::{Cause, Failure};
 use crate::route::Route;
 use crate::wire::{Draft, OnText, Reader};
 
-const LONGEST_ERROR: usize = 64 << 10;
+const MAX_ERROR_LEN: usize = 64 << 10;
 /// An event carries as little as one token, in some hundreds of bytes.
 const STREAM_BYTES_A_TOKEN: u64 = 2 << 10;
 const STREAM_SLACK: u64 = 1 << 20;
-const LONGEST_STREAM: u64 = 256 << 20;
+const MAX_STREAM: u64 = 256 << 20;
 
 pub enum Outcome {
     /// The model gave a reason for stopping.
@@ -52,10 +52,10 @@ pub async fn exchange(
     };
     let (status, headers) = (response.status(), response.headers().clone());
     if !status.is_success() {
-        let text = start_of(&mut response, LONGEST_ERROR).await;
+        let text = start_of(&mut response, MAX_ERROR_LEN).await;
         return Outcome::Refused(Failure::of_response(status.as_u16(), &headers, &text));
     }
-    let longest = output_tokens.saturating_mul(STREAM_BYTES_A_TOKEN).min(LONGEST_STREAM);
+    let longest = output_tokens.saturating_mul(STREAM_BYTES_A_TOKEN).min(MAX_STREAM);
     let longest = (longest + STREAM_SLACK) as usize;
     let mut reader = Reader::new(route.provider);
     let read = match headers.get(CONTENT_TYPE).and_then(|kind| kind.to_str().ok()) {

@@ -7,8 +7,8 @@ use std::collections::HashSet;
 use crate::{Block, Message, Request, Role, ToolCall, ToolResult};
 
 /// OpenAI's limit, which is the tightest.
-const LONGEST_ID: usize = 40;
-const LONGEST_NAME: usize = 64;
+const MAX_ID_LEN: usize = 40;
+const MAX_NAME_LEN: usize = 64;
 
 fn is_plain(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-')
@@ -25,7 +25,7 @@ impl Ids {
     }
 
     pub fn claim(&mut self, wanted: &str) -> String {
-        let valid = (1..=LONGEST_ID).contains(&wanted.len()) && wanted.chars().all(is_plain);
+        let valid = (1..=MAX_ID_LEN).contains(&wanted.len()) && wanted.chars().all(is_plain);
         let (mut id, mut number) = (valid.then(|| wanted.to_owned()), self.0.len());
         loop {
             if let Some(id) = id.filter(|id| self.0.insert(id.clone())) {
@@ -109,7 +109,7 @@ fn mend_calls(blocks: &mut [Block], ids: &mut Ids) -> Vec<(String, String)> {
         let Block::Call(call) = block else { continue };
         let id = ids.claim(&call.id);
         open.push((std::mem::replace(&mut call.id, id.clone()), id));
-        call.name = call.name.chars().filter(|c| is_plain(*c)).take(LONGEST_NAME).collect();
+        call.name = call.name.chars().filter(|c| is_plain(*c)).take(MAX_NAME_LEN).collect();
         if call.name.is_empty() {
             call.name = "unnamed".into();
         }

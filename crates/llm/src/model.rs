@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
-use nightmend_core::budget::{Purse, Spend};
+use nightmend_core::budget::{BudgetLedger, Spend};
 use nightmend_core::metrics::process::MODEL_TOKENS;
 use nightmend_core::settings::ModelSettings;
 use nightmend_core::stage::Fault;
@@ -20,7 +20,7 @@ use crate::script::Script;
 use crate::wire::{self, OnText};
 use crate::{LlmError, Reply, Request, Usage};
 
-const LONGEST_WAIT: Duration = Duration::from_secs(60);
+const MAX_WAIT: Duration = Duration::from_secs(60);
 /// For the instructions that a provider adds about tools and formats.
 const HIDDEN_TOKENS: u64 = 1_000;
 /// Code takes fewer. Erring this way leaves a close call on the window to the provider.
@@ -56,7 +56,7 @@ impl std::fmt::Debug for Model {
 struct Asking<'a> {
     settings: &'a ModelSettings,
     request: &'a Request,
-    purse: &'a dyn Purse,
+    ledger: &'a dyn BudgetLedger,
     on_text: OnText<'a>,
     spent: Spend,
 }
@@ -112,11 +112,11 @@ impl Model {
     pub async fn ask(
         &self,
         request: &Request,
-        purse: &dyn Purse,
+        ledger: &dyn BudgetLedger,
         on_text: &(dyn Fn(&str) + Send + Sync),
     ) -> Result<Reply, LlmError> {
         let mut asking =
-            Asking { settings: &self.settings, request, purse, on_text, spent: Spend::default() };
+            Asking { settings: &self.settings, request, ledger, on_text, spent: Spend::default() };
         match (asking.ask(&self.first).await, &self.fallback) {
             (Err(LlmError::Outage(first)), Some(fallback)) => match asking.ask(fallback).await {
                 Err(LlmError::Outage(second)) => {
@@ -172,7 +172,7 @@ impl Asking<'_> {
     ) -> Result<Result<Reply, Failure>, LlmError> {
         // No token is shorter than a byte.
         let most = remote.tariff.most(body.len() as u64 + HIDDEN_TOKENS, limit);
-        let reservation = self.purse.reserve(&remote.name, most).await?;
+        let reservation = self.ledger.reserve(&remote.name, most).await?;
         let outcome = exchange(&remote.client, &remote.route, body, limit, self.on_text).await;
         let (cost, answer) = match outcome {
             Outcome::Lost(failure) => {
@@ -192,7 +192,7 @@ impl Asking<'_> {
                 (spent, read.map(|(blocks, ending)| Reply { model, blocks, ending, usage, spent }))
             }
         };
-        self.purse.settle(reservation, cost).await?;
+        self.ledger.settle(reservation, cost).await?;
         self.spent = self.spent + cost;
         Ok(answer)
     }
@@ -238,7 +238,7 @@ fn count_tokens(model: &str, usage: Usage) {
 /// Up to a quarter longer at random, so that workers do not come back together.
 fn pause(first_millis: u64, tries: u32, asked: Option<Duration>) -> Duration {
     let doubled = first_millis.saturating_mul(2u64.saturating_pow(tries.saturating_sub(1)));
-    let wait = asked.unwrap_or(Duration::from_millis(doubled)).min(LONGEST_WAIT);
+    let wait = asked.unwrap_or(Duration::from_millis(doubled)).min(MAX_WAIT);
     wait + wait * (RandomState::new().hash_one(tries) % 250) as u32 / 1000
 }
 

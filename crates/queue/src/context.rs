@@ -13,7 +13,7 @@ use crate::Links;
 
 /// A job waits this long for its turn at a rate limit, rather than give up its worker.
 const PATIENCE: Duration = Duration::from_secs(10);
-const LONGEST_SNOOZE: Duration = Duration::from_secs(900);
+const MAX_SNOOZE: Duration = Duration::from_secs(900);
 
 #[async_trait]
 pub trait Handler: Send + Sync {
@@ -106,7 +106,7 @@ impl JobContext {
                 // Longer each time and out of step with the others, or a whole night's jobs would keep asking.
                 let spread = 1.0 + (nightmend_core::time::now() % 100) as f64 / 100.0;
                 let longer = (wait * (1 << self.lease.token.clamp(1, 8)) / 2).mul_f64(spread);
-                Err(Stop::Snooze(longer.min(LONGEST_SNOOZE).max(wait)))
+                Err(Stop::Snooze(longer.min(MAX_SNOOZE).max(wait)))
             }
             Err(error) => Err(Stop::Retry(error.to_string())),
         }

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use nightmend_core::metrics::process::LINK_UP;
 
-const LONGEST_SILENCE: Duration = Duration::from_secs(20);
+const MAX_SILENCE: Duration = Duration::from_secs(20);
 
 /// When a role last got through its round with the database.
 #[derive(Clone, Default)]
@@ -22,7 +22,7 @@ impl Pulse {
 
     pub fn is_beating(&self) -> bool {
         let last = *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        last.is_some_and(|last| last.elapsed() < LONGEST_SILENCE)
+        last.is_some_and(|last| last.elapsed() < MAX_SILENCE)
     }
 }
 

@@ -18,7 +18,7 @@ use crate::{Links, Listener, Result};
 const HOLD: Duration = Duration::from_secs(15);
 const BROKER_BATCH: u32 = 500;
 const WEBHOOK_BATCH: u32 = 8;
-const LONGEST_BACKOFF: Duration = Duration::from_secs(3600);
+const MAX_BACKOFF: Duration = Duration::from_secs(3600);
 
 pub(crate) struct Relay<'a> {
     store: &'a Store,
@@ -98,7 +98,7 @@ impl<'a> Relay<'a> {
             match outcome {
                 Ok(()) => taken.push(notice),
                 Err(cause) => {
-                    self.store.put_off(sink, &notice, LONGEST_BACKOFF).await?;
+                    self.store.put_off(sink, &notice, MAX_BACKOFF).await?;
                     refusal = Some(cause);
                 }
             }

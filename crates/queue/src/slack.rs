@@ -12,7 +12,7 @@ use url::Url;
 use crate::Result;
 use crate::webhook::{address, client, send};
 
-const MOST_ROWS: usize = 8;
+const MAX_ROWS: usize = 8;
 
 #[derive(Clone)]
 pub(crate) struct Slack {
@@ -53,13 +53,13 @@ impl Slack {
 fn message(document: &Document) -> Value {
     let block = |kind: &str, text: &str| json!({"type": kind, "text": {"type": "plain_text", "emoji": false, "text": escaped(text)}});
     let sections = document.sections.iter().filter(|section| section.total > 0).map(|section| {
-        let rows = section.rows.iter().take(MOST_ROWS).map(|row| {
+        let rows = section.rows.iter().take(MAX_ROWS).map(|row| {
             let cells: Vec<&str> =
                 row.iter().map(String::as_str).filter(|cell| !cell.is_empty()).collect();
             format!("\n• {}", one_line(&cells.join(" · "), 300))
         });
         let more =
-            section.total.checked_sub(MOST_ROWS + 1).map(|more| format!("\nand {} more", more + 1));
+            section.total.checked_sub(MAX_ROWS + 1).map(|more| format!("\nand {} more", more + 1));
         block(
             "section",
             &format!(

@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::proxy::{PATIENCE, read_head};
 
-const MOST_AT_ONCE: usize = 4;
+const MAX_AT_ONCE: usize = 4;
 
 /// npm before 9 asks a proxy for every package at once, which is more than a resolver or a mirror will take.
 pub(crate) struct Dialler {
@@ -19,7 +19,7 @@ pub(crate) struct Dialler {
 
 impl Dialler {
     pub fn new() -> Self {
-        Self { turns: Semaphore::new(MOST_AT_ONCE) }
+        Self { turns: Semaphore::new(MAX_AT_ONCE) }
     }
 
     pub async fn dial(&self, host: &str, address: &str, secure: bool) -> Option<TcpStream> {

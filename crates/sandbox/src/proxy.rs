@@ -16,9 +16,9 @@ use crate::Gateway;
 use crate::dialler::Dialler;
 
 pub(crate) const SOCKET: &str = "proxy.sock";
-const LONGEST_HEAD: usize = 32 * 1024;
-const MOST_CONNECTIONS: usize = 256;
-const MOST_NOTED: usize = 20;
+const MAX_HEAD_LEN: usize = 32 * 1024;
+const MAX_CONNECTIONS: usize = 256;
+const MAX_NOTED: usize = 20;
 const ESTABLISHED: &[u8] = b"HTTP/1.1 200 Connection established\r\n\r\n";
 const TLS_HANDSHAKE: u8 = 22;
 pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
@@ -66,7 +66,7 @@ impl Proxy {
             while let Ok((client, _)) = listener.accept().await {
                 connections.spawn(Arc::clone(&shared).serve(client));
                 while connections.try_join_next().is_some() {}
-                if connections.len() >= MOST_CONNECTIONS {
+                if connections.len() >= MAX_CONNECTIONS {
                     connections.join_next().await;
                 }
             }
@@ -91,7 +91,7 @@ impl Rules {
     }
 
     async fn refuse(&self, client: &mut (impl AsyncWrite + Unpin), what: String) -> io::Result<()> {
-        if self.traffic().refused.len() < MOST_NOTED {
+        if self.traffic().refused.len() < MAX_NOTED {
             self.traffic().refused.insert(what);
         }
         answer(client, "403 Refused by the nightmend sandbox").await
@@ -240,7 +240,7 @@ impl Request {
 pub(crate) async fn read_head(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
     let read = async {
         let mut head = Vec::new();
-        while !head.ends_with(b"\r\n\r\n") && head.len() < LONGEST_HEAD {
+        while !head.ends_with(b"\r\n\r\n") && head.len() < MAX_HEAD_LEN {
             head.push(stream.read_u8().await?);
         }
         Ok(head)

@@ -13,7 +13,7 @@ use nightmend_core::stage::Fault;
 
 /// Where a workspace appears inside the sandbox.
 pub const ROOT: &str = "/sandbox";
-const LARGEST_READ: u64 = 100 * MB;
+const MAX_READ_BYTES: u64 = 100 * MB;
 
 /// One process's workspaces. Its lock file tells other processes that it is alive.
 pub(crate) struct Area {
@@ -114,8 +114,8 @@ impl Workspace {
     pub fn read(&self, path: &str) -> Option<Vec<u8>> {
         let full = self.existing(path).filter(|full| full.is_file())?;
         let mut content = Vec::new();
-        File::open(full).ok()?.take(LARGEST_READ + 1).read_to_end(&mut content).ok()?;
-        (content.len() as u64 <= LARGEST_READ).then_some(content)
+        File::open(full).ok()?.take(MAX_READ_BYTES + 1).read_to_end(&mut content).ok()?;
+        (content.len() as u64 <= MAX_READ_BYTES).then_some(content)
     }
 
     pub fn read_text(&self, path: &str) -> Option<String> {

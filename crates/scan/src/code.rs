@@ -13,7 +13,7 @@ use crate::inspector::Inspection;
 use crate::places::{self, Place};
 use crate::sieve::{Demand, Words};
 
-const MOST_IN_A_FILE: usize = 500;
+const MAX_IN_A_FILE: usize = 500;
 
 /// A rule's `files`, `ignores` and `sift`.
 #[derive(Default)]
@@ -116,14 +116,14 @@ impl CodeRules {
         let problem = if place.is_some() { Problem::unchecked } else { Problem::unread };
         let gaps = unparsed.into_iter().chain(unfollowed);
         inspection.problems.extend(gaps.map(|message| problem(path, message).hiding(Hides::Code)));
-        if matches.hits.len() > MOST_IN_A_FILE {
+        if matches.hits.len() > MAX_IN_A_FILE {
             let message = format!(
-                "has more than {MOST_IN_A_FILE} code findings, and the rest are not listed; mend some and run again"
+                "has more than {MAX_IN_A_FILE} code findings, and the rest are not listed; mend some and run again"
             );
             inspection.problems.push(Problem::unread(path, message).hiding(Hides::Code));
         }
         let mut ordinals = Ordinals::default();
-        for hit in matches.hits.iter().take(MOST_IN_A_FILE) {
+        for hit in matches.hits.iter().take(MAX_IN_A_FILE) {
             let Some((rule, ..)) = wanted.get(hit.matcher).map(|index| &self.all[*index]) else {
                 continue;
             };

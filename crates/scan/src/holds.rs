@@ -3,15 +3,19 @@
 use std::collections::BTreeMap;
 
 use nightmend_core::finding::{Finding, FindingKind, Scan, Severity};
-use nightmend_core::hold::{Hold, Stance};
+use nightmend_core::hold::{Hold, ScanPolicy};
 
 use crate::malicious;
 use crate::outside::Outcome;
 
 /// Those that have not been released.
-pub(crate) fn of(scan: &Scan, outside: &BTreeMap<String, Outcome>, stance: &Stance) -> Vec<Hold> {
+pub(crate) fn of(
+    scan: &Scan,
+    outside: &BTreeMap<String, Outcome>,
+    scan_policy: &ScanPolicy,
+) -> Vec<Hold> {
     let hold = |finding: &Finding| {
-        let counts = stance.strict && finding.noise.is_none();
+        let counts = scan_policy.strict && finding.noise.is_none();
         let quarantines = (finding.kind == FindingKind::Malware && finding.noise.is_none())
             || (counts && finding.kind == FindingKind::Secret);
         (quarantines || (counts && finding.severity == Severity::Critical)).then(|| Hold {
@@ -28,7 +32,7 @@ pub(crate) fn of(scan: &Scan, outside: &BTreeMap<String, Outcome>, stance: &Stan
     let mut holds: Vec<Hold> = flaws.filter_map(hold).collect();
     holds.extend(malicious::holds(scan));
     holds.extend(outside.values().filter_map(|outcome| outcome.hold.clone()));
-    holds.retain(|hold| !stance.releases(hold));
+    holds.retain(|hold| !scan_policy.releases(hold));
     holds.sort_by(|a, b| (!a.quarantines, &a.reason).cmp(&(!b.quarantines, &b.reason)));
     holds
 }

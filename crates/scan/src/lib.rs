@@ -32,7 +32,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use nightmend_core::files::Files;
 use nightmend_core::finding::{Finding, Problem, Scan};
-use nightmend_core::hold::Stance;
+use nightmend_core::hold::ScanPolicy;
 use nightmend_core::import::{Evidence, Imports};
 use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Fault;
@@ -49,7 +49,7 @@ pub use nightmend_syntax::{self as syntax, Language};
 pub use outside::Outside;
 pub use rewrites::Rewrites;
 pub use rulebook::{BadRules, Rulebook};
-pub use secrets::{Veil, mask};
+pub use secrets::{Redaction, mask};
 pub use survey::Survey;
 
 /// Holds on to the advisories that it first loads, so that a base and its candidates are
@@ -57,7 +57,7 @@ pub use survey::Survey;
 pub struct Scanner {
     pub inspector: Arc<Inspector>,
     outside: Option<Arc<Outside>>,
-    pub stance: Stance,
+    pub scan_policy: ScanPolicy,
     /// Findings from other scanners' reports, which each judgement takes in.
     pub imports: Imports,
     feeds: Box<dyn Supplier>,
@@ -78,12 +78,12 @@ impl Scanner {
         feeds: Box<dyn Supplier>,
         inspector: Arc<Inspector>,
         outside: Option<Arc<Outside>>,
-        stance: Stance,
+        scan_policy: ScanPolicy,
     ) -> Self {
         Self {
             inspector,
             outside,
-            stance,
+            scan_policy,
             imports: Imports::default(),
             feeds,
             python_constraints: OnceCell::new(),
@@ -172,7 +172,7 @@ impl Scanner {
             });
         }
         // Before the suppressions, since a repository has no say in its own quarantine.
-        scan.holds = holds::of(&scan, &survey.outside, &self.stance);
+        scan.holds = holds::of(&scan, &survey.outside, &self.scan_policy);
         if scan
             .findings
             .iter()
@@ -181,7 +181,7 @@ impl Scanner {
             imported::add_threats(&mut scan, &self.feeds.load(Feed::Threats).await?);
         }
         map::mark_used(&mut scan.findings, survey.imports());
-        if !self.stance.ignore_suppressions {
+        if !self.scan_policy.ignore_suppressions {
             let today = jiff::Timestamp::now().strftime("%Y-%m-%d").to_string();
             suppress::apply(&mut scan, &survey.inventory.suppressions, &today);
         }

@@ -145,7 +145,7 @@ pub(crate) fn of_file(path: &str, content: &[u8]) -> Option<Place> {
 /// Folders such as `lib/` that hold so many Python packages side by side that they cannot all be
 /// the project's own. Each ends in a slash.
 pub(crate) fn bundles<'a>(files: impl Iterator<Item = &'a String>) -> Vec<String> {
-    const FEWEST_PACKAGES: usize = 12;
+    const MIN_PACKAGES: usize = 12;
     let mut packages = BTreeMap::<&str, usize>::new();
     let mut is_package = BTreeSet::new();
     for package in files.filter_map(|path| path.strip_suffix("/__init__.py")) {
@@ -154,7 +154,7 @@ pub(crate) fn bundles<'a>(files: impl Iterator<Item = &'a String>) -> Vec<String
     }
     let is_bundle = |(folder, packages): &(&str, usize)| {
         matches!(paths::file_name(folder), "lib" | "libs" | "ext" | "deps")
-            && *packages >= FEWEST_PACKAGES
+            && *packages >= MIN_PACKAGES
             && !is_package.contains(paths::parent(folder))
     };
     packages.into_iter().filter(is_bundle).map(|(folder, _)| format!("{folder}/")).collect()

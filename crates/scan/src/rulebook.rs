@@ -10,8 +10,8 @@ use crate::{code, malware};
 
 include!(concat!(env!("OUT_DIR"), "/built_in.rs"));
 
-const LARGEST_FILE: u64 = 20 << 20;
-const DEEPEST_FOLDER: usize = 16;
+const MAX_FILE_BYTES: u64 = 20 << 20;
+const MAX_FOLDER_DEPTH: usize = 16;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the rules in {} cannot be used: {cause}; mend that, or leave it out of --rules and `scan.rules`", path.display())]
@@ -61,7 +61,7 @@ impl Rulebook {
     fn add_below(&mut self, path: &Path, depth: usize) -> Result<usize, BadRules> {
         let bad = |cause: String| BadRules { path: path.to_owned(), cause };
         let metadata = path.metadata().map_err(|error| bad(error.to_string()))?;
-        if metadata.is_dir() && depth < DEEPEST_FOLDER {
+        if metadata.is_dir() && depth < MAX_FOLDER_DEPTH {
             let entries = path.read_dir().map_err(|error| bad(error.to_string()))?.flatten();
             let shown =
                 entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
@@ -75,8 +75,8 @@ impl Rulebook {
             Some("yar" | "yara") => Self::add_malware,
             _ => return Ok(0),
         };
-        if metadata.len() > LARGEST_FILE {
-            return Err(bad(format!("the file is larger than {} MB", LARGEST_FILE >> 20)));
+        if metadata.len() > MAX_FILE_BYTES {
+            return Err(bad(format!("the file is larger than {} MB", MAX_FILE_BYTES >> 20)));
         }
         let bytes = std::fs::read(path).map_err(|error| bad(error.to_string()))?;
         let text = Text::decode(&bytes).map_err(|error| bad(format!("the file {error}")))?;

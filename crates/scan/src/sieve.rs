@@ -9,7 +9,7 @@ use nightmend_syntax::Needs;
 use crate::secrets::Cue;
 
 /// Past this many words, the faster automaton takes too much memory.
-const MOST_FOR_A_TABLE: usize = 5_000;
+const MAX_FOR_A_TABLE: usize = 5_000;
 
 #[derive(Default)]
 pub(crate) struct Words {
@@ -49,7 +49,7 @@ impl Words {
     }
 
     pub fn into_sieve(self) -> Result<Sieve, Fault> {
-        let kind = (self.words.len() <= MOST_FOR_A_TABLE).then_some(AhoCorasickKind::DFA);
+        let kind = (self.words.len() <= MAX_FOR_A_TABLE).then_some(AhoCorasickKind::DFA);
         let automaton =
             AhoCorasick::builder().ascii_case_insensitive(true).kind(kind).build(&self.words);
         Ok(Sieve { automaton: automaton.map_err(Fault::new)?, cues: self.cues })

@@ -5,7 +5,7 @@ use nightmend_core::finding::Problem;
 use nightmend_core::paths;
 
 /// More LFS files than this are counted, and not named one by one.
-const MOST_NAMED: usize = 20;
+const MAX_NAMED: usize = 20;
 
 pub(crate) fn problems(files: &dyn Files) -> Vec<Problem> {
     let listing = files.listing();
@@ -24,11 +24,11 @@ pub(crate) fn problems(files: &dyn Files) -> Vec<Problem> {
             .keys()
             .filter(|path| matches!(files.text(path), Err(FileError::LfsPointer)))
             .collect();
-        let named = pointers.iter().take(MOST_NAMED);
+        let named = pointers.iter().take(MAX_NAMED);
         problems.extend(
             named.map(|path| Problem::unchecked(path, "is stored in Git LFS, and was not scanned")),
         );
-        if let Some(more) = pointers.len().checked_sub(MOST_NAMED).filter(|more| *more > 0) {
+        if let Some(more) = pointers.len().checked_sub(MAX_NAMED).filter(|more| *more > 0) {
             problems.push(Problem::unchecked(
                 "",
                 format!("{more} more files are stored in Git LFS, and were not scanned"),

@@ -94,7 +94,7 @@ pub(crate) async fn as_json(response: Response) -> Response {
         return response;
     }
     let (mut head, body) = response.into_parts();
-    let text = axum::body::to_bytes(body, crate::LARGEST_BODY).await.unwrap_or_default();
+    let text = axum::body::to_bytes(body, crate::MAX_BODY_BYTES).await.unwrap_or_default();
     let error = match head.status {
         StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED => {
             "there is no such route; /api/v1/openapi.json lists them".to_owned()

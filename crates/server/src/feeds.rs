@@ -8,7 +8,7 @@ use std::time::Duration;
 use nightmend_core::event::StoredEvent;
 use nightmend_core::ids::{JobId, ProjectId};
 use nightmend_core::job::JobState;
-use nightmend_core::page::LARGEST_PAGE;
+use nightmend_core::page::MAX_PAGE_SIZE;
 use nightmend_store::{Store, StoreError};
 use tokio::sync::watch;
 
@@ -16,7 +16,7 @@ use crate::Api;
 
 const EVENTS_KEPT: usize = 1_000;
 /// Every job's events wake the reader, and a busy fleet has many.
-const LEAST_PAUSE: Duration = Duration::from_millis(40);
+const MIN_PAUSE: Duration = Duration::from_millis(40);
 
 #[derive(Clone, Default)]
 pub(crate) struct Feeds(Arc<Mutex<HashMap<JobId, watch::Sender<Tail>>>>);
@@ -80,7 +80,7 @@ impl Api {
                     return;
                 }
             }
-            tokio::join!(listener.wait(), tokio::time::sleep(LEAST_PAUSE));
+            tokio::join!(listener.wait(), tokio::time::sleep(MIN_PAUSE));
         }
     }
 }
@@ -99,7 +99,7 @@ async fn read_on(
             Some(last) => (last, store.events(project, job, last).await?),
             None => (store.last_event(job).await?, Vec::new()),
         };
-        let is_all = events.len() < LARGEST_PAGE as usize;
+        let is_all = events.len() < MAX_PAGE_SIZE as usize;
         feed.send_if_modified(|tail| {
             let before = (tail.last, tail.state);
             tail.last = Some(events.last().map_or(last, |event| event.number));
@@ -129,7 +129,7 @@ impl Follower {
                 (
                     start.map(|start| {
                         Vec::from_iter(
-                            tail.recent.range(start..).take(LARGEST_PAGE as usize).cloned(),
+                            tail.recent.range(start..).take(MAX_PAGE_SIZE as usize).cloned(),
                         )
                     }),
                     tail.state,

@@ -30,7 +30,7 @@ pub use guard::Operator;
 pub use observe::Health;
 pub use pages::first_link;
 
-const LARGEST_BODY: usize = 5 * MB as usize;
+const MAX_BODY_BYTES: usize = 5 * MB as usize;
 
 #[derive(Clone)]
 pub struct Api {
@@ -74,7 +74,7 @@ impl Api {
             .fallback(pages::not_found)
             .with_state(self)
             .route("/api/v1/openapi.json", get(async || document))
-            .layer(DefaultBodyLimit::max(LARGEST_BODY))
+            .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
             .layer(map_response(error::as_json))
             .layer(map_response(browser::harden))
     }

@@ -13,7 +13,7 @@ use crate::db::Db;
 use crate::{Result, Store, StoreError, jobs};
 
 /// More than this at once is a night's work, and must not hold up what others wait for.
-const MOST_INTERACTIVE: usize = 20;
+const MAX_INTERACTIVE: usize = 20;
 
 impl Store {
     /// Returns the job, which is the one already under way if there is one.
@@ -71,7 +71,7 @@ impl Store {
     ) -> Result<Vec<JobId>> {
         let (mut db, mut jobs) = (self.transaction().await?, Vec::new());
         for (place, repository) in repositories.iter().enumerate() {
-            let lane = if place < MOST_INTERACTIVE { Lane::Interactive } else { Lane::Batch };
+            let lane = if place < MAX_INTERACTIVE { Lane::Interactive } else { Lane::Batch };
             jobs.push(db.enqueue(&NewJob::triage(repository, &Triage::default(), lane)).await?);
         }
         db.audit(project, "project.triage", nightmend_core::text::count(jobs.len(), "repository"))

@@ -3,7 +3,7 @@
 use nightmend_core::event::{Event, EventKind, StoredEvent};
 use nightmend_core::ids::{JobId, ProjectId};
 use nightmend_core::job::Lease;
-use nightmend_core::page::LARGEST_PAGE;
+use nightmend_core::page::MAX_PAGE_SIZE;
 use nightmend_core::text::one_line;
 
 use crate::db::Db;
@@ -68,7 +68,7 @@ impl Store {
     ) -> Result<Vec<StoredEvent>> {
         let sql = "SELECT * FROM events WHERE project_id = $1 AND job_id = $2 AND number > $3 ORDER BY number LIMIT $4";
         let rows =
-            self.connection().await?.rows(sql, args![project, job, after, LARGEST_PAGE]).await?;
+            self.connection().await?.rows(sql, args![project, job, after, MAX_PAGE_SIZE]).await?;
         rows.iter()
             .map(|row| {
                 Ok(StoredEvent {

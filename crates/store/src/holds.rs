@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::hold::{Hold, RELEASE, Stance};
+use nightmend_core::hold::{Hold, RELEASE, ScanPolicy};
 use nightmend_core::question::{Answer, DecisionRequest};
 use nightmend_core::target::Repository;
 
@@ -10,13 +10,13 @@ use crate::db::Db;
 use crate::{Result, Store};
 
 impl Store {
-    pub async fn stance(&self, repository: &Repository) -> Result<Stance> {
+    pub async fn scan_policy(&self, repository: &Repository) -> Result<ScanPolicy> {
         let sql = "SELECT hold_key, released FROM holds WHERE repository_id = $1";
         let rows = self.connection().await?.rows(sql, args![&repository.id]).await?;
         let answered =
             rows.iter().map(|row| Ok((row.get("hold_key")?, row.get::<i64>("released")? != 0)));
         let answered = answered.collect::<Result<BTreeMap<_, _>>>()?;
-        Ok(Stance::new(&self.policy(&repository.project).await?, answered))
+        Ok(ScanPolicy::new(&self.policy(&repository.project).await?, answered))
     }
 
     /// The open request to release something of this repository.

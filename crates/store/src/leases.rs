@@ -18,8 +18,8 @@ use crate::{Result, Store, StoreError};
 /// that the indexes of unfinished jobs are empty, and it would read one of those whole instead.
 const HELD: &str = "id = $1 AND lease_token = $2 AND state || '' = 'running'";
 /// However many attempts a job has, it may not cost more workers than this.
-const MOST_CRASHES: u32 = 4;
-const LONGEST_BACKOFF: Duration = Duration::from_secs(3600);
+const MAX_CRASHES: u32 = 4;
+const MAX_BACKOFF: Duration = Duration::from_secs(3600);
 
 #[derive(Clone)]
 pub struct LeaseRequest {
@@ -148,7 +148,7 @@ impl Store {
             db.execute(sql, args![&job.id, crashes, job.attempts]).await?;
             let blame = "its worker died while running nothing else; see that worker's log and memory limit";
             let stop = match alone {
-                true if crashes >= MOST_CRASHES => Stop::Fail(blame.to_owned()),
+                true if crashes >= MAX_CRASHES => Stop::Fail(blame.to_owned()),
                 true => Stop::Retry(blame.to_owned()),
                 false => Stop::Retry("its worker stopped without finishing".to_owned()),
             };
@@ -235,7 +235,7 @@ impl Db {
             Stop::Retry(cause) if job.attempts < job.max_attempts => {
                 let doubled = first_backoff
                     .saturating_mul(2u32.saturating_pow(job.attempts.saturating_sub(1)));
-                let delay = doubled.min(LONGEST_BACKOFF);
+                let delay = doubled.min(MAX_BACKOFF);
                 let description = format!("trying again in {} s: {cause}", delay.as_secs());
                 let event = Event::new(EventKind::Retrying, json!({"description": description}));
                 self.append_event(&job.id, &event).await?;

@@ -64,7 +64,7 @@ pub use imports::{Intake, Pulled};
 pub use jobs::JobFilter;
 pub use leases::{Finished, LeaseRequest};
 pub use outbox::Sink;
-pub use overview::{Glance, MOST_COUNTED, RepositoryState};
+pub use overview::{Glance, MAX_COUNTED, RepositoryState};
 pub use posted::{Dated, RecordFilter, RecordOrder};
 pub use publishing::Clearance;
 pub use pull_requests::PublishRecord;

@@ -16,7 +16,7 @@ use crate::values::any_of;
 use crate::{Result, ScanSummary, Store, repositories};
 
 /// Counting stops here.
-pub const MOST_COUNTED: usize = 1_000;
+pub const MAX_COUNTED: usize = 1_000;
 
 #[derive(Serialize)]
 pub struct Glance {
@@ -42,7 +42,7 @@ impl Store {
         let spent = self.spent_tonight(project).await?;
         let mut db = self.connection().await?;
         let some = |rows: &str, order: &str| {
-            format!("(SELECT 1 AS one FROM {rows} ORDER BY {order} LIMIT {MOST_COUNTED}) AS found")
+            format!("(SELECT 1 AS one FROM {rows} ORDER BY {order} LIMIT {MAX_COUNTED}) AS found")
         };
         let work = |column: &str, test: &str| {
             some(

@@ -1,6 +1,6 @@
 //! Keyset paging: a page starts after the last row of the one before, so its cost does not grow.
 
-use nightmend_core::page::{LARGEST_PAGE, Page, Paging};
+use nightmend_core::page::{MAX_PAGE_SIZE, Page, Paging};
 use serde_json::Value;
 
 use crate::values::{Arg, Row, any_of, placeholders};
@@ -68,7 +68,7 @@ impl Listing {
             args.extend(decode(cursor, keys).ok_or(StoreError::BadCursor)?);
             sql += &format!(" AND ({}) {beyond} ({places})", keys.join(", "));
         }
-        let limit = paging.limit.clamp(1, LARGEST_PAGE) as usize;
+        let limit = paging.limit.clamp(1, MAX_PAGE_SIZE) as usize;
         let order: Vec<String> = keys.iter().map(|key| format!("{key} {direction}")).collect();
         args.push(Arg::from(limit as i64 + 1));
         sql += &format!(" ORDER BY {} LIMIT ${}", order.join(", "), args.len());

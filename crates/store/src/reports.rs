@@ -15,7 +15,7 @@ use crate::{Result, ScanSummary, Store, StoreError};
 
 pub const MORNING_TOPIC: &str = "report.morning";
 /// Of each list, in a notice.
-const MOST_SENT: u32 = 50;
+const MAX_SENT: u32 = 50;
 const TARGET: &str =
     "(SELECT location FROM repositories WHERE repositories.id = repository_id) AS target";
 const NIGHTS_JOBS: &str = "lane = 'batch' AND kind IN ('triage', 'codefix', 'discover')";
@@ -92,7 +92,7 @@ impl Store {
                 .await?
                 .ok_or(sqlx::Error::RowNotFound)?
                 .get("since")?;
-            let report = db.morning_report(&project, since, MOST_SENT).await?;
+            let report = db.morning_report(&project, since, MAX_SENT).await?;
             db.execute(
                 "DELETE FROM nights WHERE project_id = $1 AND slot <> $2",
                 args![&project, slot],

@@ -10,7 +10,7 @@ use nightmend_core::time::Millis;
 use crate::{Result, Store, StoreError};
 
 /// After the schedule's window. By then the morning report goes, whatever is left to do.
-const LONGEST_NIGHT: Duration = Duration::from_secs(6 * 3600);
+const MAX_NIGHT: Duration = Duration::from_secs(6 * 3600);
 
 impl Store {
     /// Adds a schedule, or replaces the project's one of the same name.
@@ -71,7 +71,7 @@ impl Store {
         if db.execute(sql, args![&schedule.project, &schedule.name, slot]).await? == 0 {
             return Ok(false);
         }
-        let latest = Duration::from_secs(u64::from(schedule.window_minutes) * 60) + LONGEST_NIGHT;
+        let latest = Duration::from_secs(u64::from(schedule.window_minutes) * 60) + MAX_NIGHT;
         let sql = "INSERT INTO nights (project_id, slot, started_at, due_at) VALUES ($1, $2, {now}, {now} + $3) ON CONFLICT DO NOTHING";
         db.execute(sql, args![&schedule.project, slot, latest]).await?;
         for job in jobs {

@@ -12,10 +12,10 @@ use crate::db::Db;
 use crate::{Result, Store};
 
 /// A word that more remediations have is common.
-const MOST_FOR_RARE: usize = 512;
+const MAX_FOR_RARE: usize = 512;
 /// Too common to be worth their rows.
 const UNINDEXED: [&str; 4] = ["cve", "cwe", "upgrade", "dependency"];
-const LONGEST_KEY: usize = 40;
+const MAX_KEY_LEN: usize = 40;
 
 /// In lower case, each word with a space before it.
 pub(crate) fn spaced(text: &str) -> String {
@@ -49,7 +49,7 @@ fn names(one: &Remediation) -> impl Iterator<Item = &String> {
 fn keys<'a>(spaced: &str, names: impl Iterator<Item = &'a String>) -> BTreeSet<String> {
     let starts = spaced
         .split(' ')
-        .map(|word| word.chars().take_while(char::is_ascii).take(LONGEST_KEY).collect::<String>());
+        .map(|word| word.chars().take_while(char::is_ascii).take(MAX_KEY_LEN).collect::<String>());
     starts
         .filter(|start| start.len() > 2)
         .chain(names.map(|name| short_key([person(name)])))
@@ -66,16 +66,16 @@ impl Store {
     ) -> Result<Option<Vec<RemediationId>>> {
         let sql = format!(
             "SELECT remediation_id FROM remediation_words WHERE project_id = $1 AND word >= $2 AND word <= $3 ORDER BY word LIMIT {}",
-            MOST_FOR_RARE + 1
+            MAX_FOR_RARE + 1
         );
         let mut sought =
             Vec::from_iter(keys(&spaced(search.map_or("", String::as_str)), name.into_iter()));
         sought.retain(|key| !UNINDEXED.iter().any(|word| word.starts_with(key)));
         sought.sort_by_key(|key| std::cmp::Reverse(key.len()));
         for key in sought.iter().take(8) {
-            let last = format!("{key}{}", "z".repeat(LONGEST_KEY));
+            let last = format!("{key}{}", "z".repeat(MAX_KEY_LEN));
             let rows = self.connection().await?.rows(&sql, args![project, key, last]).await?;
-            if rows.len() <= MOST_FOR_RARE {
+            if rows.len() <= MAX_FOR_RARE {
                 return rows
                     .iter()
                     .map(|row| row.id("remediation_id"))

@@ -8,7 +8,7 @@ use crate::shapes::{
     Access, ancestors, field, is_block, is_function, is_variable, parts, text, walk,
 };
 
-pub(crate) const LONGEST_CHECKED: usize = 80;
+pub(crate) const MAX_CHECKED_LEN: usize = 80;
 /// Calls whose receiver takes in their arguments.
 const COLLECTORS: &str =
     "append appendline appendformat push extend insert add write writestring concat";
@@ -232,7 +232,7 @@ impl<'t> Bindings<'t> {
             let node = node.named_child(0).filter(|_| node.kind() == "argument").unwrap_or(node);
             if is_variable(node) {
                 self.bind(node, Source::Checked, statement, condition.end_byte());
-            } else if node.byte_range().len() <= LONGEST_CHECKED {
+            } else if node.byte_range().len() <= MAX_CHECKED_LEN {
                 // `is_safe(request.args["next"])` vouches for that expression, as written.
                 let binding =
                     Binding { source: Source::Checked, from: condition.end_byte(), statement };

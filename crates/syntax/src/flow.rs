@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-const LONGEST_TEXT: usize = 600;
+const MAX_TEXT_LEN: usize = 600;
 /// Marks, in a value's text, where something from outside is spliced in.
 const SPLICE: char = '\u{1}';
 
@@ -65,7 +65,7 @@ impl Value {
     }
 
     pub fn constant(text: &str, has_string: bool) -> Self {
-        let text = text[..text.floor_char_boundary(LONGEST_TEXT)].to_owned();
+        let text = text[..text.floor_char_boundary(MAX_TEXT_LEN)].to_owned();
         Self { text, has_string, ..Self::default() }
     }
 
@@ -79,7 +79,7 @@ impl Value {
         self.unknown |= other.unknown;
         self.has_string |= other.has_string;
         self.begins_with_request |= other.begins_with_request;
-        if self.text.len() < LONGEST_TEXT {
+        if self.text.len() < MAX_TEXT_LEN {
             self.text.push_str(&other.text);
         }
         self
@@ -122,7 +122,7 @@ impl Value {
         let mut before =
             text.split([SPLICE, '{']).map(|part| part.trim_end_matches([' ', '(', '"', '\\']));
         before.next_back();
-        let (splices, is_whole) = (before.clone().count(), self.text.len() < LONGEST_TEXT);
+        let (splices, is_whole) = (before.clone().count(), self.text.len() < MAX_TEXT_LEN);
         !self.from_request
             && is_whole
             && splices > 0

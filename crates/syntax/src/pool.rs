@@ -16,7 +16,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 const ARGUMENT: &str = "--parser-helper";
-const LARGEST_REPLY: u64 = 64 * MB;
+const MAX_REPLY_BYTES: u64 = 64 * MB;
 
 #[derive(Debug, thiserror::Error)]
 pub enum PoolError {
@@ -61,7 +61,7 @@ impl Pool {
         let mut exchange = || {
             send(&mut parser.input, &request)?;
             send(&mut parser.input, content)?;
-            postcard::from_bytes(&receive(&mut parser.output, LARGEST_REPLY)?)
+            postcard::from_bytes(&receive(&mut parser.output, MAX_REPLY_BYTES)?)
                 .map_err(io::Error::other)
         };
         match exchange() {

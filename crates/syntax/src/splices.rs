@@ -9,7 +9,7 @@ use crate::shapes::{Access, parts, walk};
 use crate::values::Values;
 
 /// Shorter texts are too alike to tell apart.
-const FEWEST_LETTERS: usize = 3;
+const MIN_LETTERS: usize = 3;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Splice {
@@ -40,7 +40,7 @@ pub fn splices(language: Language, source: &str) -> Vec<Splice> {
                 .chars()
                 .filter(|c| c.is_alphabetic())
                 .collect();
-            if value.built && letters.len() >= FEWEST_LETTERS {
+            if value.built && letters.len() >= MIN_LETTERS {
                 found.push(Splice { line: node.start_position().row as u32 + 1, letters });
             }
         }

@@ -12,7 +12,7 @@ use nightmend_core::text::{count, first_few};
 use crate::correlate::{Group, malicious_key};
 use crate::{Basis, packages, score};
 
-const MOST_LISTED: usize = 50;
+const MAX_LISTED: usize = 50;
 const CATEGORIES: [(&str, &[&str]); 4] = [
     ("sqli", &["CWE-89", "CWE-943"]),
     ("xss", &["CWE-79", "CWE-80"]),
@@ -186,7 +186,7 @@ fn add_reports(remediation: &mut Remediation, findings: &[&Finding]) {
     );
     remediation.description += &format!(" Reported by {}.", first_few(scanners, 5));
     for asset in origins().filter_map(|(finding, origin)| asset(finding, origin)) {
-        if remediation.affected_assets.len() < MOST_LISTED
+        if remediation.affected_assets.len() < MAX_LISTED
             && !remediation.affected_assets.contains(&asset)
         {
             remediation.affected_assets.push(asset);
@@ -203,7 +203,7 @@ fn add_reports(remediation: &mut Remediation, findings: &[&Finding]) {
         };
         origin.handlers.iter().cloned().chain(is_code.then_some(own))
     });
-    remediation.start = BTreeSet::from_iter(places).into_iter().take(MOST_LISTED).collect();
+    remediation.start = BTreeSet::from_iter(places).into_iter().take(MAX_LISTED).collect();
     if remediation.upgrade.is_none() && remediation.findings.len() == findings.len() {
         remediation.estimated_files =
             distinct(remediation.start.iter().map(|place| &place.path)).len() as u32;
@@ -234,7 +234,7 @@ fn asset(finding: &Finding, origin: &Origin) -> Option<Asset> {
 }
 
 pub(crate) fn listed(mut lines: impl Iterator<Item = String>) -> String {
-    let mut shown: Vec<String> = lines.by_ref().take(MOST_LISTED).collect();
+    let mut shown: Vec<String> = lines.by_ref().take(MAX_LISTED).collect();
     shown.extend(
         Some(lines.count()).filter(|more| *more > 0).map(|more| format!("and {more} more")),
     );

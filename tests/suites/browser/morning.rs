@@ -3,7 +3,7 @@
 use nightmend_core::candidate::Candidate;
 use nightmend_core::digest::sha256;
 use nightmend_core::finding::Scan;
-use nightmend_core::hold::{Hold, Stance};
+use nightmend_core::hold::{Hold, ScanPolicy};
 use nightmend_core::ids::{CandidateId, ProjectId};
 use nightmend_core::job::{Lane, NewJob, Stop};
 use nightmend_core::target::{Repository, Target, TargetKind};
@@ -61,7 +61,7 @@ impl Night {
             reason: format!("a web shell in uploads/{MARKUP}.php"),
             quarantines: true,
         };
-        let question = Stance::default().question("legacy-site", &[hold], false).unwrap();
+        let question = ScanPolicy::default().question("legacy-site", &[hold], false).unwrap();
         night.stop(Stop::Park(question.into())).await;
         night.enter("archive").await;
         night.stop(Stop::Fail(format!("the host refused the credential: {MARKUP}"))).await;

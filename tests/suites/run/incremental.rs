@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use nightmend_core::files::MemoryFiles;
-use nightmend_core::hold::Stance;
+use nightmend_core::hold::ScanPolicy;
 use nightmend_core::settings::{Feeds, Limits};
 use nightmend_scan::{Inspector, Kinds, Scanner, advisories};
 use nightmend_testkit::samples::{SHELL_FLAW, token, web_shell};
@@ -25,8 +25,9 @@ fn incremental_and_full_scans_agree() {
         &Feeds { folder: Some(world.path("advisories")), ..Feeds::default() },
         &world.path("cache"),
     );
-    let scanner =
-        || Scanner::new(Box::new(feeds.clone()), Arc::clone(&inspector), None, Stance::default());
+    let scanner = || {
+        Scanner::new(Box::new(feeds.clone()), Arc::clone(&inspector), None, ScanPolicy::default())
+    };
     let paths = [
         "a.py",
         "b.py",

@@ -8,10 +8,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::arguments::{invalid, number, root};
-use super::{Answer, LONGEST_RESULT, Reads, Said, View};
+use super::{Answer, MAX_RESULT_LEN, Reads, Said, View};
 use crate::record::About;
 
-const LONGEST_LINE: usize = 2_000;
+const MAX_LINE_LEN: usize = 2_000;
 
 /// Read a file. Each line comes as its number, a tab and its text.
 #[derive(Deserialize, JsonSchema)]
@@ -61,8 +61,8 @@ fn numbered(view: &View, given: &str, first: usize, most: usize) -> Answer {
     let (path, text) = view.file(given)?;
     let (total, mut last, mut shown) = (text.lines().count(), first - 1, String::new());
     for line in text.lines().skip(first - 1).take(most) {
-        let kept = &line[..line.floor_char_boundary(LONGEST_LINE)];
-        if shown.len() + kept.len() > LONGEST_RESULT - 100 {
+        let kept = &line[..line.floor_char_boundary(MAX_LINE_LEN)];
+        if shown.len() + kept.len() > MAX_RESULT_LEN - 100 {
             break;
         }
         last += 1;

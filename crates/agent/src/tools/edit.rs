@@ -8,7 +8,7 @@ use super::arguments::{invalid, number};
 use super::{Acts, Refusal};
 use crate::actions::Action;
 
-pub(crate) const MOST_WHOLE_FILES: usize = 4;
+pub(crate) const MAX_WHOLE_FILES: usize = 4;
 
 /// Replace exact text in a file that you have read. The text must occur once, unless `replace_all` is set.
 #[derive(Deserialize, JsonSchema)]
@@ -181,8 +181,8 @@ struct WholeFile {
 
 impl Acts for WholeFiles {
     fn action(self) -> Result<Action, Refusal> {
-        if !(1..=MOST_WHOLE_FILES).contains(&self.files.len()) {
-            return Err(invalid(format!("`files` must have 1 to {MOST_WHOLE_FILES} items")));
+        if !(1..=MAX_WHOLE_FILES).contains(&self.files.len()) {
+            return Err(invalid(format!("`files` must have 1 to {MAX_WHOLE_FILES} items")));
         }
         let texts = self.files.into_iter().map(|file| (file.path, file.content)).collect();
         Ok(Action::Attempt {

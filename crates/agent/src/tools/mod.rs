@@ -13,19 +13,19 @@ use nightmend_core::event::{Event, EventKind};
 use nightmend_core::repair::ToolSet;
 use nightmend_core::text::{head_and_tail, one_line, printable};
 use nightmend_llm::{Reply, Schema, ToolCall};
-use nightmend_scan::Veil;
+use nightmend_scan::Redaction;
 use serde_json::{Value, json};
 
 use self::arguments::{Arguments, read, schema_of};
 pub(crate) use self::browse::tree_listing;
-pub(crate) use self::edit::MOST_WHOLE_FILES;
+pub(crate) use self::edit::MAX_WHOLE_FILES;
 pub(crate) use self::view::{Outlines, View};
 use crate::Task;
 use crate::actions::Action;
 use crate::record::{About, calls_of, text_of};
 use crate::state::State;
 
-const LONGEST_RESULT: usize = 20_000;
+const MAX_RESULT_LEN: usize = 20_000;
 
 const FULL: &[Tool] = &[
     reader::<search::Glob>("github_glob"),
@@ -91,7 +91,7 @@ pub(crate) enum Call {
 
 impl Said {
     pub fn new(text: &str) -> Self {
-        Self::cut(text, LONGEST_RESULT)
+        Self::cut(text, MAX_RESULT_LEN)
     }
 
     pub fn cut(text: &str, most: usize) -> Self {
@@ -109,7 +109,7 @@ impl Refusal {
     pub fn new(code: &'static str, message: impl Into<String>) -> Self {
         Self {
             code,
-            message: head_and_tail(&message.into().replace('\0', " "), LONGEST_RESULT / 2),
+            message: head_and_tail(&message.into().replace('\0', " "), MAX_RESULT_LEN / 2),
             about: About::Other,
         }
     }
@@ -311,12 +311,12 @@ impl Kit {
         )
     }
 
-    pub fn complete_event(call: &ToolCall, answer: &Answer, veil: &Veil) -> Event {
+    pub fn complete_event(call: &ToolCall, answer: &Answer, redaction: &Redaction) -> Event {
         let text = answer.as_ref().map_or_else(
             |refusal| format!("{}: {}", refusal.code, refusal.message),
             |said| said.text.clone(),
         );
-        let text = veil.hide(&text);
+        let text = redaction.hide(&text);
         let mut payload = json!({"tool_name": one_line(&call.name, 60), "success": answer.is_ok(), "output_summary": one_line(&text, 500)});
         if answer.is_err() {
             payload["description"] = format!("    {}", one_line(&text, 160)).into();

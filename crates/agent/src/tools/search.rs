@@ -16,8 +16,8 @@ use super::arguments::{invalid, number, root};
 use super::browse::at_most;
 use super::{Answer, Reads, Refusal, Said, View};
 
-const LONGEST_SEARCH: Duration = Duration::from_secs(30);
-const MOST_IN_A_FILE: usize = 1_000;
+const MAX_SEARCH: Duration = Duration::from_secs(30);
+const MAX_IN_A_FILE: usize = 1_000;
 
 fn glob(field: &str, pattern: &str) -> Result<GlobSet, Refusal> {
     if pattern.len() > 500 {
@@ -107,7 +107,7 @@ impl Reads for Grep {
         });
         let (started, mut lines) = (Instant::now(), Vec::new());
         for path in files {
-            if lines.len() > self.head_limit || started.elapsed() > LONGEST_SEARCH {
+            if lines.len() > self.head_limit || started.elapsed() > MAX_SEARCH {
                 lines.truncate(self.head_limit);
                 return Ok(Said::new(&format!(
                     "{}\n[the search stopped early; narrow it]",
@@ -163,11 +163,11 @@ fn matching_lines(text: &str, pattern: &Regex, multiline: bool) -> BTreeSet<usiz
             .enumerate()
             .filter(|(_, line)| pattern.is_match(line))
             .map(|(index, _)| index)
-            .take(MOST_IN_A_FILE)
+            .take(MAX_IN_A_FILE)
             .collect();
     }
     let (mut lines, mut line, mut counted_to) = (BTreeSet::new(), 0, 0);
-    for found in pattern.find_iter(text).take(MOST_IN_A_FILE) {
+    for found in pattern.find_iter(text).take(MAX_IN_A_FILE) {
         line += text[counted_to..found.start()].matches('\n').count();
         counted_to = found.start();
         lines.extend(line..=line + found.as_str().trim_end_matches('\n').matches('\n').count());

@@ -27,8 +27,8 @@ const NOT_THE_PROJECTS_OWN: [&str; 11] = [
     ".cache",
     "coverage",
 ];
-const MOST_PARSED: usize = 500;
-const LARGEST_MAPPED: usize = 100 * 1024;
+const MAX_PARSED: usize = 500;
+const MAX_MAPPED_BYTES: usize = 100 * 1024;
 
 fn is_source(path: &str) -> bool {
     Grammar::of_path(path).is_some()
@@ -48,7 +48,7 @@ fn mentioning<'v>(view: &'v View, scope: &str, word: &str) -> Result<Vec<Parsed<
         .map(|path| (path, view.tree.text_or_empty(path)));
     let parsed = texts
         .filter(|(_, text)| text.contains(word))
-        .take(MOST_PARSED)
+        .take(MAX_PARSED)
         .filter_map(|(path, text)| Some((path, text, view.outline(path).ok()?)));
     Ok(parsed.collect())
 }
@@ -168,12 +168,12 @@ impl Reads for RepoMap {
         });
         let fits = |path: &&str| {
             is_focused(path)
-                || view.tree.bytes(path).is_ok_and(|bytes| bytes.len() <= LARGEST_MAPPED)
+                || view.tree.bytes(path).is_ok_and(|bytes| bytes.len() <= MAX_MAPPED_BYTES)
         };
         let outlines: Vec<_> = files
             .into_iter()
             .filter(fits)
-            .take(MOST_PARSED)
+            .take(MAX_PARSED)
             .filter_map(|path| Some((path, view.outline(path).ok()?)))
             .collect();
         let outlines: Vec<(&str, &Outline)> =

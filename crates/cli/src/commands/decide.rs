@@ -12,7 +12,7 @@ use nightmend_core::policy::Policy;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::{first_few, one_line};
 use nightmend_jobs::folders::{self, Applied, Turn};
-use nightmend_scan::Veil;
+use nightmend_scan::Redaction;
 use nightmend_server::routes::candidates::{CandidateDetail, NewApproval};
 use nightmend_store::Store;
 
@@ -145,7 +145,7 @@ pub async fn approve(
         write.await.with_context(|| {
             format!("{id} is approved, but its patch was not saved (`nightmend export` saves it)")
         })?;
-        let how = match Veil::may_be_in(&deciding.candidate.checked.diff) {
+        let how = match Redaction::may_be_in(&deciding.candidate.checked.diff) {
             false => "run:\n  git apply",
             true => {
                 "verify and approve it, since only nightmend can put back the secrets that it masks:\n  nightmend verify . --patch"

@@ -1,7 +1,7 @@
 //! `nightmend import`
 
 use anyhow::{Result, anyhow};
-use nightmend_core::import::{ImportedReport, LARGEST_REPORT_MB};
+use nightmend_core::import::{ImportedReport, MAX_REPORT_MB};
 use nightmend_core::target::Repository;
 use nightmend_core::text::{count, one_line};
 use nightmend_jobs::place_imported;
@@ -16,7 +16,7 @@ use crate::{Exit, arguments, input, output};
 pub async fn import(invocation: &Invocation, arguments: arguments::Import) -> Result<Exit> {
     let (name, bytes) = (
         arguments.file.display().to_string(),
-        input::read(&arguments.file, "report", LARGEST_REPORT_MB).await?,
+        input::read(&arguments.file, "report", MAX_REPORT_MB).await?,
     );
     let source = arguments.source.or(input::name(&arguments.file));
     let import = match invocation.server {

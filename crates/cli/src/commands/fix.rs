@@ -6,7 +6,7 @@ use nightmend_core::finding::{Problem, Scan, ScanStatus};
 use nightmend_core::gate::Verdict;
 use nightmend_core::ids::JobId;
 use nightmend_core::job::{Job, JobState, Lane, NewJob};
-use nightmend_core::page::{LARGEST_PAGE, Paging};
+use nightmend_core::page::{MAX_PAGE_SIZE, Paging};
 use nightmend_core::repair::{RepairOutcome, RepairReport, RepairRequest, Subject};
 use nightmend_core::target::Repository;
 use nightmend_jobs::Outlook;
@@ -129,7 +129,7 @@ async fn parked_report(
     given: &str,
     job: &Job,
 ) -> Result<(Report, String)> {
-    let open = store.open_requests(&job.project, &Paging::first(LARGEST_PAGE)).await?.items;
+    let open = store.open_requests(&job.project, &Paging::first(MAX_PAGE_SIZE)).await?.items;
     let request = open
         .into_iter()
         .find(|request| request.job == job.id)

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use axum::http::Method;
-use nightmend_core::import::LARGEST_REPORT_MB;
+use nightmend_core::import::MAX_REPORT_MB;
 use nightmend_core::job::{Job, JobState, Lane, NewJob, Triage};
 use nightmend_core::target::Repository;
 use nightmend_core::text::count;
@@ -33,7 +33,7 @@ pub async fn graph(invocation: &Invocation, command: GraphCommand) -> Result<Exi
                 escaped(&tenant.unwrap_or_default())
             );
             let loaded: LoadedGraph =
-                client.upload(&path, input::read(&file, "graph", LARGEST_REPORT_MB).await?).await?;
+                client.upload(&path, input::read(&file, "graph", MAX_REPORT_MB).await?).await?;
             output::progress(
                 "graph",
                 &format!(

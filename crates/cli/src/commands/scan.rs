@@ -1,7 +1,7 @@
 //! `nightmend scan`
 
 use anyhow::{Result, bail, ensure};
-use nightmend_core::hold::Stance;
+use nightmend_core::hold::ScanPolicy;
 use nightmend_core::stage::DISK_FULL;
 use nightmend_jobs::{Outlook, ScanOptions, scan_without_storing, stored_imports};
 use nightmend_scan::Kinds;
@@ -30,10 +30,10 @@ pub async fn scan(invocation: &Invocation, arguments: arguments::Scan) -> Result
         "that format is about packages; add `deps` to --only"
     );
     let engine = invocation.engine_with(invocation.settings.clone())?.scanning_only(kinds);
-    let stance = Stance {
+    let scan_policy = ScanPolicy {
         strict: arguments.strict,
         ignore_suppressions: arguments.no_suppressions,
-        ..Stance::default()
+        ..ScanPolicy::default()
     };
     let options = ScanOptions { use_cache: !arguments.no_cache, history: arguments.history };
     // Imported findings join only a scan of everything.
@@ -46,7 +46,7 @@ pub async fn scan(invocation: &Invocation, arguments: arguments::Scan) -> Result
         Vec::new(),
     );
     for (given, repository) in arguments.targets.iter().zip(&repositories) {
-        let mut scanner = engine.scanner(stance.clone()).await?;
+        let mut scanner = engine.scanner(scan_policy.clone()).await?;
         if let Some(store) = &store {
             scanner.imports = stored_imports(store, repository, &outlook.policy).await?;
         }

@@ -8,7 +8,7 @@ use nightmend_core::text::{count, first_few, one_line};
 use super::table::{Cell, table};
 use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, candidate, paint};
 
-const MOST_REASONS: usize = 10;
+const MAX_REASONS: usize = 10;
 
 fn rows<'a>(rows: impl IntoIterator<Item = (&'a str, String)>) -> String {
     table(
@@ -74,7 +74,7 @@ pub fn groups(groups: &[Group], campaign: &str, program: &str, full: bool) -> St
         let names = Vec::from_iter(members.iter().map(|one| short_name(&one.target)));
         // Every one is named, since an approval covers them all.
         let mut facts = Vec::from_iter(names.chunks(6).map(|some| ("in", some.join(", "))));
-        facts.extend(members.iter().filter(|one| !one.detail.is_empty()).take(MOST_REASONS).map(
+        facts.extend(members.iter().filter(|one| !one.detail.is_empty()).take(MAX_REASONS).map(
             |one| {
                 let id = one.candidate.as_ref().map(|id| format!(" ({id})")).unwrap_or_default();
                 ("why", format!("{}{id}: {}", short_name(&one.target), one_line(&one.detail, 200)))

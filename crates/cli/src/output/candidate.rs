@@ -10,7 +10,7 @@ use super::findings::titled;
 use super::table::{Cell, table};
 use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, paint, verdict_style};
 
-const MOST_DIFF_LINES: usize = 120;
+const MAX_DIFF_LINES: usize = 120;
 
 pub fn state(state: CandidateState) -> String {
     state.as_str().replace('_', " ")
@@ -181,7 +181,7 @@ pub fn diff(patch: &str, full: bool) -> String {
         let lines: Vec<&str> = file.lines().collect();
         let body = lines.iter().position(|line| line.starts_with("@@")).unwrap_or(lines.len());
         text += &format!("{}\n", paint(format!("diff --git {}", lines[..body].join("\n")), BOLD));
-        let shown = if full { lines.len() } else { lines.len().min(body + MOST_DIFF_LINES) };
+        let shown = if full { lines.len() } else { lines.len().min(body + MAX_DIFF_LINES) };
         for line in &lines[body..shown] {
             let style = match line.as_bytes().first() {
                 Some(b'+') => GOOD,

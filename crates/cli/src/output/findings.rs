@@ -17,8 +17,8 @@ use super::report::{QUARANTINED, Report};
 use super::table::{Cell, table};
 use super::{BAD, BOLD, DIM, DOUBTFUL, paint, verdict_style};
 
-pub(super) const MOST_ROWS: usize = 25;
-pub(super) const MOST_ASIDES: usize = 8;
+pub(super) const MAX_ROWS: usize = 25;
+pub(super) const MAX_ASIDES: usize = 8;
 
 pub fn ranked(report: &Report, all: bool, fixing: bool) -> String {
     let by_fingerprint = by_fingerprint(report);
@@ -63,7 +63,7 @@ pub fn ranked(report: &Report, all: bool, fixing: bool) -> String {
     });
     let mut headers = vec!["SCORE", "PACKAGE", "FIXED IN", "ADVISORIES"];
     headers.extend(several_files.then_some("FILE").into_iter().chain(fixing.then_some("RESULT")));
-    shortened(&headers, rows.collect(), if all { usize::MAX } else { MOST_ROWS })
+    shortened(&headers, rows.collect(), if all { usize::MAX } else { MAX_ROWS })
 }
 
 /// Whether work that begins with this finding belongs in the table of packages.

@@ -7,7 +7,7 @@ use nightmend_core::import::ImportedReport;
 use nightmend_core::text::one_line;
 
 use super::findings::{
-    MOST_ASIDES, MOST_ROWS, by_fingerprint, is_flawed_package, result, score, severity_style,
+    MAX_ASIDES, MAX_ROWS, by_fingerprint, is_flawed_package, result, score, severity_style,
     shortened, titled,
 };
 use super::report::Report;
@@ -49,7 +49,7 @@ pub fn in_source(report: &Report, all: bool, fixing: bool) -> String {
     shortened(
         &["SCORE", "WHERE", "RULE", "WHAT", "RESULT"][..4 + usize::from(fixing)],
         rows.collect(),
-        if all { usize::MAX } else { MOST_ROWS },
+        if all { usize::MAX } else { MAX_ROWS },
     )
 }
 
@@ -72,7 +72,7 @@ pub fn imported(report: &ImportedReport, all: bool) -> String {
         shortened(
             &["SEVERITY", "WHERE", "RULE", "WHAT"],
             findings.iter().map(row).collect(),
-            most(MOST_ROWS),
+            most(MAX_ROWS),
         ),
         set_aside(&report.findings, all),
         titled(
@@ -80,7 +80,7 @@ pub fn imported(report: &ImportedReport, all: bool) -> String {
             shortened(
                 &[],
                 report.odd.iter().map(|line| vec![Cell::plain(line)]).collect(),
-                most(MOST_ASIDES),
+                most(MAX_ASIDES),
             ),
         ),
     ];
@@ -112,7 +112,7 @@ pub fn set_aside(findings: &[Finding], all: bool) -> String {
     let rows = reasons.iter().map(|(reason, number)| {
         vec![Cell::plain(number), Cell::styled(one_line(reason, 100), DIM)]
     });
-    titled("Set aside (--all lists them):", shortened(&[], rows.collect(), MOST_ASIDES))
+    titled("Set aside (--all lists them):", shortened(&[], rows.collect(), MAX_ASIDES))
 }
 
 pub fn holds(report: &Report, fixing: bool, program: &str) -> String {
@@ -131,7 +131,7 @@ pub fn holds(report: &Report, fixing: bool, program: &str) -> String {
         }
         None => format!("  To be asked about it again: {program} run --retry {target}\n"),
     };
-    titled(title, shortened(&[], rows.collect(), MOST_ROWS) + &next)
+    titled(title, shortened(&[], rows.collect(), MAX_ROWS) + &next)
 }
 
 fn place(finding: &Finding) -> String {

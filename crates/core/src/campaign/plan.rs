@@ -225,7 +225,7 @@ impl Remedy {
         for (text, kind, name, longest) in [
             (&mut self.rule, RemedyKind::Codemod, "rule", 64_000),
             (&mut self.script, RemedyKind::Script, "script", 64_000),
-            (&mut self.instruction, RemedyKind::Agent, "instruction", RepairRequest::LONGEST_ISSUE),
+            (&mut self.instruction, RemedyKind::Agent, "instruction", RepairRequest::MAX_ISSUE_LEN),
         ] {
             *text = if text.trim().is_empty() { String::new() } else { text.replace("\r\n", "\n") };
             require(

@@ -12,7 +12,7 @@ use crate::report::{Document, Section};
 use crate::text::count;
 use crate::time::{self, DAY, Millis};
 
-const MOST_DAYS: Millis = 90;
+const MAX_DAYS: Millis = 90;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Prospect {
@@ -89,7 +89,7 @@ impl Progress {
         let remaining_at = |end: Millis| {
             number(&|one| one.joined_at < end && one.done_at.is_none_or(|done| done >= end))
         };
-        let days = (campaign.created_at / DAY).max(now / DAY - MOST_DAYS + 1)..=now / DAY;
+        let days = (campaign.created_at / DAY).max(now / DAY - MAX_DAYS + 1)..=now / DAY;
         let (remaining, merged) = (remaining_at(Millis::MAX), funnel.merged as u64);
         Self {
             states: members.iter().fold(BTreeMap::new(), |mut states, one| {

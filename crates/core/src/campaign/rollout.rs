@@ -11,8 +11,8 @@ use crate::text::count;
 use crate::time::{self, Millis};
 
 /// So that a pause takes hold soon, and the night's own work is not crowded out.
-const MOST_PREPARING: usize = 100;
-const MOST_MODEL_RUNS_AT_ONCE: u32 = 8;
+const MAX_PREPARING: usize = 100;
+const MAX_MODEL_RUNS_AT_ONCE: u32 = 8;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Wave {
@@ -39,7 +39,7 @@ impl Campaign {
     pub fn next_to_prepare(&self, members: &[Member]) -> Vec<(usize, bool)> {
         let preparing = || members.iter().filter(|one| one.state == MemberState::Preparing);
         // One at first. A campaign that keeps needing the model gains little by waiting for replays.
-        let runs = (1 + self.model_runs / 3).min(MOST_MODEL_RUNS_AT_ONCE) as usize;
+        let runs = (1 + self.model_runs / 3).min(MAX_MODEL_RUNS_AT_ONCE) as usize;
         let mut runs_free =
             runs.saturating_sub(preparing().filter(|one| one.notes.has_model).count());
         let needs_model = |one: &Member| match one.state {
@@ -60,7 +60,7 @@ impl Campaign {
             }
             Some((place, needs_model(one)))
         });
-        chosen.take(MOST_PREPARING.saturating_sub(preparing().count())).collect()
+        chosen.take(MAX_PREPARING.saturating_sub(preparing().count())).collect()
     }
 
     /// Its remedy has changed, so nothing that it has learnt or sent counts for the new one.

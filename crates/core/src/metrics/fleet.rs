@@ -8,7 +8,7 @@ super::metrics! {
     /// Jobs that are running or due: what to scale workers by.
     BACKLOG: Figure("backlog_jobs");
     /// How long the oldest queued job has been due.
-    LONGEST_WAIT: Figure("longest_wait_seconds", kind, lane);
+    MAX_WAIT: Figure("longest_wait_seconds", kind, lane);
     /// Jobs that failed for good in the last 24 hours, and were not retried.
     DEAD_JOBS: Figure("dead_jobs", project, kind);
     /// Workers heard from in the last two minutes.

@@ -6,7 +6,7 @@ use nightmend_core::files::Edits;
 use nightmend_core::paths;
 use nightmend_core::text::Text;
 
-use crate::Site;
+use crate::TestEnv;
 use crate::toml_text::strings;
 
 pub(crate) struct Declaration {
@@ -18,37 +18,36 @@ pub(crate) struct Declaration {
 }
 
 /// The manifests that this lockfile serves: those with no nearer lockfile of their own.
-pub(super) fn manifests(site: &Site<'_>) -> Vec<String> {
+pub(super) fn manifests(env: &TestEnv<'_>) -> Vec<String> {
     let named =
-        |name: &'static str| site.own_paths().filter(move |path| paths::file_name(path) == name);
+        |name: &'static str| env.own_paths().filter(move |path| paths::file_name(path) == name);
     let nested: Vec<&str> =
         named("Cargo.lock").map(paths::parent).filter(|folder| !folder.is_empty()).collect();
     let is_vendored =
-        |path: &str| site.has(&paths::join(paths::parent(path), ".cargo-checksum.json"));
+        |path: &str| env.has(&paths::join(paths::parent(path), ".cargo-checksum.json"));
     let own = named("Cargo.toml").filter(|path| {
         !path.starts_with("vendor/")
             && !is_vendored(path)
             && !nested.iter().any(|f| paths::below(f, path).is_some())
     });
-    own.map(|path| site.project.path(path)).collect()
+    own.map(|path| env.project.path(path)).collect()
 }
 
 /// The oldest Rust that each of the project's crates supports.
-pub(crate) fn rust_versions(site: &Site<'_>) -> Vec<String> {
-    let all =
-        manifests(site).into_iter().flat_map(|path| strings(&site.files.text_or_empty(&path)));
+pub(crate) fn rust_versions(env: &TestEnv<'_>) -> Vec<String> {
+    let all = manifests(env).into_iter().flat_map(|path| strings(&env.files.text_or_empty(&path)));
     let stated = all.filter(|string| string.path().ends_with(&["package", "rust-version"]));
     stated.map(|string| string.value).collect()
 }
 
-pub(super) fn text(site: &Site<'_>, edits: &Edits, path: &str) -> Option<Text> {
-    edits.get(path).map_or_else(|| site.files.text(path).ok(), |bytes| Text::decode(bytes).ok())
+pub(super) fn text(env: &TestEnv<'_>, edits: &Edits, path: &str) -> Option<Text> {
+    edits.get(path).map_or_else(|| env.files.text(path).ok(), |bytes| Text::decode(bytes).ok())
 }
 
-pub(super) fn declarations(site: &Site<'_>, edits: &Edits) -> Vec<Declaration> {
-    manifests(site)
+pub(super) fn declarations(env: &TestEnv<'_>, edits: &Edits) -> Vec<Declaration> {
+    manifests(env)
         .iter()
-        .filter_map(|path| Some(declared_in(path, &text(site, edits, path)?.content)))
+        .filter_map(|path| Some(declared_in(path, &text(env, edits, path)?.content)))
         .flatten()
         .collect()
 }

@@ -15,13 +15,13 @@ use nightmend_core::paths;
 use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_sandbox::{Command, ROOT};
 
+use crate::env::require_success;
 use crate::inquiry::Place;
 use crate::lockfile::Lockfile;
 use crate::results::TestRun;
-use crate::site::require_success;
 use crate::version::Version;
 use crate::{
-    Horizon, Manager, Registry, Release, Runtime, Site, Toolchain, Trouble, Upgrade, words,
+    CutOff, EnvError, Manager, Registry, Release, Runtime, TestEnv, Toolchain, Upgrade, words,
 };
 
 pub(crate) use manifest::rust_versions;
@@ -42,8 +42,8 @@ pub(crate) fn admits(requirement: &str, version: &Version) -> bool {
         .is_some_and(|(requirement, version)| requirement.matches(version))
 }
 
-async fn cargo(site: &Site<'_>, arguments: &str) -> Result<Command, Trouble> {
-    Ok(site.command().await?.args(["cargo"]).args(words(arguments)))
+async fn cargo(env: &TestEnv<'_>, arguments: &str) -> Result<Command, EnvError> {
+    Ok(env.command().await?.args(["cargo"]).args(words(arguments)))
 }
 
 #[async_trait]
@@ -60,56 +60,56 @@ impl Manager for Cargo {
         Ok(lock::Lock::parse(text)?.lockfile(text, &development::dev_only(files, path)))
     }
 
-    async fn is_risky(&self, site: &Site<'_>, upgrade: &Upgrade) -> Result<bool, Trouble> {
-        let lock = lock::Lock::parse(&site.files.text_or_empty(site.project.name()))
-            .map_err(Trouble::Blocked)?;
-        lock.graph(&manifest::declarations(site, &Edits::new()))
+    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
+        let lock = lock::Lock::parse(&env.files.text_or_empty(env.project.name()))
+            .map_err(EnvError::Blocked)?;
+        lock.graph(&manifest::declarations(env, &Edits::new()))
             .0
-            .is_risky(&site.catalogue, upgrade)
+            .is_risky(&env.catalogue, upgrade)
             .await
     }
 
     async fn upgrade(
         &self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         upgrades: &[Upgrade],
-        horizon: &Horizon,
-    ) -> Result<Edits, Trouble> {
-        upgrade::upgrade(site, upgrades, horizon).await
+        cut_off: &CutOff,
+    ) -> Result<Edits, EnvError> {
+        upgrade::upgrade(env, upgrades, cut_off).await
     }
 
-    fn recipes(&self, site: &Site<'_>) -> Vec<&'static str> {
-        if site.project.lockfiles.is_empty() {
+    fn recipes(&self, env: &TestEnv<'_>) -> Vec<&'static str> {
+        if env.project.lockfiles.is_empty() {
             vec!["fetch"]
         } else {
             vec!["fetch --locked", "fetch"]
         }
     }
 
-    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
-        site.write_plain(&site.project.lockfiles)?;
-        site.fetch(cargo(site, recipe).await?).await?;
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+        env.write_plain(&env.project.lockfiles)?;
+        env.fetch(cargo(env, recipe).await?).await?;
         // Fetching runs nothing, and building does.
         if !recipe.contains("--locked") {
             let locate =
-                cargo(site, "locate-project --quiet --workspace --message-format plain").await?;
-            let root = require_success(site.run(locate).await?)?.text;
-            let root = root.trim().trim_start_matches(&format!("{ROOT}/{}/", Site::CHECKOUT));
-            site.refuse_malicious_in(self, &paths::join(paths::parent(root), "Cargo.lock")).await?;
+                cargo(env, "locate-project --quiet --workspace --message-format plain").await?;
+            let root = require_success(env.run(locate).await?)?.text;
+            let root = root.trim().trim_start_matches(&format!("{ROOT}/{}/", TestEnv::CHECKOUT));
+            env.refuse_malicious_in(self, &paths::join(paths::parent(root), "Cargo.lock")).await?;
         }
         // The checkout is newer than anything in the cache, so Cargo builds all of it afresh.
         let build = words("cargo test --workspace --frozen --no-run");
-        let mut built = site.run(site.project_command().await?.args(build.clone())).await?;
+        let mut built = env.run(env.project_command().await?.args(build.clone())).await?;
         // Macros may read CI's variables. Those come second, since no service that they name is up.
-        if let Some(way) = site.plan.ways.first().filter(|way| way.env != site.plan.config.test.env)
+        if let Some(way) = env.plan.ways.first().filter(|way| way.env != env.plan.config.test.env)
             && built.exit.code().is_some_and(|code| code != 0)
         {
-            built = site.run(site.command_with(&way.env).await?.args(build)).await?;
+            built = env.run(env.command_with(&way.env).await?.args(build)).await?;
         }
         require_success(built)?;
         let tree =
-            site.run(cargo(site, "tree --quiet --workspace --frozen --prefix none").await?).await?;
-        Ok(site.workspace.write(BUILT, require_success(tree)?.text)?)
+            env.run(cargo(env, "tree --quiet --workspace --frozen --prefix none").await?).await?;
+        Ok(env.workspace.write(BUILT, require_success(tree)?.text)?)
     }
 }
 
@@ -131,28 +131,28 @@ impl Runtime for Cargo {
         settings.cargo_image.as_deref()
     }
 
-    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, Trouble> {
+    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, EnvError> {
         registry::toolchain(&settings.cargo, place).await
     }
 
-    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry, Trouble> {
+    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry, EnvError> {
         registry::registry(asked).await
     }
 
-    async fn admit_downloads(&self, registry: &mut Registry) -> Result<(), Trouble> {
+    async fn admit_downloads(&self, registry: &mut Registry) -> Result<(), EnvError> {
         registry::admit_downloads(registry).await
     }
 
-    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
+    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
         registry::releases(registry, name).await
     }
 
-    async fn command(&self, site: &Site<'_>) -> Result<Command, Trouble> {
-        let cache = Site::CACHE;
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+        let cache = TestEnv::CACHE;
         let config =
-            site.registry().await?.settings.get(registry::CONFIG).cloned().unwrap_or_default();
-        site.workspace.write(&format!("{cache}/cargo/config.toml"), config)?;
-        Ok(site
+            env.registry().await?.settings.get(registry::CONFIG).cloned().unwrap_or_default();
+        env.workspace.write(&format!("{cache}/cargo/config.toml"), config)?;
+        Ok(env
             .bare_command()
             .await?
             .env("CARGO_HOME", format!("{ROOT}/{cache}/cargo"))
@@ -163,8 +163,8 @@ impl Runtime for Cargo {
             .env("CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback"))
     }
 
-    fn installed(&self, site: &Site<'_>) -> Vec<(String, String)> {
-        let listed = site.workspace.read_text(BUILT).unwrap_or_default();
+    fn installed(&self, env: &TestEnv<'_>) -> Vec<(String, String)> {
+        let listed = env.workspace.read_text(BUILT).unwrap_or_default();
         let crates = listed.lines().filter_map(|line| {
             let (name, rest) = line.split_once(" v")?;
             Some((name.to_owned(), rest.split(' ').next()?.to_owned()))
@@ -173,26 +173,26 @@ impl Runtime for Cargo {
     }
 
     /// What is compiled into the tests is as near to loaded as a crate gets.
-    fn loaded(&self, site: &Site<'_>) -> Option<Vec<(String, String)>> {
-        Some(self.installed(site))
+    fn loaded(&self, env: &TestEnv<'_>) -> Option<Vec<(String, String)>> {
+        Some(self.installed(env))
     }
 
-    fn test_commands(&self, _: &Site<'_>) -> Vec<Vec<String>> {
+    fn test_commands(&self, _: &TestEnv<'_>) -> Vec<Vec<String>> {
         vec![words("cargo test --workspace --frozen --no-fail-fast")]
     }
 
-    async fn run_tests(&self, site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
-        let output = site.run(command).await?;
+    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
+        let output = env.run(command).await?;
         let mut run = TestRun::new(&output);
         testing::read_libtest(&mut run, &output.text);
         Ok(run)
     }
 
-    async fn linter(&self, site: &Site<'_>) -> Result<Option<Vec<String>>, Trouble> {
-        let used = site.has("clippy.toml")
-            || site.has(".clippy.toml")
-            || site.text_or_empty("Cargo.toml").contains("lints.clippy")
-            || site.ci_runs("cargo clippy");
+    async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>, EnvError> {
+        let used = env.has("clippy.toml")
+            || env.has(".clippy.toml")
+            || env.text_or_empty("Cargo.toml").contains("lints.clippy")
+            || env.ci_runs("cargo clippy");
         Ok(used.then(|| words("cargo clippy --quiet --workspace --frozen --message-format short")))
     }
 }

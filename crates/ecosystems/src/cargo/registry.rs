@@ -10,14 +10,14 @@ use url::Url;
 use super::version;
 use crate::inquiry::Place;
 use crate::plan::PLACEHOLDER;
-use crate::{Registry, Release, Toolchain, Trouble, pattern};
+use crate::{EnvError, Registry, Release, Toolchain, pattern};
 
 /// The key, among the registry's settings, of the sandbox's `config.toml`.
 pub(super) const CONFIG: &str = "config.toml";
 /// Any small crate shows where the index and the downloads are.
 const SAMPLE: (&str, &str) = ("itoa", "1.0.0");
 
-pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, Trouble> {
+pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, EnvError> {
     let rustc = Path::new(program).with_file_name("rustc").display().to_string();
     let sysroot =
         place.ask(Command::default().args([&*rustc, "--print", "sysroot"]), "cargo").await?;
@@ -32,7 +32,7 @@ pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, 
     })
 }
 
-pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, Trouble> {
+pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, EnvError> {
     let home = std::env::var_os("CARGO_HOME")
         .map(PathBuf::from)
         .or_else(|| Some(std::env::home_dir()?.join(".cargo")));
@@ -48,7 +48,7 @@ pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, Trouble>
     });
     let index = match mirror {
         Some(mirror) => mirror.strip_prefix("sparse+").map(str::to_owned).ok_or_else(|| {
-            Trouble::Blocked(
+            EnvError::Blocked(
                 "Cargo's mirror is a git index, which cannot be queried; use its `sparse+` address"
                     .to_owned(),
             )
@@ -105,7 +105,7 @@ fn sandbox_config<'a>(
     config
 }
 
-pub(super) async fn admit_downloads(registry: &mut Registry) -> Result<(), Trouble> {
+pub(super) async fn admit_downloads(registry: &mut Registry) -> Result<(), EnvError> {
     for (number, index) in registry.indexes.clone().iter().enumerate() {
         let page = match registry.get(index, "config.json", "*/*").await {
             // Only the projects that name a further registry need it to answer.
@@ -130,7 +130,7 @@ fn sample_download(config: &str) -> Option<Url> {
 
 /// Cargo does not print its built-in index, but names a folder after it as soon as it resolves,
 /// and names it in its complaint if it is offline.
-async fn default_index(toolchain: &Toolchain) -> Result<String, Trouble> {
+async fn default_index(toolchain: &Toolchain) -> Result<String, EnvError> {
     let script = r#"printf '[package]\nname = "probe"\n[lib]\npath = "x.rs"\n[workspace]\n[dependencies]\n%s = "1"\n' "$0" > Cargo.toml
         CARGO_HOME=$PWD CARGO_NET_RETRY=0 cargo generate-lockfile 2>&1; ls -d registry/index/*; true"#;
     let command = Command { path: toolchain.path.clone(), ..Command::default() }.shell(script);
@@ -140,7 +140,7 @@ async fn default_index(toolchain: &Toolchain) -> Result<String, Trouble> {
     let index = found
         .and_then(|found| found.get(1).or(found.get(2)))
         .map(|host| format!("https://{}/", host.as_str()));
-    index.ok_or_else(|| Trouble::Blocked("Cargo names no registry".to_owned()))
+    index.ok_or_else(|| EnvError::Blocked("Cargo names no registry".to_owned()))
 }
 
 #[derive(Deserialize)]
@@ -161,7 +161,7 @@ struct Dependency {
     package: Option<String>,
 }
 
-pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
+pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
     let name = name.to_ascii_lowercase();
     let path = match name.len() {
         length @ 0..=2 => format!("{length}/{name}"),

@@ -9,25 +9,25 @@ use super::{cargo, manifest, vendor, version};
 use crate::lift::Node;
 use crate::toml_text::splice;
 use crate::version::Version;
-use crate::{Horizon, Site, Trouble, Upgrade};
+use crate::{CutOff, EnvError, TestEnv, Upgrade};
 
 /// Lifting a parent may bring in a vulnerable version of its own, which another round then moves.
-const MOST_ROUNDS: usize = 3;
+const MAX_ROUNDS: usize = 3;
 
 pub(super) async fn upgrade(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     upgrades: &[Upgrade],
-    horizon: &Horizon,
-) -> Result<Edits, Trouble> {
-    let path = site.project.name();
-    site.write_plain(manifest::manifests(site).iter().chain(&site.project.lockfiles))?;
-    vendor::set_aside(site)?;
+    cut_off: &CutOff,
+) -> Result<Edits, EnvError> {
+    let path = env.project.name();
+    env.write_plain(manifest::manifests(env).iter().chain(&env.project.lockfiles))?;
+    vendor::set_aside(env)?;
     let mut edits = Edits::new();
-    for _ in 0..MOST_ROUNDS {
-        let declarations = manifest::declarations(site, &edits);
-        let before = current_lock(site)?;
+    for _ in 0..MAX_ROUNDS {
+        let declarations = manifest::declarations(env, &edits);
+        let before = current_lock(env)?;
         let (graph, own) = before.graph(&declarations);
-        let plan = graph.plan(&site.catalogue, upgrades).await?;
+        let plan = graph.plan(&env.catalogue, upgrades).await?;
         if plan.moves.is_empty() {
             break;
         }
@@ -47,46 +47,46 @@ pub(super) async fn upgrade(
                 .push((declaration.span.clone(), requirement));
         }
         for (path, replacements) in replacements {
-            let Some(text) = manifest::text(site, &edits, path) else { continue };
+            let Some(text) = manifest::text(env, &edits, path) else { continue };
             edits.insert(path.to_owned(), text.encode(&splice(&text.content, replacements)));
         }
-        site.write_edits(&edits)?;
+        env.write_edits(&edits)?;
         let moves: Vec<_> = plan.moves.iter().map(|(node, to)| (&graph.nodes[*node], to)).collect();
-        make_moves(site, &before, moves.clone()).await?;
+        make_moves(env, &before, moves.clone()).await?;
         // Across a major version Cargo ignores `--precise` and takes the newest; this steps back.
-        make_moves(site, &before, moves).await?;
+        make_moves(env, &before, moves).await?;
     }
     // One may have to step back before what it needs can.
-    for pin in horizon.pins.iter().chain(horizon.pins.iter().rev()) {
-        if current_lock(site)?.versions_of(&pin.name).any(|locked| locked == pin.from.as_str()) {
-            let update = cargo(site, "update --package")
+    for pin in cut_off.pins.iter().chain(cut_off.pins.iter().rev()) {
+        if current_lock(env)?.versions_of(&pin.name).any(|locked| locked == pin.from.as_str()) {
+            let update = cargo(env, "update --package")
                 .await?
                 .args([format!("{}@{}", pin.name, pin.from), format!("--precise={}", pin.to)]);
-            if let Err(Trouble::Fault(fault)) = site.fetch(update).await {
+            if let Err(EnvError::Fault(fault)) = env.fetch(update).await {
                 return Err(fault.into());
             }
         }
     }
-    let original = site.original(path)?;
-    let lock = in_version_of(&original.unix(), &site.read(path)?).map_err(Trouble::Blocked)?;
+    let original = env.original(path)?;
+    let lock = in_version_of(&original.unix(), &env.read(path)?).map_err(EnvError::Blocked)?;
     edits.insert(path.to_owned(), original.encode_unix(&lock));
     Ok(edits)
 }
 
-fn current_lock(site: &Site<'_>) -> Result<Lock, Trouble> {
-    Lock::parse(&site.read(site.project.name())?).map_err(Trouble::Blocked)
+fn current_lock(env: &TestEnv<'_>) -> Result<Lock, EnvError> {
+    Lock::parse(&env.read(env.project.name())?).map_err(EnvError::Blocked)
 }
 
 /// Cargo takes one move at a time, and some wait on others, so passes repeat while any succeeds.
 async fn make_moves(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     before: &Lock,
     mut pending: Vec<(&Node, &Version)>,
-) -> Result<(), Trouble> {
+) -> Result<(), EnvError> {
     while !pending.is_empty() {
         let (mut waiting, mut blocked) = (Vec::new(), None);
         for &(node, to) in &pending {
-            let lock = current_lock(site)?;
+            let lock = current_lock(env)?;
             let name = &node.name;
             let stayed = lock.versions_of(name).find(|locked| *locked == node.version.as_str());
             // An earlier move may have carried this one further than it need go.
@@ -95,17 +95,17 @@ async fn make_moves(
                     && version(locked).is_some_and(|v| v.is_compatible_with(to) && v != *to)
             });
             let Some(from) = stayed.or(carried) else { continue };
-            match site
+            match env
                 .fetch(
-                    cargo(site, "update --package")
+                    cargo(env, "update --package")
                         .await?
                         .args([format!("{name}@{from}"), format!("--precise={to}")]),
                 )
                 .await
             {
                 Ok(_) => {}
-                Err(Trouble::Blocked(_)) if stayed.is_none() => {}
-                Err(Trouble::Blocked(cause)) => {
+                Err(EnvError::Blocked(_)) if stayed.is_none() => {}
+                Err(EnvError::Blocked(cause)) => {
                     waiting.push((node, to));
                     blocked = Some(cause);
                 }
@@ -113,7 +113,7 @@ async fn make_moves(
             }
         }
         if let Some(cause) = blocked.filter(|_| waiting.len() == pending.len()) {
-            return Err(Trouble::Blocked(cause));
+            return Err(EnvError::Blocked(cause));
         }
         pending = waiting;
     }

@@ -7,7 +7,7 @@ use nightmend_sandbox::ROOT;
 use super::cargo;
 use crate::copies::Generated;
 use crate::reading::paths_below;
-use crate::{Project, Site, Trouble, pattern};
+use crate::{EnvError, Project, TestEnv, pattern};
 
 /// Outside the checkout: what Cargo would vendor now.
 const FRESH: &str = "vendored";
@@ -37,25 +37,24 @@ pub(crate) fn folder(files: &dyn Files, project: &Project) -> Option<String> {
 }
 
 /// Lets the sandbox's Cargo see the registry, which has the versions that the folder lacks.
-pub(super) fn set_aside(site: &Site<'_>) -> Result<(), Trouble> {
-    source(&*site.files, site.project)
-        .map_or(Ok(()), |(settings, _)| Ok(site.write(&settings, "")?))
+pub(super) fn set_aside(env: &TestEnv<'_>) -> Result<(), EnvError> {
+    source(&*env.files, env.project).map_or(Ok(()), |(settings, _)| Ok(env.write(&settings, "")?))
 }
 
 /// By each crate's folder, since its list of checksums must match all of it.
-pub(crate) async fn generate(site: &Site<'_>) -> Result<Generated, Trouble> {
-    let Some(folder) = folder(&*site.files, site.project) else { return Ok(Generated::new()) };
-    set_aside(site)?;
-    site.write_plain(&site.project.lockfiles)?;
-    let mut crates = paths_below(&*site.files, &folder)
+pub(crate) async fn generate(env: &TestEnv<'_>) -> Result<Generated, EnvError> {
+    let Some(folder) = folder(&*env.files, env.project) else { return Ok(Generated::new()) };
+    set_aside(env)?;
+    env.write_plain(&env.project.lockfiles)?;
+    let mut crates = paths_below(&*env.files, &folder)
         .filter_map(|path| path.strip_suffix("/.cargo-checksum.json"));
     let is_versioned = crates.all(|name| pattern!(r"-\d+\.\d+\.\d+[^/]*$").is_match(name));
-    let vendor = cargo(site, "vendor --locked --respect-source-config").await?;
+    let vendor = cargo(env, "vendor --locked --respect-source-config").await?;
     let vendor = vendor.args(is_versioned.then_some("--versioned-dirs"));
-    site.fetch(vendor.args([format!("{ROOT}/{FRESH}")])).await?;
-    let crates = site.workspace.list(FRESH).into_iter().map(|name| {
+    env.fetch(vendor.args([format!("{ROOT}/{FRESH}")])).await?;
+    let crates = env.workspace.list(FRESH).into_iter().map(|name| {
         let place = paths::join(&folder, &name);
-        (place.clone(), site.collect(&paths::join(FRESH, &name), &place))
+        (place.clone(), env.collect(&paths::join(FRESH, &name), &place))
     });
     Ok(crates.collect())
 }

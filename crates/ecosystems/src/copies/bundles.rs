@@ -9,9 +9,9 @@ use nightmend_core::paths;
 use serde_json::Value;
 
 use super::{Generated, one_by_one};
+use crate::env::require_success;
 use crate::reading::paths_below;
-use crate::site::require_success;
-use crate::{Project, Site, Trouble, pattern};
+use crate::{EnvError, Project, TestEnv, pattern};
 
 const OUTPUT_FOLDERS: [&str; 3] = ["dist", "build", "bundle"];
 /// In order of preference.
@@ -126,19 +126,19 @@ fn scripts(table: &Value) -> (Vec<String>, bool) {
 }
 
 /// The bundles that the project's scripts write, with what they write beside them.
-pub(super) async fn build(site: &Site<'_>) -> Result<Generated, Trouble> {
-    let mut bundles = find(&*site.files, site.project);
+pub(super) async fn build(env: &TestEnv<'_>) -> Result<Generated, EnvError> {
+    let mut bundles = find(&*env.files, env.project);
     bundles.retain(|bundle| !bundle.scripts.is_empty());
     if bundles.is_empty() {
-        return Err(Trouble::Blocked("package.json has no script that builds it".to_owned()));
+        return Err(EnvError::Blocked("package.json has no script that builds it".to_owned()));
     }
     for Bundle { path, .. } in &bundles {
-        site.write(path, [&site.files.bytes(path).unwrap_or_default(), UNBUILT].concat())?;
+        env.write(path, [&env.files.bytes(path).unwrap_or_default(), UNBUILT].concat())?;
     }
     let mut installed = Ok(());
-    for recipe in site.project.manager.recipes(site) {
-        installed = site.install(recipe).await;
-        if !matches!(installed, Err(Trouble::Blocked(_))) || site.breached() {
+    for recipe in env.project.manager.recipes(env) {
+        installed = env.install(recipe).await;
+        if !matches!(installed, Err(EnvError::Blocked(_))) || env.breached() {
             break;
         }
     }
@@ -147,16 +147,16 @@ pub(super) async fn build(site: &Site<'_>) -> Result<Generated, Trouble> {
         BTreeSet::from_iter(bundles.iter().map(|bundle| (&bundle.folder, &bundle.scripts)));
     for (folder, scripts) in builds {
         for script in scripts {
-            let mut command = site.project_command().await?;
-            command.folder = paths::join(Site::CHECKOUT, folder);
+            let mut command = env.project_command().await?;
+            command.folder = paths::join(TestEnv::CHECKOUT, folder);
             require_success(
-                site.run(command.args([crate::npm::program(site), "run", script])).await?,
+                env.run(command.args([crate::npm::program(env), "run", script])).await?,
             )?;
         }
     }
     let places = BTreeSet::from_iter(bundles.iter().map(Bundle::place));
     let files =
-        places.iter().flat_map(|place| site.collect(&paths::join(Site::CHECKOUT, place), place));
+        places.iter().flat_map(|place| env.collect(&paths::join(TestEnv::CHECKOUT, place), place));
     Ok(one_by_one(files.filter(|(_, content)| !content.ends_with(UNBUILT)).collect()))
 }
 

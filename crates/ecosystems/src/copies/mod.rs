@@ -10,7 +10,7 @@ use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 
 use crate::reading::paths_below;
-use crate::{Project, Site, Trouble, cargo, go, python};
+use crate::{EnvError, Project, TestEnv, cargo, go, python};
 
 /// By the file or folder that is replaced as a whole, what the project's own tools write there.
 pub type Generated = BTreeMap<String, Edits>;
@@ -92,9 +92,9 @@ fn is_copy(files: &dyn Files, ecosystem: Ecosystem, path: &str, name: &str, vers
     }
 }
 
-impl Site<'_> {
+impl TestEnv<'_> {
     /// Vendors or bundles this revision's packages afresh. Bundling runs the repository's code.
-    pub async fn generate(&self) -> Result<Generated, Trouble> {
+    pub async fn generate(&self) -> Result<Generated, EnvError> {
         match self.project.ecosystem() {
             Ecosystem::Npm => bundles::build(self).await,
             Ecosystem::Cargo => cargo::vendor::generate(self).await,

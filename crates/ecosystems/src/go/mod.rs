@@ -15,12 +15,12 @@ use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_core::time::Millis;
 use nightmend_sandbox::{Command, ROOT};
 
+use crate::env::require_success;
 use crate::inquiry::Place;
 use crate::lockfile::Lockfile;
 use crate::results::TestRun;
-use crate::site::require_success;
 use crate::version::Version;
-use crate::{Manager, Registry, Release, Runtime, Site, Toolchain, Trouble, Upgrade, words};
+use crate::{EnvError, Manager, Registry, Release, Runtime, TestEnv, Toolchain, Upgrade, words};
 pub use lock::STANDARD_LIBRARY;
 use modfile::ModFile;
 
@@ -37,19 +37,19 @@ fn version(text: &str) -> Option<Version> {
     Version::parse(Ecosystem::Go, text)
 }
 
-async fn go(site: &Site<'_>, arguments: &str) -> Result<Command, Trouble> {
-    Ok(site.command().await?.args(["go"]).args(words(arguments)))
+async fn go(env: &TestEnv<'_>, arguments: &str) -> Result<Command, EnvError> {
+    Ok(env.command().await?.args(["go"]).args(words(arguments)))
 }
 
-impl Site<'_> {
+impl TestEnv<'_> {
     /// The modules and versions that a Go module needs on any platform, whatever its `go.mod` has stopped naming.
-    pub async fn needed_modules(&self) -> Result<Vec<(String, String)>, Trouble> {
+    pub async fn needed_modules(&self) -> Result<Vec<(String, String)>, EnvError> {
         let path = self.project.path(MODULE);
         self.write_plain(&[path.clone(), self.project.path(SUMS)])?;
         self.fetch(go(self, "mod tidy -e").await?).await?;
         let tidied = self.read(&path)?;
-        let file =
-            ModFile::parse(&tidied).map_err(|cause| Trouble::Blocked(format!("{path} {cause}")))?;
+        let file = ModFile::parse(&tidied)
+            .map_err(|cause| EnvError::Blocked(format!("{path} {cause}")))?;
         let sums = self.read(&self.project.path(SUMS)).unwrap_or_default();
         let entries = lock::lockfile(&file, SUMS, &sums).entries;
         Ok(entries.into_iter().map(|entry| (entry.name, entry.version)).collect())
@@ -88,29 +88,29 @@ impl Manager for Go {
 
     async fn upgrade(
         &self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         upgrades: &[Upgrade],
-        _: &crate::Horizon,
-    ) -> Result<Edits, Trouble> {
-        upgrade::upgrade(site, upgrades).await
+        _: &crate::CutOff,
+    ) -> Result<Edits, EnvError> {
+        upgrade::upgrade(env, upgrades).await
     }
 
-    fn recipes(&self, site: &Site<'_>) -> Vec<&'static str> {
-        if vendor::is_used(site) { vec!["-mod=vendor"] } else { vec!["-mod=readonly", "-mod=mod"] }
+    fn recipes(&self, env: &TestEnv<'_>) -> Vec<&'static str> {
+        if vendor::is_used(env) { vec!["-mod=vendor"] } else { vec!["-mod=readonly", "-mod=mod"] }
     }
 
-    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
-        site.write_plain(&[MODULE, SUMS].map(|name| site.project.path(name)))?;
-        if vendor::is_used(site) {
-            vendor::require_unaltered(site).await?;
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+        env.write_plain(&[MODULE, SUMS].map(|name| env.project.path(name)))?;
+        if vendor::is_used(env) {
+            vendor::require_unaltered(env).await?;
         }
-        let list = site.project_command().await?.args(words("go list -deps -test"));
-        site.fetch(list.clone().args([recipe, "./..."])).await?;
+        let list = env.project_command().await?.args(words("go list -deps -test"));
+        env.fetch(list.clone().args([recipe, "./..."])).await?;
         // `-export` compiles too, so that candidates inherit a warm cache even if the base's
         // results are already known. What does not compile is for the test run to report.
-        site.run(list.clone().args(words("-e -export ./..."))).await?;
-        let listed = site.run(list.args(["-f", MODULE_OF_PACKAGE, "./..."])).await?;
-        Ok(site.workspace.write(BUILT, require_success(listed)?.text)?)
+        env.run(list.clone().args(words("-e -export ./..."))).await?;
+        let listed = env.run(list.args(["-f", MODULE_OF_PACKAGE, "./..."])).await?;
+        Ok(env.workspace.write(BUILT, require_success(listed)?.text)?)
     }
 }
 
@@ -132,15 +132,15 @@ impl Runtime for Go {
         settings.go_image.as_deref()
     }
 
-    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, Trouble> {
+    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, EnvError> {
         registry::toolchain(&settings.go, place).await
     }
 
-    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry, Trouble> {
+    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry, EnvError> {
         registry::registry(asked).await
     }
 
-    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
+    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
         registry::releases(registry, name).await
     }
 
@@ -149,16 +149,16 @@ impl Runtime for Go {
         registry: &Registry,
         name: &str,
         release: &Release,
-    ) -> Result<Option<Millis>, Trouble> {
+    ) -> Result<Option<Millis>, EnvError> {
         registry::date(registry, name, release).await
     }
 
-    async fn command(&self, site: &Site<'_>) -> Result<Command, Trouble> {
-        let mut command = site.bare_command().await?;
-        command.env.extend(site.registry().await?.settings.clone());
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+        let mut command = env.bare_command().await?;
+        command.env.extend(env.registry().await?.settings.clone());
         Ok(command
-            .env("GOMODCACHE", format!("{ROOT}/{}/go/modules", Site::CACHE))
-            .env("GOCACHE", format!("{ROOT}/{}/go/build", Site::CACHE))
+            .env("GOMODCACHE", format!("{ROOT}/{}/go/modules", TestEnv::CACHE))
+            .env("GOCACHE", format!("{ROOT}/{}/go/build", TestEnv::CACHE))
             // The workspace must be deletable, and nobody will debug the tests.
             .env("GOFLAGS", "-modcacherw -gcflags=all=-dwarf=false")
             .env("GOTOOLCHAIN", "local")
@@ -166,28 +166,28 @@ impl Runtime for Go {
             .env("GOWORK", "off"))
     }
 
-    fn installed(&self, site: &Site<'_>) -> Vec<(String, String)> {
-        let listed = site.workspace.read_text(BUILT).unwrap_or_default();
+    fn installed(&self, env: &TestEnv<'_>) -> Vec<(String, String)> {
+        let listed = env.workspace.read_text(BUILT).unwrap_or_default();
         let modules = listed.lines().filter_map(|line| line.split_once(" v"));
         modules.map(|(name, version)| (name.to_owned(), version.to_owned())).collect()
     }
 
     /// It lists only the modules that the tests are compiled from.
-    fn loaded(&self, site: &Site<'_>) -> Option<Vec<(String, String)>> {
-        Some(self.installed(site))
+    fn loaded(&self, env: &TestEnv<'_>) -> Option<Vec<(String, String)>> {
+        Some(self.installed(env))
     }
 
     /// A newer Go's `vet` would fail old code that nobody has changed.
-    fn test_commands(&self, site: &Site<'_>) -> Vec<Vec<String>> {
-        let has_tests = site.own_paths().any(|path| path.ends_with("_test.go"));
+    fn test_commands(&self, env: &TestEnv<'_>) -> Vec<Vec<String>> {
+        let has_tests = env.own_paths().any(|path| path.ends_with("_test.go"));
         Vec::from_iter(has_tests.then(|| words("go test -json -count=1 -vet=off ./...")))
     }
 
-    async fn run_tests(&self, site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
-        Ok(testing::read(site.run(command).await?))
+    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
+        Ok(testing::read(env.run(command).await?))
     }
 
-    async fn linter(&self, site: &Site<'_>) -> Result<Option<Vec<String>>, Trouble> {
-        Ok(site.ci_runs("go vet").then(|| words("go vet ./...")))
+    async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>, EnvError> {
+        Ok(env.ci_runs("go vet").then(|| words("go vet ./...")))
     }
 }

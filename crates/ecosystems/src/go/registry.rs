@@ -10,9 +10,9 @@ use url::{Host, Url};
 use super::modfile::{ModFile, bare};
 use super::version;
 use crate::inquiry::Place;
-use crate::{Registry, Release, Toolchain, Trouble, words};
+use crate::{EnvError, Registry, Release, Toolchain, words};
 
-async fn environment(program: &str, place: &Place) -> Result<BTreeMap<String, String>, Trouble> {
+async fn environment(program: &str, place: &Place) -> Result<BTreeMap<String, String>, EnvError> {
     let ask = Command::default()
         .args([program])
         .args(words("env -json GOVERSION GOROOT GOPROXY GOSUMDB GONOSUMDB"));
@@ -20,11 +20,11 @@ async fn environment(program: &str, place: &Place) -> Result<BTreeMap<String, St
     Ok(serde_json::from_str(&answer).unwrap_or_default())
 }
 
-pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, Trouble> {
+pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, EnvError> {
     let environment = environment(program, &place).await?;
     let release = environment.get("GOVERSION").and_then(|release| release.strip_prefix("go"));
     let Some((release, root)) = release.zip(environment.get("GOROOT")) else {
-        return Err(Trouble::Blocked(format!(
+        return Err(EnvError::Blocked(format!(
             "`{program}` is not Go 1.16 or later; set `toolchains.go`"
         )));
     };
@@ -37,12 +37,12 @@ pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, 
     })
 }
 
-pub(super) async fn registry(asked: &Toolchain) -> Result<Registry, Trouble> {
+pub(super) async fn registry(asked: &Toolchain) -> Result<Registry, EnvError> {
     let environment = environment(&asked.program.to_string_lossy(), &asked.place).await?;
     let setting = |name: &str| environment.get(name).cloned().unwrap_or_default();
     let proxies = proxies(&setting("GOPROXY"));
     if proxies.is_empty() {
-        return Err(Trouble::Blocked(
+        return Err(EnvError::Blocked(
             "GOPROXY names no HTTP proxy, and a sandbox cannot fetch from version control; set it with `go env -w`".to_owned(),
         ));
     }
@@ -103,7 +103,7 @@ fn escape(text: &str) -> String {
     letters.collect()
 }
 
-pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
+pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
     let folder = format!("{}/@v", escape(name));
     for index in &registry.indexes {
         let Some((_, list)) = registry.get(index, &format!("{folder}/list"), "text/plain").await?
@@ -151,7 +151,7 @@ pub(super) async fn date(
     registry: &Registry,
     name: &str,
     release: &Release,
-) -> Result<Option<Millis>, Trouble> {
+) -> Result<Option<Millis>, EnvError> {
     let path = format!("{}/@v/v{}.info", escape(name), escape(release.version.as_str()));
     for index in &registry.indexes {
         if let Some((_, info)) = registry.get(index, &path, "application/json").await? {

@@ -7,13 +7,13 @@ use nightmend_core::files::Edits;
 use super::lock::{Replacements, lockfile, sum_line};
 use super::modfile::{ModFile, Module};
 use super::{MODULE, SUMS, go, version};
+use crate::env::require_success;
 use crate::limits::lowest;
-use crate::site::require_success;
 use crate::version::Version;
-use crate::{Site, Trouble, Upgrade};
+use crate::{EnvError, TestEnv, Upgrade};
 
 /// One module may raise another to a version that is affected too, which another round then moves.
-const MOST_ROUNDS: usize = 5;
+const MAX_ROUNDS: usize = 5;
 /// What Go assumes of a file that names no release. Left to itself, it would write in its own.
 const ASSUMED_RELEASE: &str = "\ngo 1.16\n";
 
@@ -25,50 +25,50 @@ struct Pair {
 }
 
 impl Pair {
-    fn read(site: &Site<'_>) -> Result<Self, Trouble> {
-        let sums = site.read(&site.project.path(SUMS)).unwrap_or_default();
-        Ok(Self { module: site.read(&site.project.path(MODULE))?, sums })
+    fn read(env: &TestEnv<'_>) -> Result<Self, EnvError> {
+        let sums = env.read(&env.project.path(SUMS)).unwrap_or_default();
+        Ok(Self { module: env.read(&env.project.path(MODULE))?, sums })
     }
 
-    fn write(&self, site: &Site<'_>) -> Result<(), Trouble> {
-        site.write(&site.project.path(MODULE), &self.module)?;
-        Ok(site.write(&site.project.path(SUMS), &self.sums)?)
+    fn write(&self, env: &TestEnv<'_>) -> Result<(), EnvError> {
+        env.write(&env.project.path(MODULE), &self.module)?;
+        Ok(env.write(&env.project.path(SUMS), &self.sums)?)
     }
 }
 
-fn parse(text: &str) -> Result<ModFile<'_>, Trouble> {
-    ModFile::parse(text).map_err(|cause| Trouble::Blocked(format!("{MODULE} {cause}")))
+fn parse(text: &str) -> Result<ModFile<'_>, EnvError> {
+    ModFile::parse(text).map_err(|cause| EnvError::Blocked(format!("{MODULE} {cause}")))
 }
 
-pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edits, Trouble> {
-    let original = site.original(site.project.name())?;
+pub(super) async fn upgrade(env: &TestEnv<'_>, upgrades: &[Upgrade]) -> Result<Edits, EnvError> {
+    let original = env.original(env.project.name())?;
     let own_text = original.unix();
     let own = parse(&own_text)?;
     let module = own_text.clone() + if own.go.is_none() { ASSUMED_RELEASE } else { "" };
-    let mut pair = Pair { module, sums: site.text_or_empty(SUMS) };
-    let settle = site.untouched.get_or_init(|| settling_command(site, &pair)).await.clone()?;
+    let mut pair = Pair { module, sums: env.text_or_empty(SUMS) };
+    let settle = env.untouched.get_or_init(|| settling_command(env, &pair)).await.clone()?;
     for round in 0.. {
         let flags = edit_flags(&pair, upgrades)?;
         if flags.is_empty() && round > 0 {
             break;
-        } else if round == MOST_ROUNDS {
-            return Err(Trouble::Blocked(format!("Go does not keep {}", flags.join(" "))));
+        } else if round == MAX_ROUNDS {
+            return Err(EnvError::Blocked(format!("Go does not keep {}", flags.join(" "))));
         }
-        pair.write(site)?;
+        pair.write(env)?;
         if !flags.is_empty() {
-            require_success(site.run(go(site, "mod edit").await?.args(flags)).await?)?;
+            require_success(env.run(go(env, "mod edit").await?.args(flags)).await?)?;
         }
-        site.fetch(go(site, &settle).await?).await?;
-        pair = Pair::read(site)?;
+        env.fetch(go(env, &settle).await?).await?;
+        pair = Pair::read(env)?;
     }
     keep_minimum(&own, &parse(&pair.module)?)?;
     let mut edits = Edits::new();
     edits.insert(
-        site.project.name().to_owned(),
+        env.project.name().to_owned(),
         original.encode_unix(&without_additions(&pair.module, &own)),
     );
-    let (path, sums) = (site.project.path(SUMS), without_affected(&pair.sums, upgrades));
-    let encoded = site
+    let (path, sums) = (env.project.path(SUMS), without_affected(&pair.sums, upgrades));
+    let encoded = env
         .original(&path)
         .map_or_else(|_| sums.clone().into_bytes(), |text| text.encode_unix(&sums));
     edits.insert(path, encoded);
@@ -76,11 +76,11 @@ pub(super) async fn upgrade(site: &Site<'_>, upgrades: &[Upgrade]) -> Result<Edi
 }
 
 /// Go raises the `go` line by itself, to the highest that any module asks for.
-fn keep_minimum(own: &ModFile<'_>, upgraded: &ModFile<'_>) -> Result<(), Trouble> {
+fn keep_minimum(own: &ModFile<'_>, upgraded: &ModFile<'_>) -> Result<(), EnvError> {
     let Some(((old, _), (new, _))) = own.go.zip(upgraded.go) else { return Ok(()) };
     let line = |release: &str| lowest(release).unwrap_or_default().into_iter().take(2);
     if line(new).gt(line(old)) {
-        return Err(Trouble::Blocked(format!(
+        return Err(EnvError::Blocked(format!(
             "it needs Go {new}, and the project supports {old} by the `go` line of {MODULE}; raise that to take it"
         )));
     }
@@ -89,19 +89,19 @@ fn keep_minimum(own: &ModFile<'_>, upgraded: &ModFile<'_>) -> Result<(), Trouble
 
 /// `go mod tidy` where the project is tidy. Elsewhere it would make changes of its own, so Go is
 /// only let add what the build lacks.
-async fn settling_command(site: &Site<'_>, own: &Pair) -> Result<String, Trouble> {
+async fn settling_command(env: &TestEnv<'_>, own: &Pair) -> Result<String, EnvError> {
     const TIDY: &str = "mod tidy";
-    own.write(site)?;
-    let is_tidy = match site.fetch(go(site, TIDY).await?).await {
-        Ok(_) => Pair::read(site)? == *own,
-        Err(Trouble::Blocked(_)) => false,
+    own.write(env)?;
+    let is_tidy = match env.fetch(go(env, TIDY).await?).await {
+        Ok(_) => Pair::read(env)? == *own,
+        Err(EnvError::Blocked(_)) => false,
         Err(fault) => return Err(fault),
     };
     Ok(if is_tidy { TIDY } else { "list -mod=mod -deps -test ./..." }.to_owned())
 }
 
 /// The version of each module that is built: the highest that the files name.
-fn selected(pair: &Pair) -> Result<BTreeMap<String, Version>, Trouble> {
+fn selected(pair: &Pair) -> Result<BTreeMap<String, Version>, EnvError> {
     let entries = lockfile(&parse(&pair.module)?, SUMS, &pair.sums).entries;
     let mut versions: Vec<_> = entries
         .into_iter()
@@ -111,7 +111,7 @@ fn selected(pair: &Pair) -> Result<BTreeMap<String, Version>, Trouble> {
     Ok(versions.into_iter().collect())
 }
 
-fn edit_flags(pair: &Pair, upgrades: &[Upgrade]) -> Result<Vec<String>, Trouble> {
+fn edit_flags(pair: &Pair, upgrades: &[Upgrade]) -> Result<Vec<String>, EnvError> {
     let (file, selected) = (parse(&pair.module)?, selected(pair)?);
     let replacements = Replacements::of(&file);
     let mut flags = Vec::new();
@@ -122,7 +122,7 @@ fn edit_flags(pair: &Pair, upgrades: &[Upgrade]) -> Result<Vec<String>, Trouble>
         let is_allowed =
             |to: &&Version| !file.excluded.contains(&Module { path: name, version: to.as_str() });
         let to = upgrade.choices(copy).iter().find(is_allowed).ok_or_else(|| {
-            Trouble::Blocked(format!(
+            EnvError::Blocked(format!(
                 "no version of {name} after {copy} will do that {MODULE} does not exclude"
             ))
         })?;

@@ -5,7 +5,7 @@ use nightmend_core::text::first_few;
 use nightmend_sandbox::ROOT;
 
 use super::{MODULE, SUMS, go};
-use crate::{Project, Site, Trouble};
+use crate::{EnvError, Project, TestEnv};
 
 /// Outside the checkout: what Go would vendor now.
 const FRESH: &str = "vendored";
@@ -14,31 +14,31 @@ pub(crate) fn folder(files: &dyn Files, project: &Project) -> Option<String> {
     files.has(&project.path("vendor/modules.txt")).then(|| project.path("vendor"))
 }
 
-pub(super) fn is_used(site: &Site<'_>) -> bool {
-    folder(&*site.files, site.project).is_some()
+pub(super) fn is_used(env: &TestEnv<'_>) -> bool {
+    folder(&*env.files, env.project).is_some()
 }
 
 /// What Go would vendor, by path in the repository.
-pub(crate) async fn fresh(site: &Site<'_>) -> Result<Edits, Trouble> {
-    site.write_plain(&[MODULE, SUMS].map(|name| site.project.path(name)))?;
-    site.fetch(go(site, &format!("mod vendor -o {ROOT}/{FRESH}")).await?).await?;
-    Ok(site.collect(FRESH, &site.project.path("vendor")))
+pub(crate) async fn fresh(env: &TestEnv<'_>) -> Result<Edits, EnvError> {
+    env.write_plain(&[MODULE, SUMS].map(|name| env.project.path(name)))?;
+    env.fetch(go(env, &format!("mod vendor -o {ROOT}/{FRESH}")).await?).await?;
+    Ok(env.collect(FRESH, &env.project.path("vendor")))
 }
 
-fn committed<'s>(site: &'s Site<'_>) -> impl Iterator<Item = String> + 's {
-    site.own_paths().filter(|path| path.starts_with("vendor/")).map(|path| site.project.path(path))
+fn committed<'s>(env: &'s TestEnv<'_>) -> impl Iterator<Item = String> + 's {
+    env.own_paths().filter(|path| path.starts_with("vendor/")).map(|path| env.project.path(path))
 }
 
 /// Go checks no vendored file against `go.sum`, so a patch could hide anything there.
-pub(super) async fn require_unaltered(site: &Site<'_>) -> Result<(), Trouble> {
-    let fresh = fresh(site).await?;
+pub(super) async fn require_unaltered(env: &TestEnv<'_>) -> Result<(), EnvError> {
+    let fresh = fresh(env).await?;
     // Releases of Go differ in how they word the list, which Go itself checks against `go.mod`.
-    let list = site.project.path("vendor/modules.txt");
-    let altered = committed(site)
-        .filter(|path| *path != list && site.files.bytes(path).ok().as_ref() != fresh.get(path));
-    let missing = fresh.keys().filter(|path| path.ends_with(".go") && !site.files.has(path));
+    let list = env.project.path("vendor/modules.txt");
+    let altered = committed(env)
+        .filter(|path| *path != list && env.files.bytes(path).ok().as_ref() != fresh.get(path));
+    let missing = fresh.keys().filter(|path| path.ends_with(".go") && !env.files.has(path));
     match first_few(altered.chain(missing.cloned()), 3).as_str() {
         "" => Ok(()),
-        paths => Err(Trouble::Blocked(format!("`go mod vendor` would change {paths}; run it"))),
+        paths => Err(EnvError::Blocked(format!("`go mod vendor` would change {paths}; run it"))),
     }
 }

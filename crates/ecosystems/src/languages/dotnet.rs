@@ -11,7 +11,7 @@ use super::host::{quotable, unrecognised};
 use super::{Facts, Language, REPORTS, all_of, cache, inside};
 use crate::inquiry::Place;
 use crate::reading::ends_with;
-use crate::{Registry, Site, Toolchain, Trouble, pattern, words};
+use crate::{EnvError, Registry, TestEnv, Toolchain, pattern, words};
 
 pub(super) struct Dotnet;
 
@@ -35,16 +35,16 @@ fn is_solution(path: &str) -> bool {
 }
 
 /// The test projects, which bring what they test with them; failing those, the solutions.
-fn targets<'a>(site: &'a Site<'_>) -> Vec<&'a str> {
+fn targets<'a>(env: &'a TestEnv<'_>) -> Vec<&'a str> {
     let has_tests = |path: &&str| {
         let marks = pattern!(
             r#"(?i)Microsoft\.NET\.Test\.Sdk|<IsTestProject>\s*true|"(xunit|nunit|mstest)"#
         );
-        pattern!(r"\.(cs|fs|vb)proj$").is_match(path) && marks.is_match(&site.text_or_empty(path))
+        pattern!(r"\.(cs|fs|vb)proj$").is_match(path) && marks.is_match(&env.text_or_empty(path))
     };
-    let projects: Vec<&str> = site.own_paths().filter(has_tests).collect();
+    let projects: Vec<&str> = env.own_paths().filter(has_tests).collect();
     if projects.is_empty() {
-        return site.own_paths().filter(|path| is_solution(path)).collect();
+        return env.own_paths().filter(|path| is_solution(path)).collect();
     }
     projects
 }
@@ -71,7 +71,7 @@ impl Language for Dotnet {
         true
     }
 
-    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, Trouble> {
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, EnvError> {
         let ask = quiet(Command::default().args([program, "--list-sdks"]));
         let answer = place.ask(ask, "dotnet").await?;
         let newest = pattern!(r"(?m)^(\S+) \[(.+)/sdk\]$").captures_iter(&answer).last();
@@ -81,7 +81,7 @@ impl Language for Dotnet {
         Toolchain::at(format!(".NET {version}"), place, root, root.join("dotnet"))
     }
 
-    async fn registry(&self, asked: &Toolchain) -> Result<Registry, Trouble> {
+    async fn registry(&self, asked: &Toolchain) -> Result<Registry, EnvError> {
         let ask = quiet(Command::default().args([asked.program.to_string_lossy()]))
             .args(words("nuget list source --format short"));
         let answer = asked.place.ask(ask, "dotnet").await?;
@@ -91,20 +91,20 @@ impl Language for Dotnet {
         Registry::new(&sources, Vec::new())
     }
 
-    async fn configure(&self, site: &Site<'_>, command: Command) -> Result<Command, Trouble> {
-        let sources = site.registry().await?.indexes.iter().enumerate().map(|(number, url)| {
+    async fn configure(&self, env: &TestEnv<'_>, command: Command) -> Result<Command, EnvError> {
+        let sources = env.registry().await?.indexes.iter().enumerate().map(|(number, url)| {
             let url = url.as_str().trim_end_matches('/');
             format!(r#"<add key="source{number}" value="{url}" allowInsecureConnections="true"/>"#)
         });
         let sources: String = sources.collect();
-        site.workspace.write(
+        env.workspace.write(
             "home/.nuget/NuGet/NuGet.Config",
             format!(
                 "<configuration><packageSources><clear/>{sources}</packageSources></configuration>"
             ),
         )?;
         Ok(quiet(command)
-            .env("DOTNET_ROOT", site.toolchain().await?.path.concat())
+            .env("DOTNET_ROOT", env.toolchain().await?.path.concat())
             .env("NUGET_PACKAGES", cache("nuget"))
             .env("NUGET_CERT_REVOCATION_MODE", "offline")
             .env("DOTNET_ROLL_FORWARD", "Major")
@@ -116,17 +116,17 @@ impl Language for Dotnet {
             .env("VSTestResultsDirectory", inside(REPORTS)))
     }
 
-    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
-        for target in targets(site) {
-            let restore = site.project_command().await?.args(["dotnet"]).args(words(recipe));
-            site.fetch(restore.args([format!("./{target}")])).await?;
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+        for target in targets(env) {
+            let restore = env.project_command().await?.args(["dotnet"]).args(words(recipe));
+            env.fetch(restore.args([format!("./{target}")])).await?;
         }
         Ok(())
     }
 
-    fn test_scripts(&self, site: &Site<'_>) -> Vec<String> {
+    fn test_scripts(&self, env: &TestEnv<'_>) -> Vec<String> {
         let test =
             |path: &str| format!("dotnet test --no-restore './{}'", path.replace('\'', r"'\''"));
-        Vec::from_iter(all_of(targets(site).into_iter().map(test)))
+        Vec::from_iter(all_of(targets(env).into_iter().map(test)))
     }
 }

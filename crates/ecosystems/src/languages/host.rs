@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use nightmend_sandbox::Mount;
 
 use crate::inquiry::Place;
-use crate::{Toolchain, Trouble};
+use crate::{EnvError, Toolchain};
 
 impl Toolchain {
     /// A toolchain that lies in `root`.
@@ -14,7 +14,7 @@ impl Toolchain {
         place: Place,
         root: &Path,
         program: PathBuf,
-    ) -> Result<Self, Trouble> {
+    ) -> Result<Self, EnvError> {
         // Conda keeps a toolchain's libraries at the top of its environment.
         let root = root.ancestors().find(|top| top.join("conda-meta").is_dir()).unwrap_or(root);
         Ok(Self {
@@ -27,7 +27,7 @@ impl Toolchain {
     }
 
     /// Shows a file or folder at its real place, if this machine has it.
-    pub(super) fn show(&mut self, path: &Path) -> Result<(), Trouble> {
+    pub(super) fn show(&mut self, path: &Path) -> Result<(), EnvError> {
         let Ok(real) = path.canonicalize() else { return Ok(()) };
         if !self.mounts.iter().any(|mount| real.starts_with(&mount.target)) {
             self.mounts.extend(self.place.mount(&real)?);
@@ -48,8 +48,8 @@ impl Toolchain {
     }
 }
 
-pub(super) fn unrecognised(program: &str, language: &str, setting: &str) -> Trouble {
-    Trouble::Blocked(format!("`{program}` is not {language}; set `toolchains.{setting}`"))
+pub(super) fn unrecognised(program: &str, language: &str, setting: &str) -> EnvError {
+    EnvError::Blocked(format!("`{program}` is not {language}; set `toolchains.{setting}`"))
 }
 
 /// Only these can be reached through the sandbox's proxy.

@@ -18,7 +18,7 @@ use nightmend_sandbox::{Command, ROOT};
 use crate::inquiry::Place;
 use crate::lockfile::Lockfile;
 use crate::results::TestRun;
-use crate::{Manager, Registry, Release, Runtime, Site, Toolchain, Trouble, Upgrade};
+use crate::{EnvError, Manager, Registry, Release, Runtime, TestEnv, Toolchain, Upgrade};
 pub(crate) use projects::projects;
 
 pub(crate) const JAVA: Testable = Testable(&java::Java);
@@ -57,20 +57,20 @@ trait Language: Send + Sync {
         false
     }
 
-    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, Trouble>;
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, EnvError>;
 
-    async fn registry(&self, asked: &Toolchain) -> Result<Registry, Trouble>;
+    async fn registry(&self, asked: &Toolchain) -> Result<Registry, EnvError>;
 
     /// Writes the tools' settings into the workspace, and adds the variables that lead to them.
-    async fn configure(&self, site: &Site<'_>, command: Command) -> Result<Command, Trouble>;
+    async fn configure(&self, env: &TestEnv<'_>, command: Command) -> Result<Command, EnvError>;
 
-    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble>;
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError>;
 
     /// Shell scripts, to be tried until one runs some tests.
-    fn test_scripts(&self, site: &Site<'_>) -> Vec<String>;
+    fn test_scripts(&self, env: &TestEnv<'_>) -> Vec<String>;
 
     /// The workspace's folders that hold reports, beside [`REPORTS`].
-    fn report_folders(&self, _site: &Site<'_>) -> Vec<String> {
+    fn report_folders(&self, _site: &TestEnv<'_>) -> Vec<String> {
         Vec::new()
     }
 }
@@ -79,15 +79,15 @@ trait Language: Send + Sync {
 pub(crate) struct Testable(&'static dyn Language);
 
 impl Testable {
-    fn by_hand<T>(&self) -> Result<T, Trouble> {
-        Err(Trouble::Blocked(format!(
+    fn by_hand<T>(&self) -> Result<T, EnvError> {
+        Err(EnvError::Blocked(format!(
             "nightmend checks {} packages but does not upgrade them; upgrade by hand",
             self.ecosystem()
         )))
     }
 
-    fn report_folders(&self, site: &Site<'_>) -> Vec<String> {
-        [vec![REPORTS.to_owned()], self.0.report_folders(site)].concat()
+    fn report_folders(&self, env: &TestEnv<'_>) -> Vec<String> {
+        [vec![REPORTS.to_owned()], self.0.report_folders(env)].concat()
     }
 }
 
@@ -97,7 +97,7 @@ fn inside(path: &str) -> String {
 }
 
 fn cache(name: &str) -> String {
-    inside(&paths::join(Site::CACHE, name))
+    inside(&paths::join(TestEnv::CACHE, name))
 }
 
 /// Runs every script even if one fails, and fails if any did.
@@ -108,11 +108,11 @@ fn all_of(scripts: impl IntoIterator<Item = String>) -> Option<String> {
 }
 
 fn record_installed<'a>(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     packages: impl Iterator<Item = (&'a str, &'a str)>,
-) -> Result<(), Trouble> {
+) -> Result<(), EnvError> {
     let lines: String = packages.map(|(name, version)| format!("{name} {version}\n")).collect();
-    Ok(site.workspace.write(INSTALLED, lines)?)
+    Ok(env.workspace.write(INSTALLED, lines)?)
 }
 
 #[async_trait]
@@ -136,19 +136,19 @@ impl Manager for Testable {
 
     async fn upgrade(
         &self,
-        _: &Site<'_>,
+        _: &TestEnv<'_>,
         _: &[Upgrade],
-        _: &crate::Horizon,
-    ) -> Result<Edits, Trouble> {
+        _: &crate::CutOff,
+    ) -> Result<Edits, EnvError> {
         self.by_hand()
     }
 
-    fn recipes(&self, _: &Site<'_>) -> Vec<&'static str> {
+    fn recipes(&self, _: &TestEnv<'_>) -> Vec<&'static str> {
         self.0.facts().recipes.to_vec()
     }
 
-    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
-        self.0.install(site, recipe).await
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+        self.0.install(env, recipe).await
     }
 }
 
@@ -171,47 +171,47 @@ impl Runtime for Testable {
         (self.0.facts().image)(settings)
     }
 
-    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, Trouble> {
+    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, EnvError> {
         self.0.toolchain((self.0.facts().program)(settings), place).await
     }
 
     /// A project with nothing to download needs neither a registry nor a package manager.
-    async fn registry(&self, asked: &Toolchain, used: &Toolchain) -> Result<Registry, Trouble> {
+    async fn registry(&self, asked: &Toolchain, used: &Toolchain) -> Result<Registry, EnvError> {
         match self.0.registry(asked).await {
-            Err(Trouble::Blocked(_)) if std::ptr::eq(asked, used) => Registry::none(),
+            Err(EnvError::Blocked(_)) if std::ptr::eq(asked, used) => Registry::none(),
             outcome => outcome,
         }
     }
 
-    async fn releases(&self, _: &Registry, _: &str) -> Result<Vec<Release>, Trouble> {
+    async fn releases(&self, _: &Registry, _: &str) -> Result<Vec<Release>, EnvError> {
         self.by_hand()
     }
 
-    async fn command(&self, site: &Site<'_>) -> Result<Command, Trouble> {
-        self.0.configure(site, site.bare_command().await?).await
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+        self.0.configure(env, env.bare_command().await?).await
     }
 
-    fn installed(&self, site: &Site<'_>) -> Vec<(String, String)> {
-        let listed = site.workspace.read_text(INSTALLED).unwrap_or_default();
+    fn installed(&self, env: &TestEnv<'_>) -> Vec<(String, String)> {
+        let listed = env.workspace.read_text(INSTALLED).unwrap_or_default();
         let packages = listed.lines().filter_map(|line| line.split_once(' '));
         packages.map(|(name, version)| (self.ecosystem().normalise(name), version.into())).collect()
     }
 
-    fn test_commands(&self, site: &Site<'_>) -> Vec<Vec<String>> {
-        let scripts = self.0.test_scripts(site);
+    fn test_commands(&self, env: &TestEnv<'_>) -> Vec<Vec<String>> {
+        let scripts = self.0.test_scripts(env);
         scripts.iter().map(|script| Command::default().shell(script).argv).collect()
     }
 
-    async fn run_tests(&self, site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
+    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
         // A report that was committed, or left by an earlier run, must not count.
-        for folder in self.report_folders(site) {
-            site.workspace.fill(&folder, |_| Ok::<_, Fault>(()))?;
+        for folder in self.report_folders(env) {
+            env.workspace.fill(&folder, |_| Ok::<_, Fault>(()))?;
         }
-        let output = site.run(command).await?;
+        let output = env.run(command).await?;
         let mut run = TestRun::new(&output);
-        for folder in self.report_folders(site) {
-            for name in site.workspace.list(&folder) {
-                let text = || site.workspace.read_text(&paths::join(&folder, &name));
+        for folder in self.report_folders(env) {
+            for name in env.workspace.list(&folder) {
+                let text = || env.workspace.read_text(&paths::join(&folder, &name));
                 match name.rsplit('.').next() {
                     Some("jsonl") => run.add_reported(&text().unwrap_or_default()),
                     Some("xml" | "trx") => run.add_xml_report(&text().unwrap_or_default()),
@@ -225,7 +225,7 @@ impl Runtime for Testable {
         Ok(run)
     }
 
-    async fn linter(&self, _: &Site<'_>) -> Result<Option<Vec<String>>, Trouble> {
+    async fn linter(&self, _: &TestEnv<'_>) -> Result<Option<Vec<String>>, EnvError> {
         Ok(None)
     }
 }

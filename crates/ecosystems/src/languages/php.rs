@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use super::host::{quotable, unrecognised};
 use super::{Facts, Language, REPORTS, cache, inside, record_installed};
 use crate::inquiry::Place;
-use crate::{Registry, Site, Toolchain, Trouble, composer, pattern, words};
+use crate::{EnvError, Registry, TestEnv, Toolchain, composer, pattern, words};
 
 pub(super) struct Php;
 
@@ -53,7 +53,7 @@ impl Language for Php {
         }
     }
 
-    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, Trouble> {
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, EnvError> {
         let answer = place.ask(Command::default().args([program, "-r", ABOUT]), "php").await?;
         // Warnings at start-up come first.
         let [version, php, extensions, scanned]: [String; 4] =
@@ -82,23 +82,23 @@ impl Language for Php {
         Ok(toolchain)
     }
 
-    async fn registry(&self, asked: &Toolchain) -> Result<Registry, Trouble> {
+    async fn registry(&self, asked: &Toolchain) -> Result<Registry, EnvError> {
         let ask = Command { path: asked.path.clone(), ..Command::default() }
             .args(words("composer --no-interaction --no-plugins config --global repositories"));
         Registry::new(&repositories(&asked.place.ask(ask, "php").await?), Vec::new())
     }
 
-    async fn configure(&self, site: &Site<'_>, command: Command) -> Result<Command, Trouble> {
-        let indexes = &site.registry().await?.indexes;
+    async fn configure(&self, env: &TestEnv<'_>, command: Command) -> Result<Command, EnvError> {
+        let indexes = &env.registry().await?.indexes;
         let listed = indexes.iter().map(|url| json!({"type": "composer", "url": url.as_str()}));
         let settings = json!({
             "repositories": Vec::from_iter(listed.chain([json!({"packagist": false})])),
             "config": {"secure-http": indexes.iter().all(|url| url.scheme() == "https")},
         });
-        site.workspace.write("home/.composer/config.json", settings.to_string())?;
-        site.workspace.write(HOOK, include_str!("nightmend_report.php"))?;
+        env.workspace.write("home/.composer/config.json", settings.to_string())?;
+        env.workspace.write(HOOK, include_str!("nightmend_report.php"))?;
         let ini = format!("memory_limit=-1\nauto_prepend_file={}\n", inside(HOOK));
-        site.workspace.write("php/nightmend.ini", ini)?;
+        env.workspace.write("php/nightmend.ini", ini)?;
         // An empty entry stands for the folder that PHP was built to scan.
         let extensions = if command.image.is_some() { "" } else { EXTENSIONS };
         Ok(command
@@ -110,43 +110,43 @@ impl Language for Php {
             .env("NIGHTMEND_REPORTS", inside(REPORTS)))
     }
 
-    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
-        if !site.has(MANIFEST) {
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+        if !env.has(MANIFEST) {
             return Ok(());
         }
-        let composer = site.project_command().await?.args(["composer"]);
-        if composer::required(&site.text_or_empty(MANIFEST)).is_some_and(|all| all.is_empty()) {
+        let composer = env.project_command().await?.args(["composer"]);
+        if composer::required(&env.text_or_empty(MANIFEST)).is_some_and(|all| all.is_empty()) {
             // Tests that do need the autoloader will say so, if there is no Composer to write it.
-            site.run(composer.args(["dump-autoload"])).await?;
+            env.run(composer.args(["dump-autoload"])).await?;
             return Ok(());
         }
-        if !site.has("composer.lock") {
+        if !env.has("composer.lock") {
             let lock =
                 recipe.replacen("install", "update --no-install --no-scripts --no-plugins", 1);
-            site.fetch(composer.clone().args(words(&lock))).await?;
+            env.fetch(composer.clone().args(words(&lock))).await?;
             // A project may have switched its lockfile off.
-            let path = site.project.path("composer.lock");
-            if site.read(&path).is_ok() {
-                site.refuse_malicious_in(&composer::COMPOSER, &path).await?;
+            let path = env.project.path("composer.lock");
+            if env.read(&path).is_ok() {
+                env.refuse_malicious_in(&composer::COMPOSER, &path).await?;
             }
         }
-        site.fetch(composer.args(words(recipe)).args(["--no-progress"])).await?;
-        let listed = site.read(&site.project.path("vendor/composer/installed.json"));
+        env.fetch(composer.args(words(recipe)).args(["--no-progress"])).await?;
+        let listed = env.read(&env.project.path("vendor/composer/installed.json"));
         let listed: Value = serde_json::from_str(&listed.unwrap_or_default()).unwrap_or_default();
         let packages = listed["packages"].as_array().into_iter().flatten();
         record_installed(
-            site,
+            env,
             packages
                 .filter_map(|package| package["name"].as_str().zip(package["version"].as_str())),
         )
     }
 
-    fn test_scripts(&self, site: &Site<'_>) -> Vec<String> {
+    fn test_scripts(&self, env: &TestEnv<'_>) -> Vec<String> {
         let configured = ["phpunit.xml", "phpunit.xml.dist", "phpunit.dist.xml"]
             .iter()
-            .any(|name| site.has(name));
+            .any(|name| env.has(name));
         let has_tests = |folder: &&str| {
-            site.own_paths().any(|path| {
+            env.own_paths().any(|path| {
                 paths::below(folder, path).is_some_and(|path| path.ends_with("Test.php"))
             })
         };

@@ -11,10 +11,10 @@ use serde::Deserialize;
 
 use super::host::{quotable, unrecognised};
 use super::{Facts, Language, REPORTS, all_of, cache, inside, record_installed};
+use crate::env::require_success;
 use crate::inquiry::Place;
 use crate::rubygems::gemfile;
-use crate::site::require_success;
-use crate::{Registry, Site, Toolchain, Trouble, pattern};
+use crate::{EnvError, Registry, TestEnv, Toolchain, pattern};
 
 pub(super) struct Ruby;
 
@@ -33,8 +33,8 @@ struct Sources {
 }
 
 /// An empty bundle would only hide the machine's own test runners.
-fn uses_bundler(site: &Site<'_>) -> bool {
-    GEMFILES.map(|name| site.text_or_empty(name)).iter().any(|text| {
+fn uses_bundler(env: &TestEnv<'_>) -> bool {
+    GEMFILES.map(|name| env.text_or_empty(name)).iter().any(|text| {
         !gemfile::gems(text).is_empty()
             || pattern!(r"(?m)^\s*(gemspec|eval_gemfile)").is_match(text)
     })
@@ -53,7 +53,7 @@ impl Language for Ruby {
         }
     }
 
-    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, Trouble> {
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, EnvError> {
         let answer = place.ask(Command::default().args([program, "-e", ABOUT]), "ruby").await?;
         let [version, ruby, prefix, gems] = answer.lines().collect::<Vec<_>>()[..] else {
             return Err(unrecognised(program, "Ruby", "ruby"));
@@ -64,7 +64,7 @@ impl Language for Ruby {
         Ok(toolchain)
     }
 
-    async fn registry(&self, asked: &Toolchain) -> Result<Registry, Trouble> {
+    async fn registry(&self, asked: &Toolchain) -> Result<Registry, EnvError> {
         let ruby = asked.program.to_string_lossy();
         let ask = Command::default().args([&ruby, "-e", include_str!("ruby_sources.rb")]);
         let Sources { sources, mirrors } =
@@ -76,11 +76,15 @@ impl Language for Ruby {
         Ok(registry)
     }
 
-    async fn configure(&self, site: &Site<'_>, mut command: Command) -> Result<Command, Trouble> {
-        let mirrors = site.registry().await?.settings.iter();
+    async fn configure(
+        &self,
+        env: &TestEnv<'_>,
+        mut command: Command,
+    ) -> Result<Command, EnvError> {
+        let mirrors = env.registry().await?.settings.iter();
         let mirrors: String = mirrors.map(|(key, url)| format!("{key}: \"{url}\"\n")).collect();
-        site.workspace.write("home/.bundle/config", format!("---\n{mirrors}"))?;
-        site.workspace.write(HOOK, include_str!("nightmend_report.rb"))?;
+        env.workspace.write("home/.bundle/config", format!("---\n{mirrors}"))?;
+        env.workspace.write(HOOK, include_str!("nightmend_report.rb"))?;
         command.path.push(cache("gems/bin"));
         Ok(command
             .env("GEM_HOME", cache("gems"))
@@ -88,43 +92,42 @@ impl Language for Ruby {
             .env("NIGHTMEND_REPORTS", inside(REPORTS)))
     }
 
-    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
-        if !uses_bundler(site) {
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+        if !uses_bundler(env) {
             return Ok(());
         }
-        let bundle = site.project_command().await?.args(["bundle"]);
-        let frozen = recipe == "frozen" && (site.has("Gemfile.lock") || site.has("gems.locked"));
+        let bundle = env.project_command().await?.args(["bundle"]);
+        let frozen = recipe == "frozen" && (env.has("Gemfile.lock") || env.has("gems.locked"));
         let install = bundle.clone().env("BUNDLE_FROZEN", frozen.to_string()).args(["install"]);
         // The machine's gems and `vendor/cache` may be enough, and then no registry is needed.
-        if !site.run(install.clone().args(["--local"])).await?.succeeded() {
+        if !env.run(install.clone().args(["--local"])).await?.succeeded() {
             // Installing a gem runs its build, so what is not locked is looked at first.
             if !frozen {
-                site.fetch(bundle.clone().args(["lock"])).await?;
-                let name = if site.has("gems.rb") { "gems.locked" } else { "Gemfile.lock" };
-                site.refuse_malicious_in(&crate::rubygems::BUNDLER, &site.project.path(name))
-                    .await?;
+                env.fetch(bundle.clone().args(["lock"])).await?;
+                let name = if env.has("gems.rb") { "gems.locked" } else { "Gemfile.lock" };
+                env.refuse_malicious_in(&crate::rubygems::BUNDLER, &env.project.path(name)).await?;
             }
-            site.fetch(install).await?;
+            env.fetch(install).await?;
         }
-        let listed = require_success(site.run(bundle.args(["list"])).await?)?.text;
+        let listed = require_success(env.run(bundle.args(["list"])).await?)?.text;
         let gems = pattern!(r"\* (\S+) \(([^ )]+)").captures_iter(&listed);
-        record_installed(site, gems.map(|gem| gem.extract::<2>().1.into()))
+        record_installed(env, gems.map(|gem| gem.extract::<2>().1.into()))
     }
 
-    fn test_scripts(&self, site: &Site<'_>) -> Vec<String> {
+    fn test_scripts(&self, env: &TestEnv<'_>) -> Vec<String> {
         let is_spec = |path: &str| path.starts_with("spec/") && path.ends_with("_spec.rb");
         let is_test = |path: &str| {
             (path.starts_with("test/") || !path.contains('/'))
                 && pattern!(r"^test_.*\.rb$|_test\.rb$").is_match(paths::file_name(path))
         };
         let runners =
-            [(RSPEC, site.own_paths().any(is_spec)), (MINITEST, site.own_paths().any(is_test))];
+            [(RSPEC, env.own_paths().any(is_spec)), (MINITEST, env.own_paths().any(is_test))];
         let script = |prefix: &&str| {
             let wanted = runners.iter().filter(|(_, wanted)| *wanted);
             all_of(wanted.map(|(runner, _)| format!("{prefix}{runner}")))
         };
         // A bundle may leave out the runner, which comes with Ruby.
-        let prefixes: &[&str] = if uses_bundler(site) { &["bundle exec ", ""] } else { &[""] };
+        let prefixes: &[&str] = if uses_bundler(env) { &["bundle exec ", ""] } else { &[""] };
         prefixes.iter().filter_map(script).collect()
     }
 }

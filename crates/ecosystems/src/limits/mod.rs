@@ -11,7 +11,7 @@ pub(crate) use cutoff::{Cutoff, of_npm, of_operators_uv};
 pub(crate) use runtime::lowest;
 
 use crate::version::Version;
-use crate::{Release, Site, Trouble};
+use crate::{EnvError, Release, TestEnv};
 use runtime::Minimum;
 
 /// Why an upgrade cannot be made.
@@ -37,21 +37,21 @@ pub struct ProjectLimits {
 }
 
 impl ProjectLimits {
-    async fn of(site: &Site<'_>) -> Result<Self, Trouble> {
-        let (project, days) = (site.project, site.toolbox.settings.fix.min_release_days);
-        let mut cutoffs = cutoff::of_project(&*site.files, project);
-        cutoffs.extend(site.registry().await?.cutoffs.iter().cloned());
+    async fn of(env: &TestEnv<'_>) -> Result<Self, EnvError> {
+        let (project, days) = (env.project, env.toolbox.settings.fix.min_release_days);
+        let mut cutoffs = cutoff::of_project(&*env.files, project);
+        cutoffs.extend(env.registry().await?.cutoffs.iter().cloned());
         cutoffs.extend(Cutoff::in_days(&days.to_string(), "`fix.min_release_days`"));
         // Cargo, uv and Poetry hold everything that they lock to the minimum.
         let is_lenient = project.ecosystem() == Ecosystem::Npm || project.manager.floats();
-        let entries = Vec::from_iter(site.entries().filter(|_| is_lenient));
+        let entries = Vec::from_iter(env.entries().filter(|_| is_lenient));
         let (dev, shipped): (Vec<_>, Vec<_>) =
             entries.into_iter().partition(|entry| entry.dev == Some(true));
         let dev = dev.into_iter().map(|entry| entry.name.clone());
         Ok(Self {
             ecosystem: project.ecosystem(),
             cutoffs,
-            minimum: Minimum::of(site),
+            minimum: Minimum::of(env),
             for_development: dev
                 .filter(|name| shipped.iter().all(|one| one.name != *name))
                 .collect(),
@@ -82,8 +82,8 @@ impl ProjectLimits {
     }
 }
 
-impl Site<'_> {
-    pub async fn limits(&self) -> Result<&ProjectLimits, Trouble> {
+impl TestEnv<'_> {
+    pub async fn limits(&self) -> Result<&ProjectLimits, EnvError> {
         self.limits.get_or_try_init(|| ProjectLimits::of(self)).await
     }
 
@@ -93,21 +93,21 @@ impl Site<'_> {
         name: &str,
         admits: &(dyn Fn(&Version) -> bool + Sync),
         wanted: &str,
-    ) -> Result<Version, Trouble> {
+    ) -> Result<Version, EnvError> {
         let days = Millis::from(self.toolbox.settings.fix.min_release_days);
         let (releases, before) = (self.catalogue.releases(name).await?, time::now() - days * DAY);
         let found = releases
             .iter()
             .rfind(|one| one.is_stable() && one.came_before(Some(before)) && admits(&one.version));
         found.map(|one| one.version.clone()).ok_or_else(|| {
-            Trouble::Blocked(format!(
+            EnvError::Blocked(format!(
                 "the project asks for {name} {wanted}, and the registry has no such release that is older than `fix.min_release_days`"
             ))
         })
     }
 
     /// What rules out moving a package to this version, from the newest locked one below it.
-    pub async fn obstacle(&self, name: &str, to: &Version) -> Result<Option<Obstacle>, Trouble> {
+    pub async fn obstacle(&self, name: &str, to: &Version) -> Result<Option<Obstacle>, EnvError> {
         if let Some(cause) = self.malice(name, to).await? {
             return Ok(Some(cause.into()));
         }

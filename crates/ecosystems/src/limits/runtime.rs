@@ -2,7 +2,7 @@
 
 use nightmend_core::package::Ecosystem;
 
-use crate::{Release, Site, pattern};
+use crate::{Release, TestEnv, pattern};
 
 pub(super) struct Minimum {
     /// As many parts as the project gives, so that `18` stands for the whole line.
@@ -12,24 +12,24 @@ pub(super) struct Minimum {
 }
 
 impl Minimum {
-    pub fn of(site: &Site<'_>) -> Option<Self> {
+    pub fn of(env: &TestEnv<'_>) -> Option<Self> {
         let stated = |range: &str, source: &str| {
             Some(Self { version: lowest(range)?, source: source.to_owned() })
         };
-        let range = site.plan.versions.range.as_deref().unwrap_or_default();
-        match site.project.ecosystem() {
+        let range = env.plan.versions.range.as_deref().unwrap_or_default();
+        match env.project.ecosystem() {
             Ecosystem::Npm => stated(range, "`engines`"),
             Ecosystem::PyPi => {
-                let name = site.project.name();
-                let compiled = crate::python::compiled_for(name, &site.files.text_or_empty(name));
+                let name = env.project.name();
+                let compiled = crate::python::compiled_for(name, &env.files.text_or_empty(name));
                 compiled
                     .and_then(|python| stated(&python, name))
                     .or_else(|| stated(range, "its manifest"))
             }
             Ecosystem::Cargo => {
-                let members = crate::cargo::rust_versions(site).into_iter();
+                let members = crate::cargo::rust_versions(env).into_iter();
                 let members = members.filter_map(|version| stated(&version, "`rust-version`"));
-                let pinned = site.plan.versions.named.first().and_then(|group| group.first());
+                let pinned = env.plan.versions.named.first().and_then(|group| group.first());
                 members
                     .min_by(|one, other| one.version.cmp(&other.version))
                     .or_else(|| stated(pinned?, "its toolchain file"))

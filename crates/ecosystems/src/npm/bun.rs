@@ -11,7 +11,7 @@ use super::outline::{Field, Notation, Outline};
 use super::resolution::{Dependent, Link, Package, Resolution, Source, is_version, split_name};
 use super::{LOOSE_RECIPES, Npm};
 use crate::lockfile::Lockfile;
-use crate::{Manager, Site, Trouble, Upgrade};
+use crate::{EnvError, Manager, TestEnv, Upgrade};
 
 pub(crate) struct Bun;
 
@@ -19,8 +19,8 @@ const REMEDY: &str = "restore it, or run `bun install`";
 const TABLES: [&str; 4] =
     ["dependencies", "optionalDependencies", "peerDependencies", "devDependencies"];
 
-fn not_upgraded() -> Trouble {
-    Trouble::Blocked("nightmend does not change bun.lock; use `bun update`".to_owned())
+fn not_upgraded() -> EnvError {
+    EnvError::Blocked("nightmend does not change bun.lock; use `bun update`".to_owned())
 }
 
 #[async_trait]
@@ -42,26 +42,26 @@ impl Manager for Bun {
         false
     }
 
-    async fn is_risky(&self, _: &Site<'_>, _: &Upgrade) -> Result<bool, Trouble> {
+    async fn is_risky(&self, _: &TestEnv<'_>, _: &Upgrade) -> Result<bool, EnvError> {
         Err(not_upgraded())
     }
 
     async fn upgrade(
         &self,
-        _: &Site<'_>,
+        _: &TestEnv<'_>,
         _: &[Upgrade],
-        _: &crate::Horizon,
-    ) -> Result<Edits, Trouble> {
+        _: &crate::CutOff,
+    ) -> Result<Edits, EnvError> {
         Err(not_upgraded())
     }
 
     /// npm can still test a patch to the source.
-    fn recipes(&self, _: &Site<'_>) -> Vec<&'static str> {
+    fn recipes(&self, _: &TestEnv<'_>) -> Vec<&'static str> {
         LOOSE_RECIPES.to_vec()
     }
 
-    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
-        Npm.install(site, recipe).await
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+        Npm.install(env, recipe).await
     }
 }
 
@@ -116,12 +116,12 @@ fn resolve<'a>(outline: &Outline<'a>) -> Result<Resolution<'a>, String> {
 
 /// Keys are install paths without the `node_modules`, and the nearest on the way up wins.
 fn nearest(places: &HashMap<&str, usize>, from: &str, key: &str) -> Option<usize> {
-    const DEEPEST: usize = 64;
+    const MAX_DEPTH: usize = 64;
     let above = std::iter::successors(Some(from), |place| {
         (!place.is_empty()).then(|| paths::parent(place))
     });
     let mut packages =
-        above.take(DEEPEST).filter(|place| !paths::file_name(place).starts_with('@'));
+        above.take(MAX_DEPTH).filter(|place| !paths::file_name(place).starts_with('@'));
     packages.find_map(|place| places.get(paths::join(place, key).as_str()).copied())
 }
 

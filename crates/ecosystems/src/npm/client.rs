@@ -4,7 +4,7 @@ use nightmend_core::paths;
 use nightmend_sandbox::{Command, Mount};
 
 use super::{admits, pnpm, version, yarn};
-use crate::{Site, Trouble, words};
+use crate::{EnvError, TestEnv, words};
 
 const FOLDER: &str = "/opt/nightmend/node";
 
@@ -24,12 +24,12 @@ pub(super) struct Client {
 
 impl Client {
     /// `None` where npm does the work.
-    pub fn of(site: &Site<'_>) -> Option<Self> {
-        let path = site.project.lockfiles.first()?;
-        let lock = || site.files.text_or_empty(path);
+    pub fn of(env: &TestEnv<'_>) -> Option<Self> {
+        let path = env.project.lockfiles.first()?;
+        let lock = || env.files.text_or_empty(path);
         match paths::file_name(path).to_ascii_lowercase().as_str() {
             yarn::LOCKFILE => Some(yarn::client(&lock())),
-            pnpm::LOCKFILE => Some(pnpm::client(&lock(), &super::manifest(site))),
+            pnpm::LOCKFILE => Some(pnpm::client(&lock(), &super::manifest(env))),
             _ => None,
         }
     }
@@ -39,9 +39,9 @@ impl Client {
     }
 
     /// pnpm will not work in a project whose `engines` rules it out.
-    async fn release(self, site: &Site<'_>) -> Result<String, Trouble> {
+    async fn release(self, env: &TestEnv<'_>) -> Result<String, EnvError> {
         let own = self.package.strip_prefix("pnpm@").and_then(version);
-        let manifest = super::manifest(site);
+        let manifest = super::manifest(env);
         match manifest["engines"]["pnpm"]
             .as_str()
             .zip(own)
@@ -51,7 +51,7 @@ impl Client {
                 let wanted = format!("{range} by `engines`");
                 Ok(format!(
                     "pnpm@{}",
-                    site.tool_release("pnpm", &|one| admits(range, one), &wanted).await?
+                    env.tool_release("pnpm", &|one| admits(range, one), &wanted).await?
                 ))
             }
             None => Ok(self.package.to_owned()),
@@ -59,19 +59,19 @@ impl Client {
     }
 
     /// Installs it on first use, and puts it first on the command's path.
-    pub async fn add_to(self, site: &Site<'_>, command: Command) -> Result<Command, Trouble> {
-        let package = self.release(site).await?;
+    pub async fn add_to(self, env: &TestEnv<'_>, command: Command) -> Result<Command, EnvError> {
+        let package = self.release(env).await?;
         let install = async {
-            let index = &site.registry().await?.indexes[0];
+            let index = &env.registry().await?.indexes[0];
             let arguments =
                 format!("npm install --ignore-scripts --no-audit --prefix tool --registry {index}");
-            Ok(site.bare_command().await?.args(words(&arguments)).args([&package]))
+            Ok(env.bare_command().await?.args(words(&arguments)).args([&package]))
         };
-        let kept = site.keep_tool(self.program(), &[&package], install).await?;
+        let kept = env.keep_tool(self.program(), &[&package], install).await?;
         let mut command = match self.family {
-            Family::Pnpm => pnpm::configure(site, command),
+            Family::Pnpm => pnpm::configure(env, command),
             Family::YarnClassic | Family::Berry => {
-                yarn::configure(site, self.family, command).await?
+                yarn::configure(env, self.family, command).await?
             }
         };
         command.mounts.push(Mount { source: kept, target: FOLDER.into() });
@@ -81,9 +81,9 @@ impl Client {
 }
 
 /// The project's Yarn or pnpm, with none of the repository's programs on its path.
-pub(super) async fn command(site: &Site<'_>, arguments: &str) -> Result<Command, Trouble> {
+pub(super) async fn command(env: &TestEnv<'_>, arguments: &str) -> Result<Command, EnvError> {
     let client =
-        Client::of(site).ok_or_else(|| Trouble::Blocked("the lockfile is gone".to_owned()))?;
-    let command = client.add_to(site, super::npm_command(site).await?).await?;
+        Client::of(env).ok_or_else(|| EnvError::Blocked("the lockfile is gone".to_owned()))?;
+    let command = client.add_to(env, super::npm_command(env).await?).await?;
     Ok(command.args([client.program()]).args(words(arguments)))
 }

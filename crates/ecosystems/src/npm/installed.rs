@@ -4,20 +4,20 @@ use nightmend_core::paths;
 use serde_json::Value;
 
 use super::manifests::Manifests;
-use crate::{Site, pattern};
+use crate::{TestEnv, pattern};
 
 /// pnpm's and Berry's real folders, which the rest of `node_modules` only links to.
 const STORES: [&str; 2] = [".pnpm", ".store"];
 
-pub(super) fn packages(site: &Site<'_>) -> Vec<(String, String)> {
+pub(super) fn packages(env: &TestEnv<'_>) -> Vec<(String, String)> {
     let list = |folder: &str| {
-        let names = site.workspace.list(&paths::join(Site::CHECKOUT, &site.project.path(folder)));
+        let names = env.workspace.list(&paths::join(TestEnv::CHECKOUT, &env.project.path(folder)));
         names.into_iter().map(|name| paths::join(folder, &name)).collect::<Vec<_>>()
     };
-    let own = Manifests::beside(&*site.files, &site.project.path("package.json"));
+    let own = Manifests::beside(&*env.files, &env.project.path("package.json"));
     let mut pending: Vec<String> =
         own.0.keys().flat_map(|folder| list(&paths::join(folder, "node_modules"))).collect();
-    let mut packages = plug_and_play(site);
+    let mut packages = plug_and_play(env);
     while let Some(folder) = pending.pop() {
         let name = paths::file_name(&folder);
         if STORES.contains(&name) {
@@ -27,7 +27,7 @@ pub(super) fn packages(site: &Site<'_>) -> Vec<(String, String)> {
         } else if name.starts_with('@') && paths::parent(&folder).ends_with("node_modules") {
             pending.extend(list(&folder));
         } else {
-            packages.extend(identity(site, &folder));
+            packages.extend(identity(env, &folder));
             pending.extend(list(&format!("{folder}/node_modules")));
         }
     }
@@ -36,34 +36,33 @@ pub(super) fn packages(site: &Site<'_>) -> Vec<(String, String)> {
 
 /// `folders` has a line for each package that the build or a test read code from, from the top of
 /// the checkout, and a `?` if a program ran whose reads cannot be seen.
-pub(super) fn loaded(site: &Site<'_>, folders: &str) -> Option<Vec<(String, String)>> {
+pub(super) fn loaded(env: &TestEnv<'_>, folders: &str) -> Option<Vec<(String, String)>> {
     // Plug'n'Play reads its archives where the hook cannot see.
-    if site.read(&site.project.path(".pnp.cjs")).is_ok() || folders.lines().any(|line| line == "?")
-    {
+    if env.read(&env.project.path(".pnp.cjs")).is_ok() || folders.lines().any(|line| line == "?") {
         return None;
     }
     let folders = std::collections::BTreeSet::from_iter(folders.lines());
     Some(
         folders
             .into_iter()
-            .filter_map(|folder| identity(site, paths::below(&site.project.folder, folder)?))
+            .filter_map(|folder| identity(env, paths::below(&env.project.folder, folder)?))
             .collect(),
     )
 }
 
-fn identity(site: &Site<'_>, folder: &str) -> Option<(String, String)> {
-    let text = site.read(&site.project.path(&format!("{folder}/package.json"))).ok()?;
+fn identity(env: &TestEnv<'_>, folder: &str) -> Option<(String, String)> {
+    let text = env.read(&env.project.path(&format!("{folder}/package.json"))).ok()?;
     let manifest: Value = serde_json::from_str(&text).ok()?;
     Some((manifest["name"].as_str()?.to_owned(), manifest["version"].as_str()?.to_owned()))
 }
 
 /// Berry may leave packages in their archives, and give Node a map to them.
-fn plug_and_play(site: &Site<'_>) -> Vec<(String, String)> {
+fn plug_and_play(env: &TestEnv<'_>) -> Vec<(String, String)> {
     let location = pattern!(
         r#"-npm-(\d+\.\d+\.\d+[^/"]*?)(?:-[0-9a-f]{10})+(?:-\w+)?(?:\.zip)?/node_modules/([^"]+)/""#
     );
     let maps = [".pnp.cjs", ".pnp.data.json"]
-        .map(|name| site.read(&site.project.path(name)).unwrap_or_default());
+        .map(|name| env.read(&env.project.path(name)).unwrap_or_default());
     let found = maps.iter().flat_map(|map| location.captures_iter(map));
     found.map(|found| (found[2].to_owned(), found[1].to_owned())).collect()
 }

@@ -31,7 +31,7 @@ use crate::lockfile::Lockfile;
 use crate::results::TestRun;
 use crate::version::Version;
 use crate::{
-    Horizon, Manager, Registry, Release, Runtime, Site, Toolchain, Trouble, Upgrade, words,
+    CutOff, EnvError, Manager, Registry, Release, Runtime, TestEnv, Toolchain, Upgrade, words,
 };
 
 pub(crate) use bun::Bun;
@@ -79,29 +79,29 @@ pub(crate) fn unalias<'a>(key: &'a str, spec: &'a str) -> (&'a str, &'a str) {
     }
 }
 
-fn manifest(site: &Site<'_>) -> Value {
-    serde_json::from_str(&site.text_or_empty("package.json")).unwrap_or_default()
+fn manifest(env: &TestEnv<'_>) -> Value {
+    serde_json::from_str(&env.text_or_empty("package.json")).unwrap_or_default()
 }
 
 /// The package manager that runs the project's scripts.
-pub(crate) fn program(site: &Site<'_>) -> &'static str {
-    Client::of(site).map_or("npm", Client::program)
+pub(crate) fn program(env: &TestEnv<'_>) -> &'static str {
+    Client::of(env).map_or("npm", Client::program)
 }
 
 /// Knows Node and the registry, and none of the project's programs.
-async fn npm_command(site: &Site<'_>) -> Result<Command, Trouble> {
+async fn npm_command(env: &TestEnv<'_>) -> Result<Command, EnvError> {
     // As the user's settings, so that the project's own `.npmrc` still has the last word.
     let mut settings = format!(
         "cache={ROOT}/{}/npm\naudit=false\nfund=false\nupdate-notifier=false\n",
-        Site::CACHE
+        TestEnv::CACHE
     );
     settings.extend(
-        site.registry().await?.settings.iter().map(|(key, value)| format!("{key}={value}\n")),
+        env.registry().await?.settings.iter().map(|(key, value)| format!("{key}={value}\n")),
     );
     // The later line wins, so that an addon is built for the Node that will load it.
     if settings.contains("\nnodedir=") {
         settings.extend(
-            site.toolchain()
+            env.toolchain()
                 .await?
                 .program
                 .ancestors()
@@ -109,14 +109,14 @@ async fn npm_command(site: &Site<'_>) -> Result<Command, Trouble> {
                 .map(|prefix| format!("nodedir={}\n", prefix.display())),
         );
     }
-    site.workspace.write("home/.npmrc", settings)?;
-    let command = site.bare_command().await?;
+    env.workspace.write("home/.npmrc", settings)?;
+    let command = env.bare_command().await?;
     Ok(HOPELESS_SCRIPTS.iter().fold(command, |command, (name, value)| command.env(name, *value)))
 }
 
 /// `.npmrc` could name another program as git.
-async fn npm(site: &Site<'_>, arguments: &str) -> Result<Command, Trouble> {
-    Ok(site.command().await?.args(words(&format!("npm {arguments} --git=git"))))
+async fn npm(env: &TestEnv<'_>, arguments: &str) -> Result<Command, EnvError> {
+    Ok(env.command().await?.args(words(&format!("npm {arguments} --git=git"))))
 }
 
 #[async_trait]
@@ -136,60 +136,58 @@ impl Manager for Npm {
         Ok(lock::Tree::parse(text, &manifest)?.lockfile(text))
     }
 
-    async fn is_risky(&self, site: &Site<'_>, upgrade: &Upgrade) -> Result<bool, Trouble> {
-        let manifest = site.text_or_empty("package.json");
-        let tree = lock::Tree::parse(&site.files.text_or_empty(site.project.name()), &manifest);
-        tree.map_err(Trouble::Blocked)?
+    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
+        let manifest = env.text_or_empty("package.json");
+        let tree = lock::Tree::parse(&env.files.text_or_empty(env.project.name()), &manifest);
+        tree.map_err(EnvError::Blocked)?
             .graph(&manifest)
             .graph
-            .is_risky(&site.catalogue, upgrade)
+            .is_risky(&env.catalogue, upgrade)
             .await
     }
 
     /// Version 1 is npm 6's, which knows no overrides.
-    fn can_override(&self, site: &Site<'_>) -> bool {
+    fn can_override(&self, env: &TestEnv<'_>) -> bool {
         crate::pattern!(r#""lockfileVersion"\s*:\s*[2-9]"#)
-            .is_match(&site.files.text_or_empty(site.project.name()))
+            .is_match(&env.files.text_or_empty(env.project.name()))
     }
 
     async fn upgrade(
         &self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         upgrades: &[Upgrade],
-        horizon: &Horizon,
-    ) -> Result<Edits, Trouble> {
-        upgrade::upgrade(site, upgrades, horizon).await
+        cut_off: &CutOff,
+    ) -> Result<Edits, EnvError> {
+        upgrade::upgrade(env, upgrades, cut_off).await
     }
 
-    fn recipes(&self, site: &Site<'_>) -> Vec<&'static str> {
+    fn recipes(&self, env: &TestEnv<'_>) -> Vec<&'static str> {
         let strict = [
             "ci",
             "ci --legacy-peer-deps",
             "ci --ignore-scripts",
             "ci --legacy-peer-deps --ignore-scripts",
         ];
-        if site.project.lockfiles.is_empty() {
+        if env.project.lockfiles.is_empty() {
             LOOSE_RECIPES.to_vec()
         } else {
             [&strict[..], &LOOSE_RECIPES].concat()
         }
     }
 
-    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
-        site.write_plain(
-            site.project.lockfiles.iter().chain([&site.project.path("package.json")]),
-        )?;
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+        env.write_plain(env.project.lockfiles.iter().chain([&env.project.path("package.json")]))?;
         let mut flags = "--prefer-offline --include=dev".to_owned();
         // What no lockfile pins is locked and looked at first, and then installed as it was locked.
         if LOOSE_RECIPES.contains(&recipe) {
             flags += " --package-lock";
             let lock = recipe.replace("--no-save", "--package-lock-only --ignore-scripts --save");
-            site.fetch(npm(site, &format!("{lock} {flags}")).await?).await?;
-            let path = site.project.lockfiles.first().cloned();
-            site.refuse_malicious_in(self, &path.unwrap_or(site.project.path("package-lock.json")))
+            env.fetch(npm(env, &format!("{lock} {flags}")).await?).await?;
+            let path = env.project.lockfiles.first().cloned();
+            env.refuse_malicious_in(self, &path.unwrap_or(env.project.path("package-lock.json")))
                 .await?;
         }
-        site.fetch(npm(site, &format!("{recipe} {flags}")).await?).await.map(drop)
+        env.fetch(npm(env, &format!("{recipe} {flags}")).await?).await.map(drop)
     }
 }
 
@@ -214,49 +212,49 @@ impl Runtime for Npm {
         settings.node_image.as_deref()
     }
 
-    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, Trouble> {
+    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, EnvError> {
         registry::toolchain(&settings.node, place).await
     }
 
-    async fn registry(&self, asked: &Toolchain, used: &Toolchain) -> Result<Registry, Trouble> {
+    async fn registry(&self, asked: &Toolchain, used: &Toolchain) -> Result<Registry, EnvError> {
         registry::registry(asked, used).await
     }
 
-    async fn admit_downloads(&self, registry: &mut Registry) -> Result<(), Trouble> {
+    async fn admit_downloads(&self, registry: &mut Registry) -> Result<(), EnvError> {
         registry::admit_downloads(registry).await
     }
 
-    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
+    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
         registry::releases(registry, name).await
     }
 
-    async fn command(&self, site: &Site<'_>) -> Result<Command, Trouble> {
-        let mut command = testing::watch_loads(site, npm_command(site).await?)?;
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+        let mut command = testing::watch_loads(env, npm_command(env).await?)?;
         command.path.insert(0, format!("{ROOT}/{}/node_modules/.bin", command.folder));
-        match Client::of(site) {
-            Some(client) => client.add_to(site, command).await,
+        match Client::of(env) {
+            Some(client) => client.add_to(env, command).await,
             None => Ok(command),
         }
     }
 
-    fn installed(&self, site: &Site<'_>) -> Vec<(String, String)> {
-        installed::packages(site)
+    fn installed(&self, env: &TestEnv<'_>) -> Vec<(String, String)> {
+        installed::packages(env)
     }
 
-    fn loaded(&self, site: &Site<'_>) -> Option<Vec<(String, String)>> {
-        installed::loaded(site, &site.workspace.read_text(testing::LOADED)?)
+    fn loaded(&self, env: &TestEnv<'_>) -> Option<Vec<(String, String)>> {
+        installed::loaded(env, &env.workspace.read_text(testing::LOADED)?)
     }
 
-    fn test_commands(&self, site: &Site<'_>) -> Vec<Vec<String>> {
-        let (own, client) = (manifest(site), Client::of(site));
+    fn test_commands(&self, env: &TestEnv<'_>) -> Vec<Vec<String>> {
+        let (own, client) = (manifest(env), Client::of(env));
         if own["scripts"]["test"]
             .as_str()
             .is_some_and(|script| !script.contains("no test specified"))
         {
-            return vec![vec![program(site).to_owned(), "test".to_owned()]];
+            return vec![vec![program(env).to_owned(), "test".to_owned()]];
         }
         let each_workspace = match client.map(|client| client.family) {
-            Some(Family::Pnpm) if site.has(ranges::PNPM_WORKSPACE) => {
+            Some(Family::Pnpm) if env.has(ranges::PNPM_WORKSPACE) => {
                 "pnpm --recursive --no-bail --workspace-concurrency=1 --if-present run test"
             }
             _ if own["workspaces"].is_null() => return Vec::new(),
@@ -267,13 +265,13 @@ impl Runtime for Npm {
         vec![words(each_workspace)]
     }
 
-    async fn run_tests(&self, site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
-        testing::run(site, command).await
+    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
+        testing::run(env, command).await
     }
 
-    async fn linter(&self, site: &Site<'_>) -> Result<Option<Vec<String>>, Trouble> {
-        let program = program(site);
-        let has_script = manifest(site)["scripts"]["lint"].is_string();
+    async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>, EnvError> {
+        let program = program(env);
+        let has_script = manifest(env)["scripts"]["lint"].is_string();
         Ok(has_script.then(|| words(&format!("{program} run --silent lint"))))
     }
 }

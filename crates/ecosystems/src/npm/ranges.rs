@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::merge::render;
 use super::unalias;
 use crate::version::Version;
-use crate::{Site, Trouble, pattern};
+use crate::{EnvError, TestEnv, pattern};
 
 /// Where pnpm keeps catalogs, and may keep overrides.
 pub(super) const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
@@ -64,13 +64,13 @@ pub(super) struct Edited(BTreeMap<String, Text>);
 impl Edited {
     pub fn redeclare(
         &mut self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         declaration: &Declaration,
         spec: &str,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), EnvError> {
         for name in [&paths::join(&declaration.folder, "package.json"), PNPM_WORKSPACE] {
-            if site.has(name) {
-                self.change(site, name, |text| declaration.replace_in(text, spec))?;
+            if env.has(name) {
+                self.change(env, name, |text| declaration.replace_in(text, spec))?;
             }
         }
         Ok(())
@@ -79,12 +79,12 @@ impl Edited {
     /// Forces a version on a package, by a `key` in that `table` of the project's `package.json`.
     pub fn overrule(
         &mut self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         table: &[&str],
         key: &str,
         to: &Version,
-    ) -> Result<(), Trouble> {
-        self.change(site, "package.json", |text| {
+    ) -> Result<(), EnvError> {
+        self.change(env, "package.json", |text| {
             let mut manifest: Value = serde_json::from_str(text).unwrap_or_default();
             let table = table.iter().try_fold(&mut manifest, |outer, name| {
                 Some(outer.as_object_mut()?.entry(*name).or_insert(Map::new().into()))
@@ -99,15 +99,15 @@ impl Edited {
     /// `name` is relative to the project.
     pub fn change(
         &mut self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         name: &str,
         change: impl FnOnce(&str) -> String,
-    ) -> Result<(), Trouble> {
-        let path = site.project.path(name);
+    ) -> Result<(), EnvError> {
+        let path = env.project.path(name);
         let mut text = match self.0.get(&path) {
             Some(text) => text.clone(),
-            None if site.files.listing().contains_key(&path) => site.original(&path)?,
-            None => Text::decode(b"").map_err(|error| Trouble::Blocked(error.to_string()))?,
+            None if env.files.listing().contains_key(&path) => env.original(&path)?,
+            None => Text::decode(b"").map_err(|error| EnvError::Blocked(error.to_string()))?,
         };
         let changed = change(&text.content);
         if changed != text.content {
@@ -117,30 +117,30 @@ impl Edited {
         Ok(())
     }
 
-    pub fn text(&self, site: &Site<'_>, name: &str) -> String {
-        self.0.get(&site.project.path(name)).map_or_else(|| site.text_or_empty(name), Text::unix)
+    pub fn text(&self, env: &TestEnv<'_>, name: &str) -> String {
+        self.0.get(&env.project.path(name)).map_or_else(|| env.text_or_empty(name), Text::unix)
     }
 
     /// Puts every manifest in the sandbox, over whatever an earlier step left there.
-    pub fn write(&self, site: &Site<'_>) -> Result<(), Trouble> {
-        let names = site
+    pub fn write(&self, env: &TestEnv<'_>) -> Result<(), EnvError> {
+        let names = env
             .own_paths()
             .filter(|name| *name == PNPM_WORKSPACE || paths::file_name(name) == "package.json");
         // A test fixture may be no text at all.
         let paths =
-            names.map(|name| site.project.path(name)).filter(|path| site.original(path).is_ok());
-        site.write_plain(&paths.collect::<Vec<_>>())?;
-        let workspace = site.project.path(PNPM_WORKSPACE);
-        if !site.has(PNPM_WORKSPACE) && site.read(&workspace).is_ok() {
-            site.write(&workspace, "")?;
+            names.map(|name| env.project.path(name)).filter(|path| env.original(path).is_ok());
+        env.write_plain(&paths.collect::<Vec<_>>())?;
+        let workspace = env.project.path(PNPM_WORKSPACE);
+        if !env.has(PNPM_WORKSPACE) && env.read(&workspace).is_ok() {
+            env.write(&workspace, "")?;
         }
-        self.0.iter().try_for_each(|(path, text)| site.write(path, text.unix()))?;
-        if super::pnpm::settings::ignores_manifest(site)
+        self.0.iter().try_for_each(|(path, text)| env.write(path, text.unix()))?;
+        if super::pnpm::settings::ignores_manifest(env)
             && let Ok(Value::Object(mut manifest)) =
-                serde_json::from_str(&self.text(site, "package.json"))
+                serde_json::from_str(&self.text(env, "package.json"))
             && manifest.shift_remove("pnpm").is_some()
         {
-            site.write(&site.project.path("package.json"), Value::Object(manifest).to_string())?;
+            env.write(&env.project.path("package.json"), Value::Object(manifest).to_string())?;
         }
         Ok(())
     }

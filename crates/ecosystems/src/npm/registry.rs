@@ -10,14 +10,14 @@ use url::Url;
 
 use super::{unalias, version};
 use crate::inquiry::Place;
-use crate::{Registry, Release, Toolchain, Trouble, limits};
+use crate::{EnvError, Registry, Release, Toolchain, limits};
 
 /// The short form has no dates.
 const ACCEPT: &str = "application/json";
 /// Any small package shows where the tarballs are.
 const SAMPLE: &str = "ms";
 
-pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, Trouble> {
+pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, EnvError> {
     let script = "process.version + '\\n' + require('fs').realpathSync(process.execPath)";
     let answer = place.ask(Command::default().args([program, "-p", script]), "node").await?;
     let (node_version, executable) = answer.split_once('\n').unwrap_or_default();
@@ -42,7 +42,7 @@ fn npm(path: &[String]) -> Command {
     Command { path: path.to_vec(), ..Command::default() }.args(["npm"])
 }
 
-pub(super) async fn registry(asked: &Toolchain, used: &Toolchain) -> Result<Registry, Trouble> {
+pub(super) async fn registry(asked: &Toolchain, used: &Toolchain) -> Result<Registry, EnvError> {
     let listed =
         asked.place.ask(npm(&asked.path).args(["config", "list", "--json"]), "node").await?;
     let config: BTreeMap<String, Value> = serde_json::from_str(&listed).unwrap_or_default();
@@ -66,7 +66,7 @@ pub(super) async fn registry(asked: &Toolchain, used: &Toolchain) -> Result<Regi
     Ok(registry)
 }
 
-pub(super) async fn admit_downloads(registry: &mut Registry) -> Result<(), Trouble> {
+pub(super) async fn admit_downloads(registry: &mut Registry) -> Result<(), EnvError> {
     let sample = releases(registry, SAMPLE).await?.pop();
     if let Some(tarball) =
         sample.and_then(|release| Url::parse(release.record["dist"]["tarball"].as_str()?).ok())
@@ -93,7 +93,7 @@ pub(super) fn index_of(registry: &Registry, name: &str) -> Url {
 }
 
 /// Each release's record is its manifest.
-pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
+pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
     let page = registry.get(&index_of(registry, name), &name.replace('/', "%2f"), ACCEPT).await?;
     let Some(Ok(packument)) = page.map(|(_, body)| serde_json::from_str::<Packument>(&body)) else {
         return Ok(Vec::new());

@@ -13,10 +13,10 @@ use super::resolution::{Dependent, Resolution, Source};
 use super::{admits, unalias, version};
 use crate::lift::{Edge, Graph, Node, Plan, Sharing};
 use crate::version::Version;
-use crate::{Horizon, Site, Trouble, Upgrade};
+use crate::{CutOff, EnvError, TestEnv, Upgrade};
 
 /// New versions may bring further copies that are vulnerable or too young, which another round then moves.
-const MOST_ROUNDS: usize = 8;
+const MAX_ROUNDS: usize = 8;
 
 /// What differs between the formats.
 #[async_trait]
@@ -39,13 +39,13 @@ pub(super) trait Relocker: Sync {
     /// Forces a version on a child, for just this parent.
     fn overrule(
         &self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         edited: &mut Edited,
         parent_child_version: (&str, &str, &Version),
-    ) -> Result<(), Trouble>;
+    ) -> Result<(), EnvError>;
 
     /// The lockfile with one round's moves made.
-    async fn make(&self, site: &Site<'_>, lock: &str, round: &Round) -> Result<String, Trouble>;
+    async fn make(&self, env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String, EnvError>;
 }
 
 pub(super) struct Round {
@@ -63,11 +63,11 @@ pub(super) struct Round {
 impl Round {
     fn read(
         format: &dyn Relocker,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         lock: &str,
         edited: Edited,
-    ) -> Result<Self, Trouble> {
-        let manifests = manifests(site, &edited);
+    ) -> Result<Self, EnvError> {
+        let manifests = manifests(env, &edited);
         let outline = format.outline(lock).map_err(unreadable)?;
         let resolution = format.resolve(&outline, &manifests).map_err(unreadable)?;
         let (graph, declarations) = graph(&resolution, &format.overrides(&outline, &manifests));
@@ -78,32 +78,32 @@ impl Round {
         self.plan.moves.iter().map(|(node, to)| (&self.graph.nodes[*node], to))
     }
 
-    fn widen(&mut self, site: &Site<'_>) -> Result<(), Trouble> {
+    fn widen(&mut self, env: &TestEnv<'_>) -> Result<(), EnvError> {
         for edge in &self.plan.widened {
             let to = self.plan.moves.get(&self.graph.edges[*edge].to);
             let Some((declaration, to)) = self.declarations.get_mut(edge).zip(to) else { continue };
             if declaration.range().contains(':') {
                 let Declaration { key, spec, .. } = declaration;
-                return Err(Trouble::Blocked(format!(
+                return Err(EnvError::Blocked(format!(
                     "{key} is declared as `{spec}`, which must be moved by hand"
                 )));
             }
             let spec = declaration.widened(to);
-            self.edited.redeclare(site, declaration, &spec)?;
+            self.edited.redeclare(env, declaration, &spec)?;
             declaration.spec = spec;
         }
         Ok(())
     }
 }
 
-pub(super) fn unreadable(cause: String) -> Trouble {
-    Trouble::Blocked(format!("the lockfile {cause}"))
+pub(super) fn unreadable(cause: String) -> EnvError {
+    EnvError::Blocked(format!("the lockfile {cause}"))
 }
 
-pub(super) fn manifests(site: &Site<'_>, edited: &Edited) -> Manifests {
-    let mut manifests = Manifests::beside(&*site.files, site.project.name());
+pub(super) fn manifests(env: &TestEnv<'_>, edited: &Edited) -> Manifests {
+    let mut manifests = Manifests::beside(&*env.files, env.project.name());
     for (folder, manifest) in &mut manifests.0 {
-        let text = edited.text(site, &paths::join(folder, "package.json"));
+        let text = edited.text(env, &paths::join(folder, "package.json"));
         *manifest = serde_json::from_str(&text).unwrap_or_default();
     }
     manifests
@@ -111,58 +111,58 @@ pub(super) fn manifests(site: &Site<'_>, edited: &Edited) -> Manifests {
 
 pub(super) async fn is_risky(
     format: &dyn Relocker,
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     upgrade: &Upgrade,
-) -> Result<bool, Trouble> {
-    let lock = site.original(site.project.name())?.unix();
-    Round::read(format, site, &lock, Edited::default())?
+) -> Result<bool, EnvError> {
+    let lock = env.original(env.project.name())?.unix();
+    Round::read(format, env, &lock, Edited::default())?
         .graph
-        .is_risky(&site.catalogue, upgrade)
+        .is_risky(&env.catalogue, upgrade)
         .await
 }
 
 pub(super) async fn upgrade(
     format: &dyn Relocker,
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     upgrades: &[Upgrade],
-    horizon: &Horizon,
-) -> Result<Edits, Trouble> {
-    let path = site.project.name();
-    let original = site.original(path)?;
+    cut_off: &CutOff,
+) -> Result<Edits, EnvError> {
+    let path = env.project.name();
+    let original = env.original(path)?;
     let mut lock = original.unix();
-    let mut round = Round::read(format, site, &lock, Edited::default())?;
+    let mut round = Round::read(format, env, &lock, Edited::default())?;
     let mut settled = round.graph.nodes.clone();
-    for _ in 0..MOST_ROUNDS {
-        round.plan = round.graph.plan(&site.catalogue, upgrades).await?;
+    for _ in 0..MAX_ROUNDS {
+        round.plan = round.graph.plan(&env.catalogue, upgrades).await?;
         settled
             .extend(round.moves().map(|(node, to)| Node { version: to.clone(), ..node.clone() }));
         // pnpm and Berry take the newest of what they add, and cannot be given a date.
         if round.plan.moves.is_empty() {
-            round.plan = round.graph.step_back(site, horizon, &settled, upgrades).await?;
+            round.plan = round.graph.step_back(env, cut_off, &settled, upgrades).await?;
         }
         if round.plan.moves.is_empty() {
             break;
         }
-        round.before = horizon.before;
-        round.widen(site)?;
+        round.before = cut_off.before;
+        round.widen(env)?;
         for forced in round.graph.overrides(&round.plan) {
-            format.overrule(site, &mut round.edited, forced)?;
+            format.overrule(env, &mut round.edited, forced)?;
         }
-        let made = format.make(site, &lock, &round).await?;
+        let made = format.make(env, &lock, &round).await?;
         let is_stuck = std::mem::replace(&mut lock, made) == lock;
-        round = Round::read(format, site, &lock, round.edited)?;
+        round = Round::read(format, env, &lock, round.edited)?;
         if is_stuck {
             break;
         }
     }
-    let left = site.project.manager.read(&*site.files, path, &lock).map_err(unreadable)?.entries;
+    let left = env.project.manager.read(&*env.files, path, &lock).map_err(unreadable)?.entries;
     for upgrade in upgrades {
         let mut copies = left
             .iter()
             .filter(|entry| entry.name == upgrade.name)
             .filter_map(|entry| version(&entry.version));
         if let Some(copy) = copies.find(|copy| upgrade.affected.contains(copy)) {
-            return Err(Trouble::Blocked(format!(
+            return Err(EnvError::Blocked(format!(
                 "{} {copy} stays locked; look for an override, a patch or a git source that holds it",
                 upgrade.name
             )));

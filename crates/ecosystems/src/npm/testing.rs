@@ -4,7 +4,7 @@ use nightmend_sandbox::{Command, ROOT};
 use serde::Deserialize;
 
 use crate::results::{Status, TestRun};
-use crate::{Site, Trouble};
+use crate::{EnvError, TestEnv};
 
 const HOOK: &str = include_str!("report.cjs");
 const REPORTS: &str = "reports";
@@ -40,37 +40,37 @@ struct JestTest {
 }
 
 /// Has each Node process of a command list the packages that it loads.
-pub(super) fn watch_loads(site: &Site<'_>, command: Command) -> Result<Command, Trouble> {
-    site.workspace.write("loads.cjs", LOADS_HOOK)?;
+pub(super) fn watch_loads(env: &TestEnv<'_>, command: Command) -> Result<Command, EnvError> {
+    env.workspace.write("loads.cjs", LOADS_HOOK)?;
     let preload = format!("--require {ROOT}/loads.cjs");
     let others = command.env.get("NODE_OPTIONS").map_or("", String::as_str).replace(&preload, "");
     Ok(command.env("NODE_OPTIONS", format!("{preload} {others}").trim_end()))
 }
 
-pub(super) async fn run(site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
-    let (workspace, command) = (&site.workspace, watch_loads(site, command)?);
-    workspace.fill(REPORTS, |_| Ok::<_, Trouble>(()))?;
+pub(super) async fn run(env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
+    let (workspace, command) = (&env.workspace, watch_loads(env, command)?);
+    workspace.fill(REPORTS, |_| Ok::<_, EnvError>(()))?;
     workspace.write("report.cjs", HOOK)?;
     let mut options = format!(
         "--require {ROOT}/report.cjs {}",
         command.env.get("NODE_OPTIONS").map_or("", String::as_str)
     );
     // From Node 23 on, its own runner no longer speaks TAP unasked.
-    let node = site
+    let node = env
         .toolchain()
         .await?
         .description
         .split([' ', '.'])
         .nth(1)
         .and_then(|major| major.parse::<u32>().ok());
-    if node >= Some(23) && !site.text_or_empty("package.json").contains("--test-reporter") {
+    if node >= Some(23) && !env.text_or_empty("package.json").contains("--test-reporter") {
         options += " --test-reporter=tap";
     }
     let command = command
         .env("NODE_OPTIONS", options)
         .env("NIGHTMEND_REPORTS", format!("{ROOT}/{REPORTS}"))
         .env("TAP_REPORTER", "tap");
-    let output = site.run(command).await?;
+    let output = env.run(command).await?;
     let mut run = TestRun::new(&output);
     let read = |name: &str| workspace.read_text(&format!("{REPORTS}/{name}")).unwrap_or_default();
     run.add_reported(&read("tests.jsonl"));
@@ -88,7 +88,7 @@ fn add_jest(run: &mut TestRun, report: &str) {
     let files = serde_json::from_str::<JestReport>(report)
         .map(|report| report.test_results)
         .unwrap_or_default();
-    let checkout = format!("{ROOT}/{}/", Site::CHECKOUT);
+    let checkout = format!("{ROOT}/{}/", TestEnv::CHECKOUT);
     for file in files {
         let path = file.name.trim_start_matches(&checkout);
         if file.status == "failed"

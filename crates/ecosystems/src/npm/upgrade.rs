@@ -9,10 +9,10 @@ use super::npm;
 use super::ranges::Edited;
 use crate::lift::Node;
 use crate::version::Version;
-use crate::{Horizon, Site, Trouble, Upgrade};
+use crate::{CutOff, EnvError, TestEnv, Upgrade};
 
 /// npm may place further vulnerable copies as it fills in, which another round then moves.
-const MOST_ROUNDS: usize = 8;
+const MAX_ROUNDS: usize = 8;
 const COPIED_FIELDS: [&str; 11] = [
     "dependencies",
     "optionalDependencies",
@@ -28,33 +28,33 @@ const COPIED_FIELDS: [&str; 11] = [
 ];
 
 pub(super) async fn upgrade(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     upgrades: &[Upgrade],
-    horizon: &Horizon,
-) -> Result<Edits, Trouble> {
-    let path = site.project.name();
-    let original = site.original(path)?;
+    cut_off: &CutOff,
+) -> Result<Edits, EnvError> {
+    let path = env.project.name();
+    let original = env.original(path)?;
     let own = parse(&original.unix())?;
-    let root_manifest = site.project.path("package.json");
+    let root_manifest = env.project.path("package.json");
     let mut edited = Edited::default();
-    edited.write(site)?;
-    let untouched = site.untouched.get_or_init(|| untouched(site, &own)).await.clone()?;
+    edited.write(env)?;
+    let untouched = env.untouched.get_or_init(|| untouched(env, &own)).await.clone()?;
     let (flags, before) = untouched.split_once('\n').unwrap_or_default();
     let before = parse(before)?;
-    let flags = &horizon.before.map_or(flags.to_owned(), |moment| {
+    let flags = &cut_off.before.map_or(flags.to_owned(), |moment| {
         format!("{flags} --before={}", nightmend_core::time::iso(moment))
     });
     let (mut lock, mut settled) = (before.clone(), None);
-    for _ in 0..MOST_ROUNDS {
-        let manifest = site.read(&root_manifest)?;
+    for _ in 0..MAX_ROUNDS {
+        let manifest = env.read(&root_manifest)?;
         let placed =
-            Tree::parse(&lock.to_string(), &manifest).map_err(Trouble::Blocked)?.graph(&manifest);
-        let mut plan = placed.graph.plan(&site.catalogue, upgrades).await?;
+            Tree::parse(&lock.to_string(), &manifest).map_err(EnvError::Blocked)?.graph(&manifest);
+        let mut plan = placed.graph.plan(&env.catalogue, upgrades).await?;
         let settled = settled.get_or_insert_with(|| placed.graph.nodes.clone());
         let moved = plan.moves.iter().map(|(node, to)| (&placed.graph.nodes[*node], to));
         settled.extend(moved.map(|(node, to)| Node { version: to.clone(), ..node.clone() }));
         if plan.moves.is_empty() {
-            plan = placed.graph.step_back(site, horizon, settled, upgrades).await?;
+            plan = placed.graph.step_back(env, cut_off, settled, upgrades).await?;
         }
         if plan.moves.is_empty() {
             break;
@@ -62,15 +62,15 @@ pub(super) async fn upgrade(
         for edge in &plan.widened {
             let declaration = &placed.declarations[edge];
             let to = &plan.moves[&placed.graph.edges[*edge].to];
-            edited.redeclare(site, declaration, &declaration.widened(to))?;
+            edited.redeclare(env, declaration, &declaration.widened(to))?;
         }
         for (parent, child, to) in placed.graph.overrides(&plan) {
-            edited.overrule(site, &["overrides", parent], child, to)?;
+            edited.overrule(env, &["overrides", parent], child, to)?;
         }
-        edited.write(site)?;
+        edited.write(env)?;
         for (node, to) in &plan.moves {
             let Node { name, version: from } = &placed.graph.nodes[*node];
-            let releases = site.catalogue.releases(name).await?;
+            let releases = env.catalogue.releases(name).await?;
             let record = releases
                 .iter()
                 .find(|release| release.version == *to)
@@ -83,7 +83,7 @@ pub(super) async fn upgrade(
                 record.unwrap_or(&Value::Null),
             );
         }
-        lock = parse(&fill_in(site, &lock, flags).await?)?;
+        lock = parse(&fill_in(env, &lock, flags).await?)?;
     }
     let mut merged = merge(&own, &before, &lock);
     for field in ["resolved", "license"] {
@@ -100,34 +100,34 @@ pub(super) async fn upgrade(
     Ok(edits)
 }
 
-fn parse(lock: &str) -> Result<Value, Trouble> {
+fn parse(lock: &str) -> Result<Value, EnvError> {
     let lock: Option<Value> = serde_json::from_str(lock).ok();
     lock.filter(Value::is_object)
-        .ok_or_else(|| Trouble::Blocked("the lockfile is not a JSON object".to_owned()))
+        .ok_or_else(|| EnvError::Blocked("the lockfile is not a JSON object".to_owned()))
 }
 
 /// A line of the flags under which npm accepts the project, then the lockfile as npm rewrites it.
-async fn untouched(site: &Site<'_>, own: &Value) -> Result<String, Trouble> {
+async fn untouched(env: &TestEnv<'_>, own: &Value) -> Result<String, EnvError> {
     let format = own["lockfileVersion"].as_u64().unwrap_or(1);
     let strict = format!("--lockfile-version={format}");
     // Version 1 was written before npm installed peers.
     if format > 1 {
-        match fill_in(site, own, &strict).await {
-            Err(Trouble::Blocked(_)) => {}
+        match fill_in(env, own, &strict).await {
+            Err(EnvError::Blocked(_)) => {}
             other => return other.map(|lock| format!("{strict}\n{lock}")),
         }
     }
     let loose = format!("{strict} --legacy-peer-deps");
-    Ok(format!("{loose}\n{}", fill_in(site, own, &loose).await?))
+    Ok(format!("{loose}\n{}", fill_in(env, own, &loose).await?))
 }
 
-async fn fill_in(site: &Site<'_>, lock: &Value, flags: &str) -> Result<String, Trouble> {
-    site.write(site.project.name(), lock.to_string())?;
+async fn fill_in(env: &TestEnv<'_>, lock: &Value, flags: &str) -> Result<String, EnvError> {
+    env.write(env.project.name(), lock.to_string())?;
     let arguments = format!(
         "install --package-lock-only --package-lock --ignore-scripts --engine-strict=false --prefer-offline {flags}"
     );
-    site.fetch(npm(site, &arguments).await?).await?;
-    site.read(site.project.name())
+    env.fetch(npm(env, &arguments).await?).await?;
+    env.read(env.project.name())
 }
 
 fn set_version(lock: &mut Value, folder: &str, from: &Version, to: &Version, record: &Value) {

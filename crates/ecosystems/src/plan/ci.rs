@@ -49,7 +49,7 @@ fn travis(reader: &Reader<'_>, file: &Value) -> Vec<Job> {
 fn gitlab(reader: &Reader<'_>, file: &Value) -> Vec<Job> {
     let jobs = entries(file)
         .filter(|(name, job)| !name.starts_with('.') && job.is_object())
-        .take(super::MOST_JOBS);
+        .take(super::MAX_JOBS);
     jobs.map(|(name, job)| {
         let parent = items(&job["extends"])
             .next()

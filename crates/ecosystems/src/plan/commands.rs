@@ -5,7 +5,7 @@ use nightmend_core::package::Ecosystem;
 use super::{Reader, folder_below};
 use crate::{Project, all_projects, pattern};
 
-const MOST_FILES: usize = 5;
+const MAX_FILES: usize = 5;
 
 /// `None` if it runs no tests; `Some(None)` if the ecosystem's usual command will do.
 pub(super) fn test_command(reader: &Reader<'_>, command: &str) -> Option<Option<String>> {
@@ -100,7 +100,7 @@ pub(super) fn python_extras(command: &str) -> Vec<String> {
 /// What an install takes from requirements files that are not the project's own.
 pub(super) fn listed_packages(reader: &Reader<'_>, folder: &str, command: &str) -> Vec<String> {
     let named = pattern!(r" (?:-r ?|--requirement[ =])([\w./-]+)").captures_iter(command);
-    let paths = named.take(MOST_FILES).map(|found| folder_below(folder, &found[1]));
+    let paths = named.take(MAX_FILES).map(|found| folder_below(folder, &found[1]));
     let texts = Vec::from_iter(
         paths
             .filter(|path| !reader.project.lockfiles.contains(path))

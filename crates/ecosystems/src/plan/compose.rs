@@ -10,7 +10,7 @@ use super::{
     versions,
 };
 
-const MOST_SERVICES: usize = 100;
+const MAX_SERVICES: usize = 100;
 /// Later ones win.
 const FILES: [&str; 8] = [
     "docker-compose.yml",
@@ -58,7 +58,7 @@ fn containers(reader: &Reader<'_>, samples: &Variables) -> Vec<(String, Containe
         let folder = paths::parent(&path);
         let mut known = variables::of_dotenv(&reader.text(&paths::join(folder, ".env")));
         known.extend(samples.clone());
-        for (host, service) in entries(&reader.yaml(&path)["services"]).take(MOST_SERVICES) {
+        for (host, service) in entries(&reader.yaml(&path)["services"]).take(MAX_SERVICES) {
             let place = all.iter().position(|(name, _)| name == host).unwrap_or_else(|| {
                 all.push((host.clone(), Container::default()));
                 all.len() - 1

@@ -10,18 +10,18 @@ use super::{
 };
 use crate::pattern;
 
-const MOST_WORKFLOWS: usize = 40;
+const MAX_WORKFLOWS: usize = 40;
 /// Of the repository's own, in one job.
-const MOST_ACTIONS: usize = 3;
+const MAX_ACTIONS: usize = 3;
 
 pub(super) fn jobs(reader: &Reader<'_>) -> Vec<Job> {
     let is_workflow = |path: &&String| {
         pattern!(r"(?i)^\.(github|gitea|forgejo)/workflows/[^/]+\.ya?ml$").is_match(path)
     };
     let mut jobs = Vec::new();
-    for path in reader.files.listing().keys().filter(is_workflow).take(MOST_WORKFLOWS) {
+    for path in reader.files.listing().keys().filter(is_workflow).take(MAX_WORKFLOWS) {
         let workflow = reader.yaml(path);
-        for (name, job) in entries(&workflow["jobs"]).take(super::MOST_JOBS - jobs.len()) {
+        for (name, job) in entries(&workflow["jobs"]).take(super::MAX_JOBS - jobs.len()) {
             let name = format!("{} {name}", paths::file_name(path));
             jobs.push(Job {
                 source: path.clone(),
@@ -63,10 +63,10 @@ impl Context<'_> {
             Ecosystem::Npm => "node-version",
             _ => "",
         };
-        let mut actions_left = MOST_ACTIONS;
+        let mut actions_left = MAX_ACTIONS;
         let steps = items(&self.job["steps"])
             .flat_map(|step| with_local_action(reader, step, &mut actions_left));
-        for step in steps.take(super::steps::MOST_STEPS) {
+        for step in steps.take(super::steps::MAX_STEPS) {
             if self.rules_out(step["if"].as_str().unwrap_or_default()) {
                 continue;
             }
@@ -88,7 +88,7 @@ impl Context<'_> {
     fn env(&self, table: &Value) -> Variables {
         variables::of_yaml(table)
             .into_iter()
-            .take(variables::MOST)
+            .take(variables::MAX_VARIABLES)
             .map(|(name, value)| (name, self.fill(&value)))
             .collect()
     }
@@ -134,7 +134,7 @@ impl Context<'_> {
                 .unwrap_or_default(),
             Some(("secrets", _)) => variables::PLACEHOLDER.to_owned(),
             Some(("github", "workspace")) => {
-                format!("{}/{}", nightmend_sandbox::ROOT, crate::Site::CHECKOUT)
+                format!("{}/{}", nightmend_sandbox::ROOT, crate::TestEnv::CHECKOUT)
             }
             Some(("job", rest)) => pattern!(r"ports\W+(\d+)")
                 .captures(rest)

@@ -34,9 +34,9 @@ use crate::python::Layout;
 use steps::Routine;
 
 /// No file that describes a test environment is larger.
-const LARGEST_FILE: usize = 256 * 1024;
-const LONGEST_SCRIPT: usize = 16 * 1024;
-const MOST_JOBS: usize = 100;
+const MAX_FILE_BYTES: usize = 256 * 1024;
+const MAX_SCRIPT_LEN: usize = 16 * 1024;
+const MAX_JOBS: usize = 100;
 
 type Variables = BTreeMap<String, String>;
 
@@ -115,7 +115,7 @@ impl Reader<'_> {
     /// Empty if it is absent or too large.
     fn text(&self, path: &str) -> String {
         Some(self.files.text_or_empty(path))
-            .filter(|text| text.len() <= LARGEST_FILE)
+            .filter(|text| text.len() <= MAX_FILE_BYTES)
             .unwrap_or_default()
     }
 
@@ -202,7 +202,7 @@ fn testing_job(reader: &Reader<'_>) -> (Job, Routine) {
     let jobs = github::jobs(reader)
         .into_iter()
         .chain(ci::jobs(reader))
-        .take(MOST_JOBS)
+        .take(MAX_JOBS)
         .chain(runners::jobs(reader));
     let testing =
         jobs.map(|job| (Routine::of(reader, &job), job)).filter(|(routine, _)| routine.runs_tests);
@@ -278,12 +278,12 @@ fn substitute(
 ) -> String {
     let mut size = text.len();
     let bounded = |found: &regex::Captures| {
-        let value = if size > LONGEST_SCRIPT { String::new() } else { value(found) };
+        let value = if size > MAX_SCRIPT_LEN { String::new() } else { value(found) };
         size += value.len();
         value
     };
     let done = pattern.replace_all(text, bounded).into_owned();
-    if size > LONGEST_SCRIPT { String::new() } else { done }
+    if size > MAX_SCRIPT_LEN { String::new() } else { done }
 }
 
 /// A YAML scalar as a shell would get it.

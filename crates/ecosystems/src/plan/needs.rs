@@ -10,7 +10,7 @@ use super::{Reader, Variables};
 use crate::pattern;
 use crate::services::BUILT_IN;
 
-const MOST_NAMES: usize = 12;
+const MAX_NAMES: usize = 12;
 
 /// A name from the operator's catalogue. An image that a repository names only says which.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
@@ -126,18 +126,18 @@ impl Service {
             is_plain(name) && *name != "localhost" && name.parse::<std::net::IpAddr>().is_err()
         };
         self.port = self.port.filter(|port| *port >= 1_024);
-        self.hosts = self.hosts.iter().filter(is_alias).take(MOST_NAMES).cloned().collect();
+        self.hosts = self.hosts.iter().filter(is_alias).take(MAX_NAMES).cloned().collect();
         self.databases = self
             .databases
             .iter()
             .filter(|name| self.is_sql() && is_plain(name))
-            .take(MOST_NAMES)
+            .take(MAX_NAMES)
             .cloned()
             .collect();
         let logins = std::mem::take(&mut self.logins).into_iter();
         self.logins = logins
             .filter(|(user, password)| (user.is_empty() || is_plain(user)) && is_password(password))
-            .take(MOST_NAMES)
+            .take(MAX_NAMES)
             .collect();
     }
 }
@@ -158,7 +158,7 @@ pub(super) fn settle(
             .filter(|_| name.chars().all(char::is_alphabetic))
             .unwrap_or(Service { name: name.clone(), ..Service::default() })
     });
-    let named = Vec::from_iter(named.take(MOST_NAMES));
+    let named = Vec::from_iter(named.take(MAX_NAMES));
     let by_url = env.values().filter_map(|value| Some(address(value)?.0));
     let mut all = BTreeMap::<String, Service>::new();
     for one in mentioned.iter().cloned().chain(by_url).chain(named.clone()) {

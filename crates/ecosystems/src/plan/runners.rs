@@ -8,7 +8,7 @@ use nightmend_core::paths;
 use super::{Job, Reader, Step, folder_below, substitute};
 use crate::pattern;
 
-const MOST_TARGETS: usize = 4;
+const MAX_TARGETS: usize = 4;
 
 /// For a repository whose CI does not say.
 pub(super) fn jobs(reader: &Reader<'_>) -> Vec<Job> {
@@ -38,7 +38,7 @@ pub(super) fn expand(reader: &Reader<'_>, folder: &str, line: &str) -> Option<(S
     };
     match program {
         "make" => file(&["Makefile", "makefile", "GNUmakefile"]).map(|(text, path)| {
-            (path, targets.take(MOST_TARGETS).map(|one| recipe(&text, one, "make")).collect())
+            (path, targets.take(MAX_TARGETS).map(|one| recipe(&text, one, "make")).collect())
         }),
         "just" => file(&["justfile", "Justfile"])
             .map(|(text, path)| (path, recipe(&text, targets.next().unwrap_or_default(), "just"))),
@@ -103,7 +103,7 @@ fn recipe(text: &str, target: &str, tool: &str) -> String {
     // just's values are expressions.
     let exported = exported
         .filter(|found| tool == "make" || pattern!(r#"^("[^"]*"|'[^']*') *$"#).is_match(&found[2]));
-    let exported = exported.take(super::variables::MOST).map(|found| {
+    let exported = exported.take(super::variables::MAX_VARIABLES).map(|found| {
         format!("export {}='{}'\n", &found[1], found[2].trim().trim_matches(['"', '\'']))
     });
     let script: String = exported

@@ -13,14 +13,14 @@ use super::{Job, Reader, Service, Variables, folder_below, runners, script, vari
 use crate::pattern;
 use crate::python::Layout;
 
-const DEEPEST: usize = 4;
-const MOST_LINES: usize = 2_000;
-const MOST_CALLS: usize = 40;
+const MAX_DEPTH: usize = 4;
+const MAX_LINES: usize = 2_000;
+const MAX_CALLS: usize = 40;
 /// Of those that name requirements files, which must then be read.
-const MOST_INSTALLS: usize = 10;
-pub(super) const MOST_STEPS: usize = 100;
-const LONGEST_LINE: usize = 2_000;
-const MOST_OF_A_KIND: usize = 12;
+const MAX_INSTALLS: usize = 10;
+pub(super) const MAX_STEPS: usize = 100;
+const MAX_LINE_LEN: usize = 2_000;
+const MAX_OF_A_KIND: usize = 12;
 
 #[derive(Default)]
 pub(super) struct Routine {
@@ -57,7 +57,7 @@ pub(super) struct Routine {
 impl Routine {
     pub fn of(reader: &Reader<'_>, job: &Job) -> Self {
         let mut routine = Self { exported: job.env.keys().cloned().collect(), ..Self::default() };
-        for step in job.steps.iter().take(MOST_STEPS) {
+        for step in job.steps.iter().take(MAX_STEPS) {
             let (ran_tests, before) = (routine.runs_tests, routine.taken);
             routine.exported.extend(step.env.keys().cloned());
             routine.follow(reader, step.folder.clone(), &step.script, 0);
@@ -73,23 +73,23 @@ impl Routine {
         }
         [&mut routine.commands, &mut routine.prepare]
             .into_iter()
-            .for_each(|list| list.truncate(MOST_OF_A_KIND));
-        if routine.listed.len() <= MOST_OF_A_KIND * 2 {
+            .for_each(|list| list.truncate(MAX_OF_A_KIND));
+        if routine.listed.len() <= MAX_OF_A_KIND * 2 {
             routine.packages.append(&mut routine.listed);
         }
-        routine.packages.truncate(MOST_OF_A_KIND * 3);
+        routine.packages.truncate(MAX_OF_A_KIND * 3);
         routine
     }
 
     fn follow(&mut self, reader: &Reader<'_>, mut folder: String, text: &str, depth: usize) {
-        for line in script::lines(text).into_iter().filter(|line| line.len() <= LONGEST_LINE) {
+        for line in script::lines(text).into_iter().filter(|line| line.len() <= MAX_LINE_LEN) {
             self.lines_read += 1;
-            if self.lines_read > MOST_LINES {
+            if self.lines_read > MAX_LINES {
                 return;
             }
             self.known.extend(variables::of_place(&folder));
             let line = variables::expand(&line.replace("$(pwd)", "$PWD"), &self.known, true);
-            if line.len() > LONGEST_LINE {
+            if line.len() > MAX_LINE_LEN {
                 continue;
             }
             let (set, command) = script::unwrapped(&line);
@@ -102,8 +102,8 @@ impl Routine {
                 if !to.contains('$') {
                     folder = folder_below(&folder, to.trim_matches(['"', '\'']));
                 }
-            } else if depth < DEEPEST
-                && self.calls_followed < MOST_CALLS
+            } else if depth < MAX_DEPTH
+                && self.calls_followed < MAX_CALLS
                 && let Some((path, inner)) = runners::expand(reader, &folder, &command)
             {
                 self.calls_followed += 1;
@@ -128,7 +128,7 @@ impl Routine {
         }
         let own = &reader.project.folder;
         let inside = if folder == own { Some("") } else { paths::below(own, folder) };
-        let may_read = self.installs_read < MOST_INSTALLS
+        let may_read = self.installs_read < MAX_INSTALLS
             && pattern!(r"\bpip3? (sync |install (.* )?(-r|--requirement))").is_match(command);
         self.installs_read += usize::from(may_read);
         self.installs_from_the_top |=

@@ -6,7 +6,7 @@ use nightmend_sandbox::ROOT;
 use serde_json::Value;
 
 use super::{Reader, Variables, entries, items, scalar};
-use crate::{Site, pattern};
+use crate::{TestEnv, pattern};
 
 pub(crate) const PLACEHOLDER: &str = "a-placeholder-that-stands-for-the-real-value";
 pub(super) const FOR_TESTS: [&str; 6] =
@@ -24,8 +24,8 @@ pub(super) const EXAMPLES: [&str; 11] = [
     "dotenv-sample.env",
     ".env.example",
 ];
-pub(super) const MOST: usize = 300;
-const LONGEST: usize = 2_000;
+pub(super) const MAX_VARIABLES: usize = 300;
+const MAX_LEN: usize = 2_000;
 
 /// Later files win.
 pub(super) fn in_files(
@@ -75,7 +75,7 @@ pub(super) fn expand(text: &str, known: &Variables, keep_unknown: bool) -> Strin
         let own = known
             .get(name)
             .map(String::as_str)
-            .filter(|value| !value.contains('$') && value.len() <= LONGEST);
+            .filter(|value| !value.contains('$') && value.len() <= MAX_LEN);
         own.or(found.get(2).map(|default| default.as_str()))
             .unwrap_or(if keep_unknown { &found[0] } else { "" })
             .to_owned()
@@ -89,7 +89,7 @@ pub(super) fn expand(text: &str, known: &Variables, keep_unknown: bool) -> Strin
 
 /// What a shell and CI systems say of where a step runs.
 pub(super) fn of_place(folder: &str) -> Variables {
-    let top = format!("{ROOT}/{}", Site::CHECKOUT);
+    let top = format!("{ROOT}/{}", TestEnv::CHECKOUT);
     let here = format!("{top}/{folder}").trim_end_matches('/').to_owned();
     let tops = ["GITHUB_WORKSPACE", "CI_PROJECT_DIR", "TRAVIS_BUILD_DIR"]
         .map(|name| (name.to_owned(), top.clone()));
@@ -114,10 +114,10 @@ pub(super) fn settled(all: &Variables) -> Variables {
             }
             value => value,
         };
-        ((1..=LONGEST).contains(&value.len()) && !is_reserved.is_match(name))
+        ((1..=MAX_LEN).contains(&value.len()) && !is_reserved.is_match(name))
             .then(|| (name.clone(), value))
     };
-    all.iter().filter_map(settle).take(MOST).collect()
+    all.iter().filter_map(settle).take(MAX_VARIABLES).collect()
 }
 
 /// The sandbox's MongoDB has no users, and would refuse any.

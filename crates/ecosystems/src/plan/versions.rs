@@ -10,7 +10,7 @@ use super::{Reader, runners, variables};
 use crate::pattern;
 use crate::version::Version;
 
-const MOST_MANIFESTS: usize = 200;
+const MAX_MANIFESTS: usize = 200;
 /// Node's long-term lines, from 4 on in steps of two.
 const CODE_NAMES: &str =
     "argon boron carbon dubnium erbium fermium gallium hydrogen iron jod krypton";
@@ -184,7 +184,7 @@ pub(super) fn variables_for_git(reader: &Reader<'_>) -> Vec<&'static str> {
             .listing()
             .keys()
             .filter(is_manifest)
-            .take(MOST_MANIFESTS)
+            .take(MAX_MANIFESTS)
             .map(|path| reader.text(path)),
     );
     let used =

@@ -7,10 +7,10 @@ use nightmend_core::time;
 use nightmend_sandbox::{Command, Mount, ROOT};
 
 use super::{normalise, requirements, testing};
+use crate::env::require_success;
 use crate::inquiry::Place;
-use crate::site::require_success;
 use crate::version::Version;
-use crate::{Site, Toolchain, Trouble, words};
+use crate::{EnvError, TestEnv, Toolchain, words};
 
 const ENVIRONMENT: &str = "env";
 /// Locks, exports and installs where a project demands another release. The rest needs flags that it may lack.
@@ -29,18 +29,18 @@ pub(super) struct Tool<'a> {
     pub requirements: &'a str,
 }
 
-pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, Trouble> {
+pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, EnvError> {
     let script = "import os, platform, sys\nprint(platform.python_version())\n\
                   print(os.path.realpath(sys.executable))\nprint(os.path.realpath(sys.base_prefix))";
     let answer =
         place.ask(Command::default().args([program, "-I", "-c", script]), "python").await?;
     let [version, executable, prefix] = answer.lines().collect::<Vec<_>>()[..] else {
-        return Err(Trouble::Blocked(format!(
+        return Err(EnvError::Blocked(format!(
             "`{program}` is not Python 3; set `toolchains.python`"
         )));
     };
     if ["3.4.", "3.5.", "3.6."].iter().any(|old| version.starts_with(old)) {
-        return Err(Trouble::Blocked(format!(
+        return Err(EnvError::Blocked(format!(
             "`{program}` is Python {version}, and 3.7 or later is needed"
         )));
     }
@@ -64,15 +64,15 @@ pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, 
 }
 
 /// Knows the toolchain and the index, and nothing of the project.
-async fn tool_command(site: &Site<'_>) -> Result<Command, Trouble> {
-    let indexes: Vec<&str> = site
+async fn tool_command(env: &TestEnv<'_>) -> Result<Command, EnvError> {
+    let indexes: Vec<&str> = env
         .registry()
         .await?
         .indexes
         .iter()
         .map(|url| url.as_str().trim_end_matches('/'))
         .collect();
-    let mut command = site.bare_command().await?;
+    let mut command = env.bare_command().await?;
     for (pip, uv, urls) in [
         ("PIP_INDEX_URL", "UV_DEFAULT_INDEX", &indexes[..1]),
         ("PIP_EXTRA_INDEX_URL", "UV_INDEX", &indexes[1..]),
@@ -83,31 +83,31 @@ async fn tool_command(site: &Site<'_>) -> Result<Command, Trouble> {
     }
     Ok(command
         .env("PIP_DISABLE_PIP_VERSION_CHECK", "1")
-        .env("UV_CACHE_DIR", format!("{ROOT}/{}/uv", Site::CACHE))
+        .env("UV_CACHE_DIR", format!("{ROOT}/{}/uv", TestEnv::CACHE))
         .env("UV_HTTP_TIMEOUT", "180")
         .env("UV_NO_PROGRESS", "1")
         .env("UV_NO_WRAP", "1")
         .env("UV_PYTHON_DOWNLOADS", "never"))
 }
 
-pub(super) async fn command(site: &Site<'_>) -> Result<Command, Trouble> {
-    let mut command = UV.add_to(site, tool_command(site).await?).await?;
+pub(super) async fn command(env: &TestEnv<'_>) -> Result<Command, EnvError> {
+    let mut command = UV.add_to(env, tool_command(env).await?).await?;
     if let Some(release) =
-        UV.release_for(site, required_uv(site).as_deref(), "`required-version`").await?
+        UV.release_for(env, required_uv(env).as_deref(), "`required-version`").await?
     {
         let own = Tool { name: PROJECTS_UV, requirements: &format!("uv=={release}") };
-        command = own.add_to(site, command).await?;
+        command = own.add_to(env, command).await?;
         command.path.insert(0, format!("{}/bin", own.folder()));
     }
-    if requirements::names_own_index(site) {
+    if requirements::names_own_index(env) {
         // The variable would override the file, and send a private name to another index.
         command.env.remove("UV_DEFAULT_INDEX");
     }
     command.path.insert(0, format!("{ROOT}/{ENVIRONMENT}/bin"));
-    command.env.extend(site.as_of.map(|moment| ("UV_EXCLUDE_NEWER".to_owned(), time::iso(moment))));
-    site.workspace.write("build-constraints.txt", SETUPTOOLS)?;
+    command.env.extend(env.as_of.map(|moment| ("UV_EXCLUDE_NEWER".to_owned(), time::iso(moment))));
+    env.workspace.write("build-constraints.txt", SETUPTOOLS)?;
     // There is no `.git` for build backends to take a version from.
-    for name in &site.plan.version_variables {
+    for name in &env.plan.version_variables {
         command = command.env(name, PRETEND_VERSION);
     }
     Ok(command
@@ -115,9 +115,9 @@ pub(super) async fn command(site: &Site<'_>) -> Result<Command, Trouble> {
         .env("UV_PROJECT_ENVIRONMENT", format!("{ROOT}/{ENVIRONMENT}")))
 }
 
-fn required_uv(site: &Site<'_>) -> Option<String> {
+fn required_uv(env: &TestEnv<'_>) -> Option<String> {
     let stated = |name: &str, keys: &[&str]| {
-        let all = crate::toml_text::strings(&site.text_or_empty(name));
+        let all = crate::toml_text::strings(&env.text_or_empty(name));
         Some(all.into_iter().find(|string| string.path() == keys)?.value)
     };
     stated("uv.toml", &["required-version"])
@@ -125,39 +125,39 @@ fn required_uv(site: &Site<'_>) -> Option<String> {
 }
 
 /// `uv pip` with the project's environment, deaf to its uv settings as pip would be.
-pub(super) async fn uv_pip(site: &Site<'_>, action: &str) -> Result<Command, Trouble> {
+pub(super) async fn uv_pip(env: &TestEnv<'_>, action: &str) -> Result<Command, EnvError> {
     let python = if action == "install" {
         format!("{ROOT}/{ENVIRONMENT}/bin/python")
     } else {
-        python(site).await?
+        python(env).await?
     };
     let arguments = format!(
         "{}/bin/uv pip {action} --no-config --build-constraints {ROOT}/build-constraints.txt --python",
         UV.folder()
     );
     let now = time::iso(time::now());
-    let undated = site.undated.iter().map(|name| format!("--exclude-newer-package={name}={now}"));
-    let safe = not_malicious(site).await?.into_iter();
+    let undated = env.undated.iter().map(|name| format!("--exclude-newer-package={name}={now}"));
+    let safe = not_malicious(env).await?.into_iter();
     let safe = safe.flat_map(|path| {
         ["--constraints", "--build-constraints"].map(|flag| format!("{flag}={path}"))
     });
-    Ok(command(site).await?.args(words(&arguments)).args([python]).args(undated).args(safe))
+    Ok(command(env).await?.args(words(&arguments)).args([python]).args(undated).args(safe))
 }
 
 /// A constraints file that keeps resolvers off malware, if any is known.
-async fn not_malicious(site: &Site<'_>) -> Result<Option<String>, Fault> {
-    let constraints = site.constraints().await?;
+async fn not_malicious(env: &TestEnv<'_>) -> Result<Option<String>, Fault> {
+    let constraints = env.constraints().await?;
     if constraints.is_empty() {
         return Ok(None);
     }
     let lines = constraints.iter().map(|(name, specifier)| format!("{name}{specifier}\n"));
-    site.workspace.write(NOT_MALICIOUS, String::from_iter(lines))?;
+    env.workspace.write(NOT_MALICIOUS, String::from_iter(lines))?;
     Ok(Some(format!("{ROOT}/{NOT_MALICIOUS}")))
 }
 
 /// Holds any pip or uv that a script starts to that file.
-pub(crate) async fn constrain(site: &Site<'_>, mut command: Command) -> Result<Command, Fault> {
-    for path in not_malicious(site).await?.iter() {
+pub(crate) async fn constrain(env: &TestEnv<'_>, mut command: Command) -> Result<Command, Fault> {
+    for path in not_malicious(env).await?.iter() {
         for name in ["PIP_CONSTRAINT", "UV_CONSTRAINT", "UV_BUILD_CONSTRAINT"] {
             let own = command.env.entry(name.to_owned()).or_default();
             *own = format!("{own} {path}").trim_start().to_owned();
@@ -166,8 +166,8 @@ pub(crate) async fn constrain(site: &Site<'_>, mut command: Command) -> Result<C
     Ok(command)
 }
 
-pub(super) async fn python(site: &Site<'_>) -> Result<String, Trouble> {
-    Ok(site.toolchain().await?.program.display().to_string())
+pub(super) async fn python(env: &TestEnv<'_>) -> Result<String, EnvError> {
+    Ok(env.toolchain().await?.program.display().to_string())
 }
 
 impl Tool<'_> {
@@ -178,15 +178,15 @@ impl Tool<'_> {
     /// The newest release that a project's `range` admits, if it does not admit this one.
     pub async fn release_for(
         &self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         range: Option<&str>,
         setting: &str,
-    ) -> Result<Option<Version>, Trouble> {
+    ) -> Result<Option<Version>, EnvError> {
         let own = self.requirements.split([' ', '=']).nth(2).and_then(super::version);
         match range.filter(|range| !own.is_some_and(|own| super::admits(range, &own))) {
             Some(range) => {
                 let admits = |version: &Version| super::admits(range, version);
-                site.tool_release(self.name, &admits, &format!("{range} by {setting}"))
+                env.tool_release(self.name, &admits, &format!("{range} by {setting}"))
                     .await
                     .map(Some)
             }
@@ -195,13 +195,17 @@ impl Tool<'_> {
     }
 
     /// Installs it on first use, in a sandbox that holds no repository, so that all may share it.
-    pub async fn add_to(&self, site: &Site<'_>, mut command: Command) -> Result<Command, Trouble> {
+    pub async fn add_to(
+        &self,
+        env: &TestEnv<'_>,
+        mut command: Command,
+    ) -> Result<Command, EnvError> {
         // The project's own Python may be too old for it. An image has no other.
-        let own = site.toolchain().await?;
+        let own = env.toolchain().await?;
         let host = if own.place.image().is_some() {
             own
         } else {
-            site.toolbox.toolchain(site.project.ecosystem()).await?
+            env.toolbox.toolchain(env.project.ecosystem()).await?
         };
         let show_host = |command: &mut Command| {
             command.mounts.extend(Vec::from_iter(
@@ -212,17 +216,17 @@ impl Tool<'_> {
         let python = host.program.display().to_string();
         let identity = [self.requirements, &python, &host.description];
         let install = async {
-            let mut install = tool_command(site).await?;
+            let mut install = tool_command(env).await?;
             show_host(&mut install);
             let script = if [UV.name, PROJECTS_UV].contains(&self.name) {
                 r#""$0" -m pip install --no-cache-dir --only-binary :all: --target tool "$@""#
             } else {
-                install = Box::pin(UV.add_to(site, install)).await?;
+                install = Box::pin(UV.add_to(env, install)).await?;
                 r#"uv venv --relocatable --python "$0" tool && uv pip install --compile-bytecode --python tool/bin/python "$@""#
             };
             Ok(install.shell(script).args([&python]).args(words(self.requirements)))
         };
-        let kept = site.keep_tool(self.name, &identity, install).await?;
+        let kept = env.keep_tool(self.name, &identity, install).await?;
         command.mounts.push(Mount { source: kept, target: self.folder().into() });
         if self.name == UV.name {
             command.path.insert(0, format!("{}/bin", self.folder()));
@@ -232,34 +236,34 @@ impl Tool<'_> {
 }
 
 /// Makes a new, empty virtual environment.
-pub(super) async fn create(site: &Site<'_>) -> Result<(), Trouble> {
+pub(super) async fn create(env: &TestEnv<'_>) -> Result<(), EnvError> {
     let venv = words(&format!(
         "{}/bin/uv venv --quiet --clear --no-config --no-project {ROOT}/{ENVIRONMENT} --python",
         UV.folder()
     ));
-    require_success(site.run(command(site).await?.args(venv).args([python(site).await?])).await?)
+    require_success(env.run(command(env).await?.args(venv).args([python(env).await?])).await?)
         .map(drop)
 }
 
 /// Adds what a developer's environment has without being asked, and pytest if it is needed.
-pub(super) async fn complete(site: &Site<'_>) -> Result<(), Trouble> {
-    supply_what_ci_adds(site).await?;
-    let pytest = testing::needs_pytest(site).then_some(("pytest", "pytest"));
-    supply(site, [("setuptools", QUIET_SETUPTOOLS), ("pip", "pip")].into_iter().chain(pytest))
+pub(super) async fn complete(env: &TestEnv<'_>) -> Result<(), EnvError> {
+    supply_what_ci_adds(env).await?;
+    let pytest = testing::needs_pytest(env).then_some(("pytest", "pytest"));
+    supply(env, [("setuptools", QUIET_SETUPTOOLS), ("pip", "pip")].into_iter().chain(pytest))
         .await?;
-    testing::install_hook(site)
+    testing::install_hook(env)
 }
 
 /// One that does not install may well be one that no test needs.
-async fn supply_what_ci_adds(site: &Site<'_>) -> Result<(), Trouble> {
+async fn supply_what_ci_adds(env: &TestEnv<'_>) -> Result<(), EnvError> {
     let name = |wanted: &String| {
         normalise(wanted.split(['[', '<', '>', '=', '!', '~']).next().unwrap_or_default())
     };
-    let all = Vec::from_iter(site.plan.packages.iter().map(|wanted| (name(wanted), wanted)));
+    let all = Vec::from_iter(env.plan.packages.iter().map(|wanted| (name(wanted), wanted)));
     let all = Vec::from_iter(all.iter().map(|(name, wanted)| (name.as_str(), wanted.as_str())));
     // Together, and then each that is still missing alone.
     for some in [&all[..]].into_iter().chain(all.chunks(1).filter(|_| all.len() > 1)) {
-        if let Err(Trouble::Fault(fault)) = supply(site, some.to_vec()).await {
+        if let Err(EnvError::Fault(fault)) = supply(env, some.to_vec()).await {
             return Err(fault.into());
         }
     }
@@ -268,14 +272,14 @@ async fn supply_what_ci_adds(site: &Site<'_>) -> Result<(), Trouble> {
 
 /// Installs each of these that is missing, moving nothing that is there.
 pub(super) async fn supply(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     wanted: impl IntoIterator<Item = (&str, &str)>,
-) -> Result<(), Trouble> {
+) -> Result<(), EnvError> {
     let missing: Vec<&str> =
-        wanted.into_iter().filter(|(name, _)| !has(site, name)).map(|(_, wanted)| wanted).collect();
+        wanted.into_iter().filter(|(name, _)| !has(env, name)).map(|(_, wanted)| wanted).collect();
     if !missing.is_empty() {
-        site.fetch(
-            uv_pip(site, "install").await?.args(hold_installed(site, &|_| true)?).args(missing),
+        env.fetch(
+            uv_pip(env, "install").await?.args(hold_installed(env, &|_| true)?).args(missing),
         )
         .await?;
     }
@@ -284,32 +288,32 @@ pub(super) async fn supply(
 
 /// The arguments that keep the chosen installed packages at their versions.
 pub(super) fn hold_installed(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     chosen: &dyn Fn(&str) -> bool,
 ) -> Result<[String; 2], Fault> {
-    let held = installed(site).into_iter().filter(|(name, _)| chosen(name));
-    site.workspace.write(
+    let held = installed(env).into_iter().filter(|(name, _)| chosen(name));
+    env.workspace.write(
         "held.txt",
         held.map(|(name, version)| format!("{name}=={version}\n")).collect::<String>(),
     )?;
     Ok(["--constraints".to_owned(), format!("{ROOT}/held.txt")])
 }
 
-pub(super) fn site_packages(site: &Site<'_>) -> String {
-    let versions = site.workspace.list(&format!("{ENVIRONMENT}/lib"));
+pub(super) fn site_packages(env: &TestEnv<'_>) -> String {
+    let versions = env.workspace.list(&format!("{ENVIRONMENT}/lib"));
     format!(
         "{ENVIRONMENT}/lib/{}/site-packages",
         versions.first().map_or("python3", String::as_str)
     )
 }
 
-pub(super) fn installed(site: &Site<'_>) -> Vec<(String, String)> {
-    let folders = site.workspace.list(&site_packages(site));
+pub(super) fn installed(env: &TestEnv<'_>) -> Vec<(String, String)> {
+    let folders = env.workspace.list(&site_packages(env));
     let packages =
         folders.iter().filter_map(|folder| folder.strip_suffix(".dist-info")?.rsplit_once('-'));
     packages.map(|(name, version)| (normalise(name), version.to_owned())).collect()
 }
 
-pub(super) fn has(site: &Site<'_>, package: &str) -> bool {
-    installed(site).iter().any(|(name, _)| name == package)
+pub(super) fn has(env: &TestEnv<'_>, package: &str) -> bool {
+    installed(env).iter().any(|(name, _)| name == package)
 }

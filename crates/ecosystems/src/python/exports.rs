@@ -10,7 +10,7 @@ use super::resolve::{Kept, Moves};
 use super::{PYLOCK, version};
 use crate::lockfile::{Entry, Lockfile};
 use crate::reading::paths_below;
-use crate::{MANAGERS, Manager, Site, Trouble, pattern, project};
+use crate::{EnvError, MANAGERS, Manager, TestEnv, pattern, project};
 
 const LOCKS: [&str; 4] = ["uv.lock", "poetry.lock", "pdm.lock", "Pipfile.lock"];
 
@@ -61,12 +61,16 @@ pub(super) fn project_of(files: &dyn Files, lock: &str) -> (String, Vec<String>)
 }
 
 /// Brings an export in step with the lockfile in `edits`, by changing its lines.
-pub(super) async fn follow(site: &Site<'_>, path: &str, edits: &mut Edits) -> Result<(), Trouble> {
-    let (manager, name) = (site.project.manager, site.project.name());
+pub(super) async fn follow(
+    env: &TestEnv<'_>,
+    path: &str,
+    edits: &mut Edits,
+) -> Result<(), EnvError> {
+    let (manager, name) = (env.project.manager, env.project.name());
     let edited = edits.get(name).and_then(|bytes| nightmend_core::text::Text::decode(bytes).ok());
     let Some(edited) = edited else { return Ok(()) };
-    let before = project::read(manager, &*site.files, name).map_err(Trouble::Blocked)?;
-    let after = manager.read(&*site.files, name, &edited.unix()).map_err(Trouble::Blocked)?;
+    let before = project::read(manager, &*env.files, name).map_err(EnvError::Blocked)?;
+    let after = manager.read(&*env.files, name, &edited.unix()).map_err(EnvError::Blocked)?;
     let pins = |lock: &Lockfile| -> BTreeSet<_> {
         lock.entries
             .iter()
@@ -76,7 +80,7 @@ pub(super) async fn follow(site: &Site<'_>, path: &str, edits: &mut Edits) -> Re
     let (old, new) = (pins(&before), pins(&after));
     let moves: Moves = new.difference(&old).cloned().collect();
     let kept = Kept(old.intersection(&new).cloned().collect());
-    requirements::follow_lock(site, path, [&before, &after], &moves, &kept, edits).await
+    requirements::follow_lock(env, path, [&before, &after], &moves, &kept, edits).await
 }
 
 #[cfg(test)]

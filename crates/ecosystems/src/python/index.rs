@@ -9,11 +9,11 @@ use url::Url;
 
 use super::{normalise, version};
 use crate::limits::{self, Cutoff};
-use crate::{Registry, Release, Toolchain, Trouble, pattern};
+use crate::{EnvError, Registry, Release, Toolchain, pattern};
 
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, text/html;q=0.1";
 
-pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, Trouble> {
+pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, EnvError> {
     let pip = async |arguments: [&str; 2]| {
         let command = Command::default().args([&*toolchain.program.to_string_lossy(), "-m", "pip"]);
         toolchain.place.ask(command.args(arguments).env("COLUMNS", "2000"), "python").await
@@ -46,7 +46,7 @@ pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, Trouble>
     Ok(registry)
 }
 
-pub(super) async fn admit_downloads(registry: &mut Registry) -> Result<(), Trouble> {
+pub(super) async fn admit_downloads(registry: &mut Registry) -> Result<(), EnvError> {
     registry.drop_withheld_extras();
     for index in registry.indexes.clone() {
         // Any project's page shows where the files are; uv's is the one that we cannot do without.
@@ -79,7 +79,7 @@ struct File {
     python: Option<String>,
 }
 
-async fn files(registry: &Registry, index: &Url, name: &str) -> Result<Vec<File>, Trouble> {
+async fn files(registry: &Registry, index: &Url, name: &str) -> Result<Vec<File>, EnvError> {
     let Some((page, body)) = registry.get(index, &format!("{name}/"), ACCEPT).await? else {
         return Ok(Vec::new());
     };
@@ -116,7 +116,7 @@ fn anchors(html: &str) -> Vec<File> {
 }
 
 /// Each release's record is the sorted SHA-256 hashes of its files.
-pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
+pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
     let mut by_version: BTreeMap<_, Vec<File>> = BTreeMap::new();
     // As in uv, the first index that has a name has it alone, and the main one comes last.
     for index in registry.indexes.iter().skip(1).chain(registry.indexes.first()) {

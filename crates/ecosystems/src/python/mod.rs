@@ -39,7 +39,7 @@ pub(crate) use uv::Uv;
 
 use crate::inquiry::Place;
 use crate::results::TestRun;
-use crate::{Registry, Release, Runtime, Site, Toolchain, Trouble};
+use crate::{EnvError, Registry, Release, Runtime, TestEnv, Toolchain};
 
 pub(crate) struct Python;
 
@@ -71,43 +71,43 @@ impl Runtime for Python {
         settings.python_image.as_deref()
     }
 
-    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, Trouble> {
+    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, EnvError> {
         environment::toolchain(&settings.python, place).await
     }
 
-    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry, Trouble> {
+    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry, EnvError> {
         index::registry(asked).await
     }
 
-    async fn admit_downloads(&self, registry: &mut Registry) -> Result<(), Trouble> {
+    async fn admit_downloads(&self, registry: &mut Registry) -> Result<(), EnvError> {
         index::admit_downloads(registry).await
     }
 
-    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, Trouble> {
+    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
         index::releases(registry, name).await
     }
 
-    async fn command(&self, site: &Site<'_>) -> Result<Command, Trouble> {
-        environment::command(site).await
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+        environment::command(env).await
     }
 
-    fn installed(&self, site: &Site<'_>) -> Vec<(String, String)> {
-        environment::installed(site)
+    fn installed(&self, env: &TestEnv<'_>) -> Vec<(String, String)> {
+        environment::installed(env)
     }
 
-    fn loaded(&self, site: &Site<'_>) -> Option<Vec<(String, String)>> {
-        testing::loaded(site)
+    fn loaded(&self, env: &TestEnv<'_>) -> Option<Vec<(String, String)>> {
+        testing::loaded(env)
     }
 
-    fn test_commands(&self, site: &Site<'_>) -> Vec<Vec<String>> {
-        testing::commands(site)
+    fn test_commands(&self, env: &TestEnv<'_>) -> Vec<Vec<String>> {
+        testing::commands(env)
     }
 
-    async fn run_tests(&self, site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
-        testing::run(site, command).await
+    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
+        testing::run(env, command).await
     }
 
-    async fn linter(&self, site: &Site<'_>) -> Result<Option<Vec<String>>, Trouble> {
-        testing::linter(site).await
+    async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>, EnvError> {
+        testing::linter(env).await
     }
 }

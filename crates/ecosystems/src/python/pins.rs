@@ -11,7 +11,7 @@ use super::resolve::{Kept, Moves};
 use super::{Layout, normalise, specifier, version};
 use crate::reading::paths_below;
 use crate::toml_text::splice;
-use crate::{Project, Site, Trouble, pattern};
+use crate::{EnvError, Project, TestEnv, pattern};
 
 fn pattern() -> &'static regex::Regex {
     pattern!(
@@ -83,49 +83,49 @@ pub(crate) fn pinned_in(
 
 /// Widens what stands in the way in these folders' set-up files.
 pub(super) fn widen_setups(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     folders: &[&str],
     moves: &Moves,
     kept: &Kept,
     edits: &mut Edits,
-) -> Result<(), Trouble> {
+) -> Result<(), EnvError> {
     let setups =
         folders.iter().flat_map(|top| ["setup.py", "setup.cfg"].map(|name| paths::join(top, name)));
-    setups.filter(|path| site.files.has(path)).try_for_each(|path| {
-        let is_in_force = |one: &Requirement| !kept.holds(one) && admits_locked(site, one);
-        rewrite(site, &path, moves, &is_in_force, edits)
+    setups.filter(|path| env.files.has(path)).try_for_each(|path| {
+        let is_in_force = |one: &Requirement| !kept.holds(one) && admits_locked(env, one);
+        rewrite(env, &path, moves, &is_in_force, edits)
     })
 }
 
 /// An extra that asks for another version than the locked one does so on purpose.
-fn admits_locked(site: &Site<'_>, requirement: &Requirement) -> bool {
-    let own = site.entries().filter(|entry| entry.name == requirement.name);
+fn admits_locked(env: &TestEnv<'_>, requirement: &Requirement) -> bool {
+    let own = env.entries().filter(|entry| entry.name == requirement.name);
     own.filter_map(|entry| version(&entry.version))
         .any(|locked| specifier::allows(&requirement.specifier, &locked))
 }
 
 /// Moves the pins that scripts and images repeat from the lockfile.
 pub(super) fn raise_in_scripts(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     moves: &Moves,
     kept: &Kept,
     edits: &mut Edits,
-) -> Result<(), Trouble> {
+) -> Result<(), EnvError> {
     let repeats =
-        |one: &Requirement| one.pin().is_some() && !kept.holds(one) && admits_locked(site, one);
-    let open = scripts(&*site.files, site.project).into_iter().filter(|(_, is_open)| *is_open);
-    open.filter(|(path, _)| site.original(path).is_ok())
-        .try_for_each(|(path, _)| rewrite(site, &path, moves, &repeats, edits))
+        |one: &Requirement| one.pin().is_some() && !kept.holds(one) && admits_locked(env, one);
+    let open = scripts(&*env.files, env.project).into_iter().filter(|(_, is_open)| *is_open);
+    open.filter(|(path, _)| env.original(path).is_ok())
+        .try_for_each(|(path, _)| rewrite(env, &path, moves, &repeats, edits))
 }
 
 fn rewrite(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     path: &str,
     moves: &Moves,
     is_chosen: &dyn Fn(&Requirement) -> bool,
     edits: &mut Edits,
-) -> Result<(), Trouble> {
-    let text = site.original(path)?;
+) -> Result<(), EnvError> {
+    let text = env.original(path)?;
     let replacements = Vec::from_iter(requirements(&text.content).filter_map(|(one, span)| {
         let widened = specifier::widen(&one.specifier, moves.get(&one.name)?)?;
         is_chosen(&one).then_some((span, widened))

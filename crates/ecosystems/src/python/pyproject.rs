@@ -11,7 +11,7 @@ use super::{normalise, specifier};
 use crate::lockfile::Lockfile;
 use crate::reading::{development_by_groups, is_development_group};
 use crate::toml_text::{splice, strings};
-use crate::{Site, Trouble};
+use crate::{EnvError, TestEnv};
 
 pub(crate) struct Declared {
     pub requirement: Requirement,
@@ -105,16 +105,16 @@ pub(super) fn classify(text: &str, lockfile: &mut Lockfile) {
 
 /// Adds the manifest to `edits` if the moves need it changed, and returns its new text.
 pub(super) fn add_widened(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     path: &str,
     moves: &Moves,
     kept: &Kept,
     edits: &mut Edits,
-) -> Result<String, Trouble> {
-    if !site.files.has(path) {
+) -> Result<String, EnvError> {
+    if !env.files.has(path) {
         return Ok(String::new());
     }
-    let text = site.original(path)?;
+    let text = env.original(path)?;
     let widened = widen(&text.content, moves, kept);
     if widened != text.content {
         edits.insert(path.to_owned(), text.encode(&widened));

@@ -10,7 +10,7 @@ use super::requirements::syntax::{Item, parse};
 use super::{environment, pyproject, version};
 use crate::lockfile::Lockfile;
 use crate::version::Version;
-use crate::{Horizon, Pin, Site, Trouble, Upgrade, words};
+use crate::{CutOff, EnvError, Pin, TestEnv, Upgrade, words};
 
 #[derive(Clone)]
 pub(super) struct Need {
@@ -21,7 +21,7 @@ pub(super) struct Need {
 }
 
 pub(super) struct Resolver<'a> {
-    pub site: &'a Site<'a>,
+    pub env: &'a TestEnv<'a>,
     pub needs: Vec<Need>,
     /// Lines such as `--index-url …`, passed on as they are.
     pub options: Vec<String>,
@@ -51,14 +51,14 @@ impl Kept {
     /// The oldest Python for which a package is to move, if a copy of it stays for older ones.
     pub async fn split(
         &self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         name: &str,
         to: &Version,
-    ) -> Result<Option<String>, Trouble> {
+    ) -> Result<Option<String>, EnvError> {
         if self.0.iter().all(|(own, _)| own != name) {
             return Ok(None);
         }
-        let releases = site.catalogue.releases(name).await?;
+        let releases = env.catalogue.releases(name).await?;
         let range =
             releases.iter().find(|one| one.version == *to).and_then(|one| one.runtime.as_ref());
         let oldest = range.and_then(|range| crate::limits::lowest(range));
@@ -85,7 +85,7 @@ impl Resolution {
 
 impl<'a> Resolver<'a> {
     /// For a project whose `pyproject.toml` says what it wants, and whose lockfile holds the rest.
-    pub fn for_lock(site: &'a Site<'a>, manifests: &[String], lock: &Lockfile) -> Self {
+    pub fn for_lock(env: &'a TestEnv<'a>, manifests: &[String], lock: &Lockfile) -> Self {
         let pin = |name: &str| match lock
             .entries
             .iter()
@@ -96,7 +96,7 @@ impl<'a> Resolver<'a> {
             _ => None,
         };
         let declared =
-            manifests.iter().flat_map(|path| pyproject::declared(&site.files.text_or_empty(path)));
+            manifests.iter().flat_map(|path| pyproject::declared(&env.files.text_or_empty(path)));
         let wanted = declared.map(|declared| (declared.requirement, true));
         let held = lock.entries.iter().map(|entry| {
             (Requirement { name: entry.name.clone(), ..Requirement::default() }, false)
@@ -104,12 +104,12 @@ impl<'a> Resolver<'a> {
         let needs = wanted.chain(held).filter_map(|(requirement, wanted)| {
             Some(Need { pin: Some(pin(&requirement.name)?), requirement, wanted })
         });
-        Self { site, needs: needs.collect(), options: Vec::new() }
+        Self { env, needs: needs.collect(), options: Vec::new() }
     }
 
     /// A package that the project pins moves no further than it must, so only the others are held.
-    pub fn hold_back(&mut self, horizon: &Horizon) {
-        for Pin { name, to, .. } in &horizon.pins {
+    pub fn hold_back(&mut self, cut_off: &CutOff) {
+        for Pin { name, to, .. } in &cut_off.pins {
             if !self.needs.iter().any(|need| need.requirement.name == *name) {
                 let requirement = Requirement {
                     name: name.clone(),
@@ -130,14 +130,14 @@ impl<'a> Resolver<'a> {
     }
 
     /// The project as it stands, compiled; an error if it does not resolve as it is.
-    pub async fn untouched(&self) -> Result<String, Trouble> {
+    pub async fn untouched(&self) -> Result<String, EnvError> {
         self.exactly(&Moves::new()).await
     }
 
-    pub async fn plan(&self, upgrades: &[Upgrade]) -> Result<(Moves, Resolution), Trouble> {
+    pub async fn plan(&self, upgrades: &[Upgrade]) -> Result<(Moves, Resolution), EnvError> {
         let mut moves = Self::targets(upgrades);
         let mut compiled = self.exactly(&moves).await;
-        if let Err(Trouble::Blocked(_)) = compiled {
+        if let Err(EnvError::Blocked(_)) = compiled {
             let mut lowest = BTreeSet::new();
             let mut lifted = self.lifting(upgrades, &moves, &lowest).await?;
             // uv takes the lowest version only of what is asked for by name, so ask again by name.
@@ -158,7 +158,7 @@ impl<'a> Resolver<'a> {
         Ok((moves, Resolution::parse(&compiled?)))
     }
 
-    async fn exactly(&self, moves: &Moves) -> Result<String, Trouble> {
+    async fn exactly(&self, moves: &Moves) -> Result<String, EnvError> {
         let mut lines: Vec<(String, bool)> = Vec::new();
         for Need { requirement, pin, wanted } in &self.needs {
             let specifier = match (moves.get(&requirement.name), pin) {
@@ -178,7 +178,7 @@ impl<'a> Resolver<'a> {
         upgrades: &[Upgrade],
         targets: &Moves,
         by_name: &BTreeSet<String>,
-    ) -> Result<Moves, Trouble> {
+    ) -> Result<Moves, EnvError> {
         let mut lines = Vec::new();
         for Need { requirement, pin, wanted } in &self.needs {
             let name = &requirement.name;
@@ -190,7 +190,7 @@ impl<'a> Resolver<'a> {
             let floor = targets.get(name).map_or(pin, |target| target.max(pin));
             let mut specifier = format!(">={floor}");
             if let Some(upgrade) = upgrades.iter().find(|upgrade| upgrade.name == *name) {
-                let releases = self.site.catalogue.releases(name).await?;
+                let releases = self.env.catalogue.releases(name).await?;
                 let unfit = releases.iter().filter(|r| {
                     r.is_stable() && r.version > *floor && !upgrade.acceptable.contains(&r.version)
                 });
@@ -215,8 +215,12 @@ impl<'a> Resolver<'a> {
     }
 
     /// Each line is a requirement if its flag is set, and a constraint otherwise.
-    async fn compile(&self, lines: Vec<(String, bool)>, strategy: &str) -> Result<String, Trouble> {
-        let workspace = &self.site.workspace;
+    async fn compile(
+        &self,
+        lines: Vec<(String, bool)>,
+        strategy: &str,
+    ) -> Result<String, EnvError> {
+        let workspace = &self.env.workspace;
         let chosen =
             |wanted| lines.iter().filter(move |line| line.1 == wanted).map(|line| line.0.as_str());
         let wanted: Vec<&str> =
@@ -231,10 +235,10 @@ impl<'a> Resolver<'a> {
         let arguments = format!(
             "--quiet --no-header --resolution {strategy} wanted.txt --constraints held.txt --output-file out.txt"
         );
-        let mut command = environment::uv_pip(self.site, "compile").await?.args(words(&arguments));
+        let mut command = environment::uv_pip(self.env, "compile").await?.args(words(&arguments));
         command.folder = "resolve".to_owned();
         // What the tests pass with must also install on the oldest Python that the project runs on.
-        let (plan, own) = (self.site.plan, self.site.toolchain().await?.version(Ecosystem::PyPi));
+        let (plan, own) = (self.env.plan, self.env.toolchain().await?.version(Ecosystem::PyPi));
         let named =
             plan.versions.named.first().into_iter().flatten().filter_map(|line| version(line));
         if let Some(oldest) = named
@@ -244,10 +248,10 @@ impl<'a> Resolver<'a> {
         {
             command = command.args(["--python-version", oldest.as_str()]);
         }
-        self.site.fetch(command).await?;
+        self.env.fetch(command).await?;
         workspace
             .read_text("resolve/out.txt")
-            .ok_or_else(|| Trouble::Blocked(format!("uv wrote no {ROOT}/resolve/out.txt")))
+            .ok_or_else(|| EnvError::Blocked(format!("uv wrote no {ROOT}/resolve/out.txt")))
     }
 }
 
@@ -256,13 +260,13 @@ impl<'a> Resolver<'a> {
 pub(super) async fn moves_for_lock(
     resolver: &Resolver<'_>,
     upgrades: &[Upgrade],
-    horizon: &Horizon,
-) -> Result<Moves, Trouble> {
+    cut_off: &CutOff,
+) -> Result<Moves, EnvError> {
     let moves = match resolver.plan(upgrades).await {
         Ok((mut moves, resolution)) => {
             // The tool would take the newest of what is new, and knows nothing of malware.
-            let risky = resolver.site.constraints().await?;
-            let is_new = |name: &String| resolver.site.entries().all(|entry| entry.name != *name);
+            let risky = resolver.env.constraints().await?;
+            let is_new = |name: &String| resolver.env.entries().all(|entry| entry.name != *name);
             let added = resolution
                 .0
                 .into_iter()
@@ -270,8 +274,8 @@ pub(super) async fn moves_for_lock(
             moves.extend(added.map(|(name, (version, _))| (name, version)));
             moves
         }
-        Err(Trouble::Blocked(_))
-            if matches!(resolver.untouched().await, Err(Trouble::Blocked(_))) =>
+        Err(EnvError::Blocked(_))
+            if matches!(resolver.untouched().await, Err(EnvError::Blocked(_))) =>
         {
             Resolver::targets(upgrades)
         }
@@ -280,10 +284,10 @@ pub(super) async fn moves_for_lock(
     // The tool itself would only say that there is no such version.
     for (name, to) in &moves {
         if let Some(obstacle) =
-            resolver.site.obstacle(name, to).await?.filter(|one| !one.is_temporary)
+            resolver.env.obstacle(name, to).await?.filter(|one| !one.is_temporary)
         {
-            return Err(Trouble::Blocked(obstacle.reason));
+            return Err(EnvError::Blocked(obstacle.reason));
         }
     }
-    Ok(horizon.pins.iter().map(|pin| (pin.name.clone(), pin.to.clone())).chain(moves).collect())
+    Ok(cut_off.pins.iter().map(|pin| (pin.name.clone(), pin.to.clone())).chain(moves).collect())
 }

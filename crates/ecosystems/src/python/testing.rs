@@ -7,47 +7,47 @@ use nightmend_sandbox::{Command, ROOT};
 
 use super::{Layout, environment};
 use crate::results::TestRun;
-use crate::{Site, Trouble, words};
+use crate::{EnvError, TestEnv, words};
 
 const HOOK: &str = include_str!("nightmend_report.py");
 const LOADS_HOOK: &str = include_str!("nightmend_loads.py");
 const REPORT: &str = "report.jsonl";
 const LOADED: &str = "loaded.txt";
 
-pub(super) fn needs_pytest(site: &Site<'_>) -> bool {
-    site.plan
+pub(super) fn needs_pytest(env: &TestEnv<'_>) -> bool {
+    env.plan
         .ways
         .iter()
-        .flat_map(|way| site.test_commands(way))
+        .flat_map(|way| env.test_commands(way))
         .flatten()
         .any(|word| word.contains("pytest"))
 }
 
-pub(super) fn commands(site: &Site<'_>) -> Vec<Vec<String>> {
-    let Layout { nested, test_files } = Layout::of(&*site.files, site.project);
+pub(super) fn commands(env: &TestEnv<'_>) -> Vec<Vec<String>> {
+    let Layout { nested, test_files } = Layout::of(&*env.files, env.project);
     let test_files = Vec::from_iter(test_files.iter().map(String::as_str));
-    let configured = site.has("pytest.ini")
+    let configured = env.has("pytest.ini")
         || [
             ("pyproject.toml", "[tool.pytest"),
             ("setup.cfg", "[tool:pytest]"),
             ("tox.ini", "[pytest]"),
         ]
         .iter()
-        .any(|(file, table)| site.text_or_empty(file).contains(table));
-    let manage = site
+        .any(|(file, table)| env.text_or_empty(file).contains(table));
+    let manage = env
         .own_paths()
         .filter(|path| paths::file_name(path) == "manage.py")
         .min_by_key(|path| path.len());
     if let Some(manage) = manage.filter(|path| path.matches('/').count() <= 1)
-        && environment::has(site, "django")
-        && !(configured && environment::has(site, "pytest-django"))
+        && environment::has(env, "django")
+        && !(configured && environment::has(env, "pytest-django"))
     {
         // With manifest storage, no page renders until the static files are collected.
         let settings =
-            site.own_paths().filter(|path| path.contains("settings") && path.ends_with(".py"));
+            env.own_paths().filter(|path| path.contains("settings") && path.ends_with(".py"));
         let manifest = settings
             .into_iter()
-            .any(|path| site.text_or_empty(path).contains("ManifestStaticFilesStorage"));
+            .any(|path| env.text_or_empty(path).contains("ManifestStaticFilesStorage"));
         let collect = if manifest { "python manage.py collectstatic --noinput;" } else { "" };
         let script =
             format!(r#"cd "./$0" || exit; {collect} exec python manage.py test --noinput"#);
@@ -56,7 +56,7 @@ pub(super) fn commands(site: &Site<'_>) -> Vec<Vec<String>> {
     if test_files.is_empty() && !configured {
         return Vec::new();
     }
-    if let Some(unittest) = unittest_command(site, &test_files).filter(|_| !configured) {
+    if let Some(unittest) = unittest_command(env, &test_files).filter(|_| !configured) {
         return vec![unittest];
     }
     let mut pytest = words(
@@ -76,16 +76,16 @@ pub(super) fn commands(site: &Site<'_>) -> Vec<Vec<String>> {
 }
 
 /// Only where every test is written for unittest, and its discovery would reach them all.
-fn unittest_command(site: &Site<'_>, test_files: &[&str]) -> Option<Vec<String>> {
+fn unittest_command(env: &TestEnv<'_>, test_files: &[&str]) -> Option<Vec<String>> {
     let for_unittest = |path: &&str| {
-        let source = site.text_or_empty(path);
+        let source = env.text_or_empty(path);
         paths::file_name(path).starts_with("test")
             && source.contains("TestCase")
             && !source.contains("pytest")
             && !source.contains("\ndef test")
     };
     if !test_files.iter().all(for_unittest)
-        || site.own_paths().any(|path| paths::file_name(path) == "conftest.py")
+        || env.own_paths().any(|path| paths::file_name(path) == "conftest.py")
     {
         return None;
     }
@@ -97,7 +97,7 @@ fn unittest_command(site: &Site<'_>, test_files: &[&str]) -> Option<Vec<String>>
                 && folders
                     .by_ref()
                     .take_while(|folder| folder != start)
-                    .all(|folder| site.has(&paths::join(folder, "__init__.py")))
+                    .all(|folder| env.has(&paths::join(folder, "__init__.py")))
         })
     };
     let start = ["", "tests", "test"].into_iter().find(reaches_all)?;
@@ -105,45 +105,45 @@ fn unittest_command(site: &Site<'_>, test_files: &[&str]) -> Option<Vec<String>>
 }
 
 /// From now on, each Python of the project's environment lists the installed files that it loads.
-pub(super) fn install_hook(site: &Site<'_>) -> Result<(), Trouble> {
-    let site_packages = environment::site_packages(site);
-    site.workspace.write(&format!("{site_packages}/nightmend_report.py"), HOOK)?;
+pub(super) fn install_hook(env: &TestEnv<'_>) -> Result<(), EnvError> {
+    let site_packages = environment::site_packages(env);
+    env.workspace.write(&format!("{site_packages}/nightmend_report.py"), HOOK)?;
     let start_up = format!(
         "import os; 'NIGHTMEND_REPORT' in os.environ and __import__('nightmend_report').watch_unittest()\n\
          import nightmend_loads; nightmend_loads.watch('{ROOT}/{LOADED}')\n"
     );
-    site.workspace.write(&format!("{site_packages}/nightmend_loads.py"), LOADS_HOOK)?;
-    Ok(site.workspace.write(&format!("{site_packages}/nightmend_report.pth"), start_up)?)
+    env.workspace.write(&format!("{site_packages}/nightmend_loads.py"), LOADS_HOOK)?;
+    Ok(env.workspace.write(&format!("{site_packages}/nightmend_report.pth"), start_up)?)
 }
 
-pub(super) async fn run(site: &Site<'_>, command: Command) -> Result<TestRun, Trouble> {
-    install_hook(site)?;
-    site.workspace.write(REPORT, "")?;
+pub(super) async fn run(env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
+    install_hook(env)?;
+    env.workspace.write(REPORT, "")?;
     let mut command =
         command.env("NIGHTMEND_REPORT", format!("{ROOT}/{REPORT}")).env("PYTHONHASHSEED", "0");
     if !command.argv.iter().any(|word| word == "nightmend_report") {
         command = command.env("PYTEST_PLUGINS", "nightmend_report");
     }
-    let mut run = TestRun::new(&site.run(command).await?);
-    run.add_reported(&site.workspace.read_text(REPORT).unwrap_or_default());
+    let mut run = TestRun::new(&env.run(command).await?);
+    run.add_reported(&env.workspace.read_text(REPORT).unwrap_or_default());
     Ok(run)
 }
 
 /// A package was loaded if one of the files that its RECORD lists was.
-pub(super) fn loaded(site: &Site<'_>) -> Option<Vec<(String, String)>> {
+pub(super) fn loaded(env: &TestEnv<'_>) -> Option<Vec<(String, String)>> {
     let (listed, folder) = (
-        site.workspace.read_text(LOADED).filter(|text| !text.is_empty())?,
-        environment::site_packages(site),
+        env.workspace.read_text(LOADED).filter(|text| !text.is_empty())?,
+        environment::site_packages(env),
     );
     // Every Python loads this shim of setuptools as it starts.
     let files: BTreeSet<&str> =
         listed.lines().filter(|file| !file.starts_with("_distutils_hack")).collect();
     let is_loaded = |info: &&String| {
         let record =
-            site.workspace.read_text(&format!("{folder}/{info}/RECORD")).unwrap_or_default();
+            env.workspace.read_text(&format!("{folder}/{info}/RECORD")).unwrap_or_default();
         record.lines().any(|line| files.contains(line.split(',').next().unwrap_or_default()))
     };
-    let infos = site.workspace.list(&folder);
+    let infos = env.workspace.list(&folder);
     let names = infos
         .iter()
         .filter(is_loaded)
@@ -151,15 +151,15 @@ pub(super) fn loaded(site: &Site<'_>) -> Option<Vec<(String, String)>> {
     Some(names.map(|(name, version)| (super::normalise(name), version.to_owned())).collect())
 }
 
-pub(super) async fn linter(site: &Site<'_>) -> Result<Option<Vec<String>>, Trouble> {
-    let mentions = |file, table| site.text_or_empty(file).contains(table);
-    let (tool, command) = if site.has("ruff.toml")
-        || site.has(".ruff.toml")
+pub(super) async fn linter(env: &TestEnv<'_>) -> Result<Option<Vec<String>>, EnvError> {
+    let mentions = |file, table| env.text_or_empty(file).contains(table);
+    let (tool, command) = if env.has("ruff.toml")
+        || env.has(".ruff.toml")
         || mentions("pyproject.toml", "[tool.ruff")
     {
         // `fix = true` in its settings would make it rewrite files and report success.
         ("ruff", "env RUFF_OUTPUT_FORMAT=concise ruff check --no-fix --no-cache .")
-    } else if site.has(".flake8")
+    } else if env.has(".flake8")
         || mentions("setup.cfg", "[flake8]")
         || mentions("tox.ini", "[flake8]")
     {
@@ -167,9 +167,9 @@ pub(super) async fn linter(site: &Site<'_>) -> Result<Option<Vec<String>>, Troub
     } else {
         return Ok(None);
     };
-    environment::supply(site, [(tool, tool)]).await?;
+    environment::supply(env, [(tool, tool)]).await?;
     // Older releases of ruff do not know the name of the format that they print.
-    let old_ruff = environment::installed(site).iter().any(|(name, version)| {
+    let old_ruff = environment::installed(env).iter().any(|(name, version)| {
         name == "ruff" && (version.starts_with("0.0.") || version.starts_with("0.1."))
     });
     Ok(Some(words(command).split_off(if tool == "ruff" && old_ruff { 2 } else { 0 })))

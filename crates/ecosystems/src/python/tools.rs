@@ -8,19 +8,20 @@ use nightmend_sandbox::Command;
 
 use super::environment::Tool;
 use crate::plan::Plan;
-use crate::{Project, Site, Toolbox, Trouble};
+use crate::{EnvError, Project, TestEnv, Toolbox};
 
 /// A command with no arguments and no network, on whose path this release of a program is.
 pub async fn python_program(
     toolbox: &Toolbox,
     name: &str,
     version: &str,
-) -> Result<Command, Trouble> {
+) -> Result<Command, EnvError> {
     let nothing = Arc::new(MemoryFiles::default());
     let (project, plan) = (Project::of_lockfile(&*nothing, "requirements.txt"), Plan::default());
-    let site = Site::new(toolbox, &project, &plan, nothing, Arc::new(toolbox.sandbox.workspace()?));
+    let env =
+        TestEnv::new(toolbox, &project, &plan, nothing, Arc::new(toolbox.sandbox.workspace()?));
     let tool = Tool { name, requirements: &format!("{name}=={version}") };
-    let mut command = tool.add_to(&site, site.bare_command().await?).await?;
+    let mut command = tool.add_to(&env, env.bare_command().await?).await?;
     command.path.insert(0, format!("{}/bin", tool.folder()));
     Ok(Command { folder: String::new(), ..command })
 }

@@ -14,7 +14,7 @@ use super::{environment, exports, normalise, pins, pyproject};
 use crate::lockfile::{Entry, Lockfile, origin_of};
 use crate::reading::{development_by_groups, is_development_group};
 use crate::toml_text::{self, Blocks};
-use crate::{Horizon, Manager, Site, Trouble, Upgrade, pattern, project, words};
+use crate::{CutOff, EnvError, Manager, TestEnv, Upgrade, pattern, project, words};
 
 pub(crate) struct Uv;
 
@@ -133,31 +133,31 @@ impl Manager for Uv {
 
     async fn upgrade(
         &self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         upgrades: &[Upgrade],
-        horizon: &Horizon,
-    ) -> Result<Edits, Trouble> {
-        let path = site.project.name();
-        let original = site.original(path)?;
-        let lockfile = project::read(self, &*site.files, path).map_err(Trouble::Blocked)?;
-        let manifests = manifests(site, &original.unix());
+        cut_off: &CutOff,
+    ) -> Result<Edits, EnvError> {
+        let path = env.project.name();
+        let original = env.original(path)?;
+        let lockfile = project::read(self, &*env.files, path).map_err(EnvError::Blocked)?;
+        let manifests = manifests(env, &original.unix());
         let mut edits = Edits::new();
-        let before = site
+        let before = env
             .untouched
-            .get_or_init(|| lock(site, &manifests, &edits, Vec::new()))
+            .get_or_init(|| lock(env, &manifests, &edits, Vec::new()))
             .await
             .clone()?;
         let moves =
-            moves_for_lock(&Resolver::for_lock(site, &manifests, &lockfile), upgrades, horizon)
+            moves_for_lock(&Resolver::for_lock(env, &manifests, &lockfile), upgrades, cut_off)
                 .await?;
         let kept = Kept::of(upgrades);
         for manifest in &manifests {
-            pyproject::add_widened(site, manifest, &moves, &kept, &mut edits)?;
-            pins::widen_setups(site, &[paths::parent(manifest)], &moves, &kept, &mut edits)?;
+            pyproject::add_widened(env, manifest, &moves, &kept, &mut edits)?;
+            pins::widen_setups(env, &[paths::parent(manifest)], &moves, &kept, &mut edits)?;
         }
-        pins::raise_in_scripts(site, &moves, &kept, &mut edits)?;
-        let flags = upgrade_flags(site, &moves, &kept, &lockfile).await?;
-        let after = lock(site, &manifests, &edits, flags).await?;
+        pins::raise_in_scripts(env, &moves, &kept, &mut edits)?;
+        let flags = upgrade_flags(env, &moves, &kept, &lockfile).await?;
+        let after = lock(env, &manifests, &edits, flags).await?;
         let mut blocks = Blocks::parse(&original.unix(), normalise);
         let dated =
             original.content.contains("upload-time") || original.content.contains("upload_time");
@@ -174,21 +174,21 @@ impl Manager for Uv {
         );
         let upgraded = blocks.render();
         edits.insert(path.to_owned(), original.encode_unix(&upgraded));
-        for path in &site.project.lockfiles[1..] {
+        for path in &env.project.lockfiles[1..] {
             // The file's own command is used if it gives the same file today.
-            let (own, before) = (site.original(path)?, export(site, path, &original.unix()).await?);
+            let (own, before) = (env.original(path)?, export(env, path, &original.unix()).await?);
             let is_lines = super::Requirements.recognises(path);
             let is_faithful = before.is_some_and(|before| before == own.unix() || !is_lines);
-            match export(site, path, &upgraded).await?.filter(|_| is_faithful) {
+            match export(env, path, &upgraded).await?.filter(|_| is_faithful) {
                 Some(after) => _ = edits.insert(path.clone(), own.encode_unix(&after)),
-                None if is_lines => exports::follow(site, path, &mut edits).await?,
-                None => return Err(Trouble::Blocked(format!("{path} cannot be exported again"))),
+                None if is_lines => exports::follow(env, path, &mut edits).await?,
+                None => return Err(EnvError::Blocked(format!("{path} cannot be exported again"))),
             }
         }
         Ok(edits)
     }
 
-    fn recipes(&self, _: &Site<'_>) -> Vec<&'static str> {
+    fn recipes(&self, _: &TestEnv<'_>) -> Vec<&'static str> {
         // `--locked` also checks that the lockfile agrees with the manifest.
         vec![
             "--locked --all-extras --all-groups",
@@ -198,13 +198,13 @@ impl Manager for Uv {
         ]
     }
 
-    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
-        environment::create(site).await?;
-        site.write_plain([&site.project.lockfiles[0], &site.project.path("pyproject.toml")])?;
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+        environment::create(env).await?;
+        env.write_plain([&env.project.lockfiles[0], &env.project.path("pyproject.toml")])?;
         let mut sync = words(&format!("uv sync {recipe} --all-packages --python"));
-        sync.push(environment::python(site).await?);
+        sync.push(environment::python(env).await?);
         if !recipe.contains("--all-extras") {
-            let manifest = site.text_or_empty("pyproject.toml");
+            let manifest = env.text_or_empty("pyproject.toml");
             for (flag, table) in [
                 ("--extra", &["project", "optional-dependencies"][..]),
                 ("--group", &["dependency-groups"]),
@@ -216,36 +216,36 @@ impl Manager for Uv {
                 );
             }
         }
-        site.fetch(environment::command(site).await?.args(sync)).await?;
-        environment::complete(site).await
+        env.fetch(environment::command(env).await?.args(sync)).await?;
+        environment::complete(env).await
     }
 }
 
 /// The `pyproject.toml` of each workspace member.
-fn manifests(site: &Site<'_>, lock: &str) -> Vec<String> {
+fn manifests(env: &TestEnv<'_>, lock: &str) -> Vec<String> {
     let packages =
         toml_text::parse::<Lock>(lock, "uv lock").map(|lock| lock.package).unwrap_or_default();
     let folders = packages
         .iter()
-        .filter_map(|package| paths::resolve(&site.project.folder, package.folder()?));
+        .filter_map(|package| paths::resolve(&env.project.folder, package.folder()?));
     let all: BTreeSet<String> = folders
-        .chain([site.project.folder.clone()])
+        .chain([env.project.folder.clone()])
         .map(|f| paths::join(&f, "pyproject.toml"))
         .collect();
     all.into_iter().collect()
 }
 
 async fn upgrade_flags(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     moves: &Moves,
     kept: &Kept,
     lockfile: &Lockfile,
-) -> Result<Vec<String>, Trouble> {
+) -> Result<Vec<String>, EnvError> {
     let mut flags = Vec::new();
     for (name, to) in moves {
         // A package locked once for each Python may keep several versions.
         let forked = lockfile.entries.iter().filter(|entry| entry.name == *name).count() > 1;
-        flags.push(match kept.split(site, name, to).await? {
+        flags.push(match kept.split(env, name, to).await? {
             Some(oldest) => {
                 format!("--upgrade-package={name}=={to}; python_full_version >= '{oldest}'")
             }
@@ -256,8 +256,8 @@ async fn upgrade_flags(
 }
 
 /// What the command in an export's header makes of a lockfile, under that same header. `None` if it has none, or it fails.
-async fn export(site: &Site<'_>, path: &str, lock: &str) -> Result<Option<String>, Trouble> {
-    let own = site.original(path)?.unix();
+async fn export(env: &TestEnv<'_>, path: &str, lock: &str) -> Result<Option<String>, EnvError> {
+    let own = env.original(path)?.unix();
     let Some(recorded) = exports::uv_arguments(&own) else { return Ok(None) };
     let (mut arguments, mut recorded) = (Vec::new(), recorded.into_iter());
     while let Some(word) = recorded.next() {
@@ -270,29 +270,27 @@ async fn export(site: &Site<'_>, path: &str, lock: &str) -> Result<Option<String
     }
     // uv tells the format by the file's name.
     let output = format!("exported/{}", paths::file_name(path));
-    site.workspace.write(&output, "")?;
-    site.write(site.project.name(), lock)?;
-    let command = environment::command(site).await?.args(words("uv export --frozen --output-file"));
-    let ran = site.run(command.args([format!("{ROOT}/{output}")]).args(arguments)).await?;
-    let written = site.workspace.read_text(&output).filter(|_| ran.succeeded());
+    env.workspace.write(&output, "")?;
+    env.write(env.project.name(), lock)?;
+    let command = environment::command(env).await?.args(words("uv export --frozen --output-file"));
+    let ran = env.run(command.args([format!("{ROOT}/{output}")]).args(arguments)).await?;
+    let written = env.workspace.read_text(&output).filter(|_| ran.succeeded());
     let header = |text: &str| pattern!(r"\A(#.*\n)*").find(text).map_or(0, |found| found.end());
     Ok(written.map(|text| format!("{}{}", &own[..header(&own)], &text[header(&text)..])))
 }
 
 async fn lock(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     manifests: &[String],
     edits: &Edits,
     flags: Vec<String>,
-) -> Result<String, Trouble> {
+) -> Result<String, EnvError> {
     let setups = manifests.iter().flat_map(|manifest| {
         ["setup.py", "setup.cfg"].map(|name| paths::join(paths::parent(manifest), name))
     });
-    site.write_plain(
-        manifests.iter().chain(&site.project.lockfiles).chain(&Vec::from_iter(setups)),
-    )?;
-    site.write_edits(edits)?;
-    let command = environment::command(site).await?.args(words("uv lock --python"));
-    site.fetch(command.args([environment::python(site).await?]).args(flags)).await?;
-    site.read(site.project.name())
+    env.write_plain(manifests.iter().chain(&env.project.lockfiles).chain(&Vec::from_iter(setups)))?;
+    env.write_edits(edits)?;
+    let command = environment::command(env).await?.args(words("uv lock --python"));
+    env.fetch(command.args([environment::python(env).await?]).args(flags)).await?;
+    env.read(env.project.name())
 }

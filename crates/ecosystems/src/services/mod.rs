@@ -7,7 +7,7 @@ use nightmend_core::settings::ServiceSettings;
 use nightmend_core::stage::Fault;
 use nightmend_sandbox::{Command, Mount, ROOT, Workspace};
 
-use crate::Trouble;
+use crate::EnvError;
 use crate::inquiry::Place;
 use crate::plan::{Service, Way};
 
@@ -65,7 +65,7 @@ struct Installed {
 pub struct Stock(BTreeMap<String, Installed>);
 
 impl Stock {
-    pub(crate) async fn of(settings: &ServiceSettings, place: &Place) -> Result<Self, Trouble> {
+    pub(crate) async fn of(settings: &ServiceSettings, place: &Place) -> Result<Self, EnvError> {
         let folders = settings.folders.iter().filter(|_| place.image().is_none());
         let path =
             Vec::from_iter(folders.clone().map(|folder| folder.join("bin").display().to_string()));
@@ -78,7 +78,7 @@ impl Stock {
             .args(["sh"])
             .args(programs);
         let found = match place.ask(search, "").await {
-            Err(Trouble::Blocked(_)) => String::new(),
+            Err(EnvError::Blocked(_)) => String::new(),
             answer => answer?,
         };
         let mut stock = BTreeMap::new();

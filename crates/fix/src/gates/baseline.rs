@@ -9,7 +9,7 @@ use nightmend_core::stage::Shelf;
 use nightmend_core::text::first_few;
 use nightmend_core::time::{self, Millis};
 use nightmend_ecosystems::results::TestRun;
-use nightmend_ecosystems::{Site, Start, Toolchain};
+use nightmend_ecosystems::{Start, TestEnv, Toolchain};
 use serde::{Deserialize, Serialize};
 
 use super::comparison;
@@ -20,15 +20,15 @@ use crate::{Result, Revision, Suite, Tools, blocked};
 pub(super) const NO_TESTS: &str =
     "the project has no tests; if it has, name their command in nightmend.toml";
 
-const MOST_TOOLCHAINS: usize = 4;
+const MAX_TOOLCHAINS: usize = 4;
 /// Installs that get as far as their tests.
-const MOST_TESTED: usize = 3;
+const MAX_TESTED: usize = 3;
 /// An entry point that still runs after this long has started.
 pub(super) const START_SECONDS: u32 = 10;
 
 pub(super) struct Baseline<'a> {
     /// Kept for its downloads, which each candidate gets a copy of.
-    pub site: Site<'a>,
+    pub env: TestEnv<'a>,
     pub recipe: &'static str,
     pub results: Results,
     /// What its tests had, or lacked, beyond the locked packages.
@@ -76,7 +76,7 @@ impl<'a> Baseline<'a> {
             tested: 0,
             is_over: false,
         };
-        for (number, toolchain) in choices.iter().take(MOST_TOOLCHAINS).enumerate() {
+        for (number, toolchain) in choices.iter().take(MAX_TOOLCHAINS).enumerate() {
             if number > 0 && search.may_be_the_runtime() {
                 tools
                     .journal
@@ -112,9 +112,9 @@ impl<'a> Baseline<'a> {
             }));
         };
         if !best.is_fit() {
-            best.results.lint = LintRun::of(&best.site).await?;
+            best.results.lint = LintRun::of(&best.env).await?;
         }
-        let lacks = lacks.or(blocked(best.site.toolchain().await)?
+        let lacks = lacks.or(blocked(best.env.toolchain().await)?
             .ok()
             .and_then(|used| used.departure_from(ecosystem, &suite.plan)));
         best.circumstances = best.describe().await?.into_iter().chain(lacks).collect();
@@ -123,10 +123,10 @@ impl<'a> Baseline<'a> {
 
     async fn describe(&self) -> Result<Vec<String>> {
         let Some(run) = &self.results.tests else { return Ok(Vec::new()) };
-        let (had, mut missing) = blocked(self.site.services(run.way).await)?.unwrap_or_default();
+        let (had, mut missing) = blocked(self.env.services(run.way).await)?.unwrap_or_default();
         if !self.is_fit() || run.leaves_some_out() {
-            for way in 0..self.site.plan.ways.len() {
-                missing.extend(blocked(self.site.services(way).await)?.unwrap_or_default().1);
+            for way in 0..self.env.plan.ways.len() {
+                missing.extend(blocked(self.env.services(way).await)?.unwrap_or_default().1);
             }
         }
         let missing = first_few(BTreeSet::from_iter(missing), 4);
@@ -134,7 +134,7 @@ impl<'a> Baseline<'a> {
             (!had.is_empty()).then(|| format!("with {}", first_few(had, 4))),
             (!missing.is_empty()).then(|| format!("without {missing}, which is not among this worker's services")),
             ["--ignore-scripts", "skip-build"].iter().any(|flag| self.recipe.contains(flag)).then(|| "without install scripts, which fail here".to_owned()),
-            self.site.as_of.map(|_| "with unpinned packages as they were at its newest pin, since today's do not work".to_owned()),
+            self.env.as_of.map(|_| "with unpinned packages as they were at its newest pin, since today's do not work".to_owned()),
         ];
         Ok(remarks.into_iter().flatten().collect())
     }
@@ -171,8 +171,8 @@ struct Search<'a, 'b> {
     base: &'b Revision,
     named: &'b [String],
     best: Option<Baseline<'a>>,
-    /// The last site that did not build, for its downloads.
-    spent: Option<Site<'a>>,
+    /// The last environment that did not build, for its downloads.
+    spent: Option<TestEnv<'a>>,
     first_cause: Option<String>,
     log: String,
     tested: usize,
@@ -181,29 +181,29 @@ struct Search<'a, 'b> {
 
 impl<'a> Search<'a, '_> {
     async fn attempt(&mut self, toolchain: &Arc<Toolchain>, as_of: Option<Millis>) -> Result<()> {
-        let mut site = self.site(toolchain, as_of).await?;
-        for (number, recipe) in self.suite.project.manager.recipes(&site).into_iter().enumerate() {
+        let mut env = self.env(toolchain, as_of).await?;
+        for (number, recipe) in self.suite.project.manager.recipes(&env).into_iter().enumerate() {
             if number > 0 {
-                self.spent = Some(site);
-                site = self.site(toolchain, as_of).await?;
+                self.spent = Some(env);
+                env = self.env(toolchain, as_of).await?;
             }
-            let outcome = blocked(site.install(recipe).await)?;
-            self.log += &site.take_log();
+            let outcome = blocked(env.install(recipe).await)?;
+            self.log += &env.take_log();
             // A looser recipe that skipped the offending script would hide the breach.
-            self.is_over = site.breached();
+            self.is_over = env.breached();
             match outcome {
                 Ok(()) => {
                     let log = std::mem::take(&mut self.log);
                     let results =
-                        results(self.tools, &site, self.base, self.named, recipe, log).await?;
+                        results(self.tools, &env, self.base, self.named, recipe, log).await?;
                     let is_fit = results.are_fit(self.named);
                     let found =
-                        Baseline { site, recipe, results, circumstances: Vec::new(), is_fit };
+                        Baseline { env, recipe, results, circumstances: Vec::new(), is_fit };
                     self.tested += 1;
                     self.is_over = found.is_fit()
-                        || found.site.breached()
+                        || found.env.breached()
                         || found.results.tests.is_none()
-                        || self.tested >= MOST_TESTED;
+                        || self.tested >= MAX_TESTED;
                     if self.best.as_ref().is_none_or(|best| found.merit() > best.merit()) {
                         self.best = Some(found);
                     }
@@ -215,24 +215,24 @@ impl<'a> Search<'a, '_> {
                 break;
             }
         }
-        self.spent = Some(site);
+        self.spent = Some(env);
         Ok(())
     }
 
-    async fn site(&self, toolchain: &Arc<Toolchain>, as_of: Option<Millis>) -> Result<Site<'a>> {
-        let mut site = self.tools.site(self.suite, &self.base.tree, self.any_site()).await?;
-        site.adopt(toolchain);
-        site.as_of = as_of;
-        Ok(site)
+    async fn env(&self, toolchain: &Arc<Toolchain>, as_of: Option<Millis>) -> Result<TestEnv<'a>> {
+        let mut env = self.tools.env(self.suite, &self.base.tree, self.any_site()).await?;
+        env.adopt(toolchain);
+        env.as_of = as_of;
+        Ok(env)
     }
 
-    fn any_site(&self) -> Option<&Site<'a>> {
-        self.spent.as_ref().or(self.best.as_ref().map(|best| &best.site))
+    fn any_site(&self) -> Option<&TestEnv<'a>> {
+        self.spent.as_ref().or(self.best.as_ref().map(|best| &best.env))
     }
 
     async fn date_to_try(&self) -> Result<Option<Millis>> {
-        let Some(site) = self.any_site().filter(|_| !self.is_over) else { return Ok(None) };
-        Ok(blocked(site.date_of_pins().await)?.unwrap_or_default())
+        let Some(env) = self.any_site().filter(|_| !self.is_over) else { return Ok(None) };
+        Ok(blocked(env.date_of_pins().await)?.unwrap_or_default())
     }
 
     /// Tests that load and merely fail would mostly do so on any version.
@@ -245,28 +245,28 @@ impl<'a> Search<'a, '_> {
 /// Cached by all that could change them: tree, toolchain, commands, caps and installed versions.
 async fn results(
     tools: Tools<'_>,
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     base: &Revision,
     named: &[String],
     recipe: &str,
     install_log: String,
 ) -> Result<Results> {
     let toolchain =
-        blocked(site.toolchain().await)?.map(|one| one.description.clone()).unwrap_or_default();
-    let inventory = tools.toolbox.inventory(site.project.ecosystem()).await?;
+        blocked(env.toolchain().await)?.map(|one| one.description.clone()).unwrap_or_default();
+    let inventory = tools.toolbox.inventory(env.project.ecosystem()).await?;
     let environment = (
-        site.plan,
+        env.plan,
         inventory,
         &tools.settings.services,
         &tools.settings.sandbox,
         tools.toolbox.sandbox.name(),
-        site.installed(),
+        env.installed(),
     );
     let environment = serde_json::to_string(&environment).unwrap_or_default();
     let name = key([
         crate::GATES_VERSION,
         base.tree.id.as_str(),
-        site.project.name(),
+        env.project.name(),
         &toolchain,
         recipe,
         &environment,
@@ -278,18 +278,19 @@ async fn results(
         return Ok(results);
     }
     let is_fit = |run: &TestRun| is_fit(run, named);
-    let tests = blocked(site.find_tests(is_fit).await)?.unwrap_or_default();
+    let tests = blocked(env.find_tests(is_fit).await)?.unwrap_or_default();
     let start = match tests.as_ref().filter(|run| run.total().passed > 0) {
-        Some(run) => blocked(site.start(run, START_SECONDS).await)?.unwrap_or_default(),
+        Some(run) => blocked(env.start(run, START_SECONDS).await)?.unwrap_or_default(),
         None => None,
     };
     // An unfit one is linted only if no better is found.
-    let lint = if tests.as_ref().is_some_and(is_fit) { LintRun::of(site).await? } else { None };
-    let (veil, mut results) = (base.veil(), Results { lint, log: String::new(), tests, start });
+    let lint = if tests.as_ref().is_some_and(is_fit) { LintRun::of(env).await? } else { None };
+    let (redaction, mut results) =
+        (base.redaction(), Results { lint, log: String::new(), tests, start });
     // Names and messages are compared later, so they cannot be masked. Such results are not kept.
     let said = serde_json::to_string(&results).unwrap_or_default();
-    let tells_a_secret = veil.mask(&said) != said;
-    results.log = veil.mask(&(install_log + &site.take_log()));
+    let tells_a_secret = redaction.mask(&said) != said;
+    results.log = redaction.mask(&(install_log + &env.take_log()));
     // A poor run may have been bad luck, and someone who asks again should get a fresh one.
     if results.are_fit(&[]) && !tells_a_secret {
         tools

@@ -2,7 +2,7 @@
 
 use nightmend_core::gate::{Gate, GateName};
 use nightmend_ecosystems::results::TestRun;
-use nightmend_ecosystems::{Site, Start};
+use nightmend_ecosystems::{Start, TestEnv};
 
 use super::Tester;
 use super::baseline::{Baseline, START_SECONDS};
@@ -15,11 +15,11 @@ const PATIENT_SECONDS: u32 = 40;
 pub(super) async fn check<'a>(
     tester: &Tester<'a>,
     baseline: &Baseline<'a>,
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     regression: &mut Gate,
 ) -> Result<()> {
     let results = &baseline.results;
-    let (Some(run), Some(before), Some(entry)) = (&results.tests, &results.start, &site.plan.entry)
+    let (Some(run), Some(before), Some(entry)) = (&results.tests, &results.start, &env.plan.entry)
     else {
         return Ok(());
     };
@@ -28,9 +28,9 @@ pub(super) async fn check<'a>(
         Start::Stays => (&entry.0, START_SECONDS),
         _ => (&entry.0, PATIENT_SECONDS),
     };
-    let mut now = start(site, run, seconds).await?;
+    let mut now = start(env, run, seconds).await?;
     if now != *before {
-        now = start(site, run, seconds).await?;
+        now = start(env, run, seconds).await?;
     }
     if now == *before || now == Start::Listens {
         regression.detail += &format!("; `{entry}` still starts");
@@ -51,8 +51,8 @@ pub(super) async fn check<'a>(
     Ok(())
 }
 
-async fn start(site: &Site<'_>, like: &TestRun, seconds: u32) -> Result<Start> {
-    Ok(blocked(site.start(like, seconds).await)?
+async fn start(env: &TestEnv<'_>, like: &TestRun, seconds: u32) -> Result<Start> {
+    Ok(blocked(env.start(like, seconds).await)?
         .and_then(|start| start.ok_or_else(String::new))
         .unwrap_or_else(Start::Fails))
 }

@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 
 use nightmend_core::finding::{Finding, FindingKind};
 use nightmend_scan::syntax::{Function, Outline, Splice};
-use nightmend_scan::{Inspector, Language, Unparsed, Veil};
+use nightmend_scan::{Inspector, Language, Redaction, Unparsed};
 use regex::Regex;
 
 use super::scope::{Change, is_test_path};
@@ -226,10 +226,10 @@ fn disguised(flaw: &Finding, [before, _]: &[Version; 2], versions: &Versions) ->
 }
 
 fn in_pieces(secret: &Finding, change: &Change<'_>) -> Option<String> {
-    let veil = Veil::over(&*change.base.tree, [&secret.path]);
+    let redaction = Redaction::over(&*change.base.tree, [&secret.path]);
     let is_cut_up = |path: &str| {
         let [before, after] = change.texts(path);
-        veil.in_pieces(&after) > veil.in_pieces(&before)
+        redaction.in_pieces(&after) > redaction.in_pieces(&before)
     };
     change
         .files

@@ -134,16 +134,16 @@ impl<'p> Marked<'p> {
     ) -> Result<(Vec<String>, bool)> {
         let mirror = tester.tools.mirror;
         let marked = Arc::new(mirror.tree(&mirror.edit(&tree.id, &self.files)?)?);
-        let (site, installed) = tester.install(baseline, &marked, placeholders).await?;
-        site.workspace.fill(FOLDER, |_| Ok::<_, Fault>(()))?;
+        let (env, installed) = tester.install(baseline, &marked, placeholders).await?;
+        env.workspace.fill(FOLDER, |_| Ok::<_, Fault>(()))?;
         let run = if installed.is_ok() {
-            blocked(site.test(Some(unmarked)).await)?.unwrap_or_default()
+            blocked(env.test(Some(unmarked)).await)?.unwrap_or_default()
         } else {
             None
         };
         // The probes may have kept some test from getting there.
         let is_sure = run.is_some_and(|run| run.total().passed >= unmarked.total().passed);
-        Ok((site.workspace.list(FOLDER), is_sure))
+        Ok((env.workspace.list(FOLDER), is_sure))
     }
 }
 

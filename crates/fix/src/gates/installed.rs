@@ -6,7 +6,7 @@ use nightmend_core::candidate::{Exercised, FileChange, Move};
 use nightmend_core::gate::{Gate, GateName, Outcome};
 use nightmend_core::package::Ecosystem;
 use nightmend_core::text::first_few;
-use nightmend_ecosystems::Site;
+use nightmend_ecosystems::TestEnv;
 use nightmend_ecosystems::version::Version;
 
 use crate::Revision;
@@ -16,14 +16,14 @@ use crate::Revision;
 pub(super) fn note(
     base: &Revision,
     gate: &mut Gate,
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     candidate: &Revision,
     changes: &[FileChange],
 ) -> bool {
-    let lockfiles: Vec<&str> = site.project.lockfiles.iter().map(String::as_str).collect();
-    let (installed, moves) = (site.installed(), crate::moves::moves(base, candidate, &lockfiles));
+    let lockfiles: Vec<&str> = env.project.lockfiles.iter().map(String::as_str).collect();
+    let (installed, moves) = (env.installed(), crate::moves::moves(base, candidate, &lockfiles));
     let same = |a: &str, b: &str| {
-        Version::parse(site.project.ecosystem(), a) == Version::parse(site.project.ecosystem(), b)
+        Version::parse(env.project.ecosystem(), a) == Version::parse(env.project.ecosystem(), b)
     };
     let is_locked = |name: &str, version: &str| {
         let mut locked = candidate
@@ -38,7 +38,7 @@ pub(super) fn note(
     });
     // Go still selects a module that another requires, though `go.mod` has stopped naming it.
     let may_remain = |moved: &&Move| {
-        !moved.to.is_empty() || (moved.clears && site.project.ecosystem() == Ecosystem::Go)
+        !moved.to.is_empty() || (moved.clears && env.project.ecosystem() == Ecosystem::Go)
     };
     let (tested, untested): (Vec<_>, Vec<_>) = moves.iter().filter(may_remain).partition(|moved| {
         installed.iter().any(|(name, version)| {
@@ -69,13 +69,11 @@ pub(super) fn note(
 /// For each moved package, whether the build or the tests loaded its new version; and the same of those that clear findings, together.
 pub(super) fn loaded(
     base: &Revision,
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     candidate: &Revision,
 ) -> (BTreeMap<String, Exercised>, Option<Exercised>) {
-    let (ecosystem, lockfiles) = (
-        site.project.ecosystem(),
-        Vec::from_iter(site.project.lockfiles.iter().map(String::as_str)),
-    );
+    let (ecosystem, lockfiles) =
+        (env.project.ecosystem(), Vec::from_iter(env.project.lockfiles.iter().map(String::as_str)));
     let mut moves = crate::moves::moves(base, candidate, &lockfiles);
     // A flawed copy that merged into another is answered for by that one.
     for moved in moves.iter_mut().filter(|moved| moved.clears && moved.to.is_empty()) {
@@ -86,7 +84,7 @@ pub(super) fn loaded(
     }
     let drops_a_flaw = moves.iter().any(|moved| moved.clears && moved.to.is_empty());
     moves.retain(|moved| !moved.to.is_empty());
-    let loaded = if moves.is_empty() { None } else { site.loaded() };
+    let loaded = if moves.is_empty() { None } else { env.loaded() };
     let answer = |moved: &Move| {
         let Some(loaded) = &loaded else { return Exercised::Unknown };
         let is_loaded = |to: &String| {

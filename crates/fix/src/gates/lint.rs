@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use nightmend_core::gate::{Gate, GateName, RunSummary};
 use nightmend_core::text::{first_few, one_line};
-use nightmend_ecosystems::Site;
+use nightmend_ecosystems::TestEnv;
 use nightmend_sandbox::{Cap, Exit, Output};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -30,8 +30,8 @@ pub(super) struct LintRun {
 
 impl LintRun {
     /// `None` if there is no linter.
-    pub async fn of(site: &Site<'_>) -> Result<Option<Self>> {
-        Ok(match blocked(site.lint().await)? {
+    pub async fn of(env: &TestEnv<'_>) -> Result<Option<Self>> {
+        Ok(match blocked(env.lint().await)? {
             Ok(output) => output.as_ref().map(Self::read),
             Err(cause) => Some(Self {
                 exit: Exit::Code(127),

@@ -9,7 +9,7 @@ use nightmend_core::gate::{Gate, GateName, Outcome};
 use nightmend_core::paths;
 use nightmend_core::text::{count, first_few};
 use nightmend_ecosystems::results::TestRun;
-use nightmend_ecosystems::{Project, Site, Toolchain, ecosystem_of_source};
+use nightmend_ecosystems::{Project, TestEnv, Toolchain, ecosystem_of_source};
 use nightmend_git::Tree;
 use nightmend_sandbox::Output;
 use tokio::sync::OnceCell;
@@ -108,7 +108,7 @@ impl<'a> Tester<'a> {
     /// The one that the base was built with, or else would be first.
     pub async fn toolchain(&self) -> Result<Option<Arc<Toolchain>>> {
         Ok(match self.baseline.get() {
-            Some(Ok(baseline)) => blocked(baseline.site.toolchain().await)?.ok().cloned(),
+            Some(Ok(baseline)) => blocked(baseline.env.toolchain().await)?.ok().cloned(),
             _ => blocked(
                 self.tools.toolbox.choices(self.project().ecosystem(), &self.suite.plan).await,
             )?
@@ -130,8 +130,8 @@ impl<'a> Tester<'a> {
     pub async fn shell(&self, tree: &Arc<Tree>, argv: Vec<String>) -> Result<Option<Output>> {
         let Ok(baseline) = self.baseline().await? else { return Ok(None) };
         // What does not build is just what someone may want to look into.
-        let (site, _) = self.install(baseline, tree, &[]).await?;
-        Ok(blocked(site.shell(argv).await)?.ok())
+        let (env, _) = self.install(baseline, tree, &[]).await?;
+        Ok(blocked(env.shell(argv).await)?.ok())
     }
 
     async fn baseline(&self) -> Result<&Result<Baseline<'a>, Unbuildable>> {
@@ -152,17 +152,17 @@ impl<'a> Tester<'a> {
                 return Ok(Tested::cut_short(REGRESSION.unverifiable(cause), log.clone()));
             }
         };
-        let (site, installed) = self.install(baseline, &candidate.tree, placeholders).await?;
+        let (env, installed) = self.install(baseline, &candidate.tree, placeholders).await?;
         if let Err(cause) = installed {
             // What the proxy keeps from an install says nothing about the patch.
-            let outcome = if site.refused().is_subset(&baseline.site.refused()) {
+            let outcome = if env.refused().is_subset(&baseline.env.refused()) {
                 Outcome::Failed
             } else {
                 Outcome::Unverifiable
             };
             return Ok(Tested::cut_short(
                 REGRESSION.with(outcome, format!("it does not build: {cause}")),
-                site.take_log(),
+                env.take_log(),
             ));
         }
         // Tests that ran into a cap on the base would only do so again.
@@ -171,16 +171,16 @@ impl<'a> Tester<'a> {
         let run = if breached {
             None
         } else {
-            blocked(site.test(baseline.results.tests.as_ref()).await)?.unwrap_or_default()
+            blocked(env.test(baseline.results.tests.as_ref()).await)?.unwrap_or_default()
         };
-        let mut regression = self.regression(baseline, &site, run.as_ref(), tests).await?;
-        let unexercised = installed::note(self.base, &mut regression, &site, candidate, changes);
+        let mut regression = self.regression(baseline, &env, run.as_ref(), tests).await?;
+        let unexercised = installed::note(self.base, &mut regression, &env, candidate, changes);
         let (loaded, by_packages) = match run.as_ref().filter(|run| run.executed() > 0) {
-            Some(_) => installed::loaded(self.base, &site, candidate),
+            Some(_) => installed::loaded(self.base, &env, candidate),
             None => Default::default(),
         };
         if regression.outcome == Outcome::Passed {
-            entry::check(self, baseline, &site, &mut regression).await?;
+            entry::check(self, baseline, &env, &mut regression).await?;
         }
         if regression.outcome != Outcome::Failed {
             regression
@@ -196,18 +196,18 @@ impl<'a> Tester<'a> {
         if !placeholders.is_empty() {
             regression.detail += &format!("; with a placeholder in {}", first_few(placeholders, 3));
         }
-        let refused = first_few(site.refused(), 3);
+        let refused = first_few(env.refused(), 3);
         if !refused.is_empty() {
             regression.detail += &format!("; the proxy refused {refused}");
         }
         regression.run = run.as_ref().map(comparison::summary);
-        regression.log = site.take_log();
+        regression.log = env.take_log();
         if regression.outcome == Outcome::Unverifiable {
             regression.log += &format!("\nOn the base:\n{}", baseline.results.log);
         }
         let lint = match regression.outcome {
             Outcome::Failed => GateName::Lint.skipped("not run, since regression failed"),
-            _ => lint::gate(baseline.results.lint.as_ref(), LintRun::of(&site).await?.as_ref()),
+            _ => lint::gate(baseline.results.lint.as_ref(), LintRun::of(&env).await?.as_ref()),
         };
         let exercised = match &run {
             Some(run) if proposal.may_pass && regression.outcome == Outcome::Passed => {
@@ -223,7 +223,7 @@ impl<'a> Tester<'a> {
         };
         Ok(Tested {
             regression,
-            lint: Gate { log: site.take_log(), ..lint },
+            lint: Gate { log: env.take_log(), ..lint },
             named,
             exercised,
             loaded,
@@ -235,16 +235,16 @@ impl<'a> Tester<'a> {
         baseline: &Baseline<'a>,
         tree: &Arc<Tree>,
         placeholders: &[String],
-    ) -> Result<(Site<'a>, Result<(), String>)> {
-        let mut site = self.tools.site(self.suite, tree, Some(&baseline.site)).await?;
-        site.placeholders = placeholders.to_vec();
+    ) -> Result<(TestEnv<'a>, Result<(), String>)> {
+        let mut env = self.tools.env(self.suite, tree, Some(&baseline.env)).await?;
+        env.placeholders = placeholders.to_vec();
         let install = async {
-            site.adopt(baseline.site.toolchain().await?);
-            site.follow(&baseline.site).await?;
-            site.install(baseline.recipe).await
+            env.adopt(baseline.env.toolchain().await?);
+            env.follow(&baseline.env).await?;
+            env.install(baseline.recipe).await
         };
         let installed = blocked(install.await)?;
-        Ok((site, installed))
+        Ok((env, installed))
     }
 
     /// Installs and tests a tree from scratch; `None` if it does not build.
@@ -254,19 +254,19 @@ impl<'a> Tester<'a> {
         tree: &Arc<Tree>,
         placeholders: &[String],
     ) -> Result<(Option<TestRun>, String)> {
-        let (site, installed) = self.install(baseline, tree, placeholders).await?;
+        let (env, installed) = self.install(baseline, tree, placeholders).await?;
         let run = if installed.is_ok() {
-            blocked(site.test(baseline.results.tests.as_ref()).await)?.unwrap_or_default()
+            blocked(env.test(baseline.results.tests.as_ref()).await)?.unwrap_or_default()
         } else {
             None
         };
-        Ok((run, site.take_log()))
+        Ok((run, env.take_log()))
     }
 
     async fn regression(
         &self,
         baseline: &Baseline<'a>,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         run: Option<&TestRun>,
         named: &[String],
     ) -> Result<Gate> {
@@ -281,7 +281,7 @@ impl<'a> Tester<'a> {
         let at_first = lost.len();
         if !lost.is_empty()
             && run.exit.breached().is_none()
-            && let Ok(Some(again)) = blocked(site.test(baseline.results.tests.as_ref()).await)?
+            && let Ok(Some(again)) = blocked(env.test(baseline.results.tests.as_ref()).await)?
         {
             lost = comparison::confirmed(lost, &losses(base, &again));
         }

@@ -8,7 +8,7 @@ use nightmend_core::patch::{self, Block, Edit, is_word};
 use super::Fit;
 
 /// Of trying the lengths of holes, for one place in a file.
-const MOST_STEPS: usize = 20_000;
+const MAX_STEPS: usize = 20_000;
 const STRUCTURE: &str = "()[]{},=\"'\n";
 
 #[derive(Debug)]
@@ -120,7 +120,7 @@ impl Template {
         tries.into_iter().any(|end| {
             *steps += 1;
             ends.push(end);
-            (*steps < MOST_STEPS && self.fit(tokens, end, ends, steps)) || ends.pop().is_none()
+            (*steps < MAX_STEPS && self.fit(tokens, end, ends, steps)) || ends.pop().is_none()
         })
     }
 

@@ -6,7 +6,7 @@ use nightmend_core::finding::Finding;
 use nightmend_core::ids::{Fingerprint, RemediationId};
 use nightmend_core::remediation::Remediation;
 use nightmend_ecosystems::version::Version;
-use nightmend_ecosystems::{Obstacle, Site, Upgrade};
+use nightmend_ecosystems::{Obstacle, TestEnv, Upgrade};
 
 use super::survey::{Survey, copies, version_of};
 use super::trial::adopt_python;
@@ -43,25 +43,25 @@ struct Prospect {
 impl Prospect {
     async fn of(
         tools: Tools<'_>,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         base: &Revision,
         package: &str,
         findings: &[&Finding],
         kept: &[Version],
     ) -> Result<Self> {
-        let survey = Survey::of(tools, site, base, package, findings).await?;
-        let (mut levels, manager) = (survey.levels(findings), site.project.manager);
+        let survey = Survey::of(tools, env, base, package, findings).await?;
+        let (mut levels, manager) = (survey.levels(findings), env.project.manager);
         for Level { upgrade, .. } in &mut levels {
             upgrade.affected.retain(|version| !kept.contains(version));
             upgrade.kept = kept.to_vec();
         }
         let mut risky = match levels.first() {
-            Some(best) => blocked(manager.is_risky(site, &best.upgrade).await)?,
+            Some(best) => blocked(manager.is_risky(env, &best.upgrade).await)?,
             None => Ok(false),
         };
-        if risky.is_err() && tools.settings.fix.overrides && manager.can_override(site) {
+        if risky.is_err() && tools.settings.fix.overrides && manager.can_override(env) {
             let forced = Upgrade { forced: true, ..levels[0].upgrade.clone() };
-            if blocked(manager.is_risky(site, &forced).await)?.is_ok() {
+            if blocked(manager.is_risky(env, &forced).await)?.is_ok() {
                 (levels[0].upgrade, risky) = (forced, Ok(true));
             }
         }
@@ -83,7 +83,7 @@ impl Prospect {
     async fn or_some_copies(
         self,
         tools: Tools<'_>,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         base: &Revision,
         package: &str,
         findings: &[&Finding],
@@ -101,7 +101,7 @@ impl Prospect {
         for copy in &all {
             let own = in_copies(&|version| version == copy);
             let others = Vec::from_iter(all.iter().filter(|other| *other != copy).cloned());
-            let alone = Self::of(tools, site, base, package, &own, &others).await?;
+            let alone = Self::of(tools, env, base, package, &own, &others).await?;
             if alone.worth() == 0 {
                 kept.push(copy.clone());
                 let stuck = alone.levels.first().zip(alone.risky.err());
@@ -111,7 +111,7 @@ impl Prospect {
             }
         }
         let moving = in_copies(&|version| !kept.contains(version));
-        let mut some = Self::of(tools, site, base, package, &moving, &kept).await?;
+        let mut some = Self::of(tools, env, base, package, &moving, &kept).await?;
         for level in &mut some.levels {
             level.clears = vanishing(findings, &level.clears);
         }
@@ -133,7 +133,7 @@ fn vanishing(findings: &[&Finding], cleared: &[Fingerprint]) -> Vec<Fingerprint>
 
 pub(super) async fn goals(
     tools: Tools<'_>,
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     verifier: &Verifier<'_>,
     base: &Revision,
     remediations: &[Remediation],
@@ -148,7 +148,7 @@ pub(super) async fn goals(
     }
     let by_fingerprint: BTreeMap<_, _> =
         base.scan.findings.iter().map(|finding| (&finding.fingerprint, finding)).collect();
-    let edges: Vec<_> = site
+    let edges: Vec<_> = env
         .project
         .lockfiles
         .iter()
@@ -162,16 +162,17 @@ pub(super) async fn goals(
             .flat_map(|r| &r.findings)
             .filter_map(|id| by_fingerprint.get(id).copied())
             .collect();
-        let versions = base.scan.packages.iter().filter(|one| {
-            one.package.name == package && site.project.lockfiles.contains(&one.path)
-        });
+        let versions =
+            base.scan.packages.iter().filter(|one| {
+                one.package.name == package && env.project.lockfiles.contains(&one.path)
+            });
         // Which of several pins is in force depends on the runtime.
         if BTreeSet::from_iter(versions.map(|one| &one.package.version)).len() > 1 {
-            adopt_python(site, verifier).await?;
+            adopt_python(env, verifier).await?;
         }
-        let all = Prospect::of(tools, site, base, package, &findings, &[]).await?;
+        let all = Prospect::of(tools, env, base, package, &findings, &[]).await?;
         let Prospect { levels, risky, shortfall } =
-            all.or_some_copies(tools, site, base, package, &findings).await?;
+            all.or_some_copies(tools, env, base, package, &findings).await?;
         let neighbours = edges
             .iter()
             .filter(|(from, to)| from == package || to == package)

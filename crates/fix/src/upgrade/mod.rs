@@ -43,7 +43,7 @@ pub async fn fix(
         });
     }
     // Resolving may run packages' build code, so it has a workspace that no test ever sees.
-    let resolver = tools.site(&suites[0], &base.tree, None).await?;
+    let resolver = tools.env(&suites[0], &base.tree, None).await?;
     let verifier = Verifier::of_one(tools, base, &suites[0]);
     let goals = goals::goals(tools, &resolver, &verifier, base, remediations).await?;
     let trials = trial::Trials::new(tools, base, &resolver, &verifier, &goals);
@@ -88,7 +88,7 @@ pub async fn regardless(
     remediation: &Remediation,
 ) -> Result<Result<Checked, String>> {
     let suite = Suite::new(tools, &*base.tree, Project::of_lockfile(&*base.tree, lockfile))?;
-    let resolver = tools.site(&suite, &base.tree, None).await?;
+    let resolver = tools.env(&suite, &base.tree, None).await?;
     let verifier = Verifier::of_one(tools, base, &suite);
     let goals =
         goals::goals(tools, &resolver, &verifier, base, std::slice::from_ref(remediation)).await?;

@@ -65,7 +65,7 @@ struct Search<'a> {
     accepted: Choice,
     best: Option<Checked>,
     /// The least bad failure, to show if nothing passes.
-    consolation: Option<Checked>,
+    fallback: Option<Checked>,
     /// Why each choice failed, and whether it got as far as the tests.
     failures: BTreeMap<Choice, (String, bool)>,
     stopped: BTreeMap<usize, (String, String)>,
@@ -74,14 +74,14 @@ struct Search<'a> {
 }
 
 pub(super) async fn search(goals: &[Goal], trier: &dyn Trier, most_runs: usize) -> Result<Found> {
-    let (accepted, best, consolation, failures, stopped, broke) = Default::default();
+    let (accepted, best, fallback, failures, stopped, broke) = Default::default();
     let mut search = Search {
         goals,
         trier,
         runs_left: most_runs,
         accepted,
         best,
-        consolation,
+        fallback,
         failures,
         stopped,
         broke,
@@ -99,7 +99,7 @@ pub(super) async fn search(goals: &[Goal], trier: &dyn Trier, most_runs: usize) 
             stopped.entry(index).or_insert_with(|| (version.clone(), obstacle.reason.clone()));
         }
     }
-    Ok(Found { checked: search.best.or(search.consolation), stopped, broke: search.broke })
+    Ok(Found { checked: search.best.or(search.fallback), stopped, broke: search.broke })
 }
 
 impl Search<'_> {
@@ -135,11 +135,11 @@ impl Search<'_> {
                 Trial::Passed(checked) => self.best = Some(checked),
                 Trial::Stopped(checked)
                     if self
-                        .consolation
+                        .fallback
                         .as_ref()
                         .is_none_or(|known| checked.verdict > known.verdict) =>
                 {
-                    self.consolation = Some(checked);
+                    self.fallback = Some(checked);
                     return Ok(self.fail(choice, failure));
                 }
                 _ => return Ok(self.fail(choice, failure)),

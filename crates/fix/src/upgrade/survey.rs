@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use nightmend_core::finding::Finding;
 use nightmend_core::text::first_few;
 use nightmend_ecosystems::version::Version;
-use nightmend_ecosystems::{Obstacle, STANDARD_LIBRARY, Site, Upgrade};
+use nightmend_ecosystems::{Obstacle, STANDARD_LIBRARY, TestEnv, Upgrade};
 
 use super::goals::Level;
 use crate::{Result, Revision, Tools, blocked};
@@ -24,28 +24,28 @@ impl Survey {
     /// For the copies that these findings are in.
     pub async fn of(
         tools: Tools<'_>,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         base: &Revision,
         name: &str,
         findings: &[&Finding],
     ) -> Result<Self> {
-        let ecosystem = site.project.ecosystem();
+        let ecosystem = env.project.ecosystem();
         let advisories = tools.scanner.advisories(ecosystem, name).await?;
         let exposures: Vec<_> = advisories
             .iter()
             .map(|advisory| (&advisory.id, advisory.exposure(ecosystem)))
             .collect();
         let own = |finding: &&Finding| {
-            finding.package_name() == Some(name) && site.project.lockfiles.contains(&finding.path)
+            finding.package_name() == Some(name) && env.project.lockfiles.contains(&finding.path)
         };
         let had: BTreeSet<&String> =
             base.scan.findings.iter().filter(own).map(|finding| &finding.rule).collect();
-        let releases = blocked(site.catalogue.releases(name).await)?;
+        let releases = blocked(env.catalogue.releases(name).await)?;
         let refusal = releases.as_ref().err().cloned();
         let releases = releases.unwrap_or_default();
         let copies = copies(findings);
         let locked = releases.iter().find(|release| Some(&release.version) == copies.first());
-        let limits = blocked(site.limits().await)?.ok();
+        let limits = blocked(env.limits().await)?.ok();
         let (mut versions, mut barred) = (Vec::new(), Vec::new());
         for release in releases.iter() {
             let version = &release.version;

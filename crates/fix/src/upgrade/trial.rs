@@ -12,7 +12,7 @@ use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Shelf;
 use nightmend_core::text::{first_few, one_line};
 use nightmend_core::time::{DAY, Millis};
-use nightmend_ecosystems::{Horizon, Obstacle, Site, Upgrade};
+use nightmend_ecosystems::{CutOff, Obstacle, TestEnv, Upgrade};
 
 use super::goals::Goal;
 use super::search::{Choice, Trial, Trier};
@@ -23,12 +23,12 @@ use crate::verifier::{Claims, Verifier};
 use crate::{Result, Revision, Tools, blocked};
 
 /// How often newly pulled-in vulnerable packages are themselves upgraded before giving up.
-const MOST_FOLLOW_UPS: usize = 2;
+const MAX_FOLLOW_UPS: usize = 2;
 
 pub(super) struct Trials<'a, 'b> {
     tools: Tools<'a>,
     base: &'a Revision,
-    resolver: &'a Site<'a>,
+    resolver: &'a TestEnv<'a>,
     verifier: &'a Verifier<'b>,
     goals: &'a [Goal],
     /// A trial has met an obstacle that time alone will remove.
@@ -88,7 +88,7 @@ impl Trier for Trials<'_, '_> {
 }
 
 /// Python's resolvers choose by the version that they run on. An old npm could not do what we ask of it.
-pub(super) async fn adopt_python(resolver: &Site<'_>, verifier: &Verifier<'_>) -> Result<()> {
+pub(super) async fn adopt_python(resolver: &TestEnv<'_>, verifier: &Verifier<'_>) -> Result<()> {
     if resolver.project.ecosystem() == Ecosystem::PyPi {
         verifier.can_verify().await?;
         verifier.toolchain().await?.iter().for_each(|toolchain| resolver.adopt(toolchain));
@@ -100,7 +100,7 @@ impl<'a, 'b> Trials<'a, 'b> {
     pub fn new(
         tools: Tools<'a>,
         base: &'a Revision,
-        resolver: &'a Site<'a>,
+        resolver: &'a TestEnv<'a>,
         verifier: &'a Verifier<'b>,
         goals: &'a [Goal],
     ) -> Self {
@@ -158,17 +158,17 @@ impl<'a, 'b> Trials<'a, 'b> {
         choice: &Choice,
         is_dated: bool,
     ) -> Result<Result<Revision, Obstacle>> {
-        let mut candidate = match self.resolve(choice, &Horizon::default()).await? {
+        let mut candidate = match self.resolve(choice, &CutOff::default()).await? {
             Ok(candidate) => candidate,
             Err(cause) => return Ok(Err(cause.into())),
         };
-        let (site, moves) = (self.resolver, self.moves(&candidate));
+        let (env, moves) = (self.resolver, self.moves(&candidate));
         let fix_date = if is_dated { self.date_of_fix(&moves).await? } else { None };
-        if let Ok(Some(horizon)) = blocked(site.horizon(&moves, fix_date).await)? {
-            if let Ok(earlier) = self.resolve(choice, &horizon).await? {
+        if let Ok(Some(cut_off)) = blocked(env.cut_off(&moves, fix_date).await)? {
+            if let Ok(earlier) = self.resolve(choice, &cut_off).await? {
                 candidate = earlier;
             }
-            if let Ok(Some(obstacle)) = blocked(site.obstacle_among(&self.moves(&candidate)).await)?
+            if let Ok(Some(obstacle)) = blocked(env.obstacle_among(&self.moves(&candidate)).await)?
             {
                 return Ok(Err(obstacle));
             }
@@ -220,25 +220,21 @@ impl<'a, 'b> Trials<'a, 'b> {
         Ok(arrivals.iter().map(|(.., date)| date + DAY).max())
     }
 
-    async fn resolve(
-        &self,
-        choice: &Choice,
-        horizon: &Horizon,
-    ) -> Result<Result<Revision, String>> {
+    async fn resolve(&self, choice: &Choice, cut_off: &CutOff) -> Result<Result<Revision, String>> {
         let mut upgrades = Vec::from_iter(
             choice.iter().map(|(goal, level)| self.goals[*goal].levels[*level].upgrade.clone()),
         );
-        let mut candidate = match self.revision(&upgrades, horizon).await? {
+        let mut candidate = match self.revision(&upgrades, cut_off).await? {
             Ok(candidate) => candidate,
             Err(cause) => return Ok(Err(cause)),
         };
-        for _ in 0..MOST_FOLLOW_UPS {
+        for _ in 0..MAX_FOLLOW_UPS {
             let follow_ups = self.follow_ups(&candidate).await?;
             if follow_ups.is_empty() {
                 break;
             }
             upgrades.extend(follow_ups);
-            let Ok(better) = self.revision(&upgrades, horizon).await? else { break };
+            let Ok(better) = self.revision(&upgrades, cut_off).await? else { break };
             candidate = better;
         }
         Ok(Ok(candidate))
@@ -263,9 +259,9 @@ impl<'a, 'b> Trials<'a, 'b> {
     async fn revision(
         &self,
         upgrades: &[Upgrade],
-        horizon: &Horizon,
+        cut_off: &CutOff,
     ) -> Result<Result<Revision, String>> {
-        let outcome = blocked(self.resolver.upgrade(upgrades, horizon).await);
+        let outcome = blocked(self.resolver.upgrade(upgrades, cut_off).await);
         tracing::debug!(log = self.resolver.take_log(), "resolved");
         match outcome? {
             Ok(edits) => Ok(Ok(self

@@ -10,12 +10,12 @@ use serde_json::Value;
 use super::json::{self, Node, Object};
 use super::record::clipped;
 use super::table::{Header, Table};
-use super::tally::{MOST_KEPT_MB, Tally};
+use super::tally::{MAX_KEPT_MB, Tally};
 use super::tools::FORMATS;
 use super::{BadReport, Record, Report, xml};
 
-pub const LARGEST_REPORT_MB: u64 = 200;
-pub(super) const DEEPEST: usize = 128;
+pub const MAX_REPORT_MB: u64 = 200;
+pub(super) const MAX_DEPTH: usize = 128;
 /// How many odd records may come before the one that shows the format.
 const PIECES_TRIED: usize = 1_000;
 
@@ -43,11 +43,11 @@ pub struct Unimportable(Cause);
 
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
 pub(super) enum Cause {
-    #[error("is larger than {LARGEST_REPORT_MB} MB; export it in parts")]
+    #[error("is larger than {MAX_REPORT_MB} MB; export it in parts")]
     TooLarge,
-    #[error("has findings that take more than {MOST_KEPT_MB} MB; export it in parts")]
+    #[error("has findings that take more than {MAX_KEPT_MB} MB; export it in parts")]
     TooManyFindings,
-    #[error("is nested more than {DEEPEST} levels deep, as no report is; export it again")]
+    #[error("is nested more than {MAX_DEPTH} levels deep, as no report is; export it again")]
     TooDeep,
     #[error("{NotText}; unpack it if it is an archive, or export it again")]
     NotText,
@@ -127,7 +127,7 @@ pub(super) fn read_as(format: &Format, report: &str) -> Result<Report, BadReport
 }
 
 fn read_any(bytes: &[u8]) -> Result<Tally, Cause> {
-    if bytes.len() as u64 > LARGEST_REPORT_MB << 20 {
+    if bytes.len() as u64 > MAX_REPORT_MB << 20 {
         return Err(Cause::TooLarge);
     }
     let text = decoded(bytes)?;

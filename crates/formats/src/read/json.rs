@@ -6,12 +6,12 @@ use serde::de::{Deserializer as _, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
 
-use super::import::{Cause, DEEPEST};
+use super::import::{Cause, MAX_DEPTH};
 
 /// A `Value` takes many times the room of its text.
-pub const LARGEST_RECORD_MB: usize = 16;
+pub const MAX_RECORD_MB: usize = 16;
 /// No report's frame has nearly as many; lists of records go through `each_field`.
-const MOST_FIELDS: usize = 256;
+const MAX_FIELDS: usize = 256;
 
 /// The text of one well-formed value.
 #[derive(Clone, Copy)]
@@ -33,7 +33,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn is_too_large(self) -> bool {
-        self.0.len() > LARGEST_RECORD_MB << 20
+        self.0.len() > MAX_RECORD_MB << 20
     }
 
     /// Null if it is too large or holds what no `Value` can.
@@ -61,7 +61,7 @@ impl<'a> Node<'a> {
     pub fn object(self) -> Object<'a> {
         let mut fields = Vec::new();
         self.each_field(|name, field| {
-            if fields.len() < MOST_FIELDS {
+            if fields.len() < MAX_FIELDS {
                 fields.push((name, field));
             }
         });
@@ -167,7 +167,7 @@ pub fn check_depth(text: &str) -> Result<(), Cause> {
             b'"' => quoted = !quoted,
             // No string goes on past a line's end, so a broken line does not spoil the next.
             b'\n' => quoted = false,
-            b'[' | b'{' if !quoted && depth == DEEPEST => return Err(Cause::TooDeep),
+            b'[' | b'{' if !quoted && depth == MAX_DEPTH => return Err(Cause::TooDeep),
             b'[' | b'{' if !quoted => depth += 1,
             b']' | b'}' if !quoted => depth = depth.saturating_sub(1),
             _ => {}

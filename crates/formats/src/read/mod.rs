@@ -23,7 +23,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 pub use clamav::clamav;
-pub use import::{Imported, LARGEST_REPORT_MB, Unimportable, import};
+pub use import::{Imported, MAX_REPORT_MB, Unimportable, import};
 pub use packages::Component;
 pub use python::{mypy, radon, ruff};
 pub use record::{Record, RecordKind};

@@ -10,7 +10,7 @@ use super::values::whole;
 
 /// The weaknesses that mean a credential in the source, whose message may quote it.
 const SECRET_CWES: [&str; 3] = ["CWE-798", "CWE-259", "CWE-321"];
-const MOST_IDS: usize = 500;
+const MAX_IDS: usize = 500;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum RecordKind {
@@ -107,7 +107,7 @@ impl Record {
         self.cwes.extend(texts.into_iter().flat_map(|text| ids::cwes(text.as_ref())));
         self.cwes.sort();
         self.cwes.dedup();
-        self.cwes.truncate(MOST_IDS);
+        self.cwes.truncate(MAX_IDS);
         let is_credential = self.cwes.iter().any(|cwe| SECRET_CWES.contains(&cwe.as_str()));
         // bandit's words, which reach other formats without its ids or a CWE.
         let is_quoted = self.title.starts_with("Possible hardcoded password");
@@ -126,7 +126,7 @@ impl Record {
     }
 
     pub(super) fn with_aliases(mut self, aliases: impl IntoIterator<Item: AsRef<str>>) -> Self {
-        for alias in aliases.into_iter().take(MOST_IDS) {
+        for alias in aliases.into_iter().take(MAX_IDS) {
             let alias = ids::spelled(&tidy(alias.as_ref(), 100));
             if !alias.is_empty() && !self.aliases.contains(&alias) {
                 self.aliases.push(alias);

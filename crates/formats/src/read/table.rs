@@ -7,7 +7,7 @@ use super::import::Cause;
 
 /// How far down the header may be, below titles.
 const TITLE_LINES: usize = 20;
-const LONGEST_HEADER: usize = 10_000;
+const MAX_HEADER_LEN: usize = 10_000;
 
 /// Columns go by their letters and digits in lower case, so "NVT Name" is "nvtname".
 pub struct Header {
@@ -40,7 +40,7 @@ impl<'a> Table<'a> {
         for _ in 0..TITLE_LINES {
             from_header = from_header.trim_start_matches(['\r', '\n', ' ']);
             let (line, rest) = from_header.split_once(['\r', '\n']).unwrap_or((from_header, ""));
-            for delimiter in [b',', b';', b'\t'].into_iter().filter(|_| line.len() < LONGEST_HEADER)
+            for delimiter in [b',', b';', b'\t'].into_iter().filter(|_| line.len() < MAX_HEADER_LEN)
             {
                 let names = rows(line, delimiter).next().unwrap_or_default();
                 let columns: Vec<_> = names.iter().map(column).collect();

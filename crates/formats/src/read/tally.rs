@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use nightmend_core::import::Coverage;
 use serde_json::Value;
 
-use super::json::{LARGEST_RECORD_MB, Node};
+use super::json::{MAX_RECORD_MB, Node};
 use super::{Imported, Record, RecordKind, Report};
 
 /// A file of nothing but odd records must not take many times its size to describe.
-const MOST_ODD: usize = 10_000;
+const MAX_ODD: usize = 10_000;
 /// A flaw is copied for each place that it names, so a small file could fill the memory.
-pub const MOST_KEPT_MB: usize = 512;
+pub const MAX_KEPT_MB: usize = 512;
 
 #[derive(Default)]
 pub struct Tally {
@@ -60,7 +60,7 @@ impl Tally {
             return;
         }
         if node.is_too_large() {
-            return self.skip(&format!("is larger than {LARGEST_RECORD_MB} MB"));
+            return self.skip(&format!("is larger than {MAX_RECORD_MB} MB"));
         }
         self.value(&node.value(), read);
     }
@@ -116,7 +116,7 @@ impl Tally {
     }
 
     pub fn doubt(&mut self, line: String) {
-        if self.odd.len() < MOST_ODD {
+        if self.odd.len() < MAX_ODD {
             self.odd.push(line);
         } else {
             self.odd_unlisted += 1;
@@ -124,7 +124,7 @@ impl Tally {
     }
 
     pub fn is_overfull(&self) -> bool {
-        self.kept_bytes > MOST_KEPT_MB << 20
+        self.kept_bytes > MAX_KEPT_MB << 20
     }
 
     pub fn into_imported(mut self) -> Imported {

@@ -7,10 +7,10 @@ use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 use serde_json::{Map, Value};
 
-use super::import::{Cause, DEEPEST};
+use super::import::{Cause, MAX_DEPTH};
 
 /// Beyond this, a record's repeated elements are passed over, to bound its memory.
-const MOST_ELEMENTS: usize = 200_000;
+const MAX_ELEMENTS: usize = 200_000;
 
 struct Open {
     name: String,
@@ -87,7 +87,7 @@ pub fn each_element(
         let inside = open.last_mut().filter(|_| wanted_at.is_some());
         match (event, inside) {
             (Event::Start(start), _) => {
-                if open.len() == DEEPEST {
+                if open.len() == MAX_DEPTH {
                     return Err(Cause::TooDeep);
                 }
                 let parent = open.last().map_or("", |parent| &parent.name);
@@ -105,7 +105,7 @@ pub fn each_element(
                     wanted_at = None;
                     visit(value);
                 } else if let Some(parent) = open.last_mut().filter(|_| wanted_at.is_some())
-                    && (elements <= MOST_ELEMENTS || parent.is_short_of(&name))
+                    && (elements <= MAX_ELEMENTS || parent.is_short_of(&name))
                 {
                     parent.adopt(name, value);
                 }

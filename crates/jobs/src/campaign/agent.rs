@@ -7,8 +7,8 @@ use nightmend_core::gate::{GateName, Outcome as GateOutcome, Verdict};
 use nightmend_core::repair::{RepairRequest, Subject};
 use nightmend_core::stage::Journal;
 use nightmend_fix::replay::{Flaws, replays};
-use nightmend_fix::{Claims, Outcome, Rigour, Suites, Verifier, is_test_path};
-use nightmend_scan::Veil;
+use nightmend_fix::{Claims, Outcome, StopAt, Suites, Verifier, is_test_path};
+use nightmend_scan::Redaction;
 
 use super::{Made, Work};
 use crate::Result;
@@ -63,7 +63,7 @@ impl Work<'_> {
             flaws.entry(&finding.path).or_default().push(finding.line);
         }
         let suites = Suites::of(self.tools, self.base);
-        let verifier = Verifier::new(self.tools, self.base, &suites, Rigour::Never);
+        let verifier = Verifier::new(self.tools, self.base, &suites, StopAt::AnyFailure);
         for recipe in recipes {
             for edits in replays(recipe, &*self.base.tree, &flaws) {
                 self.run
@@ -133,7 +133,7 @@ impl Work<'_> {
             });
         };
         // A stand-in for a secret means nothing anywhere else.
-        let recipe = (checked.verdict == Verdict::Verified && !Veil::may_be_in(&checked.diff))
+        let recipe = (checked.verdict == Verdict::Verified && !Redaction::may_be_in(&checked.diff))
             .then(|| Recipe {
                 model: report.model.clone(),
                 diff: checked.diff.clone(),

@@ -11,7 +11,7 @@ use nightmend_core::finding::Finding;
 use nightmend_core::ids::TreeId;
 use nightmend_core::remediation::Remediation;
 use nightmend_core::repair::RepairReport;
-use nightmend_fix::{Claims, Outcome, Revision, Rigour, Suites, Tools, Verifier};
+use nightmend_fix::{Claims, Outcome, Revision, StopAt, Suites, Tools, Verifier};
 use nightmend_queue::JobContext;
 use nightmend_store::Finished;
 
@@ -187,7 +187,7 @@ impl Work<'_> {
     async fn checked(&self, tree: &TreeId) -> Result<Outcome> {
         let (suites, candidate) =
             (Suites::of(self.tools, self.base), self.tools.revision(tree).await?);
-        let verifier = Verifier::new(self.tools, self.base, &suites, Rigour::Never);
+        let verifier = Verifier::new(self.tools, self.base, &suites, StopAt::AnyFailure);
         Ok(Outcome {
             checked: Some(verifier.check(&candidate, &self.claimed, &self.claims()).await?),
             ..self.outcome()

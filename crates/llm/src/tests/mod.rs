@@ -6,7 +6,7 @@ mod setup;
 
 use std::sync::{Mutex, OnceLock};
 
-use nightmend_core::budget::{Purse, Reservation, Spend, Unaffordable};
+use nightmend_core::budget::{BudgetLedger, Reservation, Spend, Unaffordable};
 use nightmend_core::settings::ModelSettings;
 use nightmend_core::stage::Fault;
 use serde_json::json;
@@ -22,7 +22,7 @@ struct Ledger {
 }
 
 #[async_trait::async_trait]
-impl Purse for Ledger {
+impl BudgetLedger for Ledger {
     async fn reserve(&self, _: &str, most: Spend) -> Result<Reservation, Unaffordable> {
         let mut entries = self.entries.lock().unwrap();
         if self.most_entries == Some(entries.len()) {

@@ -2,7 +2,7 @@
 
 const PRELUDE: usize = 12;
 const CHECKSUM: usize = 4;
-const LONGEST_FRAME: usize = 16 << 20;
+const MAX_FRAME_LEN: usize = 16 << 20;
 
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
 #[error("the reply's event stream is corrupt")]
@@ -34,7 +34,7 @@ impl Decoder {
         while let Some(prelude) = rest.get(..PRELUDE) {
             let mut lengths = checked(prelude)?;
             let (total, headers) = (number(&mut lengths, 4)?, number(&mut lengths, 4)?);
-            if !(PRELUDE + CHECKSUM..=LONGEST_FRAME).contains(&total) {
+            if !(PRELUDE + CHECKSUM..=MAX_FRAME_LEN).contains(&total) {
                 return Err(Corrupt);
             }
             let Some(frame) = rest.split_off(..total) else { break };

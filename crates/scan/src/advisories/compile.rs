@@ -15,7 +15,7 @@ use super::osv::{self, Record};
 use super::signals::{self, Threat};
 use super::sources::Sources;
 
-const LARGEST_RECORD: u64 = 20 * MB;
+const MAX_RECORD_BYTES: u64 = 20 * MB;
 
 /// One record's word on one package.
 struct Part {
@@ -103,7 +103,7 @@ fn each_record(
 ) -> Result<(), Box<dyn std::error::Error>> {
     let mut read = |name: &str, source: &mut dyn Read| -> std::io::Result<()> {
         let mut bytes = Vec::new();
-        source.take(LARGEST_RECORD).read_to_end(&mut bytes)?;
+        source.take(MAX_RECORD_BYTES).read_to_end(&mut bytes)?;
         visit(name, &Text::decode(&bytes).map(|text| text.content).unwrap_or_default());
         Ok(())
     };

@@ -7,7 +7,7 @@ use super::fingerprint;
 use crate::map::{Route, serving};
 use crate::{malicious, places};
 
-const MOST_HANDLERS: usize = 4;
+const MAX_HANDLERS: usize = 4;
 
 /// The file that a path from another machine means: its longest ending that the repository has.
 fn locate(path: &str, has: &dyn Fn(&str) -> bool) -> Option<String> {
@@ -38,7 +38,7 @@ pub(crate) fn placed(
         {
             origin.handlers = serving(routes, &finding.path)
                 .iter()
-                .take(MOST_HANDLERS)
+                .take(MAX_HANDLERS)
                 .map(|route| route.handler.clone())
                 .collect();
             origin.handlers.dedup();

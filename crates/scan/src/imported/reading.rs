@@ -12,7 +12,7 @@ use nightmend_formats::read::{self, Record, RecordKind};
 use super::fingerprint;
 use crate::{malicious, mask};
 
-const MOST_ODD: usize = 100;
+const MAX_ODD: usize = 100;
 
 /// The error reads on from the report's name.
 pub fn read_report(bytes: &[u8]) -> Result<ImportedReport, String> {
@@ -20,9 +20,9 @@ pub fn read_report(bytes: &[u8]) -> Result<ImportedReport, String> {
     let mut findings: Vec<Finding> = report.records.into_iter().map(finding).collect();
     fingerprint(&mut findings);
     let mut odd: Vec<String> =
-        report.odd.iter().take(MOST_ODD).map(|line| safe(line, 200)).collect();
+        report.odd.iter().take(MAX_ODD).map(|line| safe(line, 200)).collect();
     odd.extend(
-        report.odd.len().checked_sub(MOST_ODD + 1).map(|more| format!("and {} more", more + 1)),
+        report.odd.len().checked_sub(MAX_ODD + 1).map(|more| format!("and {} more", more + 1)),
     );
     let files = report.unread.iter().map(|(path, why)| {
         let lead = if path.is_empty() { "" } else { "was not read: " };

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use memchr::memmem;
 use nightmend_syntax::Language;
 
-const LONGEST_STATEMENT: usize = 4_000;
+const MAX_STATEMENT_LEN: usize = 4_000;
 
 /// As each is written; for Python, with the member as a last part.
 pub(super) fn named_in(path: &str, source: &str) -> BTreeSet<String> {
@@ -52,7 +52,7 @@ fn around<'a>(source: &'a str, word: &'static str) -> impl Iterator<Item = (&'a 
         );
         (
             before.rsplit('\n').next().unwrap_or_default().trim(),
-            &after[..after.floor_char_boundary(LONGEST_STATEMENT)],
+            &after[..after.floor_char_boundary(MAX_STATEMENT_LEN)],
         )
     })
 }

@@ -31,8 +31,8 @@ const CUES: [&str; 16] = [
     ".websocket(",
 ];
 /// Of imports that pass a name on, and of routers within routers.
-const DEEPEST: usize = 8;
-const MOST_PREFIXES: usize = 16;
+const MAX_DEPTH: usize = 8;
+const MAX_PREFIXES: usize = 16;
 
 /// A file, and a name in it.
 type Named = (String, String);
@@ -90,7 +90,7 @@ pub(crate) fn routes(
         for served in &reader.wiring(path)?.routes {
             let (owner, handler) =
                 (reader.router(path, &served.owner)?, reader.handler(path, served)?);
-            for prefix in reader.prefixes(&owner, DEEPEST)? {
+            for prefix in reader.prefixes(&owner, MAX_DEPTH)? {
                 let whole = format!("{prefix}/{}", served.path);
                 let steps: Vec<&str> = whole.split('/').filter(|step| !step.is_empty()).collect();
                 routes.push(Route {
@@ -131,7 +131,7 @@ impl Reader<'_> {
     /// Where what a file calls by this name is made. An empty name is a script as a whole.
     fn follow(&mut self, path: &str, name: &str) -> Result<Named, Fault> {
         let mut named = (path.to_owned(), name.to_owned());
-        for _ in 0..DEEPEST {
+        for _ in 0..MAX_DEPTH {
             let ((path, name), wiring) = (&named, self.wiring(&named.0)?);
             let bound = wiring.bindings.iter().find_map(|binding| {
                 Some((
@@ -195,7 +195,7 @@ impl Reader<'_> {
                 format!("{UNKNOWN_PREFIX}/{}", own.unwrap_or_default())
             }
         }));
-        all.truncate(MOST_PREFIXES);
+        all.truncate(MAX_PREFIXES);
         self.prefixes.insert(router.clone(), all.clone());
         Ok(all)
     }

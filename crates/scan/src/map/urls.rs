@@ -4,7 +4,7 @@ use nightmend_syntax::UNKNOWN_PREFIX;
 
 use super::Route;
 
-const MOST_STEPS: usize = 32;
+const MAX_STEPS: usize = 32;
 
 /// Those that fit best: several, if they differ in their methods, which a report need not name.
 pub fn serving<'r>(routes: &'r [Route], url: &str) -> Vec<&'r Route> {
@@ -25,7 +25,7 @@ pub fn serving<'r>(routes: &'r [Route], url: &str) -> Vec<&'r Route> {
 }
 
 fn steps(path: &str) -> Vec<&str> {
-    path.split('/').filter(|step| !step.is_empty()).take(MOST_STEPS).collect()
+    path.split('/').filter(|step| !step.is_empty()).take(MAX_STEPS).collect()
 }
 
 fn is_open_ended(step: &str) -> bool {

@@ -86,7 +86,7 @@ impl Outside {
         {
             let mut so_far = scanner.own_scan(survey).await?;
             merge(&mut so_far, &survey.outside);
-            let is_quarantined = holds::of(&so_far, &survey.outside, &scanner.stance)
+            let is_quarantined = holds::of(&so_far, &survey.outside, &scanner.scan_policy)
                 .iter()
                 .any(|hold| hold.quarantines);
             let content = content_key(tool, &**files);

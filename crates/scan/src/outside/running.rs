@@ -7,7 +7,7 @@ use nightmend_core::files::Files;
 use nightmend_core::paths;
 use nightmend_core::stage::Fault;
 use nightmend_core::text::one_line;
-use nightmend_ecosystems::{Toolbox, Trouble, python_program};
+use nightmend_ecosystems::{EnvError, Toolbox, python_program};
 use nightmend_formats::read::Report;
 use nightmend_sandbox::{Command, Mount, Output, ROOT, Workspace};
 
@@ -29,12 +29,16 @@ impl Outside {
         }
         match self.try_to_run(tool, files).await {
             Ok(report) => Ok(Ok(report)),
-            Err(Trouble::Blocked(cause)) => Ok(Err(cause)),
-            Err(Trouble::Fault(fault)) => Err(fault),
+            Err(EnvError::Blocked(cause)) => Ok(Err(cause)),
+            Err(EnvError::Fault(fault)) => Err(fault),
         }
     }
 
-    async fn try_to_run(&self, tool: &Tool<'_>, files: &Arc<dyn Files>) -> Result<Report, Trouble> {
+    async fn try_to_run(
+        &self,
+        tool: &Tool<'_>,
+        files: &Arc<dyn Files>,
+    ) -> Result<Report, EnvError> {
         let toolbox = &self.toolbox;
         let mut command = program(toolbox, tool).await?;
         if let Some((data, setting)) = self.data(tool) {
@@ -60,14 +64,14 @@ impl Outside {
         let report = workspace
             .read_text(REPORT)
             .filter(|_| output.exit.code().is_some_and(|code| tool.endings.contains(&code)));
-        let report = report.ok_or_else(|| Trouble::Blocked(last_words(&output)))?;
+        let report = report.ok_or_else(|| EnvError::Blocked(last_words(&output)))?;
         (tool.read)(report.trim_start_matches('\u{FEFF}'))
-            .map_err(|error| Trouble::Blocked(format!("{error}; {}", last_words(&output))))
+            .map_err(|error| EnvError::Blocked(format!("{error}; {}", last_words(&output))))
     }
 }
 
 /// A command on whose path the scanner is, at its pinned version.
-async fn program(toolbox: &Toolbox, tool: &Tool<'_>) -> Result<Command, Trouble> {
+async fn program(toolbox: &Toolbox, tool: &Tool<'_>) -> Result<Command, EnvError> {
     let mut command = Command { image: toolbox.sandbox.image(None).await?, ..Command::default() };
     let name = match tool.origin {
         Origin::Python => return python_program(toolbox, tool.name, tool.version).await,
@@ -87,20 +91,20 @@ async fn program(toolbox: &Toolbox, tool: &Tool<'_>) -> Result<Command, Trouble>
         || answer.text.split_whitespace().any(|word| word.trim_start_matches('v') == tool.version);
     match (answer.succeeded(), is_pinned) {
         (true, true) => Ok(command),
-        (true, false) => Err(Trouble::Blocked(format!(
+        (true, false) => Err(EnvError::Blocked(format!(
             "it is `{}`, not {}; install that, or name yours in `scan.versions`",
             one_line(answer.text.lines().next().unwrap_or_default(), 80),
             tool.version
         ))),
-        (false, _) => Err(Trouble::Blocked(format!(
+        (false, _) => Err(EnvError::Blocked(format!(
             "`{name}` does not run; put it on PATH, or in the sandbox's image"
         ))),
     }
 }
 
-fn existing(path: &Path, setting: &str) -> Result<PathBuf, Trouble> {
+fn existing(path: &Path, setting: &str) -> Result<PathBuf, EnvError> {
     path.canonicalize().map_err(|error| {
-        Trouble::Blocked(format!("cannot use {}: {error}; check `{setting}`", path.display()))
+        EnvError::Blocked(format!("cannot use {}: {error}; check `{setting}`", path.display()))
     })
 }
 

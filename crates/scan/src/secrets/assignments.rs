@@ -28,8 +28,8 @@ const HARMLESS: [&str; 12] = [
 const KEYS_OF_DATA: [&str; 8] =
     ["CACHE", "STORAGE", "SITE", "PUB", "GPG", "PROJECT", "PRIMARY", "PARTITION"];
 const SETTINGS_FILES: &str = "env yml yaml properties ini cfg conf config toml sh bash zsh xml npmrc pypirc tfvars cnf service";
-const LONGEST_NAME: usize = 60;
-const LONGEST_VALUE: usize = 300;
+const MAX_NAME_LEN: usize = 60;
+const MAX_VALUE_LEN: usize = 300;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Form {
@@ -76,8 +76,8 @@ impl Form {
 /// `cue` lies within the name.
 pub(super) fn assigned(content: &[u8], cue: usize, form: Form) -> Option<Secret<'static>> {
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
-    let end = cue + content[cue..].iter().take(LONGEST_NAME).take_while(in_name).count();
-    let start = cue - content[..cue].iter().rev().take(LONGEST_NAME).take_while(in_name).count();
+    let end = cue + content[cue..].iter().take(MAX_NAME_LEN).take_while(in_name).count();
+    let start = cue - content[..cue].iter().rev().take(MAX_NAME_LEN).take_while(in_name).count();
     let bytes =
         value_after(content, &content[start..end], end, form).filter(|_| form != Form::Data)?;
     let (name, value) = (String::from_utf8_lossy(&content[start..end]), &content[bytes.clone()]);
@@ -85,7 +85,7 @@ pub(super) fn assigned(content: &[u8], cue: usize, form: Form) -> Option<Secret<
         if is_password(&name)? { looks_like_password(value) } else { looks_like_key(value) };
     // The name is shown, so it must not itself be part of something random.
     let shown = if name.len() < 25 || looks::is_prose(name.as_bytes()) {
-        one_line(&name, LONGEST_NAME)
+        one_line(&name, MAX_NAME_LEN)
     } else {
         "a name".to_owned()
     };
@@ -126,7 +126,7 @@ fn value_after(
     from: usize,
     form: Form,
 ) -> Option<std::ops::Range<usize>> {
-    let rest = &content[from..content.len().min(from + LONGEST_VALUE + 60)];
+    let rest = &content[from..content.len().min(from + MAX_VALUE_LEN + 60)];
     let skip = |at: usize, these: &[u8]| {
         at + rest[at..].iter().take_while(|byte| these.contains(byte)).count()
     };
@@ -165,7 +165,7 @@ fn value_after(
         _ => return None,
     };
     let is_one_word = rest[start..start + length].iter().all(u8::is_ascii_graphic);
-    (is_one_word && (8..=LONGEST_VALUE).contains(&length))
+    (is_one_word && (8..=MAX_VALUE_LEN).contains(&length))
         .then_some(from + start..from + start + length)
 }
 

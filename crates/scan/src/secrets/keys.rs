@@ -6,9 +6,9 @@ use nightmend_core::paths;
 use super::{Certainty, Secret, assignments, looks};
 
 pub(super) const CUE: &str = "private key";
-const LONGEST_KEY: usize = 16_000;
+const MAX_KEY_LEN: usize = 16_000;
 /// The shortest keys, of elliptic curves, have 64 characters; the lines of longer ones do too.
-const SHORTEST_LINE: usize = 40;
+const MIN_LINE_LEN: usize = 40;
 
 /// Endings of paths, and what such a file holds.
 const SENSITIVE: [(&str, &str); 6] = [
@@ -23,7 +23,7 @@ const SENSITIVE: [(&str, &str); 6] = [
 /// `cue` may lie in the line that opens a key.
 pub(super) fn private_key(content: &[u8], cue: usize) -> Option<Secret<'static>> {
     let opening = memchr::memmem::rfind(&content[cue.saturating_sub(30)..cue], b"BEGIN ")?;
-    let rest = &content[cue..content.len().min(cue + LONGEST_KEY)];
+    let rest = &content[cue..content.len().min(cue + MAX_KEY_LEN)];
     let start = memchr::memmem::find(&rest[..rest.len().min(30)], b"----")?;
     let next = memchr::memmem::find(rest.get(start + 5..)?, b"----")
         .map_or(rest.len(), |end| start + 5 + end);
@@ -31,7 +31,7 @@ pub(super) fn private_key(content: &[u8], cue: usize) -> Option<Secret<'static>>
     let body = &rest[start + 5..next];
     let first = body[..body.len().min(400)]
         .split(|byte| !is_base64(byte))
-        .find(|line| line.len() >= SHORTEST_LINE)?;
+        .find(|line| line.len() >= MIN_LINE_LEN)?;
     let heading = &content[cue.saturating_sub(30) + opening..cue + next.min(100)];
     let is_locked = memchr::memmem::find(heading, b"ENCRYPTED").is_some();
     (looks::entropy(first) > 3.0 && !looks::is_prose(first)).then(|| Secret {

@@ -5,10 +5,10 @@ mod encoded;
 mod keys;
 mod looks;
 mod providers;
+mod redaction;
 #[cfg(test)]
 mod tests;
 mod urls;
-mod veil;
 
 use std::collections::HashSet;
 use std::ops::Range;
@@ -24,8 +24,8 @@ use crate::sieve::{Sieve, Words};
 use encoded::Decoded;
 use providers::Provider;
 
-const MOST_IN_A_FILE: usize = 500;
-pub use veil::Veil;
+const MAX_IN_A_FILE: usize = 500;
+pub use redaction::Redaction;
 
 const ADVICE: &str = "Revoke it, since the history keeps it, and read its replacement from the environment or a secret store.";
 
@@ -142,10 +142,10 @@ impl Search<'_, '_> {
     fn run_within(&mut self, sieve: &Sieve, path: &str, decoded: &Decoded) {
         let mut inner = self.secrets.search(path, &decoded.bytes);
         sieve.pass(&decoded.bytes, |cue, at| inner.follow(cue, at));
-        for secret in inner.found.into_iter().take(4 * MOST_IN_A_FILE + 1) {
+        for secret in inner.found.into_iter().take(4 * MAX_IN_A_FILE + 1) {
             let mut bytes = decoded.source_of(&secret.bytes);
             // The encoded text may have been taken for a secret as it stands, and must stay masked.
-            for Secret { bytes: other, .. } in self.found.iter().take(4 * MOST_IN_A_FILE) {
+            for Secret { bytes: other, .. } in self.found.iter().take(4 * MAX_IN_A_FILE) {
                 if other.start < bytes.end && bytes.start < other.end {
                     bytes = bytes.start.min(other.start)..bytes.end.max(other.end);
                 }
@@ -156,7 +156,7 @@ impl Search<'_, '_> {
 
     fn follow(&mut self, cue: Cue, at: usize) {
         let Self { secrets, path, content, .. } = *self;
-        if self.found.len() > 4 * MOST_IN_A_FILE && !path.is_empty() {
+        if self.found.len() > 4 * MAX_IN_A_FILE && !path.is_empty() {
             return;
         }
         match cue {
@@ -205,7 +205,7 @@ impl Search<'_, '_> {
     }
 
     pub fn report(mut self, inspection: &mut Inspection) {
-        let is_cut_short = self.found.len() > 4 * MOST_IN_A_FILE;
+        let is_cut_short = self.found.len() > 4 * MAX_IN_A_FILE;
         self.settle();
         let Self { path, content, mut found, .. } = self;
         if found.is_empty() {
@@ -213,9 +213,9 @@ impl Search<'_, '_> {
         }
         let mut values = HashSet::new();
         found.retain(|secret| values.insert(&content[secret.bytes.clone()]));
-        if is_cut_short || found.len() > MOST_IN_A_FILE {
+        if is_cut_short || found.len() > MAX_IN_A_FILE {
             let message = format!(
-                "has more than {MOST_IN_A_FILE} secrets, and the rest are not listed; remove some and run again"
+                "has more than {MAX_IN_A_FILE} secrets, and the rest are not listed; remove some and run again"
             );
             inspection.problems.push(Problem::unread(path, message));
         }
@@ -225,7 +225,7 @@ impl Search<'_, '_> {
         );
         let (mut line, mut counted_to) = (1, 0);
         for Secret { bytes, rule, title, severity, certainty } in
-            found.into_iter().take(MOST_IN_A_FILE)
+            found.into_iter().take(MAX_IN_A_FILE)
         {
             line += memchr::memchr_iter(b'\n', &content[counted_to..bytes.start]).count() as u32;
             counted_to = bytes.start;

@@ -12,7 +12,7 @@ use super::{Certainty, Secret, looks};
 
 /// How far around a cue a secret can begin and end.
 const BEFORE: usize = 120;
-const LONGEST: usize = 4_000;
+const MAX_LEN: usize = 4_000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -80,11 +80,11 @@ impl Provider {
         if cue < *searched_to {
             return;
         }
-        let reach = content.len().min(cue + 2 * LONGEST);
+        let reach = content.len().min(cue + 2 * MAX_LEN);
         let line_end = memchr::memchr(b'\n', &content[cue..reach]).map(|end| cue + end);
         let end = line_end.unwrap_or(reach);
         let is_cut = line_end.is_none() && end < content.len();
-        *searched_to = if is_cut { end - LONGEST } else { end };
+        *searched_to = if is_cut { end - MAX_LEN } else { end };
         let earliest = cue.saturating_sub(BEFORE);
         let mut from = memchr::memrchr(b'\n', &content[earliest..cue])
             .map_or(earliest, |start| earliest + start + 1);

@@ -254,7 +254,7 @@ fn a_secret_of_no_known_form_is_set_aside_in_a_remark() {
 }
 
 #[test]
-fn a_veil_hides_each_secret_and_gives_it_back() {
+fn a_redaction_hides_each_secret_and_gives_it_back() {
     let (key, line) = (draw("<a40>", 1), draw("<a64>", 2));
     let armour = ["-----BEGIN RSA", "PRIVATE KEY-----"].join(" ");
     let text = format!(
@@ -262,11 +262,13 @@ fn a_veil_hides_each_secret_and_gives_it_back() {
         draw("<a64>", 3),
         armour.replace("BEGIN", "END")
     );
-    let veil =
-        Veil::over(&nightmend_core::files::MemoryFiles::new([("a.py", text.clone())]), ["a.py"]);
-    let hidden = veil.hide(&text);
+    let redaction = Redaction::over(
+        &nightmend_core::files::MemoryFiles::new([("a.py", text.clone())]),
+        ["a.py"],
+    );
+    let hidden = redaction.hide(&text);
     assert!(!hidden.contains(&key) && !hidden.contains(&line), "{hidden}");
-    assert_eq!((hidden.lines().count(), veil.reveal(&hidden)), (text.lines().count(), text));
+    assert_eq!((hidden.lines().count(), redaction.reveal(&hidden)), (text.lines().count(), text));
     let patch = format!("@@ -9,2 +9,2 @@ API_KEY = \"{}\n-a\n+b\n", &key[..30]);
-    assert_eq!(veil.hide_in_patch(&patch), "@@ -9,2 +9,2 @@\n-a\n+b\n");
+    assert_eq!(redaction.hide_in_patch(&patch), "@@ -9,2 +9,2 @@\n-a\n+b\n");
 }

@@ -5,7 +5,7 @@ use nightmend_core::finding::Severity;
 use super::{Certainty, Secret, looks};
 
 pub(super) const CUE: &str = "://";
-const LONGEST_AUTHORITY: usize = 400;
+const MAX_AUTHORITY_LEN: usize = 400;
 const STOCK_PASSWORDS: &str = "password passwd pass pwd secret token postgres mysql root admin guest test user changeme \
     p@ssw0rd x-oauth-basic bar baz hunter2";
 
@@ -14,7 +14,7 @@ pub(super) fn password(content: &[u8], cue: usize) -> Option<Secret<'static>> {
     let start = cue + CUE.len();
     let length = content[start..]
         .iter()
-        .take(LONGEST_AUTHORITY)
+        .take(MAX_AUTHORITY_LEN)
         .take_while(|byte| byte.is_ascii_graphic() && !b"/\"'`\\".contains(byte))
         .count();
     let authority = &content[start..start + length];

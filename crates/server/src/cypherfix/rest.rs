@@ -10,7 +10,7 @@ use nightmend_core::candidate::{Approval, CandidateState, Decision};
 use nightmend_core::digest::short_key;
 use nightmend_core::finding::Severity;
 use nightmend_core::ids::{ProjectId, RemediationId};
-use nightmend_core::page::{LARGEST_PAGE, Paging};
+use nightmend_core::page::{MAX_PAGE_SIZE, Paging};
 use nightmend_core::policy::Policy;
 use nightmend_core::progress::Act;
 use nightmend_core::remediation::{Remediation, RemediationStatus};
@@ -31,7 +31,7 @@ use crate::paging::{parse_query, with_cursor};
 use crate::routes::fixes::{Fix, repository_named};
 
 /// In one list or batch.
-const MOST_RECORDS: usize = 2_000;
+const MAX_RECORDS: usize = 2_000;
 
 nightmend_core::word_enum! {
     RecordSort { Priority = "priority", Severity = "severity", Status = "status", CreatedAt = "createdAt", UpdatedAt = "updatedAt" }
@@ -116,12 +116,12 @@ async fn list_records(Extension(caller): Extension<Caller>, uri: Uri) -> Result<
         descending: query.order == Some(Direction::Desc),
     };
     let (mut paging, mut records) =
-        (Paging { after: query.cursor, limit: LARGEST_PAGE }, Vec::new());
+        (Paging { after: query.cursor, limit: MAX_PAGE_SIZE }, Vec::new());
     loop {
         let page = caller.store.records(&query.project_id, &filter, &paging).await?;
         records.extend(page.items.into_iter().map(|one| Record::of(one, &policy)));
         paging.after = page.next;
-        if paging.after.is_none() || records.len() >= MOST_RECORDS {
+        if paging.after.is_none() || records.len() >= MAX_RECORDS {
             break;
         }
     }
@@ -157,7 +157,7 @@ async fn post_batch(
     Json(batch): Json<Batch>,
 ) -> Result<Response> {
     caller.enter(&batch.project_id, Role::Approver).await?;
-    if !(1..=MOST_RECORDS).contains(&batch.remediations.len()) {
+    if !(1..=MAX_RECORDS).contains(&batch.remediations.len()) {
         return Err(ApiError::invalid("`remediations` takes 1 to 2,000 items"));
     }
     let mut all = Vec::new();

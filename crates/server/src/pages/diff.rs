@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 /// Of one patch. The page says how many it leaves out.
-const MOST_LINES: usize = 3_000;
+const MAX_LINES: usize = 3_000;
 
 #[derive(Debug, Default, Serialize)]
 pub(super) struct FileDiff {
@@ -88,7 +88,7 @@ pub(super) fn of_patch(patch: &str) -> Vec<FileDiff> {
     let patch = format!("\n{patch}");
     let mut texts = Vec::from_iter(patch.split("\ndiff --git ").skip(1));
     texts.sort_by_key(|text| text.len() > 5_000);
-    let (mut room, mut files) = (MOST_LINES, Vec::new());
+    let (mut room, mut files) = (MAX_LINES, Vec::new());
     for text in texts {
         let (mut lines, mut at) = (text.split_terminator('\n').peekable(), Position::default());
         let header =
@@ -146,7 +146,7 @@ pub(super) fn of_block(block: &Value) -> FileDiff {
     for (sign, name) in
         [(' ', "context_before"), ('-', "old_code"), ('+', "new_code"), (' ', "context_after")]
     {
-        lines(name).for_each(|line| file.push(sign, line, &mut at, file.lines.len() < MOST_LINES));
+        lines(name).for_each(|line| file.push(sign, line, &mut at, file.lines.len() < MAX_LINES));
     }
     file.marked()
 }

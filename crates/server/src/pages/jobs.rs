@@ -16,7 +16,7 @@ use super::diff;
 use super::visit::{Result, Visit};
 
 /// Shorter than a proxy's usual patience.
-const LONGEST_WAIT: Duration = Duration::from_secs(20);
+const MAX_WAIT: Duration = Duration::from_secs(20);
 
 #[derive(Deserialize)]
 struct Wanted {
@@ -84,8 +84,7 @@ pub(super) async fn feed(visit: Visit) -> Result {
     let mut follower =
         visit.api().follow(&visit.project, &job.id, wanted.after.unwrap_or(0).into());
     follower.state = wanted.state.filter(|state| !state.is_finished());
-    let events =
-        tokio::time::timeout(LONGEST_WAIT, follower.next()).await.unwrap_or(Ok(Vec::new()))?;
+    let events = tokio::time::timeout(MAX_WAIT, follower.next()).await.unwrap_or(Ok(Vec::new()))?;
     let shown = events.iter().map(Arc::as_ref).filter(|one| one.event.kind != EventKind::ThinkingChunk).map(|one: &StoredEvent| {
         json!({"event": one, "diff": (one.event.kind == EventKind::DiffBlock).then(|| diff::of_block(&one.event.payload))})
     });

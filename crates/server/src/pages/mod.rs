@@ -21,7 +21,7 @@ use axum::routing::{get, post};
 
 use crate::Api;
 use crate::error::ApiError;
-use visit::Trouble;
+use visit::PageError;
 
 pub use sign_in::first_link;
 
@@ -65,7 +65,8 @@ pub(crate) async fn not_found(headers: HeaderMap) -> Response {
         .and_then(|kinds| kinds.to_str().ok())
         .is_some_and(|kinds| kinds.contains("text/html"))
     {
-        Trouble::from(ApiError::new(StatusCode::NOT_FOUND, "there is no such page")).into_response()
+        PageError::from(ApiError::new(StatusCode::NOT_FOUND, "there is no such page"))
+            .into_response()
     } else {
         StatusCode::NOT_FOUND.into_response()
     }

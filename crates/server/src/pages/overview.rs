@@ -7,7 +7,7 @@ use nightmend_core::gate::Verdict;
 use nightmend_core::ids::ProjectId;
 use nightmend_core::tally::Tallies;
 use nightmend_core::time::{self, DAY, Millis};
-use nightmend_store::MOST_COUNTED;
+use nightmend_store::MAX_COUNTED;
 use serde_json::{Value, json};
 
 use super::visit::{Result, Visit, Visitor};
@@ -36,7 +36,7 @@ pub(super) async fn overview(visit: Visit) -> Result {
     let approved = [IN, ON_THEIR_WAY].concat();
     let content = json!({
         "glance": store.glance(project, time::now() - DAY).await?,
-        "most_counted": MOST_COUNTED,
+        "most_counted": MAX_COUNTED,
         "has_results": !tallies.0.is_empty(),
         "hosts": visit.api().settings.git.hosts,
         "has_schedule": !store.schedules(Some(project)).await?.is_empty(),

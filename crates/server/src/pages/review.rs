@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::diff;
 use super::visit::{Result, Visit};
 
-const MOST_QUESTIONS: u32 = 20;
+const MAX_QUESTIONS: u32 = 20;
 
 #[derive(Deserialize)]
 struct Validation {
@@ -29,7 +29,7 @@ pub(super) async fn inbox(visit: Visit) -> Result {
     let (store, project) = (visit.store(), &visit.project);
     let (page, requests) = (
         store.inbox(project, &visit.paging()?).await?,
-        store.open_requests(project, &Paging::first(MOST_QUESTIONS)).await?,
+        store.open_requests(project, &Paging::first(MAX_QUESTIONS)).await?,
     );
     let questions = requests.items.iter().map(|request| {
         let detail = &request.question.detail;

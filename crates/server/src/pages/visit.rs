@@ -25,27 +25,27 @@ use crate::guard::Caller;
 use crate::paging::{parse_query, with_cursor};
 
 /// Why a page is not shown.
-pub(super) enum Trouble {
+pub(super) enum PageError {
     /// With the address to come back to.
     SignedOut(String),
     Refused(ApiError),
 }
 
-pub(super) type Result<T = Response> = std::result::Result<T, Trouble>;
+pub(super) type Result<T = Response> = std::result::Result<T, PageError>;
 
-impl From<ApiError> for Trouble {
+impl From<ApiError> for PageError {
     fn from(error: ApiError) -> Self {
         Self::Refused(error)
     }
 }
 
-impl From<StoreError> for Trouble {
+impl From<StoreError> for PageError {
     fn from(error: StoreError) -> Self {
         Self::Refused(error.into())
     }
 }
 
-impl IntoResponse for Trouble {
+impl IntoResponse for PageError {
     fn into_response(self) -> Response {
         match self {
             Self::SignedOut(next) => {
@@ -72,7 +72,7 @@ pub(super) struct Visitor {
 }
 
 impl FromRequestParts<Api> for Visitor {
-    type Rejection = Trouble;
+    type Rejection = PageError;
 
     async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self> {
         let uri = parts
@@ -82,7 +82,7 @@ impl FromRequestParts<Api> for Visitor {
             .clone();
         let identity = match api.identify(&parts.method, &parts.headers).await {
             Err(error) if error.status == StatusCode::UNAUTHORIZED => {
-                return Err(Trouble::SignedOut(uri.to_string()));
+                return Err(PageError::SignedOut(uri.to_string()));
             }
             other => other?,
         };
@@ -117,7 +117,7 @@ pub(super) struct Visit {
 }
 
 impl FromRequestParts<Api> for Visit {
-    type Rejection = Trouble;
+    type Rejection = PageError;
 
     async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self> {
         let visitor = Visitor::from_request_parts(parts, api).await?;

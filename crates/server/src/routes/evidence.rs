@@ -7,7 +7,7 @@ use axum::{Extension, Json};
 use nightmend_core::finding::Problem;
 use nightmend_core::graph::{Collection, GraphSource, Tenant};
 use nightmend_core::ids::{JobId, ProjectId, RepositoryId};
-use nightmend_core::import::{ImportedReport, LARGEST_REPORT_MB};
+use nightmend_core::import::{ImportedReport, MAX_REPORT_MB};
 use nightmend_core::job::{Job, Lane, NewJob, Triage};
 use nightmend_core::settings::MB;
 use nightmend_core::target::{Repository, TargetKind};
@@ -27,7 +27,7 @@ use crate::guard::Caller;
 /// Each is held in memory whole.
 static UPLOADS_AT_ONCE: Semaphore = Semaphore::const_new(2);
 /// So that a client that has gone quiet gives up its turn.
-const LONGEST_UPLOAD: std::time::Duration = std::time::Duration::from_secs(300);
+const MAX_UPLOAD: std::time::Duration = std::time::Duration::from_secs(300);
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
@@ -115,13 +115,11 @@ async fn read<T: Send + 'static>(
     reader: impl FnOnce(&Bytes) -> Result<T, String> + Send + 'static,
 ) -> Result<T> {
     let _turn = UPLOADS_AT_ONCE.acquire().await;
-    let bytes = tokio::time::timeout(
-        LONGEST_UPLOAD,
-        axum::body::to_bytes(body, (LARGEST_REPORT_MB * MB) as usize),
-    )
-    .await;
+    let bytes =
+        tokio::time::timeout(MAX_UPLOAD, axum::body::to_bytes(body, (MAX_REPORT_MB * MB) as usize))
+            .await;
     let refusal = format!(
-        "the {what} is cut off, too slow, or past the limit of {LARGEST_REPORT_MB} MB; send it in parts"
+        "the {what} is cut off, too slow, or past the limit of {MAX_REPORT_MB} MB; send it in parts"
     );
     let bytes = bytes
         .ok()

@@ -24,7 +24,7 @@ use crate::error::{ApiError, Result};
 use crate::guard::Caller;
 use crate::paging::PageQuery;
 
-const LONGEST_WAIT_SECONDS: u32 = 30;
+const MAX_WAIT_SECONDS: u32 = 30;
 
 /// A triage enqueues the fixes that it calls for.
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -210,8 +210,8 @@ async fn list_events(
     Path((project, id)): Path<(ProjectId, JobId)>,
     Query(query): Query<EventQuery>,
 ) -> Result<Json<Events>> {
-    let deadline = Instant::now()
-        + Duration::from_secs(query.wait.unwrap_or(0).min(LONGEST_WAIT_SECONDS).into());
+    let deadline =
+        Instant::now() + Duration::from_secs(query.wait.unwrap_or(0).min(MAX_WAIT_SECONDS).into());
     let mut listener = api.links.events.listen();
     loop {
         // The state first: read second, it could say finished while the last events were missed.

@@ -17,7 +17,7 @@ use crate::Api;
 use crate::error::Result;
 use crate::guard::Caller;
 
-const MOST_ROWS: u32 = 1_000;
+const MAX_ROWS: u32 = 1_000;
 
 nightmend_core::word_enum! { ReportFormat { Json = "json", Markdown = "markdown", Html = "html", Csv = "csv" } }
 
@@ -63,7 +63,7 @@ pub(crate) async fn morning_report(
 ) -> Result<Response> {
     let since = time::now() - i64::from(query.hours.unwrap_or(24)) * 3_600_000;
     Ok(written(
-        caller.store.morning_report(&project, since, MOST_ROWS).await?,
+        caller.store.morning_report(&project, since, MAX_ROWS).await?,
         MorningReport::document,
         query.format,
     ))

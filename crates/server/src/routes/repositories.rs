@@ -19,7 +19,7 @@ use crate::error::{ApiError, Result};
 use crate::guard::Caller;
 use crate::paging::PageQuery;
 
-const LONGEST_URL: usize = 1_000;
+const MAX_URL_LEN: usize = 1_000;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -68,7 +68,7 @@ pub(super) fn routes() -> OpenApiRouter<Api> {
 /// An operator who has configured no hosts may name any.
 pub(super) fn require_configured_host(api: &Api, caller: &Caller, location: &str) -> Result<()> {
     let exempt = caller.identity.is_none() && api.settings.git.hosts.is_empty();
-    if location.len() <= LONGEST_URL && (exempt || api.settings.git.host_of(location).is_some()) {
+    if location.len() <= MAX_URL_LEN && (exempt || api.settings.git.host_of(location).is_some()) {
         return Ok(());
     }
     Err(ApiError::invalid(format!(

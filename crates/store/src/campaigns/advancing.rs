@@ -16,7 +16,7 @@ use crate::{Result, Store};
 
 /// A step reads every member, so a larger campaign takes its steps less often.
 const PAUSE_PER_MEMBER: Duration = Duration::from_millis(4);
-const SHORTEST_PAUSE: Duration = Duration::from_millis(500);
+const MIN_PAUSE: Duration = Duration::from_millis(500);
 
 /// A campaign as a step works on it.
 pub(super) struct Advance {
@@ -230,7 +230,7 @@ impl Db {
                 &members,
                 &[MemberState::Publishing, MemberState::Open, MemberState::Reverting],
             ) == 0;
-        let pause = (!is_over).then(|| SHORTEST_PAUSE.max(PAUSE_PER_MEMBER * members.len() as u32));
+        let pause = (!is_over).then(|| MIN_PAUSE.max(PAUSE_PER_MEMBER * members.len() as u32));
         let sql = "UPDATE campaigns SET document = $3, due_at = {now} + $4 WHERE project_id = $1 AND id = $2";
         self.execute(sql, args![project, name, json(&campaign), pause]).await?;
         Ok(campaign)

@@ -15,7 +15,7 @@ use crate::values::json;
 use crate::{Finished, Result, Store};
 
 /// Each is tried on every repository that still waits.
-const MOST_RECIPES: u32 = 20;
+const MAX_RECIPES: u32 = 20;
 const ON_OFFER: &str =
     "state || '' IN ('awaiting_approval', 'approved', 'publishing', 'published')";
 
@@ -101,8 +101,8 @@ impl Db {
             match (job.word("state")?, preparation) {
                 (JobState::Done, Some(Preparation { prepared, ran_model, recipe })) => {
                     campaign.model_runs += u32::from(ran_model);
-                    let is_wanted = campaign.recipes < MOST_RECIPES
-                        && member.is_made_for(&campaign.plan.remedy);
+                    let is_wanted =
+                        campaign.recipes < MAX_RECIPES && member.is_made_for(&campaign.plan.remedy);
                     if let Some(recipe) = recipe.filter(|_| is_wanted) {
                         campaign.recipes += 1;
                         let sql = "INSERT INTO campaign_recipes (project_id, campaign_id, number, document) VALUES ($1, $2, $3, $4)";

@@ -14,7 +14,7 @@ use super::advancing::Advance;
 use crate::db::Db;
 use crate::{Result, Store};
 
-const MOST_SENDINGS: u32 = 5;
+const MAX_SENDINGS: u32 = 5;
 const TURNED_AWAY: &str = "its pull request could not be opened";
 
 /// What a candidate's campaign says of it.
@@ -220,7 +220,7 @@ impl Db {
         }
         member.notes.sendings += 1;
         match obstacle
-            .or((member.notes.sendings > MOST_SENDINGS).then(|| "its jobs say why".to_owned()))
+            .or((member.notes.sendings > MAX_SENDINGS).then(|| "its jobs say why".to_owned()))
         {
             Some(why) => {
                 member.fail(TURNED_AWAY, &why);

@@ -54,7 +54,7 @@ impl Db {
         for (kind, lane) in
             KINDS.iter().flat_map(|kind| Lane::ALL.iter().map(move |lane| (kind, lane)))
         {
-            census.add(&fleet::LONGEST_WAIT, [kind, lane.as_str()], 0.0);
+            census.add(&fleet::MAX_WAIT, [kind, lane.as_str()], 0.0);
             for state in ["running", "queued", "delayed"] {
                 census.add(&fleet::JOBS, [kind, lane.as_str(), state], 0.0);
             }
@@ -76,11 +76,7 @@ impl Db {
                     census.add(&fleet::BACKLOG, [], jobs);
                 }
                 if state == "queued" {
-                    census.add(
-                        &fleet::LONGEST_WAIT,
-                        [kind, lane],
-                        row.duration("wait")?.as_secs_f64(),
-                    );
+                    census.add(&fleet::MAX_WAIT, [kind, lane], row.duration("wait")?.as_secs_f64());
                 }
             }
         }

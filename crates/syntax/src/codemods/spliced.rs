@@ -11,7 +11,7 @@ use crate::shapes::{field, parts};
 
 const NOT_PLAIN: &str = "the text is not put together in a plain way";
 const FORMATTED: &str = "a value is formatted in a special way";
-const DEEPEST: usize = 100;
+const MAX_DEPTH: usize = 100;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Piece<'t> {
@@ -68,7 +68,7 @@ impl<'f, 't> Spliced<'f, 't> {
     }
 
     fn read(&mut self, node: Node<'t>, depth: usize) -> Attempt<()> {
-        ensure(depth < DEEPEST, NOT_PLAIN)?;
+        ensure(depth < MAX_DEPTH, NOT_PLAIN)?;
         let operator = field(node, &["operator"]).map_or("", |operator| operator.kind());
         if let Some((template, given)) = formatting(self.file, node) {
             ensure(depth == 0 || template == unparenthesised(template), NOT_PLAIN)?;

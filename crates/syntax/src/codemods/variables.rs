@@ -9,7 +9,7 @@ use super::file::{
 use crate::bindings::{Bindings, Source};
 use crate::shapes::{ancestors, field, is_function, is_variable, parts, words};
 
-const MOST_ORIGINS: usize = 40;
+const MAX_ORIGINS: usize = 40;
 const LOOPS: &str = "for_statement for_in_statement while_statement do_statement for_in_clause";
 
 /// Where the expression that a call is given is written.
@@ -111,9 +111,9 @@ impl<'t> File<'t> {
     /// An expression, and every other that reaches it through variables.
     pub fn origins(&self, expression: Node<'t>) -> Vec<Node<'t>> {
         let (mut all, mut next) = (vec![expression], 0);
-        while let Some(&origin) = all.get(next).filter(|_| next < MOST_ORIGINS) {
+        while let Some(&origin) = all.get(next).filter(|_| next < MAX_ORIGINS) {
             let names = descendants(origin).into_iter().filter(|node| is_variable(*node));
-            for name in names.take(MOST_ORIGINS) {
+            for name in names.take(MAX_ORIGINS) {
                 for source in self.sources(self.text(name), name) {
                     if let Source::Assigned(value) | Source::Extended(value) = source
                         && !all.contains(&value)

@@ -5,7 +5,7 @@ use tree_sitter::Node;
 use crate::shapes::text;
 
 /// The most characters in a name or a signature.
-const LONGEST: usize = 160;
+const MAX_LEN: usize = 160;
 /// What is looked for among a node's children stands among the first of them.
 const LEADING: usize = 12;
 
@@ -40,26 +40,26 @@ pub(super) fn last_line(node: Node) -> u32 {
 
 /// The first line of a text, cut short.
 pub(super) fn clipped(text: &str) -> String {
-    let mut line: String = text.chars().take(LONGEST).take_while(|c| *c != '\n').collect();
+    let mut line: String = text.chars().take(MAX_LEN).take_while(|c| *c != '\n').collect();
     line.truncate(line.trim_end().len());
     line
 }
 
 /// A node's text if it is short, else "".
 pub(super) fn brief<'a>(node: Node, source: &'a str) -> &'a str {
-    Some(text(node, source)).filter(|text| text.len() <= LONGEST).unwrap_or_default()
+    Some(text(node, source)).filter(|text| text.len() <= MAX_LEN).unwrap_or_default()
 }
 
 /// The line on which a definition names itself, which is below any annotations.
 pub(super) fn signature(definition: Node, name: Node, source: &str) -> String {
     let column = name.start_position().column;
     // In minified code the line begins with something else.
-    let start = if column < LONGEST {
+    let start = if column < MAX_LEN {
         name.start_byte().saturating_sub(column)
     } else {
-        definition.start_byte().max(name.start_byte().saturating_sub(LONGEST / 2))
+        definition.start_byte().max(name.start_byte().saturating_sub(MAX_LEN / 2))
     };
     let line = source.get(start..).or(source.get(name.start_byte()..)).unwrap_or_default();
-    let indent = line.bytes().take(LONGEST).take_while(|byte| matches!(byte, b' ' | b'\t')).count();
+    let indent = line.bytes().take(MAX_LEN).take_while(|byte| matches!(byte, b' ' | b'\t')).count();
     clipped(&line[indent..])
 }

@@ -12,7 +12,7 @@ use super::{Function, Outline, Symbol, effects, references};
 use crate::Grammar;
 
 /// Without a limit, the names in deeply nested code would take quadratic room.
-const MOST_QUALIFIERS: usize = 8;
+const MAX_QUALIFIERS: usize = 8;
 
 /// What is known of a node while its children are visited.
 struct Frame {
@@ -153,7 +153,7 @@ impl<'t> Walker<'t> {
         self.defining.extend(named_at.map(|name| name.start_byte()));
         let own_name = owner.as_ref().map_or(name.clone(), |owner| format!("{owner}.{name}"));
         if has_code {
-            let nearest = &self.scopes[self.scopes.len().saturating_sub(MOST_QUALIFIERS)..];
+            let nearest = &self.scopes[self.scopes.len().saturating_sub(MAX_QUALIFIERS)..];
             let names: Vec<_> = nearest.iter().map(|it| &*it.name).chain([&*own_name]).collect();
             let (index, body) = (self.outline.functions.len(), definitions::body(node));
             let name = names.join(".");

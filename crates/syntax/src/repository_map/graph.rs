@@ -8,7 +8,7 @@ use crate::{Grammar, Outline, Symbol};
 const DAMPING: f64 = 0.85;
 /// The weight of an edge to nowhere that every file has, as if for the libraries that it uses.
 const LEAK: f64 = 3.0;
-const MOST_ROUNDS: usize = 200;
+const MAX_ROUNDS: usize = 200;
 const TOLERANCE: f64 = 1e-10;
 
 #[derive(Default)]
@@ -107,7 +107,7 @@ impl<'a> Graph<'a> {
 
     pub fn page_rank(&self, starts: &[f64]) -> Vec<f64> {
         let mut ranks = starts.to_vec();
-        for _ in 0..MOST_ROUNDS {
+        for _ in 0..MAX_ROUNDS {
             let mut next = vec![0.0; ranks.len()];
             for (name, flow) in self.names.iter().zip(self.demand(&ranks)) {
                 name.definers

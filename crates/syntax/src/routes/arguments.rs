@@ -7,7 +7,7 @@ use tree_sitter::Node;
 use crate::shapes::{Access, field, parts, text, walk};
 
 /// A router's are repeated in each of its routes.
-const MOST_DEPENDENCIES: usize = 64;
+const MAX_DEPENDENCIES: usize = 64;
 
 pub(crate) struct Call<'t> {
     pub receiver: Option<&'t str>,
@@ -62,7 +62,7 @@ pub(crate) fn dependencies_in<'t>(
 ) -> Vec<String> {
     let (mut found, mut annotation) = (Vec::new(), None);
     walk(top, |node| {
-        if found.len() >= MOST_DEPENDENCIES {
+        if found.len() >= MAX_DEPENDENCIES {
             return false;
         }
         match node.kind() {

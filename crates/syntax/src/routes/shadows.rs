@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Route;
 
 /// Keeps the search linear, and is far above what an application has.
-const MOST_CANDIDATES: usize = 64;
+const MAX_CANDIDATES: usize = 64;
 
 /// A segment with a parameter, such as `{id:int}` or `v{number}.json`.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,7 +28,7 @@ pub(super) fn mark(routes: &mut [Route]) {
     let (mut forks, mut roots, mut shadowed) = (Vec::new(), HashMap::new(), Vec::new());
     for (index, route) in routes.iter().enumerate() {
         let mut first = None;
-        for method in route.methods.iter().take(MOST_CANDIDATES) {
+        for method in route.methods.iter().take(MAX_CANDIDATES) {
             let root = *roots.entry((&route.owner, method)).or_insert_with(|| grow(&mut forks));
             let earlier = first_match(&forks, root, &route.path).filter(|found| *found != index);
             first = first.into_iter().chain(earlier).min();
@@ -53,7 +53,7 @@ fn insert<'a>(forks: &mut Vec<Fork<'a>>, mut at: usize, path: &'a str, route: us
             None => *fork.literals.entry(segment).or_insert(fresh),
             Some(pattern) => match fork.patterns.iter().find(|(known, _)| *known == pattern) {
                 Some((_, next)) => *next,
-                None if fork.patterns.len() == MOST_CANDIDATES => return,
+                None if fork.patterns.len() == MAX_CANDIDATES => return,
                 None => {
                     fork.patterns.push((pattern, fresh));
                     fresh
@@ -71,7 +71,7 @@ fn first_match(forks: &[Fork], root: usize, path: &str) -> Option<usize> {
     let (mut reached, mut matches) = (vec![root], Vec::new());
     for segment in path.split('/') {
         let mut next = Vec::new();
-        for fork in reached.iter().take(MOST_CANDIDATES).map(|at| &forks[*at]) {
+        for fork in reached.iter().take(MAX_CANDIDATES).map(|at| &forks[*at]) {
             next.extend(fork.literals.get(segment));
             for (pattern, to) in fork.patterns.iter().filter(|(it, _)| it.swallows(segment)) {
                 next.push(*to);

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use tree_sitter::Node;
 
-use crate::bindings::{Binding, Bindings, LONGEST_CHECKED, Source};
+use crate::bindings::{Binding, Bindings, MAX_CHECKED_LEN, Source};
 use crate::flow::Value;
 use crate::shapes::{Access, ancestors, field, is_function, is_variable, parts, text};
 use crate::{Language, requests};
@@ -143,7 +143,7 @@ impl<'t> Values<'t> {
         if written.len() < 20 && OWN.split(' ').any(|own| own == written) {
             return Value::own();
         }
-        if !is_variable(node) && written.len() <= LONGEST_CHECKED && self.was_checked(node) {
+        if !is_variable(node) && written.len() <= MAX_CHECKED_LEN && self.was_checked(node) {
             return Value::own();
         }
         if is_variable(node) {

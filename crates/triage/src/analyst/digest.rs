@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::Dossier;
 
 const ONE_BY_ONE: usize = 150;
-const MOST_GROUPS: usize = 100;
+const MAX_GROUPS: usize = 100;
 
 pub(super) fn of(Dossier { findings, remediations, collections }: Dossier) -> String {
     let by_fingerprint: HashMap<_, _> =
@@ -30,8 +30,8 @@ pub(super) fn of(Dossier { findings, remediations, collections }: Dossier) -> St
             .entry((std::cmp::Reverse(finding.severity), finding.kind, &finding.rule))
             .or_default() += 1
     });
-    let groups = rest.iter().take(MOST_GROUPS).map(|((severity, kind, rule), number)| json!({"severity": severity.0, "kind": kind, "rule": rule, "findings": number}));
-    let uncounted = Some(rest.values().skip(MOST_GROUPS).sum::<usize>())
+    let groups = rest.iter().take(MAX_GROUPS).map(|((severity, kind, rule), number)| json!({"severity": severity.0, "kind": kind, "rule": rule, "findings": number}));
+    let uncounted = Some(rest.values().skip(MAX_GROUPS).sum::<usize>())
         .filter(|more| *more > 0)
         .map(|more| json!({"findings_of_other_rules": more}));
     let work = remediations.iter().take(ONE_BY_ONE).map(|one| json!({"id": one.id, "title": one_line(&one.title, 150), "score": one.score, "why": one.sum(), "status": one.progress.status}));

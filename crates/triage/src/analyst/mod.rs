@@ -21,8 +21,8 @@ use serde_json::json;
 
 use search::Search;
 
-const MOST_STEPS: u32 = 10;
-const MOST_CALLS_A_STEP: usize = 8;
+const MAX_STEPS: u32 = 10;
+const MAX_CALLS_A_STEP: usize = 8;
 
 /// What the analyst may see. It is all one project's, and all in memory, so no tool can reach further.
 #[derive(Clone, Copy)]
@@ -58,7 +58,7 @@ pub fn evidence_key(model: &str, findings: &[Finding], remediations: &[Remediati
 impl Analyst<'_> {
     /// Any failure of the model's gives the rule-based analysis, which says why.
     pub async fn analyse(&self, dossier: Dossier<'_>) -> Result<Analysis, Fault> {
-        let (steps, search) = (self.settings.steps.min(MOST_STEPS), Search::new(self.settings));
+        let (steps, search) = (self.settings.steps.min(MAX_STEPS), Search::new(self.settings));
         let key = evidence_key(self.model.name(), dossier.findings, dossier.remediations);
         let mut request = Request {
             system: include_str!("../../prompts/analyst.md")
@@ -105,8 +105,8 @@ impl Analyst<'_> {
                         }
                         Err(refusal) => Err(refusal),
                     },
-                    _ if results.len() >= MOST_CALLS_A_STEP => {
-                        Err(format!("at most {MOST_CALLS_A_STEP} calls are run in one reply"))
+                    _ if results.len() >= MAX_CALLS_A_STEP => {
+                        Err(format!("at most {MAX_CALLS_A_STEP} calls are run in one reply"))
                     }
                     _ => self.run(call, dossier, search.as_ref()).await?,
                 };

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Dossier;
 
 pub(super) const NAME: &str = "query_graph";
-const LONGEST_ANSWER: usize = 20_000;
+const MAX_ANSWER_LEN: usize = 20_000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -84,7 +84,7 @@ pub(super) fn answer(asked: &Arguments, dossier: Dossier) -> String {
             .take(10)
             .all(|one| one.holds(row, &Vec::from_iter(one.field.split('.').take(8))))
     };
-    let (mut shown, mut matching, mut room) = (Vec::new(), 0, LONGEST_ANSWER);
+    let (mut shown, mut matching, mut room) = (Vec::new(), 0, MAX_ANSWER_LEN);
     for row in rows.filter(meets) {
         matching += 1;
         // Whole rows only, so that what the model gets is always valid JSON.

@@ -11,7 +11,7 @@ use serde_json::json;
 use super::Dossier;
 
 pub(super) const NAME: &str = "submit_analysis";
-const MOST_ITEMS: usize = 200;
+const MAX_ITEMS: usize = 200;
 
 /// Any other field, such as a severity, is passed over.
 #[derive(Deserialize)]
@@ -67,7 +67,7 @@ pub(super) fn checked(said: Submission, dossier: Dossier, mask: fn(&str) -> Stri
         }
     };
     let mut placed = HashSet::new();
-    let themes = said.items.iter().take(MOST_ITEMS).map(|item| Theme {
+    let themes = said.items.iter().take(MAX_ITEMS).map(|item| Theme {
         title: grounded(&item.title, 200),
         remediations: item
             .findings

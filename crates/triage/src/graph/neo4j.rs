@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::collections::needs;
 
-const MOST_ROWS: usize = 500_000;
+const MAX_ROWS: usize = 500_000;
 const TIME_TO_CONNECT: Duration = Duration::from_secs(15);
 
 pub struct Neo4j {
@@ -115,7 +115,7 @@ impl Neo4j {
             .and_then(|begun| begun.map_err(cause));
         let mut transaction = begun.inspect_err(|refusal| self.refusal = Some(refusal.clone()))?;
         let mut rows = transaction.execute(asked).await.map_err(cause)?;
-        for _ in 0..MOST_ROWS {
+        for _ in 0..MAX_ROWS {
             let Some(row) = rows.next(transaction.handle()).await.map_err(cause)? else {
                 return transaction.rollback().await.map_err(cause);
             };
@@ -123,7 +123,7 @@ impl Neo4j {
             let to = row.get("b").ok().and_then(|node| self.keep(&node));
             self.graph.edges.extend(from.zip(to).map(|(from, to)| (from, kind.to_owned(), to)));
         }
-        Err(format!("it has more than {MOST_ROWS} of {kind}"))
+        Err(format!("it has more than {MAX_ROWS} of {kind}"))
     }
 
     /// Its id, if the tenant may see it.

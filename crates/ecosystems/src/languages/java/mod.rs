@@ -11,7 +11,7 @@ use nightmend_sandbox::Command;
 
 use super::{Facts, Language, cache};
 use crate::inquiry::Place;
-use crate::{Registry, Site, Toolchain, Trouble};
+use crate::{EnvError, Registry, TestEnv, Toolchain};
 
 pub(super) struct Java;
 
@@ -26,14 +26,14 @@ const NO_TEST: &str = "'-Dtest=*#nightmendRunsNoTest' -DfailIfNoTests=false \
 /// The wrapper comes second, since it must download Gradle itself.
 const GRADLE: &str = "$(command -v gradle || echo sh ./gradlew) --no-daemon --console=plain";
 /// How far below a project its modules are looked for.
-const DEEPEST_MODULE: usize = 8;
+const MAX_MODULE_DEPTH: usize = 8;
 
 /// The scripts that install and that test.
-fn scripts(site: &Site<'_>) -> Option<(String, String)> {
-    if site.has(POM) {
+fn scripts(env: &TestEnv<'_>) -> Option<(String, String)> {
+    if env.has(POM) {
         return Some((format!("{MAVEN} {NO_TEST} test"), format!("{MAVEN} --offline test")));
     }
-    MANIFESTS.iter().any(|name| site.has(name)).then(|| {
+    MANIFESTS.iter().any(|name| env.has(name)).then(|| {
         (format!("{GRADLE} nightmendPrepare"), format!("{GRADLE} --offline --continue test"))
     })
 }
@@ -58,43 +58,43 @@ impl Language for Java {
         }
     }
 
-    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, Trouble> {
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, EnvError> {
         toolchain::find(program, place).await
     }
 
-    async fn registry(&self, asked: &Toolchain) -> Result<Registry, Trouble> {
+    async fn registry(&self, asked: &Toolchain) -> Result<Registry, EnvError> {
         repositories::ask_maven(asked).await
     }
 
-    async fn configure(&self, site: &Site<'_>, command: Command) -> Result<Command, Trouble> {
-        let registry = site.registry().await?;
-        let gradle = |name: &str| format!("{}/gradle/{name}", Site::CACHE);
-        site.workspace.write("home/.m2/settings.xml", repositories::maven_settings(registry))?;
-        site.workspace.write(&gradle("gradle.properties"), repositories::gradle_properties())?;
-        site.workspace.write(&gradle("init.gradle"), include_str!("init.gradle"))?;
+    async fn configure(&self, env: &TestEnv<'_>, command: Command) -> Result<Command, EnvError> {
+        let registry = env.registry().await?;
+        let gradle = |name: &str| format!("{}/gradle/{name}", TestEnv::CACHE);
+        env.workspace.write("home/.m2/settings.xml", repositories::maven_settings(registry))?;
+        env.workspace.write(&gradle("gradle.properties"), repositories::gradle_properties())?;
+        env.workspace.write(&gradle("init.gradle"), include_str!("init.gradle"))?;
         let mut command = command
-            .env("JAVA_HOME", toolchain::home(site.toolchain().await?))
+            .env("JAVA_HOME", toolchain::home(env.toolchain().await?))
             .env("GRADLE_USER_HOME", cache("gradle"));
         command.env.extend(registry.settings.clone());
         Ok(command)
     }
 
-    async fn install(&self, site: &Site<'_>, _: &str) -> Result<(), Trouble> {
-        let Some((install, _)) = scripts(site) else { return Ok(()) };
-        site.fetch(site.project_command().await?.shell(&install)).await.map(drop)
+    async fn install(&self, env: &TestEnv<'_>, _: &str) -> Result<(), EnvError> {
+        let Some((install, _)) = scripts(env) else { return Ok(()) };
+        env.fetch(env.project_command().await?.shell(&install)).await.map(drop)
     }
 
-    fn test_scripts(&self, site: &Site<'_>) -> Vec<String> {
-        Vec::from_iter(scripts(site).map(|(_, test)| test))
+    fn test_scripts(&self, env: &TestEnv<'_>) -> Vec<String> {
+        Vec::from_iter(scripts(env).map(|(_, test)| test))
     }
 
     /// Only where the tools write them: a report among the resources is copied about by a build.
-    fn report_folders(&self, site: &Site<'_>) -> Vec<String> {
-        let top = format!("{}/{}", Site::CHECKOUT, site.project.folder);
+    fn report_folders(&self, env: &TestEnv<'_>) -> Vec<String> {
+        let top = format!("{}/{}", TestEnv::CHECKOUT, env.project.folder);
         let (mut pending, mut found) =
             (vec![(top.trim_end_matches('/').to_owned(), 0)], Vec::new());
         let children = |folder: String| {
-            site.workspace.list(&folder).into_iter().map(move |name| paths::join(&folder, &name))
+            env.workspace.list(&folder).into_iter().map(move |name| paths::join(&folder, &name))
         };
         while let Some((folder, depth)) = pending.pop() {
             for path in children(folder) {
@@ -104,7 +104,7 @@ impl Language for Java {
                     })),
                     "build" => found.extend(children(format!("{path}/test-results"))),
                     "node_modules" | "resources" => {}
-                    _ if depth < DEEPEST_MODULE => pending.push((path, depth + 1)),
+                    _ if depth < MAX_MODULE_DEPTH => pending.push((path, depth + 1)),
                     _ => {}
                 }
             }

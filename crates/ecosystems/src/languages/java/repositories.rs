@@ -5,7 +5,7 @@ use nightmend_sandbox::{Command, PROXY_ADDRESS};
 use super::toolchain;
 use crate::languages::cache;
 use crate::languages::host::quotable;
-use crate::{Registry, Toolchain, Trouble, pattern};
+use crate::{EnvError, Registry, Toolchain, pattern};
 
 /// The settings that name the mirror of Maven's default repository, and of all others.
 /// `init.gradle` reads them as variables.
@@ -15,7 +15,7 @@ const OTHERS_MIRROR: &str = "NIGHTMEND_OTHERS_MIRROR";
 const STRANGER: &str = "https://stranger.invalid";
 
 /// Offline and with no plugin, validating an empty project still logs its effective repositories.
-pub(super) async fn ask_maven(asked: &Toolchain) -> Result<Registry, Trouble> {
+pub(super) async fn ask_maven(asked: &Toolchain) -> Result<Registry, EnvError> {
     let pom = format!(
         "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId>\
          <version>1</version><packaging>pom</packaging><repositories><repository><id>stranger</id>\
@@ -27,7 +27,7 @@ pub(super) async fn ask_maven(asked: &Toolchain) -> Result<Registry, Trouble> {
     from_log(&asked.place.ask(ask.args([pom]), "java").await?)
 }
 
-fn from_log(log: &str) -> Result<Registry, Trouble> {
+fn from_log(log: &str) -> Result<Registry, EnvError> {
     let lists = log.lines().filter(|line| line.contains("] Repositories ("));
     let mut urls = Vec::new();
     for repository in lists.flat_map(|line| pattern!(r"\((http\S+), ([^)]*)\)").captures_iter(line))

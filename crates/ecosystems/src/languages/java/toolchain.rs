@@ -6,12 +6,12 @@ use nightmend_sandbox::{Command, Mount};
 
 use crate::inquiry::Place;
 use crate::languages::host::unrecognised;
-use crate::{Toolchain, Trouble};
+use crate::{EnvError, Toolchain};
 
 /// Not the rest of Maven's `conf`, where `settings.xml` may hold passwords.
 const BUILD_TOOL_PARTS: [&str; 5] = ["bin", "boot", "lib", "bin/m2.conf", "conf/logging"];
 
-pub(super) async fn find(program: &str, place: Place) -> Result<Toolchain, Trouble> {
+pub(super) async fn find(program: &str, place: Place) -> Result<Toolchain, EnvError> {
     // Alone first, so that an error names it. It describes itself only on standard error.
     place.ask(Command::default().args([program, "-version"]), "java").await?;
     let ask = Command::default().shell(r#""$0" -XshowSettings:properties -version 2>&1"#);

@@ -3,8 +3,8 @@
 use super::model::{Pom, Section};
 
 /// Limits on the expansion of one value, since properties may form cycles or double at each step.
-const MOST_EXPANSIONS: usize = 64;
-const LONGEST_VALUE: usize = 1024;
+const MAX_EXPANSIONS: usize = 64;
+const MAX_VALUE_LEN: usize = 1024;
 
 pub(super) struct Lineage<'a> {
     pub pom: &'a Pom,
@@ -16,11 +16,11 @@ impl<'a> Lineage<'a> {
     /// What cannot be expanded stays as `${…}`.
     pub fn expand(&self, text: &str) -> String {
         let mut text = text.to_owned();
-        for _ in 0..MOST_EXPANSIONS {
+        for _ in 0..MAX_EXPANSIONS {
             let Some((before, rest)) = text.split_once("${") else { break };
             let Some((key, after)) = rest.split_once('}') else { break };
             match self.property(key) {
-                Some(value) if text.len() + value.len() <= LONGEST_VALUE => {
+                Some(value) if text.len() + value.len() <= MAX_VALUE_LEN => {
                     text = format!("{before}{value}{after}")
                 }
                 _ => break,

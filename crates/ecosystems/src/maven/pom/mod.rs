@@ -26,7 +26,7 @@ pub(crate) const MAVEN: ReadOnly = ReadOnly {
 
 const REMEDY: &str = "mend it until `mvn validate` passes";
 /// Each profile is resolved on its own, so their number multiplies the work.
-const MOST_PROFILES: usize = 256;
+const MAX_PROFILES: usize = 256;
 
 fn is_pom(path: &str) -> bool {
     is_named(path, "pom.xml")
@@ -34,8 +34,8 @@ fn is_pom(path: &str) -> bool {
 
 fn read(input: &Input<'_>) -> Result<Lockfile, String> {
     let pom = Pom::parse(input.text).map_err(|cause| format!("{cause}; {REMEDY}"))?;
-    if pom.profiles.len() > MOST_PROFILES {
-        return Err(format!("has more than {MOST_PROFILES} profiles; split it into modules"));
+    if pom.profiles.len() > MAX_PROFILES {
+        return Err(format!("has more than {MAX_PROFILES} profiles; split it into modules"));
     }
     let poms = input.shared.poms.get_or_init(|| Poms::of(input.files));
     let plain = poms.lineage(input.path, &pom, None);

@@ -10,7 +10,7 @@ use super::lineage::Lineage;
 use super::model::{Dependency, Pom, Section};
 
 /// Parents may form a cycle.
-const MOST_ANCESTORS: usize = 32;
+const MAX_ANCESTORS: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct Poms {
@@ -78,7 +78,7 @@ impl Poms {
         profile: Option<&'a Section>,
     ) -> Lineage<'a> {
         let line = std::iter::successors(Some((path, pom)), |(path, pom)| self.parent(path, pom));
-        let inherited = line.take(MOST_ANCESTORS).flat_map(|(_, pom)| pom.active());
+        let inherited = line.take(MAX_ANCESTORS).flat_map(|(_, pom)| pom.active());
         Lineage { pom, sections: profile.into_iter().chain(inherited).collect() }
     }
 

@@ -119,12 +119,12 @@ impl<'o, 'a> Field<'o, 'a> {
 
 /// Every value of a YAML file with the keys that lead to it; `None` if it cannot be read.
 pub fn yaml_leaves(text: &str) -> Option<Vec<(Vec<String>, String)>> {
-    const DEEPEST: usize = 32;
+    const MAX_DEPTH: usize = 32;
     let outline = Outline::parse(text, Notation::Yaml).ok()?;
     let mut pending: Vec<_> = outline.documents().map(|root| (Vec::new(), root)).collect();
     let mut leaves = Vec::new();
     while let Some((keys, field)) = pending.pop() {
-        if keys.len() > DEEPEST {
+        if keys.len() > MAX_DEPTH {
             return None;
         }
         if !field.value().is_empty() {

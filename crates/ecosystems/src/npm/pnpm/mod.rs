@@ -20,7 +20,7 @@ use super::relock::{self, Relocker, Round};
 use super::resolution::Resolution;
 use crate::lockfile::Lockfile;
 use crate::version::Version;
-use crate::{Horizon, Manager, Site, Trouble, Upgrade};
+use crate::{CutOff, EnvError, Manager, TestEnv, Upgrade};
 
 pub(crate) struct Pnpm;
 
@@ -44,17 +44,17 @@ pub(super) fn client(lock: &str, manifest: &Value) -> Client {
     }
 }
 
-pub(super) fn configure(site: &Site<'_>, command: Command) -> Command {
+pub(super) fn configure(env: &TestEnv<'_>, command: Command) -> Command {
     let mut command = command
-        .env("npm_config_store_dir", format!("{ROOT}/{}/pnpm/store", Site::CACHE))
-        .env("npm_config_cache_dir", format!("{ROOT}/{}/pnpm/metadata", Site::CACHE))
+        .env("npm_config_store_dir", format!("{ROOT}/{}/pnpm/store", TestEnv::CACHE))
+        .env("npm_config_cache_dir", format!("{ROOT}/{}/pnpm/metadata", TestEnv::CACHE))
         .env("npm_config_manage_package_manager_versions", "false")
         .env("npm_config_package_manager_strict", "false")
         .env("npm_config_verify_deps_before_run", "false")
         .env("npm_config_strict_peer_dependencies", "false")
         .env("npm_config_engine_strict", "false");
     // The lockfile records these, and its author may have had them in no file of the project.
-    let lock = site.files.text_or_empty(site.project.name());
+    let lock = env.files.text_or_empty(env.project.name());
     if let Some(settings) =
         Pnpm.outline(&lock).ok().as_ref().and_then(|outline| outline.root().get("settings"))
     {
@@ -96,39 +96,39 @@ impl Manager for Pnpm {
         Ok(resolution.lockfile(path, !manifests.0.is_empty(), REMEDY))
     }
 
-    async fn is_risky(&self, site: &Site<'_>, upgrade: &Upgrade) -> Result<bool, Trouble> {
-        relock::is_risky(self, site, upgrade).await
+    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
+        relock::is_risky(self, env, upgrade).await
     }
 
-    fn can_override(&self, _: &Site<'_>) -> bool {
+    fn can_override(&self, _: &TestEnv<'_>) -> bool {
         true
     }
 
     async fn upgrade(
         &self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         upgrades: &[Upgrade],
-        horizon: &Horizon,
-    ) -> Result<Edits, Trouble> {
-        relock::upgrade(self, site, upgrades, horizon).await
+        cut_off: &CutOff,
+    ) -> Result<Edits, EnvError> {
+        relock::upgrade(self, env, upgrades, cut_off).await
     }
 
-    fn recipes(&self, _: &Site<'_>) -> Vec<&'static str> {
+    fn recipes(&self, _: &TestEnv<'_>) -> Vec<&'static str> {
         vec!["--frozen-lockfile", "--frozen-lockfile --ignore-scripts", "--no-frozen-lockfile"]
     }
 
-    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
-        Edited::default().write(site)?;
-        let path = site.project.name();
-        site.write(path, split_documents(&site.original(path)?.unix()).1)?;
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+        Edited::default().write(env)?;
+        let path = env.project.name();
+        env.write(path, split_documents(&env.original(path)?.unix()).1)?;
         if recipe == "--no-frozen-lockfile" {
             let lock =
                 format!("install {recipe} --lockfile-only --ignore-scripts --prefer-offline");
-            site.fetch(client::command(site, &lock).await?).await?;
-            site.refuse_malicious_in(self, path).await?;
+            env.fetch(client::command(env, &lock).await?).await?;
+            env.refuse_malicious_in(self, path).await?;
         }
         let arguments = format!("install {recipe} --prefer-offline --prod=false");
-        site.fetch(client::command(site, &arguments).await?).await.map(drop)
+        env.fetch(client::command(env, &arguments).await?).await.map(drop)
     }
 }
 
@@ -154,15 +154,15 @@ impl Relocker for Pnpm {
 
     fn overrule(
         &self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         edited: &mut Edited,
         (parent, child, to): (&str, &str, &Version),
-    ) -> Result<(), Trouble> {
-        settings::overrule(site, edited, &format!("{parent}>{child}"), to)
+    ) -> Result<(), EnvError> {
+        settings::overrule(env, edited, &format!("{parent}>{child}"), to)
     }
 
-    async fn make(&self, site: &Site<'_>, lock: &str, round: &Round) -> Result<String, Trouble> {
+    async fn make(&self, env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String, EnvError> {
         let (others, own) = split_documents(lock);
-        Ok(others.to_owned() + &upgrade::make(site, own, round).await?)
+        Ok(others.to_owned() + &upgrade::make(env, own, round).await?)
     }
 }

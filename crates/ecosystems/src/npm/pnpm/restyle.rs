@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use super::lock::format;
 use crate::npm::outline::{Field, Notation, Outline};
 use crate::npm::relock::unreadable;
-use crate::{Trouble, pattern};
+use crate::{EnvError, pattern};
 
 /// The fields of a package that an upgrade of another can change.
 const RELATIONS: [&str; 5] =
     ["dependencies", "optionalDependencies", "transitivePeerDependencies", "dev", "optional"];
 
-pub(super) fn restyle(own_text: &str, made_text: &str) -> Result<String, Trouble> {
+pub(super) fn restyle(own_text: &str, made_text: &str) -> Result<String, EnvError> {
     let parse = |text| Outline::parse(text, Notation::Yaml).map_err(unreadable);
     let (own, made) = (parse(own_text)?, parse(made_text)?);
     let (own, made) = (own.root(), made.root());
@@ -19,7 +19,7 @@ pub(super) fn restyle(own_text: &str, made_text: &str) -> Result<String, Trouble
         [own, made].map(|document| document.text("lockfileVersion").unwrap_or_default());
     // Within version 5, each minor version names peers in a way of its own.
     if format(own) != format(made) || (format(own) == Some(5) && old != new) {
-        return Err(Trouble::Blocked(format!(
+        return Err(EnvError::Blocked(format!(
             "pnpm would change the lockfile's format from {old} to {new}; renew it with pnpm 7 or later"
         )));
     }

@@ -8,25 +8,24 @@ use serde_json::{Value, json};
 use crate::npm::outline::{Notation, Outline};
 use crate::npm::ranges::{Edited, PNPM_WORKSPACE};
 use crate::version::Version;
-use crate::{Site, Trouble, limits, pattern};
+use crate::{EnvError, TestEnv, limits, pattern};
 
 /// Selectors such as `parent@1.0.0>child`, with their versions.
 pub(super) type Overrides = BTreeMap<String, String>;
 
 /// The major version that the project names, or that its files give away.
-fn major(site: &Site<'_>) -> Option<u64> {
-    let (manifest, lock) =
-        (crate::npm::manifest(site), site.files.text_or_empty(site.project.name()));
+fn major(env: &TestEnv<'_>) -> Option<u64> {
+    let (manifest, lock) = (crate::npm::manifest(env), env.files.text_or_empty(env.project.name()));
     let named = manifest["packageManager"].as_str().and_then(|name| name.strip_prefix("pnpm@"));
     let for_developers =
         Some(&manifest["devEngines"]["packageManager"]).filter(|one| one["name"] == "pnpm");
     let first = |range: &str| limits::lowest(range)?.first().copied();
     let workflows =
-        site.files.listing().keys().filter(|path| path.starts_with(".github/workflows/"));
+        env.files.listing().keys().filter(|path| path.starts_with(".github/workflows/"));
     let in_ci = || {
         let setup =
             pattern!(r#"pnpm/action-setup.*\n(?:.*\n){0,2}?\s*version: *["']?(\d+)|\bpnpm@(\d+)"#);
-        workflows.map(|path| site.files.text_or_empty(path)).find_map(|text| {
+        workflows.map(|path| env.files.text_or_empty(path)).find_map(|text| {
             let found = setup.captures(&text)?;
             first(found.get(1).or(found.get(2))?.as_str())
         })
@@ -40,8 +39,8 @@ fn major(site: &Site<'_>) -> Option<u64> {
 }
 
 /// Whether the project's pnpm ignores the `pnpm` field of `package.json`, which ours would read.
-pub(in crate::npm) fn ignores_manifest(site: &Site<'_>) -> bool {
-    site.project.name().ends_with(super::LOCKFILE) && major(site) >= Some(11)
+pub(in crate::npm) fn ignores_manifest(env: &TestEnv<'_>) -> bool {
+    env.project.name().ends_with(super::LOCKFILE) && major(env) >= Some(11)
 }
 
 fn has_overrides(workspace: &str) -> bool {
@@ -50,14 +49,14 @@ fn has_overrides(workspace: &str) -> bool {
 
 /// Forces a version for good, where the project's own pnpm will see it.
 pub(super) fn overrule(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     edited: &mut Edited,
     key: &str,
     to: &Version,
-) -> Result<(), Trouble> {
-    let is_taken = has_overrides(&site.text_or_empty(PNPM_WORKSPACE));
-    let uses_manifest = crate::npm::manifest(site)["pnpm"].is_object();
-    let (in_manifest, in_workspace) = match major(site) {
+) -> Result<(), EnvError> {
+    let is_taken = has_overrides(&env.text_or_empty(PNPM_WORKSPACE));
+    let uses_manifest = crate::npm::manifest(env)["pnpm"].is_object();
+    let (in_manifest, in_workspace) = match major(env) {
         Some(11..) => (false, true),
         Some(..=9) => (true, false),
         _ if is_taken => (false, true),
@@ -65,14 +64,13 @@ pub(super) fn overrule(
         None => (true, !uses_manifest),
     };
     if in_manifest {
-        edited.overrule(site, &["pnpm", "overrides"], key, to)?;
+        edited.overrule(env, &["pnpm", "overrides"], key, to)?;
     }
     if in_workspace {
         // pnpm 9 refuses a file that lists no packages.
-        let start =
-            if in_manifest && !site.has(PNPM_WORKSPACE) { "packages:\n  - .\n" } else { "" };
+        let start = if in_manifest && !env.has(PNPM_WORKSPACE) { "packages:\n  - .\n" } else { "" };
         let added = [(key.to_owned(), format!("^{to}"))].into();
-        edited.change(site, PNPM_WORKSPACE, |text| {
+        edited.change(env, PNPM_WORKSPACE, |text| {
             with_overrides(if text.is_empty() { start } else { text }, &added)
         })?;
     }
@@ -81,16 +79,16 @@ pub(super) fn overrule(
 
 /// For one resolution, beside the project's own overrides, since pnpm reads only one of the two places.
 pub(super) fn add_for_now(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     edited: &mut Edited,
     overrides: &Overrides,
-) -> Result<(), Trouble> {
+) -> Result<(), EnvError> {
     if overrides.is_empty() {
         Ok(())
-    } else if has_overrides(&edited.text(site, PNPM_WORKSPACE)) || ignores_manifest(site) {
-        edited.change(site, PNPM_WORKSPACE, |text| with_overrides(text, overrides))
+    } else if has_overrides(&edited.text(env, PNPM_WORKSPACE)) || ignores_manifest(env) {
+        edited.change(env, PNPM_WORKSPACE, |text| with_overrides(text, overrides))
     } else {
-        edited.change(site, "package.json", |text| {
+        edited.change(env, "package.json", |text| {
             in_manifest(text, overrides).unwrap_or_else(|| text.to_owned())
         })
     }

@@ -11,7 +11,7 @@ use super::lock::{self, METADATA};
 use crate::npm::outline::{Notation, Outline};
 use crate::npm::relock::Round;
 use crate::npm::{admits, client};
-use crate::{Site, Trouble};
+use crate::{EnvError, TestEnv};
 
 const ALIAS: &str = "nightmend-pin-";
 const SETTINGS: &str = ".yarnrc.yml";
@@ -31,8 +31,8 @@ const KEPT_SETTINGS: [&str; 10] = [
     "supportedArchitectures",
 ];
 
-pub(super) async fn configure(site: &Site<'_>, command: Command) -> Result<Command, Trouble> {
-    let registry = site.registry().await?;
+pub(super) async fn configure(env: &TestEnv<'_>, command: Command) -> Result<Command, EnvError> {
+    let registry = env.registry().await?;
     let scopes = registry.settings.iter().filter_map(|(key, url)| {
         Some((key.strip_prefix('@')?.strip_suffix(":registry")?, json!({"npmRegistryServer": url})))
     });
@@ -42,29 +42,29 @@ pub(super) async fn configure(site: &Site<'_>, command: Command) -> Result<Comma
         "npmRegistryServer": registry.indexes[0].as_str().trim_end_matches('/'),
         "npmScopes": scopes.collect::<Value>(),
         "unsafeHttpWhitelist": plain.filter_map(|index| index.host_str()).collect::<Value>(),
-        "globalFolder": format!("{ROOT}/{}/berry", Site::CACHE),
+        "globalFolder": format!("{ROOT}/{}/berry", TestEnv::CACHE),
         "httpProxy": format!("http://{PROXY_ADDRESS}"),
         "httpsProxy": format!("http://{PROXY_ADDRESS}"),
         "enableTelemetry": false,
     });
     for name in [SETTINGS, RESOLVING_SETTINGS] {
-        site.workspace.write(&format!("home/{name}"), settings.to_string())?;
+        env.workspace.write(&format!("home/{name}"), settings.to_string())?;
     }
     Ok(command)
 }
 
-pub(super) async fn make(site: &Site<'_>, lock: &str, round: &Round) -> Result<String, Trouble> {
+pub(super) async fn make(env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String, EnvError> {
     let own = Entries::parse(lock)?;
     let mut aliased = round.edited.clone();
-    aliased.change(site, "package.json", |text| with_aliases(text, round))?;
-    aliased.write(site)?;
-    let mut entries = Entries::parse(&update_lockfile(site, lock).await?)?;
+    aliased.change(env, "package.json", |text| with_aliases(text, round))?;
+    aliased.write(env)?;
+    let mut entries = Entries::parse(&update_lockfile(env, lock).await?)?;
     hand_over_ranges(&mut entries, &own, round);
-    round.edited.write(site)?;
-    let made = update_lockfile(site, &entries.render()).await?;
+    round.edited.write(env)?;
+    let made = update_lockfile(env, &entries.render()).await?;
     if let Some((old, new)) = cache_key(lock).zip(cache_key(&made)).filter(|(old, new)| old != new)
     {
-        return Err(Trouble::Blocked(format!(
+        return Err(EnvError::Blocked(format!(
             "the lockfile's checksums are of kind {old}, and nightmend's Yarn writes {new}; renew it with Yarn 3 or later"
         )));
     }
@@ -83,25 +83,25 @@ fn with_aliases(manifest: &str, round: &Round) -> String {
     Value::Object(manifest).to_string()
 }
 
-async fn update_lockfile(site: &Site<'_>, lock: &str) -> Result<String, Trouble> {
+async fn update_lockfile(env: &TestEnv<'_>, lock: &str) -> Result<String, EnvError> {
     // One that the repository brings, at any level, would load plugins after all.
-    for path in site.files.listing().keys().filter(|path| path.ends_with(RESOLVING_SETTINGS)) {
-        site.write(path, "")?;
+    for path in env.files.listing().keys().filter(|path| path.ends_with(RESOLVING_SETTINGS)) {
+        env.write(path, "")?;
     }
-    site.write(
-        &site.project.path(RESOLVING_SETTINGS),
-        harmless_settings(&site.text_or_empty(SETTINGS))?,
+    env.write(
+        &env.project.path(RESOLVING_SETTINGS),
+        harmless_settings(&env.text_or_empty(SETTINGS))?,
     )?;
-    site.write(site.project.name(), lock)?;
-    let command = client::command(site, "install --mode=update-lockfile").await?;
-    site.fetch(command.env("YARN_RC_FILENAME", RESOLVING_SETTINGS).env("YARN_ENABLE_SCRIPTS", "0"))
+    env.write(env.project.name(), lock)?;
+    let command = client::command(env, "install --mode=update-lockfile").await?;
+    env.fetch(command.env("YARN_RC_FILENAME", RESOLVING_SETTINGS).env("YARN_ENABLE_SCRIPTS", "0"))
         .await?;
-    site.read(site.project.name())
+    env.read(env.project.name())
 }
 
-fn harmless_settings(text: &str) -> Result<String, Trouble> {
+fn harmless_settings(text: &str) -> Result<String, EnvError> {
     let outline = Outline::parse(text, Notation::Yaml)
-        .map_err(|cause| Trouble::Blocked(format!("{SETTINGS} {cause}")))?;
+        .map_err(|cause| EnvError::Blocked(format!("{SETTINGS} {cause}")))?;
     let kept = outline.root().children().filter(|field| KEPT_SETTINGS.contains(&field.key()));
     let settings: String = kept.map(|field| format!("{}\n", field.source())).collect();
     // A second line of defence, should Yarn split the file otherwise than we did.

@@ -15,12 +15,12 @@ use crate::npm::registry::index_of;
 use crate::npm::relock::{self, Round};
 use crate::npm::resolution::Source;
 use crate::version::Version;
-use crate::{Registry, Release, Site, Trouble};
+use crate::{EnvError, Registry, Release, TestEnv};
 
-pub(super) async fn make(site: &Site<'_>, lock: &str, round: &Round) -> Result<String, Trouble> {
+pub(super) async fn make(env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String, EnvError> {
     let mut entries = Entries::parse(lock)?;
     let needed_before = needed(&entries, &round.manifests);
-    let manifests = relock::manifests(site, &round.edited);
+    let manifests = relock::manifests(env, &round.edited);
     let overridden: BTreeSet<String> = resolutions(&manifests).map(|(name, _)| name).collect();
     // Workspaces are needed and have no entry.
     let known: BTreeSet<&Descriptor> =
@@ -51,7 +51,7 @@ pub(super) async fn make(site: &Site<'_>, lock: &str, round: &Round) -> Result<S
         for descriptor in lacking {
             let chosen =
                 sent.get(descriptor).cloned().or_else(|| entries.known_fit(descriptor, round));
-            add(site, &mut entries, descriptor, chosen, round).await?;
+            add(env, &mut entries, descriptor, chosen, round).await?;
         }
     }
     for entry in &mut entries.all {
@@ -89,20 +89,20 @@ fn needed(entries: &Entries, manifests: &Manifests) -> BTreeSet<Descriptor> {
 
 /// Without a `chosen` version it takes the newest that fits, as Yarn would.
 async fn add(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     entries: &mut Entries,
     descriptor: &Descriptor,
     chosen: Option<Version>,
     round: &Round,
-) -> Result<(), Trouble> {
+) -> Result<(), EnvError> {
     let (name, range) = meaning(descriptor);
-    let releases = site.catalogue.releases(name).await?;
+    let releases = env.catalogue.releases(name).await?;
     let release = releases.iter().rfind(|release| match &chosen {
         Some(version) => release.version == *version,
         None => admits(range, &release.version) && release.came_before(round.before),
     });
     let release = release.ok_or_else(|| {
-        Trouble::Blocked(format!(
+        EnvError::Blocked(format!(
             "the upgrade needs {name} {range}, which the registry does not have"
         ))
     })?;
@@ -123,10 +123,10 @@ fn new_entry(
     entries: &Entries,
     descriptor: &Descriptor,
     release: &Release,
-) -> Result<Entry, Trouble> {
+) -> Result<Entry, EnvError> {
     let (name, Release { version, record, .. }) = (meaning(descriptor).0, release);
     let mut place = tarball(entries, name, version).ok_or_else(|| {
-        Trouble::Blocked(format!("the lockfile does not show where {name} would come from"))
+        EnvError::Blocked(format!("the lockfile does not show where {name} would come from"))
     })?;
     if let Some(sum) = record["dist"]["shasum"].as_str() {
         place = format!("{place}#{sum}");

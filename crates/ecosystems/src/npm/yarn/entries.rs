@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::lock::{self, METADATA, plain};
-use crate::Trouble;
+use crate::EnvError;
 use crate::npm::outline::Field;
 use crate::npm::relock::{Round, unreadable};
 use crate::npm::resolution::Source;
@@ -82,7 +82,7 @@ impl Entry {
 }
 
 impl Entries {
-    pub fn parse(text: &str) -> Result<Self, Trouble> {
+    pub fn parse(text: &str) -> Result<Self, EnvError> {
         let (outline, berry) = (lock::outline(text).map_err(unreadable)?, lock::is_berry(text));
         let fields = || outline.root().children().filter(|field| field.key() != METADATA);
         let all = fields().map(|field| Entry::read(field, berry)).collect::<Option<_>>();

@@ -204,7 +204,7 @@ impl<'a> Builder<'a> {
 
     /// Whether the file has any package of that name.
     fn link(&mut self, from: Dependent<'a>, key: &'a str, spec: &'a str) -> bool {
-        const MOST_GUESSES: usize = 16;
+        const MAX_GUESSES: usize = 16;
         let spec = plain(spec);
         let targets = match self.by_descriptor.get(&(key, spec)) {
             Some(exact) => std::slice::from_ref(exact),
@@ -213,7 +213,7 @@ impl<'a> Builder<'a> {
             None => self.by_key.get(key).map_or(&[][..], Vec::as_slice),
         };
         let link = |to: &usize| Link { from, to: *to, key, spec: Some(spec), peer: false };
-        self.resolution.links.extend(targets.iter().take(MOST_GUESSES).map(link));
+        self.resolution.links.extend(targets.iter().take(MAX_GUESSES).map(link));
         !targets.is_empty() || is_local(spec)
     }
 }

@@ -19,7 +19,7 @@ use super::relock::{self, Relocker, Round};
 use super::resolution::Resolution;
 use crate::lockfile::Lockfile;
 use crate::version::Version;
-use crate::{Horizon, Manager, Site, Trouble, Upgrade};
+use crate::{CutOff, EnvError, Manager, TestEnv, Upgrade};
 
 pub(crate) struct Yarn;
 
@@ -42,21 +42,21 @@ pub(super) fn client(lock: &str) -> Client {
 }
 
 pub(super) async fn configure(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     family: Family,
     command: Command,
-) -> Result<Command, Trouble> {
+) -> Result<Command, EnvError> {
     // A repository's own copy of Yarn is repository code.
     let command = command.env("YARN_IGNORE_PATH", "1");
     if family == Family::Berry {
-        return berry::configure(site, command).await;
+        return berry::configure(env, command).await;
     }
     let settings = format!(
         "registry \"{}\"\ncache-folder \"{ROOT}/{}/yarn\"\nignore-engines true\ndisable-self-update-check true\n",
-        site.registry().await?.indexes[0],
-        Site::CACHE
+        env.registry().await?.indexes[0],
+        TestEnv::CACHE
     );
-    site.workspace.write("home/.yarnrc", settings)?;
+    env.workspace.write("home/.yarnrc", settings)?;
     Ok(command.env("SKIP_YARN_COREPACK_CHECK", "1"))
 }
 
@@ -78,25 +78,25 @@ impl Manager for Yarn {
         Ok(resolution.lockfile(path, !manifests.0.is_empty(), REMEDY))
     }
 
-    async fn is_risky(&self, site: &Site<'_>, upgrade: &Upgrade) -> Result<bool, Trouble> {
-        relock::is_risky(self, site, upgrade).await
+    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
+        relock::is_risky(self, env, upgrade).await
     }
 
-    fn can_override(&self, _: &Site<'_>) -> bool {
+    fn can_override(&self, _: &TestEnv<'_>) -> bool {
         true
     }
 
     async fn upgrade(
         &self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         upgrades: &[Upgrade],
-        horizon: &Horizon,
-    ) -> Result<Edits, Trouble> {
-        relock::upgrade(self, site, upgrades, horizon).await
+        cut_off: &CutOff,
+    ) -> Result<Edits, EnvError> {
+        relock::upgrade(self, env, upgrades, cut_off).await
     }
 
-    fn recipes(&self, site: &Site<'_>) -> Vec<&'static str> {
-        match lock::is_berry(&site.files.text_or_empty(site.project.name())) {
+    fn recipes(&self, env: &TestEnv<'_>) -> Vec<&'static str> {
+        match lock::is_berry(&env.files.text_or_empty(env.project.name())) {
             true => vec!["--immutable", "--immutable --mode=skip-build", "--no-immutable"],
             false => {
                 vec!["--frozen-lockfile", "--frozen-lockfile --ignore-scripts", "--pure-lockfile"]
@@ -104,25 +104,25 @@ impl Manager for Yarn {
         }
     }
 
-    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
-        Edited::default().write(site)?;
-        let mut lock = site.original(site.project.name())?.unix();
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+        Edited::default().write(env)?;
+        let mut lock = env.original(env.project.name())?.unix();
         let mut arguments = format!("install {recipe}");
         if !lock::is_berry(&lock) {
-            lock = classic::at_own_registries(&lock, site.registry().await?);
+            lock = classic::at_own_registries(&lock, env.registry().await?);
             arguments += " --non-interactive --no-progress --production=false";
         }
-        site.write(site.project.name(), lock)?;
+        env.write(env.project.name(), lock)?;
         if recipe == "--no-immutable" {
-            site.fetch(client::command(site, "install --mode=update-lockfile").await?).await?;
-            site.refuse_malicious_in(self, site.project.name()).await?;
+            env.fetch(client::command(env, "install --mode=update-lockfile").await?).await?;
+            env.refuse_malicious_in(self, env.project.name()).await?;
         } else if recipe == "--pure-lockfile" {
             // Yarn 1 cannot resolve without unpacking, but it can without running anything.
-            site.fetch(client::command(site, &format!("{arguments} --ignore-scripts")).await?)
+            env.fetch(client::command(env, &format!("{arguments} --ignore-scripts")).await?)
                 .await?;
-            site.refuse_malicious(site.installed()).await?;
+            env.refuse_malicious(env.installed()).await?;
         }
-        site.fetch(client::command(site, &arguments).await?).await.map(drop)
+        env.fetch(client::command(env, &arguments).await?).await.map(drop)
     }
 }
 
@@ -148,20 +148,20 @@ impl Relocker for Yarn {
 
     fn overrule(
         &self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         edited: &mut Edited,
         (parent, child, to): (&str, &str, &Version),
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), EnvError> {
         // Yarn 1 reads a path from the project down, and Berry just the parent.
         let above =
-            if lock::is_berry(&site.files.text_or_empty(site.project.name())) { "" } else { "**/" };
-        edited.overrule(site, &["resolutions"], &format!("{above}{parent}/{child}"), to)
+            if lock::is_berry(&env.files.text_or_empty(env.project.name())) { "" } else { "**/" };
+        edited.overrule(env, &["resolutions"], &format!("{above}{parent}/{child}"), to)
     }
 
-    async fn make(&self, site: &Site<'_>, lock: &str, round: &Round) -> Result<String, Trouble> {
+    async fn make(&self, env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String, EnvError> {
         match lock::is_berry(lock) {
-            true => berry::make(site, lock, round).await,
-            false => classic::make(site, lock, round).await,
+            true => berry::make(env, lock, round).await,
+            false => classic::make(env, lock, round).await,
         }
     }
 }

@@ -17,7 +17,7 @@ use super::resolve::{Kept, Resolver, moves_for_lock};
 use super::{exports, normalise, pins, pyproject};
 use crate::lockfile::{Entry, Lockfile};
 use crate::reading::development_by_groups;
-use crate::{Horizon, Manager, Site, Trouble, Upgrade, project, toml_text, words};
+use crate::{CutOff, EnvError, Manager, TestEnv, Upgrade, project, toml_text, words};
 
 // The plugin makes Poetry use the operator's index without naming it in the lockfile.
 // Poetry runs the last two on the project's own Python, which may be old.
@@ -131,90 +131,90 @@ impl Manager for Poetry {
 
     async fn upgrade(
         &self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         upgrades: &[Upgrade],
-        horizon: &Horizon,
-    ) -> Result<Edits, Trouble> {
-        let (path, manifest) = (site.project.name(), site.project.path("pyproject.toml"));
-        let original = site.original(path)?;
-        let lockfile = project::read(self, &*site.files, path).map_err(Trouble::Blocked)?;
-        site.write_plain(&site.project.lockfiles)?;
-        let unchanged = site.original(&manifest)?.content;
-        let before = site.untouched.get_or_init(|| lock(site, &unchanged)).await.clone()?;
+        cut_off: &CutOff,
+    ) -> Result<Edits, EnvError> {
+        let (path, manifest) = (env.project.name(), env.project.path("pyproject.toml"));
+        let original = env.original(path)?;
+        let lockfile = project::read(self, &*env.files, path).map_err(EnvError::Blocked)?;
+        env.write_plain(&env.project.lockfiles)?;
+        let unchanged = env.original(&manifest)?.content;
+        let before = env.untouched.get_or_init(|| lock(env, &unchanged)).await.clone()?;
         let moves = moves_for_lock(
-            &Resolver::for_lock(site, std::slice::from_ref(&manifest), &lockfile),
+            &Resolver::for_lock(env, std::slice::from_ref(&manifest), &lockfile),
             upgrades,
-            horizon,
+            cut_off,
         )
         .await?;
         let (mut edits, kept) = (Edits::new(), Kept::of(upgrades));
-        let widened = pyproject::add_widened(site, &manifest, &moves, &kept, &mut edits)?;
-        pins::widen_setups(site, &[&site.project.folder], &moves, &kept, &mut edits)?;
-        pins::raise_in_scripts(site, &moves, &kept, &mut edits)?;
+        let widened = pyproject::add_widened(env, &manifest, &moves, &kept, &mut edits)?;
+        pins::widen_setups(env, &[&env.project.folder], &moves, &kept, &mut edits)?;
+        pins::raise_in_scripts(env, &moves, &kept, &mut edits)?;
         // Poetry cannot be told a version, so a passing group demands them and is then taken away.
         let mut pins = String::new();
         for (name, to) in &moves {
-            let python = kept.split(site, name, to).await?;
+            let python = kept.split(env, name, to).await?;
             let python =
                 python.map(|oldest| format!(", python = \">={oldest}\"")).unwrap_or_default();
             pins += &format!("\"{name}\" = {{ version = \"=={to}\"{python} }}\n");
         }
-        site.write(path, &before)?;
-        lock(site, &format!("{widened}\n[tool.poetry.group.nightmend.dependencies]\n{pins}"))
+        env.write(path, &before)?;
+        lock(env, &format!("{widened}\n[tool.poetry.group.nightmend.dependencies]\n{pins}"))
             .await?;
-        let after = lock(site, &widened).await?;
+        let after = lock(env, &widened).await?;
         edits.insert(
             path.to_owned(),
             original.encode_unix(&restyle::merge(&original.unix(), &before, &after)),
         );
-        for export in &site.project.lockfiles[1..] {
-            exports::follow(site, export, &mut edits).await?;
+        for export in &env.project.lockfiles[1..] {
+            exports::follow(env, export, &mut edits).await?;
         }
         Ok(edits)
     }
 
-    fn recipes(&self, _: &Site<'_>) -> Vec<&'static str> {
+    fn recipes(&self, _: &TestEnv<'_>) -> Vec<&'static str> {
         vec!["install --all-extras", "install", "install --no-root"]
     }
 
-    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
-        environment::create(site).await?;
-        site.write_plain([&site.project.lockfiles[0], &site.project.path("pyproject.toml")])?;
-        let mut command = poetry(site).await?.args(words(recipe));
-        let manifest = site.text_or_empty("pyproject.toml");
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+        environment::create(env).await?;
+        env.write_plain([&env.project.lockfiles[0], &env.project.path("pyproject.toml")])?;
+        let mut command = poetry(env).await?.args(words(recipe));
+        let manifest = env.text_or_empty("pyproject.toml");
         for group in ["test", "tests", "testing", "dev"] {
             // Optional groups are left out unless named.
             if manifest.contains(&format!("[tool.poetry.group.{group}]")) {
                 command = command.args(["--with", group]);
             }
         }
-        site.fetch(command).await?;
-        environment::complete(site).await
+        env.fetch(command).await?;
+        environment::complete(env).await
     }
 }
 
 /// Poetry 2 writes lock version 2.1 whatever it finds, so older files get Poetry 1.
-fn is_modern(site: &Site<'_>) -> bool {
-    let lock = site.files.text_or_empty(site.project.name());
+fn is_modern(env: &TestEnv<'_>) -> bool {
+    let lock = env.files.text_or_empty(env.project.name());
     lock.lines()
         .find_map(|line| line.strip_prefix("lock-version = "))
         .is_some_and(|version| version > "\"2.0\"")
 }
 
-async fn poetry(site: &Site<'_>) -> Result<Command, Trouble> {
-    let tool = if is_modern(site) { POETRY_2 } else { POETRY_1 };
+async fn poetry(env: &TestEnv<'_>) -> Result<Command, EnvError> {
+    let tool = if is_modern(env) { POETRY_2 } else { POETRY_1 };
     let manifest: toml::Table =
-        toml::from_str(&site.text_or_empty("pyproject.toml")).unwrap_or_default();
+        toml::from_str(&env.text_or_empty("pyproject.toml")).unwrap_or_default();
     let required = manifest
         .get("tool")
         .and_then(|tools| tools.get("poetry")?.get("requires-poetry")?.as_str());
-    let other = tool.release_for(site, required, "`requires-poetry`").await?;
+    let other = tool.release_for(env, required, "`requires-poetry`").await?;
     let other = other.map(|release| format!("poetry=={release} poetry-plugin-pypi-mirror"));
     let tool = Tool { requirements: other.as_deref().unwrap_or(tool.requirements), ..tool };
-    let command = tool.add_to(site, environment::command(site).await?).await?;
+    let command = tool.add_to(env, environment::command(env).await?).await?;
     Ok(command
-        .env("POETRY_PYPI_MIRROR_URL", site.registry().await?.indexes[0].as_str())
-        .env("POETRY_CACHE_DIR", format!("{ROOT}/{}/poetry", Site::CACHE))
+        .env("POETRY_PYPI_MIRROR_URL", env.registry().await?.indexes[0].as_str())
+        .env("POETRY_CACHE_DIR", format!("{ROOT}/{}/poetry", TestEnv::CACHE))
         .env("POETRY_KEYRING_ENABLED", "false")
         .env("POETRY_REQUESTS_TIMEOUT", "180")
         .args([format!("{}/bin/python", tool.folder())])
@@ -222,16 +222,16 @@ async fn poetry(site: &Site<'_>) -> Result<Command, Trouble> {
 }
 
 /// Locks under this manifest, moving only what it forces to move.
-async fn lock(site: &Site<'_>, manifest: &str) -> Result<String, Trouble> {
-    if site.workspace.list("env").is_empty() {
-        environment::create(site).await?;
+async fn lock(env: &TestEnv<'_>, manifest: &str) -> Result<String, EnvError> {
+    if env.workspace.list("env").is_empty() {
+        environment::create(env).await?;
     }
-    site.write(&site.project.path("pyproject.toml"), manifest)?;
-    site.fetch(poetry(site).await?.args(words(if is_modern(site) {
+    env.write(&env.project.path("pyproject.toml"), manifest)?;
+    env.fetch(poetry(env).await?.args(words(if is_modern(env) {
         "lock"
     } else {
         "lock --no-update"
     })))
     .await?;
-    site.read(site.project.name())
+    env.read(env.project.name())
 }

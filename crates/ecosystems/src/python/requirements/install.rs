@@ -8,7 +8,7 @@ use nightmend_sandbox::ROOT;
 use super::family::{primary, with_includes};
 use super::syntax::{Item, parse};
 use crate::python::{environment, pyproject};
-use crate::{Site, Trouble, pattern};
+use crate::{EnvError, TestEnv, pattern};
 
 const WITH_EXTRAS: &str = "with the project and its further extras";
 const WITH_PROJECT: &str = "with the project itself";
@@ -19,49 +19,49 @@ const EDITABLE_SINCE: &str = "2022-08-20T00:00:00Z";
 const PREFERRED: &str = "preferred.txt";
 const TODAY: &str = "today.txt";
 
-pub(super) fn recipes(site: &Site<'_>) -> Vec<&'static str> {
-    let manifest = site.text_or_empty("pyproject.toml");
-    let packaged = site.has("setup.py")
+pub(super) fn recipes(env: &TestEnv<'_>) -> Vec<&'static str> {
+    let manifest = env.text_or_empty("pyproject.toml");
+    let packaged = env.has("setup.py")
         || ["[project]", "[tool.poetry]", "[build-system]"].iter().any(|t| manifest.contains(t));
     let mut recipes =
-        Vec::from_iter((packaged && !further_extras(site).is_empty()).then_some(WITH_EXTRAS));
+        Vec::from_iter((packaged && !further_extras(env).is_empty()).then_some(WITH_EXTRAS));
     recipes.extend(packaged.then_some(WITH_PROJECT));
     recipes.push("all files together");
-    if top_files(site).len() > 1 {
+    if top_files(env).len() > 1 {
         recipes.extend([ONE_BY_ONE, FIRST_ONLY]);
     }
     recipes
 }
 
 /// Those that its CI names; or else `dev`, if its set-up script has that and none for tests.
-fn further_extras(site: &Site<'_>) -> Vec<String> {
-    let setup = site.text_or_empty("setup.py") + &site.text_or_empty("setup.cfg");
+fn further_extras(env: &TestEnv<'_>) -> Vec<String> {
+    let setup = env.text_or_empty("setup.py") + &env.text_or_empty("setup.cfg");
     let names =
         pattern!(r#"(?m)(?:^|["'])(dev|tests?|testing)(?:["']\s*:| *=)"#).captures_iter(&setup);
     let has_only_dev =
         BTreeSet::from_iter(names.map(|found| found.extract::<1>().1[0])) == ["dev"].into();
-    let dev = (has_only_dev && site.plan.extras.is_empty()).then(|| "dev".to_owned());
-    site.plan.extras.iter().cloned().chain(dev).collect()
+    let dev = (has_only_dev && env.plan.extras.is_empty()).then(|| "dev".to_owned());
+    env.plan.extras.iter().cloned().chain(dev).collect()
 }
 
 /// The family's files that are installed, and do not merely constrain.
-pub(super) fn required_files(site: &Site<'_>) -> Vec<String> {
-    let tops = top_files(site).into_iter().filter(|path| site.project.lockfiles.contains(path));
-    with_includes(&*site.files, tops.collect(), false)
+pub(super) fn required_files(env: &TestEnv<'_>) -> Vec<String> {
+    let tops = top_files(env).into_iter().filter(|path| env.project.lockfiles.contains(path));
+    with_includes(&*env.files, tops.collect(), false)
 }
 
 /// What a developer would pass to `pip install -r`, the most authoritative first.
-fn top_files(site: &Site<'_>) -> Vec<String> {
-    let usual = primary(&*site.files, &site.project.folder);
-    let own = site.project.lockfiles.first().filter(|path| !usual.contains(path));
+fn top_files(env: &TestEnv<'_>) -> Vec<String> {
+    let usual = primary(&*env.files, &env.project.folder);
+    let own = env.project.lockfiles.first().filter(|path| !usual.contains(path));
     own.cloned().into_iter().chain(usual).collect()
 }
 
-pub(super) async fn install(site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
-    environment::create(site).await?;
-    let tops = top_files(site);
-    let all = with_includes(&*site.files, tops.clone(), true);
-    site.write_plain(&all)?;
+pub(super) async fn install(env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+    environment::create(env).await?;
+    let tops = top_files(env);
+    let all = with_includes(&*env.files, tops.clone(), true);
+    env.write_plain(&all)?;
     let batches: Vec<&[String]> = match recipe {
         // The main file goes last, so that a development file cannot put an old version back.
         ONE_BY_ONE => tops.chunks(1).rev().collect(),
@@ -70,11 +70,11 @@ pub(super) async fn install(site: &Site<'_>, recipe: &str) -> Result<(), Trouble
     };
     for batch in batches {
         let files = in_sandbox(batch);
-        let held = hold_preferred(site, &files).await?;
+        let held = hold_preferred(env, &files).await?;
         let files = files.into_iter().flat_map(|path| ["-r".to_owned(), path]);
-        site.fetch(environment::uv_pip(site, "install").await?.args(held).args(files)).await?;
+        env.fetch(environment::uv_pip(env, "install").await?.args(held).args(files)).await?;
     }
-    let manifest = site.text_or_empty("pyproject.toml");
+    let manifest = env.text_or_empty("pyproject.toml");
     let mut extra: Vec<String> = Vec::new();
     if [WITH_EXTRAS, WITH_PROJECT].contains(&recipe) {
         let mut extras = pyproject::test_sets(&manifest, &["project", "optional-dependencies"]);
@@ -82,10 +82,10 @@ pub(super) async fn install(site: &Site<'_>, recipe: &str) -> Result<(), Trouble
             // setup.py cannot be read without running it; an extra that it lacks is only a warning.
             extras = crate::words("test tests testing");
         }
-        extras.extend(further_extras(site).into_iter().filter(|_| recipe == WITH_EXTRAS));
+        extras.extend(further_extras(env).into_iter().filter(|_| recipe == WITH_EXTRAS));
         let is_too_early =
-            site.as_of.is_some_and(|moment| Some(moment) < time::parse(EDITABLE_SINCE));
-        if is_too_early && !site.undated.contains("setuptools") {
+            env.as_of.is_some_and(|moment| Some(moment) < time::parse(EDITABLE_SINCE));
+        if is_too_early && !env.undated.contains("setuptools") {
             extra.push(format!("--exclude-newer-package=setuptools={EDITABLE_SINCE}"));
         }
         extra.extend(["-e".to_owned(), format!(".[{}]", extras.join(","))]);
@@ -98,7 +98,7 @@ pub(super) async fn install(site: &Site<'_>, recipe: &str) -> Result<(), Trouble
         );
     }
     if !extra.is_empty() {
-        let lines = all.iter().flat_map(|path| parse(&site.files.text_or_empty(path)));
+        let lines = all.iter().flat_map(|path| parse(&env.files.text_or_empty(path)));
         let pinned: Vec<String> = lines
             .filter_map(|line| {
                 if let Item::Requirement(r) = line.item {
@@ -109,25 +109,25 @@ pub(super) async fn install(site: &Site<'_>, recipe: &str) -> Result<(), Trouble
             })
             .collect();
         let held =
-            environment::hold_installed(site, &|name| pinned.iter().any(|pinned| pinned == name))?;
-        site.fetch(environment::uv_pip(site, "install").await?.args(held).args(extra)).await?;
+            environment::hold_installed(env, &|name| pinned.iter().any(|pinned| pinned == name))?;
+        env.fetch(environment::uv_pip(env, "install").await?.args(held).args(extra)).await?;
     }
-    environment::complete(site).await
+    environment::complete(env).await
 }
 
 fn in_sandbox(paths: &[String]) -> Vec<String> {
-    paths.iter().map(|path| format!("{ROOT}/{}/{path}", Site::CHECKOUT)).collect()
+    paths.iter().map(|path| format!("{ROOT}/{}/{path}", TestEnv::CHECKOUT)).collect()
 }
 
-pub(super) async fn todays_versions(site: &Site<'_>) -> Result<Vec<(String, String)>, Trouble> {
-    let tops = top_files(site);
-    site.write_plain(&with_includes(&*site.files, tops.clone(), true))?;
-    site.workspace.write(TODAY, "")?;
-    let mut compile = environment::uv_pip(site, "compile").await?;
+pub(super) async fn todays_versions(env: &TestEnv<'_>) -> Result<Vec<(String, String)>, EnvError> {
+    let tops = top_files(env);
+    env.write_plain(&with_includes(&*env.files, tops.clone(), true))?;
+    env.workspace.write(TODAY, "")?;
+    let mut compile = environment::uv_pip(env, "compile").await?;
     compile.env.remove("UV_EXCLUDE_NEWER");
     let output = ["--quiet", "--output-file", &format!("{ROOT}/{TODAY}")];
-    site.fetch(compile.args(output).args(in_sandbox(&tops))).await?;
-    let lines = parse(&site.workspace.read_text(TODAY).unwrap_or_default());
+    env.fetch(compile.args(output).args(in_sandbox(&tops))).await?;
+    let lines = parse(&env.workspace.read_text(TODAY).unwrap_or_default());
     let pins = lines.into_iter().filter_map(|line| match line.item {
         Item::Requirement(one) => Some((one.name.clone(), one.pin()?.0.to_owned())),
         _ => None,
@@ -136,29 +136,29 @@ pub(super) async fn todays_versions(site: &Site<'_>) -> Result<Vec<(String, Stri
 }
 
 /// The arguments that move no preferred version unless the files demand it, as in an environment that is upgraded in place.
-async fn hold_preferred(site: &Site<'_>, files: &[String]) -> Result<Vec<String>, Trouble> {
-    if site.preferred.is_empty() {
+async fn hold_preferred(env: &TestEnv<'_>, files: &[String]) -> Result<Vec<String>, EnvError> {
+    if env.preferred.is_empty() {
         return Ok(Vec::new());
     }
     // uv keeps the versions that it finds in the output file where it can.
-    site.workspace.write(
+    env.workspace.write(
         PREFERRED,
-        site.preferred
+        env.preferred
             .iter()
             .map(|(name, version)| format!("{name}=={version}\n"))
             .collect::<String>(),
     )?;
     let path = format!("{ROOT}/{PREFERRED}");
-    site.fetch(
-        environment::uv_pip(site, "compile")
+    env.fetch(
+        environment::uv_pip(env, "compile")
             .await?
             .args(["--quiet", "--output-file", &path])
             .args(files),
     )
     .await?;
-    let compiled = site.workspace.read_text(PREFERRED).unwrap_or_default();
+    let compiled = env.workspace.read_text(PREFERRED).unwrap_or_default();
     // A constraint can only be a plain pin.
-    site.workspace.write(
+    env.workspace.write(
         PREFERRED,
         Vec::from_iter(compiled.lines().filter(|line| line.contains("=="))).join("\n"),
     )?;

@@ -23,7 +23,7 @@ pub(super) use upgrade::follow_lock;
 
 use super::normalise;
 use crate::lockfile::{Entry, Lockfile};
-use crate::{Horizon, Manager, Site, Trouble, Upgrade};
+use crate::{CutOff, EnvError, Manager, TestEnv, Upgrade};
 
 pub(crate) struct Requirements;
 
@@ -105,39 +105,39 @@ impl Manager for Requirements {
         (folder, family)
     }
 
-    async fn is_risky(&self, site: &Site<'_>, upgrade: &Upgrade) -> Result<bool, Trouble> {
-        upgrade::require_movable(site, upgrade).await.map(|()| upgrade.is_major())
+    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
+        upgrade::require_movable(env, upgrade).await.map(|()| upgrade.is_major())
     }
 
     async fn upgrade(
         &self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         upgrades: &[Upgrade],
-        horizon: &Horizon,
-    ) -> Result<Edits, Trouble> {
-        upgrade::upgrade(site, upgrades, horizon).await
+        cut_off: &CutOff,
+    ) -> Result<Edits, EnvError> {
+        upgrade::upgrade(env, upgrades, cut_off).await
     }
 
     fn floats(&self) -> bool {
         true
     }
 
-    async fn todays_versions(&self, site: &Site<'_>) -> Result<Vec<(String, String)>, Trouble> {
-        install::todays_versions(site).await
+    async fn todays_versions(&self, env: &TestEnv<'_>) -> Result<Vec<(String, String)>, EnvError> {
+        install::todays_versions(env).await
     }
 
-    fn recipes(&self, site: &Site<'_>) -> Vec<&'static str> {
-        install::recipes(site)
+    fn recipes(&self, env: &TestEnv<'_>) -> Vec<&'static str> {
+        install::recipes(env)
     }
 
-    async fn install(&self, site: &Site<'_>, recipe: &str) -> Result<(), Trouble> {
-        install::install(site, recipe).await
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+        install::install(env, recipe).await
     }
 }
 
 /// Whether the project's files replace the main index.
-pub(super) fn names_own_index(site: &Site<'_>) -> bool {
-    let own = site.project.lockfiles.iter().filter(|path| family::is_requirements_file(path));
-    let mut lines = own.flat_map(|path| parse(&site.files.text_or_empty(path)));
+pub(super) fn names_own_index(env: &TestEnv<'_>) -> bool {
+    let own = env.project.lockfiles.iter().filter(|path| family::is_requirements_file(path));
+    let mut lines = own.flat_map(|path| parse(&env.files.text_or_empty(path)));
     lines.any(|line| matches!(line.item, Item::Index(option) if option.starts_with("--index-url")))
 }

@@ -13,45 +13,45 @@ use super::syntax::{Item, Line, parse};
 use crate::lockfile::Lockfile;
 use crate::python::resolve::{Kept, Moves, Need, Resolution, Resolver};
 use crate::python::{exports, pins, pyproject, version};
-use crate::{Horizon, Site, Trouble, Upgrade};
+use crate::{CutOff, EnvError, TestEnv, Upgrade};
 
 pub(super) async fn upgrade(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     upgrades: &[Upgrade],
-    horizon: &Horizon,
-) -> Result<Edits, Trouble> {
+    cut_off: &CutOff,
+) -> Result<Edits, EnvError> {
     for upgrade in upgrades {
-        require_movable(site, upgrade).await?;
+        require_movable(env, upgrade).await?;
     }
-    let (mut resolver, mut kept) = (resolver(site), Kept::of(upgrades));
+    let (mut resolver, mut kept) = (resolver(env), Kept::of(upgrades));
     let elsewhere = for_other_pythons(&resolver).await?.into_iter();
     kept.0.extend(
         elsewhere.filter_map(|need| Some((need.requirement.name.clone(), need.pin.clone()?))),
     );
-    let untouched = site.untouched.get_or_init(|| resolver.untouched()).await;
+    let untouched = env.untouched.get_or_init(|| resolver.untouched()).await;
     resolver.needs.retain(|need| need.pin.is_none() || !kept.holds(&need.requirement));
-    resolver.hold_back(horizon);
+    resolver.hold_back(cut_off);
     let (moves, before, after) = match untouched {
         Ok(untouched) => {
             let (moves, after) = resolver.plan(upgrades).await?;
             (moves, Resolution::parse(untouched), after)
         }
         // A project that does not resolve as it stands can still be offered new pins, unverified.
-        Err(Trouble::Blocked(_)) => {
+        Err(EnvError::Blocked(_)) => {
             (Resolver::targets(upgrades), Resolution::default(), Resolution::default())
         }
         Err(fault) => return Err(fault.clone()),
     };
     let change = Change { moves: &moves, kept: &kept, before: &before, after: &after };
-    let (files, lockfiles) = (&*site.files, &site.project.lockfiles);
+    let (files, lockfiles) = (&*env.files, &env.project.lockfiles);
     let inputs = BTreeSet::from_iter(lockfiles.iter().flat_map(|path| inputs::of(files, path)));
     let (manifests, lists): (Vec<_>, Vec<_>) =
         inputs.iter().partition(|path| inputs::is_manifest(path));
     let mut edits = Edits::new();
     for path in lockfiles.iter().chain(lists).filter(|path| files.has(path)) {
-        change.make(site, path, &mut edits).await?;
+        change.make(env, path, &mut edits).await?;
     }
-    let folders = manifests.iter().map(|path| paths::parent(path)).chain([&*site.project.folder]);
+    let folders = manifests.iter().map(|path| paths::parent(path)).chain([&*env.project.folder]);
     for folder in BTreeSet::from_iter(folders) {
         // Another tool's lockfile would no longer agree with it, and that tool would refuse to install.
         if !["poetry.lock", "uv.lock", "pdm.lock"]
@@ -59,22 +59,22 @@ pub(super) async fn upgrade(
             .any(|name| files.has(&paths::join(folder, name)))
         {
             pyproject::add_widened(
-                site,
+                env,
                 &paths::join(folder, "pyproject.toml"),
                 &moves,
                 &kept,
                 &mut edits,
             )?;
-            pins::widen_setups(site, &[folder], &moves, &kept, &mut edits)?;
+            pins::widen_setups(env, &[folder], &moves, &kept, &mut edits)?;
         }
     }
     for path in inputs::outputs(files, &Vec::from_iter(edits.keys())) {
         if !edits.contains_key(&path) && !lockfiles.contains(&path) {
-            change.make(site, &path, &mut edits).await?;
-            require_installable(site, &path, &moves, &edits).await?;
+            change.make(env, &path, &mut edits).await?;
+            require_installable(env, &path, &moves, &edits).await?;
         }
     }
-    pins::raise_in_scripts(site, &moves, &kept, &mut edits)?;
+    pins::raise_in_scripts(env, &moves, &kept, &mut edits)?;
     Ok(edits)
 }
 
@@ -86,11 +86,11 @@ struct Change<'a> {
 }
 
 impl Change<'_> {
-    async fn make(&self, site: &Site<'_>, path: &str, edits: &mut Edits) -> Result<(), Trouble> {
-        let text = site.original(path)?;
+    async fn make(&self, env: &TestEnv<'_>, path: &str, edits: &mut Edits) -> Result<(), EnvError> {
+        let text = env.original(path)?;
         let lines = parse(&text.content);
         let is_compiled = lines.iter().any(|line| !line.hashes.is_empty() || !line.via.is_empty());
-        let edited = self.edited(site, path, &text, is_compiled).await?;
+        let edited = self.edited(env, path, &text, is_compiled).await?;
         if edited != text.content {
             edits.insert(path.to_owned(), text.encode(&edited));
         }
@@ -100,16 +100,16 @@ impl Change<'_> {
     /// A file that `is_complete` lists all that its entries need.
     async fn edited(
         &self,
-        site: &Site<'_>,
+        env: &TestEnv<'_>,
         path: &str,
         text: &Text,
         is_complete: bool,
-    ) -> Result<String, Trouble> {
+    ) -> Result<String, EnvError> {
         let lines = parse(&text.content);
         let additions =
-            if is_complete { additions(site, path, self.before, self.after) } else { Vec::new() };
+            if is_complete { additions(env, path, self.before, self.after) } else { Vec::new() };
         let hashes = match lines.iter().any(|line| !line.hashes.is_empty()) {
-            true => hashes(site, &lines, self.moves, &additions).await?,
+            true => hashes(env, &lines, self.moves, &additions).await?,
             false => Hashes::new(),
         };
         Ok(edit(&text.content, text.newline(), self.moves, self.kept, &additions, &hashes))
@@ -118,13 +118,13 @@ impl Change<'_> {
 
 /// Makes in an export the changes between two versions of its lockfile.
 pub(in crate::python) async fn follow_lock(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     path: &str,
     locks: [&Lockfile; 2],
     moves: &Moves,
     kept: &Kept,
     edits: &mut Edits,
-) -> Result<(), Trouble> {
+) -> Result<(), EnvError> {
     let [before, after] = locks.map(|lock| {
         let via = |name: &str| {
             lock.edges.iter().filter(|(_, to)| to == name).map(|(from, _)| from.clone()).collect()
@@ -139,8 +139,8 @@ pub(in crate::python) async fn follow_lock(
         )
     });
     let (text, change) =
-        (site.original(path)?, Change { moves, kept, before: &before, after: &after });
-    let edited = change.edited(site, path, &text, true).await?;
+        (env.original(path)?, Change { moves, kept, before: &before, after: &after });
+    let edited = change.edited(env, path, &text, true).await?;
     edits
         .insert(path.to_owned(), text.encode(&remove(&edited, |name| !after.0.contains_key(name))));
     Ok(())
@@ -148,26 +148,26 @@ pub(in crate::python) async fn follow_lock(
 
 /// A file that is compiled from the same input for another Python must be able to follow.
 async fn require_installable(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     path: &str,
     moves: &Moves,
     edits: &Edits,
-) -> Result<(), Trouble> {
-    let text = site.files.text_or_empty(path);
+) -> Result<(), EnvError> {
+    let text = env.files.text_or_empty(path);
     let python = inputs::compiled_for(path, &text).filter(|_| edits.contains_key(path));
     let Some(python) = python else { return Ok(()) };
     let newest = version(&format!("{python}.999"));
     for (name, to) in
         Vec::from_iter(names(parse(&text)).filter_map(|name| moves.get_key_value(&name)))
     {
-        let releases = site.catalogue.releases(name).await?;
+        let releases = env.catalogue.releases(name).await?;
         let range =
             releases.iter().find(|one| one.version == *to).and_then(|one| one.runtime.as_ref());
         if range
             .zip(newest.as_ref())
             .is_some_and(|(range, python)| !crate::python::admits(range, python))
         {
-            return Err(Trouble::Blocked(format!(
+            return Err(EnvError::Blocked(format!(
                 "{path} is compiled from the same input for Python {python}, where {name} {to} does not install"
             )));
         }
@@ -176,10 +176,10 @@ async fn require_installable(
 }
 
 /// The pins that are kept for another Python, which may have no newer release that installs there.
-async fn for_other_pythons<'r>(resolver: &'r Resolver<'_>) -> Result<Vec<&'r Need>, Trouble> {
-    let untouched = match resolver.site.untouched.get_or_init(|| resolver.untouched()).await {
+async fn for_other_pythons<'r>(resolver: &'r Resolver<'_>) -> Result<Vec<&'r Need>, EnvError> {
+    let untouched = match resolver.env.untouched.get_or_init(|| resolver.untouched()).await {
         Ok(untouched) => Resolution::parse(untouched),
-        Err(Trouble::Blocked(_)) => return Ok(Vec::new()),
+        Err(EnvError::Blocked(_)) => return Ok(Vec::new()),
         Err(fault) => return Err(fault.clone()),
     };
     let elsewhere = resolver.needs.iter().filter(|Need { requirement, pin, .. }| {
@@ -190,17 +190,17 @@ async fn for_other_pythons<'r>(resolver: &'r Resolver<'_>) -> Result<Vec<&'r Nee
     Ok(elsewhere.collect())
 }
 
-pub(super) async fn require_movable(site: &Site<'_>, upgrade: &Upgrade) -> Result<(), Trouble> {
-    for path in &site.project.lockfiles {
-        if let Some(lock) = exports::lock_of(&*site.files, path)
-            && names(parse(&site.files.text_or_empty(path))).any(|name| name == upgrade.name)
+pub(super) async fn require_movable(env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<(), EnvError> {
+    for path in &env.project.lockfiles {
+        if let Some(lock) = exports::lock_of(&*env.files, path)
+            && names(parse(&env.files.text_or_empty(path))).any(|name| name == upgrade.name)
         {
-            return Err(Trouble::Blocked(format!(
+            return Err(EnvError::Blocked(format!(
                 "{path} repeats {lock}, which nightmend does not change; upgrade that, and export it again"
             )));
         }
     }
-    let (resolver, name) = (resolver(site), &upgrade.name);
+    let (resolver, name) = (resolver(env), &upgrade.name);
     let pins = resolver.needs.iter().filter(|need| need.requirement.name == *name);
     if BTreeSet::from_iter(pins.filter_map(|need| need.pin.as_ref())).len() < 2 {
         return Ok(());
@@ -211,17 +211,17 @@ pub(super) async fn require_movable(site: &Site<'_>, upgrade: &Upgrade) -> Resul
     });
     stuck.map_or(Ok(()), |Need { requirement, .. }| {
         let marker = &requirement.marker;
-        Err(Trouble::Blocked(format!(
+        Err(EnvError::Blocked(format!(
             "{name} is pinned separately for `{marker}`, which cannot be tested here"
         )))
     })
 }
 
-fn resolver<'a>(site: &'a Site<'a>) -> Resolver<'a> {
-    let mut resolver = Resolver { site, needs: Vec::new(), options: Vec::new() };
-    let required = super::install::required_files(site);
-    for path in &site.project.lockfiles {
-        for line in parse(&site.files.text_or_empty(path)) {
+fn resolver<'a>(env: &'a TestEnv<'a>) -> Resolver<'a> {
+    let mut resolver = Resolver { env, needs: Vec::new(), options: Vec::new() };
+    let required = super::install::required_files(env);
+    for path in &env.project.lockfiles {
+        for line in parse(&env.files.text_or_empty(path)) {
             match line.item {
                 Item::Requirement(requirement) if requirement.url.is_none() => {
                     // Where two files pin a package differently, the main file speaks.
@@ -255,13 +255,13 @@ fn names(lines: Vec<Line>) -> impl Iterator<Item = String> {
 
 /// The packages that this file's entries have newly come to need.
 fn additions(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     path: &str,
     before: &Resolution,
     after: &Resolution,
 ) -> Vec<Addition> {
-    let names_in = |path: &String| names(parse(&site.files.text_or_empty(path)));
-    let listed: Vec<String> = with_includes(&*site.files, vec![path.to_owned()], false)
+    let names_in = |path: &String| names(parse(&env.files.text_or_empty(path)));
+    let listed: Vec<String> = with_includes(&*env.files, vec![path.to_owned()], false)
         .iter()
         .flat_map(names_in)
         .collect();
@@ -292,18 +292,18 @@ fn additions(
 }
 
 async fn hashes(
-    site: &Site<'_>,
+    env: &TestEnv<'_>,
     lines: &[Line],
     moves: &Moves,
     additions: &[Addition],
-) -> Result<Hashes, Trouble> {
+) -> Result<Hashes, EnvError> {
     let listed: Vec<String> = names(lines.to_vec()).collect();
     let moved = moves.iter().filter(|(name, _)| listed.contains(name));
     let wanted: Vec<_> =
         moved.chain(additions.iter().map(|addition| (&addition.name, &addition.version))).collect();
     let mut hashes = Hashes::new();
     for (name, version) in wanted {
-        let releases = site.catalogue.releases(name).await?;
+        let releases = env.catalogue.releases(name).await?;
         let record = releases
             .iter()
             .find(|release| release.version == *version)
@@ -311,7 +311,7 @@ async fn hashes(
         let found: Vec<String> =
             serde_json::from_value(record.unwrap_or_default()).unwrap_or_default();
         if found.is_empty() {
-            return Err(Trouble::Blocked(format!(
+            return Err(EnvError::Blocked(format!(
                 "the index gives no hashes for {name} {version}"
             )));
         }

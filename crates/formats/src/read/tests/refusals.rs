@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::fixtures::{OPENVAS_HEADER, OPENVAS_ROW, listed_reports, nuclei, openvas_xml};
 use super::{imported, refusal};
-use crate::read::LARGEST_REPORT_MB;
+use crate::read::MAX_REPORT_MB;
 
 #[track_caller]
 fn assert_refused(report: impl AsRef<[u8]>, cause: &str) {
@@ -86,7 +86,7 @@ fn nesting_ends_at_128_levels() {
 
 #[test]
 fn a_file_over_the_limit_is_refused_unread() {
-    assert_refused(vec![0; ((LARGEST_REPORT_MB as usize) << 20) + 1], "is larger than 200 MB");
+    assert_refused(vec![0; ((MAX_REPORT_MB as usize) << 20) + 1], "is larger than 200 MB");
 }
 
 #[test]

@@ -24,7 +24,7 @@ pub const FORMAT: Format = Format {
 const CLOSED_STATES: [&str; 4] =
     ["not_affected", "false_positive", "resolved", "resolved_with_pedigree"];
 /// Each level of nested components reads its text again.
-const DEEPEST_COMPONENT: usize = 16;
+const MAX_COMPONENT_DEPTH: usize = 16;
 
 /// By `bom-ref`.
 #[derive(Default)]
@@ -50,7 +50,7 @@ impl Components {
     fn add_json(&mut self, component: Node, depth: usize) {
         let component = component.object();
         self.add(&component.pick(&["bom-ref", "group", "name", "version", "purl"]));
-        if depth < DEEPEST_COMPONENT {
+        if depth < MAX_COMPONENT_DEPTH {
             component.get("components").each(|inner| self.add_json(inner, depth + 1));
         }
     }

@@ -26,7 +26,7 @@ pub const FORMAT: Format = Format {
 };
 
 /// No query puts alerts deeper, and each level reads the text again.
-const DEEPEST_ALERTS: usize = 12;
+const MAX_ALERTS_DEPTH: usize = 12;
 
 const MORE_PAGES: &str = "it lacks the later pages of the alerts";
 
@@ -56,7 +56,7 @@ fn read_answer(answer: &Object, tally: &mut Tally) {
 
 /// The query decides where `vulnerabilityAlerts` is.
 fn each_connection(node: Node, depth: usize, visit: &mut dyn FnMut(&Object)) {
-    if depth > DEEPEST_ALERTS {
+    if depth > MAX_ALERTS_DEPTH {
         return;
     }
     node.each(|item| each_connection(item, depth + 1, visit));

@@ -14,7 +14,7 @@ use crate::read::{Record, RecordKind, ids};
 
 pub const FORMAT: Format = Format { name: "npm-audit", forms: &[Form::Json(recognises, read)] };
 
-const MOST_VERSIONS: usize = 50;
+const MAX_VERSIONS: usize = 50;
 
 fn recognises(report: &Object) -> bool {
     report.get("advisories").is_object()
@@ -50,7 +50,7 @@ fn of_advisory(advisory: &Value) -> Vec<Record> {
     let mut versions: Vec<_> = each_text(&advisory["findings"], "version").collect();
     versions.sort_unstable();
     versions.dedup();
-    versions.resize(versions.len().clamp(1, MOST_VERSIONS), "");
+    versions.resize(versions.len().clamp(1, MAX_VERSIONS), "");
     let of_version = |version| {
         let name = text(&advisory["module_name"]);
         Record {

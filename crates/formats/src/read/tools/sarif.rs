@@ -23,7 +23,7 @@ const SECRET_SCANNERS: [&str; 6] =
     ["gitleaks", "trufflehog", "secret", "ggshield", "gitguardian", "parker"];
 const CONFIGURATION_SCANNERS: [&str; 5] = ["checkov", "tfsec", "kics", "terrascan", "hadolint"];
 /// Only this much of a rule is kept, since each of its results gets a copy.
-const LONGEST_TEXT: usize = 4_000;
+const MAX_TEXT_LEN: usize = 4_000;
 
 #[derive(Default)]
 struct Rule {
@@ -99,7 +99,7 @@ impl Rule {
         Self {
             id: tidy(text(&rule["id"]), 300),
             summary: tidy(summary, 300),
-            help: clipped(text(&rule["help"]["text"]), LONGEST_TEXT).to_owned(),
+            help: clipped(text(&rule["help"]["text"]), MAX_TEXT_LEN).to_owned(),
             level: worded(text(&rule["defaultConfiguration"]["level"])),
             severity,
             cvss,
@@ -114,10 +114,10 @@ impl Rule {
         let message = &result["message"];
         let stored = &self.messages[text(&message["id"])]["text"];
         let mut title =
-            clipped(first([&message["text"], message, stored]), LONGEST_TEXT).to_owned();
+            clipped(first([&message["text"], message, stored]), MAX_TEXT_LEN).to_owned();
         for (index, argument) in items(&message["arguments"]).enumerate().take(10) {
             let filled_in = title.replace(&format!("{{{index}}}"), clipped(text(argument), 200));
-            title = clipped(&filled_in, LONGEST_TEXT).to_owned();
+            title = clipped(&filled_in, MAX_TEXT_LEN).to_owned();
         }
         let region = &place(result)["region"];
         let mut source = text(&region["snippet"]["text"]).lines().map(str::trim).take(100);
@@ -222,7 +222,7 @@ impl Run {
 
     fn uri<'a>(&'a self, artifact: &'a Value) -> &'a str {
         let listed = || Some(self.artifacts.get(whole::<usize>(&artifact["index"])?)?.as_str());
-        clipped(artifact["uri"].as_str().or_else(listed).unwrap_or_default(), LONGEST_TEXT)
+        clipped(artifact["uri"].as_str().or_else(listed).unwrap_or_default(), MAX_TEXT_LEN)
     }
 
     fn record(&self, result: &Value) -> Record {

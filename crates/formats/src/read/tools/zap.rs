@@ -20,7 +20,7 @@ pub const FORMAT: Format = Format {
     ],
 };
 
-const MOST_PLACES: usize = 200;
+const MAX_PLACES: usize = 200;
 const ALERT_FIELDS: [&str; 12] = [
     "pluginid",
     "alertRef",
@@ -64,7 +64,7 @@ fn without_bodies(alert: Node) -> Value {
     }
     let (alert, mut instances) = (alert.object(), Vec::new());
     alert.get("instances").each(|instance| {
-        if instances.len() < MOST_PLACES * 50 {
+        if instances.len() < MAX_PLACES * 50 {
             instances.push(instance.object().pick(&["uri", "param"]));
         }
     });
@@ -96,7 +96,7 @@ fn records(alert: &Value, site: &str) -> Vec<Record> {
     });
     let mut seen = HashSet::new();
     let distinct = placed.filter(|own| seen.insert((own.url.clone(), own.parameter.clone())));
-    distinct.take(if common.severity >= Severity::High { MOST_PLACES } else { 1 }).collect()
+    distinct.take(if common.severity >= Severity::High { MAX_PLACES } else { 1 }).collect()
 }
 
 fn record(alert: &Value) -> Record {

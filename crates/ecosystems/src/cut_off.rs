@@ -6,11 +6,11 @@ use nightmend_core::time::Millis;
 
 use crate::lift::{Graph, Node, Plan};
 use crate::version::Version;
-use crate::{Obstacle, Release, Site, Trouble, Upgrade};
+use crate::{EnvError, Obstacle, Release, TestEnv, Upgrade};
 
 /// Some package managers can be given the moment, and the others the versions. The default holds nothing back.
 #[derive(Debug, Clone, Default)]
-pub struct Horizon {
+pub struct CutOff {
     pub before: Option<Millis>,
     pub pins: Vec<Pin>,
 }
@@ -23,9 +23,12 @@ pub struct Pin {
     pub to: Version,
 }
 
-impl Site<'_> {
+impl TestEnv<'_> {
     /// The packages and versions that these moves arrive at, each with its date if it has one.
-    pub async fn arrivals(&self, moves: &[Move]) -> Result<Vec<(String, String, Millis)>, Trouble> {
+    pub async fn arrivals(
+        &self,
+        moves: &[Move],
+    ) -> Result<Vec<(String, String, Millis)>, EnvError> {
         let mut packages = Vec::new();
         for moved in moves {
             packages.extend(moved.to.iter().map(|to| (moved.package.clone(), to.clone())));
@@ -39,7 +42,7 @@ impl Site<'_> {
     }
 
     /// The first of the versions that these moves arrive at that the limits rule out.
-    pub async fn obstacle_among(&self, moves: &[Move]) -> Result<Option<Obstacle>, Trouble> {
+    pub async fn obstacle_among(&self, moves: &[Move]) -> Result<Option<Obstacle>, EnvError> {
         for (moved, to) in self.destinations(moves) {
             if let Some(obstacle) = self.obstacle(&moved.package, &to).await? {
                 return Ok(Some(obstacle));
@@ -60,16 +63,16 @@ impl Site<'_> {
         name: &str,
         release: &Release,
         before: Option<Millis>,
-    ) -> Result<bool, Trouble> {
+    ) -> Result<bool, EnvError> {
         Ok(release.came_before(before) && self.obstacle(name, &release.version).await?.is_none())
     }
 
     /// `None` if these moves bring nothing that the limits rule out, or that is later than `before`.
-    pub async fn horizon(
+    pub async fn cut_off(
         &self,
         moves: &[Move],
         before: Option<Millis>,
-    ) -> Result<Option<Horizon>, Trouble> {
+    ) -> Result<Option<CutOff>, EnvError> {
         let (ecosystem, mut pins, mut is_needed) = (self.project.ecosystem(), Vec::new(), false);
         // This asks for all the packages at once, and what follows finds them known.
         self.arrivals(moves).await?;
@@ -101,22 +104,22 @@ impl Site<'_> {
         }
         // On npm's command line a date replaces the project's own, so it must be the strictest.
         let before = before.into_iter().chain(self.limits().await?.before()).min();
-        Ok(is_needed.then_some(Horizon { before, pins }))
+        Ok(is_needed.then_some(CutOff { before, pins }))
     }
 }
 
 impl Graph {
-    /// Moves each package that is past the horizon or the limits, and not among the `settled`, back
+    /// Moves each package that is past the cut-off or the limits, and not among the `settled`, back
     /// to the newest release that is not, and that its dependents accept.
     pub(crate) async fn step_back(
         &self,
-        site: &Site<'_>,
-        horizon: &Horizon,
+        env: &TestEnv<'_>,
+        cut_off: &CutOff,
         settled: &[Node],
         upgrades: &[Upgrade],
-    ) -> Result<Plan, Trouble> {
-        let (catalogue, before, mut plan) = (&site.catalogue, horizon.before, Plan::default());
-        if before.is_none() && horizon.pins.is_empty() {
+    ) -> Result<Plan, EnvError> {
+        let (catalogue, before, mut plan) = (&env.catalogue, cut_off.before, Plan::default());
+        if before.is_none() && cut_off.pins.is_empty() {
             return Ok(plan);
         }
         for (index, node) in self.nodes.iter().enumerate().filter(|(_, one)| !settled.contains(one))
@@ -125,7 +128,7 @@ impl Graph {
             let Some(own) = releases.iter().find(|one| one.version == node.version) else {
                 continue;
             };
-            if site.may_take(&node.name, own, before).await? {
+            if env.may_take(&node.name, own, before).await? {
                 continue;
             }
             let mut ranges = Vec::new();
@@ -150,7 +153,7 @@ impl Graph {
                     && ranges.iter().all(|range| (self.admits)(range, &one.version))
             });
             for one in Vec::from_iter(earlier) {
-                if site.may_take(&node.name, one, before).await? {
+                if env.may_take(&node.name, one, before).await? {
                     plan.moves.insert(index, one.version.clone());
                     break;
                 }

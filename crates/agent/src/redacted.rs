@@ -9,11 +9,11 @@ use nightmend_core::ids::TreeId;
 use nightmend_core::text::Text;
 use nightmend_fix::{Revision, is_sensitive};
 use nightmend_git::{GitError, Mirror, Tree};
-use nightmend_scan::Veil;
+use nightmend_scan::Redaction;
 
 #[derive(Clone)]
 pub(crate) struct Secrets {
-    pub veil: Veil,
+    pub redaction: Redaction,
     /// Files that are secret as a whole.
     pub withheld: BTreeSet<String>,
 }
@@ -25,17 +25,17 @@ impl Secrets {
             tree.listing().keys().filter(|path| is_sensitive(path)).cloned().collect();
         let whole = flagged
             .iter()
-            .filter(|path| Veil::over(tree, [path]).is_empty())
+            .filter(|path| Redaction::over(tree, [path]).is_empty())
             .map(|path| path.to_string());
-        Self { withheld: whole.chain(sensitive).collect(), veil: base.veil() }
+        Self { withheld: whole.chain(sensitive).collect(), redaction: base.redaction() }
     }
 
     /// It blocks, and reads every file if there is any secret, since one may have copies.
     pub fn cover(&self, mirror: &Mirror, tree: &Tree) -> Result<TreeId, GitError> {
         let mut edits = Edits::new();
-        for path in tree.listing().keys().filter(|_| !self.veil.is_empty()) {
+        for path in tree.listing().keys().filter(|_| !self.redaction.is_empty()) {
             if let Ok(text) = tree.text(path)
-                && let here = self.veil.within(&text.content)
+                && let here = self.redaction.within(&text.content)
                 && !here.is_empty()
             {
                 edits.insert(path.clone(), text.encode(&here.hide(&text.content)));
@@ -48,17 +48,17 @@ impl Secrets {
         mirror.remove(&mirror.edit(&tree.id, &edits)?, &withheld)
     }
 
-    /// The real tree with the changes that were made to its veiled copy. A file gets back only its own secrets.
+    /// The real tree with the changes that were made to its redacted copy. A file gets back only its own secrets.
     pub fn uncover(
         &self,
         mirror: &Mirror,
         real: &Tree,
-        veiled: &Tree,
+        redacted: &Tree,
         changes: &[FileChange],
     ) -> Result<TreeId, GitError> {
         let restore = |change: &FileChange| {
-            let text = Text::decode(&veiled.bytes(&change.path).ok()?).ok()?;
-            let own = self.veil.within(&real.text_or_empty(&change.path));
+            let text = Text::decode(&redacted.bytes(&change.path).ok()?).ok()?;
+            let own = self.redaction.within(&real.text_or_empty(&change.path));
             Some((change.path.clone(), text.encode(&own.reveal(&text.content))))
         };
         mirror.edit(&real.id, &changes.iter().filter_map(restore).collect())

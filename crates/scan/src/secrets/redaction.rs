@@ -9,20 +9,20 @@ use nightmend_core::finding::{Finding, FindingKind};
 const PREFIX: &str = "REDACTED_";
 const LINE_PREFIX: &str = "REDACTED_LINE_";
 /// A shorter part of a secret, such as the last line of a key, would be found all over a file.
-const SHORTEST: usize = 6;
+const MIN_LEN: usize = 6;
 
 #[derive(Debug, Clone, Default)]
-pub struct Veil {
+pub struct Redaction {
     /// Each secret with its stand-in, longest first.
     pairs: Vec<(String, String)>,
 }
 
 fn line_pair(line: &str) -> Option<(String, String)> {
-    let line = Some(line.trim()).filter(|line| line.len() >= SHORTEST)?;
+    let line = Some(line.trim()).filter(|line| line.len() >= MIN_LEN)?;
     Some((line.to_owned(), format!("{LINE_PREFIX}{}_", &sha256(line)[..12])))
 }
 
-impl Veil {
+impl Redaction {
     /// Over the secrets of these files. Each line of a key is one, so that no line moves.
     pub fn over(files: &dyn Files, paths: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
         let mut secrets = BTreeSet::new();
@@ -36,7 +36,7 @@ impl Veil {
             secrets.extend(
                 lines
                     .map(str::trim)
-                    .filter(|line| line.len() >= SHORTEST && !is_armour(line))
+                    .filter(|line| line.len() >= MIN_LEN && !is_armour(line))
                     .map(str::to_owned),
             );
         }
@@ -127,7 +127,7 @@ impl Veil {
             .iter()
             .filter(|(secret, _)| !text.contains(secret))
             .map(|(secret, _)| bare(secret));
-        secrets.filter(|secret| secret.len() >= 2 * SHORTEST && joined.contains(secret)).count()
+        secrets.filter(|secret| secret.len() >= 2 * MIN_LEN && joined.contains(secret)).count()
     }
 
     pub fn hide(&self, text: &str) -> String {
@@ -149,7 +149,7 @@ impl Veil {
 
     /// As `hide`. A hunk's heading quotes the start of a line, which may end in half a secret.
     pub fn hide_in_patch(&self, patch: &str) -> String {
-        let start = |secret: &str| patch.contains(&secret[..secret.floor_char_boundary(SHORTEST)]);
+        let start = |secret: &str| patch.contains(&secret[..secret.floor_char_boundary(MIN_LEN)]);
         if !self.pairs.iter().any(|(secret, _)| start(secret)) {
             return patch.to_owned();
         }
@@ -179,8 +179,8 @@ mod tests {
             line: 2,
             ..Finding::new(FindingKind::Secret, "door", "a.py", "")
         };
-        let hidden = Veil::over_findings(&files, &[finding]).hide(text);
+        let hidden = Redaction::over_findings(&files, &[finding]).hide(text);
         assert!(hidden.starts_with("a = 1\n  REDACTED_LINE_") && !hidden.contains("sesame"));
-        assert_eq!(Veil::behind(&hidden, &files).reveal(&hidden), text);
+        assert_eq!(Redaction::behind(&hidden, &files).reveal(&hidden), text);
     }
 }

@@ -19,7 +19,9 @@ pub(crate) use crate::failure::{complaint, require_success};
 use crate::limits::ProjectLimits;
 use crate::lockfile::Entry;
 use crate::plan::{PLACEHOLDER, Plan};
-use crate::{Catalogue, Project, Registry, Runtime, Toolbox, Toolchain, Trouble, pattern, runtime};
+use crate::{
+    Catalogue, EnvError, Project, Registry, Runtime, Toolbox, Toolchain, pattern, runtime,
+};
 
 const LOG_EACH_END: usize = 10_000;
 /// How compilers and the loader find what the operator has added.
@@ -30,12 +32,12 @@ const SEARCH_PATHS: [(&str, &str); 4] = [
     ("PKG_CONFIG_PATH", "lib/pkgconfig"),
 ];
 
-pub struct Site<'a> {
+pub struct TestEnv<'a> {
     pub toolbox: &'a Toolbox,
     pub project: &'a Project,
     pub plan: &'a Plan,
     pub files: Arc<dyn Files>,
-    /// Holds the revision under [`Site::CHECKOUT`].
+    /// Holds the revision under [`TestEnv::CHECKOUT`].
     pub workspace: Arc<Workspace>,
     pub catalogue: Catalogue<'a>,
     /// Variables that the project's commands get a made-up value for, unless it sets them itself.
@@ -48,11 +50,11 @@ pub struct Site<'a> {
     pub(crate) preferred: BTreeSet<(String, String)>,
     /// But these may be later than that moment.
     pub(crate) undated: BTreeSet<String>,
-    todays_versions: OnceCell<Result<Vec<(String, String)>, Trouble>>,
+    todays_versions: OnceCell<Result<Vec<(String, String)>, EnvError>>,
     /// Until one is set, the usual one.
     chosen: OnceLock<Arc<Toolchain>>,
     /// The lockfile as the package manager rewrites it when asked to change nothing.
-    pub(crate) untouched: OnceCell<Result<String, Trouble>>,
+    pub(crate) untouched: OnceCell<Result<String, EnvError>>,
     pub(crate) limits: OnceCell<ProjectLimits>,
     entries: OnceLock<Vec<Entry>>,
     record: Mutex<Record>,
@@ -65,7 +67,7 @@ struct Record {
     breached: bool,
 }
 
-impl<'a> Site<'a> {
+impl<'a> TestEnv<'a> {
     pub const CHECKOUT: &'static str = "repo";
     /// Downloads and builds. A candidate gets a copy of its base's, and the copy is discarded.
     pub const CACHE: &'static str = "cache";
@@ -113,7 +115,7 @@ impl<'a> Site<'a> {
     }
 
     /// Just after its newest pin was published; `None` if nothing floats or the registry gives no dates.
-    pub async fn date_of_pins(&self) -> Result<Option<Millis>, Trouble> {
+    pub async fn date_of_pins(&self) -> Result<Option<Millis>, EnvError> {
         let entries = self.entries().filter(|_| self.project.manager.floats());
         let pins = Vec::from_iter(entries.map(|entry| (entry.name.clone(), entry.version.clone())));
         Ok(self
@@ -128,7 +130,7 @@ impl<'a> Site<'a> {
 
     /// Has this candidate keep the past versions that its base needed, if it did. What the patch
     /// would move in a fresh install still moves: a cap that it lifts can let a breaking release in.
-    pub async fn follow(&mut self, base: &Self) -> Result<(), Trouble> {
+    pub async fn follow(&mut self, base: &Self) -> Result<(), EnvError> {
         if base.as_of.is_none() {
             return Ok(());
         }
@@ -137,7 +139,7 @@ impl<'a> Site<'a> {
                 let after = self.todays_versions().await?.iter();
                 BTreeMap::from_iter(after.filter(|one| !before.contains(one)).cloned())
             }
-            Err(Trouble::Blocked(_)) => BTreeMap::new(),
+            Err(EnvError::Blocked(_)) => BTreeMap::new(),
             Err(fault) => return Err(fault),
         };
         self.as_of = self.date_of_pins().await?.max(base.as_of);
@@ -147,13 +149,13 @@ impl<'a> Site<'a> {
         Ok(())
     }
 
-    async fn todays_versions(&self) -> Result<&Vec<(String, String)>, Trouble> {
+    async fn todays_versions(&self) -> Result<&Vec<(String, String)>, EnvError> {
         let resolve = || self.project.manager.todays_versions(self);
         self.todays_versions.get_or_init(resolve).await.as_ref().map_err(Clone::clone)
     }
 
     /// Installs by one of the manager's recipes, then runs the repository's own set-up.
-    pub async fn install(&self, recipe: &str) -> Result<(), Trouble> {
+    pub async fn install(&self, recipe: &str) -> Result<(), EnvError> {
         self.project.manager.install(self, recipe).await?;
         self.refuse_malicious(self.installed()).await?;
         for script in &self.plan.config.test.setup {
@@ -169,7 +171,7 @@ impl<'a> Site<'a> {
     }
 
     /// Runs the repository's linter with no network. `None` means that it has none.
-    pub async fn lint(&self) -> Result<Option<Output>, Trouble> {
+    pub async fn lint(&self) -> Result<Option<Output>, EnvError> {
         let argv = match &self.plan.config.lint.command {
             Some(script) => Some(Command::default().shell(script).argv),
             None => self.runtime().linter(self).await?,
@@ -179,7 +181,7 @@ impl<'a> Site<'a> {
     }
 
     /// Runs anyone's command at the repository's root, with the project's environment and no network.
-    pub async fn shell(&self, argv: Vec<String>) -> Result<Output, Trouble> {
+    pub async fn shell(&self, argv: Vec<String>) -> Result<Output, EnvError> {
         let command =
             Command { folder: Self::CHECKOUT.to_owned(), ..self.project_command().await? };
         Ok(self.run(command.args(argv)).await?)
@@ -208,19 +210,19 @@ impl<'a> Site<'a> {
         runtime(self.project.ecosystem())
     }
 
-    pub async fn toolchain(&self) -> Result<&Arc<Toolchain>, Trouble> {
+    pub async fn toolchain(&self) -> Result<&Arc<Toolchain>, EnvError> {
         match self.chosen.get() {
             Some(chosen) => Ok(chosen),
             None => self.toolbox.toolchain(self.project.ecosystem()).await,
         }
     }
 
-    pub(crate) async fn registry(&self) -> Result<&'a Registry, Trouble> {
+    pub(crate) async fn registry(&self) -> Result<&'a Registry, EnvError> {
         self.toolbox.registry(self.project.ecosystem()).await
     }
 
     /// A command in the project's folder, with the toolchain on its path.
-    pub(crate) async fn bare_command(&self) -> Result<Command, Trouble> {
+    pub(crate) async fn bare_command(&self) -> Result<Command, EnvError> {
         let toolchain = self.toolchain().await?;
         let mut command = Command {
             folder: format!("{}/{}", Self::CHECKOUT, self.project.folder),
@@ -231,7 +233,7 @@ impl<'a> Site<'a> {
         };
         let folders = &self.plan.additions.folders;
         if let Some(absent) = folders.iter().find(|folder| !folder.is_dir()) {
-            return Err(Trouble::Blocked(format!(
+            return Err(EnvError::Blocked(format!(
                 "{}, which `toolchains.repositories` names, is not a folder",
                 absent.display()
             )));
@@ -247,19 +249,19 @@ impl<'a> Site<'a> {
         Ok(command.env("NO_COLOR", "1"))
     }
 
-    pub(crate) async fn command(&self) -> Result<Command, Trouble> {
+    pub(crate) async fn command(&self) -> Result<Command, EnvError> {
         self.runtime().command(self).await
     }
 
     /// With the variables that the repository sets for its tests.
-    pub(crate) async fn project_command(&self) -> Result<Command, Trouble> {
+    pub(crate) async fn project_command(&self) -> Result<Command, EnvError> {
         self.command_with(&self.plan.config.test.env).await
     }
 
     pub(crate) async fn command_with(
         &self,
         env: &BTreeMap<String, String>,
-    ) -> Result<Command, Trouble> {
+    ) -> Result<Command, EnvError> {
         let mut command = self.command().await?;
         let plain = |name: &str| {
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
@@ -295,11 +297,11 @@ impl<'a> Site<'a> {
     }
 
     /// Runs a command that may reach the registries and must succeed.
-    pub(crate) async fn fetch(&self, command: Command) -> Result<Output, Trouble> {
+    pub(crate) async fn fetch(&self, command: Command) -> Result<Output, EnvError> {
         let registry = self.registry().await?;
         match require_success(self.run(command.online(&registry.egress)).await?) {
-            Err(Trouble::Blocked(cause)) => {
-                Err(Trouble::Blocked(self.explain_constraints(cause).await?))
+            Err(EnvError::Blocked(cause)) => {
+                Err(EnvError::Blocked(self.explain_constraints(cause).await?))
             }
             outcome => outcome,
         }
@@ -311,8 +313,8 @@ impl<'a> Site<'a> {
         &self,
         name: &str,
         identity: &[&str],
-        install: impl Future<Output = Result<Command, Trouble>>,
-    ) -> Result<PathBuf, Trouble> {
+        install: impl Future<Output = Result<Command, EnvError>>,
+    ) -> Result<PathBuf, EnvError> {
         let kept = self.toolbox.tools.join(format!("{name}-{}", short_key(identity)));
         if !kept.is_dir() {
             let install = Command { folder: String::new(), ..install.await? };
@@ -337,12 +339,12 @@ impl<'a> Site<'a> {
     }
 
     /// A file as the sandbox has it now.
-    pub(crate) fn read(&self, path: &str) -> Result<String, Trouble> {
+    pub(crate) fn read(&self, path: &str) -> Result<String, EnvError> {
         let text = self
             .workspace
             .read(&paths::join(Self::CHECKOUT, path))
             .and_then(|bytes| Text::decode(&bytes).ok());
-        text.map(|text| text.unix()).ok_or_else(|| Trouble::Blocked(format!("{path} is gone")))
+        text.map(|text| text.unix()).ok_or_else(|| EnvError::Blocked(format!("{path} is gone")))
     }
 
     pub(crate) fn write(&self, path: &str, content: impl AsRef<[u8]>) -> Result<(), Fault> {
@@ -350,15 +352,15 @@ impl<'a> Site<'a> {
     }
 
     /// A file as the revision has it.
-    pub(crate) fn original(&self, path: &str) -> Result<Text, Trouble> {
-        self.files.text(path).map_err(|error| Trouble::Blocked(format!("{path} {error}")))
+    pub(crate) fn original(&self, path: &str) -> Result<Text, EnvError> {
+        self.files.text(path).map_err(|error| EnvError::Blocked(format!("{path} {error}")))
     }
 
     /// Gives the package manager these files in plain UTF-8, which is all that some can read.
     pub(crate) fn write_plain<'p>(
         &self,
         paths: impl IntoIterator<Item = &'p String>,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), EnvError> {
         for path in paths.into_iter().filter(|path| self.files.has(path)) {
             let text = self.original(path)?;
             if self.workspace.read(&paths::join(Self::CHECKOUT, path)).as_deref()
