@@ -6,8 +6,8 @@ use std::sync::Arc;
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::ids::TreeId;
 use nightmend_core::text::{Text, count, one_line};
-use nightmend_fix::{Revision, Tools};
 use nightmend_git::{GitError, Patch, Tree};
+use nightmend_verify::{Revision, Tools};
 
 use crate::Result;
 use crate::paths::{self, Editable};

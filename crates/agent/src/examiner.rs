@@ -6,8 +6,8 @@ use nightmend_core::candidate::Checked;
 use nightmend_core::gate::{Gate, GateName, Outcome, judge};
 use nightmend_core::ids::TreeId;
 use nightmend_core::text::head_and_tail;
-use nightmend_fix::{Claims, Tools, Verifier};
 use nightmend_scan::mask;
+use nightmend_verify::{Claims, Tools, Verifier};
 
 use crate::draft::Draft;
 use crate::{Result, Task};

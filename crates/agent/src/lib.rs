@@ -22,8 +22,8 @@ use nightmend_core::job::Stop;
 use nightmend_core::remediation::Remediation;
 use nightmend_core::repair::{RepairReport, RepairRequest, Subject, ToolSet};
 use nightmend_core::stage::Fault;
-use nightmend_fix::{FixError, Revision};
 use nightmend_git::GitError;
+use nightmend_verify::{Revision, VerifyError};
 
 pub use paths::Editable;
 pub use run::repair;
@@ -76,7 +76,7 @@ pub struct Repaired {
 #[derive(Debug, thiserror::Error)]
 pub enum AgentError {
     #[error(transparent)]
-    Fix(#[from] FixError),
+    Fix(#[from] VerifyError),
     #[error("the job must wait")]
     Stop(Stop),
 }

@@ -6,7 +6,7 @@ use globset::{Glob, GlobSet};
 use nightmend_core::files::{EntryKind, Files};
 use nightmend_core::paths;
 use nightmend_core::text::one_line;
-use nightmend_fix::{FixError, Revision, is_sensitive, is_test_path, protection};
+use nightmend_verify::{Revision, VerifyError, is_sensitive, is_test_path, protection};
 
 use crate::tools::Refusal;
 
@@ -64,14 +64,15 @@ pub(crate) fn resolve(
 pub struct Editable(GlobSet);
 
 impl Editable {
-    pub fn new(globs: &[String]) -> Result<Self, FixError> {
+    pub fn new(globs: &[String]) -> Result<Self, VerifyError> {
         let set = globs
             .iter()
             .map(|glob| Glob::new(glob))
             .collect::<Result<Vec<_>, _>>()
             .and_then(GlobSet::new);
-        set.map(Self)
-            .map_err(|error| FixError::Invalid(format!("`agent.editable` is not valid: {error}")))
+        set.map(Self).map_err(|error| {
+            VerifyError::Invalid(format!("`agent.editable` is not valid: {error}"))
+        })
     }
 
     /// Whether the agent could change an existing source file there.

@@ -6,9 +6,9 @@ use nightmend_core::files::Files;
 use nightmend_core::gate::Outcome;
 use nightmend_core::repair::{Subject, ToolSet};
 use nightmend_core::text::{first_few, head_and_tail, one_line};
-use nightmend_fix::{Suites, Tools};
 use nightmend_scan::syntax::Grammar;
 use nightmend_scan::{mask, places};
+use nightmend_verify::{Suites, Tools};
 
 use crate::Task;
 use crate::draft::Draft;

@@ -7,9 +7,9 @@ use nightmend_core::candidate::FileChange;
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::ids::TreeId;
 use nightmend_core::text::Text;
-use nightmend_fix::{Revision, is_sensitive};
 use nightmend_git::{GitError, Mirror, Tree};
 use nightmend_scan::Redaction;
+use nightmend_verify::{Revision, is_sensitive};
 
 #[derive(Clone)]
 pub(crate) struct Secrets {

@@ -9,9 +9,9 @@ use nightmend_core::gate::Verdict;
 use nightmend_core::repair::{Account, RepairOutcome, RepairReport, Supervisor, ToolSet};
 use nightmend_core::stage::Fault;
 use nightmend_core::text::{count, head_and_tail, one_line, printable};
-use nightmend_fix::{StopAt, Suites, Tools, Verifier, apply_patch};
 use nightmend_llm::{Ending, LlmError, Model, Reply, Request, ToolCall};
 use nightmend_scan::mask;
+use nightmend_verify::{StopAt, Suites, Tools, Verifier, apply_patch};
 use serde_json::json;
 
 use crate::actions::Workshop;

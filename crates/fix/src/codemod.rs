@@ -11,8 +11,9 @@ use nightmend_core::remediation::Remediation;
 use nightmend_core::text::{first_few, one_line};
 use nightmend_scan::syntax::Mending;
 use nightmend_scan::{Codemodded, has_codemod};
+use nightmend_verify::{Claims, Result, Revision, StopAt, Suites, Tools, Verifier};
 
-use crate::{Claims, Outcome, Result, Revision, StopAt, Suites, Tools, Verifier};
+use crate::Outcome;
 
 /// The candidate that a finding's codemod belongs to. It becomes a branch's name, which must not
 /// point to a secret.

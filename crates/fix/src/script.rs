@@ -10,8 +10,7 @@ use nightmend_core::text::{head_and_tail, one_line};
 use nightmend_ecosystems::TestEnv;
 use nightmend_git::Tree;
 use nightmend_sandbox::{Command, ROOT, Workspace};
-
-use crate::{Result, Revision, Tools};
+use nightmend_verify::{Result, Revision, Tools};
 
 const SCRIPT: &str = "campaign-script";
 /// What tools leave behind.

@@ -12,9 +12,10 @@ use nightmend_core::remediation::Remediation;
 use nightmend_core::stage::{Fault, Journal};
 use nightmend_core::target::TargetKind;
 use nightmend_core::text::first_few;
-use nightmend_fix::{Claims, FixError, Outcome, codemod, upgrade, verify_patch};
+use nightmend_fix::{Outcome, codemod, upgrade};
 use nightmend_queue::{Handler, JobContext};
 use nightmend_store::{Attempt, CodefixRecord, Finished, Unreached};
+use nightmend_verify::{Claims, VerifyError, verify_patch};
 use serde_json::json;
 
 use crate::run::{ALREADY_APPROVED, Run, claims_of, sealed};
@@ -226,7 +227,7 @@ impl Run<'_> {
         let (base, checked, _) =
             match self.check_on_head(old.checked.diff.as_bytes(), &claims).await {
                 // The patch or its claims no longer fit. Nobody is there to be told, so the fix is made anew.
-                Err(JobError::Fix(FixError::Invalid(why)))
+                Err(JobError::Fix(VerifyError::Invalid(why)))
                     if self.repository.target.kind == TargetKind::Url =>
                 {
                     store.give_up(lease, &old).await?;

@@ -29,11 +29,11 @@ use std::sync::Arc;
 
 use nightmend_core::job::{Codefix, Discover, Lane, Payload, Publish, Stop, Triage};
 use nightmend_core::stage::{DISK_FULL, Fault};
-use nightmend_fix::FixError;
 use nightmend_forge::ForgeError;
 use nightmend_git::GitError;
 use nightmend_queue::{JobContext, Worker};
 use nightmend_store::StoreError;
+use nightmend_verify::VerifyError;
 
 pub use advisories::share_advisories;
 pub use alerts::stored_imports;
@@ -68,7 +68,7 @@ pub enum JobError {
     #[error(transparent)]
     Forge(#[from] ForgeError),
     #[error(transparent)]
-    Fix(#[from] FixError),
+    Fix(#[from] VerifyError),
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
@@ -89,7 +89,7 @@ impl JobError {
             Self::Forge(error) => {
                 !matches!(error, ForgeError::Unreachable(_) | ForgeError::RateLimited(_))
             }
-            Self::Fix(FixError::Invalid(_)) | Self::Invalid(_) => true,
+            Self::Fix(VerifyError::Invalid(_)) | Self::Invalid(_) => true,
             Self::Store(error) => {
                 matches!(error, StoreError::NotFound { .. } | StoreError::BrokenSeal(_))
             }

@@ -175,7 +175,7 @@ impl Planner<'_> {
         let images =
             nightmend_core::settings::DockerSettings { host: None, ..settings.docker.clone() };
         let inputs = json!([
-            nightmend_fix::GATES_VERSION,
+            nightmend_verify::GATES_VERSION,
             self.base.tree,
             remedies,
             toolchains,

@@ -16,9 +16,10 @@ use nightmend_core::settings::Settings;
 use nightmend_core::stage::{Fault, Journal, Shelf};
 use nightmend_core::text::one_line;
 use nightmend_core::time::{self, Millis};
-use nightmend_fix::{FixError, Outcome, Revision, Tools, upgrade, verify_patch};
+use nightmend_fix::{Outcome, upgrade};
 use nightmend_queue::JobContext;
 use nightmend_store::{Attempt, CodefixRecord, Finished};
+use nightmend_verify::{Revision, Tools, VerifyError, verify_patch};
 use serde_json::json;
 
 use crate::run::{ALREADY_APPROVED, Run, claims_of, sealed};
@@ -225,7 +226,7 @@ impl Run<'_> {
         .await
         {
             Ok(checked) if checked.verdict >= earlier.checked.verdict => checked,
-            Ok(_) | Err(FixError::Invalid(_)) => return Ok(None),
+            Ok(_) | Err(VerifyError::Invalid(_)) => return Ok(None),
             Err(fault) => return Err(fault.into()),
         };
         if let Some(same) = self.already_approved(&attempt.slot, &checked).await? {

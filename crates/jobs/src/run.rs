@@ -11,10 +11,11 @@ use nightmend_core::repo_config::Central;
 use nightmend_core::stage::Journal;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_ecosystems::Toolbox;
-use nightmend_fix::{Claims, Outcome, Tools, apply_patch, package};
+use nightmend_fix::{Outcome, package};
 use nightmend_git::Mirror;
 use nightmend_queue::JobContext;
 use nightmend_scan::Scanner;
+use nightmend_verify::{Claims, Tools, apply_patch};
 
 use crate::{Engine, Result};
 

@@ -8,9 +8,9 @@ use nightmend_core::campaign::Recipe;
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::patch::{self, Block, FilePatch};
 use nightmend_core::paths;
+use nightmend_verify::{is_own_source, is_test_path};
 
 use self::template::Template;
-use crate::gates::scope::{is_own_source, is_test_path};
 
 /// The lines of each file's findings.
 pub type Flaws<'a> = BTreeMap<&'a str, Vec<u32>>;

@@ -7,10 +7,10 @@ use nightmend_core::ids::{Fingerprint, RemediationId};
 use nightmend_core::remediation::Remediation;
 use nightmend_ecosystems::version::Version;
 use nightmend_ecosystems::{Obstacle, TestEnv, Upgrade};
+use nightmend_verify::{Result, Revision, Tools, Verifier, blocked};
 
 use super::survey::{Survey, copies, version_of};
 use super::trial::adopt_python;
-use crate::{Result, Revision, Tools, Verifier, blocked};
 
 pub(super) struct Goal {
     pub package: String,

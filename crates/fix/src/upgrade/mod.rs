@@ -9,10 +9,11 @@ use nightmend_core::candidate::{Checked, LeftOut};
 use nightmend_core::remediation::Remediation;
 use nightmend_core::text::first_few;
 use nightmend_ecosystems::Project;
+use nightmend_verify::Verifier;
+use nightmend_verify::{Result, Revision, Suite, Tools, blocked};
 
 use self::search::{Choice, Trial, Trier};
-use crate::verifier::Verifier;
-use crate::{Outcome, Result, Revision, Suite, Tools, blocked};
+use crate::Outcome;
 
 const DATED: &str = "The newest versions of what came along broke the project, so they are taken as of the fix's date.";
 

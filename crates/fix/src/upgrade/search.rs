@@ -8,10 +8,10 @@ use nightmend_core::candidate::Checked;
 use nightmend_core::gate::{GateName, Outcome};
 use nightmend_core::ids::Fingerprint;
 use nightmend_ecosystems::Obstacle;
+use nightmend_verify::Result;
 use serde::{Deserialize, Serialize};
 
 use super::goals::Goal;
-use crate::Result;
 
 /// With this few left out, any two may be coupled; with more, only neighbours are suspected.
 const FEW: usize = 4;

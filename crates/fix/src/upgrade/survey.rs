@@ -6,9 +6,9 @@ use nightmend_core::finding::Finding;
 use nightmend_core::text::first_few;
 use nightmend_ecosystems::version::Version;
 use nightmend_ecosystems::{Obstacle, STANDARD_LIBRARY, TestEnv, Upgrade};
+use nightmend_verify::{Result, Revision, Tools, blocked};
 
 use super::goals::Level;
-use crate::{Result, Revision, Tools, blocked};
 
 pub(super) struct Survey {
     name: String,

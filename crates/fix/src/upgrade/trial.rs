@@ -13,14 +13,14 @@ use nightmend_core::stage::Shelf;
 use nightmend_core::text::{first_few, one_line};
 use nightmend_core::time::{DAY, Millis};
 use nightmend_ecosystems::{CutOff, Obstacle, TestEnv, Upgrade};
+use nightmend_verify::copies::Renewal;
+use nightmend_verify::introduced;
+use nightmend_verify::{Claims, Verifier};
+use nightmend_verify::{Result, Revision, Tools, blocked};
 
 use super::goals::Goal;
 use super::search::{Choice, Trial, Trier};
 use super::survey::Survey;
-use crate::copies::Renewal;
-use crate::gates::findings::introduced;
-use crate::verifier::{Claims, Verifier};
-use crate::{Result, Revision, Tools, blocked};
 
 /// How often newly pulled-in vulnerable packages are themselves upgraded before giving up.
 const MAX_FOLLOW_UPS: usize = 2;
@@ -50,7 +50,7 @@ impl Trier for Trials<'_, '_> {
             .iter()
             .map(label)
             .chain(claims)
-            .chain([self.base.tree.id.to_string(), crate::GATES_VERSION.to_owned()]));
+            .chain([self.base.tree.id.to_string(), nightmend_verify::GATES_VERSION.to_owned()]));
         let journal = self.tools.journal;
         if let Some(trial) = journal
             .recall(Shelf::Checkpoint, &name)
@@ -197,7 +197,7 @@ impl<'a, 'b> Trials<'a, 'b> {
     }
 
     fn moves(&self, candidate: &Revision) -> Vec<Move> {
-        crate::moves::moves(
+        nightmend_verify::moves::moves(
             self.base,
             candidate,
             &Vec::from_iter(self.resolver.project.lockfiles.iter().map(String::as_str)),

@@ -6,9 +6,10 @@ use nightmend_core::candidate::{Checked, Maker};
 use nightmend_core::gate::{GateName, Outcome as GateOutcome, Verdict};
 use nightmend_core::repair::{RepairRequest, Subject};
 use nightmend_core::stage::Journal;
+use nightmend_fix::Outcome;
 use nightmend_fix::replay::{Flaws, replays};
-use nightmend_fix::{Claims, Outcome, StopAt, Suites, Verifier, is_test_path};
 use nightmend_scan::Redaction;
+use nightmend_verify::{Claims, StopAt, Suites, Verifier, is_test_path};
 
 use super::{Made, Work};
 use crate::Result;

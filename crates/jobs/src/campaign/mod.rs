@@ -11,9 +11,10 @@ use nightmend_core::finding::Finding;
 use nightmend_core::ids::TreeId;
 use nightmend_core::remediation::Remediation;
 use nightmend_core::repair::RepairReport;
-use nightmend_fix::{Claims, Outcome, Revision, StopAt, Suites, Tools, Verifier};
+use nightmend_fix::Outcome;
 use nightmend_queue::JobContext;
 use nightmend_store::Finished;
+use nightmend_verify::{Claims, Revision, StopAt, Suites, Tools, Verifier};
 
 use crate::Result;
 use crate::repair::findings;

@@ -10,9 +10,8 @@ use nightmend_core::remediation::{Fixer, Remediation};
 use nightmend_core::stage::Journal;
 use nightmend_core::text::first_few;
 use nightmend_ecosystems::Project;
-use nightmend_fix::{
-    Claims, Outcome, apply_patch, codemod, rewrite, script, upgrade, verify_patch,
-};
+use nightmend_fix::{Outcome, codemod, script, upgrade};
+use nightmend_verify::{Claims, apply_patch, rewrite, verify_patch};
 
 use super::{Made, Work};
 use crate::Result;

@@ -131,7 +131,9 @@ impl Publisher<'_> {
     /// What a patch makes of the default branch, if it still fits.
     async fn applied(&self, patch: &str) -> Result<Option<TreeId>> {
         let (mirror, tree, patch) = (self.mirror.clone(), self.head.tree.clone(), patch.to_owned());
-        match blocking(move || nightmend_fix::apply_patch(&mirror, &tree, patch.as_bytes())).await {
+        match blocking(move || nightmend_verify::apply_patch(&mirror, &tree, patch.as_bytes()))
+            .await
+        {
             Err(JobError::Git(GitError::BadPatch(_))) => Ok(None),
             other => other.map(Some),
         }

@@ -99,8 +99,9 @@ impl Publisher<'_> {
             )));
         }
         let (mirror, base, revision) = (self.mirror.clone(), checked.base.clone(), tree.clone());
-        let reverse_patch =
-            Some(blocking(move || nightmend_fix::reverse_patch(&mirror, &base, &revision)).await?);
+        let reverse_patch = Some(
+            blocking(move || nightmend_verify::reverse_patch(&mirror, &base, &revision)).await?,
+        );
         self.send(pull, Change { candidate, tree, reverse_patch }).await
     }
 

@@ -12,7 +12,7 @@ use nightmend_ecosystems::{overridden_name, yaml_leaves};
 use crate::Revision;
 
 /// The packages whose versions differ in these files.
-pub(crate) fn moves(base: &Revision, candidate: &Revision, paths: &[&str]) -> Vec<Move> {
+pub fn moves(base: &Revision, candidate: &Revision, paths: &[&str]) -> Vec<Move> {
     type Versions<'a> = BTreeMap<(Ecosystem, &'a str), BTreeSet<(&'a str, &'a str)>>;
     fn versions<'a>(revision: &'a Revision, paths: &[&str]) -> Versions<'a> {
         let mut versions = Versions::new();

@@ -16,7 +16,7 @@ use nightmend_scan::Redaction;
 use crate::gates::{self, Proposal, Tester};
 use crate::moves::moves;
 use crate::patches::masked_patch;
-use crate::{FixError, Result, Revision, Suite, Tools, apply_patch};
+use crate::{Result, Revision, Suite, Tools, VerifyError, apply_patch};
 
 const CANNOT_BE_MASKED: &str = "it adds a secret, or changes the encoding of a file that has one, and no secret \
     may be stored; read it from the environment, or have a test put it together as it runs";
@@ -98,7 +98,7 @@ fn find<'a>(base: &'a Revision, wanted: &Fingerprint) -> Result<&'a Finding> {
         .filter(|finding| finding.fingerprint.as_str().starts_with(wanted.as_str()));
     match (matching.next(), matching.next()) {
         (Some(only), None) => Ok(only),
-        _ => Err(FixError::Invalid(format!(
+        _ => Err(VerifyError::Invalid(format!(
             "`{wanted}` is not the fingerprint of one finding; `nightmend scan --format json` lists them"
         ))),
     }
@@ -110,13 +110,13 @@ impl<'a> Verifier<'a> {
         Self { tools, base, testers, chooses_by_path: true, stop_at }
     }
 
-    pub(crate) fn of_one(tools: Tools<'a>, base: &'a Revision, suite: &'a Suite) -> Self {
+    pub fn of_one(tools: Tools<'a>, base: &'a Revision, suite: &'a Suite) -> Self {
         let testers = vec![Tester::new(tools, base, suite)];
         Self { tools, base, testers, chooses_by_path: false, stop_at: StopAt::AnyFailure }
     }
 
     /// Whether the base's tests can verify a candidate at all.
-    pub(crate) async fn can_verify(&self) -> Result<bool> {
+    pub async fn can_verify(&self) -> Result<bool> {
         match self.testers.first() {
             Some(tester) => tester.can_verify().await,
             None => Ok(false),
@@ -124,12 +124,12 @@ impl<'a> Verifier<'a> {
     }
 
     /// What its first project vendors or bundles.
-    pub(crate) fn copies(&self) -> Option<&crate::copies::Copies<'a>> {
+    pub fn copies(&self) -> Option<&crate::copies::Copies<'a>> {
         self.testers.first().map(|tester| &tester.copies)
     }
 
     /// That of its first project.
-    pub(crate) async fn toolchain(&self) -> Result<Option<Arc<Toolchain>>> {
+    pub async fn toolchain(&self) -> Result<Option<Arc<Toolchain>>> {
         match self.testers.first() {
             Some(tester) => tester.toolchain().await,
             None => Ok(None),
@@ -157,7 +157,7 @@ impl<'a> Verifier<'a> {
     }
 
     /// The findings whose lines no test of the base runs.
-    pub(crate) async fn unreached<'f>(&self, findings: &[&'f Finding]) -> Result<Vec<&'f Finding>> {
+    pub async fn unreached<'f>(&self, findings: &[&'f Finding]) -> Result<Vec<&'f Finding>> {
         let (mut unreached, mut by_project) = (Vec::new(), BTreeMap::new());
         for &finding in findings {
             match self.testers_for(&[&finding.path])?.first() {

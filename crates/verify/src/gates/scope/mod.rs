@@ -18,7 +18,7 @@ use nightmend_core::paths;
 use nightmend_core::settings::Limits;
 use nightmend_core::text::{count, first_few};
 
-pub(crate) use protected::is_own_source;
+pub use protected::is_own_source;
 pub use protected::{is_sensitive, is_test_path, protection};
 
 use crate::Revision;

@@ -156,7 +156,7 @@ fn newly_unchecked(old: &Scan, new: &Scan) -> Option<String> {
     new.problems.iter().filter(is_gap).find(|problem| !had_one(&problem.path)).map(describe)
 }
 
-pub(crate) fn introduced<'a>(
+pub fn introduced<'a>(
     base: &'a Revision,
     candidate: &'a Revision,
 ) -> impl Iterator<Item = &'a Finding> {

@@ -83,7 +83,7 @@ pub fn is_test_path(path: &str) -> bool {
 }
 
 /// Where a campaign's rule or replay may edit: no test, configuration, or vendored or generated code.
-pub(crate) fn is_own_source(path: &str) -> bool {
+pub fn is_own_source(path: &str) -> bool {
     let is_foreign = matches!(places::of_path(path), Some(Place::Vendored | Place::Generated));
     !is_foreign && !is_test_path(path) && protection(path).is_none()
 }

@@ -7,7 +7,7 @@ use nightmend_scan::syntax::Rewritten;
 use nightmend_scan::{Language, Rewrites};
 
 use crate::gates::scope::{Change, is_own_source};
-use crate::{FixError, Result, Revision, Tools};
+use crate::{Result, Revision, Tools, VerifyError};
 
 /// Of the repository's own source, less its tests. The inner error names a file that could not be done.
 pub async fn rewrite(
@@ -15,7 +15,7 @@ pub async fn rewrite(
     base: &Revision,
     rules: &str,
 ) -> Result<Result<Edits, String>> {
-    let (rules, mut edits) = (Rewrites::read(rules).map_err(FixError::Invalid)?, Edits::new());
+    let (rules, mut edits) = (Rewrites::read(rules).map_err(VerifyError::Invalid)?, Edits::new());
     for path in base.tree.listing().keys().filter(|path| base.tree.has(path) && is_own_source(path))
     {
         let done = match in_file(tools, base, path, &rules).await? {
@@ -55,7 +55,7 @@ async fn in_file(
 /// `resolved`, for a change that claims no finding: the rules matched in the changed files, and no longer do.
 pub(crate) async fn resolved(tools: Tools<'_>, change: &Change<'_>, rules: &str) -> Result<Gate> {
     let (gate, rules, mut matches) =
-        (GateName::Resolved, Rewrites::read(rules).map_err(FixError::Invalid)?, [0, 0]);
+        (GateName::Resolved, Rewrites::read(rules).map_err(VerifyError::Invalid)?, [0, 0]);
     for file in change.files {
         for (sum, revision) in matches.iter_mut().zip([change.base, change.candidate]) {
             match in_file(tools, revision, &file.path, &rules).await? {

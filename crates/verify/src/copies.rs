@@ -12,7 +12,7 @@ use tokio::sync::OnceCell;
 
 use crate::{Result, Revision, Suite, Tools, blocked};
 
-pub(crate) struct Copies<'a> {
+pub struct Copies<'a> {
     tools: Tools<'a>,
     base: &'a Revision,
     suite: &'a Suite,
@@ -21,7 +21,7 @@ pub(crate) struct Copies<'a> {
 
 /// What a candidate lacks to be in step.
 #[derive(Default)]
-pub(crate) struct Renewal {
+pub struct Renewal {
     pub written: Edits,
     pub removed: Vec<String>,
 }
@@ -158,6 +158,6 @@ impl<'a> Copies<'a> {
     }
 }
 
-pub(crate) fn is_within(place: &str, path: &str) -> bool {
+pub fn is_within(place: &str, path: &str) -> bool {
     place == path || paths::below(place, path).is_some()
 }
