@@ -5,8 +5,15 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// Everything that decides what a scan finds.
-const SOURCES: [&str; 6] =
-    ["rules", "src", "../core/src", "../ecosystems/src", "../formats/src", "../syntax/src"];
+const SOURCES: [&str; 7] = [
+    "rules",
+    "src",
+    "../config/src",
+    "../core/src",
+    "../ecosystems/src",
+    "../formats/src",
+    "../syntax/src",
+];
 
 fn files_below(folder: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();

@@ -3,8 +3,8 @@
 use nightmend_core::digest::key;
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::files::Files;
+use nightmend_core::job::Supervisor;
 use nightmend_core::question::Question;
-use nightmend_core::repair::Supervisor;
 use nightmend_core::stage::Shelf;
 use nightmend_core::text::{one_line, printable};
 use nightmend_scan::syntax::Grammar;

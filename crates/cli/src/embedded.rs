@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use nightmend_core::hold::ScanPolicy;
+use nightmend_config::policy::ScanPolicy;
 use nightmend_core::ids::JobId;
 use nightmend_core::job::{Job, JobState, NewJob};
 use nightmend_core::stage::{DISK_FULL, Fault};

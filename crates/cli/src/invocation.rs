@@ -7,8 +7,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use nightmend_config::settings::Settings;
 use nightmend_core::ids::ProjectId;
-use nightmend_core::settings::Settings;
 use nightmend_core::stage::Fault;
 use nightmend_core::target::Repository;
 use nightmend_core::text::{Text, one_line};

@@ -21,7 +21,7 @@ pub fn short_key<P: AsRef<[u8]>>(parts: impl IntoIterator<Item = P>) -> String {
     key(parts)[..20].to_owned()
 }
 
-pub fn stamp(bytes: impl AsRef<[u8]>) -> crate::files::Stamp {
+pub fn stamp(bytes: impl AsRef<[u8]>) -> [u8; 16] {
     let hash = Sha256::digest(bytes);
     std::array::from_fn(|index| hash[index])
 }

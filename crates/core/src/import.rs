@@ -6,81 +6,11 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::finding::{CodePlace, Finding, Hides, Problem};
+use crate::finding::{Finding, Hides, Problem};
 use crate::graph::{Graph, Tenant};
-use crate::score::Signal;
 use crate::text::first_few;
-use crate::time::Millis;
 
 pub const MAX_REPORT_MB: u64 = 200;
-
-word_enum! {
-    Evidence {
-        Dependency = "dependency",
-        Secret = "secret",
-        Code = "code",
-        Configuration = "configuration",
-        Licence = "licence",
-        /// Seen on a running site.
-        Web = "web",
-        /// Seen on a running machine.
-        Host = "host",
-    }
-}
-
-/// What an imported finding has that nightmend's own lack.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Origin {
-    pub evidence: Evidence,
-    /// The vulnerable package's name and version, whatever its ecosystem.
-    pub component: Option<String>,
-    pub version: Option<String>,
-    pub host: Option<String>,
-    pub port: Option<u16>,
-    pub parameter: Option<String>,
-    /// The scanner's own confidence, up to 100.
-    pub quality: Option<u8>,
-    /// Its path was matched to a file of the repository.
-    pub in_repository: bool,
-    /// The host's address, where both are known.
-    pub ip: Option<String>,
-    /// Such as `certificate`, where its source has a word for it.
-    pub category: Option<String>,
-    /// What its source has shown of it.
-    pub proofs: Vec<Signal>,
-    /// The attack that it was a step of.
-    pub chain: Option<String>,
-    /// The code that serves its URL.
-    pub handlers: Vec<CodePlace>,
-    /// When its report was imported.
-    pub reported_at: Option<Millis>,
-}
-
-impl Origin {
-    pub fn of(evidence: Evidence) -> Self {
-        Self {
-            evidence,
-            component: None,
-            version: None,
-            host: None,
-            port: None,
-            parameter: None,
-            quality: None,
-            in_repository: false,
-            ip: None,
-            category: None,
-            proofs: Vec::new(),
-            chain: None,
-            handlers: Vec::new(),
-            reported_at: None,
-        }
-    }
-
-    /// The names that its machine goes by.
-    pub fn hosts(&self) -> impl Iterator<Item = &String> {
-        self.host.iter().chain(&self.ip)
-    }
-}
 
 /// What all of a repository's sources said last.
 #[derive(Debug, Clone, Default, PartialEq)]

@@ -2,13 +2,17 @@
 
 use std::time::Duration;
 
+use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::budget::BudgetLedger;
 use crate::campaign::Assignment;
+use crate::event::Event;
 use crate::ids::{CandidateId, Fingerprint, JobId, ProjectId, RemediationId, RepositoryId, TreeId};
-use crate::question::Question;
+use crate::question::{Answer, Question};
 use crate::repair::{RepairRequest, Subject};
+use crate::stage::{Fault, Journal};
 use crate::target::Repository;
 use crate::time::Millis;
 use crate::trace::TraceParent;
@@ -180,6 +184,13 @@ impl Job {
         )
     }
 
+    pub fn repair_request(&self) -> Option<RepairRequest> {
+        match self.codefix() {
+            Some(Codefix::Repair(request)) => Some(request),
+            _ => None,
+        }
+    }
+
     pub fn codefix(&self) -> Option<Codefix> {
         Codefix::deserialize(&self.payload).ok()
     }
@@ -203,6 +214,22 @@ pub enum Stop {
     Park(Box<Question>),
     /// Trying again would not help.
     Fail(String),
+}
+
+impl From<Fault> for Stop {
+    fn from(fault: Fault) -> Self {
+        Self::Retry(fault.0)
+    }
+}
+
+/// What a model's loop needs from the job that it runs in.
+#[async_trait]
+pub trait Supervisor: Journal + BudgetLedger {
+    async fn emit(&self, event: &Event) -> Result<(), Fault>;
+    /// Everything that people have said to the job, oldest first.
+    async fn guidance(&self) -> Result<Vec<String>, Fault>;
+    /// Waits a while for a person. Without an answer, gives the stop that parks the job.
+    async fn review(&self, question: Question) -> Result<Answer, Stop>;
 }
 
 /// Fetch, scan and score a repository, then enqueue its fixes.

@@ -1,16 +1,10 @@
-//! A model's repair: what is asked of it, how it ended, and how it reaches the people around it.
+//! A model's repair: what is asked of it, and how it ended.
 
-use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::budget::{BudgetLedger, Spend};
-use crate::candidate::{Approval, Candidate};
-use crate::event::Event;
+use crate::budget::Spend;
 use crate::ids::RemediationId;
-use crate::job::{Codefix, Job, Stop};
-use crate::question::{Answer, Question};
-use crate::stage::{Fault, Journal};
 
 word_enum! {
     ToolSet {
@@ -65,23 +59,15 @@ impl RepairRequest {
         Self { subject, tools: None, review: false, plain_first: false, feedback: Vec::new() }
     }
 
-    /// `None` for any other kind of job.
-    pub fn of_job(job: &Job) -> Option<Self> {
-        match job.codefix() {
-            Some(Codefix::Repair(request)) => Some(request),
-            _ => None,
-        }
-    }
-
     /// The same request again, knowing why a person rejected its result.
-    pub fn after(mut self, rejected: &Candidate, rejection: &Approval) -> Self {
+    pub fn after(mut self, rejected_diff: &str, comment: &str) -> Self {
         if let Subject::Remediation { retry, .. } = &mut self.subject {
             *retry = true;
         }
         self.plain_first = false;
         self.feedback.drain(..self.feedback.len().saturating_sub(2));
-        let diff = crate::text::head_and_tail(&rejected.checked.diff, 4_000);
-        self.feedback.push(Feedback { comment: rejection.note.clone(), diff });
+        let diff = crate::text::head_and_tail(rejected_diff, 4_000);
+        self.feedback.push(Feedback { comment: comment.to_owned(), diff });
         self
     }
 
@@ -188,14 +174,4 @@ impl std::fmt::Display for RepairReport {
             crate::text::count(*steps as usize, "step")
         )
     }
-}
-
-/// What the agent needs from the job that it runs in.
-#[async_trait]
-pub trait Supervisor: Journal + BudgetLedger {
-    async fn emit(&self, event: &Event) -> Result<(), Fault>;
-    /// Everything that people have said to the job, oldest first.
-    async fn guidance(&self) -> Result<Vec<String>, Fault>;
-    /// Waits a while for a person. Without an answer, gives the stop that parks the job.
-    async fn review(&self, question: Question) -> Result<Answer, Stop>;
 }

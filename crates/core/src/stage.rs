@@ -25,12 +25,6 @@ impl Fault {
 
 pub const DISK_FULL: &str = "the disk is full; free some space and run the command again";
 
-impl From<Fault> for crate::job::Stop {
-    fn from(fault: Fault) -> Self {
-        Self::Retry(fault.0)
-    }
-}
-
 /// How long a remembered value lasts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Shelf {

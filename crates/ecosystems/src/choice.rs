@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use nightmend_config::settings::Toolchains;
 use nightmend_core::package::Ecosystem;
-use nightmend_core::settings::Toolchains;
 use nightmend_core::text::first_few;
 use wildmatch::WildMatch;
 

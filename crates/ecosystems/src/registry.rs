@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use futures_util::{StreamExt, TryStreamExt};
+use nightmend_config::settings::Registries;
 use nightmend_core::package::Ecosystem;
-use nightmend_core::settings::Registries;
 use nightmend_core::stage::Fault;
 use nightmend_core::text::root_cause;
 use nightmend_core::time::Millis;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use nightmend_core::settings::toml_error;
+use nightmend_config::settings::toml_error;
 use toml::de::{DeTable, DeValue};
 
 pub(crate) fn parse<T: serde::de::DeserializeOwned>(text: &str, tool: &str) -> Result<T, String> {

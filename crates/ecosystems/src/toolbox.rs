@@ -4,9 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use nightmend_config::settings::{Registries, Settings, Toolchains};
 use nightmend_core::ids::ProjectId;
 use nightmend_core::package::Ecosystem;
-use nightmend_core::settings::{Registries, Settings, Toolchains};
 use nightmend_core::stage::Fault;
 use nightmend_sandbox::{Mount, Sandbox};
 use tokio::sync::OnceCell;

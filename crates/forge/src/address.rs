@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use nightmend_core::settings::{ForgeKind, Git, Settings, WITHHELD};
+use nightmend_config::settings::{ForgeKind, Git, Settings, WITHHELD};
 use reqwest::redirect::Policy;
 
 use crate::gitea::Gitea;

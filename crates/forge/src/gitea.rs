@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use http::Method;
-use nightmend_core::settings::HostCredential;
+use nightmend_config::settings::HostCredential;
 use nightmend_core::text::root_cause;
 use serde_json::{Value, json};
 

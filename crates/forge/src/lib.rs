@@ -14,8 +14,8 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use http::Method;
+use nightmend_config::settings::Secret;
 use nightmend_core::pull_request::CiResult;
-use nightmend_core::settings::Secret;
 use serde_json::{Value, json};
 
 pub use address::{Forges, Place};

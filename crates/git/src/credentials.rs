@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use git2::{Cred, CredentialType, ErrorClass, ErrorCode, RemoteCallbacks};
-use nightmend_core::settings::{Git, HostCredential, Secret, WITHHELD};
+use nightmend_config::settings::{Git, HostCredential, Secret, WITHHELD};
 use nightmend_core::stage::Fault;
 
 /// GitHub, GitLab and Gitea all take a token under this name.

@@ -10,10 +10,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ignore::WalkState;
+use nightmend_config::settings::{Limits, MB};
 use nightmend_core::files::{EntryKind, FileError, Files, Listing, Stamp};
 use nightmend_core::finding::Problem;
 use nightmend_core::paths;
-use nightmend_core::settings::{Limits, MB};
 
 use crate::mirror::check_size;
 use crate::{GitError, Result};

@@ -4,10 +4,10 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use git2::{FileMode, Oid, Repository, Sort};
+use nightmend_config::settings::{Git, Limits};
 use nightmend_core::files::{EntryKind, FileError, Files, Listing};
 use nightmend_core::finding::Problem;
 use nightmend_core::paths;
-use nightmend_core::settings::{Git, Limits};
 
 use crate::mirror::check_size;
 use crate::objects::Objects;

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use git2::{Index, IndexEntry, IndexTime, Oid, Repository, RepositoryOpenFlags};
+use nightmend_config::settings::{Git, Limits, MB};
 use nightmend_core::files::{Edits, EntryKind, FileError, Files};
 use nightmend_core::finding::Problem;
 use nightmend_core::ids::TreeId;
 use nightmend_core::job::Base;
-use nightmend_core::settings::{Git, Limits, MB};
 use nightmend_core::target::{Target, TargetKind};
 
 use crate::tree::{Tree, file_mode};

@@ -8,11 +8,11 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use git2::{FileMode, ObjectType, Oid, Repository};
+use nightmend_config::settings::Limits;
 use nightmend_core::files::{EntryKind, FileError, Files, Listing, Stamp};
 use nightmend_core::finding::Problem;
 use nightmend_core::ids::TreeId;
 use nightmend_core::paths;
-use nightmend_core::settings::Limits;
 
 use crate::mirror::{check_size, find_tree};
 use crate::objects::{self, Objects};

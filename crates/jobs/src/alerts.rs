@@ -1,8 +1,8 @@
 //! Pulling a repository's alerts from its forge.
 
+use nightmend_config::policy::Policy;
 use nightmend_core::finding::Problem;
 use nightmend_core::import::Imports;
-use nightmend_core::policy::Policy;
 use nightmend_core::target::Repository;
 use nightmend_forge::ForgeError;
 use nightmend_queue::JobContext;

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
+use nightmend_config::policy::ScanPolicy;
+use nightmend_config::settings::{Feeds as FeedSettings, SandboxKind, SandboxSettings, Settings};
 use nightmend_core::candidate::Candidate;
-use nightmend_core::hold::ScanPolicy;
 use nightmend_core::job::Stop;
-use nightmend_core::settings::{Feeds as FeedSettings, SandboxKind, SandboxSettings, Settings};
 use nightmend_core::stage::Fault;
 use nightmend_core::target::Repository;
 use nightmend_ecosystems::Toolbox;

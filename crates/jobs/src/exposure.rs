@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use nightmend_core::candidate::{Candidate, Move};
-use nightmend_core::exposure::Advisories;
 use nightmend_core::finding::{Exposure, Finding};
 use nightmend_core::ids::ProjectId;
 use nightmend_core::package::Ecosystem;
@@ -13,7 +12,7 @@ use nightmend_core::stage::Fault;
 use nightmend_ecosystems::ecosystem_of_lockfile;
 use nightmend_ecosystems::version::Version;
 use nightmend_scan::advisories::{Advisory, Feed, Loaded};
-use nightmend_store::Store;
+use nightmend_store::{Advisories, Store};
 
 use crate::{Engine, Result};
 

@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use nightmend_config::policy::Policy;
 use nightmend_core::address::identity;
 use nightmend_core::event::Event;
 use nightmend_core::finding::{Finding, Problem};
 use nightmend_core::graph::{Collection, Collections, GraphSource};
 use nightmend_core::ids::RepositoryId;
 use nightmend_core::import::Imports;
-use nightmend_core::policy::Policy;
 use nightmend_core::target::{Repository, is_named, short_name};
 use nightmend_core::time;
 use nightmend_queue::JobContext;

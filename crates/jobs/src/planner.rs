@@ -3,20 +3,19 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use nightmend_config::policy::Central;
 use nightmend_core::digest::key;
 use nightmend_core::finding::Finding;
 use nightmend_core::ids::{JobId, RemediationId};
 use nightmend_core::job::{Base, Codefix, Job, NewJob, Payload, Triage};
-use nightmend_core::page::{MAX_PAGE_SIZE, Paging};
 use nightmend_core::remediation::{Fixer, Remediation, RemediationStatus};
 use nightmend_core::repair::{RepairRequest, Subject};
-use nightmend_core::repo_config::Central;
 use nightmend_core::target::Repository;
 use nightmend_ecosystems::ecosystem_of_source;
 use nightmend_fix::codemod;
 use nightmend_queue::JobContext;
 use nightmend_scan::Survey;
-use nightmend_store::{Attempt, JobFilter};
+use nightmend_store::{Attempt, JobFilter, MAX_PAGE_SIZE, Paging};
 use serde_json::json;
 
 use crate::{Engine, Result, repair};
@@ -173,7 +172,7 @@ impl Planner<'_> {
         let policy = self.context.store.policy(&self.repository.project).await?;
         // Each worker may reach its engine another way.
         let images =
-            nightmend_core::settings::DockerSettings { host: None, ..settings.docker.clone() };
+            nightmend_config::settings::DockerSettings { host: None, ..settings.docker.clone() };
         let inputs = json!([
             nightmend_verify::GATES_VERSION,
             self.base.tree,
@@ -231,7 +230,7 @@ impl Planner<'_> {
             self.context.store.repository_jobs(project, id, &JobId::generate()).await?;
         Ok(unfinished
             .iter()
-            .filter_map(RepairRequest::of_job)
+            .filter_map(Job::repair_request)
             .map(|request| request.slot())
             .collect())
     }
@@ -253,7 +252,7 @@ impl Planner<'_> {
         Ok(newest
             .iter()
             .take_while(|job| !(fetches(job) && job.state.is_finished()))
-            .filter_map(RepairRequest::of_job)
+            .filter_map(Job::repair_request)
             .count())
     }
 }

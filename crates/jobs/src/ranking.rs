@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use nightmend_agent::Editable;
+use nightmend_config::policy::Policy;
+use nightmend_config::settings::{ForgeKind, Settings};
 use nightmend_core::finding::{Finding, FindingKind, Scan};
 use nightmend_core::graph::Intel;
 use nightmend_core::ids::ProjectId;
-use nightmend_core::policy::Policy;
 use nightmend_core::remediation::{Fixer, Remediation, RemediationStatus, RemediationType};
-use nightmend_core::settings::{ForgeKind, Settings};
 use nightmend_core::target::Repository;
 use nightmend_core::time::{self, DAY, Millis};
 use nightmend_ecosystems::version::Version;

@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use nightmend_agent::{AgentError, Repaired, Task};
+use nightmend_config::settings::Settings;
 use nightmend_core::candidate::{Approval, Candidate, CandidateState, Checked, Maker};
 use nightmend_core::digest::key;
 use nightmend_core::files::{Files, Stamp};
@@ -12,7 +13,6 @@ use nightmend_core::ids::{CandidateId, Fingerprint};
 use nightmend_core::job::{Base, Lane, Stop};
 use nightmend_core::remediation::Remediation;
 use nightmend_core::repair::{RepairRequest, Subject};
-use nightmend_core::settings::Settings;
 use nightmend_core::stage::{Fault, Journal, Shelf};
 use nightmend_core::text::one_line;
 use nightmend_core::time::{self, Millis};
@@ -198,7 +198,7 @@ impl Run<'_> {
             self.context.store.approvals(rejected).await?.pop().filter(Approval::asks_for_changes);
         Ok(rejection.map_or_else(
             || request.clone(),
-            |rejection| request.clone().after(rejected, &rejection),
+            |rejection| request.clone().after(&rejected.checked.diff, &rejection.note),
         ))
     }
 

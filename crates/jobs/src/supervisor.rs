@@ -4,13 +4,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
+use nightmend_config::settings::AgentSettings;
 use nightmend_core::budget::{Allowance, BudgetLedger, Reservation, Spend, Unaffordable};
 use nightmend_core::campaign::Plan;
 use nightmend_core::event::Event;
-use nightmend_core::job::Stop;
+use nightmend_core::job::{Stop, Supervisor};
 use nightmend_core::question::{Answer, Question};
-use nightmend_core::repair::Supervisor;
-use nightmend_core::settings::AgentSettings;
 use nightmend_core::stage::{Fault, Journal, Shelf};
 use nightmend_queue::JobContext;
 

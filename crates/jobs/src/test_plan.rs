@@ -1,9 +1,9 @@
 //! How each of a repository's projects would be tested here, with its secrets masked.
 
+use nightmend_config::policy::{Central, Policy};
+use nightmend_config::repo_config::RepoConfig;
 use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
-use nightmend_core::policy::Policy;
-use nightmend_core::repo_config::{Central, RepoConfig};
 use nightmend_core::target::Repository;
 use nightmend_ecosystems::plan::{Plan, Way};
 use nightmend_ecosystems::{EnvError, Project, Toolbox, all_projects};

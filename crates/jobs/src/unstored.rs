@@ -4,9 +4,9 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
+use nightmend_config::policy::ScanPolicy;
 use nightmend_core::files::Files;
 use nightmend_core::finding::{Finding, Scan};
-use nightmend_core::hold::ScanPolicy;
 use nightmend_core::job::Base;
 use nightmend_core::stage::Fault;
 use nightmend_core::target::{Repository, TargetKind};

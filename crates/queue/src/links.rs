@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use nightmend_core::settings::Settings;
+use nightmend_config::settings::Settings;
 use nightmend_store::{Store, StoreError, Turn};
 
 use crate::broker::Broker;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::StreamExt;
-use nightmend_core::settings::RedisSettings;
+use nightmend_config::settings::RedisSettings;
 use nightmend_store::Turn;
 use redis::aio::MultiplexedConnection;
 use redis::{Client, Cmd, FromRedisValue, RedisResult};

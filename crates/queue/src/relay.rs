@@ -6,8 +6,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use lapin::BasicProperties;
 use nightmend_core::metrics::process::NOTICES;
-use nightmend_core::notice::Notice;
-use nightmend_store::{Sink, Store};
+use nightmend_store::{Notice, Sink, Store};
 use tokio::time::sleep;
 
 use crate::broker::{Broker, Message};

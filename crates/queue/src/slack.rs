@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::notice::Notice;
+use nightmend_config::settings::SlackSettings;
 use nightmend_core::report::{Document, MorningReport};
-use nightmend_core::settings::SlackSettings;
 use nightmend_core::text::one_line;
+use nightmend_store::Notice;
 use serde_json::{Value, json};
 use url::Url;
 

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use hmac::{Hmac, KeyInit, Mac};
-use nightmend_core::notice::Notice;
-use nightmend_core::settings::WebhookSettings;
+use nightmend_config::settings::WebhookSettings;
+use nightmend_store::Notice;
 use sha2::Sha256;
 use url::Url;
 

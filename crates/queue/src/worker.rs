@@ -5,10 +5,10 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
+use nightmend_config::settings::QueueSettings;
 use nightmend_core::ids::RepositoryId;
 use nightmend_core::job::{Job, Lease};
 use nightmend_core::metrics::process::ATTEMPTS;
-use nightmend_core::settings::QueueSettings;
 use nightmend_store::{LeaseRequest, Store, StoreError};
 use tokio::sync::RwLock;
 use tokio::task::{AbortHandle, JoinSet};

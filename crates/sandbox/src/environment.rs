@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use nightmend_core::settings::SandboxSettings;
+use nightmend_config::settings::SandboxSettings;
 use tempfile::TempDir;
 
 use crate::helper::PROXY_ADDRESS;

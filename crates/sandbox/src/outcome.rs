@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use nightmend_core::settings::{MB, SandboxSettings};
+use nightmend_config::settings::{MB, SandboxSettings};
 use nightmend_core::stage::{DISK_FULL, Fault};
 use nightmend_core::text::one_line;
 

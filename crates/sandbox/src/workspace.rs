@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
+use nightmend_config::settings::MB;
 use nightmend_core::paths;
-use nightmend_core::settings::MB;
 use nightmend_core::stage::Fault;
 
 /// Where a workspace appears inside the sandbox.

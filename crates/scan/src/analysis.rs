@@ -1,7 +1,7 @@
 //! What fixers ask of the parser pool. Every call blocks, and takes text with plain line feeds.
 
+use nightmend_config::settings::MB;
 use nightmend_core::finding::{Finding, FindingKind};
-use nightmend_core::settings::MB;
 use nightmend_core::stage::Fault;
 use nightmend_syntax::pool::PoolError;
 use nightmend_syntax::{

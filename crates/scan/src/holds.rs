@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use nightmend_config::policy::ScanPolicy;
 use nightmend_core::finding::{Finding, FindingKind, Scan, Severity};
-use nightmend_core::hold::{Hold, ScanPolicy};
+use nightmend_core::hold::Hold;
 
 use crate::malicious;
 use crate::outside::Outcome;

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
+use nightmend_config::settings::{Limits, MB};
 use nightmend_core::digest::short_key;
 use nightmend_core::files::{FileError, Files};
 use nightmend_core::finding::{Finding, Hides, Problem};
-use nightmend_core::settings::{Limits, MB};
 use nightmend_core::stage::Fault;
 use nightmend_core::text::Text;
 use nightmend_syntax::Language;
@@ -16,13 +16,13 @@ use nightmend_syntax::pool::{Pool, PoolError};
 use serde::{Deserialize, Serialize};
 
 use crate::code::CodeRules;
-use crate::malware::Detection;
+use crate::malware::{self, Detection};
 use crate::parser::{Reply, Request, Setup};
 use crate::parts::Parts;
 use crate::places::{self, Place};
 use crate::secrets::Secrets;
 use crate::sieve::{Demand, Sieve, Words};
-use crate::{BadRules, Rulebook, malware};
+use crate::{BadRules, Rulebook};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Kinds {

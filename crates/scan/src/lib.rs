@@ -30,10 +30,10 @@ mod unscanned;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use nightmend_config::policy::ScanPolicy;
 use nightmend_core::files::Files;
-use nightmend_core::finding::{Finding, Problem, Scan};
-use nightmend_core::hold::ScanPolicy;
-use nightmend_core::import::{Evidence, Imports};
+use nightmend_core::finding::{Evidence, Finding, Problem, Scan};
+use nightmend_core::import::Imports;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Fault;
 use nightmend_ecosystems::Found;

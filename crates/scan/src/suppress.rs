@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use globset::{GlobBuilder, GlobMatcher};
+use nightmend_config::suppression::Suppression;
 use nightmend_core::finding::{Finding, FindingKind, Problem, Scan};
 use nightmend_core::paths;
-use nightmend_core::suppression::Suppression;
 use nightmend_core::text::one_line;
 
 /// `today` is written as a suppression's `expires` is.

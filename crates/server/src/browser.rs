@@ -6,8 +6,8 @@ use std::time::Duration;
 use axum::http::header::{self, HeaderName};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::Response;
+use nightmend_config::settings::{ServerSettings, Settings};
 use nightmend_core::digest::{key, sha256};
-use nightmend_core::settings::{ServerSettings, Settings};
 use url::Url;
 
 use crate::error::{ApiError, Result};

@@ -8,8 +8,7 @@ use std::time::Duration;
 use nightmend_core::event::StoredEvent;
 use nightmend_core::ids::{JobId, ProjectId};
 use nightmend_core::job::JobState;
-use nightmend_core::page::MAX_PAGE_SIZE;
-use nightmend_store::{Store, StoreError};
+use nightmend_store::{MAX_PAGE_SIZE, Store, StoreError};
 use tokio::sync::watch;
 
 use crate::Api;

@@ -18,11 +18,10 @@ use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::middleware::{from_fn, from_fn_with_state, map_response};
 use axum::routing::{get, post};
-use nightmend_core::exposure::Advisories;
+use nightmend_config::settings::{MB, Settings};
 use nightmend_core::import::Readers;
-use nightmend_core::settings::{MB, Settings};
 use nightmend_queue::Links;
-use nightmend_store::Store;
+use nightmend_store::{Advisories, Store};
 
 pub use browser::{BadSetting, check_settings};
 pub use error::{Cause, ErrorBody};

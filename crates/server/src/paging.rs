@@ -1,8 +1,8 @@
 //! The query parameters of every list.
 
 use axum::http::{StatusCode, Uri};
-use nightmend_core::page::Paging;
 use nightmend_core::text::one_line;
+use nightmend_store::Paging;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use url::form_urlencoded;

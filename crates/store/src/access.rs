@@ -3,12 +3,11 @@
 use nightmend_core::access::{AuditEntry, Token, new_secret};
 use nightmend_core::digest::sha256;
 use nightmend_core::ids::{ProjectId, TokenId};
-use nightmend_core::page::{Page, Paging};
 
 use crate::db::Db;
 use crate::paging::Listing;
 use crate::values::json;
-use crate::{Result, Store, StoreError};
+use crate::{Page, Paging, Result, Store, StoreError};
 
 impl Store {
     /// Returns the secret, which cannot be read again.

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::exposure::Query;
 use nightmend_core::finding::{Exposure, Finding};
 use nightmend_core::ids::ProjectId;
 use nightmend_core::package::{Ecosystem, PackageVersion};
 use nightmend_core::report::{Counted, Unscanned};
 
 use crate::values::Row;
-use crate::{Result, Store, inventories};
+use crate::{Query, Result, Store, inventories};
 
 const TARGET: &str =
     "(SELECT location FROM repositories WHERE repositories.id = repository_id) AS target";

@@ -142,7 +142,7 @@ impl Db {
 }
 
 fn subject(job: &Job) -> Option<RemediationId> {
-    match RepairRequest::of_job(job)?.subject {
+    match job.repair_request()?.subject {
         Subject::Remediation { id, .. } => Some(id),
         Subject::Defect { .. } => None,
     }

@@ -3,13 +3,12 @@
 use nightmend_core::candidate::{Candidate, CandidateState, CandidateSummary, PackageFiles};
 use nightmend_core::gate::Verdict;
 use nightmend_core::ids::{CandidateId, ProjectId, RepositoryId};
-use nightmend_core::page::{Page, Paging};
 use serde_json::json;
 
 use crate::db::Db;
 use crate::paging::Listing;
 use crate::values::{Row, any_of, json};
-use crate::{Result, Store, StoreError};
+use crate::{Page, Paging, Result, Store, StoreError};
 
 const SUMMARIES: &str = "SELECT id, created_at, standing, document,
         (SELECT location FROM repositories WHERE repositories.id = repository_id) AS location

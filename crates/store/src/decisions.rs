@@ -41,7 +41,7 @@ impl Store {
             .filter(|_| approval.asks_for_changes() && candidate.campaign.is_none())
         {
             let (request, repository) = (
-                repair.request.clone().after(&candidate, approval),
+                repair.request.clone().after(&candidate.checked.diff, &approval.note),
                 db.repository(project, &candidate.repository).await?,
             );
             // Should that job come to nothing, the next triage takes it up.

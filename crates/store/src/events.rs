@@ -3,12 +3,11 @@
 use nightmend_core::event::{Event, EventKind, StoredEvent};
 use nightmend_core::ids::{JobId, ProjectId};
 use nightmend_core::job::Lease;
-use nightmend_core::page::MAX_PAGE_SIZE;
 use nightmend_core::text::one_line;
 
 use crate::db::Db;
 use crate::values::json;
-use crate::{Result, Store, StoreError};
+use crate::{MAX_PAGE_SIZE, Result, Store, StoreError};
 
 impl Store {
     pub async fn append_event(&self, lease: &Lease, event: &Event) -> Result<()> {

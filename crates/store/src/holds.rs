@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::hold::{Hold, RELEASE, ScanPolicy};
+use nightmend_config::policy::ScanPolicy;
+use nightmend_core::hold::{Hold, RELEASE};
 use nightmend_core::question::{Answer, DecisionRequest};
 use nightmend_core::target::Repository;
 

@@ -4,12 +4,11 @@ use nightmend_core::digest::{key, sha256};
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::ids::{JobId, ProjectId, RepositoryId};
 use nightmend_core::job::{Codefix, Job, JobState, Lane, NewJob};
-use nightmend_core::page::{Page, Paging};
 
 use crate::db::Db;
 use crate::paging::Listing;
 use crate::values::{Arg, Row, json};
-use crate::{Result, Store, StoreError};
+use crate::{Page, Paging, Result, Store, StoreError};
 
 /// Puts every interactive job ahead of every batch job.
 pub(crate) const BATCH_URGENCY: i64 = 1 << 32;

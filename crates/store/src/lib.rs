@@ -17,6 +17,7 @@ mod codefixes;
 mod decisions;
 mod dispatch;
 mod events;
+mod exposure;
 mod graphs;
 mod holds;
 mod imports;
@@ -24,8 +25,10 @@ mod inventories;
 mod jobs;
 mod leases;
 mod migrate;
+mod notice;
 mod outbox;
 mod overview;
+mod page;
 mod paging;
 mod passes;
 mod policies;
@@ -44,6 +47,7 @@ mod shared_files;
 mod sources;
 mod spending;
 mod tallies;
+mod tally;
 mod turns;
 mod upkeep;
 mod values;
@@ -59,12 +63,15 @@ pub use attempts::Attempt;
 pub use codefixes::{CodefixRecord, Unreached};
 pub use db::Store;
 pub use dispatch::{Offer, Offers};
+pub use exposure::{Advisories, BadQuery, Query};
 pub use graphs::GraphRecord;
 pub use imports::{Intake, Pulled};
 pub use jobs::JobFilter;
 pub use leases::{Finished, LeaseRequest};
+pub use notice::Notice;
 pub use outbox::Sink;
 pub use overview::{Glance, MAX_COUNTED, RepositoryState};
+pub use page::{MAX_PAGE_SIZE, Page, Paging};
 pub use posted::{Dated, RecordFilter, RecordOrder};
 pub use publishing::Clearance;
 pub use pull_requests::PublishRecord;
@@ -74,6 +81,7 @@ pub use scans::{ScanSummary, TriageRecord};
 pub use shared_files::SharedFile;
 pub use sources::Sighting;
 pub use spending::Shortfall;
+pub use tally::Tallies;
 pub use turns::Turn;
 pub use work::{WorkFilter, WorkOrder};
 pub use workers::WorkerStatus;
@@ -87,9 +95,9 @@ pub enum StoreError {
     #[error("several ids start with `{0}`; give more of it")]
     Ambiguous(String),
     #[error(transparent)]
-    BadPolicy(#[from] nightmend_core::policy::BadPolicy),
+    BadPolicy(#[from] nightmend_config::policy::BadPolicy),
     #[error(transparent)]
-    BadAct(#[from] nightmend_core::progress::BadAct),
+    BadAct(#[from] nightmend_core::remediation::BadAct),
     #[error("{0}")]
     Conflict(&'static str),
     #[error("{0}")]

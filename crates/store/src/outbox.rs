@@ -3,11 +3,10 @@
 use std::time::Duration;
 
 use nightmend_core::ids::ProjectId;
-use nightmend_core::notice::Notice;
 
 use crate::db::Db;
 use crate::values::{any_of, json};
-use crate::{Result, Store};
+use crate::{Notice, Result, Store};
 
 /// The ways out. Each has its own progress, so one's outage does not hold up another.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -4,16 +4,14 @@ use std::collections::BTreeMap;
 
 use nightmend_core::budget::Spend;
 use nightmend_core::ids::{ProjectId, RepositoryId};
-use nightmend_core::page::{Page, Paging};
 use nightmend_core::report::{Counted, Unscanned};
-use nightmend_core::tally::Tallies;
 use nightmend_core::target::Repository;
 use nightmend_core::time::{self, Millis};
 use serde::Serialize;
 
 use crate::paging::Listing;
 use crate::values::any_of;
-use crate::{Result, ScanSummary, Store, repositories};
+use crate::{Page, Paging, Result, ScanSummary, Store, Tallies, repositories};
 
 /// Counting stops here.
 pub const MAX_COUNTED: usize = 1_000;

@@ -1,10 +1,9 @@
 //! Keyset paging: a page starts after the last row of the one before, so its cost does not grow.
 
-use nightmend_core::page::{MAX_PAGE_SIZE, Page, Paging};
 use serde_json::Value;
 
 use crate::values::{Arg, Row, any_of, placeholders};
-use crate::{Result, Store, StoreError};
+use crate::{MAX_PAGE_SIZE, Page, Paging, Result, Store, StoreError};
 
 /// A query that ends in its `WHERE` clause, and the columns that order its rows without ties.
 pub(crate) struct Listing {

@@ -1,7 +1,7 @@
 //! Each project's policy.
 
+use nightmend_config::policy::Policy;
 use nightmend_core::ids::ProjectId;
-use nightmend_core::policy::Policy;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 

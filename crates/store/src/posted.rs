@@ -2,7 +2,6 @@
 
 use nightmend_core::finding::Severity;
 use nightmend_core::ids::{ProjectId, RemediationId};
-use nightmend_core::page::{Page, Paging};
 use nightmend_core::remediation::{PlacedRemediation, Remediation, RemediationStatus};
 use nightmend_core::target::Repository;
 use nightmend_core::time::Millis;
@@ -11,7 +10,7 @@ use crate::db::Db;
 use crate::paging::Listing;
 use crate::values::Row;
 use crate::work::{PLACED, placed};
-use crate::{Result, Store, StoreError};
+use crate::{Page, Paging, Result, Store, StoreError};
 
 pub struct Dated {
     pub project: ProjectId,

@@ -7,7 +7,6 @@ use nightmend_core::candidate::{Candidate, CandidateState};
 use nightmend_core::finding::Finding;
 use nightmend_core::ids::{ProjectId, RepositoryId};
 use nightmend_core::job::{Lane, Lease, NewJob, Publish, Triage};
-use nightmend_core::page::{Page, Paging};
 use nightmend_core::pull_request::{PullRequest, PullState};
 use nightmend_core::target::{Repository, TargetKind};
 
@@ -15,7 +14,7 @@ use crate::campaigns::Standing;
 use crate::db::Db;
 use crate::paging::Listing;
 use crate::values::any_of;
-use crate::{Finished, Result, Store, repositories};
+use crate::{Finished, Page, Paging, Result, Store, repositories};
 
 /// How a publish job ended.
 pub struct PublishRecord<'a> {

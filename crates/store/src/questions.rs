@@ -5,14 +5,13 @@ use std::time::Duration;
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::ids::{JobId, ProjectId, RequestId};
 use nightmend_core::job::{Job, JobState, Lease};
-use nightmend_core::page::{Page, Paging};
 use nightmend_core::question::{Answer, DecisionRequest, Question};
 use serde_json::json;
 
 use crate::db::Db;
 use crate::paging::Listing;
 use crate::values::json;
-use crate::{Result, Store, StoreError};
+use crate::{Page, Paging, Result, Store, StoreError};
 
 impl Store {
     pub async fn open_requests(

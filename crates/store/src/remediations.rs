@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use nightmend_core::finding::Scan;
 use nightmend_core::ids::{Fingerprint, ProjectId, RemediationId, RepositoryId};
-use nightmend_core::progress::{Change, ITSELF, RulingKind};
-use nightmend_core::remediation::{Remediation, RemediationStatus, rank};
+use nightmend_core::remediation::{
+    Change, ITSELF, Remediation, RemediationStatus, RulingKind, rank,
+};
 use nightmend_core::target::Repository;
 use nightmend_core::time::{self, Millis};
 

@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 
 use nightmend_core::address::identity;
 use nightmend_core::ids::{ProjectId, RepositoryId};
-use nightmend_core::page::{Page, Paging};
 use nightmend_core::target::{Repository, Target, TargetKind};
 
 use crate::db::Db;
 use crate::paging::Listing;
 use crate::values::{Row, any_of};
-use crate::{Result, Store, StoreError};
+use crate::{Page, Paging, Result, Store, StoreError};
 
 impl Store {
     pub async fn add_project(&self, project: &ProjectId) -> Result<()> {

@@ -8,11 +8,9 @@ use nightmend_core::finding::{Finding, Problem, ProblemKind, Scan, ScanStatus, S
 use nightmend_core::hold::Hold;
 use nightmend_core::ids::{Fingerprint, JobId, ProjectId, RepositoryId};
 use nightmend_core::job::{Base, Lane, Lease, NewJob};
-use nightmend_core::page::{Page, Paging};
 use nightmend_core::question::Question;
 use nightmend_core::remediation::Remediation;
 use nightmend_core::roadmap::Analysis;
-use nightmend_core::tally::Tallies;
 use nightmend_core::target::Repository;
 use nightmend_core::time::{self, Millis};
 use serde::{Deserialize, Serialize};
@@ -20,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use crate::db::{Db, ROWS_AT_ONCE};
 use crate::paging::Listing;
 use crate::values::{any_of, json};
-use crate::{Finished, Result, Store};
+use crate::{Finished, Page, Paging, Result, Store, Tallies};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ScanSummary {

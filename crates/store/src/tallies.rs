@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use nightmend_core::ids::{ProjectId, RepositoryId};
-use nightmend_core::tally::Tallies;
 use nightmend_core::time::{self, DAY, Millis};
 
 use crate::db::Db;
 use crate::values::{Arg, json};
-use crate::{Result, Store};
+use crate::{Result, Store, Tallies};
 
 const COUNTS: &str = "
     SELECT 'work ' || status || ' ' || severity || ' ' || kind AS name, COUNT(*) AS amount

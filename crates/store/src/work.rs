@@ -2,14 +2,14 @@
 
 use nightmend_core::finding::Severity;
 use nightmend_core::ids::{ProjectId, RemediationId, RepositoryId};
-use nightmend_core::page::{Page, Paging};
-use nightmend_core::progress::{Act, Change, ITSELF};
-use nightmend_core::remediation::{PlacedRemediation, RemediationStatus, RemediationType};
+use nightmend_core::remediation::{
+    Act, Change, ITSELF, PlacedRemediation, RemediationStatus, RemediationType,
+};
 
 use crate::db::Db;
 use crate::paging::Listing;
 use crate::values::Row;
-use crate::{Result, Store, StoreError, search};
+use crate::{Page, Paging, Result, Store, StoreError, search};
 
 pub(crate) const PLACED: &str = "SELECT *, (SELECT location FROM repositories WHERE repositories.id = repository_id) AS target FROM remediations";
 

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use nightmend_core::finding::{Finding, FindingKind};
-use nightmend_core::import::{Evidence, Origin};
+use nightmend_core::finding::{Evidence, Finding, FindingKind, Origin};
 use nightmend_core::weakness::alike;
 
 /// A place, a kind and a subject. It gives the remediation its id.

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 
 use nightmend_core::digest::short_key;
-use nightmend_core::finding::{CodePlace, Finding, FindingKind, Severity};
-use nightmend_core::import::{Evidence, Origin};
+use nightmend_core::finding::{CodePlace, Evidence, Finding, FindingKind, Origin, Severity};
 use nightmend_core::remediation::{Asset, Remediation, RemediationType};
 use nightmend_core::target::TargetKind;
 use nightmend_core::text::{count, first_few};

@@ -8,11 +8,11 @@ mod lineage;
 mod packages;
 mod score;
 
+use nightmend_config::settings::Weights;
 use nightmend_core::finding::Finding;
 use nightmend_core::graph::Intel;
 use nightmend_core::package::PackageVersion;
 use nightmend_core::remediation::{Remediation, rank};
-use nightmend_core::score::Weights;
 use nightmend_core::target::Repository;
 use nightmend_core::time::Millis;
 

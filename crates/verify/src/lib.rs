@@ -10,11 +10,12 @@ mod verifier;
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
+use nightmend_config::policy::Central;
+use nightmend_config::repo_config::RepoConfig;
+use nightmend_config::settings::Settings;
 use nightmend_core::files::Files;
 use nightmend_core::finding::{Finding, FindingKind, Scan};
 use nightmend_core::ids::TreeId;
-use nightmend_core::repo_config::{Central, RepoConfig};
-use nightmend_core::settings::Settings;
 use nightmend_core::stage::{Fault, Journal};
 use nightmend_ecosystems::plan::Plan;
 use nightmend_ecosystems::{Found, Project, TestEnv, Toolbox};

@@ -1,9 +1,10 @@
 //! What a night might leave in the store: forty fixes, a quarantine and a dead job.
 
+use nightmend_config::policy::ScanPolicy;
 use nightmend_core::candidate::Candidate;
 use nightmend_core::digest::sha256;
 use nightmend_core::finding::Scan;
-use nightmend_core::hold::{Hold, ScanPolicy};
+use nightmend_core::hold::Hold;
 use nightmend_core::ids::{CandidateId, ProjectId};
 use nightmend_core::job::{Lane, NewJob, Stop};
 use nightmend_core::target::{Repository, Target, TargetKind};

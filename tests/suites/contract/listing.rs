@@ -2,10 +2,8 @@
 
 use nightmend_core::candidate::{Approval, CandidateState, Decision};
 use nightmend_core::finding::{Finding, FindingKind, Scan, Severity};
-use nightmend_core::page::Paging;
-use nightmend_core::progress::Act;
-use nightmend_core::remediation::RemediationStatus;
-use nightmend_store::WorkFilter;
+use nightmend_core::remediation::{Act, RemediationStatus};
+use nightmend_store::{Paging, WorkFilter};
 
 use super::Db;
 use super::results::vulnerable;

@@ -5,9 +5,8 @@ use nightmend_core::finding::{Problem, Scan, Unpinned};
 use nightmend_core::ids::CandidateId;
 use nightmend_core::job::Base;
 use nightmend_core::package::Ecosystem;
-use nightmend_core::page::Paging;
 use nightmend_core::remediation::{Fixer, RemediationStatus};
-use nightmend_store::{Attempt, CodefixRecord, StoreError, TriageRecord};
+use nightmend_store::{Attempt, CodefixRecord, Paging, StoreError, TriageRecord};
 use serde_json::{from_value, json};
 
 use super::Db;

@@ -3,10 +3,10 @@ use std::time::Duration;
 use nightmend_core::finding::{Problem, Scan};
 use nightmend_core::job::{Lane, NewJob, Triage};
 use nightmend_core::metrics::fleet;
-use nightmend_core::page::Paging;
 use nightmend_core::schedule::Schedule;
 use nightmend_core::target::{Repository, Target, TargetKind};
 use nightmend_queue::Scheduler;
+use nightmend_store::Paging;
 use serde_json::json;
 
 use super::{Db, LONG};

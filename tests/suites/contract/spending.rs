@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use nightmend_core::budget::{Allowance, Spend};
 use nightmend_core::job::{JobState, Stop};
-use nightmend_core::page::Paging;
 use nightmend_core::question::{Answer, Question};
+use nightmend_store::Paging;
 use serde_json::json;
 
 use super::Db;

@@ -11,7 +11,7 @@ mod traces;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use nightmend_core::settings::Settings;
+use nightmend_config::settings::Settings;
 use nightmend_testkit::organisation::poll;
 use nightmend_testkit::services::Role;
 use nightmend_testkit::{Ran, World, binary, free_port, succeed};

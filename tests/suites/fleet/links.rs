@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use lapin::options::QueueDeclareOptions;
+use nightmend_config::settings::Settings;
 use nightmend_core::ids::JobId;
 use nightmend_core::job::{Lane, NewJob};
-use nightmend_core::settings::Settings;
 use nightmend_queue::Links;
 use nightmend_store::{LeaseRequest, Turn};
 use nightmend_testkit::{free_port, postgres, required};

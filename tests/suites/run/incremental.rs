@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use nightmend_config::policy::ScanPolicy;
+use nightmend_config::settings::{Feeds, Limits};
 use nightmend_core::files::MemoryFiles;
-use nightmend_core::hold::ScanPolicy;
-use nightmend_core::settings::{Feeds, Limits};
 use nightmend_scan::{Inspector, Kinds, Scanner, advisories};
 use nightmend_testkit::samples::{SHELL_FLAW, token, web_shell};
 use nightmend_testkit::{World, binary, eventually, git_host};

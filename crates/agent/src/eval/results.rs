@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use nightmend_config::settings::Settings;
 use nightmend_core::digest::sha256;
 use nightmend_core::event::StoredEvent;
 use nightmend_core::repair::ToolSet;
-use nightmend_core::settings::Settings;
 use nightmend_core::text::one_line;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use axum::http::Method;
+use nightmend_config::policy::Policy;
 use nightmend_core::candidate::{Approval, Candidate, CandidateState, CandidateSummary, Decision};
 use nightmend_core::job::{Codefix, Lane, NewJob};
 use nightmend_core::manifest::PATCH;
-use nightmend_core::policy::Policy;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::{first_few, one_line};
 use nightmend_jobs::folders::{self, Applied, Turn};

@@ -6,17 +6,16 @@ use nightmend_core::finding::{Problem, Scan, ScanStatus};
 use nightmend_core::gate::Verdict;
 use nightmend_core::ids::JobId;
 use nightmend_core::job::{Job, JobState, Lane, NewJob};
-use nightmend_core::page::{MAX_PAGE_SIZE, Paging};
 use nightmend_core::repair::{RepairOutcome, RepairReport, RepairRequest, Subject};
 use nightmend_core::target::Repository;
 use nightmend_jobs::Outlook;
-use nightmend_store::Store;
+use nightmend_store::{MAX_PAGE_SIZE, Paging, Store};
 
-use crate::arguments::Format;
+use crate::arguments::{self, Format};
 use crate::invocation::Invocation;
 use crate::output::report::Report;
 use crate::output::{self, candidate, repair};
-use crate::{Exit, arguments, embedded};
+use crate::{Exit, embedded};
 
 pub async fn fix(invocation: &Invocation, arguments: arguments::Fix) -> Result<Exit> {
     let issue = nightmend_scan::mask(&arguments.issue);
@@ -76,7 +75,7 @@ async fn unfinished(
     let jobs =
         store.repository_jobs(&repository.project, &repository.id, &JobId::generate()).await?;
     Ok(jobs.into_iter().find_map(|job| {
-        RepairRequest::of_job(&job).filter(&is_wanted).map(|request| (Some(job), request))
+        job.repair_request().filter(&is_wanted).map(|request| (Some(job), request))
     }))
 }
 

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use clap::{Arg, Command, CommandFactory};
+use nightmend_config::settings::{Key, Settings};
 use nightmend_core::metrics::{Description, fleet, process};
-use nightmend_core::settings::{Key, Settings};
 use serde_json::Value;
 
 use crate::arguments::{Cli, ReferencePage};

@@ -2,18 +2,17 @@
 
 use anyhow::Result;
 use axum::http::Method;
-use nightmend_core::progress::Act;
-use nightmend_core::remediation::PlacedRemediation;
+use nightmend_core::remediation::{Act, PlacedRemediation};
 use nightmend_core::report::{Document, MorningReport, RepositoryReport};
 use nightmend_formats::write;
 use nightmend_server::routes::remediations::RemediationDetail;
 use serde::Serialize;
 
+use crate::Exit;
 use crate::arguments::{Format, Output, RemediationCommand, WorkList};
 use crate::client::escaped;
 use crate::invocation::Invocation;
-use crate::output::remediation;
-use crate::{Exit, output};
+use crate::output::{self, remediation};
 
 pub async fn list(invocation: &Invocation, only: WorkList) -> Result<Exit> {
     let client = invocation.client().await?;

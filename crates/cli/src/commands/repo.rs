@@ -4,10 +4,10 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use axum::http::Method;
+use nightmend_config::settings::MB;
 use nightmend_core::address;
 use nightmend_core::ids::RepositoryId;
 use nightmend_core::job::Job;
-use nightmend_core::settings::MB;
 use nightmend_core::source::Source;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::{Text, count};

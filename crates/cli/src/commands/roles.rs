@@ -66,7 +66,7 @@ pub async fn play(invocation: &Invocation, roles: Roles, listen: Listen) -> Resu
     let engine = Arc::new(invocation.engine_with(settings.clone())?.in_fleet(&store));
     let worker = match &roles.worker {
         Some(work) => {
-            engine.scanner(nightmend_core::hold::ScanPolicy::default()).await?;
+            engine.scanner(nightmend_config::policy::ScanPolicy::default()).await?;
             Some(worker(&engine, &store, &links, work).await?)
         }
         None => None,

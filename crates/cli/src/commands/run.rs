@@ -5,7 +5,6 @@ use nightmend_core::candidate::CandidateState;
 use nightmend_core::finding::{Problem, Scan, ScanStatus};
 use nightmend_core::job::{JobState, Lane, NewJob, Payload, Publish, Triage};
 use nightmend_core::pull_request::PullState;
-use nightmend_core::repair::RepairRequest;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_store::Store;
 
@@ -94,7 +93,7 @@ pub(super) async fn stored_report(
         problems
             .push(Problem::unread(job.payload["lockfile"].as_str().unwrap_or_default(), message));
     }
-    for job in ended.others.iter().filter(|job| RepairRequest::of_job(job).is_some()) {
+    for job in ended.others.iter().filter(|job| job.repair_request().is_some()) {
         let (repair, candidate) = super::fix::results(store, job).await?;
         if job.state == JobState::Parked {
             problems.push(Problem::unread("", format!("job {} waits for a decision on the agent's edit; `nightmend requests` shows it", job.id)));

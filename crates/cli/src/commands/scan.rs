@@ -1,15 +1,15 @@
 //! `nightmend scan`
 
 use anyhow::{Result, bail, ensure};
-use nightmend_core::hold::ScanPolicy;
+use nightmend_config::policy::ScanPolicy;
 use nightmend_core::stage::DISK_FULL;
 use nightmend_jobs::{Outlook, ScanOptions, scan_without_storing, stored_imports};
 use nightmend_scan::Kinds;
 
-use crate::arguments::{Output, Scanner};
+use crate::Exit;
+use crate::arguments::{self, Output, Scanner};
 use crate::invocation::Invocation;
 use crate::output::report::{self, Report};
-use crate::{Exit, arguments};
 
 pub async fn scan(invocation: &Invocation, arguments: arguments::Scan) -> Result<Exit> {
     let repositories = invocation.repositories(&arguments.targets)?;

@@ -9,10 +9,10 @@ mod upgrade;
 pub(crate) mod vendor;
 
 use async_trait::async_trait;
+use nightmend_config::settings::{DockerSettings, Toolchains};
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_sandbox::{Command, ROOT};
 
 use crate::env::require_success;

@@ -8,12 +8,15 @@ mod upgrade;
 pub(crate) mod vendor;
 
 use async_trait::async_trait;
+use nightmend_config::settings::{DockerSettings, Toolchains};
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_core::time::Millis;
 use nightmend_sandbox::{Command, ROOT};
+
+pub use lock::STANDARD_LIBRARY;
+use modfile::ModFile;
 
 use crate::env::require_success;
 use crate::inquiry::Place;
@@ -21,8 +24,6 @@ use crate::lockfile::Lockfile;
 use crate::results::TestRun;
 use crate::version::Version;
 use crate::{EnvError, Manager, Registry, Release, Runtime, TestEnv, Toolchain, Upgrade, words};
-pub use lock::STANDARD_LIBRARY;
-use modfile::ModFile;
 
 pub(crate) struct Go;
 

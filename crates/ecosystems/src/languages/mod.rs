@@ -8,10 +8,10 @@ mod projects;
 mod ruby;
 
 use async_trait::async_trait;
+use nightmend_config::settings::{DockerSettings, Toolchains};
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_core::stage::Fault;
 use nightmend_sandbox::{Command, ROOT};
 

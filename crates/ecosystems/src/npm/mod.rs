@@ -19,12 +19,15 @@ mod upgrade;
 mod yarn;
 
 use async_trait::async_trait;
+use nightmend_config::settings::{DockerSettings, Toolchains};
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_sandbox::{Command, ROOT};
 use serde_json::Value;
+
+pub(crate) use bun::Bun;
+use client::{Client, Family};
 
 use crate::inquiry::Place;
 use crate::lockfile::Lockfile;
@@ -33,9 +36,6 @@ use crate::version::Version;
 use crate::{
     CutOff, EnvError, Manager, Registry, Release, Runtime, TestEnv, Toolchain, Upgrade, words,
 };
-
-pub(crate) use bun::Bun;
-use client::{Client, Family};
 pub use manifests::overridden_name;
 pub(crate) use manifests::workspaces;
 pub use outline::yaml_leaves;

@@ -17,10 +17,12 @@ mod versions;
 use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 
+use nightmend_config::policy::Central;
+use nightmend_config::repo_config::RepoConfig;
+use nightmend_config::settings::Additions;
 use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-use nightmend_core::repo_config::{Additions, Central, RepoConfig};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -29,9 +31,10 @@ pub use needs::Service;
 pub(crate) use variables::PLACEHOLDER;
 pub use versions::Wishes;
 
+use steps::Routine;
+
 use crate::Project;
 use crate::python::Layout;
-use steps::Routine;
 
 /// No file that describes a test environment is larger.
 const MAX_FILE_BYTES: usize = 256 * 1024;

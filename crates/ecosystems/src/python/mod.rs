@@ -19,8 +19,8 @@ mod tools;
 mod uv;
 
 use async_trait::async_trait;
+use nightmend_config::settings::{DockerSettings, Toolchains};
 use nightmend_core::package::Ecosystem;
-use nightmend_core::settings::{DockerSettings, Toolchains};
 use nightmend_sandbox::Command;
 
 pub(crate) use environment::constrain;

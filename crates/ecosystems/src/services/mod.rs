@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use nightmend_core::settings::ServiceSettings;
+use nightmend_config::settings::ServiceSettings;
 use nightmend_core::stage::Fault;
 use nightmend_sandbox::{Command, Mount, ROOT, Workspace};
 

@@ -5,15 +5,16 @@ mod app;
 
 use async_trait::async_trait;
 use http::Method;
+use nightmend_config::settings::{HostCredential, Secret};
 use nightmend_core::pull_request::CiResult;
-use nightmend_core::settings::{HostCredential, Secret};
 use nightmend_core::text::root_cause;
 use octocrab::Octocrab;
 use serde_json::{Value, json};
 
+use app::App;
+
 use crate::reply::{Reply, all_pages, pages};
 use crate::{Forge, ForgeError, NewPull, Pull, Remote, Result, Syntax, statuses};
-use app::App;
 
 pub(crate) struct GitHub {
     api: Api,

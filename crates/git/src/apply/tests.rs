@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use nightmend_core::settings::Limits;
+use nightmend_config::settings::Limits;
 
 use super::*;
 

@@ -10,10 +10,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use nightmend_config::policy::Policy;
 use nightmend_core::candidate::{Approval, Candidate, CandidateState};
 use nightmend_core::ids::{CandidateId, TreeId};
 use nightmend_core::job::{Base, NewJob, Publish, Stop, Triage};
-use nightmend_core::policy::Policy;
 use nightmend_core::pull_request::PullRequest;
 use nightmend_core::stage::Journal;
 use nightmend_core::target::Repository;

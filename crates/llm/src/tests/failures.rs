@@ -1,4 +1,4 @@
-use nightmend_core::settings::Price;
+use nightmend_config::settings::Price;
 
 use super::*;
 

@@ -6,8 +6,8 @@ mod setup;
 
 use std::sync::{Mutex, OnceLock};
 
+use nightmend_config::settings::ModelSettings;
 use nightmend_core::budget::{BudgetLedger, Reservation, Spend, Unaffordable};
-use nightmend_core::settings::ModelSettings;
 use nightmend_core::stage::Fault;
 use serde_json::json;
 

@@ -8,8 +8,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use async_trait::async_trait;
-use nightmend_core::settings::SandboxSettings;
+use nightmend_config::settings::SandboxSettings;
 use nightmend_core::stage::{DISK_FULL, Fault};
+
+use view::View;
 
 use crate::cgroup::Cgroup;
 use crate::environment::Shared;
@@ -17,7 +19,6 @@ use crate::helper::Step;
 use crate::supervise::{DiskWatch, supervise};
 use crate::workspace::Area;
 use crate::{Cap, Command, Exit, Output, Sandbox, Unavailable, Workspace, outcome};
-use view::View;
 
 pub struct Bubblewrap {
     name: String,

@@ -3,7 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use nightmend_core::settings::{MB, SandboxSettings};
+use nightmend_config::settings::{MB, SandboxSettings};
 
 use crate::environment::{ETC_FILES, SHARED, SYSTEM_PATH, Shared, command_line};
 use crate::helper::{Restraints, Step, staged};

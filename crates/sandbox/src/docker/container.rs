@@ -7,7 +7,7 @@ use bollard::errors::Error as DockerError;
 use bollard::models::ContainerCreateBody;
 use bollard::query_parameters::{AttachContainerOptions, RemoveContainerOptions};
 use futures_util::{StreamExt, TryStreamExt};
-use nightmend_core::settings::{MB, SandboxSettings};
+use nightmend_config::settings::{MB, SandboxSettings};
 use nightmend_core::stage::Fault;
 use nightmend_core::text::{one_line, root_cause};
 

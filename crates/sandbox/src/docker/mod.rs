@@ -15,17 +15,18 @@ use bollard::errors::Error as DockerError;
 use bollard::models::{
     ContainerCreateBody, HostConfig, HostConfigLogConfig, Mount, MountType, ResourcesUlimits,
 };
-use nightmend_core::settings::{DockerSettings, MB, SandboxSettings};
+use nightmend_config::settings::{DockerSettings, MB, SandboxSettings};
 use nightmend_core::stage::{DISK_FULL, Fault};
 use nightmend_core::text::root_cause;
 use tokio::task::JoinHandle;
+
+use host_paths::HostPaths;
+use portable::PortableHelper;
 
 use crate::environment::{ETC_FILES, SHARED, SYSTEM_PATH, Shared, command_line};
 use crate::helper::{Restraints, Step};
 use crate::workspace::Area;
 use crate::{Cap, Command, Image, Output, ROOT, Sandbox, Unavailable, Workspace, outcome};
-use host_paths::HostPaths;
-use portable::PortableHelper;
 
 const DEFAULT_SOCKET: &str = "unix:///var/run/docker.sock";
 

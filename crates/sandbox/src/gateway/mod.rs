@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use base64::Engine;
-use nightmend_core::settings::{HostCredential, PrivateRegistry, Secret};
+use nightmend_config::settings::{HostCredential, PrivateRegistry, Secret};
 use nightmend_core::stage::Fault;
 use nightmend_core::text::one_line;
 use percent_encoding::percent_decode_str;
@@ -16,8 +16,9 @@ use tokio_native_tls::TlsStream;
 use url::Url;
 use wildmatch::WildMatch;
 
-use crate::certificate_bundle;
 use authority::Authority;
+
+use crate::certificate_bundle;
 
 const ASKED_HEADERS: [&str; 7] = [
     "accept",

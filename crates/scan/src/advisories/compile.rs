@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use nightmend_config::settings::MB;
 use nightmend_core::finding::Severity;
 use nightmend_core::package::Ecosystem;
-use nightmend_core::settings::MB;
 use nightmend_core::text::{Text, one_line};
 
 use super::advisory::{Advisory, Claim};

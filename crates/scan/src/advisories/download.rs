@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
-use nightmend_core::settings::Feeds;
+use nightmend_config::settings::Feeds;
 use nightmend_core::stage::Fault;
 use reqwest::StatusCode;
 use reqwest::header::{ETAG, IF_NONE_MATCH};

@@ -12,8 +12,8 @@ mod sources;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
+use nightmend_config::settings;
 use nightmend_core::package::Ecosystem;
-use nightmend_core::settings;
 use nightmend_core::stage::Fault;
 use nightmend_core::text::first_few;
 

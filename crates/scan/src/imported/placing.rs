@@ -1,7 +1,6 @@
 //! Where an imported finding is in the repository.
 
-use nightmend_core::finding::Finding;
-use nightmend_core::import::Evidence;
+use nightmend_core::finding::{Evidence, Finding};
 
 use super::fingerprint;
 use crate::map::{Route, serving};

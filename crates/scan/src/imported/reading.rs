@@ -3,8 +3,8 @@
 use std::collections::BTreeSet;
 
 use nightmend_core::digest::sha256;
-use nightmend_core::finding::{Finding, FindingKind, Hides, Problem, Severity};
-use nightmend_core::import::{Coverage, Evidence, ImportedReport, Origin};
+use nightmend_core::finding::{Evidence, Finding, FindingKind, Hides, Origin, Problem, Severity};
+use nightmend_core::import::{Coverage, ImportedReport};
 use nightmend_core::package::PackageVersion;
 use nightmend_core::text::one_line;
 use nightmend_formats::read::{self, Record, RecordKind};

@@ -8,18 +8,19 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 
+use nightmend_config::settings::ScanSettings;
 use nightmend_core::digest::key;
 use nightmend_core::files::Files;
 use nightmend_core::finding::{Finding, FindingKind, Problem};
 use nightmend_core::hold::Hold;
-use nightmend_core::settings::ScanSettings;
 use nightmend_core::stage::Fault;
 use nightmend_ecosystems::Toolbox;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::{Kinds, Scanner, Survey, holds};
 use catalogue::{ANY_SARIF, Data, KNOWN, Tool};
+
+use crate::{Kinds, Scanner, Survey, holds};
 pub(crate) use findings::{is_same_flaw, merge};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

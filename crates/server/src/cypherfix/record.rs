@@ -1,11 +1,11 @@
 //! A remediation in CypherFix's shape, and what a client may change of one.
 
+use nightmend_config::policy::Policy;
 use nightmend_core::finding::Severity;
 use nightmend_core::ids::{ProjectId, RemediationId};
-use nightmend_core::policy::Policy;
-use nightmend_core::progress::{Act, RulingKind};
 use nightmend_core::remediation::{
-    Asset, FixComplexity, Posted, PrStatus, Remediation, RemediationStatus, RemediationType,
+    Act, Asset, FixComplexity, Posted, PrStatus, Remediation, RemediationStatus, RemediationType,
+    RulingKind,
 };
 use nightmend_core::target::{INFRASTRUCTURE, is_named};
 use nightmend_core::time;

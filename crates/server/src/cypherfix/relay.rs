@@ -8,7 +8,7 @@ use nightmend_core::finding::ScanStatus;
 use nightmend_core::ids::{CandidateId, ProjectId, RemediationId};
 use nightmend_core::job::{Codefix, Job, JobState, Payload};
 use nightmend_core::remediation::RemediationType;
-use nightmend_core::repair::{self, RepairRequest};
+use nightmend_core::repair;
 use nightmend_core::target::Repository;
 use nightmend_core::text::count;
 use nightmend_core::time;
@@ -85,7 +85,7 @@ impl Relay {
     }
 
     async fn job(&self, job: &Job, after: i64) -> Result<()> {
-        let remediation = RepairRequest::of_job(job).and_then(|request| match request.subject {
+        let remediation = job.repair_request().and_then(|request| match request.subject {
             repair::Subject::Remediation { id, .. } => Some(id),
             repair::Subject::Defect { .. } => None,
         });

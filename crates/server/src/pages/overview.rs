@@ -5,9 +5,8 @@ use axum::response::{IntoResponse, Redirect};
 use nightmend_core::candidate::CandidateState::{self, *};
 use nightmend_core::gate::Verdict;
 use nightmend_core::ids::ProjectId;
-use nightmend_core::tally::Tallies;
 use nightmend_core::time::{self, DAY, Millis};
-use nightmend_store::MAX_COUNTED;
+use nightmend_store::{MAX_COUNTED, Tallies};
 use serde_json::{Value, json};
 
 use super::visit::{Result, Visit, Visitor};

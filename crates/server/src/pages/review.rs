@@ -4,9 +4,8 @@ use axum::response::{Html, IntoResponse};
 use nightmend_core::candidate::Candidate;
 use nightmend_core::gate::Gate;
 use nightmend_core::manifest::VALIDATION;
-use nightmend_core::page::Paging;
 use nightmend_core::pull_request::PullState;
-use nightmend_store::StoreError;
+use nightmend_store::{Paging, StoreError};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -1,11 +1,10 @@
 //! Remediations and repositories.
 
 use nightmend_core::finding::Severity;
-use nightmend_core::page::Paging;
 use nightmend_core::remediation::{RemediationStatus, RemediationType};
 use nightmend_core::target::Repository;
 use nightmend_core::text::one_line;
-use nightmend_store::RepositoryState;
+use nightmend_store::{Paging, RepositoryState};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

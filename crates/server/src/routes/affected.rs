@@ -3,7 +3,6 @@
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use nightmend_core::exposure;
 use nightmend_core::finding::Exposure;
 use nightmend_core::ids::ProjectId;
 use nightmend_core::report::{Counted, Unscanned};
@@ -72,12 +71,15 @@ async fn list_affected(
     Ok(Json(Affected { items: items.into_iter().collect(), unchecked }))
 }
 
-fn parse(given: &str) -> Result<exposure::Query> {
+fn parse(given: &str) -> Result<nightmend_store::Query> {
     let Some(Component { ecosystem, name, version }) = Component::from_purl(given) else {
-        return exposure::Query::parse(given).map_err(ApiError::invalid);
+        return nightmend_store::Query::parse(given).map_err(ApiError::invalid);
     };
     let plain = if version.is_empty() { name } else { format!("{name}@{version}") };
-    Ok(exposure::Query { ecosystem, ..exposure::Query::parse(&plain).map_err(ApiError::invalid)? })
+    Ok(nightmend_store::Query {
+        ecosystem,
+        ..nightmend_store::Query::parse(&plain).map_err(ApiError::invalid)?
+    })
 }
 
 fn unknown(id: &str, cause: &str) -> ApiError {

@@ -9,8 +9,8 @@ use nightmend_core::campaign::{
 };
 use nightmend_core::candidate::Decision;
 use nightmend_core::ids::ProjectId;
-use nightmend_core::page::Page;
 use nightmend_core::text::one_line;
+use nightmend_store::Page;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;

@@ -9,10 +9,9 @@ use nightmend_core::candidate::{
     Approval, Candidate, CandidateState, CandidateSummary, Decision, Refusal,
 };
 use nightmend_core::ids::{ProjectId, RepositoryId, TreeId};
-use nightmend_core::page::Page;
 use nightmend_core::target::TargetKind;
 use nightmend_core::text::one_line;
-use nightmend_store::StoreError;
+use nightmend_store::{Page, StoreError};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;

@@ -8,11 +8,10 @@ use axum::{Extension, Json};
 use nightmend_core::event::StoredEvent;
 use nightmend_core::ids::{JobId, ProjectId, RemediationId, RepositoryId};
 use nightmend_core::job::{Job, JobState, Lane, NewJob, Publish, Triage};
-use nightmend_core::page::Page;
 use nightmend_core::repair::{RepairRequest, Subject, ToolSet};
 use nightmend_core::text::printable;
+use nightmend_store::{JobFilter, Page};
 
-use nightmend_store::JobFilter;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;

@@ -3,12 +3,12 @@
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::{Extension, Json};
+use nightmend_config::policy::Policy;
 use nightmend_core::ids::{ProjectId, RepositoryId};
 use nightmend_core::job::Job;
-use nightmend_core::page::Page;
-use nightmend_core::policy::Policy;
 use nightmend_core::pull_request::{PullRequest, PullState};
 use nightmend_core::source::Source;
+use nightmend_store::Page;
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::router::OpenApiRouter;

@@ -4,11 +4,11 @@ use axum::extract::{Path, Query};
 use axum::{Extension, Json};
 use nightmend_core::finding::Severity;
 use nightmend_core::ids::{ProjectId, RepositoryId};
-use nightmend_core::page::Page;
-use nightmend_core::progress::{Act, Change};
-use nightmend_core::remediation::{PlacedRemediation, RemediationStatus, RemediationType};
+use nightmend_core::remediation::{
+    Act, Change, PlacedRemediation, RemediationStatus, RemediationType,
+};
 use nightmend_core::roadmap::Theme;
-use nightmend_store::{Store, WorkFilter, WorkOrder};
+use nightmend_store::{Page, Store, WorkFilter, WorkOrder};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;

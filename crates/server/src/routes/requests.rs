@@ -3,9 +3,9 @@
 use axum::extract::{Path, Query, State};
 use axum::{Extension, Json};
 use nightmend_core::ids::{ProjectId, RequestId};
-use nightmend_core::page::Page;
 use nightmend_core::question::{Answer, DecisionRequest};
 use nightmend_core::text::one_line;
+use nightmend_store::Page;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;

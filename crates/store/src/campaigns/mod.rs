@@ -10,13 +10,12 @@ mod sending;
 
 use nightmend_core::campaign::{Campaign, Member, MemberState, Plan, Progress};
 use nightmend_core::ids::{ProjectId, RepositoryId};
-use nightmend_core::page::{Page, Paging};
 use nightmend_core::time;
 
 use crate::db::Db;
 use crate::paging::Listing;
 use crate::values::json;
-use crate::{Result, Store, StoreError};
+use crate::{Page, Paging, Result, Store, StoreError};
 
 pub(crate) use sending::Standing;
 

@@ -9,13 +9,12 @@ use nightmend_core::ids::ProjectId;
 use nightmend_core::job::KINDS;
 use nightmend_core::metrics::{Census, fleet};
 use nightmend_core::remediation::RemediationStatus;
-use nightmend_core::tally::Tallies;
 use nightmend_core::time::{self, DAY, Millis};
 
 use super::seconds;
 use crate::db::Db;
 use crate::values::Arg;
-use crate::{Result, Store};
+use crate::{Result, Store, Tallies};
 
 const RECENT: Millis = 30 * DAY;
 

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use nightmend_core::finding::{Finding, FindingKind, Severity};
+use nightmend_core::finding::{Evidence, Finding, FindingKind, Origin, Severity};
 use nightmend_core::graph::{Collection, Collections, Intel};
-use nightmend_core::import::{Evidence, Origin};
 use nightmend_core::score::Signal;
 use nightmend_core::text::one_line;
 use serde_json::Value;

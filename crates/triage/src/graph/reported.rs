@@ -1,8 +1,7 @@
 //! What imported reports of running sites and machines add to the graph.
 
-use nightmend_core::finding::Finding;
+use nightmend_core::finding::{Evidence, Finding};
 use nightmend_core::graph::{Graph, Node};
-use nightmend_core::import::Evidence;
 use serde_json::{Value, json};
 use url::Url;
 

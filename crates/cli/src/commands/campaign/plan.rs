@@ -4,8 +4,8 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
+use nightmend_config::settings::MB;
 use nightmend_core::campaign::{Budget, Plan, Remedy, Rollout, Selector};
-use nightmend_core::settings::MB;
 use nightmend_core::text::Text;
 
 use crate::arguments::NewCampaign;

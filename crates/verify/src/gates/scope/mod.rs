@@ -10,19 +10,20 @@ mod protected;
 
 use std::collections::BTreeSet;
 
+use nightmend_config::settings::Limits;
 use nightmend_core::candidate::FileChange;
 use nightmend_core::files::{EntryKind, FileError, Files};
 use nightmend_core::finding::Finding;
 use nightmend_core::gate::{Gate, GateName};
 use nightmend_core::paths;
-use nightmend_core::settings::Limits;
 use nightmend_core::text::{count, first_few};
 
 pub use protected::is_own_source;
 pub use protected::{is_sensitive, is_test_path, protection};
 
-use crate::Revision;
 use following::{Regenerated, repins};
+
+use crate::Revision;
 
 pub(crate) struct Change<'a> {
     pub base: &'a Revision,

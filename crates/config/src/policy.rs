@@ -2,14 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use nightmend_core::candidate::Checked;
+use nightmend_core::finding::Severity;
+use nightmend_core::gate::Verdict;
+use nightmend_core::hold::{Hold, KEEP, RELEASE};
+use nightmend_core::question::Question;
+use nightmend_core::text::first_few;
+use nightmend_core::time::{DAY, Millis};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::candidate::Checked;
-use crate::finding::Severity;
-use crate::gate::Verdict;
 use crate::repo_config::TestConfig;
-use crate::time::{DAY, Millis};
+use crate::settings::{Additions, Settings};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -120,7 +124,7 @@ impl Policy {
         let mut all = serde_json::json!(self);
         let mut policy = self.clone();
         for (key, value) in changes {
-            let name = crate::text::one_line(key, 60);
+            let name = nightmend_core::text::one_line(key, 60);
             let Some(slot) = all.get_mut(key) else {
                 let known = all.as_object().into_iter().flat_map(|all| all.keys());
                 let nearest = known
@@ -218,11 +222,63 @@ impl Policy {
             .filter(|word| !word.is_empty())
             .collect();
         let name: String = words.join("-").to_lowercase().chars().take(50).collect();
-        format!("{}{name}-{}", self.branch_prefix, &crate::digest::key([slot])[..6])
+        format!("{}{name}-{}", self.branch_prefix, &nightmend_core::digest::key([slot])[..6])
     }
 }
 
-pub(crate) fn best_fit<'a, T>(table: &'a BTreeMap<String, T>, name: &str) -> Option<&'a T> {
+/// What people have decided that bears on a repository's scan.
+#[derive(Debug, Clone, Default)]
+pub struct ScanPolicy {
+    pub strict: bool,
+    pub ignore_suppressions: bool,
+    /// The keys of the holds that have been answered, and whether each was released.
+    pub answered: BTreeMap<String, bool>,
+}
+
+impl ScanPolicy {
+    pub fn new(policy: &Policy, answered: BTreeMap<String, bool>) -> Self {
+        Self { strict: policy.strict, ignore_suppressions: !policy.suppressions, answered }
+    }
+
+    pub fn releases(&self, hold: &Hold) -> bool {
+        self.answered.get(&hold.key) == Some(&true)
+    }
+
+    /// What to ask about these holds. One that a person has kept is raised only `again`.
+    pub fn question(&self, repository: &str, holds: &[Hold], again: bool) -> Option<Question> {
+        holds.iter().find(|hold| again || !self.answered.contains_key(&hold.key))?;
+        let state = if holds.iter().any(|hold| hold.quarantines) { "quarantined" } else { "held" };
+        let keys: Vec<String> = holds.iter().map(|hold| hold.key.clone()).collect();
+        let reasons = first_few(holds.iter().map(|hold| &hold.reason), 3);
+        Some(Question {
+            key: nightmend_core::digest::key(&keys),
+            summary: format!("{repository} is {state}: {reasons}"),
+            choices: vec![RELEASE.to_owned(), KEEP.to_owned()],
+            detail: serde_json::json!({"holds": holds}),
+            holds: keys,
+        })
+    }
+}
+
+/// What the project's policy and the operator have said of one repository.
+#[derive(Debug, Clone, Default, PartialEq, Serialize)]
+pub struct Central {
+    pub test: TestConfig,
+    pub additions: Additions,
+}
+
+impl Central {
+    pub fn of(settings: &Settings, policy: &Policy, location: &str) -> Self {
+        Self {
+            test: best_fit(&policy.tests, location).cloned().unwrap_or_default(),
+            additions: best_fit(&settings.toolchains.repositories, location)
+                .cloned()
+                .unwrap_or_default(),
+        }
+    }
+}
+
+fn best_fit<'a, T>(table: &'a BTreeMap<String, T>, name: &str) -> Option<&'a T> {
     let fitting = table
         .iter()
         .filter(|(pattern, _)| wildmatch::WildMatch::new_case_insensitive(pattern).matches(name));

@@ -1,14 +1,16 @@
 //! Pieces of work, each answering one or more findings.
 
+mod progress;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::finding::{CodePlace, FindingKind, Severity};
 use crate::ids::{Fingerprint, RemediationId, RepositoryId};
 use crate::package::Ecosystem;
-use crate::progress::Progress;
 use crate::score::ScorePart;
 use crate::time::Millis;
+pub use progress::{Act, BadAct, Change, ITSELF, Progress, Ruling, RulingKind};
 
 word_enum! {
     RemediationStatus {

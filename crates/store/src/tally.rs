@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use nightmend_core::candidate::CandidateState;
+use nightmend_core::finding::{Finding, Severity};
+use nightmend_core::gate::Verdict;
+use nightmend_core::remediation::{RemediationStatus, RemediationType};
 use serde::{Deserialize, Serialize};
-
-use crate::candidate::CandidateState;
-use crate::finding::{Finding, Severity};
-use crate::gate::Verdict;
-use crate::remediation::{RemediationStatus, RemediationType};
 
 /// By `findings SEVERITY`, `work STATUS SEVERITY TYPE` and `candidates STATE VERDICT`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

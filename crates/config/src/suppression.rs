@@ -1,17 +1,7 @@
 //! A repository's own word that some findings are not work.
 
+use nightmend_core::finding::Justification;
 use serde::{Deserialize, Deserializer, Serialize};
-
-word_enum! {
-    /// Why a flaw in a package cannot be used, in the words of OpenVEX.
-    Justification {
-        ComponentNotPresent = "component_not_present",
-        CodeNotPresent = "vulnerable_code_not_present",
-        CodeNotInExecutePath = "vulnerable_code_not_in_execute_path",
-        CodeNotControllable = "vulnerable_code_cannot_be_controlled_by_adversary",
-        Mitigated = "inline_mitigations_already_exist",
-    }
-}
 
 /// Covers the findings that meet all of its conditions.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

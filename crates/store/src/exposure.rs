@@ -1,13 +1,12 @@
 //! Asking which repositories have an advisory or a package.
 
 use async_trait::async_trait;
-
-use crate::candidate::Candidate;
-use crate::finding::Exposure;
-use crate::ids::ProjectId;
-use crate::package::{Ecosystem, PackageVersion};
-use crate::stage::Fault;
-use crate::text::one_line;
+use nightmend_core::candidate::Candidate;
+use nightmend_core::finding::Exposure;
+use nightmend_core::ids::ProjectId;
+use nightmend_core::package::{Ecosystem, PackageVersion};
+use nightmend_core::stage::Fault;
+use nightmend_core::text::one_line;
 
 /// Today's advisories, for those who hold none themselves.
 #[async_trait]

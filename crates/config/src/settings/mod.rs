@@ -4,23 +4,24 @@
 mod declare;
 mod hosts;
 mod load;
+mod weights;
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
+use nightmend_core::access::Grant;
+use nightmend_core::graph::Tenant;
+use nightmend_core::repair::ToolSet;
+use nightmend_core::word_enum;
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use crate::access::Grant;
-use crate::graph::Tenant;
-use crate::repair::ToolSet;
-use crate::score::Weights;
-
 pub use declare::Key;
 pub use hosts::{ForgeKind, HostCredential, NamedCredential, Secret, WITHHELD};
 pub use load::{SettingsError, toml_error};
+pub use weights::Weights;
 
 settings! {
     database: Database,

@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use super::Settings;
-use crate::score::Weights;
+use super::{Settings, Weights};
 
 pub(super) trait Section {
     fn help(key: &str) -> &'static str;

@@ -1,9 +1,8 @@
 //! What other systems are told, through the broker's exchange and the webhook.
 
+use nightmend_core::ids::ProjectId;
+use nightmend_core::time::Millis;
 use serde::{Deserialize, Serialize};
-
-use crate::ids::ProjectId;
-use crate::time::Millis;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Notice {
@@ -20,7 +19,13 @@ pub struct Notice {
 impl Notice {
     pub fn new(topic: &str, project: &ProjectId, data: serde_json::Value) -> Self {
         let id = uuid::Uuid::now_v7().to_string();
-        Self { id, topic: topic.to_owned(), project: project.clone(), at: crate::time::now(), data }
+        Self {
+            id,
+            topic: topic.to_owned(),
+            project: project.clone(),
+            at: nightmend_core::time::now(),
+            data,
+        }
     }
 
     pub fn routing_key(&self) -> String {

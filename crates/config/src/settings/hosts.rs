@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
+use nightmend_core::ids::ProjectId;
+use nightmend_core::stage::Fault;
+use nightmend_core::text::Text;
+use nightmend_core::word_enum;
 use serde::{Deserialize, Serialize};
 
 use super::Git;
-use crate::ids::ProjectId;
-use crate::stage::Fault;
-use crate::text::Text;
 
 /// Why a project has no credential.
 pub const WITHHELD: &str = "the workers' `git.projects` does not name this project, so it may not use their git credentials";
@@ -107,7 +108,7 @@ impl Git {
 
     pub fn branch_of(&self, url: &str) -> Option<&str> {
         let (repository, branch) = self.branch.as_ref()?;
-        crate::target::is_named(url, repository).then_some(branch)
+        nightmend_core::target::is_named(url, repository).then_some(branch)
     }
 
     /// The distinct sites, such as `https://github.com`, of all configured hosts.

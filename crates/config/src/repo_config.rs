@@ -2,14 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use nightmend_core::files::{FileError, Files};
+use nightmend_core::paths;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::files::{FileError, Files};
-use crate::paths;
-use crate::policy::{Policy, best_fit};
-pub use crate::settings::Additions;
-use crate::settings::{Settings, toml_error};
+use crate::settings::toml_error;
 use crate::suppression::Suppression;
 
 pub const FILE_NAME: &str = "nightmend.toml";
@@ -55,24 +53,6 @@ impl TestConfig {
             prepare: self.prepare.or(other.prepare),
             version: self.version.or(other.version),
             start: self.start.or(other.start),
-        }
-    }
-}
-
-/// What the project's policy and the operator have said of one repository.
-#[derive(Debug, Clone, Default, PartialEq, Serialize)]
-pub struct Central {
-    pub test: TestConfig,
-    pub additions: Additions,
-}
-
-impl Central {
-    pub fn of(settings: &Settings, policy: &Policy, location: &str) -> Self {
-        Self {
-            test: best_fit(&policy.tests, location).cloned().unwrap_or_default(),
-            additions: best_fit(&settings.toolchains.repositories, location)
-                .cloned()
-                .unwrap_or_default(),
         }
     }
 }

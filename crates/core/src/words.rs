@@ -1,3 +1,13 @@
+//! Macros that declare enums of words, and ids.
+
+/// A stored or typed word that is none of an enum's values.
+#[derive(Debug, thiserror::Error)]
+#[error("`{found}` is not one of: {expected}")]
+pub struct UnknownWord {
+    pub found: String,
+    pub expected: String,
+}
+
 /// An enum whose values have one spelling in JSON, the database and on the command line.
 // The words are `tt`s, since utoipa does not see a `literal` that came through a macro.
 #[macro_export]
@@ -25,11 +35,11 @@ macro_rules! word_enum {
         }
 
         impl std::str::FromStr for $name {
-            type Err = $crate::UnknownWord;
+            type Err = $crate::words::UnknownWord;
 
             fn from_str(word: &str) -> Result<Self, Self::Err> {
                 let known = Self::ALL.iter().find(|value| value.as_str().eq_ignore_ascii_case(word));
-                known.copied().ok_or_else(|| $crate::UnknownWord {
+                known.copied().ok_or_else(|| $crate::words::UnknownWord {
                     found: word.to_owned(),
                     expected: [$($word),+].join(", "),
                 })

@@ -22,7 +22,7 @@ pub enum SettingsError {
 pub fn toml_error(error: &toml::de::Error, text: &str) -> String {
     let start = error.span().map_or(0, |span| span.start.min(text.len()));
     let line = text.as_bytes()[..start].iter().filter(|byte| **byte == b'\n').count() + 1;
-    format!("line {line}: {}", crate::text::one_line(error.message(), 200))
+    format!("line {line}: {}", nightmend_core::text::one_line(error.message(), 200))
 }
 
 impl Settings {

@@ -1,0 +1,3 @@
+//! The rules by which records change. The store loads the records, calls one of these, and saves.
+
+mod remediation;
