@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::ids::TreeId;
-use nightmend_core::text::{Text, count, one_line};
+use nightmend_core::text::{count, one_line};
 use nightmend_git::{GitError, Patch, Tree};
 use nightmend_verify::{Revision, Tools};
 
@@ -157,14 +157,7 @@ impl<'a> Draft<'a> {
             .tree
             .text(&path)
             .map_err(|error| Refusal::new("path_not_allowed", format!("{path} {error}")))?;
-        let bytes = old.encode_unix(&text);
-        match Text::decode(&bytes).is_ok_and(|new| new.unix() == text) {
-            true => Ok((path, bytes)),
-            false => Err(Refusal::new(
-                "patch_invalid",
-                format!("the encoding of {path} cannot hold some of those characters"),
-            )),
-        }
+        Ok((path, old.encode_unix(&text)))
     }
 
     /// The texts that a unified diff gives. The model sees plain line feeds, so it applies to those.

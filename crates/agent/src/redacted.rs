@@ -27,7 +27,14 @@ impl Secrets {
             .iter()
             .filter(|path| Redaction::over(tree, [path]).is_empty())
             .map(|path| path.to_string());
-        Self { withheld: whole.chain(sensitive).collect(), redaction: base.redaction() }
+        let redaction = base.redaction();
+        // Nothing can be masked in a file that cannot be decoded, and UTF-16 hides from the scan.
+        let may_hold_one = |bytes: Vec<u8>| {
+            bytes.contains(&0) || !redaction.within(&String::from_utf8_lossy(&bytes)).is_empty()
+        };
+        let undecoded = (base.scan.problems.iter().map(|problem| problem.path.clone()))
+            .filter(|path| tree.text(path).is_err() && tree.bytes(path).is_ok_and(may_hold_one));
+        Self { withheld: whole.chain(sensitive).chain(undecoded).collect(), redaction }
     }
 
     /// It blocks, and reads every file if there is any secret, since one may have copies.

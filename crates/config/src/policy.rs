@@ -281,7 +281,7 @@ impl Central {
 fn best_fit<'a, T>(table: &'a BTreeMap<String, T>, name: &str) -> Option<&'a T> {
     let fitting = table
         .iter()
-        .filter(|(pattern, _)| wildmatch::WildMatch::new_case_insensitive(pattern).matches(name));
+        .filter(|(pattern, _)| nightmend_core::wildcard::matches_in_any_case(pattern, name));
     fitting.max_by_key(|(pattern, _)| pattern.replace('*', "").len()).map(|(_, value)| value)
 }
 

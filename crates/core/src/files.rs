@@ -34,7 +34,7 @@ pub enum FileError {
     TooLarge(u64),
     #[error("is stored in Git LFS, which is not fetched; commit the file itself")]
     LfsPointer,
-    #[error("{0}; save it as UTF-8")]
+    #[error(transparent)]
     NotText(#[from] NotText),
     #[error("cannot be read: {0}")]
     Unreadable(String),

@@ -38,4 +38,5 @@ pub mod text;
 pub mod time;
 pub mod trace;
 pub mod weakness;
+pub mod wildcard;
 pub mod workflow;

@@ -20,11 +20,8 @@ pub struct Source {
 
 impl Source {
     pub fn selects(&self, name: &str, topics: &[String]) -> bool {
-        let name = name.to_lowercase();
         let any = |patterns: &[String]| {
-            patterns
-                .iter()
-                .any(|pattern| wildmatch::WildMatch::new(&pattern.to_lowercase()).matches(&name))
+            patterns.iter().any(|pattern| crate::wildcard::matches_in_any_case(pattern, name))
         };
         let has = |wanted: &String| topics.iter().any(|topic| topic.eq_ignore_ascii_case(wanted));
         (self.include.is_empty() || any(&self.include))

@@ -1,44 +1,47 @@
 //! Text as people really save it, and the way back to the same encoding.
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Encoding {
-    Utf8,
-    Utf16 {
-        big_endian: bool,
-    },
-    /// Any other single-byte encoding: every byte maps to one character and back.
-    Latin1,
+use std::borrow::Cow;
+
+use encoding_rs::{Encoding, UTF_8, UTF_16BE};
+
+/// Reads on from the file's name.
+#[derive(Debug, thiserror::Error, PartialEq, Eq)]
+pub enum NotText {
+    #[error("is not text in UTF-8, or in UTF-16 with a byte order mark; save it as UTF-8")]
+    Malformed,
+    #[error(
+        "is not text: it has NUL bytes, as UTF-16 with no byte order mark does; save it as UTF-8"
+    )]
+    Nul,
 }
 
-#[derive(Debug, thiserror::Error, PartialEq, Eq)]
-#[error("is not text in UTF-8, UTF-16 or a single-byte encoding")]
-pub struct NotText;
+/// The encoding that a byte order mark names, or else UTF-8, and the length of the mark.
+fn encoding_of(bytes: &[u8]) -> (&'static Encoding, usize) {
+    Encoding::for_bom(bytes).unwrap_or((UTF_8, 0))
+}
 
-/// A decoded file. `content` has no byte-order mark and keeps its line endings.
+/// The text after any byte order mark. UTF-8 is not copied, and no encoding is ever guessed.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
+    let (encoding, mark) = encoding_of(bytes);
+    match encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]) {
+        None => Err(NotText::Malformed),
+        Some(text) if text.contains('\0') => Err(NotText::Nul),
+        Some(text) => Ok(text),
+    }
+}
+
+/// A decoded file. `content` has no byte order mark and keeps its line endings.
 #[derive(Debug, Clone)]
 pub struct Text {
     pub content: String,
-    encoding: Encoding,
+    encoding: &'static Encoding,
     marked: bool,
 }
 
 impl Text {
     pub fn decode(bytes: &[u8]) -> Result<Self, NotText> {
-        let (encoding, decoded) = match bytes {
-            [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => utf16(bytes, false)?,
-            [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => utf16(bytes, true)?,
-            _ => match std::str::from_utf8(bytes) {
-                Ok(text) => (Encoding::Utf8, text.to_owned()),
-                Err(_) => (Encoding::Latin1, bytes.iter().copied().map(char::from).collect()),
-            },
-        };
-        if decoded.as_bytes().contains(&0) {
-            return Err(NotText);
-        }
-        Ok(match decoded.strip_prefix('\u{FEFF}') {
-            Some(rest) => Self { content: rest.to_owned(), encoding, marked: true },
-            None => Self { content: decoded, encoding, marked: false },
-        })
+        let (encoding, mark) = encoding_of(bytes);
+        Ok(Self { content: decode(bytes)?.into_owned(), encoding, marked: mark > 0 })
     }
 
     /// The file's prevailing line ending.
@@ -65,27 +68,18 @@ impl Text {
     /// `content` in this file's encoding, line endings untouched.
     pub fn encode(&self, content: &str) -> Vec<u8> {
         let marked = if self.marked { format!("\u{FEFF}{content}") } else { content.to_owned() };
-        match self.encoding {
-            Encoding::Utf8 => marked.into_bytes(),
-            Encoding::Latin1 => marked.chars().map(|c| u8::try_from(c).unwrap_or(b'?')).collect(),
-            Encoding::Utf16 { big_endian } => marked
-                .encode_utf16()
-                .flat_map(|unit| if big_endian { unit.to_be_bytes() } else { unit.to_le_bytes() })
-                .collect(),
+        if self.encoding == UTF_8 {
+            return marked.into_bytes();
         }
+        // The library reads UTF-16 but does not write it.
+        let order = if self.encoding == UTF_16BE { u16::to_be_bytes } else { u16::to_le_bytes };
+        marked.encode_utf16().flat_map(order).collect()
     }
 
     /// An edited [`Self::unix`] text in this file's encoding and line endings.
     pub fn encode_unix(&self, edited: &str) -> Vec<u8> {
         self.encode(&edited.replace('\n', self.newline()))
     }
-}
-
-fn utf16(bytes: &[u8], big_endian: bool) -> Result<(Encoding, String), NotText> {
-    let (pairs, []) = bytes.as_chunks::<2>() else { return Err(NotText) };
-    let unit = if big_endian { u16::from_be_bytes } else { u16::from_le_bytes };
-    let units: Vec<u16> = pairs.iter().copied().map(unit).collect();
-    Ok((Encoding::Utf16 { big_endian }, String::from_utf16(&units).map_err(|_| NotText)?))
 }
 
 /// Untrusted text made safe for a terminal or a database: no control or direction characters.
@@ -155,15 +149,21 @@ mod tests {
         for bytes in [
             "a==1 # é\n".as_bytes().to_vec(),
             "\u{FEFF}a==1 # é\r\n".as_bytes().to_vec(),
-            b"a==1 # \xE9\r".to_vec(),
+            "a==1 # é\r".as_bytes().to_vec(),
             wide(u16::to_le_bytes, "\u{FEFF}a==1 # é\r\n"),
             wide(u16::to_be_bytes, "\u{FEFF}a==1 # é\n"),
-            wide(u16::to_le_bytes, "a==1 # é\n"),
         ] {
             let text = Text::decode(&bytes).unwrap();
             assert_eq!(text.unix(), "a==1 # é\n");
             assert_eq!(text.encode_unix(&text.unix()), bytes);
         }
+    }
+
+    #[test]
+    fn no_encoding_is_guessed() {
+        assert_eq!(decode(b"a==1 # \xE9\n"), Err(NotText::Malformed));
+        assert_eq!(decode(b"\xFF\xFEa\0b"), Err(NotText::Malformed));
+        assert_eq!(decode(b"a\0=\0"), Err(NotText::Nul));
     }
 
     #[test]
@@ -179,7 +179,8 @@ mod tests {
         })]
 
         #[test]
-        fn whatever_decodes_encodes_to_the_same_bytes(bytes in prop::collection::vec(any::<u8>(), 0..24)) {
+        fn whatever_decodes_encodes_to_the_same_bytes(bytes in prop::collection::vec(any::<u8>(), 0..12), mark in 0..4usize) {
+            let bytes = [[&b""[..], b"\xEF\xBB\xBF", b"\xFF\xFE", b"\xFE\xFF"][mark], &bytes].concat();
             if let Ok(text) = Text::decode(&bytes) {
                 prop_assert_eq!(text.encode(&text.content), bytes);
             }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use nightmend_config::settings::Toolchains;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::text::first_few;
-use wildmatch::WildMatch;
+use nightmend_core::wildcard;
 
 use crate::plan::Plan;
 use crate::version::Version;
@@ -171,9 +171,7 @@ fn files_like(pattern: &str) -> Vec<PathBuf> {
             true => {
                 let entries = folder.read_dir().into_iter().flatten().flatten();
                 entries
-                    .filter(|entry| {
-                        WildMatch::new(part).matches(&entry.file_name().to_string_lossy())
-                    })
+                    .filter(|entry| wildcard::matches(part, &entry.file_name().to_string_lossy()))
                     .map(|entry| entry.path())
                     .collect()
             }

@@ -8,9 +8,9 @@ use nightmend_config::settings::{Registries, Settings, Toolchains};
 use nightmend_core::ids::ProjectId;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Fault;
+use nightmend_core::wildcard;
 use nightmend_sandbox::{Mount, Sandbox};
 use tokio::sync::OnceCell;
-use wildmatch::WildMatch;
 
 use crate::inquiry::Place;
 use crate::version::Version;
@@ -99,7 +99,7 @@ impl Toolbox {
     /// One with only the credentials that the project may use.
     pub fn for_project(self: &Arc<Self>, project: &ProjectId) -> Arc<Self> {
         let names_it =
-            |all: &[String]| all.iter().any(|name| WildMatch::new(name).matches(project.as_str()));
+            |all: &[String]| all.iter().any(|name| wildcard::matches(name, project.as_str()));
         let grant = Grant::of(&self.settings.registries, names_it);
         if grant == self.grant {
             return Arc::clone(self);

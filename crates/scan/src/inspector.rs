@@ -10,7 +10,7 @@ use nightmend_core::digest::short_key;
 use nightmend_core::files::{FileError, Files};
 use nightmend_core::finding::{Finding, Hides, Problem};
 use nightmend_core::stage::Fault;
-use nightmend_core::text::Text;
+use nightmend_core::text::{self, NotText};
 use nightmend_syntax::Language;
 use nightmend_syntax::pool::{Pool, PoolError};
 use serde::{Deserialize, Serialize};
@@ -112,7 +112,10 @@ impl Inspector {
     pub(crate) fn find_secrets(&self, path: &str, bytes: Result<Vec<u8>, FileError>) -> Inspection {
         let mut inspection = Inspection::default();
         match bytes {
-            Ok(bytes) => _ = self.sift(path, &readable(&bytes), &mut inspection),
+            Ok(bytes) => {
+                let content = searchable(path, &bytes, &mut inspection);
+                self.sift(path, &content, &mut inspection);
+            }
             Err(error) => inspection.problems.push(unreadable(path, &error)),
         }
         inspection
@@ -131,7 +134,7 @@ impl Inspector {
                 return Ok(inspection);
             }
         };
-        let content = readable(&bytes);
+        let content = searchable(path, &bytes, &mut inspection);
         self.examine(path, &content, &bytes, &mut inspection)?;
         if self.kinds.dependencies && content.len() as u64 <= self.source_mb.saturating_mul(MB) {
             inspection.imports = crate::map::packages_in(path, &content);
@@ -139,7 +142,7 @@ impl Inspector {
         // An interpreter reads bytes, whatever the first few of them make the file look like.
         let has_plain_text =
             || bytes.split(|byte| !matches!(byte, b' '..=b'~')).any(|run| run.len() >= 16);
-        if is_wide(&bytes) && matches!(content, Cow::Owned(_)) && has_plain_text() {
+        if matches!(content, Cow::Owned(_)) && str::from_utf8(&bytes).is_err() && has_plain_text() {
             self.examine(path, &bytes, &bytes, &mut inspection)?;
             let mut seen = HashSet::new();
             inspection.findings.retain(|finding| seen.insert(finding.fingerprint.clone()));
@@ -202,7 +205,7 @@ impl Inspector {
         let mut parts = Parts::of(files.open(path));
         let mut found = BTreeMap::new();
         while let Some((part, lines_before)) = parts.advance() {
-            let content = readable(part);
+            let content = readable(part).unwrap_or(part.into());
             let present = self.sieve.pass(&content, |_, _| ());
             for detection in self.detect(path, &content, &present, inspection)? {
                 let line = lines_before.saturating_add(detection.line_in(&content));
@@ -300,20 +303,37 @@ fn unreadable(path: &str, error: &FileError) -> Problem {
     }
 }
 
-fn is_wide(bytes: &[u8]) -> bool {
-    matches!(
-        bytes,
-        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] | [1..=0x7F, 0, _, 0, ..] | [0, 1..=0x7F, 0, ..]
-    )
+/// Text as UTF-8, with lone carriage returns as line feeds.
+fn readable(bytes: &[u8]) -> Result<Cow<'_, [u8]>, NotText> {
+    let text = text::decode(bytes)?;
+    let start = &text[..text.floor_char_boundary(4096)];
+    Ok(match text {
+        Cow::Borrowed(text) if start.contains('\n') || !start.contains('\r') => {
+            text.as_bytes().into()
+        }
+        _ => text.replace("\r\n", "\n").replace('\r', "\n").into_bytes().into(),
+    })
 }
 
-/// UTF-16 as UTF-8, and lone carriage returns as line feeds. Anything else is searched as it is.
-fn readable(bytes: &[u8]) -> Cow<'_, [u8]> {
-    let start = &bytes[..bytes.len().min(4096)];
-    let is_odd = is_wide(bytes)
-        || (memchr::memchr(b'\n', start).is_none() && memchr::memchr(b'\r', start).is_some());
-    match is_odd.then(|| Text::decode(bytes)) {
-        Some(Ok(text)) => text.unix().into_bytes().into(),
-        _ => bytes.strip_prefix(b"\xEF\xBB\xBF").unwrap_or(bytes).into(),
-    }
+/// What is searched of a file. Of one that is not text that is its bytes, and unless it is binary
+/// data the inspection says that they may not show everything.
+fn searchable<'a>(path: &str, bytes: &'a [u8], inspection: &mut Inspection) -> Cow<'a, [u8]> {
+    readable(bytes).unwrap_or_else(|error| {
+        if Language::of_file(path, bytes).is_some() || !is_binary(path, bytes) {
+            // Fixtures and others' code are not for the project to save again.
+            inspection.problems.push(match places::of_path(path) {
+                Some(_) => Problem::unchecked(path, error),
+                None => Problem::unread(path, error),
+            });
+        }
+        bytes.into()
+    })
+}
+
+/// Whether it starts with control bytes or padding, which text has in no encoding.
+fn is_binary(path: &str, bytes: &[u8]) -> bool {
+    let start = &bytes[..bytes.len().min(8192)];
+    places::is_media(path)
+        || start.iter().any(|byte| matches!(byte, 0x01..=0x08 | 0x0E..=0x19))
+        || start.windows(4).any(|run| run == [0; 4])
 }

@@ -43,12 +43,13 @@ fn a_finding_is_the_same_however_its_file_is_saved_or_edited_nearby() {
         |text| format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         |text| [text.as_bytes(), b"# caf\xE9\n"].concat(),
     ];
-    for save in saves {
+    for (save, code) in saves.into_iter().zip([0, 0, 0, 3]) {
         world.write("net.py", save(SHELL_FLAW.to_owned()));
         world.write("settings.py", save(format!("CI = '{}'\n", token("a"))));
-        let report = world.report("scan .", 0);
+        let report = world.report("scan .", code);
         assert_eq!((counted(&report), prints(&report)), (counted(&first), prints(&first)));
     }
+    world.write("settings.py", format!("CI = '{}'\n", token("a")));
     world.write("net.py", format!("# Moved down.\n\n{}", SHELL_FLAW.replace('\'', "\"")));
     assert_eq!(prints(&world.report("scan .", 0)), prints(&first));
 }

@@ -31,9 +31,9 @@ fn utf16(text: &str) -> Vec<u8> {
 #[test]
 fn a_secret_in_a_file_that_is_not_utf8_is_masked_and_comes_back_exactly() {
     let secret = token("encoded");
-    let latin1 = |text: &str| Vec::from_iter(text.chars().map(|c| c as u8));
-    let marked = |text: &str| utf16(&format!("\u{FEFF}{text}"));
-    for encode in [&latin1 as &dyn Fn(&str) -> Vec<u8>, &marked] {
+    for order in [u16::to_le_bytes, u16::to_be_bytes] {
+        let encode =
+            |text: &str| Vec::from_iter(format!("\u{FEFF}{text}").encode_utf16().flat_map(order));
         let [old, new] =
             [&*secret, "$TOKEN"].map(|value| encode(&format!("# café\ntoken: {value}\n")));
         let world = committed(&[("deploy.yml", old.clone())]);
@@ -49,6 +49,25 @@ fn a_secret_in_a_file_that_is_not_utf8_is_masked_and_comes_back_exactly() {
         world.nightmend(&format!("rollback {}", id(&candidate))).expect(0);
         assert_eq!(std::fs::read(world.project.join("deploy.yml")).unwrap(), old);
         assert_eq!(world.shell("ls -A ../home/rollback"), "");
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_decoded_is_never_clean_and_never_stored() {
+    let secret = token("undecoded");
+    let line = format!("token: {secret}\n");
+    for (content, cause) in [
+        ([b"# caf\xE9\n", line.as_bytes()].concat(), "is not text in UTF-8"),
+        (utf16(&line), "no byte order mark"),
+        ([b"a: 1\n", &utf16(&line)[..]].concat(), "no byte order mark"),
+    ] {
+        let world = committed(&[("deploy.yml", content), ("data", b"\x7FELF\x02\xFF".into())]);
+        let report = world.report("scan .", 3);
+        assert_eq!(report["status"], "incomplete");
+        assert_eq!(report["problems"].as_array().unwrap().len(), 1);
+        says!(report["problems"][0], "deploy.yml", cause, "save it as UTF-8");
+        verdict_is(&verify(&world, "deploy.yml", "token: $TOKEN\n"), "failed");
+        assert!(!database(&world).replace("\\u0000", "").contains(&secret));
     }
 }
 

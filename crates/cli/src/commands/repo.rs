@@ -133,8 +133,7 @@ fn read_list(path: &Path, limit_mb: u64) -> Result<Vec<(String, String)>> {
         "{name} is larger than the limit of {limit_mb} MB (`limits.file_mb`)"
     );
     let bytes = std::fs::read(path).with_context(|| format!("cannot read {name}"))?;
-    let text =
-        Text::decode(&bytes).map_err(|error| anyhow!("{name} {error}; save it as UTF-8"))?.unix();
+    let text = Text::decode(&bytes).map_err(|error| anyhow!("{name} {error}"))?.unix();
     let place = |number| format!("nothing was added, because of line {number} of {name}");
     let urls =
         Vec::from_iter(crate::input::entries(&text).map(|(number, url)| (place(number), url)));

@@ -2,6 +2,7 @@
 
 use anstyle::Style;
 use nightmend_core::text::one_line;
+use unicode_width::UnicodeWidthStr;
 
 use super::{DIM, paint};
 
@@ -22,15 +23,15 @@ pub fn table(headers: &[&str], mut rows: Vec<Vec<Cell>>) -> String {
         rows.insert(0, headers.iter().map(|header| Cell::styled(header, DIM)).collect());
     }
     let width = |column: usize| {
-        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.0.chars().count()).max()
+        rows.iter().filter_map(|row| row.get(column)).map(|cell| cell.0.width()).max()
     };
     let widths: Vec<usize> = (0..).map_while(width).collect();
     let mut text = String::new();
     for row in &rows {
         let used = row.iter().rposition(|cell| !cell.0.is_empty()).map_or(0, |last| last + 1);
         for (column, Cell(content, style)) in row[..used].iter().enumerate() {
-            let width = if column + 1 == used { 0 } else { widths[column] };
-            text += &format!("  {}", paint(format!("{content:width$}"), *style));
+            let padding = if column + 1 == used { 0 } else { widths[column] - content.width() };
+            text += &format!("  {}", paint(format!("{content}{:padding$}", ""), *style));
         }
         text.push('\n');
     }

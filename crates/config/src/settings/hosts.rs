@@ -103,7 +103,7 @@ impl Git {
     pub fn is_for(&self, project: &ProjectId) -> bool {
         self.projects
             .iter()
-            .any(|pattern| wildmatch::WildMatch::new(pattern).matches(project.as_str()))
+            .any(|pattern| nightmend_core::wildcard::matches(pattern, project.as_str()))
     }
 
     pub fn branch_of(&self, url: &str) -> Option<&str> {

@@ -1,8 +1,8 @@
 //! Which findings and repositories a campaign is about.
 
+use crate::wildcard;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use wildmatch::WildMatch;
 
 use super::RemedyKind;
 use super::plan::{BadPlan, require};
@@ -148,7 +148,7 @@ fn fits(entry: &str, location: &str) -> bool {
     let cut = location.rmatch_indices(['/', ':']).nth(entry.matches(['/', ':']).count());
     let subject =
         cut.filter(|_| !entry.contains("://")).map_or(location, |(at, _)| &location[at + 1..]);
-    WildMatch::new_case_insensitive(entry).matches(subject)
+    wildcard::matches_in_any_case(entry, subject)
 }
 
 #[cfg(test)]

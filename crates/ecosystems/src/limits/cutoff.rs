@@ -4,8 +4,8 @@ use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 use nightmend_core::time::{self, DAY, Millis};
+use nightmend_core::wildcard;
 use serde_json::Value;
-use wildmatch::WildMatch;
 
 use super::Obstacle;
 use crate::{Project, Release, pattern};
@@ -64,8 +64,8 @@ impl Cutoff {
 
     pub(super) fn rules_out(&self, name: &str, release: &Release) -> bool {
         let is_exempt = |pattern: &String| {
-            let pattern = WildMatch::new(pattern);
-            pattern.matches(name) || pattern.matches(&format!("{name}@{}", release.version))
+            wildcard::matches(pattern, name)
+                || wildcard::matches(pattern, &format!("{name}@{}", release.version))
         };
         self.only.as_ref().is_none_or(|only| only == name)
             && !release.came_before(Some(self.moment()))

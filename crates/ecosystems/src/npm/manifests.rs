@@ -80,18 +80,13 @@ pub fn overridden_name(key: &str) -> &str {
 fn is_member(patterns: &[&str], folder: &str) -> bool {
     let fits = |pattern: &str| {
         let parts = pattern.split('/').filter(|part| !matches!(*part, "" | "."));
-        let names: Vec<&str> = folder.split('/').collect();
-        // For each count of the folder's names, whether the parts so far can match that many.
-        let mut matched: Vec<bool> = (0..=names.len()).map(|count| count == 0).collect();
-        for part in parts {
-            let fits = |name| wildmatch::WildMatch::new(part).matches(name);
-            let step = |count: usize| match part {
-                "**" => matched[..=count].contains(&true),
-                _ => count > 0 && matched[count - 1] && fits(names[count - 1]),
-            };
-            matched = (0..=names.len()).map(step).collect();
-        }
-        matched[names.len()]
+        let glob = globset::GlobBuilder::new(&Vec::from_iter(parts).join("/"))
+            .literal_separator(true)
+            .build();
+        let set = glob.and_then(|glob| globset::GlobSet::new([glob]));
+        // With a slash after it, `a/**` takes `a` itself too.
+        let is_deep = pattern.trim_end_matches('/').ends_with("**");
+        set.is_ok_and(|set| set.is_match(folder) || is_deep && set.is_match(format!("{folder}/")))
     };
     !folder.split('/').any(|name| name == "node_modules")
         && patterns.iter().any(|pattern| fits(pattern))

@@ -1,10 +1,9 @@
 //! Telling a report's format from its content, and refusing what cannot be read whole.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 
 use nightmend_core::import::Coverage;
-use nightmend_core::text::{NotText, Text};
+use nightmend_core::text::{self, NotText};
 use serde_json::Value;
 
 use super::json::{self, Node, Object};
@@ -49,8 +48,8 @@ pub(super) enum Cause {
     TooManyFindings,
     #[error("is nested more than {MAX_DEPTH} levels deep, as no report is; export it again")]
     TooDeep,
-    #[error("{NotText}; unpack it if it is an archive, or export it again")]
-    NotText,
+    #[error("{0}, or unpack it if it is an archive")]
+    NotText(#[from] NotText),
     #[error("is cut off at line {0}; export it again")]
     CutOff(usize),
     #[error("is not valid {0} at line {1}; export it again, with no other output mixed in")]
@@ -130,7 +129,7 @@ fn read_any(bytes: &[u8]) -> Result<Tally, Cause> {
     if bytes.len() as u64 > MAX_REPORT_MB << 20 {
         return Err(Cause::TooLarge);
     }
-    let text = decoded(bytes)?;
+    let text = text::decode(bytes)?;
     let start = text.trim_start();
     let empty = || {
         let mut tally = Tally::new("empty");
@@ -152,15 +151,6 @@ fn read_any(bytes: &[u8]) -> Result<Tally, Cause> {
             read_json_lines(&text).unwrap_or(Err(cause))
         }
         read => read,
-    }
-}
-
-/// Plain UTF-8, which nearly every report is, is not copied.
-fn decoded(bytes: &[u8]) -> Result<Cow<'_, str>, Cause> {
-    let bytes = bytes.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(bytes);
-    match std::str::from_utf8(bytes) {
-        Ok(text) if !bytes.contains(&0) => Ok(text.into()),
-        _ => Text::decode(bytes).map(|text| text.content.into()).map_err(|_| Cause::NotText),
     }
 }
 

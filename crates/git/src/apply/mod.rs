@@ -9,7 +9,7 @@ use git2::{Diff, ErrorClass, FileMode, Index, IndexEntry, Repository};
 use nightmend_core::files::EntryKind;
 use nightmend_core::ids::TreeId;
 use nightmend_core::paths;
-use nightmend_core::text::{Text, one_line};
+use nightmend_core::text::{self, Text, one_line};
 
 use self::parse::FilePatch;
 use crate::mirror::{find_tree, index_entry};
@@ -22,16 +22,13 @@ impl Mirror {
     /// The tree that `base` becomes under a patch, however the patch file was saved.
     pub fn apply(&self, base: &TreeId, patch: &[u8]) -> Result<TreeId> {
         let repository = self.repository()?;
-        let apply = |patch: &[u8]| {
-            let mut patch = patch.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(patch).to_vec();
-            patch.extend((!patch.ends_with(b"\n")).then_some(b'\n'));
-            Patching::new(&repository, base)?.finish(&parse::parse(&patch).map_err(bad)?)
-        };
-        match (apply(patch), Text::decode(patch)) {
-            (Err(GitError::BadPatch(_)), Ok(text)) if text.content.as_bytes() != patch => {
-                apply(text.content.as_bytes())
-            }
-            (outcome, _) => outcome,
+        // Like a file, a patch may hold any bytes, so one that is not text is still applied.
+        let text = text::decode(patch);
+        let mut patch = text.as_deref().map_or(patch, str::as_bytes).to_vec();
+        patch.extend((!patch.ends_with(b"\n")).then_some(b'\n'));
+        match (parse::parse(&patch).map_err(bad)?, text) {
+            (files, Err(error)) if files.is_empty() => Err(bad(format!("it {error}"))),
+            (files, _) => Patching::new(&repository, base)?.finish(&files),
         }
     }
 }

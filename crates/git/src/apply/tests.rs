@@ -112,6 +112,7 @@ fn what_git_refuses_is_refused_with_its_cause() {
         ("edit; git diff | sed s/long/gone/", "src/gone does not exist"),
         ("printf 'a\\0c' >binary; git diff", "lacks its content"),
         ("echo words", "changes no file"),
+        ("edit; git diff | iconv -t UTF-16LE", "no byte order mark"),
         (&new("bare"), "already exists"),
         (&new("../out"), "not a path in the repository"),
         (&new(".git/config"), "path"),

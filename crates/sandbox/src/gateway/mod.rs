@@ -10,11 +10,11 @@ use base64::Engine;
 use nightmend_config::settings::{HostCredential, PrivateRegistry, Secret};
 use nightmend_core::stage::Fault;
 use nightmend_core::text::one_line;
+use nightmend_core::wildcard;
 use percent_encoding::percent_decode_str;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio_native_tls::TlsStream;
 use url::Url;
-use wildmatch::WildMatch;
 
 use authority::Authority;
 
@@ -50,7 +50,7 @@ pub struct Private {
     pub prefix: Url,
     username: Option<String>,
     credential: HostCredential,
-    names: Vec<WildMatch>,
+    names: Vec<String>,
     is_withheld: bool,
 }
 
@@ -61,7 +61,7 @@ impl Private {
             .filter(|url| url.scheme().starts_with("http") && url.username().is_empty())
             .ok_or_else(|| Fault::new("each key of `registries.private` must be an http or https URL, with no user in it"))?;
         let PrivateRegistry { token_file, token_variable, username, names, .. } = settings.clone();
-        let names = names.iter().map(|name| WildMatch::new(&spelling(name))).collect();
+        let names = names.iter().map(|name| spelling(name)).collect();
         Ok(Self {
             prefix,
             username,
@@ -190,7 +190,7 @@ impl Gateway {
             let mut homes = self
                 .registries
                 .iter()
-                .filter(|one| one.names.iter().any(|own| own.matches(&name)))
+                .filter(|one| one.names.iter().any(|own| wildcard::matches(own, &name)))
                 .peekable();
             if homes.peek().is_some() && !homes.any(|home| home.holds(url)) {
                 return Some(one_line(&name, 80));

@@ -62,10 +62,12 @@ impl Outside {
         let command = command.env("REPORT", format!("{ROOT}/{REPORT}")).shell(tool.script);
         let output = toolbox.sandbox.run(&workspace, &command).await?;
         let report = workspace
-            .read_text(REPORT)
+            .read(REPORT)
             .filter(|_| output.exit.code().is_some_and(|code| tool.endings.contains(&code)));
         let report = report.ok_or_else(|| EnvError::Blocked(last_words(&output)))?;
-        (tool.read)(report.trim_start_matches('\u{FEFF}'))
+        let report = nightmend_core::text::decode(&report)
+            .map_err(|error| EnvError::Blocked(format!("its report {error}")))?;
+        (tool.read)(&report)
             .map_err(|error| EnvError::Blocked(format!("{error}; {}", last_words(&output))))
     }
 }

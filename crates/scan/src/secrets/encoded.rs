@@ -1,4 +1,4 @@
-//! Text that lies within a file in another encoding: base64, or UTF-16 as PowerShell appends it.
+//! Text that lies within a file as base64.
 
 use std::ops::Range;
 
@@ -14,17 +14,15 @@ pub(super) struct Decoded {
     pub bytes: Vec<u8>,
     /// Where each character of the encoded text is.
     places: Vec<usize>,
-    /// How many characters stand for how many bytes.
-    ratio: (usize, usize),
 }
 
 impl Decoded {
     /// The part of the file that stands for these of its bytes.
     pub fn source_of(&self, bytes: &Range<usize>) -> Range<usize> {
-        let ((characters, per), last) = (self.ratio, self.places.len() - 1);
+        let last = self.places.len() - 1;
         let place = |character: usize| self.places[character.min(last)];
-        let end = (bytes.end * characters).div_ceil(per).max(1);
-        place(bytes.start * characters / per)..place(end - 1) + 1
+        let end = (bytes.end * 4).div_ceil(3).max(1);
+        place(bytes.start * 4 / 3)..place(end - 1) + 1
     }
 }
 
@@ -86,25 +84,5 @@ fn base64(content: &[u8], lines: &[Range<usize>], skipped: usize) -> Option<Deco
     text.resize(text.len().next_multiple_of(4), b'A');
     let mut bytes = STANDARD_NO_PAD.decode(text).ok()?;
     bytes.truncate(places.len() * 3 / 4);
-    Some(Decoded { bytes, places, ratio: (4, 3) })
-}
-
-/// In either byte order, ASCII is every second byte.
-pub(super) fn each_utf16(content: &[u8], mut visit: impl FnMut(Decoded)) {
-    let mut at = 1;
-    while let Some(zero) = content.get(at..).and_then(|rest| memchr::memchr(0, rest)) {
-        let start = at + zero - 1;
-        let pairs = content[start..].chunks(2);
-        let length =
-            pairs.take_while(|pair| is_text(&pair[0]) && matches!(pair, [_] | [_, 0])).count();
-        at = start + (2 * length + 1).max(2);
-        if length >= MIN_CHARACTERS {
-            let places = Vec::from_iter((start..).step_by(2).take(length));
-            visit(Decoded {
-                bytes: places.iter().map(|at| content[*at]).collect(),
-                places,
-                ratio: (1, 1),
-            });
-        }
-    }
+    Some(Decoded { bytes, places })
 }

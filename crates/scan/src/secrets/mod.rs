@@ -133,14 +133,13 @@ impl Search<'_, '_> {
     pub fn run(&mut self, sieve: &Sieve) -> Vec<bool> {
         let present = sieve.pass(self.content, |cue, at| self.follow(cue, at));
         if !self.secrets.providers.is_empty() {
-            encoded::each_base64(self.content, |text| self.run_within(sieve, "", &text));
-            encoded::each_utf16(self.content, |text| self.run_within(sieve, self.path, &text));
+            encoded::each_base64(self.content, |text| self.run_within(sieve, &text));
         }
         present
     }
 
-    fn run_within(&mut self, sieve: &Sieve, path: &str, decoded: &Decoded) {
-        let mut inner = self.secrets.search(path, &decoded.bytes);
+    fn run_within(&mut self, sieve: &Sieve, decoded: &Decoded) {
+        let mut inner = self.secrets.search("", &decoded.bytes);
         sieve.pass(&decoded.bytes, |cue, at| inner.follow(cue, at));
         for secret in inner.found.into_iter().take(4 * MAX_IN_A_FILE + 1) {
             let mut bytes = decoded.source_of(&secret.bytes);
@@ -229,11 +228,7 @@ impl Search<'_, '_> {
         {
             line += memchr::memchr_iter(b'\n', &content[counted_to..bytes.start]).count() as u32;
             counted_to = bytes.start;
-            // It is the same secret in UTF-16.
-            let is_wide = content[bytes.clone()].iter().skip(1).step_by(2).all(|byte| *byte == 0);
-            let value = Vec::from_iter(
-                content[bytes.clone()].iter().copied().step_by(1 + usize::from(is_wide)),
-            );
+            let value = &content[bytes.clone()];
             // Enough to tell it from its replacement, and too little to confirm a guessed password.
             let kept = if value.len() < 24 && certainty == Certainty::Generic { 3 } else { 20 };
 

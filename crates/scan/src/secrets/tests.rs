@@ -77,19 +77,6 @@ fn a_secret_is_found_and_masked_behind_base64() {
 }
 
 #[test]
-fn a_secret_is_found_in_utf16_lines_that_were_appended() {
-    let line = format!("GITHUB={}", draw("ghp_<a30><crc>", 1));
-    let plain = findings("ci.txt", format!("A=1\n{line}"));
-    for order in [u16::to_le_bytes, u16::to_be_bytes] {
-        let content =
-            Vec::from_iter(b"A=1\n".iter().copied().chain(line.encode_utf16().flat_map(order)));
-        assert_eq!((findings("ci.txt", &content), plain.len()), (plain.clone(), 1));
-        let masked = search("ci.txt", &content).masked().replace('\0', "");
-        assert_eq!(masked.trim_end_matches('*'), "A=1\nGITHUB=");
-    }
-}
-
-#[test]
 fn each_format_is_found_whole_and_never_shown() {
     let providers = &searcher().0.providers;
     assert!(providers.len() >= 60);

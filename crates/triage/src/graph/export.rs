@@ -30,8 +30,7 @@ pub fn read_export(
     tenant: Option<&Tenant>,
     mask: fn(&str) -> String,
 ) -> Result<Graph, String> {
-    let pieces =
-        pieces(&Text::decode(bytes).map_err(|error| format!("{error}; export it again"))?.content)?;
+    let pieces = pieces(&Text::decode(bytes).map_err(|error| error.to_string())?.content)?;
     let is_reference = |piece: &&Piece| {
         piece.labels.iter().flatten().any(|label| REFERENCE_LABELS.contains(&label.as_str()))
     };
