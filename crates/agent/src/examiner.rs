@@ -7,7 +7,7 @@ use nightmend_core::gate::{Gate, GateName, Outcome, judge};
 use nightmend_core::ids::TreeId;
 use nightmend_core::text::head_and_tail;
 use nightmend_scan::mask;
-use nightmend_verify::{Claims, Tools, Verifier};
+use nightmend_verify::{Claims, StopAt, Tools, Verifier};
 
 use crate::draft::Draft;
 use crate::{Result, Task};
@@ -17,7 +17,6 @@ const LOG_EACH_END: usize = 4_000;
 pub(crate) struct Examiner<'a> {
     pub tools: Tools<'a>,
     pub task: &'a Task<'a>,
-    pub real: Verifier<'a>,
     /// On the redacted base, if that differs. What the model's code prints comes only from here.
     pub redacted: Option<Verifier<'a>>,
     /// By tree and named tests.
@@ -49,11 +48,9 @@ impl<'a> Examiner<'a> {
                 described: self.task.needs_a_test(),
                 ..Claims::default()
             };
-            let candidate = self.tools.revision(&key.0).await?;
-            self.known.insert(
-                key.clone(),
-                self.real.check(&candidate, &self.task.claimed, &claims).await?,
-            );
+            let Task { verifier, claimed, .. } = self.task;
+            let checked = verifier.verify(&key.0, claimed, &claims, StopAt::ScopeFailure).await?;
+            self.known.insert(key.clone(), checked);
         }
         Ok(self.known[&key].clone())
     }
@@ -96,8 +93,8 @@ impl<'a> Examiner<'a> {
             && !self.known.contains_key(&key)
         {
             let claims = Claims { tests: key.1.clone(), described: true, ..Claims::default() };
-            let candidate = self.tools.revision(&key.0).await?;
-            self.known.insert(key, verifier.check(&candidate, &[], &claims).await?);
+            let checked = verifier.verify(&key.0, &[], &claims, StopAt::Nothing).await?;
+            self.known.insert(key, checked);
         }
         let gates = self.without_real_output(draft, checked.clone()).gates;
         let line = |gate: &Gate| {
@@ -136,7 +133,7 @@ impl<'a> Examiner<'a> {
     }
 
     fn speaker(&self) -> &Verifier<'a> {
-        self.redacted.as_ref().unwrap_or(&self.real)
+        self.redacted.as_ref().unwrap_or(self.task.verifier)
     }
 
     pub async fn base_log(&self) -> Result<String> {

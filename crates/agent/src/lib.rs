@@ -23,14 +23,14 @@ use nightmend_core::remediation::Remediation;
 use nightmend_core::repair::{RepairReport, RepairRequest, Subject, ToolSet};
 use nightmend_core::stage::Fault;
 use nightmend_git::GitError;
-use nightmend_verify::{Revision, VerifyError};
+use nightmend_verify::{Verifier, VerifyError};
 
 pub use paths::Editable;
 pub use run::repair;
 
 pub struct Task<'a> {
     pub request: &'a RepairRequest,
-    pub base: &'a Revision,
+    pub verifier: &'a Verifier<'a>,
     pub tool_set: ToolSet,
     /// A person decides on each edit.
     pub review: bool,

@@ -8,7 +8,6 @@ use nightmend_core::repair::{Subject, ToolSet};
 use nightmend_core::text::{first_few, head_and_tail, one_line};
 use nightmend_scan::syntax::Grammar;
 use nightmend_scan::{mask, places};
-use nightmend_verify::{Suites, Tools};
 
 use crate::Task;
 use crate::draft::Draft;
@@ -28,14 +27,9 @@ pub(crate) struct Prompt {
 
 impl Prompt {
     /// `draft` is still as it started.
-    pub async fn write(
-        tools: Tools<'_>,
-        task: &Task<'_>,
-        draft: &Draft<'_>,
-        suites: &Suites,
-        context_tokens: u64,
-    ) -> Self {
-        let runtimes = Vec::from_iter(suites.runtimes(tools).await);
+    pub async fn write(task: &Task<'_>, draft: &Draft<'_>, context_tokens: u64) -> Self {
+        let (tools, runtimes) =
+            (task.verifier.tools, Vec::from_iter(task.verifier.runtimes().await));
         let method = match task.tool_set {
             _ if task.is_diagnosis() => include_str!("../prompts/diagnose.md"),
             ToolSet::Full => include_str!("../prompts/full.md"),

@@ -12,7 +12,7 @@ use nightmend_core::stage::Fault;
 use nightmend_core::text::{count, head_and_tail, one_line, printable};
 use nightmend_llm::{Ending, LlmError, Model, Reply, Request, ToolCall};
 use nightmend_scan::mask;
-use nightmend_verify::{StopAt, Suites, Tools, Verifier, apply_patch};
+use nightmend_verify::{Verifier, apply_patch};
 use serde_json::json;
 
 use crate::actions::Workshop;
@@ -44,12 +44,12 @@ type End = (RepairOutcome, String);
 
 /// Carries on from the job's checkpoints, if it has any.
 pub async fn repair(
-    tools: Tools<'_>,
     model: &Model,
     supervisor: &dyn Supervisor,
     task: &Task<'_>,
 ) -> Result<Repaired> {
-    let (base, secrets) = (task.base, Secrets::of(task.base));
+    let (tools, base) = (task.verifier.tools, &*task.verifier.base);
+    let secrets = Secrets::of(base);
     let cover = async |id| {
         let (mirror, secrets) = (tools.mirror.clone(), secrets.clone());
         let covered =
@@ -64,23 +64,13 @@ pub async fn repair(
         }
         None => (base.tree.id.clone(), redacted_base.clone()),
     };
-    let redacted_base = if redacted_base == base.tree.id {
-        None
-    } else {
-        Some(tools.revision(&redacted_base).await?)
+    let redacted = match redacted_base == base.tree.id {
+        true => None,
+        false => Some(Verifier::new(tools, &redacted_base).await?),
     };
-    let suites = Suites::of(tools, base);
-    let examiner = Examiner {
-        tools,
-        task,
-        real: Verifier::new(tools, base, &suites, StopAt::ScopeFailure),
-        redacted: redacted_base
-            .as_ref()
-            .map(|redacted| Verifier::new(tools, redacted, &suites, StopAt::Nothing)),
-        known: Default::default(),
-    };
+    let examiner = Examiner { tools, task, redacted, known: Default::default() };
     let mut draft = Draft::new(tools, base, &secrets, &start, redacted_start)?;
-    let prompt = Prompt::write(tools, task, &draft, &suites, model.context_tokens()).await;
+    let prompt = Prompt::write(task, &draft, model.context_tokens()).await;
     let (record, mut state) =
         Record::open(supervisor, format!("{start} {}", task.tool_set)).await?;
     draft.restore(&state.draft.patch)?;

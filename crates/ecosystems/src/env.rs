@@ -50,7 +50,6 @@ pub struct TestEnv<'a> {
     pub(crate) preferred: BTreeSet<(String, String)>,
     /// But these may be later than that moment.
     pub(crate) undated: BTreeSet<String>,
-    todays_versions: OnceCell<Result<Vec<(String, String)>, EnvError>>,
     /// Until one is set, the usual one.
     chosen: OnceLock<Arc<Toolchain>>,
     /// The lockfile as the package manager rewrites it when asked to change nothing.
@@ -58,6 +57,14 @@ pub struct TestEnv<'a> {
     pub(crate) limits: OnceCell<ProjectLimits>,
     entries: OnceLock<Vec<Entry>>,
     record: Mutex<Record>,
+}
+
+/// An install whose unpinned packages are those of a past date.
+pub struct DatedInstall {
+    as_of: Millis,
+    installed: BTreeSet<(String, String)>,
+    /// What it would get today, if that resolves.
+    todays: Option<Vec<(String, String)>>,
 }
 
 #[derive(Default)]
@@ -92,7 +99,6 @@ impl<'a> TestEnv<'a> {
             as_of: None,
             preferred: BTreeSet::new(),
             undated: BTreeSet::new(),
-            todays_versions: OnceCell::new(),
             chosen: OnceLock::new(),
             untouched: OnceCell::new(),
             limits: OnceCell::new(),
@@ -128,30 +134,30 @@ impl<'a> TestEnv<'a> {
             .map(|newest| newest + DAY))
     }
 
-    /// Has this candidate keep the past versions that its base needed, if it did. What the patch
-    /// would move in a fresh install still moves: a cap that it lifts can let a breaking release in.
-    pub async fn follow(&mut self, base: &Self) -> Result<(), EnvError> {
-        if base.as_of.is_none() {
-            return Ok(());
-        }
-        let moved = match base.todays_versions().await {
-            Ok(before) => {
-                let after = self.todays_versions().await?.iter();
-                BTreeMap::from_iter(after.filter(|one| !before.contains(one)).cloned())
-            }
-            Err(EnvError::Blocked(_)) => BTreeMap::new(),
+    /// `None` unless its unpinned packages were installed as of a past date.
+    pub async fn dated_install(&self) -> Result<Option<DatedInstall>, EnvError> {
+        let Some(as_of) = self.as_of else { return Ok(None) };
+        let todays = match self.project.manager.todays_versions(self).await {
+            Ok(versions) => Some(versions),
+            Err(EnvError::Blocked(_)) => None,
             Err(fault) => return Err(fault),
         };
-        self.as_of = self.date_of_pins().await?.max(base.as_of);
-        self.undated = moved.keys().cloned().collect();
-        let kept = base.installed().into_iter().filter(|(name, _)| !self.undated.contains(name));
-        self.preferred = kept.chain(moved).collect();
-        Ok(())
+        Ok(Some(DatedInstall { as_of, installed: self.installed(), todays }))
     }
 
-    async fn todays_versions(&self) -> Result<&Vec<(String, String)>, EnvError> {
-        let resolve = || self.project.manager.todays_versions(self);
-        self.todays_versions.get_or_init(resolve).await.as_ref().map_err(Clone::clone)
+    /// Has this candidate keep the past versions that its base needed. What the patch would move
+    /// in a fresh install still moves: a cap that it lifts can let a breaking release in.
+    pub async fn follow(&mut self, base: &DatedInstall) -> Result<(), EnvError> {
+        let mut moved = BTreeMap::new();
+        if let Some(before) = &base.todays {
+            let after = self.project.manager.todays_versions(self).await?;
+            moved.extend(after.into_iter().filter(|one| !before.contains(one)));
+        }
+        self.as_of = self.date_of_pins().await?.max(Some(base.as_of));
+        self.undated = moved.keys().cloned().collect();
+        let kept = base.installed.iter().filter(|(name, _)| !self.undated.contains(name));
+        self.preferred = kept.cloned().chain(moved).collect();
+        Ok(())
     }
 
     /// Installs by one of the manager's recipes, then runs the repository's own set-up.

@@ -50,7 +50,7 @@ use nightmend_sandbox::Command;
 pub use blocklist::Blocklist;
 pub use copies::Generated;
 pub use cut_off::{CutOff, Pin};
-pub use env::TestEnv;
+pub use env::{DatedInstall, TestEnv};
 pub use go::STANDARD_LIBRARY;
 pub use limits::{Obstacle, ProjectLimits};
 pub use npm::{overridden_name, yaml_leaves};

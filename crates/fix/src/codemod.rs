@@ -11,7 +11,7 @@ use nightmend_core::remediation::Remediation;
 use nightmend_core::text::{first_few, one_line};
 use nightmend_scan::syntax::Mending;
 use nightmend_scan::{Codemodded, has_codemod};
-use nightmend_verify::{Claims, Result, Revision, StopAt, Suites, Tools, Verifier};
+use nightmend_verify::{Claims, Result, StopAt, Verifier};
 
 use crate::Outcome;
 
@@ -58,19 +58,14 @@ impl Mended {
 }
 
 /// `remediations` come most urgent first, and are all of one slot.
-pub async fn fix(
-    tools: Tools<'_>,
-    base: &Revision,
-    remediations: &[Remediation],
-) -> Result<Mended> {
-    let suites = Suites::of(tools, base);
-    let verifier = Verifier::new(tools, base, &suites, StopAt::AnyFailure);
+pub async fn fix(verifier: &Verifier<'_>, remediations: &[Remediation]) -> Result<Mended> {
+    let base = &verifier.base;
     let wanted = remediations.iter().flat_map(|remediation| &remediation.findings);
     let wanted = Vec::from_iter(wanted.filter_map(|fingerprint| {
         base.scan.findings.iter().find(|finding| finding.fingerprint == *fingerprint)
     }));
     let mut obstacles = Obstacles::new();
-    let mut main = mend(tools, base, &verifier, remediations, &wanted, &mut obstacles).await?;
+    let mut main = mend(verifier, remediations, &wanted, &mut obstacles).await?;
     let mut unreached = Outcome::default();
     if let Some(checked) = &main.checked
         && checked.verdict != Verdict::Failed
@@ -83,11 +78,10 @@ pub async fn fix(
         let (missed, run): (Vec<&Finding>, Vec<&Finding>) =
             kept.iter().partition(|one| missed.contains(one));
         if !missed.is_empty() && !run.is_empty() {
-            let tested = mend(tools, base, &verifier, remediations, &run, &mut obstacles).await?;
+            let tested = mend(verifier, remediations, &run, &mut obstacles).await?;
             if tested.checked.as_ref().is_some_and(|one| one.verdict == Verdict::Verified) {
                 main = tested;
-                unreached =
-                    mend(tools, base, &verifier, remediations, &missed, &mut obstacles).await?;
+                unreached = mend(verifier, remediations, &missed, &mut obstacles).await?;
             }
         }
     }
@@ -114,8 +108,6 @@ pub async fn fix(
 
 /// One candidate for as many of these findings as pass together.
 async fn mend<'a>(
-    tools: Tools<'_>,
-    base: &Revision,
     verifier: &Verifier<'_>,
     remediations: &[Remediation],
     findings: &[&'a Finding],
@@ -130,9 +122,9 @@ async fn mend<'a>(
     }
     let mut drafts = Vec::new();
     for (path, findings) in by_file {
-        drafts.extend(draft(tools, base, path, findings, obstacles).await?);
+        drafts.extend(draft(verifier, path, findings, obstacles).await?);
     }
-    let (checked, kept) = search(tools, base, verifier, &drafts, obstacles).await?;
+    let (checked, kept) = search(verifier, &drafts, obstacles).await?;
     let is_answered = |remediation: &&Remediation| {
         checked
             .iter()
@@ -159,12 +151,12 @@ async fn mend<'a>(
 }
 
 async fn draft<'a>(
-    tools: Tools<'_>,
-    base: &Revision,
+    verifier: &Verifier<'_>,
     path: &'a str,
     findings: Vec<&'a Finding>,
     obstacles: &mut Obstacles<'a>,
 ) -> Result<Option<Draft<'a>>> {
+    let Verifier { tools, base, .. } = verifier;
     let Ok(text) = base.tree.text(path) else { return Ok(None) };
     let (name, source, owned) =
         (path.to_owned(), text.unix(), findings.iter().copied().cloned().collect::<Vec<_>>());
@@ -203,12 +195,11 @@ async fn draft<'a>(
 
 /// Tries all the files together, and halves any batch that fails.
 async fn search<'d, 'a>(
-    tools: Tools<'_>,
-    base: &Revision,
     verifier: &Verifier<'_>,
     drafts: &'d [Draft<'a>],
     obstacles: &mut Obstacles<'a>,
 ) -> Result<(Option<Checked>, Vec<&'d Draft<'a>>)> {
+    let Verifier { tools, base, .. } = verifier;
     let (mut best, mut fallback) = (None::<(Checked, Vec<&Draft>)>, None);
     let (mut pending, mut runs_left) = (vec![drafts], tools.settings.fix.max_test_runs);
     while let Some(batch) = pending.pop() {
@@ -231,10 +222,11 @@ async fn search<'d, 'a>(
         tools.journal.say("implementing_fix", &trying).await?;
         let edits: Edits =
             chosen.iter().map(|draft| (draft.path.to_owned(), draft.content.clone())).collect();
-        let candidate = tools.revision(&tools.mirror.edit(&base.tree.id, &edits)?).await?;
+        let tree = tools.mirror.edit(&base.tree.id, &edits)?;
         let claimed: Vec<&Finding> =
             chosen.iter().flat_map(|draft| draft.findings.clone()).collect();
-        let checked = verifier.check(&candidate, &claimed, &Claims::default()).await?;
+        let checked =
+            verifier.verify(&tree, &claimed, &Claims::default(), StopAt::AnyFailure).await?;
         if checked.verdict != Verdict::Failed {
             best = Some((checked, chosen));
         } else if batch.len() > 1 {

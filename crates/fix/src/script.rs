@@ -10,7 +10,7 @@ use nightmend_core::text::{head_and_tail, one_line};
 use nightmend_ecosystems::TestEnv;
 use nightmend_git::Tree;
 use nightmend_sandbox::{Command, ROOT, Workspace};
-use nightmend_verify::{Result, Revision, Tools};
+use nightmend_verify::{Result, Verifier};
 
 const SCRIPT: &str = "campaign-script";
 /// What tools leave behind.
@@ -19,8 +19,7 @@ const MAX_NEW_ENTRIES: usize = 2_000;
 
 /// The script gets `paths` as its arguments. The inner error says how it failed.
 pub async fn run(
-    tools: Tools<'_>,
-    base: &Revision,
+    Verifier { tools, base, .. }: &Verifier<'_>,
     script: &str,
     paths: &[&str],
 ) -> Result<Result<TreeId, String>> {

@@ -29,22 +29,21 @@ impl Run<'_> {
         {
             return Ok(None);
         }
-        let (tools, base) = (self.tools().await?, self.lasting_base().await?);
-        let revision = tools.revision(&base.tree).await?;
+        let base = self.lasting_base().await?;
+        let verifier = self.verifier(&base).await?;
+        let revision = &*verifier.base;
         if let Some(hold) = revision.scan.holds.first() {
             return self
-                .skip_repair(&revision, &format!("it waits for a person: {}", hold.reason))
+                .skip_repair(revision, &format!("it waits for a person: {}", hold.reason))
                 .await
                 .map(Some);
-        } else if findings(&revision, &wanted.findings).is_empty() {
-            return self.skip_repair(&revision, "its findings are gone").await.map(Some);
+        } else if findings(revision, &wanted.findings).is_empty() {
+            return self.skip_repair(revision, "its findings are gone").await.map(Some);
         }
         let alone = std::slice::from_ref(&wanted);
         let (maker, outcome) = match &wanted.upgrade {
-            Some(remedy) => {
-                (Maker::Upgrade, upgrade::fix(tools, &revision, &remedy.path, alone).await?)
-            }
-            None => (Maker::Codemod, codemod::fix(tools, &revision, alone).await?.into_one()),
+            Some(remedy) => (Maker::Upgrade, upgrade::fix(&verifier, &remedy.path, alone).await?),
+            None => (Maker::Codemod, codemod::fix(&verifier, alone).await?.into_one()),
         };
         let left_out = outcome.left_out.clone();
         if self.engine.has_model()

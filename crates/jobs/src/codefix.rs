@@ -15,7 +15,7 @@ use nightmend_core::text::first_few;
 use nightmend_fix::{Outcome, codemod, upgrade};
 use nightmend_queue::{Handler, JobContext};
 use nightmend_store::{Attempt, CodefixRecord, Finished, Unreached};
-use nightmend_verify::{Claims, VerifyError, verify_patch};
+use nightmend_verify::{Claims, VerifyError};
 use serde_json::json;
 
 use crate::run::{ALREADY_APPROVED, Run, claims_of, sealed};
@@ -106,10 +106,9 @@ impl Run<'_> {
         for id in &attempt.remediations {
             remediations.push(store.remediation(&job.project, id).await?);
         }
-        let tools = self.tools().await?;
-        let revision = tools.revision(&base.tree).await?;
+        let verifier = self.verifier(base).await?;
         // The policy or the rules may have changed since the triage.
-        if let Some(hold) = revision.scan.holds.first() {
+        if let Some(hold) = verifier.base.scan.holds.first() {
             return Ok(store
                 .finish(
                     lease,
@@ -118,11 +117,9 @@ impl Run<'_> {
                 .await?);
         }
         let (outcome, unreached) = match maker {
-            Maker::Upgrade => {
-                (upgrade::fix(tools, &revision, &attempt.slot, &remediations).await?, None)
-            }
+            Maker::Upgrade => (upgrade::fix(&verifier, &attempt.slot, &remediations).await?, None),
             _ => {
-                let mended = codemod::fix(tools, &revision, &remediations).await?;
+                let mended = codemod::fix(&verifier, &remediations).await?;
                 let beside = self.beside(base, &attempt, mended.unreached, &remediations).await?;
                 (mended.main, Some(beside))
             }
@@ -247,10 +244,10 @@ impl Run<'_> {
 
     async fn check_on_head(&self, patch: &[u8], claims: &Claims) -> Result<(Base, Checked, Scan)> {
         let (base, problems) = self.head().await?;
-        let tools = self.tools().await?;
-        let mut revision = tools.revision(&base.tree).await?;
-        let checked = verify_patch(tools, &revision, patch, claims).await?;
-        revision.scan.problems.extend(problems);
-        Ok((base, checked, revision.scan))
+        let verifier = self.verifier(&base).await?;
+        let checked = verifier.verify_patch(patch, claims).await?;
+        let mut scan = verifier.base.scan.clone();
+        scan.problems.extend(problems);
+        Ok((base, checked, scan))
     }
 }

@@ -19,7 +19,7 @@ use nightmend_core::time::{self, Millis};
 use nightmend_fix::{Outcome, upgrade};
 use nightmend_queue::JobContext;
 use nightmend_store::{Attempt, CodefixRecord, Finished};
-use nightmend_verify::{Revision, Tools, VerifyError, verify_patch};
+use nightmend_verify::{Revision, Verifier, VerifyError};
 use serde_json::json;
 
 use crate::run::{ALREADY_APPROVED, Run, claims_of, sealed};
@@ -63,15 +63,15 @@ impl Run<'_> {
             return Ok(finished);
         }
         self.engine.model()?;
-        let tools = self.tools().await?;
         let earlier = store.newest_in_slot(&self.repository, &request.slot()).await?;
         let request = &self.with_unanswered_note(request, earlier.as_ref()).await?;
         let base = self.lasting_base().await?;
-        let revision = tools.revision(&base.tree).await?;
+        let verifier = &self.verifier(&base).await?;
+        let revision = &*verifier.base;
         if let Some(hold) = revision.scan.holds.first() {
             return self
                 .skip_repair(
-                    &revision,
+                    revision,
                     &format!("no model may see it until a person releases it: {}", hold.reason),
                 )
                 .await;
@@ -80,15 +80,12 @@ impl Run<'_> {
             (None, None, None, Vec::new());
         if let Subject::Remediation { id, retry } = &request.subject {
             let wanted = store.remediation(&job.project, id).await?;
-            claimed = findings(&revision, &wanted.findings);
+            claimed = findings(revision, &wanted.findings);
             let is_only_reported = wanted.own_findings().is_empty()
                 && (*retry || wanted.start.iter().any(|place| revision.tree.has(&place.path)));
             if !(*retry || wanted.is_wanted()) || (claimed.is_empty() && !is_only_reported) {
                 return self
-                    .skip_repair(
-                        &revision,
-                        "its findings are gone or dismissed, or lead to no code",
-                    )
+                    .skip_repair(revision, "its findings are gone or dismissed, or lead to no code")
                     .await;
             }
             let file = claimed.first().and_then(|first| revision.tree.stamp(&first.path));
@@ -104,16 +101,16 @@ impl Run<'_> {
                     .iter()
                     .any(|done| done.covers(&this.slot, &this.key, &this.remediations))
             {
-                return self.skip_repair(&revision, "another job has overtaken it").await;
+                return self.skip_repair(revision, "another job has overtaken it").await;
             }
             if let Some(earlier) = earlier.filter(|earlier| {
                 !retry
                     && claimed.iter().all(|one| earlier.checked.findings.contains(&one.fingerprint))
-            }) && let Some(finished) = self.reuse(&base, &revision, earlier, &this).await?
+            }) && let Some(finished) = self.reuse(&base, verifier, earlier, &this).await?
             {
                 return Ok(finished);
             }
-            match start_of(tools, &revision, &wanted).await? {
+            match start_of(verifier, &wanted).await? {
                 Ok(start) => upgraded = start,
                 Err(cause) => {
                     return Ok(store
@@ -128,28 +125,26 @@ impl Run<'_> {
             }
             claimed = upgraded
                 .as_ref()
-                .map_or(claimed, |upgrade: &Checked| findings(&revision, &upgrade.findings));
+                .map_or(claimed, |upgrade: &Checked| findings(revision, &upgrade.findings));
             (remediation, attempt) = (Some(wanted), Some(this));
         }
         let task = Task {
             request,
-            base: &revision,
+            verifier,
             tool_set: request.tools.unwrap_or(settings.agent.tools),
             review: request.review || store.policy(&job.project).await?.review_edits,
             remediation: remediation.as_ref(),
             claimed,
             upgrade: upgraded.as_ref(),
         };
-        let repaired = self
-            .ask_agent(tools, &JobSupervisor::new(self.context, &settings.agent), &task)
-            .await?;
+        let repaired =
+            self.ask_agent(&JobSupervisor::new(self.context, &settings.agent), &task).await?;
         self.store_repair(&base, &task, attempt, repaired).await
     }
 
     /// Stops the job instead, if the provider or a shared budget may do better later.
     pub(crate) async fn ask_agent(
         &self,
-        tools: Tools<'_>,
         supervisor: &JobSupervisor<'_>,
         task: &Task<'_>,
     ) -> Result<Repaired> {
@@ -159,13 +154,12 @@ impl Run<'_> {
             .say("exploring_codebase", &format!("asking {} about: {subject}", model.name()))
             .await?;
 
-        let mut repaired =
-            nightmend_agent::repair(tools, model, supervisor, task).await.map_err(|error| {
-                match error {
-                    AgentError::Fix(error) => error.into(),
-                    AgentError::Stop(stop) => JobError::Stop(stop),
-                }
-            })?;
+        let mut repaired = nightmend_agent::repair(model, supervisor, task).await.map_err(
+            |error| match error {
+                AgentError::Fix(error) => error.into(),
+                AgentError::Stop(stop) => JobError::Stop(stop),
+            },
+        )?;
         if repaired.may_recover && job.attempts < job.max_attempts {
             return Err(JobError::Stop(Stop::Retry(repaired.report.detail)));
         }
@@ -206,7 +200,7 @@ impl Run<'_> {
     async fn reuse(
         &self,
         base: &Base,
-        revision: &Revision,
+        verifier: &Verifier<'_>,
         earlier: Candidate,
         attempt: &Attempt,
     ) -> Result<Option<Finished>> {
@@ -217,13 +211,9 @@ impl Run<'_> {
         ) {
             return Ok(None);
         }
-        let checked = match verify_patch(
-            self.tools().await?,
-            revision,
-            earlier.checked.diff.as_bytes(),
-            &claims_of(&earlier),
-        )
-        .await
+        let checked = match verifier
+            .verify_patch(earlier.checked.diff.as_bytes(), &claims_of(&earlier))
+            .await
         {
             Ok(checked) if checked.verdict >= earlier.checked.verdict => checked,
             Ok(_) | Err(VerifyError::Invalid(_)) => return Ok(None),
@@ -314,7 +304,7 @@ impl Run<'_> {
                 })
             });
         // Only a person who asked about one defect is there to read the scan.
-        let scan = task.remediation.is_none().then_some(&task.base.scan);
+        let scan = task.remediation.is_none().then_some(&task.verifier.base.scan);
         let record = CodefixRecord {
             attempt: attempt.map(|attempt| Attempt {
                 candidate: sealed.as_ref().map(|(candidate, _)| candidate.id.clone()),
@@ -335,12 +325,11 @@ pub(crate) fn findings<'a>(revision: &'a Revision, wanted: &[Fingerprint]) -> Ve
 
 /// The upgrade that the agent starts from, for a remediation that is one.
 async fn start_of(
-    tools: Tools<'_>,
-    base: &Revision,
+    verifier: &Verifier<'_>,
     remediation: &Remediation,
 ) -> Result<Result<Option<Checked>, String>> {
     let Some(remedy) = &remediation.upgrade else { return Ok(Ok(None)) };
-    Ok(upgrade::regardless(tools, base, &remedy.path, remediation).await?.and_then(|checked| {
+    Ok(upgrade::regardless(verifier, &remedy.path, remediation).await?.and_then(|checked| {
         match checked.broke() {
             true => Ok(Some(checked)),
             false => Err(format!(

@@ -15,7 +15,7 @@ use nightmend_fix::{Outcome, package};
 use nightmend_git::Mirror;
 use nightmend_queue::JobContext;
 use nightmend_scan::Scanner;
-use nightmend_verify::{Claims, Tools, apply_patch};
+use nightmend_verify::{Claims, Tools, Verifier, apply_patch};
 
 use crate::{Engine, Result};
 
@@ -56,17 +56,13 @@ impl<'a> Run<'a> {
         Ok(Self { engine, context, repository, mirror, scanner, central, toolbox: OnceLock::new() })
     }
 
-    pub async fn tools(&self) -> Result<Tools<'_>> {
+    pub async fn verifier(&self, base: &Base) -> Result<Verifier<'_>> {
         let Self { engine, context, mirror, scanner, central, .. } = self;
         let operators = engine.toolbox().await?;
-        Ok(Tools {
-            mirror,
-            toolbox: self.toolbox.get_or_init(|| operators.for_project(&self.repository.project)),
-            scanner,
-            journal: *context,
-            settings: &engine.settings,
-            central,
-        })
+        let toolbox = self.toolbox.get_or_init(|| operators.for_project(&self.repository.project));
+        let (journal, settings) = (*context, &engine.settings);
+        let tools = Tools { mirror, toolbox, scanner, journal, settings, central };
+        Ok(Verifier::new(tools, &base.tree).await?)
     }
 
     /// A candidate that makes this very change and is approved or has its pull request, so that a

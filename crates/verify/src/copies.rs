@@ -8,16 +8,8 @@ use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 use nightmend_core::text::first_few;
 use nightmend_ecosystems::Generated;
-use tokio::sync::OnceCell;
 
-use crate::{Result, Revision, Suite, Tools, blocked};
-
-pub struct Copies<'a> {
-    tools: Tools<'a>,
-    base: &'a Revision,
-    suite: &'a Suite,
-    of_base: OnceCell<Result<Generated, String>>,
-}
+use crate::{BaseProject, Result, Revision, blocked};
 
 /// What a candidate lacks to be in step.
 #[derive(Default)]
@@ -26,28 +18,24 @@ pub struct Renewal {
     pub removed: Vec<String>,
 }
 
-impl<'a> Copies<'a> {
-    pub fn new(tools: Tools<'a>, base: &'a Revision, suite: &'a Suite) -> Self {
-        Self { tools, base, suite, of_base: OnceCell::new() }
-    }
-
+impl BaseProject<'_> {
     async fn generate(&self, revision: &Revision) -> Result<Result<Generated, String>> {
-        let (tools, suite) = (self.tools, self.suite);
-        let env = tools.env(suite, &revision.tree, None).await?;
-        let choices = blocked(tools.toolbox.choices(suite.project.ecosystem(), &suite.plan).await)?;
+        let env = self.env(&revision.tree, None).await?;
+        let choices =
+            blocked(self.tools.toolbox.choices(self.project.ecosystem(), &self.plan).await)?;
         choices.iter().flatten().take(1).for_each(|toolchain| env.adopt(toolchain));
         blocked(env.generate().await)
     }
 
     fn moves(&self, candidate: &Revision) -> Vec<Move> {
-        let lockfiles = self.suite.project.lockfiles.iter().map(String::as_str);
-        crate::moves::moves(self.base, candidate, &Vec::from_iter(lockfiles))
+        let lockfiles = self.project.lockfiles.iter().map(String::as_str);
+        crate::moves::moves(&self.base, candidate, &Vec::from_iter(lockfiles))
     }
 
     /// Why the repository would be out of step after this patch, if it would.
-    pub async fn objection(&self, candidate: &Revision) -> Result<Option<String>> {
+    pub(crate) async fn stale_copies(&self, candidate: &Revision) -> Result<Option<String>> {
         // Its install compares what is vendored, and allows for how releases of Go word their list.
-        if self.suite.project.ecosystem() == Ecosystem::Go {
+        if self.project.ecosystem() == Ecosystem::Go {
             return self.merely_unlisted(candidate).await;
         }
         Ok(match self.renewal(candidate).await? {
@@ -66,7 +54,7 @@ impl<'a> Copies<'a> {
         if dropped.is_empty() {
             return Ok(None);
         }
-        let env = self.tools.env(self.suite, &candidate.tree, None).await?;
+        let env = self.env(&candidate.tree, None).await?;
         let needed = match blocked(env.needed_modules().await)? {
             Ok(needed) => needed,
             Err(cause) => {
@@ -82,7 +70,7 @@ impl<'a> Copies<'a> {
 
     /// The error names a file that cannot follow the candidate's packages.
     pub async fn renewal(&self, candidate: &Revision) -> Result<Result<Renewal, String>> {
-        let (project, base, moves) = (&self.suite.project, &*self.base.tree, self.moves(candidate));
+        let (project, base, moves) = (&self.project, &*self.base.tree, self.moves(candidate));
         if let Some(file) =
             moves.iter().find_map(|moved| project.straggler(&*candidate.tree, moved))
         {
@@ -97,7 +85,7 @@ impl<'a> Copies<'a> {
         let touched =
             BTreeSet::from_iter(all.filter(|path| base.stamp(path) != candidate.tree.stamp(path)));
         let holders = project.bundles_with(base, &moves);
-        let before = self.of_base.get_or_try_init(|| self.generate(self.base)).await?;
+        let before = self.generated.get_or_try_init(|| self.generate(&self.base)).await?;
         let both = match before {
             Ok(before) => self.generate(candidate).await?.map(|after| (before, after)),
             Err(cause) => Err(cause.clone()),

@@ -9,7 +9,7 @@ use nightmend_core::paths;
 use nightmend_ecosystems::version::Version;
 use nightmend_ecosystems::{overridden_name, yaml_leaves};
 
-use crate::Revision;
+use crate::{Revision, cleared};
 
 /// The packages whose versions differ in these files.
 pub fn moves(base: &Revision, candidate: &Revision, paths: &[&str]) -> Vec<Move> {
@@ -29,7 +29,7 @@ pub fn moves(base: &Revision, candidate: &Revision, paths: &[&str]) -> Vec<Move>
     }
     let (before, after, none) =
         (versions(base, paths), versions(candidate, paths), BTreeSet::new());
-    let cleared = candidate.cleared(base);
+    let cleared = cleared(base, candidate);
     let packages: BTreeSet<_> = before.keys().chain(after.keys()).collect();
     let moves = packages.into_iter().map(|key| {
         let (old, new) = (before.get(key).unwrap_or(&none), after.get(key).unwrap_or(&none));

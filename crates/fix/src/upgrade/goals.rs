@@ -7,7 +7,7 @@ use nightmend_core::ids::{Fingerprint, RemediationId};
 use nightmend_core::remediation::Remediation;
 use nightmend_ecosystems::version::Version;
 use nightmend_ecosystems::{Obstacle, TestEnv, Upgrade};
-use nightmend_verify::{Result, Revision, Tools, Verifier, blocked};
+use nightmend_verify::{BaseProject, Result, Revision, Tools, blocked};
 
 use super::survey::{Survey, copies, version_of};
 use super::trial::adopt_python;
@@ -134,7 +134,7 @@ fn vanishing(findings: &[&Finding], cleared: &[Fingerprint]) -> Vec<Fingerprint>
 pub(super) async fn goals(
     tools: Tools<'_>,
     env: &TestEnv<'_>,
-    verifier: &Verifier<'_>,
+    project: &BaseProject<'_>,
     base: &Revision,
     remediations: &[Remediation],
 ) -> Result<Vec<Goal>> {
@@ -168,7 +168,7 @@ pub(super) async fn goals(
             });
         // Which of several pins is in force depends on the runtime.
         if BTreeSet::from_iter(versions.map(|one| &one.package.version)).len() > 1 {
-            adopt_python(env, verifier).await?;
+            adopt_python(env, project).await?;
         }
         let all = Prospect::of(tools, env, base, package, &findings, &[]).await?;
         let Prospect { levels, risky, shortfall } =

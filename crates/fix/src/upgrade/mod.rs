@@ -8,9 +8,7 @@ mod trial;
 use nightmend_core::candidate::{Checked, LeftOut};
 use nightmend_core::remediation::Remediation;
 use nightmend_core::text::first_few;
-use nightmend_ecosystems::Project;
-use nightmend_verify::Verifier;
-use nightmend_verify::{Result, Revision, Suite, Tools, blocked};
+use nightmend_verify::{Result, Verifier, blocked};
 
 use self::search::{Choice, Trial, Trier};
 use crate::Outcome;
@@ -19,13 +17,12 @@ const DATED: &str = "The newest versions of what came along broke the project, s
 
 /// `remediations` come most urgent first, and all belong to `lockfile`'s project.
 pub async fn fix(
-    tools: Tools<'_>,
-    base: &Revision,
+    verifier: &Verifier<'_>,
     lockfile: &str,
     remediations: &[Remediation],
 ) -> Result<Outcome> {
-    let suites = [Suite::new(tools, &*base.tree, Project::of_lockfile(&*base.tree, lockfile))?];
-    let ecosystem = suites[0].project.ecosystem();
+    let (tools, project) = (verifier.tools, verifier.project_of(lockfile)?);
+    let ecosystem = project.project.ecosystem();
     if let Err(cause) = blocked(tools.toolbox.registry(ecosystem).await)? {
         let left_out = remediations.iter().filter_map(|remediation| {
             let upgrade = remediation.upgrade.as_ref()?;
@@ -44,10 +41,9 @@ pub async fn fix(
         });
     }
     // Resolving may run packages' build code, so it has a workspace that no test ever sees.
-    let resolver = tools.env(&suites[0], &base.tree, None).await?;
-    let verifier = Verifier::of_one(tools, base, &suites[0]);
-    let goals = goals::goals(tools, &resolver, &verifier, base, remediations).await?;
-    let trials = trial::Trials::new(tools, base, &resolver, &verifier, &goals);
+    let resolver = project.env(&verifier.base.tree, None).await?;
+    let goals = goals::goals(tools, &resolver, &project, &verifier.base, remediations).await?;
+    let trials = trial::Trials::new(verifier, &project, &resolver, &goals);
     let found = search::search(&goals, &trials, tools.settings.fix.max_test_runs).await?;
     let claimed = |remediation: &&Remediation| {
         found.checked.as_ref().is_some_and(|checked| {
@@ -83,22 +79,19 @@ pub async fn fix(
 
 /// One remediation's best upgrade, whatever the gates say of it, or why it cannot be made.
 pub async fn regardless(
-    tools: Tools<'_>,
-    base: &Revision,
+    verifier: &Verifier<'_>,
     lockfile: &str,
     remediation: &Remediation,
 ) -> Result<Result<Checked, String>> {
-    let suite = Suite::new(tools, &*base.tree, Project::of_lockfile(&*base.tree, lockfile))?;
-    let resolver = tools.env(&suite, &base.tree, None).await?;
-    let verifier = Verifier::of_one(tools, base, &suite);
-    let goals =
-        goals::goals(tools, &resolver, &verifier, base, std::slice::from_ref(remediation)).await?;
+    let (project, alone) = (verifier.project_of(lockfile)?, std::slice::from_ref(remediation));
+    let resolver = project.env(&verifier.base.tree, None).await?;
+    let goals = goals::goals(verifier.tools, &resolver, &project, &verifier.base, alone).await?;
     if goals.first().is_none_or(|goal| goal.levels.is_empty()) {
         let shortfall = goals.first().and_then(|goal| goal.shortfall.clone());
         let absent = || "the registry has no version that fixes it".to_owned();
         return Ok(Err(shortfall.map_or_else(absent, |(_, obstacle)| obstacle.reason)));
     }
-    let trials = trial::Trials::new(tools, base, &resolver, &verifier, &goals);
+    let trials = trial::Trials::new(verifier, &project, &resolver, &goals);
     let best = Choice::from([(0, 0)]);
     Ok(match trials.try_out(&best, &best).await? {
         Trial::Passed(checked) | Trial::Stopped(checked) => Ok(checked),

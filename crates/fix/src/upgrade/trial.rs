@@ -14,9 +14,9 @@ use nightmend_core::text::{first_few, one_line};
 use nightmend_core::time::{DAY, Millis};
 use nightmend_ecosystems::{CutOff, Obstacle, TestEnv, Upgrade};
 use nightmend_verify::copies::Renewal;
-use nightmend_verify::introduced;
-use nightmend_verify::{Claims, Verifier};
-use nightmend_verify::{Result, Revision, Tools, blocked};
+use nightmend_verify::{
+    BaseProject, Result, Revision, Tools, Verifier, blocked, cleared, introduced,
+};
 
 use super::goals::Goal;
 use super::search::{Choice, Trial, Trier};
@@ -25,18 +25,19 @@ use super::survey::Survey;
 /// How often newly pulled-in vulnerable packages are themselves upgraded before giving up.
 const MAX_FOLLOW_UPS: usize = 2;
 
-pub(super) struct Trials<'a, 'b> {
+pub(super) struct Trials<'a> {
     tools: Tools<'a>,
     base: &'a Revision,
     resolver: &'a TestEnv<'a>,
-    verifier: &'a Verifier<'b>,
+    verifier: &'a Verifier<'a>,
+    project: &'a BaseProject<'a>,
     goals: &'a [Goal],
     /// A trial has met an obstacle that time alone will remove.
     has_waited: AtomicBool,
 }
 
 #[async_trait]
-impl Trier for Trials<'_, '_> {
+impl Trier for Trials<'_> {
     /// Each result is checkpointed, so a job that was killed repeats none.
     async fn try_out(&self, choice: &Choice, news: &Choice) -> Result<Trial> {
         let label = |(goal, level): (&usize, &usize)| {
@@ -59,8 +60,8 @@ impl Trier for Trials<'_, '_> {
         {
             return Ok(self.note(trial));
         }
-        let can_verify = self.verifier.can_verify().await?;
-        adopt_python(self.resolver, self.verifier).await?;
+        let can_verify = self.project.can_verify().await?;
+        adopt_python(self.resolver, self.project).await?;
         journal
             .say("implementing_fix", &format!("trying {}", first_few(news.iter().map(label), 4)))
             .await?;
@@ -88,23 +89,23 @@ impl Trier for Trials<'_, '_> {
 }
 
 /// Python's resolvers choose by the version that they run on. An old npm could not do what we ask of it.
-pub(super) async fn adopt_python(resolver: &TestEnv<'_>, verifier: &Verifier<'_>) -> Result<()> {
+pub(super) async fn adopt_python(resolver: &TestEnv<'_>, project: &BaseProject<'_>) -> Result<()> {
     if resolver.project.ecosystem() == Ecosystem::PyPi {
-        verifier.can_verify().await?;
-        verifier.toolchain().await?.iter().for_each(|toolchain| resolver.adopt(toolchain));
+        project.can_verify().await?;
+        project.toolchain().await?.iter().for_each(|toolchain| resolver.adopt(toolchain));
     }
     Ok(())
 }
 
-impl<'a, 'b> Trials<'a, 'b> {
+impl<'a> Trials<'a> {
     pub fn new(
-        tools: Tools<'a>,
-        base: &'a Revision,
+        verifier: &'a Verifier<'a>,
+        project: &'a BaseProject<'a>,
         resolver: &'a TestEnv<'a>,
-        verifier: &'a Verifier<'b>,
         goals: &'a [Goal],
     ) -> Self {
-        Self { tools, base, resolver, verifier, goals, has_waited: AtomicBool::new(false) }
+        let (tools, base) = (verifier.tools, &*verifier.base);
+        Self { tools, base, resolver, verifier, project, goals, has_waited: AtomicBool::new(false) }
     }
 
     fn note(&self, trial: Trial) -> Trial {
@@ -179,11 +180,10 @@ impl<'a, 'b> Trials<'a, 'b> {
     /// With what the repository vendors or bundles made anew.
     async fn with_copies(&self, candidate: Revision) -> Result<Result<Revision, String>> {
         // Bundling installs, and the gates will refuse this one before anything is installed.
-        let is_refused = introduced(self.base, &candidate).next().is_some();
-        let Some(copies) = self.verifier.copies().filter(|_| !is_refused) else {
+        if introduced(self.base, &candidate).next().is_some() {
             return Ok(Ok(candidate));
-        };
-        let Renewal { written, removed } = match copies.renewal(&candidate).await? {
+        }
+        let Renewal { written, removed } = match self.project.renewal(&candidate).await? {
             Ok(renewal) => renewal,
             Err(cause) => return Ok(Err(cause)),
         };
@@ -243,7 +243,7 @@ impl<'a, 'b> Trials<'a, 'b> {
     async fn check(&self, choice: &Choice, candidate: &Revision) -> Result<Checked> {
         let levels = || choice.iter().map(|(goal, level)| &self.goals[*goal].levels[*level]);
         // It must clear what it set out to, and gets the credit for whatever else it cleared.
-        let cleared = candidate.cleared(self.base);
+        let cleared = cleared(self.base, candidate);
         let aimed_at =
             |finding: &Finding| levels().any(|level| level.clears.contains(&finding.fingerprint));
         let claimed: Vec<&Finding> = self
@@ -253,7 +253,7 @@ impl<'a, 'b> Trials<'a, 'b> {
             .iter()
             .filter(|finding| aimed_at(finding) || cleared.contains(finding))
             .collect();
-        self.verifier.check(candidate, &claimed, &Claims::default()).await
+        self.verifier.verify_upgrade(self.project, candidate, &claimed).await
     }
 
     async fn revision(

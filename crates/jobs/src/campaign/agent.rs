@@ -9,7 +9,7 @@ use nightmend_core::stage::Journal;
 use nightmend_fix::Outcome;
 use nightmend_fix::replay::{Flaws, replays};
 use nightmend_scan::Redaction;
-use nightmend_verify::{Claims, StopAt, Suites, Verifier, is_test_path};
+use nightmend_verify::{Claims, StopAt, is_test_path};
 
 use super::{Made, Work};
 use crate::Result;
@@ -58,15 +58,13 @@ impl Work<'_> {
         recipes: &[Recipe],
         upgrade: Option<&Checked>,
     ) -> Result<Option<Outcome>> {
-        let start = upgrade.map_or(&self.base.tree.id, |upgrade| &upgrade.revision);
+        let start = upgrade.map_or(&self.verifier.base.tree.id, |upgrade| &upgrade.revision);
         let mut flaws = Flaws::new();
         for finding in self.claimed.iter().filter(|finding| finding.package.is_none()) {
             flaws.entry(&finding.path).or_default().push(finding.line);
         }
-        let suites = Suites::of(self.tools, self.base);
-        let verifier = Verifier::new(self.tools, self.base, &suites, StopAt::AnyFailure);
         for recipe in recipes {
-            for edits in replays(recipe, &*self.base.tree, &flaws) {
+            for edits in replays(recipe, &*self.verifier.base.tree, &flaws) {
                 self.run
                     .context
                     .say("implementing_fix", "replaying a fix that the model wrote elsewhere")
@@ -75,9 +73,9 @@ impl Work<'_> {
                 if self.claimed.is_empty() || edits.keys().any(|path| is_test_path(path)) {
                     claims.tests.clone_from(&recipe.tests);
                 }
-                let candidate =
-                    self.tools.revision(&self.tools.mirror.edit(start, &edits)?).await?;
-                let checked = verifier.check(&candidate, &self.claimed, &claims).await?;
+                let tree = self.run.mirror.edit(start, &edits)?;
+                let checked =
+                    self.verifier.verify(&tree, &self.claimed, &claims, StopAt::AnyFailure).await?;
                 // Where the tests can prove nothing, the model could do no better.
                 let is_untestable = checked.gates.iter().any(|gate| {
                     gate.name == GateName::Regression && gate.outcome == GateOutcome::Unverifiable
@@ -114,7 +112,7 @@ impl Work<'_> {
         };
         let task = Task {
             request: &RepairRequest::new(subject),
-            base: self.base,
+            verifier: self.verifier,
             tool_set: settings.agent.tools,
             review: context.store.policy(&context.job.project).await?.review_edits,
             remediation: self.remediations.first(),
@@ -122,7 +120,7 @@ impl Work<'_> {
             upgrade,
         };
         let supervisor = JobSupervisor::new(context, &settings.agent).for_campaign(plan);
-        let repaired = self.run.ask_agent(self.tools, &supervisor, &task).await?;
+        let repaired = self.run.ask_agent(&supervisor, &task).await?;
         let mut report = repaired.report;
         report.spent = context.store.spent_by(&context.job.id).await?;
         let Some(checked) = repaired.checked else {

@@ -14,7 +14,7 @@ use nightmend_core::repair::RepairReport;
 use nightmend_fix::Outcome;
 use nightmend_queue::JobContext;
 use nightmend_store::Finished;
-use nightmend_verify::{Claims, Revision, StopAt, Suites, Tools, Verifier};
+use nightmend_verify::{Claims, StopAt, Verifier};
 
 use crate::Result;
 use crate::repair::findings;
@@ -23,9 +23,8 @@ use crate::run::{Run, sealed};
 /// One repository's part, on its head.
 struct Work<'a> {
     run: &'a Run<'a>,
-    tools: Tools<'a>,
+    verifier: &'a Verifier<'a>,
     campaign: &'a Campaign,
-    base: &'a Revision,
     claimed: Vec<&'a Finding>,
     /// Each with only the findings that are claimed.
     remediations: Vec<Remediation>,
@@ -56,15 +55,14 @@ impl Run<'_> {
     pub(crate) async fn prepare(&self, assignment: &Assignment) -> Result<Finished> {
         let JobContext { store, lease, job, .. } = self.context;
         let campaign = store.campaign(&job.project, &assignment.campaign).await?;
-        let (tools, base, slot) =
-            (self.tools().await?, self.lasting_base().await?, campaign.slot());
-        let revision = tools.revision(&base.tree).await?;
+        let (base, slot) = (self.lasting_base().await?, campaign.slot());
+        let verifier = self.verifier(&base).await?;
         let (own, others): (Vec<_>, Vec<_>) = store
             .candidates_out(&self.repository.id)
             .await?
             .into_iter()
             .partition(|out| out.slot == slot);
-        let made = match self.work(tools, &campaign, &revision, assignment, &others).await? {
+        let made = match self.work(&verifier, &campaign, assignment, &others).await? {
             Err(prepared) => prepared.into(),
             Ok(work) => work.make(assignment.with_model).await?,
         };
@@ -119,12 +117,12 @@ impl Run<'_> {
     /// The inner error says why there is none. `others` have pull requests here.
     async fn work<'a>(
         &'a self,
-        tools: Tools<'a>,
+        verifier: &'a Verifier<'a>,
         campaign: &'a Campaign,
-        base: &'a Revision,
         assignment: &Assignment,
         others: &[Candidate],
     ) -> Result<Result<Work<'a>, Prepared>> {
+        let base = &*verifier.base;
         if let Some(hold) = base.scan.holds.first() {
             return Ok(Err(Prepared::failed("it waits for a person to release it", &hold.reason)));
         }
@@ -158,7 +156,7 @@ impl Run<'_> {
             one.reported.clear();
             !one.findings.is_empty()
         });
-        Ok(Ok(Work { run: self, tools, campaign, base, claimed, remediations }))
+        Ok(Ok(Work { run: self, verifier, campaign, claimed, remediations }))
     }
 }
 
@@ -186,13 +184,9 @@ impl Work<'_> {
 
     /// Runs the gates on a tree that is to fix all that is claimed.
     async fn checked(&self, tree: &TreeId) -> Result<Outcome> {
-        let (suites, candidate) =
-            (Suites::of(self.tools, self.base), self.tools.revision(tree).await?);
-        let verifier = Verifier::new(self.tools, self.base, &suites, StopAt::AnyFailure);
-        Ok(Outcome {
-            checked: Some(verifier.check(&candidate, &self.claimed, &self.claims()).await?),
-            ..self.outcome()
-        })
+        let checked =
+            self.verifier.verify(tree, &self.claimed, &self.claims(), StopAt::AnyFailure).await?;
+        Ok(Outcome { checked: Some(checked), ..self.outcome() })
     }
 
     fn outcome(&self) -> Outcome {

@@ -11,7 +11,7 @@ use nightmend_core::stage::Journal;
 use nightmend_core::text::first_few;
 use nightmend_ecosystems::Project;
 use nightmend_fix::{Outcome, codemod, script, upgrade};
-use nightmend_verify::{Claims, apply_patch, rewrite, verify_patch};
+use nightmend_verify::{Claims, apply_patch, rewrite};
 
 use super::{Made, Work};
 use crate::Result;
@@ -25,7 +25,7 @@ impl Work<'_> {
             self.remediations.iter().filter(|one| one.fixer == Fixer::Codemod).cloned(),
         );
         if !mendable.is_empty() {
-            outcomes.push(codemod::fix(self.tools, self.base, &mendable).await?.into_one());
+            outcomes.push(codemod::fix(self.verifier, &mendable).await?.into_one());
         }
         if outcomes.is_empty() {
             let titles = first_few(self.remediations.iter().map(|one| &one.title), 2);
@@ -41,7 +41,7 @@ impl Work<'_> {
         {
             if one.fixer == Fixer::Upgrade {
                 by_project
-                    .entry(Project::of_lockfile(&*self.base.tree, &remedy.path).lockfiles)
+                    .entry(Project::of_lockfile(&*self.verifier.base.tree, &remedy.path).lockfiles)
                     .or_default()
                     .push(one.clone());
             }
@@ -49,7 +49,7 @@ impl Work<'_> {
         let mut outcomes = Vec::new();
         for remediations in by_project.values() {
             let lockfile = remediations[0].upgrade.as_ref().map_or("", |remedy| &remedy.path);
-            outcomes.push(upgrade::fix(self.tools, self.base, lockfile, remediations).await?);
+            outcomes.push(upgrade::fix(self.verifier, lockfile, remediations).await?);
         }
         Ok(outcomes)
     }
@@ -79,30 +79,33 @@ impl Work<'_> {
         for (checked, notes, remediations) in
             rest.into_iter().filter_map(|one| Some((one.checked?, one.notes, one.remediations)))
         {
-            tree = apply_patch(self.tools.mirror, &tree, checked.diff.as_bytes())?;
+            tree = apply_patch(&self.run.mirror, &tree, checked.diff.as_bytes())?;
             findings.extend(checked.findings);
             whole.notes.extend(notes);
             whole.remediations.extend(remediations);
         }
-        let patch = self.tools.mirror.diff(&self.base.tree.id, &tree)?.text;
-        let checked = verify_patch(
-            self.tools,
-            self.base,
-            patch.as_bytes(),
-            &Claims { findings, ..Claims::default() },
-        )
-        .await?;
+        let patch = self.run.mirror.diff(&self.verifier.base.tree.id, &tree)?.text;
+        let checked = self
+            .verifier
+            .verify_patch(patch.as_bytes(), &Claims { findings, ..Claims::default() })
+            .await?;
         Ok(Outcome { checked: Some(checked), ..whole })
     }
 
     pub(super) async fn by_rule(&self) -> Result<Made> {
         self.run.context.say("implementing_fix", "applying the campaign's rule").await?;
-        match rewrite::rewrite(self.tools, self.base, &self.campaign.plan.remedy.rule).await? {
+        match rewrite::rewrite(
+            self.verifier.tools,
+            &self.verifier.base,
+            &self.campaign.plan.remedy.rule,
+        )
+        .await?
+        {
             Ok(edits) => {
                 self.judged(
                     Maker::Codemod,
                     "the rule",
-                    &self.tools.mirror.edit(&self.base.tree.id, &edits)?,
+                    &self.run.mirror.edit(&self.verifier.base.tree.id, &edits)?,
                 )
                 .await
             }
@@ -115,7 +118,7 @@ impl Work<'_> {
         let paths = Vec::from_iter(BTreeSet::from_iter(
             self.claimed.iter().map(|finding| finding.path.as_str()),
         ));
-        match script::run(self.tools, self.base, &self.campaign.plan.remedy.script, &paths).await? {
+        match script::run(self.verifier, &self.campaign.plan.remedy.script, &paths).await? {
             Ok(tree) => self.judged(Maker::Script, "the script", &tree).await,
             Err(cause) => Ok(Prepared::failed("the script failed", cause).into()),
         }
@@ -123,7 +126,7 @@ impl Work<'_> {
 
     async fn judged(&self, maker: Maker, remedy: &str, tree: &TreeId) -> Result<Made> {
         let why = format!("{remedy} changes nothing");
-        Ok(match (*tree == self.base.tree.id, self.claimed.first()) {
+        Ok(match (*tree == self.verifier.base.tree.id, self.claimed.first()) {
             (true, None) => Prepared::Unaffected { why }.into(),
             (true, Some(finding)) => {
                 Prepared::failed(&why, format!("{} stays", finding.label())).into()

@@ -4,17 +4,16 @@ use nightmend_core::gate::{Gate, GateName};
 use nightmend_ecosystems::results::TestRun;
 use nightmend_ecosystems::{Start, TestEnv};
 
-use super::Tester;
-use super::baseline::{Baseline, START_SECONDS};
+use crate::baseline::{BaseProject, Baseline, START_SECONDS};
 use crate::{Result, blocked};
 
 /// One that ended or listened on the base ends the wait itself, so a busy machine can be allowed more.
 const PATIENT_SECONDS: u32 = 40;
 
 /// `regression` has passed so far.
-pub(super) async fn check<'a>(
-    tester: &Tester<'a>,
-    baseline: &Baseline<'a>,
+pub(super) async fn check(
+    of: &BaseProject<'_>,
+    baseline: &Baseline,
     env: &TestEnv<'_>,
     regression: &mut Gate,
 ) -> Result<()> {
@@ -37,7 +36,7 @@ pub(super) async fn check<'a>(
         return Ok(());
     }
     // The base may have owed its start to a leftover, or to a busy moment.
-    let (fresh, _) = tester.install(baseline, &tester.base.tree, &[]).await?;
+    let (fresh, _) = of.install(baseline, &of.base.tree, &[]).await?;
     _ = blocked(fresh.test(Some(run)).await)?;
     let what = match (start(&fresh, run, seconds).await?, now) {
         (Start::Fails(_), _) => return Ok(()),

@@ -16,9 +16,9 @@ use nightmend_git::Tree;
 use nightmend_sandbox::ROOT;
 use nightmend_scan::Language;
 
-use super::baseline::Baseline;
 use super::scope::{beyond_packages, is_test_path};
-use super::{Proposal, Tester};
+use crate::baseline::{BaseProject, Baseline};
+use crate::claims::Proposal;
 use crate::{Result, Revision, Tools, blocked};
 
 /// In the workspace. A probe that is reached leaves an empty file there.
@@ -124,17 +124,17 @@ impl<'p> Marked<'p> {
     }
 
     /// The probes that the tests reach, and whether the rest are surely not reached.
-    async fn run<'a>(
+    async fn run(
         &self,
-        tester: &Tester<'a>,
-        baseline: &Baseline<'a>,
+        of: &BaseProject<'_>,
+        baseline: &Baseline,
         tree: &Tree,
         placeholders: &[String],
         unmarked: &TestRun,
     ) -> Result<(Vec<String>, bool)> {
-        let mirror = tester.tools.mirror;
+        let mirror = of.tools.mirror;
         let marked = Arc::new(mirror.tree(&mirror.edit(&tree.id, &self.files)?)?);
-        let (env, installed) = tester.install(baseline, &marked, placeholders).await?;
+        let (env, installed) = of.install(baseline, &marked, placeholders).await?;
         env.workspace.fill(FOLDER, |_| Ok::<_, Fault>(()))?;
         let run = if installed.is_ok() {
             blocked(env.test(Some(unmarked)).await)?.unwrap_or_default()
@@ -148,15 +148,15 @@ impl<'p> Marked<'p> {
 }
 
 /// `None` if the patch changes none of this project's code.
-pub(super) async fn measure<'a>(
-    tester: &Tester<'a>,
-    baseline: &Baseline<'a>,
+pub(super) async fn measure(
+    of: &BaseProject<'_>,
+    baseline: &Baseline,
     proposal: &Proposal<'_>,
     unmarked: &TestRun,
 ) -> Result<Option<Exercised>> {
-    let (tools, candidate, mut places) = (tester.tools, proposal.candidate, Vec::new());
-    for change in code(tester.base, candidate, proposal.changes) {
-        if tester.holds(&change.path) {
+    let (tools, candidate, mut places) = (of.tools, proposal.candidate, Vec::new());
+    for change in code(&of.base, candidate, proposal.changes) {
+        if of.holds(&change.path) {
             places.push((change.path.as_str(), tools.mirror.changed_lines(change)?));
         }
     }
@@ -169,7 +169,7 @@ pub(super) async fn measure<'a>(
     }
     tools.journal.say("verifying_fix", "seeing whether the tests run the changed lines").await?;
     let (left, is_sure) =
-        marked.run(tester, baseline, &candidate.tree, &proposal.placeholders, unmarked).await?;
+        marked.run(of, baseline, &candidate.tree, &proposal.placeholders, unmarked).await?;
     let reached = Vec::from_iter(marked.probes.iter().filter(|probe| left.contains(&probe.name)));
     // That a file was loaded says nothing for the functions in it.
     let in_function = marked.probes.iter().any(|probe| probe.in_function);
@@ -181,14 +181,16 @@ pub(super) async fn measure<'a>(
     }))
 }
 
-/// The findings whose lines the base's tests are known not to run.
-pub(super) async fn unreached<'a, 'f>(
-    tester: &Tester<'a>,
-    baseline: &Baseline<'a>,
-    unmarked: &TestRun,
+/// The findings whose lines the base's tests are known not to run; all, if those tests prove nothing.
+pub(crate) async fn unreached<'f>(
+    of: &BaseProject<'_>,
     mut findings: Vec<&'f Finding>,
 ) -> Result<Vec<&'f Finding>> {
-    let (tools, tree) = (tester.tools, &tester.base.tree);
+    let Ok(baseline @ Baseline { is_healthy: true, .. }) = of.baseline(&[]).await? else {
+        return Ok(findings);
+    };
+    let Some(unmarked) = &baseline.results.tests else { return Ok(findings) };
+    let (tools, tree) = (of.tools, &of.base.tree);
     let mut places = BTreeMap::<&str, Vec<u32>>::new();
     for finding in &findings {
         places.entry(&finding.path).or_default().push(finding.line);
@@ -198,7 +200,7 @@ pub(super) async fn unreached<'a, 'f>(
         return Ok(Vec::new());
     }
     tools.journal.say("verifying_fix", "seeing which of the flaws the tests run").await?;
-    let (left, is_sure) = marked.run(tester, baseline, tree, &[], unmarked).await?;
+    let (left, is_sure) = marked.run(of, baseline, tree, &[], unmarked).await?;
     let missed = Vec::from_iter(marked.probes.iter().filter(|probe| !left.contains(&probe.name)));
     findings.retain(|finding| {
         is_sure

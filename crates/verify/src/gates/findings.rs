@@ -1,5 +1,7 @@
 //! `resolved` and `no_new_findings`.
 
+use std::collections::HashSet;
+
 use nightmend_core::files::Files;
 use nightmend_core::finding::{Finding, FindingKind, Hides, Problem, ProblemKind, Scan};
 use nightmend_core::gate::{Gate, GateName};
@@ -11,6 +13,15 @@ use nightmend_scan::places::{self, Place};
 
 use super::scope::Change;
 use crate::Revision;
+
+/// The base's findings that the candidate really lacks.
+pub fn cleared<'a>(base: &'a Revision, candidate: &Revision) -> Vec<&'a Finding> {
+    let staying: HashSet<_> =
+        candidate.scan.findings.iter().map(|finding| &finding.fingerprint).collect();
+    // Looked up first, since most findings stay and an objection to each would be slow.
+    let gone = base.scan.findings.iter().filter(|one| !staying.contains(&one.fingerprint));
+    gone.filter(|finding| objection(finding, base, candidate).is_none()).collect()
+}
 
 /// Why a base's finding cannot be called gone, if it cannot.
 pub(crate) fn objection(

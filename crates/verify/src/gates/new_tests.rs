@@ -5,12 +5,12 @@ use std::sync::Arc;
 use nightmend_core::files::{Edits, Files};
 use nightmend_ecosystems::results::TestRun;
 
-use super::baseline::Baseline;
-use super::comparison::{confirmed, describe, losses};
 use super::scope::is_test_path;
 use super::targeted::NamedRuns;
-use super::{Proposal, Tester};
 use crate::Result;
+use crate::baseline::{BaseProject, Baseline};
+use crate::claims::Proposal;
+use crate::comparison::{confirmed, describe, losses};
 
 fn paths<'p>(proposal: &Proposal<'p>) -> Vec<&'p str> {
     let new = proposal
@@ -20,9 +20,9 @@ fn paths<'p>(proposal: &Proposal<'p>) -> Vec<&'p str> {
     new.map(|change| change.path.as_str()).collect()
 }
 
-pub(super) async fn named_runs<'a>(
-    tester: &Tester<'a>,
-    baseline: &Baseline<'a>,
+pub(super) async fn named_runs(
+    of: &BaseProject<'_>,
+    baseline: &Baseline,
     proposal: &Proposal<'_>,
     after: TestRun,
 ) -> Result<NamedRuns> {
@@ -36,26 +36,25 @@ pub(super) async fn named_runs<'a>(
             has_new_tests: false,
         });
     }
-    let (journal, mirror) = (tester.tools.journal, tester.tools.mirror);
+    let (journal, mirror) = (of.tools.journal, of.tools.mirror);
     journal.say("verifying_fix", "running the new tests on the unchanged project").await?;
-    let tree = mirror.tree(&mirror.edit(&tester.base.tree.id, &new_tests)?)?;
-    let (before, log) = tester.fresh_run(baseline, &Arc::new(tree), &[]).await?;
+    let tree = mirror.tree(&mirror.edit(&of.base.tree.id, &new_tests)?)?;
+    let (before, log) = of.fresh_run(baseline, &Arc::new(tree), &[]).await?;
     Ok(NamedRuns { before, after, log, has_new_tests: true })
 }
 
 /// A new test file runs in the old tests' process, and so could make them pass. `with` is the run that had it.
-pub(super) async fn objection<'a>(
-    tester: &Tester<'a>,
-    baseline: &Baseline<'a>,
+pub(super) async fn objection(
+    of: &BaseProject<'_>,
+    baseline: &Baseline,
     proposal: &Proposal<'_>,
     with: &TestRun,
 ) -> Result<Option<String>> {
-    let (new_tests, mirror) = (paths(proposal), tester.tools.mirror);
+    let (new_tests, mirror) = (paths(proposal), of.tools.mirror);
     let Some(base) = baseline.results.tests.as_ref().filter(|_| !new_tests.is_empty()) else {
         return Ok(None);
     };
-    tester
-        .tools
+    of.tools
         .journal
         .say("verifying_fix", "running the existing tests without the new ones")
         .await?;
@@ -64,7 +63,7 @@ pub(super) async fn objection<'a>(
     let mut expected = TestRun { exit: base.exit.clone(), ..with.clone() };
     expected.tests.retain(|name, _| base.tests.contains_key(name));
     let lost = async || {
-        let (run, _) = tester.fresh_run(baseline, &tree, &proposal.placeholders).await?;
+        let (run, _) = of.fresh_run(baseline, &tree, &proposal.placeholders).await?;
         Result::<_>::Ok(run.map(|run| losses(&expected, &run)))
     };
     let what = match lost().await? {

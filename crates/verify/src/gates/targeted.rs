@@ -4,8 +4,8 @@ use nightmend_core::gate::{Gate, GateName};
 use nightmend_core::text::{count, first_few};
 use nightmend_ecosystems::results::{Tally, TestRun};
 
-use super::comparison::summary;
-use crate::Claims;
+use crate::claims::Claims;
+use crate::comparison::{is_named, summary};
 
 /// One project's runs before and after the patch, the former with the patch's new tests.
 pub(crate) struct NamedRuns {
@@ -14,17 +14,6 @@ pub(crate) struct NamedRuns {
     pub after: TestRun,
     pub log: String,
     pub has_new_tests: bool,
-}
-
-/// A name may be a test's whole name, its last parts, or the file or class that holds it.
-pub(super) fn is_named(test: &str, name: &str) -> bool {
-    let parts = |text: &str| {
-        format!(
-            "/{}/",
-            text.replace(".py", "").replace("::", "/").replace(['.', '['], "/").replace(" > ", "/")
-        )
-    };
-    parts(test).contains(&parts(name)) || test.ends_with(&format!(" {name}"))
 }
 
 fn tally(run: &TestRun, name: &str) -> Tally {
@@ -87,21 +76,5 @@ pub(super) fn gate(claims: &Claims, projects: &[&NamedRuns]) -> Gate {
         run: Some(summary(&named)),
         log: projects.iter().map(|runs| runs.log.as_str()).collect(),
         ..gate
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::is_named;
-
-    #[test]
-    fn a_test_answers_to_each_runners_way_of_naming_it() {
-        let test = "tests/test_a.py::Case::test_b[1]";
-        for name in [test, "test_b", "Case::test_b", "tests/test_a.py", "tests.test_a.Case.test_b"]
-        {
-            assert!(is_named(test, name), "{name}");
-        }
-        assert!(is_named("test/a.js::parser reads a date", "reads a date"));
-        assert!(!is_named(test, "test_") && !is_named(test, "est_b"));
     }
 }

@@ -11,9 +11,9 @@ use nightmend_sandbox::{Cap, Exit};
 const COMMAND: &str = "the test command";
 
 /// What passed before and does not now, each with what became of it.
-pub(super) type Losses = BTreeMap<String, String>;
+pub(crate) type Losses = BTreeMap<String, String>;
 
-pub(super) fn losses(base: &TestRun, now: &TestRun) -> Losses {
+pub(crate) fn losses(base: &TestRun, now: &TestRun) -> Losses {
     let (old_families, new_families) = (families(base), families(now));
     let mut lost = Losses::new();
     for (name, old) in base.tests.iter().filter(|(_, old)| old.passed > 0) {
@@ -65,7 +65,7 @@ pub(super) fn losses(base: &TestRun, now: &TestRun) -> Losses {
 }
 
 /// The losses that a second comparison also shows. A run that collapsed as a whole clears no test.
-pub(super) fn confirmed(mut first: Losses, second: &Losses) -> Losses {
+pub(crate) fn confirmed(mut first: Losses, second: &Losses) -> Losses {
     if !second.is_empty() && first.contains_key(COMMAND) {
         return second.clone();
     }
@@ -83,14 +83,33 @@ fn is_within(test: &str, file_or_test: &str) -> bool {
 }
 
 /// "a fails (why), b fails and 3 more"
-pub(super) fn describe(losses: &Losses) -> String {
+pub(crate) fn describe(losses: &Losses) -> String {
     let mut worst_first: Vec<_> = losses.iter().collect();
     worst_first.sort_by_key(|(_, what)| what.ends_with("no longer runs"));
     first_few(worst_first.into_iter().map(|(name, what)| format!("{name} {what}")), 2)
 }
 
+/// A name may be a test's whole name, its last parts, or the file or class that holds it.
+pub(crate) fn is_named(test: &str, name: &str) -> bool {
+    let parts = |text: &str| {
+        format!(
+            "/{}/",
+            text.replace(".py", "").replace("::", "/").replace(['.', '['], "/").replace(" > ", "/")
+        )
+    };
+    parts(test).contains(&parts(name)) || test.ends_with(&format!(" {name}"))
+}
+
+/// Whether a run of the base can vouch for a patch. A named file that does not load is excused,
+/// but another way of running the tests may load it.
+pub(crate) fn is_healthy(run: &TestRun, named: &[String]) -> bool {
+    run.executed() > 0 && why_unhealthy(run, named).is_none()
+}
+
 /// Why a run of the base cannot vouch for anything, if it cannot. Named tests are expected to fail.
-pub(super) fn unfitness(run: &TestRun, is_named: impl Fn(&str) -> bool) -> Option<String> {
+pub(crate) fn why_unhealthy(run: &TestRun, named: &[String]) -> Option<String> {
+    let is_named =
+        |test: &str| named.iter().any(|name| is_named(test, name) || is_named(name, test));
     if run.exit.breached().is_some() {
         return Some(format!("the base's tests were {}", run.exit));
     }
@@ -121,7 +140,7 @@ pub(super) fn unfitness(run: &TestRun, is_named: impl Fn(&str) -> bool) -> Optio
     }
 }
 
-pub(super) fn summary(run: &TestRun) -> RunSummary {
+pub(crate) fn summary(run: &TestRun) -> RunSummary {
     let total = run.total();
     RunSummary {
         returncode: run.exit.code(),
@@ -196,6 +215,17 @@ mod tests {
     }
 
     #[test]
+    fn a_test_answers_to_each_runners_way_of_naming_it() {
+        let test = "tests/test_a.py::Case::test_b[1]";
+        for name in [test, "test_b", "Case::test_b", "tests/test_a.py", "tests.test_a.Case.test_b"]
+        {
+            assert!(is_named(test, name), "{name}");
+        }
+        assert!(is_named("test/a.js::parser reads a date", "reads a date"));
+        assert!(!is_named(test, "test_") && !is_named(test, "est_b"));
+    }
+
+    #[test]
     fn a_test_that_passed_must_still_pass() {
         assert_eq!(lost("+a +b -c", "+a +b -c +d"), "");
         assert_eq!(lost("+a +b", "+a -b"), "b fails");
@@ -226,7 +256,7 @@ mod tests {
 
     #[test]
     fn a_base_may_fail_a_tenth_and_no_more() {
-        let unfit = |words: &str| unfitness(&run(words), |name| name == "named");
+        let unfit = |words: &str| why_unhealthy(&run(words), &["named".to_owned()]);
         assert_eq!(unfit(&format!("{} -x -named", "+a ".repeat(9))), None);
         assert!(
             unfit(&format!("{} -x", "+a ".repeat(8)))

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Result, blocked};
 
-pub(super) const NONE: &str = "the repository has no linter";
+pub(crate) const NONE: &str = "the repository has no linter";
 
 static POSITION: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(\S:\d+(:\d+)?:?\s|^\s*\d+:\d+\s|\(\d+,\d+\))|^\[warn\] \S+$")
@@ -20,7 +20,7 @@ static POSITION: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(super) struct LintRun {
+pub(crate) struct LintRun {
     exit: Exit,
     seconds: f64,
     /// Each line that points at a place, without its numbers, and how often it came.
@@ -70,7 +70,7 @@ impl LintRun {
     }
 }
 
-pub(super) fn gate(base: Option<&LintRun>, now: Option<&LintRun>) -> Gate {
+pub(crate) fn gate(base: Option<&LintRun>, now: Option<&LintRun>) -> Gate {
     let name = GateName::Lint;
     let (Some(base), Some(now)) = (base, now) else { return name.skipped(NONE) };
     let new: Vec<&String> = now

@@ -1,0 +1,199 @@
+//! The gates that run code: installs a candidate, and holds its tests and linter against the base's.
+
+use std::collections::BTreeMap;
+
+use nightmend_core::candidate::Exercised;
+use nightmend_core::gate::{Gate, GateName, Outcome};
+use nightmend_core::text::{count, first_few};
+use nightmend_ecosystems::results::TestRun;
+
+use super::targeted::{self, NamedRuns};
+use super::{entry, exercise, installed, new_tests};
+use crate::Result;
+use crate::baseline::{BaseProject, NO_TESTS, Unbuildable};
+use crate::claims::{Claims, Proposal};
+use crate::comparison::{self, losses, why_unhealthy};
+use crate::lint::{self, LintRun};
+
+const REGRESSION: GateName = GateName::Regression;
+
+/// What one project's runs showed.
+pub(crate) struct Tested {
+    pub regression: Gate,
+    pub lint: Gate,
+    pub named: Option<NamedRuns>,
+    /// `None` if the patch changes neither the project's code nor its packages.
+    pub exercised: Option<Exercised>,
+    /// By moved package.
+    pub loaded: BTreeMap<String, Exercised>,
+}
+
+impl Tested {
+    fn cut_short(regression: Gate, log: String) -> Self {
+        let lint = GateName::Lint.skipped("not run, since the project could not be installed");
+        Self {
+            regression: Gate { log, ..regression },
+            lint,
+            named: None,
+            exercised: Some(Exercised::Unknown),
+            loaded: BTreeMap::new(),
+        }
+    }
+}
+
+pub(crate) async fn check(of: &BaseProject<'_>, proposal: &Proposal<'_>) -> Result<Tested> {
+    let Proposal { candidate, changes, tests, ref placeholders, .. } = *proposal;
+    let baseline = match of.baseline(tests).await? {
+        Ok(baseline) => baseline,
+        Err(Unbuildable { cause, log }) => {
+            return Ok(Tested::cut_short(REGRESSION.unverifiable(cause), log.clone()));
+        }
+    };
+    let (env, installed) = of.install(baseline, &candidate.tree, placeholders).await?;
+    if let Err(cause) = installed {
+        // What the proxy keeps from an install says nothing about the patch.
+        let outcome = if env.refused().is_subset(&baseline.refused) {
+            Outcome::Failed
+        } else {
+            Outcome::Unverifiable
+        };
+        return Ok(Tested::cut_short(
+            REGRESSION.with(outcome, format!("it does not build: {cause}")),
+            env.take_log(),
+        ));
+    }
+    let before = baseline.results.tests.as_ref();
+    // Tests that ran into a cap on the base would only do so again.
+    let breached = before.is_some_and(|run| run.exit.breached().is_some());
+    let run = if breached { None } else { baseline.test(&env).await? };
+    let mut regression =
+        compare(before, run.as_ref(), tests, baseline.test(&env), of.rerun(baseline)).await?;
+    let unexercised = installed::note(&of.base, &mut regression, &env, candidate, changes);
+    let (loaded, by_packages) = match run.as_ref().filter(|run| run.executed() > 0) {
+        Some(_) => installed::loaded(&of.base, &env, candidate),
+        None => Default::default(),
+    };
+    if regression.outcome == Outcome::Passed {
+        entry::check(of, baseline, &env, &mut regression).await?;
+    }
+    if regression.outcome != Outcome::Failed {
+        regression.detail.extend(baseline.remarks.iter().map(|remark| format!("; {remark}")));
+    }
+    if let Some(run) =
+        run.as_ref().filter(|_| regression.outcome == Outcome::Passed && proposal.may_pass)
+        && let Some(objection) = new_tests::objection(of, baseline, proposal, run).await?
+    {
+        regression = REGRESSION.failed(objection);
+    }
+    if !placeholders.is_empty() {
+        regression.detail += &format!("; with a placeholder in {}", first_few(placeholders, 3));
+    }
+    let refused = first_few(env.refused(), 3);
+    if !refused.is_empty() {
+        regression.detail += &format!("; the proxy refused {refused}");
+    }
+    regression.run = run.as_ref().map(comparison::summary);
+    regression.log = env.take_log();
+    if regression.outcome == Outcome::Unverifiable {
+        regression.log += &format!("\nOn the base:\n{}", baseline.results.log);
+    }
+    let lint = match regression.outcome {
+        Outcome::Failed => GateName::Lint.skipped("not run, since regression failed"),
+        _ => lint::gate(baseline.results.lint.as_ref(), LintRun::of(&env).await?.as_ref()),
+    };
+    let exercised = match &run {
+        Some(run) if proposal.may_pass && regression.outcome == Outcome::Passed => {
+            let by_code = exercise::measure(of, baseline, proposal, run).await?;
+            by_packages.into_iter().chain(by_code).reduce(exercise::together)
+        }
+        _ if unexercised => Some(Exercised::No),
+        _ => Some(Exercised::Unknown),
+    };
+    let named = match run.filter(|_| !tests.is_empty()) {
+        Some(after) => Some(new_tests::named_runs(of, baseline, proposal, after).await?),
+        None => None,
+    };
+    Ok(Tested { regression, lint: Gate { log: env.take_log(), ..lint }, named, exercised, loaded })
+}
+
+/// `again` runs the candidate's tests a second time and `rerun` the base's, each only if a test is lost.
+async fn compare<'r>(
+    base: Option<&TestRun>,
+    run: Option<&TestRun>,
+    named: &[String],
+    again: impl Future<Output = Result<Option<TestRun>>>,
+    rerun: impl Future<Output = Result<Option<&'r TestRun>>>,
+) -> Result<Gate> {
+    let Some(base) = base else { return Ok(REGRESSION.unverifiable(NO_TESTS)) };
+    let unhealthy = why_unhealthy(base, named);
+    if base.exit.breached().is_some() {
+        return Ok(REGRESSION.unverifiable(unhealthy.unwrap_or_default()));
+    }
+    let Some(run) = run else { return Ok(REGRESSION.failed("the tests are gone")) };
+    let mut lost = losses(base, run);
+    let at_first = lost.len();
+    if !lost.is_empty()
+        && run.exit.breached().is_none()
+        && let Some(again) = again.await?
+    {
+        lost = comparison::confirmed(lost, &losses(base, &again));
+    }
+    if !lost.is_empty() {
+        let is_no_worse =
+            |rerun: &&TestRun| unhealthy.is_some() || why_unhealthy(rerun, named).is_none();
+        let Some(rerun) = rerun.await?.filter(is_no_worse) else {
+            return Ok(
+                REGRESSION.unverifiable("the base's tests do not give the same result twice")
+            );
+        };
+        lost = comparison::confirmed(lost, &losses(rerun, run));
+    }
+    if !lost.is_empty() {
+        return Ok(REGRESSION.failed(comparison::describe(&lost)));
+    }
+    let total = run.total();
+    let notes =
+        [(at_first, "flaky"), (base.total().failed.min(total.failed), "failing on the base too")];
+    let notes: String =
+        notes.iter().filter(|(n, _)| *n > 0).map(|(n, what)| format!(", {n} {what}")).collect();
+    Ok(match unhealthy {
+        Some(cause) => REGRESSION.unverifiable(cause),
+        None if total.passed == 0 => REGRESSION.unverifiable("no test passed"),
+        None => REGRESSION
+            .passed(format!("{} passed in the sandbox{notes}", count(total.passed, "test"))),
+    })
+}
+
+/// `targeted`, `regression` and `lint` over every project that the patch touches.
+pub(crate) fn combine(claims: &Claims, results: Vec<Tested>) -> [Gate; 3] {
+    let targeted = targeted::gate(
+        claims,
+        &results.iter().filter_map(|result| result.named.as_ref()).collect::<Vec<_>>(),
+    );
+    let (regressions, lints) =
+        results.into_iter().map(|result| (result.regression, result.lint)).unzip();
+    [
+        targeted,
+        worst(regressions).unwrap_or_else(|| {
+            GateName::Regression.unverifiable("no project with tests holds the changed files")
+        }),
+        worst(lints).unwrap_or_else(|| GateName::Lint.skipped(lint::NONE)),
+    ]
+}
+
+fn worst(gates: Vec<Gate>) -> Option<Gate> {
+    let order = [Outcome::Failed, Outcome::Unverifiable, Outcome::Passed, Outcome::Skipped];
+    let outcome =
+        order.into_iter().find(|outcome| gates.iter().any(|gate| gate.outcome == *outcome))?;
+    gates.into_iter().filter(|gate| gate.outcome == outcome).reduce(|mut all, next| {
+        all.detail = format!("{}; {}", all.detail, next.detail);
+        all.log += &next.log;
+        if let (Some(sum), Some(run)) = (&mut all.run, next.run) {
+            sum.duration_seconds += run.duration_seconds;
+            sum.passed_count += run.passed_count;
+            sum.failed_count += run.failed_count;
+            sum.skipped_count += run.skipped_count;
+        }
+        all
+    })
+}
