@@ -173,9 +173,9 @@ impl Route {
             (Credential::Key(key), _) => {
                 vec![("authorization", format!("Bearer {}", key.expose()))]
             }
-            (Credential::Aws(signer), _) => {
-                signer.headers("POST", &self.url, body, jiff::Timestamp::now())
-            }
+            (Credential::Aws(signer), _) => signer
+                .headers("POST", &self.url, body, std::time::SystemTime::now())
+                .unwrap_or_default(),
         }
     }
 

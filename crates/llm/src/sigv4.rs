@@ -1,11 +1,13 @@
-//! AWS Signature Version 4, for requests without a query.
+//! AWS Signature Version 4.
 
-use hmac::{Hmac, KeyInit, Mac};
-use jiff::Timestamp;
-use nightmend_config::settings::Secret;
+use std::time::SystemTime;
+
+use aws_credential_types::Credentials;
+use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
+use aws_sigv4::sign::v4::SigningParams;
+use nightmend_core::settings::Secret;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use sha2::{Digest, Sha256};
-use url::{Position, Url};
+use url::Url;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
@@ -21,44 +23,30 @@ pub struct Signer {
     pub service: &'static str,
 }
 
-fn mac(key: &[u8], text: &str) -> Vec<u8> {
-    // HMAC takes a key of any length.
-    let Ok(mac) = Hmac::<Sha256>::new_from_slice(key) else { return Vec::new() };
-    mac.chain_update(text).finalize().into_bytes().to_vec()
-}
-
 impl Signer {
+    /// `None` for a URL that cannot be signed, and so cannot be sent either.
     pub fn headers(
         &self,
         method: &str,
         url: &Url,
         body: &str,
-        now: Timestamp,
-    ) -> Vec<(&'static str, String)> {
-        let time = now.strftime("%Y%m%dT%H%M%SZ").to_string();
-        let host = url[Position::BeforeHost..Position::AfterPort].to_owned();
-        let mut headers = vec![("host", host), ("x-amz-date", time.clone())];
-        headers.extend(self.session.iter().map(|t| ("x-amz-security-token", t.expose().into())));
-        let names = headers.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(";");
-        let lines: String =
-            headers.iter().map(|(name, value)| format!("{name}:{value}\n")).collect();
-        // Every service but S3 signs the path encoded a second time.
-        let path = url.path().split('/').map(encode).collect::<Vec<_>>().join("/");
-        let hash = |text: &str| hex::encode(Sha256::digest(text));
-        let canonical = format!("{method}\n{path}\n\n{lines}\n{names}\n{}", hash(body));
-
-        let day = now.strftime("%Y%m%d");
-        let scope = format!("{day}/{}/{}/aws4_request", self.region, self.service);
-        let root = format!("AWS4{}", self.key.expose()).into_bytes();
-        let key = scope.split('/').fold(root, |key, part| mac(&key, part));
-        let signed = format!("AWS4-HMAC-SHA256\n{time}\n{scope}\n{}", hash(&canonical));
-        let authorization = format!(
-            "AWS4-HMAC-SHA256 Credential={}/{scope}, SignedHeaders={names}, Signature={}",
-            self.key_id.expose(),
-            hex::encode(mac(&key, &signed))
-        );
-        headers.push(("authorization", authorization));
-        headers
+        now: SystemTime,
+    ) -> Option<Vec<(&'static str, String)>> {
+        let session = self.session.as_ref().map(|token| token.expose().to_owned());
+        let identity =
+            Credentials::new(self.key_id.expose(), self.key.expose(), session, None, "variables")
+                .into();
+        let params = SigningParams::builder()
+            .identity(&identity)
+            .region(&self.region)
+            .name(self.service)
+            .time(now)
+            .settings(SigningSettings::default());
+        let body = SignableBody::Bytes(body.as_bytes());
+        let request = SignableRequest::new(method, url.as_str(), std::iter::empty(), body).ok()?;
+        let (instructions, _) = sign(request, &params.build().ok()?.into()).ok()?.into_parts();
+        let (headers, _) = instructions.into_parts();
+        Some(headers.iter().map(|header| (header.name(), header.value().to_owned())).collect())
     }
 }
 
@@ -77,9 +65,10 @@ mod tests {
             service: "service",
         };
         let url = Url::parse("https://example.amazonaws.com/").unwrap();
-        let headers = signer.headers("GET", &url, "", "2015-08-30T12:36:00Z".parse().unwrap());
+        let time: jiff::Timestamp = "2015-08-30T12:36:00Z".parse().unwrap();
+        let headers = signer.headers("GET", &url, "", time.into()).unwrap();
         assert_eq!(
-            headers.last().unwrap().1,
+            headers.iter().find(|(name, _)| *name == "authorization").unwrap().1,
             "AWS4-HMAC-SHA256 Credential=AKIDEXAMPLE/20150830/us-east-1/service/aws4_request, \
              SignedHeaders=host;x-amz-date, \
              Signature=5fa00fa31553b73ebf1942676e86291e8372ff2a2260956d9b8aae1d763fbf31"

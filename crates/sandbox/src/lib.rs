@@ -3,7 +3,7 @@
 mod bubblewrap;
 mod cgroup;
 mod command;
-mod dialler;
+mod connector;
 mod docker;
 mod environment;
 mod gateway;

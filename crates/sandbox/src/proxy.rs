@@ -1,27 +1,42 @@
 //! The only way out of a sandbox: an HTTP proxy on a Unix socket that admits listed hosts.
 
 use std::collections::BTreeSet;
+use std::convert::Infallible;
 use std::io;
 use std::os::fd::AsRawFd;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
-use tokio::net::{UnixListener, UnixStream};
+use futures_util::future::BoxFuture;
+use hyper::body::Incoming;
+use hyper::ext::ReasonPhrase;
+use hyper::header::{CONNECTION, HOST, HeaderValue};
+use hyper::service::service_fn;
+use hyper::upgrade::OnUpgrade;
+use hyper::{Method, StatusCode};
+use hyper_util::rt::{TokioIo, TokioTimer};
+use reqwest::Body;
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
+use tokio::net::{TcpStream, UnixListener};
 use tokio::task::{JoinHandle, JoinSet};
 use url::{Position, Url};
 
 use crate::Gateway;
-use crate::dialler::Dialler;
+use crate::connector::{Connector, TIMEOUT};
 
 pub(crate) const SOCKET: &str = "proxy.sock";
 const MAX_HEAD_LEN: usize = 32 * 1024;
 const MAX_CONNECTIONS: usize = 256;
 const MAX_NOTED: usize = 20;
-const ESTABLISHED: &[u8] = b"HTTP/1.1 200 Connection established\r\n\r\n";
 const TLS_HANDSHAKE: u8 = 22;
-pub(crate) const PATIENCE: Duration = Duration::from_secs(30);
+/// Not passed on, as no body is.
+const HOP_HEADERS: [&str; 5] =
+    ["proxy-connection", "keep-alive", "upgrade", "content-length", "transfer-encoding"];
+
+type Request = hyper::Request<Incoming>;
+type Response = hyper::Response<Body>;
+/// What goes on with a connection once it has been told that its tunnel is open.
+type Tunnel = BoxFuture<'static, io::Result<()>>;
 
 #[derive(Default)]
 pub(crate) struct Traffic {
@@ -32,7 +47,7 @@ pub(crate) struct Traffic {
 struct Rules {
     admitted: BTreeSet<String>,
     gateway: Option<Arc<Gateway>>,
-    dialler: Dialler,
+    connector: Connector,
     traffic: Mutex<Traffic>,
 }
 
@@ -57,14 +72,15 @@ impl Proxy {
         let rules = Arc::new(Rules {
             admitted,
             gateway,
-            dialler: Dialler::new(),
+            connector: Connector::new(),
             traffic: Mutex::default(),
         });
         let shared = Arc::clone(&rules);
         let server = tokio::spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((client, _)) = listener.accept().await {
-                connections.spawn(Arc::clone(&shared).serve(client));
+                let rules = Arc::clone(&shared);
+                connections.spawn(serve(client, move |request| Arc::clone(&rules).admit(request)));
                 while connections.try_join_next().is_some() {}
                 if connections.len() >= MAX_CONNECTIONS {
                     connections.join_next().await;
@@ -90,169 +106,176 @@ impl Rules {
         self.traffic.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    async fn refuse(&self, client: &mut (impl AsyncWrite + Unpin), what: String) -> io::Result<()> {
+    fn refuse(&self, what: String) -> Response {
         if self.traffic().refused.len() < MAX_NOTED {
             self.traffic().refused.insert(what);
         }
-        answer(client, "403 Refused by the nightmend sandbox").await
+        refusal(StatusCode::FORBIDDEN, "Refused by the nightmend sandbox")
+    }
+
+    fn unreachable(&self, address: &str) -> Response {
+        self.traffic().unreachable.insert(address.to_owned());
+        refusal(StatusCode::BAD_GATEWAY, "Bad Gateway")
+    }
+
+    async fn admit(self: Arc<Self>, mut request: Request) -> (Response, Option<Tunnel>) {
+        let Some((url, host, port)) = target(&request) else {
+            return (refusal(StatusCode::BAD_REQUEST, "Bad Request"), None);
+        };
+        let address = format!("{host}:{port}");
+        if !(self.admitted.contains(&address)
+            || matches!(port, 80 | 443) && self.admitted.contains(&host))
+        {
+            return (self.refuse(address), None);
+        }
+        let upgrade =
+            (request.method() == Method::CONNECT).then(|| hyper::upgrade::on(&mut request));
+        if let Some(gateway) = self.gateway.clone().filter(|gateway| gateway.watches(&address)) {
+            let Some(upgrade) = upgrade else {
+                return (self.relay(&gateway, &format!("http://{address}"), request).await, None);
+            };
+            let tunnel = self.intercept(gateway, host, address, upgrade);
+            return (Response::default(), Some(Box::pin(tunnel)));
+        }
+        let Some(mut server) = self.connector.connect(url.scheme(), &address).await else {
+            return (self.unreachable(&address), None);
+        };
+        let Some(upgrade) = upgrade else {
+            let response = forward(server, &url, request).await;
+            return (response.unwrap_or_else(|| self.unreachable(&address)), None);
+        };
+        let tunnel = async move {
+            let mut client = TokioIo::new(upgrade.await.map_err(io::Error::other)?);
+            tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
+        };
+        (Response::default(), Some(Box::pin(tunnel)))
+    }
+
+    /// Stands in for the server at the end of a tunnel, so that the gateway sees the request.
+    async fn intercept(
+        self: Arc<Self>,
+        gateway: Arc<Gateway>,
+        host: String,
+        address: String,
+        upgrade: OnUpgrade,
+    ) -> io::Result<()> {
+        let mut client = BufReader::new(TokioIo::new(upgrade.await.map_err(io::Error::other)?));
+        // Some clients tunnel plain HTTP too.
+        let is_tls = tokio::time::timeout(TIMEOUT, client.fill_buf()).await??.first()
+            == Some(&TLS_HANDSHAKE);
+        let origin = format!("{}://{address}", if is_tls { "https" } else { "http" });
+        let shared = Arc::new((self, Arc::clone(&gateway), origin));
+        let relay = move |request| {
+            let shared = Arc::clone(&shared);
+            async move {
+                let (rules, gateway, origin) = &*shared;
+                (rules.relay(gateway, origin, request).await, None)
+            }
+        };
+        match is_tls {
+            true => serve(gateway.accept(&host, client).await?, relay).await,
+            false => serve(client, relay).await,
+        }
     }
 
     /// Makes one download from `origin` in the client's place. A request that names another host is refused.
-    async fn relay(
-        &self,
-        gateway: &Gateway,
-        origin: &str,
-        head: &[u8],
-        mut client: impl AsyncWrite + Unpin,
-    ) -> io::Result<()> {
-        let mut headers = [httparse::EMPTY_HEADER; 64];
-        let mut request = httparse::Request::new(&mut headers);
-        let url = request.parse(head).ok().and_then(|_| {
-            let home = Url::parse(origin).ok()?;
-            home.join(request.path?)
-                .ok()
-                .filter(|url| url.origin() == home.origin() && url.authority() == home.authority())
+    async fn relay(&self, gateway: &Gateway, origin: &str, request: Request) -> Response {
+        let (request, _) = request.into_parts();
+        let url = Url::parse(origin).ok().and_then(|home| {
+            let url = home.join(&request.uri.to_string()).ok()?;
+            (url.origin() == home.origin() && url.authority() == home.authority()).then_some(url)
         });
-        match (request.method, url) {
-            (Some(method @ ("GET" | "HEAD")), Some(url)) => {
-                if let Some(name) = gateway.stray_name(&url) {
-                    self.refuse(
-                        &mut client,
-                        format!("the private name {name} at {}", url.authority()),
-                    )
-                    .await?;
-                } else if let Some(response) = gateway.fetch(method, &url, request.headers).await {
-                    if gateway.withholds(&url) && matches!(response.status().as_u16(), 401 | 403) {
-                        let what = format!(
-                            "this project the token for {} (see `registries.projects`)",
-                            url.authority()
-                        );
-                        self.refuse(&mut client, what).await?;
-                    } else {
-                        Gateway::pass_on(response, &mut client).await?;
-                    }
-                } else {
-                    self.traffic().unreachable.insert(url.authority().to_owned());
-                    answer(&mut client, "502 Bad Gateway").await?;
-                }
-            }
-            _ => answer(&mut client, "405 Only downloads leave the nightmend sandbox").await?,
-        }
-        client.shutdown().await
-    }
-
-    async fn serve(self: Arc<Self>, mut client: UnixStream) -> io::Result<()> {
-        let head = read_head(&mut client).await?;
-        let Some(request) = Request::parse(&head) else {
-            return answer(&mut client, "400 Bad Request").await;
+        let Some(url) = url.filter(|_| matches!(request.method, Method::GET | Method::HEAD)) else {
+            let reason = "Only downloads leave the nightmend sandbox";
+            return refusal(StatusCode::METHOD_NOT_ALLOWED, reason);
         };
-        let Request { host, port, .. } = &request;
-        let address = format!("{host}:{port}");
-        if !(self.admitted.contains(&address)
-            || matches!(port, 80 | 443) && self.admitted.contains(host))
-        {
-            return self.refuse(&mut client, address).await;
+        let host = url.authority();
+        if let Some(name) = gateway.stray_name(&url) {
+            return self.refuse(format!("the private name {name} at {host}"));
         }
-        if let Some(gateway) = self.gateway.as_ref().filter(|gateway| gateway.watches(&address)) {
-            let plain = format!("http://{address}");
-            if request.plain.is_some() {
-                return self.relay(gateway, &plain, &head, client).await;
-            }
-            client.write_all(ESTABLISHED).await?;
-            let mut client = BufReader::new(client);
-            // Some clients tunnel plain HTTP too.
-            if tokio::time::timeout(PATIENCE, client.fill_buf()).await??.first()
-                != Some(&TLS_HANDSHAKE)
+        match gateway.fetch(request.method, &url, &request.headers).await {
+            Some(response)
+                if gateway.withholds(&url) && matches!(response.status().as_u16(), 401 | 403) =>
             {
-                return self.relay(gateway, &plain, &read_head(&mut client).await?, client).await;
+                self.refuse(format!(
+                    "this project the token for {host} (see `registries.projects`)"
+                ))
             }
-            let mut client = gateway.accept(host, client).await?;
-            let head = read_head(&mut client).await?;
-            return self.relay(gateway, &format!("https://{address}"), &head, client).await;
-        }
-        let Some(mut server) = self.dialler.dial(host, &address, request.plain.is_none()).await
-        else {
-            self.traffic().unreachable.insert(address);
-            return answer(&mut client, "502 Bad Gateway").await;
-        };
-        match request.plain {
-            Some(head) => {
-                // One request a connection: a second could name another site on the same server.
-                server.write_all(&head).await?;
-                tokio::io::copy(&mut server, &mut client).await.map(drop)
-            }
-            None => {
-                client.write_all(ESTABLISHED).await?;
-                tokio::io::copy_bidirectional(&mut client, &mut server).await.map(drop)
-            }
+            Some(response) => response,
+            None => self.unreachable(host),
         }
     }
 }
 
-struct Request {
-    host: String,
-    port: u16,
-    /// For plain HTTP, the request as the server should see it; absent for a tunnel.
-    plain: Option<Vec<u8>>,
-}
-
-impl Request {
-    fn parse(head: &[u8]) -> Option<Self> {
-        let mut headers = [httparse::EMPTY_HEADER; 64];
-        let mut request = httparse::Request::new(&mut headers);
-        request.parse(head).ok()?;
-        let (method, target) = (request.method?, request.path?);
-        let url = match method {
-            "CONNECT" => Url::parse(&format!("https://{target}")).ok()?,
-            "GET" | "HEAD" => Url::parse(target).ok().filter(|url| url.scheme() == "http")?,
-            _ => return None,
-        };
-        let plain = (method != "CONNECT").then(|| {
-            let (path, host) = (
-                &url[Position::BeforePath..Position::AfterQuery],
-                &url[Position::BeforeHost..Position::AfterPort],
-            );
-            let mut head =
-                format!("{method} {path} HTTP/1.1\r\nHost: {host}\r\nConnection: close\r\n")
-                    .into_bytes();
-            let replaced = [
-                "host",
-                "connection",
-                "proxy-connection",
-                "keep-alive",
-                "content-length",
-                "transfer-encoding",
-            ];
-            for header in request
-                .headers
-                .iter()
-                .filter(|h| !replaced.contains(&h.name.to_ascii_lowercase().as_str()))
-            {
-                head.extend([header.name.as_bytes(), b": ", header.value, b"\r\n"].concat());
+/// Answers one request, and then runs its tunnel in this task, so that it is counted and stopped too.
+async fn serve<F: Future<Output = (Response, Option<Tunnel>)>>(
+    client: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    answer: impl Fn(Request) -> F,
+) -> io::Result<()> {
+    let (sender, mut tunnels) = tokio::sync::mpsc::unbounded_channel();
+    let service = service_fn(move |request| {
+        let (answer, sender) = (answer(request), sender.clone());
+        async move {
+            let (mut response, tunnel) = answer.await;
+            match tunnel {
+                Some(tunnel) => _ = sender.send(tunnel),
+                // An idle connection would keep another waiting for its place.
+                None => _ = response.headers_mut().insert(CONNECTION, close()),
             }
-            [head, b"\r\n".to_vec()].concat()
-        });
-        Some(Self { host: url.host_str()?.to_owned(), port: url.port_or_known_default()?, plain })
-    }
+            Ok::<_, Infallible>(response)
+        }
+    });
+    let connection = hyper::server::conn::http1::Builder::new()
+        .timer(TokioTimer::new())
+        .header_read_timeout(TIMEOUT)
+        .max_buf_size(MAX_HEAD_LEN)
+        .half_close(true)
+        .serve_connection(TokioIo::new(client), service);
+    connection.with_upgrades().await.map_err(io::Error::other)?;
+    let Ok(tunnel) = tunnels.try_recv() else { return Ok(()) };
+    tunnel.await
 }
 
-/// Byte by byte, so that nothing after the head is swallowed.
-pub(crate) async fn read_head(stream: &mut (impl AsyncRead + Unpin)) -> io::Result<Vec<u8>> {
-    let read = async {
-        let mut head = Vec::new();
-        while !head.ends_with(b"\r\n\r\n") && head.len() < MAX_HEAD_LEN {
-            head.push(stream.read_u8().await?);
+/// What a tunnel or a plain download asks for, with its host and port.
+fn target(request: &Request) -> Option<(Url, String, u16)> {
+    let uri = request.uri();
+    let url = match *request.method() {
+        Method::CONNECT => Url::parse(&format!("https://{uri}")).ok()?,
+        Method::GET | Method::HEAD if uri.scheme_str() == Some("http") => {
+            Url::parse(&uri.to_string()).ok()?
         }
-        Ok(head)
+        _ => return None,
     };
-    tokio::time::timeout(PATIENCE, read).await?
+    let (host, port) = (url.host_str()?.to_owned(), url.port_or_known_default()?);
+    Some((url, host, port))
 }
 
-async fn answer(client: &mut (impl AsyncWrite + Unpin), status: &str) -> io::Result<()> {
-    client
-        .write_all(
-            format!("HTTP/1.1 {status}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n")
-                .as_bytes(),
-        )
-        .await
+/// One request a connection, under the URL's own host: another could be a site that is not admitted.
+async fn forward(server: TcpStream, url: &Url, request: Request) -> Option<Response> {
+    let (mut head, _) = request.into_parts();
+    head.uri = url[Position::BeforePath..Position::AfterQuery].parse().ok()?;
+    HOP_HEADERS.iter().for_each(|name| _ = head.headers.remove(*name));
+    head.headers.insert(HOST, url[Position::BeforeHost..Position::AfterPort].parse().ok()?);
+    head.headers.insert(CONNECTION, close());
+    let (mut sender, connection) =
+        hyper::client::conn::http1::handshake(TokioIo::new(server)).await.ok()?;
+    // It ends when the response is dropped.
+    tokio::spawn(connection);
+    let response = sender.send_request(hyper::Request::from_parts(head, String::new())).await;
+    Some(response.ok()?.map(Body::wrap))
 }
+
+fn close() -> HeaderValue {
+    HeaderValue::from_static("close")
+}
+
+/// Package managers print the reason, which tells a user who refused.
+fn refusal(status: StatusCode, reason: &'static str) -> Response {
+    let mut response = Response::default();
+    *response.status_mut() = status;
+    response.extensions_mut().insert(ReasonPhrase::from_static(reason.as_bytes()));
+    response
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,9 +1,9 @@
 //! Bedrock's ConverseStream.
 
+use aws_smithy_types::event_stream::Message;
 use serde_json::{Value, json};
 
 use super::draft::{Draft, append};
-use super::frames::Frame;
 use super::{OnText, cache_places, object, role, schema, text};
 use crate::failure::Failure;
 use crate::route::Route;
@@ -73,17 +73,22 @@ fn block(route: &Route, block: &Block) -> Value {
     }
 }
 
-pub fn read(frame: &Frame, draft: &mut Draft, on_text: OnText) -> Result<(), Failure> {
-    let event = serde_json::from_slice::<Value>(&frame.payload);
-    match frame.header(":message-type") {
+pub fn header<'a>(frame: &'a Message, name: &str) -> &'a str {
+    let header = frame.headers().iter().find(|header| header.name().as_str() == name);
+    header.and_then(|header| header.value().as_string().ok()).map_or("", |value| value.as_str())
+}
+
+pub fn read(frame: &Message, draft: &mut Draft, on_text: OnText) -> Result<(), Failure> {
+    let event = serde_json::from_slice::<Value>(frame.payload());
+    match header(frame, ":message-type") {
         "exception" => {
             let event = event.unwrap_or_default();
-            return Err(Failure::of_event(frame.header(":exception-type"), &event));
+            return Err(Failure::of_event(header(frame, ":exception-type"), &event));
         }
-        "error" => return Err(Failure::passing(frame.header(":error-message"))),
+        "error" => return Err(Failure::passing(header(frame, ":error-message"))),
         _ => {}
     }
-    let kind = frame.header(":event-type");
+    let kind = header(frame, ":event-type");
     let event = match event {
         Err(_) if kind.starts_with("contentBlock") => {
             return Err(Failure::passing("a part of the reply is not JSON"));

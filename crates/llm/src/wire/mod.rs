@@ -3,17 +3,20 @@
 mod anthropic;
 mod bedrock;
 mod draft;
-mod frames;
 mod openai;
 mod schema;
-mod sse;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
 
+use aws_smithy_eventstream::frame::{DecodedFrame, MessageFrameDecoder};
+use aws_smithy_types::event_stream::Message;
+use bytes::BytesMut;
 pub use draft::Draft;
 use serde_json::Value;
+use sse_core::{SseDecoder, SseEvent};
 
 use crate::failure::Failure;
 use crate::route::{Provider, Route};
@@ -82,32 +85,53 @@ fn text(value: &Value) -> &str {
 pub struct Reader {
     pub draft: Draft,
     provider: Provider,
-    events: sse::Decoder,
-    frames: frames::Decoder,
+    events: SseDecoder,
+    frames: MessageFrameDecoder,
+    /// The part of a frame that has come so far.
+    pending: BytesMut,
 }
 
 impl Reader {
     pub fn new(provider: Provider) -> Self {
-        let (draft, events, frames) = Default::default();
-        Self { draft, provider, events, frames }
+        let (draft, frames, pending) = Default::default();
+        // The caller limits the whole stream.
+        Self { draft, provider, events: SseDecoder::with_limit(NonZeroUsize::MAX), frames, pending }
     }
 
     pub fn feed(&mut self, bytes: &[u8], on_text: OnText) -> Result<(), Failure> {
         if self.provider == Provider::Bedrock {
-            let frames = self.frames.feed(bytes).map_err(Failure::passing)?;
+            let frames = self.frames(bytes)?;
             return frames.iter().try_for_each(|f| bedrock::read(f, &mut self.draft, on_text));
         }
-        self.events.feed(bytes).iter().try_for_each(|data| self.event(data, on_text))
+        self.events(bytes).iter().try_for_each(|data| self.event(data, on_text))
+    }
+
+    /// The frames of AWS's event stream that these bytes complete.
+    fn frames(&mut self, bytes: &[u8]) -> Result<Vec<Message>, Failure> {
+        self.pending.extend_from_slice(bytes);
+        let mut frames = Vec::new();
+        loop {
+            match self.frames.decode_frame(&mut self.pending) {
+                Ok(DecodedFrame::Complete(frame)) => frames.push(frame),
+                Ok(DecodedFrame::Incomplete) => return Ok(frames),
+                Err(_) => return Err(Failure::passing("the reply's event stream is corrupt")),
+            }
+        }
+    }
+
+    /// The data of each server-sent event that these bytes complete. Its name is repeated in it.
+    fn events(&mut self, mut bytes: &[u8]) -> Vec<String> {
+        let data = |event| match event {
+            Ok(SseEvent::Message(message)) => Some(message.data),
+            _ => None,
+        };
+        std::iter::from_fn(|| self.events.next(&mut bytes)).filter_map(data).collect()
     }
 
     /// Some servers leave out the blank line after their last event.
     pub fn end(&mut self, on_text: OnText) -> Result<(), Failure> {
         let whole = |data: &&String| serde_json::from_str::<Value>(data).is_ok();
-        self.events
-            .feed(b"\n\n")
-            .iter()
-            .filter(whole)
-            .try_for_each(|data| self.event(data, on_text))
+        self.events(b"\n\n").iter().filter(whole).try_for_each(|data| self.event(data, on_text))
     }
 
     /// An error under a 200, or the whole reply of a compatible server that does not stream.

@@ -7,12 +7,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use base64::Engine;
+use hyper::{HeaderMap, Method, Response};
 use nightmend_config::settings::{HostCredential, PrivateRegistry, Secret};
 use nightmend_core::stage::Fault;
 use nightmend_core::text::one_line;
 use nightmend_core::wildcard;
 use percent_encoding::percent_decode_str;
-use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_native_tls::TlsStream;
 use url::Url;
 
@@ -20,7 +21,7 @@ use authority::Authority;
 
 use crate::certificate_bundle;
 
-const ASKED_HEADERS: [&str; 7] = [
+const REQUEST_HEADERS: [&str; 7] = [
     "accept",
     "accept-encoding",
     "user-agent",
@@ -30,7 +31,7 @@ const ASKED_HEADERS: [&str; 7] = [
     "if-modified-since",
 ];
 /// Any other could carry a session that the credential opened.
-const ANSWERED_HEADERS: [&str; 10] = [
+const RESPONSE_HEADERS: [&str; 10] = [
     "content-type",
     "content-length",
     "content-encoding",
@@ -61,7 +62,7 @@ impl Private {
             .filter(|url| url.scheme().starts_with("http") && url.username().is_empty())
             .ok_or_else(|| Fault::new("each key of `registries.private` must be an http or https URL, with no user in it"))?;
         let PrivateRegistry { token_file, token_variable, username, names, .. } = settings.clone();
-        let names = names.iter().map(|name| spelling(name)).collect();
+        let names = names.iter().map(|name| normalized(name)).collect();
         Ok(Self {
             prefix,
             username,
@@ -180,7 +181,7 @@ impl Gateway {
                 .match_indices('-')
                 .map(|(at, _)| at)
                 .find(|at| part[at + 1..].starts_with(|c: char| c.is_ascii_digit()));
-            let name = spelling(&match version.filter(|_| is_file) {
+            let name = normalized(&match version.filter(|_| is_file) {
                 Some(at) => part[..at].to_owned(),
                 None if part.starts_with('@') => {
                     format!("{part}/{}", parts.next().unwrap_or_default())
@@ -227,44 +228,30 @@ impl Gateway {
     /// `None` if the server does not answer.
     pub(crate) async fn fetch(
         &self,
-        method: &str,
+        method: Method,
         url: &Url,
-        headers: &[httparse::Header<'_>],
-    ) -> Option<reqwest::Response> {
-        let mut request = self.client.request(method.parse().ok()?, url.clone());
-        for header in headers
-            .iter()
-            .filter(|one| ASKED_HEADERS.contains(&one.name.to_ascii_lowercase().as_str()))
-        {
-            request = request.header(header.name, header.value);
-        }
+        headers: &HeaderMap,
+    ) -> Option<Response<reqwest::Body>> {
+        let mut request = self.client.request(method, url.clone());
+        request = request.headers(only(&REQUEST_HEADERS, headers));
         if let Some(secret) = self.authorization(url) {
             request = request.header("authorization", secret.expose());
         }
-        request.send().await.ok()
-    }
-
-    pub(crate) async fn pass_on(
-        mut response: reqwest::Response,
-        client: &mut (impl AsyncWrite + Unpin),
-    ) -> io::Result<()> {
-        let mut head =
-            format!("HTTP/1.1 {}\r\nConnection: close\r\n", response.status()).into_bytes();
-        for (name, value) in
-            response.headers().iter().filter(|(name, _)| ANSWERED_HEADERS.contains(&name.as_str()))
-        {
-            head.extend([name.as_str().as_bytes(), b": ", value.as_bytes(), b"\r\n"].concat());
-        }
-        client.write_all(&[&head[..], b"\r\n"].concat()).await?;
-        while let Some(chunk) = response.chunk().await.map_err(io::Error::other)? {
-            client.write_all(&chunk).await?;
-        }
-        Ok(())
+        let response = request.send().await.ok()?;
+        let (status, headers) = (response.status(), only(&RESPONSE_HEADERS, response.headers()));
+        let mut response = Response::new(response.into());
+        (*response.status_mut(), *response.headers_mut()) = (status, headers);
+        Some(response)
     }
 }
 
+fn only(names: &[&str], headers: &HeaderMap) -> HeaderMap {
+    let kept = headers.iter().filter(|(name, _)| names.contains(&name.as_str()));
+    kept.map(|(name, value)| (name.clone(), value.clone())).collect()
+}
+
 /// Registries take `A_b` and `a.b` for `a-b`.
-fn spelling(name: &str) -> String {
+fn normalized(name: &str) -> String {
     name.to_lowercase().replace(['_', '.'], "-")
 }
 
