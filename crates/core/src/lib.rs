@@ -8,6 +8,7 @@ pub mod address;
 pub mod budget;
 pub mod campaign;
 pub mod candidate;
+pub mod diff;
 pub mod digest;
 pub mod event;
 pub mod files;

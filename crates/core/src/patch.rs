@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use crate::diff::{self, Hunk, text_of};
+
 /// Comparing more tokens than this would take too long, so such a run counts as one edit.
 const MAX_TOKENS: usize = 4_000;
 
 #[derive(Debug, Default)]
 pub struct FilePatch<'a> {
-    pub path: &'a str,
+    pub path: String,
     pub is_new: bool,
     pub is_deleted: bool,
     /// What it says that is not about lines: a change of mode, or binary content.
@@ -37,56 +39,33 @@ pub struct Edit {
 }
 
 pub fn files(patch: &str) -> Vec<FilePatch<'_>> {
-    let mut files: Vec<FilePatch> = Vec::new();
-    let (mut number, mut above, mut is_open) = (None::<u32>, None, false);
-    for line in patch.split_terminator('\n') {
-        if line.starts_with("diff --git ") {
-            files.push(FilePatch::default());
-            number = None;
-            continue;
-        }
-        let Some(file) = files.last_mut() else { continue };
-        if let Some(ranges) = line.strip_prefix("@@ -") {
-            let start = ranges.split([',', ' ']).next().and_then(|start| start.parse().ok());
-            (number, above, is_open) = (start.or(Some(0)), None, false);
-            continue;
-        }
-        let Some(number) = &mut number else {
-            file.read_header(line);
-            continue;
-        };
-        let (sign, text) = line.split_at_checked(1).unwrap_or((" ", ""));
-        if matches!(sign, "-" | "+") && !std::mem::replace(&mut is_open, true) {
-            file.blocks.push(Block { line: *number, above, ..Block::default() });
-        }
-        match (sign, file.blocks.last_mut().filter(|_| is_open)) {
-            ("-", Some(block)) => block.old.push(text),
-            ("+", Some(block)) => block.new.push(text),
-            (" ", block) => {
-                block.into_iter().for_each(|block| block.below = Some(text));
-                (above, is_open) = (Some(text), false);
-            }
-            _ => {}
-        }
-        *number = number.saturating_add(matches!(sign, "-" | " ").into());
-    }
-    files
+    let plain = ["diff --git ", "index ", "new file mode", "deleted file mode", "--- ", "+++ "];
+    let is_notable = |line: &&str| !plain.iter().any(|start| line.starts_with(start));
+    let files = diff::parse(patch.as_bytes()).files.into_iter().map(|file| FilePatch {
+        path: file.path().to_owned(),
+        is_new: file.old.is_none(),
+        is_deleted: file.new.is_none(),
+        rest: file.header.iter().copied().map(text_of).filter(is_notable).collect(),
+        blocks: file.hunks.iter().flat_map(blocks).collect(),
+    });
+    files.collect()
 }
 
-impl<'a> FilePatch<'a> {
-    fn read_header(&mut self, line: &'a str) {
-        match line.strip_prefix("--- ").or(line.strip_prefix("+++ ")) {
-            Some("/dev/null") => {}
-            Some(name) => {
-                let name = name.trim_end_matches('\t').trim_matches('"');
-                self.path = name.split_once('/').map_or(name, |(_, path)| path);
-            }
-            None if line.starts_with("new file mode") => self.is_new = true,
-            None if line.starts_with("deleted file mode") => self.is_deleted = true,
-            None if line.starts_with("index ") => {}
-            None => self.rest.push(line),
+fn blocks<'a>(hunk: &Hunk<'a>) -> Vec<Block<'a>> {
+    let (mut blocks, mut line, mut at) = (Vec::new(), hunk.old_start, 0usize);
+    let text_at = |at: usize| hunk.lines.get(at).map(|line| text_of(line.bytes));
+    for run in hunk.lines.chunk_by(|one, next| one.sign != ' ' && next.sign != ' ') {
+        let signed = |sign| {
+            Vec::from_iter(run.iter().filter(|one| one.sign == sign).map(|one| text_of(one.bytes)))
+        };
+        if run[0].sign != ' ' {
+            let (above, below) = (at.checked_sub(1).and_then(text_at), text_at(at + run.len()));
+            blocks.push(Block { line, above, below, old: signed('-'), new: signed('+') });
         }
+        line = line.saturating_add(run.iter().filter(|one| one.sign != '+').count() as u32);
+        at += run.len();
     }
+    blocks
 }
 
 pub fn indentation(line: &str) -> &str {

@@ -35,7 +35,7 @@ fn edits_of(diff: &str) -> Vec<String> {
                 "{} {} {}",
                 file.is_new,
                 file.is_deleted,
-                crate::paths::file_name(file.path)
+                crate::paths::file_name(&file.path)
             );
             all.push(key([&what, &file.rest.join("\n")]));
         }
@@ -85,7 +85,7 @@ mod tests {
 
     fn diff(path: &str, line: u32, body: &str) -> String {
         format!(
-            "diff --git a/{path} b/{path}\nindex {line}..2 100644\n--- a/{path}\n+++ b/{path}\n@@ -{line},3 +{line},3 @@ def {line}\n{body}"
+            "diff --git a/{path} b/{path}\nindex {line}..2 100644\n--- a/{path}\n+++ b/{path}\n@@ -{line},99 +{line},99 @@ def {line}\n{body}"
         )
     }
 

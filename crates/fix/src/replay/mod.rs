@@ -26,7 +26,7 @@ enum Fit {
 /// The different changes that the recipe could mean here, the most literal first.
 pub fn replays(recipe: &Recipe, files: &dyn Files, flaws: &Flaws<'_>) -> Vec<Edits> {
     let mut sources = patch::files(&recipe.diff);
-    sources.retain(|source| !recipe.upgraded.iter().any(|path| path == source.path));
+    sources.retain(|source| !recipe.upgraded.iter().any(|path| *path == source.path));
     let mut all: Vec<Edits> = Vec::new();
     for whole in [Fit::Exact, Fit::Loose]
         .into_iter()
@@ -56,13 +56,13 @@ fn replay(
             let lines =
                 source.blocks.iter().flat_map(|block| &block.new).map(|line| format!("{line}\n"));
             edits.extend(
-                (!files.has(source.path))
-                    .then(|| (source.path.to_owned(), String::from_iter(lines).into_bytes())),
+                (!files.has(&source.path))
+                    .then(|| (source.path.clone(), String::from_iter(lines).into_bytes())),
             );
             continue;
         }
         let fixed = Vec::from_iter(
-            recipe.flaws.iter().filter(|(path, _)| path == source.path).map(|(_, line)| *line),
+            recipe.flaws.iter().filter(|(path, _)| *path == source.path).map(|(_, line)| *line),
         );
         let kind = |path: &str| paths::file_name(path).rsplit('.').next().map(str::to_owned);
         for path in files

@@ -1,6 +1,6 @@
 //! Finds where a file's hunks fit, and makes their changes.
 
-use super::parse::Hunk;
+use nightmend_core::diff::Hunk;
 
 /// The error is the number of the first hunk that fits nowhere.
 pub(super) fn apply(content: &[u8], hunks: &[Hunk<'_>]) -> Result<Vec<u8>, usize> {
@@ -16,22 +16,23 @@ pub(super) fn apply(content: &[u8], hunks: &[Hunk<'_>]) -> Result<Vec<u8>, usize
     };
     let mut changes = Vec::<(usize, usize, Vec<u8>)>::new();
     for (number, hunk) in hunks.iter().enumerate() {
+        let (before, after) = (hunk.before(), hunk.after());
         let find = |before: &[&[u8]]| {
-            place(hunk, lines.len(), |at| {
+            place(hunk, before.len(), lines.len(), |at| {
                 let end = at + before.len();
                 lines.get(at..end) == Some(before)
                     && changes.iter().all(|(start, stop, _)| end <= *start || *stop <= at)
             })
         };
-        let (at, after) = match find(&hunk.before) {
-            Some(at) => (at, hunk.after.concat()),
+        let (at, after) = match find(&before) {
+            Some(at) => (at, after.concat()),
             None => {
-                let before = Vec::from_iter(hunk.before.iter().map(as_the_file_ends));
+                let before = Vec::from_iter(before.iter().map(as_the_file_ends));
                 let at = find(&Vec::from_iter(before.iter().map(Vec::as_slice)));
-                (at.ok_or(number + 1)?, hunk.after.iter().flat_map(as_the_file_ends).collect())
+                (at.ok_or(number + 1)?, after.iter().flat_map(as_the_file_ends).collect())
             }
         };
-        changes.push((at, at + hunk.before.len(), after));
+        changes.push((at, at + before.len(), after));
     }
     changes.sort_by_key(|(start, end, _)| (*start, *end));
     let (mut patched, mut done) = (Vec::new(), 0);
@@ -46,14 +47,20 @@ pub(super) fn apply(content: &[u8], hunks: &[Hunk<'_>]) -> Result<Vec<u8>, usize
 
 /// Where the hunk says, or else the nearest place. As in git, one from the top of a file stays
 /// there, and one that no context follows must be at the end.
-fn place(hunk: &Hunk<'_>, length: usize, fits: impl Fn(usize) -> bool) -> Option<usize> {
-    let last = length.checked_sub(hunk.before.len())?;
-    if hunk.start == 0 {
+fn place(
+    hunk: &Hunk<'_>,
+    old: usize,
+    length: usize,
+    fits: impl Fn(usize) -> bool,
+) -> Option<usize> {
+    let last = length.checked_sub(old)?;
+    let start = (hunk.old_start as usize).saturating_sub(old.min(1));
+    if start == 0 {
         return Some(0).filter(|top| fits(*top));
-    } else if !hunk.ends_in_context {
-        return [hunk.start, last].into_iter().find(|at| fits(*at));
+    } else if hunk.lines.last().is_none_or(|line| line.sign != ' ') {
+        return [start, last].into_iter().find(|at| fits(*at));
     }
-    let start = hunk.start.min(last);
+    let start = start.min(last);
     let around = (0..=last).flat_map(|away| [Some(start + away), start.checked_sub(away)]);
     around.flatten().find(|at| fits(*at))
 }

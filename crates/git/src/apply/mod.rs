@@ -1,17 +1,16 @@
 //! Applies anyone's patch to a tree.
 
 mod hunks;
-mod parse;
 #[cfg(test)]
 mod tests;
 
 use git2::{Diff, ErrorClass, FileMode, Index, IndexEntry, Repository};
+use nightmend_core::diff::{self, FileDiff};
 use nightmend_core::files::EntryKind;
 use nightmend_core::ids::TreeId;
 use nightmend_core::paths;
 use nightmend_core::text::{self, Text, one_line};
 
-use self::parse::FilePatch;
 use crate::mirror::{find_tree, index_entry};
 use crate::{GitError, Mirror, Result};
 
@@ -26,9 +25,11 @@ impl Mirror {
         let text = text::decode(patch);
         let mut patch = text.as_deref().map_or(patch, str::as_bytes).to_vec();
         patch.extend((!patch.ends_with(b"\n")).then_some(b'\n'));
-        match (parse::parse(&patch).map_err(bad)?, text) {
-            (files, Err(error)) if files.is_empty() => Err(bad(format!("it {error}"))),
-            (files, _) => Patching::new(&repository, base)?.finish(&files),
+        let diff::Diff { files, defect } = diff::parse(&patch);
+        match (defect, text) {
+            (Some(defect), _) => Err(bad(defect.to_string())),
+            (_, Err(error)) if files.is_empty() => Err(bad(format!("it {error}"))),
+            _ => Patching::new(&repository, base)?.finish(&files),
         }
     }
 }
@@ -63,14 +64,14 @@ impl<'a> Patching<'a> {
         Ok(Self { repository, base, now })
     }
 
-    fn finish(mut self, files: &[FilePatch<'_>]) -> Result<TreeId> {
+    fn finish(mut self, files: &[FileDiff<'_>]) -> Result<TreeId> {
         if files.is_empty() {
             return Err(bad("it changes no file"));
         }
         for file in files {
-            match &file.binary {
-                Some(section) => self.apply_binary(section).map_err(refused)?,
-                None => self.apply_text(file)?,
+            match file.is_binary {
+                true => self.apply_binary(&file.header.concat()).map_err(refused)?,
+                false => self.apply_text(file)?,
             }
         }
         Ok(self.now.write_tree_to(self.repository).map_err(refused)?.to_string().into())
@@ -83,7 +84,7 @@ impl<'a> Patching<'a> {
     }
 
     /// The path that a file's two names stand for, with or without a first folder such as `a/`.
-    fn path_of(&self, file: &FilePatch<'_>) -> String {
+    fn path_of(&self, file: &FileDiff<'_>) -> String {
         let mut names = Vec::from_iter(file.new.iter().chain(&file.old).map(String::as_str));
         // Of `app.py` and `app.py.new`, the first is meant.
         if let [new, old] = names[..]
@@ -103,7 +104,7 @@ impl<'a> Patching<'a> {
         path.copied().unwrap_or_default().to_owned()
     }
 
-    fn apply_text(&mut self, file: &FilePatch<'_>) -> Result<()> {
+    fn apply_text(&mut self, file: &FileDiff<'_>) -> Result<()> {
         let (source, target) = match (&file.from, &file.to) {
             (Some(from), Some(to)) => (from.clone(), to.clone()),
             _ => (self.path_of(file), self.path_of(file)),
@@ -114,7 +115,7 @@ impl<'a> Patching<'a> {
         // A copy is of the file as it was, whatever else the patch does to it.
         let original = entry(&self.base, &source).filter(|_| file.is_copy);
         let old = original.or_else(|| entry(&self.now, &source));
-        let only_adds = matches!(&file.hunks[..], [only] if only.before.is_empty());
+        let only_adds = matches!(&file.hunks[..], [only] if only.before().is_empty());
         if old.is_none() && file.old.is_some() && !only_adds {
             return Err(bad(format!("{source} does not exist")));
         } else if (file.old.is_none() || source != target) && entry(&self.now, &target).is_some() {
@@ -128,7 +129,8 @@ impl<'a> Patching<'a> {
             None => Vec::new(),
         };
         let misfit = |number| bad(format!("hunk {number} of {source} does not apply"));
-        let content = match Text::decode(&content).ok().filter(|_| file.is_decoded) {
+        let is_decoded = file.hunks.iter().any(|hunk| hunk.heading.ends_with(DECODED_MARK));
+        let content = match Text::decode(&content).ok().filter(|_| is_decoded) {
             Some(text) => {
                 let patched = hunks::apply(text.content.as_bytes(), &file.hunks).map_err(misfit)?;
                 let patched = String::from_utf8_lossy(&patched);

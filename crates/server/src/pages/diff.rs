@@ -1,5 +1,6 @@
 //! Patches and diff blocks as numbered lines, with the part of each that changed.
 
+use nightmend_core::diff;
 use nightmend_core::text::printable;
 use serde::Serialize;
 use serde_json::Value;
@@ -85,47 +86,28 @@ fn mark(old: &mut [String; 3], new: &mut [String; 3]) {
 
 /// Short files come first, so that a lockfile cannot crowd out the code.
 pub(super) fn of_patch(patch: &str) -> Vec<FileDiff> {
-    let patch = format!("\n{patch}");
-    let mut texts = Vec::from_iter(patch.split("\ndiff --git ").skip(1));
-    texts.sort_by_key(|text| text.len() > 5_000);
+    let mut parsed = diff::parse(patch.as_bytes()).files;
+    parsed.sort_by_key(|file| {
+        let lines = file.hunks.iter().flat_map(|hunk| &hunk.lines);
+        lines.map(|line| line.bytes.len() + 1).sum::<usize>() > 5_000
+    });
     let (mut room, mut files) = (MAX_LINES, Vec::new());
-    for text in texts {
-        let (mut lines, mut at) = (text.split_terminator('\n').peekable(), Position::default());
-        let header =
-            Vec::from_iter(std::iter::from_fn(|| lines.next_if(|line| !line.starts_with("@@"))));
-        let named = |start| {
-            header
-                .iter()
-                .find_map(|line| line.strip_prefix(start))
-                .filter(|name| *name != "/dev/null")
-        };
-        let name = named("+++ ")
-            .or(named("--- "))
-            .or(header.first().and_then(|line| line.rsplit(' ').next()))
-            .unwrap_or_default();
-        let path = printable(
-            name.trim_end().trim_matches('"').split_once('/').map_or(name, |(_, path)| path),
-        );
-        let mut file = FileDiff {
-            path,
-            is_binary: header.contains(&"GIT binary patch"),
-            ..FileDiff::default()
-        };
-        for line in lines {
-            let first = |sign| {
-                line.split(' ')
-                    .find_map(|range| range.strip_prefix(sign)?.split(',').next()?.parse().ok())
-                    .unwrap_or(0)
+    for diff in parsed {
+        let (path, is_binary) = (printable(diff.path()), diff.is_binary);
+        let mut file = FileDiff { path, is_binary, ..FileDiff::default() };
+        for hunk in &diff.hunks {
+            let mut at = Position(hunk.old_start.into(), hunk.new_start.into());
+            let mut push = |sign, text: &str| {
+                file.push(sign, text, &mut at, room > 0);
+                room = room.saturating_sub(1);
             };
-            match line.chars().next() {
-                Some(sign @ ('+' | '-' | ' ')) => file.push(sign, &line[1..], &mut at, room > 0),
-                Some('@') => {
-                    at = Position(first('-'), first('+'));
-                    file.push('@', line, &mut at, room > 0);
+            push('@', &hunk.heading);
+            for line in &hunk.lines {
+                push(line.sign, diff::text_of(line.bytes));
+                if !line.bytes.ends_with(b"\n") {
+                    push('@', "\\ No newline at end of file");
                 }
-                _ => file.push('@', line, &mut at, room > 0),
             }
-            room = room.saturating_sub(1);
         }
         files.push(file.marked());
     }
@@ -181,7 +163,7 @@ mod tests {
     fn a_long_file_is_cut_and_says_so_but_hides_no_short_one() {
         let file = |name: &str, lines: usize| {
             format!(
-                "diff --git a/{name} b/{name}\n+++ b/{name}\n@@ -0,0 +1 @@\n{}",
+                "diff --git a/{name} b/{name}\n--- /dev/null\n+++ b/{name}\n@@ -0,0 +1,{lines} @@\n{}",
                 "+x\n".repeat(lines)
             )
         };

@@ -1,13 +1,31 @@
 //! Reads patches as `git apply` does: git's own, and unified diffs, among any other text.
-//! libgit2's reader takes little but what git itself writes.
-
-use super::DECODED_MARK;
+//! libgit2 reads little but what git itself writes, and other libraries drop files from such patches.
 
 const NO_FILE: &str = "/dev/null";
 
+#[derive(Debug, Default)]
+pub struct Diff<'a> {
+    pub files: Vec<FileDiff<'a>>,
+    /// The first reason why it cannot be applied. What could be read of it can still be shown.
+    pub defect: Option<Defect>,
+}
+
+/// Each number is a line of the patch.
+#[derive(Debug, thiserror::Error, PartialEq, Eq)]
+pub enum Defect {
+    #[error("the hunk at line {0} belongs to no file")]
+    StrayHunk(usize),
+    #[error("the hunk at line {0} does not have the lines that it counts")]
+    Miscounted(usize),
+    #[error("the header at line {0} has a bad mode")]
+    BadMode(usize),
+    #[error("it names a binary file and lacks its content")]
+    NoContent,
+}
+
 /// What a patch does to one file. The names are as written, with any prefix such as `a/`.
-#[derive(Default)]
-pub(super) struct FilePatch<'a> {
+#[derive(Debug, Default)]
+pub struct FileDiff<'a> {
     /// `None` for a file that is created.
     pub old: Option<String>,
     /// `None` for one that is deleted.
@@ -19,52 +37,81 @@ pub(super) struct FilePatch<'a> {
     pub to: Option<String>,
     pub is_copy: bool,
     pub mode: Option<u32>,
+    pub is_binary: bool,
+    /// Its lines before the first hunk. For a binary patch that is all of it.
+    pub header: Vec<&'a [u8]>,
     pub hunks: Vec<Hunk<'a>>,
-    /// The whole section, if it is a binary patch.
-    pub binary: Option<Vec<u8>>,
-    /// Its hunks are of the file's text, not its bytes.
-    pub is_decoded: bool,
 }
 
-#[derive(Default)]
-pub(super) struct Hunk<'a> {
-    /// How many lines of the old file come before it.
-    pub start: usize,
-    pub before: Vec<&'a [u8]>,
-    pub after: Vec<&'a [u8]>,
-    pub ends_in_context: bool,
+#[derive(Debug)]
+pub struct Hunk<'a> {
+    pub heading: String,
+    /// The numbers of its first line before and after, as its heading has them.
+    pub old_start: u32,
+    pub new_start: u32,
+    pub lines: Vec<Line<'a>>,
+}
+
+#[derive(Debug)]
+pub struct Line<'a> {
+    /// `+`, `-` or a space.
+    pub sign: char,
+    /// With its line ending, unless it ends a file that has none.
+    pub bytes: &'a [u8],
+}
+
+impl FileDiff<'_> {
+    /// In a patch that git wrote, whose names always have a prefix.
+    pub fn path(&self) -> &str {
+        let name = self.new.as_deref().or(self.old.as_deref()).unwrap_or_default();
+        name.split_once('/').map_or(name, |(_, path)| path)
+    }
+}
+
+impl<'a> Hunk<'a> {
+    pub fn before(&self) -> Vec<&'a [u8]> {
+        self.lines.iter().filter(|line| line.sign != '+').map(|line| line.bytes).collect()
+    }
+
+    pub fn after(&self) -> Vec<&'a [u8]> {
+        self.lines.iter().filter(|line| line.sign != '-').map(|line| line.bytes).collect()
+    }
+}
+
+/// A line of a patch that is text, without its line feed.
+pub fn text_of(line: &[u8]) -> &str {
+    str::from_utf8(line.strip_suffix(b"\n").unwrap_or(line)).unwrap_or_default()
 }
 
 struct Reader<'a> {
     lines: Vec<&'a [u8]>,
     at: usize,
+    defect: Option<Defect>,
 }
 
-pub(super) fn parse(patch: &[u8]) -> Result<Vec<FilePatch<'_>>, String> {
+pub fn parse(patch: &[u8]) -> Diff<'_> {
     let lines = patch.split_inclusive(|byte| *byte == b'\n').collect();
-    let (mut reader, mut files) = (Reader { lines, at: 0 }, Vec::new());
+    let (mut reader, mut files) = (Reader { lines, at: 0, defect: None }, Vec::new());
     while reader.at < reader.lines.len() {
-        let mut file = if reader.sees(0, "diff --git ") {
-            reader.git_header()?
+        let (first, mut file) = (reader.at, FileDiff::default());
+        if reader.sees(0, "diff --git ") {
+            reader.git_header(&mut file);
         } else if reader.sees(0, "--- ") && reader.sees(1, "+++ ") && reader.sees(2, "@@ -") {
-            let mut file = FilePatch::default();
             reader.names(&mut file);
-            file
-        } else if ranges(&reader.text(0)).is_some() {
-            return Err(format!("the hunk at line {} belongs to no file", reader.at + 1));
-        } else if reader.sees(0, "Binary files ") && reader.text(0).ends_with(" differ") {
-            return Err("it names a binary file and lacks its content".to_owned());
         } else {
-            reader.at += 1;
+            if ranges(&reader.text(0)).is_some() {
+                reader.note(Defect::StrayHunk(first + 1));
+            }
+            reader.at += usize::from(!reader.skip_missing_content());
             continue;
-        };
+        }
+        file.header = reader.lines[first..reader.at.min(reader.lines.len())].to_vec();
         while reader.sees(0, "@@ -") {
-            file.is_decoded |= reader.text(0).ends_with(DECODED_MARK);
-            file.hunks.push(reader.hunk()?);
+            file.hunks.push(reader.hunk());
         }
         files.push(file);
     }
-    Ok(files)
+    Diff { files, defect: reader.defect }
 }
 
 impl<'a> Reader<'a> {
@@ -77,20 +124,33 @@ impl<'a> Reader<'a> {
         String::from_utf8_lossy(line).trim_end_matches(['\r', '\n']).to_owned()
     }
 
-    fn git_header(&mut self) -> Result<FilePatch<'a>, String> {
+    fn note(&mut self, defect: Defect) {
+        self.defect.get_or_insert(defect);
+    }
+
+    fn skip_missing_content(&mut self) -> bool {
+        let is_missing = self.sees(0, "Binary files ") && self.text(0).ends_with(" differ");
+        if is_missing {
+            self.note(Defect::NoContent);
+            self.at += 1;
+        }
+        is_missing
+    }
+
+    fn git_header(&mut self, file: &mut FileDiff<'_>) {
         let (first, heading) = (self.at, self.text(0));
         let (old, new) = two_names(&heading["diff --git ".len()..]);
-        let has_prefix = differ_at_first(&old, &new);
-        let mut file =
-            FilePatch { old: Some(old), new: Some(new), has_prefix, ..FilePatch::default() };
-        let bad_mode = |_| format!("the header at line {} has a bad mode", first + 1);
+        (file.has_prefix, file.old, file.new) = (differ_at_first(&old, &new), Some(old), Some(new));
         loop {
             self.at += 1;
             let line = self.text(0);
             let after = |starts: &[&str]| starts.iter().find_map(|start| line.strip_prefix(start));
             if let Some(mode) = after(&["new mode ", "new file mode "]) {
-                file.mode = Some(u32::from_str_radix(mode.trim(), 8).map_err(bad_mode)?);
-                file.old = file.old.filter(|_| !line.starts_with("new file"));
+                file.mode = u32::from_str_radix(mode.trim(), 8).ok();
+                if file.mode.is_none() {
+                    self.note(Defect::BadMode(first + 1));
+                }
+                file.old.take_if(|_| line.starts_with("new file"));
             } else if line.starts_with("deleted file mode ") {
                 file.new = None;
             } else if let Some(path) = after(&["rename from ", "rename old ", "copy from "]) {
@@ -102,7 +162,7 @@ impl<'a> Reader<'a> {
             }
         }
         if self.sees(0, "--- ") && self.sees(1, "+++ ") {
-            self.names(&mut file);
+            self.names(file);
         } else if self.sees(0, "GIT binary patch") {
             self.at += 1;
             while self.sees(0, "literal ") || self.sees(0, "delta ") {
@@ -111,13 +171,13 @@ impl<'a> Reader<'a> {
                 }
                 self.at += 1;
             }
-            file.binary = Some(self.lines[first..self.at.min(self.lines.len())].concat());
+            file.is_binary = true;
         }
-        Ok(file)
+        self.skip_missing_content();
     }
 
     /// The `---` and `+++` lines. `diff -N` dates a file that is absent to the start of 1970.
-    fn names(&mut self, file: &mut FilePatch<'_>) {
+    fn names(&mut self, file: &mut FileDiff<'_>) {
         let counts = ranges(&self.text(2)).map_or([1, 1], |[(_, old), (_, new)]| [old, new]);
         let lines = [self.text(0), self.text(1)];
         let names = lines.each_ref().map(|line| name(&line["--- ".len()..]));
@@ -130,33 +190,34 @@ impl<'a> Reader<'a> {
         self.at += 2;
     }
 
-    fn hunk(&mut self) -> Result<Hunk<'a>, String> {
-        let heading = self.at + 1;
-        let corrupt =
-            || format!("the hunk at line {heading} does not have the lines that it counts");
-        let [(start, old), (_, new)] = ranges(&self.text(0)).ok_or_else(corrupt)?;
-        let mut hunk = Hunk { start: start.saturating_sub(old.min(1)), ..Hunk::default() };
+    fn hunk(&mut self) -> Hunk<'a> {
+        let (first, heading) = (self.at, self.text(0));
+        let ranges = ranges(&heading);
+        let [(old_start, old), (new_start, new)] = ranges.unwrap_or_default();
+        let (mut lines, mut before, mut after) = (Vec::new(), 0, 0);
         self.at += 1;
-        while hunk.before.len() < old || hunk.after.len() < new {
-            let (sign, mut line) = match *self.lines.get(self.at).ok_or_else(corrupt)? {
+        while before < old || after < new {
+            let (sign, mut bytes) = match self.lines.get(self.at).copied() {
                 // An editor has stripped the space from a blank line of context.
-                blank @ (b"\n" | b"\r\n") => (b' ', blank),
-                [sign @ (b' ' | b'-' | b'+'), line @ ..] => (*sign, line),
-                _ => return Err(corrupt()),
+                Some(blank @ (b"\n" | b"\r\n")) => (' ', blank),
+                Some([sign @ (b' ' | b'-' | b'+'), bytes @ ..]) => (char::from(*sign), bytes),
+                _ => break,
             };
             self.at += 1;
             if self.sees(0, "\\ ") {
                 // The line ending is then the patch's own.
                 let ending: &[u8] =
                     if self.lines[self.at].ends_with(b"\r\n") { b"\r\n" } else { b"\n" };
-                line = line.strip_suffix(ending).unwrap_or(line);
+                bytes = bytes.strip_suffix(ending).unwrap_or(bytes);
                 self.at += 1;
             }
-            hunk.before.extend((sign != b'+').then_some(line));
-            hunk.after.extend((sign != b'-').then_some(line));
-            hunk.ends_in_context = sign == b' ';
+            (before, after) = (before + usize::from(sign != '+'), after + usize::from(sign != '-'));
+            lines.push(Line { sign, bytes });
         }
-        if (hunk.before.len(), hunk.after.len()) == (old, new) { Ok(hunk) } else { Err(corrupt()) }
+        if ranges.is_none() || (before, after) != (old, new) {
+            self.note(Defect::Miscounted(first + 1));
+        }
+        Hunk { heading, old_start, new_start, lines }
     }
 }
 
@@ -166,11 +227,11 @@ fn differ_at_first(old: &str, new: &str) -> bool {
 }
 
 /// The first line and the number of lines, before and after, in a hunk's heading.
-fn ranges(heading: &str) -> Option<[(usize, usize); 2]> {
+fn ranges(heading: &str) -> Option<[(u32, usize); 2]> {
     let (old, new) = heading.strip_prefix("@@ -")?.split_once(" @@")?.0.split_once(" +")?;
     let range = |text: &str| {
         let (start, count) = text.split_once(',').unwrap_or((text, "1"));
-        Some((start.parse::<u32>().ok()? as usize, count.parse().ok()?))
+        Some((start.parse().ok()?, count.parse().ok()?))
     };
     Some([range(old)?, range(new)?])
 }
