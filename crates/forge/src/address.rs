@@ -1,134 +1,118 @@
-//! From a git URL and the operator's settings to a client for its forge.
+//! Which part of a git URL names the forge, and which the repository.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
-use std::time::Duration;
-
-use nightmend_config::settings::{ForgeKind, Git, Settings, WITHHELD};
-use reqwest::redirect::Policy;
-
-use crate::gitea::Gitea;
-use crate::github::GitHub;
-use crate::{Forge, ForgeError, Result};
-
-/// Keeps each owner's client, and with it an App's token.
-pub struct Forges {
-    git: Git,
-    timeout: Duration,
-    clients: Mutex<HashMap<String, Arc<dyn Forge>>>,
+/// How a kind of forge lays out its addresses.
+#[derive(Clone, Copy)]
+pub(crate) struct Layout {
+    /// Where its API is, below the address of its pages.
+    pub api_path: &'static str,
+    /// The origin and the API of its maker's own service, which needs no `forge` in the settings.
+    pub hosted: Option<(&'static str, &'static str)>,
+    pub has_subgroups: bool,
 }
 
-/// A forge, and the place on it that a URL names.
-pub struct Place {
-    pub forge: Arc<dyn Forge>,
-    /// Such as `https://github.com`.
-    pub site: String,
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) struct Address {
+    pub api_root: String,
+    /// A user or a group, with any subgroups.
     pub owner: String,
-    /// `owner/name`.
+    /// The owner and the name.
     pub repository: String,
-    /// Names whoever the forge counts requests against.
-    pub quota: String,
 }
 
-impl Forges {
-    pub fn new(settings: &Settings) -> Self {
-        let timeout = Duration::from_secs(settings.publish.timeout_seconds.max(1));
-        Self { git: settings.git.clone(), timeout, clients: Mutex::default() }
-    }
-
-    pub fn place(&self, url: &str) -> Result<Place> {
-        let unknown = || {
-            if self.git.is_withheld {
-                return ForgeError::Settings(WITHHELD.to_owned());
-            }
-            ForgeError::Settings(format!(
-                "no forge is configured for {url}; give its host an entry in `git.credentials`, with `forge` and a token"
-            ))
-        };
-        let (entry, credential) = self.git.credential_entry(url).ok_or_else(unknown)?;
-        let (site, owner, name) = split(url).ok_or_else(unknown)?;
-        let public = site.eq_ignore_ascii_case("https://github.com");
-        let kind = credential.forge.or(public.then_some(ForgeKind::GitHub)).ok_or_else(unknown)?;
-        let api = match (&credential.api_url, kind) {
-            (Some(api), _) => api.trim_end_matches('/').to_owned(),
-            (None, ForgeKind::GitHub) if public => "https://api.github.com".to_owned(),
-            (None, ForgeKind::GitHub) => format!("{site}/api/v3"),
-            (None, ForgeKind::Gitea) => format!("{site}/api/v1"),
-        };
-        let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
-        let key = format!("{entry} {owner}");
-        let forge = match clients.get(&key) {
-            Some(known) => Arc::clone(known),
-            None => match kind {
-                ForgeKind::GitHub => {
-                    Arc::new(GitHub::new(&api, owner, credential, self.http()?)?) as Arc<dyn Forge>
-                }
-                ForgeKind::Gitea => {
-                    Arc::new(Gitea { api, credential: credential.clone(), client: self.http()? })
-                }
-            },
-        };
-        clients.insert(key.clone(), Arc::clone(&forge));
-        // An App has a quota for each owner that installed it; a token has one in all.
-        let quota = if credential.app_id.is_some() { key } else { entry.to_owned() };
-        Ok(Place {
-            forge,
-            repository: format!("{owner}/{name}"),
-            owner: owner.to_owned(),
-            site,
-            quota,
-        })
-    }
-
-    fn http(&self) -> Result<reqwest::Client> {
-        // A renamed repository redirects within its forge. Nothing else is followed.
-        let within_the_forge = Policy::custom(|attempt| match attempt.previous() {
-            [first, rest @ ..] if rest.len() < 4 && first.origin() == attempt.url().origin() => {
-                attempt.follow()
-            }
-            _ => attempt.stop(),
-        });
-        let client =
-            reqwest::Client::builder().user_agent(concat!("nightmend/", env!("CARGO_PKG_VERSION")));
-        client
-            .redirect(within_the_forge)
-            .timeout(self.timeout)
-            .build()
-            .map_err(|error| ForgeError::Settings(error.to_string()))
-    }
-}
-
-/// The site, the owner and the name. The site of an SSH address is its host, over HTTPS.
-fn split(url: &str) -> Option<(String, &str, &str)> {
-    let (rest, name) = url.trim_end_matches('/').rsplit_once('/')?;
-    let (site, owner) = rest.rsplit_once(['/', ':'])?;
-    let site = match site.trim_start_matches("ssh://").strip_prefix("git@") {
-        Some(host) => format!("https://{}", host.split(':').next()?),
-        None => site.to_owned(),
+/// The origin of a forge's pages, and the path. For SSH that origin is the same host, over HTTPS.
+fn split(url: &str) -> Option<(String, &str)> {
+    let (origin, path) = match url.split_once("://") {
+        Some((scheme, rest)) if !scheme.eq_ignore_ascii_case("ssh") => {
+            rest.split_once('/').map(|(host, path)| (format!("{scheme}://{host}"), path))?
+        }
+        ssh => {
+            let (host, path) = ssh.map_or(url.split_once(':'), |(_, rest)| rest.split_once('/'))?;
+            (format!("https://{}", host.rsplit('@').next()?.split(':').next()?), path)
+        }
     };
-    site.contains("://").then_some((site, owner, name.strip_suffix(".git").unwrap_or(name)))
+    let path = path.trim_matches('/');
+    Some((origin, path.strip_suffix(".git").unwrap_or(path)))
+}
+
+impl Layout {
+    pub fn hosts(self, url: &str) -> bool {
+        let both = self.hosted.zip(split(url));
+        both.is_some_and(|((hosted, _), (origin, _))| origin.eq_ignore_ascii_case(hosted))
+    }
+
+    /// A forge may be served under a path. With no subgroups, that is all before the last two names.
+    /// With them, nothing but the operator's `api_url` can tell that path from a group.
+    pub fn address(self, url: &str, api_url: Option<&str>) -> Option<Address> {
+        let (origin, path) = split(url)?;
+        let api_url = api_url.map(|api| api.trim_end_matches('/'));
+        let repository = if self.has_subgroups {
+            let site = api_url.and_then(|api| split(api.strip_suffix(self.api_path)?));
+            // Paths over SSH never have it.
+            let site = site.filter(|_| url.starts_with("http"));
+            site.and_then(|(_, base)| path.strip_prefix(base)?.strip_prefix('/')).unwrap_or(path)
+        } else {
+            path.rmatch_indices('/').nth(1).map_or(path, |(at, _)| &path[at + 1..])
+        };
+        let base = path.strip_suffix(repository)?;
+        let api_root = match (api_url, self.hosted.filter(|_| self.hosts(url))) {
+            (_, Some(_)) if !base.is_empty() => return None,
+            (Some(api), _) | (None, Some((_, api))) => api.to_owned(),
+            (None, None) => format!("{origin}/{base}{}", self.api_path.trim_start_matches('/')),
+        };
+        let owner = repository.rsplit_once('/')?.0.to_owned();
+        Some(Address { api_root, owner, repository: repository.to_owned() })
+    }
 }
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    const FLAT: Layout = Layout {
+        api_path: "/api",
+        hosted: Some(("https://hosted.example", "https://api.hosted.example")),
+        has_subgroups: false,
+    };
+    const NESTED: Layout = Layout { has_subgroups: true, ..FLAT };
+
+    fn read(layout: Layout, url: &str, api_url: Option<&str>) -> String {
+        let shown = |at: Address| format!("{} {} {}", at.api_root, at.owner, at.repository);
+        layout.address(url, api_url).map(shown).unwrap_or_default()
+    }
+
     #[test]
     fn every_form_of_address_names_the_same_repository() {
-        for url in [
-            "https://h.example/o/r.git",
-            "https://h.example/o/r",
-            "git@h.example:o/r.git",
-            "ssh://git@h.example:2222/o/r",
-        ] {
-            assert_eq!(
-                super::split(url),
-                Some(("https://h.example".to_owned(), "o", "r")),
-                "{url}"
-            );
+        for start in ["https://h.example/", "git@h.example:", "ssh://git@h.example:2222/"] {
+            for end in ["r", "r.git", "r.git/"] {
+                let read = |layout, owner| read(layout, &format!("{start}{owner}{end}"), None);
+                assert_eq!(read(FLAT, "o/"), "https://h.example/api o o/r");
+                assert_eq!(read(NESTED, "o/"), "https://h.example/api o o/r");
+                assert_eq!(read(NESTED, "g/s/t/"), "https://h.example/api g/s/t g/s/t/r");
+                assert_eq!(read(FLAT, "") + &read(NESTED, ""), "");
+            }
         }
+    }
+
+    #[test]
+    fn the_path_that_a_forge_is_served_under_is_no_group() {
+        let (url, api) = ("http://h.example:3000/git/g/s/r", "http://h.example:3000/git/api");
+        assert_eq!(read(FLAT, "http://h.example:3000/git/o/r", None), format!("{api} o o/r"));
+        assert_eq!(read(NESTED, url, Some(&format!("{api}/"))), format!("{api} g/s g/s/r"));
         assert_eq!(
-            super::split("http://h.example:3000/git/o/r").unwrap().0,
-            "http://h.example:3000/git"
+            read(NESTED, "git@h.example:git/s/r", Some(api)),
+            format!("{api} git/s git/s/r")
         );
-        assert_eq!(super::split("https://h.example/r"), None);
+        assert_eq!(
+            read(NESTED, "http://h.example/gits/r", Some(api)),
+            format!("{api} gits gits/r")
+        );
+    }
+
+    #[test]
+    fn a_hosted_service_has_its_own_api_and_lies_under_no_path() {
+        let api = "https://api.hosted.example";
+        assert_eq!(read(FLAT, "git@Hosted.example:o/r", None), format!("{api} o o/r"));
+        assert_eq!(read(NESTED, "https://hosted.example/g/s/r", None), format!("{api} g/s g/s/r"));
+        assert_eq!(read(FLAT, "git@hosted.example:g/s/r", None), "");
     }
 }

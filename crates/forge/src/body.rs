@@ -108,14 +108,14 @@ impl Facts<'_> {
         }
     }
 
-    /// `merged` is the number of the pull request that is undone.
-    pub fn revert(&self, merged: u64) -> Wording {
+    /// `merged` links to the pull request that is undone.
+    pub fn revert(&self, merged: &str) -> Wording {
         let (title, returning) = (
             format!("Revert \"{}\"", self.title()),
             count(self.candidate.checked.findings.len(), "finding"),
         );
         let body = format!(
-            "This undoes #{merged}, so the {returning} that it cleared will return. No gate was run on it.\n\n{}\n",
+            "This undoes {merged}, so the {returning} that it cleared will return. No gate was run on it.\n\n{}\n",
             self.signature("Rollback approved")
         );
         let message =
@@ -300,7 +300,7 @@ fn section(heading: &str, items: Vec<String>) -> String {
 }
 
 /// The comment that says why nightmend closes a pull request.
-pub fn farewell(reason: &str, said_by_a_person: Option<&Approval>) -> String {
+pub fn closing_comment(reason: &str, said_by_a_person: Option<&Approval>) -> String {
     let words = said_by_a_person.map(|decision| {
         format!(" By {}. {}", code(&decision.actor, 100), code(&decision.note, 500))
     });

@@ -1,86 +1,99 @@
-//! Where Gitea differs.
+//! Gitea, whose API is mostly GitHub's.
+
+use std::sync::Arc;
 
 use async_trait::async_trait;
-use http::Method;
+use http::{HeaderMap, Method};
 use nightmend_config::settings::HostCredential;
-use nightmend_core::text::root_cause;
+use regex::RegexBuilder;
 use serde_json::{Value, json};
 
-use crate::reply::{Reply, all_pages};
-use crate::{Forge, ForgeError, NewPull, Pull, Remote, Result, Syntax};
+use crate::address::Layout;
+use crate::api::{Api, Client, Conventions, Reply, plain_token};
+use crate::codeowners::CodeOwners;
+use crate::forge::{Account, Forge, Provider};
+use crate::github::rest::{self, PullJson, Variant};
+use crate::model::{Hint, Result};
 
-const DRAFT: &str = "WIP: ";
+pub(crate) struct Gitea;
 
-pub(crate) struct Gitea {
-    pub api: String,
-    pub credential: HostCredential,
-    pub client: reqwest::Client,
+impl Provider for Gitea {
+    fn layout(&self) -> Layout {
+        Layout { api_path: "/api/v1", hosted: None, has_subgroups: false }
+    }
+
+    fn connect(&self, account: Account) -> Result<Arc<dyn Forge>> {
+        let Account { api_root: root, credential, http, .. } = account;
+        let conventions = Conventions { page_size: "limit=50", ..rest::CONVENTIONS };
+        Ok(Arc::new(GiteaClient { api: Api { root, http, conventions }, credential }))
+    }
+
+    fn codeowners_paths(&self) -> &'static [&'static str] {
+        &["CODEOWNERS", "docs/CODEOWNERS", ".gitea/CODEOWNERS"]
+    }
+
+    /// Patterns are regular expressions, negated by `!`, and every rule that fits counts.
+    fn codeowners(&self, text: &str) -> CodeOwners {
+        CodeOwners::new(text.lines().enumerate(), |pattern| {
+            let bare = pattern.strip_prefix('!').unwrap_or(pattern).replace(r"\\", r"\");
+            let rule = RegexBuilder::new(&format!("^{bare}$")).size_limit(1 << 18).build().ok()?;
+            let is_negated = pattern.starts_with('!');
+            Some(Box::new(move |path| rule.is_match(path) != is_negated))
+        })
+    }
+
+    fn is_signed(&self, secret: &str, headers: &HeaderMap, body: &[u8]) -> bool {
+        rest::is_signature(headers.get("x-gitea-signature"), secret, body)
+    }
+
+    fn hint(&self, headers: &HeaderMap, payload: &Value) -> Option<Hint> {
+        rest::hint(headers.get("x-gitea-event")?, payload)
+    }
+}
+
+struct GiteaClient {
+    api: Api,
+    credential: HostCredential,
 }
 
 #[async_trait]
-impl Forge for Gitea {
-    async fn call(&self, method: Method, path: &str, body: Option<Value>) -> Result<Reply> {
-        let unreachable = |error: reqwest::Error| ForgeError::Unreachable(root_cause(&error));
-        let mut request = self.client.request(method, format!("{}/{path}", self.api));
-        request = request.bearer_auth(crate::github::plain_token(&self.credential)?.expose());
-        if let Some(body) = body {
-            request = request.header("content-type", "application/json").body(body.to_string());
-        }
-        let response = request.send().await.map_err(unreachable)?;
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        Reply::received(&self.api, status, headers, response.text().await.map_err(unreachable)?)
+impl Client for GiteaClient {
+    fn api(&self) -> &Api {
+        &self.api
     }
 
-    fn page_size(&self) -> &'static str {
-        "limit=50"
+    async fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply> {
+        self.api.send(&plain_token(&self.credential)?, method, path, body).await
     }
+}
 
-    fn codeowners_syntax(&self) -> Syntax {
-        Syntax::Regex
-    }
-
-    async fn is_empty(&self, remote: &Remote) -> Result<bool> {
-        Ok(remote.empty)
-    }
+#[async_trait]
+impl Variant for GiteaClient {
+    const DRAFT_PREFIX: &str = "WIP: ";
 
     /// Its lists cannot be narrowed to a branch. So this reads every open one and the latest closed.
-    async fn pulls_of_branch(&self, repository: &str, branch: &str) -> Result<Vec<Pull>> {
-        let mut pulls: Vec<Pull> =
-            all_pages(self, &format!("repos/{repository}/pulls?state=open&")).await?;
+    async fn branch_pulls(&self, repository: &str, branch: &str) -> Result<Vec<PullJson>> {
+        let mut pulls = self.list(&format!("repos/{repository}/pulls?state=open&")).await?;
         let closed = format!("repos/{repository}/pulls?state=closed&sort=recentupdate&limit=50");
-        pulls.extend(self.call(Method::GET, &closed, None).await?.json::<Vec<Pull>>()?);
-        pulls.retain(|pull| {
+        pulls.extend(self.get::<Vec<PullJson>>(&closed).await?);
+        pulls.retain(|pull: &PullJson| {
             pull.head.label.as_deref() == Some(branch) && pull.head.repo_id == pull.base.repo_id
         });
         Ok(pulls)
     }
 
-    async fn open_pull(&self, repository: &str, new: &NewPull) -> Result<Pull> {
-        let title = format!("{}{}", if new.draft { DRAFT } else { "" }, new.title);
-        let body = json!({"title": title, "body": new.body, "head": new.branch, "base": new.base});
-        self.call(Method::POST, &format!("repos/{repository}/pulls"), Some(body)).await?.json()
-    }
-
-    /// A draft stays one, and one that a person has marked ready stays ready.
-    fn retitle(&self, pull: &Pull, title: &str) -> String {
-        format!("{}{title}", if pull.title.starts_with(DRAFT) { DRAFT } else { "" })
-    }
-
     /// It takes labels by number, and makes none by itself.
-    async fn add_labels(&self, repository: &str, number: u64, labels: &[String]) -> Result<()> {
+    async fn label_keys(&self, repository: &str, labels: &[String]) -> Result<Value> {
         let (path, mut ids) = (format!("repos/{repository}/labels"), Vec::new());
-        let known: Vec<Value> = all_pages(self, &format!("{path}?")).await?;
+        let known: Vec<Value> = self.list(&format!("{path}?")).await?;
         for name in labels {
+            let new = json!({"name": name, "color": "#ededed"});
             let label: Value = match known.iter().find(|label| label["name"] == *name) {
                 Some(label) => label.clone(),
-                None => self
-                    .call(Method::POST, &path, Some(json!({"name": name, "color": "#ededed"})))
-                    .await?
-                    .json()?,
+                None => self.write(Method::POST, &path, new).await?.json()?,
             };
             ids.push(label["id"].clone());
         }
-        let path = format!("repos/{repository}/issues/{number}/labels");
-        self.call(Method::POST, &path, Some(json!({"labels": ids}))).await.map(drop)
+        Ok(ids.into())
     }
 }

@@ -1,55 +1,76 @@
-//! The few fields that nightmend reads, which both forges name alike.
+//! What nightmend knows of any forge's repositories, pull requests, webhooks and failures.
 
-use serde::Deserialize;
+use std::time::Duration;
 
-/// A repository, as its forge has it.
-#[derive(Debug, Clone, Deserialize)]
-pub struct Remote {
+#[derive(Debug, thiserror::Error)]
+pub enum ForgeError {
+    #[error("{0}")]
+    Settings(String),
+    #[error("the forge's rate limit is reached for {} s", .0.as_secs())]
+    RateLimited(Duration),
+    /// The request may have been carried out all the same.
+    #[error("the forge does not answer: {0}")]
+    Unreachable(String),
+    #[error("the forge has no such repository or owner, or hides it from the credential")]
+    NotFound,
+    #[error("the branch already has a pull request")]
+    Exists,
+    #[error("the forge refused ({status}): {message}; check the credential and its permissions")]
+    Refused { status: u16, message: String },
+}
+
+impl ForgeError {
+    /// Whether what was asked for is absent, turned off, or not for this credential to read.
+    pub fn is_hidden(&self) -> bool {
+        matches!(self, Self::NotFound | Self::Refused { status: 403, .. })
+    }
+}
+
+pub type Result<T, E = ForgeError> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone)]
+pub struct RemoteRepository {
     /// Outlasts a rename.
     pub id: u64,
+    /// Its path below the owner that was listed, with any subgroups.
     pub name: String,
-    pub full_name: String,
-    #[serde(default)]
+    /// Its whole path on the forge, such as `group/subgroup/name`.
+    pub path: String,
     pub default_branch: String,
-    #[serde(default)]
-    pub archived: bool,
-    #[serde(default)]
-    pub fork: bool,
-    pub topics: Option<Vec<String>>,
-    #[serde(default)]
-    pub(crate) empty: bool,
-    pub(crate) size: Option<u64>,
+    pub topics: Vec<String>,
+    pub is_archived: bool,
+    pub is_fork: bool,
+    /// `Forge::is_empty` knows for sure.
+    pub(crate) seems_empty: bool,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+/// A pull request or merge request, as its forge has it now.
+#[derive(Debug, Clone)]
 pub struct Pull {
     pub number: u64,
-    pub html_url: String,
+    pub url: String,
     pub title: String,
-    pub body: Option<String>,
-    pub head: End,
-    pub base: End,
-    state: String,
-    merged_at: Option<String>,
+    pub body: String,
+    pub status: PullStatus,
+    pub branch: String,
+    pub commit: String,
+    pub base_branch: String,
 }
 
-#[derive(Debug, Clone, Deserialize)]
-pub struct End {
-    #[serde(rename = "ref")]
-    pub branch: String,
-    pub sha: String,
-    /// Gitea keeps the branch's name only here once the branch is deleted.
-    pub(crate) label: Option<String>,
-    pub(crate) repo_id: Option<i64>,
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum PullStatus {
+    Open,
+    Merged,
+    Closed,
 }
 
 impl Pull {
     pub fn is_open(&self) -> bool {
-        self.state == "open"
+        self.status == PullStatus::Open
     }
 
     pub fn is_merged(&self) -> bool {
-        self.merged_at.is_some()
+        self.status == PullStatus::Merged
     }
 }
 
@@ -57,6 +78,15 @@ pub struct NewPull {
     pub title: String,
     pub body: String,
     pub branch: String,
-    pub base: String,
+    pub base_branch: String,
     pub draft: bool,
+}
+
+/// What a webhook says. It is only a hint to look at a repository, so a repeat does no harm.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Hint {
+    /// The addresses under which the repository may have been added.
+    pub urls: Vec<String>,
+    /// Otherwise it concerns a pull request or its checks.
+    pub default_branch_moved: bool,
 }

@@ -4,15 +4,17 @@ use nightmend_config::policy::Policy;
 use nightmend_core::finding::Problem;
 use nightmend_core::import::Imports;
 use nightmend_core::target::Repository;
-use nightmend_forge::ForgeError;
+use nightmend_forge::{ForgeError, alert_kinds};
 use nightmend_queue::JobContext;
 use nightmend_store::{Pulled, Store, StoreError};
 
 use crate::remote::Line;
 use crate::{Engine, JobError, Result};
 
-/// Each kind's name in the API, with an `@` before it as the name of its source.
-const SOURCES: [&str; 2] = ["@dependabot", "@code-scanning"];
+/// The name under which a kind of alert is stored.
+fn source_of(kind: &str) -> String {
+    format!("@{kind}")
+}
 
 /// Alerts that are no longer pulled are left out, which does not close them.
 pub async fn stored_imports(
@@ -20,7 +22,8 @@ pub async fn stored_imports(
     repository: &Repository,
     policy: &Policy,
 ) -> Result<Imports, StoreError> {
-    store.imports(repository, if policy.pull_alerts { &[] } else { &SOURCES }).await
+    let left_out = Vec::from_iter(alert_kinds().filter(|_| !policy.pull_alerts).map(source_of));
+    store.imports(repository, &Vec::from_iter(left_out.iter().map(String::as_str))).await
 }
 
 /// Whatever goes wrong, the alerts of the last time stay: no answer is not the same as none.
@@ -29,8 +32,7 @@ pub(crate) async fn pull(
     context: &JobContext,
     repository: &Repository,
 ) -> Result<()> {
-    for source in SOURCES {
-        let kind = &source[1..];
+    for kind in Vec::from_iter(alert_kinds()) {
         let asking = async {
             let line = Line::open(engine, context, &repository.target.location).await?;
             line.heed(
@@ -44,8 +46,7 @@ pub(crate) async fn pull(
         let findings = match asking.await {
             Ok(None) => continue,
             Ok(Some(alerts)) => {
-                let report =
-                    nightmend_scan::read_report(&serde_json::to_vec(&alerts).unwrap_or_default());
+                let report = nightmend_scan::read_report(&alerts);
                 // An alert that cannot be read may be one of the last time.
                 let whole = report.and_then(|report| match report.unread.first() {
                     Some(lost) => Err(format!("is incomplete: {}", lost.message)),
@@ -53,9 +54,7 @@ pub(crate) async fn pull(
                 });
                 whole.map_err(|cause| Problem::unread("", said(&format!("their list {cause}"))))
             }
-            Err(JobError::Forge(
-                ForgeError::NotFound | ForgeError::Refused { status: 403, .. },
-            )) => Err(Problem::unchecked(
+            Err(JobError::Forge(error)) if error.is_hidden() => Err(Problem::unchecked(
                 "",
                 said(&"they are turned off, or hidden from the credential"),
             )),
@@ -66,7 +65,7 @@ pub(crate) async fn pull(
             Err(other) => return Err(other),
         };
         let pulled = Pulled { problem: findings.as_ref().err().cloned(), findings: findings.ok() };
-        context.store.note_pulled(&context.lease, repository, source, &pulled).await?;
+        context.store.note_pulled(&context.lease, repository, &source_of(kind), &pulled).await?;
     }
     Ok(())
 }

@@ -37,18 +37,18 @@ async fn discover(engine: &Engine, context: &JobContext, request: &Discover) -> 
 
 async fn look(engine: &Engine, line: &Line<'_>, source: &Source) -> Result<Vec<Sighting>> {
     let (forge, mut sightings) = (&line.place.forge, Vec::new());
-    let mut remotes = forge.remotes(&line.place.owner).await?;
+    let mut remotes = forge.repositories(&line.place.owner).await?;
     // A repository that is made while the pages are read pushes another onto two of them.
     remotes.sort_by_key(|remote| remote.id);
     remotes.dedup_by_key(|remote| remote.id);
     for remote in remotes {
         // Made from the source's own address, so that an answer cannot name another host.
         let url = format!("{}/{}.git", source.url, remote.name);
-        let skipped = if remote.archived {
+        let skipped = if remote.is_archived {
             Some("archived")
-        } else if remote.fork {
+        } else if remote.is_fork {
             Some("a fork")
-        } else if !source.selects(&remote.name, remote.topics.as_deref().unwrap_or_default()) {
+        } else if !source.selects(&remote.name, &remote.topics) {
             Some("not selected")
         } else if engine.settings.git.credential_entry(&url).is_none() {
             Some("oddly named")
@@ -59,7 +59,7 @@ async fn look(engine: &Engine, line: &Line<'_>, source: &Source) -> Result<Vec<S
             forge_id: remote.id,
             url,
             default_branch: remote.default_branch,
-            topics: remote.topics.unwrap_or_default(),
+            topics: remote.topics,
             skipped,
         });
     }

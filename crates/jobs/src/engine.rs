@@ -202,7 +202,7 @@ impl Engine {
 
     /// Fails if the settings do not say how to reach this repository's forge.
     pub fn require_forge(&self, repository: &Repository) -> Result<()> {
-        Ok(self.forges.place(&repository.target.location).map(drop)?)
+        Ok(self.forges.connect(&repository.target.location).map(drop)?)
     }
 
     /// The job's repository, once there are advisories to scan it with.

@@ -39,7 +39,7 @@ impl Engine {
         if let Some((entry, credential)) =
             self.settings.git.credential_entry(url).filter(|(_, own)| own.app_id.is_some())
         {
-            let minted = self.forges.place(url)?.forge.git_token(fresh).await?;
+            let minted = self.forges.connect(url)?.forge.git_token(fresh).await?;
             git.credentials
                 .insert(entry.to_owned(), HostCredential { minted, ..credential.clone() });
         }

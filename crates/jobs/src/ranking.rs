@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use nightmend_agent::Editable;
 use nightmend_config::policy::Policy;
-use nightmend_config::settings::{ForgeKind, Settings};
+use nightmend_config::settings::Settings;
 use nightmend_core::finding::{Finding, FindingKind, Scan};
 use nightmend_core::graph::Intel;
 use nightmend_core::ids::ProjectId;
@@ -12,7 +12,6 @@ use nightmend_core::remediation::{Fixer, Remediation, RemediationStatus, Remedia
 use nightmend_core::target::Repository;
 use nightmend_core::time::{self, DAY, Millis};
 use nightmend_ecosystems::version::Version;
-use nightmend_forge::{CodeOwners, Syntax};
 use nightmend_scan::has_codemod;
 use nightmend_store::{Store, StoreError};
 use nightmend_triage::Basis;
@@ -60,7 +59,12 @@ impl Outlook {
             scan.findings.iter().map(|finding| (&finding.fingerprint, finding)).collect();
         let (editable, code_owners) = (
             Editable::new(&settings.agent.editable).ok(),
-            code_owners(settings, repository, scan).filter(|_| !remediations.is_empty()),
+            nightmend_forge::code_owners(
+                &settings.git,
+                &repository.target.location,
+                &scan.codeowners_files,
+            )
+            .filter(|_| !remediations.is_empty()),
         );
         let team = self.policy.owner_of(&repository.target.location);
         for one in &mut remediations {
@@ -123,15 +127,4 @@ fn fixer(remediation: &Remediation, first: &Finding, scan: &Scan, is_editable: b
         }
         None => Fixer::Person,
     }
-}
-
-fn code_owners(settings: &Settings, repository: &Repository, scan: &Scan) -> Option<CodeOwners> {
-    let (path, text) = scan.codeowners.as_ref()?;
-    let forge = settings
-        .git
-        .credential_entry(&repository.target.location)
-        .and_then(|(_, entry)| entry.forge);
-    let is_giteas = path.starts_with(".gitea/")
-        || (forge == Some(ForgeKind::Gitea) && !path.starts_with(".github/"));
-    Some(CodeOwners::new(text, if is_giteas { Syntax::Regex } else { Syntax::Glob }))
 }

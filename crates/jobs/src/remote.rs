@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use nightmend_core::job::Stop;
 use nightmend_core::stage::Journal;
-use nightmend_forge::{ForgeError, Place};
+use nightmend_forge::{Connection, ForgeError};
 use nightmend_queue::JobContext;
 use nightmend_store::Turn;
 
 use crate::{Engine, JobError, Result};
 
 pub(crate) struct Line<'a> {
-    pub place: Place,
+    pub place: Connection,
     context: &'a JobContext,
     write_interval: Duration,
 }
@@ -20,7 +20,7 @@ impl<'a> Line<'a> {
     /// Snoozes while any worker's meeting with this credential's rate limit still holds.
     pub async fn open(engine: &Engine, context: &'a JobContext, url: &str) -> Result<Self> {
         let write_interval = Duration::from_millis(engine.settings.publish.write_interval_millis);
-        let line = Self { place: engine.forges.place(url)?, context, write_interval };
+        let line = Self { place: engine.forges.connect(url)?, context, write_interval };
         line.hold(Duration::ZERO)
             .await?
             .map_or(Ok(line), |wait| Err(JobError::Stop(Stop::Snooze(wait))))

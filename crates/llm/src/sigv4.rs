@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use aws_credential_types::Credentials;
 use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
 use aws_sigv4::sign::v4::SigningParams;
-use nightmend_core::settings::Secret;
+use nightmend_config::settings::Secret;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use url::Url;
 
@@ -65,8 +65,8 @@ mod tests {
             service: "service",
         };
         let url = Url::parse("https://example.amazonaws.com/").unwrap();
-        let time: jiff::Timestamp = "2015-08-30T12:36:00Z".parse().unwrap();
-        let headers = signer.headers("GET", &url, "", time.into()).unwrap();
+        let time = SystemTime::UNIX_EPOCH + std::time::Duration::from_secs(1_440_938_160);
+        let headers = signer.headers("GET", &url, "", time).unwrap();
         assert_eq!(
             headers.iter().find(|(name, _)| *name == "authorization").unwrap().1,
             "AWS4-HMAC-SHA256 Credential=AKIDEXAMPLE/20150830/us-east-1/service/aws4_request, \

@@ -18,8 +18,11 @@ use crate::map::{self, Route};
 use crate::outside::Outcome;
 use crate::places::{self, Place};
 
-const CODEOWNERS: [&str; 4] =
-    [".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitea/CODEOWNERS"];
+/// At the top, in `docs` or in a hidden folder. Which of them counts is for the forge to say.
+fn is_codeowners(path: &str) -> bool {
+    let (folder, name) = path.split_once('/').unwrap_or((".", path));
+    name == "CODEOWNERS" && (folder == "docs" || folder.starts_with('.'))
+}
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Survey {
@@ -33,7 +36,8 @@ pub struct Survey {
     pub(crate) outside: BTreeMap<String, Outcome>,
     /// Read only for a repository that has web findings to tie to them.
     pub(crate) routes: Option<(Vec<Route>, Vec<Problem>)>,
-    codeowners: Option<(String, String)>,
+    #[serde(default)]
+    codeowners_files: BTreeMap<String, String>,
     #[serde(skip)]
     past: Inspection,
     /// How many files were not as in the earlier survey, and so were read.
@@ -72,10 +76,10 @@ impl Survey {
             files: known,
             inventory,
             routes: with_routes.then(|| map::routes(inspector, files)).transpose()?,
-            codeowners: CODEOWNERS
-                .iter()
-                .find(|path| files.has(path))
-                .map(|path| (path.to_string(), files.text_or_empty(path))),
+            codeowners_files: (files.listing().keys())
+                .filter(|path| is_codeowners(path) && files.has(path))
+                .map(|path| (path.clone(), files.text_or_empty(path)))
+                .collect(),
             files_read: changed.len(),
             ..Self::default()
         })
@@ -162,7 +166,7 @@ impl Survey {
         let mut scan = Scan {
             files: self.files.len(),
             upgradable,
-            codeowners: self.codeowners.clone(),
+            codeowners_files: self.codeowners_files.clone(),
             ..self.inventory.as_scan()
         };
         scan.problems.extend(self.routes.iter().flat_map(|(_, problems)| problems).cloned());

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
-use nightmend_forge::webhook;
+use nightmend_forge::{is_signed, webhook_hint};
 use serde_json::{Value, json};
 
 use crate::Api;
@@ -20,7 +20,7 @@ pub(crate) async fn receive(
         .git
         .webhook_secret
         .as_ref()
-        .is_some_and(|secret| webhook::is_signed(secret, &headers, &body))
+        .is_some_and(|secret| is_signed(secret, &headers, &body))
     {
         return Err(ApiError::new(
             StatusCode::UNAUTHORIZED,
@@ -30,7 +30,7 @@ pub(crate) async fn receive(
     let payload = serde_json::from_slice(&body)
         .map_err(|_| ApiError::invalid("set the webhook's content type to application/json"))?;
     let mut repositories = 0;
-    if let Some(hint) = webhook::hint(&headers, &payload) {
+    if let Some(hint) = webhook_hint(&headers, &payload) {
         repositories = api.store.take_hint(&hint.urls, hint.default_branch_moved).await?;
         api.links.jobs.notify();
     }

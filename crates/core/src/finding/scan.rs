@@ -127,9 +127,9 @@ pub struct Scan {
     pub files: usize,
     /// The lockfiles that nightmend can upgrade.
     pub upgradable: Vec<String>,
-    /// The path and text of its CODEOWNERS file.
+    /// The text of each of its CODEOWNERS files, by path.
     #[serde(skip)]
-    pub codeowners: Option<(String, String)>,
+    pub codeowners_files: BTreeMap<String, String>,
 }
 
 impl Scan {

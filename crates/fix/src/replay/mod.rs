@@ -68,7 +68,7 @@ fn replay(
         for path in files
             .listing()
             .keys()
-            .filter(|path| kind(path) == kind(source.path) && is_own_source(path))
+            .filter(|path| kind(path) == kind(&source.path) && is_own_source(path))
         {
             let lines = flaws.get(path.as_str()).filter(|_| !fixed.is_empty());
             if lines.is_none() && !fixed.is_empty() {
@@ -76,7 +76,7 @@ fn replay(
             }
             let text =
                 texts.get(path.as_str()).cloned().unwrap_or_else(|| files.text_or_empty(path));
-            let is_namesake = paths::file_name(path) == paths::file_name(source.path);
+            let is_namesake = paths::file_name(path) == paths::file_name(&source.path);
             let target = Target { flaws: lines.map(Vec::as_slice), is_namesake, fit };
             texts.extend(
                 target.edited(&text, &source.blocks, &fixed).map(|text| (path.as_str(), text)),

@@ -6,14 +6,15 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use http::Method;
 use nightmend_config::settings::{HostCredential, Secret};
+use nightmend_core::text::Text;
 use nightmend_core::time::{self, Millis};
 use openssl::hash::MessageDigest;
 use serde::Deserialize;
 use serde_json::json;
 use tokio::sync::Mutex;
 
-use super::Api;
-use crate::{ForgeError, Result};
+use crate::api::Api;
+use crate::model::{ForgeError, Result};
 
 /// A token is renewed this long before it expires, so that a fetch can finish with it.
 const MARGIN: Millis = 15 * 60 * 1000;
@@ -95,8 +96,7 @@ impl App {
             ))
         };
         let pem = std::fs::read(&self.key_file).map_err(|error| unusable(error.to_string()))?;
-        let pem =
-            nightmend_core::text::Text::decode(&pem).map(|text| text.unix()).unwrap_or_default();
+        let pem = Text::decode(&pem).map_err(|error| unusable(format!("it {error}")))?.unix();
         // Backdated, and short of the ten minutes allowed, in case the clocks differ.
         let now = time::now() / 1000;
         let parts = [

@@ -17,7 +17,7 @@ use nightmend_core::job::{Base, NewJob, Publish, Stop, Triage};
 use nightmend_core::pull_request::PullRequest;
 use nightmend_core::stage::Journal;
 use nightmend_core::target::Repository;
-use nightmend_forge::{Forge, Remote};
+use nightmend_forge::{Forge, RemoteRepository};
 use nightmend_git::{GitError, Mirror};
 use nightmend_queue::{Handler, JobContext};
 use nightmend_store::{Finished, PublishRecord};
@@ -58,7 +58,7 @@ async fn publish(engine: &Engine, context: &JobContext, request: &Publish) -> Re
     }
     let line = Line::open(engine, context, &repository.target.location).await?;
     let run = async {
-        let mut remote = line.place.forge.remote(&line.place.repository).await?;
+        let mut remote = line.place.forge.repository(&line.place.repository).await?;
         if let Some(branch) = engine.settings.git.branch_of(&repository.target.location) {
             branch.clone_into(&mut remote.default_branch);
         }
@@ -92,7 +92,7 @@ struct Publisher<'a> {
     context: &'a JobContext,
     line: &'a Line<'a>,
     repository: Repository,
-    remote: Remote,
+    remote: RemoteRepository,
     policy: Policy,
     mirror: Mirror,
     /// The default branch as it is now.

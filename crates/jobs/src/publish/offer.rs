@@ -192,6 +192,10 @@ impl Publisher<'_> {
             .iter()
             .rfind(|pull| pull.candidate == candidate.id && !pull.reverts)
             .and_then(|pull| pull.number);
-        Ok(if reverts { facts.revert(merged.unwrap_or_default()) } else { facts.fix() })
+        Ok(if reverts {
+            facts.revert(&self.forge().reference(merged.unwrap_or_default()))
+        } else {
+            facts.fix()
+        })
     }
 }

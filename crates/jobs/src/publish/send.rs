@@ -6,7 +6,7 @@ use nightmend_core::ids::TreeId;
 use nightmend_core::pull_request::{CiResult, PullRequest, PullState};
 use nightmend_core::stage::Journal;
 use nightmend_forge::body::{Wording, marker};
-use nightmend_forge::{ForgeError, NewPull, Pull, Reviewers};
+use nightmend_forge::{ForgeError, NewPull, Pull};
 use nightmend_git::{NewCommit, Pushed};
 use nightmend_store::Clearance;
 
@@ -23,7 +23,7 @@ pub(super) struct Change<'a> {
 }
 
 fn carries(found: &Pull, candidate: &Candidate) -> bool {
-    found.body.as_ref().is_some_and(|body| body.contains(&marker(&candidate.checked.patch_sha256)))
+    found.body.contains(&marker(&candidate.checked.patch_sha256))
 }
 
 impl Publisher<'_> {
@@ -84,9 +84,8 @@ impl Publisher<'_> {
     pub(super) async fn resume(&mut self, mut pull: PullRequest) -> Result<()> {
         let Some(incoming) = &pull.incoming else { return Ok(()) };
         let candidate = self.candidate(incoming).await?;
-        let arrived = |found: &Pull| {
-            pull.commits.last() == Some(&found.head.sha) || carries(found, &candidate)
-        };
+        let arrived =
+            |found: &Pull| pull.commits.last() == Some(&found.commit) || carries(found, &candidate);
         let Some(found) = self.find(&pull, &candidate).await?.filter(arrived) else {
             return Ok(self
                 .context
@@ -134,15 +133,15 @@ impl Publisher<'_> {
     /// The branch's pull request: the known one, an open one, or an unrecorded closed one of this change.
     async fn find(&self, pull: &PullRequest, candidate: &Candidate) -> Result<Option<Pull>> {
         if let Some(number) = pull.number {
-            return Ok(Some(self.forge().pull(&self.remote.full_name, number).await?));
+            return Ok(Some(self.forge().pull(&self.remote.path, number).await?));
         }
         let same_change = |found: &Pull| {
-            pull.commits.last() == Some(&found.head.sha)
+            pull.commits.last() == Some(&found.commit)
                 || (!found.is_merged() && carries(found, candidate))
         };
         let unrecorded =
             |found: &Pull| self.pulls.iter().all(|known| known.number != Some(found.number));
-        let mut all = self.forge().pulls_of_branch(&self.remote.full_name, &pull.branch).await?;
+        let mut all = self.forge().pulls_of_branch(&self.remote.path, &pull.branch).await?;
         all.retain(|found| found.is_open() || (unrecorded(found) && same_change(found)));
         Ok(all.into_iter().max_by_key(|found| (found.is_open(), found.number)))
     }
@@ -158,11 +157,11 @@ impl Publisher<'_> {
             title,
             body,
             branch: pull.branch.clone(),
-            base: pull.base_branch.clone(),
+            base_branch: pull.base_branch.clone(),
             draft: self.policy.draft,
         };
         self.line.pace().await?;
-        match self.forge().open_pull(&self.remote.full_name, &new).await {
+        match self.forge().open_pull(&self.remote.path, &new).await {
             Err(ForgeError::Exists) => {
                 let lagging = ForgeError::Unreachable(
                     "it has a pull request for the branch, but does not list it yet".to_owned(),
@@ -181,11 +180,11 @@ impl Publisher<'_> {
         found: Pull,
     ) -> Result<()> {
         let opening = pull.state == PullState::Opening;
-        if found.is_open() && found.body.as_deref().map(str::trim) != Some(wording.body.trim()) {
+        if found.is_open() && found.body.trim() != wording.body.trim() {
             self.line.pace().await?;
             let edited = self
                 .forge()
-                .edit_pull(&self.remote.full_name, &found, &wording.title, &wording.body)
+                .edit_pull(&self.remote.path, &found, &wording.title, &wording.body)
                 .await;
             self.tolerate("its text was not updated", edited.map_err(JobError::from)).await?;
         }
@@ -193,15 +192,15 @@ impl Publisher<'_> {
             let decorated = self.decorate(found.number, candidate).await;
             self.tolerate("labels or reviewers were not set", decorated).await?;
         }
-        (pull.number, pull.url) = (Some(found.number), Some(found.html_url.clone()));
+        (pull.number, pull.url) = (Some(found.number), Some(found.url.clone()));
         (pull.title, pull.ci) = (wording.title.clone(), CiResult::None);
         self.context.store.finish_publishing(&self.context.lease, pull).await?;
         if !found.is_open() {
             return self.track(pull.clone()).await;
         }
-        let payload = serde_json::json!({"pr_url": found.html_url, "pr_number": found.number, "branch": pull.branch, "title": wording.title});
+        let payload = serde_json::json!({"pr_url": found.url, "pr_number": found.number, "branch": pull.branch, "title": wording.title});
         self.context.emit(&Event::new(EventKind::PrCreated, payload)).await?;
-        self.say(format!("{} {}", if opening { "opened" } else { "updated" }, found.html_url)).await
+        self.say(format!("{} {}", if opening { "opened" } else { "updated" }, found.url)).await
     }
 
     /// The commit is on the forge by now, and the records must say so whatever else is refused.
@@ -215,20 +214,17 @@ impl Publisher<'_> {
     async fn decorate(&self, number: u64, candidate: &Candidate) -> Result<()> {
         if !self.policy.labels.is_empty() {
             self.line.pace().await?;
-            self.forge().add_labels(&self.remote.full_name, number, &self.policy.labels).await?;
+            self.forge().add_labels(&self.remote.path, number, &self.policy.labels).await?;
         }
         if self.policy.request_reviews {
             let (mirror, head) = (self.mirror.clone(), self.head.tree.clone());
             let paths: Vec<&str> =
                 candidate.checked.files.iter().map(|file| file.path.as_str()).collect();
-            let reviewers = Reviewers::of(
-                &blocking(move || mirror.tree(&head)).await?,
-                &paths,
-                self.forge().codeowners_syntax(),
-            );
+            let tree = blocking(move || mirror.tree(&head)).await?;
+            let reviewers = self.line.place.reviewers(&tree, &paths);
             if !reviewers.is_empty() {
                 self.line.pace().await?;
-                self.forge().request_reviews(&self.remote.full_name, number, &reviewers).await?;
+                self.forge().request_reviews(&self.remote.path, number, &reviewers).await?;
             }
         }
         Ok(())

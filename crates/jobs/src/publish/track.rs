@@ -29,7 +29,7 @@ impl Publisher<'_> {
 
     pub(super) async fn track(&mut self, mut pull: PullRequest) -> Result<()> {
         let (store, lease, name) =
-            (&self.context.store, &self.context.lease, self.remote.full_name.clone());
+            (&self.context.store, &self.context.lease, self.remote.path.clone());
         let seen = match self.forge().pull(&name, pull.number.unwrap_or_default()).await {
             // The repository was found, so somebody has deleted the pull request itself.
             Err(ForgeError::NotFound) => {
@@ -38,7 +38,7 @@ impl Publisher<'_> {
             }
             other => other?,
         };
-        if seen.is_open() && seen.head.branch != pull.branch {
+        if seen.is_open() && seen.branch != pull.branch {
             pull.state = PullState::Closed;
             store
                 .abandon_publishing(
@@ -50,13 +50,13 @@ impl Publisher<'_> {
             return Ok(store.end_pull(lease, &pull).await?);
         }
         if !seen.is_open() {
-            if pull.incoming.is_some() && pull.commits.last() == Some(&seen.head.sha) {
+            if pull.incoming.is_some() && pull.commits.last() == Some(&seen.commit) {
                 store.finish_publishing(lease, &mut pull).await?;
             } else if pull.incoming.is_some() {
                 store.abandon_publishing(lease, &mut pull, "").await?;
             }
             let is_elsewhere =
-                ![&pull.base_branch, &self.remote.default_branch].contains(&&seen.base.branch);
+                ![&pull.base_branch, &self.remote.default_branch].contains(&&seen.base_branch);
             let state = match (seen.is_merged(), pull.closing.is_some()) {
                 (true, _) if is_elsewhere => {
                     pull.note = MERGED_ELSEWHERE.to_owned();
@@ -74,10 +74,10 @@ impl Publisher<'_> {
             // Stored first, or after a crash our own closing would read as a maintainer's refusal.
             (pull.closing, pull.note) = (Some(afterwards), reason.to_owned());
             store.note_pull(lease, &pull).await?;
-            let farewell = body::farewell(reason, decision.as_ref());
-            if !self.forge().has_comment(&name, seen.number, &farewell).await? {
+            let closing_comment = body::closing_comment(reason, decision.as_ref());
+            if !self.forge().has_comment(&name, seen.number, &closing_comment).await? {
                 self.line.pace().await?;
-                self.forge().comment(&name, seen.number, &farewell).await?;
+                self.forge().comment(&name, seen.number, &closing_comment).await?;
             }
             self.line.pace().await?;
             self.forge().close_pull(&name, seen.number).await?;
@@ -86,13 +86,11 @@ impl Publisher<'_> {
         let before = pull.clone();
         pull.closing = None;
         // Pointed at another branch, a new commit of ours would bring the whole default branch with it.
-        pull.edited = !pull.commits.contains(&seen.head.sha)
-            || seen.base.branch != self.remote.default_branch;
-        pull.ci = match self.forge().ci(&name, &seen.head.sha).await {
+        pull.edited =
+            !pull.commits.contains(&seen.commit) || seen.base_branch != self.remote.default_branch;
+        pull.ci = match self.forge().ci(&name, &seen.commit).await {
             // Reading checks takes a permission of its own, which publishing can do without.
-            Err(ForgeError::NotFound | ForgeError::Refused { status: 403, .. }) => {
-                CiResult::Unknown
-            }
+            Err(error) if error.is_hidden() => CiResult::Unknown,
             other => other?,
         };
         if !pull.reverts {
@@ -110,11 +108,8 @@ impl Publisher<'_> {
             } else {
                 "its fix is being made again"
             };
-            self.say(format!(
-                "{} no longer fits {}; {next}",
-                seen.html_url, self.remote.default_branch
-            ))
-            .await?;
+            self.say(format!("{} no longer fits {}; {next}", seen.url, self.remote.default_branch))
+                .await?;
         }
         if pull != before {
             store.note_pull(lease, &pull).await?;
@@ -138,7 +133,7 @@ impl Publisher<'_> {
             && findings.iter().all(|(_, gone)| *gone);
         // One that the forge or a person has pointed elsewhere is left to them.
         let left_behind =
-            pull.base_branch != self.remote.default_branch && seen.base.branch == pull.base_branch;
+            pull.base_branch != self.remote.default_branch && seen.base_branch == pull.base_branch;
         Ok(if candidate.state == CandidateState::Rejected {
             // A note on the fix of a secret could give the secret away.
             let discreet = findings.iter().any(|(finding, _)| finding.kind == FindingKind::Secret);
@@ -151,15 +146,13 @@ impl Publisher<'_> {
             Some((FIXED_OTHERWISE, CandidateState::Superseded, None))
         } else if let Ok(Some(why)) = objection(self.engine, &self.context.store, &candidate).await
         {
-            self.say(format!("{} must not be merged: {why}", seen.html_url)).await?;
+            self.say(format!("{} must not be merged: {why}", seen.url)).await?;
             self.context.store.forget_attempt_at(&candidate).await?;
             self.triage_again();
             Some((UNSOUND, CandidateState::Superseded, None))
         } else if self.context.store.has_left_its_campaign(&candidate).await? {
             Some((CALLED_OFF, CandidateState::Superseded, None))
-        } else if pull.commits.contains(&seen.head.sha)
-            && self.is_beyond_mending(&candidate).await?
-        {
+        } else if pull.commits.contains(&seen.commit) && self.is_beyond_repair(&candidate).await? {
             Some((OUTLIVED, CandidateState::Superseded, None))
         } else {
             left_behind.then_some((BASE_CHANGED, CandidateState::Approved, None))
@@ -167,13 +160,13 @@ impl Publisher<'_> {
     }
 
     /// An ended campaign makes nothing anew, and its pull request would keep the night from doing so.
-    async fn is_beyond_mending(&self, candidate: &Candidate) -> Result<bool> {
+    async fn is_beyond_repair(&self, candidate: &Candidate) -> Result<bool> {
         let Some(name) = &candidate.campaign else { return Ok(false) };
         Ok(self.context.store.campaign(&candidate.project, name).await?.state.has_ended()
             && self.applied(&candidate.checked.diff).await?.is_none())
     }
 
-    /// Gitea acts on a deleted branch in the background, and would close the successor too.
+    /// A forge may act on a deleted branch in the background, and would close the successor too.
     async fn will_reuse_branch(&self, pull: &PullRequest) -> Result<bool> {
         let live = self.context.store.live_candidates(&self.repository.id).await?;
         let is_next =

@@ -1,0 +1,167 @@
+//! Calling any forge's JSON API: one request, its metrics, and reading a list to its end.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use http::{HeaderMap, Method};
+use nightmend_config::settings::{HostCredential, Secret};
+use nightmend_core::metrics::process::{FORGE_QUOTA, FORGE_REQUESTS};
+use nightmend_core::text::root_cause;
+use reqwest::redirect::Policy;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use url::Url;
+
+use crate::model::{ForgeError, Result};
+
+const MAX_PAGES: usize = 5_000;
+
+/// How one kind of forge's API differs from the next.
+pub(crate) struct Conventions {
+    /// Sent with each request.
+    pub headers: &'static [(&'static str, &'static str)],
+    /// The query that asks for the largest page.
+    pub page_size: &'static str,
+    /// Says how many more requests are allowed.
+    pub quota_header: &'static str,
+    /// What an answer with this status, which is no success, means.
+    pub error: fn(u16, &Reply) -> ForgeError,
+}
+
+pub(crate) struct Api {
+    pub root: String,
+    pub http: reqwest::Client,
+    pub conventions: Conventions,
+}
+
+pub(crate) struct Reply {
+    pub headers: HeaderMap,
+    pub body: String,
+}
+
+pub(crate) fn http_client(timeout: Duration) -> Result<reqwest::Client> {
+    // A renamed repository redirects within its forge. Nothing else is followed.
+    let within_the_forge = Policy::custom(|attempt| match attempt.previous() {
+        [first, rest @ ..] if rest.len() < 4 && first.origin() == attempt.url().origin() => {
+            attempt.follow()
+        }
+        _ => attempt.stop(),
+    });
+    let client =
+        reqwest::Client::builder().user_agent(concat!("nightmend/", env!("CARGO_PKG_VERSION")));
+    client
+        .redirect(within_the_forge)
+        .timeout(timeout)
+        .build()
+        .map_err(|error| ForgeError::Settings(error.to_string()))
+}
+
+pub(crate) fn plain_token(credential: &HostCredential) -> Result<Secret> {
+    let token = credential.token().map_err(|fault| ForgeError::Settings(fault.0))?;
+    token.ok_or(ForgeError::Settings(
+        "the forge's entry in `git.credentials` has no `token_file` or `token_variable`".to_owned(),
+    ))
+}
+
+impl Api {
+    /// `path` lies under the root.
+    pub async fn send(
+        &self,
+        bearer: &Secret,
+        method: Method,
+        path: &str,
+        body: Option<&Value>,
+    ) -> Result<Reply> {
+        let url = Url::parse(&format!("{}/{path}", self.root))
+            .map_err(|_| ForgeError::Settings("a forge's `api_url` is not a URL".to_owned()))?;
+        let host = url.host_str().unwrap_or_default();
+        let mut request =
+            self.http.request(method.clone(), url.clone()).bearer_auth(bearer.expose());
+        for (name, value) in self.conventions.headers {
+            request = request.header(*name, *value);
+        }
+        if let Some(body) = body {
+            request = request.header("content-type", "application/json").body(body.to_string());
+        } else if method != Method::GET {
+            request = request.header("content-length", "0");
+        }
+        let unreachable = |error: reqwest::Error| ForgeError::Unreachable(root_cause(&error));
+        let response = request.send().await.map_err(unreachable)?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        let reply = Reply { headers, body: response.text().await.map_err(unreachable)? };
+        if let Some(left) = reply.number::<u32>(self.conventions.quota_header) {
+            FORGE_QUOTA.set([host], left.into());
+        }
+        let error =
+            (!status.is_success()).then(|| (self.conventions.error)(status.as_u16(), &reply));
+        let outcome = match error {
+            Some(ForgeError::RateLimited(_)) => "limited",
+            Some(ForgeError::Unreachable(_) | ForgeError::Refused { .. }) => "failed",
+            _ => "answered",
+        };
+        for each in ["answered", "limited", "failed"] {
+            FORGE_REQUESTS.add([host, each], (each == outcome).into());
+        }
+        error.map_or(Ok(reply), Err)
+    }
+}
+
+impl Reply {
+    pub fn number<T: std::str::FromStr>(&self, header: &str) -> Option<T> {
+        self.headers.get(header)?.to_str().ok()?.trim().parse().ok()
+    }
+
+    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_str(&self.body).map_err(|error| {
+            ForgeError::Unreachable(format!(
+                "what came is not its API's answer ({error}); check `forge` and `api_url`"
+            ))
+        })
+    }
+
+    /// Only the query of the next page's link is used, so a link cannot lead a credential elsewhere.
+    fn next_query(&self) -> Option<String> {
+        let links = self.headers.get("link")?.to_str().ok()?;
+        let next = links.split('<').find(|link| link.contains("rel=\"next\""))?;
+        Some(Url::parse(next.split('>').next()?).ok()?.query()?.to_owned())
+    }
+}
+
+/// An API with its credential.
+#[async_trait]
+pub(crate) trait Client: Send + Sync {
+    fn api(&self) -> &Api;
+
+    async fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Reply>;
+
+    async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
+        self.call(Method::GET, path, None).await?.json()
+    }
+
+    async fn write(&self, method: Method, path: &str, body: Value) -> Result<Reply> {
+        self.call(method, path, Some(&body)).await
+    }
+
+    async fn list<T: DeserializeOwned + Send>(&self, first: &str) -> Result<Vec<T>> {
+        let mut items = Vec::new();
+        for page in self.pages(first).await? {
+            items.extend(page.json::<Vec<T>>()?);
+        }
+        Ok(items)
+    }
+
+    /// `first` ends in `?` or `&`. A short page is no sign of the last.
+    async fn pages(&self, first: &str) -> Result<Vec<Reply>> {
+        let route = first.split('?').next().unwrap_or(first);
+        let mut path = format!("{first}{}", self.api().conventions.page_size);
+        let mut pages = Vec::new();
+        while pages.len() < MAX_PAGES {
+            let page = self.call(Method::GET, &path, None).await?;
+            let next = page.next_query();
+            pages.push(page);
+            let Some(query) = next else { return Ok(pages) };
+            path = format!("{route}?{query}");
+        }
+        Err(ForgeError::Unreachable(format!("a list has more than {MAX_PAGES} pages")))
+    }
+}
