@@ -143,8 +143,8 @@ impl<'a> Draft<'a> {
         let redaction = &self.secrets.redaction;
         if text.contains('\0') {
             return Err(Refusal::new("patch_invalid", "a text file cannot hold a NUL"));
-        } else if redaction.stand_ins(&text)
-            > redaction.stand_ins(&redaction.hide(&self.start.text_or_empty(&path)))
+        } else if redaction.placeholders(&text)
+            > redaction.placeholders(&redaction.hide(&self.start.text_or_empty(&path)))
         {
             return Err(Refusal::new(
                 "sensitive_path",

@@ -11,7 +11,7 @@ use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Fault;
 use nightmend_core::text::root_cause;
 use nightmend_core::time::Millis;
-use nightmend_sandbox::{Egress, Gateway, Private, certificate_bundle};
+use nightmend_sandbox::{Egress, Gateway, Upstream, certificate_bundle};
 use url::Url;
 
 use crate::limits::Cutoff;
@@ -31,7 +31,7 @@ pub struct Registry {
     /// The operator's own, from the package manager's settings.
     pub(crate) cutoffs: Vec<Cutoff>,
     /// Those whose URLs had a user in them.
-    private: Vec<Private>,
+    private: Vec<Upstream>,
     client: reqwest::Client,
 }
 
@@ -139,7 +139,7 @@ impl Registry {
                         "the package manager's registry is not a URL: {error}"
                     ))
                 })?;
-            private.extend(Private::named_in(&url));
+            private.extend(Upstream::named_in(&url));
             let _ = (url.set_username(""), url.set_password(None));
             egress.admit(&url);
             urls.push(url);
@@ -175,7 +175,7 @@ impl Registry {
         let mut private =
             Vec::from_iter(in_urls.map(|one| if grant.in_urls { one } else { one.withheld() }));
         for (prefix, one) in &settings.private {
-            let registry = Private::new(prefix, one)?;
+            let registry = Upstream::new(prefix, one)?;
             if grant.prefixes.contains(prefix) {
                 self.egress.admit(&registry.prefix);
                 private.push(registry);

@@ -9,8 +9,8 @@ use nightmend_core::gate::Verdict;
 use nightmend_core::ids::Fingerprint;
 use nightmend_core::remediation::Remediation;
 use nightmend_core::text::{first_few, one_line};
-use nightmend_scan::syntax::Mending;
-use nightmend_scan::{Codemodded, has_codemod};
+use nightmend_scan::has_codemod;
+use nightmend_scan::syntax::{CodemodOutcome, CodemodResult};
 use nightmend_verify::{Claims, Result, StopAt, Verifier};
 
 use crate::Outcome;
@@ -161,12 +161,14 @@ async fn draft<'a>(
     let (name, source, owned) =
         (path.to_owned(), text.unix(), findings.iter().copied().cloned().collect::<Vec<_>>());
     let mended = match text.encode_unix(&source) == text.encode(&text.content) {
-        true => tools.parse(move |inspector| inspector.mend(&name, &source, &owned)).await?,
+        true => {
+            tools.parse(move |inspector| inspector.run_codemods(&name, &source, &owned)).await?
+        }
         false => Err("has mixed line endings, which a codemod would change".to_owned()),
     };
-    let Codemodded { source, outcomes } = mended.unwrap_or_else(|cause| Codemodded {
+    let CodemodResult { source, outcomes } = mended.unwrap_or_else(|cause| CodemodResult {
         source: String::new(),
-        outcomes: vec![Mending::Declined(format!("the file {cause}")); findings.len()],
+        outcomes: vec![CodemodOutcome::Declined(format!("the file {cause}")); findings.len()],
     });
     let mut draft = Draft {
         path,
@@ -177,12 +179,12 @@ async fn draft<'a>(
     };
     for (finding, outcome) in findings.into_iter().zip(outcomes) {
         match outcome {
-            Mending::Done { summary, notes } => {
+            CodemodOutcome::Done { summary, notes } => {
                 draft.findings.push(finding);
                 draft.notes.extend(notes.iter().map(|note| one_line(note, 300)));
                 draft.summary = summary;
             }
-            Mending::Declined(why) => {
+            CodemodOutcome::Declined(why) => {
                 _ = obstacles.insert(
                     &finding.fingerprint,
                     (finding, format!("the codemod declined: {}", one_line(&why, 200)), false),

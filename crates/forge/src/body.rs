@@ -13,7 +13,7 @@ const LIST_LIMIT: usize = 12_000;
 const MANNERS: &str = "Push to this branch and nightmend will not overwrite it. \
     Close this unmerged and it will not offer these fixes again, unless they change.";
 
-pub struct Wording {
+pub struct PullText {
     pub title: String,
     pub body: String,
     /// The commit's, without trailers.
@@ -53,7 +53,7 @@ impl Facts<'_> {
         }
     }
 
-    pub fn fix(&self) -> Wording {
+    pub fn fix(&self) -> PullText {
         let checked = &self.candidate.checked;
         let (title, cleared) = (self.title(), count(checked.findings.len(), "finding"));
         let effect = if let Some(name) =
@@ -73,7 +73,7 @@ impl Facts<'_> {
         let sections = [
             format!("This change {effect}. {standing}\n"),
             section("Before you merge", self.notes()),
-            section("What was wrong", self.wrongs()),
+            section("What was wrong", self.flaws()),
             section("What changed", self.changes()),
             section(
                 "What was checked",
@@ -97,7 +97,7 @@ impl Facts<'_> {
             checked.verdict,
             plain(&self.approval.actor, 100)
         );
-        Wording {
+        PullText {
             title,
             body: sections
                 .into_iter()
@@ -109,7 +109,7 @@ impl Facts<'_> {
     }
 
     /// `merged` links to the pull request that is undone.
-    pub fn revert(&self, merged: &str) -> Wording {
+    pub fn revert(&self, merged: &str) -> PullText {
         let (title, returning) = (
             format!("Revert \"{}\"", self.title()),
             count(self.candidate.checked.findings.len(), "finding"),
@@ -120,7 +120,7 @@ impl Facts<'_> {
         );
         let message =
             format!("{title}\n\nRollback approved by {}.\n", plain(&self.approval.actor, 100));
-        Wording { title, body, message }
+        PullText { title, body, message }
     }
 
     fn signature(&self, what: &str) -> String {
@@ -156,7 +156,7 @@ impl Facts<'_> {
         }
     }
 
-    fn wrongs(&self) -> Vec<String> {
+    fn flaws(&self) -> Vec<String> {
         let public = |finding: &&Finding| finding.kind != FindingKind::Secret;
         let describe = |remediation: &Remediation| {
             let findings: Vec<&Finding> = self
@@ -314,7 +314,7 @@ mod tests {
 
     use super::*;
 
-    fn written(kind: &str, text: &str, copies: usize) -> Wording {
+    fn written(kind: &str, text: &str, copies: usize) -> PullText {
         let many = |one: serde_json::Value| vec![one; copies];
         let candidate: Candidate = from_value(json!({
             "id": "c", "project": "p", "repository": "r", "state": "approved", "title": text, "slot": "s", "remediations": [],
@@ -342,7 +342,7 @@ mod tests {
     #[test]
     fn a_secret_is_not_named() {
         assert!(written("code", "aws-key in deploy.env", 1).body.contains("deploy.env"));
-        let Wording { title, body, message } = written("secret", "aws-key in deploy.env", 1);
+        let PullText { title, body, message } = written("secret", "aws-key in deploy.env", 1);
         assert!(![title, body, message].concat().contains("deploy.env"));
     }
 
@@ -358,7 +358,7 @@ mod tests {
 
     #[test]
     fn a_huge_change_fits_and_keeps_its_ending() {
-        let Wording { title, body, .. } = written("code", &"#1é".repeat(2_000), 3_000);
+        let PullText { title, body, .. } = written("code", &"#1é".repeat(2_000), 3_000);
         assert!(title.chars().count() <= 255 && body.len() < 65_536, "{}", body.len());
         assert!(body.contains(" more\n") && body.contains("Approved by `lead`"));
     }

@@ -1,4 +1,4 @@
-//! Asking a model: the budget, retries and the fallback.
+//! Calling a model: the budget, retries and the fallback.
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
@@ -14,7 +14,7 @@ use serde_json::Value;
 use crate::exchange::{Outcome, exchange};
 use crate::failure::{Cause, Failure};
 use crate::history::{self, Ids};
-use crate::price::Tariff;
+use crate::price::Pricing;
 use crate::route::{Provider, Route};
 use crate::script::Script;
 use crate::wire::{self, OnText};
@@ -35,7 +35,7 @@ enum Source {
 struct Remote {
     name: String,
     route: Route,
-    tariff: Tariff,
+    pricing: Pricing,
     options: BTreeMap<String, Value>,
     client: reqwest::Client,
 }
@@ -53,7 +53,7 @@ impl std::fmt::Debug for Model {
 }
 
 /// One call of [`Model::ask`].
-struct Asking<'a> {
+struct Call<'a> {
     settings: &'a ModelSettings,
     request: &'a Request,
     ledger: &'a dyn BudgetLedger,
@@ -87,7 +87,7 @@ impl Model {
                 .read_timeout(Duration::from_secs(settings.silence_seconds.max(1)));
             Ok(Source::Remote(Box::new(Remote {
                 name: name.to_owned(),
-                tariff: Tariff::of(name, &settings.prices, route.marks_cache())?,
+                pricing: Pricing::of(name, &settings.prices, route.marks_cache())?,
                 route,
                 options: if alike { settings.options.clone() } else { BTreeMap::new() },
                 client: client.build().map_err(|error| Fault(root_cause(&error)))?,
@@ -115,10 +115,10 @@ impl Model {
         ledger: &dyn BudgetLedger,
         on_text: &(dyn Fn(&str) + Send + Sync),
     ) -> Result<Reply, LlmError> {
-        let mut asking =
-            Asking { settings: &self.settings, request, ledger, on_text, spent: Spend::default() };
-        match (asking.ask(&self.first).await, &self.fallback) {
-            (Err(LlmError::Outage(first)), Some(fallback)) => match asking.ask(fallback).await {
+        let mut call =
+            Call { settings: &self.settings, request, ledger, on_text, spent: Spend::default() };
+        match (call.ask(&self.first).await, &self.fallback) {
+            (Err(LlmError::Outage(first)), Some(fallback)) => match call.ask(fallback).await {
                 Err(LlmError::Outage(second)) => {
                     Err(LlmError::Outage(format!("{first}; then {second}")))
                 }
@@ -129,7 +129,7 @@ impl Model {
     }
 }
 
-impl Asking<'_> {
+impl Call<'_> {
     async fn ask(&mut self, source: &Source) -> Result<Reply, LlmError> {
         let reply = match source {
             Source::Script(name, script) => script.reply(name, self.request, self.on_text),
@@ -171,7 +171,7 @@ impl Asking<'_> {
         limit: u64,
     ) -> Result<Result<Reply, Failure>, LlmError> {
         // No token is shorter than a byte.
-        let most = remote.tariff.most(body.len() as u64 + HIDDEN_TOKENS, limit);
+        let most = remote.pricing.most(body.len() as u64 + HIDDEN_TOKENS, limit);
         let reservation = self.ledger.reserve(&remote.name, most).await?;
         let outcome = exchange(&remote.client, &remote.route, body, limit, self.on_text).await;
         let (cost, answer) = match outcome {
@@ -186,7 +186,7 @@ impl Asking<'_> {
                     output: draft.bytes().div_ceil(BYTES_A_TOKEN_OF_CODE).min(limit),
                     ..Usage::default()
                 });
-                let (model, spent) = (remote.name.clone(), remote.tariff.cost(usage));
+                let (model, spent) = (remote.name.clone(), remote.pricing.cost(usage));
                 count_tokens(&model, usage);
                 let read = draft.finish(&model, Ids::taken_in(self.request));
                 (spent, read.map(|(blocks, ending)| Reply { model, blocks, ending, usage, spent }))

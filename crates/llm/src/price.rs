@@ -12,9 +12,9 @@ const CACHE_WRITE_PREMIUM: f64 = 1.25;
 
 /// Dollars for a million tokens, which is microdollars for one: of input, cache reads, cache
 /// writes and output. A model with no price spends tokens.
-pub struct Tariff(Option<[f64; 4]>);
+pub struct Pricing(Option<[f64; 4]>);
 
-impl Tariff {
+impl Pricing {
     pub fn of(
         model: &str,
         configured: &BTreeMap<String, Price>,
@@ -34,7 +34,7 @@ impl Tariff {
             return Ok(Self(Some(rates)));
         }
         Err(LlmError::Misconfigured(format!(
-            "a price of {model} is not a number of zero or more; mend `model.prices`"
+            "a price of {model} is not a number of zero or more; fix `model.prices`"
         )))
     }
 

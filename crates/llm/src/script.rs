@@ -32,7 +32,7 @@ impl Script {
         let unusable = |cause: &dyn std::fmt::Display| {
             let cause = one_line(&cause.to_string(), 200);
             LlmError::Misconfigured(format!(
-                "cannot use the script {path}: {cause}; mend the file, or name another model"
+                "cannot use the script {path}: {cause}; fix the file, or name another model"
             ))
         };
         let bytes = std::fs::read(path).map_err(|error| unusable(&error))?;

@@ -35,19 +35,19 @@ pub(crate) enum Step {
         demote: Option<(u32, Vec<PathBuf>)>,
     },
     Init {
-        restraints: Restraints,
+        limits: ResourceLimits,
         proxy: Option<PathBuf>,
     },
     /// The same within a container, which has no first process but this.
     Contain {
-        restraints: Restraints,
+        limits: ResourceLimits,
         proxy: Option<PathBuf>,
         folder: PathBuf,
     },
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct Restraints {
+pub(crate) struct ResourceLimits {
     pub processes: u64,
     pub file_bytes: u64,
     pub cpus: u64,
@@ -55,7 +55,7 @@ pub(crate) struct Restraints {
     pub seed: usize,
 }
 
-impl Restraints {
+impl ResourceLimits {
     pub fn new(settings: &SandboxSettings) -> Self {
         Self {
             processes: settings.processes + PROCESS_SLACK,
@@ -91,11 +91,11 @@ pub fn run_if_asked() {
         Ok(Step::Launch { parent, cgroups, demote }) => {
             prepare_launch(parent, &cgroups, demote).and_then(|()| Err(command.exec()))
         }
-        Ok(Step::Init { restraints, proxy }) => {
-            restrain(restraints).and_then(|()| run_command(command, proxy))
+        Ok(Step::Init { limits, proxy }) => {
+            restrain(limits).and_then(|()| run_command(command, proxy))
         }
-        Ok(Step::Contain { restraints, proxy, folder }) => {
-            restrain(restraints).and_then(|()| crate::docker::init::run(command, &folder, proxy))
+        Ok(Step::Contain { limits, proxy, folder }) => {
+            restrain(limits).and_then(|()| crate::docker::init::run(command, &folder, proxy))
         }
         Err(error) => Err(error.into()),
     };
@@ -148,7 +148,9 @@ fn stage(sources: &[PathBuf]) -> io::Result<()> {
     Ok(())
 }
 
-fn restrain(Restraints { processes, file_bytes, cpus, seed }: Restraints) -> io::Result<()> {
+fn restrain(
+    ResourceLimits { processes, file_bytes, cpus, seed }: ResourceLimits,
+) -> io::Result<()> {
     for (resource, limit) in [
         (Resource::RLIMIT_NPROC, processes),
         (Resource::RLIMIT_FSIZE, file_bytes),

@@ -22,7 +22,7 @@ use nightmend_core::stage::Fault;
 pub use bubblewrap::Bubblewrap;
 pub use command::{Cap, Command, Egress, Exit, Image, Mount, Output};
 pub use docker::Docker;
-pub use gateway::{Gateway, Private};
+pub use gateway::{Gateway, Upstream};
 pub use helper::PROXY_ADDRESS;
 pub use observed::Observed;
 pub use trust::certificate_bundle;
@@ -32,7 +32,7 @@ pub use workspace::{ROOT, Workspace};
 pub enum Unavailable {
     #[error("there is no sandbox: bubblewrap is not installed; install the `bubblewrap` package")]
     NotInstalled,
-    #[error("the sandbox does not start: {0}; `nightmend doctor` says how to mend it")]
+    #[error("the sandbox does not start: {0}; `nightmend doctor` says how to fix it")]
     Broken(String),
     #[error("the Docker sandbox does not start: {0}")]
     Docker(String),

@@ -9,7 +9,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Child;
 
 use crate::cgroup::Cgroup;
-use crate::usage::{Family, free_bytes, used_bytes};
+use crate::usage::{ProcessTree, free_bytes, used_bytes};
 use crate::{Cap, Exit};
 
 const TICK: Duration = Duration::from_millis(50);
@@ -70,7 +70,7 @@ async fn watch(
             return cap;
         }
         if !(hard.contains(&Cap::Memory) && hard.contains(&Cap::Processes)) {
-            let family = Family::of(pid);
+            let family = ProcessTree::of(pid);
             if family.threads() > settings.processes {
                 return Cap::Processes;
             }

@@ -14,9 +14,9 @@ struct Process {
 }
 
 /// A process and all of its descendants.
-pub(crate) struct Family(Vec<Process>);
+pub(crate) struct ProcessTree(Vec<Process>);
 
-impl Family {
+impl ProcessTree {
     pub fn of(root: u32) -> Self {
         let page =
             nix::unistd::sysconf(nix::unistd::SysconfVar::PAGE_SIZE).ok().flatten().unwrap_or(4096)

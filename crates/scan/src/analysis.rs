@@ -5,7 +5,8 @@ use nightmend_core::finding::{Finding, FindingKind};
 use nightmend_core::stage::Fault;
 use nightmend_syntax::pool::PoolError;
 use nightmend_syntax::{
-    Flaw, Language, Mending, Outline, Probed, Rewritten, Routes, Splice, Wiring,
+    CodemodOutcome, CodemodResult, Flaw, Language, Outline, Probed, Rewritten, Routes, Splice,
+    Wiring,
 };
 
 use crate::parser::{Reply, Request};
@@ -18,12 +19,6 @@ pub enum Unparsed {
     File(String),
     #[error(transparent)]
     Fault(#[from] Fault),
-}
-
-pub struct Codemodded {
-    pub source: String,
-    /// One for each finding, in order.
-    pub outcomes: Vec<Mending>,
 }
 
 /// Whether a codemod would try. It may still decline.
@@ -101,12 +96,12 @@ impl Inspector {
     }
 
     /// `findings` are all of the one file whose text is `source`.
-    pub fn mend(
+    pub fn run_codemods(
         &self,
         path: &str,
         source: &str,
         findings: &[Finding],
-    ) -> Result<Codemodded, Unparsed> {
+    ) -> Result<CodemodResult, Unparsed> {
         let language = Language::of_file(path, source.as_bytes());
         let language = language
             .ok_or_else(|| Unparsed::File("is in no language that has codemods".to_owned()))?;
@@ -127,14 +122,14 @@ impl Inspector {
             })
         };
         let flaws: Vec<Option<Flaw>> = findings.iter().map(&mut flaw_of).collect();
-        let request = Request::Mend(language, rules, flaws.iter().flatten().cloned().collect());
-        let mended = ask!(self, source, request, Mend)?;
-        let mut outcomes = mended.outcomes.into_iter();
+        let request = Request::Codemod(language, rules, flaws.iter().flatten().cloned().collect());
+        let fixed = ask!(self, source, request, Codemod)?;
+        let mut outcomes = fixed.outcomes.into_iter();
         let outcome = |flaw: &Option<Flaw>| {
             flaw.as_ref()
                 .and_then(|_| outcomes.next())
-                .unwrap_or(Mending::Declined("no codemod knows it".to_owned()))
+                .unwrap_or(CodemodOutcome::Declined("no codemod knows it".to_owned()))
         };
-        Ok(Codemodded { outcomes: flaws.iter().map(outcome).collect(), source: mended.source })
+        Ok(CodemodResult { outcomes: flaws.iter().map(outcome).collect(), source: fixed.source })
     }
 }

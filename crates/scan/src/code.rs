@@ -11,7 +11,7 @@ use regex::bytes::{Regex, RegexBuilder};
 use crate::Ordinals;
 use crate::inspector::Inspection;
 use crate::places::{self, Place};
-use crate::sieve::{Demand, Words};
+use crate::prefilter::{Keywords, Requirement};
 
 const MAX_IN_A_FILE: usize = 500;
 
@@ -64,15 +64,15 @@ impl Scope {
 }
 
 pub(crate) struct CodeRules {
-    all: Vec<(Rule, Demand, Scope)>,
+    all: Vec<(Rule, Requirement, Scope)>,
 }
 
 impl CodeRules {
-    pub fn new(rules: Vec<Rule>, words: &mut Words) -> Self {
+    pub fn new(rules: Vec<Rule>, words: &mut Keywords) -> Self {
         let prepare = |rule: Rule| {
-            let (demand, scope) =
-                (words.demand(&rule.needs()), Scope::of(&rule).unwrap_or_default());
-            (rule, demand, scope)
+            let (require, scope) =
+                (words.require(&rule.needs()), Scope::of(&rule).unwrap_or_default());
+            (rule, require, scope)
         };
         Self { all: rules.into_iter().map(prepare).collect() }
     }
@@ -89,9 +89,9 @@ impl CodeRules {
         present: &[bool],
     ) -> Vec<usize> {
         let could_match = |index: &usize| {
-            let (rule, demand, scope) = &self.all[*index];
+            let (rule, require, scope) = &self.all[*index];
             rule.language.and_dialects().any(|dialect| dialect == language)
-                && demand.is_met(present)
+                && require.is_met(present)
                 && scope.has(path)
                 && !scope.sifts_out(content)
         };
@@ -107,7 +107,7 @@ impl CodeRules {
         inspection: &mut Inspection,
     ) {
         let unparsed = matches.unparsed_from.map(|line| {
-            format!("has syntax errors from line {line}, so the code rules may have missed flaws; mend them")
+            format!("has syntax errors from line {line}, so the code rules may have missed flaws; fix them")
         });
         let unfollowed = matches.gave_up_at.map(|line| {
             format!("has a value at line {line} that is too involved to follow, so the code rules may have missed flaws; split its function")
@@ -118,7 +118,7 @@ impl CodeRules {
         inspection.problems.extend(gaps.map(|message| problem(path, message).hiding(Hides::Code)));
         if matches.hits.len() > MAX_IN_A_FILE {
             let message = format!(
-                "has more than {MAX_IN_A_FILE} code findings, and the rest are not listed; mend some and run again"
+                "has more than {MAX_IN_A_FILE} code findings, and the rest are not listed; fix some and run again"
             );
             inspection.problems.push(Problem::unread(path, message).hiding(Hides::Code));
         }
@@ -232,11 +232,11 @@ mod tests {
     use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::Rulebook;
+    use crate::RuleSet;
 
     #[test]
     fn every_built_in_rule_is_right_about_its_samples() {
-        let rules = Rulebook::built_in().unwrap().code;
+        let rules = RuleSet::built_in().unwrap().code;
         let wrong: Vec<String> = rules
             .iter()
             .flat_map(|rule| {
@@ -329,7 +329,7 @@ mod tests {
 
     static COMPILED: LazyLock<Vec<(Rule, Matcher)>> = LazyLock::new(|| {
         let compiled = |rule: Rule| (rule.clone(), Matcher::new(&rule, rule.language).unwrap());
-        Rulebook::built_in().unwrap().code.into_iter().map(compiled).collect()
+        RuleSet::built_in().unwrap().code.into_iter().map(compiled).collect()
     });
 
     proptest! {

@@ -93,7 +93,7 @@ pub(crate) fn match_advisories(scan: &mut Scan, ecosystem: Ecosystem, loaded: &L
             }
             None => {
                 let message = format!(
-                    "line {line} has {} at `{}`, which is not a version; mend it and run again",
+                    "line {line} has {} at `{}`, which is not a version; fix it and run again",
                     package.name, package.version
                 );
                 let hides = Hides::Package(package.name.clone());
@@ -112,7 +112,7 @@ pub(crate) fn match_advisories(scan: &mut Scan, ecosystem: Ecosystem, loaded: &L
         copies.sort_by(|a, b| a.0.cmp(&b.0));
         if let Some(records) = index.summary.malformed.get(name) {
             let message = format!(
-                "may have more findings in {name} {}, since an advisory about it cannot be read: {}; mend it or fetch it again",
+                "may have more findings in {name} {}, since an advisory about it cannot be read: {}; fix it or fetch it again",
                 first_few(copies.iter().map(|(_, locked)| &locked.package.version), 5),
                 first_few(records, 2)
             );

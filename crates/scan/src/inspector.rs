@@ -20,9 +20,9 @@ use crate::malware::{self, Detection};
 use crate::parser::{Reply, Request, Setup};
 use crate::parts::Parts;
 use crate::places::{self, Place};
+use crate::prefilter::{Keywords, Prefilter, Requirement};
 use crate::secrets::Secrets;
-use crate::sieve::{Demand, Sieve, Words};
-use crate::{BadRules, Rulebook};
+use crate::{BadRules, RuleSet};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Kinds {
@@ -59,12 +59,12 @@ pub struct Inspector {
     pub(crate) kinds: Kinds,
     /// Changes with anything that could change a file's inspection.
     pub(crate) stamp: String,
-    sieve: Sieve,
+    prefilter: Prefilter,
     secrets: Secrets,
     pub(crate) code: CodeRules,
     pub(crate) added_rules: Vec<String>,
     /// For each file of YARA rules.
-    malware: Vec<Demand>,
+    malware: Vec<Requirement>,
     large_file: Mutex<()>,
     pub(crate) parsers: Pool,
     pub(crate) source_mb: u64,
@@ -78,8 +78,7 @@ impl Inspector {
         limits: &Limits,
         helper: &Path,
     ) -> Result<Self, InspectorError> {
-        let mut rules =
-            if kinds.code { Rulebook::built_in()? } else { Rulebook::built_in_malware() };
+        let mut rules = if kinds.code { RuleSet::built_in()? } else { RuleSet::built_in_malware() };
         for folder in folders {
             rules.add(folder.as_ref())?;
         }
@@ -89,16 +88,20 @@ impl Inspector {
             code: rules.code.iter().map(|rule| rule.yaml.clone()).collect(),
             malware: rules.malware,
         };
-        let settings = format!("{} {kinds:?} {limits:?}", Rulebook::BUILD);
-        let mut words = Words::default();
+        let settings = format!("{} {kinds:?} {limits:?}", RuleSet::BUILD);
+        let mut words = Keywords::default();
         Ok(Self {
             kinds,
             stamp: short_key([&settings].into_iter().chain(&setup.code).chain(&setup.malware)),
             secrets: if kinds.secrets { Secrets::new(&mut words)? } else { Secrets::default() },
             code: CodeRules::new(rules.code, &mut words),
             added_rules: rules.added,
-            malware: setup.malware.iter().map(|file| words.demand(&malware::needs(file))).collect(),
-            sieve: words.into_sieve()?,
+            malware: setup
+                .malware
+                .iter()
+                .map(|file| words.require(&malware::needs(file)))
+                .collect(),
+            prefilter: words.build()?,
             large_file: Mutex::default(),
             parsers: Pool::new(helper, limits, &setup),
             source_mb: limits.source_mb,
@@ -114,7 +117,7 @@ impl Inspector {
         match bytes {
             Ok(bytes) => {
                 let content = searchable(path, &bytes, &mut inspection);
-                self.sift(path, &content, &mut inspection);
+                self.search_secrets(path, &content, &mut inspection);
             }
             Err(error) => inspection.problems.push(unreadable(path, &error)),
         }
@@ -158,7 +161,7 @@ impl Inspector {
         stored: &[u8],
         inspection: &mut Inspection,
     ) -> Result<(), Fault> {
-        let present = self.sift(path, content, inspection);
+        let present = self.search_secrets(path, content, inspection);
         for detection in self.detect(path, content, &present, inspection)? {
             inspection.findings.push(detection.finding(path, content, stored));
         }
@@ -206,7 +209,7 @@ impl Inspector {
         let mut found = BTreeMap::new();
         while let Some((part, lines_before)) = parts.advance() {
             let content = readable(part).unwrap_or(part.into());
-            let present = self.sieve.pass(&content, |_, _| ());
+            let present = self.prefilter.pass(&content, |_, _| ());
             for detection in self.detect(path, &content, &present, inspection)? {
                 let line = lines_before.saturating_add(detection.line_in(&content));
                 found.entry(detection.rule.clone()).or_insert((detection, line));
@@ -226,9 +229,9 @@ impl Inspector {
     }
 
     /// Finds the secrets, and returns which words are there.
-    fn sift(&self, path: &str, content: &[u8], inspection: &mut Inspection) -> Vec<bool> {
+    fn search_secrets(&self, path: &str, content: &[u8], inspection: &mut Inspection) -> Vec<bool> {
         let mut search = self.secrets.search(path, content);
-        let present = search.run(&self.sieve);
+        let present = search.run(&self.prefilter);
         if self.kinds.secrets {
             search.report(inspection);
         }

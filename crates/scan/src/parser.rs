@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use nightmend_syntax::{
-    Flaw, Grammar, Language, Matcher, Matches, Mended, Outline, Probed, Rewriter, Rewritten,
+    CodemodResult, Flaw, Grammar, Language, Matcher, Matches, Outline, Probed, Rewriter, Rewritten,
     Routes, Rule, Splice, Wiring, pool,
 };
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,7 @@ pub(crate) enum Request {
     Code(Language, Vec<usize>),
     Malware(Vec<usize>),
     /// Each flaw's `matcher` is a place in the list of rules.
-    Mend(Language, Vec<usize>, Vec<Flaw>),
+    Codemod(Language, Vec<usize>, Vec<Flaw>),
     /// With the file's path.
     Outline(String),
     Routes,
@@ -40,7 +40,7 @@ pub(crate) enum Reply {
     /// Each hit's `matcher` is a place in the request's list.
     Code(Matches),
     Malware(Vec<Detection>),
-    Mend(Mended),
+    Codemod(CodemodResult),
     Outline(Outline),
     Routes(Routes),
     Wiring(Wiring),
@@ -68,8 +68,8 @@ pub fn serve_if_asked() {
                 Request::Malware(files) => {
                     parser.malware(&files, content).map_or_else(Reply::Failed, Reply::Malware)
                 }
-                Request::Mend(language, rules, flaws) => {
-                    parser.mend(language, &rules, &flaws, &source())
+                Request::Codemod(language, rules, flaws) => {
+                    parser.run_codemods(language, &rules, &flaws, &source())
                 }
                 Request::Outline(path) => Reply::Outline(
                     Grammar::of_path(&path)
@@ -118,7 +118,13 @@ impl Parser {
         matches
     }
 
-    fn mend(&self, language: Language, rules: &[usize], flaws: &[Flaw], source: &str) -> Reply {
+    fn run_codemods(
+        &self,
+        language: Language,
+        rules: &[usize],
+        flaws: &[Flaw],
+        source: &str,
+    ) -> Reply {
         let compile = |place: &usize| {
             let rule = Rule::read(&self.setup.code[*place])?;
             Matcher::new(&rule, language).map(|matcher| (rule.id, matcher))
@@ -127,7 +133,7 @@ impl Parser {
             Ok(compiled) => {
                 let rules: Vec<_> =
                     compiled.iter().map(|(id, matcher)| (id.as_str(), matcher)).collect();
-                Reply::Mend(nightmend_syntax::mend(language, source, &rules, flaws))
+                Reply::Codemod(nightmend_syntax::run_codemods(language, source, &rules, flaws))
             }
             Err(error) => Reply::Failed(error.to_string()),
         }

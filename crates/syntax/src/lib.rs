@@ -11,18 +11,20 @@ mod matching;
 mod outline;
 pub mod pool;
 mod probes;
+mod qualified;
 mod repository_map;
 mod requests;
 mod rewriting;
 mod routes;
 mod rule;
 mod shapes;
-mod spelling;
 mod splices;
 mod values;
 mod wiring;
 
-pub use codemods::{Flaw, Mended, Mending, can_move_secrets, has_codemod, mend};
+pub use codemods::{
+    CodemodOutcome, CodemodResult, Flaw, can_move_secrets, has_codemod, run_codemods,
+};
 pub use grammar::Grammar;
 pub use language::Language;
 pub use matching::{Doubt, Hit, Matcher, Matches, find};

@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 use tree_sitter::Node;
 
 use crate::flow::{Flow, Value};
+use crate::qualified::Qualified;
 use crate::rule::has_one_of;
 use crate::shapes::{ancestors, field, is_block, is_function, text, walk};
-use crate::spelling::Spelled;
 use crate::values::Values;
 use crate::{BadRule, Language, Rule};
 
@@ -206,16 +206,19 @@ pub fn find(language: Language, source: &str, matchers: &[&Matcher]) -> Matches 
                 })
         })
     };
-    let spelled = Spelled::out(language, root, &code, wanted);
-    let in_full = spelled.as_ref().and_then(|spelled| {
-        let tree = spelled.parse(language, &written.root().get_doc().tree)?;
-        Some((spelled, Parsed::doc(StrDoc { src: spelled.source.clone(), lang: language, tree })))
+    let qualified = Qualified::of(language, root, &code, wanted);
+    let in_full = qualified.as_ref().and_then(|qualified| {
+        let tree = qualified.parse(language, &written.root().get_doc().tree)?;
+        Some((
+            qualified,
+            Parsed::doc(StrDoc { src: qualified.source.clone(), lang: language, tree }),
+        ))
     });
     let (mut hits, mut gave_up_at) =
         search(&written, matchers, |matcher| in_full.is_none() || matcher.is_plain());
-    if let Some((spelled, parsed)) = &in_full {
+    if let Some((qualified, parsed)) = &in_full {
         let moved = |hit: Hit| Hit {
-            bytes: spelled.original(hit.bytes.start)..spelled.original(hit.bytes.end),
+            bytes: qualified.original(hit.bytes.start)..qualified.original(hit.bytes.end),
             ..hit
         };
         let (more, line) = search(parsed, matchers, |_| true);

@@ -2,14 +2,14 @@
 
 use anyhow::Result;
 use nightmend_core::text::{count, one_line};
-use nightmend_scan::{Rulebook, test_rule};
+use nightmend_scan::{RuleSet, test_rule};
 use serde_json::json;
 
 use crate::invocation::Invocation;
 use crate::{Exit, output};
 
 pub fn rules(invocation: &Invocation, test: bool) -> Result<Exit> {
-    let mut book = Rulebook::built_in()?;
+    let mut book = RuleSet::built_in()?;
     for folder in &invocation.settings.scan.rules {
         book.add(folder)?;
     }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::values::{label, one_or_many};
 
 /// One spelling, since tools differ in letter case.
-pub fn spelled(id: &str) -> String {
+pub fn normalized(id: &str) -> String {
     advisories(id).next().filter(|found| found.len() == id.len()).unwrap_or_else(|| id.to_owned())
 }
 

@@ -6,10 +6,10 @@ use nightmend_core::import::Coverage;
 use nightmend_core::text::{self, NotText};
 use serde_json::Value;
 
+use super::collector::{Collector, MAX_KEPT_MB};
 use super::json::{self, Node, Object};
 use super::record::clipped;
 use super::table::{Header, Table};
-use super::tally::{MAX_KEPT_MB, Tally};
 use super::tools::FORMATS;
 use super::{BadReport, Record, Report, xml};
 
@@ -38,7 +38,7 @@ pub struct Imported {
 /// Reads on from the file's name.
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
 #[error("{0}")]
-pub struct Unimportable(Cause);
+pub struct ImportError(Cause);
 
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
 pub(super) enum Cause {
@@ -78,11 +78,11 @@ pub(super) struct Format {
 /// One way in which a tool writes: how to recognise it, and how to read it.
 pub(super) enum Form {
     /// Objects that hold lists of records.
-    Json(fn(&Object) -> bool, fn(&Object, &mut Tally)),
+    Json(fn(&Object) -> bool, fn(&Object, &mut Collector)),
     /// Objects that are records, in a list or one to a line.
     JsonRecords(fn(&Object) -> bool, fn(&Value) -> Record),
     /// Recognised by the root's name and the whole text.
-    Xml(fn(&str, &str) -> bool, fn(&str, &mut Tally) -> Result<(), Cause>),
+    Xml(fn(&str, &str) -> bool, fn(&str, &mut Collector) -> Result<(), Cause>),
     Csv(&'static Header, fn(&Value) -> Record),
 }
 
@@ -91,11 +91,11 @@ impl Form {
         matches!(self, Self::Json(is_own, _) | Self::JsonRecords(is_own, _) if is_own(object))
     }
 
-    fn read_piece(&self, piece: Node, tally: &mut Tally) {
+    fn read_piece(&self, piece: Node, collector: &mut Collector) {
         match (self, piece.object()) {
-            (Self::JsonRecords(_, read), _) => tally.node(piece, |raw| [read(raw)]),
-            (Self::Json(is_own, read), object) if is_own(&object) => read(&object, tally),
-            _ => tally.skip("is not of the same format as the rest"),
+            (Self::JsonRecords(_, read), _) => collector.node(piece, |raw| [read(raw)]),
+            (Self::Json(is_own, read), object) if is_own(&object) => read(&object, collector),
+            _ => collector.skip("is not of the same format as the rest"),
         }
     }
 }
@@ -104,10 +104,10 @@ fn forms<'a>(formats: &'a [&Format]) -> impl Iterator<Item = (&'static str, &'st
     formats.iter().flat_map(|format| format.forms.iter().map(|form| (format.name, form)))
 }
 
-pub fn import(bytes: &[u8]) -> Result<Imported, Unimportable> {
+pub fn import(bytes: &[u8]) -> Result<Imported, ImportError> {
     match read_any(bytes) {
-        Ok(tally) if tally.is_overfull() => Err(Unimportable(Cause::TooManyFindings)),
-        read => read.map(Tally::into_imported).map_err(Unimportable),
+        Ok(collector) if collector.is_overfull() => Err(ImportError(Cause::TooManyFindings)),
+        read => read.map(Collector::into_imported).map_err(ImportError),
     }
 }
 
@@ -115,7 +115,7 @@ pub fn import(bytes: &[u8]) -> Result<Imported, Unimportable> {
 pub(super) fn read_as(format: &Format, report: &str) -> Result<Report, BadReport> {
     let writes_only_records = matches!(format.forms, [Form::JsonRecords(..)]);
     let fault = match read_json(report, &[format]) {
-        Ok(Some(tally)) => return Ok(tally.into_report()),
+        Ok(Some(collector)) => return Ok(collector.into_report()),
         Ok(None) if writes_only_records => return Ok(Report::default()),
         Ok(None) => "it is empty".to_owned(),
         Err(Cause::CutOff(line)) => format!("it ends at line {line}"),
@@ -125,17 +125,17 @@ pub(super) fn read_as(format: &Format, report: &str) -> Result<Report, BadReport
     Err(BadReport(fault))
 }
 
-fn read_any(bytes: &[u8]) -> Result<Tally, Cause> {
+fn read_any(bytes: &[u8]) -> Result<Collector, Cause> {
     if bytes.len() as u64 > MAX_REPORT_MB << 20 {
         return Err(Cause::TooLarge);
     }
     let text = text::decode(bytes)?;
     let start = text.trim_start();
     let empty = || {
-        let mut tally = Tally::new("empty");
+        let mut collector = Collector::new("empty");
         // A scanner that crashes leaves an empty file too, but no empty list.
-        tally.is_blank = !start.starts_with('[');
-        tally
+        collector.is_blank = !start.starts_with('[');
+        collector
     };
     let as_json = || Ok(read_json(&text, FORMATS)?.unwrap_or_else(empty));
     let read = match start.bytes().next() {
@@ -155,7 +155,7 @@ fn read_any(bytes: &[u8]) -> Result<Tally, Cause> {
 }
 
 /// `None` if there is nothing in it.
-fn read_json(text: &str, formats: &[&Format]) -> Result<Option<Tally>, Cause> {
+fn read_json(text: &str, formats: &[&Format]) -> Result<Option<Collector>, Cause> {
     json::check_depth(text)?;
     let (mut pieces, mut found, mut is_error) = (0, None, false);
     json::each_piece(text, |piece| {
@@ -171,14 +171,14 @@ fn read_json(text: &str, formats: &[&Format]) -> Result<Option<Tally>, Cause> {
         return Ok(None);
     }
     let (name, form) = found.ok_or(if is_error { Cause::OnlyAnError } else { Cause::Unknown })?;
-    let mut tally = Tally::new(name);
-    json::each_piece(text, |piece| form.read_piece(piece, &mut tally))?;
-    Ok(Some(tally))
+    let mut collector = Collector::new(name);
+    json::each_piece(text, |piece| form.read_piece(piece, &mut collector))?;
+    Ok(Some(collector))
 }
 
 /// Records one to a line, among which a broken line is only an odd record. `None` unless at least
 /// half of the first lines are records of one format.
-fn read_json_lines(text: &str) -> Option<Result<Tally, Cause>> {
+fn read_json_lines(text: &str) -> Option<Result<Collector, Cause>> {
     let lines = || text.lines().map(str::trim_end).filter(|line| !line.is_empty());
     let tried: Vec<_> =
         text.lines().take(PIECES_TRIED).filter(|line| !line.trim().is_empty()).collect();
@@ -192,26 +192,26 @@ fn read_json_lines(text: &str) -> Option<Result<Tally, Cause>> {
     if last.starts_with('{') && json::line_object(last).is_none() {
         return Some(Err(Cause::cut_off(text)));
     }
-    let mut tally = Tally::new(name);
+    let mut collector = Collector::new(name);
     Some(json::check_depth(text).map(|()| {
         for line in lines() {
             match json::line_object(line) {
-                Some(piece) => form.read_piece(piece, &mut tally),
-                None => tally.skip("is not valid JSON"),
+                Some(piece) => form.read_piece(piece, &mut collector),
+                None => collector.skip("is not valid JSON"),
             }
         }
-        tally
+        collector
     }))
 }
 
-fn read_xml(text: &str) -> Result<Tally, Cause> {
+fn read_xml(text: &str) -> Result<Collector, Cause> {
     let root = xml::root(text)?;
     for (name, form) in forms(FORMATS) {
         if let Form::Xml(is_own, read) = form
             && is_own(&root, text)
         {
-            let mut tally = Tally::new(name);
-            return read(text, &mut tally).map(|()| tally);
+            let mut collector = Collector::new(name);
+            return read(text, &mut collector).map(|()| collector);
         }
     }
     // OpenVAS's may be cut off before its results. Any other document is not worth reading through.
@@ -224,14 +224,14 @@ fn read_xml(text: &str) -> Result<Tally, Cause> {
     }
 }
 
-fn read_csv(text: &str) -> Option<Result<Tally, Cause>> {
+fn read_csv(text: &str) -> Option<Result<Collector, Cause>> {
     forms(FORMATS).find_map(|(name, form)| {
         let Form::Csv(header, read) = form else { return None };
-        let (table, mut tally) = (Table::find(text, header)?, Tally::new(name));
+        let (table, mut collector) = (Table::find(text, header)?, Collector::new(name));
         let visit = |row| match row {
-            Some(row) => tally.value(&row, |row| [read(row)]),
-            None => tally.skip("has more cells than there are columns"),
+            Some(row) => collector.value(&row, |row| [read(row)]),
+            None => collector.skip("has more cells than there are columns"),
         };
-        Some(table.each_row(visit).map(|()| tally))
+        Some(table.each_row(visit).map(|()| collector))
     })
 }

@@ -2,6 +2,7 @@
 
 mod address;
 mod clamav;
+mod collector;
 mod ids;
 mod import;
 mod json;
@@ -10,7 +11,6 @@ mod python;
 mod rating;
 mod record;
 mod table;
-mod tally;
 #[cfg(test)]
 mod tests;
 mod tools;
@@ -23,7 +23,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 pub use clamav::clamav;
-pub use import::{Imported, MAX_REPORT_MB, Unimportable, import};
+pub use import::{ImportError, Imported, MAX_REPORT_MB, import};
 pub use packages::Component;
 pub use python::{mypy, radon, ruff};
 pub use record::{Record, RecordKind};

@@ -127,7 +127,7 @@ impl Record {
 
     pub(super) fn with_aliases(mut self, aliases: impl IntoIterator<Item: AsRef<str>>) -> Self {
         for alias in aliases.into_iter().take(MAX_IDS) {
-            let alias = ids::spelled(&tidy(alias.as_ref(), 100));
+            let alias = ids::normalized(&tidy(alias.as_ref(), 100));
             if !alias.is_empty() && !self.aliases.contains(&alias) {
                 self.aliases.push(alias);
             }
@@ -149,7 +149,7 @@ impl Record {
 
     /// With every text on one line and bounded, so that line endings make no difference.
     pub(super) fn tidied(mut self) -> Self {
-        self.rule = ids::spelled(&tidy(&self.rule, 300));
+        self.rule = ids::normalized(&tidy(&self.rule, 300));
         self.title = tidy(if self.title.trim().is_empty() { &self.rule } else { &self.title }, 300);
         self.aliases.retain(|alias| *alias != self.rule);
         for (field, limit) in [

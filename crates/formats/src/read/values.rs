@@ -1,4 +1,4 @@
-//! Lenient looks into one record: what is missing or of another type reads as empty.
+//! Lenient reads of one record: what is missing or of another type reads as empty.
 
 use serde_json::Value;
 

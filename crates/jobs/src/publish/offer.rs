@@ -7,7 +7,7 @@ use nightmend_core::ids::PullRequestId;
 use nightmend_core::job::{Codefix, NewJob};
 use nightmend_core::pull_request::{CiResult, PullRequest, PullState};
 use nightmend_core::remediation::{Remediation, rank};
-use nightmend_forge::body::{Facts, Wording};
+use nightmend_forge::body::{Facts, PullText};
 
 use super::Publisher;
 use super::send::Change;
@@ -173,7 +173,7 @@ impl Publisher<'_> {
         Ok(remediations)
     }
 
-    pub(super) async fn wording(&self, candidate: &Candidate, reverts: bool) -> Result<Wording> {
+    pub(super) async fn text(&self, candidate: &Candidate, reverts: bool) -> Result<PullText> {
         let (store, remediations) = (&self.context.store, self.remediations_of(candidate).await?);
         let findings: Vec<_> = store
             .claimed_findings(candidate)

@@ -5,7 +5,7 @@ use nightmend_core::event::{Event, EventKind};
 use nightmend_core::ids::TreeId;
 use nightmend_core::pull_request::{CiResult, PullRequest, PullState};
 use nightmend_core::stage::Journal;
-use nightmend_forge::body::{Wording, marker};
+use nightmend_forge::body::{PullText, marker};
 use nightmend_forge::{ForgeError, NewPull, Pull};
 use nightmend_git::{NewCommit, Pushed};
 use nightmend_store::Clearance;
@@ -36,8 +36,8 @@ impl Publisher<'_> {
                 pull.branch
             )));
         }
-        let wording = self.wording(candidate, pull.reverts).await?;
-        let commit = self.commit(&change, &wording).await?;
+        let text = self.text(candidate, pull.reverts).await?;
+        let commit = self.commit(&change, &text).await?;
         pull.commits.retain(|earlier| *earlier != commit);
         pull.commits.drain(..pull.commits.len().saturating_sub(COMMITS_KEPT));
         pull.commits.push(commit.clone());
@@ -66,7 +66,7 @@ impl Publisher<'_> {
             self.held_back = true;
             return self.say(format!("{} waits for {obstacle}", candidate.id)).await;
         }
-        match self.deliver(&mut pull, candidate, &wording, &commit).await {
+        match self.deliver(&mut pull, candidate, &text, &commit).await {
             Err(error) if error.is_hopeless() => {
                 store.abandon_publishing(lease, &mut pull, &error.to_string()).await?;
                 if pull.reverts {
@@ -93,15 +93,15 @@ impl Publisher<'_> {
                 .abandon_publishing(&self.context.lease, &mut pull, "")
                 .await?);
         };
-        let wording = self.wording(&candidate, pull.reverts).await?;
-        self.record(&mut pull, &candidate, &wording, found).await
+        let text = self.text(&candidate, pull.reverts).await?;
+        self.record(&mut pull, &candidate, &text, found).await
     }
 
     async fn deliver(
         &mut self,
         pull: &mut PullRequest,
         candidate: &Candidate,
-        wording: &Wording,
+        text: &PullText,
         commit: &str,
     ) -> Result<()> {
         let earlier = self.find(pull, candidate).await?;
@@ -125,9 +125,9 @@ impl Publisher<'_> {
         }
         let found = match earlier {
             Some(found) => found,
-            None => self.open(pull, candidate, wording).await?,
+            None => self.open(pull, candidate, text).await?,
         };
-        self.record(pull, candidate, wording, found).await
+        self.record(pull, candidate, text, found).await
     }
 
     /// The branch's pull request: the known one, an open one, or an unrecorded closed one of this change.
@@ -150,9 +150,9 @@ impl Publisher<'_> {
         &self,
         pull: &PullRequest,
         candidate: &Candidate,
-        wording: &Wording,
+        text: &PullText,
     ) -> Result<Pull> {
-        let (title, body) = (wording.title.clone(), wording.body.clone());
+        let (title, body) = (text.title.clone(), text.body.clone());
         let new = NewPull {
             title,
             body,
@@ -176,16 +176,14 @@ impl Publisher<'_> {
         &mut self,
         pull: &mut PullRequest,
         candidate: &Candidate,
-        wording: &Wording,
+        text: &PullText,
         found: Pull,
     ) -> Result<()> {
         let opening = pull.state == PullState::Opening;
-        if found.is_open() && found.body.trim() != wording.body.trim() {
+        if found.is_open() && found.body.trim() != text.body.trim() {
             self.line.pace().await?;
-            let edited = self
-                .forge()
-                .edit_pull(&self.remote.path, &found, &wording.title, &wording.body)
-                .await;
+            let edited =
+                self.forge().edit_pull(&self.remote.path, &found, &text.title, &text.body).await;
             self.tolerate("its text was not updated", edited.map_err(JobError::from)).await?;
         }
         if found.is_open() && opening {
@@ -193,12 +191,12 @@ impl Publisher<'_> {
             self.tolerate("labels or reviewers were not set", decorated).await?;
         }
         (pull.number, pull.url) = (Some(found.number), Some(found.url.clone()));
-        (pull.title, pull.ci) = (wording.title.clone(), CiResult::None);
+        (pull.title, pull.ci) = (text.title.clone(), CiResult::None);
         self.context.store.finish_publishing(&self.context.lease, pull).await?;
         if !found.is_open() {
             return self.track(pull.clone()).await;
         }
-        let payload = serde_json::json!({"pr_url": found.url, "pr_number": found.number, "branch": pull.branch, "title": wording.title});
+        let payload = serde_json::json!({"pr_url": found.url, "pr_number": found.number, "branch": pull.branch, "title": text.title});
         self.context.emit(&Event::new(EventKind::PrCreated, payload)).await?;
         self.say(format!("{} {}", if opening { "opened" } else { "updated" }, found.url)).await
     }
@@ -230,7 +228,7 @@ impl Publisher<'_> {
         Ok(())
     }
 
-    async fn commit(&self, change: &Change<'_>, wording: &Wording) -> Result<String> {
+    async fn commit(&self, change: &Change<'_>, text: &PullText) -> Result<String> {
         let (policy, settings) = (&self.policy, &self.engine.settings.publish);
         let (name, email) = (policy.author_name.clone(), policy.author_email.clone());
         let sign_off = if policy.sign_off {
@@ -255,7 +253,7 @@ impl Publisher<'_> {
             tree: change.tree.clone(),
             // Not the present, so that another attempt makes the very same commit.
             at: change.candidate.created_at,
-            message: format!("{}{sign_off}", wording.message),
+            message: format!("{}{sign_off}", text.message),
             signing_key: policy.sign_commits.then(key).transpose()?,
             name,
             email,

@@ -23,7 +23,7 @@ struct Call {
     arguments: String,
 }
 
-struct Speech {
+struct Answer {
     text: String,
     calls: Vec<Call>,
     end: End,
@@ -70,11 +70,11 @@ pub async fn play(provider: Provider, turn: Turn, number: usize) -> Response {
         name,
         arguments,
     });
-    let speech = Speech { text, calls: calls.collect(), end };
+    let answer = Answer { text, calls: calls.collect(), end };
     let (kind, mut bytes) = match provider {
-        Provider::Anthropic => ("text/event-stream", anthropic(&speech).into_bytes()),
-        Provider::Bedrock => ("application/vnd.amazon.eventstream", bedrock(&speech)),
-        _ => ("text/event-stream", chat(provider, &speech).into_bytes()),
+        Provider::Anthropic => ("text/event-stream", anthropic(&answer).into_bytes()),
+        Provider::Bedrock => ("application/vnd.amazon.eventstream", bedrock(&answer)),
+        _ => ("text/event-stream", chat(provider, &answer).into_bytes()),
     };
     if is_cut {
         bytes.truncate(bytes.len() / 2);
@@ -99,18 +99,18 @@ fn reason(end: End, [natural, calling, limit]: [&str; 3]) -> &str {
     }
 }
 
-fn anthropic(speech: &Speech) -> String {
+fn anthropic(answer: &Answer) -> String {
     let usage = json!({"input_tokens": 100, "cache_read_input_tokens": 50, "output_tokens": 1});
     let mut events = vec![
         json!({"type": "message_start", "message": {"role": "assistant", "usage": usage}}),
         json!({"type": "ping"}),
     ];
-    let text = (json!({"type": "text", "text": ""}), "text_delta", "text", &speech.text);
-    let calls = speech.calls.iter().map(|call| {
+    let text = (json!({"type": "text", "text": ""}), "text_delta", "text", &answer.text);
+    let calls = answer.calls.iter().map(|call| {
         let start = json!({"type": "tool_use", "id": call.id, "name": call.name, "input": {}});
         (start, "input_json_delta", "partial_json", &call.arguments)
     });
-    let blocks = (!speech.text.is_empty()).then_some(text).into_iter().chain(calls);
+    let blocks = (!answer.text.is_empty()).then_some(text).into_iter().chain(calls);
     for (index, (start, kind, field, whole)) in blocks.enumerate() {
         events.push(json!({"type": "content_block_start", "index": index, "content_block": start}));
         events.extend(pieces(whole).into_iter().map(|piece| {
@@ -119,12 +119,12 @@ fn anthropic(speech: &Speech) -> String {
         }));
         events.push(json!({"type": "content_block_stop", "index": index}));
     }
-    if speech.end == End::Error {
+    if answer.end == End::Error {
         let error = json!({"type": "overloaded_error", "message": "Overloaded"});
         events.push(json!({"type": "error", "error": error}));
     } else {
         let delta =
-            json!({"stop_reason": reason(speech.end, ["end_turn", "tool_use", "max_tokens"])});
+            json!({"stop_reason": reason(answer.end, ["end_turn", "tool_use", "max_tokens"])});
         events
             .push(json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": 20}}));
         events.push(json!({"type": "message_stop"}));
@@ -134,14 +134,14 @@ fn anthropic(speech: &Speech) -> String {
     events.iter().map(named).collect()
 }
 
-fn chat(provider: Provider, speech: &Speech) -> String {
+fn chat(provider: Provider, answer: &Answer) -> String {
     let chunk = |delta: Value, finish: Option<&str>| {
         let choice = json!({"index": 0, "delta": delta, "finish_reason": finish});
         json!({"object": "chat.completion.chunk", "choices": [choice], "usage": null})
     };
     let mut events = vec![chunk(json!({"role": "assistant", "content": null}), None)];
-    events.extend(pieces(&speech.text).iter().map(|piece| chunk(json!({"content": piece}), None)));
-    for (index, call) in speech.calls.iter().enumerate() {
+    events.extend(pieces(&answer.text).iter().map(|piece| chunk(json!({"content": piece}), None)));
+    for (index, call) in answer.calls.iter().enumerate() {
         let function = json!({"name": call.name, "arguments": ""});
         let start =
             json!({"index": index, "id": call.id, "type": "function", "function": function});
@@ -150,11 +150,11 @@ fn chat(provider: Provider, speech: &Speech) -> String {
         let fragments = [start].into_iter().chain(rest);
         events.extend(fragments.map(|fragment| chunk(json!({"tool_calls": [fragment]}), None)));
     }
-    if speech.end == End::Error {
+    if answer.end == End::Error {
         events.push(json!({"error": {"type": "server_error", "message": "Overloaded"}}));
     } else {
         let calling = if provider == Provider::Compatible { "stop" } else { "tool_calls" };
-        events.push(chunk(json!({}), Some(reason(speech.end, ["stop", calling, "length"]))));
+        events.push(chunk(json!({}), Some(reason(answer.end, ["stop", calling, "length"]))));
         events.push(json!({"choices": [], "usage": {
             "prompt_tokens": 150, "completion_tokens": 20,
             "prompt_tokens_details": {"cached_tokens": 50},
@@ -185,16 +185,16 @@ pub fn frame(message_type: &str, kind: &str, payload: &Value) -> Vec<u8> {
     frame
 }
 
-fn bedrock(speech: &Speech) -> Vec<u8> {
+fn bedrock(answer: &Answer) -> Vec<u8> {
     let mut bytes = Vec::new();
     let mut send = |kind: &str, payload: Value| bytes.extend(frame("event", kind, &payload));
     send("messageStart", json!({"role": "assistant"}));
     // A text block has no start of its own.
-    for piece in pieces(&speech.text) {
+    for piece in pieces(&answer.text) {
         send("contentBlockDelta", json!({"contentBlockIndex": 0, "delta": {"text": piece}}));
     }
     send("contentBlockStop", json!({"contentBlockIndex": 0}));
-    for (call, index) in speech.calls.iter().zip(1..) {
+    for (call, index) in answer.calls.iter().zip(1..) {
         let start = json!({"toolUse": {"toolUseId": call.id, "name": call.name}});
         send("contentBlockStart", json!({"contentBlockIndex": index, "start": start}));
         for piece in pieces(&call.arguments) {
@@ -203,10 +203,10 @@ fn bedrock(speech: &Speech) -> Vec<u8> {
         }
         send("contentBlockStop", json!({"contentBlockIndex": index}));
     }
-    if speech.end == End::Error {
+    if answer.end == End::Error {
         bytes.extend(frame("exception", "throttlingException", &json!({"message": "Overloaded"})));
     } else {
-        let stop = reason(speech.end, ["end_turn", "tool_use", "max_tokens"]);
+        let stop = reason(answer.end, ["end_turn", "tool_use", "max_tokens"]);
         send("messageStop", json!({"stopReason": stop}));
         let usage = json!({"inputTokens": 100, "cacheReadInputTokens": 50, "outputTokens": 20});
         send("metadata", json!({"usage": usage, "metrics": {"latencyMs": 1}}));

@@ -15,14 +15,7 @@ use axum::extract::Request;
 use axum::response::Response;
 use serde_json::Value;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Provider {
-    Anthropic,
-    OpenAi,
-    OpenRouter,
-    Compatible,
-    Bedrock,
-}
+pub use crate::route::Provider;
 
 impl Provider {
     pub const ALL: [Self; 5] =

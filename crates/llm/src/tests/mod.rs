@@ -101,7 +101,7 @@ fn text(text: &str) -> Block {
 fn question() -> Request {
     let schema = json!({"type": "object", "properties": {"path": {"type": "string"}}});
     Request {
-        system: "Mend the code.".into(),
+        system: "Fix the code.".into(),
         messages: vec![Message { role: Role::User, blocks: vec![text("It fails.")] }],
         tools: vec![Schema { name: "read".into(), description: String::new(), schema }],
         output: None,

@@ -22,8 +22,8 @@ fn what_is_missing_is_named_at_once() {
 #[test]
 fn a_built_in_price_is_found_by_exact_name() {
     let cost = |name| {
-        let tariff = price::Tariff::of(name, &Default::default(), true).unwrap();
-        tariff.most(1_000, 100)
+        let pricing = price::Pricing::of(name, &Default::default(), true).unwrap();
+        pricing.most(1_000, 100)
     };
     assert_eq!(cost("claude-haiku-4-5"), Spend { micro_usd: 1_750, unpriced_tokens: 0 });
     assert_eq!(cost("claude-haiku-4"), Spend { micro_usd: 0, unpriced_tokens: 1_100 });

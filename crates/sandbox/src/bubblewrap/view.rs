@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use nightmend_config::settings::{MB, SandboxSettings};
 
 use crate::environment::{ETC_FILES, SHARED, SYSTEM_PATH, Shared, command_line};
-use crate::helper::{Restraints, Step, staged};
+use crate::helper::{ResourceLimits, Step, staged};
 use crate::{Command, ROOT, Workspace};
 
 /// The uid and gid that [`ISOLATION`] shows.
@@ -61,7 +61,7 @@ impl View {
         ]);
         view.add(["--", HELPER]);
         view.add(
-            Step::Init { restraints: Restraints::new(settings), proxy: shared.socket() }
+            Step::Init { limits: ResourceLimits::new(settings), proxy: shared.socket() }
                 .arguments(),
         );
         view.add(command_line(command, SYSTEM_PATH));

@@ -24,7 +24,7 @@ use host_paths::HostPaths;
 use portable::PortableHelper;
 
 use crate::environment::{ETC_FILES, SHARED, SYSTEM_PATH, Shared, command_line};
-use crate::helper::{Restraints, Step};
+use crate::helper::{ResourceLimits, Step};
 use crate::workspace::Area;
 use crate::{Cap, Command, Image, Output, ROOT, Sandbox, Unavailable, Workspace, outcome};
 
@@ -178,9 +178,9 @@ impl Docker {
         let (settings, (uid, gid)) = (&self.settings, self.user());
         let signed = |number: u64| Some(i64::try_from(number).unwrap_or(i64::MAX));
         // The cgroup counts processes. The rlimit would count all of this uid's, in every container.
-        let restraints = Restraints { processes: u64::MAX, ..Restraints::new(settings) };
+        let limits = ResourceLimits { processes: u64::MAX, ..ResourceLimits::new(settings) };
         let step = Step::Contain {
-            restraints,
+            limits,
             proxy: shared.socket(),
             folder: format!("{ROOT}/{}", command.folder).into(),
         };

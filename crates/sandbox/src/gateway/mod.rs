@@ -46,7 +46,7 @@ const RESPONSE_HEADERS: [&str; 10] = [
 
 /// One private registry.
 #[derive(Clone)]
-pub struct Private {
+pub struct Upstream {
     /// Ends in a slash. The credential goes only to URLs that start with it.
     pub prefix: Url,
     username: Option<String>,
@@ -55,7 +55,7 @@ pub struct Private {
     is_withheld: bool,
 }
 
-impl Private {
+impl Upstream {
     pub fn new(prefix: &str, settings: &PrivateRegistry) -> Result<Self, Fault> {
         let prefix = Url::parse(&format!("{}/", prefix.trim_end_matches('/')))
             .ok()
@@ -104,7 +104,7 @@ impl Private {
 }
 
 pub struct Gateway {
-    registries: Vec<Private>,
+    registries: Vec<Upstream>,
     authority: Authority,
     client: reqwest::Client,
 }
@@ -117,7 +117,7 @@ impl std::fmt::Debug for Gateway {
 
 impl Gateway {
     /// `authorities` are trusted beside the system's.
-    pub fn new(registries: Vec<Private>, authorities: &[PathBuf]) -> Result<Self, Fault> {
+    pub fn new(registries: Vec<Upstream>, authorities: &[PathBuf]) -> Result<Self, Fault> {
         let roots =
             reqwest::Certificate::from_pem_bundle(certificate_bundle(authorities).as_bytes());
         // The sandbox follows redirects itself, so each is held against the rules afresh.
@@ -136,7 +136,7 @@ impl Gateway {
         Ok(Self { registries, authority: Authority::new().map_err(Fault::new)?, client })
     }
 
-    fn holder(&self, url: &Url) -> Option<&Private> {
+    fn holder(&self, url: &Url) -> Option<&Upstream> {
         let holders = self.registries.iter().filter(|one| one.holds(url));
         holders.max_by_key(|one| one.prefix.as_str().len())
     }
@@ -202,7 +202,7 @@ impl Gateway {
 
     /// Whether requests to this `host:port` must be seen, and not merely tunnelled.
     pub(crate) fn watches(&self, address: &str) -> bool {
-        self.registries.iter().any(|Private { prefix, names, .. }| {
+        self.registries.iter().any(|Upstream { prefix, names, .. }| {
             let own = format!(
                 "{}:{}",
                 prefix.host_str().unwrap_or_default(),
@@ -264,7 +264,7 @@ mod tests {
             names: vec!["acme-*".into(), "@acme/*".into(), "exact-name".into()],
             ..PrivateRegistry::default()
         };
-        let mut own = Private::new("https://own.example/team", &settings).unwrap();
+        let mut own = Upstream::new("https://own.example/team", &settings).unwrap();
         own.credential.minted = Some(Secret::new("key"));
         Gateway::new(vec![own], &[]).unwrap()
     }
@@ -287,7 +287,7 @@ mod tests {
 
     #[test]
     fn a_withheld_registry_gets_neither_its_own_credential_nor_a_wider_one() {
-        let wide = Private::named_in(&"https://u:p@own.example/".parse().unwrap()).unwrap();
+        let wide = Upstream::named_in(&"https://u:p@own.example/".parse().unwrap()).unwrap();
         let own = gateway().registries.remove(0).withheld();
         let gateway = Gateway::new(vec![wide, own], &[]).unwrap();
         let url = |path: &str| format!("https://own.example/{path}").parse().unwrap();
@@ -300,8 +300,9 @@ mod tests {
 
     #[test]
     fn a_user_in_an_index_url_is_not_lent_to_the_whole_host() {
-        let own = Private::named_in(&"https://u:p@own.example/api/pypi/x/simple/".parse().unwrap())
-            .unwrap();
+        let own =
+            Upstream::named_in(&"https://u:p@own.example/api/pypi/x/simple/".parse().unwrap())
+                .unwrap();
         assert_eq!(own.prefix.as_str(), "https://own.example/api/pypi/x/");
     }
 

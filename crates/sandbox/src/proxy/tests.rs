@@ -2,7 +2,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, UnixStream};
 
 use super::*;
-use crate::Private;
+use crate::Upstream;
 
 /// A server on loopback that answers with the request's own head. Returns its address.
 async fn echo() -> String {
@@ -32,7 +32,7 @@ async fn head_of(stream: &mut (impl AsyncRead + Unpin)) -> String {
 /// All that a proxy which admits `address` answers, in lower case, and what it noted.
 async fn ask(address: &str, is_private: bool, tunnelled: bool, head: &str) -> (String, Traffic) {
     let folder = tempfile::tempdir().unwrap();
-    let private = Private::named_in(&format!("http://u:p@{address}/").parse().unwrap());
+    let private = Upstream::named_in(&format!("http://u:p@{address}/").parse().unwrap());
     let gateway = is_private.then(|| Arc::new(Gateway::new(Vec::from_iter(private), &[]).unwrap()));
     let proxy = Proxy::start(folder.path(), [address.to_owned()].into_iter(), gateway).unwrap();
     let mut client = UnixStream::connect(folder.path().join(SOCKET)).await.unwrap();

@@ -12,7 +12,7 @@ use super::Route;
 use super::links::Links;
 use crate::{Inspector, Unparsed, places};
 
-const CUES: [&str; 16] = [
+const TRIGGERS: [&str; 16] = [
     ".route(",
     ".get(",
     ".post(",
@@ -68,14 +68,17 @@ pub(crate) fn routes(
             Some(Language::Python | Language::JavaScript | Language::TypeScript)
         )
     };
-    let has_cue = |source: String| {
-        CUES.iter().any(|cue| source.contains(cue)) && !places::is_minified(source.as_bytes())
+    let has_trigger = |source: String| {
+        TRIGGERS.iter().any(|trigger| source.contains(trigger))
+            && !places::is_minified(source.as_bytes())
     };
     let paths: Vec<&String> = files
         .listing()
         .keys()
         .filter(|path| {
-            is_known(path) && places::of_path(path).is_none() && has_cue(files.text_or_empty(path))
+            is_known(path)
+                && places::of_path(path).is_none()
+                && has_trigger(files.text_or_empty(path))
         })
         .collect();
     for path in &paths {

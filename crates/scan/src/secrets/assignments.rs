@@ -4,9 +4,9 @@ use nightmend_core::finding::Severity;
 use nightmend_core::paths;
 use nightmend_core::text::one_line;
 
-use super::{Certainty, Secret, looks};
+use super::{Certainty, Secret, heuristics};
 
-pub(super) const CUES: [&str; 6] = ["secret", "pass", "pwd", "token", "key", "credential"];
+pub(super) const TRIGGERS: [&str; 6] = ["secret", "pass", "pwd", "token", "key", "credential"];
 const PASSWORDS: [&str; 4] = ["password", "passwd", "pwd", "passphrase"];
 const SECRETS: [&str; 4] = ["secret", "token", "credential", "credentials"];
 /// What makes a `key` a secret one.
@@ -73,18 +73,19 @@ impl Form {
     }
 }
 
-/// `cue` lies within the name.
-pub(super) fn assigned(content: &[u8], cue: usize, form: Form) -> Option<Secret<'static>> {
+/// `trigger` lies within the name.
+pub(super) fn assigned(content: &[u8], trigger: usize, form: Form) -> Option<Secret<'static>> {
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
-    let end = cue + content[cue..].iter().take(MAX_NAME_LEN).take_while(in_name).count();
-    let start = cue - content[..cue].iter().rev().take(MAX_NAME_LEN).take_while(in_name).count();
+    let end = trigger + content[trigger..].iter().take(MAX_NAME_LEN).take_while(in_name).count();
+    let start =
+        trigger - content[..trigger].iter().rev().take(MAX_NAME_LEN).take_while(in_name).count();
     let bytes =
         value_after(content, &content[start..end], end, form).filter(|_| form != Form::Data)?;
     let (name, value) = (String::from_utf8_lossy(&content[start..end]), &content[bytes.clone()]);
     let is_secret =
         if is_password(&name)? { looks_like_password(value) } else { looks_like_key(value) };
     // The name is shown, so it must not itself be part of something random.
-    let shown = if name.len() < 25 || looks::is_prose(name.as_bytes()) {
+    let shown = if name.len() < 25 || heuristics::is_prose(name.as_bytes()) {
         one_line(&name, MAX_NAME_LEN)
     } else {
         "a name".to_owned()
@@ -176,8 +177,8 @@ fn looks_like_key(value: &[u8]) -> bool {
     value.len() >= 16
         && is_mixed
         && has(u8::is_ascii_alphabetic)
-        && looks::entropy(value) >= 3.0
-        && !looks::is_prose(value)
+        && heuristics::entropy(value) >= 3.0
+        && !heuristics::is_prose(value)
 }
 
 fn looks_like_password(value: &[u8]) -> bool {
@@ -188,7 +189,7 @@ fn looks_like_password(value: &[u8]) -> bool {
     looks_like_key(value)
         || (mixed >= 3
             && value.iter().any(u8::is_ascii_digit)
-            && looks::entropy(value) >= 2.7
+            && heuristics::entropy(value) >= 2.7
             && !says_so)
 }
 
@@ -198,8 +199,8 @@ fn is_something_else(value: &[u8]) -> bool {
         "ENC[", "ENC(", "pk_",
     ];
     let text = String::from_utf8_lossy(value);
-    looks::is_reference(value)
-        || looks::is_placeholder(value)
+    heuristics::is_reference(value)
+        || heuristics::is_placeholder(value)
         || BEGINNINGS.iter().any(|beginning| text.starts_with(beginning))
         || ["://", "()", "[a-z", "[A-Z", "[0-9", "\\d", "\\u"].iter().any(|mark| text.contains(mark))
         // Judged as a JWT, by what is in it.
@@ -207,7 +208,7 @@ fn is_something_else(value: &[u8]) -> bool {
 }
 
 /// Whether a file that begins with `before` goes on in a comment, a docstring or a page's code sample.
-pub(super) fn is_in_remark(path: &str, before: &[u8]) -> bool {
+pub(super) fn is_in_comment(path: &str, before: &[u8]) -> bool {
     let line_of =
         |end: usize| before[..end].rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
     let last = |mark: &[u8]| memchr::memmem::rfind(before, mark);

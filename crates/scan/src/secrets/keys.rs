@@ -3,9 +3,9 @@
 use nightmend_core::finding::Severity;
 use nightmend_core::paths;
 
-use super::{Certainty, Secret, assignments, looks};
+use super::{Certainty, Secret, assignments, heuristics};
 
-pub(super) const CUE: &str = "private key";
+pub(super) const TRIGGER: &str = "private key";
 const MAX_KEY_LEN: usize = 16_000;
 /// The shortest keys, of elliptic curves, have 64 characters; the lines of longer ones do too.
 const MIN_LINE_LEN: usize = 40;
@@ -20,10 +20,10 @@ const SENSITIVE: [(&str, &str); 6] = [
     ("/config/master.key /config/credentials/production.key", "The key to Rails' credentials"),
 ];
 
-/// `cue` may lie in the line that opens a key.
-pub(super) fn private_key(content: &[u8], cue: usize) -> Option<Secret<'static>> {
-    let opening = memchr::memmem::rfind(&content[cue.saturating_sub(30)..cue], b"BEGIN ")?;
-    let rest = &content[cue..content.len().min(cue + MAX_KEY_LEN)];
+/// `trigger` may lie in the line that opens a key.
+pub(super) fn private_key(content: &[u8], trigger: usize) -> Option<Secret<'static>> {
+    let opening = memchr::memmem::rfind(&content[trigger.saturating_sub(30)..trigger], b"BEGIN ")?;
+    let rest = &content[trigger..content.len().min(trigger + MAX_KEY_LEN)];
     let start = memchr::memmem::find(&rest[..rest.len().min(30)], b"----")?;
     let next = memchr::memmem::find(rest.get(start + 5..)?, b"----")
         .map_or(rest.len(), |end| start + 5 + end);
@@ -32,10 +32,10 @@ pub(super) fn private_key(content: &[u8], cue: usize) -> Option<Secret<'static>>
     let first = body[..body.len().min(400)]
         .split(|byte| !is_base64(byte))
         .find(|line| line.len() >= MIN_LINE_LEN)?;
-    let heading = &content[cue.saturating_sub(30) + opening..cue + next.min(100)];
+    let heading = &content[trigger.saturating_sub(30) + opening..trigger + next.min(100)];
     let is_locked = memchr::memmem::find(heading, b"ENCRYPTED").is_some();
-    (looks::entropy(first) > 3.0 && !looks::is_prose(first)).then(|| Secret {
-        bytes: cue + start + 5..cue + next,
+    (heuristics::entropy(first) > 3.0 && !heuristics::is_prose(first)).then(|| Secret {
+        bytes: trigger + start + 5..trigger + next,
         rule: "private-key",
         title: if is_locked { "A private key, under a passphrase" } else { "A private key" }
             .to_owned(),
@@ -78,8 +78,8 @@ fn sets_a_secret(content: &[u8]) -> bool {
         let value = value.trim().trim_matches(['"', '\'']).as_bytes();
         assignments::is_password(name.trim()).is_some()
             && value.len() >= 6
-            && !looks::is_reference(value)
-            && !looks::is_placeholder(value)
-            && !looks::is_prose(value)
+            && !heuristics::is_reference(value)
+            && !heuristics::is_placeholder(value)
+            && !heuristics::is_prose(value)
     })
 }

@@ -2,8 +2,8 @@
 
 mod assignments;
 mod encoded;
+mod heuristics;
 mod keys;
-mod looks;
 mod providers;
 mod redaction;
 #[cfg(test)]
@@ -20,7 +20,7 @@ use nightmend_core::stage::Fault;
 
 use crate::inspector::Inspection;
 use crate::places::{self, Place};
-use crate::sieve::{Sieve, Words};
+use crate::prefilter::{Keywords, Prefilter};
 use encoded::Decoded;
 use providers::Provider;
 
@@ -31,7 +31,7 @@ const ADVICE: &str = "Revoke it, since the history keeps it, and read its replac
 
 /// What a word suggests may be near it.
 #[derive(Debug, Clone, Copy)]
-pub(crate) enum Cue {
+pub(crate) enum Trigger {
     Provider(usize),
     PrivateKey,
     Url,
@@ -62,14 +62,14 @@ pub(crate) struct Secrets {
 }
 
 impl Secrets {
-    pub fn new(words: &mut Words) -> Result<Self, Fault> {
+    pub fn new(words: &mut Keywords) -> Result<Self, Fault> {
         let providers = providers::built_in()?;
         for (index, provider) in providers.iter().enumerate() {
-            provider.words().for_each(|word| words.cue(word, Cue::Provider(index)));
+            provider.words().for_each(|word| words.trigger(word, Trigger::Provider(index)));
         }
-        words.cue(keys::CUE, Cue::PrivateKey);
-        words.cue(urls::CUE, Cue::Url);
-        assignments::CUES.iter().for_each(|word| words.cue(word, Cue::Assignment));
+        words.trigger(keys::TRIGGER, Trigger::PrivateKey);
+        words.trigger(urls::TRIGGER, Trigger::Url);
+        assignments::TRIGGERS.iter().for_each(|word| words.trigger(word, Trigger::Assignment));
         Ok(Self { providers })
     }
 
@@ -86,16 +86,16 @@ impl Secrets {
     }
 }
 
-static MASKER: LazyLock<Option<(Secrets, Sieve)>> = LazyLock::new(|| {
-    let mut words = Words::default();
-    Some((Secrets::new(&mut words).ok()?, words.into_sieve().ok()?))
+static MASKER: LazyLock<Option<(Secrets, Prefilter)>> = LazyLock::new(|| {
+    let mut words = Keywords::default();
+    Some((Secrets::new(&mut words).ok()?, words.build().ok()?))
 });
 
 /// Where the secrets of a file are, in order.
 pub(crate) fn spans(path: &str, text: &str) -> Vec<Range<usize>> {
-    let Some((secrets, sieve)) = MASKER.as_ref() else { return Vec::new() };
+    let Some((secrets, prefilter)) = MASKER.as_ref() else { return Vec::new() };
     let mut search = secrets.search(path, text.as_bytes());
-    search.run(sieve);
+    search.run(prefilter);
     search.settle();
     search.found.into_iter().map(|secret| secret.bytes).collect()
 }
@@ -107,14 +107,14 @@ pub fn mask(text: &str) -> String {
         word.contains('=')
             || word.contains("://")
             || (word.len() >= 12
-                && (word.contains(char::is_uppercase) || !looks::is_prose(word.as_bytes())))
+                && (word.contains(char::is_uppercase) || !heuristics::is_prose(word.as_bytes())))
     };
     let is_plain = text.len() < 500 && !text.split_whitespace().any(is_suspect);
-    let Some((secrets, sieve)) = (!is_plain).then(|| MASKER.as_ref()).flatten() else {
+    let Some((secrets, prefilter)) = (!is_plain).then(|| MASKER.as_ref()).flatten() else {
         return text.to_owned();
     };
     let mut search = secrets.search("", text.as_bytes());
-    search.run(sieve);
+    search.run(prefilter);
     search.masked()
 }
 
@@ -129,18 +129,18 @@ pub(crate) struct Search<'a, 'c> {
 }
 
 impl Search<'_, '_> {
-    /// Searches the content, and what is encoded in it. Returns which of the sieve's words it has.
-    pub fn run(&mut self, sieve: &Sieve) -> Vec<bool> {
-        let present = sieve.pass(self.content, |cue, at| self.follow(cue, at));
+    /// Searches the content, and what is encoded in it. Returns which of the prefilter's words it has.
+    pub fn run(&mut self, prefilter: &Prefilter) -> Vec<bool> {
+        let present = prefilter.pass(self.content, |trigger, at| self.follow(trigger, at));
         if !self.secrets.providers.is_empty() {
-            encoded::each_base64(self.content, |text| self.run_within(sieve, &text));
+            encoded::each_base64(self.content, |text| self.run_within(prefilter, &text));
         }
         present
     }
 
-    fn run_within(&mut self, sieve: &Sieve, decoded: &Decoded) {
+    fn run_within(&mut self, prefilter: &Prefilter, decoded: &Decoded) {
         let mut inner = self.secrets.search("", &decoded.bytes);
-        sieve.pass(&decoded.bytes, |cue, at| inner.follow(cue, at));
+        prefilter.pass(&decoded.bytes, |trigger, at| inner.follow(trigger, at));
         for secret in inner.found.into_iter().take(4 * MAX_IN_A_FILE + 1) {
             let mut bytes = decoded.source_of(&secret.bytes);
             // The encoded text may have been taken for a secret as it stands, and must stay masked.
@@ -153,13 +153,13 @@ impl Search<'_, '_> {
         }
     }
 
-    fn follow(&mut self, cue: Cue, at: usize) {
+    fn follow(&mut self, trigger: Trigger, at: usize) {
         let Self { secrets, path, content, .. } = *self;
         if self.found.len() > 4 * MAX_IN_A_FILE && !path.is_empty() {
             return;
         }
-        match cue {
-            Cue::Provider(index) => {
+        match trigger {
+            Trigger::Provider(index) => {
                 self.searched_to.resize(secrets.providers.len(), 0);
                 secrets.providers[index].search(
                     content,
@@ -168,9 +168,9 @@ impl Search<'_, '_> {
                     &mut self.found,
                 );
             }
-            Cue::PrivateKey => self.found.extend(keys::private_key(content, at)),
-            Cue::Url => self.found.extend(urls::password(content, at)),
-            Cue::Assignment => {
+            Trigger::PrivateKey => self.found.extend(keys::private_key(content, at)),
+            Trigger::Url => self.found.extend(urls::password(content, at)),
+            Trigger::Assignment => {
                 let form = *self.form.get_or_insert_with(|| assignments::Form::of(path, content));
                 self.found.extend(assignments::assigned(content, at, form));
             }
@@ -232,8 +232,8 @@ impl Search<'_, '_> {
             // Enough to tell it from its replacement, and too little to confirm a guessed password.
             let kept = if value.len() < 24 && certainty == Certainty::Generic { 3 } else { 20 };
 
-            let is_remark = rule == "generic-secret"
-                && assignments::is_in_remark(path, &content[..bytes.start]);
+            let is_comment = rule == "generic-secret"
+                && assignments::is_in_comment(path, &content[..bytes.start]);
             let identity = ordinals.mark(sha256(value)[..kept].to_owned());
             inspection.findings.push(Finding {
                 severity,
@@ -250,7 +250,7 @@ impl Search<'_, '_> {
                     {
                         Some("in settings for development".to_owned())
                     }
-                    Certainty::Generic if place.is_none() && is_remark => {
+                    Certainty::Generic if place.is_none() && is_comment => {
                         Some("in a comment or a code sample".to_owned())
                     }
                     Certainty::Generic => place.map(Place::reason),

@@ -8,9 +8,9 @@ use nightmend_core::stage::Fault;
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 
-use super::{Certainty, Secret, looks};
+use super::{Certainty, Secret, heuristics};
 
-/// How far around a cue a secret can begin and end.
+/// How far around a trigger a secret can begin and end.
 const BEFORE: usize = 120;
 const MAX_LEN: usize = 4_000;
 
@@ -69,27 +69,27 @@ impl Provider {
             .ok()
     }
 
-    /// Searches the line around a cue. However many cues a line has, each part is searched about once.
+    /// Searches the line around a trigger. However many triggers a line has, each part is searched about once.
     pub fn search<'a>(
         &'a self,
         content: &[u8],
-        cue: usize,
+        trigger: usize,
         searched_to: &mut usize,
         found: &mut Vec<Secret<'a>>,
     ) {
-        if cue < *searched_to {
+        if trigger < *searched_to {
             return;
         }
-        let reach = content.len().min(cue + 2 * MAX_LEN);
-        let line_end = memchr::memchr(b'\n', &content[cue..reach]).map(|end| cue + end);
+        let reach = content.len().min(trigger + 2 * MAX_LEN);
+        let line_end = memchr::memchr(b'\n', &content[trigger..reach]).map(|end| trigger + end);
         let end = line_end.unwrap_or(reach);
         let is_cut = line_end.is_none() && end < content.len();
         *searched_to = if is_cut { end - MAX_LEN } else { end };
-        let earliest = cue.saturating_sub(BEFORE);
-        let mut from = memchr::memrchr(b'\n', &content[earliest..cue])
+        let earliest = trigger.saturating_sub(BEFORE);
+        let mut from = memchr::memrchr(b'\n', &content[earliest..trigger])
             .map_or(earliest, |start| earliest + start + 1);
-        // Compiling is most of the cost, and most cues are parts of ordinary words.
-        if !looks::has_long_word(&content[from..end]) {
+        // Compiling is most of the cost, and most triggers are parts of ordinary words.
+        if !heuristics::has_long_word(&content[from..end]) {
             return;
         }
         let Some(pattern) = self.compiled.get_or_init(|| self.compile()) else { return };
@@ -98,7 +98,7 @@ impl Provider {
                 break;
             };
             from = bytes.end.max(from + 1).min(end);
-            if looks::stands_alone(content, &bytes) && !(is_cut && bytes.end == end) {
+            if heuristics::stands_alone(content, &bytes) && !(is_cut && bytes.end == end) {
                 found.extend(self.judge(&content[bytes.clone()]).map(|certainty| Secret {
                     title: self.name.clone(),
                     bytes,
@@ -120,9 +120,9 @@ impl Provider {
             {
                 Some(real)
             }
-            _ if looks::is_placeholder(secret) => None,
+            _ if heuristics::is_placeholder(secret) => None,
             // Random capitals too often read as words.
-            _ if secret.iter().any(u8::is_ascii_lowercase) && looks::is_prose(secret) => None,
+            _ if secret.iter().any(u8::is_ascii_lowercase) && heuristics::is_prose(secret) => None,
             Some(Check::Crc32) => Some(Certainty::Void("its checksum does not hold")),
             Some(Check::Jwt) => judge_jwt(secret, real),
             None => Some(real),

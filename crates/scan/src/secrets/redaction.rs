@@ -1,4 +1,4 @@
-//! Stand-ins for a repository's secrets. Unlike stars, they can be put back by whoever has the files.
+//! Placeholders for a repository's secrets. Unlike stars, they can be put back by whoever has the files.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +13,7 @@ const MIN_LEN: usize = 6;
 
 #[derive(Debug, Clone, Default)]
 pub struct Redaction {
-    /// Each secret with its stand-in, longest first.
+    /// Each secret with its placeholder, longest first.
     pairs: Vec<(String, String)>,
 }
 
@@ -69,13 +69,13 @@ impl Redaction {
         own.and(lines)
     }
 
-    /// Over all that a text's stand-ins may stand for in a tree.
+    /// Over all that a text's placeholders may stand for in a tree.
     pub fn behind(text: &str, files: &dyn Files) -> Self {
         let mut lines = Self::default();
         for path in files.listing().keys().filter(|_| text.contains(LINE_PREFIX)) {
             let own = files.text_or_empty(path);
             let pairs = own.lines().filter_map(line_pair);
-            lines.pairs.extend(pairs.filter(|(_, stand_in)| text.contains(stand_in)));
+            lines.pairs.extend(pairs.filter(|(_, placeholder)| text.contains(placeholder)));
         }
         Self::over_all(files).and(lines)
     }
@@ -97,7 +97,7 @@ impl Redaction {
         self
     }
 
-    /// With the secrets of both. Its own keep their stand-ins.
+    /// With the secrets of both. Its own keep their placeholders.
     pub fn and(mut self, other: Self) -> Self {
         self.pairs.extend(other.beyond(&self).pairs);
         self.pairs.sort_by_key(|(secret, _)| std::cmp::Reverse(secret.len()));
@@ -113,9 +113,9 @@ impl Redaction {
         text.contains(PREFIX)
     }
 
-    /// How many of its stand-ins a text has.
-    pub fn stand_ins(&self, text: &str) -> usize {
-        self.pairs.iter().map(|(_, stand_in)| text.matches(stand_in).count()).sum()
+    /// How many of its placeholders a text has.
+    pub fn placeholders(&self, text: &str) -> usize {
+        self.pairs.iter().map(|(_, placeholder)| text.matches(placeholder).count()).sum()
     }
 
     /// How many of its secrets a text has only once the quotes and signs between their parts are gone.
@@ -133,7 +133,7 @@ impl Redaction {
     pub fn hide(&self, text: &str) -> String {
         self.pairs
             .iter()
-            .fold(text.to_owned(), |text, (secret, stand_in)| text.replace(secret, stand_in))
+            .fold(text.to_owned(), |text, (secret, placeholder)| text.replace(secret, placeholder))
     }
 
     /// For a program's output, where a secret may stand without what marked it as one in its file.
@@ -144,7 +144,7 @@ impl Redaction {
     pub fn reveal(&self, text: &str) -> String {
         self.pairs
             .iter()
-            .fold(text.to_owned(), |text, (secret, stand_in)| text.replace(stand_in, secret))
+            .fold(text.to_owned(), |text, (secret, placeholder)| text.replace(placeholder, secret))
     }
 
     /// As `hide`. A hunk's heading quotes the start of a line, which may end in half a secret.

@@ -30,18 +30,18 @@ fn draw(sample: &str, seed: u8) -> String {
     drawn
 }
 
-fn searcher() -> &'static (Secrets, Sieve) {
-    static SEARCHER: std::sync::LazyLock<(Secrets, Sieve)> = std::sync::LazyLock::new(|| {
-        let mut words = Words::default();
-        (Secrets::new(&mut words).unwrap(), words.into_sieve().unwrap())
+fn searcher() -> &'static (Secrets, Prefilter) {
+    static SEARCHER: std::sync::LazyLock<(Secrets, Prefilter)> = std::sync::LazyLock::new(|| {
+        let mut words = Keywords::default();
+        (Secrets::new(&mut words).unwrap(), words.build().unwrap())
     });
     &SEARCHER
 }
 
 fn search<'a>(path: &'a str, content: &'a [u8]) -> Search<'static, 'a> {
-    let (secrets, sieve) = searcher();
+    let (secrets, prefilter) = searcher();
     let mut search = secrets.search(path, content);
-    search.run(sieve);
+    search.run(prefilter);
     search
 }
 
@@ -229,7 +229,7 @@ proptest! {
 }
 
 #[test]
-fn a_secret_of_no_known_form_is_set_aside_in_a_remark() {
+fn a_secret_of_no_known_form_is_set_aside_in_a_comment() {
     let line = draw("api_key = '<a32>'", 3);
     let noise = |path, content: String| findings(path, content)[0].noise.is_some();
     assert!(!noise("a.py", format!("{line}\n")));

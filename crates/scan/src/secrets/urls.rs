@@ -2,16 +2,16 @@
 
 use nightmend_core::finding::Severity;
 
-use super::{Certainty, Secret, looks};
+use super::{Certainty, Secret, heuristics};
 
-pub(super) const CUE: &str = "://";
+pub(super) const TRIGGER: &str = "://";
 const MAX_AUTHORITY_LEN: usize = 400;
-const STOCK_PASSWORDS: &str = "password passwd pass pwd secret token postgres mysql root admin guest test user changeme \
+const COMMON_PASSWORDS: &str = "password passwd pass pwd secret token postgres mysql root admin guest test user changeme \
     p@ssw0rd x-oauth-basic bar baz hunter2";
 
-/// `cue` is where a URL's `://` begins.
-pub(super) fn password(content: &[u8], cue: usize) -> Option<Secret<'static>> {
-    let start = cue + CUE.len();
+/// `trigger` is where a URL's `://` begins.
+pub(super) fn password(content: &[u8], trigger: usize) -> Option<Secret<'static>> {
+    let start = trigger + TRIGGER.len();
     let length = content[start..]
         .iter()
         .take(MAX_AUTHORITY_LEN)
@@ -24,10 +24,10 @@ pub(super) fn password(content: &[u8], cue: usize) -> Option<Secret<'static>> {
     let lower = String::from_utf8_lossy(password).to_ascii_lowercase();
     let host = String::from_utf8_lossy(&authority[at + 1..]).to_ascii_lowercase();
     let host = host.split([':', '?', ',']).next().filter(|host| !host.is_empty())?;
-    let is_stock = password.len() < 4
+    let is_common = password.len() < 4
         || password == user
         || password.iter().all(|byte| byte.is_ascii_uppercase() || *byte == b'_')
-        || STOCK_PASSWORDS.split_whitespace().any(|stock| {
+        || COMMON_PASSWORDS.split_whitespace().any(|stock| {
             stock == lower.trim_start_matches("my").trim_start_matches("db").trim_start_matches('_')
         })
         || lower.contains("password");
@@ -37,10 +37,10 @@ pub(super) fn password(content: &[u8], cue: usize) -> Option<Secret<'static>> {
         || host
             .split('.')
             .any(|label| matches!(label, "example" | "test" | "invalid" | "localhost"));
-    let is_weak = password.len() < 10 || looks::is_prose(password);
-    if is_stock
-        || looks::is_reference(password)
-        || looks::is_placeholder(password)
+    let is_weak = password.len() < 10 || heuristics::is_prose(password);
+    if is_common
+        || heuristics::is_reference(password)
+        || heuristics::is_placeholder(password)
         || (is_nowhere && is_weak)
     {
         return None;

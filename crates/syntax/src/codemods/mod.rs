@@ -7,12 +7,12 @@ mod environment;
 mod file;
 mod importing;
 mod markup;
-mod mending;
 mod parsing;
 mod patterns;
 mod placeholders;
 mod queries;
 mod randomness;
+mod run;
 mod shell_words;
 mod spliced;
 mod switches;
@@ -30,7 +30,7 @@ use tree_sitter::Node;
 use crate::Language;
 use change::{Attempt, Change};
 use file::File;
-pub use mending::mend;
+pub use run::run_codemods;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Flaw {
@@ -41,7 +41,7 @@ pub enum Flaw {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Mending {
+pub enum CodemodOutcome {
     Done {
         summary: String,
         /// What a reviewer must know or do. They never hold a secret.
@@ -51,10 +51,10 @@ pub enum Mending {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Mended {
+pub struct CodemodResult {
     pub source: String,
     /// One for each flaw, in order.
-    pub outcomes: Vec<Mending>,
+    pub outcomes: Vec<CodemodOutcome>,
 }
 
 /// Is given the node that its rule matched.

@@ -7,7 +7,7 @@ use super::spliced::{Piece, outline, values_of};
 const NOT_A_VALUE: &str = "something other than a single value is spliced into the query";
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Marks {
+pub(super) enum ParamStyle {
     Question,
     Numbered,
     /// `%s`, with `%%` for a percent sign.
@@ -32,7 +32,7 @@ pub(super) struct Parameter<'t> {
 /// The query with placeholders, and what each stands for.
 pub(super) fn parameterise<'t>(
     pieces: &[Piece<'t>],
-    marks: Marks,
+    style: ParamStyle,
     database: Database,
 ) -> Attempt<(Vec<Piece<'t>>, Vec<Parameter<'t>>)> {
     let whole = outline(pieces);
@@ -55,10 +55,10 @@ pub(super) fn parameterise<'t>(
             for piece in token {
                 let is_percent = matches!(piece, Piece::Char('%', _));
                 ensure(
-                    !is_percent || marks != Marks::PercentAlone,
+                    !is_percent || style != ParamStyle::PercentAlone,
                     "the query has a percent sign",
                 )?;
-                let times = 1 + usize::from(is_percent && marks == Marks::Percent);
+                let times = 1 + usize::from(is_percent && style == ParamStyle::Percent);
                 query.extend(std::iter::repeat_n(*piece, times));
             }
             continue;
@@ -70,10 +70,10 @@ pub(super) fn parameterise<'t>(
         let (meant, layout): (Vec<_>, Vec<_>) =
             inside.iter().partition(|piece| matches!(piece, Piece::Char(..) | Piece::Value(_)));
         parameters.push(Parameter { pieces: meant, was_quoted: quote.is_some() });
-        let mark = match marks {
-            Marks::Question => "?".into(),
-            Marks::Numbered => format!("${}", parameters.len()),
-            Marks::Percent | Marks::PercentAlone => "%s".into(),
+        let mark = match style {
+            ParamStyle::Question => "?".into(),
+            ParamStyle::Numbered => format!("${}", parameters.len()),
+            ParamStyle::Percent | ParamStyle::PercentAlone => "%s".into(),
         };
         query.extend(mark.chars().map(|c| Piece::Char(c, None)));
         query.extend(layout.first());

@@ -4,26 +4,26 @@ use tree_sitter::Node;
 
 use super::change::{Attempt, Change, UNKNOWN_SHAPE, ensure};
 use super::file::{File, child, has_any, is_among, parent_of_kind};
-use super::placeholders::{Database, Marks, Parameter, parameterise};
+use super::placeholders::{Database, ParamStyle, Parameter, parameterise};
 use super::spliced::{Piece, Spliced};
 use crate::shapes::is_function;
 
 /// Its modules, the methods that take parameters after the query, and how it wants them.
-type Driver = (&'static str, &'static str, Marks, Database);
+type Driver = (&'static str, &'static str, ParamStyle, Database);
 
 const PYTHON_DRIVERS: &[Driver] = &[
-    ("sqlite3 aiosqlite", "execute", Marks::Question, Database::Sqlite),
-    ("pyodbc", "execute", Marks::Question, Database::Unknown),
-    ("psycopg2 psycopg", "execute", Marks::Percent, Database::Postgres),
-    ("pymysql MySQLdb aiomysql", "execute", Marks::Percent, Database::MySql),
-    ("mysql", "execute", Marks::PercentAlone, Database::MySql),
-    ("django.db", "execute raw", Marks::Percent, Database::Unknown),
+    ("sqlite3 aiosqlite", "execute", ParamStyle::Question, Database::Sqlite),
+    ("pyodbc", "execute", ParamStyle::Question, Database::Unknown),
+    ("psycopg2 psycopg", "execute", ParamStyle::Percent, Database::Postgres),
+    ("pymysql MySQLdb aiomysql", "execute", ParamStyle::Percent, Database::MySql),
+    ("mysql", "execute", ParamStyle::PercentAlone, Database::MySql),
+    ("django.db", "execute raw", ParamStyle::Percent, Database::Unknown),
 ];
 const SCRIPT_DRIVERS: &[Driver] = &[
-    ("pg", "query", Marks::Numbered, Database::Postgres),
-    ("mysql mysql2", "query execute", Marks::Question, Database::MySql),
-    ("sqlite3", "run all get each", Marks::Question, Database::Sqlite),
-    ("better_sqlite3", "prepare", Marks::Question, Database::Sqlite),
+    ("pg", "query", ParamStyle::Numbered, Database::Postgres),
+    ("mysql mysql2", "query execute", ParamStyle::Question, Database::MySql),
+    ("sqlite3", "run all get each", ParamStyle::Question, Database::Sqlite),
+    ("better_sqlite3", "prepare", ParamStyle::Question, Database::Sqlite),
 ];
 /// With one of these in the file, the call may be theirs.
 const OTHER_LIBRARIES: &str = "sqlalchemy flask_sqlalchemy sqlmodel asyncpg peewee databases duckdb \
@@ -74,14 +74,14 @@ fn with_placeholders<'t>(
 ) -> Attempt<(Change, Vec<String>)> {
     let imported: Vec<_> =
         drivers.iter().filter(|(modules, ..)| file.imports_any(modules)).collect();
-    let (&[&(_, methods, marks, database)], false) =
+    let (&[&(_, methods, style, database)], false) =
         (&imported[..], file.imports_any(OTHER_LIBRARIES))
     else {
         return Err("the file's imports do not tell which placeholders its driver takes");
     };
     ensure(is_among(file.method(call), methods), "this method takes no parameters")?;
     let spliced = Spliced::of(file, query)?;
-    let (pieces, parameters) = parameterise(&spliced.pieces, marks, database)?;
+    let (pieces, parameters) = parameterise(&spliced.pieces, style, database)?;
     ensure(!parameters.is_empty(), UNKNOWN_SHAPE)?;
     file.can_move(&spliced.values(), spliced.written, call)?;
     let is_escaped = spliced.values().into_iter().any(|value| file.is_escaped(value));

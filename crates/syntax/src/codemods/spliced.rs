@@ -15,7 +15,7 @@ const MAX_DEPTH: usize = 100;
 
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Piece<'t> {
-    /// A character, and how it is spelled if that is not as itself.
+    /// A character, and its escape sequence if it has one.
     Char(char, Option<&'t str>),
     Value(Node<'t>),
     /// A backslash that continues a literal on the next line.
@@ -165,8 +165,8 @@ impl<'f, 't> Spliced<'f, 't> {
     ) -> Attempt<()> {
         let (mut pieces, mut next, mut used) = (template.iter().copied().peekable(), 0, Vec::new());
         while let Some(piece) = pieces.next() {
-            let marks = if is_percent { "%" } else { "{}" };
-            let is_mark = matches!(piece, Piece::Char(c, _) if marks.contains(c));
+            let style = if is_percent { "%" } else { "{}" };
+            let is_mark = matches!(piece, Piece::Char(c, _) if style.contains(c));
             if !is_mark || pieces.next_if_eq(&piece).is_some() {
                 self.pieces.push(piece);
                 continue;
@@ -244,11 +244,11 @@ impl<'f, 't> Spliced<'f, 't> {
         if self.is_interpolated && pieces.len() > 1 && !pieces.iter().any(would_clash) {
             let (prefix, quote, open) =
                 if file.is_python() { ("f", &quote[..], "{") } else { ("", "`", "${") };
-            let spell = |piece: &Piece| match piece {
+            let escape = |piece: &Piece| match piece {
                 Piece::Value(value) => Ok(format!("{open}{}}}", file.text(*value))),
-                _ => spelled(piece, quote),
+                _ => escaped(piece, quote),
             };
-            let inside = pieces.iter().map(spell).collect::<Attempt<String>>()?;
+            let inside = pieces.iter().map(escape).collect::<Attempt<String>>()?;
             return Ok(format!("{prefix}{quote}{inside}{quote}"));
         }
         let runs = pieces.chunk_by(|a, b| matches!((a, b), (Piece::Char(..), Piece::Char(..))));
@@ -295,7 +295,7 @@ pub(super) fn outline(pieces: &[Piece]) -> String {
 }
 
 fn literal(pieces: &[Piece], quote: &str) -> Attempt<String> {
-    let inside = pieces.iter().map(|piece| spelled(piece, quote)).collect::<Attempt<String>>()?;
+    let inside = pieces.iter().map(|piece| escaped(piece, quote)).collect::<Attempt<String>>()?;
     ensure(quote != "`" || !inside.contains("${"), NOT_PLAIN)?;
     // Only a quote that touches the closing three would end them early.
     let plain = inside.replace(&format!("\\{}", &quote[..1]), &quote[..1]);
@@ -306,7 +306,7 @@ fn literal(pieces: &[Piece], quote: &str) -> Attempt<String> {
     Ok(format!("{quote}{}{quote}", if is_safe { plain } else { inside }))
 }
 
-fn spelled(piece: &Piece, quote: &str) -> Attempt<String> {
+fn escaped(piece: &Piece, quote: &str) -> Attempt<String> {
     Ok(match piece {
         Piece::Char(_, Some(spelling)) => (*spelling).into(),
         Piece::Char(c, None) if quote.starts_with(*c) => format!("\\{c}"),

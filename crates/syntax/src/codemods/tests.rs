@@ -72,7 +72,7 @@ impl Case {
         Self { ids, language, matchers, before: side('+'), after: side('-'), declined }
     }
 
-    fn mend(&self, source: &str) -> Mended {
+    fn run_codemods(&self, source: &str) -> CodemodResult {
         let rules: Vec<_> = self.ids.iter().map(String::as_str).zip(&self.matchers).collect();
         let hits = find(self.language, source, &Vec::from_iter(&self.matchers)).hits;
         let code = hits.iter().map(|hit| Flaw::Code { matcher: hit.matcher, line: hit.line });
@@ -81,27 +81,27 @@ impl Case {
             .match_indices(&secret)
             .map(|(at, _)| Flaw::Secret { bytes: at..at + secret.len() });
         let flaws: Vec<_> = code.chain(secrets).collect();
-        let mended = mend(self.language, source, &rules, &flaws);
-        assert_eq!(mended.outcomes.len(), flaws.len());
-        mended
+        let fixed = run_codemods(self.language, source, &rules, &flaws);
+        assert_eq!(fixed.outcomes.len(), flaws.len());
+        fixed
     }
 
-    fn holds(&self, mended: &Mended) -> bool {
-        let reason = |outcome: &Mending| match outcome {
-            Mending::Declined(reason) => Some(reason.clone()),
-            Mending::Done { .. } => None,
+    fn holds(&self, fixed: &CodemodResult) -> bool {
+        let reason = |outcome: &CodemodOutcome| match outcome {
+            CodemodOutcome::Declined(reason) => Some(reason.clone()),
+            CodemodOutcome::Done { .. } => None,
         };
-        let reasons: Vec<_> = mended.outcomes.iter().filter_map(reason).collect();
-        let again = self.mend(&mended.source);
+        let reasons: Vec<_> = fixed.outcomes.iter().filter_map(reason).collect();
+        let again = self.run_codemods(&fixed.source);
         let is_as_expected = match &self.declined {
             Some(part) => !reasons.is_empty() && reasons.iter().all(|reason| reason.contains(part)),
             None => reasons.is_empty() && self.before != self.after && again.outcomes.is_empty(),
         };
         is_as_expected
-            && mended.source == self.after
-            // What only an overlap held back is mended the next time.
-            && (again.source == mended.source || self.declined.as_deref() == Some("overlaps"))
-            && !format!("{:?}", mended.outcomes).contains(&fake_secret())
+            && fixed.source == self.after
+            // What only an overlap held back is fixed the next time.
+            && (again.source == fixed.source || self.declined.as_deref() == Some("overlaps"))
+            && !format!("{:?}", fixed.outcomes).contains(&fake_secret())
     }
 }
 
@@ -109,10 +109,10 @@ impl Case {
 fn every_case_ends_as_written_and_stays_so() {
     let mut failures = String::new();
     for case in CASES.iter() {
-        let mended = case.mend(&case.before);
-        if !case.holds(&mended) {
+        let fixed = case.run_codemods(&case.before);
+        if !case.holds(&fixed) {
             failures +=
-                &format!("{}--- became\n{}{:?}\n\n", case.before, mended.source, mended.outcomes);
+                &format!("{}--- became\n{}{:?}\n\n", case.before, fixed.source, fixed.outcomes);
         }
     }
     assert!(failures.is_empty(), "{failures}");
@@ -142,18 +142,19 @@ fn flaws_that_are_not_there_are_declined() {
         Flaw::Secret { bytes: 5..5 },
         Flaw::Secret { bytes: 5..900 },
     ];
-    let mended = mend(Language::Python, "a = 'é'", &[("python-unsafe-yaml", &matcher)], &flaws);
-    assert_eq!(mended.source, "a = 'é'");
-    assert!(mended.outcomes.iter().all(|outcome| matches!(outcome, Mending::Declined(_))));
-    let bytes = postcard::to_stdvec(&(&mended, &flaws[..])).unwrap();
-    assert_eq!(postcard::from_bytes(&bytes), Ok((mended, flaws.to_vec())));
+    let fixed =
+        run_codemods(Language::Python, "a = 'é'", &[("python-unsafe-yaml", &matcher)], &flaws);
+    assert_eq!(fixed.source, "a = 'é'");
+    assert!(fixed.outcomes.iter().all(|outcome| matches!(outcome, CodemodOutcome::Declined(_))));
+    let bytes = postcard::to_stdvec(&(&fixed, &flaws[..])).unwrap();
+    assert_eq!(postcard::from_bytes(&bytes), Ok((fixed, flaws.to_vec())));
 }
 
 #[test]
 fn a_byte_order_mark_stays_first() {
     let flaws = [Flaw::Secret { bytes: 12..17 }];
-    let mended = mend(Language::Python, "\u{feff}token = 'words'\n", &[], &flaws);
-    assert_eq!(mended.source, "\u{feff}import os\n\ntoken = os.environ['TOKEN']\n");
+    let fixed = run_codemods(Language::Python, "\u{feff}token = 'words'\n", &[], &flaws);
+    assert_eq!(fixed.source, "\u{feff}import os\n\ntoken = os.environ['TOKEN']\n");
 }
 
 proptest! {
@@ -178,10 +179,10 @@ proptest! {
             let start = source.floor_char_boundary(at.index(source.len()));
             source.replace_range(start..source.floor_char_boundary(start + length), text);
         }
-        let mended = case.mend(&source);
+        let fixed = case.run_codemods(&source);
         let errors = |source: &str| syntax_errors(case.language, source);
-        prop_assert!(errors(&mended.source) <= errors(&source));
-        let is_done = |outcome: &Mending| matches!(outcome, Mending::Done { .. });
-        prop_assert_eq!(mended.outcomes.iter().any(is_done), mended.source != source);
+        prop_assert!(errors(&fixed.source) <= errors(&source));
+        let is_done = |outcome: &CodemodOutcome| matches!(outcome, CodemodOutcome::Done { .. });
+        prop_assert_eq!(fixed.outcomes.iter().any(is_done), fixed.source != source);
     }
 }

@@ -7,26 +7,26 @@ use super::file::{File, parse, syntax_errors};
 use super::importing::import_item;
 use crate::shapes::{parts, words};
 
-pub(super) fn without_imports_left_unused(original: &File, mut mended: String) -> String {
-    if mended == original.source || !(original.is_python() || original.language.is_script()) {
-        return mended;
+pub(super) fn without_imports_left_unused(original: &File, mut fixed: String) -> String {
+    if fixed == original.source || !(original.is_python() || original.language.is_script()) {
+        return fixed;
     }
-    let suspects = names_left_unused(original, &mended).unwrap_or_default();
+    let suspects = names_left_unused(original, &fixed).unwrap_or_default();
     // One at a time, as neighbours in a list share a comma.
     for name in suspects {
         let errors = |source: &str| syntax_errors(original.language, source);
-        if let Some(tidied) = without_import(original, &mended, name)
-            && errors(&tidied) <= errors(&mended)
+        if let Some(tidied) = without_import(original, &fixed, name)
+            && errors(&tidied) <= errors(&fixed)
         {
-            mended = tidied;
+            fixed = tidied;
         }
     }
-    mended
+    fixed
 }
 
-fn names_left_unused<'t>(original: &File<'t>, mended: &str) -> Option<Vec<&'t str>> {
-    let tree = parse(original.language, mended)?;
-    let file = File::new(original.language, mended, tree.root_node());
+fn names_left_unused<'t>(original: &File<'t>, fixed: &str) -> Option<Vec<&'t str>> {
+    let tree = parse(original.language, fixed)?;
+    let file = File::new(original.language, fixed, tree.root_node());
     let names = original.imports.aliases.iter().map(|(name, _)| *name);
     Some(names.filter(|name| !is_used(&file, name) && is_used(original, name)).collect())
 }

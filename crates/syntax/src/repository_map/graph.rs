@@ -32,12 +32,12 @@ fn family(path: &str) -> Option<Grammar> {
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(files: &[(&str, &'a Outline)], standings: &[f64]) -> Self {
+    pub fn new(files: &[(&str, &'a Outline)], weights: &[f64]) -> Self {
         let mut graph = Self { numbers: HashMap::new(), names: Vec::new(), uses: Vec::new() };
         for (file, (path, outline)) in files.iter().enumerate() {
             let family = family(path);
             for symbol in &outline.symbols {
-                graph.define(family, symbol, file, standings[file]);
+                graph.define(family, symbol, file, weights[file]);
             }
         }
         for (file, (path, outline)) in files.iter().enumerate() {
@@ -47,15 +47,15 @@ impl<'a> Graph<'a> {
         graph
     }
 
-    fn define(&mut self, family: Option<Grammar>, symbol: &'a Symbol, file: usize, standing: f64) {
+    fn define(&mut self, family: Option<Grammar>, symbol: &'a Symbol, file: usize, weight: f64) {
         let number = *self.numbers.entry((family, &symbol.name)).or_insert_with(|| {
             self.names.push(Name::default());
             self.names.len() - 1
         });
         let name = &mut self.names[number];
-        name.certainty = name.certainty.max(certainty(symbol) * standing);
+        name.certainty = name.certainty.max(certainty(symbol) * weight);
         if name.definers.last().is_none_or(|(last, _)| *last != file) {
-            name.definers.push((file, certainty(symbol) * standing));
+            name.definers.push((file, certainty(symbol) * weight));
         }
     }
 

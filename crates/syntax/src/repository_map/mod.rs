@@ -1,9 +1,9 @@
 //! The files that a repository leans on most, with what is used of them.
 
 mod graph;
-mod standing;
 #[cfg(test)]
 mod tests;
+mod weight;
 
 use std::collections::HashSet;
 
@@ -20,15 +20,15 @@ const SIGNATURES_PER_FOCUSED_FILE: usize = 20;
 pub fn repository_map(files: &[(&str, &Outline)], focus: &[String], max_tokens: usize) -> String {
     let mut files = files.to_vec();
     files.sort_by_key(|(path, _)| *path);
-    let focused: Vec<bool> = files.iter().map(|(path, _)| standing::is_in(path, focus)).collect();
-    let standings: Vec<f64> = (files.iter().zip(&focused))
-        .map(|((path, _), is_focused)| standing::of(path, *is_focused))
+    let focused: Vec<bool> = files.iter().map(|(path, _)| weight::is_in(path, focus)).collect();
+    let weights: Vec<f64> = (files.iter().zip(&focused))
+        .map(|((path, _), is_focused)| weight::of(path, *is_focused))
         .collect();
-    let graph = Graph::new(&files, &standings);
-    let ranks = graph.page_rank(&standing::starts(&standings, &focused));
+    let graph = Graph::new(&files, &weights);
+    let ranks = graph.page_rank(&weight::starts(&weights, &focused));
     let demand = graph.demand(&ranks);
     let mut order: Vec<usize> = (0..files.len()).collect();
-    order.sort_by(|a, b| (ranks[*b] * standings[*b]).total_cmp(&(ranks[*a] * standings[*a])));
+    order.sort_by(|a, b| (ranks[*b] * weights[*b]).total_cmp(&(ranks[*a] * weights[*a])));
 
     let (mut map, mut room) = (String::new(), max_tokens.saturating_mul(CHARACTERS_PER_TOKEN));
     for index in order {

@@ -2,10 +2,10 @@
 
 use serde_json::Value;
 
+use crate::read::collector::Collector;
 use crate::read::import::{Form, Format};
 use crate::read::json::Object;
 use crate::read::rating::rated;
-use crate::read::tally::Tally;
 use crate::read::values::{items, text};
 use crate::read::{Record, ids};
 
@@ -20,15 +20,18 @@ fn recognises(report: &Object) -> bool {
         || results.any_has("test_id")
 }
 
-fn read(report: &Object, tally: &mut Tally) {
-    tally.list(report.get("results"), |result| [record(result)]);
+fn read(report: &Object, collector: &mut Collector) {
+    collector.list(report.get("results"), |result| [record(result)]);
     for error in items(&report.value("errors")) {
-        tally.unread.push((text(&error["filename"]).to_owned(), text(&error["reason"]).to_owned()));
+        collector
+            .unread
+            .push((text(&error["filename"]).to_owned(), text(&error["reason"]).to_owned()));
     }
     // Beside the totals, each file that it read has its own.
     let mut entries = 0;
     report.get("metrics").each_field(|_, _| entries += 1);
-    tally.is_blank = entries == 1 && report.get("metrics").get("_totals").get("loc").value() == 0;
+    collector.is_blank =
+        entries == 1 && report.get("metrics").get("_totals").get("loc").value() == 0;
 }
 
 fn record(result: &Value) -> Record {

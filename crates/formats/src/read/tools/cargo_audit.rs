@@ -3,11 +3,11 @@
 use nightmend_core::package::Ecosystem;
 use serde_json::Value;
 
+use crate::read::collector::Collector;
 use crate::read::import::{Form, Format};
 use crate::read::json::Object;
 use crate::read::packages::Component;
 use crate::read::rating::{rated, vector_score};
-use crate::read::tally::Tally;
 use crate::read::values::{first, text, texts};
 use crate::read::versions::next_fix;
 use crate::read::{Record, RecordKind};
@@ -18,8 +18,8 @@ fn recognises(report: &Object) -> bool {
     report.get("vulnerabilities").get("list").is_list()
 }
 
-fn read(report: &Object, tally: &mut Tally) {
-    tally.list(report.get("vulnerabilities").get("list"), |found| [record(found)]);
+fn read(report: &Object, collector: &mut Collector) {
+    collector.list(report.get("vulnerabilities").get("list"), |found| [record(found)]);
 }
 
 fn record(found: &Value) -> Record {

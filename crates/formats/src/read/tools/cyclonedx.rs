@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use serde_json::Value;
 
+use crate::read::collector::Collector;
 use crate::read::import::{Cause, Form, Format};
 use crate::read::json::{Node, Object};
 use crate::read::packages::Component;
 use crate::read::rating::{highest, rated, score_or_vector, worded};
-use crate::read::tally::Tally;
 use crate::read::values::{because, each_text, filled, first, one_or_many, text};
 use crate::read::versions::next_fix;
 use crate::read::{Record, RecordKind, ids, xml};
@@ -74,20 +74,20 @@ fn listed<'a>(list: &'a Value, element: &str) -> impl Iterator<Item = &'a Value>
     one_or_many(if list.is_array() { list } else { &list[element] })
 }
 
-fn read_json(bill: &Object, tally: &mut Tally) {
+fn read_json(bill: &Object, collector: &mut Collector) {
     let mut components = Components::default();
     components.add_json(bill.get("metadata").get("component"), 0);
     bill.get("components").each(|component| components.add_json(component, 0));
     // A bare bill of materials says nothing of flaws.
-    tally.is_blank = !bill.get("vulnerabilities").is_list();
-    tally.list(bill.get("vulnerabilities"), |flaw| records(flaw, &components));
+    collector.is_blank = !bill.get("vulnerabilities").is_list();
+    collector.list(bill.get("vulnerabilities"), |flaw| records(flaw, &components));
 }
 
-fn read_xml(whole: &str, tally: &mut Tally) -> Result<(), Cause> {
+fn read_xml(whole: &str, collector: &mut Collector) -> Result<(), Cause> {
     let mut components = Components::default();
     xml::each_element(whole, |_, name| name == "component", |own| components.add_xml(&own))?;
-    tally.is_blank = !whole.contains("vulnerabilities");
-    let visit = |flaw| tally.value(&flaw, |flaw| records(flaw, &components));
+    collector.is_blank = !whole.contains("vulnerabilities");
+    let visit = |flaw| collector.value(&flaw, |flaw| records(flaw, &components));
     xml::each_element(whole, |_, name| name == "vulnerability", visit)
 }
 

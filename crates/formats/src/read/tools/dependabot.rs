@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
+use crate::read::collector::Collector;
 use crate::read::import::{Form, Format};
 use crate::read::json::{Node, Object};
 use crate::read::packages::{Component, ecosystem, ecosystem_of_file};
 use crate::read::rating::{rated, score_or_vector};
-use crate::read::tally::Tally;
 use crate::read::values::{because, each_text, filled, first, text, texts};
 use crate::read::{Record, RecordKind};
 
@@ -36,20 +36,20 @@ fn is_answer(answer: &Object) -> bool {
     found
 }
 
-fn read_answer(answer: &Object, tally: &mut Tally) {
+fn read_answer(answer: &Object, collector: &mut Collector) {
     if answer.get("errors").any_has("message") || answer.get("errors").any_has("type") {
-        tally.fail("GitHub answered with errors");
+        collector.fail("GitHub answered with errors");
     }
     // Pages may follow one another, so only the last one tells.
-    tally.unread.retain(|(_, why)| why != MORE_PAGES);
+    collector.unread.retain(|(_, why)| why != MORE_PAGES);
     each_connection(answer.get("data"), 0, &mut |alerts| {
         if alerts.get("pageInfo").get("hasNextPage").value() == true {
-            tally.fail(MORE_PAGES);
+            collector.fail(MORE_PAGES);
         }
         if alerts.has("nodes") {
-            tally.list(alerts.get("nodes"), |alert| [graphql(alert)]);
+            collector.list(alerts.get("nodes"), |alert| [graphql(alert)]);
         } else {
-            tally.list(alerts.get("edges"), |edge| [graphql(&edge["node"])]);
+            collector.list(alerts.get("edges"), |edge| [graphql(&edge["node"])]);
         }
     });
 }

@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
+use crate::read::collector::Collector;
 use crate::read::import::{Form, Format};
 use crate::read::json::Object;
 use crate::read::packages::{Component, ecosystem};
 use crate::read::rating::{highest, rated, score, score_or_vector, worded};
-use crate::read::tally::Tally;
 use crate::read::values::{each_text, first, items, text, texts};
 use crate::read::versions::listed_fix;
 use crate::read::{Record, RecordKind};
@@ -20,11 +20,11 @@ fn recognises(report: &Object) -> bool {
         || matches.any_has("vulnerability")
 }
 
-fn read(report: &Object, tally: &mut Tally) {
+fn read(report: &Object, collector: &mut Collector) {
     if report.get("matches").is_null() {
-        tally.fail("it has no list of matches");
+        collector.fail("it has no list of matches");
     }
-    tally.list(report.get("matches"), |found| [record(found)]);
+    collector.list(report.get("matches"), |found| [record(found)]);
 }
 
 fn record(found: &Value) -> Record {

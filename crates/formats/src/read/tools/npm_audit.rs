@@ -3,11 +3,11 @@
 use nightmend_core::package::Ecosystem;
 use serde_json::Value;
 
+use crate::read::collector::Collector;
 use crate::read::import::{Form, Format};
 use crate::read::json::Object;
 use crate::read::packages::Component;
 use crate::read::rating::{rated, score_or_vector};
-use crate::read::tally::Tally;
 use crate::read::values::{each_text, filled, first, items, label, text, texts};
 use crate::read::versions::{bounds, next_fix};
 use crate::read::{Record, RecordKind, ids};
@@ -22,13 +22,13 @@ fn recognises(report: &Object) -> bool {
             && report.get("vulnerabilities").is_object())
 }
 
-fn read(report: &Object, tally: &mut Tally) {
-    report.get("advisories").each_field(|_, advisory| tally.node(advisory, of_advisory));
+fn read(report: &Object, collector: &mut Collector) {
+    report.get("advisories").each_field(|_, advisory| collector.node(advisory, of_advisory));
     report.get("vulnerabilities").each_field(|name, entry| {
         if entry.is_object() && !entry.get("via").is_list() {
-            return tally.skip("names no advisory");
+            return collector.skip("names no advisory");
         }
-        tally.node(entry, |entry| of_package(&name, entry));
+        collector.node(entry, |entry| of_package(&name, entry));
     });
 }
 

@@ -3,10 +3,10 @@
 use nightmend_core::finding::Severity;
 use serde_json::Value;
 
+use crate::read::collector::Collector;
 use crate::read::import::{Cause, Form, Format};
 use crate::read::rating::{rated, score};
 use crate::read::table::Header;
-use crate::read::tally::Tally;
 use crate::read::values::{filled, first, number, one_or_many, text, whole};
 use crate::read::{Record, RecordKind, ids, xml};
 
@@ -26,17 +26,17 @@ fn is_header(columns: &[String]) -> bool {
     has(["nvtname", "nvtoid", "nvt"]) && has(["ip", "host", "hostname"])
 }
 
-fn read_xml(whole: &str, tally: &mut Tally) -> Result<(), Cause> {
+fn read_xml(whole: &str, collector: &mut Collector) -> Result<(), Cause> {
     // What a refused request is answered with has no list of results.
-    tally.is_blank = !whole.contains("<result");
+    collector.is_blank = !whole.contains("<result");
     let is_unfinished = |status: &str| !status.trim_start().starts_with("Done");
     if whole.split("<scan_run_status>").skip(1).any(is_unfinished) {
-        tally.fail("its scan did not run to the end");
+        collector.fail("its scan did not run to the end");
     }
     xml::each_element(
         whole,
         |parent, name| name == "result" && matches!(parent, "results" | "get_results_response"),
-        |raw| tally.value(&raw, |raw| [result(raw)]),
+        |raw| collector.value(&raw, |raw| [result(raw)]),
     )
 }
 

@@ -3,11 +3,11 @@
 use nightmend_core::finding::Severity;
 use serde_json::Value;
 
+use crate::read::collector::Collector;
 use crate::read::import::{Form, Format};
 use crate::read::json::Object;
 use crate::read::packages::{Component, ecosystem};
 use crate::read::rating::{highest, score, vector_score, worded};
-use crate::read::tally::Tally;
 use crate::read::values::{each_text, first, items, text, texts};
 use crate::read::versions::next_fix;
 use crate::read::{Record, RecordKind};
@@ -21,15 +21,16 @@ fn recognises(report: &Object) -> bool {
         || results.any_has("packages")
 }
 
-fn read(report: &Object, tally: &mut Tally) {
-    tally.groups(report.get("results"), |tally, result| {
+fn read(report: &Object, collector: &mut Collector) {
+    collector.groups(report.get("results"), |collector, result| {
         let result = result.object();
         let source = result.pick(&["source", "packageSource"]);
         let path = first([&source["source"]["path"], &source["packageSource"]["path"]]);
-        tally.groups(result.get("packages"), |tally, entry| {
+        collector.groups(result.get("packages"), |collector, entry| {
             let entry = entry.object();
             let about = entry.pick(&["package", "groups"]);
-            tally.list(entry.get("vulnerabilities"), |flaw| [record(flaw, &about).in_file(path)]);
+            collector
+                .list(entry.get("vulnerabilities"), |flaw| [record(flaw, &about).in_file(path)]);
         });
     });
 }
@@ -38,9 +39,9 @@ fn record(flaw: &Value, about: &Value) -> Record {
     let (id, package) = (text(&flaw["id"]), &about["package"]);
     let ecosystem = ecosystem(text(&package["ecosystem"]));
     let component = Component::new(ecosystem, text(&package["name"]), text(&package["version"]));
-    let spelled = |name: &str| ecosystem.map_or(name.to_owned(), |known| known.normalise(name));
+    let normalized = |name: &str| ecosystem.map_or(name.to_owned(), |known| known.normalise(name));
     let is_own =
-        |entry: &&Value| spelled(text(&entry["package"]["name"])) == spelled(&component.name);
+        |entry: &&Value| normalized(text(&entry["package"]["name"])) == normalized(&component.name);
     let affected: Vec<_> = items(&flaw["affected"]).filter(is_own).collect();
     let ranges = affected.iter().flat_map(|entry| items(&entry["ranges"]));
     let fixes = ranges.filter(|range| range["type"] != "GIT");

@@ -3,10 +3,10 @@
 use nightmend_core::finding::Severity;
 use nightmend_core::package::Ecosystem;
 
+use crate::read::collector::Collector;
 use crate::read::import::{Form, Format};
 use crate::read::json::Object;
 use crate::read::packages::Component;
-use crate::read::tally::Tally;
 use crate::read::values::{text, texts};
 use crate::read::versions::next_fix;
 use crate::read::{Record, RecordKind};
@@ -28,18 +28,20 @@ fn is_dependency(dependency: &Object) -> bool {
     dependency.has("name") && dependency.has_any(&["vulns", "skip_reason"])
 }
 
-fn read(report: &Object, tally: &mut Tally) {
-    tally.groups(report.get("dependencies"), |tally, own| read_dependency(&own.object(), tally));
+fn read(report: &Object, collector: &mut Collector) {
+    collector.groups(report.get("dependencies"), |collector, own| {
+        read_dependency(&own.object(), collector)
+    });
 }
 
-fn read_dependency(dependency: &Object, tally: &mut Tally) {
+fn read_dependency(dependency: &Object, collector: &mut Collector) {
     let about = dependency.pick(&["name", "version"]);
     if dependency.has("skip_reason") {
-        tally.skipped_packages.insert(Ecosystem::PyPi.normalise(text(&about["name"])));
+        collector.skipped_packages.insert(Ecosystem::PyPi.normalise(text(&about["name"])));
     }
     let package =
         Component::new(Some(Ecosystem::PyPi), text(&about["name"]), text(&about["version"]));
-    tally.list(dependency.get("vulns"), |flaw| {
+    collector.list(dependency.get("vulns"), |flaw| {
         let (id, title) = (text(&flaw["id"]), text(&flaw["description"]));
         let record = Record {
             fixed_in: next_fix(&package.version, texts(&flaw["fix_versions"])),

@@ -8,11 +8,11 @@ use serde_json::{Value, json};
 
 use super::sarif_packages;
 use crate::read::Record;
+use crate::read::collector::Collector;
 use crate::read::import::{Form, Format};
 use crate::read::json::{Node, Object};
 use crate::read::rating::{score, worded};
 use crate::read::record::{clipped, tidy};
-use crate::read::tally::Tally;
 use crate::read::values::{because, each_text, filled, first, items, text, texts, whole};
 use crate::read::{RecordKind, ids};
 
@@ -49,26 +49,26 @@ struct Run {
     artifacts: Vec<String>,
 }
 
-fn read(log: &Object, tally: &mut Tally) {
+fn read(log: &Object, collector: &mut Collector) {
     if log.get("runs").is_empty_list() {
-        tally.fail("it has no run");
+        collector.fail("it has no run");
     }
-    tally.groups(log.get("runs"), |tally, run| {
+    collector.groups(log.get("runs"), |collector, run| {
         let run = run.object();
         let (context, results) = (Run::new(&run), run.get("results"));
         let fired = RefCell::new(BTreeSet::new());
-        tally.list(results, |result| {
+        collector.list(results, |result| {
             let record = context.record(result);
             let rule = context.rule(first([&result["ruleId"], &result["rule"]["id"]]), result);
             fired.borrow_mut().insert(rule.map_or(&record.rule, |rule| &rule.id).clone());
             [record]
         });
-        context.note_rules(fired.into_inner(), tally);
+        context.note_rules(fired.into_inner(), collector);
         // The standard keeps an empty list for a run that looked and found nothing.
         if results.is_null() {
-            tally.fail("its run has no list of results");
+            collector.fail("its run has no list of results");
         }
-        items(&run.value("invocations")).for_each(|call| context.note_errors(call, tally));
+        items(&run.value("invocations")).for_each(|call| context.note_errors(call, collector));
     });
 }
 
@@ -176,25 +176,25 @@ impl Run {
     }
 
     /// Many tools list only the rules that fired. One that lists others lists all that it loaded.
-    fn note_rules(&self, mut fired: BTreeSet<String>, tally: &mut Tally) {
+    fn note_rules(&self, mut fired: BTreeSet<String>, collector: &mut Collector) {
         let listed = self.by_id.keys().filter(|id| !id.is_empty());
         let is_whole = listed.clone().any(|id| !fired.contains(id));
         fired.extend(listed.cloned());
         let tool = if self.tool.is_empty() { FORMAT.name } else { &self.tool };
-        let rules = tally.scanners.entry(tool.to_owned()).or_insert(Some(BTreeSet::new()));
+        let rules = collector.scanners.entry(tool.to_owned()).or_insert(Some(BTreeSet::new()));
         *rules = rules.take().filter(|_| is_whole).map(|earlier| &earlier | &fired);
     }
 
     /// A notification's text may quote the source, so only its place is kept.
-    fn note_errors(&self, call: &Value, tally: &mut Tally) {
+    fn note_errors(&self, call: &Value, collector: &mut Collector) {
         let lists = ["toolExecutionNotifications", "toolConfigurationNotifications"];
         let notes = lists.into_iter().flat_map(|list| items(&call[list]));
         for error in notes.filter(|note| note["level"] == "error") {
             let file = path(self.uri(&place(error)["artifactLocation"]));
-            tally.unread.push((file, "it reports an error".to_owned()));
+            collector.unread.push((file, "it reports an error".to_owned()));
         }
         if call["executionSuccessful"] == false {
-            tally.fail("it says that its run failed");
+            collector.fail("it says that its run failed");
         }
     }
 

@@ -5,12 +5,12 @@ use std::collections::BTreeSet;
 use nightmend_core::finding::Severity;
 use serde_json::Value;
 
+use crate::read::collector::Collector;
 use crate::read::import::{Form, Format};
 use crate::read::json::Object;
 use crate::read::packages::{Component, ecosystem};
 use crate::read::rating::rated;
 use crate::read::record::clipped;
-use crate::read::tally::Tally;
 use crate::read::values::{first, items, text, texts};
 use crate::read::versions::next_fix;
 use crate::read::{Record, RecordKind};
@@ -30,26 +30,26 @@ fn recognises(report: &Object) -> bool {
     (results.is_empty_list() && report.has_any(&["errors", "paths"])) || results.any_has("check_id")
 }
 
-fn read(report: &Object, tally: &mut Tally) {
-    tally.list(report.get("results"), |result| [record(result)]);
+fn read(report: &Object, collector: &mut Collector) {
+    collector.list(report.get("results"), |result| [record(result)]);
     for error in items(&report.value("errors")) {
         // Its messages quote the source, so only the kind of error is kept.
         let kind = texts(&error["type"]).next().unwrap_or("an error");
-        tally.unread.push((text(&error["path"]).to_owned(), kind.to_owned()));
+        collector.unread.push((text(&error["path"]).to_owned(), kind.to_owned()));
     }
     let paths = report.get("paths").object();
-    tally.is_blank = paths.get("scanned").is_empty_list();
+    collector.is_blank = paths.get("scanned").is_empty_list();
     paths.get("skipped").each(|skipped| {
         let skipped = skipped.value();
         if GIVING_UP.contains(&text(&skipped["reason"])) {
-            tally.unread.push((text(&skipped["path"]).into(), text(&skipped["reason"]).into()));
+            collector.unread.push((text(&skipped["path"]).into(), text(&skipped["reason"]).into()));
         }
     });
     // It lists its rules only when it is run with `--time`.
     let rules = report.get("time").get("rules").value();
     let rules = items(&rules).map(|rule| first([rule, &rule["id"]]).to_owned());
     let rules = Some(BTreeSet::from_iter(rules)).filter(|rules| !rules.is_empty());
-    tally.scanners.insert(FORMAT.name.to_owned(), rules);
+    collector.scanners.insert(FORMAT.name.to_owned(), rules);
 }
 
 fn record(result: &Value) -> Record {

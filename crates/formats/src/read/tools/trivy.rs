@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
+use crate::read::collector::Collector;
 use crate::read::import::{Form, Format};
 use crate::read::json::Object;
 use crate::read::packages::{Component, ecosystem};
 use crate::read::rating::{highest, rated, score_or_vector};
-use crate::read::tally::Tally;
 use crate::read::values::{because, filled, first, text, texts};
 use crate::read::versions::listed_fix;
 use crate::read::{Record, RecordKind, ids};
@@ -29,29 +29,32 @@ fn is_result(result: &Object) -> bool {
     result.has("Target") && result.has_any(&["Vulnerabilities", "Type", "Class"])
 }
 
-fn read_cluster(report: &Object, tally: &mut Tally) {
+fn read_cluster(report: &Object, collector: &mut Collector) {
     for list in ["Resources", "Findings", "Vulnerabilities", "Misconfigurations"] {
-        tally.groups(report.get(list), |tally, resource| read(&resource.object(), tally));
+        collector
+            .groups(report.get(list), |collector, resource| read(&resource.object(), collector));
     }
 }
 
-fn read(report: &Object, tally: &mut Tally) {
+fn read(report: &Object, collector: &mut Collector) {
     if !text(&report.value("Error")).is_empty() {
-        tally.fail("it could not scan a resource of the cluster");
+        collector.fail("it could not scan a resource of the cluster");
     }
-    tally.groups(report.get("Results"), |tally, result| read_result(&result.object(), tally));
+    collector.groups(report.get("Results"), |collector, result| {
+        read_result(&result.object(), collector)
+    });
 }
 
-fn read_result(result: &Object, tally: &mut Tally) {
+fn read_result(result: &Object, collector: &mut Collector) {
     let about = result.pick(&["Target", "Type"]);
     let target = text(&about["Target"]);
-    tally.list(result.get("Vulnerabilities"), |flaw| [vulnerability(flaw, &about)]);
-    tally.list(result.get("Misconfigurations"), |check| [misconfiguration(check, target)]);
-    tally.list(result.get("Secrets"), |secret| {
+    collector.list(result.get("Vulnerabilities"), |flaw| [vulnerability(flaw, &about)]);
+    collector.list(result.get("Misconfigurations"), |check| [misconfiguration(check, target)]);
+    collector.list(result.get("Secrets"), |secret| {
         let severity = rated(text(&secret["Severity"]), None);
         [Record::secret(text(&secret["RuleID"]), severity).at(target, &secret["StartLine"])]
     });
-    tally.list(result.get("Licenses"), |licence| [self::licence(licence, &about)]);
+    collector.list(result.get("Licenses"), |licence| [self::licence(licence, &about)]);
 }
 
 fn vulnerability(flaw: &Value, about: &Value) -> Record {

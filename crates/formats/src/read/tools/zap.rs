@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use nightmend_core::finding::Severity;
 use serde_json::Value;
 
+use crate::read::collector::Collector;
 use crate::read::import::{Cause, Form, Format};
 use crate::read::json::{Node, Object};
 use crate::read::rating::rated;
-use crate::read::tally::Tally;
 use crate::read::values::{filled, first, label, one_or_many, text};
 use crate::read::{Record, RecordKind, ids, xml};
 
@@ -41,19 +41,19 @@ fn recognises(report: &Object) -> bool {
         || report.get("site").any_has("alerts")
 }
 
-fn read_json(report: &Object, tally: &mut Tally) {
-    let read_site = |tally: &mut Tally, site: Node| {
+fn read_json(report: &Object, collector: &mut Collector) {
+    let read_site = |collector: &mut Collector, site: Node| {
         let site = site.object();
         let name = site.value("@name");
-        tally.groups(site.get("alerts"), |tally, alert| {
-            tally.value(&without_bodies(alert), |alert| records(alert, text(&name)));
+        collector.groups(site.get("alerts"), |collector, alert| {
+            collector.value(&without_bodies(alert), |alert| records(alert, text(&name)));
         });
     };
-    tally.is_blank = report.get("site").is_null() || report.get("site").is_empty_list();
+    collector.is_blank = report.get("site").is_null() || report.get("site").is_empty_list();
     // Old versions give a lone site without a list.
     match report.get("site") {
-        site if site.is_object() => read_site(tally, site),
-        sites => tally.groups(sites, read_site),
+        site if site.is_object() => read_site(collector, site),
+        sites => collector.groups(sites, read_site),
     }
 }
 
@@ -73,14 +73,14 @@ fn without_bodies(alert: Node) -> Value {
     slim
 }
 
-fn read_xml(whole: &str, tally: &mut Tally) -> Result<(), Cause> {
-    let visit = |alert| tally.value(&alert, |alert| records(alert, ""));
+fn read_xml(whole: &str, collector: &mut Collector) -> Result<(), Cause> {
+    let visit = |alert| collector.value(&alert, |alert| records(alert, ""));
     xml::each_element(whole, |_, name| name == "alertitem", visit)?;
-    tally.is_blank = !whole.contains("<site");
+    collector.is_blank = !whole.contains("<site");
     Ok(())
 }
 
-/// A high risk is mended at each place. Lesser alerts are mostly one setting for the whole site.
+/// A high risk is fixed at each place. Lesser alerts are mostly one setting for the whole site.
 fn records(alert: &Value, site: &str) -> Vec<Record> {
     let common = record(alert).tidied();
     let listed = alert["instances"].get("instance").unwrap_or(&alert["instances"]);

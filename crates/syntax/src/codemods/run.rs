@@ -4,24 +4,24 @@ use std::ops::Range;
 
 use super::change::{Attempt, Change, Edit, Edits, UNKNOWN_SHAPE, ensure};
 use super::file::{File, parse, syntax_errors};
-use super::{Flaw, Mended, Mending, codemod, environment, unused};
+use super::{CodemodOutcome, CodemodResult, Flaw, codemod, environment, unused};
 use crate::{Hit, Language, Matcher, find};
 
 /// Parses `source`, which a hostile file can make crash: call it in the [`crate::pool`].
 /// Its line ends must be LF.
-pub fn mend(
+pub fn run_codemods(
     language: Language,
     source: &str,
     rules: &[(&str, &Matcher)],
     flaws: &[Flaw],
-) -> Mended {
+) -> CodemodResult {
     let code = language.code_of(source);
     let Some(tree) = parse(language, &code) else {
-        let declined = Mending::Declined("the file could not be parsed".into());
-        return Mended { source: source.into(), outcomes: vec![declined; flaws.len()] };
+        let declined = CodemodOutcome::Declined("the file could not be parsed".into());
+        return CodemodResult { source: source.into(), outcomes: vec![declined; flaws.len()] };
     };
     let matchers: Vec<_> = rules.iter().map(|(_, matcher)| *matcher).collect();
-    let mut mender = Mender {
+    let mut runner = Runner {
         file: File::new(language, &code, tree.root_node()),
         source,
         rules,
@@ -30,16 +30,16 @@ pub fn mend(
         edits: Edits::default(),
         kept: Vec::new(),
     };
-    let outcome = |flaw| match mender.mend(flaw) {
-        Ok(change) => Mending::Done { summary: change.summary.into(), notes: change.notes },
-        Err(reason) => Mending::Declined(reason.into()),
+    let outcome = |flaw| match runner.fix(flaw) {
+        Ok(change) => CodemodOutcome::Done { summary: change.summary.into(), notes: change.notes },
+        Err(reason) => CodemodOutcome::Declined(reason.into()),
     };
     let outcomes = flaws.iter().map(outcome).collect();
-    let mended = mender.edits.apply(source).unwrap_or_else(|_| source.into());
-    Mended { source: unused::without_imports_left_unused(&mender.file, mended), outcomes }
+    let fixed = runner.edits.apply(source).unwrap_or_else(|_| source.into());
+    CodemodResult { source: unused::without_imports_left_unused(&runner.file, fixed), outcomes }
 }
 
-struct Mender<'t> {
+struct Runner<'t> {
     file: File<'t>,
     /// As written, where the file has only the code of a PHP page.
     source: &'t str,
@@ -50,8 +50,8 @@ struct Mender<'t> {
     kept: Vec<Change>,
 }
 
-impl Mender<'_> {
-    fn mend(&mut self, flaw: &Flaw) -> Attempt<Change> {
+impl Runner<'_> {
+    fn fix(&mut self, flaw: &Flaw) -> Attempt<Change> {
         let change = self.propose(flaw)?;
         let edits = match self.edits.with(&change.edits) {
             Ok(edits) => edits,

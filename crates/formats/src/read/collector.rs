@@ -14,7 +14,7 @@ const MAX_ODD: usize = 10_000;
 pub const MAX_KEPT_MB: usize = 512;
 
 #[derive(Default)]
-pub struct Tally {
+pub struct Collector {
     format: &'static str,
     count: usize,
     records: Vec<Record>,
@@ -33,7 +33,7 @@ pub struct Tally {
     lost: Option<String>,
 }
 
-impl Tally {
+impl Collector {
     pub fn new(format: &'static str) -> Self {
         Self { format, ..Self::default() }
     }
@@ -43,7 +43,7 @@ impl Tally {
     where
         R: IntoIterator<Item = Record>,
     {
-        self.groups(list, |tally, item| tally.node(item, &read));
+        self.groups(list, |collector, item| collector.node(item, &read));
     }
 
     /// Goes through a list whose items are records or hold them. Only `visit` counts.

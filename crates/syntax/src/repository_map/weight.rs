@@ -47,12 +47,12 @@ pub(super) fn of(path: &str, is_focused: bool) -> f64 {
 }
 
 /// Where the random walk starts afresh. The shares add up to 1.
-pub(super) fn starts(standings: &[f64], focused: &[bool]) -> Vec<f64> {
+pub(super) fn starts(weights: &[f64], focused: &[bool]) -> Vec<f64> {
     let in_focus = focused.iter().filter(|is_focused| **is_focused).count();
     let shared = if in_focus == 0 { 1.0 } else { 1.0 - FOCUS_SHARE };
-    let total: f64 = standings.iter().sum();
-    let start = |(standing, is_focused): (&f64, &bool)| {
-        shared * standing / total + if *is_focused { FOCUS_SHARE / in_focus as f64 } else { 0.0 }
+    let total: f64 = weights.iter().sum();
+    let start = |(weight, is_focused): (&f64, &bool)| {
+        shared * weight / total + if *is_focused { FOCUS_SHARE / in_focus as f64 } else { 0.0 }
     };
-    standings.iter().zip(focused).map(start).collect()
+    weights.iter().zip(focused).map(start).collect()
 }

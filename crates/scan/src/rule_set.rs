@@ -14,14 +14,14 @@ const MAX_FILE_BYTES: u64 = 20 << 20;
 const MAX_FOLDER_DEPTH: usize = 16;
 
 #[derive(Debug, thiserror::Error)]
-#[error("the rules in {} cannot be used: {cause}; mend that, or leave it out of --rules and `scan.rules`", path.display())]
+#[error("the rules in {} cannot be used: {cause}; fix that, or leave it out of --rules and `scan.rules`", path.display())]
 pub struct BadRules {
     path: PathBuf,
     cause: String,
 }
 
 #[derive(Default)]
-pub struct Rulebook {
+pub struct RuleSet {
     pub code: Vec<Rule>,
     /// Each is one file of YARA rules.
     pub(crate) malware: Vec<String>,
@@ -29,7 +29,7 @@ pub struct Rulebook {
     pub(crate) added: Vec<String>,
 }
 
-impl Rulebook {
+impl RuleSet {
     pub(crate) const BUILD: &str = BUILD;
 
     pub fn built_in() -> Result<Self, BadRules> {

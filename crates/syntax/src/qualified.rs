@@ -12,15 +12,15 @@ use crate::shapes::{ancestors, field, words};
 use crate::values::Values;
 
 /// A file with its names in full. Every line keeps its number.
-pub(crate) struct Spelled {
+pub(crate) struct Qualified {
     pub source: String,
     /// Where each replacement is now, and where it was.
     replaced: Vec<(Range<usize>, Range<usize>)>,
 }
 
-impl Spelled {
+impl Qualified {
     /// `None` if no name that is `wanted` is short for anything.
-    pub fn out(
+    pub fn of(
         language: Language,
         root: Node,
         source: &str,
@@ -38,19 +38,19 @@ impl Spelled {
             edits.extend(uses.map(|node| (node.byte_range(), full.clone())));
         }
         edits.sort_by_key(|(range, _)| range.start);
-        let (mut spelled, mut done) = (Self { source: String::new(), replaced: Vec::new() }, 0);
+        let (mut qualified, mut done) = (Self { source: String::new(), replaced: Vec::new() }, 0);
         for (range, full) in edits {
             if range.start < done || source[range.clone()].contains('\n') {
                 continue;
             }
-            spelled.source.push_str(&source[done..range.start]);
-            let start = spelled.source.len();
-            spelled.source.push_str(&full);
+            qualified.source.push_str(&source[done..range.start]);
+            let start = qualified.source.len();
+            qualified.source.push_str(&full);
             done = range.end;
-            spelled.replaced.push((start..spelled.source.len(), range));
+            qualified.replaced.push((start..qualified.source.len(), range));
         }
-        spelled.source.push_str(&source[done..]);
-        (!spelled.replaced.is_empty()).then_some(spelled)
+        qualified.source.push_str(&source[done..]);
+        (!qualified.replaced.is_empty()).then_some(qualified)
     }
 
     /// Parses only what differs from the file as it was written.
