@@ -10,8 +10,8 @@ FROM ${BUILDER} AS build
 ARG BINARY=
 WORKDIR /source
 COPY . .
-RUN if [ -z "$BINARY" ]; then cargo build --locked --profile fast --package nightmend; fi \
- && install -m 755 "${BINARY:-target/fast/nightmend}" /nightmend
+RUN if [ -z "$BINARY" ]; then cargo build --locked --release --package nightmend; fi \
+ && install -m 755 "${BINARY:-target/release/nightmend}" /nightmend
 
 FROM ${BASE}
 # The client is for signing commits with an SSH key.
