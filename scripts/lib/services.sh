@@ -35,7 +35,7 @@ need_sandbox_image() {
   local docker=(env DOCKER_BUILDKIT=0 docker -H "$NIGHTMEND_TEST_DOCKER") log=$scratch/image.log
   if ! "${docker[@]}" image inspect nightmend-test-base >/dev/null 2>&1; then
     say "Making the sandbox's image. The first time takes some minutes."
-    need 'debootstrap:test -x /usr/sbin/debootstrap'
+    need 'debootstrap:test -x /usr/sbin/debootstrap' 'debian-archive-keyring:ls /usr/share/keyrings/debian-archive-keyring.*'
     as_root /usr/sbin/debootstrap --variant=minbase trixie "$scratch/base" >"$log" 2>&1 || die "$(tail "$log")"
     echo force-unsafe-io | as_root tee "$scratch/base/etc/dpkg/dpkg.cfg.d/fast" >/dev/null
     as_root tar -C "$scratch/base" -c . | "${docker[@]}" import - nightmend-test-base >/dev/null

@@ -29,14 +29,24 @@ need() {
     die "$log"
 }
 
+# Usage: pip_install FOLDER ARGUMENTS…
+pip_install() {
+  PIP_ROOT_USER_ACTION=ignore python3 -m pip --quiet --disable-pip-version-check install --no-warn-conflicts --upgrade --target "$@" >&2
+}
+
 # Installs conda-forge's PACKAGES under PREFIX, once. Usage: need_prefix PREFIX PACKAGES…
 need_prefix() {
-  local prefix=$1
+  local prefix=$1 installer=$target/conda-installer
   shift
   [ ! -e "$prefix/ready" ] || return 0
-  has micromamba || die "Install \`micromamba\`, then run this again. It is needed to install $*."
+  say "Installing $*"
   rm -rf "$prefix"
-  micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
+  if has micromamba; then
+    micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge "$@" >&2
+  else
+    [ -d "$installer/rattler" ] || pip_install "$installer" py-rattler==0.30.0
+    PYTHONPATH=$installer python3 -B "$root/scripts/lib/conda_install.py" "$prefix" "$@"
+  fi
   touch "$prefix/ready"
 }
 

@@ -22,8 +22,16 @@ fill_tools() {
   done
 }
 
+# The tests expect npm 11, which is newer than the distributions' own.
+need_recent_node() {
+  [ "$(node -p 'parseInt(process.versions.node)')" -lt 20 ] || [ "$(npm --version | cut -d. -f1)" -lt 11 ] || return 0
+  need_prefix "$target/node" nodejs=24
+  PATH=$target/node/bin:$PATH
+}
+
 need_tools() {
   local key
+  need_recent_node
   key=$({ managers | sort; outside_scanners; python3 --version; declare -f fill_tools; } | sha256sum | cut -c1-12)
   tools=$target/tools/$key
   if [ ! -e "$tools/ready" ]; then
@@ -46,8 +54,37 @@ need_manager_tools() {
     tar -xzf "$folder/$(npm pack --silent --pack-destination "$folder" "$package")" -C "$folder/$name" --strip-components 1
   done
   export PATH=$PATH:$target/go/bin
-  has go || ! has micromamba || need_prefix "$target/go" go-nocgo
-  need 'golang-go:has go'
+  has go || need_prefix "$target/go" go-nocgo
+  need_compiled_go
+}
+
+# A copy of Go that fills an empty build cache with its standard library, which each sandbox would otherwise compile.
+need_compiled_go() {
+  local folder
+  folder=$target/go-compiled/$(go env GOVERSION)
+  if [ ! -e "$folder/ready" ]; then
+    rm -rf "$target/go-compiled"
+    mkdir -p "$folder/sample"
+    cp -RL "$(go env GOROOT)/." "$folder"
+    mkdir -p "$folder/bin"
+    rm -f "$folder/bin/go"
+    cp -L "$(command -v go)" "$folder/bin/real-go"
+    install -m 755 "$root/scripts/lib/go.sh" "$folder/bin/go"
+    printf '%s\n' 'package sample' 'import "testing"' 'func TestNothing(*testing.T) {}' >"$folder/sample/a_test.go"
+    env -i -C "$folder/sample" PATH=/usr/bin:/bin GOCACHE="$folder/compiled" GOPROXY=off GOFLAGS=-gcflags=all=-dwarf=false \
+      ../bin/real-go test a_test.go >/dev/null
+    touch "$folder/ready"
+  fi
+  PATH=$folder/bin:$PATH
+}
+
+# The distribution's Python starts several times sooner than one behind pyenv, and the tests start thousands.
+prefer_system_python() {
+  local tag='import pip, sys; print(sys.implementation.cache_tag)'
+  [ "$(/usr/bin/python3 -c "$tag" 2>/dev/null)" = "$(python3 -c "$tag")" ] || return 0
+  mkdir -p "$1"
+  ln -sf /usr/bin/python3 "$1/python3"
+  PATH=$1:$PATH
 }
 
 # Ruby, PHP and Java with their test runners. Debian's Maven repository stands in for a mirror.
@@ -67,8 +104,7 @@ need_forge_tools() {
   folder=$target/forge-tools/$(python3 -c 'import sys; print(sys.implementation.cache_tag)')
   if [ ! -e "$folder/ready" ]; then
     rm -rf "$folder"
-    python3 -m pip --quiet --disable-pip-version-check install --root-user-action ignore --no-warn-conflicts --target "$folder/python" \
-      openapi-schema-validator==0.6.3
+    pip_install "$folder/python" openapi-schema-validator==0.6.3
     tar -xzf "$folder/$(npm pack --silent --pack-destination "$folder" @octokit/openapi@24.0.0)" -C "$folder" \
       --strip-components 2 package/generated/api.github.com.json
     touch "$folder/ready"
@@ -89,12 +125,19 @@ need_api_tools() {
 # Chromium, what drives it, and axe.
 need_browser_tools() {
   local folder=$target/browser-tools
-  need 'chromium:has chromium' 'fonts-inter:test -d /usr/share/fonts/opentype/inter' 'fonts-dejavu-core:test -d /usr/share/fonts/truetype/dejavu'
-  export NIGHTMEND_TEST_NODE_PATH=$folder/node_modules NIGHTMEND_TEST_CHROMIUM
-  NIGHTMEND_TEST_CHROMIUM=$(command -v chromium)
-  [ ! -e "$folder/ready" ] || return 0
-  npm install --silent --ignore-scripts --prefix "$folder" playwright-core@1.66.1 axe-core@4.14.1
+  local playwright=(env PLAYWRIGHT_BROWSERS_PATH="$folder/browsers" NODE_PATH="$folder/node_modules" node)
+  need 'fonts-inter:test -d /usr/share/fonts/opentype/inter' 'fonts-dejavu-core:test -d /usr/share/fonts/truetype/dejavu'
+  [ -e "$folder/ready" ] || npm install --silent --ignore-scripts --prefix "$folder" playwright-core@1.66.1 axe-core@4.14.1
   touch "$folder/ready"
+  export NIGHTMEND_TEST_NODE_PATH=$folder/node_modules NIGHTMEND_TEST_CHROMIUM
+  if has chromium || ! grep -qx ID=ubuntu /etc/os-release; then
+    need 'chromium:has chromium'
+    NIGHTMEND_TEST_CHROMIUM=$(command -v chromium)
+  else
+    # Ubuntu packages it only as a snap.
+    NIGHTMEND_TEST_CHROMIUM=$("${playwright[@]}" -p 'require("playwright-core").chromium.executablePath()')
+    [ -e "$NIGHTMEND_TEST_CHROMIUM" ] || "${playwright[@]}" "$folder/node_modules/playwright-core/cli.js" install --with-deps --no-shell chromium
+  fi
 }
 
 # A Bolt and Cypher server, with its own Java.
@@ -102,8 +145,7 @@ need_bolt_tools() {
   local folder=$target/bolt-tools
   export NIGHTMEND_TEST_ARCADEDB=$folder/arcadedb_embedded
   [ ! -e "$folder/ready" ] || return 0
-  python3 -m pip --quiet --disable-pip-version-check install --root-user-action ignore --no-deps --upgrade --target "$folder" \
-    arcadedb-embedded==26.10.2.post1
+  pip_install "$folder" --no-deps arcadedb-embedded==26.10.2.post1
   chmod +x "$NIGHTMEND_TEST_ARCADEDB"/jre/bin/*
   touch "$folder/ready"
 }
@@ -115,8 +157,7 @@ need_llama_tools() {
   has llama-server || need_prefix "$folder/server" 'llama.cpp=*=cpu*'
   [ ! -e "$NIGHTMEND_TEST_LLAMA_MODEL" ] || return 0
   say "Downloading the model that the tests use"
-  python3 -m pip --quiet --disable-pip-version-check install --root-user-action ignore --no-warn-conflicts --upgrade --target "$folder/python" \
-    gguf==0.19.0 huggingface_hub==2.8.0
+  pip_install "$folder/python" gguf==0.19.0 huggingface_hub==2.8.0
   HF_HUB_DISABLE_PROGRESS_BARS=1 PYTHONPATH=$folder/python python3 -B "$root/scripts/lib/tiny_model.py" "$NIGHTMEND_TEST_LLAMA_MODEL"
   rm -rf "$folder/python"
 }

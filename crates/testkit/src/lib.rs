@@ -38,6 +38,12 @@ pub fn binary() -> PathBuf {
     scratch().join("nightmend")
 }
 
+/// A path in this repository. Cargo runs a test in its package's folder, which is below the top.
+pub fn source(path: &str) -> PathBuf {
+    let here = std::env::current_dir().unwrap();
+    here.ancestors().find(|folder| folder.join("Cargo.lock").exists()).unwrap().join(path)
+}
+
 /// A folder that lasts for one run of `scripts/test`.
 pub fn scratch() -> PathBuf {
     required("NIGHTMEND_TEST_SCRATCH").into()

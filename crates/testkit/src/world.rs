@@ -51,6 +51,9 @@ impl World {
             ("NIGHTMEND_TOOLCHAINS_PYTHONS", "[]".to_owned()),
             ("NIGHTMEND_TOOLCHAINS_NODES", "[]".to_owned()),
             ("NIGHTMEND_TOOLCHAINS_CARGOS", "[]".to_owned()),
+            // Nothing on loopback needs the machine's authorities, and each program would parse them all.
+            ("SSL_CERT_FILE", "/dev/null".to_owned()),
+            ("NODE_EXTRA_CA_CERTS", String::new()),
             ("PIP_INDEX_URL", format!("{}/simple", registry.url)),
             ("UV_DEFAULT_INDEX", format!("{}/simple", registry.url)),
             ("UV_CACHE_DIR", place("uv")),
@@ -108,6 +111,12 @@ impl World {
 
     pub fn publish_fixes(&self) {
         catalogue::NEW.iter().for_each(|package| package.publish(&self.registry));
+    }
+
+    /// Real Python packages, from the index that this machine's pip is set to.
+    pub fn use_machines_index(&mut self) {
+        self.env.remove("PIP_INDEX_URL");
+        self.env.remove("SSL_CERT_FILE");
     }
 
     /// `events` are OSV's.

@@ -1,7 +1,7 @@
 //! Fixes with no model.
 
-use nightmend_testkit::World;
 use nightmend_testkit::samples::token;
+use nightmend_testkit::{World, source};
 
 use super::*;
 use crate::expect::{each, gate, id, verdict_is};
@@ -11,8 +11,8 @@ const FIND: &str = "import sqlite3\n\ndb = sqlite3.connect(':memory:')\n\n\ndef 
 #[test]
 fn the_example_gets_verified_codemods() {
     let mut world = World::new();
-    world.shell(&format!("cp -r '{}/../examples/notes-api/.' .", env!("CARGO_MANIFEST_DIR")));
-    world.env.remove("PIP_INDEX_URL");
+    world.shell(&format!("cp -r '{}/.' .", source("examples/notes-api").display()));
+    world.use_machines_index();
     let candidates = world.report("run .", 0)["candidates"].take();
     for (field, value) in [("/made_by", "codemod"), ("/verdict", "verified"), ("/exercised", "yes")]
     {

@@ -1,36 +1,35 @@
 //! `nightmend eval`, and the suite that ships with it.
 
-use nightmend_testkit::World;
 use nightmend_testkit::model::{Provider, Turn};
+use nightmend_testkit::{World, source};
 use serde_json::json;
 
 use super::*;
 use crate::expect::each;
 
-const SHIPPED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples/fastapi-defects");
-
 /// The shipped tasks install real packages from the machine's index.
 fn online() -> World {
     let mut world = World::new();
-    world.env.remove("PIP_INDEX_URL");
+    world.use_machines_index();
+    std::os::unix::fs::symlink(source("examples/fastapi-defects"), world.path("shipped")).unwrap();
     world
 }
 
 #[test]
 fn the_gates_verify_every_shipped_reference_patch() {
-    let references =
-        online().nightmend(&format!("eval {SHIPPED} --references --format json")).expect(0).json()
-            ["references"]
-            .take();
+    let references = online()
+        .nightmend("eval ../shipped --references --format json")
+        .expect(0)
+        .json()["references"]
+        .take();
     assert_eq!(each(&references, "/verdict"), ["verified"; 13]);
 }
 
 #[test]
 fn the_recorded_script_needs_no_key_and_is_given_no_rate() {
-    let arguments = format!(
-        "eval {SHIPPED} --task static-route-shadowed --tools structured --model script/{SHIPPED}/static-route-shadowed/script.json"
-    );
-    let ran = online().nightmend(&arguments).expect(0);
+    let arguments = "eval ../shipped --task static-route-shadowed --tools structured \
+                     --model script/../shipped/static-route-shadowed/script.json";
+    let ran = online().nightmend(arguments).expect(0);
     says!(ran.stderr, "inspect_fastapi_routes", "submit_repair");
     says!(ran.stdout, "1 of 13 verified", "not a fix rate");
 }

@@ -9,7 +9,7 @@ use std::process::{Command, Stdio};
 use nightmend_testkit::gitea::Gitea;
 use nightmend_testkit::model::Provider;
 use nightmend_testkit::services::Role;
-use nightmend_testkit::{Daemon, World, binary, free_port, required};
+use nightmend_testkit::{Daemon, World, binary, free_port, required, source};
 use serde_json::{Value, json};
 
 use crate::agent::{attach, edit, gates, read, submit};
@@ -20,9 +20,7 @@ const MARKUP: &str = "<img src=x onerror=alert(1)>";
 /// The script stops at each line that it prints, until `meanwhile` has done what that line asks.
 pub async fn drive(script: &str, given: Value, mut meanwhile: impl AsyncFnMut(&str)) {
     let mut command = Command::new("node");
-    command
-        .arg(format!("{}/suites/browser/{script}.cjs", env!("CARGO_MANIFEST_DIR")))
-        .arg(given.to_string());
+    command.arg(source(&format!("tests/suites/browser/{script}.cjs"))).arg(given.to_string());
     command
         .env("NODE_PATH", required("NIGHTMEND_TEST_NODE_PATH"))
         .stdin(Stdio::piped())

@@ -9,16 +9,11 @@ mod restore;
 mod traces;
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
 use nightmend_config::settings::Settings;
 use nightmend_testkit::organisation::poll;
 use nightmend_testkit::services::Role;
-use nightmend_testkit::{Ran, World, binary, free_port, succeed};
-
-fn source(path: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap().join(path)
-}
+use nightmend_testkit::{Ran, World, binary, free_port, source, succeed};
 
 fn text_of(path: &str) -> String {
     std::fs::read_to_string(source(path)).unwrap()

@@ -1,14 +1,14 @@
 //! What `scripts/run` shows with no arguments. It installs real packages from the machine's index.
 
-use nightmend_testkit::World;
+use nightmend_testkit::{World, source};
 
 #[test]
 fn the_example_is_mended_but_for_the_upgrade_that_breaks_it() {
     let mut world = World::new();
-    let examples = concat!(env!("CARGO_MANIFEST_DIR"), "/../examples");
+    let examples = source("examples").display().to_string();
     world.shell(&format!("cp -r '{examples}/notes-api/.' ."));
     world.set("NIGHTMEND_ADVISORIES", format!("{examples}/advisories"));
-    world.env.remove("PIP_INDEX_URL");
+    world.use_machines_index();
     says!(
         world.nightmend("run .").expect(0).stdout,
         "(verified)",

@@ -1,0 +1,17 @@
+"""Installs conda-forge's packages where there is no micromamba. Arguments: PREFIX PACKAGES…"""
+
+from __future__ import annotations
+
+import asyncio
+import sys
+
+from rattler import VirtualPackage, install, solve
+
+
+async def main(prefix: str, packages: list[str]) -> None:
+    records = await solve(["conda-forge"], packages, virtual_packages=VirtualPackage.detect())
+    await install(records, prefix, show_progress=False)
+
+
+if __name__ == "__main__":
+    asyncio.run(main(sys.argv[1], sys.argv[2:]))
