@@ -76,20 +76,20 @@ pub struct Repaired {
 #[derive(Debug, thiserror::Error)]
 pub enum AgentError {
     #[error(transparent)]
-    Fix(#[from] VerifyError),
+    Verify(#[from] VerifyError),
     #[error("the job must wait")]
     Stop(Stop),
 }
 
 impl From<Fault> for AgentError {
     fn from(fault: Fault) -> Self {
-        Self::Fix(fault.into())
+        Self::Verify(fault.into())
     }
 }
 
 impl From<GitError> for AgentError {
     fn from(error: GitError) -> Self {
-        Self::Fix(error.into())
+        Self::Verify(error.into())
     }
 }
 

@@ -54,8 +54,9 @@ impl<'a> Record<'a> {
             (Self { journal, name, entries: Vec::new() }, State::default());
         while let Some(stored) = journal.recall(Shelf::Checkpoint, &record.next_key()).await? {
             let entry;
-            (entry, state) = serde_json::from_str(&stored)
-                .map_err(|error| Fault(format!("the agent's record cannot be read: {error}")))?;
+            (entry, state) = serde_json::from_str(&stored).map_err(|error| {
+                Fault::new(format!("the agent's record cannot be read: {error}"))
+            })?;
             record.entries.push(entry);
         }
         Ok((record, state))

@@ -10,7 +10,7 @@ use anyhow::{Result, bail};
 use nightmend_config::policy::ScanPolicy;
 use nightmend_core::ids::JobId;
 use nightmend_core::job::{Job, JobState, NewJob};
-use nightmend_core::stage::{DISK_FULL, Fault};
+use nightmend_core::stage::Fault;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::time;
 use nightmend_jobs::Engine;
@@ -36,21 +36,15 @@ pub async fn work(
     let requests =
         Vec::from_iter(requests.iter().map(|(repository, job)| (*repository, Some(job))));
     let watches = watch(invocation, store, engine, &requests).await?;
+    if let Some(error) = engine.full_disk.get() {
+        bail!("{error}");
+    }
     let mut all = Vec::new();
     for Watch { repository, first, seen, .. } in watches {
         let mut ended =
             Ended { first: store.job(&repository.project, &first).await?, others: Vec::new() };
         for id in seen.keys().filter(|id| **id != first) {
             ended.others.push(store.job(&repository.project, id).await?);
-        }
-        if let Some(full) = ended
-            .others
-            .iter()
-            .chain([&ended.first])
-            .filter_map(|job| job.error.as_ref())
-            .find(|e| e.contains(DISK_FULL))
-        {
-            bail!("{full}");
         }
         all.push(ended);
     }

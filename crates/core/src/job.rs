@@ -184,6 +184,11 @@ impl Job {
         )
     }
 
+    /// Whether it is a triage that asks the remote.
+    pub fn fetches(&self) -> bool {
+        self.kind == Triage::KIND && self.payload["from_stored"] != true
+    }
+
     pub fn repair_request(&self) -> Option<RepairRequest> {
         match self.codefix() {
             Some(Codefix::Repair(request)) => Some(request),
@@ -218,7 +223,7 @@ pub enum Stop {
 
 impl From<Fault> for Stop {
     fn from(fault: Fault) -> Self {
-        Self::Retry(fault.0)
+        Self::Retry(fault.message)
     }
 }
 

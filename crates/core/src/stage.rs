@@ -5,20 +5,30 @@ use async_trait::async_trait;
 /// A fault of the infrastructure, such as a registry outage or a full disk.
 /// It is retried; it is never a verdict and never cached.
 #[derive(Debug, Clone, thiserror::Error, PartialEq, Eq)]
-#[error("{0}")]
-pub struct Fault(pub String);
+#[error("{message}")]
+pub struct Fault {
+    pub message: String,
+    /// Only a person can mend it.
+    pub is_disk_full: bool,
+}
 
 impl Fault {
     pub fn new(cause: impl ToString) -> Self {
-        Self(cause.to_string())
+        Self { message: cause.to_string(), is_disk_full: false }
+    }
+
+    pub fn disk_full() -> Self {
+        Self { message: DISK_FULL.to_owned(), is_disk_full: true }
     }
 
     /// A failed file operation, with the next step where the cause has an obvious one.
     pub fn io(doing: impl std::fmt::Display, error: &std::io::Error) -> Self {
         use std::io::ErrorKind::{QuotaExceeded, StorageFull};
         match error.kind() {
-            StorageFull | QuotaExceeded => Self(format!("cannot {doing}: {DISK_FULL}")),
-            _ => Self(format!("cannot {doing}: {error}")),
+            StorageFull | QuotaExceeded => {
+                Self { message: format!("cannot {doing}: {DISK_FULL}"), is_disk_full: true }
+            }
+            _ => Self::new(format!("cannot {doing}: {error}")),
         }
     }
 }

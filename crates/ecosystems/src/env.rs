@@ -327,7 +327,7 @@ impl<'a> TestEnv<'a> {
             let install = install.online(&self.registry().await?.egress);
             let workspace = self.toolbox.sandbox.workspace()?;
             require_success(self.toolbox.sandbox.run(&workspace, &install).await?)
-                .map_err(|cause| Fault(format!("cannot install {}: {cause}", identity[0])))?;
+                .map_err(|cause| Fault::new(format!("cannot install {}: {cause}", identity[0])))?;
             workspace.keep("tool", &kept)?;
         }
         Ok(kept)

@@ -16,12 +16,13 @@ pub(crate) fn require_success(output: Output) -> Result<Output, EnvError> {
     );
     if !output.unreachable.is_empty() {
         let hosts = first_few(&output.unreachable, 3);
-        return Err(
-            Fault(format!("the registry at {hosts} does not answer; check your network")).into()
-        );
+        return Err(Fault::new(format!(
+            "the registry at {hosts} does not answer; check your network"
+        ))
+        .into());
     }
     if output.refused.is_empty() && outage.is_match(&output.text) {
-        return Err(Fault(format!("the registry is failing: {}", complaint(&output))).into());
+        return Err(Fault::new(format!("the registry is failing: {}", complaint(&output))).into());
     }
     Err(EnvError::Blocked(complaint(&output)))
 }

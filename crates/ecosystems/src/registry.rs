@@ -238,7 +238,7 @@ impl Registry {
         accept: &str,
     ) -> Result<Option<(Url, String)>, EnvError> {
         let outage = |cause: String| {
-            Fault(format!(
+            Fault::new(format!(
                 "the registry at {} does not answer ({cause}); check your network",
                 index.authority()
             ))
@@ -259,7 +259,7 @@ impl Registry {
                 "this project may not use the token for {}; name it in that registry's `projects`, or in `registries.projects`",
                 index.authority()
             ))),
-            401 => Err(Fault(format!(
+            401 => Err(Fault::new(format!(
                 "the registry at {} demands credentials; give it a valid token in `registries.private`",
                 index.authority()
             )).into()),

@@ -77,7 +77,7 @@ impl TestEnv<'_> {
         let is_down = |run: &TestRun| services::did_not_start(&run.exit, &run.complaint);
         match run {
             // It started for the base, so this is no fault of the patch.
-            Some(run) if is_down(&run) && !is_down(like) => Err(Fault(run.complaint).into()),
+            Some(run) if is_down(&run) && !is_down(like) => Err(Fault::new(run.complaint).into()),
             run => Ok(run),
         }
     }

@@ -57,7 +57,7 @@ pub(crate) fn http_client(timeout: Duration) -> Result<reqwest::Client> {
 }
 
 pub(crate) fn plain_token(credential: &HostCredential) -> Result<Secret> {
-    let token = credential.token().map_err(|fault| ForgeError::Settings(fault.0))?;
+    let token = credential.token().map_err(|fault| ForgeError::Settings(fault.message))?;
     token.ok_or(ForgeError::Settings(
         "the forge's entry in `git.credentials` has no `token_file` or `token_variable`".to_owned(),
     ))

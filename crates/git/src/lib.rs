@@ -14,7 +14,7 @@ mod target;
 mod tree;
 mod worktree;
 
-use nightmend_core::stage::{DISK_FULL, Fault};
+use nightmend_core::stage::Fault;
 
 pub use apply::DECODED_MARK;
 pub use eviction::trim_mirrors;
@@ -71,11 +71,10 @@ pub enum GitError {
 impl From<git2::Error> for GitError {
     fn from(error: git2::Error) -> Self {
         // libgit2 keeps only the text of the system's error.
-        Self::Fault(Fault(if error.message().contains("No space left") {
-            DISK_FULL.to_owned()
-        } else {
-            format!("git: {}", error.message())
-        }))
+        Self::Fault(match error.message().contains("No space left") {
+            true => Fault::disk_full(),
+            false => Fault::new(format!("git: {}", error.message())),
+        })
     }
 }
 

@@ -1,70 +1,49 @@
 //! The codefix job: makes or takes a patch, runs the gates, and stores the candidate.
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
 use nightmend_core::candidate::{Candidate, Checked, Maker, UNREACHED_SUFFIX};
+use nightmend_core::files::Files;
 use nightmend_core::finding::Scan;
-use nightmend_core::ids::CandidateId;
+use nightmend_core::ids::{CandidateId, RemediationId};
 use nightmend_core::job::{Base, Codefix, Lane, NewJob, Stop, Triage};
 use nightmend_core::remediation::Remediation;
-use nightmend_core::stage::{Fault, Journal};
+use nightmend_core::stage::Journal;
 use nightmend_core::target::TargetKind;
 use nightmend_core::text::first_few;
 use nightmend_fix::{Outcome, codemod, upgrade};
-use nightmend_queue::{Handler, JobContext};
+use nightmend_queue::JobContext;
 use nightmend_store::{Attempt, CodefixRecord, Finished, Unreached};
-use nightmend_verify::{Claims, VerifyError};
+use nightmend_verify::{Claims, Revision, VerifyError};
 use serde_json::json;
 
+use crate::planner::{History, repair_job, repair_key};
+use crate::repair::findings;
 use crate::run::{ALREADY_APPROVED, Run, claims_of, sealed};
 use crate::{Engine, JobError, Outlook, Result};
 
 const PATCH_WAIT_MILLIS: i64 = 60_000;
 
-pub(crate) struct CodefixHandler(pub Arc<Engine>);
-
-#[async_trait]
-impl Handler for CodefixHandler {
-    async fn run(&self, context: &JobContext) -> Result<Finished, Stop> {
-        let (work, engine) = (context.payload()?, self.0.tailored(context).await?);
-        let run = async {
-            let job = Run::begin(&engine, context).await?;
-            match work {
-                Codefix::Upgrade { base, lockfile, remediations, attempt, retry } => {
-                    job.mend(
-                        Maker::Upgrade,
-                        &base,
-                        Attempt::new(lockfile, attempt, remediations),
-                        retry,
-                    )
-                    .await
-                }
-                Codefix::Codemod { base, slot, remediations, attempt, retry } => {
-                    job.mend(
-                        Maker::Codemod,
-                        &base,
-                        Attempt::new(slot, attempt, remediations),
-                        retry,
-                    )
-                    .await
-                }
-                Codefix::Repair(request) => job.repair(&request).await,
-                Codefix::Patch { patch, findings, tests } => {
-                    job.patch(&patch, &Claims { findings, tests, ..Claims::default() }).await
-                }
-                Codefix::Recheck { candidate } => job.recheck(&candidate).await,
-                Codefix::Campaign(assignment) => {
-                    job.unless_cancelled(job.prepare(&assignment)).await
-                }
-            }
-        };
-        run.await.map_err(|error| error.into_stop(context))
-    }
-
-    async fn check_machine(&self) -> Result<(), Fault> {
-        self.0.check_machine().await
+pub(crate) async fn codefix(
+    engine: &Engine,
+    context: &JobContext,
+    work: Codefix,
+) -> Result<Finished> {
+    let job = Run::begin(engine, context).await?;
+    match work {
+        Codefix::Upgrade { base, lockfile, remediations, attempt, retry } => {
+            job.mend(Maker::Upgrade, &base, Attempt::new(lockfile, attempt, remediations), retry)
+                .await
+        }
+        Codefix::Codemod { base, slot, remediations, attempt, retry } => {
+            job.mend(Maker::Codemod, &base, Attempt::new(slot, attempt, remediations), retry).await
+        }
+        Codefix::Repair(request) => job.repair(&request).await,
+        Codefix::Patch { patch, findings, tests } => {
+            job.patch(&patch, &Claims { findings, tests, ..Claims::default() }).await
+        }
+        Codefix::Recheck { candidate } => job.recheck(&candidate).await,
+        Codefix::Campaign(assignment) => job.unless_cancelled(job.prepare(&assignment)).await,
     }
 }
 
@@ -79,8 +58,7 @@ impl Run<'_> {
     ) -> Result<Finished> {
         let JobContext { store, lease, job, .. } = self.context;
         let repository = &self.repository;
-        let current =
-            store.scan_summary(repository).await?.is_some_and(|scan| scan.base.tree == base.tree);
+        let current = self.is_current(base).await?;
         let done = store
             .attempts(repository)
             .await?
@@ -131,13 +109,15 @@ impl Run<'_> {
         let left_out = outcome.left_out.clone();
         let for_agent = left_out.iter().filter(|left| left.broke || maker == Maker::Codemod);
         attempt.for_agent = for_agent.map(|left| left.remediation.clone()).collect();
-        // The planner alone decides what the agent gets. After a provisional try it would only ask for another.
-        let follower =
-            (self.engine.has_model() && !attempt.for_agent.is_empty() && !outcome.is_provisional)
-                .then(|| NewJob::triage(repository, &Triage::FROM_STORED, job.lane));
+        // After a provisional try, plain code gets another first.
+        let repairs = match self.engine.has_model() && !outcome.is_provisional {
+            true => self.repairs(base, &verifier.base, &attempt.for_agent).await?,
+            false => Vec::new(),
+        };
         let record = CodefixRecord {
             left_out: &left_out,
-            follower,
+            repairs,
+            max_repairs: self.engine.settings.fix.max_repairs,
             unreached,
             ..CodefixRecord::of(repository)
         };
@@ -157,6 +137,38 @@ impl Run<'_> {
             ..record
         };
         Ok(store.complete_codefix(lease, record).await?)
+    }
+
+    /// Whether the newest triage saw this base.
+    async fn is_current(&self, base: &Base) -> Result<bool> {
+        let summary = self.context.store.scan_summary(&self.repository).await?;
+        Ok(summary.is_some_and(|scan| scan.base.tree == base.tree))
+    }
+
+    /// The agent's jobs for what plain code has failed at, most urgent first.
+    async fn repairs(
+        &self,
+        base: &Base,
+        revision: &Revision,
+        failed: &[RemediationId],
+    ) -> Result<Vec<NewJob>> {
+        // A later triage has its own job, which may do better.
+        if failed.is_empty() || !self.is_current(base).await? {
+            return Ok(Vec::new());
+        }
+        let (JobContext { store, job, .. }, repository) = (self.context, &self.repository);
+        let history = History::of(store, repository).await?;
+        let taken = store.findings_in_campaigns(&repository.id).await?;
+        let mut due = store.remediations(repository).await?;
+        due.retain(|one| {
+            failed.contains(&one.id) && !one.findings.iter().all(|own| taken.contains(own))
+        });
+        due.retain(|one| {
+            let first = findings(revision, &one.findings).first().copied();
+            let file = first.and_then(|first| revision.tree.stamp(&first.path));
+            history.needs_repair(one, &repair_key(&self.engine.settings, one, file), false)
+        });
+        Ok(due.iter().map(|one| repair_job(repository, one, false, job.lane)).collect())
     }
 
     /// A codemod's fixes that no test runs, in the slot beside `attempt`'s.
@@ -224,7 +236,7 @@ impl Run<'_> {
         let (base, checked, _) =
             match self.check_on_head(old.checked.diff.as_bytes(), &claims).await {
                 // The patch or its claims no longer fit. Nobody is there to be told, so the fix is made anew.
-                Err(JobError::Fix(VerifyError::Invalid(why)))
+                Err(JobError::Verify(VerifyError::Invalid(why)))
                     if self.repository.target.kind == TargetKind::Url =>
                 {
                     store.give_up(lease, &old).await?;

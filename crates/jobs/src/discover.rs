@@ -1,28 +1,18 @@
 //! The discover job: lists an organisation's repositories, and follows those that are wanted.
 
-use std::sync::Arc;
-
-use async_trait::async_trait;
-use nightmend_core::job::{Discover, Stop};
+use nightmend_core::job::Discover;
 use nightmend_core::source::Source;
-use nightmend_queue::{Handler, JobContext};
+use nightmend_queue::JobContext;
 use nightmend_store::{Finished, Sighting};
 
 use crate::remote::Line;
 use crate::{Engine, JobError, Result};
 
-pub(crate) struct DiscoverHandler(pub Arc<Engine>);
-
-#[async_trait]
-impl Handler for DiscoverHandler {
-    async fn run(&self, context: &JobContext) -> Result<Finished, Stop> {
-        discover(&*self.0.tailored(context).await?, context, &context.payload()?)
-            .await
-            .map_err(|error| error.into_stop(context))
-    }
-}
-
-async fn discover(engine: &Engine, context: &JobContext, request: &Discover) -> Result<Finished> {
+pub(crate) async fn discover(
+    engine: &Engine,
+    context: &JobContext,
+    request: &Discover,
+) -> Result<Finished> {
     let JobContext { store, job, lease, .. } = context;
     let source =
         store.sources(&job.project).await?.into_iter().find(|source| source.url == request.source);

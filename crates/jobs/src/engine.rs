@@ -45,6 +45,8 @@ pub struct Engine {
     pub(crate) fleet: Option<Store>,
     /// Set once the store has been seen to have them.
     has_advisories: OnceLock<()>,
+    /// The error of the first job that met a full disk.
+    pub full_disk: OnceLock<String>,
 }
 
 impl Engine {
@@ -61,6 +63,7 @@ impl Engine {
             variants: Mutex::default(),
             fleet: None,
             has_advisories: OnceLock::new(),
+            full_disk: OnceLock::new(),
         }
     }
 

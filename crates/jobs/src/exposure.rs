@@ -84,8 +84,9 @@ pub(crate) async fn objection(
     let supplier = engine.supplier_for(candidate);
     for ecosystem in BTreeSet::from_iter(ecosystems.chain(packages.map(|one| one.ecosystem))) {
         let Loaded { index, gaps, .. } = supplier.load(Feed::Advisories(ecosystem)).await?;
-        let index = index
-            .ok_or_else(|| Fault(format!("the patch of {} {}", candidate.id, gaps.join("; "))))?;
+        let index = index.ok_or_else(|| {
+            Fault::new(format!("the patch of {} {}", candidate.id, gaps.join("; ")))
+        })?;
         for moved in &checked.moves {
             let advisories = index.advisories(&moved.package).map_err(Fault::new)?;
             let mut found =

@@ -4,10 +4,12 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use nightmend_config::policy::Central;
+use nightmend_config::settings::Settings;
 use nightmend_core::digest::key;
+use nightmend_core::files::Stamp;
 use nightmend_core::finding::Finding;
 use nightmend_core::ids::{JobId, RemediationId};
-use nightmend_core::job::{Base, Codefix, Job, NewJob, Payload, Triage};
+use nightmend_core::job::{Base, Codefix, Job, Lane, NewJob};
 use nightmend_core::remediation::{Fixer, Remediation, RemediationStatus};
 use nightmend_core::repair::{RepairRequest, Subject};
 use nightmend_core::target::Repository;
@@ -15,10 +17,10 @@ use nightmend_ecosystems::ecosystem_of_source;
 use nightmend_fix::codemod;
 use nightmend_queue::JobContext;
 use nightmend_scan::Survey;
-use nightmend_store::{Attempt, JobFilter, MAX_PAGE_SIZE, Paging};
+use nightmend_store::{Attempt, Store};
 use serde_json::json;
 
-use crate::{Engine, Result, repair};
+use crate::{Engine, Result};
 
 pub(crate) struct Planner<'a> {
     pub engine: &'a Engine,
@@ -81,9 +83,8 @@ impl Planner<'_> {
         for (work, slot) in all.iter().filter_map(|work| Some((*work, self.slot_of(work)?))) {
             slots.entry(slot).or_default().push(work);
         }
-        // Before the attempts, so that a repair that ends meanwhile is among one or the other.
-        let under_way = self.repairs_under_way().await?;
-        let attempts = self.context.store.attempts(self.repository).await?;
+        let history = History::of(&self.context.store, self.repository).await?;
+        let History { under_way, attempts } = &history;
         let places = if self.is_held { 0 } else { self.engine.settings.fix.max_remediations };
         let mut open = Vec::new();
         for (slot, works) in slots.iter().filter(|_| places > 0) {
@@ -103,7 +104,7 @@ impl Planner<'_> {
         let for_agent =
             Vec::from_iter(open.iter().flat_map(|slot| slot.done).flat_map(|done| &done.for_agent));
         if self.engine.has_model() && !self.is_held {
-            jobs.extend(self.repairs(&all, &for_agent, &attempts, &under_way).await?);
+            jobs.extend(self.repairs(&all, &for_agent, &history).await?);
         }
         let tried: HashSet<&String> =
             under_way.iter().chain(attempts.iter().map(|done| &done.slot)).collect();
@@ -196,63 +197,64 @@ impl Planner<'_> {
         &self,
         all: &[Work<'_>],
         handed_on: &[&RemediationId],
-        attempts: &[Attempt],
-        under_way: &[String],
+        history: &History,
     ) -> Result<Vec<NewJob>> {
-        let settings = &self.engine.settings;
-        let room = settings.fix.max_repairs.saturating_sub(self.repairs_since_fetch().await?);
-        let is_wanted = |work: &&Work| {
-            let (remediation, finding) = **work;
-            let attempt =
-                repair::attempt_key(settings, remediation, self.survey.stamp_of(&finding.path));
-            let slot = RepairRequest::slot_of(&remediation.id);
-            (handed_on.contains(&&remediation.id) || remediation.fixer == Fixer::Agent)
-                && remediation.is_wanted()
-                && (self.retry
-                    || !attempts.iter().any(|done| done.slot == slot && done.key == attempt))
-                && !under_way.contains(&slot)
-        };
-        let job = |(remediation, _): &Work| {
-            let request = RepairRequest::new(Subject::Remediation {
-                id: remediation.id.clone(),
-                retry: self.retry,
-            });
-            let job = NewJob::repair(self.repository, &request, self.context.job.lane);
-            NewJob { priority: remediation.priority, ..job }
-        };
-        Ok(all.iter().filter(is_wanted).take(room).map(job).collect())
+        let (settings, JobContext { store, job, .. }) = (&self.engine.settings, self.context);
+        // The triages that follow from one fetch share its allowance.
+        let used =
+            if job.fetches() { 0 } else { store.repairs_since_fetch(self.repository).await? };
+        let due = all.iter().filter(|(one, finding)| {
+            let key = repair_key(settings, one, self.survey.stamp_of(&finding.path));
+            (handed_on.contains(&&one.id) || one.fixer == Fixer::Agent)
+                && history.needs_repair(one, &key, self.retry)
+        });
+        let due = due.take(settings.fix.max_repairs.saturating_sub(used));
+        Ok(due.map(|(one, _)| repair_job(self.repository, one, self.retry, job.lane)).collect())
+    }
+}
+
+/// What has been tried in a repository.
+pub(crate) struct History {
+    /// The slots of unfinished repairs. A parked job holds no serial key, and must not be paid for twice.
+    under_way: Vec<String>,
+    attempts: Vec<Attempt>,
+}
+
+impl History {
+    pub async fn of(store: &Store, repository: &Repository) -> Result<Self> {
+        // Before the attempts, so that a repair that ends meanwhile is among one or the other.
+        let Repository { project, id, .. } = repository;
+        let unfinished = store.repository_jobs(project, id, &JobId::generate()).await?;
+        let under_way =
+            unfinished.iter().filter_map(Job::repair_request).map(|one| one.slot()).collect();
+        Ok(Self { under_way, attempts: store.attempts(repository).await? })
     }
 
-    /// Their slots. A job that is parked holds no serial key, and must not be paid for twice.
-    async fn repairs_under_way(&self) -> Result<Vec<String>> {
-        let Repository { project, id, .. } = self.repository;
-        let unfinished =
-            self.context.store.repository_jobs(project, id, &JobId::generate()).await?;
-        Ok(unfinished
-            .iter()
-            .filter_map(Job::repair_request)
-            .map(|request| request.slot())
-            .collect())
+    /// Whether the agent should have a try at it. `key` is its [`repair_key`].
+    pub fn needs_repair(&self, remediation: &Remediation, key: &str, retry: bool) -> bool {
+        let slot = RepairRequest::slot_of(&remediation.id);
+        let is_done = self.attempts.iter().any(|done| done.slot == slot && done.key == key);
+        remediation.is_wanted() && (retry || !is_done) && !self.under_way.contains(&slot)
     }
+}
 
-    /// The triages that follow from one fetch share its allowance.
-    async fn repairs_since_fetch(&self) -> Result<usize> {
-        let fetches = |job: &Job| job.kind == Triage::KIND && job.payload["from_stored"] != true;
-        if fetches(&self.context.job) {
-            return Ok(0);
-        }
-        let filter =
-            JobFilter { repository: Some(self.repository.id.clone()), state: None, kind: None };
-        let newest = self
-            .context
-            .store
-            .jobs(&self.repository.project, &filter, &Paging::first(MAX_PAGE_SIZE))
-            .await?
-            .items;
-        Ok(newest
-            .iter()
-            .take_while(|job| !(fetches(job) && job.state.is_finished()))
-            .filter_map(Job::repair_request)
-            .count())
-    }
+pub(crate) fn repair_job(
+    repository: &Repository,
+    remediation: &Remediation,
+    retry: bool,
+    lane: Lane,
+) -> NewJob {
+    let request = RepairRequest::new(Subject::Remediation { id: remediation.id.clone(), retry });
+    NewJob { priority: remediation.priority, ..NewJob::repair(repository, &request, lane) }
+}
+
+/// Names what a repair depends on. It leaves out the rest of the tree, or each commit would pay for it again.
+pub(crate) fn repair_key(
+    settings: &Settings,
+    remediation: &Remediation,
+    file: Option<Stamp>,
+) -> String {
+    // A report says the same whatever becomes of the file.
+    let file = file.filter(|_| !remediation.own_findings().is_empty());
+    key([json!([remediation.findings, remediation.upgrade, file, settings.model.name]).to_string()])
 }

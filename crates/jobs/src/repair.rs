@@ -4,10 +4,8 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use nightmend_agent::{AgentError, Repaired, Task};
-use nightmend_config::settings::Settings;
 use nightmend_core::candidate::{Approval, Candidate, CandidateState, Checked, Maker};
-use nightmend_core::digest::key;
-use nightmend_core::files::{Files, Stamp};
+use nightmend_core::files::Files;
 use nightmend_core::finding::Finding;
 use nightmend_core::ids::{CandidateId, Fingerprint};
 use nightmend_core::job::{Base, Lane, Stop};
@@ -22,22 +20,12 @@ use nightmend_store::{Attempt, CodefixRecord, Finished};
 use nightmend_verify::{Revision, Verifier, VerifyError};
 use serde_json::json;
 
+use crate::planner::repair_key;
 use crate::run::{ALREADY_APPROVED, Run, claims_of, sealed};
 use crate::supervisor::JobSupervisor;
 use crate::{JobError, Result};
 
 const MAX_WAIT_MILLIS: Millis = 48 * 3_600 * 1_000;
-
-/// Names what a repair depends on. It leaves out the rest of the tree, or each commit would pay for it again.
-pub(crate) fn attempt_key(
-    settings: &Settings,
-    remediation: &Remediation,
-    file: Option<Stamp>,
-) -> String {
-    // A report says the same whatever becomes of the file.
-    let file = file.filter(|_| !remediation.own_findings().is_empty());
-    key([json!([remediation.findings, remediation.upgrade, file, settings.model.name]).to_string()])
-}
 
 impl Run<'_> {
     pub(crate) async fn repair(&self, request: &RepairRequest) -> Result<Finished> {
@@ -89,11 +77,8 @@ impl Run<'_> {
                     .await;
             }
             let file = claimed.first().and_then(|first| revision.tree.stamp(&first.path));
-            let this = Attempt::new(
-                request.slot(),
-                attempt_key(settings, &wanted, file),
-                vec![id.clone()],
-            );
+            let this =
+                Attempt::new(request.slot(), repair_key(settings, &wanted, file), vec![id.clone()]);
             if !retry
                 && store
                     .attempts(&self.repository)
@@ -156,7 +141,7 @@ impl Run<'_> {
 
         let mut repaired = nightmend_agent::repair(model, supervisor, task).await.map_err(
             |error| match error {
-                AgentError::Fix(error) => error.into(),
+                AgentError::Verify(error) => error.into(),
                 AgentError::Stop(stop) => JobError::Stop(stop),
             },
         )?;

@@ -62,7 +62,7 @@ impl BudgetLedger for JobSupervisor<'_> {
     async fn reserve(&self, model: &str, most: Spend) -> Result<Reservation, Unaffordable> {
         let JobContext { store, lease, job, .. } = self.context;
         let outcome =
-            store.reserve(lease, job, &self.allowance, model, most).await.map_err(Fault::new)?;
+            store.reserve(lease, job, &self.allowance, model, most).await.map_err(Fault::from)?;
         outcome.map_err(|shortfall| {
             self.ran_short.store(shortfall.is_shared, Ordering::Relaxed);
             Unaffordable::OverBudget(shortfall.message)
@@ -74,7 +74,7 @@ impl BudgetLedger for JobSupervisor<'_> {
             .store
             .settle(&self.context.lease, &reservation, spent)
             .await
-            .map_err(Fault::new)
+            .map_err(Fault::from)
     }
 }
 
@@ -85,7 +85,7 @@ impl Supervisor for JobSupervisor<'_> {
     }
 
     async fn guidance(&self) -> Result<Vec<String>, Fault> {
-        self.context.store.guidance(&self.context.job.id).await.map_err(Fault::new)
+        self.context.store.guidance(&self.context.job.id).await.map_err(Fault::from)
     }
 
     async fn review(&self, question: Question) -> Result<Answer, Stop> {

@@ -14,7 +14,7 @@ const MAX_VARIANTS: usize = 256;
 
 impl Engine {
     /// The engine that a job's project is to have.
-    pub(crate) async fn tailored(
+    pub(crate) async fn for_project(
         self: &Arc<Self>,
         context: &JobContext,
     ) -> Result<Arc<Self>, Stop> {

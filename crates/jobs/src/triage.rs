@@ -3,20 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use async_trait::async_trait;
 use nightmend_core::digest::short_key;
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::finding::Scan;
-use nightmend_core::job::{Base, Stop, Triage};
+use nightmend_core::job::{Base, Triage};
 use nightmend_core::metrics::process::count_lookup;
 use nightmend_core::remediation::Remediation;
 use nightmend_core::roadmap::Analysis;
-use nightmend_core::stage::Fault;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::count;
 use nightmend_core::time;
 use nightmend_git::Mirror;
-use nightmend_queue::{Handler, JobContext};
+use nightmend_queue::JobContext;
 use nightmend_scan::{Scanner, Survey};
 use nightmend_store::{Finished, Store, TriageRecord};
 use serde_json::json;
@@ -25,22 +23,11 @@ use crate::exposure::objection;
 use crate::planner::Planner;
 use crate::{Engine, Outlook, Result, alerts, analysis, blocking, graph, stored_imports};
 
-pub(crate) struct TriageHandler(pub Arc<Engine>);
-
-#[async_trait]
-impl Handler for TriageHandler {
-    async fn run(&self, context: &JobContext) -> Result<Finished, Stop> {
-        triage(&*self.0.tailored(context).await?, context, &context.payload()?)
-            .await
-            .map_err(|error| error.into_stop(context))
-    }
-
-    async fn check_machine(&self) -> Result<(), Fault> {
-        self.0.check_machine().await
-    }
-}
-
-async fn triage(engine: &Engine, context: &JobContext, request: &Triage) -> Result<Finished> {
+pub(crate) async fn triage(
+    engine: &Engine,
+    context: &JobContext,
+    request: &Triage,
+) -> Result<Finished> {
     let (repository, store) = (engine.admit(context).await?, &context.store);
     let mut scanner = engine.scanner(store.scan_policy(&repository).await?).await?;
     let (mut outlook, summary) =

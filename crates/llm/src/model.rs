@@ -90,7 +90,7 @@ impl Model {
                 pricing: Pricing::of(name, &settings.prices, route.marks_cache())?,
                 route,
                 options: if alike { settings.options.clone() } else { BTreeMap::new() },
-                client: client.build().map_err(|error| Fault(root_cause(&error)))?,
+                client: client.build().map_err(|error| Fault::new(root_cause(&error)))?,
             })))
         };
         Ok(Some(Self {

@@ -42,7 +42,7 @@ impl JobContext {
     }
 
     pub async fn emit(&self, event: &Event) -> Result<(), Fault> {
-        self.store.append_event(&self.lease, event).await.map_err(Fault::new)?;
+        self.store.append_event(&self.lease, event).await.map_err(Fault::from)?;
         self.links.events.notify();
         Ok(())
     }
@@ -52,7 +52,7 @@ impl JobContext {
     pub async fn ask(&self, question: Question) -> Result<Answer, Stop> {
         let stored = self.recall(Shelf::Checkpoint, &question.checkpoint()).await;
         let answer = stored
-            .map_err(|fault| Stop::Retry(fault.0))?
+            .map_err(|fault| Stop::Retry(fault.message))?
             .and_then(|text| serde_json::from_str(&text).ok());
         answer.ok_or_else(|| Stop::Park(question.into()))
     }
@@ -65,7 +65,7 @@ impl JobContext {
     ) -> Result<Answer, Stop> {
         let (deadline, mut listener) = (Instant::now() + patience, self.links.events.listen());
         if let Some(request) =
-            self.store.ask(&self.lease, &self.job, &question).await.map_err(Fault::new)?
+            self.store.ask(&self.lease, &self.job, &question).await.map_err(Fault::from)?
         {
             let how = format!("`nightmend answer {request} {}`", question.choices.join("|"));
             let mut event = Event::codefix_phase(
@@ -120,10 +120,10 @@ impl Journal for JobContext {
     }
 
     async fn recall(&self, shelf: Shelf, key: &str) -> Result<Option<String>, Fault> {
-        self.store.recall(&self.job, shelf, key).await.map_err(Fault::new)
+        self.store.recall(&self.job, shelf, key).await.map_err(Fault::from)
     }
 
     async fn remember(&self, shelf: Shelf, key: &str, value: &str) -> Result<(), Fault> {
-        self.store.remember(&self.lease, &self.job, shelf, key, value).await.map_err(Fault::new)
+        self.store.remember(&self.lease, &self.job, shelf, key, value).await.map_err(Fault::from)
     }
 }

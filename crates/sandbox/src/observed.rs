@@ -57,7 +57,7 @@ impl<S: Sandbox> Sandbox for Observed<S> {
                 exit.breached().inspect(|cap| SANDBOX_DEATHS.add([&word(*cap)], 1));
             }
             Err(fault) => {
-                span.record("error", &fault.0);
+                span.record("error", &fault.message);
                 SANDBOX_DEATHS.add([FAULT], 1);
             }
         }

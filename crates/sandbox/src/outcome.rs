@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use nightmend_config::settings::{MB, SandboxSettings};
-use nightmend_core::stage::{DISK_FULL, Fault};
+use nightmend_core::stage::Fault;
 use nightmend_core::text::one_line;
 
 use crate::environment::Shared;
@@ -26,7 +26,7 @@ pub(crate) fn interpret(
         Some(start) => String::from_utf8_lossy(&bytes[start + READY.len()..]).into_owned(),
         None if exit.breached().is_some() => String::new(),
         None => {
-            return Err(Fault(format!(
+            return Err(Fault::new(format!(
                 "cannot start a sandbox: {}",
                 one_line(&String::from_utf8_lossy(bytes), 300)
             )));
@@ -36,7 +36,7 @@ pub(crate) fn interpret(
     let free = usage::free_bytes(&workspace.path);
     let complained = text.contains("No space left on device") && free < settings.disk_mb * MB;
     if exit != Exit::Code(0) && (free < NEARLY_FULL || complained) {
-        return Err(Fault(DISK_FULL.to_owned()));
+        return Err(Fault::disk_full());
     }
     let Traffic { refused, unreachable } = shared.proxy.map(Proxy::finish).unwrap_or_default();
     Ok(Output { exit, text, seconds: started.elapsed().as_secs_f64(), refused, unreachable })

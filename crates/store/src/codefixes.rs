@@ -21,8 +21,10 @@ pub struct CodefixRecord<'a> {
     pub unreached: Option<Unreached>,
     pub left_out: &'a [LeftOut],
     pub repair: Option<&'a RepairReport>,
-    /// Enqueued with the result.
-    pub follower: Option<NewJob>,
+    /// The agent's jobs for what this one could not fix, most urgent first.
+    pub repairs: Vec<NewJob>,
+    /// How many repairs one fetch of the repository may lead to.
+    pub max_repairs: usize,
     /// Added to the job's result.
     pub report: serde_json::Value,
 }
@@ -36,8 +38,19 @@ pub struct Unreached {
 impl<'a> CodefixRecord<'a> {
     /// One that came to nothing.
     pub fn of(repository: &'a Repository) -> Self {
-        let (attempt, candidate, unreached, repair, follower, report) = Default::default();
-        Self { repository, attempt, candidate, unreached, left_out: &[], repair, follower, report }
+        let (attempt, candidate, unreached, repair, repairs, max_repairs, report) =
+            Default::default();
+        Self {
+            repository,
+            attempt,
+            candidate,
+            unreached,
+            left_out: &[],
+            repair,
+            repairs,
+            max_repairs,
+            report,
+        }
     }
 
     fn offered(&self) -> Option<&Candidate> {
@@ -106,9 +119,7 @@ impl Store {
         if let Some(candidate) = candidate {
             db.seek_approval(record.repository, candidate).await?;
         }
-        if let Some(follower) = &record.follower {
-            db.enqueue(follower).await?;
-        }
+        db.enqueue_repairs(record.repository, &record.repairs, record.max_repairs).await?;
         let status = match record.offered() {
             Some(_) => RemediationStatus::CodeReview.as_str(),
             None if record.is_inconclusive() => "error",
@@ -145,9 +156,7 @@ impl Store {
         let unreached = record.unreached_candidate().into_iter().flat_map(|one| &one.remediations);
         let changed = Vec::from_iter(left_out.chain(unreached).cloned());
         db.note_progress(&lease.job, &record, &changed).await?;
-        if let Some(follower) = &record.follower {
-            db.enqueue(follower).await?;
-        }
+        db.enqueue_repairs(record.repository, &record.repairs, record.max_repairs).await?;
         db.finish(lease, &json!({"candidate": attempt.candidate, "skipped": why})).await
     }
 }

@@ -4,6 +4,7 @@ use nightmend_core::digest::{key, sha256};
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::ids::{JobId, ProjectId, RepositoryId};
 use nightmend_core::job::{Codefix, Job, JobState, Lane, NewJob};
+use nightmend_core::target::Repository;
 
 use crate::db::Db;
 use crate::paging::Listing;
@@ -100,6 +101,11 @@ impl Store {
         rows.iter().map(read).collect()
     }
 
+    /// The repairs that were enqueued after the newest triage that fetched.
+    pub async fn repairs_since_fetch(&self, repository: &Repository) -> Result<usize> {
+        self.connection().await?.repairs_since_fetch(repository).await
+    }
+
     /// A running job's worker notices at its next write or renewal.
     pub async fn cancel(&self, project: &ProjectId, id: &JobId) -> Result<()> {
         let mut db = self.transaction().await?;
@@ -186,6 +192,36 @@ impl Db {
             i64::from(job.stands_in),
         ];
         self.row(sql, args).await?.ok_or(sqlx::Error::RowNotFound)?.id("id")
+    }
+
+    /// As many as the newest fetch still allows.
+    pub(crate) async fn enqueue_repairs(
+        &mut self,
+        repository: &Repository,
+        repairs: &[NewJob],
+        max_repairs: usize,
+    ) -> Result<()> {
+        if repairs.is_empty() {
+            return Ok(());
+        }
+        // Jobs that end together take turns at this row, so each counts the other's repairs.
+        let sql =
+            "SELECT id FROM jobs WHERE project_id = $1 AND repository_id = $2 AND kind = 'triage'
+                   AND finished_at IS NOT NULL ORDER BY id DESC LIMIT 1 {for_update}";
+        self.rows(sql, args![&repository.project, &repository.id]).await?;
+        let used = self.repairs_since_fetch(repository).await?;
+        for repair in repairs.iter().take(max_repairs.saturating_sub(used)) {
+            self.enqueue(repair).await?;
+        }
+        Ok(())
+    }
+
+    async fn repairs_since_fetch(&mut self, repository: &Repository) -> Result<usize> {
+        let sql = "SELECT * FROM jobs WHERE project_id = $1 AND repository_id = $2 ORDER BY id DESC LIMIT 500";
+        let rows = self.rows(sql, args![&repository.project, &repository.id]).await?;
+        let newest = rows.iter().map(read).collect::<Result<Vec<_>>>()?;
+        let since = newest.iter().take_while(|job| !(job.fetches() && job.state.is_finished()));
+        Ok(since.filter_map(Job::repair_request).count())
     }
 
     pub(crate) async fn cancel(&mut self, id: &JobId, reason: Option<String>) -> Result<()> {

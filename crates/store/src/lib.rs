@@ -57,7 +57,7 @@ mod workers;
 
 use nightmend_core::candidate::Refusal;
 use nightmend_core::manifest::BrokenSeal;
-use nightmend_core::stage::DISK_FULL;
+use nightmend_core::stage::{DISK_FULL, Fault};
 
 pub use attempts::Attempt;
 pub use codefixes::{CodefixRecord, Unreached};
@@ -129,6 +129,12 @@ impl From<sqlx::Error> for StoreError {
             Some("13" | "4874" | "53100") => Self::DiskFull,
             _ => Self::Database(error),
         }
+    }
+}
+
+impl From<StoreError> for Fault {
+    fn from(error: StoreError) -> Self {
+        Self { is_disk_full: matches!(error, StoreError::DiskFull), message: error.to_string() }
     }
 }
 

@@ -122,7 +122,7 @@ impl Store {
             .partition(|(_, known)| known.is_some());
         // The gone first and the new last, since a name may pass from one repository to another.
         for gone in known.into_values().filter(|gone| gone.enrolled) {
-            db.drop_repository(&gone.repository, GONE, &mut changes).await?;
+            db.drop_repository(&gone.repository, None, &mut changes).await?;
         }
         let mut fresh = Vec::new();
         for (sighting, known) in seen.into_iter().chain(new) {
@@ -188,7 +188,7 @@ impl Db {
         let returns = sighting.skipped.is_none() && !known.enrolled && known.dropped;
         match sighting.skipped {
             Some(reason) if known.enrolled => {
-                self.drop_repository(&known.repository, reason, changes).await?
+                self.drop_repository(&known.repository, Some(reason), changes).await?
             }
             None if returns => {
                 self.set_enrolled(&known.repository, true).await?;
@@ -230,12 +230,14 @@ impl Db {
         self.execute(sql, args![&repository.project, &repository.id]).await.map(drop)
     }
 
+    /// Without a reason for skipping it, the forge no longer lists it.
     async fn drop_repository(
         &mut self,
         repository: &Repository,
-        reason: &str,
+        skipped: Option<&str>,
         changes: &mut Changes,
     ) -> Result<()> {
+        let reason = skipped.unwrap_or(GONE);
         changes.dropped.push(format!("{}: {reason}", repository.target.location));
         self.execute(
             "UPDATE repositories SET enrolled = 0, dropped = $2 WHERE id = $1",
@@ -243,7 +245,7 @@ impl Db {
         )
         .await?;
         // Any other still has its pull requests followed to their ends.
-        if reason == GONE {
+        if skipped.is_none() {
             self.execute(
                 "UPDATE repositories SET sync_at = NULL WHERE id = $1",
                 args![&repository.id],

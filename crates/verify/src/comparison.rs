@@ -11,7 +11,15 @@ use nightmend_sandbox::{Cap, Exit};
 const COMMAND: &str = "the test command";
 
 /// What passed before and does not now, each with what became of it.
-pub(crate) type Losses = BTreeMap<String, String>;
+pub(crate) type Losses = BTreeMap<String, Loss>;
+
+#[derive(Clone)]
+pub(crate) enum Loss {
+    Fails(String),
+    Skipped,
+    DoesNotLoad(String),
+    Missing,
+}
 
 pub(crate) fn losses(base: &TestRun, now: &TestRun) -> Losses {
     let (old_families, new_families) = (families(base), families(now));
@@ -23,20 +31,20 @@ pub(crate) fn losses(base: &TestRun, now: &TestRun) -> Losses {
         match (now.tests.get(name), broken) {
             (Some(new), _) if new.passed >= old.passed => {}
             (Some(new), _) if new.failed > 0 => {
-                lost.insert(name.clone(), with_cause("fails", &new.message));
+                lost.insert(name.clone(), Loss::Fails(new.message.clone()));
             }
             (Some(new), _) if new.skipped > old.skipped => {
-                lost.insert(name.clone(), "is now skipped".to_owned());
+                lost.insert(name.clone(), Loss::Skipped);
             }
             (_, Some((file, cause))) => {
-                lost.insert(file.clone(), with_cause("no longer loads", cause));
+                lost.insert(file.clone(), Loss::DoesNotLoad(cause.clone()));
             }
             // Parameter ids that change from run to run are compared by count.
             (None, None)
                 if new_families
                     .get(&family)
                     .is_some_and(|new| new.passed >= old_families[&family].passed) => {}
-            _ => _ = lost.insert(name.clone(), "no longer runs".to_owned()),
+            _ => _ = lost.insert(name.clone(), Loss::Missing),
         }
     }
     for (name, new) in
@@ -48,18 +56,18 @@ pub(crate) fn losses(base: &TestRun, now: &TestRun) -> Losses {
                 .keys()
                 .any(|file| is_same_file(file, name.split("::").next().unwrap_or_default()));
         if !excused {
-            lost.insert(name.clone(), with_cause("fails", &new.message));
+            lost.insert(name.clone(), Loss::Fails(new.message.clone()));
         }
     }
     for step in now.failed_steps.iter().filter(|step| !base.failed_steps.contains(step)) {
-        lost.insert(format!("`{step}`"), "fails".to_owned());
+        lost.insert(format!("`{step}`"), Loss::Fails(String::new()));
     }
     let crashed = now.executed() == 0 && now.broken.is_empty();
     if now.exit.breached().is_some()
         || (crashed && !lost.is_empty())
         || (lost.is_empty() && base.exit == Exit::Code(0) && now.exit != base.exit)
     {
-        return Losses::from([(COMMAND.to_owned(), with_cause("fails", &now.complaint))]);
+        return Losses::from([(COMMAND.to_owned(), Loss::Fails(now.complaint.clone()))]);
     }
     lost
 }
@@ -85,8 +93,14 @@ fn is_within(test: &str, file_or_test: &str) -> bool {
 /// "a fails (why), b fails and 3 more"
 pub(crate) fn describe(losses: &Losses) -> String {
     let mut worst_first: Vec<_> = losses.iter().collect();
-    worst_first.sort_by_key(|(_, what)| what.ends_with("no longer runs"));
-    first_few(worst_first.into_iter().map(|(name, what)| format!("{name} {what}")), 2)
+    worst_first.sort_by_key(|(_, loss)| matches!(loss, Loss::Missing));
+    let said = worst_first.into_iter().map(|(name, loss)| match loss {
+        Loss::Fails(cause) => with_cause(&format!("{name} fails"), cause),
+        Loss::Skipped => format!("{name} is now skipped"),
+        Loss::DoesNotLoad(cause) => with_cause(&format!("{name} no longer loads"), cause),
+        Loss::Missing => format!("{name} no longer runs"),
+    });
+    first_few(said, 2)
 }
 
 /// A name may be a test's whole name, its last parts, or the file or class that holds it.

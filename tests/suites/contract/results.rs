@@ -93,7 +93,8 @@ impl Db {
         });
         let record = CodefixRecord {
             unreached: None,
-            follower: None,
+            repairs: Vec::new(),
+            max_repairs: 0,
             repair: None,
             repository,
             attempt,

@@ -122,7 +122,8 @@ async fn services(toolbox: &Toolbox) -> Result<String> {
 }
 
 async fn advisories(engine: &Engine, ecosystem: Ecosystem) -> Result<String, String> {
-    let loaded = engine.feeds().load(Feed::Advisories(ecosystem)).await.map_err(|fault| fault.0)?;
+    let loaded =
+        engine.feeds().load(Feed::Advisories(ecosystem)).await.map_err(|fault| fault.message)?;
     match (loaded.index, loaded.gaps.first()) {
         (Some(index), None) => {
             Ok([vec![count(index.summary.advisories, "advisory")], loaded.notes]

@@ -2,7 +2,6 @@
 
 use anyhow::{Result, bail, ensure};
 use nightmend_config::policy::ScanPolicy;
-use nightmend_core::stage::DISK_FULL;
 use nightmend_jobs::{Outlook, ScanOptions, scan_without_storing, stored_imports};
 use nightmend_scan::Kinds;
 
@@ -56,7 +55,7 @@ pub async fn scan(invocation: &Invocation, arguments: arguments::Scan) -> Result
                 remediations: outlook.rank(&invocation.settings, repository, &scan),
                 ..Report::of_scan(given, scan)
             },
-            Err(error) if error.to_string().contains(DISK_FULL) => bail!(error),
+            Err(error) if error.is_disk_full() => bail!(error),
             Err(error) => Report::failed(given, error),
         });
     }

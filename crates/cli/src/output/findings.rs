@@ -13,7 +13,7 @@ use nightmend_core::remediation::{Fixer, Remediation, RemediationStatus};
 use nightmend_core::score::Signal;
 use nightmend_core::text::first_few;
 
-use super::report::{QUARANTINED, Report};
+use super::report::Report;
 use super::table::{Cell, table};
 use super::{BAD, BOLD, DIM, DOUBTFUL, paint, verdict_style};
 
@@ -169,8 +169,7 @@ pub fn packages(packages: &[LockedPackage]) -> String {
 
 pub fn problems(problems: &[Problem]) -> String {
     let mut by_message: BTreeMap<_, Vec<&str>> = BTreeMap::new();
-    // A quarantine has a section of its own.
-    for problem in problems.iter().filter(|problem| !problem.message.starts_with(QUARANTINED)) {
+    for problem in problems {
         by_message
             .entry((!problem.leaves_incomplete(), &problem.message))
             .or_default()

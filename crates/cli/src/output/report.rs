@@ -19,8 +19,6 @@ use crate::Exit;
 use crate::arguments::{Format, Output, Reporting};
 use crate::invocation::Invocation;
 
-pub(super) const QUARANTINED: &str = "the repository is quarantined: ";
-
 #[derive(Serialize)]
 pub struct Report {
     pub target: String,
@@ -44,12 +42,17 @@ pub struct Report {
     /// How the agent's run went, for `fix`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub repair: Option<RepairReport>,
+    /// Its first problem then says why.
+    #[serde(skip)]
+    pub is_quarantined: bool,
 }
 
 impl Report {
     pub fn of_scan(target: &str, mut scan: Scan) -> Self {
-        if let Some(reason) = scan.quarantine() {
-            scan.problems.insert(0, Problem::unchecked("", format!("{QUARANTINED}{reason}")));
+        let quarantine = scan.quarantine();
+        if let Some(reason) = &quarantine {
+            let message = format!("the repository is quarantined: {reason}");
+            scan.problems.insert(0, Problem::unchecked("", message));
         }
         let (status, Scan { problems, packages, mut findings, files, holds, .. }) =
             (scan.status(), scan);
@@ -72,6 +75,7 @@ impl Report {
             holds,
             request: None,
             repair: None,
+            is_quarantined: quarantine.is_some(),
         }
     }
 
@@ -124,7 +128,8 @@ impl Report {
                     )
                 })
                 .collect(),
-            findings::problems(&self.problems),
+            // A quarantine has a section of its own.
+            findings::problems(&self.problems[usize::from(self.is_quarantined)..]),
             findings::by_hand(self, program),
             flaws::holds(self, fixing, program),
         ];

@@ -73,7 +73,7 @@ impl HostCredential {
                     Fault::io(format!("read the token in {}", path.display()), &error)
                 })?;
                 Text::decode(&bytes)
-                    .map_err(|error| Fault(format!("{} {error}", path.display())))?
+                    .map_err(|error| Fault::new(format!("{} {error}", path.display())))?
                     .content
             }
             (None, None, Some(name)) => std::env::var(name).map_err(|_| {

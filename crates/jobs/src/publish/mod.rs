@@ -6,37 +6,28 @@ mod offer;
 mod send;
 mod track;
 
-use std::sync::Arc;
 use std::time::Duration;
 
-use async_trait::async_trait;
 use nightmend_config::policy::Policy;
 use nightmend_core::candidate::{Approval, Candidate, CandidateState};
 use nightmend_core::ids::{CandidateId, TreeId};
-use nightmend_core::job::{Base, NewJob, Publish, Stop, Triage};
+use nightmend_core::job::{Base, NewJob, Publish, Triage};
 use nightmend_core::pull_request::PullRequest;
 use nightmend_core::stage::Journal;
 use nightmend_core::target::Repository;
 use nightmend_forge::{Forge, RemoteRepository};
 use nightmend_git::{GitError, Mirror};
-use nightmend_queue::{Handler, JobContext};
+use nightmend_queue::JobContext;
 use nightmend_store::{Finished, PublishRecord};
 
 use crate::remote::Line;
 use crate::{Engine, JobError, Result, blocking};
 
-pub(crate) struct PublishHandler(pub Arc<Engine>);
-
-#[async_trait]
-impl Handler for PublishHandler {
-    async fn run(&self, context: &JobContext) -> Result<Finished, Stop> {
-        publish(&*self.0.tailored(context).await?, context, &context.payload()?)
-            .await
-            .map_err(|error| error.into_stop(context))
-    }
-}
-
-async fn publish(engine: &Engine, context: &JobContext, request: &Publish) -> Result<Finished> {
+pub(crate) async fn publish(
+    engine: &Engine,
+    context: &JobContext,
+    request: &Publish,
+) -> Result<Finished> {
     let JobContext { store, lease, job, .. } = context;
     let (repository, mut policy) =
         (engine.repository(context).await?, store.policy(&job.project).await?);

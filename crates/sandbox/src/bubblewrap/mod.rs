@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use async_trait::async_trait;
 use nightmend_config::settings::SandboxSettings;
-use nightmend_core::stage::{DISK_FULL, Fault};
+use nightmend_core::stage::Fault;
 
 use view::View;
 
@@ -59,8 +59,8 @@ impl Bubblewrap {
         match outcome {
             Ok(output) if output.succeeded() => Ok(sandbox),
             Ok(output) => Err(Unavailable::Broken(output.exit.to_string())),
-            Err(fault) if fault.0.contains(DISK_FULL) => Err(fault.into()),
-            Err(fault) => Err(Unavailable::Broken(fault.0)),
+            Err(fault) if fault.is_disk_full => Err(fault.into()),
+            Err(fault) => Err(Unavailable::Broken(fault.message)),
         }
     }
 

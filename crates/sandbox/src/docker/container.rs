@@ -76,7 +76,7 @@ pub(super) async fn run(
         // The engine was stopped, say. That is nothing to blame a patch for.
         (None, None) => {
             let last_words = String::from_utf8_lossy(&bytes[bytes.len().saturating_sub(200)..]);
-            Err(Fault(format!(
+            Err(Fault::new(format!(
                 "a container ended before its command did: {}",
                 one_line(&last_words, 200)
             )))
@@ -102,5 +102,5 @@ impl Drop for Container {
 }
 
 pub(super) fn fault(error: DockerError) -> Fault {
-    Fault(format!("Docker: {}", one_line(&root_cause(&error), 300)))
+    Fault::new(format!("Docker: {}", one_line(&root_cause(&error), 300)))
 }

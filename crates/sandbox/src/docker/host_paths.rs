@@ -35,7 +35,7 @@ impl HostPaths {
             .filter_map(|(inside, outside)| Some((outside, path.strip_prefix(inside).ok()?)));
         let nearest = holders.min_by_key(|(_, rest)| rest.components().count());
         nearest.map(|(outside, rest)| outside.join(rest)).ok_or_else(|| {
-            Fault(
+            Fault::new(
                 "the engine cannot see this container's files; put NIGHTMEND_HOME on a volume"
                     .to_owned(),
             )

@@ -16,7 +16,7 @@ use bollard::models::{
     ContainerCreateBody, HostConfig, HostConfigLogConfig, Mount, MountType, ResourcesUlimits,
 };
 use nightmend_config::settings::{DockerSettings, MB, SandboxSettings};
-use nightmend_core::stage::{DISK_FULL, Fault};
+use nightmend_core::stage::Fault;
 use nightmend_core::text::root_cause;
 use tokio::task::JoinHandle;
 
@@ -101,7 +101,7 @@ impl Docker {
             area,
         };
         sandbox.try_out().await.map_err(|fault| {
-            if fault.0.contains(DISK_FULL) { fault.into() } else { Unavailable::Docker(fault.0) }
+            if fault.is_disk_full { fault.into() } else { Unavailable::Docker(fault.message) }
         })?;
         Ok(sandbox)
     }
@@ -111,7 +111,7 @@ impl Docker {
         let output = self.run(&workspace, &Command::default().shell("echo > proof")).await?;
         match workspace.read("proof") {
             Some(_) => Ok(()),
-            None => Err(Fault(format!(
+            None => Err(Fault::new(format!(
                 "a container cannot write to its workspace ({}); rootless and user-remapped engines are not supported",
                 nightmend_core::text::one_line(&output.text, 200)
             ))),
@@ -120,7 +120,7 @@ impl Docker {
 
     async fn inspect(&self, name: &str) -> Result<Image, Fault> {
         let image = self.client.inspect_image(name).await.map_err(|error| match error {
-            DockerError::DockerResponseServerError { status_code: 404, .. } => Fault(format!(
+            DockerError::DockerResponseServerError { status_code: 404, .. } => Fault::new(format!(
                 "the engine has no image `{name}`; pull it, or build images/sandbox.Dockerfile under that name"
             )),
             other => container::fault(other),

@@ -129,9 +129,9 @@ impl Gateway {
             .build()
             .map_err(Fault::new)?;
         for one in &registries {
-            one.credential
-                .token()
-                .map_err(|fault| Fault(format!("the private registry {}: {fault}", one.prefix)))?;
+            one.credential.token().map_err(|fault| {
+                Fault::new(format!("the private registry {}: {fault}", one.prefix))
+            })?;
         }
         Ok(Self { registries, authority: Authority::new().map_err(Fault::new)?, client })
     }

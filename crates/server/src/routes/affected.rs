@@ -65,7 +65,7 @@ async fn list_affected(
             }
             _ if !items.is_empty() => {}
             Ok(None) => return Err(unknown(&query.name, "none that nightmend holds has this id")),
-            Err(fault) => return Err(unknown(&query.name, &fault.0)),
+            Err(fault) => return Err(unknown(&query.name, &fault.message)),
         }
     }
     Ok(Json(Affected { items: items.into_iter().collect(), unchecked }))

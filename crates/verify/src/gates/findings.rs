@@ -124,9 +124,17 @@ pub(crate) fn resolved(
     }
     let touched =
         base.scan.findings.iter().filter(|finding| changed.contains(&finding.path.as_str()));
+    // One that the patch has only moved or hidden says more than one that it has left alone.
+    let stays = |finding: &Finding| {
+        candidate.scan.findings.iter().any(|other| match finding.package {
+            Some(_) => other.same_flaw_and_file(finding),
+            None => other.fingerprint == finding.fingerprint,
+        })
+    };
     let hint = touched
-        .filter_map(|finding| objection(finding, base, candidate))
-        .min_by_key(|why| why.ends_with("still there"));
+        .filter_map(|finding| Some((finding, objection(finding, base, candidate)?)))
+        .min_by_key(|(finding, _)| stays(finding))
+        .map(|(_, why)| why);
     gate.failed(format!(
         "no finding is gone: {}",
         hint.as_deref().unwrap_or("to prove another kind of fix, name a test with --test")

@@ -1,0 +1,67 @@
+//! Why a job stopped, and whether it is tried again.
+
+use nightmend_core::job::{Lane, Stop};
+use nightmend_core::stage::Fault;
+use nightmend_forge::ForgeError;
+use nightmend_git::GitError;
+use nightmend_sandbox::Unavailable;
+use nightmend_store::StoreError;
+use nightmend_verify::VerifyError;
+
+#[derive(Debug, thiserror::Error)]
+pub enum JobError {
+    #[error(transparent)]
+    Git(#[from] GitError),
+    #[error(transparent)]
+    Forge(#[from] ForgeError),
+    #[error(transparent)]
+    Verify(#[from] VerifyError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Sandbox(#[from] Unavailable),
+    #[error(transparent)]
+    Fault(#[from] Fault),
+    #[error("{0}")]
+    Invalid(String),
+    #[error("the job must wait")]
+    Stop(Stop),
+}
+
+impl JobError {
+    /// Whether trying again would not help.
+    pub(crate) fn is_hopeless(&self) -> bool {
+        match self {
+            Self::Git(error) => !matches!(error, GitError::Unreachable { .. } | GitError::Fault(_)),
+            Self::Forge(error) => {
+                !matches!(error, ForgeError::Unreachable(_) | ForgeError::RateLimited(_))
+            }
+            Self::Verify(VerifyError::Invalid(_)) | Self::Invalid(_) => true,
+            Self::Store(error) => {
+                matches!(error, StoreError::NotFound { .. } | StoreError::BrokenSeal(_))
+            }
+            _ => false,
+        }
+    }
+
+    pub fn is_disk_full(&self) -> bool {
+        match self {
+            Self::Git(GitError::Fault(fault))
+            | Self::Verify(VerifyError::Fault(fault))
+            | Self::Sandbox(Unavailable::Fault(fault))
+            | Self::Fault(fault) => fault.is_disk_full,
+            other => matches!(other, Self::Store(StoreError::DiskFull)),
+        }
+    }
+
+    pub(crate) fn into_stop(self, lane: Lane) -> Stop {
+        // A person who is waiting would rather hear of a full disk at once.
+        let fails = self.is_hopeless() || (lane == Lane::Interactive && self.is_disk_full());
+        match self {
+            Self::Stop(stop) => stop,
+            Self::Forge(ForgeError::RateLimited(wait)) => Stop::Snooze(wait),
+            error if fails => Stop::Fail(error.to_string()),
+            error => Stop::Retry(error.to_string()),
+        }
+    }
+}
