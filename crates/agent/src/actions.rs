@@ -1,6 +1,5 @@
 //! The calls that change the draft or the state. They run one at a time, in order.
 
-use std::sync::Arc;
 use std::time::Instant;
 
 use nightmend_core::files::Files;
@@ -9,11 +8,11 @@ use nightmend_core::job::Supervisor;
 use nightmend_core::repair::Account;
 use nightmend_core::text::{count, first_few, one_line};
 
+use crate::answer::{Answer, Refusal, ToolOutput};
 use crate::draft::{Draft, Texts};
-use crate::examiner::{Examiner, runs_code};
 use crate::record::About;
 use crate::state::{Check, Snapshot, State};
-use crate::tools::{Answer, Outlines, Refusal, Said};
+use crate::validator::{Validator, runs_code};
 use crate::{Result, Task, review};
 
 pub(crate) enum Action {
@@ -38,7 +37,7 @@ pub(crate) enum Action {
     Validate(Option<Check>, Option<Vec<String>>),
     Diff {
         context_lines: u32,
-        most_characters: usize,
+        max_characters: usize,
     },
     Rollback,
     Submit {
@@ -54,13 +53,13 @@ pub(crate) enum Action {
     },
 }
 
-pub(crate) struct Workshop<'a> {
+/// The draft, and all that the model's actions change or need.
+pub(crate) struct Session<'a> {
     pub task: &'a Task<'a>,
     pub supervisor: &'a dyn Supervisor,
     pub draft: Draft<'a>,
-    pub examiner: Examiner<'a>,
+    pub validator: Validator<'a>,
     pub state: State,
-    pub outlines: Arc<Outlines>,
     /// Since when the time has not been added to the state's.
     pub clock: Instant,
     /// The tool at work, until watchers have heard that it is done.
@@ -77,7 +76,7 @@ macro_rules! or_refuse {
     };
 }
 
-impl Workshop<'_> {
+impl Session<'_> {
     pub fn count_time(&mut self) {
         self.state.seconds +=
             std::mem::replace(&mut self.clock, Instant::now()).elapsed().as_secs_f64();
@@ -116,10 +115,10 @@ impl Workshop<'_> {
             }
             Action::Shell { script, seconds } => {
                 let (text, failure) = self
-                    .examiner
+                    .validator
                     .shell(&self.draft, &self.state.changed_files, &script, seconds)
                     .await?;
-                Ok(failure.map_or(Ok(Said::new(&text)), |failure| {
+                Ok(failure.map_or(Ok(ToolOutput::new(&text)), |failure| {
                     Err(Refusal::new(
                         "command_failed",
                         format!("the command failed\n{text}\n[{failure}]"),
@@ -127,18 +126,21 @@ impl Workshop<'_> {
                 }))
             }
             Action::Validate(check, tests) => self.validate(check, tests).await,
-            Action::Diff { context_lines, most_characters } => {
+            Action::Diff { context_lines, max_characters } => {
                 self.state.breaker.reset();
                 let diff = self.draft.diff(context_lines)?.text;
                 let shown = if diff.is_empty() { "Nothing has changed." } else { &diff };
-                Ok(Ok(Said { about: About::Diff, ..Said::cut(shown, most_characters) }))
+                Ok(Ok(ToolOutput { about: About::Diff, ..ToolOutput::cut(shown, max_characters) }))
             }
             Action::Rollback => {
                 let undone = self.state.changed_files.clone();
                 self.draft.restore("")?;
                 self.state.draft.tests.clear();
                 self.revise(String::new(), Vec::new());
-                Ok(Ok(Said { about: About::Edit(undone), ..Said::new("Every change is undone.") }))
+                Ok(Ok(ToolOutput {
+                    about: About::Edit(undone),
+                    ..ToolOutput::new("Every change is undone.")
+                }))
             }
             Action::Submit { account, changed_files } => {
                 self.submit(account, Some(changed_files)).await
@@ -149,7 +151,7 @@ impl Workshop<'_> {
             ))),
             Action::Reopen(reason) => {
                 self.state.reopen(one_line(&reason, 500));
-                Ok(Ok(Said::new(
+                Ok(Ok(ToolOutput::new(
                     "The repair is open again. Its changes are kept, and must be validated again.",
                 )))
             }
@@ -217,7 +219,7 @@ impl Workshop<'_> {
             first_few(&proposed.paths, 5),
             self.state.revision
         );
-        Ok(Ok(Said { about: About::Edit(proposed.paths), ..Said::new(&text) }))
+        Ok(Ok(ToolOutput { about: About::Edit(proposed.paths), ..ToolOutput::new(&text) }))
     }
 
     /// One run of the gates answers for all three checks, so asking for each in turn costs no more.
@@ -230,12 +232,12 @@ impl Workshop<'_> {
         if self.state.changed_files.is_empty() && self.task.upgrade.is_none() {
             let text = format!(
                 "Nothing has changed yet. This is how the project stands:\n\n{}",
-                self.examiner.base_log().await?
+                self.validator.base_log().await?
             );
-            return Ok(Ok(Said { about, ..Said::new(&text) }));
+            return Ok(Ok(ToolOutput { about, ..ToolOutput::new(&text) }));
         }
         let tests = tests.unwrap_or_else(|| self.state.draft.tests.clone());
-        let checked = self.examiner.check(&self.draft, &tests).await?;
+        let checked = self.validator.check(&self.draft, &tests).await?;
         let speaks_for = |check: Check, gate: &Gate| match check {
             Check::Targeted => gate.name == GateName::Targeted || !runs_code(gate),
             Check::Regression => gate.name == GateName::Regression || !runs_code(gate),
@@ -268,7 +270,7 @@ impl Workshop<'_> {
             checks.iter().any(|check| speaks_for(*check, gate))
                 && (only.is_none() || runs_code(gate) || gate.outcome == Outcome::Failed)
         };
-        let mut text = self.examiner.tell(&self.draft, &checked, wanted).await?;
+        let mut text = self.validator.describe(&self.draft, &checked, wanted).await?;
         if checks.iter().any(|check| has_failed(*check)) {
             return Ok(Err(Refusal { about, ..Refusal::new("validation_failed", text) }));
         } else if only.is_none() {
@@ -280,7 +282,7 @@ impl Workshop<'_> {
                 text += " To have it verified, reopen the repair and add a test that runs them.";
             }
         }
-        Ok(Ok(Said { about, ..Said::new(&text) }))
+        Ok(Ok(ToolOutput { about, ..ToolOutput::new(&text) }))
     }
 
     async fn submit(
@@ -306,17 +308,17 @@ impl Workshop<'_> {
                 return Ok(Err(Refusal::new("invalid_arguments", message)));
             }
         }
-        let checked = self.examiner.check(&self.draft, &self.state.draft.tests).await?;
+        let checked = self.validator.check(&self.draft, &self.state.draft.tests).await?;
         if checked.verdict == Verdict::Failed {
             let text = self
-                .examiner
-                .tell(&self.draft, &checked, |gate| gate.outcome == Outcome::Failed)
+                .validator
+                .describe(&self.draft, &checked, |gate| gate.outcome == Outcome::Failed)
                 .await?;
             self.state.validate(Check::Regression, false);
             return Ok(Err(Refusal::new("validation_failed", text)));
         }
         self.state.submitted = Some(account);
-        Ok(Ok(Said::new(&format!("Submitted for review, as {}.", checked.verdict))))
+        Ok(Ok(ToolOutput::new(&format!("Submitted for review, as {}.", checked.verdict))))
     }
 }
 

@@ -10,9 +10,9 @@ use nightmend_git::{GitError, Patch, Tree};
 use nightmend_verify::{Revision, Tools};
 
 use crate::Result;
+use crate::answer::Refusal;
 use crate::paths::{self, Editable};
 use crate::redacted::Secrets;
-use crate::tools::Refusal;
 
 const MAX_PATCH_BYTES: usize = 50_000;
 

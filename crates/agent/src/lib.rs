@@ -3,9 +3,9 @@
 //! The model works in a copy of the repository that has no secrets. The gates judge the real one.
 
 mod actions;
+mod answer;
 mod draft;
 pub mod eval;
-mod examiner;
 mod paths;
 mod projection;
 mod prompt;
@@ -15,6 +15,7 @@ mod review;
 mod run;
 mod state;
 mod tools;
+mod validator;
 
 use nightmend_core::candidate::Checked;
 use nightmend_core::finding::Finding;

@@ -8,7 +8,7 @@ use nightmend_core::paths;
 use nightmend_core::text::one_line;
 use nightmend_verify::{Revision, VerifyError, is_sensitive, is_test_path, protection};
 
-use crate::tools::Refusal;
+use crate::answer::Refusal;
 
 /// They can run code in a build, or choose its tests, and the `scope` gate cannot read them key by key.
 const BUILD_FILES: [&str; 8] = [

@@ -19,7 +19,7 @@ const WORTHWHILE: usize = 8_000;
 pub(crate) struct Projection {
     pub enabled: bool,
     /// Past this size, anything that is not protected goes.
-    pub most_characters: usize,
+    pub max_characters: usize,
     /// Results go as plain text, for a model with no tools.
     pub as_text: bool,
 }
@@ -118,11 +118,11 @@ impl Projection {
         }
         let saved = |batch: &[(usize, usize)]| batch.iter().map(|(_, size)| size).sum::<usize>();
         let saving = saved(&large) + cards;
-        let is_full = size + cards > self.most_characters && saving + saved(&small) >= WORTHWHILE;
+        let is_full = size + cards > self.max_characters && saving + saved(&small) >= WORTHWHILE;
         if stale.is_empty() && !is_full && saving < WORTHWHILE.max((size + cards) / 4) {
             return;
         }
-        if size - saved(&stale) - saved(&large) <= self.most_characters {
+        if size - saved(&stale) - saved(&large) <= self.max_characters {
             small.clear();
         }
         stale
@@ -173,7 +173,7 @@ mod tests {
     use crate::state::Check;
 
     const PROJECTION: Projection =
-        Projection { enabled: true, most_characters: 60_000, as_text: false };
+        Projection { enabled: true, max_characters: 60_000, as_text: false };
 
     fn record(results: impl IntoIterator<Item = (About, usize)>) -> Vec<Entry> {
         let (mut entries, mut epoch) = (Vec::new(), 0);

@@ -10,8 +10,8 @@ use nightmend_core::text::{one_line, printable};
 use nightmend_scan::syntax::Grammar;
 use serde_json::{Value, json};
 
+use crate::answer::Refusal;
 use crate::draft::Proposed;
-use crate::tools::Refusal;
 use crate::{AgentError, Result};
 
 const CONTEXT: usize = 3;

@@ -15,14 +15,15 @@ use nightmend_scan::mask;
 use nightmend_verify::{Verifier, apply_patch};
 use serde_json::json;
 
-use crate::actions::Workshop;
+use crate::actions::Session;
+use crate::answer::{Answer, Refusal};
 use crate::draft::Draft;
-use crate::examiner::Examiner;
 use crate::projection::Projection;
 use crate::prompt::Prompt;
 use crate::record::{About, Entry, Observation, Record, text_of};
 use crate::redacted::Secrets;
-use crate::tools::{Answer, Call, Kit, Refusal, View};
+use crate::tools::{Call, Outlines, Toolkit, View};
+use crate::validator::Validator;
 use crate::{Repaired, Result, Task};
 
 const WHOLE_FILE_ATTEMPTS: u32 = 3;
@@ -33,10 +34,11 @@ const CHUNK_INTERVAL: Duration = Duration::from_millis(500);
 
 struct Run<'a> {
     model: &'a Model,
-    kit: Kit,
+    toolkit: Toolkit,
     prompt: Prompt,
     record: Record<'a>,
-    shop: Workshop<'a>,
+    session: Session<'a>,
+    outlines: Arc<Outlines>,
     may_recover: bool,
 }
 
@@ -68,7 +70,7 @@ pub async fn repair(
         true => None,
         false => Some(Verifier::new(tools, &redacted_base).await?),
     };
-    let examiner = Examiner { tools, task, redacted, known: Default::default() };
+    let validator = Validator { tools, task, redacted, known: Default::default() };
     let mut draft = Draft::new(tools, base, &secrets, &start, redacted_start)?;
     let prompt = Prompt::write(task, &draft, model.context_tokens()).await;
     let (record, mut state) =
@@ -76,17 +78,24 @@ pub async fn repair(
     draft.restore(&state.draft.patch)?;
     state.read.extend(prompt.shown.iter().cloned());
     state.needs_targeted |= !task.required_tests().is_empty();
-    let shop = Workshop {
+    let session = Session {
         task,
         supervisor,
         draft,
-        examiner,
+        validator,
         state,
-        outlines: Arc::default(),
         clock: Instant::now(),
         open_call: None,
     };
-    let mut run = Run { model, kit: Kit::new(task), prompt, record, shop, may_recover: false };
+    let mut run = Run {
+        model,
+        toolkit: Toolkit::new(task),
+        prompt,
+        record,
+        session,
+        outlines: Arc::default(),
+        may_recover: false,
+    };
     let end = run.until_over().await?;
     run.conclude(end).await
 }
@@ -101,10 +110,10 @@ impl Run<'_> {
             self.add_notes().await?;
             match self.ask().await? {
                 Ok(reply) => {
-                    let thought = self.kit.thinking_event(&reply);
+                    let thought = self.toolkit.thinking_event(&reply);
                     self.append(Entry::Reply(reply)).await?;
                     if let Some(thought) = thought {
-                        self.shop.supervisor.emit(&thought).await?;
+                        self.session.supervisor.emit(&thought).await?;
                     }
                 }
                 Err(end) => return Ok(end),
@@ -113,29 +122,29 @@ impl Run<'_> {
     }
 
     fn end(&mut self) -> Option<End> {
-        let (limits, steps) = (&self.shop.examiner.tools.settings.agent, self.record.steps());
-        let is_whole_file = self.shop.task.tool_set == ToolSet::WholeFile;
-        let most_steps =
+        let (limits, steps) = (&self.session.validator.tools.settings.agent, self.record.steps());
+        let is_whole_file = self.session.task.tool_set == ToolSet::WholeFile;
+        let max_steps =
             if is_whole_file { WHOLE_FILE_ATTEMPTS.min(limits.steps) } else { limits.steps };
         let idle: Vec<&Reply> = self
             .record
             .replies()
             .rev()
-            .take_while(|reply| self.kit.calls(reply).is_empty())
+            .take_while(|reply| self.toolkit.calls(reply).is_empty())
             .collect();
         let explanation = idle
             .first()
             .filter(|reply| reply.ending == Ending::Finished)
             .map(|reply| text_of(reply));
         if let Some(text) =
-            explanation.filter(|text| self.shop.task.is_diagnosis() && !text.trim().is_empty())
+            explanation.filter(|text| self.session.task.is_diagnosis() && !text.trim().is_empty())
         {
-            self.shop.state.submitted = Some(Account {
+            self.session.state.submitted = Some(Account {
                 root_cause: printable(&head_and_tail(text.trim(), 5_000)),
                 ..Account::default()
             });
             Some((RepairOutcome::Diagnosed, "the model has given its diagnosis".to_owned()))
-        } else if self.shop.state.submitted.is_some() {
+        } else if self.session.state.submitted.is_some() {
             Some((RepairOutcome::Submitted, "the model submitted a repair".to_owned()))
         } else if idle.len() >= MAX_IDLE_REPLIES {
             Some((
@@ -145,8 +154,8 @@ impl Run<'_> {
                     one_line(&text_of(idle[0]), 300)
                 ),
             ))
-        } else if steps >= most_steps {
-            let setting = if most_steps == limits.steps { " (`agent.steps`)" } else { "" };
+        } else if steps >= max_steps {
+            let setting = if max_steps == limits.steps { " (`agent.steps`)" } else { "" };
             Some((
                 RepairOutcome::StepLimit,
                 format!("it reached the limit of {}{setting}", count(steps as usize, "step")),
@@ -158,20 +167,20 @@ impl Run<'_> {
 
     fn time_left(&self) -> Duration {
         let most =
-            Duration::from_secs(self.shop.examiner.tools.settings.agent.seconds.min(1 << 30));
+            Duration::from_secs(self.session.validator.tools.settings.agent.seconds.min(1 << 30));
         most.saturating_sub(
-            Duration::from_secs_f64(self.shop.state.seconds) + self.shop.clock.elapsed(),
+            Duration::from_secs_f64(self.session.state.seconds) + self.session.clock.elapsed(),
         )
     }
 
     fn out_of_time(&self) -> End {
-        let seconds = self.shop.examiner.tools.settings.agent.seconds;
+        let seconds = self.session.validator.tools.settings.agent.seconds;
         (RepairOutcome::TimeLimit, format!("it reached the limit of {seconds} s (`agent.seconds`)"))
     }
 
     async fn append(&mut self, entry: Entry) -> Result<()> {
-        self.shop.count_time();
-        Ok(self.record.append(entry, &self.shop.state).await?)
+        self.session.count_time();
+        Ok(self.record.append(entry, &self.session.state).await?)
     }
 
     /// Those of the last reply that have no result yet. Neighbouring reads run together.
@@ -180,23 +189,24 @@ impl Run<'_> {
             .record
             .replies()
             .next_back()
-            .map(|reply| self.kit.calls(reply))
+            .map(|reply| self.toolkit.calls(reply))
             .unwrap_or_default();
         let pending = calls.get(self.record.answered()..).unwrap_or_default();
-        let batches: Vec<_> =
-            pending.chunk_by(|a, b| self.kit.only_reads(a) && self.kit.only_reads(b)).collect();
+        let batches: Vec<_> = pending
+            .chunk_by(|a, b| self.toolkit.only_reads(a) && self.toolkit.only_reads(b))
+            .collect();
         for batch in batches.into_iter().flat_map(|batch| batch.chunks(MAX_AT_ONCE)) {
-            if self.shop.state.submitted.is_some() || self.time_left().is_zero() {
+            if self.session.state.submitted.is_some() || self.time_left().is_zero() {
                 break;
             }
-            let view = Arc::new(View::of(&self.shop));
+            let view = Arc::new(View::of(&self.session, &self.outlines));
             let (mut reads, mut answers) = (Vec::new(), Vec::new());
             for call in batch {
-                self.shop.supervisor.emit(&Kit::start_event(call)).await?;
-                self.shop.open_call = Some(one_line(&call.name, 60));
-                match self.kit.parse(call, &self.shop.state) {
+                self.session.supervisor.emit(&Toolkit::start_event(call)).await?;
+                self.session.open_call = Some(one_line(&call.name, 60));
+                match self.toolkit.parse(call, &self.session.state) {
                     Ok(Call::Act(action)) => {
-                        answers.push(self.shop.perform(action, self.record.entries.len()).await?)
+                        answers.push(self.session.perform(action, self.record.entries.len()).await?)
                     }
                     Ok(Call::Read(read)) => reads.push(view.clone().run(read)),
                     Err(refusal) => reads.push(view.clone().run(Box::new(|_| Err(refusal)))),
@@ -216,15 +226,16 @@ impl Run<'_> {
     }
 
     async fn observe(&mut self, call: &ToolCall, answer: Answer) -> Result<()> {
-        let (state, redaction) = (&mut self.shop.state, &self.shop.draft.secrets.redaction);
+        let (state, redaction) = (&mut self.session.state, &self.session.draft.secrets.redaction);
         let about =
             answer.as_ref().map_or_else(|refusal| refusal.about.clone(), |said| said.about.clone());
         if let About::Read(path, _) = &about {
             state.read.insert(path.clone());
             state.breaker.reset();
         }
-        let (text, card) = (redaction.hide(&self.kit.render(call, &answer)), self.kit.card(state));
-        let (event, epoch) = (Kit::complete_event(call, &answer, redaction), state.epoch);
+        let (text, card) =
+            (redaction.hide(&self.toolkit.render(call, &answer)), self.toolkit.card(state));
+        let (event, epoch) = (Toolkit::complete_event(call, &answer, redaction), state.epoch);
         let (call, tool) = (call.id.clone(), one_line(&call.name, 60));
         self.append(Entry::Result(Observation {
             call,
@@ -236,8 +247,8 @@ impl Run<'_> {
             card,
         }))
         .await?;
-        if self.shop.open_call.is_some() {
-            self.shop.supervisor.emit(&event).await?;
+        if self.session.open_call.is_some() {
+            self.session.supervisor.emit(&event).await?;
         }
         Ok(())
     }
@@ -249,18 +260,23 @@ impl Run<'_> {
                 Ending::Truncated => {
                     "Your reply was cut off at the output limit, so none of it was carried out. Take a smaller step."
                 }
-                _ if self.shop.task.is_diagnosis() => "Give your diagnosis.",
+                _ if self.session.task.is_diagnosis() => "Give your diagnosis.",
                 _ => {
                     "You made no call. Carry on with the tools; only `submit_repair` hands your work in."
                 }
             };
             self.append(Entry::Note(reminder.to_owned())).await?;
         }
-        for said in
-            self.shop.supervisor.guidance().await?.into_iter().skip(self.shop.state.guidance_taken)
+        for said in self
+            .session
+            .supervisor
+            .guidance()
+            .await?
+            .into_iter()
+            .skip(self.session.state.guidance_taken)
         {
-            self.shop.state.guidance_taken += 1;
-            let said = self.shop.draft.secrets.redaction.hide(&mask(&said));
+            self.session.state.guidance_taken += 1;
+            let said = self.session.draft.secrets.redaction.hide(&mask(&said));
             self.append(Entry::Note(format!("Guidance from the person who is watching: {said}")))
                 .await?;
         }
@@ -268,18 +284,18 @@ impl Run<'_> {
     }
 
     async fn ask(&mut self) -> Result<Result<Reply, End>> {
-        let (supervisor, window) = (self.shop.supervisor, self.model.context_tokens() as usize);
+        let (supervisor, window) = (self.session.supervisor, self.model.context_tokens() as usize);
         let projection = Projection {
-            enabled: self.shop.examiner.tools.settings.agent.projection,
-            most_characters: window.min(60_000),
-            as_text: self.shop.task.tool_set == ToolSet::WholeFile,
+            enabled: self.session.validator.tools.settings.agent.projection,
+            max_characters: window.min(60_000),
+            as_text: self.session.task.tool_set == ToolSet::WholeFile,
         };
         let messages = projection.messages(&self.prompt.opening, &self.record.entries);
         let request = Request {
             system: self.prompt.system.clone(),
             messages,
-            tools: self.kit.schemas(),
-            output: self.kit.output(),
+            tools: self.toolkit.schemas(),
+            output: self.toolkit.output(),
         };
         let unsent = Mutex::new(String::new());
         let gather =
@@ -321,7 +337,7 @@ impl Run<'_> {
 
     /// Offers what was submitted, or else the last revision that was verified. Never a half-made one.
     async fn conclude(self, (outcome, mut detail): End) -> Result<Repaired> {
-        let Workshop { task, mut draft, mut examiner, state, .. } = self.shop;
+        let Session { task, mut draft, mut validator, state, .. } = self.session;
         let offered = match outcome {
             RepairOutcome::Submitted => Some(&state.draft),
             RepairOutcome::Diagnosed => None,
@@ -330,12 +346,12 @@ impl Run<'_> {
         let checked = match offered {
             Some(snapshot) => {
                 draft.restore(&snapshot.patch)?;
-                Some(examiner.check(&draft, &snapshot.tests).await?)
+                Some(validator.check(&draft, &snapshot.tests).await?)
             }
-            None => examiner
+            None => validator
                 .recall(&draft, &state.draft.tests)?
                 .filter(|checked| checked.verdict == Verdict::Failed)
-                .map(|failed| examiner.without_real_output(&draft, failed)),
+                .map(|failed| validator.without_real_output(&draft, failed)),
         };
         if offered.is_some() && outcome != RepairOutcome::Submitted {
             detail += "; its last verified revision is offered";

@@ -22,10 +22,10 @@ const JSON: &str = "application/json";
 
 pub struct Client {
     project: ProjectId,
-    way: Way,
+    transport: Transport,
 }
 
-enum Way {
+enum Transport {
     Http { server: Url, token: String, client: reqwest::Client },
     InProcess(Router, Operator),
 }
@@ -51,7 +51,7 @@ impl Client {
     pub fn in_process(api: Api, actor: &str, project: &ProjectId) -> Self {
         Self {
             project: project.clone(),
-            way: Way::InProcess(api.router(), Operator(actor.to_owned())),
+            transport: Transport::InProcess(api.router(), Operator(actor.to_owned())),
         }
     }
 
@@ -72,7 +72,7 @@ impl Client {
             .connect_timeout(Duration::from_secs(15))
             .read_timeout(Duration::from_secs(120))
             .build()?;
-        Ok(Self { project: project.clone(), way: Way::Http { server, token, client } })
+        Ok(Self { project: project.clone(), transport: Transport::Http { server, token, client } })
     }
 
     /// A path lies within the project, unless it starts with a slash.
@@ -146,7 +146,7 @@ impl Client {
             Some(path) => format!("api/v1/{path}"),
             None => format!("api/v1/projects/{}/{path}", self.project),
         };
-        let (status, body) = self.way.exchange(method, &path, body).await?;
+        let (status, body) = self.transport.exchange(method, &path, body).await?;
         let foreign = || {
             anyhow!("the answer ({status}) is not nightmend's; check the address given to --server")
         };
@@ -158,7 +158,7 @@ impl Client {
     }
 }
 
-impl Way {
+impl Transport {
     async fn exchange(
         &self,
         method: Method,

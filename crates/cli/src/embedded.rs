@@ -73,7 +73,7 @@ async fn watch<'a>(
         engine.toolbox().await?;
     }
     engine.scanner(ScanPolicy::default()).await?;
-    let presence = Presence::announce(&invocation.home.join("workers"), store).await?;
+    let lock = WorkerLock::announce(&invocation.home.join("workers"), store).await?;
     let started = time::now();
     let mut watches = Vec::new();
     for (repository, job) in requests {
@@ -90,7 +90,7 @@ async fn watch<'a>(
     let options = WorkerOptions {
         drain: Duration::ZERO,
         repositories: Some(requests.iter().map(|(repository, _)| repository.id.clone()).collect()),
-        ..WorkerOptions::new(&presence.name, &invocation.settings.queue)
+        ..WorkerOptions::new(&lock.name, &invocation.settings.queue)
     };
     let (links, shutdown) = (Links::default(), invocation.interrupted.child_token());
     let mut listener = links.events.listen();
@@ -156,13 +156,13 @@ impl Watch<'_> {
 
 /// A locked file that says this worker is alive. The lock dies with the process, so the next
 /// command can take over its jobs at once, without waiting for their leases to run out.
-struct Presence {
+struct WorkerLock {
     name: String,
     path: PathBuf,
     _lock: File,
 }
 
-impl Presence {
+impl WorkerLock {
     async fn announce(folder: &Path, store: &Store) -> Result<Self> {
         let fault = |error| Fault::io(format!("write to {}", folder.display()), &error);
         std::fs::create_dir_all(folder).map_err(fault)?;
@@ -183,7 +183,7 @@ impl Presence {
     }
 }
 
-impl Drop for Presence {
+impl Drop for WorkerLock {
     fn drop(&mut self) {
         let _ = std::fs::remove_file(&self.path);
     }

@@ -21,7 +21,6 @@ use tokio_util::sync::CancellationToken;
 
 use crate::arguments::{Command, Format, Global, Output};
 use crate::client::Client;
-use crate::output;
 
 pub const INTERRUPTED: &str =
     "interrupted; nothing is lost, and the same command carries on from here";
@@ -167,10 +166,9 @@ impl Invocation {
 
     /// The beginning of a command that reaches the same records as this one.
     pub fn program(&self) -> String {
-        let server =
-            self.server.iter().map(|server| format!(" --server {}", output::quoted(server)));
+        let server = self.server.iter().map(|server| format!(" --server {}", quoted(server)));
         let project = self.named_projects.first().map(|project| format!(" --project {project}"));
-        [output::program()].into_iter().chain(server).chain(project).collect()
+        [program()].into_iter().chain(server).chain(project).collect()
     }
 
     /// Whether no fleet stands behind the records, so that a command must run its own jobs.
@@ -277,4 +275,25 @@ fn load_settings(named: Option<&Path>, home: &Path) -> Result<Settings> {
     let variables = std::env::vars_os()
         .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
     Ok(Settings::load(&text, variables)?)
+}
+
+/// How to call this very binary, so that a suggested command can be pasted as it is.
+fn program() -> String {
+    let Ok(own) = std::env::current_exe() else { return "nightmend".to_owned() };
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    let first = std::env::split_paths(&path)
+        .find_map(|folder| folder.join("nightmend").canonicalize().ok());
+    if first.as_ref() == Some(&own) {
+        return "nightmend".to_owned();
+    }
+    let nearby = std::env::current_dir()
+        .ok()
+        .and_then(|here| own.strip_prefix(here).ok().map(Path::to_owned));
+    quoted(&nearby.filter(|path| path.components().count() > 1).unwrap_or(own).to_string_lossy())
+}
+
+/// As one word for a shell.
+pub fn quoted(word: &str) -> String {
+    let plain = word.chars().all(|c| c.is_alphanumeric() || "/._-:@+~".contains(c));
+    if plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

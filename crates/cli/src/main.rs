@@ -4,6 +4,7 @@ mod arguments;
 mod client;
 mod commands;
 mod embedded;
+mod exit;
 mod input;
 mod invocation;
 mod output;
@@ -17,17 +18,8 @@ use nightmend_core::text::one_line;
 
 use arguments::{CampaignCommand, Cli, Command, Output};
 use commands::roles::{Roles, play};
+use exit::Exit;
 use invocation::Invocation;
-
-/// The exit codes that scripts rely on.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Exit {
-    Done = 0,
-    /// A finding at or above `--fail-on`, or a patch that is not verified.
-    Found = 1,
-    Error = 2,
-    Incomplete = 3,
-}
 
 fn main() -> ExitCode {
     nightmend_sandbox::helper::run_if_asked();
@@ -161,5 +153,43 @@ async fn dispatch(invocation: &Invocation, command: Command) -> anyhow::Result<E
         Command::Worker { listen, work } => {
             play(invocation, Roles { worker: Some(work), ..Roles::default() }, listen).await
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    fn accepts(line: &str) -> bool {
+        Cli::try_parse_from(["nightmend"].into_iter().chain(line.split(' ')))
+            .is_ok_and(|cli| check_format(cli.global.format, &cli.command).is_ok())
+    }
+
+    #[test]
+    fn the_commands_are_well_formed() {
+        Cli::command().debug_assert();
+    }
+
+    #[test]
+    fn each_format_goes_with_the_commands_that_write_it() {
+        for line in [
+            "scan . --format SARIF",
+            "run . --format md",
+            "report --format csv",
+            "list --format json",
+        ] {
+            assert!(accepts(line), "{line}");
+        }
+        for line in ["scan . --format csv", "report --format sbom", "list --format md", "scan"] {
+            assert!(!accepts(line), "{line}");
+        }
+    }
+
+    #[test]
+    fn a_suggested_command_can_be_pasted_into_a_shell() {
+        assert_eq!(invocation::quoted("https://host/a.git"), "https://host/a.git");
+        assert_eq!(invocation::quoted("it's $HOME"), r"'it'\''s $HOME'");
     }
 }

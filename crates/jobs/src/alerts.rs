@@ -8,7 +8,7 @@ use nightmend_forge::{ForgeError, alert_kinds};
 use nightmend_queue::JobContext;
 use nightmend_store::{Pulled, Store, StoreError};
 
-use crate::remote::Line;
+use crate::remote::ForgeSession;
 use crate::{Engine, JobError, Result};
 
 /// The name under which a kind of alert is stored.
@@ -34,11 +34,17 @@ pub(crate) async fn pull(
 ) -> Result<()> {
     for kind in Vec::from_iter(alert_kinds()) {
         let asking = async {
-            let line = Line::open(engine, context, &repository.target.location).await?;
-            line.heed(
-                line.place.forge.alerts(&line.place.repository, kind).await.map_err(JobError::from),
-            )
-            .await
+            let session = ForgeSession::open(engine, context, &repository.target.location).await?;
+            session
+                .snooze_if_limited(
+                    session
+                        .place
+                        .forge
+                        .alerts(&session.place.repository, kind)
+                        .await
+                        .map_err(JobError::from),
+                )
+                .await
         };
         let said = |cause: &dyn ToString| {
             format!("the forge's {kind} alerts are unavailable: {}", cause.to_string())

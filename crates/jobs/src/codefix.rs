@@ -19,8 +19,8 @@ use serde_json::json;
 
 use crate::planner::{History, repair_job, repair_key};
 use crate::repair::findings;
-use crate::run::{ALREADY_APPROVED, Run, claims_of, sealed};
-use crate::{Engine, JobError, Outlook, Result};
+use crate::run::{ALREADY_APPROVED, CodefixJob, claims_of, sealed};
+use crate::{Engine, JobError, Ranker, Result};
 
 const PATCH_WAIT_MILLIS: i64 = 60_000;
 
@@ -29,14 +29,20 @@ pub(crate) async fn codefix(
     context: &JobContext,
     work: Codefix,
 ) -> Result<Finished> {
-    let job = Run::begin(engine, context).await?;
+    let job = CodefixJob::begin(engine, context).await?;
     match work {
         Codefix::Upgrade { base, lockfile, remediations, attempt, retry } => {
-            job.mend(Maker::Upgrade, &base, Attempt::new(lockfile, attempt, remediations), retry)
-                .await
+            job.fix_slot(
+                Maker::Upgrade,
+                &base,
+                Attempt::new(lockfile, attempt, remediations),
+                retry,
+            )
+            .await
         }
         Codefix::Codemod { base, slot, remediations, attempt, retry } => {
-            job.mend(Maker::Codemod, &base, Attempt::new(slot, attempt, remediations), retry).await
+            job.fix_slot(Maker::Codemod, &base, Attempt::new(slot, attempt, remediations), retry)
+                .await
         }
         Codefix::Repair(request) => job.repair(&request).await,
         Codefix::Patch { patch, findings, tests } => {
@@ -47,9 +53,9 @@ pub(crate) async fn codefix(
     }
 }
 
-impl Run<'_> {
+impl CodefixJob<'_> {
     /// Makes a slot's upgrades or codemods.
-    async fn mend(
+    async fn fix_slot(
         &self,
         maker: Maker,
         base: &Base,
@@ -98,8 +104,9 @@ impl Run<'_> {
             Maker::Upgrade => (upgrade::fix(&verifier, &attempt.slot, &remediations).await?, None),
             _ => {
                 let mended = codemod::fix(&verifier, &remediations).await?;
-                let beside = self.beside(base, &attempt, mended.unreached, &remediations).await?;
-                (mended.main, Some(beside))
+                let unreached =
+                    self.unreached(base, &attempt, mended.unreached, &remediations).await?;
+                (mended.main, Some(unreached))
             }
         };
         if outcome.is_provisional {
@@ -171,8 +178,8 @@ impl Run<'_> {
         Ok(due.iter().map(|one| repair_job(repository, one, false, job.lane)).collect())
     }
 
-    /// A codemod's fixes that no test runs, in the slot beside `attempt`'s.
-    async fn beside(
+    /// A codemod's fixes that no test runs, in the slot unreached `attempt`'s.
+    async fn unreached(
         &self,
         base: &Base,
         attempt: &Attempt,
@@ -206,7 +213,7 @@ impl Run<'_> {
             });
         };
         let (base, checked, scan) = self.check_on_head(&patch, claims).await?;
-        let remediations = Outlook::default().rank(&self.engine.settings, &self.repository, &scan);
+        let remediations = Ranker::default().rank(&self.engine.settings, &self.repository, &scan);
         let answered = remediations.iter().filter(|remediation| {
             remediation.findings.iter().any(|f| checked.findings.contains(f))
         });

@@ -5,7 +5,7 @@ use nightmend_core::source::Source;
 use nightmend_queue::JobContext;
 use nightmend_store::{Finished, Sighting};
 
-use crate::remote::Line;
+use crate::remote::ForgeSession;
 use crate::{Engine, JobError, Result};
 
 pub(crate) async fn discover(
@@ -20,14 +20,18 @@ pub(crate) async fn discover(
         .ok_or_else(|| JobError::Invalid(format!("{} is no longer followed", request.source)))?;
     let any_repository = format!("{}/any", source.url);
     engine.require_configured_host(&any_repository)?;
-    let line = Line::open(engine, context, &any_repository).await?;
-    let sightings = line.heed(look(engine, &line, &source).await).await?;
+    let session = ForgeSession::open(engine, context, &any_repository).await?;
+    let sightings = session.snooze_if_limited(list(engine, &session, &source).await).await?;
     Ok(store.complete_discovery(lease, job, &source.url, &sightings).await?)
 }
 
-async fn look(engine: &Engine, line: &Line<'_>, source: &Source) -> Result<Vec<Sighting>> {
-    let (forge, mut sightings) = (&line.place.forge, Vec::new());
-    let mut remotes = forge.repositories(&line.place.owner).await?;
+async fn list(
+    engine: &Engine,
+    session: &ForgeSession<'_>,
+    source: &Source,
+) -> Result<Vec<Sighting>> {
+    let (forge, mut sightings) = (&session.place.forge, Vec::new());
+    let mut remotes = forge.repositories(&session.place.owner).await?;
     // A repository that is made while the pages are read pushes another onto two of them.
     remotes.sort_by_key(|remote| remote.id);
     remotes.dedup_by_key(|remote| remote.id);

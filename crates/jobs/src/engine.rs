@@ -21,7 +21,7 @@ use nightmend_scan::{Inspector, Kinds, Outside, Scanner};
 use nightmend_store::Store;
 use tokio::sync::OnceCell;
 
-use crate::advisories::SharedAdvisories;
+use crate::shared_advisories::SharedAdvisories;
 use crate::{JobError, Result};
 
 const WAIT_FOR_ADVISORIES: Duration = Duration::from_secs(5);

@@ -65,3 +65,21 @@ impl JobError {
         }
     }
 }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_fault_is_retried_unless_a_person_waits_on_a_full_disk() {
+        let fails = |error: JobError, lane| matches!(error.into_stop(lane), Stop::Fail(_));
+        assert!(fails(JobError::Invalid("no".to_owned()), Lane::Batch));
+        assert!(!fails(Fault::disk_full().into(), Lane::Batch));
+        assert!(fails(
+            VerifyError::from(GitError::from(Fault::disk_full())).into(),
+            Lane::Interactive
+        ));
+        assert!(fails(Fault::from(StoreError::DiskFull).into(), Lane::Interactive));
+        // A repository's own output may say the same words.
+        assert!(!fails(Fault::new(Fault::disk_full()).into(), Lane::Interactive));
+    }
+}

@@ -20,12 +20,12 @@ pub enum Applied {
 }
 
 /// A candidate's folder, which no other `approve` or `rollback` can write to while this lives.
-pub struct Turn {
+pub struct FolderWriter {
     lock: FolderLock,
     undo: Undo,
 }
 
-impl Turn {
+impl FolderWriter {
     /// `None` while another process has its turn.
     pub fn try_take(
         home: &Path,
@@ -60,7 +60,7 @@ pub async fn check_untouched(
 
 /// Writes an approved patch, all of it or none.
 pub async fn apply(
-    turn: &Turn,
+    turn: &FolderWriter,
     engine: &Engine,
     store: &Store,
     repository: &Repository,
@@ -106,7 +106,7 @@ pub async fn apply(
 
 /// Puts back every byte that the apply changed.
 pub async fn roll_back(
-    turn: Turn,
+    turn: FolderWriter,
     store: &Store,
     candidate: &Candidate,
     decision: &Approval,

@@ -43,17 +43,17 @@ pub(crate) async fn share(
         .into_iter()
         .map(|finding| Sighted { finding, repository: None });
     let known = store.known_repositories(project).await?;
-    let (ties, mut shares, mut own) =
-        (Ties::new(&known, policy), BTreeMap::<_, Vec<Finding>>::new(), Vec::new());
+    let (matcher, mut shares, mut own) =
+        (RepositoryMatcher::new(&known, policy), BTreeMap::<_, Vec<Finding>>::new(), Vec::new());
     for location in policy.hosts.values() {
-        match ties.at(location) {
+        match matcher.at(location) {
             // Even with no findings, it must hear that a collection failed.
             Some(repository) => _ = shares.entry(repository.id.clone()).or_default(),
             None => problems.push(Problem::unchecked("", format!("`hosts` names {location}, which was never added or run, so its findings stay here"))),
         }
     }
     for Sighted { mut finding, repository } in graph::findings(&all).into_iter().chain(uploaded) {
-        match (ties.of(&finding, repository.as_deref()), repository) {
+        match (matcher.of(&finding, repository.as_deref()), repository) {
             (Some(tied), _) => shares.entry(tied.id.clone()).or_default().push(finding),
             (None, name) => {
                 finding.path = name.into_iter().chain([finding.path]).collect::<Vec<_>>().join("/");
@@ -138,7 +138,7 @@ async fn collect_all(
     Ok((collected, problems))
 }
 
-struct Ties<'a> {
+struct RepositoryMatcher<'a> {
     policy: &'a Policy,
     by_location: HashMap<String, &'a Repository>,
     /// By the last part of the location.
@@ -149,7 +149,7 @@ fn plain(location: &str) -> String {
     location.trim_end_matches('/').trim_end_matches(".git").to_lowercase()
 }
 
-impl<'a> Ties<'a> {
+impl<'a> RepositoryMatcher<'a> {
     fn new(known: &'a [Repository], policy: &'a Policy) -> Self {
         let mut by_name = HashMap::<_, Vec<_>>::new();
         known.iter().for_each(|one| by_name.entry(plain(one.short_name())).or_default().push(one));

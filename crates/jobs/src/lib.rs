@@ -3,7 +3,6 @@
 mod advisories;
 mod alerts;
 mod analysis;
-mod asked;
 mod campaign;
 mod codefix;
 mod discover;
@@ -15,17 +14,19 @@ pub mod folders;
 mod graph;
 mod handler;
 mod planner;
+mod project_settings;
 mod publish;
 mod ranking;
 mod remote;
 mod repair;
 mod run;
+mod scan;
+mod shared_advisories;
+mod single_fix;
 mod supervisor;
-mod tailoring;
 pub mod test_plan;
 mod triage;
 mod undo;
-mod unstored;
 
 use nightmend_core::stage::Fault;
 use nightmend_git::GitError;
@@ -36,9 +37,9 @@ pub use engine::Engine;
 pub use error::JobError;
 pub use exposure::Lookup;
 pub use handler::register;
-pub use ranking::Outlook;
+pub use ranking::Ranker;
+pub use scan::{ScanOptions, map_repository, place_imported, scan_without_storing};
 pub use undo::take_stored_files;
-pub use unstored::{ScanOptions, map_repository, place_imported, scan_without_storing};
 
 pub const READERS: nightmend_core::import::Readers = nightmend_core::import::Readers {
     report: nightmend_scan::read_report,

@@ -258,3 +258,54 @@ pub(crate) fn repair_key(
     let file = file.filter(|_| !remediation.own_findings().is_empty());
     key([json!([remediation.findings, remediation.upgrade, file, settings.model.name]).to_string()])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ranking::tests::{flaw, ranked};
+    use RemediationStatus::{CodeReview, NoFix, Pending};
+
+    /// Most urgent first, each with the job that last tried it.
+    fn work(progress: &[(RemediationStatus, &str)]) -> Vec<Remediation> {
+        let one = |(rank, (status, job)): (usize, &(RemediationStatus, &str))| {
+            let mut one = ranked(vec![flaw(&format!("{rank}.py"))]).remove(0);
+            one.priority = rank as u32;
+            (one.progress.status, one.progress.agent_session_id) = (*status, (*job).to_owned());
+            one
+        };
+        progress.iter().enumerate().map(one).collect()
+    }
+
+    fn admitted(work: &[Remediation], places: usize) -> Vec<usize> {
+        let admitted = admit(work.iter().rev().collect(), places);
+        (0..work.len()).filter(|index| admitted.contains(&work[*index].id)).collect()
+    }
+
+    #[test]
+    fn the_most_urgent_get_the_places_and_fixes_on_offer_take_none() {
+        let work = work(&[(Pending, ""), (CodeReview, "1"), (Pending, ""), (Pending, "")]);
+        assert_eq!(admitted(&work, 2), [0, 1, 2]);
+        assert_eq!(admitted(&work, 0), [1]);
+    }
+
+    #[test]
+    fn what_has_failed_goes_last_and_the_oldest_failure_first() {
+        let work = work(&[(NoFix, "2"), (NoFix, "1"), (Pending, "")]);
+        assert_eq!(admitted(&work, 1), [2]);
+        assert_eq!(admitted(&work, 2), [1, 2]);
+    }
+
+    #[test]
+    fn a_repair_is_paid_for_once_unless_its_inputs_change_or_a_person_asks() {
+        let mut one = work(&[(NoFix, "1")]).remove(0);
+        let slot = RepairRequest::slot_of(&one.id);
+        let attempts = vec![Attempt::new(slot.clone(), "key".to_owned(), Vec::new())];
+        let done = History { under_way: Vec::new(), attempts };
+        assert!(!done.needs_repair(&one, "key", false));
+        assert!(done.needs_repair(&one, "other", false) && done.needs_repair(&one, "key", true));
+        let running = History { under_way: vec![slot], attempts: Vec::new() };
+        assert!(!running.needs_repair(&one, "other", true));
+        one.progress.refused = true;
+        assert!(!done.needs_repair(&one, "other", false));
+    }
+}

@@ -18,12 +18,12 @@ use nightmend_triage::Basis;
 
 /// What a project adds to a ranking.
 #[derive(Default)]
-pub struct Outlook {
+pub struct Ranker {
     pub policy: Policy,
     pub intel: Intel,
 }
 
-impl Outlook {
+impl Ranker {
     pub async fn of(store: &Store, project: &ProjectId) -> Result<Self, StoreError> {
         Ok(Self { policy: store.policy(project).await?, intel: store.intel(project).await? })
     }
@@ -126,5 +126,67 @@ fn fixer(remediation: &Remediation, first: &Finding, scan: &Scan, is_editable: b
             Fixer::Agent
         }
         None => Fixer::Person,
+    }
+}
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use nightmend_core::finding::Severity;
+    use nightmend_core::target::{Target, TargetKind};
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    const URL: &str = "https://git.example/acme/shop.git";
+
+    pub fn flaw(path: &str) -> Finding {
+        Finding::new(FindingKind::Code, "own-rule", path, "")
+    }
+
+    pub fn ranked(findings: Vec<Finding>) -> Vec<Remediation> {
+        rank(&Ranker::default(), &Scan { findings, ..Scan::default() })
+    }
+
+    fn rank(ranker: &Ranker, scan: &Scan) -> Vec<Remediation> {
+        let target = Target { kind: TargetKind::Url, location: URL.to_owned() };
+        let repository = Repository::new(&ProjectId::default(), target);
+        ranker.rank_at(&Settings::default(), &repository, scan, 0)
+    }
+
+    #[test]
+    fn each_remediation_goes_to_whoever_can_fix_it() {
+        assert_eq!(ranked(vec![flaw("app.py")])[0].fixer, Fixer::Agent);
+        let malware = Finding::new(FindingKind::Malware, "dropper", "app.py", "");
+        assert_eq!(ranked(vec![malware])[0].fixer, Fixer::Person);
+        let lockfile = "package-lock.json";
+        let finding = Finding {
+            package: from_value(json!({"ecosystem": "npm", "name": "a", "version": "1.0.0"}))
+                .unwrap(),
+            fixed_in: Some("1.0.1".to_owned()),
+            ..Finding::new(FindingKind::Dependency, "TEST-1", lockfile, "")
+        };
+        let mut scan = Scan { findings: vec![finding], ..Scan::default() };
+        let stuck = rank(&Ranker::default(), &scan).remove(0);
+        assert_eq!((stuck.fixer, stuck.progress.status), (Fixer::Person, RemediationStatus::NoFix));
+        scan.upgradable.extend([lockfile.to_owned()]);
+        assert_eq!(rank(&Ranker::default(), &scan)[0].fixer, Fixer::Upgrade);
+    }
+
+    #[test]
+    fn codeowners_comes_before_the_policys_team_and_the_policy_sets_the_deadline() {
+        let mut ranker = Ranker::default();
+        ranker.policy.owners.insert(URL.to_owned(), "platform".to_owned());
+        ranker.policy.due_days.insert(Severity::Medium, 3);
+        let file = ("CODEOWNERS".to_owned(), "/api/ @backend\n".to_owned());
+        for (path, owner) in [("api/a.py", "backend"), ("b.py", "platform")] {
+            let scan = Scan {
+                findings: vec![flaw(path)],
+                codeowners_files: [file.clone()].into(),
+                ..Scan::default()
+            };
+            let one = rank(&ranker, &scan).remove(0);
+            assert_eq!(one.owners.concat().trim_start_matches('@'), owner);
+            assert_eq!(one.due_at, Some(3 * DAY));
+        }
     }
 }

@@ -10,20 +10,21 @@ use nightmend_store::Turn;
 
 use crate::{Engine, JobError, Result};
 
-pub(crate) struct Line<'a> {
+pub(crate) struct ForgeSession<'a> {
     pub place: Connection,
     context: &'a JobContext,
     write_interval: Duration,
 }
 
-impl<'a> Line<'a> {
+impl<'a> ForgeSession<'a> {
     /// Snoozes while any worker's meeting with this credential's rate limit still holds.
     pub async fn open(engine: &Engine, context: &'a JobContext, url: &str) -> Result<Self> {
         let write_interval = Duration::from_millis(engine.settings.publish.write_interval_millis);
-        let line = Self { place: engine.forges.connect(url)?, context, write_interval };
-        line.hold(Duration::ZERO)
+        let session = Self { place: engine.forges.connect(url)?, context, write_interval };
+        session
+            .hold(Duration::ZERO)
             .await?
-            .map_or(Ok(line), |wait| Err(JobError::Stop(Stop::Snooze(wait))))
+            .map_or(Ok(session), |wait| Err(JobError::Stop(Stop::Snooze(wait))))
     }
 
     /// Returns what is left of an earlier hold, or else begins one of this length.
@@ -48,7 +49,7 @@ impl<'a> Line<'a> {
     }
 
     /// Turns a rate limit into a snooze, for this job and for every other on the same credential.
-    pub async fn heed<T>(&self, outcome: Result<T>) -> Result<T> {
+    pub async fn snooze_if_limited<T>(&self, outcome: Result<T>) -> Result<T> {
         let Err(JobError::Forge(limit @ ForgeError::RateLimited(wait))) = &outcome else {
             return outcome;
         };

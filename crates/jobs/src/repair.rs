@@ -21,15 +21,15 @@ use nightmend_verify::{Revision, Verifier, VerifyError};
 use serde_json::json;
 
 use crate::planner::repair_key;
-use crate::run::{ALREADY_APPROVED, Run, claims_of, sealed};
+use crate::run::{ALREADY_APPROVED, CodefixJob, claims_of, sealed};
 use crate::supervisor::JobSupervisor;
 use crate::{JobError, Result};
 
 const MAX_WAIT_MILLIS: Millis = 48 * 3_600 * 1_000;
 
-impl Run<'_> {
+impl CodefixJob<'_> {
     pub(crate) async fn repair(&self, request: &RepairRequest) -> Result<Finished> {
-        self.unless_cancelled(self.see_repair_through(request)).await
+        self.unless_cancelled(self.run_repair(request)).await
     }
 
     pub(crate) async fn unless_cancelled(
@@ -44,7 +44,7 @@ impl Run<'_> {
         }
     }
 
-    async fn see_repair_through(&self, request: &RepairRequest) -> Result<Finished> {
+    async fn run_repair(&self, request: &RepairRequest) -> Result<Finished> {
         let (JobContext { store, job, lease, .. }, settings) =
             (self.context, &self.engine.settings);
         if let Some(finished) = self.try_plain_code(request).await? {

@@ -33,7 +33,7 @@ pub(crate) fn sealed(mut candidate: Candidate) -> (Candidate, PackageFiles) {
     (candidate, package)
 }
 
-pub(crate) struct Run<'a> {
+pub(crate) struct CodefixJob<'a> {
     pub engine: &'a Engine,
     pub context: &'a JobContext,
     pub repository: Repository,
@@ -43,7 +43,7 @@ pub(crate) struct Run<'a> {
     toolbox: OnceLock<Arc<Toolbox>>,
 }
 
-impl<'a> Run<'a> {
+impl<'a> CodefixJob<'a> {
     pub async fn begin(engine: &'a Engine, context: &'a JobContext) -> Result<Self> {
         let repository = engine.admit(context).await?;
         let mirror = engine.mirror(&repository)?;

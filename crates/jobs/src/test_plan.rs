@@ -9,7 +9,7 @@ use nightmend_ecosystems::plan::{Plan, Way};
 use nightmend_ecosystems::{EnvError, Project, Toolbox, all_projects};
 use serde::Serialize;
 
-use crate::unstored::current_files;
+use crate::scan::current_files;
 use crate::{Engine, JobError, Result};
 
 #[derive(Serialize)]

@@ -21,7 +21,7 @@ use serde_json::json;
 
 use crate::exposure::objection;
 use crate::planner::Planner;
-use crate::{Engine, Outlook, Result, alerts, analysis, blocking, graph, stored_imports};
+use crate::{Engine, Ranker, Result, alerts, analysis, blocking, graph, stored_imports};
 
 pub(crate) async fn triage(
     engine: &Engine,
@@ -30,30 +30,30 @@ pub(crate) async fn triage(
 ) -> Result<Finished> {
     let (repository, store) = (engine.admit(context).await?, &context.store);
     let mut scanner = engine.scanner(store.scan_policy(&repository).await?).await?;
-    let (mut outlook, summary) =
-        (Outlook::of(store, &repository.project).await?, store.scan_summary(&repository).await?);
+    let (mut ranker, summary) =
+        (Ranker::of(store, &repository.project).await?, store.scan_summary(&repository).await?);
     let earlier = store.survey(&repository).await?.and_then(|stored| scanner.resume(&stored));
     let (base, survey) = if repository.target.kind == TargetKind::Graph {
-        scanner.imports = graph::share(engine, context, &repository, &outlook.policy).await?;
-        outlook.intel = store.intel(&repository.project).await?;
+        scanner.imports = graph::share(engine, context, &repository, &ranker.policy).await?;
+        ranker.intel = store.intel(&repository.project).await?;
         (Base { tree: "".into(), commit: None }, Arc::default())
     } else {
-        if outlook.policy.pull_alerts
+        if ranker.policy.pull_alerts
             && repository.target.kind == TargetKind::Url
             && !request.from_stored
         {
             alerts::pull(engine, context, &repository).await?;
         }
-        scanner.imports = stored_imports(store, &repository, &outlook.policy).await?;
+        scanner.imports = stored_imports(store, &repository, &ranker.policy).await?;
         match summary.as_ref().map(|summary| summary.base.clone()).zip(earlier.clone()) {
             Some(known) if request.from_stored && scanner.can_judge(&known.1) => known,
-            known => look(engine, context, &repository, &scanner, known).await?,
+            known => fetch_and_survey(engine, context, &repository, &scanner, known).await?,
         }
     };
     let scan = scanner.judge_once(&survey).await?;
     context.emit(&Event::triage_phase("correlating", &found(&scan), 70)).await?;
     withdraw_outdated(engine, store, &repository).await?;
-    let mut remediations = outlook.rank_at(&engine.settings, &repository, &scan, time::now());
+    let mut remediations = ranker.rank_at(&engine.settings, &repository, &scan, time::now());
     nightmend_triage::inherit(
         &mut remediations,
         &store.all_remediations(&repository).await?,
@@ -164,7 +164,7 @@ fn completion(scan: &Scan, remediations: &[Remediation], analysis: &Analysis) ->
 }
 
 /// The repository as it is now. Nothing is fetched or read if it is still as `known`.
-async fn look(
+async fn fetch_and_survey(
     engine: &Engine,
     context: &JobContext,
     repository: &Repository,

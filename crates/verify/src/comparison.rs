@@ -195,12 +195,12 @@ fn families(run: &TestRun) -> BTreeMap<String, Tally> {
 }
 
 #[cfg(test)]
-mod tests {
+pub(crate) mod tests {
     use super::*;
     use nightmend_ecosystems::results::Status;
 
     /// Each word is a test: `+` passed, `-` failed, `~` skipped, `!` a file that did not load.
-    fn run(words: &str) -> TestRun {
+    pub fn run(words: &str) -> TestRun {
         let exit = Exit::Code(i32::from(words.contains(['-', '!'])));
         let mut run = TestRun {
             tests: BTreeMap::new(),

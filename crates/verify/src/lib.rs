@@ -2,6 +2,7 @@
 
 mod baseline;
 mod claims;
+mod cleared;
 mod comparison;
 pub mod copies;
 mod gates;
@@ -17,7 +18,8 @@ use nightmend_git::GitError;
 
 pub use baseline::BaseProject;
 pub use claims::Claims;
-pub use gates::findings::{cleared, introduced};
+pub use cleared::cleared;
+pub use gates::findings::introduced;
 pub use gates::scope::{is_own_source, is_sensitive, is_test_path, protection};
 pub use patches::{apply_patch, reverse_patch};
 pub use revision::{Revision, Tools};

@@ -56,7 +56,7 @@ impl<'a> Verifier<'a> {
         let mut claimed = claimed.collect::<Result<Vec<_>>>()?;
         let candidate = tools.revision(&apply_patch(tools.mirror, &base.tree.id, patch)?).await?;
         if claimed.is_empty() && !claims.described {
-            claimed = gates::findings::cleared(base, &candidate);
+            claimed = crate::cleared(base, &candidate);
         }
         self.run_gates(None, &candidate, &claimed, claims, StopAt::ScopeFailure).await
     }

@@ -2,13 +2,15 @@
 //! task, results that are published whole and never edited, and an aggregate rebuilt from them.
 
 mod aggregate;
+mod protocol;
 mod results;
 mod suite;
 
 use std::path::Path;
 
 pub use aggregate::{Aggregate, TaskOutcome, TaskResult};
-pub use results::{Protocol, Results};
+pub use protocol::Protocol;
+pub use results::Results;
 pub use suite::{EvalTask, Suite};
 
 #[derive(Debug, thiserror::Error)]

@@ -4,44 +4,19 @@ use std::collections::BTreeMap;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
-use nightmend_config::settings::Settings;
 use nightmend_core::digest::sha256;
 use nightmend_core::event::StoredEvent;
-use nightmend_core::repair::ToolSet;
 use nightmend_core::text::one_line;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{Aggregate, EvalError, Result, Suite, TaskOutcome, TaskResult, failed, names};
+use super::{Aggregate, EvalError, Protocol, Result, TaskOutcome, TaskResult, failed, names};
 
 const PROTOCOL: &str = "protocol.json";
 const MANIFEST: &str = "manifest.json";
 const RESULT: &str = "result.json";
 const FOLDERS: [&str; 3] = ["leases", "tasks", "errata"];
-
-/// All that a result depends on.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Protocol {
-    pub version: String,
-    pub model: String,
-    pub tools: ToolSet,
-    settings: Value,
-    /// Each task's hash, by name.
-    pub(super) tasks: BTreeMap<String, String>,
-}
-
-impl Protocol {
-    pub fn new(suite: &Suite, settings: &Settings, tools: ToolSet, sandbox: &str) -> Self {
-        Self {
-            version: env!("CARGO_PKG_VERSION").to_owned(),
-            model: settings.model.name.clone().unwrap_or_default(),
-            tools,
-            settings: json!({"agent": settings.agent, "model": settings.model, "sandbox": sandbox}),
-            tasks: suite.tasks.iter().map(|task| (task.name.clone(), task.hash())).collect(),
-        }
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 struct Manifest {

@@ -6,7 +6,7 @@ use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::Refusal;
+use crate::answer::Refusal;
 
 pub(super) trait Arguments: DeserializeOwned + JsonSchema + Send + 'static {}
 

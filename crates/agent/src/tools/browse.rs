@@ -8,7 +8,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::arguments::{invalid, number, root};
-use super::{Answer, MAX_RESULT_LEN, Reads, Said, View};
+use super::{Reads, View};
+use crate::answer::{Answer, MAX_RESULT_LEN, ToolOutput};
 use crate::record::About;
 
 const MAX_LINE_LEN: usize = 2_000;
@@ -71,7 +72,7 @@ fn numbered(view: &View, given: &str, first: usize, most: usize) -> Answer {
     if last < total || shown.is_empty() {
         shown += &format!("[the file has {total} lines]");
     }
-    Ok(Said { about: About::Read(path, (first, last)), ..Said::new(&shown) })
+    Ok(ToolOutput { about: About::Read(path, (first, last)), ..ToolOutput::new(&shown) })
 }
 
 /// List one folder: its folders first, then its files.
@@ -90,7 +91,7 @@ impl Reads for ListDir {
             None => (true, below(&folder, path).unwrap_or(path).to_owned()),
         };
         let entries: BTreeSet<(bool, String)> = files.iter().map(entry).collect();
-        Ok(Said::new(&at_most(200, entries.into_iter().map(|(_, name)| name))))
+        Ok(ToolOutput::new(&at_most(200, entries.into_iter().map(|(_, name)| name))))
     }
 }
 
@@ -110,7 +111,7 @@ pub(super) struct ShowTree {
 
 impl Reads for ShowTree {
     fn run(self, view: &View) -> Answer {
-        Ok(Said::new(&tree_listing(
+        Ok(ToolOutput::new(&tree_listing(
             &*view.tree,
             &view.files(&self.path)?.0,
             self.depth,

@@ -4,9 +4,10 @@ use nightmend_core::text::one_line;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::Acts;
 use super::arguments::{invalid, number};
-use super::{Acts, Refusal};
 use crate::actions::Action;
+use crate::answer::Refusal;
 
 pub(crate) const MAX_WHOLE_FILES: usize = 4;
 
@@ -141,7 +142,7 @@ impl Acts for ShowDiff {
     fn action(self) -> Result<Action, Refusal> {
         Ok(Action::Diff {
             context_lines: self.context_lines as u32,
-            most_characters: self.max_chars,
+            max_characters: self.max_chars,
         })
     }
 }

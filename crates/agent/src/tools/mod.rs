@@ -22,10 +22,9 @@ pub(crate) use self::edit::MAX_WHOLE_FILES;
 pub(crate) use self::view::{Outlines, View};
 use crate::Task;
 use crate::actions::Action;
-use crate::record::{About, calls_of, text_of};
+use crate::answer::{Answer, Refusal};
+use crate::record::{calls_of, text_of};
 use crate::state::State;
-
-const MAX_RESULT_LEN: usize = 20_000;
 
 const FULL: &[Tool] = &[
     reader::<search::Glob>("github_glob"),
@@ -68,51 +67,11 @@ const ROLLBACK: &str = "rollback_changes";
 const SUBMIT: &str = "submit_repair";
 const REOPEN: &str = "reopen_repair";
 
-pub(crate) struct Said {
-    pub text: String,
-    pub about: About,
-}
-
-/// Why a call came to nothing, in FastFix's codes. It is for the model to put right.
-#[derive(Debug)]
-pub(crate) struct Refusal {
-    pub code: &'static str,
-    pub message: String,
-    pub about: About,
-}
-
-pub(crate) type Answer = Result<Said, Refusal>;
 pub(crate) type Reading = Box<dyn FnOnce(&View) -> Answer + Send>;
 
 pub(crate) enum Call {
     Read(Reading),
     Act(Action),
-}
-
-impl Said {
-    pub fn new(text: &str) -> Self {
-        Self::cut(text, MAX_RESULT_LEN)
-    }
-
-    pub fn cut(text: &str, most: usize) -> Self {
-        let kept = &text[..text.floor_char_boundary(most)];
-        let rest = if kept.len() < text.len() {
-            format!("\n[{} more characters; ask for less]", text.len() - kept.len())
-        } else {
-            String::new()
-        };
-        Self { text: format!("{}{rest}", kept.replace('\0', " ")), about: About::Other }
-    }
-}
-
-impl Refusal {
-    pub fn new(code: &'static str, message: impl Into<String>) -> Self {
-        Self {
-            code,
-            message: head_and_tail(&message.into().replace('\0', " "), MAX_RESULT_LEN / 2),
-            about: About::Other,
-        }
-    }
 }
 
 trait Reads: Arguments {
@@ -177,13 +136,13 @@ impl Tool {
 }
 
 /// The tools of one run.
-pub(crate) struct Kit {
+pub(crate) struct Toolkit {
     set: ToolSet,
     tools: Vec<&'static Tool>,
     is_diagnosis: bool,
 }
 
-impl Kit {
+impl Toolkit {
     pub fn new(task: &Task<'_>) -> Self {
         let all = match task.tool_set {
             ToolSet::Full => FULL,

@@ -14,7 +14,8 @@ use serde::Deserialize;
 
 use super::arguments::{invalid, number, root};
 use super::browse::at_most;
-use super::{Answer, Reads, Refusal, Said, View};
+use super::{Reads, View};
+use crate::answer::{Answer, Refusal, ToolOutput};
 
 const MAX_SEARCH: Duration = Duration::from_secs(30);
 const MAX_IN_A_FILE: usize = 1_000;
@@ -45,7 +46,7 @@ impl Reads for Glob {
             (glob("pattern", &self.pattern)?, view.files(&self.path)?);
         files.retain(|path| pattern.is_match(below(&folder, path).unwrap_or(path)));
         files.sort_by_key(|path| !view.changed.iter().any(|changed| changed == path));
-        Ok(Said::new(&at_most(500, files.into_iter().map(str::to_owned))))
+        Ok(ToolOutput::new(&at_most(500, files.into_iter().map(str::to_owned))))
     }
 }
 
@@ -109,7 +110,7 @@ impl Reads for Grep {
         for path in files {
             if lines.len() > self.head_limit || started.elapsed() > MAX_SEARCH {
                 lines.truncate(self.head_limit);
-                return Ok(Said::new(&format!(
+                return Ok(ToolOutput::new(&format!(
                     "{}\n[the search stopped early; narrow it]",
                     lines.join("\n")
                 )));
@@ -142,7 +143,7 @@ impl Reads for Grep {
                 }
             }
         }
-        Ok(Said::new(&at_most(self.head_limit, lines.into_iter())))
+        Ok(ToolOutput::new(&at_most(self.head_limit, lines.into_iter())))
     }
 }
 

@@ -12,7 +12,8 @@ use serde_json::json;
 
 use super::arguments::{number, root};
 use super::browse::at_most;
-use super::{Answer, Reads, Refusal, Said, View};
+use super::{Reads, View};
+use crate::answer::{Answer, Refusal, ToolOutput};
 
 const NOT_THE_PROJECTS_OWN: [&str; 11] = [
     "node_modules",
@@ -74,7 +75,7 @@ impl Reads for Symbols {
                 format!("{path} is in no language that can be parsed; read it instead"),
             )
         })?;
-        Ok(Said::new(&at_most(500, view.outline(&path)?.symbols.iter().map(described))))
+        Ok(ToolOutput::new(&at_most(500, view.outline(&path)?.symbols.iter().map(described))))
     }
 }
 
@@ -110,7 +111,7 @@ impl Reads for FindDefinition {
                 format!("{path}:{}: {}: {}", symbol.line, described(symbol), symbol.signature)
             }));
         }
-        Ok(Said::new(&at_most(50, lines.into_iter())))
+        Ok(ToolOutput::new(&at_most(50, lines.into_iter())))
     }
 }
 
@@ -138,7 +139,7 @@ impl Reads for FindReferences {
             };
             lines.extend(uses.map(|(_, line)| format!("{path}:{line}: {}", quote(*line))));
         }
-        Ok(Said::new(&at_most(100, lines.into_iter())))
+        Ok(ToolOutput::new(&at_most(100, lines.into_iter())))
     }
 }
 
@@ -180,7 +181,7 @@ impl Reads for RepoMap {
             outlines.iter().map(|(path, outline)| (*path, &**outline)).collect();
         let focus: Vec<String> = focused.iter().map(|(path, _)| path.clone()).collect();
         let map = repository_map(&outlines, &focus, self.max_tokens);
-        Ok(Said::new(if map.is_empty() { "No file defines a symbol." } else { &map }))
+        Ok(ToolOutput::new(if map.is_empty() { "No file defines a symbol." } else { &map }))
     }
 }
 
@@ -230,6 +231,6 @@ impl Reads for InspectRoutes {
                 lines.push(format!("{path}: {item}"));
             }
         }
-        Ok(Said::new(&at_most(self.max_routes, lines.into_iter())))
+        Ok(ToolOutput::new(&at_most(self.max_routes, lines.into_iter())))
     }
 }

@@ -5,9 +5,10 @@ use nightmend_core::text::one_line;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::Acts;
 use super::arguments::invalid;
-use super::{Acts, Refusal};
 use crate::actions::Action;
+use crate::answer::Refusal;
 use crate::state::Check;
 
 /// They only select among the results of a whole run, and never reach a command line.

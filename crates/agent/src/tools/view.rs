@@ -10,8 +10,9 @@ use nightmend_scan::Inspector;
 use nightmend_scan::syntax::Outline;
 use tokio::task::JoinHandle;
 
-use super::{Answer, Reading, Refusal};
-use crate::actions::Workshop;
+use super::Reading;
+use crate::actions::Session;
+use crate::answer::{Answer, Refusal};
 use crate::paths;
 
 /// By path and content, for the whole run.
@@ -26,13 +27,13 @@ pub(crate) struct View {
 }
 
 impl View {
-    pub fn of(shop: &Workshop<'_>) -> Self {
+    pub fn of(session: &Session<'_>, outlines: &Arc<Outlines>) -> Self {
         Self {
-            tree: Arc::clone(&shop.draft.tree),
-            inspector: Arc::clone(&shop.examiner.tools.scanner.inspector),
-            changed: shop.state.changed_files.clone(),
-            withheld: shop.draft.secrets.withheld.clone(),
-            outlines: Arc::clone(&shop.outlines),
+            tree: Arc::clone(&session.draft.tree),
+            inspector: Arc::clone(&session.validator.tools.scanner.inspector),
+            changed: session.state.changed_files.clone(),
+            withheld: session.draft.secrets.withheld.clone(),
+            outlines: Arc::clone(outlines),
         }
     }
 

@@ -11,7 +11,7 @@ use nightmend_core::job::{Codefix, Lane, NewJob};
 use nightmend_core::manifest::PATCH;
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::{first_few, one_line};
-use nightmend_jobs::folders::{self, Applied, Turn};
+use nightmend_jobs::folders::{self, Applied, FolderWriter};
 use nightmend_scan::Redaction;
 use nightmend_server::routes::candidates::{CandidateDetail, NewApproval};
 use nightmend_store::Store;
@@ -22,14 +22,14 @@ use crate::client::{Client, escaped};
 use crate::invocation::{EXPORTS, INTERRUPTED, Invocation, actor_name, private_folder};
 use crate::{Exit, arguments, embedded, output};
 
-struct Deciding {
+struct PendingDecision {
     client: Client,
     candidate: Candidate,
     target_kind: TargetKind,
     approval: Approval,
 }
 
-impl Deciding {
+impl PendingDecision {
     async fn begin(
         invocation: &Invocation,
         arguments: &arguments::Decision,
@@ -93,11 +93,16 @@ impl Deciding {
     }
 
     /// Waits until nobody else writes to its folder, and reads the candidate as it is by then.
-    async fn take_turn(&mut self, invocation: &Invocation) -> Result<(Turn, Store, Repository)> {
+    async fn take_turn(
+        &mut self,
+        invocation: &Invocation,
+    ) -> Result<(FolderWriter, Store, Repository)> {
         let (store, repository) = self.on_this_machine(invocation).await?;
         let mut notice = Some("waiting for another approve or rollback in this folder");
         loop {
-            if let Some(turn) = Turn::try_take(&invocation.home, &repository, &self.candidate)? {
+            if let Some(turn) =
+                FolderWriter::try_take(&invocation.home, &repository, &self.candidate)?
+            {
                 self.candidate =
                     store.candidate(&invocation.project, self.candidate.id.as_str()).await?;
                 return Ok((turn, store, repository));
@@ -115,7 +120,7 @@ pub async fn approve(
     unverified: bool,
     expected: Option<String>,
 ) -> Result<Exit> {
-    let mut deciding = Deciding::begin(invocation, arguments, Decision::Approve).await?;
+    let mut deciding = PendingDecision::begin(invocation, arguments, Decision::Approve).await?;
     deciding.approval.accept_unverifiable = unverified;
     if let Some(hash) = expected {
         deciding.approval.patch_sha256 = hash.to_ascii_lowercase();
@@ -157,7 +162,7 @@ pub async fn approve(
         );
         return output::outcome(invocation, &deciding.candidate, &message);
     }
-    let ((turn, store, repository), Deciding { candidate, approval, .. }) =
+    let ((turn, store, repository), PendingDecision { candidate, approval, .. }) =
         (deciding.take_turn(invocation).await?, deciding);
     candidate.state_after(&approval).with_context(refused)?;
     folders::check_untouched(&store, &repository, &candidate).await.with_context(refused)?;
@@ -174,7 +179,7 @@ pub async fn approve(
 
 async fn apply(
     invocation: &Invocation,
-    turn: &Turn,
+    turn: &FolderWriter,
     store: &Store,
     repository: &Repository,
     candidate: Candidate,
@@ -222,7 +227,7 @@ async fn apply(
 }
 
 pub async fn reject(invocation: &Invocation, arguments: &arguments::Decision) -> Result<Exit> {
-    let mut deciding = Deciding::begin(invocation, arguments, Decision::Reject).await?;
+    let mut deciding = PendingDecision::begin(invocation, arguments, Decision::Reject).await?;
     let was_published = deciding.candidate.state == CandidateState::Published;
     deciding.record().await?;
     let tries_again = deciding.candidate.repair.is_some()
@@ -255,12 +260,12 @@ pub async fn reject(invocation: &Invocation, arguments: &arguments::Decision) ->
 }
 
 pub async fn rollback(invocation: &Invocation, arguments: &arguments::Decision) -> Result<Exit> {
-    let mut deciding = Deciding::begin(invocation, arguments, Decision::Rollback).await?;
+    let mut deciding = PendingDecision::begin(invocation, arguments, Decision::Rollback).await?;
     if deciding.target_kind == TargetKind::Url {
         deciding.record().await?;
         return deciding.carry_out(invocation, "Approved a rollback of").await;
     }
-    let ((turn, store, _), Deciding { candidate, approval, .. }) =
+    let ((turn, store, _), PendingDecision { candidate, approval, .. }) =
         (deciding.take_turn(invocation).await?, deciding);
     let undone = folders::roll_back(turn, &store, &candidate, &approval).await;
     let undone = undone.with_context(|| format!("cannot roll back {}", candidate.id))?;

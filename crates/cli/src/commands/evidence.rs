@@ -9,7 +9,7 @@ use nightmend_server::routes::evidence::{Import, source_name};
 
 use crate::arguments::Format;
 use crate::client::escaped;
-use crate::invocation::{Invocation, actor_name};
+use crate::invocation::{Invocation, actor_name, quoted};
 use crate::output::flaws;
 use crate::{Exit, arguments, input, output};
 
@@ -39,7 +39,7 @@ pub async fn import(invocation: &Invocation, arguments: arguments::Import) -> Re
         (None, Some(target)) => format!(
             "To rank them with the repository's other findings: {} scan {}",
             invocation.program(),
-            output::quoted(target)
+            quoted(target)
         ),
         (None, None) => format!(
             "With no --repo they are kept as the project's infrastructure. To rank them: {} graph triage",

@@ -8,7 +8,7 @@ use nightmend_core::ids::JobId;
 use nightmend_core::job::{Job, JobState, Lane, NewJob};
 use nightmend_core::repair::{RepairOutcome, RepairReport, RepairRequest, Subject};
 use nightmend_core::target::Repository;
-use nightmend_jobs::Outlook;
+use nightmend_jobs::Ranker;
 use nightmend_store::{MAX_PAGE_SIZE, Paging, Store};
 
 use crate::arguments::{self, Format};
@@ -175,7 +175,7 @@ async fn report(
     };
     let scan = serde_json::from_value::<Option<Scan>>(result["report"].take())?.unwrap_or_default();
     let mut report = Report {
-        remediations: Outlook::default().rank(&invocation.settings, repository, &scan),
+        remediations: Ranker::default().rank(&invocation.settings, repository, &scan),
         ..Report::of_scan(given, scan)
     };
     let mut sections = Vec::new();

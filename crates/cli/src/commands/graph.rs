@@ -1,20 +1,17 @@
 //! `nightmend graph`
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use axum::http::Method;
 use nightmend_core::import::MAX_REPORT_MB;
-use nightmend_core::job::{Job, JobState, Lane, NewJob, Triage};
-use nightmend_core::target::Repository;
+use nightmend_core::job::Job;
 use nightmend_core::text::count;
 use nightmend_server::routes::evidence::{LoadedGraph, Rows};
-use nightmend_store::Store;
 
-use super::run::stored_report;
+use super::run::{stored_report, triage_graph};
 use crate::arguments::{GraphCommand, Reporting};
 use crate::client::escaped;
-use crate::embedded::{self, Ended};
 use crate::invocation::Invocation;
-use crate::output::report;
+use crate::output::results;
 use crate::{Exit, input, output};
 
 pub async fn graph(invocation: &Invocation, command: GraphCommand) -> Result<Exit> {
@@ -57,24 +54,12 @@ pub async fn graph(invocation: &Invocation, command: GraphCommand) -> Result<Exi
         );
     }
     let store = invocation.store().await?;
-    let (place, ended) = triage_here(invocation, &store).await?;
+    let (place, ended) = triage_graph(invocation, &store).await?;
     let reporting = Reporting { fail_on: None, packages: false, all: false };
-    report::print(
+    results::print(
         invocation,
         vec![stored_report(&store, &place.target.location, &place, &ended).await?],
         &reporting,
         false,
     )
-}
-
-pub async fn triage_here(invocation: &Invocation, store: &Store) -> Result<(Repository, Ended)> {
-    let place = store.add_graph(&invocation.project).await?;
-    let job =
-        NewJob { max_attempts: 1, ..NewJob::triage(&place, &Triage::default(), Lane::Interactive) };
-    let ended =
-        embedded::work(invocation, store, &invocation.engine()?, &[(&place, job)]).await?.remove(0);
-    if ended.first.state == JobState::Failed {
-        bail!("the graph could not be triaged: {}", ended.first.error.unwrap_or_default());
-    }
-    Ok((place, ended))
 }

@@ -1,6 +1,6 @@
 //! `nightmend run`
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use nightmend_core::candidate::CandidateState;
 use nightmend_core::finding::{Problem, Scan, ScanStatus};
 use nightmend_core::job::{JobState, Lane, NewJob, Payload, Publish, Triage};
@@ -11,7 +11,8 @@ use nightmend_store::Store;
 use super::publishing;
 use crate::embedded::{self, Ended};
 use crate::invocation::Invocation;
-use crate::output::report::{self, Report};
+use crate::output::report::Report;
+use crate::output::results;
 use crate::{Exit, arguments};
 
 pub async fn run(invocation: &Invocation, arguments: arguments::Run) -> Result<Exit> {
@@ -35,7 +36,7 @@ pub async fn run(invocation: &Invocation, arguments: arguments::Run) -> Result<E
             .await
             .is_ok();
     if has_graph && invocation.is_alone() {
-        super::graph::triage_here(invocation, &store).await?;
+        triage_graph(invocation, &store).await?;
     }
     let triage = Triage::retrying(arguments.retry);
     // A person is waiting, and can try an unreachable address again sooner than a backoff would.
@@ -70,7 +71,22 @@ pub async fn run(invocation: &Invocation, arguments: arguments::Run) -> Result<E
             _ => stored_report(&store, given, repository, &ended).await?,
         });
     }
-    report::print(invocation, reports, &arguments.reporting, true)
+    results::print(invocation, reports, &arguments.reporting, true)
+}
+
+pub(super) async fn triage_graph(
+    invocation: &Invocation,
+    store: &Store,
+) -> Result<(Repository, Ended)> {
+    let place = store.add_graph(&invocation.project).await?;
+    let job =
+        NewJob { max_attempts: 1, ..NewJob::triage(&place, &Triage::default(), Lane::Interactive) };
+    let ended =
+        embedded::work(invocation, store, &invocation.engine()?, &[(&place, job)]).await?.remove(0);
+    if ended.first.state == JobState::Failed {
+        bail!("the graph could not be triaged: {}", ended.first.error.unwrap_or_default());
+    }
+    Ok((place, ended))
 }
 
 pub(super) async fn stored_report(

@@ -2,13 +2,14 @@
 
 use anyhow::{Result, bail, ensure};
 use nightmend_config::policy::ScanPolicy;
-use nightmend_jobs::{Outlook, ScanOptions, scan_without_storing, stored_imports};
+use nightmend_jobs::{Ranker, ScanOptions, scan_without_storing, stored_imports};
 use nightmend_scan::Kinds;
 
 use crate::Exit;
 use crate::arguments::{self, Output, Scanner};
 use crate::invocation::Invocation;
-use crate::output::report::{self, Report};
+use crate::output::report::Report;
+use crate::output::results;
 
 pub async fn scan(invocation: &Invocation, arguments: arguments::Scan) -> Result<Exit> {
     let repositories = invocation.repositories(&arguments.targets)?;
@@ -37,27 +38,27 @@ pub async fn scan(invocation: &Invocation, arguments: arguments::Scan) -> Result
     let options = ScanOptions { use_cache: !arguments.no_cache, history: arguments.history };
     // Imported findings join only a scan of everything.
     let store = if arguments.only.is_empty() { invocation.existing_store().await? } else { None };
-    let (outlook, mut reports) = (
+    let (ranker, mut reports) = (
         match &store {
-            Some(store) => Outlook::of(store, &invocation.project).await?,
-            None => Outlook::default(),
+            Some(store) => Ranker::of(store, &invocation.project).await?,
+            None => Ranker::default(),
         },
         Vec::new(),
     );
     for (given, repository) in arguments.targets.iter().zip(&repositories) {
         let mut scanner = engine.scanner(scan_policy.clone()).await?;
         if let Some(store) = &store {
-            scanner.imports = stored_imports(store, repository, &outlook.policy).await?;
+            scanner.imports = stored_imports(store, repository, &ranker.policy).await?;
         }
         let scanned = scan_without_storing(&engine, scanner, repository, options).await;
         reports.push(match scanned {
             Ok(scan) => Report {
-                remediations: outlook.rank(&invocation.settings, repository, &scan),
+                remediations: ranker.rank(&invocation.settings, repository, &scan),
                 ..Report::of_scan(given, scan)
             },
             Err(error) if error.is_disk_full() => bail!(error),
             Err(error) => Report::failed(given, error),
         });
     }
-    report::print(invocation, reports, &arguments.reporting, false)
+    results::print(invocation, reports, &arguments.reporting, false)
 }

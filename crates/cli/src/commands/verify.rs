@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use nightmend_core::finding::Scan;
 use nightmend_core::gate::Verdict;
 use nightmend_core::job::{Codefix, Lane, NewJob};
-use nightmend_jobs::Outlook;
+use nightmend_jobs::Ranker;
 
 use crate::arguments::Format;
 use crate::invocation::Invocation;
@@ -40,7 +40,7 @@ pub async fn verify(invocation: &Invocation, arguments: arguments::Verify) -> Re
         _ => Exit::Found,
     };
     if invocation.format == Format::Json {
-        let remediations = Outlook::default().rank(&invocation.settings, &repository, &scan);
+        let remediations = Ranker::default().rank(&invocation.settings, &repository, &scan);
         let report = Report {
             remediations,
             candidates: vec![candidate],

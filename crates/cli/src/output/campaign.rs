@@ -58,7 +58,7 @@ pub fn preview(Preview { plan, repositories, owners, ceiling, warnings }: &Previ
 
 pub fn groups(groups: &[Group], campaign: &str, program: &str, full: bool) -> String {
     let command = |verb: &str, rest: &str| {
-        format!("{program} campaign {verb} {} {rest}", super::quoted(campaign))
+        format!("{program} campaign {verb} {} {rest}", crate::invocation::quoted(campaign))
     };
     let shown = |group: &Group| {
         let Group { id, kind, title, members, .. } = group;

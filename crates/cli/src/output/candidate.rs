@@ -6,8 +6,7 @@ use nightmend_core::gate::{Outcome, Verdict};
 use nightmend_core::repair::Account;
 use nightmend_core::text::{first_few, one_line};
 
-use super::findings::titled;
-use super::table::{Cell, table};
+use super::table::{Cell, table, titled};
 use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, paint, verdict_style};
 
 const MAX_DIFF_LINES: usize = 120;

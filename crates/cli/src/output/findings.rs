@@ -14,7 +14,7 @@ use nightmend_core::score::Signal;
 use nightmend_core::text::first_few;
 
 use super::report::Report;
-use super::table::{Cell, table};
+use super::table::{Cell, shortened, table, titled};
 use super::{BAD, BOLD, DIM, DOUBTFUL, paint, verdict_style};
 
 pub(super) const MAX_ROWS: usize = 25;
@@ -196,22 +196,4 @@ pub(super) fn severity_style(severity: Severity) -> Style {
         Severity::Medium => DOUBTFUL,
         Severity::Low | Severity::Info => Style::new(),
     }
-}
-
-pub(super) fn shortened(headers: &[&str], mut rows: Vec<Vec<Cell>>, most: usize) -> String {
-    let more = rows.len().saturating_sub(most);
-    rows.truncate(most);
-    match (rows.is_empty(), more) {
-        (true, _) => String::new(),
-        (_, 0) => table(headers, rows),
-        _ => format!(
-            "{}  {}\n",
-            table(headers, rows),
-            paint(format!("and {more} more; --all prints them"), DIM)
-        ),
-    }
-}
-
-pub(super) fn titled(title: &str, body: String) -> String {
-    if body.is_empty() { body } else { format!("{}\n{body}", paint(title, BOLD)) }
 }

@@ -8,11 +8,11 @@ use nightmend_core::text::one_line;
 
 use super::findings::{
     MAX_ASIDES, MAX_ROWS, by_fingerprint, is_flawed_package, result, score, severity_style,
-    shortened, titled,
 };
 use super::report::Report;
-use super::table::Cell;
-use super::{BAD, BOLD, DIM, paint, quoted};
+use super::table::{Cell, shortened, titled};
+use super::{BAD, BOLD, DIM, paint};
+use crate::invocation::quoted;
 
 /// Secrets, flawed code and malware, a row for each finding, in the order of their remediations.
 pub fn in_source(report: &Report, all: bool, fixing: bool) -> String {

@@ -7,10 +7,10 @@ pub mod flaws;
 pub mod remediation;
 pub mod repair;
 pub mod report;
+pub mod results;
 pub mod table;
 
 use std::io::{ErrorKind, Write};
-use std::path::Path;
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
@@ -139,25 +139,4 @@ fn say(invocation: &Invocation, message: &str, as_json: serde_json::Value) -> Re
         Format::Table => print(&format!("{}\n", printable(message)))?,
     }
     Ok(Exit::Done)
-}
-
-/// How to call this very binary, so that a suggested command can be pasted as it is.
-pub fn program() -> String {
-    let Ok(own) = std::env::current_exe() else { return "nightmend".to_owned() };
-    let path = std::env::var_os("PATH").unwrap_or_default();
-    let first = std::env::split_paths(&path)
-        .find_map(|folder| folder.join("nightmend").canonicalize().ok());
-    if first.as_ref() == Some(&own) {
-        return "nightmend".to_owned();
-    }
-    let nearby = std::env::current_dir()
-        .ok()
-        .and_then(|here| own.strip_prefix(here).ok().map(Path::to_owned));
-    quoted(&nearby.filter(|path| path.components().count() > 1).unwrap_or(own).to_string_lossy())
-}
-
-/// As one word for a shell.
-pub fn quoted(word: &str) -> String {
-    let plain = word.chars().all(|c| c.is_alphanumeric() || "/._-:@+~".contains(c));
-    if plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

@@ -6,8 +6,8 @@ use nightmend_core::text::{first_few, one_line};
 use nightmend_core::time;
 use nightmend_server::routes::remediations::RemediationDetail;
 
-use super::findings::{severity_style, titled};
-use super::table::{Cell, table};
+use super::findings::severity_style;
+use super::table::{Cell, table, titled};
 use super::{BAD, BOLD, DIM, paint};
 
 fn status(remediation: &Remediation) -> String {

@@ -4,7 +4,7 @@ use nightmend_core::event::{Event, EventKind};
 use nightmend_core::repair::{RepairOutcome, RepairReport};
 use serde_json::Value;
 
-use super::findings::titled;
+use super::table::titled;
 use super::{BAD, BOLD, DIM, GOOD, candidate, paint, progress};
 
 /// Shows whatever of a job's event a person would want to see.

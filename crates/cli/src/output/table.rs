@@ -4,7 +4,7 @@ use anstyle::Style;
 use nightmend_core::text::one_line;
 use unicode_width::UnicodeWidthStr;
 
-use super::{DIM, paint};
+use super::{BOLD, DIM, paint};
 
 pub struct Cell(String, Style);
 
@@ -36,4 +36,38 @@ pub fn table(headers: &[&str], mut rows: Vec<Vec<Cell>>) -> String {
         text.push('\n');
     }
     text
+}
+
+pub(super) fn shortened(headers: &[&str], mut rows: Vec<Vec<Cell>>, max_rows: usize) -> String {
+    let more = rows.len().saturating_sub(max_rows);
+    rows.truncate(max_rows);
+    match (rows.is_empty(), more) {
+        (true, _) => String::new(),
+        (_, 0) => table(headers, rows),
+        _ => format!(
+            "{}  {}\n",
+            table(headers, rows),
+            paint(format!("and {more} more; --all prints them"), DIM)
+        ),
+    }
+}
+
+pub(super) fn titled(title: &str, body: String) -> String {
+    if body.is_empty() { body } else { format!("{}\n{body}", paint(title, BOLD)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn columns_line_up_on_a_terminal_and_the_rest_is_counted() {
+        let rows = [["日本", "x"], ["a", "y"], ["b", ""], ["c", "z"]];
+        let text = shortened(&["N", "V"], rows.map(|row| row.map(Cell::plain).into()).into(), 3);
+        assert_eq!(
+            anstream::adapter::strip_str(&text).to_string(),
+            "  N     V\n  日本  x\n  a     y\n  b\n  and 1 more; --all prints them\n"
+        );
+        assert!(!table(&[], vec![vec![Cell::plain("\u{1b}[2J")]]).contains('\u{1b}'));
+    }
 }

@@ -30,7 +30,13 @@ impl Telemetry {
         let exporter = role.map(Exporter::from_variables).transpose()?.flatten().map(Arc::new);
         let spans = (exporter.is_some() || format == LogFormat::Json).then(|| {
             let ours = Targets::new().with_target("nightmend", Level::DEBUG);
-            spans::Recorder(exporter.clone()).with_filter(ours).boxed()
+            let exporter = exporter.clone();
+            let send = move |name, span| {
+                if let Some(exporter) = &exporter {
+                    exporter.send(name, span);
+                }
+            };
+            spans::Recorder(send).with_filter(ours).boxed()
         });
         // PostgreSQL's notices say only that the tables exist.
         let levels = Targets::new()

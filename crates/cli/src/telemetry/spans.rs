@@ -1,7 +1,6 @@
 //! Keeps each span's fields and its place in a trace. A span with a `traceparent` field is a child of
 //! what that names; one with `begins` is itself what that names; any other is within its parent.
 
-use std::sync::Arc;
 use std::time::SystemTime;
 
 use nightmend_core::trace::TraceParent;
@@ -10,8 +9,6 @@ use tracing::field::{Field, Visit};
 use tracing::span::{Attributes, Id, Record};
 use tracing_subscriber::layer::Context;
 use tracing_subscriber::{Layer, Registry};
-
-use super::export::Exporter;
 
 #[derive(Default)]
 pub(super) struct Fields(pub Map<String, Value>);
@@ -71,9 +68,10 @@ impl Span {
     }
 }
 
-pub(super) struct Recorder(pub Option<Arc<Exporter>>);
+/// Gives each span, once it has closed, to its function.
+pub(super) struct Recorder<F>(pub F);
 
-impl Layer<Registry> for Recorder {
+impl<F: Fn(&'static str, Span) + 'static> Layer<Registry> for Recorder<F> {
     fn on_new_span(&self, attributes: &Attributes<'_>, id: &Id, context: Context<'_, Registry>) {
         let Some(own) = context.span(id) else { return };
         let (trace, parent) = (own.parent())
@@ -102,10 +100,10 @@ impl Layer<Registry> for Recorder {
     }
 
     fn on_close(&self, id: Id, context: Context<'_, Registry>) {
-        if let (Some(exporter), Some(own)) = (&self.0, context.span(&id))
+        if let Some(own) = context.span(&id)
             && let Some(span) = own.extensions_mut().remove::<Span>()
         {
-            exporter.send(own.name(), span);
+            self.0(own.name(), span);
         }
     }
 }

@@ -18,11 +18,11 @@ use nightmend_verify::{Claims, StopAt, Verifier};
 
 use crate::Result;
 use crate::repair::findings;
-use crate::run::{Run, sealed};
+use crate::run::{CodefixJob, sealed};
 
 /// One repository's part, on its head.
 struct Work<'a> {
-    run: &'a Run<'a>,
+    run: &'a CodefixJob<'a>,
     verifier: &'a Verifier<'a>,
     campaign: &'a Campaign,
     claimed: Vec<&'a Finding>,
@@ -51,7 +51,7 @@ impl From<(Maker, Outcome)> for Made {
     }
 }
 
-impl Run<'_> {
+impl CodefixJob<'_> {
     pub(crate) async fn prepare(&self, assignment: &Assignment) -> Result<Finished> {
         let JobContext { store, lease, job, .. } = self.context;
         let campaign = store.campaign(&job.project, &assignment.campaign).await?;

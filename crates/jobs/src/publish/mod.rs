@@ -20,7 +20,7 @@ use nightmend_git::{GitError, Mirror};
 use nightmend_queue::JobContext;
 use nightmend_store::{Finished, PublishRecord};
 
-use crate::remote::Line;
+use crate::remote::ForgeSession;
 use crate::{Engine, JobError, Result, blocking};
 
 pub(crate) async fn publish(
@@ -47,7 +47,7 @@ pub(crate) async fn publish(
         };
         return Ok(store.complete_publish(lease, idle).await?);
     }
-    let line = Line::open(engine, context, &repository.target.location).await?;
+    let line = ForgeSession::open(engine, context, &repository.target.location).await?;
     let run = async {
         let mut remote = line.place.forge.repository(&line.place.repository).await?;
         if let Some(branch) = engine.settings.git.branch_of(&repository.target.location) {
@@ -75,13 +75,13 @@ pub(crate) async fn publish(
         publisher.offer_all().await?;
         publisher.finish().await
     };
-    line.heed(run.await).await
+    line.snooze_if_limited(run.await).await
 }
 
 struct Publisher<'a> {
     engine: &'a Engine,
     context: &'a JobContext,
-    line: &'a Line<'a>,
+    line: &'a ForgeSession<'a>,
     repository: Repository,
     remote: RemoteRepository,
     policy: Policy,

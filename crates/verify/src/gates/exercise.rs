@@ -236,3 +236,33 @@ pub(crate) fn weigh(regression: &mut Gate, exercised: Exercised, moves: &[Move],
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use Exercised::{No, Partly, Unknown, Yes};
+    use nightmend_core::gate::GateName;
+    use serde_json::{from_value, json};
+
+    use super::*;
+
+    #[test]
+    fn passing_tests_vouch_only_for_what_they_reach() {
+        let weighed = |exercised, moves: &[Move], has_code| {
+            let mut gate = GateName::Regression.passed("ok");
+            weigh(&mut gate, exercised, moves, has_code);
+            format!("{}: {}", gate.outcome, gate.detail)
+        };
+        let moves = [("fix", true), ("other", false)].map(|(package, clears)| {
+            from_value(json!({"package": package, "from": [], "to": [], "clears": clears, "major": false, "exercised": No})).unwrap()
+        });
+        let unreached = |why| format!("unverifiable: no test reaches the change: {why}; ok");
+        assert_eq!(weighed(Partly, &[], true), "passed: ok");
+        assert!(weighed(Unknown, &[], true).starts_with("passed: ok; whether they reach"));
+        assert_eq!(weighed(No, &[], true), unreached("none runs the changed lines"));
+        assert_eq!(weighed(No, &moves, false), unreached("none loads fix"));
+        assert_eq!(
+            [together(Yes, No), together(No, No), together(Yes, Unknown)],
+            [Partly, No, Unknown]
+        );
+    }
+}

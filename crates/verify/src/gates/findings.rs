@@ -1,101 +1,15 @@
 //! `resolved` and `no_new_findings`.
 
-use std::collections::HashSet;
-
 use nightmend_core::files::Files;
 use nightmend_core::finding::{Finding, FindingKind, Hides, Problem, ProblemKind, Scan};
 use nightmend_core::gate::{Gate, GateName};
 use nightmend_core::paths;
 use nightmend_core::text::{count, first_few};
-
-use nightmend_scan::Language;
 use nightmend_scan::places::{self, Place};
 
 use super::scope::Change;
 use crate::Revision;
-
-/// The base's findings that the candidate really lacks.
-pub fn cleared<'a>(base: &'a Revision, candidate: &Revision) -> Vec<&'a Finding> {
-    let staying: HashSet<_> =
-        candidate.scan.findings.iter().map(|finding| &finding.fingerprint).collect();
-    // Looked up first, since most findings stay and an objection to each would be slow.
-    let gone = base.scan.findings.iter().filter(|one| !staying.contains(&one.fingerprint));
-    gone.filter(|finding| objection(finding, base, candidate).is_none()).collect()
-}
-
-/// Why a base's finding cannot be called gone, if it cannot.
-pub(crate) fn objection(
-    finding: &Finding,
-    base: &Revision,
-    candidate: &Revision,
-) -> Option<String> {
-    let (old, new) = (&base.scan, &candidate.scan);
-    if let Some(scanner) = finding.scanner.as_ref().filter(|scanner| !new.outside.contains(scanner))
-    {
-        return Some(format!(
-            "{scanner} gave no result, so {} may still be there",
-            finding.label()
-        ));
-    }
-    let Some(name) = finding.package_name() else { return objection_in_source(finding, old, new) };
-    let mut same_flaw = new.findings.iter().filter(|other| other.same_flaw(finding));
-    let mut here = same_flaw.clone().filter(|other| other.path == finding.path);
-    if let Some(still) = here.next().filter(|_| !is_one_copy_fixed(finding, old, new)) {
-        return Some(format!("{} is still there", still.label()));
-    }
-    if let Some(moved) =
-        same_flaw.find(|other| !old.findings.iter().any(|known| known.same_flaw_and_file(other)))
-    {
-        return Some(format!("{} has only moved to {}", finding.label(), moved.path));
-    }
-    if new.has_unpinned(finding)
-        || new.unpinned.iter().any(|one| one.name == name && !old.unpinned.contains(one))
-    {
-        return Some(format!("{name} is no longer pinned, which fixes nothing"));
-    }
-    let is_about_it = |problem: &Problem| matches!(problem.hides, Hides::Package(_));
-    let mut hiding = new.problems.iter().filter(|problem| problem.could_hide(finding));
-    hiding.find(|problem| is_about_it(problem) || !old.problems.contains(problem)).map(describe)
-}
-
-/// Whether a copy of the package has reached a safe version, while the others stayed where they were.
-fn is_one_copy_fixed(finding: &Finding, old: &Scan, new: &Scan) -> bool {
-    let [before, after] = [old, new].map(|scan| {
-        Vec::from_iter(scan.findings.iter().filter(|other| other.same_flaw_and_file(finding)))
-    });
-    let stayed = |copy: &&Finding| {
-        copy.fingerprint != finding.fingerprint
-            && before.iter().any(|old| old.package == copy.package)
-    };
-    let mut copies = new.packages.iter().filter(|locked| {
-        locked.path == finding.path && Some(&*locked.package.name) == finding.package_name()
-    });
-    after.iter().all(stayed)
-        && copies
-            .any(|locked| after.iter().all(|copy| copy.package.as_ref() != Some(&locked.package)))
-}
-
-/// A flaw that is reworded or moved has another fingerprint, so no new one of its rule may appear.
-fn objection_in_source(finding: &Finding, old: &Scan, new: &Scan) -> Option<String> {
-    let mut same_flaw = new.findings.iter().filter(|other| other.same_flaw(finding));
-    if let Some(still) = same_flaw.clone().find(|other| other.fingerprint == finding.fingerprint) {
-        return Some(format!("{} is still there", still.label()));
-    }
-    if let Some(moved) = same_flaw
-        .find(|other| !old.findings.iter().any(|known| known.fingerprint == other.fingerprint))
-    {
-        return Some(format!("{} has only moved to {}", finding.label(), moved.place()));
-    }
-    let could_hide_it = |problem: &&Problem| {
-        !problem.path.is_empty()
-            && (problem.path == finding.path || Language::of_file(&problem.path, b"").is_some())
-    };
-    new.problems
-        .iter()
-        .filter(could_hide_it)
-        .find(|problem| !old.problems.contains(problem))
-        .map(describe)
-}
+use crate::cleared::{describe, objection};
 
 /// `evasions` are the ways in which claimed findings went without being fixed.
 pub(crate) fn resolved(
@@ -107,7 +21,7 @@ pub(crate) fn resolved(
     let changed: &[&str] = &files.iter().map(|file| file.path.as_str()).collect::<Vec<_>>();
     let objections: Vec<String> = claimed
         .iter()
-        .filter_map(|finding| objection(finding, base, candidate))
+        .filter_map(|finding| objection(finding, &base.scan, &candidate.scan))
         .chain(evasions)
         .collect();
     if !objections.is_empty() {
@@ -132,7 +46,7 @@ pub(crate) fn resolved(
         })
     };
     let hint = touched
-        .filter_map(|finding| Some((finding, objection(finding, base, candidate)?)))
+        .filter_map(|finding| Some((finding, objection(finding, &base.scan, &candidate.scan)?)))
         .min_by_key(|(finding, _)| stays(finding))
         .map(|(_, why)| why);
     gate.failed(format!(
@@ -215,8 +129,4 @@ fn unread<'a>(revision: &'a Revision, paths: &'a [&str]) -> impl Iterator<Item =
     revision.scan.problems.iter().filter(|problem| {
         problem.kind == ProblemKind::Unread && paths.contains(&problem.path.as_str())
     })
-}
-
-fn describe(problem: &Problem) -> String {
-    format!("{} {}", problem.path, problem.message)
 }

@@ -197,3 +197,66 @@ fn worst(gates: Vec<Gate>) -> Option<Gate> {
         all
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::comparison::tests::run;
+
+    /// The runs of the base and the candidate, then of each again. An empty one must not be needed.
+    async fn gate([base, now, base_again, again]: [&str; 4]) -> String {
+        let rerun = run(base_again);
+        let needed = |words: &str| assert!(!words.is_empty(), "a needless run");
+        let again = async {
+            needed(again);
+            Ok(Some(run(again)))
+        };
+        let rerun = async {
+            needed(base_again);
+            Ok(Some(&rerun))
+        };
+        let gate = compare(Some(&run(base)), Some(&run(now)), &[], again, rerun).await.unwrap();
+        format!("{}: {}", gate.outcome, gate.detail)
+    }
+
+    #[tokio::test]
+    async fn a_patch_is_blamed_only_for_what_fails_twice_and_passes_twice_on_the_base() {
+        let many = "+a ".repeat(9);
+        let (good, bad) = (&format!("{many} +b"), &format!("{many} -b"));
+        for (runs, expected) in [
+            ([good, good, "", ""], "passed: 10 tests passed in the sandbox"),
+            ([good, bad, good, bad], "failed: b fails"),
+            ([good, bad, "", good], "passed: 9 tests passed in the sandbox, 1 flaky"),
+            ([good, bad, bad, bad], "passed: 9 tests passed in the sandbox, 1 flaky"),
+            (
+                [bad, bad, "", ""],
+                "passed: 9 tests passed in the sandbox, 1 failing on the base too",
+            ),
+            (
+                [good, bad, "-a -b", bad],
+                "unverifiable: the base's tests do not give the same result twice",
+            ),
+        ] {
+            assert_eq!(gate(runs).await, expected, "{runs:?}");
+        }
+    }
+
+    #[tokio::test]
+    async fn an_unhealthy_base_can_fail_a_patch_but_not_pass_one() {
+        assert!(gate(["+a -b", "+a -b", "", ""]).await.starts_with("unverifiable: 1 of 2 tests"));
+        assert_eq!(gate(["+a -b", "-a -b", "+a -b", "-a -b"]).await, "failed: a fails");
+        assert_eq!(gate(["~a", "~a", "", ""]).await, "unverifiable: no test ran on the base");
+    }
+
+    #[test]
+    fn of_several_projects_the_worst_outcome_counts() {
+        let (passed, failed) = (REGRESSION.passed("a"), REGRESSION.failed("b"));
+        let unsure = REGRESSION.unverifiable("c");
+        let detail =
+            |gates: &[&Gate]| worst(gates.iter().copied().cloned().collect()).unwrap().detail;
+        assert_eq!(detail(&[&passed, &unsure, &failed]), "b");
+        assert_eq!(detail(&[&passed, &unsure]), "c");
+        assert_eq!(detail(&[&passed, &passed]), "a; a");
+        assert_eq!(combine(&Claims::default(), Vec::new())[1].outcome, Outcome::Unverifiable);
+    }
+}

@@ -78,3 +78,30 @@ pub(super) fn gate(claims: &Claims, projects: &[&NamedRuns]) -> Gate {
         ..gate
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use nightmend_core::gate::Outcome::{Failed, Passed, Unverifiable};
+
+    use super::*;
+    use crate::comparison::tests::run;
+
+    #[test]
+    fn a_named_test_must_fail_before_and_pass_after() {
+        for (before, after, described, outcome, why) in [
+            ("+a -f::t", "+a +f::t", true, Passed, "failing on the base, passing now"),
+            ("+a +f::t", "+a +f::t", true, Failed, "does not fail on the base"),
+            ("+a -f::t", "+a -f::t", true, Failed, "does not pass"),
+            ("+a -f::t", "+a ~f::t", true, Failed, "does not pass"),
+            ("+a", "+a", true, Failed, "no test is called t"),
+            ("+a !f", "+a +f::t", false, Passed, "passing now"),
+            ("+a !f", "+a +f::t", true, Unverifiable, "does not load on the base"),
+        ] {
+            let claims = Claims { tests: vec!["t".to_owned()], described, ..Claims::default() };
+            let (before, after) = (Some(run(before)), run(after));
+            let runs = NamedRuns { before, after, log: String::new(), has_new_tests: true };
+            let gate = gate(&claims, &[&runs]);
+            assert!(gate.outcome == outcome && gate.detail.contains(why), "{why}: {}", gate.detail);
+        }
+    }
+}

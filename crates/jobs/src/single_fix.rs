@@ -11,11 +11,11 @@ use nightmend_store::{Attempt, CodefixRecord, Finished};
 
 use crate::Result;
 use crate::repair::findings;
-use crate::run::{Run, sealed};
+use crate::run::{CodefixJob, sealed};
 
 const HANDED_ON: &str = "plain code failed";
 
-impl Run<'_> {
+impl CodefixJob<'_> {
     /// `None` leaves the job to the agent.
     pub(crate) async fn try_plain_code(&self, request: &RepairRequest) -> Result<Option<Finished>> {
         let (true, Subject::Remediation { id, .. }) = (request.plain_first, &request.subject)

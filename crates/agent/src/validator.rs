@@ -14,7 +14,7 @@ use crate::{Result, Task};
 
 const LOG_EACH_END: usize = 4_000;
 
-pub(crate) struct Examiner<'a> {
+pub(crate) struct Validator<'a> {
     pub tools: Tools<'a>,
     pub task: &'a Task<'a>,
     /// On the redacted base, if that differs. What the model's code prints comes only from here.
@@ -31,7 +31,7 @@ fn wants_explaining(gate: &Gate) -> bool {
     runs_code(gate) && matches!(gate.outcome, Outcome::Failed | Outcome::Unverifiable)
 }
 
-impl<'a> Examiner<'a> {
+impl<'a> Validator<'a> {
     fn key(&self, tree: TreeId, chosen: &[String]) -> (TreeId, Vec<String>) {
         let mut tests = [self.task.required_tests(), chosen].concat();
         tests.sort();
@@ -81,7 +81,7 @@ impl<'a> Examiner<'a> {
     }
 
     /// The gates that are `wanted`, with the logs of those that failed.
-    pub async fn tell(
+    pub async fn describe(
         &mut self,
         draft: &Draft<'_>,
         checked: &Checked,
@@ -120,7 +120,7 @@ impl<'a> Examiner<'a> {
     }
 
     /// The files that say which project the work is about.
-    fn landmarks<'p>(&'p self, changed: &'p [String]) -> Vec<&'p str> {
+    fn relevant_paths<'p>(&'p self, changed: &'p [String]) -> Vec<&'p str> {
         let flagged = self
             .task
             .claimed
@@ -132,12 +132,15 @@ impl<'a> Examiner<'a> {
         changed.iter().map(String::as_str).chain(flagged).chain(named).collect()
     }
 
-    fn speaker(&self) -> &Verifier<'a> {
+    fn for_output(&self) -> &Verifier<'a> {
         self.redacted.as_ref().unwrap_or(self.task.verifier)
     }
 
     pub async fn base_log(&self) -> Result<String> {
-        Ok(head_and_tail(&self.speaker().base_log(&self.landmarks(&[])).await?, LOG_EACH_END))
+        Ok(head_and_tail(
+            &self.for_output().base_log(&self.relevant_paths(&[])).await?,
+            LOG_EACH_END,
+        ))
     }
 
     /// The output, and the exit code unless it was 0.
@@ -151,7 +154,8 @@ impl<'a> Examiner<'a> {
         let argv = ["timeout", "-k", "2", &seconds.to_string(), "bash", "-c", script]
             .map(str::to_owned)
             .into();
-        let output = self.speaker().shell(&draft.tree, &self.landmarks(changed), argv).await?;
+        let output =
+            self.for_output().shell(&draft.tree, &self.relevant_paths(changed), argv).await?;
         let failure = match output.exit.code() {
             Some(0) => None,
             Some(124) => Some(format!("exit code 124: stopped after {seconds} s")),
