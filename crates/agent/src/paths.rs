@@ -6,25 +6,11 @@ use globset::{Glob, GlobSet};
 use nightmend_core::files::{EntryKind, Files};
 use nightmend_core::paths;
 use nightmend_core::text::one_line;
-use nightmend_verify::{Revision, VerifyError, is_sensitive, is_test_path, protection};
+use nightmend_verify::{
+    Revision, VerifyError, is_closed_to_models, is_sensitive, is_test_path, protection,
+};
 
 use crate::answer::Refusal;
-
-/// They can run code in a build, or choose its tests, and the `scope` gate cannot read them key by key.
-const BUILD_FILES: [&str; 8] = [
-    "pom.xml",
-    ".gradle",
-    ".gradle.kts",
-    ".csproj",
-    ".props",
-    "Gemfile",
-    ".gemspec",
-    "composer.json",
-];
-
-fn is_build_file(path: &str) -> bool {
-    BUILD_FILES.iter().any(|name| path.ends_with(name))
-}
 
 /// The path as the tree spells it; empty for the root. It need not exist.
 pub(crate) fn resolve(
@@ -79,7 +65,7 @@ impl Editable {
     pub fn admits(&self, path: &str) -> bool {
         protection(path).is_none()
             && !is_test_path(path)
-            && !is_build_file(path)
+            && !is_closed_to_models(path)
             && (self.0.is_empty() || self.0.is_match(path))
     }
 
@@ -103,7 +89,7 @@ impl Editable {
             objection
         } else if is_test_path(path) && base.tree.has(path) {
             "is an existing test; put new tests in a new file"
-        } else if base.is_lockfile(path) || is_build_file(path) {
+        } else if base.is_lockfile(path) || is_closed_to_models(path) {
             "says how the project is built"
         } else if !self.0.is_empty() && !self.0.is_match(path) {
             "is outside what the operator lets you edit"

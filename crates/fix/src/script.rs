@@ -7,9 +7,9 @@ use nightmend_core::ids::TreeId;
 use nightmend_core::paths;
 use nightmend_core::stage::Fault;
 use nightmend_core::text::{head_and_tail, one_line};
-use nightmend_ecosystems::TestEnv;
 use nightmend_git::Tree;
 use nightmend_sandbox::{Command, ROOT, Workspace};
+use nightmend_testenv::TestEnv;
 use nightmend_verify::{Result, Verifier};
 
 const SCRIPT: &str = "campaign-script";

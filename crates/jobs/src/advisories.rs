@@ -5,6 +5,7 @@ use std::time::Duration;
 use nightmend_core::digest::sha256;
 use nightmend_core::job::{Lane, NewJob, Triage};
 use nightmend_core::package::Ecosystem;
+use nightmend_ecosystems::READERS;
 use nightmend_scan::advisories::{Feed, Index, Loaded, News, Supplier};
 use nightmend_store::{SharedFile, Store, Turn};
 
@@ -72,7 +73,7 @@ async fn triages(
     new: &Index,
 ) -> Result<Vec<NewJob>> {
     let old = engine.advisories_in(store).index(old).await.ok();
-    let mut news = News::between(old.as_ref(), new);
+    let mut news = News::between(READERS.of(ecosystem), old.as_ref(), new);
     let concerned = store.repositories_locking(ecosystem, |package| news.concerns(package)).await?;
     Ok(concerned.iter().map(|one| NewJob::triage(one, &Triage::FROM_STORED, Lane::Batch)).collect())
 }

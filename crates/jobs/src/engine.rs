@@ -11,7 +11,7 @@ use nightmend_core::candidate::Candidate;
 use nightmend_core::job::Stop;
 use nightmend_core::stage::Fault;
 use nightmend_core::target::Repository;
-use nightmend_ecosystems::Toolbox;
+use nightmend_ecosystems::READERS;
 use nightmend_forge::Forges;
 use nightmend_llm::{LlmError, Model};
 use nightmend_queue::JobContext;
@@ -19,6 +19,7 @@ use nightmend_sandbox::{Bubblewrap, Command, Docker, Observed, Sandbox, Unavaila
 use nightmend_scan::advisories::{Feeds, Supplier};
 use nightmend_scan::{Inspector, Kinds, Outside, Scanner};
 use nightmend_store::Store;
+use nightmend_testenv::Toolbox;
 use tokio::sync::OnceCell;
 
 use crate::shared_advisories::SharedAdvisories;
@@ -89,7 +90,7 @@ impl Engine {
     }
 
     pub fn feeds(&self) -> Feeds {
-        Feeds::new(&self.settings.feeds, &self.cache.join("advisories"))
+        Feeds::new(&self.settings.feeds, &self.cache.join("advisories"), READERS)
     }
 
     pub(crate) fn refresh_interval(&self) -> Duration {
@@ -115,7 +116,7 @@ impl Engine {
     pub async fn scanner(&self, scan_policy: ScanPolicy) -> Result<Scanner> {
         let prepare = async || {
             let Settings { scan, limits, sandbox, .. } = &self.settings;
-            let inspector = Inspector::new(self.kinds, &scan.rules, limits, &self.helper)
+            let inspector = Inspector::new(self.kinds, &scan.rules, limits, &self.helper, READERS)
                 .map_err(|error| JobError::Invalid(error.to_string()))?;
             let mut outside = None;
             if Outside::is_wanted(scan).map_err(JobError::Invalid)? {
@@ -125,7 +126,11 @@ impl Engine {
                     ..sandbox.clone()
                 };
                 let toolbox = self.start_toolbox(&caps).await?;
-                outside = Some(Arc::new(Outside::new(scan, self.feeds().archives(), toolbox)));
+                outside = Some(Arc::new(Outside::new(
+                    scan,
+                    self.feeds().archives(),
+                    Box::new(crate::outside_scanners::InSandbox(toolbox)),
+                )));
             }
             Ok::<_, JobError>((Arc::new(inspector), outside))
         };
@@ -145,7 +150,7 @@ impl Engine {
         match candidate.advisories_folder.clone().filter(|folder| folder.is_dir()) {
             folder @ Some(_) if self.downloads_advisories() => {
                 let feeds = FeedSettings { folder, ..self.settings.feeds.clone() };
-                Box::new(Feeds::new(&feeds, &self.cache.join("advisories")))
+                Box::new(Feeds::new(&feeds, &self.cache.join("advisories"), READERS))
             }
             _ => self.supplier(),
         }
@@ -191,7 +196,7 @@ impl Engine {
                 Arc::new(Observed::new(docker.await?))
             }
         };
-        Ok(Toolbox::new(sandbox, &self.settings, &self.cache.join("tools")))
+        Ok(nightmend_ecosystems::toolbox(sandbox, &self.settings, &self.cache.join("tools")))
     }
 
     /// Whether a sandbox still starts. A command that a person runs reports its faults instead.

@@ -9,8 +9,8 @@ use nightmend_core::finding::{Exposure, Finding};
 use nightmend_core::ids::ProjectId;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Fault;
-use nightmend_ecosystems::ecosystem_of_lockfile;
-use nightmend_ecosystems::version::Version;
+use nightmend_ecosystems::READERS;
+use nightmend_packages::Version;
 use nightmend_scan::advisories::{Advisory, Feed, Loaded};
 use nightmend_store::{Advisories, Store};
 
@@ -43,11 +43,11 @@ impl Advisories for Lookup {
                 continue;
             };
             for (package, advisory) in index.named(id).map_err(Fault::new)? {
-                let affected = advisory.exposure(ecosystem);
+                let affected = advisory.exposure(READERS.of(ecosystem));
                 let copies =
                     self.store.copies(project, ecosystem, &package).await.map_err(Fault::new)?;
                 let judge = |copy: Exposure| {
-                    let version = Version::parse(ecosystem, &copy.version)?;
+                    let version = READERS.of(ecosystem).version(&copy.version)?;
                     let fixed_in = affected.fix_for(&version).map(Version::to_string);
                     (copy.package == package && affected.affects(&version)).then(|| Exposure {
                         fixed_in,
@@ -79,7 +79,10 @@ pub(crate) async fn objection(
     }
     let claimed =
         Vec::from_iter(store.claimed_findings(candidate).await?.into_iter().map(|(one, _)| one));
-    let ecosystems = checked.files.iter().filter_map(|file| ecosystem_of_lockfile(&file.path));
+    let ecosystems = checked
+        .files
+        .iter()
+        .filter_map(|file| READERS.of_lockfile(&file.path).map(|one| one.ecosystem()));
     let packages = claimed.iter().filter_map(|finding| finding.package.as_ref());
     let supplier = engine.supplier_for(candidate);
     for ecosystem in BTreeSet::from_iter(ecosystems.chain(packages.map(|one| one.ecosystem))) {
@@ -106,9 +109,9 @@ fn against(
     moved: &Move,
     claimed: &[Finding],
 ) -> Option<String> {
-    let exposure = advisory.exposure(ecosystem);
+    let exposure = advisory.exposure(READERS.of(ecosystem));
     let is_affected = |version: &&String| {
-        Version::parse(ecosystem, version).is_some_and(|version| exposure.affects(&version))
+        READERS.of(ecosystem).version(version).is_some_and(|version| exposure.affects(&version))
     };
     let version = moved.to.iter().find(is_affected).filter(|_| advisory.notice.is_none())?;
     let (id, package) = (&advisory.id, &moved.package);

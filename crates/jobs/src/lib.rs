@@ -13,6 +13,7 @@ mod fetching;
 pub mod folders;
 mod graph;
 mod handler;
+mod outside_scanners;
 mod planner;
 mod project_settings;
 mod publish;

@@ -13,7 +13,7 @@ use nightmend_core::job::{Base, Codefix, Job, Lane, NewJob};
 use nightmend_core::remediation::{Fixer, Remediation, RemediationStatus};
 use nightmend_core::repair::{RepairRequest, Subject};
 use nightmend_core::target::Repository;
-use nightmend_ecosystems::ecosystem_of_source;
+use nightmend_ecosystems::READERS;
 use nightmend_fix::codemod;
 use nightmend_queue::JobContext;
 use nightmend_scan::Survey;
@@ -161,7 +161,7 @@ impl Planner<'_> {
                 .upgrade
                 .as_ref()
                 .map(|upgrade| upgrade.ecosystem)
-                .or(ecosystem_of_source(&finding.path));
+                .or(READERS.of_source(&finding.path).map(|one| one.ecosystem()));
             if let Some(ecosystem) =
                 ecosystem.filter(|ecosystem| !toolchains.contains_key(ecosystem))
             {

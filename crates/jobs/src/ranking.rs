@@ -11,7 +11,7 @@ use nightmend_core::ids::ProjectId;
 use nightmend_core::remediation::{Fixer, Remediation, RemediationStatus, RemediationType};
 use nightmend_core::target::Repository;
 use nightmend_core::time::{self, DAY, Millis};
-use nightmend_ecosystems::version::Version;
+use nightmend_ecosystems::READERS;
 use nightmend_scan::has_codemod;
 use nightmend_store::{Store, StoreError};
 use nightmend_triage::Basis;
@@ -50,7 +50,10 @@ impl Ranker {
             weights: &settings.weights,
             intel: &self.intel,
             order: |package, a, b| {
-                Version::parse(package.ecosystem, a).cmp(&Version::parse(package.ecosystem, b))
+                READERS
+                    .of(package.ecosystem)
+                    .version(a)
+                    .cmp(&READERS.of(package.ecosystem).version(b))
             },
             now,
         };

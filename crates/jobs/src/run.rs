@@ -10,11 +10,11 @@ use nightmend_core::ids::CandidateId;
 use nightmend_core::job::Base;
 use nightmend_core::stage::Journal;
 use nightmend_core::target::{Repository, TargetKind};
-use nightmend_ecosystems::Toolbox;
 use nightmend_fix::{Outcome, package};
 use nightmend_git::Mirror;
 use nightmend_queue::JobContext;
 use nightmend_scan::Scanner;
+use nightmend_testenv::Toolbox;
 use nightmend_verify::{Claims, Tools, Verifier, apply_patch};
 
 use crate::{Engine, Result};

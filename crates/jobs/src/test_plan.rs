@@ -5,8 +5,10 @@ use nightmend_config::repo_config::RepoConfig;
 use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::target::Repository;
-use nightmend_ecosystems::plan::{Plan, Way};
-use nightmend_ecosystems::{EnvError, Project, Toolbox, all_projects};
+use nightmend_ecosystems::READERS;
+use nightmend_packages::Project;
+use nightmend_testenv::plan::{Plan, Way};
+use nightmend_testenv::{EnvError, Toolbox};
 use serde::Serialize;
 
 use crate::scan::current_files;
@@ -47,7 +49,7 @@ pub async fn outlines(
     let files = current_files(engine, repository).await?;
     let central = Central::of(&engine.settings, policy, &repository.target.location);
     let (mut projects, mut outlines) = (Vec::<Project>::new(), Vec::new());
-    for project in all_projects(&*files) {
+    for project in READERS.projects(&*files) {
         // Loose scripts beside a project with a lockfile are no project of their own.
         let stands_for_it = |known: &Project| {
             known.ecosystem() == project.ecosystem()
@@ -69,7 +71,8 @@ async fn outline(
 ) -> Result<Outline> {
     let config = RepoConfig::read(files, &project.folder)
         .map_err(|error| JobError::Invalid(error.to_string()))?;
-    let (plan, ecosystem) = (Plan::read(files, project, config, central), project.ecosystem());
+    let (plan, ecosystem) =
+        (nightmend_ecosystems::plan(files, project, config, central), project.ecosystem());
     let (toolchains, missing) = match provisions(toolbox, ecosystem, &plan).await {
         Ok(found) => found,
         Err(EnvError::Blocked(cause)) => (Vec::new(), vec![cause]),
@@ -104,7 +107,7 @@ async fn provisions(
     plan: &Plan,
 ) -> Result<(Vec<String>, Vec<String>), EnvError> {
     let choices = toolbox.choices(ecosystem, plan).await?;
-    let stock = toolbox.stock(&choices[0]).await?;
+    let stock = toolbox.services(&choices[0]).await?;
     let absent = plan.services().into_iter().filter(|name| !stock.has(name));
     let mut missing = Vec::from_iter(absent.map(|name| {
         format!("the service {name}; install its server, or name its folder in `services.folders`")

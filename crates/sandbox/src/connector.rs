@@ -14,7 +14,7 @@ use tower::ServiceExt;
 pub(crate) const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_AT_ONCE: usize = 4;
 
-/// npm before 9 asks a proxy for every package at once, which is more than a resolver or a mirror will take.
+/// Some package managers ask a proxy for every package at once, which is more than a resolver or a mirror will take.
 pub(crate) struct Connector {
     turns: Semaphore,
     /// The operator's own.

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Fault;
-use nightmend_ecosystems::Blocklist;
-use nightmend_ecosystems::version::Version;
+use nightmend_packages::{Blocklist, Version};
 
 use crate::Scanner;
 
@@ -19,15 +18,16 @@ impl Blocklist for Scanner {
         version: &Version,
     ) -> Result<Option<String>, Fault> {
         let mut advisories = self.advisories(ecosystem, name).await?.into_iter();
-        let found =
-            advisories.find(|one| one.malicious && one.exposure(ecosystem).affects(version));
+        let found = advisories.find(|one| {
+            one.malicious && one.exposure(self.inspector.readers.of(ecosystem)).affects(version)
+        });
         Ok(found.map(|advisory| advisory.id))
     }
 
-    async fn python_constraints(&self) -> Result<&BTreeMap<String, String>, Fault> {
+    async fn constraints(&self, ecosystem: Ecosystem) -> Result<&BTreeMap<String, String>, Fault> {
         let list = async || {
             let mut constraints = BTreeMap::new();
-            let Some(index) = &self.load(Ecosystem::PyPi).await?.index else {
+            let Some(index) = &self.load(ecosystem).await?.index else {
                 return Ok(constraints);
             };
             // A resolver refuses a whole file for one name that it cannot read.
@@ -38,13 +38,13 @@ impl Blocklist for Scanner {
             for name in index.names().map_err(Fault::new)?.into_iter().filter(is_name) {
                 let advisories = index.advisories(&name).map_err(Fault::new)?;
                 let malicious = advisories.iter().filter(|one| one.malicious);
-                let clauses = Vec::from_iter(
-                    malicious.flat_map(|one| one.exposure(Ecosystem::PyPi).exclusions()),
-                );
+                let clauses = Vec::from_iter(malicious.flat_map(|one| {
+                    one.exposure(self.inspector.readers.of(ecosystem)).exclusions()
+                }));
                 constraints.extend((!clauses.is_empty()).then(|| (name, clauses.join(","))));
             }
             Ok(constraints)
         };
-        self.python_constraints.get_or_try_init(list).await
+        self.constraints[&ecosystem].get_or_try_init(list).await
     }
 }

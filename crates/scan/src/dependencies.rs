@@ -5,9 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use nightmend_core::finding::{Finding, FindingKind, Hides, Problem, Scan, Unpinned};
 use nightmend_core::package::{Ecosystem, LockedPackage, PackageVersion};
 use nightmend_core::text::first_few;
-use nightmend_ecosystems::Found;
-use nightmend_ecosystems::lockfile::Entry;
-use nightmend_ecosystems::version::Version;
+use nightmend_packages::lockfile::Entry;
+use nightmend_packages::{Found, Reader, Version};
 
 use crate::advisories::{Advisory, Loaded};
 use crate::malicious::ANY_VERSION;
@@ -15,8 +14,8 @@ use crate::places;
 
 pub(crate) fn inventory(lockfiles: &BTreeMap<String, Found>) -> Scan {
     let mut scan = Scan::default();
-    for (path, Found { manager, lockfile }) in lockfiles {
-        let packages = distinct(manager.ecosystem(), path, &lockfile.entries);
+    for (path, Found { reader, lockfile, .. }) in lockfiles {
+        let packages = distinct(reader.ecosystem(), path, &lockfile.entries);
         scan.packages.extend(packages);
         let locked: BTreeSet<&str> = lockfile.entries.iter().map(|entry| &*entry.name).collect();
         scan.problems.extend(lockfile.problems.iter().cloned());
@@ -64,30 +63,33 @@ pub(crate) fn distinct(ecosystem: Ecosystem, path: &str, entries: &[Entry]) -> V
 /// A package that is malware in every version needs no pin to be found.
 pub(crate) fn match_unpinned(
     scan: &mut Scan,
-    ecosystem: Ecosystem,
+    reader: &dyn Reader,
     one: &Unpinned,
     loaded: &Loaded,
 ) {
     let Unpinned { path, name } = one.clone();
     let is_its_own = |known: &Finding| known.path == path && known.package_name() == Some(&name);
     let advisories = loaded.index.iter().flat_map(|index| index.advisories(&name)).flatten();
-    let mut advisories =
-        advisories.filter(|one| one.malicious && one.exposure(ecosystem).is_total());
+    let mut advisories = advisories.filter(|one| one.malicious && one.exposure(reader).is_total());
     if let Some(advisory) = advisories.next()
         && !scan.findings.iter().any(|known| known.malicious && is_its_own(known))
     {
-        let package =
-            PackageVersion { ecosystem, name: name.clone(), version: ANY_VERSION.to_owned() };
+        let package = PackageVersion {
+            ecosystem: reader.ecosystem(),
+            name: name.clone(),
+            version: ANY_VERSION.to_owned(),
+        };
         let wanted = LockedPackage { package, path, line: 1, direct: Some(true), dev: None };
         scan.findings.push(finding(&advisory, &wanted, 0, None));
     }
 }
 
-pub(crate) fn match_advisories(scan: &mut Scan, ecosystem: Ecosystem, loaded: &Loaded) {
+pub(crate) fn match_advisories(scan: &mut Scan, reader: &dyn Reader, loaded: &Loaded) {
+    let ecosystem = reader.ecosystem();
     let mut copies: BTreeMap<(&str, &str), Vec<(Version, &LockedPackage)>> = BTreeMap::new();
     for locked in scan.packages.iter().filter(|locked| locked.package.ecosystem == ecosystem) {
         let LockedPackage { package, path, line, .. } = locked;
-        match Version::parse(ecosystem, &package.version) {
+        match reader.version(&package.version) {
             Some(version) => {
                 copies.entry((path, &package.name)).or_default().push((version, locked))
             }
@@ -126,7 +128,7 @@ pub(crate) fn match_advisories(scan: &mut Scan, ecosystem: Ecosystem, loaded: &L
             }
         };
         for advisory in advisories.iter() {
-            let exposure = advisory.exposure(ecosystem);
+            let exposure = advisory.exposure(reader);
             let affected = copies.iter().filter(|(version, _)| exposure.affects(version));
             for (place, (version, locked)) in affected.enumerate() {
                 scan.findings.push(finding(advisory, locked, place, exposure.fix_for(version)));

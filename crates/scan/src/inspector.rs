@@ -11,6 +11,7 @@ use nightmend_core::files::{FileError, Files};
 use nightmend_core::finding::{Finding, Hides, Problem};
 use nightmend_core::stage::Fault;
 use nightmend_core::text::{self, NotText};
+use nightmend_packages::Readers;
 use nightmend_syntax::Language;
 use nightmend_syntax::pool::{Pool, PoolError};
 use serde::{Deserialize, Serialize};
@@ -57,6 +58,7 @@ pub enum InspectorError {
 /// One serves a whole process, so that each rule is compiled, and each parser started, once.
 pub struct Inspector {
     pub(crate) kinds: Kinds,
+    pub(crate) readers: Readers,
     /// Changes with anything that could change a file's inspection.
     pub(crate) stamp: String,
     prefilter: Prefilter,
@@ -77,6 +79,7 @@ impl Inspector {
         folders: &[impl AsRef<Path>],
         limits: &Limits,
         helper: &Path,
+        readers: Readers,
     ) -> Result<Self, InspectorError> {
         let mut rules = if kinds.code { RuleSet::built_in()? } else { RuleSet::built_in_malware() };
         for folder in folders {
@@ -92,6 +95,7 @@ impl Inspector {
         let mut words = Keywords::default();
         Ok(Self {
             kinds,
+            readers,
             stamp: short_key([&settings].into_iter().chain(&setup.code).chain(&setup.malware)),
             secrets: if kinds.secrets { Secrets::new(&mut words)? } else { Secrets::default() },
             code: CodeRules::new(rules.code, &mut words),

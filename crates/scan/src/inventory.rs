@@ -10,7 +10,8 @@ use nightmend_core::files::{FileError, Files, Listing, Stamp};
 use nightmend_core::finding::{Problem, Scan, Unpinned};
 use nightmend_core::package::{Ecosystem, LockedPackage, PackageVersion};
 use nightmend_core::paths;
-use nightmend_ecosystems::{Found, Project, Unlocked, lockfiles, unlocked};
+use nightmend_packages::manifest::Unlocked;
+use nightmend_packages::{Found, Readers};
 use serde::{Deserialize, Serialize};
 
 use crate::{dependencies, unscanned};
@@ -42,7 +43,7 @@ pub(crate) struct Inventory {
 }
 
 impl Inventory {
-    pub fn take(files: &dyn Files, with_packages: bool, earlier: &Self) -> Self {
+    pub fn take(readers: Readers, files: &dyn Files, with_packages: bool, earlier: &Self) -> Self {
         let names =
             key(files.listing().iter().map(|(path, kind)| format!("{}{path}", *kind as u8)));
         if names == earlier.names
@@ -54,7 +55,7 @@ impl Inventory {
         let mut inventory =
             Self { names, problems: unscanned::problems(&watched), ..Self::default() };
         if with_packages {
-            inventory.add_packages(&watched);
+            inventory.add_packages(readers, &watched);
         }
         for path in files.listing().keys().filter(|path| paths::file_name(path) == FILE_NAME) {
             match RepoConfig::read(&watched, paths::parent(path)) {
@@ -89,24 +90,27 @@ impl Inventory {
         inventory
     }
 
-    fn add_packages(&mut self, files: &dyn Files) {
-        let found = lockfiles(files);
+    fn add_packages(&mut self, readers: Readers, files: &dyn Files) {
+        let found = readers.lockfiles(files);
         let Scan { packages, unpinned, problems, .. } = dependencies::inventory(&found);
         self.unpinned = unpinned;
         self.problems.extend(problems);
         self.add_locked(packages);
         for path in self.packages.keys() {
-            let project = Project::of_lockfile(files, path);
+            let project = readers.project_of(files, path);
             self.slots.insert(
                 path.clone(),
                 Slot { name: project.name().to_owned(), can_upgrade: project.can_upgrade() },
             );
         }
-        for (path, Found { manager, lockfile }) in &found {
+        for (path, Found { reader, lockfile, .. }) in &found {
             let names = lockfile.unpinned.iter().filter(|name| !lockfile.foreign.contains(*name));
-            self.add_floating(manager.ecosystem(), path, names);
+            self.add_floating(reader.ecosystem(), path, names);
         }
-        unlocked(files, &found).into_iter().for_each(|(path, one)| self.add_unlocked(path, one));
+        readers
+            .unlocked(files, &found)
+            .into_iter()
+            .for_each(|(path, one)| self.add_unlocked(path, one));
     }
 
     fn add_unlocked(&mut self, path: String, unlocked: Unlocked) {

@@ -36,7 +36,7 @@ use nightmend_core::finding::{Evidence, Finding, Problem, Scan};
 use nightmend_core::import::Imports;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Fault;
-use nightmend_ecosystems::Found;
+use nightmend_packages::Found;
 use tokio::sync::OnceCell;
 
 use advisories::{Advisory, Feed, Loaded, Supplier};
@@ -46,7 +46,7 @@ pub use imported::read_report;
 pub use inspector::{Inspector, InspectorError, Kinds};
 pub use inventory::Slot;
 pub use nightmend_syntax::{self as syntax, Language};
-pub use outside::Outside;
+pub use outside::{Origin, Outside, ScannerOutput, ScannerRun, ScannerSandbox};
 pub use rewrites::Rewrites;
 pub use rule_set::{BadRules, RuleSet};
 pub use secrets::{Redaction, mask};
@@ -62,7 +62,7 @@ pub struct Scanner {
     pub imports: Imports,
     feeds: Box<dyn Supplier>,
     loaded: HashMap<Ecosystem, OnceCell<Loaded>>,
-    python_constraints: OnceCell<BTreeMap<String, String>>,
+    constraints: HashMap<Ecosystem, OnceCell<BTreeMap<String, String>>>,
     /// The next survey reads only what differs from this one.
     last: Mutex<Arc<Survey>>,
 }
@@ -86,7 +86,10 @@ impl Scanner {
             scan_policy,
             imports: Imports::default(),
             feeds,
-            python_constraints: OnceCell::new(),
+            constraints: Ecosystem::ALL
+                .iter()
+                .map(|ecosystem| (*ecosystem, OnceCell::new()))
+                .collect(),
             loaded: Ecosystem::ALL.iter().map(|ecosystem| (*ecosystem, OnceCell::new())).collect(),
             last: Mutex::default(),
         }
@@ -150,14 +153,24 @@ impl Scanner {
 
     /// What nightmend's own rules and advisories say.
     async fn own_scan(&self, survey: &Survey) -> Result<Scan, Fault> {
+        let readers = self.inspector.readers;
         let mut scan = Scan { added_rules: self.inspector.added_rules.clone(), ..survey.as_scan() };
         for ecosystem in
             scan.packages.iter().map(|locked| locked.package.ecosystem).collect::<BTreeSet<_>>()
         {
-            dependencies::match_advisories(&mut scan, ecosystem, self.load(ecosystem).await?);
+            dependencies::match_advisories(
+                &mut scan,
+                readers.of(ecosystem),
+                self.load(ecosystem).await?,
+            );
         }
         for (ecosystem, one) in &survey.inventory.floating {
-            dependencies::match_unpinned(&mut scan, *ecosystem, one, self.load(*ecosystem).await?);
+            dependencies::match_unpinned(
+                &mut scan,
+                readers.of(*ecosystem),
+                one,
+                self.load(*ecosystem).await?,
+            );
         }
         Ok(scan)
     }
@@ -180,7 +193,7 @@ impl Scanner {
         {
             imported::add_threats(&mut scan, &self.feeds.load(Feed::Threats).await?);
         }
-        map::mark_used(&mut scan.findings, survey.imports());
+        map::mark_used(self.inspector.readers, &mut scan.findings, survey.imports());
         if !self.scan_policy.ignore_suppressions {
             let today = jiff::Timestamp::now().strftime("%Y-%m-%d").to_string();
             suppress::apply(&mut scan, &survey.inventory.suppressions, &today);
@@ -197,7 +210,8 @@ impl Scanner {
         problems: &[Problem],
     ) -> Result<Scanned, Fault> {
         let scan = self.judge(&*self.survey(Arc::clone(&files), problems).await?).await?;
-        let lockfiles = blocking(move || Ok(nightmend_ecosystems::lockfiles(&*files))).await?;
+        let readers = self.inspector.readers;
+        let lockfiles = blocking(move || Ok(readers.lockfiles(&*files))).await?;
         Ok(Scanned { scan, lockfiles })
     }
 

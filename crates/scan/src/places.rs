@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 use nightmend_syntax::Language;
 
@@ -18,7 +19,7 @@ pub enum Place {
 const MARKS: [(Place, &str, &str); 5] = [
     (
         Place::Vendored,
-        "vendor vendors vendored _vendor third_party third-party thirdparty 3rdparty node_modules bower_components site-packages pods .yarn",
+        "vendor vendors vendored _vendor third_party third-party thirdparty 3rdparty bower_components pods",
         "",
     ),
     (
@@ -71,11 +72,10 @@ pub fn of_path(path: &str) -> Option<Place> {
         }
     };
     let is_marked = |(place, names, endings): &&(Place, &str, &str)| {
-        folders
-            .split('/')
-            .take_while(outside_application(*place))
-            .any(|folder| names.split(' ').any(|name| name == folder))
-            || endings.split_whitespace().any(|ending| lower.ends_with(ending))
+        folders.split('/').take_while(outside_application(*place)).any(|folder| {
+            names.split(' ').any(|name| name == folder)
+                || (*place == Place::Vendored && Ecosystem::holds_packages(folder))
+        }) || endings.split_whitespace().any(|ending| lower.ends_with(ending))
     };
     let name = paths::file_name(&lower);
     let is_test = name.starts_with("test_")

@@ -67,7 +67,14 @@ impl Survey {
             Ok((path.clone(), (stamp.filter(|_| !inspection.may_differ), inspection)))
         };
         let (inventory, fresh) = rayon::join(
-            || Inventory::take(files, inspector.kinds.dependencies, &earlier.inventory),
+            || {
+                Inventory::take(
+                    inspector.readers,
+                    files,
+                    inspector.kinds.dependencies,
+                    &earlier.inventory,
+                )
+            },
             || changed.par_iter().with_max_len(8).map(inspect).collect::<Result<Vec<_>, Fault>>(),
         );
         known.extend(fresh?);

@@ -79,9 +79,10 @@ impl Query {
         ecosystem.normalise(&self.name)
     }
 
-    /// People call a Maven package by its artifact alone.
+    /// People call a package by its own name alone, without its group.
     fn name_start(&self, ecosystem: Ecosystem) -> &'static [char] {
-        if ecosystem == Ecosystem::Maven && !self.name.contains(':') { &[':'] } else { &[] }
+        let separator = ecosystem.names().group_separator.as_slice();
+        if self.name.contains(separator) { &[] } else { separator }
     }
 
     pub fn takes_version(&self, version: &str) -> bool {

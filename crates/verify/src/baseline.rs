@@ -10,13 +10,13 @@ use nightmend_core::paths;
 use nightmend_core::stage::Shelf;
 use nightmend_core::text::first_few;
 use nightmend_core::time::{self, Millis};
-use nightmend_ecosystems::plan::Plan;
-use nightmend_ecosystems::results::TestRun;
-use nightmend_ecosystems::{
-    DatedInstall, Generated, Project, Start, TestEnv, Toolchain, ecosystem_of_source,
-};
+use nightmend_ecosystems::{Generated, READERS};
 use nightmend_git::Tree;
+use nightmend_packages::Project;
 use nightmend_sandbox::Workspace;
+use nightmend_testenv::plan::Plan;
+use nightmend_testenv::results::TestRun;
+use nightmend_testenv::{DatedInstall, Start, TestEnv, Toolchain};
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 
@@ -83,7 +83,7 @@ impl<'a> BaseProject<'a> {
         Ok(Self {
             tools,
             base: Arc::clone(base),
-            plan: Plan::read(&*base.tree, &project, config, tools.central),
+            plan: nightmend_ecosystems::plan(&*base.tree, &project, config, tools.central),
             project,
             baseline: OnceCell::new(),
             rerun: OnceCell::new(),
@@ -94,7 +94,7 @@ impl<'a> BaseProject<'a> {
     /// Whether a source file is in its folder and language.
     pub(crate) fn holds(&self, path: &str) -> bool {
         paths::below(&self.project.folder, path).is_some()
-            && ecosystem_of_source(path) == Some(self.project.ecosystem())
+            && READERS.of_source(path).map(|one| one.ecosystem()) == Some(self.project.ecosystem())
     }
 
     /// Whether the base's tests can verify a candidate at all.
@@ -121,7 +121,14 @@ impl<'a> BaseProject<'a> {
         if let Some(other) = cache {
             workspace.copy_from(other, TestEnv::CACHE).await?;
         }
-        let mut env = TestEnv::new(toolbox, &self.project, &self.plan, tree.clone(), workspace);
+        let mut env = TestEnv::new(
+            toolbox,
+            nightmend_ecosystems::of(self.project.ecosystem()),
+            &self.project,
+            &self.plan,
+            tree.clone(),
+            workspace,
+        );
         env.blocklist = Some(scanner);
         Ok(env)
     }
@@ -211,7 +218,9 @@ impl<'a> BaseProject<'a> {
             best.results.lint = LintRun::of(&env).await?;
         }
         best.remarks = best.describe(&env).await?;
-        best.remarks.extend(lacks.or(best.toolchain.departure_from(ecosystem, plan)));
+        best.remarks.extend(
+            lacks.or(best.toolchain.departure_from(nightmend_ecosystems::of(ecosystem), plan)),
+        );
         best.dated = blocked(env.dated_install().await)?.unwrap_or_default();
         best.refused = env.refused();
         Ok(Ok(best))
@@ -269,7 +278,7 @@ impl<'a> Search<'a> {
         as_of: Option<Millis>,
     ) -> Result<()> {
         let mut env = self.env(of, toolchain, as_of).await?;
-        for (number, recipe) in of.project.manager.recipes(&env).into_iter().enumerate() {
+        for (number, recipe) in env.manager().recipes(&env).into_iter().enumerate() {
             if number > 0 {
                 self.failed = Some(env);
                 env = self.env(of, toolchain, as_of).await?;

@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use nightmend_core::candidate::Move;
 use nightmend_core::files::{Edits, Files};
-use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 use nightmend_core::text::first_few;
-use nightmend_ecosystems::Generated;
+use nightmend_ecosystems::{CopyKind, Generated, Support};
 
 use crate::{BaseProject, Result, Revision, blocked};
 
@@ -19,12 +18,16 @@ pub struct Renewal {
 }
 
 impl BaseProject<'_> {
+    fn support(&self) -> &'static dyn Support {
+        nightmend_ecosystems::of(self.project.ecosystem())
+    }
+
     async fn generate(&self, revision: &Revision) -> Result<Result<Generated, String>> {
         let env = self.env(&revision.tree, None).await?;
         let choices =
             blocked(self.tools.toolbox.choices(self.project.ecosystem(), &self.plan).await)?;
         choices.iter().flatten().take(1).for_each(|toolchain| env.adopt(toolchain));
-        blocked(env.generate().await)
+        blocked(self.support().generate(&env).await)
     }
 
     fn moves(&self, candidate: &Revision) -> Vec<Move> {
@@ -34,9 +37,11 @@ impl BaseProject<'_> {
 
     /// Why the repository would be out of step after this patch, if it would.
     pub(crate) async fn stale_copies(&self, candidate: &Revision) -> Result<Option<String>> {
-        // Its install compares what is vendored, and allows for how releases of Go word their list.
-        if self.project.ecosystem() == Ecosystem::Go {
-            return self.merely_unlisted(candidate).await;
+        if let Some(cause) = self.returning_package(candidate).await? {
+            return Ok(Some(cause));
+        }
+        if self.support().copies() == CopyKind::CheckedOnInstall {
+            return Ok(None);
         }
         Ok(match self.renewal(candidate).await? {
             Ok(Renewal { written, removed }) => {
@@ -47,36 +52,34 @@ impl BaseProject<'_> {
         })
     }
 
-    /// Go still builds with a module that `go.mod` has stopped naming, if any package needs it.
-    async fn merely_unlisted(&self, candidate: &Revision) -> Result<Option<String>> {
+    /// A flawed package that the lockfile no longer names, and that the build still takes.
+    async fn returning_package(&self, candidate: &Revision) -> Result<Option<String>> {
         let mut dropped = self.moves(candidate);
         dropped.retain(|moved| moved.clears && moved.to.is_empty());
-        if dropped.is_empty() {
+        if dropped.is_empty() || !self.support().builds_dropped_packages() {
             return Ok(None);
         }
         let env = self.env(&candidate.tree, None).await?;
-        let needed = match blocked(env.needed_modules().await)? {
-            Ok(needed) => needed,
-            Err(cause) => {
-                return Ok(Some(format!("{} may still be needed: {cause}", dropped[0].package)));
-            }
-        };
-        let back =
-            needed.iter().find(|(name, _)| dropped.iter().any(|moved| moved.package == *name));
-        Ok(back.map(|(name, version)| {
-            format!("{name} is no longer listed, but `go mod tidy` brings back {version}")
+        let outcome = blocked(self.support().returning_package(&env, &dropped).await)?;
+        Ok(outcome.unwrap_or_else(|cause| {
+            Some(format!("{} may still be needed: {cause}", dropped[0].package))
         }))
     }
 
     /// The error names a file that cannot follow the candidate's packages.
     pub async fn renewal(&self, candidate: &Revision) -> Result<Result<Renewal, String>> {
         let (project, base, moves) = (&self.project, &*self.base.tree, self.moves(candidate));
-        if let Some(file) =
-            moves.iter().find_map(|moved| project.straggler(&*candidate.tree, moved))
+        if let Some(file) = moves
+            .iter()
+            .find_map(|moved| self.support().stale_copy(&*candidate.tree, project, moved))
         {
             return Ok(Err(format!("{file}, and must move with it")));
         }
-        let places = if moves.is_empty() { Vec::new() } else { project.generated_paths(base) };
+        let places = if moves.is_empty() {
+            Vec::new()
+        } else {
+            self.support().generated_paths(base, project)
+        };
         if places.is_empty() {
             return Ok(Ok(Renewal::default()));
         }
@@ -84,13 +87,13 @@ impl BaseProject<'_> {
         let all = base.listing().keys().chain(candidate.tree.listing().keys()).filter(is_generated);
         let touched =
             BTreeSet::from_iter(all.filter(|path| base.stamp(path) != candidate.tree.stamp(path)));
-        let holders = project.bundles_with(base, &moves);
+        let holders = self.support().bundles_with(base, project, &moves);
         let before = self.generated.get_or_try_init(|| self.generate(&self.base)).await?;
         let both = match before {
             Ok(before) => self.generate(candidate).await?.map(|after| (before, after)),
             Err(cause) => Err(cause.clone()),
         };
-        let is_vendored = project.ecosystem() != Ecosystem::Npm;
+        let is_vendored = self.support().copies() != CopyKind::Bundled;
         let (before, after) = match both {
             Ok(both) => both,
             Err(_) if !is_vendored && holders.is_empty() && touched.is_empty() => {

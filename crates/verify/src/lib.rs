@@ -15,12 +15,15 @@ mod verifier;
 
 use nightmend_core::stage::Fault;
 use nightmend_git::GitError;
+use nightmend_testenv::EnvError;
 
 pub use baseline::BaseProject;
 pub use claims::Claims;
 pub use cleared::cleared;
 pub use gates::findings::introduced;
-pub use gates::scope::{is_own_source, is_sensitive, is_test_path, protection};
+pub use gates::scope::{
+    is_closed_to_models, is_own_source, is_sensitive, is_test_path, protection,
+};
 pub use patches::{apply_patch, reverse_patch};
 pub use revision::{Revision, Tools};
 pub use verifier::{StopAt, Verifier};
@@ -49,10 +52,10 @@ impl From<GitError> for VerifyError {
 pub type Result<T, E = VerifyError> = std::result::Result<T, E>;
 
 /// Splits what is the repository's own doing from a fault of the infrastructure.
-pub fn blocked<T>(outcome: Result<T, nightmend_ecosystems::EnvError>) -> Result<Result<T, String>> {
+pub fn blocked<T>(outcome: Result<T, EnvError>) -> Result<Result<T, String>> {
     match outcome {
         Ok(value) => Ok(Ok(value)),
-        Err(nightmend_ecosystems::EnvError::Blocked(cause)) => Ok(Err(cause)),
-        Err(nightmend_ecosystems::EnvError::Fault(fault)) => Err(fault.into()),
+        Err(EnvError::Blocked(cause)) => Ok(Err(cause)),
+        Err(EnvError::Fault(fault)) => Err(fault.into()),
     }
 }

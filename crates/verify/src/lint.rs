@@ -5,8 +5,8 @@ use std::sync::LazyLock;
 
 use nightmend_core::gate::{Gate, GateName, RunSummary};
 use nightmend_core::text::{first_few, one_line};
-use nightmend_ecosystems::TestEnv;
 use nightmend_sandbox::{Cap, Exit, Output};
+use nightmend_testenv::TestEnv;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
@@ -63,7 +63,7 @@ impl LintRun {
         Self { exit: output.exit.clone(), seconds: output.seconds, complaints, last_words }
     }
 
-    /// Linters exit with 1 when they complain, and Cargo with 101.
+    /// Linters exit with 1 when they complain, or with 101 where a compiler does.
     fn crashed(&self) -> bool {
         self.exit != Exit::Code(0)
             && (self.complaints.is_empty() || !matches!(self.exit, Exit::Code(1 | 2 | 101)))

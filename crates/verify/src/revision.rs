@@ -8,10 +8,11 @@ use nightmend_config::settings::Settings;
 use nightmend_core::finding::{FindingKind, Scan};
 use nightmend_core::ids::TreeId;
 use nightmend_core::stage::{Fault, Journal};
-use nightmend_ecosystems::{Found, TestEnv, Toolbox};
 use nightmend_git::{GitError, Mirror, Tree};
+use nightmend_packages::Found;
 use nightmend_sandbox::Workspace;
 use nightmend_scan::{Inspector, Redaction, Scanner, Unparsed};
+use nightmend_testenv::{TestEnv, Toolbox};
 
 use crate::Result;
 

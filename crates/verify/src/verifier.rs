@@ -8,10 +8,11 @@ use nightmend_core::digest::sha256;
 use nightmend_core::finding::Finding;
 use nightmend_core::gate::{Gate, GateName, Outcome, judge};
 use nightmend_core::ids::{Fingerprint, TreeId};
-use nightmend_ecosystems::{Project, TestEnv, all_projects, projects_for_paths};
+use nightmend_ecosystems::READERS;
 use nightmend_git::Tree;
 use nightmend_sandbox::{Command, Output};
 use nightmend_scan::Redaction;
+use nightmend_testenv::TestEnv;
 
 use crate::baseline::{BaseProject, NO_TESTS, Unbuildable};
 use crate::claims::{Claims, Proposal};
@@ -44,7 +45,7 @@ pub struct Verifier<'a> {
 impl<'a> Verifier<'a> {
     pub async fn new(tools: Tools<'a>, base: &TreeId) -> Result<Self> {
         let base = Arc::new(tools.revision(base).await?);
-        let projects = all_projects(&*base.tree).into_iter();
+        let projects = READERS.projects(&*base.tree).into_iter();
         let projects = projects.filter_map(|one| BaseProject::new(tools, &base, one).ok());
         Ok(Self { tools, projects: projects.map(Arc::new).collect(), base })
     }
@@ -84,7 +85,7 @@ impl<'a> Verifier<'a> {
     }
 
     pub fn project_of(&self, lockfile: &str) -> Result<Arc<BaseProject<'a>>> {
-        let wanted = Project::of_lockfile(&*self.base.tree, lockfile);
+        let wanted = READERS.project_of(&*self.base.tree, lockfile);
         let known = self
             .projects
             .iter()
@@ -97,7 +98,7 @@ impl<'a> Verifier<'a> {
 
     fn projects_for(&self, paths: &[&str]) -> Result<Vec<&BaseProject<'a>>> {
         let mut chosen = Vec::new();
-        for project in projects_for_paths(&*self.base.tree, paths) {
+        for project in READERS.projects_for_paths(&*self.base.tree, paths) {
             match self.projects.iter().find(|known| known.project.is_same(&project)) {
                 Some(known) => chosen.push(&**known),
                 // Says what is wrong with its configuration.

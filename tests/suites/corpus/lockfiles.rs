@@ -6,8 +6,9 @@ use std::path::PathBuf;
 
 use nightmend_core::files::MemoryFiles;
 use nightmend_core::text::Text;
-use nightmend_ecosystems::Found;
-use nightmend_ecosystems::lockfile::Entry;
+use nightmend_ecosystems::READERS;
+use nightmend_packages::Found;
+use nightmend_packages::lockfile::Entry;
 
 use super::corpus;
 
@@ -38,7 +39,7 @@ fn files() -> Vec<(String, Vec<u8>)> {
 }
 
 fn read(path: &str, bytes: Vec<u8>) -> Found {
-    let mut found = nightmend_ecosystems::lockfiles(&MemoryFiles::new([(path, bytes)]));
+    let mut found = READERS.lockfiles(&MemoryFiles::new([(path, bytes)]));
     found.remove(path).unwrap_or_else(|| panic!("{path} is not recognised"))
 }
 
@@ -49,7 +50,7 @@ fn lockfiles_give_the_packages_that_upstream_expects() {
         table.lines().skip(1).map(|line| line.split('\t').collect()).collect();
     let mut differences = BTreeSet::new();
     for (path, bytes) in files() {
-        let Found { manager, lockfile } = read(&path, bytes);
+        let Found { reader, lockfile, .. } = read(&path, bytes);
         let case = nightmend_core::paths::parent(&path);
         // Upstream writes Go's versions without their `v`.
         let label =
@@ -58,7 +59,7 @@ fn lockfiles_give_the_packages_that_upstream_expects() {
             lockfile.entries.iter().map(|e| label(&e.name, &e.version)).collect();
         let theirs = rows.iter().filter(|row| row[0].strip_prefix("lockfiles/") == Some(&path));
         let theirs: BTreeSet<_> = theirs
-            .map(|row| (manager.ecosystem().normalise(row[1]), row[2]))
+            .map(|row| (reader.ecosystem().normalise(row[1]), row[2]))
             // Upstream reports ranges and git sources with a guessed version; we call them unchecked.
             .filter(|(name, version)| {
                 !lockfile.unpinned.contains(name) || ours.contains(&label(name, version))

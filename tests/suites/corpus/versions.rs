@@ -3,7 +3,7 @@
 use std::fs;
 
 use nightmend_core::package::Ecosystem;
-use nightmend_ecosystems::version::Version;
+use nightmend_ecosystems::READERS;
 
 use super::corpus;
 
@@ -49,7 +49,7 @@ fn versions_are_ordered_as_upstream_orders_them() {
             let [a, sign, b] = line.split_whitespace().collect::<Vec<_>>()[..] else {
                 panic!("{line}")
             };
-            let parse = |text| Version::parse(ecosystem, text).ok_or(text);
+            let parse = |text| READERS.of(ecosystem).version(text).ok_or(text);
             match parse(a).and_then(|a| Ok(a.cmp(&parse(b)?))) {
                 Ok(order) if ["<", "=", ">"][(order as i8 + 1) as usize] == sign => {}
                 Ok(_) if DELIBERATE.contains(&line) => {}

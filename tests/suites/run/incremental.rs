@@ -6,6 +6,7 @@ use std::sync::Arc;
 use nightmend_config::policy::ScanPolicy;
 use nightmend_config::settings::{Feeds, Limits};
 use nightmend_core::files::MemoryFiles;
+use nightmend_ecosystems::READERS;
 use nightmend_scan::{Inspector, Kinds, Scanner, advisories};
 use nightmend_testkit::samples::{SHELL_FLAW, token, web_shell};
 use nightmend_testkit::{World, binary, eventually, git_host};
@@ -19,11 +20,13 @@ use crate::expect::counted;
 #[test]
 fn incremental_and_full_scans_agree() {
     let (world, runtime) = (World::new(), tokio::runtime::Runtime::new().unwrap());
-    let inspector =
-        Arc::new(Inspector::new(Kinds::ALL, &[""; 0], &Limits::default(), &binary()).unwrap());
+    let inspector = Arc::new(
+        Inspector::new(Kinds::ALL, &[""; 0], &Limits::default(), &binary(), READERS).unwrap(),
+    );
     let feeds = advisories::Feeds::new(
         &Feeds { folder: Some(world.path("advisories")), ..Feeds::default() },
         &world.path("cache"),
+        READERS,
     );
     let scanner = || {
         Scanner::new(Box::new(feeds.clone()), Arc::clone(&inspector), None, ScanPolicy::default())

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use nightmend_core::files::Files;
+use nightmend_core::package::Ecosystem;
 use nightmend_core::text::one_line;
 use nightmend_scan::places;
 use nightmend_scan::syntax::{Grammar, Outline, Symbol, repository_map};
@@ -15,25 +16,16 @@ use super::browse::at_most;
 use super::{Reads, View};
 use crate::answer::{Answer, Refusal, ToolOutput};
 
-const NOT_THE_PROJECTS_OWN: [&str; 11] = [
-    "node_modules",
-    "vendor",
-    "__pycache__",
-    ".tox",
-    "venv",
-    ".venv",
-    "dist",
-    "build",
-    ".next",
-    ".cache",
-    "coverage",
-];
+const NOT_THE_PROJECTS_OWN: [&str; 9] =
+    ["vendor", "__pycache__", "venv", ".venv", "dist", "build", ".next", ".cache", "coverage"];
 const MAX_PARSED: usize = 500;
 const MAX_MAPPED_BYTES: usize = 100 * 1024;
 
 fn is_source(path: &str) -> bool {
     Grammar::of_path(path).is_some()
-        && !path.split('/').any(|part| NOT_THE_PROJECTS_OWN.contains(&part))
+        && !path
+            .split('/')
+            .any(|part| NOT_THE_PROJECTS_OWN.contains(&part) || Ecosystem::holds_packages(part))
 }
 
 /// A path, its text and its outline.

@@ -3,10 +3,10 @@
 use anyhow::Result;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::text::count;
-use nightmend_ecosystems::Toolbox;
 use nightmend_jobs::Engine;
 use nightmend_sandbox::{Cap, Unavailable};
 use nightmend_scan::advisories::{Feed, Supplier};
+use nightmend_testenv::Toolbox;
 use serde::Serialize;
 
 use crate::arguments::Format;
@@ -47,7 +47,7 @@ pub async fn doctor(invocation: &Invocation) -> Result<Exit> {
         Ok(toolbox) => {
             checks.push(check("sandbox", Ok::<_, String>(toolbox.sandbox.name().to_owned())));
             checks.extend(caps(invocation, toolbox));
-            for &ecosystem in Ecosystem::ALL {
+            for ecosystem in tested() {
                 checks.push(check(
                     format!("{ecosystem} toolchain"),
                     toolchain(toolbox, ecosystem).await,
@@ -86,6 +86,10 @@ pub async fn doctor(invocation: &Invocation) -> Result<Exit> {
     Ok(exit)
 }
 
+fn tested() -> impl Iterator<Item = Ecosystem> {
+    Ecosystem::ALL.iter().copied().filter(|one| one.names().toolchain.is_some())
+}
+
 fn caps(invocation: &Invocation, toolbox: &Toolbox) -> [Check; 6] {
     let hard = toolbox.sandbox.hard_caps();
     Cap::ALL.map(|cap| {
@@ -114,9 +118,13 @@ async fn toolchain(toolbox: &Toolbox, ecosystem: Ecosystem) -> Result<String> {
 }
 
 async fn services(toolbox: &Toolbox) -> Result<String> {
-    let names = Vec::from_iter(
-        toolbox.stock(toolbox.toolchain(Ecosystem::PyPi).await?).await?.names().map(str::to_owned),
-    );
+    let mut names = Vec::new();
+    for ecosystem in tested() {
+        if let Ok(toolchain) = toolbox.toolchain(ecosystem).await {
+            names.extend(toolbox.services(toolchain).await?.names().map(str::to_owned));
+            break;
+        }
+    }
     anyhow::ensure!(!names.is_empty(), "tests that need a database cannot run; install its server");
     Ok(names.join(", "))
 }

@@ -15,7 +15,7 @@ use nightmend_core::text::first_few;
 
 use super::report::Report;
 use super::table::{Cell, shortened, table, titled};
-use super::{BAD, BOLD, DIM, DOUBTFUL, paint, verdict_style};
+use super::{BAD, BOLD, DIM, DOUBTFUL, verdict_style};
 
 pub(super) const MAX_ROWS: usize = 25;
 pub(super) const MAX_ASIDES: usize = 8;

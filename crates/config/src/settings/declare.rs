@@ -5,12 +5,12 @@ use serde_json::Value;
 use super::{Settings, Weights};
 
 pub(super) trait Section {
-    fn help(key: &str) -> &'static str;
+    fn help(key: &str) -> String;
 }
 
 impl Section for Weights {
-    fn help(_: &str) -> &'static str {
-        "The most points that this [signal](triage.md#the-score) gives."
+    fn help(_: &str) -> String {
+        "The most points that this [signal](triage.md#the-score) gives.".to_owned()
     }
 }
 
@@ -18,22 +18,26 @@ impl Section for Weights {
 macro_rules! section {
     ($name:ident {
         $($(#[doc = $help:literal])* $(#[serde $serde:tt])? $key:ident: $kind:ty = $default:expr),+ $(,)?
+        $(; per_ecosystem: $keys:ty)?
     }) => {
         #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
         #[serde(default, deny_unknown_fields)]
-        pub struct $name { $($(#[doc = $help])* $(#[serde $serde])? pub $key: $kind),+ }
+        pub struct $name {
+            $($(#[doc = $help])* $(#[serde $serde])? pub $key: $kind,)+
+            $(#[serde(flatten)] pub per_ecosystem: PerEcosystem<$keys>,)?
+        }
 
         impl Default for $name {
             fn default() -> Self {
-                Self { $($key: $default),+ }
+                Self { $($key: $default,)+ $(per_ecosystem: PerEcosystem::<$keys>::default(),)? }
             }
         }
 
         impl declare::Section for $name {
-            fn help(key: &str) -> &'static str {
+            fn help(key: &str) -> String {
                 match key {
-                    $(stringify!($key) => concat!($($help),*),)+
-                    _ => "",
+                    $(stringify!($key) => concat!($($help),*).to_owned(),)+
+                    _ => String::new() $(+ &PerEcosystem::<$keys>::help(key))?,
                 }
             }
         }
@@ -47,10 +51,10 @@ macro_rules! settings {
         pub struct Settings { $(pub $section: $kind),+ }
 
         impl Settings {
-            fn help(section: &str, key: &str) -> &'static str {
+            fn help(section: &str, key: &str) -> String {
                 match section {
-                    $(stringify!($section) => <$kind as declare::Section>::help(key).trim(),)+
-                    _ => "",
+                    $(stringify!($section) => <$kind as declare::Section>::help(key).trim().to_owned(),)+
+                    _ => String::new(),
                 }
             }
         }
@@ -61,7 +65,7 @@ pub struct Key {
     /// `section.key`
     pub name: String,
     pub default: Value,
-    pub help: &'static str,
+    pub help: String,
 }
 
 impl Settings {

@@ -4,6 +4,7 @@
 mod declare;
 mod hosts;
 mod load;
+mod toolchains;
 mod weights;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use std::path::PathBuf;
 
 use nightmend_core::access::Grant;
 use nightmend_core::graph::Tenant;
+use nightmend_core::package::Ecosystem;
 use nightmend_core::repair::ToolSet;
 use nightmend_core::word_enum;
 use serde::de::{DeserializeOwned, Error};
@@ -21,6 +23,7 @@ use serde_json::Value;
 pub use declare::Key;
 pub use hosts::{ForgeKind, HostCredential, NamedCredential, Secret, WITHHELD};
 pub use load::{SettingsError, toml_error};
+use toolchains::{Images, PerEcosystem, Programs};
 pub use weights::Weights;
 
 settings! {
@@ -268,22 +271,7 @@ section!(DockerSettings {
     image: String = "nightmend-sandbox".into(),
     /// More images, from which a project gets the one whose Python, Node or Rust it asks for.
     more_images: Vec<String> = Vec::new(),
-    /// Another for Python.
-    python_image: Option<String> = None,
-    /// Another for Node.
-    node_image: Option<String> = None,
-    /// Another for Rust.
-    cargo_image: Option<String> = None,
-    /// Another for Go.
-    go_image: Option<String> = None,
-    /// Another for Java.
-    java_image: Option<String> = None,
-    /// Another for Ruby.
-    ruby_image: Option<String> = None,
-    /// Another for PHP.
-    php_image: Option<String> = None,
-    /// Another for .NET.
-    dotnet_image: Option<String> = None,
+    ; per_ecosystem: Images
 });
 
 section!(FixSettings {
@@ -358,31 +346,28 @@ section!(Price {
 });
 
 section!(Toolchains {
-    /// The program whose Python sandboxes use.
-    python: String = "python3".into(),
-    /// The program whose Node sandboxes use.
-    node: String = "node".into(),
-    /// The program whose Rust sandboxes use.
-    cargo: String = "cargo".into(),
-    /// The program whose Go sandboxes use.
-    go: String = "go".into(),
-    /// The program whose Java sandboxes use. `mvn` and `gradle` are found on `PATH`.
-    java: String = "java".into(),
-    /// The program whose Ruby sandboxes use.
-    ruby: String = "ruby".into(),
-    /// The program whose PHP sandboxes use. `composer` and `phpunit` are found on `PATH`.
-    php: String = "php".into(),
-    /// The program whose .NET sandboxes use.
-    dotnet: String = "dotnet".into(),
-    /// More Pythons for projects to [choose from](testing.md#toolchains). A path may have `~` and `*`.
-    pythons: Vec<String> = texts(&["~/.pyenv/versions/*/bin/python3", "~/.local/share/uv/python/*/bin/python3", "/usr/bin/python3.?", "/usr/bin/python3.??"]),
-    /// More versions of Node.
-    nodes: Vec<String> = texts(&["~/.nvm/versions/node/*/bin/node"]),
-    /// More versions of Rust.
-    cargos: Vec<String> = texts(&["~/.rustup/toolchains/*/bin/cargo"]),
     /// By pattern of repositories: the `image` or `folders` that hold their [system packages](testing.md#system-packages).
     repositories: BTreeMap<String, Additions> = BTreeMap::new(),
+    ; per_ecosystem: Programs
 });
+
+impl Toolchains {
+    pub fn program(&self, ecosystem: Ecosystem) -> &str {
+        self.per_ecosystem.get(ecosystem, "").as_str().unwrap_or_default()
+    }
+
+    /// Patterns for further versions; `None` if the ecosystem has no such setting.
+    pub fn more_programs(&self, ecosystem: Ecosystem) -> Option<Vec<&str>> {
+        let patterns = self.per_ecosystem.get(ecosystem, "s").as_array()?;
+        Some(patterns.iter().filter_map(Value::as_str).collect())
+    }
+}
+
+impl DockerSettings {
+    pub fn image_for(&self, ecosystem: Ecosystem) -> Option<&str> {
+        self.per_ecosystem.get(ecosystem, "_image").as_str()
+    }
+}
 
 section!(Additions {
     /// Under Docker, in place of every other.

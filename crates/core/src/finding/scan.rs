@@ -161,7 +161,7 @@ impl Scan {
             false => one.name == package.name && has_left && paths::parent(&one.path) == folder,
         };
         let lost_this_lockfile = |(ecosystem, manifest): &(Ecosystem, String)| {
-            let has_workspaces = matches!(ecosystem, Ecosystem::Npm | Ecosystem::Cargo);
+            let has_workspaces = ecosystem.names().has_workspaces;
             *ecosystem == package.ecosystem
                 && (paths::parent(manifest) == folder
                     || (has_workspaces && paths::below(folder, manifest).is_some()))

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nightmend_core::files::Files;
 use nightmend_core::paths;
+use nightmend_packages::reading::{is_named, paths_below};
 use serde::Deserialize;
-
-use crate::reading::{is_named, paths_below};
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]

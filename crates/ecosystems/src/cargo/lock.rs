@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use nightmend_packages::lockfile::{Entry, Lockfile};
+use nightmend_packages::reading::reachable;
+use nightmend_packages::toml_text;
+use nightmend_testenv::upgrade::graph::{Edge, Graph, Node, Sharing};
 use serde::Deserialize;
 
 use super::development::DevOnly;
 use super::manifest::Declaration;
 use super::{admits, version};
-use crate::lift::{Edge, Graph, Node, Sharing};
-use crate::lockfile::{Entry, Lockfile};
-use crate::reading::reachable;
-use crate::toml_text;
 
 #[derive(Deserialize)]
 pub(super) struct Lock {

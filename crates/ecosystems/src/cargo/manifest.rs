@@ -5,9 +5,8 @@ use std::ops::Range;
 use nightmend_core::files::Edits;
 use nightmend_core::paths;
 use nightmend_core::text::Text;
-
-use crate::TestEnv;
-use crate::toml_text::strings;
+use nightmend_packages::toml_text::strings;
+use nightmend_testenv::TestEnv;
 
 pub(crate) struct Declaration {
     pub path: String,

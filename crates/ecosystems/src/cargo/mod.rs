@@ -1,41 +1,29 @@
 //! Rust: `Cargo.lock`.
 
+mod conventions;
+mod declared;
 mod development;
 mod lock;
-pub(crate) mod manifest;
+mod manifest;
+mod reader;
 mod registry;
+mod runtime;
+mod scope;
 mod testing;
 mod upgrade;
-pub(crate) mod vendor;
+mod vendor;
 
-use async_trait::async_trait;
-use nightmend_config::settings::{DockerSettings, Toolchains};
-use nightmend_core::files::{Edits, Files};
-use nightmend_core::package::Ecosystem;
-use nightmend_core::paths;
-use nightmend_sandbox::{Command, ROOT};
-
-use crate::env::require_success;
-use crate::inquiry::Place;
-use crate::lockfile::Lockfile;
-use crate::results::TestRun;
-use crate::version::Version;
-use crate::{
-    CutOff, EnvError, Manager, Registry, Release, Runtime, TestEnv, Toolchain, Upgrade, words,
-};
-
-pub(crate) use manifest::rust_versions;
+use nightmend_packages::Version;
+use nightmend_sandbox::Command;
+use nightmend_testenv::{EnvError, TestEnv, words};
 
 pub(crate) struct Cargo;
 
-/// The crates that the tests compile. The lockfile also has other platforms' and features'.
-const BUILT: &str = "built.txt";
-
 fn version(text: &str) -> Option<Version> {
-    Version::parse(Ecosystem::Cargo, text)
+    Version::parse_semver(text)
 }
 
-pub(crate) fn admits(requirement: &str, version: &Version) -> bool {
+fn admits(requirement: &str, version: &Version) -> bool {
     semver::VersionReq::parse(requirement)
         .ok()
         .zip(version.semver())
@@ -44,155 +32,4 @@ pub(crate) fn admits(requirement: &str, version: &Version) -> bool {
 
 async fn cargo(env: &TestEnv<'_>, arguments: &str) -> Result<Command, EnvError> {
     Ok(env.command().await?.args(["cargo"]).args(words(arguments)))
-}
-
-#[async_trait]
-impl Manager for Cargo {
-    fn ecosystem(&self) -> Ecosystem {
-        Ecosystem::Cargo
-    }
-
-    fn recognises(&self, path: &str) -> bool {
-        paths::file_name(path).eq_ignore_ascii_case("Cargo.lock")
-    }
-
-    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
-        Ok(lock::Lock::parse(text)?.lockfile(text, &development::dev_only(files, path)))
-    }
-
-    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
-        let lock = lock::Lock::parse(&env.files.text_or_empty(env.project.name()))
-            .map_err(EnvError::Blocked)?;
-        lock.graph(&manifest::declarations(env, &Edits::new()))
-            .0
-            .is_risky(&env.catalogue, upgrade)
-            .await
-    }
-
-    async fn upgrade(
-        &self,
-        env: &TestEnv<'_>,
-        upgrades: &[Upgrade],
-        cut_off: &CutOff,
-    ) -> Result<Edits, EnvError> {
-        upgrade::upgrade(env, upgrades, cut_off).await
-    }
-
-    fn recipes(&self, env: &TestEnv<'_>) -> Vec<&'static str> {
-        if env.project.lockfiles.is_empty() {
-            vec!["fetch"]
-        } else {
-            vec!["fetch --locked", "fetch"]
-        }
-    }
-
-    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
-        env.write_plain(&env.project.lockfiles)?;
-        env.fetch(cargo(env, recipe).await?).await?;
-        // Fetching runs nothing, and building does.
-        if !recipe.contains("--locked") {
-            let locate =
-                cargo(env, "locate-project --quiet --workspace --message-format plain").await?;
-            let root = require_success(env.run(locate).await?)?.text;
-            let root = root.trim().trim_start_matches(&format!("{ROOT}/{}/", TestEnv::CHECKOUT));
-            env.refuse_malicious_in(self, &paths::join(paths::parent(root), "Cargo.lock")).await?;
-        }
-        // The checkout is newer than anything in the cache, so Cargo builds all of it afresh.
-        let build = words("cargo test --workspace --frozen --no-run");
-        let mut built = env.run(env.project_command().await?.args(build.clone())).await?;
-        // Macros may read CI's variables. Those come second, since no service that they name is up.
-        if let Some(way) = env.plan.ways.first().filter(|way| way.env != env.plan.config.test.env)
-            && built.exit.code().is_some_and(|code| code != 0)
-        {
-            built = env.run(env.command_with(&way.env).await?.args(build)).await?;
-        }
-        require_success(built)?;
-        let tree =
-            env.run(cargo(env, "tree --quiet --workspace --frozen --prefix none").await?).await?;
-        Ok(env.workspace.write(BUILT, require_success(tree)?.text)?)
-    }
-}
-
-#[async_trait]
-impl Runtime for Cargo {
-    fn manifests(&self) -> &'static [&'static str] {
-        &["Cargo.toml"]
-    }
-
-    fn source_extensions(&self) -> &'static [&'static str] {
-        &["rs"]
-    }
-
-    fn declares_dependencies(&self, manifest: &str) -> bool {
-        !manifest::declared_in("", manifest).is_empty()
-    }
-
-    fn image<'a>(&self, settings: &'a DockerSettings) -> Option<&'a str> {
-        settings.cargo_image.as_deref()
-    }
-
-    async fn toolchain(&self, settings: &Toolchains, place: Place) -> Result<Toolchain, EnvError> {
-        registry::toolchain(&settings.cargo, place).await
-    }
-
-    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry, EnvError> {
-        registry::registry(asked).await
-    }
-
-    async fn admit_downloads(&self, registry: &mut Registry) -> Result<(), EnvError> {
-        registry::admit_downloads(registry).await
-    }
-
-    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
-        registry::releases(registry, name).await
-    }
-
-    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
-        let cache = TestEnv::CACHE;
-        let config =
-            env.registry().await?.settings.get(registry::CONFIG).cloned().unwrap_or_default();
-        env.workspace.write(&format!("{cache}/cargo/config.toml"), config)?;
-        Ok(env
-            .bare_command()
-            .await?
-            .env("CARGO_HOME", format!("{ROOT}/{cache}/cargo"))
-            .env("CARGO_TARGET_DIR", format!("{ROOT}/{cache}/target"))
-            .env("CARGO_INCREMENTAL", "0")
-            .env("CARGO_PROFILE_DEV_DEBUG", "false")
-            .env("CARGO_PROFILE_TEST_DEBUG", "false")
-            .env("CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback"))
-    }
-
-    fn installed(&self, env: &TestEnv<'_>) -> Vec<(String, String)> {
-        let listed = env.workspace.read_text(BUILT).unwrap_or_default();
-        let crates = listed.lines().filter_map(|line| {
-            let (name, rest) = line.split_once(" v")?;
-            Some((name.to_owned(), rest.split(' ').next()?.to_owned()))
-        });
-        crates.collect()
-    }
-
-    /// What is compiled into the tests is as near to loaded as a crate gets.
-    fn loaded(&self, env: &TestEnv<'_>) -> Option<Vec<(String, String)>> {
-        Some(self.installed(env))
-    }
-
-    fn test_commands(&self, _: &TestEnv<'_>) -> Vec<Vec<String>> {
-        vec![words("cargo test --workspace --frozen --no-fail-fast")]
-    }
-
-    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
-        let output = env.run(command).await?;
-        let mut run = TestRun::new(&output);
-        testing::read_libtest(&mut run, &output.text);
-        Ok(run)
-    }
-
-    async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>, EnvError> {
-        let used = env.has("clippy.toml")
-            || env.has(".clippy.toml")
-            || env.text_or_empty("Cargo.toml").contains("lints.clippy")
-            || env.ci_runs("cargo clippy");
-        Ok(used.then(|| words("cargo clippy --quiet --workspace --frozen --message-format short")))
-    }
 }

@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use nightmend_packages::{Release, pattern};
 use nightmend_sandbox::Command;
+use nightmend_testenv::plan::PLACEHOLDER;
+use nightmend_testenv::{EnvError, Place, Registry, Toolchain};
 use serde::Deserialize;
 use url::Url;
 
 use super::version;
-use crate::inquiry::Place;
-use crate::plan::PLACEHOLDER;
-use crate::{EnvError, Registry, Release, Toolchain, pattern};
 
 /// The key, among the registry's settings, of the sandbox's `config.toml`.
 pub(super) const CONFIG: &str = "config.toml";

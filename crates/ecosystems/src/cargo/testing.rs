@@ -1,7 +1,7 @@
 //! Reads what `cargo test` prints.
 
-use crate::pattern;
-use crate::results::{Status, TestRun};
+use nightmend_packages::pattern;
+use nightmend_testenv::results::{Status, TestRun};
 
 pub(super) fn read_libtest(run: &mut TestRun, text: &str) {
     let (mut suite, mut started) = (String::new(), None);
@@ -37,11 +37,11 @@ pub(super) fn read_libtest(run: &mut TestRun, text: &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::results::tests::{empty_run, outcomes};
+    use crate::tests::{messages, outcomes, output};
 
     #[test]
     fn names_carry_their_suite_and_no_line_number() {
-        let mut run = empty_run();
+        let mut run = TestRun::new(&output(0, ""), &messages());
         read_libtest(
             &mut run,
             "     Running unittests src/lib.rs (/t/debug/deps/app-0a1b)\n\nrunning 3 tests\ntest a::x ... ok\n\

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use nightmend_core::files::Edits;
+use nightmend_packages::toml_text::splice;
+use nightmend_packages::{CutOff, Upgrade, Version};
+use nightmend_testenv::upgrade::graph::Node;
+use nightmend_testenv::{EnvError, TestEnv};
 
 use super::lock::{Lock, in_version_of};
 use super::{cargo, manifest, vendor, version};
-use crate::lift::Node;
-use crate::toml_text::splice;
-use crate::version::Version;
-use crate::{CutOff, EnvError, TestEnv, Upgrade};
 
 /// Lifting a parent may bring in a vulnerable version of its own, which another round then moves.
 const MAX_ROUNDS: usize = 3;

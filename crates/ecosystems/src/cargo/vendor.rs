@@ -2,12 +2,13 @@
 
 use nightmend_core::files::Files;
 use nightmend_core::paths;
+use nightmend_packages::reading::paths_below;
+use nightmend_packages::{Project, pattern};
 use nightmend_sandbox::ROOT;
+use nightmend_testenv::{EnvError, TestEnv};
 
 use super::cargo;
-use crate::copies::Generated;
-use crate::reading::paths_below;
-use crate::{EnvError, Project, TestEnv, pattern};
+use crate::support::Generated;
 
 /// Outside the checkout: what Cargo would vendor now.
 const FRESH: &str = "vendored";

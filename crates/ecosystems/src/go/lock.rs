@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use nightmend_core::finding::Problem;
+use nightmend_packages::lockfile::{Entry, Lockfile};
 
 use super::modfile::{ModFile, Module, Replacement, bare};
-use crate::lockfile::{Entry, Lockfile};
 
 /// What advisories call Go's own library.
 pub const STANDARD_LIBRARY: &str = "stdlib";

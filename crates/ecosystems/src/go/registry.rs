@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 use nightmend_core::time::{self, Millis};
+use nightmend_packages::Release;
 use nightmend_sandbox::Command;
+use nightmend_testenv::{EnvError, Place, Registry, Toolchain, words};
 use url::{Host, Url};
 
 use super::modfile::{ModFile, bare};
 use super::version;
-use crate::inquiry::Place;
-use crate::{EnvError, Registry, Release, Toolchain, words};
 
 async fn environment(program: &str, place: &Place) -> Result<BTreeMap<String, String>, EnvError> {
     let ask = Command::default()

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use nightmend_sandbox::Output;
+use nightmend_testenv::Messages;
+use nightmend_testenv::results::{Status, TestRun};
 use serde::Deserialize;
-
-use crate::results::{Status, TestRun};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -19,7 +19,7 @@ struct Event {
     output: String,
 }
 
-pub(super) fn read(output: Output) -> TestRun {
+pub(super) fn read(output: Output, messages: &Messages) -> TestRun {
     let (mut events, mut plain, mut build_errors) = (Vec::new(), String::new(), Vec::new());
     for line in output.text.lines() {
         let event = serde_json::from_str::<Event>(line).ok();
@@ -33,7 +33,7 @@ pub(super) fn read(output: Output) -> TestRun {
         plain.extend([said, "\n"]);
         events.extend(event);
     }
-    let mut run = TestRun::new(&Output { text: plain, ..output });
+    let mut run = TestRun::new(&Output { text: plain, ..output }, messages);
     let mut messages: HashMap<(&str, &str), &str> = HashMap::new();
     let mut with_failed_test = HashSet::new();
     for Event { action, package, test, output } in &events {
@@ -62,7 +62,7 @@ pub(super) fn read(output: Output) -> TestRun {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::results::tests::outcomes;
+    use crate::tests::{messages, outcomes, output};
 
     #[test]
     fn tests_are_named_by_package_and_a_package_that_does_not_build_is_broken() {
@@ -73,9 +73,7 @@ mod tests {
 {"Action":"fail","Package":"m","Test":"TestB"}
 {"Action":"fail","Package":"m"}
 {"Action":"skip","Package":"m/untested"}"#;
-        let (refused, unreachable) = Default::default();
-        let exit = nightmend_sandbox::Exit::Code(1);
-        let run = read(Output { exit, text: text.into(), seconds: 0.0, refused, unreachable });
+        let run = read(output(1, text), &messages());
         assert_eq!(outcomes(&run), [("m::TestA/one", [1, 0, 0]), ("m::TestB", [0, 1, 0])]);
         assert_eq!(run.tests["m::TestB"].message, "m_test.go:9: got 2");
         assert_eq!(Vec::from_iter(run.broken), [("m/b".into(), "b/b.go:3:1: undefined: x".into())]);

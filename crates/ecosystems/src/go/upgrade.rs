@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 
 use nightmend_core::files::Edits;
+use nightmend_packages::range::lowest;
+use nightmend_packages::{Upgrade, Version};
+use nightmend_testenv::{EnvError, TestEnv};
 
 use super::lock::{Replacements, lockfile, sum_line};
 use super::modfile::{ModFile, Module};
 use super::{MODULE, SUMS, go, version};
-use crate::env::require_success;
-use crate::limits::lowest;
-use crate::version::Version;
-use crate::{EnvError, TestEnv, Upgrade};
 
 /// One module may raise another to a version that is affected too, which another round then moves.
 const MAX_ROUNDS: usize = 5;
@@ -56,7 +55,7 @@ pub(super) async fn upgrade(env: &TestEnv<'_>, upgrades: &[Upgrade]) -> Result<E
         }
         pair.write(env)?;
         if !flags.is_empty() {
-            require_success(env.run(go(env, "mod edit").await?.args(flags)).await?)?;
+            env.require_success(env.run(go(env, "mod edit").await?.args(flags)).await?)?;
         }
         env.fetch(go(env, &settle).await?).await?;
         pair = Pair::read(env)?;

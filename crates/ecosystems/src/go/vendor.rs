@@ -2,10 +2,11 @@
 
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::text::first_few;
+use nightmend_packages::Project;
 use nightmend_sandbox::ROOT;
+use nightmend_testenv::{EnvError, TestEnv};
 
 use super::{MODULE, SUMS, go};
-use crate::{EnvError, Project, TestEnv};
 
 /// Outside the checkout: what Go would vendor now.
 const FRESH: &str = "vendored";

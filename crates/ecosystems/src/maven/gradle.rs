@@ -1,15 +1,12 @@
 //! Gradle's lockfiles: one for a project, or, before Gradle 7, one for each configuration.
 
 use nightmend_core::finding::Problem;
-use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-
-use crate::lockfile::{Entry, Lockfile};
-use crate::read_only::ReadOnly;
-use crate::reading::{Input, ends_with, is_named};
+use nightmend_packages::format::ReadOnly;
+use nightmend_packages::lockfile::{Entry, Lockfile};
+use nightmend_packages::reading::{Input, ends_with, is_named};
 
 pub(crate) const GRADLE: ReadOnly = ReadOnly {
-    ecosystem: Ecosystem::Maven,
     recognises: |path| {
         ends_with(path, ".lockfile")
             && (is_named(path, "gradle.lockfile")

@@ -1,15 +1,12 @@
 //! Gradle's `verification-metadata.xml`, which lists all that a build may download.
 
-use nightmend_core::package::Ecosystem;
+use nightmend_packages::format::ReadOnly;
+use nightmend_packages::lockfile::Entry;
+use nightmend_packages::reading::is_named;
+use nightmend_packages::xml;
 use roxmltree::Node;
 
-use crate::lockfile::Entry;
-use crate::read_only::ReadOnly;
-use crate::reading::is_named;
-use crate::xml;
-
 pub(crate) const VERIFICATION: ReadOnly = ReadOnly {
-    ecosystem: Ecosystem::Maven,
     recognises: |path| is_named(path, "verification-metadata.xml"),
     read: |input| xml::listed(input, "verification-metadata", "component", entry),
     by_hand: "use `gradle --write-verification-metadata sha256`",

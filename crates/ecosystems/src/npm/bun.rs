@@ -3,15 +3,17 @@
 use std::collections::HashMap;
 
 use async_trait::async_trait;
-use nightmend_core::files::{Edits, Files};
-use nightmend_core::package::Ecosystem;
+use nightmend_core::files::Files;
+use nightmend_core::finding::Problem;
 use nightmend_core::paths;
+use nightmend_packages::format::Format;
+use nightmend_packages::lockfile::Lockfile;
+use nightmend_packages::manifest::{PartialFormat, Unlocked};
+use nightmend_packages::outline::{Field, Notation, Outline};
+use nightmend_testenv::{EnvError, Manager, TestEnv};
 
-use super::outline::{Field, Notation, Outline};
+use super::package_lock::{LOOSE_RECIPES, PackageLock};
 use super::resolution::{Dependent, Link, Package, Resolution, Source, is_version, split_name};
-use super::{LOOSE_RECIPES, Npm};
-use crate::lockfile::Lockfile;
-use crate::{EnvError, Manager, TestEnv, Upgrade};
 
 pub(crate) struct Bun;
 
@@ -19,16 +21,19 @@ const REMEDY: &str = "restore it, or run `bun install`";
 const TABLES: [&str; 4] =
     ["dependencies", "optionalDependencies", "peerDependencies", "devDependencies"];
 
-fn not_upgraded() -> EnvError {
-    EnvError::Blocked("nightmend does not change bun.lock; use `bun update`".to_owned())
-}
+pub(super) const BINARY: PartialFormat = PartialFormat {
+    recognises: |path| paths::file_name(path) == "bun.lockb",
+    read: |files, path| {
+        let cause = "is binary; make a bun.lock with `bun install --save-text-lockfile`";
+        let is_superseded = files.has(&paths::join(paths::parent(path), "bun.lock"));
+        (!is_superseded).then(|| Unlocked {
+            problem: Some(Problem::unread(path, cause)),
+            ..Unlocked::default()
+        })
+    },
+};
 
-#[async_trait]
-impl Manager for Bun {
-    fn ecosystem(&self) -> Ecosystem {
-        Ecosystem::Npm
-    }
-
+impl Format for Bun {
     fn recognises(&self, path: &str) -> bool {
         paths::file_name(path).eq_ignore_ascii_case("bun.lock")
     }
@@ -38,30 +43,24 @@ impl Manager for Bun {
         Ok(resolution.map_err(|cause| format!("{cause}; {REMEDY}"))?.lockfile(path, true, REMEDY))
     }
 
-    fn can_upgrade(&self) -> bool {
-        false
+    fn by_hand(&self) -> Option<&'static str> {
+        Some("use `bun update`")
     }
 
-    async fn is_risky(&self, _: &TestEnv<'_>, _: &Upgrade) -> Result<bool, EnvError> {
-        Err(not_upgraded())
+    fn can_install(&self) -> bool {
+        true
     }
+}
 
-    async fn upgrade(
-        &self,
-        _: &TestEnv<'_>,
-        _: &[Upgrade],
-        _: &crate::CutOff,
-    ) -> Result<Edits, EnvError> {
-        Err(not_upgraded())
-    }
-
+#[async_trait]
+impl Manager for Bun {
     /// npm can still test a patch to the source.
     fn recipes(&self, _: &TestEnv<'_>) -> Vec<&'static str> {
         LOOSE_RECIPES.to_vec()
     }
 
     async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
-        Npm.install(env, recipe).await
+        PackageLock.install(env, recipe).await
     }
 }
 

@@ -1,10 +1,10 @@
-//! The releases of Yarn and pnpm that nightmend installs for itself, and which a project gets.
+//! The releases of Yarn and pnpm that nightmend installs for itself.
 
-use nightmend_core::paths;
+use async_trait::async_trait;
 use nightmend_sandbox::{Command, Mount};
+use nightmend_testenv::{EnvError, TestEnv, words};
 
-use super::{admits, pnpm, version, yarn};
-use crate::{EnvError, TestEnv, words};
+use super::{admits, version};
 
 const FOLDER: &str = "/opt/nightmend/node";
 
@@ -20,20 +20,21 @@ pub(super) enum Family {
 pub(super) struct Client {
     pub family: Family,
     pub package: &'static str,
+    pub setup: &'static dyn Setup,
+}
+
+#[async_trait]
+pub(super) trait Setup: Sync {
+    /// Points it at the registry and the cache.
+    async fn configure(
+        &self,
+        env: &TestEnv<'_>,
+        family: Family,
+        command: Command,
+    ) -> Result<Command, EnvError>;
 }
 
 impl Client {
-    /// `None` where npm does the work.
-    pub fn of(env: &TestEnv<'_>) -> Option<Self> {
-        let path = env.project.lockfiles.first()?;
-        let lock = || env.files.text_or_empty(path);
-        match paths::file_name(path).to_ascii_lowercase().as_str() {
-            yarn::LOCKFILE => Some(yarn::client(&lock())),
-            pnpm::LOCKFILE => Some(pnpm::client(&lock(), &super::manifest(env))),
-            _ => None,
-        }
-    }
-
     pub fn program(self) -> &'static str {
         if self.family == Family::Pnpm { "pnpm" } else { "yarn" }
     }
@@ -58,6 +59,12 @@ impl Client {
         }
     }
 
+    /// With none of the repository's programs on its path.
+    pub async fn command(self, env: &TestEnv<'_>, arguments: &str) -> Result<Command, EnvError> {
+        let command = self.add_to(env, super::npm_command(env).await?).await?;
+        Ok(command.args([self.program()]).args(words(arguments)))
+    }
+
     /// Installs it on first use, and puts it first on the command's path.
     pub async fn add_to(self, env: &TestEnv<'_>, command: Command) -> Result<Command, EnvError> {
         let package = self.release(env).await?;
@@ -68,22 +75,9 @@ impl Client {
             Ok(env.bare_command().await?.args(words(&arguments)).args([&package]))
         };
         let kept = env.keep_tool(self.program(), &[&package], install).await?;
-        let mut command = match self.family {
-            Family::Pnpm => pnpm::configure(env, command),
-            Family::YarnClassic | Family::Berry => {
-                yarn::configure(env, self.family, command).await?
-            }
-        };
+        let mut command = self.setup.configure(env, self.family, command).await?;
         command.mounts.push(Mount { source: kept, target: FOLDER.into() });
         command.path.insert(0, format!("{FOLDER}/node_modules/.bin"));
         Ok(command)
     }
-}
-
-/// The project's Yarn or pnpm, with none of the repository's programs on its path.
-pub(super) async fn command(env: &TestEnv<'_>, arguments: &str) -> Result<Command, EnvError> {
-    let client =
-        Client::of(env).ok_or_else(|| EnvError::Blocked("the lockfile is gone".to_owned()))?;
-    let command = client.add_to(env, super::npm_command(env).await?).await?;
-    Ok(command.args([client.program()]).args(words(arguments)))
 }

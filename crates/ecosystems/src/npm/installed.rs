@@ -1,10 +1,11 @@
 //! The packages that are really on disk, however their manager lays them out.
 
 use nightmend_core::paths;
+use nightmend_packages::pattern;
+use nightmend_testenv::TestEnv;
 use serde_json::Value;
 
 use super::manifests::Manifests;
-use crate::{TestEnv, pattern};
 
 /// pnpm's and Berry's real folders, which the rest of `node_modules` only links to.
 const STORES: [&str; 2] = [".pnpm", ".store"];

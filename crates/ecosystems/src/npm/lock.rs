@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use nightmend_core::text::one_line;
+use nightmend_packages::lockfile::{Entry, Lockfile, origin_of};
+use nightmend_testenv::upgrade::graph::{Edge, Graph, Node, Sharing};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -10,8 +12,6 @@ use super::manifests::overridden_name;
 use super::ranges::Declaration;
 use super::resolution::{is_registry_tarball, is_version};
 use super::{admits, unalias, version};
-use crate::lift::{Edge, Graph, Node, Sharing};
-use crate::lockfile::{Entry, Lockfile, origin_of};
 
 type Ranges = BTreeMap<String, String>;
 

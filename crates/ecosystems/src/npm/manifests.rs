@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use nightmend_core::files::Files;
 use nightmend_core::paths;
+use nightmend_testenv::plan::Repo;
 use serde_json::Value;
 
 /// By folder, below the lockfile's.
@@ -91,6 +92,10 @@ fn is_member(patterns: &[&str], folder: &str) -> bool {
     !folder.split('/').any(|name| name == "node_modules")
         && patterns.iter().any(|pattern| fits(pattern))
         && !patterns.iter().filter_map(|pattern| pattern.strip_prefix('!')).any(fits)
+}
+
+pub(super) fn of_repo(repo: &Repo<'_>) -> Value {
+    serde_json::from_str(&repo.text(&repo.project.path("package.json"))).unwrap_or_default()
 }
 
 #[cfg(test)]

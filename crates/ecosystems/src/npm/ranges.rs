@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use nightmend_core::files::Edits;
 use nightmend_core::paths;
 use nightmend_core::text::Text;
+use nightmend_packages::{Version, pattern};
+use nightmend_testenv::{EnvError, TestEnv};
 use serde_json::{Map, Value};
 
 use super::merge::render;
 use super::unalias;
-use crate::version::Version;
-use crate::{EnvError, TestEnv, pattern};
 
 /// Where pnpm keeps catalogs, and may keep overrides.
 pub(super) const PNPM_WORKSPACE: &str = "pnpm-workspace.yaml";
@@ -134,15 +134,7 @@ impl Edited {
         if !env.has(PNPM_WORKSPACE) && env.read(&workspace).is_ok() {
             env.write(&workspace, "")?;
         }
-        self.0.iter().try_for_each(|(path, text)| env.write(path, text.unix()))?;
-        if super::pnpm::settings::ignores_manifest(env)
-            && let Ok(Value::Object(mut manifest)) =
-                serde_json::from_str(&self.text(env, "package.json"))
-            && manifest.shift_remove("pnpm").is_some()
-        {
-            env.write(&env.project.path("package.json"), Value::Object(manifest).to_string())?;
-        }
-        Ok(())
+        Ok(self.0.iter().try_for_each(|(path, text)| env.write(path, text.unix()))?)
     }
 
     pub fn into_edits(self) -> Edits {

@@ -1,8 +1,7 @@
 //! One project, as each format locks it.
 
 use nightmend_core::files::MemoryFiles;
-
-use crate::lockfile::Lockfile;
+use nightmend_packages::lockfile::Lockfile;
 
 const MANIFEST: &str = r#"{"workspaces": ["libs/*"], "dependencies": {"other": "npm:@s/a@^1.0.0", "lib": "*"},
                            "devDependencies": {"tool": "^2.0.0"}}"#;
@@ -191,7 +190,7 @@ fn read(name: &str, text: &str) -> Lockfile {
         ("package.json", MANIFEST),
         ("libs/lib/package.json", MEMBER),
     ]);
-    crate::lockfiles(&files).remove(name).unwrap().lockfile
+    crate::READERS.lockfiles(&files).remove(name).unwrap().lockfile
 }
 
 fn summary(lockfile: &Lockfile) -> Vec<String> {

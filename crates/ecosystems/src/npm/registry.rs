@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use nightmend_packages::Release;
 use nightmend_sandbox::{Command, Mount};
+use nightmend_testenv::{EnvError, Place, Registry, Toolchain};
 use serde::Deserialize;
 use serde_json::Value;
 use url::Url;
 
 use super::{unalias, version};
-use crate::inquiry::Place;
-use crate::{EnvError, Registry, Release, Toolchain, limits};
 
 /// The short form has no dates.
 const ACCEPT: &str = "application/json";
@@ -56,7 +56,8 @@ pub(super) async fn registry(asked: &Toolchain, used: &Toolchain) -> Result<Regi
         Vec::from_iter(authorities),
     )?;
     registry.settings = keys.into_iter().zip(registry.indexes.iter().map(Url::to_string)).collect();
-    registry.cutoffs = limits::of_npm(&Value::from_iter(config), "this machine's npm settings");
+    registry.age_limits =
+        super::age_limits::of_settings(&Value::from_iter(config), "this machine's npm settings");
     // Native addons would otherwise download Node's headers.
     if let Some(prefix) = used.program.ancestors().nth(2)
         && used.place.has_folder(&prefix.join("include/node")).await?

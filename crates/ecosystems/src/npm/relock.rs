@@ -5,15 +5,15 @@ use std::collections::HashMap;
 use async_trait::async_trait;
 use nightmend_core::files::Edits;
 use nightmend_core::paths;
+use nightmend_packages::outline::Outline;
+use nightmend_packages::{CutOff, Upgrade, Version};
+use nightmend_testenv::upgrade::graph::{Edge, Graph, MovePlan, Node, Sharing};
+use nightmend_testenv::{EnvError, TestEnv};
 
 use super::manifests::{Manifests, overridden_name};
-use super::outline::Outline;
 use super::ranges::{Declaration, Edited};
 use super::resolution::{Dependent, Resolution, Source};
 use super::{admits, unalias, version};
-use crate::lift::{Edge, Graph, Node, Plan, Sharing};
-use crate::version::Version;
-use crate::{CutOff, EnvError, TestEnv, Upgrade};
 
 /// New versions may bring further copies that are vulnerable or too young, which another round then moves.
 const MAX_ROUNDS: usize = 8;
@@ -52,7 +52,7 @@ pub(super) struct Round {
     pub graph: Graph,
     /// By edge, as they are once widened.
     pub declarations: HashMap<usize, Declaration>,
-    pub plan: Plan,
+    pub plan: MovePlan,
     /// Before this round's ranges were widened.
     pub manifests: Manifests,
     pub edited: Edited,
@@ -71,7 +71,7 @@ impl Round {
         let outline = format.outline(lock).map_err(unreadable)?;
         let resolution = format.resolve(&outline, &manifests).map_err(unreadable)?;
         let (graph, declarations) = graph(&resolution, &format.overrides(&outline, &manifests));
-        Ok(Self { graph, declarations, plan: Plan::default(), manifests, edited, before: None })
+        Ok(Self { graph, declarations, plan: MovePlan::default(), manifests, edited, before: None })
     }
 
     pub fn moves(&self) -> impl Iterator<Item = (&Node, &Version)> {
@@ -155,7 +155,7 @@ pub(super) async fn upgrade(
             break;
         }
     }
-    let left = env.project.manager.read(&*env.files, path, &lock).map_err(unreadable)?.entries;
+    let left = env.project.parse(&*env.files, path, &lock).map_err(unreadable)?.entries;
     for upgrade in upgrades {
         let mut copies = left
             .iter()

@@ -1,10 +1,9 @@
 //! Runs `npm test`, and learns each test's outcome from whichever runner it starts.
 
 use nightmend_sandbox::{Command, ROOT};
+use nightmend_testenv::results::{Status, TestRun};
+use nightmend_testenv::{EnvError, TestEnv};
 use serde::Deserialize;
-
-use crate::results::{Status, TestRun};
-use crate::{EnvError, TestEnv};
 
 const HOOK: &str = include_str!("report.cjs");
 const REPORTS: &str = "reports";
@@ -71,7 +70,7 @@ pub(super) async fn run(env: &TestEnv<'_>, command: Command) -> Result<TestRun, 
         .env("NIGHTMEND_REPORTS", format!("{ROOT}/{REPORTS}"))
         .env("TAP_REPORTER", "tap");
     let output = env.run(command).await?;
-    let mut run = TestRun::new(&output);
+    let mut run = env.test_run(&output);
     let read = |name: &str| workspace.read_text(&format!("{REPORTS}/{name}")).unwrap_or_default();
     run.add_reported(&read("tests.jsonl"));
     for name in workspace.list(REPORTS).iter().filter(|name| name.ends_with(".json")) {

@@ -1,15 +1,15 @@
 //! Sets the planned versions in the lockfile, and lets npm fill in what they need.
 
 use nightmend_core::files::Edits;
+use nightmend_packages::{CutOff, Upgrade, Version};
+use nightmend_testenv::upgrade::graph::Node;
+use nightmend_testenv::{EnvError, TestEnv};
 use serde_json::{Map, Value};
 
 use super::lock::Tree;
 use super::merge::{merge, remove_field, render};
 use super::npm;
 use super::ranges::Edited;
-use crate::lift::Node;
-use crate::version::Version;
-use crate::{CutOff, EnvError, TestEnv, Upgrade};
 
 /// npm may place further vulnerable copies as it fills in, which another round then moves.
 const MAX_ROUNDS: usize = 8;

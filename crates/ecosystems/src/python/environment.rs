@@ -4,13 +4,11 @@ use std::path::{Path, PathBuf};
 
 use nightmend_core::stage::Fault;
 use nightmend_core::time;
+use nightmend_packages::Version;
 use nightmend_sandbox::{Command, Mount, ROOT};
+use nightmend_testenv::{EnvError, Place, TestEnv, Toolchain, words};
 
-use super::{normalise, requirements, testing};
-use crate::env::require_success;
-use crate::inquiry::Place;
-use crate::version::Version;
-use crate::{EnvError, TestEnv, Toolchain, words};
+use super::{normalise, requirements};
 
 const ENVIRONMENT: &str = "env";
 /// Locks, exports and installs where a project demands another release. The rest needs flags that it may lack.
@@ -19,7 +17,7 @@ const UV: Tool = Tool { name: "uv", requirements: "uv==0.13.15" };
 /// Later releases lack `pkg_resources`, which older packages import without declaring it.
 const SETUPTOOLS: &str = "setuptools<81";
 /// And from this one on, importing it warns, which some projects make an error.
-const QUIET_SETUPTOOLS: &str = "setuptools<67.5";
+pub(super) const QUIET_SETUPTOOLS: &str = "setuptools<67.5";
 const NOT_MALICIOUS: &str = "not-malicious.txt";
 const PRETEND_VERSION: &str = "0.0.0";
 
@@ -117,7 +115,7 @@ pub(super) async fn command(env: &TestEnv<'_>) -> Result<Command, EnvError> {
 
 fn required_uv(env: &TestEnv<'_>) -> Option<String> {
     let stated = |name: &str, keys: &[&str]| {
-        let all = crate::toml_text::strings(&env.text_or_empty(name));
+        let all = nightmend_packages::toml_text::strings(&env.text_or_empty(name));
         Some(all.into_iter().find(|string| string.path() == keys)?.value)
     };
     stated("uv.toml", &["required-version"])
@@ -146,7 +144,7 @@ pub(super) async fn uv_pip(env: &TestEnv<'_>, action: &str) -> Result<Command, E
 
 /// A constraints file that keeps resolvers off malware, if any is known.
 async fn not_malicious(env: &TestEnv<'_>) -> Result<Option<String>, Fault> {
-    let constraints = env.constraints().await?;
+    let constraints = super::constraints::of(env).await?;
     if constraints.is_empty() {
         return Ok(None);
     }
@@ -183,9 +181,9 @@ impl Tool<'_> {
         setting: &str,
     ) -> Result<Option<Version>, EnvError> {
         let own = self.requirements.split([' ', '=']).nth(2).and_then(super::version);
-        match range.filter(|range| !own.is_some_and(|own| super::admits(range, &own))) {
+        match range.filter(|range| !own.is_some_and(|own| super::specifier::allows(range, &own))) {
             Some(range) => {
-                let admits = |version: &Version| super::admits(range, version);
+                let admits = |version: &Version| super::specifier::allows(range, version);
                 env.tool_release(self.name, &admits, &format!("{range} by {setting}"))
                     .await
                     .map(Some)
@@ -241,21 +239,12 @@ pub(super) async fn create(env: &TestEnv<'_>) -> Result<(), EnvError> {
         "{}/bin/uv venv --quiet --clear --no-config --no-project {ROOT}/{ENVIRONMENT} --python",
         UV.folder()
     ));
-    require_success(env.run(command(env).await?.args(venv).args([python(env).await?])).await?)
+    env.require_success(env.run(command(env).await?.args(venv).args([python(env).await?])).await?)
         .map(drop)
 }
 
-/// Adds what a developer's environment has without being asked, and pytest if it is needed.
-pub(super) async fn complete(env: &TestEnv<'_>) -> Result<(), EnvError> {
-    supply_what_ci_adds(env).await?;
-    let pytest = testing::needs_pytest(env).then_some(("pytest", "pytest"));
-    supply(env, [("setuptools", QUIET_SETUPTOOLS), ("pip", "pip")].into_iter().chain(pytest))
-        .await?;
-    testing::install_hook(env)
-}
-
 /// One that does not install may well be one that no test needs.
-async fn supply_what_ci_adds(env: &TestEnv<'_>) -> Result<(), EnvError> {
+pub(super) async fn supply_what_ci_adds(env: &TestEnv<'_>) -> Result<(), EnvError> {
     let name = |wanted: &String| {
         normalise(wanted.split(['[', '<', '>', '=', '!', '~']).next().unwrap_or_default())
     };

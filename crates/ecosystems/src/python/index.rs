@@ -2,14 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use nightmend_packages::age_limit::AgeLimit;
+use nightmend_packages::{Release, pattern};
 use nightmend_sandbox::Command;
+use nightmend_testenv::{EnvError, Registry, Toolchain};
 use serde::Deserialize;
 use serde_json::json;
 use url::Url;
 
 use super::{normalise, version};
-use crate::limits::{self, Cutoff};
-use crate::{EnvError, Registry, Release, Toolchain, pattern};
 
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, text/html;q=0.1";
 
@@ -36,13 +37,15 @@ pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, EnvError
             default.map(|found| found[1].to_owned()).unwrap_or_default()
         }
     };
-    let indexes =
-        crate::words(&format!("{main} {}", setting("extra-index-url").unwrap_or_default()));
+    let indexes = nightmend_testenv::words(&format!(
+        "{main} {}",
+        setting("extra-index-url").unwrap_or_default()
+    ));
     let mut registry =
         Registry::new(&indexes, setting("cert").into_iter().map(Into::into).collect())?;
     let (key, source) = ("uploaded-prior-to", "`uploaded-prior-to` in this machine's pip settings");
-    registry.cutoffs = limits::of_operators_uv();
-    registry.cutoffs.extend(setting(key).and_then(|value| Cutoff::in_days(&value, source)));
+    registry.age_limits = super::age_limits::of_operator();
+    registry.age_limits.extend(setting(key).and_then(|value| AgeLimit::in_days(&value, source)));
     Ok(registry)
 }
 

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 
 use nightmend_core::files::Files;
 use nightmend_core::paths;
+use nightmend_packages::{Project, Reader, pattern};
 
-use crate::{Manager, Project, pattern};
+use super::PyPi;
 
 /// Paths are from the project's folder.
 pub(crate) struct Layout {
@@ -16,10 +17,10 @@ pub(crate) struct Layout {
 
 impl Layout {
     pub fn of(files: &dyn Files, project: &Project) -> Self {
-        let managers: [&dyn Manager; 3] = [&super::Uv, &super::Poetry, &super::Requirements];
+        let formats = Vec::from_iter(PyPi.formats().iter().filter(|one| one.can_install()));
         let nested = files.listing().keys().filter_map(|path| {
             let (folder, _) =
-                managers.iter().find(|one| one.recognises(path))?.project_of(files, path);
+                formats.iter().find(|one| one.recognises(path))?.project_of(files, path);
             paths::below(&project.folder, &folder)
                 .filter(|below| !below.is_empty())
                 .map(str::to_owned)

@@ -2,24 +2,19 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::package::Ecosystem;
+use nightmend_packages::format::ReadOnly;
+use nightmend_packages::lockfile::{Entry, Lockfile};
+use nightmend_packages::reading::{Input, Lines, development_by_groups, is_named};
+use nightmend_packages::toml_text;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::Spanned;
 
 use super::requirement::Requirement;
 use super::{normalise, pyproject};
-use crate::lockfile::{Entry, Lockfile};
-use crate::read_only::ReadOnly;
-use crate::reading::{Input, Lines, development_by_groups, is_named};
-use crate::toml_text;
 
-pub(crate) const PDM: ReadOnly = ReadOnly {
-    ecosystem: Ecosystem::PyPi,
-    recognises: |path| is_named(path, "pdm.lock"),
-    read,
-    by_hand: "use `pdm update`",
-};
+pub(crate) const PDM: ReadOnly =
+    ReadOnly { recognises: |path| is_named(path, "pdm.lock"), read, by_hand: "use `pdm update`" };
 
 #[derive(Deserialize)]
 struct Lock {

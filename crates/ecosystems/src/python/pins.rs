@@ -3,17 +3,18 @@
 use std::ops::Range;
 
 use nightmend_core::files::{Edits, Files};
-use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
+use nightmend_packages::reading::paths_below;
+use nightmend_packages::toml_text::splice;
+use nightmend_packages::{Project, pattern};
+use nightmend_testenv::{EnvError, TestEnv};
 
+use super::layout::Layout;
+use super::moves::{Kept, Moves};
 use super::requirement::Requirement;
-use super::resolve::{Kept, Moves};
-use super::{Layout, normalise, specifier, version};
-use crate::reading::paths_below;
-use crate::toml_text::splice;
-use crate::{EnvError, Project, TestEnv, pattern};
+use super::{normalise, specifier, version};
 
-fn pattern() -> &'static regex::Regex {
+fn requirement_pattern() -> &'static regex::Regex {
     pattern!(
         r#"(?m)(?:^|[ \t"'=])([A-Za-z0-9][\w.-]*)(?:\[[\w, .-]*\])?[ \t]*((?:[<>=!~]=|[<>])=?[ \t]*\d[\w.*+!]*(?:[ \t]*,[ \t]*(?:[<>=!~]=|[<>])[ \t]*\d[\w.*+!]*)*)([ \t]*;[ \t]*\w+)?"#
     )
@@ -21,7 +22,7 @@ fn pattern() -> &'static regex::Regex {
 
 /// Each with the place of its specifier. Of a marker, only the first word is read.
 fn requirements(text: &str) -> impl Iterator<Item = (Requirement, Range<usize>)> {
-    pattern().captures_iter(text).filter_map(|found| {
+    requirement_pattern().captures_iter(text).filter_map(|found| {
         let span = found.get(2)?.range();
         let line = &text[text[..span.start].rfind('\n').map_or(0, |at| at + 1)..];
         let requirement = Requirement {
@@ -35,7 +36,7 @@ fn requirements(text: &str) -> impl Iterator<Item = (Requirement, Range<usize>)>
 }
 
 /// The packages whose specifiers differ, if the two texts differ in nothing else.
-pub fn repinned(before: &str, after: &str) -> Option<Vec<String>> {
+pub(super) fn repinned(before: &str, after: &str) -> Option<Vec<String>> {
     let [old, new] = [before, after].map(|text| Vec::from_iter(requirements(text)));
     let rest = |text, found: &[(Requirement, Range<usize>)]| {
         splice(text, found.iter().map(|(_, span)| (span.clone(), "==".to_owned())).collect())
@@ -72,9 +73,6 @@ pub(crate) fn pinned_in(
     name: &str,
     version: &str,
 ) -> Option<String> {
-    if project.ecosystem() != Ecosystem::PyPi {
-        return None;
-    }
     scripts(files, project).into_iter().map(|(path, _)| path).find(|path| {
         requirements(&files.text_or_empty(path))
             .any(|(one, _)| one.name == name && pins(&one, version))

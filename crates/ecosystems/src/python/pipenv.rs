@@ -2,16 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::package::Ecosystem;
+use nightmend_packages::format::ReadOnly;
+use nightmend_packages::lockfile::{Entry, Lockfile};
+use nightmend_packages::outline::{Notation, Outline};
+use nightmend_packages::reading::{Input, development_by_groups, is_named};
 
 use super::normalise;
-use crate::lockfile::{Entry, Lockfile};
-use crate::npm::outline::{Notation, Outline};
-use crate::read_only::ReadOnly;
-use crate::reading::{Input, development_by_groups, is_named};
 
 pub(crate) const PIPENV: ReadOnly = ReadOnly {
-    ecosystem: Ecosystem::PyPi,
     recognises: |path| is_named(path, "Pipfile.lock"),
     read: |input| read(input).map_err(|cause| format!("{cause}; restore it, or run `pipenv lock`")),
     by_hand: "use `pipenv upgrade`",

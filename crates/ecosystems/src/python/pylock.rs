@@ -1,18 +1,18 @@
 //! `pylock.toml` and `pylock.NAME.toml`, the standard lockfile of PEP 751.
 
-use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
+use nightmend_packages::format::ReadOnly;
+use nightmend_packages::lockfile::{Entry, Lockfile};
+use nightmend_packages::reading::{
+    Input, Lines, development_by_groups, is_development_group, is_variant,
+};
+use nightmend_packages::toml_text;
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::{normalise, pyproject};
-use crate::lockfile::{Entry, Lockfile};
-use crate::read_only::ReadOnly;
-use crate::reading::{Input, Lines, development_by_groups, is_development_group, is_variant};
-use crate::toml_text;
 
 pub(crate) const PYLOCK: ReadOnly = ReadOnly {
-    ecosystem: Ecosystem::PyPi,
     recognises: |path| is_variant(path, "pylock.", ".toml"),
     read,
     by_hand: "lock again with the tool that made it",

@@ -4,14 +4,14 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use nightmend_core::files::Edits;
+use nightmend_packages::lockfile::Lockfile;
+use nightmend_packages::reading::{development_by_groups, is_development_group};
+use nightmend_packages::toml_text::{splice, strings};
+use nightmend_testenv::{EnvError, TestEnv};
 
+use super::moves::{Kept, Moves};
 use super::requirement::Requirement;
-use super::resolve::{Kept, Moves};
 use super::{normalise, specifier};
-use crate::lockfile::Lockfile;
-use crate::reading::{development_by_groups, is_development_group};
-use crate::toml_text::{splice, strings};
-use crate::{EnvError, TestEnv};
 
 pub(crate) struct Declared {
     pub requirement: Requirement,

@@ -2,15 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_core::package::Ecosystem;
+use nightmend_packages::lockfile::Lockfile;
+use nightmend_packages::{CutOff, Pin, Upgrade, Version};
 use nightmend_sandbox::ROOT;
+use nightmend_testenv::{EnvError, TestEnv, words};
 
+use super::moves::Moves;
 use super::requirement::Requirement;
 use super::requirements::syntax::{Item, parse};
 use super::{environment, pyproject, version};
-use crate::lockfile::Lockfile;
-use crate::version::Version;
-use crate::{CutOff, EnvError, Pin, TestEnv, Upgrade, words};
 
 #[derive(Clone)]
 pub(super) struct Need {
@@ -25,45 +25,6 @@ pub(super) struct Resolver<'a> {
     pub needs: Vec<Need>,
     /// Lines such as `--index-url …`, passed on as they are.
     pub options: Vec<String>,
-}
-
-pub(super) type Moves = BTreeMap<String, Version>;
-
-/// The locked copies that stay while another copy of the same package moves.
-#[derive(Default)]
-pub(super) struct Kept(pub BTreeSet<(String, Version)>);
-
-impl Kept {
-    pub fn of(upgrades: &[Upgrade]) -> Self {
-        let each = |one: &Upgrade| {
-            Vec::from_iter(one.kept.iter().map(|copy| (one.name.clone(), copy.clone())))
-        };
-        Self(upgrades.iter().flat_map(each).collect())
-    }
-
-    /// Whether a requirement is there for such a copy. A plain range speaks for every copy.
-    pub fn holds(&self, requirement: &Requirement) -> bool {
-        let Requirement { name, specifier, marker, .. } = requirement;
-        (!marker.is_empty() || !specifier.contains(['<', '>']))
-            && self.0.iter().any(|(own, copy)| own == name && super::admits(specifier, copy))
-    }
-
-    /// The oldest Python for which a package is to move, if a copy of it stays for older ones.
-    pub async fn split(
-        &self,
-        env: &TestEnv<'_>,
-        name: &str,
-        to: &Version,
-    ) -> Result<Option<String>, EnvError> {
-        if self.0.iter().all(|(own, _)| own != name) {
-            return Ok(None);
-        }
-        let releases = env.catalogue.releases(name).await?;
-        let range =
-            releases.iter().find(|one| one.version == *to).and_then(|one| one.runtime.as_ref());
-        let oldest = range.and_then(|range| crate::limits::lowest(range));
-        Ok(oldest.map(|parts| Vec::from_iter(parts.iter().map(u64::to_string)).join(".")))
-    }
 }
 
 /// Each package's version and the packages that need it.
@@ -238,7 +199,7 @@ impl<'a> Resolver<'a> {
         let mut command = environment::uv_pip(self.env, "compile").await?.args(words(&arguments));
         command.folder = "resolve".to_owned();
         // What the tests pass with must also install on the oldest Python that the project runs on.
-        let (plan, own) = (self.env.plan, self.env.toolchain().await?.version(Ecosystem::PyPi));
+        let (plan, own) = (self.env.plan, self.env.toolchain().await?.version(&super::PyPi));
         let named =
             plan.versions.named.first().into_iter().flatten().filter_map(|line| version(line));
         if let Some(oldest) = named
@@ -265,7 +226,7 @@ pub(super) async fn moves_for_lock(
     let moves = match resolver.plan(upgrades).await {
         Ok((mut moves, resolution)) => {
             // The tool would take the newest of what is new, and knows nothing of malware.
-            let risky = resolver.env.constraints().await?;
+            let risky = super::constraints::of(resolver.env).await?;
             let is_new = |name: &String| resolver.env.entries().all(|entry| entry.name != *name);
             let added = resolution
                 .0

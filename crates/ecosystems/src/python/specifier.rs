@@ -1,7 +1,6 @@
 //! Widening a version specifier, in PEP 440's or Poetry's syntax, just enough to admit a version.
 
-use crate::pattern;
-use crate::version::Version;
+use nightmend_packages::{Version, pattern};
 
 /// The specifier rewritten to admit `version`; `None` if it does already.
 pub(super) fn widen(specifier: &str, version: &Version) -> Option<String> {

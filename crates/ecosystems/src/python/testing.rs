@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 
 use nightmend_core::paths;
 use nightmend_sandbox::{Command, ROOT};
+use nightmend_testenv::results::TestRun;
+use nightmend_testenv::{EnvError, TestEnv, words};
 
-use super::{Layout, environment};
-use crate::results::TestRun;
-use crate::{EnvError, TestEnv, words};
+use super::environment;
+use super::layout::Layout;
 
 const HOOK: &str = include_str!("nightmend_report.py");
 const LOADS_HOOK: &str = include_str!("nightmend_loads.py");
@@ -124,7 +125,7 @@ pub(super) async fn run(env: &TestEnv<'_>, command: Command) -> Result<TestRun, 
     if !command.argv.iter().any(|word| word == "nightmend_report") {
         command = command.env("PYTEST_PLUGINS", "nightmend_report");
     }
-    let mut run = TestRun::new(&env.run(command).await?);
+    let mut run = env.test_run(&env.run(command).await?);
     run.add_reported(&env.workspace.read_text(REPORT).unwrap_or_default());
     Ok(run)
 }
@@ -173,4 +174,16 @@ pub(super) async fn linter(env: &TestEnv<'_>) -> Result<Option<Vec<String>>, Env
         name == "ruff" && (version.starts_with("0.0.") || version.starts_with("0.1."))
     });
     Ok(Some(words(command).split_off(if tool == "ruff" && old_ruff { 2 } else { 0 })))
+}
+
+/// Adds what a developer's environment has without being asked, and pytest if it is needed.
+pub(super) async fn complete(env: &TestEnv<'_>) -> Result<(), EnvError> {
+    environment::supply_what_ci_adds(env).await?;
+    let pytest = needs_pytest(env).then_some(("pytest", "pytest"));
+    environment::supply(
+        env,
+        [("setuptools", environment::QUIET_SETUPTOOLS), ("pip", "pip")].into_iter().chain(pytest),
+    )
+    .await?;
+    install_hook(env)
 }

@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use nightmend_core::files::MemoryFiles;
-
+use nightmend_packages::project;
 use nightmend_sandbox::Command;
+use nightmend_testenv::plan::Plan;
+use nightmend_testenv::{EnvError, TestEnv, Toolbox};
 
+use super::PyPi;
 use super::environment::Tool;
-use crate::plan::Plan;
-use crate::{EnvError, Project, TestEnv, Toolbox};
 
 /// A command with no arguments and no network, on whose path this release of a program is.
 pub async fn python_program(
@@ -17,9 +18,16 @@ pub async fn python_program(
     version: &str,
 ) -> Result<Command, EnvError> {
     let nothing = Arc::new(MemoryFiles::default());
-    let (project, plan) = (Project::of_lockfile(&*nothing, "requirements.txt"), Plan::default());
-    let env =
-        TestEnv::new(toolbox, &project, &plan, nothing, Arc::new(toolbox.sandbox.workspace()?));
+    let (project, plan) =
+        (project::of_lockfile(&PyPi, &*nothing, "requirements.txt"), Plan::default());
+    let env = TestEnv::new(
+        toolbox,
+        &PyPi,
+        &project,
+        &plan,
+        nothing,
+        Arc::new(toolbox.sandbox.workspace()?),
+    );
     let tool = Tool { name, requirements: &format!("{name}=={version}") };
     let mut command = tool.add_to(&env, env.bare_command().await?).await?;
     command.path.insert(0, format!("{}/bin", tool.folder()));

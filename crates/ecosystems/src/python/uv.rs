@@ -4,17 +4,19 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
-use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
+use nightmend_packages::format::Format;
+use nightmend_packages::lockfile::{Entry, Lockfile, origin_of};
+use nightmend_packages::reading::{development_by_groups, is_development_group};
+use nightmend_packages::toml_text::{self, Blocks};
+use nightmend_packages::{CutOff, Upgrade, pattern};
 use nightmend_sandbox::ROOT;
+use nightmend_testenv::{EnvError, Manager, TestEnv, words};
 use serde::Deserialize;
 
-use super::resolve::{Kept, Moves, Resolver, moves_for_lock};
+use super::moves::{Kept, Moves};
+use super::resolve::{Resolver, moves_for_lock};
 use super::{environment, exports, normalise, pins, pyproject};
-use crate::lockfile::{Entry, Lockfile, origin_of};
-use crate::reading::{development_by_groups, is_development_group};
-use crate::toml_text::{self, Blocks};
-use crate::{CutOff, EnvError, Manager, TestEnv, Upgrade, pattern, project, words};
 
 pub(crate) struct Uv;
 
@@ -81,12 +83,7 @@ impl Package {
     }
 }
 
-#[async_trait]
-impl Manager for Uv {
-    fn ecosystem(&self) -> Ecosystem {
-        Ecosystem::PyPi
-    }
-
+impl Format for Uv {
     fn recognises(&self, path: &str) -> bool {
         paths::file_name(path).eq_ignore_ascii_case("uv.lock")
     }
@@ -130,7 +127,10 @@ impl Manager for Uv {
     fn project_of(&self, files: &dyn Files, path: &str) -> (String, Vec<String>) {
         exports::project_of(files, path)
     }
+}
 
+#[async_trait]
+impl Manager for Uv {
     async fn upgrade(
         &self,
         env: &TestEnv<'_>,
@@ -139,7 +139,7 @@ impl Manager for Uv {
     ) -> Result<Edits, EnvError> {
         let path = env.project.name();
         let original = env.original(path)?;
-        let lockfile = project::read(self, &*env.files, path).map_err(EnvError::Blocked)?;
+        let lockfile = env.project.read(&*env.files, path).map_err(EnvError::Blocked)?;
         let manifests = manifests(env, &original.unix());
         let mut edits = Edits::new();
         let before = env
@@ -177,7 +177,7 @@ impl Manager for Uv {
         for path in &env.project.lockfiles[1..] {
             // The file's own command is used if it gives the same file today.
             let (own, before) = (env.original(path)?, export(env, path, &original.unix()).await?);
-            let is_lines = super::Requirements.recognises(path);
+            let is_lines = super::requirements::Requirements.recognises(path);
             let is_faithful = before.is_some_and(|before| before == own.unix() || !is_lines);
             match export(env, path, &upgraded).await?.filter(|_| is_faithful) {
                 Some(after) => _ = edits.insert(path.clone(), own.encode_unix(&after)),
@@ -217,7 +217,11 @@ impl Manager for Uv {
             }
         }
         env.fetch(environment::command(env).await?.args(sync)).await?;
-        environment::complete(env).await
+        crate::python::testing::complete(env).await
+    }
+
+    fn holds_all_to_minimum(&self) -> bool {
+        true
     }
 }
 
@@ -258,7 +262,7 @@ async fn upgrade_flags(
 /// What the command in an export's header makes of a lockfile, under that same header. `None` if it has none, or it fails.
 async fn export(env: &TestEnv<'_>, path: &str, lock: &str) -> Result<Option<String>, EnvError> {
     let own = env.original(path)?.unix();
-    let Some(recorded) = exports::uv_arguments(&own) else { return Ok(None) };
+    let Some(recorded) = super::requirements::exported::uv_arguments(&own) else { return Ok(None) };
     let (mut arguments, mut recorded) = (Vec::new(), recorded.into_iter());
     while let Some(word) = recorded.next() {
         match word.as_str() {

@@ -1,9 +1,10 @@
 //! What each format says about its packages.
 
 use nightmend_core::files::MemoryFiles;
+use nightmend_packages::Project;
 
 use super::{read, samples};
-use crate::{Project, projects_for_paths};
+use crate::READERS;
 
 #[test]
 fn python_formats_tell_development_from_what_ships() {
@@ -78,7 +79,7 @@ fn a_read_only_project_never_runs_the_tests() {
     let files = MemoryFiles::new(
         ["app/pdm.lock", "app/Gemfile.lock", "app/a.py", "requirements.txt"].map(|path| (path, "")),
     );
-    let chosen = projects_for_paths(&files, &["app/a.py"]);
+    let chosen = READERS.projects_for_paths(&files, &["app/a.py"]);
     assert_eq!(Vec::from_iter(chosen.iter().map(Project::name)), ["requirements.txt"]);
-    assert!(chosen[0].can_upgrade() && !Project::of_lockfile(&files, "app/pdm.lock").can_upgrade());
+    assert!(chosen[0].can_upgrade() && !READERS.project_of(&files, "app/pdm.lock").can_upgrade());
 }

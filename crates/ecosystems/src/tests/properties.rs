@@ -6,8 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 
 use super::samples;
-use crate::version::Version;
-use crate::{MANAGERS, lockfiles, unlocked};
+use crate::READERS;
 
 #[derive(Debug, Clone)]
 enum Damage {
@@ -65,16 +64,6 @@ fn version_text() -> impl Strategy<Value = String> {
         .prop_map(|(first, rest)| format!("{first}{}", rest.concat()))
 }
 
-#[test]
-fn every_reader_has_a_sample_with_packages() {
-    for (index, manager) in MANAGERS.iter().enumerate() {
-        let own = samples::ALL.iter().find(|sample| manager.recognises(sample[0].0));
-        let sample = own.unwrap_or_else(|| panic!("reader {index} has no sample"));
-        let found = &lockfiles(&MemoryFiles::new(sample.iter().copied()))[sample[0].0].lockfile;
-        assert!(!found.entries.is_empty() && found.problems.is_empty(), "{found:?}");
-    }
-}
-
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: prop::test_runner::RngSeed::Fixed(1),
@@ -90,10 +79,10 @@ proptest! {
             *bytes = damages.iter().fold(bytes.clone(), |bytes, damage| damage.apply(bytes));
             let lines = contents[0].1.split(|byte| b"\r\n".contains(byte)).count() as u32;
             let files = MemoryFiles::new(contents);
-            let found = lockfiles(&files);
+            let found = READERS.lockfiles(&files);
             let lockfile = &found[sample[0].0].lockfile;
             prop_assert!(lockfile.entries.iter().all(|e| (1..=lines).contains(&e.line)), "{lockfile:?}");
-            let said = Vec::from_iter(unlocked(&files, &found).into_values().filter_map(|one| one.problem));
+            let said = Vec::from_iter(READERS.unlocked(&files, &found).into_values().filter_map(|one| one.problem));
             prop_assert!(said.iter().all(|one| !one.message.contains("no lockfile")), "{said:?}");
         }
     }
@@ -101,7 +90,7 @@ proptest! {
     #[test]
     fn every_version_order_is_total(texts in prop::collection::vec(version_text(), 12)) {
         for &ecosystem in Ecosystem::ALL {
-            let mut versions: Vec<_> = texts.iter().filter_map(|text| Version::parse(ecosystem, text)).collect();
+            let mut versions: Vec<_> = texts.iter().filter_map(|text| READERS.of(ecosystem).version(text)).collect();
             versions.sort();
             for (index, low) in versions.iter().enumerate() {
                 for high in &versions[index..] {

@@ -5,12 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use nightmend_core::finding::Finding;
 use nightmend_core::ids::{Fingerprint, RemediationId};
 use nightmend_core::remediation::Remediation;
-use nightmend_ecosystems::version::Version;
-use nightmend_ecosystems::{Obstacle, TestEnv, Upgrade};
+use nightmend_packages::{Obstacle, Upgrade, Version};
+use nightmend_testenv::TestEnv;
 use nightmend_verify::{BaseProject, Result, Revision, Tools, blocked};
 
-use super::survey::{Survey, copies, version_of};
-use super::trial::adopt_python;
+use super::survey::{Level, Survey, copies, version_of};
 
 pub(super) struct Goal {
     pub package: String,
@@ -24,13 +23,6 @@ pub(super) struct Goal {
     pub shortfall: Option<(String, Obstacle)>,
     /// The packages that it needs or that need it.
     pub neighbours: BTreeSet<String>,
-}
-
-pub(super) struct Level {
-    pub upgrade: Upgrade,
-    pub clears: Vec<Fingerprint>,
-    /// The lowest version that would do for the newest copy.
-    pub target: Version,
 }
 
 /// How far some of a package's copies can go.
@@ -50,7 +42,7 @@ impl Prospect {
         kept: &[Version],
     ) -> Result<Self> {
         let survey = Survey::of(tools, env, base, package, findings).await?;
-        let (mut levels, manager) = (survey.levels(findings), env.project.manager);
+        let (mut levels, manager) = (survey.levels(findings), env.manager());
         for Level { upgrade, .. } in &mut levels {
             upgrade.affected.retain(|version| !kept.contains(version));
             upgrade.kept = kept.to_vec();
@@ -168,7 +160,7 @@ pub(super) async fn goals(
             });
         // Which of several pins is in force depends on the runtime.
         if BTreeSet::from_iter(versions.map(|one| &one.package.version)).len() > 1 {
-            adopt_python(env, project).await?;
+            adopt_toolchain(env, project).await?;
         }
         let all = Prospect::of(tools, env, base, package, &findings, &[]).await?;
         let Prospect { levels, risky, shortfall } =
@@ -188,4 +180,16 @@ pub(super) async fn goals(
         });
     }
     Ok(goals)
+}
+
+/// Only for a resolver that chooses by its runtime: an old one's tools could not do all that we ask.
+pub(super) async fn adopt_toolchain(
+    resolver: &TestEnv<'_>,
+    project: &BaseProject<'_>,
+) -> Result<()> {
+    if nightmend_ecosystems::of(resolver.project.ecosystem()).resolves_by_runtime() {
+        project.can_verify().await?;
+        project.toolchain().await?.iter().for_each(|toolchain| resolver.adopt(toolchain));
+    }
+    Ok(())
 }

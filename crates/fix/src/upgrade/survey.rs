@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use nightmend_core::finding::Finding;
+use nightmend_core::ids::Fingerprint;
 use nightmend_core::text::first_few;
-use nightmend_ecosystems::version::Version;
-use nightmend_ecosystems::{Obstacle, STANDARD_LIBRARY, TestEnv, Upgrade};
+use nightmend_ecosystems::READERS;
+use nightmend_packages::{Obstacle, Upgrade, Version};
+use nightmend_testenv::TestEnv;
 use nightmend_verify::{Result, Revision, Tools, blocked};
-
-use super::goals::Level;
 
 pub(super) struct Survey {
     name: String,
@@ -16,7 +16,7 @@ pub(super) struct Survey {
     versions: Vec<(Version, bool, BTreeSet<String>)>,
     /// The later ones that only a limit rules out, ascending.
     barred: Vec<(Version, Obstacle)>,
-    /// Why the registry would not list them.
+    /// Why the registry does not list them.
     refusal: Option<String>,
 }
 
@@ -33,7 +33,7 @@ impl Survey {
         let advisories = tools.scanner.advisories(ecosystem, name).await?;
         let exposures: Vec<_> = advisories
             .iter()
-            .map(|advisory| (&advisory.id, advisory.exposure(ecosystem)))
+            .map(|advisory| (&advisory.id, advisory.exposure(env.runtime)))
             .collect();
         let own = |finding: &&Finding| {
             finding.package_name() == Some(name) && env.project.lockfiles.contains(&finding.path)
@@ -41,7 +41,8 @@ impl Survey {
         let had: BTreeSet<&String> =
             base.scan.findings.iter().filter(own).map(|finding| &finding.rule).collect();
         let releases = blocked(env.catalogue.releases(name).await)?;
-        let refusal = releases.as_ref().err().cloned();
+        let advice = nightmend_ecosystems::of(ecosystem).advice_for_unlisted(name);
+        let refusal = advice.map(str::to_owned).or(releases.as_ref().err().cloned());
         let releases = releases.unwrap_or_default();
         let copies = copies(findings);
         let locked = releases.iter().find(|release| Some(&release.version) == copies.first());
@@ -112,11 +113,6 @@ impl Survey {
                 )
                 .into()
             }
-            None if self.name == STANDARD_LIBRARY => {
-                "this is Go's own library; raise the `toolchain` line, and build with that release"
-                    .to_owned()
-                    .into()
-            }
             None => self
                 .refusal
                 .clone()
@@ -153,9 +149,19 @@ impl Survey {
 }
 
 pub(super) fn version_of(finding: &Finding) -> Option<Version> {
-    finding.package.as_ref().and_then(|package| Version::parse(package.ecosystem, &package.version))
+    finding
+        .package
+        .as_ref()
+        .and_then(|package| READERS.of(package.ecosystem).version(&package.version))
 }
 
 pub(super) fn copies(findings: &[&Finding]) -> BTreeSet<Version> {
     findings.iter().filter_map(|finding| version_of(finding)).collect()
+}
+
+pub(super) struct Level {
+    pub upgrade: Upgrade,
+    pub clears: Vec<Fingerprint>,
+    /// The lowest version that would do for the newest copy.
+    pub target: Version,
 }

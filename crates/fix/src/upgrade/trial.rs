@@ -8,17 +8,17 @@ use nightmend_core::candidate::{Checked, Move};
 use nightmend_core::digest::key;
 use nightmend_core::finding::Finding;
 use nightmend_core::gate::Verdict;
-use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Shelf;
 use nightmend_core::text::{first_few, one_line};
 use nightmend_core::time::{DAY, Millis};
-use nightmend_ecosystems::{CutOff, Obstacle, TestEnv, Upgrade};
+use nightmend_packages::{CutOff, Obstacle, Upgrade};
+use nightmend_testenv::TestEnv;
 use nightmend_verify::copies::Renewal;
 use nightmend_verify::{
     BaseProject, Result, Revision, Tools, Verifier, blocked, cleared, introduced,
 };
 
-use super::goals::Goal;
+use super::goals::{Goal, adopt_toolchain};
 use super::search::{Choice, Trial, Trier};
 use super::survey::Survey;
 
@@ -61,7 +61,7 @@ impl Trier for Trials<'_> {
             return Ok(self.note(trial));
         }
         let can_verify = self.project.can_verify().await?;
-        adopt_python(self.resolver, self.project).await?;
+        adopt_toolchain(self.resolver, self.project).await?;
         journal
             .say("implementing_fix", &format!("trying {}", first_few(news.iter().map(label), 4)))
             .await?;
@@ -86,15 +86,6 @@ impl Trier for Trials<'_> {
         journal.say("verifying_fix", &outcome).await?;
         Ok(self.note(trial))
     }
-}
-
-/// Python's resolvers choose by the version that they run on. An old npm could not do what we ask of it.
-pub(super) async fn adopt_python(resolver: &TestEnv<'_>, project: &BaseProject<'_>) -> Result<()> {
-    if resolver.project.ecosystem() == Ecosystem::PyPi {
-        project.can_verify().await?;
-        project.toolchain().await?.iter().for_each(|toolchain| resolver.adopt(toolchain));
-    }
-    Ok(())
 }
 
 impl<'a> Trials<'a> {

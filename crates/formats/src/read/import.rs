@@ -20,7 +20,7 @@ const PIECES_TRIED: usize = 1_000;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Imported {
-    /// Such as "npm-audit", or "empty" for a report too empty to tell.
+    /// Such as "sarif", or "empty" for a report too empty to tell.
     pub format: &'static str,
     /// The raw records, odd ones included.
     pub count: usize,
@@ -163,7 +163,7 @@ fn read_json(text: &str, formats: &[&Format]) -> Result<Option<Collector>, Cause
         if found.is_none() && pieces <= PIECES_TRIED {
             let object = piece.object();
             found = forms(formats).find(|(_, form)| form.recognises(&object));
-            // What npm and GitHub's APIs write where the results would have been.
+            // What registries' and GitHub's APIs write where the results would have been.
             is_error = pieces == 1 && object.has_any(&["error", "errors", "documentation_url"]);
         }
     })?;

@@ -8,25 +8,11 @@ use super::record::tidy;
 
 /// From a purl's type, a tool's word for a package manager, or the name of a lockfile.
 pub fn ecosystem(word: &str) -> Option<Ecosystem> {
-    Some(match word.to_ascii_lowercase().as_str() {
-        "pypi" | "pip" | "pipenv" | "poetry" | "uv" | "python" | "python-pkg"
-        | "requirements.txt" | "poetry.lock" | "pipfile.lock" | "uv.lock" => Ecosystem::PyPi,
-        "npm" | "yarn" | "pnpm" | "bun" | "node-pkg" | "package.json" | "package-lock.json"
-        | "yarn.lock" | "pnpm-lock.yaml" => Ecosystem::Npm,
-        "cargo" | "crates.io" | "rust" | "rust-crate" | "rustbinary" | "cargo.lock" => {
-            Ecosystem::Cargo
-        }
-        "go" | "golang" | "gomod" | "gobinary" | "go-module" | "go.mod" => Ecosystem::Go,
-        "maven" | "gradle" | "sbt" | "jar" | "pom" | "java-archive" | "pom.xml"
-        | "gradle.lockfile" => Ecosystem::Maven,
-        "nuget" | "dotnet" | "dotnet-core" | "packages-props" | "packages.lock.json" => {
-            Ecosystem::NuGet
-        }
-        "packagist" | "composer" | "composer-vendor" | "php-composer" | "composer.lock" => {
-            Ecosystem::Packagist
-        }
-        "rubygems" | "gem" | "bundler" | "gemspec" | "gemfile.lock" => Ecosystem::RubyGems,
-        _ => return None,
+    Ecosystem::ALL.iter().copied().find(|one| {
+        let mut words = [one.as_str(), one.names().purl_type]
+            .into_iter()
+            .chain(one.names().aliases.iter().copied());
+        words.any(|known| known.eq_ignore_ascii_case(word))
     })
 }
 
@@ -49,14 +35,14 @@ impl Component {
     pub fn from_purl(purl: &str) -> Option<Self> {
         let purl = purl.trim().strip_prefix("pkg:")?.split(['?', '#']).next()?;
         let (kind, rest) = purl.trim_start_matches('/').split_once('/')?;
-        // An npm scope's `@` is not always escaped.
+        // A scope's `@` is not always escaped.
         let versioned = rest.rsplit_once('@').filter(|(name, _)| !name.is_empty());
         let (name, version) = versioned.unwrap_or((rest, ""));
         let decoded = |part| percent_decode_str(part).decode_utf8_lossy();
         let (ecosystem, name) = (ecosystem(kind), decoded(name));
-        let name = match ecosystem {
-            Some(Ecosystem::Maven) => name.replacen('/', ":", 1),
-            Some(_) => name.into_owned(),
+        let name = match ecosystem.map(|known| known.names().group_separator) {
+            Some(Some(separator)) => name.replacen('/', &separator.to_string(), 1),
+            Some(None) => name.into_owned(),
             None => name.rsplit('/').next()?.to_owned(),
         };
         Some(Self::new(ecosystem, &name, &decoded(version)))
@@ -75,10 +61,6 @@ impl Component {
     }
 }
 
-fn bare_go_version(version: &str) -> String {
-    version.trim_start_matches("go").trim_start_matches('v').to_owned()
-}
-
 impl Record {
     /// Call it after `fixed_in` is set, which is then spelled like the installed version.
     pub(super) fn with_component(mut self, component: Component) -> Self {
@@ -86,11 +68,9 @@ impl Record {
         if name.is_empty() {
             return self;
         }
-        if ecosystem == Some(Ecosystem::Go) {
-            version = bare_go_version(&version);
-            self.fixed_in = self.fixed_in.as_deref().map(bare_go_version);
-        }
         if let Some(ecosystem) = ecosystem {
+            let bare = |version: &str| (ecosystem.names().bare_version)(version).to_owned();
+            (version, self.fixed_in) = (bare(&version), self.fixed_in.as_deref().map(bare));
             name = ecosystem.normalise(&name);
             let (name, version) = (name.clone(), version.clone());
             self.package = Some(PackageVersion { ecosystem, name, version });

@@ -46,14 +46,7 @@ fn encoded(path: &str) -> String {
 }
 
 fn package_url(PackageVersion { ecosystem, name, version }: &PackageVersion) -> String {
-    let kind = match ecosystem.as_str() {
-        "crates.io" => "cargo".to_owned(),
-        "Go" => "golang".to_owned(),
-        "Packagist" => "composer".to_owned(),
-        "RubyGems" => "gem".to_owned(),
-        same => same.to_lowercase(),
-    };
-    let prefix = if kind == "golang" && name != "stdlib" { "v" } else { "" };
+    let (kind, prefix) = (ecosystem.names().purl_type, (ecosystem.names().purl_prefix)(name));
     format!(
         "pkg:{kind}/{}@{prefix}{}",
         encoded(&name.replace(':', "/")),

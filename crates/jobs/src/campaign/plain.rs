@@ -9,7 +9,7 @@ use nightmend_core::ids::TreeId;
 use nightmend_core::remediation::{Fixer, Remediation};
 use nightmend_core::stage::Journal;
 use nightmend_core::text::first_few;
-use nightmend_ecosystems::Project;
+use nightmend_ecosystems::READERS;
 use nightmend_fix::{Outcome, codemod, script, upgrade};
 use nightmend_verify::{Claims, apply_patch, rewrite};
 
@@ -41,7 +41,7 @@ impl Work<'_> {
         {
             if one.fixer == Fixer::Upgrade {
                 by_project
-                    .entry(Project::of_lockfile(&*self.verifier.base.tree, &remedy.path).lockfiles)
+                    .entry(READERS.project_of(&*self.verifier.base.tree, &remedy.path).lockfiles)
                     .or_default()
                     .push(one.clone());
             }

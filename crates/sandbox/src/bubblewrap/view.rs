@@ -4,6 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
 use nightmend_config::settings::{MB, SandboxSettings};
+use nightmend_core::package::Ecosystem;
 
 use crate::environment::{ETC_FILES, SHARED, SYSTEM_PATH, Shared, command_line};
 use crate::helper::{ResourceLimits, Step, staged};
@@ -19,8 +20,7 @@ const SYSTEM_SETTINGS: &str = "alternatives ld.so.cache ld.so.conf ld.so.conf.d 
                                os-release protocols services ssl/certs ssl/openssl.cnf pki/ca-trust \
                                pki/tls/certs ca-certificates crypto-policies fonts";
 /// Where tokens and checkouts may lie under /usr, above all in container images.
-const HIDDEN: [&str; 5] =
-    ["/usr/etc", "/usr/local/etc", "/usr/local/cargo", "/usr/src", "/usr/local/src"];
+const HIDDEN: [&str; 4] = ["/usr/etc", "/usr/local/etc", "/usr/src", "/usr/local/src"];
 const HELPER: &str = "/run/helper";
 
 pub(super) struct View {
@@ -88,7 +88,9 @@ impl View {
         for path in SYSTEM_SETTINGS.split_whitespace().map(|name| format!("/etc/{name}")) {
             self.add(["--ro-bind-try", &path, &path]);
         }
-        for folder in HIDDEN.into_iter().filter(|folder| Path::new(folder).is_dir()) {
+        let of_tools = Ecosystem::ALL.iter().flat_map(|one| one.names().hidden_folders).copied();
+        for folder in HIDDEN.into_iter().chain(of_tools).filter(|folder| Path::new(folder).is_dir())
+        {
             self.add(["--tmpfs", folder, "--remount-ro", folder]);
         }
         self.add([

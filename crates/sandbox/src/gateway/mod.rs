@@ -163,7 +163,7 @@ impl Gateway {
     /// The private package that a URL would take from anywhere but its own registry.
     pub fn stray_name(&self, url: &Url) -> Option<String> {
         let path = percent_decode_str(url.path()).decode_utf8_lossy();
-        // npm's tarballs repeat the name after `-`, without its scope.
+        // Some registries' tarballs repeat the name after `-`, without its scope.
         let is_tarball = |(_, file): &(&str, &str)| {
             file.ends_with(".tgz")
                 && file.matches('/').count() <= usize::from(file.starts_with('@'))

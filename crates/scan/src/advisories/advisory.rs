@@ -1,8 +1,7 @@
 //! One flaw in one package, merged from all the records that are aliases of each other.
 
 use nightmend_core::finding::Severity;
-use nightmend_core::package::Ecosystem;
-use nightmend_ecosystems::version::Version;
+use nightmend_packages::{Reader, Version};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -64,8 +63,8 @@ impl<V> Span<V> {
 }
 
 impl Span {
-    pub fn parse(&self, ecosystem: Ecosystem) -> Option<Span<Version>> {
-        self.map(|text| Version::parse(ecosystem, text))
+    pub fn parse(&self, reader: &dyn Reader) -> Option<Span<Version>> {
+        self.map(|text| reader.version(text))
     }
 }
 
@@ -88,9 +87,9 @@ impl Span<Version> {
 pub struct Exposure(Vec<Span<Version>>);
 
 impl Advisory {
-    pub fn exposure(&self, ecosystem: Ecosystem) -> Exposure {
+    pub fn exposure(&self, reader: &dyn Reader) -> Exposure {
         let parse =
-            |claim: &Claim| claim.spans.iter().filter_map(|span| span.parse(ecosystem)).collect();
+            |claim: &Claim| claim.spans.iter().filter_map(|span| span.parse(reader)).collect();
         let claims: Vec<Vec<Span<Version>>> = self.claims.iter().map(parse).collect();
         let mut spans = Vec::new();
         for (index, claim) in claims.iter().enumerate() {

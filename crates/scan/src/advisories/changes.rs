@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use nightmend_core::package::PackageVersion;
-use nightmend_ecosystems::version::Version;
+use nightmend_packages::Reader;
 
 use super::{Advisory, Index};
 
 pub struct News<'a> {
+    reader: &'a dyn Reader,
     /// The old one, if there was any, and the new.
     indexes: [Option<&'a Index>; 2],
     /// Only of packages that have advisories, so that it does not grow with the fleet.
@@ -15,8 +16,8 @@ pub struct News<'a> {
 }
 
 impl<'a> News<'a> {
-    pub fn between(old: Option<&'a Index>, new: &'a Index) -> Self {
-        Self { indexes: [old, Some(new)], answers: HashMap::new() }
+    pub fn between(reader: &'a dyn Reader, old: Option<&'a Index>, new: &'a Index) -> Self {
+        Self { reader, indexes: [old, Some(new)], answers: HashMap::new() }
     }
 
     /// Whether its findings would differ. EPSS moves daily, and is not news.
@@ -34,9 +35,9 @@ impl<'a> News<'a> {
         if before.is_empty() && after.is_empty() {
             return false;
         }
-        let answer = Version::parse(package.ecosystem, &package.version).is_some_and(|version| {
+        let answer = self.reader.version(&package.version).is_some_and(|version| {
             let verdict = |advisory: &Advisory| {
-                let exposure = advisory.exposure(package.ecosystem);
+                let exposure = advisory.exposure(self.reader);
                 let Advisory { id, severity, kev, malicious, .. } = advisory;
                 exposure.affects(&version).then(|| {
                     (id.clone(), *severity, *kev, *malicious, exposure.fix_for(&version).cloned())

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use nightmend_config::settings::MB;
 use nightmend_core::finding::Severity;
-use nightmend_core::package::Ecosystem;
 use nightmend_core::text::{Text, one_line};
+use nightmend_packages::Reader;
 
 use super::advisory::{Advisory, Claim};
 use super::index::Summary;
@@ -33,20 +33,20 @@ struct Part {
 
 pub(super) fn compile(
     sources: &Sources,
-    ecosystem: Ecosystem,
+    reader: &dyn Reader,
 ) -> (BTreeMap<String, Vec<Advisory>>, Summary) {
     let mut summary = Summary::default();
     let mut parts: BTreeMap<String, Vec<Part>> = BTreeMap::new();
     for path in &sources.osv {
         let outcome = each_record(path, |name, text| match serde_json::from_str::<Record>(text) {
             Ok(record) if record.withdrawn.is_some() => {}
-            Ok(record) => split(&record, ecosystem)
+            Ok(record) => split(&record, reader)
                 .for_each(|(package, part)| parts.entry(package).or_default().push(part)),
             Err(cause) => {
                 let what = format!("{name} ({})", one_line(&cause.to_string(), 100));
                 match osv::subjects(text) {
                     Some(packages) => {
-                        for package in packages.iter().filter_map(|one| one.name_in(ecosystem)) {
+                        for package in packages.iter().filter_map(|one| one.name_in(reader)) {
                             summary.malformed.entry(package).or_default().push(what.clone());
                         }
                     }
@@ -125,11 +125,11 @@ fn each_record(
     Ok(())
 }
 
-fn split(record: &Record, ecosystem: Ecosystem) -> impl Iterator<Item = (String, Part)> {
+fn split(record: &Record, reader: &dyn Reader) -> impl Iterator<Item = (String, Part)> {
     let mut claims: BTreeMap<String, Claim> = BTreeMap::new();
     for affected in &record.affected {
-        if let Some(package) = affected.package.name_in(ecosystem) {
-            affected.extend(claims.entry(package).or_default(), ecosystem);
+        if let Some(package) = affected.package.name_in(reader) {
+            affected.extend(claims.entry(package).or_default(), reader);
         }
     }
     claims.into_iter().map(|(package, claim)| {
@@ -219,7 +219,8 @@ fn merge(mut parts: Vec<Part>, kev: &HashSet<String>, epss: &HashMap<String, f64
 #[cfg(test)]
 mod tests {
     use super::*;
-    use nightmend_ecosystems::version::Version;
+    use nightmend_core::package::Ecosystem;
+    use nightmend_packages::Version;
     use serde_json::{Value, json};
 
     /// Events are written "i0 f1.2 l3 x4": introduced, fixed, last affected, limit.
@@ -235,7 +236,7 @@ mod tests {
             records.iter().map(|r| serde_json::from_value(r.clone()).unwrap()).collect();
         let parts = records
             .iter()
-            .flat_map(|record| split(record, Ecosystem::PyPi))
+            .flat_map(|record| split(record, nightmend_ecosystems::of(Ecosystem::PyPi)))
             .map(|(_, part)| part)
             .collect();
         let (kev, epss) = (["CVE-1".to_owned()].into(), [("CVE-1".to_owned(), 0.5)].into());
@@ -244,8 +245,8 @@ mod tests {
 
     /// For each version: "-" if safe, "!" if affected with no fix, or else the fix.
     fn outcomes(records: &[Value], versions: &str) -> String {
-        let exposure = merged(records)[0].exposure(Ecosystem::PyPi);
-        let outcome = |text| match Version::parse(Ecosystem::PyPi, text).unwrap() {
+        let exposure = merged(records)[0].exposure(nightmend_ecosystems::of(Ecosystem::PyPi));
+        let outcome = |text| match Version::parse_pep440(text).unwrap() {
             version if exposure.affects(&version) => {
                 exposure.fix_for(&version).map_or("!".into(), Version::to_string)
             }

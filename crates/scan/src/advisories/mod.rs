@@ -16,18 +16,21 @@ use nightmend_config::settings;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Fault;
 use nightmend_core::text::first_few;
+use nightmend_packages::Readers;
+
+use sources::Sources;
 
 pub use advisory::{Advisory, Exposure};
 pub use changes::News;
 pub use index::Index;
 pub use signals::Threat;
-use sources::Sources;
 
 #[derive(Clone)]
 pub struct Feeds {
     settings: settings::Feeds,
     /// Holds the downloads and the indexes.
     cache: PathBuf,
+    readers: Readers,
 }
 
 /// What one index holds.
@@ -80,8 +83,8 @@ impl Supplier for Feeds {
 }
 
 impl Feeds {
-    pub fn new(settings: &settings::Feeds, cache: &Path) -> Self {
-        Self { settings: settings.clone(), cache: cache.to_owned() }
+    pub fn new(settings: &settings::Feeds, cache: &Path, readers: Readers) -> Self {
+        Self { settings: settings.clone(), cache: cache.to_owned(), readers }
     }
 
     /// Where OSV's archives are, each in its ecosystem's folder.
@@ -128,10 +131,10 @@ impl Feeds {
                 )
             }
         };
-        let indexes = self.cache.join("indexes");
+        let (indexes, reader) = (self.cache.join("indexes"), self.readers.of(ecosystem));
         let open = tokio::task::spawn_blocking(move || {
             let sources = Sources::find(&folder, Feed::Advisories(ecosystem));
-            index::open_or_build(&indexes, &sources, || compile::compile(&sources, ecosystem))
+            index::open_or_build(&indexes, &sources, || compile::compile(&sources, reader))
         });
         let index = open.await.map_err(Fault::new)??;
         let mut gaps = Vec::new();

@@ -1,8 +1,7 @@
 //! The parts of an OSV record that nightmend uses.
 
 use nightmend_core::finding::Severity;
-use nightmend_core::package::Ecosystem;
-use nightmend_ecosystems::version::Version;
+use nightmend_packages::{Reader, Version};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -74,8 +73,8 @@ fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
 
 impl Package {
     /// Its name, if it is of this ecosystem. After a colon comes a registry or a release.
-    pub fn name_in(&self, ecosystem: Ecosystem) -> Option<String> {
-        let own = self.ecosystem.split(':').next()?.trim();
+    pub fn name_in(&self, reader: &dyn Reader) -> Option<String> {
+        let (own, ecosystem) = (self.ecosystem.split(':').next()?.trim(), reader.ecosystem());
         own.eq_ignore_ascii_case(ecosystem.as_str()).then(|| ecosystem.normalise(self.name.trim()))
     }
 }
@@ -140,22 +139,23 @@ impl Record {
 
 impl Affected {
     /// Adds what this entry says is affected.
-    pub fn extend(&self, claim: &mut Claim, ecosystem: Ecosystem) {
+    pub fn extend(&self, claim: &mut Claim, reader: &dyn Reader) {
         let spans: Vec<Span> = self
             .ranges
             .iter()
             .filter(|range| range.kind != "GIT")
-            .flat_map(|range| range.spans(ecosystem))
+            .flat_map(|range| range.spans(reader))
             .collect();
         let parsed: Vec<Span<Version>> =
-            spans.iter().filter_map(|span| span.parse(ecosystem)).collect();
+            spans.iter().filter_map(|span| span.parse(reader)).collect();
         // Most lists only spell out the ranges, and would be most of the index. Some are made from
         // git tags, and take in the very version that the ranges name as the fix.
         let is_settled = |span: &Span<Version>, version: &Version| {
             span.contains(version) || span.fix() == Some(version)
         };
         let beyond = self.versions.iter().filter(|listed| {
-            Version::parse(ecosystem, listed)
+            reader
+                .version(listed)
                 .is_some_and(|version| !parsed.iter().any(|span| is_settled(span, &version)))
         });
         claim.spans.extend(
@@ -169,8 +169,8 @@ impl Affected {
 }
 
 impl Range {
-    fn spans(&self, ecosystem: Ecosystem) -> Vec<Span> {
-        let parse = |text: &Option<String>| Version::parse(ecosystem, text.as_deref()?);
+    fn spans(&self, reader: &dyn Reader) -> Vec<Span> {
+        let parse = |text: &Option<String>| reader.version(text.as_deref()?);
         // At one version, a fix closes the earlier span before the next opens, and `last_affected` after.
         let mut events: Vec<(Option<Version>, u8)> = Vec::new();
         for event in &self.events {

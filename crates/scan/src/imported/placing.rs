@@ -1,6 +1,7 @@
 //! Where an imported finding is in the repository.
 
 use nightmend_core::finding::{Evidence, Finding};
+use nightmend_core::package::Ecosystem;
 
 use super::fingerprint;
 use crate::map::{Route, serving};
@@ -18,7 +19,7 @@ fn locate(path: &str, has: &dyn Fn(&str) -> bool) -> Option<String> {
     let is_installed = |ending: &&str| {
         path[..path.len() - ending.len()]
             .split('/')
-            .any(|part| matches!(part, "node_modules" | "site-packages" | "vendor"))
+            .any(|part| part == "vendor" || Ecosystem::is_install_folder(part))
     };
     endings.find(|ending| has(ending)).filter(|ending| !is_installed(ending)).map(str::to_owned)
 }

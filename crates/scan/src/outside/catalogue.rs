@@ -17,7 +17,7 @@ pub(super) const SCANNER_SETTINGS: [&str; 7] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Origin {
+pub enum Origin {
     /// nightmend installs it from the operator's Python index.
     Python,
     /// The operator installs this program.

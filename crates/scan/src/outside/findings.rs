@@ -8,17 +8,16 @@ use nightmend_core::finding::{Finding, FindingKind, Hides, Problem, Scan, Severi
 use nightmend_core::text::one_line;
 use nightmend_core::weakness::alike;
 use nightmend_formats::read::{Record, Report};
-use nightmend_sandbox::ROOT;
 
 use super::Outcome;
 use super::catalogue::{COPY, Tool};
 use crate::places::{self, Place};
 use crate::{Ordinals, malicious, mask};
 
-pub(super) fn of(tool: &Tool, mut report: Report, files: &dyn Files) -> Outcome {
+pub(super) fn of(tool: &Tool, mut report: Report, root: &str, files: &dyn Files) -> Outcome {
     let inside = |path: &str| {
         let path = path
-            .strip_prefix(ROOT)
+            .strip_prefix(root)
             .map_or(path, |path| path.trim_start_matches('/'))
             .trim_start_matches("./");
         let shorter = nightmend_core::paths::below(COPY, path)

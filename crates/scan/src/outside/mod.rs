@@ -14,14 +14,15 @@ use nightmend_core::files::Files;
 use nightmend_core::finding::{Finding, FindingKind, Problem};
 use nightmend_core::hold::Hold;
 use nightmend_core::stage::Fault;
-use nightmend_ecosystems::Toolbox;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use catalogue::{ANY_SARIF, Data, KNOWN, Tool};
 
 use crate::{Kinds, Scanner, Survey, holds};
+pub use catalogue::Origin;
 pub(crate) use findings::{is_same_flaw, merge};
+pub use running::{ScannerOutput, ScannerRun, ScannerSandbox};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Outcome {
@@ -38,12 +39,16 @@ pub struct Outside {
     settings: ScanSettings,
     /// Holds OSV's archives.
     advisories: PathBuf,
-    toolbox: Toolbox,
+    sandbox: Box<dyn ScannerSandbox>,
 }
 
 impl Outside {
-    pub fn new(settings: &ScanSettings, advisories: PathBuf, toolbox: Toolbox) -> Self {
-        Self { settings: settings.clone(), advisories, toolbox }
+    pub fn new(
+        settings: &ScanSettings,
+        advisories: PathBuf,
+        sandbox: Box<dyn ScannerSandbox>,
+    ) -> Self {
+        Self { settings: settings.clone(), advisories, sandbox }
     }
 
     /// Whether the settings ask for any, or what is wrong with them.
@@ -103,11 +108,22 @@ impl Outside {
                     );
                     Outcome { problems: vec![problem], ..Outcome::default() }
                 }
-                _ => match self.run(tool, files).await? {
+                _ => match running::run(
+                    &*self.sandbox,
+                    tool,
+                    self.data(tool),
+                    self.extra_paths(tool),
+                    Arc::clone(files),
+                )
+                .await?
+                {
                     Ok(mut report) => {
                         report.rules = self.given_rules(tool).or(report.rules);
                         let input = input.or(Some(String::new()));
-                        Outcome { input, ..findings::of(tool, report, &**files) }
+                        Outcome {
+                            input,
+                            ..findings::of(tool, report, self.sandbox.root(), &**files)
+                        }
                     }
                     Err(cause) => no_result(tool, &crate::mask(&cause), content.as_deref()),
                 },

@@ -1,6 +1,7 @@
 //! Secrets of no known form: a random-looking value given to a name such as `api_key`.
 
 use nightmend_core::finding::Severity;
+use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 use nightmend_core::text::one_line;
 
@@ -43,19 +44,10 @@ pub(super) enum Form {
 impl Form {
     pub fn of(path: &str, content: &[u8]) -> Self {
         let name = paths::file_name(path).to_ascii_lowercase();
-        let is_lockfile = [
-            ".lock",
-            "-lock.json",
-            "-lock.yaml",
-            ".lock.json",
-            ".lockfile",
-            "go.sum",
-            "shrinkwrap.json",
-            ".svg",
-            ".po",
-        ]
-        .iter()
-        .any(|ending| name.ends_with(ending));
+        let checksums = Ecosystem::ALL.iter().flat_map(|one| one.names().checksum_files);
+        let endings =
+            [".lock", "-lock.json", "-lock.yaml", ".lock.json", ".lockfile", ".svg", ".po"];
+        let is_lockfile = endings.iter().chain(checksums).any(|ending| name.ends_with(ending));
         let is_settings = !name.trim_start_matches('.').contains('.')
             || name.starts_with("dockerfile")
             || name

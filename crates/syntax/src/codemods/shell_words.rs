@@ -1,15 +1,15 @@
 //! Splitting a command into the arguments that a shell would have made of it.
 
-use tree_sitter::Node;
+use nightmend_core::package::Ecosystem;
 
 use super::change::{Attempt, ensure};
 use super::file::{File, is_among};
 use super::spliced::{Piece, Spliced, outline};
+use tree_sitter::Node;
 
 /// They exist only in a shell, or only as scripts for one on Windows.
 const NEED_A_SHELL: &str = "cd export source . set unset alias exit exec eval ulimit umask type \
-    command read wait trap time if for while until case dir copy del move ren start cls md rd call \
-    npm npx yarn pnpm";
+    command read wait trap time if for while until case dir copy del move ren start cls md rd call";
 /// They run their arguments, so that a list would leave the flaw in place.
 const RUN_THEIR_ARGUMENTS: &str = "sh bash zsh dash ksh fish cmd powershell pwsh ssh su sudo doas \
     env xargs nohup nice timeout watch chroot awk gawk sed perl ruby php node python osascript mysql \
@@ -50,7 +50,9 @@ pub(super) fn arguments<'t>(file: &File<'t>, command: &Spliced<'_, 't>) -> Attem
     let program = words.first().map(|program| outline(program)).unwrap_or_default();
     ensure(!program.is_empty() && !program.contains('\0'), "the program itself can vary")?;
     let name = program.rsplit('/').next().unwrap_or_default().to_ascii_lowercase();
-    let is_batch = name.ends_with(".bat") || name.ends_with(".cmd");
+    let is_batch = name.ends_with(".bat")
+        || name.ends_with(".cmd")
+        || Ecosystem::ALL.iter().any(|one| one.names().shell_scripts.contains(&&*name));
     ensure(!program.contains('=') && !is_batch && !is_among(&name, NEED_A_SHELL), SHELL)?;
     let name =
         name.trim_end_matches(".exe").trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');

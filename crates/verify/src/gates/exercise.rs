@@ -10,11 +10,11 @@ use nightmend_core::finding::Finding;
 use nightmend_core::gate::{Gate, Outcome};
 use nightmend_core::stage::Fault;
 use nightmend_core::text::first_few;
-use nightmend_ecosystems::ecosystem_of_source;
-use nightmend_ecosystems::results::TestRun;
+use nightmend_ecosystems::READERS;
 use nightmend_git::Tree;
 use nightmend_sandbox::ROOT;
 use nightmend_scan::Language;
+use nightmend_testenv::results::TestRun;
 
 use super::scope::{beyond_packages, is_test_path};
 use crate::baseline::{BaseProject, Baseline};
@@ -54,7 +54,8 @@ pub(crate) fn code<'f>(
 ) -> Vec<&'f FileChange> {
     let mut code = beyond_packages(base, candidate, changes);
     code.retain(|change| {
-        ecosystem_of_source(&change.path).is_some() && !is_test_path(&change.path)
+        READERS.of_source(&change.path).map(|one| one.ecosystem()).is_some()
+            && !is_test_path(&change.path)
     });
     code
 }
@@ -93,7 +94,7 @@ impl<'p> Marked<'p> {
                 marked.has_gaps = true;
                 continue;
             };
-            // `npm test` often lints first.
+            // A test script often lints first.
             let (lenience, separator) = match language {
                 Language::Python => ("", ""),
                 _ if probed.source.starts_with("#!") => ("", ";"),

@@ -4,10 +4,8 @@ use std::collections::BTreeMap;
 
 use nightmend_core::candidate::{Exercised, FileChange, Move};
 use nightmend_core::gate::{Gate, GateName, Outcome};
-use nightmend_core::package::Ecosystem;
 use nightmend_core::text::first_few;
-use nightmend_ecosystems::TestEnv;
-use nightmend_ecosystems::version::Version;
+use nightmend_testenv::TestEnv;
 
 use crate::Revision;
 
@@ -22,9 +20,7 @@ pub(super) fn note(
 ) -> bool {
     let lockfiles: Vec<&str> = env.project.lockfiles.iter().map(String::as_str).collect();
     let (installed, moves) = (env.installed(), crate::moves::moves(base, candidate, &lockfiles));
-    let same = |a: &str, b: &str| {
-        Version::parse(env.project.ecosystem(), a) == Version::parse(env.project.ecosystem(), b)
-    };
+    let same = |a: &str, b: &str| env.runtime.version(a) == env.runtime.version(b);
     let is_locked = |name: &str, version: &str| {
         let mut locked = candidate
             .scan
@@ -36,10 +32,9 @@ pub(super) fn note(
     let stray = installed.iter().find(|(name, version)| {
         moves.iter().any(|moved| moved.package == *name) && !is_locked(name, version)
     });
-    // Go still selects a module that another requires, though `go.mod` has stopped naming it.
-    let may_remain = |moved: &&Move| {
-        !moved.to.is_empty() || (moved.clears && env.project.ecosystem() == Ecosystem::Go)
-    };
+    let support = nightmend_ecosystems::of(env.project.ecosystem());
+    let may_remain =
+        |moved: &&Move| !moved.to.is_empty() || (moved.clears && support.builds_dropped_packages());
     let (tested, untested): (Vec<_>, Vec<_>) = moves.iter().filter(may_remain).partition(|moved| {
         installed.iter().any(|(name, version)| {
             *name == moved.package && moved.to.iter().any(|to| same(to, version))
@@ -72,8 +67,7 @@ pub(super) fn loaded(
     env: &TestEnv<'_>,
     candidate: &Revision,
 ) -> (BTreeMap<String, Exercised>, Option<Exercised>) {
-    let (ecosystem, lockfiles) =
-        (env.project.ecosystem(), Vec::from_iter(env.project.lockfiles.iter().map(String::as_str)));
+    let lockfiles = Vec::from_iter(env.project.lockfiles.iter().map(String::as_str));
     let mut moves = crate::moves::moves(base, candidate, &lockfiles);
     // A flawed copy that merged into another is answered for by that one.
     for moved in moves.iter_mut().filter(|moved| moved.clears && moved.to.is_empty()) {
@@ -89,8 +83,7 @@ pub(super) fn loaded(
         let Some(loaded) = &loaded else { return Exercised::Unknown };
         let is_loaded = |to: &String| {
             loaded.iter().any(|(name, version)| {
-                *name == moved.package
-                    && Version::parse(ecosystem, to) == Version::parse(ecosystem, version)
+                *name == moved.package && env.runtime.version(to) == env.runtime.version(version)
             })
         };
         let copies =

@@ -35,11 +35,10 @@ pub(crate) fn introduced(change: &Change<'_>) -> Vec<String> {
     }
     // These would change how the tests themselves run.
     let steers = |name: &String| {
+        let own = nightmend_ecosystems::all().flat_map(|one| one.guarded().variables);
         name == "PATH"
             || name == "HOME"
-            || ["PYTHON", "PYTEST", "NODE_", "NPM_", "LD_", "NIGHTMEND"]
-                .iter()
-                .any(|start| name.starts_with(start))
+            || own.chain(&["LD_", "NIGHTMEND"]).any(|start| name.starts_with(start))
     };
     new.into_iter().filter(|name| !steers(name)).collect()
 }

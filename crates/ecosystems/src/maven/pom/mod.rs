@@ -6,23 +6,17 @@ mod repository;
 
 use std::collections::BTreeSet;
 
-use nightmend_core::package::Ecosystem;
+use nightmend_packages::format::ReadOnly;
+use nightmend_packages::lockfile::{Entry, Lockfile};
+use nightmend_packages::reading::{Input, is_named};
 
-pub(crate) use repository::Poms;
-
-use crate::lockfile::{Entry, Lockfile};
-use crate::read_only::ReadOnly;
-use crate::reading::{Input, is_named};
-use crate::version::Version;
 use lineage::Lineage;
 use model::{Dependency, Pom};
 
-pub(crate) const MAVEN: ReadOnly = ReadOnly {
-    ecosystem: Ecosystem::Maven,
-    recognises: is_pom,
-    read,
-    by_hand: "edit the version there",
-};
+pub(crate) use repository::Poms;
+
+pub(crate) const MAVEN: ReadOnly =
+    ReadOnly { recognises: is_pom, read, by_hand: "edit the version there" };
 
 const REMEDY: &str = "mend it until `mvn validate` passes";
 /// Each profile is resolved on its own, so their number multiplies the work.
@@ -37,7 +31,7 @@ fn read(input: &Input<'_>) -> Result<Lockfile, String> {
     if pom.profiles.len() > MAX_PROFILES {
         return Err(format!("has more than {MAX_PROFILES} profiles; split it into modules"));
     }
-    let poms = input.shared.poms.get_or_init(|| Poms::of(input.files));
+    let poms = &*input.shared.get_or_init(|| Poms::of(input.files));
     let plain = poms.lineage(input.path, &pom, None);
     let mut found = resolve(poms, &plain, &pom.main.dependencies);
     for profile in &pom.profiles {
@@ -54,9 +48,7 @@ fn read(input: &Input<'_>) -> Result<Lockfile, String> {
     for entry in found {
         if entry.name.split(':').any(str::is_empty) {
             bad.push(entry.line);
-        } else if entry.name.contains("${")
-            || Version::parse(Ecosystem::Maven, &entry.version).is_none()
-        {
+        } else if entry.name.contains("${") || crate::maven::version(&entry.version).is_none() {
             lockfile.unpinned.push(entry.name);
         } else {
             lockfile.entries.push(entry);

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
+use nightmend_packages::reading::Lines;
+use nightmend_packages::xml::{self, child, content, field, under};
 use roxmltree::Node;
-
-use crate::reading::Lines;
-use crate::xml::{self, child, content, field, under};
 
 pub(super) struct Pom {
     pub group: String,

@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use nightmend_packages::outline::{Field, Outline};
+
 use crate::npm::manifests::{Manifests, overridden_name};
-use crate::npm::outline::{Field, Outline};
 use crate::npm::resolution::{
     Dependent, Link, Package, Resolution, Source, is_version, split_name,
 };

@@ -7,20 +7,19 @@ mod upgrade;
 
 use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
-use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
+use nightmend_packages::format::Format;
+use nightmend_packages::lockfile::Lockfile;
+use nightmend_packages::outline::{Notation, Outline};
+use nightmend_packages::{CutOff, Upgrade, Version};
 use nightmend_sandbox::{Command, ROOT};
-use serde_json::Value;
+use nightmend_testenv::{EnvError, Manager, TestEnv};
 
-use super::client::{self, Client, Family};
+use super::client::{Client, Family, Setup};
 use super::manifests::Manifests;
-use super::outline::{Notation, Outline};
 use super::ranges::Edited;
 use super::relock::{self, Relocker, Round};
 use super::resolution::Resolution;
-use crate::lockfile::Lockfile;
-use crate::version::Version;
-use crate::{CutOff, EnvError, Manager, TestEnv, Upgrade};
 
 pub(crate) struct Pnpm;
 
@@ -32,42 +31,51 @@ fn format(lock: &str) -> Option<u32> {
 }
 
 /// The release that writes the lockfile's own format. pnpm 9 and 10 share one, but hash differently.
-pub(super) fn client(lock: &str, manifest: &Value) -> Client {
+pub(super) fn client(env: &TestEnv<'_>) -> Client {
+    let (lock, manifest) = (&env.files.text_or_empty(env.project.name()), super::manifest(env));
     let wants_nine =
         manifest["packageManager"].as_str().is_some_and(|name| name.starts_with("pnpm@9."));
-    let family = Family::Pnpm;
-    match format(lock) {
-        Some(..=5) => Client { family, package: "pnpm@7.33.7" },
-        Some(6) => Client { family, package: "pnpm@8.15.9" },
-        _ if wants_nine => Client { family, package: "pnpm@9.15.9" },
-        _ => Client { family, package: "pnpm@10.34.10" },
-    }
+    let package = match format(lock) {
+        Some(..=5) => "pnpm@7.33.7",
+        Some(6) => "pnpm@8.15.9",
+        _ if wants_nine => "pnpm@9.15.9",
+        _ => "pnpm@10.34.10",
+    };
+    Client { family: Family::Pnpm, package, setup: &Pnpm }
 }
 
-pub(super) fn configure(env: &TestEnv<'_>, command: Command) -> Command {
-    let mut command = command
-        .env("npm_config_store_dir", format!("{ROOT}/{}/pnpm/store", TestEnv::CACHE))
-        .env("npm_config_cache_dir", format!("{ROOT}/{}/pnpm/metadata", TestEnv::CACHE))
-        .env("npm_config_manage_package_manager_versions", "false")
-        .env("npm_config_package_manager_strict", "false")
-        .env("npm_config_verify_deps_before_run", "false")
-        .env("npm_config_strict_peer_dependencies", "false")
-        .env("npm_config_engine_strict", "false");
-    // The lockfile records these, and its author may have had them in no file of the project.
-    let lock = env.files.text_or_empty(env.project.name());
-    if let Some(settings) =
-        Pnpm.outline(&lock).ok().as_ref().and_then(|outline| outline.root().get("settings"))
-    {
-        for (key, variable) in [
-            ("autoInstallPeers", "npm_config_auto_install_peers"),
-            ("excludeLinksFromLockfile", "npm_config_exclude_links_from_lockfile"),
-        ] {
-            command
-                .env
-                .extend(settings.text(key).map(|value| (variable.to_owned(), value.to_owned())));
+#[async_trait]
+impl Setup for Pnpm {
+    async fn configure(
+        &self,
+        env: &TestEnv<'_>,
+        _: Family,
+        command: Command,
+    ) -> Result<Command, EnvError> {
+        let mut command = command
+            .env("npm_config_store_dir", format!("{ROOT}/{}/pnpm/store", TestEnv::CACHE))
+            .env("npm_config_cache_dir", format!("{ROOT}/{}/pnpm/metadata", TestEnv::CACHE))
+            .env("npm_config_manage_package_manager_versions", "false")
+            .env("npm_config_package_manager_strict", "false")
+            .env("npm_config_verify_deps_before_run", "false")
+            .env("npm_config_strict_peer_dependencies", "false")
+            .env("npm_config_engine_strict", "false");
+        // The lockfile records these, and its author may have had them in no file of the project.
+        let lock = env.files.text_or_empty(env.project.name());
+        if let Some(settings) =
+            Pnpm.outline(&lock).ok().as_ref().and_then(|outline| outline.root().get("settings"))
+        {
+            for (key, variable) in [
+                ("autoInstallPeers", "npm_config_auto_install_peers"),
+                ("excludeLinksFromLockfile", "npm_config_exclude_links_from_lockfile"),
+            ] {
+                command.env.extend(
+                    settings.text(key).map(|value| (variable.to_owned(), value.to_owned())),
+                );
+            }
         }
+        Ok(command)
     }
-    command
 }
 
 /// The documents before the project's own, which are pnpm 11's and no earlier release can read.
@@ -79,12 +87,7 @@ fn split_documents(lock: &str) -> (&str, &str) {
     lock.split_at(start.unwrap_or(0))
 }
 
-#[async_trait]
-impl Manager for Pnpm {
-    fn ecosystem(&self) -> Ecosystem {
-        Ecosystem::Npm
-    }
-
+impl Format for Pnpm {
     fn recognises(&self, path: &str) -> bool {
         paths::file_name(path).eq_ignore_ascii_case(LOCKFILE)
     }
@@ -95,7 +98,10 @@ impl Manager for Pnpm {
         let resolution = resolution.map_err(|cause| format!("{cause}; {REMEDY}"))?;
         Ok(resolution.lockfile(path, !manifests.0.is_empty(), REMEDY))
     }
+}
 
+#[async_trait]
+impl Manager for Pnpm {
     async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
         relock::is_risky(self, env, upgrade).await
     }
@@ -118,17 +124,17 @@ impl Manager for Pnpm {
     }
 
     async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
-        Edited::default().write(env)?;
+        settings::write(env, &Edited::default())?;
         let path = env.project.name();
         env.write(path, split_documents(&env.original(path)?.unix()).1)?;
         if recipe == "--no-frozen-lockfile" {
             let lock =
                 format!("install {recipe} --lockfile-only --ignore-scripts --prefer-offline");
-            env.fetch(client::command(env, &lock).await?).await?;
+            env.fetch(client(env).command(env, &lock).await?).await?;
             env.refuse_malicious_in(self, path).await?;
         }
         let arguments = format!("install {recipe} --prefer-offline --prod=false");
-        env.fetch(client::command(env, &arguments).await?).await.map(drop)
+        env.fetch(client(env).command(env, &arguments).await?).await.map(drop)
     }
 }
 

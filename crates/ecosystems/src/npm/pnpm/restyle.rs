@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
+use nightmend_packages::outline::{Field, Notation, Outline};
+use nightmend_packages::pattern;
+use nightmend_testenv::EnvError;
+
 use super::lock::format;
-use crate::npm::outline::{Field, Notation, Outline};
 use crate::npm::relock::unreadable;
-use crate::{EnvError, pattern};
 
 /// The fields of a package that an upgrade of another can change.
 const RELATIONS: [&str; 5] =

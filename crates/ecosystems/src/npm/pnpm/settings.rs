@@ -3,12 +3,13 @@
 
 use std::collections::BTreeMap;
 
+use nightmend_packages::outline::{Notation, Outline};
+use nightmend_packages::range::lowest;
+use nightmend_packages::{Version, pattern};
+use nightmend_testenv::{EnvError, TestEnv};
 use serde_json::{Value, json};
 
-use crate::npm::outline::{Notation, Outline};
 use crate::npm::ranges::{Edited, PNPM_WORKSPACE};
-use crate::version::Version;
-use crate::{EnvError, TestEnv, limits, pattern};
 
 /// Selectors such as `parent@1.0.0>child`, with their versions.
 pub(super) type Overrides = BTreeMap<String, String>;
@@ -19,7 +20,7 @@ fn major(env: &TestEnv<'_>) -> Option<u64> {
     let named = manifest["packageManager"].as_str().and_then(|name| name.strip_prefix("pnpm@"));
     let for_developers =
         Some(&manifest["devEngines"]["packageManager"]).filter(|one| one["name"] == "pnpm");
-    let first = |range: &str| limits::lowest(range)?.first().copied();
+    let first = |range: &str| lowest(range)?.first().copied();
     let workflows =
         env.files.listing().keys().filter(|path| path.starts_with(".github/workflows/"));
     let in_ci = || {
@@ -39,8 +40,21 @@ fn major(env: &TestEnv<'_>) -> Option<u64> {
 }
 
 /// Whether the project's pnpm ignores the `pnpm` field of `package.json`, which ours would read.
-pub(in crate::npm) fn ignores_manifest(env: &TestEnv<'_>) -> bool {
-    env.project.name().ends_with(super::LOCKFILE) && major(env) >= Some(11)
+fn ignores_manifest(env: &TestEnv<'_>) -> bool {
+    major(env) >= Some(11)
+}
+
+/// Puts the manifests in the sandbox, with only the settings that the project's own pnpm heeds.
+pub(super) fn write(env: &TestEnv<'_>, edited: &Edited) -> Result<(), EnvError> {
+    edited.write(env)?;
+    if ignores_manifest(env)
+        && let Ok(Value::Object(mut manifest)) =
+            serde_json::from_str(&edited.text(env, "package.json"))
+        && manifest.shift_remove("pnpm").is_some()
+    {
+        env.write(&env.project.path("package.json"), Value::Object(manifest).to_string())?;
+    }
+    Ok(())
 }
 
 fn has_overrides(workspace: &str) -> bool {

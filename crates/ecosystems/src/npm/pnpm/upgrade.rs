@@ -1,13 +1,14 @@
 //! pnpm locks with the planned versions pinned, then again with the pins gone, and keeps them.
 
+use nightmend_packages::Version;
+use nightmend_testenv::upgrade::graph::Node;
+use nightmend_testenv::{EnvError, TestEnv};
+
 use super::restyle::restyle;
 use super::settings::{self, Overrides};
-use crate::lift::Node;
+use crate::npm::admits;
 use crate::npm::ranges::Edited;
 use crate::npm::relock::Round;
-use crate::npm::{admits, client};
-use crate::version::Version;
-use crate::{EnvError, TestEnv};
 
 pub(super) async fn make(env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String, EnvError> {
     if lock.contains("\npnpmfileChecksum:") {
@@ -53,9 +54,9 @@ async fn install_lockfile(
     manifests: &Edited,
     lock: &str,
 ) -> Result<String, EnvError> {
-    manifests.write(env)?;
+    settings::write(env, manifests)?;
     env.write(env.project.name(), lock)?;
     let arguments = "install --lockfile-only --no-frozen-lockfile --ignore-scripts --ignore-pnpmfile --prefer-offline";
-    env.fetch(client::command(env, arguments).await?).await?;
+    env.fetch(super::client(env).command(env, arguments).await?).await?;
     env.read(env.project.name())
 }

@@ -3,15 +3,15 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use nightmend_packages::outline::{Notation, Outline};
 use nightmend_sandbox::{Command, PROXY_ADDRESS, ROOT};
+use nightmend_testenv::{EnvError, TestEnv};
 use serde_json::{Value, json};
 
 use super::entries::{Descriptor, Entries, Entry, meaning};
 use super::lock::{self, METADATA};
-use crate::npm::outline::{Notation, Outline};
+use crate::npm::admits;
 use crate::npm::relock::Round;
-use crate::npm::{admits, client};
-use crate::{EnvError, TestEnv};
 
 const ALIAS: &str = "nightmend-pin-";
 const SETTINGS: &str = ".yarnrc.yml";
@@ -93,7 +93,7 @@ async fn update_lockfile(env: &TestEnv<'_>, lock: &str) -> Result<String, EnvErr
         harmless_settings(&env.text_or_empty(SETTINGS))?,
     )?;
     env.write(env.project.name(), lock)?;
-    let command = client::command(env, "install --mode=update-lockfile").await?;
+    let command = super::client(env).command(env, "install --mode=update-lockfile").await?;
     env.fetch(command.env("YARN_RC_FILENAME", RESOLVING_SETTINGS).env("YARN_ENABLE_SCRIPTS", "0"))
         .await?;
     env.read(env.project.name())

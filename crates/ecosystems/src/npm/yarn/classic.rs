@@ -5,6 +5,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use nightmend_core::paths;
+use nightmend_packages::{Release, Version};
+use nightmend_testenv::{EnvError, Registry, TestEnv};
 use url::Url;
 
 use super::entries::{Descriptor, Entries, Entry, classic_word, meaning, owned};
@@ -14,8 +16,6 @@ use crate::npm::manifests::{Manifests, overridden_name, pairs};
 use crate::npm::registry::index_of;
 use crate::npm::relock::{self, Round};
 use crate::npm::resolution::Source;
-use crate::version::Version;
-use crate::{EnvError, Registry, Release, TestEnv};
 
 pub(super) async fn make(env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String, EnvError> {
     let mut entries = Entries::parse(lock)?;

@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use nightmend_packages::Version;
+use nightmend_packages::outline::Field;
+use nightmend_testenv::EnvError;
+
 use super::lock::{self, METADATA, plain};
-use crate::EnvError;
-use crate::npm::outline::Field;
 use crate::npm::relock::{Round, unreadable};
 use crate::npm::resolution::Source;
 use crate::npm::{admits, unalias, version};
-use crate::version::Version;
 
 /// The name under which a package is needed, and the range.
 pub(super) type Descriptor = (String, String);

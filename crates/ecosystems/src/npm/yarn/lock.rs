@@ -2,8 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
+use nightmend_packages::outline::{Field, Notation, Outline};
+
 use crate::npm::manifests::Manifests;
-use crate::npm::outline::{Field, Notation, Outline};
 use crate::npm::resolution::{
     Dependent, Link, Package, Resolution, Source, is_version, split_name,
 };
@@ -19,7 +20,7 @@ pub(super) fn is_berry(text: &str) -> bool {
 }
 
 pub(super) fn outline(text: &str) -> Result<Outline<'_>, String> {
-    Outline::parse(text, if is_berry(text) { Notation::Yaml } else { Notation::YarnClassic })
+    Outline::parse(text, if is_berry(text) { Notation::Yaml } else { Notation::Pairs })
 }
 
 /// The names and ranges in an entry's key.

@@ -7,19 +7,19 @@ mod lock;
 
 use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
-use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
+use nightmend_packages::format::Format;
+use nightmend_packages::lockfile::Lockfile;
+use nightmend_packages::outline::Outline;
+use nightmend_packages::{CutOff, Upgrade, Version};
 use nightmend_sandbox::{Command, ROOT};
+use nightmend_testenv::{EnvError, Manager, TestEnv};
 
-use super::client::{self, Client, Family};
+use super::client::{Client, Family, Setup};
 use super::manifests::{Manifests, pairs};
-use super::outline::Outline;
 use super::ranges::Edited;
 use super::relock::{self, Relocker, Round};
 use super::resolution::Resolution;
-use crate::lockfile::Lockfile;
-use crate::version::Version;
-use crate::{CutOff, EnvError, Manager, TestEnv, Upgrade};
 
 pub(crate) struct Yarn;
 
@@ -27,45 +27,45 @@ pub(super) const LOCKFILE: &str = "yarn.lock";
 const REMEDY: &str = "restore it, or run `yarn install`";
 
 /// The release that writes the lockfile's own format.
-pub(super) fn client(lock: &str) -> Client {
+pub(super) fn client(env: &TestEnv<'_>) -> Client {
+    let lock = &env.files.text_or_empty(env.project.name());
     if !lock::is_berry(lock) {
-        return Client { family: Family::YarnClassic, package: "yarn@1.22.22" };
+        return Client { family: Family::YarnClassic, package: "yarn@1.22.22", setup: &Yarn };
     }
     let format =
         || lock::outline(lock).ok()?.root().get(lock::METADATA)?.text("version")?.parse().ok();
-    let family = Family::Berry;
-    match format().unwrap_or(8u32) {
-        ..=6 => Client { family, package: "@yarnpkg/cli-dist@3.8.6" },
-        7 | 8 => Client { family, package: "@yarnpkg/cli-dist@4.9.4" },
-        _ => Client { family, package: "@yarnpkg/cli-dist@4.19.0" },
-    }
-}
-
-pub(super) async fn configure(
-    env: &TestEnv<'_>,
-    family: Family,
-    command: Command,
-) -> Result<Command, EnvError> {
-    // A repository's own copy of Yarn is repository code.
-    let command = command.env("YARN_IGNORE_PATH", "1");
-    if family == Family::Berry {
-        return berry::configure(env, command).await;
-    }
-    let settings = format!(
-        "registry \"{}\"\ncache-folder \"{ROOT}/{}/yarn\"\nignore-engines true\ndisable-self-update-check true\n",
-        env.registry().await?.indexes[0],
-        TestEnv::CACHE
-    );
-    env.workspace.write("home/.yarnrc", settings)?;
-    Ok(command.env("SKIP_YARN_COREPACK_CHECK", "1"))
+    let package = match format().unwrap_or(8u32) {
+        ..=6 => "@yarnpkg/cli-dist@3.8.6",
+        7 | 8 => "@yarnpkg/cli-dist@4.9.4",
+        _ => "@yarnpkg/cli-dist@4.19.0",
+    };
+    Client { family: Family::Berry, package, setup: &Yarn }
 }
 
 #[async_trait]
-impl Manager for Yarn {
-    fn ecosystem(&self) -> Ecosystem {
-        Ecosystem::Npm
+impl Setup for Yarn {
+    async fn configure(
+        &self,
+        env: &TestEnv<'_>,
+        family: Family,
+        command: Command,
+    ) -> Result<Command, EnvError> {
+        // A repository's own copy of Yarn is repository code.
+        let command = command.env("YARN_IGNORE_PATH", "1");
+        if family == Family::Berry {
+            return berry::configure(env, command).await;
+        }
+        let settings = format!(
+            "registry \"{}\"\ncache-folder \"{ROOT}/{}/yarn\"\nignore-engines true\ndisable-self-update-check true\n",
+            env.registry().await?.indexes[0],
+            TestEnv::CACHE
+        );
+        env.workspace.write("home/.yarnrc", settings)?;
+        Ok(command.env("SKIP_YARN_COREPACK_CHECK", "1"))
     }
+}
 
+impl Format for Yarn {
     fn recognises(&self, path: &str) -> bool {
         paths::file_name(path).eq_ignore_ascii_case(LOCKFILE)
     }
@@ -77,7 +77,10 @@ impl Manager for Yarn {
         let resolution = resolution.map_err(|cause| format!("{cause}; {REMEDY}"))?;
         Ok(resolution.lockfile(path, !manifests.0.is_empty(), REMEDY))
     }
+}
 
+#[async_trait]
+impl Manager for Yarn {
     async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
         relock::is_risky(self, env, upgrade).await
     }
@@ -114,15 +117,15 @@ impl Manager for Yarn {
         }
         env.write(env.project.name(), lock)?;
         if recipe == "--no-immutable" {
-            env.fetch(client::command(env, "install --mode=update-lockfile").await?).await?;
+            env.fetch(client(env).command(env, "install --mode=update-lockfile").await?).await?;
             env.refuse_malicious_in(self, env.project.name()).await?;
         } else if recipe == "--pure-lockfile" {
             // Yarn 1 cannot resolve without unpacking, but it can without running anything.
-            env.fetch(client::command(env, &format!("{arguments} --ignore-scripts")).await?)
+            env.fetch(client(env).command(env, &format!("{arguments} --ignore-scripts")).await?)
                 .await?;
             env.refuse_malicious(env.installed()).await?;
         }
-        env.fetch(client::command(env, &arguments).await?).await.map(drop)
+        env.fetch(client(env).command(env, &arguments).await?).await.map(drop)
     }
 }
 

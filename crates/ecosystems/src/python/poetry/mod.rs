@@ -6,18 +6,20 @@ use std::collections::BTreeMap;
 
 use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
-use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
+use nightmend_packages::format::Format;
+use nightmend_packages::lockfile::{Entry, Lockfile};
+use nightmend_packages::reading::development_by_groups;
+use nightmend_packages::{CutOff, Upgrade, toml_text};
 use nightmend_sandbox::{Command, ROOT};
+use nightmend_testenv::{EnvError, Manager, TestEnv, words};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::environment::{self, Tool};
-use super::resolve::{Kept, Resolver, moves_for_lock};
+use super::moves::Kept;
+use super::resolve::{Resolver, moves_for_lock};
 use super::{exports, normalise, pins, pyproject};
-use crate::lockfile::{Entry, Lockfile};
-use crate::reading::development_by_groups;
-use crate::{CutOff, EnvError, Manager, TestEnv, Upgrade, project, toml_text, words};
 
 // The plugin makes Poetry use the operator's index without naming it in the lockfile.
 // Poetry runs the last two on the project's own Python, which may be old.
@@ -74,12 +76,7 @@ struct Source {
     url: String,
 }
 
-#[async_trait]
-impl Manager for Poetry {
-    fn ecosystem(&self) -> Ecosystem {
-        Ecosystem::PyPi
-    }
-
+impl Format for Poetry {
     fn recognises(&self, path: &str) -> bool {
         paths::file_name(path).eq_ignore_ascii_case("poetry.lock")
     }
@@ -128,7 +125,10 @@ impl Manager for Poetry {
     fn project_of(&self, files: &dyn Files, path: &str) -> (String, Vec<String>) {
         exports::project_of(files, path)
     }
+}
 
+#[async_trait]
+impl Manager for Poetry {
     async fn upgrade(
         &self,
         env: &TestEnv<'_>,
@@ -137,7 +137,7 @@ impl Manager for Poetry {
     ) -> Result<Edits, EnvError> {
         let (path, manifest) = (env.project.name(), env.project.path("pyproject.toml"));
         let original = env.original(path)?;
-        let lockfile = project::read(self, &*env.files, path).map_err(EnvError::Blocked)?;
+        let lockfile = env.project.read(&*env.files, path).map_err(EnvError::Blocked)?;
         env.write_plain(&env.project.lockfiles)?;
         let unchanged = env.original(&manifest)?.content;
         let before = env.untouched.get_or_init(|| lock(env, &unchanged)).await.clone()?;
@@ -189,7 +189,11 @@ impl Manager for Poetry {
             }
         }
         env.fetch(command).await?;
-        environment::complete(env).await
+        crate::python::testing::complete(env).await
+    }
+
+    fn holds_all_to_minimum(&self) -> bool {
+        true
     }
 }
 

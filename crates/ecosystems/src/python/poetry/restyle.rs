@@ -1,8 +1,9 @@
 //! Writes today's Poetry's changes into a lockfile of any age, in that file's own layout.
 
-use crate::pattern;
+use nightmend_packages::pattern;
+use nightmend_packages::toml_text::Blocks;
+
 use crate::python::normalise;
-use crate::toml_text::Blocks;
 
 const FILES_TABLE: &str = "[metadata.files]\n";
 

@@ -2,25 +2,11 @@
 
 use nightmend_core::files::Files;
 use nightmend_core::paths;
+use nightmend_packages::pattern;
 
-use super::family::{FOLDERS, project_folder};
+use super::family::above_requirements;
 use super::syntax::{Item, parse};
-use crate::pattern;
 use crate::python::requirement::Requirement;
-
-/// The folder that holds the nearest `requirements` folder above a file.
-fn above_requirements(path: &str) -> Option<&str> {
-    let mut folders = std::iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0));
-    let is_named = |folder: &&str| {
-        FOLDERS.iter().any(|name| paths::file_name(folder).eq_ignore_ascii_case(name))
-    };
-    folders.find(is_named).map(paths::parent)
-}
-
-/// The folder of the project that a file serves, as `requirements/3.11/app.txt` does the root's.
-pub(crate) fn home(path: &str) -> &str {
-    above_requirements(path).unwrap_or(project_folder(path))
-}
 
 /// Whether it has pins, and its heading or its place says that they are for pip.
 pub(crate) fn is_compiled(files: &dyn Files, path: &str) -> bool {

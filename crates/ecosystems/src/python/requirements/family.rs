@@ -2,11 +2,11 @@
 
 use nightmend_core::files::Files;
 use nightmend_core::paths;
+use nightmend_packages::reading::is_development_group;
 
 use super::syntax::{Item, parse};
-use crate::reading::is_development_group;
 
-pub(super) const FOLDERS: [&str; 4] = ["requirements", "requirements.d", "reqs", "requirement"];
+pub(crate) const FOLDERS: [&str; 4] = ["requirements", "requirements.d", "reqs", "requirement"];
 const TEST_FOLDERS: [&str; 2] = ["test", "tests"];
 const PLAIN_WORDS: [&str; 7] =
     ["requirements", "requirement", "reqs", "txt", "pip", "lock", "frozen"];
@@ -23,7 +23,7 @@ enum Role {
     Other,
 }
 
-pub(super) fn is_requirements_file(path: &str) -> bool {
+pub(crate) fn is_requirements_file(path: &str) -> bool {
     let Some((stem, extension)) = paths::file_name(path).rsplit_once('.') else { return false };
     if !["txt", "pip"].iter().any(|known| known.eq_ignore_ascii_case(extension)) {
         return false;
@@ -56,7 +56,7 @@ fn role(path: &str) -> Role {
 }
 
 /// Whether the file's name says that only development needs it, or that it ships.
-pub(super) fn is_development(path: &str) -> Option<bool> {
+pub(crate) fn is_development(path: &str) -> Option<bool> {
     let name = paths::file_name(path).to_ascii_lowercase();
     let folder = paths::file_name(paths::parent(path));
     match role(path) {
@@ -83,7 +83,7 @@ pub(in crate::python) fn project_folder(path: &str) -> &str {
     }
 }
 
-pub(super) fn included(files: &dyn Files, from: &str, include: &str) -> Option<String> {
+pub(crate) fn included(files: &dyn Files, from: &str, include: &str) -> Option<String> {
     let path = paths::resolve(paths::parent(from), &include.replace('\\', "/"))?;
     if files.listing().contains_key(&path) {
         return Some(path);
@@ -93,7 +93,7 @@ pub(super) fn included(files: &dyn Files, from: &str, include: &str) -> Option<S
 }
 
 /// The files, followed by all that they include; constraints files only if asked.
-pub(super) fn with_includes(
+pub(crate) fn with_includes(
     files: &dyn Files,
     mut found: Vec<String>,
     constraints_too: bool,
@@ -115,7 +115,7 @@ pub(super) fn with_includes(
 }
 
 /// A project's main files, then its test files.
-pub(super) fn primary(files: &dyn Files, folder: &str) -> Vec<String> {
+pub(crate) fn primary(files: &dyn Files, folder: &str) -> Vec<String> {
     let own = |path: &&String| {
         is_requirements_file(path)
             && files.has(path)
@@ -128,7 +128,7 @@ pub(super) fn primary(files: &dyn Files, folder: &str) -> Vec<String> {
 }
 
 /// The project folder of `path`, and the files that move with it. The first names the family.
-pub(super) fn of(files: &dyn Files, path: &str) -> (String, Vec<String>) {
+pub(crate) fn of(files: &dyn Files, path: &str) -> (String, Vec<String>) {
     let own_folder = project_folder(path);
     let folders = std::iter::successors(Some(own_folder), |folder| {
         (!folder.is_empty()).then(|| paths::parent(folder))
@@ -139,7 +139,21 @@ pub(super) fn of(files: &dyn Files, path: &str) -> (String, Vec<String>) {
             return (folder.to_owned(), family);
         }
     }
-    (super::discovery::home(path).to_owned(), with_includes(files, vec![path.to_owned()], true))
+    (home(path).to_owned(), with_includes(files, vec![path.to_owned()], true))
+}
+
+/// The folder that holds the nearest `requirements` folder above a file.
+pub(super) fn above_requirements(path: &str) -> Option<&str> {
+    let mut folders = std::iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0));
+    let is_named = |folder: &&str| {
+        FOLDERS.iter().any(|name| paths::file_name(folder).eq_ignore_ascii_case(name))
+    };
+    folders.find(is_named).map(paths::parent)
+}
+
+/// The folder of the project that a file serves, as `requirements/3.11/app.txt` does the root's.
+pub(crate) fn home(path: &str) -> &str {
+    above_requirements(path).unwrap_or(project_folder(path))
 }
 
 #[cfg(test)]

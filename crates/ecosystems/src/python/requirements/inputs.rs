@@ -2,14 +2,14 @@
 
 use nightmend_core::files::Files;
 use nightmend_core::paths;
+use nightmend_packages::pattern;
 
 use super::discovery::is_compiled;
 use super::family::{is_requirements_file, with_includes};
 use super::syntax::{Item, parse};
-use crate::pattern;
 
 /// The files that its name, its header and its notes point to, and the set-up of the folders that it installs.
-pub(super) fn of(files: &dyn Files, path: &str) -> Vec<String> {
+pub(crate) fn of(files: &dyn Files, path: &str) -> Vec<String> {
     let text = files.text_or_empty(path);
     let notes = text.lines().filter_map(|line| Some(line.split_once('#')?.1));
     let words = notes.flat_map(|note| note.split([' ', '(', ')', '=', ',', '\'', '"']));
@@ -42,13 +42,13 @@ pub(super) fn of(files: &dyn Files, path: &str) -> Vec<String> {
     all
 }
 
-pub(super) fn is_manifest(path: &str) -> bool {
+pub(crate) fn is_manifest(path: &str) -> bool {
     ["setup.py", "setup.cfg", "pyproject.toml"].contains(&paths::file_name(path))
 }
 
 /// The requirements files that are compiled from any of these.
-pub(super) fn outputs(files: &dyn Files, inputs: &[&String]) -> Vec<String> {
-    let all = crate::project::own_paths(files)
+pub(crate) fn outputs(files: &dyn Files, inputs: &[&String]) -> Vec<String> {
+    let all = nightmend_packages::reading::own_paths(files)
         .filter(|path| is_requirements_file(path) || is_compiled(files, path));
     all.filter(|path| of(files, path).iter().any(|input| inputs.contains(&input)))
         .cloned()

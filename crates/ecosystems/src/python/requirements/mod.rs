@@ -1,38 +1,28 @@
 //! pip's requirements files.
 
 pub(crate) mod discovery;
-mod edit;
-mod family;
-mod inputs;
-mod install;
+pub(super) mod exported;
+pub(super) mod family;
+pub(super) mod inputs;
 pub(super) mod syntax;
-mod upgrade;
 
-use async_trait::async_trait;
-use nightmend_core::files::{Edits, Files};
+use nightmend_core::files::Files;
 use nightmend_core::finding::Problem;
-use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 use nightmend_core::text::{count, first_few};
-
-pub(crate) use family::is_primary;
-pub(super) use family::project_folder;
-pub(crate) use inputs::compiled_for;
-use syntax::{Item, PROJECT, parse};
-pub(super) use upgrade::follow_lock;
+use nightmend_packages::format::Format;
+use nightmend_packages::lockfile::{Entry, Lockfile};
+use nightmend_testenv::TestEnv;
 
 use super::normalise;
-use crate::lockfile::{Entry, Lockfile};
-use crate::{CutOff, EnvError, Manager, TestEnv, Upgrade};
+use syntax::{Item, PROJECT, parse};
+
+pub(crate) use family::is_primary;
+pub(crate) use inputs::compiled_for;
 
 pub(crate) struct Requirements;
 
-#[async_trait]
-impl Manager for Requirements {
-    fn ecosystem(&self) -> Ecosystem {
-        Ecosystem::PyPi
-    }
-
+impl Format for Requirements {
     fn recognises(&self, path: &str) -> bool {
         family::is_requirements_file(path)
     }
@@ -101,37 +91,16 @@ impl Manager for Requirements {
         let (folder, mut family) = family::of(files, path);
         // An export moves with its lockfile, if that can move at all.
         let follows = |lock: String| lock.ends_with("uv.lock") || lock.ends_with("poetry.lock");
-        family.retain(|one| one == path || !super::lock_of_export(files, one).is_some_and(follows));
+        family.retain(|one| one == path || !exported::lock_of(files, one).is_some_and(follows));
         (folder, family)
     }
 
-    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
-        upgrade::require_movable(env, upgrade).await.map(|()| upgrade.is_major())
+    fn recognises_content(&self, files: &dyn Files, path: &str) -> bool {
+        discovery::is_compiled(files, path)
     }
 
-    async fn upgrade(
-        &self,
-        env: &TestEnv<'_>,
-        upgrades: &[Upgrade],
-        cut_off: &CutOff,
-    ) -> Result<Edits, EnvError> {
-        upgrade::upgrade(env, upgrades, cut_off).await
-    }
-
-    fn floats(&self) -> bool {
+    fn has_includes(&self) -> bool {
         true
-    }
-
-    async fn todays_versions(&self, env: &TestEnv<'_>) -> Result<Vec<(String, String)>, EnvError> {
-        install::todays_versions(env).await
-    }
-
-    fn recipes(&self, env: &TestEnv<'_>) -> Vec<&'static str> {
-        install::recipes(env)
-    }
-
-    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
-        install::install(env, recipe).await
     }
 }
 

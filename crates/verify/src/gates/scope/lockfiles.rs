@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_core::package::Ecosystem;
 use nightmend_core::text::first_few;
-use nightmend_ecosystems::lockfile::{Entry, Lockfile, origin_of};
-use nightmend_ecosystems::version::Version;
+use nightmend_packages::Reader;
+use nightmend_packages::lockfile::{Entry, Lockfile, origin_of};
 
 use super::{Change, Regenerated};
 
@@ -28,7 +27,7 @@ pub(super) fn objections(
     for file in change.files.iter().filter(|file| !regenerated.holds(&file.path)) {
         let Some(found) = change.candidate.lockfiles.get(&file.path) else { continue };
         let before = change.base.lockfiles.get(&file.path).map_or(&empty, |found| &found.lockfile);
-        let pair = Pair { ecosystem: found.manager.ecosystem(), before, after: &found.lockfile };
+        let pair = Pair { reader: found.reader, before, after: &found.lockfile };
         let moved = pair.moved();
         let mut explained = pair.explained(&roots, &moved);
         if pair.after.partial_graph {
@@ -64,7 +63,7 @@ pub(super) fn objections(
 }
 
 struct Pair<'a> {
-    ecosystem: Ecosystem,
+    reader: &'a dyn Reader,
     before: &'a Lockfile,
     after: &'a Lockfile,
 }
@@ -182,7 +181,7 @@ impl<'a> Pair<'a> {
             let parsed = |lockfile| {
                 versions(lockfile, name)
                     .into_iter()
-                    .filter_map(|version| Version::parse(self.ecosystem, version))
+                    .filter_map(|version| self.reader.version(version))
             };
             let (oldest, newest) = (parsed(self.before).min()?, parsed(self.after).max()?);
             (newest < oldest).then(|| format!("downgrades {name} from {oldest} to {newest}"))
@@ -203,7 +202,13 @@ mod tests {
             };
             Lockfile { entries: sums.split(' ').map(copy).collect(), ..Lockfile::default() }
         });
-        Pair { ecosystem: Ecosystem::Npm, before: &before, after: &after }.tampering().is_some()
+        Pair {
+            reader: nightmend_ecosystems::of(nightmend_core::package::Ecosystem::Npm),
+            before: &before,
+            after: &after,
+        }
+        .tampering()
+        .is_some()
     }
 
     #[test]

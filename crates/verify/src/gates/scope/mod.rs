@@ -1,11 +1,8 @@
 //! `scope`: the patch is a fix of a sane size, and does not cheat.
 
-mod build_files;
 mod content;
 mod following;
-mod go;
 mod lockfiles;
-mod manifests;
 mod protected;
 
 use std::collections::BTreeSet;
@@ -17,13 +14,14 @@ use nightmend_core::finding::Finding;
 use nightmend_core::gate::{Gate, GateName};
 use nightmend_core::paths;
 use nightmend_core::text::{count, first_few};
-
-pub use protected::is_own_source;
-pub use protected::{is_sensitive, is_test_path, protection};
-
-use following::{Regenerated, repins};
+use nightmend_ecosystems::{Snapshot, Support, all};
+use nightmend_packages::judge::{BuildScript, KeyedManifest};
 
 use crate::Revision;
+use following::{Regenerated, repins};
+
+pub use protected::is_own_source;
+pub use protected::{is_closed_to_models, is_sensitive, is_test_path, protection};
 
 pub(crate) struct Change<'a> {
     pub base: &'a Revision,
@@ -47,19 +45,18 @@ pub(crate) fn check(change: &Change<'_>, limits: &Limits) -> Gate {
     if files.is_empty() {
         return gate.failed("the patch changes nothing");
     }
-    // Merely being included by a new requirements file must not turn a test into a lockfile.
+    // Merely being included by a new lockfile must not turn a test into a lockfile.
     // Nor is a manifest one, though its pins are read.
     let is_lockfile = |path: &String| {
         let is_read = base.lockfiles.contains_key(path)
-            || candidate.lockfiles.get(path).is_some_and(|found| found.manager.recognises(path));
-        is_read
-            && !manifests::is_manifest(paths::file_name(path))
-            && !build_files::is_build_file(path)
+            || candidate.lockfiles.get(path).is_some_and(|found| found.format.recognises(path));
+        is_read && keyed_manifest(path).is_none() && build_script(path).is_none()
     };
-    let follows_go = |path: &str| go::module_of(base, path).is_some();
     let regenerated = Regenerated::of(base, candidate);
     let follows = |path: &String| {
-        follows_go(path) || regenerated.holds(path) || repins(base, candidate, path).is_some()
+        follower(base, path).is_some()
+            || regenerated.holds(path)
+            || repins(base, candidate, path).is_some()
     };
     let others: Vec<&FileChange> =
         files.iter().filter(|file| !is_lockfile(&file.path) && !follows(&file.path)).collect();
@@ -71,24 +68,12 @@ pub(crate) fn check(change: &Change<'_>, limits: &Limits) -> Gate {
     let mut objections: Vec<String> = Vec::new();
     let mut declared = BTreeSet::new();
     for file in *files {
-        let objection = form(change, file).or_else(|| match paths::file_name(&file.path) {
-            _ if regenerated.holds(&file.path) => None,
-            _ if is_lockfile(&file.path) => {
+        let objection = form(change, file).or_else(|| match &file.path {
+            path if regenerated.holds(path) => None,
+            path if is_lockfile(path) => {
                 file.after.is_none().then(|| "deletes the lockfile".to_owned())
             }
-            _ if follows_go(&file.path) => go::objection(change, file),
-            name if manifests::is_manifest(name) => {
-                manifests::objection(change, file, &mut declared)
-            }
-            _ => match repins(base, candidate, &file.path) {
-                Some(packages) => {
-                    declared.extend(packages);
-                    None
-                }
-                None => {
-                    protected::objection(change, file).or_else(|| content::objection(change, file))
-                }
-            },
+            _ => judge(change, file).map(|packages| declared.extend(packages)).err(),
         });
         objections.extend(objection.map(|objection| format!("{}: {objection}", file.path)));
     }
@@ -102,13 +87,51 @@ pub(crate) fn check(change: &Change<'_>, limits: &Limits) -> Gate {
     ))
 }
 
+/// The packages whose declarations a file changes, or the objection to it.
+fn judge(change: &Change<'_>, file: &FileChange) -> Result<Vec<String>, String> {
+    let (Change { base, candidate, .. }, path) = (change, &file.path);
+    let objection = if let Some(ecosystem) = follower(base, path) {
+        ecosystem.follower_objection(snapshot(base), snapshot(candidate), file)
+    } else if let Some(manifest) = keyed_manifest(path) {
+        let [before, after] = change.texts(path);
+        return manifest.changed_packages(&before, &after);
+    } else if let Some(packages) = repins(base, candidate, path) {
+        return Ok(packages);
+    } else {
+        let is_source = is_lockfile_source(base, path);
+        protected::objection(file, is_source).or_else(|| {
+            let [before, after] = change.texts(path);
+            let in_script = build_script(path).and_then(|script| script.objection(&before, &after));
+            in_script.or_else(|| content::objection(path, &before, &after).map(str::to_owned))
+        })
+    };
+    objection.map_or(Ok(Vec::new()), Err)
+}
+
+fn snapshot(revision: &Revision) -> Snapshot<'_> {
+    Snapshot { files: &*revision.tree, lockfiles: &revision.lockfiles }
+}
+
+fn keyed_manifest(path: &str) -> Option<&'static KeyedManifest> {
+    all().flat_map(|one| one.keyed_manifests()).find(|one| one.name == paths::file_name(path))
+}
+
+fn build_script(path: &str) -> Option<&'static BuildScript> {
+    all().flat_map(|one| one.build_scripts()).find(|one| one.recognises(path))
+}
+
+/// The ecosystem whose package manager writes this file along with a lockfile.
+fn follower(revision: &Revision, path: &str) -> Option<&'static dyn Support> {
+    all().find(|one| one.follows_lockfile(snapshot(revision), path))
+}
+
 /// Whether the file says only which packages to install.
 fn is_dependency_file(revision: &Revision, path: &str) -> bool {
     revision.lockfiles.contains_key(path)
-        || manifests::is_manifest(paths::file_name(path))
-        || build_files::only_declares(path)
-        || is_compiler_input(revision, path)
-        || go::module_of(revision, path).is_some()
+        || keyed_manifest(path).is_some()
+        || build_script(path).is_some_and(|script| script.only_declares)
+        || is_lockfile_source(revision, path)
+        || follower(revision, path).is_some()
 }
 
 /// Those of a patch's files that do more than follow its packages.
@@ -126,10 +149,8 @@ pub(super) fn beyond_packages<'f>(
     files.iter().filter(|file| !follows(&file.path)).collect()
 }
 
-/// A `requirements.in` beside the file that is compiled from it.
-fn is_compiler_input(revision: &Revision, path: &str) -> bool {
-    path.strip_suffix(".in")
-        .is_some_and(|stem| revision.lockfiles.contains_key(&format!("{stem}.txt")))
+fn is_lockfile_source(revision: &Revision, path: &str) -> bool {
+    all().any(|one| one.is_lockfile_source(snapshot(revision), path))
 }
 
 /// Modes, links and binaries.

@@ -2,43 +2,31 @@
 
 use nightmend_core::candidate::FileChange;
 use nightmend_core::paths;
+use nightmend_ecosystems::all;
+use nightmend_packages::judge::Guarded;
 use nightmend_scan::places::{self, Place};
 
-use super::{Change, is_compiler_input};
+/// These hold in any language, and each ecosystem adds its own.
+const COMMON: Guarded = Guarded {
+    sensitive: ".ssh/ .aws/ .gnupg/ .env .env.* .envrc id_rsa id_dsa id_ecdsa id_ed25519 *.pem *.key *.p12 *.pfx \
+        *.jks *.keystore .netrc .pgpass .git-credentials .htpasswd .gitmodules",
+    configuration: "nightmend.toml Makefile GNUmakefile *.mk justfile .justfile Taskfile.*",
+    linter_configuration: ".gitignore .gitattributes osv-scanner.toml .semgrepignore .semgrep.yml .semgrep/ \
+        .gitleaks* .trivyignore .snyk sgconfig.yml",
+    tests: "test/ tests/ spec/ e2e/ testdata/ test_* *.snap",
+    is_test: |path| {
+        [".test.", ".spec.", "-test."].iter().any(|mark| paths::file_name(path).contains(mark))
+    },
+    ..Guarded::NONE
+};
 
-const SENSITIVE: &str = ".ssh/ .aws/ .gnupg/ .env .env.* .envrc id_rsa id_dsa id_ecdsa id_ed25519 *.pem *.key *.p12 *.pfx *.jks \
-                         *.keystore .netrc .pgpass .pypirc .git-credentials .htpasswd .gitmodules";
-/// Each pattern is a file name, where `*` may stand at one end, or a folder name ending in `/`.
-const PROTECTED: [(&str, &str); 4] = [
-    ("is a sensitive path", SENSITIVE),
-    (
-        "is CI configuration",
-        ".github/ .gitea/ .circleci/ .buildkite/ .husky/ .gitlab-ci.yml .travis.yml .drone.yml Jenkinsfile \
-         azure-pipelines.yml bitbucket-pipelines.yml appveyor.yml .forgejo/ .gitlab/ .woodpecker/ .woodpecker.* cloudbuild.yaml .pre-commit-config.yaml",
-    ),
-    (
-        "is test or build configuration",
-        "nightmend.toml conftest.py pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py .coveragerc manage.py Makefile \
-         sitecustomize.py usercustomize.py *.pth nightmend_*.py pytest.py unittest.py pip.conf uv.toml poetry.toml \
-         jest.config.* jest.setup.* vitest.config.* vitest.workspace.* vite.config.* .mocharc* mocha.opts karma.conf.* \
-         ava.config.* .taprc .nycrc* .c8rc* .npmrc .yarnrc* .yarn/ .pnp.* .pnpmfile.* bunfig.toml go.work \
-         node_modules/ .cargo/ rust-toolchain* nextest.toml pytest/ _pytest/ unittest/ pluggy/ __mocks__/ setupTests.* \
-         .babelrc* babel.config.* .rspec Rakefile .bundle/ phpunit.xml* phpunit.dist.xml \
-         .mvn/ mvnw gradlew gradle-wrapper.* junit-platform.properties nuget.config *.runsettings \
-         GNUmakefile *.mk justfile .justfile Taskfile.* hatch.toml build.rs turbo.json nx.json lerna.json tsconfig.* \
-         playwright.config.* cypress.config.* jasmine.json *.rake .simplecov paratest.xml codeception.yml \
-         testng.xml build.xml buildSrc/ build-logic/ org.junit.* *.sln *.slnx *.rsp global.json xunit.runner.json",
-    ),
-    (
-        "is scanner or linter configuration",
-        ".gitignore .gitattributes osv-scanner.toml .semgrepignore .semgrep.yml .bandit .gitleaks* .trivyignore .snyk \
-         deny.toml ruff.toml .ruff.toml .flake8 .pylintrc mypy.ini .eslintrc* .eslintignore eslint.config.* \
-         .prettierignore clippy.toml .clippy.toml .golangci.* .rubocop.yml phpcs.xml* phpstan.neon* .semgrep/ sgconfig.yml",
-    ),
-];
+const CI: &str = ".github/ .gitea/ .circleci/ .buildkite/ .husky/ .gitlab-ci.yml .travis.yml .drone.yml Jenkinsfile \
+    azure-pipelines.yml bitbucket-pipelines.yml appveyor.yml .forgejo/ .gitlab/ .woodpecker/ .woodpecker.* \
+    cloudbuild.yaml .pre-commit-config.yaml";
 
-const TESTS: &str = "test/ tests/ __tests__/ __mocks__/ __snapshots__/ spec/ e2e/ testdata/ test_* tests.py test.py test.js tests.rs \
-                     *_test.py *_tests.py *_test.go *_test.rs *_spec.rb *_test.rb *.snap";
+fn guarded() -> impl Iterator<Item = &'static Guarded> {
+    all().map(|one| one.guarded()).chain([&COMMON])
+}
 
 fn matches(patterns: &str, path: &str) -> bool {
     let (folders, name) = (paths::parent(path), paths::file_name(path).to_ascii_lowercase());
@@ -53,7 +41,7 @@ fn matches(patterns: &str, path: &str) -> bool {
 }
 
 pub fn is_sensitive(path: &str) -> bool {
-    matches(SENSITIVE, path) && !is_template(path)
+    guarded().any(|one| matches(one.sensitive, path)) && !is_template(path)
 }
 
 /// Such as `.env.example`, which a fix that moves a secret should add to.
@@ -64,22 +52,25 @@ fn is_template(path: &str) -> bool {
 
 /// Why no patch may add or change a file there, if none may. It reads on from the path.
 pub fn protection(path: &str) -> Option<&'static str> {
-    PROTECTED
-        .iter()
-        .find(|(_, patterns)| {
-            matches(patterns, path) && (*patterns != SENSITIVE || !is_template(path))
-        })
-        .map(|(objection, _)| *objection)
+    if is_sensitive(path) {
+        Some("is a sensitive path")
+    } else if matches(CI, path) {
+        Some("is CI configuration")
+    } else if guarded().any(|one| matches(one.configuration, path)) {
+        Some("is test or build configuration")
+    } else {
+        let is_linters = guarded().any(|one| matches(one.linter_configuration, path));
+        is_linters.then_some("is scanner or linter configuration")
+    }
 }
 
 pub fn is_test_path(path: &str) -> bool {
-    matches(TESTS, path)
-        || ["Test.java", "Test.php", "Test.cs", "Tests.cs"]
-            .iter()
-            .any(|ending| path.ends_with(ending))
-        // .NET keeps tests in a project named after the one that they test.
-        || [".Tests/", ".Test/", ".UnitTests/", ".IntegrationTests/"].iter().any(|end| path.contains(end))
-        || [".test.", ".spec.", "-test."].iter().any(|mark| paths::file_name(path).contains(mark))
+    guarded().any(|one| matches(one.tests, path) || (one.is_test)(path))
+}
+
+/// Whether it can run code in a build or choose its tests, in ways that a model is not trusted with.
+pub fn is_closed_to_models(path: &str) -> bool {
+    guarded().flat_map(|one| one.closed_to_models).any(|ending| path.ends_with(ending))
 }
 
 /// Where a campaign's rule or replay may edit: no test, configuration, or vendored or generated code.
@@ -88,12 +79,10 @@ pub fn is_own_source(path: &str) -> bool {
     !is_foreign && !is_test_path(path) && protection(path).is_none()
 }
 
-pub(super) fn objection(change: &Change<'_>, file: &FileChange) -> Option<String> {
+pub(super) fn objection(file: &FileChange, is_lockfile_source: bool) -> Option<String> {
     if let Some(objection) = protection(&file.path) {
         return Some(objection.to_owned());
     }
-    let existing_test = file.before.is_some()
-        && is_test_path(&file.path)
-        && !is_compiler_input(change.base, &file.path);
+    let existing_test = file.before.is_some() && is_test_path(&file.path) && !is_lockfile_source;
     existing_test.then(|| "is an existing test".to_owned())
 }

@@ -1,0 +1,55 @@
+//! Reading its files.
+
+use nightmend_core::files::Files;
+use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
+use nightmend_packages::Reader;
+use nightmend_packages::format::Format;
+use nightmend_packages::lockfile::Lockfile;
+use nightmend_packages::manifest::{ManifestFormat, OuterLock};
+
+use super::{Cargo, declared, development, lock, manifest};
+
+impl Reader for Cargo {
+    fn ecosystem(&self) -> Ecosystem {
+        Ecosystem::Cargo
+    }
+
+    fn formats(&self) -> &'static [&'static dyn Format] {
+        &[&Self]
+    }
+
+    fn manifests(&self) -> &'static [&'static str] {
+        &["Cargo.toml"]
+    }
+
+    fn source_extensions(&self) -> &'static [&'static str] {
+        &["rs"]
+    }
+
+    fn declares_dependencies(&self, manifest: &str) -> bool {
+        !manifest::declared_in("", manifest).is_empty()
+    }
+
+    fn manifest_formats(&self) -> &'static [ManifestFormat] {
+        &[declared::CARGO_TOML]
+    }
+
+    fn is_vendored(&self, files: &dyn Files, path: &str) -> bool {
+        files.has(&paths::join(paths::parent(path), ".cargo-checksum.json"))
+    }
+
+    fn has_member(&self, lock: &OuterLock<'_>, _: &str, name: Option<&str>) -> bool {
+        name.is_some_and(|name| lock.text().contains(&format!("name = \"{name}\"")))
+    }
+}
+
+impl Format for Cargo {
+    fn recognises(&self, path: &str) -> bool {
+        paths::file_name(path).eq_ignore_ascii_case("Cargo.lock")
+    }
+
+    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
+        Ok(lock::Lock::parse(text)?.lockfile(text, &development::dev_only(files, path)))
+    }
+}

@@ -1,0 +1,34 @@
+//! Reading its files.
+
+use nightmend_core::package::Ecosystem;
+use nightmend_packages::format::Format;
+use nightmend_packages::manifest::ManifestFormat;
+use nightmend_packages::{Reader, Version};
+
+use super::{MANIFEST, Packagist, declared};
+
+impl Reader for Packagist {
+    fn ecosystem(&self) -> Ecosystem {
+        Ecosystem::Packagist
+    }
+
+    fn formats(&self) -> &'static [&'static dyn Format] {
+        &[&super::lock::COMPOSER]
+    }
+
+    fn version(&self, text: &str) -> Option<Version> {
+        super::version(text)
+    }
+
+    fn manifests(&self) -> &'static [&'static str] {
+        &[MANIFEST]
+    }
+
+    fn source_extensions(&self) -> &'static [&'static str] {
+        &["php", "phtml", "twig"]
+    }
+
+    fn manifest_formats(&self) -> &'static [ManifestFormat] {
+        &[declared::COMPOSER_JSON]
+    }
+}

@@ -1,0 +1,126 @@
+//! Its toolchain and registry, and running its tests.
+
+use async_trait::async_trait;
+use nightmend_core::files::Edits;
+use nightmend_core::time::Millis;
+use nightmend_packages::{CutOff, Project, Release, Upgrade};
+use nightmend_sandbox::{Command, ROOT};
+use nightmend_testenv::results::TestRun;
+use nightmend_testenv::{
+    EnvError, Manager, Patterns, Place, Registry, Runtime, TestEnv, Toolchain, Tooling, words,
+};
+
+use super::{Go, MODULE, SUMS, registry, testing, upgrade, vendor};
+
+/// The modules that the tests compile. `go.mod` also has other platforms' and tools'.
+const BUILT: &str = "built.txt";
+const MODULE_OF_PACKAGE: &str =
+    "{{with .Module}}{{with or .Replace .}}{{.Path}} {{.Version}}{{end}}{{end}}";
+
+#[async_trait]
+impl Manager for Go {
+    async fn upgrade(
+        &self,
+        env: &TestEnv<'_>,
+        upgrades: &[Upgrade],
+        _: &CutOff,
+    ) -> Result<Edits, EnvError> {
+        upgrade::upgrade(env, upgrades).await
+    }
+
+    fn recipes(&self, env: &TestEnv<'_>) -> Vec<&'static str> {
+        if vendor::is_used(env) { vec!["-mod=vendor"] } else { vec!["-mod=readonly", "-mod=mod"] }
+    }
+
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+        env.write_plain(&[MODULE, SUMS].map(|name| env.project.path(name)))?;
+        if vendor::is_used(env) {
+            vendor::require_unaltered(env).await?;
+        }
+        let list = env.project_command().await?.args(words("go list -deps -test"));
+        env.fetch(list.clone().args([recipe, "./..."])).await?;
+        // `-export` compiles too, so that candidates inherit a warm cache even if the base's
+        // results are already known. What does not compile is for the test run to report.
+        env.run(list.clone().args(words("-e -export ./..."))).await?;
+        let listed = env.run(list.args(["-f", MODULE_OF_PACKAGE, "./..."])).await?;
+        Ok(env.workspace.write(BUILT, env.require_success(listed)?.text)?)
+    }
+}
+
+#[async_trait]
+impl Tooling for Go {
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, EnvError> {
+        registry::toolchain(program, place).await
+    }
+
+    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry, EnvError> {
+        registry::registry(asked).await
+    }
+
+    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
+        registry::releases(registry, name).await
+    }
+
+    async fn date(
+        &self,
+        registry: &Registry,
+        name: &str,
+        release: &Release,
+    ) -> Result<Option<Millis>, EnvError> {
+        registry::date(registry, name, release).await
+    }
+
+    fn patterns(&self) -> &'static Patterns {
+        &Patterns {
+            outage: &[r"reading http\S+ (5\d\d|429)\b"],
+            noise: &[r"^go: downloading "],
+            start: &[r"go: "],
+            ..Patterns::NONE
+        }
+    }
+}
+
+#[async_trait]
+impl Runtime for Go {
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+        let mut command = env.bare_command().await?;
+        command.env.extend(env.registry().await?.settings.clone());
+        Ok(command
+            .env("GOMODCACHE", format!("{ROOT}/{}/go/modules", TestEnv::CACHE))
+            .env("GOCACHE", format!("{ROOT}/{}/go/build", TestEnv::CACHE))
+            // The workspace must be deletable, and nobody will debug the tests.
+            .env("GOFLAGS", "-modcacherw -gcflags=all=-dwarf=false")
+            .env("GOTOOLCHAIN", "local")
+            // A `go.work` would test other versions than this module's own.
+            .env("GOWORK", "off"))
+    }
+
+    fn installed(&self, env: &TestEnv<'_>) -> Vec<(String, String)> {
+        let listed = env.workspace.read_text(BUILT).unwrap_or_default();
+        let modules = listed.lines().filter_map(|line| line.split_once(" v"));
+        modules.map(|(name, version)| (name.to_owned(), version.to_owned())).collect()
+    }
+
+    /// It lists only the modules that the tests are compiled from.
+    fn loaded(&self, env: &TestEnv<'_>) -> Option<Vec<(String, String)>> {
+        Some(self.installed(env))
+    }
+
+    /// A newer Go's `vet` would fail old code that nobody has changed.
+    fn test_commands(&self, env: &TestEnv<'_>) -> Vec<Vec<String>> {
+        let has_tests = env.own_paths().any(|path| path.ends_with("_test.go"));
+        Vec::from_iter(has_tests.then(|| words("go test -json -count=1 -vet=off ./...")))
+    }
+
+    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
+        Ok(testing::read(env.run(command).await?, env.toolbox.messages()))
+    }
+
+    async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>, EnvError> {
+        Ok(env.ci_runs("go vet").then(|| words("go vet ./...")))
+    }
+
+    fn manager(&self, _: &Project) -> &'static dyn Manager {
+        &Self
+    }
+}

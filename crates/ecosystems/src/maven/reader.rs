@@ -1,0 +1,58 @@
+//! Reading its files.
+
+use nightmend_core::files::Files;
+use nightmend_core::package::Ecosystem;
+use nightmend_core::paths;
+use nightmend_packages::format::Format;
+use nightmend_packages::manifest::{ManifestFormat, OuterLock};
+use nightmend_packages::{Reader, Version};
+
+use super::gradle::GRADLE;
+use super::pom::MAVEN;
+use super::verification::VERIFICATION;
+use super::{MANIFESTS, Maven, POM, declared};
+
+impl Reader for Maven {
+    fn ecosystem(&self) -> Ecosystem {
+        Ecosystem::Maven
+    }
+
+    fn formats(&self) -> &'static [&'static dyn Format] {
+        &[&MAVEN, &GRADLE, &VERIFICATION]
+    }
+
+    fn version(&self, text: &str) -> Option<Version> {
+        super::version(text)
+    }
+
+    fn manifests(&self) -> &'static [&'static str] {
+        &MANIFESTS
+    }
+
+    fn source_extensions(&self) -> &'static [&'static str] {
+        &["java", "kt", "groovy", "scala", "jsp"]
+    }
+
+    fn gathers_modules(&self, files: &dyn Files, path: &str) -> bool {
+        match paths::file_name(path) {
+            POM => files.text_or_empty(path).contains("<module>"),
+            name => name.starts_with("settings."),
+        }
+    }
+
+    fn manifest_formats(&self) -> &'static [ManifestFormat] {
+        &[declared::BUILD_SCRIPT, declared::CATALOG]
+    }
+
+    fn locked_folder(&self, _: &dyn Files, _: &dyn Format, path: &str) -> Option<String> {
+        if VERIFICATION.recognises(path) {
+            return Some(paths::parent(paths::parent(path)).to_owned());
+        }
+        // A `pom.xml` says nothing of the Gradle build beside it.
+        super::gradle::locked_folder(path).filter(|_| GRADLE.recognises(path)).map(str::to_owned)
+    }
+
+    fn has_member(&self, lock: &OuterLock<'_>, _: &str, _: Option<&str>) -> bool {
+        VERIFICATION.recognises(lock.path)
+    }
+}

@@ -1,0 +1,86 @@
+//! npm itself, with `package-lock.json` in versions 1 to 3.
+
+use async_trait::async_trait;
+use nightmend_core::files::{Edits, Files};
+use nightmend_core::paths;
+use nightmend_packages::format::Format;
+use nightmend_packages::lockfile::Lockfile;
+use nightmend_packages::{CutOff, Upgrade, pattern};
+use nightmend_testenv::{EnvError, Manager, TestEnv};
+
+use super::{lock, npm, upgrade};
+
+pub(super) struct PackageLock;
+
+pub(super) const LOOSE_RECIPES: [&str; 2] =
+    ["install --no-save", "install --no-save --legacy-peer-deps"];
+
+impl Format for PackageLock {
+    fn recognises(&self, path: &str) -> bool {
+        ["package-lock.json", "npm-shrinkwrap.json"]
+            .iter()
+            .any(|name| paths::file_name(path).eq_ignore_ascii_case(name))
+    }
+
+    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
+        let manifest = files.text_or_empty(&paths::join(paths::parent(path), "package.json"));
+        Ok(lock::Tree::parse(text, &manifest)?.lockfile(text))
+    }
+}
+
+#[async_trait]
+impl Manager for PackageLock {
+    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
+        let manifest = env.text_or_empty("package.json");
+        let tree = lock::Tree::parse(&env.files.text_or_empty(env.project.name()), &manifest);
+        tree.map_err(EnvError::Blocked)?
+            .graph(&manifest)
+            .graph
+            .is_risky(&env.catalogue, upgrade)
+            .await
+    }
+
+    /// Version 1 is npm 6's, which knows no overrides.
+    fn can_override(&self, env: &TestEnv<'_>) -> bool {
+        pattern!(r#""lockfileVersion"\s*:\s*[2-9]"#)
+            .is_match(&env.files.text_or_empty(env.project.name()))
+    }
+
+    async fn upgrade(
+        &self,
+        env: &TestEnv<'_>,
+        upgrades: &[Upgrade],
+        cut_off: &CutOff,
+    ) -> Result<Edits, EnvError> {
+        upgrade::upgrade(env, upgrades, cut_off).await
+    }
+
+    fn recipes(&self, env: &TestEnv<'_>) -> Vec<&'static str> {
+        let strict = [
+            "ci",
+            "ci --legacy-peer-deps",
+            "ci --ignore-scripts",
+            "ci --legacy-peer-deps --ignore-scripts",
+        ];
+        if env.project.lockfiles.is_empty() {
+            LOOSE_RECIPES.to_vec()
+        } else {
+            [&strict[..], &LOOSE_RECIPES].concat()
+        }
+    }
+
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+        env.write_plain(env.project.lockfiles.iter().chain([&env.project.path("package.json")]))?;
+        let mut flags = "--prefer-offline --include=dev".to_owned();
+        // What no lockfile pins is locked and looked at first, and then installed as it was locked.
+        if LOOSE_RECIPES.contains(&recipe) {
+            flags += " --package-lock";
+            let lock = recipe.replace("--no-save", "--package-lock-only --ignore-scripts --save");
+            env.fetch(npm(env, &format!("{lock} {flags}")).await?).await?;
+            let path = env.project.lockfiles.first().cloned();
+            env.refuse_malicious_in(self, &path.unwrap_or(env.project.path("package-lock.json")))
+                .await?;
+        }
+        env.fetch(npm(env, &format!("{recipe} {flags}")).await?).await.map(drop)
+    }
+}

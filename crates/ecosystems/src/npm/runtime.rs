@@ -1,0 +1,135 @@
+//! Its toolchain and registry, and running its tests.
+
+use async_trait::async_trait;
+use nightmend_core::files::Files;
+use nightmend_packages::age_limit::AgeLimit;
+use nightmend_packages::format::Format;
+use nightmend_packages::{Minimum, Project, Release};
+use nightmend_sandbox::{Command, ROOT};
+use nightmend_testenv::plan::Way;
+use nightmend_testenv::results::TestRun;
+use nightmend_testenv::{
+    EnvError, Manager, Patterns, Place, Registry, Runtime, TestEnv, Toolchain, Tooling, words,
+};
+
+use super::bun::Bun;
+use super::choice::{self, program};
+use super::client::Family;
+use super::package_lock::PackageLock;
+use super::pnpm::Pnpm;
+use super::yarn::Yarn;
+use super::{Npm, age_limits, installed, manifest, npm_command, ranges, registry, testing};
+
+#[async_trait]
+impl Tooling for Npm {
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, EnvError> {
+        registry::toolchain(program, place).await
+    }
+
+    async fn registry(&self, asked: &Toolchain, used: &Toolchain) -> Result<Registry, EnvError> {
+        registry::registry(asked, used).await
+    }
+
+    async fn admit_downloads(&self, registry: &mut Registry) -> Result<(), EnvError> {
+        registry::admit_downloads(registry).await
+    }
+
+    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
+        registry::releases(registry, name).await
+    }
+
+    fn registry_variables(&self) -> &'static [&'static str] {
+        &["NPM_CONFIG_REGISTRY", "npm_config_registry"]
+    }
+
+    fn patterns(&self) -> &'static Patterns {
+        &Patterns {
+            outage: &[
+                r"npm (error|ERR!) code (E5\d\d|E429|ECONNRESET|ETIMEDOUT)|ERR_PNPM_FETCH_(5\d\d|429)",
+            ],
+            noise: &[
+                r"^(npm (warn|notice)|Progress: )|YN00(00|02|13|60|86)|complete log|_logs/|^npm (error|ERR!)$",
+            ],
+            start: &[r"\W*ERR_PNPM|➤ YN|npm (error|ERR!)"],
+            decoration: &[r"npm (error|ERR!) ?"],
+        }
+    }
+}
+
+#[async_trait]
+impl Runtime for Npm {
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+        let mut command = testing::watch_loads(env, npm_command(env).await?)?;
+        command.path.insert(0, format!("{ROOT}/{}/node_modules/.bin", command.folder));
+        match choice::client(env) {
+            Some(client) => client.add_to(env, command).await,
+            None => Ok(command),
+        }
+    }
+
+    fn installed(&self, env: &TestEnv<'_>) -> Vec<(String, String)> {
+        installed::packages(env)
+    }
+
+    fn loaded(&self, env: &TestEnv<'_>) -> Option<Vec<(String, String)>> {
+        installed::loaded(env, &env.workspace.read_text(testing::LOADED)?)
+    }
+
+    fn test_commands(&self, env: &TestEnv<'_>) -> Vec<Vec<String>> {
+        let (own, client) = (manifest(env), choice::client(env));
+        if own["scripts"]["test"]
+            .as_str()
+            .is_some_and(|script| !script.contains("no test specified"))
+        {
+            return vec![vec![program(env).to_owned(), "test".to_owned()]];
+        }
+        let each_workspace = match client.map(|client| client.family) {
+            Some(Family::Pnpm) if env.has(ranges::PNPM_WORKSPACE) => {
+                "pnpm --recursive --no-bail --workspace-concurrency=1 --if-present run test"
+            }
+            _ if own["workspaces"].is_null() => return Vec::new(),
+            Some(Family::Berry) => "yarn workspaces foreach --all run test",
+            // Yarn 1 would stop at the first workspace that has no tests.
+            _ => "npm test --workspaces --if-present",
+        };
+        vec![words(each_workspace)]
+    }
+
+    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
+        testing::run(env, command).await
+    }
+
+    async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>, EnvError> {
+        let program = program(env);
+        let has_script = manifest(env)["scripts"]["lint"].is_string();
+        Ok(has_script.then(|| words(&format!("{program} run --silent lint"))))
+    }
+
+    fn manager(&self, project: &Project) -> &'static dyn Manager {
+        match project.lockfiles.first() {
+            Some(path) if Pnpm.recognises(path) => &Pnpm,
+            Some(path) if Yarn.recognises(path) => &Yarn,
+            Some(path) if Bun.recognises(path) => &Bun,
+            _ => &PackageLock,
+        }
+    }
+
+    fn watch_start(
+        &self,
+        env: &TestEnv<'_>,
+        command: Command,
+        way: &Way,
+    ) -> Result<Command, EnvError> {
+        env.workspace.write("listening.cjs", include_str!("listening.cjs"))?;
+        let own = way.env.get("NODE_OPTIONS").map_or("", String::as_str);
+        Ok(command.env("NODE_OPTIONS", format!("--require {ROOT}/listening.cjs {own}")))
+    }
+
+    fn age_limits(&self, files: &dyn Files, project: &Project) -> Vec<AgeLimit> {
+        age_limits::of_project(files, project)
+    }
+
+    fn minimum(&self, env: &TestEnv<'_>) -> Option<Minimum> {
+        Minimum::stated(env.plan.versions.range.as_ref()?, "`engines`")
+    }
+}

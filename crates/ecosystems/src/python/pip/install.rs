@@ -1,0 +1,167 @@
+//! Installs a project that is described by requirements files, or by nothing at all.
+
+use std::collections::BTreeSet;
+
+use nightmend_core::time;
+use nightmend_packages::pattern;
+use nightmend_sandbox::ROOT;
+use nightmend_testenv::{EnvError, TestEnv};
+
+use crate::python::requirements::family::{primary, with_includes};
+use crate::python::requirements::syntax::{Item, parse};
+use crate::python::{environment, pyproject};
+
+const WITH_EXTRAS: &str = "with the project and its further extras";
+const WITH_PROJECT: &str = "with the project itself";
+const ONE_BY_ONE: &str = "one file at a time";
+const FIRST_ONLY: &str = "the main file only";
+/// Before setuptools 64, uv cannot install a project in place.
+const EDITABLE_SINCE: &str = "2022-08-20T00:00:00Z";
+const PREFERRED: &str = "preferred.txt";
+const TODAY: &str = "today.txt";
+
+pub(super) fn recipes(env: &TestEnv<'_>) -> Vec<&'static str> {
+    let manifest = env.text_or_empty("pyproject.toml");
+    let packaged = env.has("setup.py")
+        || ["[project]", "[tool.poetry]", "[build-system]"].iter().any(|t| manifest.contains(t));
+    let mut recipes =
+        Vec::from_iter((packaged && !further_extras(env).is_empty()).then_some(WITH_EXTRAS));
+    recipes.extend(packaged.then_some(WITH_PROJECT));
+    recipes.push("all files together");
+    if top_files(env).len() > 1 {
+        recipes.extend([ONE_BY_ONE, FIRST_ONLY]);
+    }
+    recipes
+}
+
+/// Those that its CI names; or else `dev`, if its set-up script has that and none for tests.
+fn further_extras(env: &TestEnv<'_>) -> Vec<String> {
+    let setup = env.text_or_empty("setup.py") + &env.text_or_empty("setup.cfg");
+    let names =
+        pattern!(r#"(?m)(?:^|["'])(dev|tests?|testing)(?:["']\s*:| *=)"#).captures_iter(&setup);
+    let has_only_dev =
+        BTreeSet::from_iter(names.map(|found| found.extract::<1>().1[0])) == ["dev"].into();
+    let dev = (has_only_dev && env.plan.extras.is_empty()).then(|| "dev".to_owned());
+    env.plan.extras.iter().cloned().chain(dev).collect()
+}
+
+/// The family's files that are installed, and do not merely constrain.
+pub(super) fn required_files(env: &TestEnv<'_>) -> Vec<String> {
+    let tops = top_files(env).into_iter().filter(|path| env.project.lockfiles.contains(path));
+    with_includes(&*env.files, tops.collect(), false)
+}
+
+/// What a developer would pass to `pip install -r`, the most authoritative first.
+fn top_files(env: &TestEnv<'_>) -> Vec<String> {
+    let usual = primary(&*env.files, &env.project.folder);
+    let own = env.project.lockfiles.first().filter(|path| !usual.contains(path));
+    own.cloned().into_iter().chain(usual).collect()
+}
+
+pub(super) async fn install(env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+    environment::create(env).await?;
+    let tops = top_files(env);
+    let all = with_includes(&*env.files, tops.clone(), true);
+    env.write_plain(&all)?;
+    let batches: Vec<&[String]> = match recipe {
+        // The main file goes last, so that a development file cannot put an old version back.
+        ONE_BY_ONE => tops.chunks(1).rev().collect(),
+        FIRST_ONLY => tops.chunks(1).take(1).collect(),
+        _ => tops.chunks(tops.len().max(1)).collect(),
+    };
+    for batch in batches {
+        let files = in_sandbox(batch);
+        let held = hold_preferred(env, &files).await?;
+        let files = files.into_iter().flat_map(|path| ["-r".to_owned(), path]);
+        env.fetch(environment::uv_pip(env, "install").await?.args(held).args(files)).await?;
+    }
+    let manifest = env.text_or_empty("pyproject.toml");
+    let mut extra: Vec<String> = Vec::new();
+    if [WITH_EXTRAS, WITH_PROJECT].contains(&recipe) {
+        let mut extras = pyproject::test_sets(&manifest, &["project", "optional-dependencies"]);
+        if extras.is_empty() {
+            // setup.py cannot be read without running it; an extra that it lacks is only a warning.
+            extras = nightmend_testenv::words("test tests testing");
+        }
+        extras.extend(further_extras(env).into_iter().filter(|_| recipe == WITH_EXTRAS));
+        let is_too_early =
+            env.as_of.is_some_and(|moment| Some(moment) < time::parse(EDITABLE_SINCE));
+        if is_too_early && !env.undated.contains("setuptools") {
+            extra.push(format!("--exclude-newer-package=setuptools={EDITABLE_SINCE}"));
+        }
+        extra.extend(["-e".to_owned(), format!(".[{}]", extras.join(","))]);
+    }
+    if recipe != FIRST_ONLY {
+        extra.extend(
+            pyproject::test_sets(&manifest, &["dependency-groups"])
+                .into_iter()
+                .flat_map(|group| ["--group".to_owned(), group]),
+        );
+    }
+    if !extra.is_empty() {
+        let lines = all.iter().flat_map(|path| parse(&env.files.text_or_empty(path)));
+        let pinned: Vec<String> = lines
+            .filter_map(|line| {
+                if let Item::Requirement(r) = line.item {
+                    r.pin().is_some().then_some(r.name)
+                } else {
+                    None
+                }
+            })
+            .collect();
+        let held =
+            environment::hold_installed(env, &|name| pinned.iter().any(|pinned| pinned == name))?;
+        env.fetch(environment::uv_pip(env, "install").await?.args(held).args(extra)).await?;
+    }
+    crate::python::testing::complete(env).await
+}
+
+fn in_sandbox(paths: &[String]) -> Vec<String> {
+    paths.iter().map(|path| format!("{ROOT}/{}/{path}", TestEnv::CHECKOUT)).collect()
+}
+
+pub(super) async fn todays_versions(env: &TestEnv<'_>) -> Result<Vec<(String, String)>, EnvError> {
+    let tops = top_files(env);
+    env.write_plain(&with_includes(&*env.files, tops.clone(), true))?;
+    env.workspace.write(TODAY, "")?;
+    let mut compile = environment::uv_pip(env, "compile").await?;
+    compile.env.remove("UV_EXCLUDE_NEWER");
+    let output = ["--quiet", "--output-file", &format!("{ROOT}/{TODAY}")];
+    env.fetch(compile.args(output).args(in_sandbox(&tops))).await?;
+    let lines = parse(&env.workspace.read_text(TODAY).unwrap_or_default());
+    let pins = lines.into_iter().filter_map(|line| match line.item {
+        Item::Requirement(one) => Some((one.name.clone(), one.pin()?.0.to_owned())),
+        _ => None,
+    });
+    Ok(pins.collect())
+}
+
+/// The arguments that move no preferred version unless the files demand it, as in an environment that is upgraded in place.
+async fn hold_preferred(env: &TestEnv<'_>, files: &[String]) -> Result<Vec<String>, EnvError> {
+    if env.preferred.is_empty() {
+        return Ok(Vec::new());
+    }
+    // uv keeps the versions that it finds in the output file where it can.
+    env.workspace.write(
+        PREFERRED,
+        env.preferred
+            .iter()
+            .map(|(name, version)| format!("{name}=={version}\n"))
+            .collect::<String>(),
+    )?;
+    let path = format!("{ROOT}/{PREFERRED}");
+    env.fetch(
+        environment::uv_pip(env, "compile")
+            .await?
+            .args(["--quiet", "--output-file", &path])
+            .args(files),
+    )
+    .await?;
+    let compiled = env.workspace.read_text(PREFERRED).unwrap_or_default();
+    // A constraint can only be a plain pin.
+    env.workspace.write(
+        PREFERRED,
+        Vec::from_iter(compiled.lines().filter(|line| line.contains("=="))).join("\n"),
+    )?;
+    Ok(vec!["--constraints".to_owned(), path])
+}

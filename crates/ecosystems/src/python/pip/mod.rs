@@ -1,0 +1,46 @@
+//! Installing and upgrading requirements files.
+
+mod edit;
+mod install;
+mod upgrade;
+
+use async_trait::async_trait;
+use nightmend_core::files::Edits;
+use nightmend_packages::{CutOff, Upgrade};
+use nightmend_testenv::{EnvError, Manager, TestEnv};
+
+use super::requirements::Requirements;
+
+pub(super) use upgrade::follow_lock;
+
+#[async_trait]
+impl Manager for Requirements {
+    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
+        upgrade::require_movable(env, upgrade).await.map(|()| upgrade.is_major())
+    }
+
+    async fn upgrade(
+        &self,
+        env: &TestEnv<'_>,
+        upgrades: &[Upgrade],
+        cut_off: &CutOff,
+    ) -> Result<Edits, EnvError> {
+        upgrade::upgrade(env, upgrades, cut_off).await
+    }
+
+    fn floats(&self) -> bool {
+        true
+    }
+
+    async fn todays_versions(&self, env: &TestEnv<'_>) -> Result<Vec<(String, String)>, EnvError> {
+        install::todays_versions(env).await
+    }
+
+    fn recipes(&self, env: &TestEnv<'_>) -> Vec<&'static str> {
+        install::recipes(env)
+    }
+
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+        install::install(env, recipe).await
+    }
+}

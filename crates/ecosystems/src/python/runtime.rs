@@ -1,0 +1,110 @@
+//! Its toolchain and registry, and running its tests.
+
+use async_trait::async_trait;
+use nightmend_core::files::Files;
+use nightmend_core::stage::Fault;
+use nightmend_packages::age_limit::AgeLimit;
+use nightmend_packages::format::Format;
+use nightmend_packages::{Minimum, Project, Release};
+use nightmend_sandbox::Command;
+use nightmend_testenv::results::TestRun;
+use nightmend_testenv::{
+    ByHand, EnvError, Manager, Patterns, Place, Registry, Runtime, TestEnv, Toolchain, Tooling,
+};
+
+use super::poetry::Poetry;
+use super::requirements::{self, Requirements};
+use super::uv::Uv;
+use super::{PyPi, age_limits, constraints, environment, index, testing};
+
+#[async_trait]
+impl Tooling for PyPi {
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, EnvError> {
+        environment::toolchain(program, place).await
+    }
+
+    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry, EnvError> {
+        index::registry(asked).await
+    }
+
+    async fn admit_downloads(&self, registry: &mut Registry) -> Result<(), EnvError> {
+        index::admit_downloads(registry).await
+    }
+
+    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
+        index::releases(registry, name).await
+    }
+
+    /// Old pins seldom build on a newer Python.
+    fn prefers_older_runtime(&self) -> bool {
+        true
+    }
+
+    fn registry_variables(&self) -> &'static [&'static str] {
+        &["PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"]
+    }
+
+    fn patterns(&self) -> &'static Patterns {
+        &Patterns {
+            outage: &[r"status server error|request failed after \d+ retries"],
+            start: &[r"Because |The current project"],
+            decoration: &[r"^error: No solution found when resolving dependencies( cause:)? "],
+            ..Patterns::NONE
+        }
+    }
+}
+
+#[async_trait]
+impl Runtime for PyPi {
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+        environment::command(env).await
+    }
+
+    fn installed(&self, env: &TestEnv<'_>) -> Vec<(String, String)> {
+        environment::installed(env)
+    }
+
+    fn loaded(&self, env: &TestEnv<'_>) -> Option<Vec<(String, String)>> {
+        testing::loaded(env)
+    }
+
+    fn test_commands(&self, env: &TestEnv<'_>) -> Vec<Vec<String>> {
+        testing::commands(env)
+    }
+
+    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
+        testing::run(env, command).await
+    }
+
+    async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>, EnvError> {
+        testing::linter(env).await
+    }
+
+    fn manager(&self, project: &Project) -> &'static dyn Manager {
+        match project.lockfiles.first() {
+            Some(path) if Uv.recognises(path) => &Uv,
+            Some(path) if Poetry.recognises(path) => &Poetry,
+            _ if project.can_upgrade() => &Requirements,
+            _ => &ByHand,
+        }
+    }
+
+    async fn setup_command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+        Ok(environment::constrain(env, env.project_command().await?).await?)
+    }
+
+    async fn explain(&self, env: &TestEnv<'_>, complaint: String) -> Result<String, Fault> {
+        constraints::explain(env, complaint).await
+    }
+
+    fn age_limits(&self, files: &dyn Files, project: &Project) -> Vec<AgeLimit> {
+        age_limits::of_project(files, project)
+    }
+
+    fn minimum(&self, env: &TestEnv<'_>) -> Option<Minimum> {
+        let name = env.project.name();
+        let compiled = requirements::compiled_for(name, &env.files.text_or_empty(name));
+        let stated = || Minimum::stated(env.plan.versions.range.as_ref()?, "its manifest");
+        compiled.and_then(|python| Minimum::stated(&python, name)).or_else(stated)
+    }
+}

@@ -1,0 +1,169 @@
+//! Running commands in the sandbox, with the toolchain on their path.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{MutexGuard, PoisonError};
+
+use nightmend_core::paths;
+use nightmend_core::stage::Fault;
+use nightmend_core::text::head_and_tail;
+use nightmend_packages::pattern;
+use nightmend_sandbox::{Cap, Command, Exit, Mount, Output, ROOT};
+
+use crate::env::{Record, TestEnv};
+use crate::error::EnvError;
+use crate::plan::PLACEHOLDER;
+use crate::results::TestRun;
+
+const LOG_EACH_END: usize = 10_000;
+
+/// How compilers and the loader find what the operator has added.
+const SEARCH_PATHS: [(&str, &str); 4] = [
+    ("CPATH", "include"),
+    ("LIBRARY_PATH", "lib"),
+    ("LD_LIBRARY_PATH", "lib"),
+    ("PKG_CONFIG_PATH", "lib/pkgconfig"),
+];
+
+impl<'a> TestEnv<'a> {
+    /// Runs the repository's linter with no network. `None` means that it has none.
+    pub async fn lint(&self) -> Result<Option<Output>, EnvError> {
+        let argv = match &self.plan.config.lint.command {
+            Some(script) => Some(Command::default().shell(script).argv),
+            None => self.runtime.linter(self).await?,
+        };
+        let Some(argv) = argv else { return Ok(None) };
+        Ok(Some(self.run(self.project_command().await?.args(argv)).await?))
+    }
+
+    /// Runs anyone's command at the repository's root, with the project's environment and no network.
+    pub async fn shell(&self, argv: Vec<String>) -> Result<Output, EnvError> {
+        let command =
+            Command { folder: Self::CHECKOUT.to_owned(), ..self.project_command().await? };
+        Ok(self.run(command.args(argv)).await?)
+    }
+
+    /// Every command since the last call, with its output.
+    pub fn take_log(&self) -> String {
+        std::mem::take(&mut self.record().log)
+    }
+
+    /// The hosts that the proxy has refused.
+    pub fn refused(&self) -> BTreeSet<String> {
+        self.record().refused.clone()
+    }
+
+    /// Whether any command ran into a cap.
+    pub fn breached(&self) -> bool {
+        self.record().breached
+    }
+
+    fn record(&self) -> MutexGuard<'_, Record> {
+        self.record.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A command in the project's folder, with the toolchain on its path.
+    pub async fn bare_command(&self) -> Result<Command, EnvError> {
+        let toolchain = self.toolchain().await?;
+        let mut command = Command {
+            folder: format!("{}/{}", Self::CHECKOUT, self.project.folder),
+            mounts: toolchain.mounts.clone(),
+            image: toolchain.place.image().cloned(),
+            path: toolchain.path.clone(),
+            ..Command::default()
+        };
+        let folders = &self.plan.additions.folders;
+        if let Some(absent) = folders.iter().find(|folder| !folder.is_dir()) {
+            return Err(EnvError::Blocked(format!(
+                "{}, which `toolchains.repositories` names, is not a folder",
+                absent.display()
+            )));
+        }
+        let below = |name: &str| {
+            Vec::from_iter(folders.iter().map(|folder| folder.join(name).display().to_string()))
+        };
+        command.mounts.extend(folders.iter().map(Mount::in_place));
+        command.path.extend(below("bin"));
+        for (variable, name) in SEARCH_PATHS.into_iter().filter(|_| !folders.is_empty()) {
+            command = command.env(variable, below(name).join(":"));
+        }
+        Ok(command.env("NO_COLOR", "1"))
+    }
+
+    pub async fn command(&self) -> Result<Command, EnvError> {
+        self.runtime.command(self).await
+    }
+
+    /// With the variables that the repository sets for its tests.
+    pub async fn project_command(&self) -> Result<Command, EnvError> {
+        self.command_with(&self.plan.config.test.env).await
+    }
+
+    pub async fn command_with(&self, env: &BTreeMap<String, String>) -> Result<Command, EnvError> {
+        let mut command = self.command().await?;
+        let plain = |name: &str| {
+            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+        };
+        for name in &self.placeholders {
+            command.env.entry(name.clone()).or_insert_with(|| PLACEHOLDER.to_owned());
+        }
+        command.env.extend(env.clone().into_iter().filter(|(name, _)| plain(name)));
+        Ok(command)
+    }
+
+    pub async fn run(&self, command: Command) -> Result<Output, Fault> {
+        let mut output = self.toolbox.sandbox.run(&self.workspace, &command).await?;
+        output.text =
+            pattern!(r"\x1b\[[0-9;?]*[A-Za-z]").replace_all(&output.text, "").into_owned();
+        if let Exit::Breach { cap: Cap::Time, description } = &mut output.exit
+            && let Some(most) = command.most_seconds.filter(|most| output.seconds >= *most as f64)
+        {
+            *description =
+                format!("time cap of {most} s, for tests that were far quicker on the base");
+        }
+        let mut record = self.record();
+        let (line, text) =
+            (command.argv.join(" "), head_and_tail(output.text.trim_end(), LOG_EACH_END));
+        record.log +=
+            &format!("$ {line}\n{text}\n[{} after {:.1} s]\n", output.exit, output.seconds);
+        for host in &output.refused {
+            record.log += &format!("[the proxy refused {host}]\n");
+        }
+        record.breached |= output.exit.breached().is_some();
+        record.refused.extend(output.refused.iter().cloned());
+        Ok(output)
+    }
+
+    /// Runs a command that may reach the registries and must succeed.
+    pub async fn fetch(&self, command: Command) -> Result<Output, EnvError> {
+        let registry = self.registry().await?;
+        match self.require_success(self.run(command.online(&registry.egress)).await?) {
+            Err(EnvError::Blocked(cause)) => {
+                Err(EnvError::Blocked(self.runtime.explain(self, cause).await?))
+            }
+            outcome => outcome,
+        }
+    }
+
+    pub fn require_success(&self, output: Output) -> Result<Output, EnvError> {
+        self.toolbox.messages().require_success(output)
+    }
+
+    /// A run with no tests in it yet.
+    pub fn test_run(&self, output: &Output) -> TestRun {
+        TestRun::new(output, self.toolbox.messages())
+    }
+}
+
+pub fn words(line: &str) -> Vec<String> {
+    line.split_whitespace().map(str::to_owned).collect()
+}
+
+/// A workspace's path as a command sees it.
+pub fn inside(path: &str) -> String {
+    format!("{ROOT}/{path}")
+}
+
+/// A folder in the cache, as a command sees it.
+pub fn cache(name: &str) -> String {
+    inside(&paths::join(TestEnv::CACHE, name))
+}

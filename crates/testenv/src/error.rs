@@ -1,0 +1,10 @@
+use nightmend_core::stage::Fault;
+
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum EnvError {
+    /// A fact about the repository, the patch or the toolchain. Trying again would not help.
+    #[error("{0}")]
+    Blocked(String),
+    #[error(transparent)]
+    Fault(#[from] Fault),
+}

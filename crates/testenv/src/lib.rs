@@ -1,0 +1,38 @@
+//! Works out how a project is tested, and builds and runs that environment.
+//!
+//! It knows no ecosystem by name: each answers through [`plan::Conventions`], [`Tooling`] and [`Runtime`].
+
+mod built_in;
+mod catalogue;
+mod checkout;
+mod choice;
+mod commands;
+mod env;
+mod error;
+mod install;
+mod malicious;
+mod messages;
+pub mod plan;
+mod registry;
+pub mod reports;
+pub mod results;
+mod services;
+mod testing;
+mod toolbox;
+pub mod toolchain;
+mod tooling;
+pub mod upgrade;
+mod xml_reports;
+
+pub use catalogue::Catalogue;
+pub use commands::{cache, inside, words};
+pub use env::{ByHand, Manager, Runtime, TestEnv};
+pub use error::EnvError;
+pub use install::DatedInstall;
+pub use messages::{Messages, Patterns};
+pub use registry::Registry;
+pub use services::Services;
+pub use testing::{LISTENING, Start};
+pub use toolbox::Toolbox;
+pub use toolchain::{Place, Toolchain};
+pub use tooling::Tooling;

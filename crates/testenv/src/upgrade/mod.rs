@@ -1,0 +1,6 @@
+//! What every package manager's upgrade needs.
+
+mod companions;
+mod cut_off;
+pub mod graph;
+mod limits;
