@@ -40,7 +40,7 @@ impl Handler for DrillHandler {
     async fn run(&self, context: &JobContext) -> Result<Finished, Stop> {
         let drill: Drill = context.payload()?;
         if drill.limited {
-            context.take_turn(Drill::KIND, Duration::from_millis(1)).await?;
+            context.acquire_permit(Drill::KIND, Duration::from_millis(1)).await?;
         }
         if drill.sleep_millis > 0 {
             tokio::time::sleep(Duration::from_millis(drill.sleep_millis)).await;

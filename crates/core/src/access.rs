@@ -91,7 +91,7 @@ impl Identity {
 
 word_enum! {
     /// A secret that stands for an identity for a while.
-    PassKind {
+    SessionKind {
         /// A browser's.
         Cookie = "cookie",
         /// Signs in once.
@@ -101,7 +101,7 @@ word_enum! {
     }
 }
 
-impl PassKind {
+impl SessionKind {
     pub fn lifetime(self) -> Duration {
         Duration::from_secs(match self {
             Self::Cookie => 12 * 3600,

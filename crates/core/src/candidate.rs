@@ -33,7 +33,15 @@ word_enum! {
 }
 
 impl CandidateState {
-    /// What a decision, an apply or a newer candidate may do. Publishing and rechecks move states in the store.
+    /// It waits for approval, or is on its way in.
+    pub const LIVE: &[Self] =
+        &[Self::AwaitingApproval, Self::Approved, Self::Publishing, Self::Published];
+    /// It is live, and has not gone anywhere.
+    pub const UNSENT: &[Self] = &[Self::AwaitingApproval, Self::Approved];
+    /// It has a pull request, or is getting one.
+    pub const SENT: &[Self] = &[Self::Publishing, Self::Published];
+
+    /// What a decision, an apply or a newer candidate may do.
     pub fn may_become(self, next: Self) -> bool {
         use CandidateState::*;
         matches!(
@@ -329,35 +337,5 @@ impl Candidate {
             patch_sha256: self.checked.patch_sha256.clone(),
             created_at: self.created_at,
         }
-    }
-
-    /// The state that a decision leads to, if it is allowed.
-    pub fn state_after(&self, approval: &Approval) -> Result<CandidateState, Refusal> {
-        let checked = &self.checked;
-        if !approval.names(checked) {
-            return Err(Refusal::Changed);
-        }
-        let next = match (approval.decision, checked.verdict) {
-            (Decision::Approve, Verdict::Failed) => {
-                return Err(Refusal::Failed(checked.reason.clone()));
-            }
-            (Decision::Approve, _) => CandidateState::Approved,
-            (Decision::Reject, _) => CandidateState::Rejected,
-            (Decision::Rollback, _) if self.state == CandidateState::Merged => {
-                CandidateState::Reverting
-            }
-            (Decision::Rollback, _) => CandidateState::RolledBack,
-        };
-        if (self.state, approval.decision) == (CandidateState::Published, Decision::Rollback) {
-            return Err(Refusal::StillOpen);
-        }
-        if !self.state.may_become(next) {
-            return Err(Refusal::WrongState(self.state));
-        }
-        let unproven = next == CandidateState::Approved && checked.verdict != Verdict::Verified;
-        if unproven && !approval.accept_unverifiable {
-            return Err(Refusal::Unverifiable(checked.reason.clone()));
-        }
-        Ok(next)
     }
 }

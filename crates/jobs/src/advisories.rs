@@ -7,7 +7,7 @@ use nightmend_core::job::{Lane, NewJob, Triage};
 use nightmend_core::package::Ecosystem;
 use nightmend_ecosystems::READERS;
 use nightmend_scan::advisories::{Feed, Index, Loaded, News, Supplier};
-use nightmend_store::{SharedFile, Store, Turn};
+use nightmend_store::{Permit, SharedFile, Store};
 
 use crate::shared_advisories::{Description, describe, name};
 use crate::{Engine, Result};
@@ -26,7 +26,10 @@ pub async fn share_advisories(engine: &Engine, store: &Store) -> Result<()> {
         let fresh =
             |file: &SharedFile| file.age < engine.refresh_interval() && !describe(file).provisional;
         if stored.as_ref().is_some_and(fresh)
-            || matches!(store.take_turn(&name, claim, Duration::ZERO).await?, Turn::Left(_))
+            || matches!(
+                store.acquire_permit(&name, claim, Duration::ZERO).await?,
+                Permit::Denied(_)
+            )
         {
             continue;
         }

@@ -3,7 +3,7 @@
 use nightmend_core::job::Discover;
 use nightmend_core::source::Source;
 use nightmend_queue::JobContext;
-use nightmend_store::{Finished, Sighting};
+use nightmend_store::{Finished, ListedRepository};
 
 use crate::remote::ForgeSession;
 use crate::{Engine, JobError, Result};
@@ -29,7 +29,7 @@ async fn list(
     engine: &Engine,
     session: &ForgeSession<'_>,
     source: &Source,
-) -> Result<Vec<Sighting>> {
+) -> Result<Vec<ListedRepository>> {
     let (forge, mut sightings) = (&session.place.forge, Vec::new());
     let mut remotes = forge.repositories(&session.place.owner).await?;
     // A repository that is made while the pages are read pushes another onto two of them.
@@ -49,7 +49,7 @@ async fn list(
         } else {
             forge.is_empty(&remote).await?.then_some("empty")
         };
-        sightings.push(Sighting {
+        sightings.push(ListedRepository {
             forge_id: remote.id,
             url,
             default_branch: remote.default_branch,

@@ -104,7 +104,7 @@ impl Engine {
         let Some((host, interval)) = git.host_of(&repository.target.location).zip(interval) else {
             return Ok(());
         };
-        context.take_turn(&format!("fetch {host}"), interval).await.map_err(JobError::Stop)
+        context.acquire_permit(&format!("fetch {host}"), interval).await.map_err(JobError::Stop)
     }
 
     /// Whether the mirror has a base, fetching it if need be. Some hosts give out only their heads.

@@ -124,7 +124,7 @@ pub async fn roll_back(
         }
         other => other.into(),
     })?;
-    let undone = store.decide(&candidate.project, decision).await?;
+    let undone = store.decide(&candidate.project, decision, None).await?;
     turn.undo.forget().map(|()| undone)
 }
 

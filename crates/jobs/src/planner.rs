@@ -57,7 +57,7 @@ fn admit(due: Vec<&Remediation>, places: usize) -> HashSet<&RemediationId> {
     others.sort_by_cached_key(|one| {
         let has_failed = one.progress.status == RemediationStatus::NoFix;
         // The ids of jobs sort by time.
-        (has_failed.then_some(&one.progress.agent_session_id), one.standing())
+        (has_failed.then_some(&one.progress.agent_session_id), one.sort_key())
     });
     offered.into_iter().chain(others.into_iter().take(places)).map(|one| &one.id).collect()
 }

@@ -8,9 +8,10 @@ use nightmend_config::settings::Settings;
 use nightmend_core::finding::{Finding, FindingKind, Scan};
 use nightmend_core::graph::Intel;
 use nightmend_core::ids::ProjectId;
-use nightmend_core::remediation::{Fixer, Remediation, RemediationStatus, RemediationType};
+use nightmend_core::remediation::{Fixer, Remediation, RemediationType};
 use nightmend_core::target::Repository;
 use nightmend_core::time::{self, DAY, Millis};
+use nightmend_core::workflow::WorkState;
 use nightmend_ecosystems::READERS;
 use nightmend_scan::has_codemod;
 use nightmend_store::{Store, StoreError};
@@ -110,7 +111,7 @@ impl Ranker {
                     "nightmend reads {}, but cannot upgrade it; do that by hand",
                     upgrade.path
                 );
-                one.progress.status = RemediationStatus::NoFix;
+                one.record(WorkState::Failed);
             }
         }
         remediations
@@ -135,6 +136,7 @@ fn fixer(remediation: &Remediation, first: &Finding, scan: &Scan, is_editable: b
 #[cfg(test)]
 pub(crate) mod tests {
     use nightmend_core::finding::Severity;
+    use nightmend_core::remediation::RemediationStatus;
     use nightmend_core::target::{Target, TargetKind};
     use serde_json::{from_value, json};
 

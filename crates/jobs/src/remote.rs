@@ -6,7 +6,7 @@ use nightmend_core::job::Stop;
 use nightmend_core::stage::Journal;
 use nightmend_forge::{Connection, ForgeError};
 use nightmend_queue::JobContext;
-use nightmend_store::Turn;
+use nightmend_store::Permit;
 
 use crate::{Engine, JobError, Result};
 
@@ -32,9 +32,9 @@ impl<'a> ForgeSession<'a> {
         let turn = self
             .context
             .store
-            .take_turn(&format!("forge limit {}", self.place.quota), length, Duration::ZERO)
+            .acquire_permit(&format!("forge limit {}", self.place.quota), length, Duration::ZERO)
             .await?;
-        Ok(if let Turn::Left(wait) = turn { Some(wait) } else { None })
+        Ok(if let Permit::Denied(wait) = turn { Some(wait) } else { None })
     }
 
     /// Call before each write.
@@ -43,7 +43,7 @@ impl<'a> ForgeSession<'a> {
             return Ok(());
         }
         self.context
-            .take_turn(&format!("forge write {}", self.place.quota), self.write_interval)
+            .acquire_permit(&format!("forge write {}", self.place.quota), self.write_interval)
             .await
             .map_err(JobError::Stop)
     }

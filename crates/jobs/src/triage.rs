@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use nightmend_core::candidate::CandidateState;
 use nightmend_core::digest::short_key;
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::finding::Scan;
@@ -125,7 +126,7 @@ pub(crate) async fn triage(
 
 /// Their slots are then planned anew, for versions that are still sound.
 async fn withdraw_outdated(engine: &Engine, store: &Store, repository: &Repository) -> Result<()> {
-    for candidate in store.unsent_candidates(&repository.id).await? {
+    for candidate in store.candidates_in(&repository.id, CandidateState::UNSENT).await? {
         // The scan itself reports advisories that cannot be had.
         if let Ok(Some(objection)) = objection(engine, store, &candidate).await {
             tracing::info!(%candidate.id, "withdrawn: {objection}");

@@ -14,7 +14,7 @@ use nightmend_core::job::Lane;
 use crate::{QueueError, Result};
 
 /// A broker that is short of memory or disk blocks its publishers without a word.
-const PATIENCE: Duration = Duration::from_secs(10);
+const TIMEOUT: Duration = Duration::from_secs(10);
 const PERSISTENT: u8 = 2;
 
 #[derive(Clone)]
@@ -132,7 +132,7 @@ impl Publisher {
 }
 
 pub(crate) async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::time::timeout(PATIENCE, work)
+    tokio::time::timeout(TIMEOUT, work)
         .await
         .unwrap_or(Err(QueueError::BrokerFailed("does not answer")))
 }

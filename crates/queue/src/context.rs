@@ -7,12 +7,12 @@ use nightmend_core::event::Event;
 use nightmend_core::job::{Job, JobState, Lane, Lease, Payload, Stop};
 use nightmend_core::question::{Answer, Question};
 use nightmend_core::stage::{Fault, Journal, Shelf};
-use nightmend_store::{Finished, Store, Turn};
+use nightmend_store::{Finished, Permit, Store};
 
 use crate::Links;
 
 /// A job waits this long for its turn at a rate limit, rather than give up its worker.
-const PATIENCE: Duration = Duration::from_secs(10);
+const MAX_WAIT: Duration = Duration::from_secs(10);
 const MAX_SNOOZE: Duration = Duration::from_secs(900);
 
 #[async_trait]
@@ -61,9 +61,9 @@ impl JobContext {
     pub async fn ask_and_wait(
         &self,
         question: Question,
-        patience: Duration,
+        max_wait: Duration,
     ) -> Result<Answer, Stop> {
-        let (deadline, mut listener) = (Instant::now() + patience, self.links.events.listen());
+        let (deadline, mut listener) = (Instant::now() + max_wait, self.links.events.listen());
         if let Some(request) =
             self.store.ask(&self.lease, &self.job, &question).await.map_err(Fault::from)?
         {
@@ -93,16 +93,16 @@ impl JobContext {
     }
 
     /// Waits for a turn at what the whole fleet may do only once in an interval, or says to snooze.
-    pub async fn take_turn(&self, name: &str, interval: Duration) -> Result<(), Stop> {
-        // The night books no turns further off than its own patience, so a person's job finds one.
-        let patience =
-            if self.job.lane == Lane::Interactive { 3 * (PATIENCE + interval) } else { PATIENCE };
-        match self.links.take_turn(&self.store, name, interval, patience).await {
-            Ok(Turn::Taken(wait)) => {
+    pub async fn acquire_permit(&self, name: &str, interval: Duration) -> Result<(), Stop> {
+        // The night books no permits further off than it would wait, so a person's job finds one.
+        let max_wait =
+            if self.job.lane == Lane::Interactive { 3 * (MAX_WAIT + interval) } else { MAX_WAIT };
+        match self.links.acquire_permit(&self.store, name, interval, max_wait).await {
+            Ok(Permit::Granted(wait)) => {
                 tokio::time::sleep(wait).await;
                 Ok(())
             }
-            Ok(Turn::Left(wait)) => {
+            Ok(Permit::Denied(wait)) => {
                 // Longer each time and out of step with the others, or a whole night's jobs would keep asking.
                 let spread = 1.0 + (nightmend_core::time::now() % 100) as f64 / 100.0;
                 let longer = (wait * (1 << self.lease.token.clamp(1, 8)) / 2).mul_f64(spread);

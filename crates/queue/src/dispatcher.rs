@@ -13,7 +13,7 @@ use nightmend_core::metrics::process::OFFERS;
 use nightmend_store::{Offer, Offers, Store};
 
 use crate::broker::{Broker, Message};
-use crate::pulse::Uptime;
+use crate::health::LinkHealth;
 use crate::{Result, Signal};
 
 /// The broker drops an offer after this long, and the job is offered again if it still waits.
@@ -22,10 +22,10 @@ const ROUND: Duration = Duration::from_millis(40);
 const SMALLEST_WINDOW: u32 = 8;
 
 pub(crate) async fn run(store: &Store, broker: &Broker, jobs: &Signal) -> Infallible {
-    let mut uptime = Uptime::of("broker_offers");
+    let mut health = LinkHealth::of("broker_offers");
     loop {
-        let Err(error) = dispatch(store, broker, jobs, &mut uptime).await;
-        tokio::time::sleep(uptime.down(error)).await;
+        let Err(error) = dispatch(store, broker, jobs, &mut health).await;
+        tokio::time::sleep(health.down(error)).await;
     }
 }
 
@@ -33,14 +33,14 @@ async fn dispatch(
     store: &Store,
     broker: &Broker,
     jobs: &Signal,
-    uptime: &mut Uptime,
+    health: &mut LinkHealth,
 ) -> Result<Infallible> {
     let (publisher, mut listener) = (broker.publisher().await?, jobs.listen());
     let mut queues: BTreeMap<(String, Lane), (ShortString, Window)> = BTreeMap::new();
-    let mut census: Option<Instant> = None;
+    let mut refreshed: Option<Instant> = None;
     loop {
-        if census.is_none_or(|last| last.elapsed() > Duration::from_secs(1)) {
-            census = Some(Instant::now());
+        if refreshed.is_none_or(|last| last.elapsed() > Duration::from_secs(1)) {
+            refreshed = Some(Instant::now());
             let kinds = store.kinds_served().await?;
             queues.retain(|(kind, _), _| kinds.contains(kind));
             for kind in kinds {
@@ -65,7 +65,7 @@ tracing::debug_span!("offer", %job, queue = queue.as_str(), traceparent = %trace
             OFFERS.add([kind, lane.as_str()], offers.new.len() as u64);
             busy |= !offers.new.is_empty();
         }
-        uptime.up();
+        health.up();
         tokio::time::sleep(ROUND).await;
         if !busy {
             listener.wait().await;
@@ -102,8 +102,8 @@ impl Window {
     }
 
     fn adapt(&mut self, offers: &Offers) {
-        let taken = self.left.saturating_sub(offers.standing);
-        self.left = offers.standing + offers.new.len() as u32;
+        let taken = self.left.saturating_sub(offers.outstanding);
+        self.left = offers.outstanding + offers.new.len() as u32;
         let size = if taken > self.size / 3 {
             self.size.saturating_mul(2)
         } else if self.changed.elapsed() > Duration::from_secs(1) {
@@ -112,5 +112,21 @@ impl Window {
             return;
         };
         (self.size, self.changed) = (size.max(SMALLEST_WINDOW).min(self.largest), Instant::now());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_window_grows_to_its_limit_while_workers_empty_it_and_shrinks_when_they_do_not() {
+        let mut window = Window::new(20);
+        let sizes = [0, 0, 20].map(|outstanding| {
+            (window.left, window.changed) = (window.size, Instant::now() - Duration::from_secs(2));
+            window.adapt(&Offers { outstanding, new: Vec::new() });
+            window.size
+        });
+        assert_eq!(sizes, [16, 20, 10]);
     }
 }

@@ -24,7 +24,7 @@ pub(crate) struct Execution {
     pub handler: Arc<dyn Handler>,
     pub options: Arc<WorkerOptions>,
     /// Shared by a worker's ordinary jobs, and held alone by a suspect.
-    pub floor: Arc<RwLock<()>>,
+    pub isolation: Arc<RwLock<()>>,
     /// How many attempts are waiting for this machine to be mended.
     pub unfit: Arc<AtomicUsize>,
     pub shutdown: CancellationToken,
@@ -87,10 +87,10 @@ impl Execution {
         let JobContext { job, store, lease, .. } = &self.context;
         let (_shared, _alone);
         if job.suspect {
-            _alone = self.floor.write().await;
+            _alone = self.isolation.write().await;
             store.isolate(lease).await.map_err(|error| Stop::Retry(error.to_string()))?;
         } else {
-            _shared = self.floor.read().await;
+            _shared = self.isolation.read().await;
         }
         let outcome = AssertUnwindSafe(self.handler.run(&self.context)).catch_unwind().await;
         outcome.unwrap_or_else(|_| {

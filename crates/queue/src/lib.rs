@@ -2,15 +2,17 @@
 //! Nothing here knows any job by name.
 
 mod broker;
-mod census;
+mod consumer;
 mod context;
 mod dispatcher;
+mod error;
 mod execution;
-mod inbox;
-mod intake;
+mod fleet_metrics;
+mod leasing;
 mod links;
 
-mod pulse;
+mod health;
+mod options;
 mod redis;
 mod relay;
 mod scheduler;
@@ -20,23 +22,11 @@ mod webhook;
 mod worker;
 
 pub use context::{Handler, JobContext};
+pub use error::QueueError;
+use error::Result;
+pub use health::Liveness;
 pub use links::Links;
-pub use pulse::Pulse;
+pub use options::WorkerOptions;
 pub use scheduler::Scheduler;
 pub use signals::{Listener, Signal};
-pub use worker::{Worker, WorkerOptions};
-
-#[derive(Debug, thiserror::Error)]
-pub enum QueueError {
-    /// A URL may hold a password, so the value is never repeated.
-    #[error("`{0}` must be {1}")]
-    Setting(&'static str, &'static str),
-    #[error("RabbitMQ: {0}")]
-    Broker(#[from] lapin::Error),
-    #[error("RabbitMQ {0}")]
-    BrokerFailed(&'static str),
-    #[error(transparent)]
-    Store(#[from] nightmend_store::StoreError),
-}
-
-type Result<T, E = QueueError> = std::result::Result<T, E>;
+pub use worker::Worker;

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use nightmend_config::settings::Settings;
-use nightmend_store::{Store, StoreError, Turn};
+use nightmend_store::{Permit, Store, StoreError};
 
 use crate::broker::Broker;
 use crate::redis::Redis;
@@ -48,18 +48,36 @@ impl Links {
     }
 
     /// A rate limit for the whole fleet. The database keeps it whenever Redis does not answer.
-    pub async fn take_turn(
+    pub async fn acquire_permit(
         &self,
         store: &Store,
         name: &str,
         interval: Duration,
-        patience: Duration,
-    ) -> Result<Turn, StoreError> {
+        max_wait: Duration,
+    ) -> Result<Permit, StoreError> {
         if let Some(redis) = &self.redis
-            && let Some(turn) = redis.take_turn(name, interval, patience).await
+            && let Some(turn) = redis.acquire_permit(name, interval, max_wait).await
         {
             return Ok(turn);
         }
-        store.take_turn(name, interval, patience).await
+        store.acquire_permit(name, interval, max_wait).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bad_setting_is_named_and_its_value_never_repeated() {
+        for (file, key) in [
+            ("broker.url = 'hush'", "`broker.url`"),
+            ("redis.url = 'hush'", "`redis.url`"),
+            ("slack.url = 'ftp://hush.example'", "`slack.url`"),
+            ("webhook.url = 'https://hush.example'", "`webhook.secret`"),
+        ] {
+            let error = Links::new(&Settings::load(file, []).unwrap()).err().unwrap().to_string();
+            assert!(error.starts_with(key) && !error.contains("hush"), "{error}");
+        }
     }
 }

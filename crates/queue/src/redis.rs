@@ -5,21 +5,21 @@ use std::time::Duration;
 
 use futures_util::StreamExt;
 use nightmend_config::settings::RedisSettings;
-use nightmend_store::Turn;
+use nightmend_store::Permit;
 use redis::aio::MultiplexedConnection;
 use redis::{Client, Cmd, FromRedisValue, RedisResult};
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::pulse::Uptime;
+use crate::health::LinkHealth;
 use crate::{QueueError, Result, Signal};
 
 /// Signals that come closer together than this are sent as one.
 const COALESCE: Duration = Duration::from_millis(50);
 /// A subscription that has died in silence is noticed after this long.
 const PING: Duration = Duration::from_secs(15);
-/// Returns the wait for the next turn, and takes that turn if it is within the caller's patience.
-const TAKE_TURN: &str = "
+/// Returns the wait for the next turn, and takes that turn if the caller would wait that long.
+const ACQUIRE_PERMIT: &str = "
     local wait = math.max(redis.call('PTTL', KEYS[1]), 0)
     if wait <= tonumber(ARGV[2]) then redis.call('SET', KEYS[1], 1, 'PX', wait + ARGV[1]) end
     return wait";
@@ -34,7 +34,7 @@ pub(crate) struct Redis {
 struct State {
     connection: Option<MultiplexedConnection>,
     next_try: Instant,
-    uptime: Uptime,
+    health: LinkHealth,
 }
 
 impl Redis {
@@ -43,7 +43,7 @@ impl Redis {
         let client = Client::open(url.as_str())
             .map_err(|_| QueueError::Setting("redis.url", "a redis:// or rediss:// URL"))?;
         let state =
-            State { connection: None, next_try: Instant::now(), uptime: Uptime::of("redis") };
+            State { connection: None, next_try: Instant::now(), health: LinkHealth::of("redis") };
         Ok(Some(Self {
             client,
             prefix: settings.prefix.clone(),
@@ -51,17 +51,17 @@ impl Redis {
         }))
     }
 
-    pub async fn take_turn(
+    pub async fn acquire_permit(
         &self,
         name: &str,
         interval: Duration,
-        patience: Duration,
-    ) -> Option<Turn> {
+        max_wait: Duration,
+    ) -> Option<Permit> {
         let mut script = redis::cmd("EVAL");
-        script.arg(TAKE_TURN).arg(1).arg(format!("{}:turn:{name}", self.prefix));
-        script.arg(interval.as_millis().max(1)).arg(patience.as_millis());
+        script.arg(ACQUIRE_PERMIT).arg(1).arg(format!("{}:turn:{name}", self.prefix));
+        script.arg(interval.as_millis().max(1)).arg(max_wait.as_millis());
         let wait = Duration::from_millis(self.ask(&script).await?);
-        Some(if wait <= patience { Turn::Taken(wait) } else { Turn::Left(wait) })
+        Some(if wait <= max_wait { Permit::Granted(wait) } else { Permit::Denied(wait) })
     }
 
     /// Joins a signal to its namesakes in other processes, for as long as the runtime lives.
@@ -81,7 +81,7 @@ impl Redis {
         tokio::spawn(async move {
             loop {
                 if let Err(error) = redis.subscribe(&channel, &signal).await {
-                    redis.state.lock().await.uptime.down(error);
+                    redis.state.lock().await.health.down(error);
                 }
                 sleep(Duration::from_secs(1)).await;
             }
@@ -93,7 +93,7 @@ impl Redis {
         let (mut sink, mut messages) =
             timeout(PING, self.client.get_async_pubsub()).await.map_err(late)??.split();
         timeout(PING, sink.subscribe(channel)).await.map_err(late)??;
-        self.state.lock().await.uptime.up();
+        self.state.lock().await.health.up();
         loop {
             match timeout(PING, messages.next()).await {
                 Ok(Some(_)) => signal.notify_here(),
@@ -121,12 +121,12 @@ impl Redis {
         match outcome {
             Ok((answer, connection)) => {
                 state.connection = Some(connection);
-                state.uptime.up();
+                state.health.up();
                 Some(answer)
             }
             Err(error) => {
                 state.connection = None;
-                state.next_try = Instant::now() + state.uptime.down(error);
+                state.next_try = Instant::now() + state.health.down(error);
                 None
             }
         }

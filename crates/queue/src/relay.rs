@@ -10,7 +10,7 @@ use nightmend_store::{Notice, Sink, Store};
 use tokio::time::sleep;
 
 use crate::broker::{Broker, Message};
-use crate::pulse::Uptime;
+use crate::health::LinkHealth;
 use crate::{Links, Listener, Result};
 
 /// Longer than any send may take. A killed scheduler's notices are sent by another after it.
@@ -36,14 +36,14 @@ impl<'a> Relay<'a> {
     }
 
     pub async fn to_broker(&self, broker: &Broker) -> Infallible {
-        let mut uptime = Uptime::of("broker_notices");
+        let mut health = LinkHealth::of("broker_notices");
         loop {
-            let Err(error) = self.publish(broker, &mut uptime).await;
-            sleep(uptime.down(error)).await;
+            let Err(error) = self.publish(broker, &mut health).await;
+            sleep(health.down(error)).await;
         }
     }
 
-    async fn publish(&self, broker: &Broker, uptime: &mut Uptime) -> Result<Infallible> {
+    async fn publish(&self, broker: &Broker, health: &mut LinkHealth) -> Result<Infallible> {
         let (publisher, mut listener) = (broker.publisher().await?, self.links.jobs.listen());
         let exchange = broker.declare_exchange(&publisher.channel).await?;
         let message = |notice: &Notice| Message {
@@ -61,7 +61,7 @@ impl<'a> Relay<'a> {
             let notices = self.store.claim_notices(Sink::Broker, BROKER_BATCH, HOLD).await?;
             publisher.publish(&notices.iter().map(message).collect::<Vec<_>>()).await?;
             self.mark_sent(Sink::Broker, &notices).await?;
-            uptime.up();
+            health.up();
             if notices.len() < BROKER_BATCH as usize {
                 rest(&mut listener).await;
             }
@@ -73,13 +73,13 @@ impl<'a> Relay<'a> {
         sink: Sink,
         send: impl Fn(Notice) -> F,
     ) -> Infallible {
-        let (mut uptime, mut listener) = (Uptime::of(label(sink)), self.links.jobs.listen());
+        let (mut health, mut listener) = (LinkHealth::of(label(sink)), self.links.jobs.listen());
         loop {
             match self.post(sink, &send).await {
                 Ok((0, None)) => rest(&mut listener).await,
-                Ok((0, Some(refusal))) => sleep(uptime.down(refusal)).await,
-                Ok(_) => uptime.up(),
-                Err(error) => sleep(uptime.down(error)).await,
+                Ok((0, Some(refusal))) => sleep(health.down(refusal)).await,
+                Ok(_) => health.up(),
+                Err(error) => sleep(health.down(error)).await,
             }
         }
     }

@@ -13,10 +13,10 @@ use nightmend_core::time::{self, Millis};
 use nightmend_store::{Sink, Store, StoreError};
 use tokio_util::sync::CancellationToken;
 
-use crate::census::CensusTaker;
-use crate::pulse::Uptime;
+use crate::fleet_metrics::FleetCollector;
+use crate::health::LinkHealth;
 use crate::relay::Relay;
-use crate::{Links, Pulse, dispatcher};
+use crate::{Links, Liveness, dispatcher};
 
 const TICK: Duration = Duration::from_secs(1);
 
@@ -34,32 +34,32 @@ pub struct Scheduler {
     /// How long finished jobs are kept.
     pub retention: Duration,
     /// How often the fleet is counted for Prometheus.
-    pub census: Duration,
-    pub pulse: Pulse,
+    pub metrics_interval: Duration,
+    pub liveness: Liveness,
 }
 
 impl Scheduler {
     pub async fn run(self, shutdown: CancellationToken) {
         let (Self { store, links, .. }, relay) = (&self, Relay::new(&self.store, &self.links));
-        let census = CensusTaker::new(store, self.census);
+        let collector = FleetCollector::new(store, self.metrics_interval);
         let tick = || async {
             self.tick(time::now()).await?;
-            self.pulse.beat();
+            self.liveness.beat();
             Ok(())
         };
         tokio::select! {
             () = shutdown.cancelled() => {}
             _ = every(TICK, "database_schedules", tick) => {}
-            _ = every(self.census, "database_census", || census.take()) => {}
+            _ = every(self.metrics_interval, "database_census", || collector.take()) => {}
             _ = every(PRUNING, "database_pruning", || store.prune(self.retention)) => {}
-            _ = if_there(links.broker.as_ref().map(|broker| dispatcher::run(store, broker, &links.jobs))) => {}
-            _ = if_there(links.broker.as_ref().map(|broker| relay.to_broker(broker))) => {}
-            _ = if_there(links.webhook.as_ref().map(|webhook| relay.over_http(Sink::Webhook, move |notice| async move { webhook.post(&notice).await }))) => {}
-            _ = if_there(links.slack.as_ref().map(|slack| relay.over_http(Sink::Slack, move |notice| async move { slack.post(&notice).await }))) => {}
+            _ = or_pending(links.broker.as_ref().map(|broker| dispatcher::run(store, broker, &links.jobs))) => {}
+            _ = or_pending(links.broker.as_ref().map(|broker| relay.to_broker(broker))) => {}
+            _ = or_pending(links.webhook.as_ref().map(|webhook| relay.over_http(Sink::Webhook, move |notice| async move { webhook.post(&notice).await }))) => {}
+            _ = or_pending(links.slack.as_ref().map(|slack| relay.over_http(Sink::Slack, move |notice| async move { slack.post(&notice).await }))) => {}
             _ = every(TICK, "database_reports", || self.report()) => {}
             _ = every(TICK, "database_campaigns", || self.advance_campaigns()) => {}
         }
-        census.resign().await;
+        collector.resign().await;
     }
 
     pub async fn tick(&self, now: Millis) -> Result<(), StoreError> {
@@ -122,14 +122,14 @@ pub(crate) async fn every<F: Future<Output = Result<(), StoreError>>>(
     link: &'static str,
     chore: impl Fn() -> F,
 ) -> Infallible {
-    let mut uptime = Uptime::of(link);
+    let mut health = LinkHealth::of(link);
     loop {
-        let outcome = chore().await.map(|()| uptime.up());
-        tokio::time::sleep(outcome.map_or_else(|error| uptime.down(error), |()| pause)).await;
+        let outcome = chore().await.map(|()| health.up());
+        tokio::time::sleep(outcome.map_or_else(|error| health.down(error), |()| pause)).await;
     }
 }
 
-pub(crate) async fn if_there<T>(work: Option<impl Future<Output = T>>) -> T {
+pub(crate) async fn or_pending<T>(work: Option<impl Future<Output = T>>) -> T {
     match work {
         Some(work) => work.await,
         None => std::future::pending().await,

@@ -83,3 +83,29 @@ fn escaped(text: &str) -> String {
         .take(3_000)
         .collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use nightmend_core::report::Section;
+
+    use super::*;
+
+    #[test]
+    fn a_message_has_no_markup_no_empty_section_and_counts_the_rows_it_leaves_out() {
+        let section = |total| Section {
+            title: "New",
+            total,
+            headers: &[],
+            rows: vec![vec!["<!channel>".into()]; total],
+        };
+        let sections = vec![section(0), section(MAX_ROWS + 2)];
+        let blocks =
+            &message(&Document { title: "T".into(), facts: Vec::new(), sections })["blocks"];
+        let text = blocks[2]["text"]["text"].as_str().unwrap();
+        assert!(
+            text.starts_with("New: 10\n• &lt;!channel&gt;") && text.ends_with("and 2 more"),
+            "{text}"
+        );
+        assert!(blocks[3].is_null());
+    }
+}

@@ -5,8 +5,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use nightmend_config::settings::QueueSettings;
-use nightmend_core::ids::RepositoryId;
 use nightmend_core::job::{Job, Lease};
 use nightmend_core::metrics::process::ATTEMPTS;
 use nightmend_store::{LeaseRequest, Store, StoreError};
@@ -17,53 +15,21 @@ use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 
 use crate::execution::{Execution, OUTCOMES};
-use crate::intake::Intake;
-use crate::pulse::Uptime;
+use crate::health::LinkHealth;
+use crate::leasing::Leaser;
 use crate::scheduler::{every, rescue};
-use crate::{Handler, JobContext, Links, Pulse};
+use crate::{Handler, JobContext, Links, Liveness, WorkerOptions};
 
 const HEARTBEAT: Duration = Duration::from_secs(5);
-
-pub struct WorkerOptions {
-    pub name: String,
-    pub concurrency: usize,
-    pub lease: Duration,
-    pub first_backoff: Duration,
-    /// How long jobs may go on after a shutdown, before they are handed back.
-    pub drain: Duration,
-    /// Take only these repositories' jobs.
-    pub repositories: Option<Vec<RepositoryId>>,
-    /// Kinds that are soon done. A full worker takes one more job of these if a person waits for it.
-    pub brief_kinds: Vec<String>,
-}
-
-impl WorkerOptions {
-    pub fn new(name: &str, settings: &QueueSettings) -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self {
-            name: name.to_owned(),
-            concurrency: if settings.concurrency == 0 {
-                (cores / 2).max(1)
-            } else {
-                settings.concurrency
-            },
-            lease: Duration::from_secs(settings.lease_seconds.max(1)),
-            first_backoff: Duration::from_secs(settings.retry_seconds),
-            drain: Duration::from_secs(settings.drain_seconds),
-            repositories: None,
-            brief_kinds: Vec::new(),
-        }
-    }
-}
 
 pub struct Worker {
     store: Store,
     links: Links,
     options: Arc<WorkerOptions>,
     handlers: BTreeMap<&'static str, Arc<dyn Handler>>,
-    floor: Arc<RwLock<()>>,
+    isolation: Arc<RwLock<()>>,
     unfit: Arc<AtomicUsize>,
-    pub pulse: Pulse,
+    pub liveness: Liveness,
 }
 
 type Running = JoinSet<Result<(), StoreError>>;
@@ -76,9 +42,9 @@ impl Worker {
             links,
             options,
             handlers: BTreeMap::new(),
-            floor: Arc::default(),
+            isolation: Arc::default(),
             unfit: Arc::default(),
-            pulse: Pulse::default(),
+            liveness: Liveness::default(),
         }
     }
 
@@ -112,9 +78,9 @@ impl Worker {
             let concurrency = u32::try_from(self.options.concurrency).unwrap_or(u32::MAX);
             self.store.heartbeat(&request, concurrency).await?;
             if self.is_fit() {
-                self.pulse.beat()
+                self.liveness.beat()
             } else {
-                self.pulse.stop()
+                self.liveness.stop()
             }
             rescue(&self.store, &self.links).await
         };
@@ -123,7 +89,7 @@ impl Worker {
             leased = self.lease_until(&request, &mut running, &shutdown) => leased?,
             _ = every(HEARTBEAT, "database_heartbeat", heartbeat) => {}
         }
-        self.pulse.stop();
+        self.liveness.stop();
         let ended = running.join_all().await;
         let _ = tokio::time::timeout(HEARTBEAT, self.store.sign_off(&request.worker)).await;
         ended.into_iter().collect()
@@ -139,8 +105,9 @@ impl Worker {
         running: &mut Running,
         shutdown: &CancellationToken,
     ) -> Result<(), StoreError> {
-        let mut intake = Intake::new(self.links.broker.clone(), request, self.options.concurrency);
-        let (mut listener, mut uptime) = (self.links.jobs.listen(), Uptime::of("database_leases"));
+        let mut leaser = Leaser::new(self.links.broker.clone(), request, self.options.concurrency);
+        let (mut listener, mut health) =
+            (self.links.jobs.listen(), LinkHealth::of("database_leases"));
         let mut suspects: Vec<AbortHandle> = Vec::new();
         let mut brief = request.clone();
         brief.kinds.retain(|kind| self.options.brief_kinds.contains(kind));
@@ -152,13 +119,13 @@ impl Worker {
             let is_open = suspects.is_empty() && self.is_fit();
             let free = self.options.concurrency.checked_sub(running.len()).filter(|_| is_open);
             let room = free.unwrap_or(0);
-            let leased = match intake.lease(&self.store, request, room).await {
-                Ok(None) if free == Some(0) => intake.lease_one_more(&self.store, &brief).await,
+            let leased = match leaser.lease(&self.store, request, room).await {
+                Ok(None) if free == Some(0) => leaser.lease_one_more(&self.store, &brief).await,
                 leased => leased,
             };
             match leased {
                 Ok(Some(leased)) => {
-                    uptime.up();
+                    health.up();
                     for (job, lease) in leased {
                         let suspect = job.suspect;
                         suspects
@@ -167,12 +134,12 @@ impl Worker {
                 }
                 Ok(None) => tokio::select! {
                     Some(ended) = running.join_next() => ended.unwrap_or(Ok(()))?,
-                    () = intake.arrival(), if room > 0 => {}
+                    () = leaser.arrival(), if room > 0 => {}
                     _ = listener.wait() => {}
                     () = shutdown.cancelled() => {}
                 },
                 Err(StoreError::DiskFull) => return Err(StoreError::DiskFull),
-                Err(error) => drop(shutdown.run_until_cancelled(sleep(uptime.down(error))).await),
+                Err(error) => drop(shutdown.run_until_cancelled(sleep(health.down(error))).await),
             }
         }
         Ok(())
@@ -205,7 +172,7 @@ impl Worker {
                 links: self.links.clone(),
             },
             options: Arc::clone(&self.options),
-            floor: Arc::clone(&self.floor),
+            isolation: Arc::clone(&self.isolation),
             unfit: Arc::clone(&self.unfit),
             shutdown: shutdown.clone(),
         };

@@ -4,10 +4,13 @@ use axum::Json;
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
+use nightmend_config::settings::MB;
 use nightmend_core::candidate::Refusal;
 use nightmend_store::StoreError;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+
+pub(crate) const MAX_BODY_BYTES: usize = 5 * MB as usize;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct ErrorBody {
@@ -94,7 +97,7 @@ pub(crate) async fn as_json(response: Response) -> Response {
         return response;
     }
     let (mut head, body) = response.into_parts();
-    let text = axum::body::to_bytes(body, crate::MAX_BODY_BYTES).await.unwrap_or_default();
+    let text = axum::body::to_bytes(body, MAX_BODY_BYTES).await.unwrap_or_default();
     let error = match head.status {
         StatusCode::NOT_FOUND | StatusCode::METHOD_NOT_ALLOWED => {
             "there is no such route; /api/v1/openapi.json lists them".to_owned()

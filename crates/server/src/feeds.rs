@@ -8,17 +8,20 @@ use std::time::Duration;
 use nightmend_core::event::StoredEvent;
 use nightmend_core::ids::{JobId, ProjectId};
 use nightmend_core::job::JobState;
+use nightmend_queue::Signal;
 use nightmend_store::{MAX_PAGE_SIZE, Store, StoreError};
 use tokio::sync::watch;
-
-use crate::Api;
 
 const EVENTS_KEPT: usize = 1_000;
 /// Every job's events wake the reader, and a busy fleet has many.
 const MIN_PAUSE: Duration = Duration::from_millis(40);
 
-#[derive(Clone, Default)]
-pub(crate) struct Feeds(Arc<Mutex<HashMap<JobId, watch::Sender<Tail>>>>);
+#[derive(Clone)]
+pub(crate) struct Feeds {
+    store: Store,
+    events: Signal,
+    tails: Arc<Mutex<HashMap<JobId, watch::Sender<Tail>>>>,
+}
 
 #[derive(Default)]
 struct Tail {
@@ -41,15 +44,17 @@ pub(crate) struct Follower {
 }
 
 impl Feeds {
-    fn lock(&self) -> MutexGuard<'_, HashMap<JobId, watch::Sender<Tail>>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    pub fn new(store: Store, events: Signal) -> Self {
+        Self { store, events, tails: Arc::default() }
     }
-}
 
-impl Api {
+    fn lock(&self) -> MutexGuard<'_, HashMap<JobId, watch::Sender<Tail>>> {
+        self.tails.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     /// The job must be known to be the project's.
     pub(crate) fn follow(&self, project: &ProjectId, job: &JobId, after: i64) -> Follower {
-        let mut feeds = self.feeds.lock();
+        let mut feeds = self.lock();
         let feed = feeds.entry(job.clone()).or_insert_with(|| {
             let feed = watch::Sender::default();
             tokio::spawn(self.clone().feed(project.clone(), job.clone(), feed.clone()));
@@ -66,14 +71,14 @@ impl Api {
     }
 
     async fn feed(self, project: ProjectId, job: JobId, feed: watch::Sender<Tail>) {
-        let mut listener = self.links.events.listen();
+        let mut listener = self.events.listen();
         loop {
             let has_ended = match read_on(&self.store, &project, &job, &feed).await {
                 Ok(state) => state.is_finished(),
                 Err(error) => matches!(error, StoreError::NotFound { .. }),
             };
             {
-                let mut feeds = self.feeds.lock();
+                let mut feeds = self.lock();
                 if has_ended || feed.is_closed() {
                     feeds.remove(&job);
                     return;

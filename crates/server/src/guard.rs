@@ -10,7 +10,7 @@ use axum::http::header::AUTHORIZATION;
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
-use nightmend_core::access::{Grant, Identity, PassKind, Role};
+use nightmend_core::access::{Grant, Identity, Role, SessionKind};
 use nightmend_core::ids::ProjectId;
 use nightmend_core::text::one_line;
 use nightmend_store::Store;
@@ -118,7 +118,7 @@ impl Api {
                 "this needs `Authorization: Bearer TOKEN`; `nightmend token create` makes a token",
             )
         })?;
-        let identity = self.store.pass(PassKind::Cookie, &cookie).await?;
+        let identity = self.store.session(SessionKind::Cookie, &cookie).await?;
         let identity = identity.ok_or_else(|| {
             unknown("you are no longer signed in; reload the page to sign in again")
         })?;

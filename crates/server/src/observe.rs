@@ -10,7 +10,7 @@ use axum::routing::get;
 use axum::{Extension, Router};
 use nightmend_core::metrics::{self, process::REQUESTS};
 use nightmend_core::trace::TraceParent;
-use nightmend_queue::Pulse;
+use nightmend_queue::Liveness;
 use nightmend_store::Store;
 use tracing::Instrument;
 use tracing::field::Empty;
@@ -21,7 +21,7 @@ use crate::guard::Caller;
 pub struct Health {
     pub store: Store,
     /// Those of the process's scheduler and worker.
-    pub pulses: Vec<Pulse>,
+    pub roles: Vec<Liveness>,
 }
 
 impl Health {
@@ -41,7 +41,7 @@ async fn ready(State(health): State<Health>) -> (StatusCode, &'static str) {
         Ok(Ok(()))
     ) {
         (StatusCode::SERVICE_UNAVAILABLE, "the database does not answer\n")
-    } else if !health.pulses.iter().all(Pulse::is_beating) {
+    } else if !health.roles.iter().all(Liveness::is_alive) {
         (StatusCode::SERVICE_UNAVAILABLE, "starting, stopping, or not making progress\n")
     } else {
         (StatusCode::OK, "ready\n")
@@ -55,8 +55,8 @@ pub(crate) async fn metrics(Extension(caller): Extension<Caller>) -> Response {
     exposition(caller.sees_every_project())
 }
 
-fn exposition(with_census: bool) -> Response {
-    ([("content-type", metrics::TEXT_FORMAT)], metrics::render(with_census)).into_response()
+fn exposition(with_fleet: bool) -> Response {
+    ([("content-type", metrics::TEXT_FORMAT)], metrics::render(with_fleet)).into_response()
 }
 
 /// Times a request, and puts it and the jobs that it causes in its caller's trace or a new one.

@@ -9,9 +9,9 @@ use nightmend_core::target::TargetKind;
 use nightmend_core::text::{count, first_few};
 
 use crate::correlate::{Group, malicious_key};
+use crate::packages::{MAX_LISTED, listed};
 use crate::{Basis, packages, score};
 
-const MAX_LISTED: usize = 50;
 const CATEGORIES: [(&str, &[&str]); 4] = [
     ("sqli", &["CWE-89", "CWE-943"]),
     ("xss", &["CWE-79", "CWE-80"]),
@@ -77,7 +77,7 @@ fn scored(basis: Basis, Group { key, findings }: &Group) -> Remediation {
         estimated_files: 1,
         in_use: findings.iter().filter_map(|finding| finding.in_use).max(),
         ships: findings.iter().filter_map(|finding| finding.dev).min().map(|dev| !dev),
-        ..Remediation::blank(id, basis.now)
+        ..Remediation::new(id, basis.now)
     }
 }
 
@@ -230,14 +230,6 @@ fn asset(finding: &Finding, origin: &Origin) -> Option<Asset> {
         ip,
         port: origin.port,
     })
-}
-
-pub(crate) fn listed(mut lines: impl Iterator<Item = String>) -> String {
-    let mut shown: Vec<String> = lines.by_ref().take(MAX_LISTED).collect();
-    shown.extend(
-        Some(lines.count()).filter(|more| *more > 0).map(|more| format!("and {more} more")),
-    );
-    shown.join("\n")
 }
 
 fn distinct<'a>(names: impl Iterator<Item = &'a String>) -> Vec<String> {

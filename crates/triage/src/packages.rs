@@ -7,7 +7,8 @@ use nightmend_core::remediation::{FixComplexity, Remediation, RemediationType, U
 use nightmend_core::text::{count, first_few};
 
 use crate::VersionOrder;
-use crate::describe::listed;
+
+pub(crate) const MAX_LISTED: usize = 50;
 
 pub(crate) fn upgrade(remediation: &mut Remediation, findings: &[&Finding], order: VersionOrder) {
     let Finding { path, package: Some(package), .. } = findings[0] else { return };
@@ -83,4 +84,12 @@ fn copies(findings: &[&Finding]) -> String {
 
 fn advisories(findings: &[&Finding]) -> BTreeSet<String> {
     findings.iter().map(|finding| format!("{}: {}", finding.rule, finding.title)).collect()
+}
+
+pub(crate) fn listed(mut lines: impl Iterator<Item = String>) -> String {
+    let mut shown: Vec<String> = lines.by_ref().take(MAX_LISTED).collect();
+    shown.extend(
+        Some(lines.count()).filter(|more| *more > 0).map(|more| format!("and {more} more")),
+    );
+    shown.join("\n")
 }

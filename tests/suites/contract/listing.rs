@@ -3,7 +3,7 @@
 use nightmend_core::candidate::{Approval, CandidateState, Decision};
 use nightmend_core::finding::{Finding, FindingKind, Scan, Severity};
 use nightmend_core::remediation::{Act, RemediationStatus};
-use nightmend_store::{Paging, WorkFilter};
+use nightmend_store::{Paging, RemediationFilter};
 
 use super::Db;
 use super::results::vulnerable;
@@ -36,7 +36,10 @@ async fn the_counts_follow_every_change(db: Db) {
         1,
         "the superseded one is not counted"
     );
-    store.decide(project, &Approval::of(&candidate, Decision::Reject, "x", "")).await.unwrap();
+    store
+        .decide(project, &Approval::of(&candidate, Decision::Reject, "x", ""), None)
+        .await
+        .unwrap();
     let tallies = store.tallies(project).await.unwrap();
     assert_eq!(
         (tallies.work(None, None, None), tallies.candidates(&[CandidateState::Rejected], None)),
@@ -44,10 +47,14 @@ async fn the_counts_follow_every_change(db: Db) {
     );
 
     db.triage(&flaws(12)).await;
-    let open = store.work(project, &WorkFilter::default(), &Paging::first(8)).await.unwrap().items;
+    let open = store
+        .list_remediations(project, &RemediationFilter::default(), &Paging::first(8))
+        .await
+        .unwrap()
+        .items;
     let dismiss = Act::Dismiss { note: String::new() };
     let at_once =
-        open.iter().map(|one| store.act_on(project, one.remediation.id.as_str(), &dismiss));
+        open.iter().map(|one| store.act_on(project, one.placed.remediation.id.as_str(), &dismiss));
     futures_util::future::try_join_all(at_once).await.unwrap();
     let trend = store.trend(project, 3).await.unwrap();
     assert_eq!((trend[0].1.work(None, None, None), trend[2].1.work(None, None, None)), (0, 4));
@@ -58,12 +65,12 @@ async fn rare_and_common_words_are_found_alike(db: Db) {
     let project = &db.repository.project;
     db.triage(&flaws(600)).await;
     let found = async |search: &str, person: Option<&str>| {
-        let filter = WorkFilter {
+        let filter = RemediationFilter {
             search: Some(search.to_owned()),
             person: person.map(str::to_owned),
-            ..WorkFilter::default()
+            ..RemediationFilter::default()
         };
-        db.store.work(project, &filter, &Paging::first(500)).await.unwrap().items
+        db.store.list_remediations(project, &filter, &Paging::first(500)).await.unwrap().items
     };
     for (search, expected) in [
         ("PART599", 1),
@@ -77,7 +84,7 @@ async fn rare_and_common_words_are_found_alike(db: Db) {
     ] {
         assert_eq!(found(search, None).await.len(), expected, "{search}");
     }
-    let id = found("part599", None).await.remove(0).remediation.id;
+    let id = found("part599", None).await.remove(0).placed.remediation.id;
     for name in ["Ann", "Bo"] {
         db.store.act_on(project, id.as_str(), &Act::Assign { to: name.to_owned() }).await.unwrap();
     }

@@ -72,7 +72,7 @@ impl Db {
     }
 
     pub async fn lease_for(&self, length: Duration) -> Option<(Job, Lease)> {
-        self.store.lease(&self.request(length)).await.unwrap()
+        self.store.lease(&self.request(length), None).await.unwrap()
     }
 
     pub async fn leased(&self) -> (Job, Lease) {

@@ -108,7 +108,7 @@ impl Db {
 
     async fn decide(&self, approval: Approval) -> Result<CandidateState, StoreError> {
         self.store
-            .decide(&self.repository.project, &approval)
+            .decide(&self.repository.project, &approval, None)
             .await
             .map(|candidate| candidate.state)
     }

@@ -56,8 +56,8 @@ impl Db {
             job_for_source: |project, _| NewJob::new(project, &Triage::default()),
             poll: LONG,
             retention: LONG,
-            census: LONG,
-            pulse: Default::default(),
+            metrics_interval: LONG,
+            liveness: Default::default(),
         }
     }
 
@@ -134,7 +134,8 @@ async fn the_census_tells_due_jobs_from_delayed_ones(db: Db) {
     db.nightly(1_000_000).await.tick(5 * DAY).await.unwrap();
     let job = NewJob::for_repository(&db.repository, &Triage::default(), Lane::Interactive);
     db.store.enqueue(&job).await.unwrap();
-    let (census, project) = (db.store.census().await.unwrap(), db.repository.project.as_str());
+    let (census, project) =
+        (db.store.fleet_metrics().await.unwrap(), db.repository.project.as_str());
     let jobs = |lane, state| census.get(&fleet::JOBS, ["triage", lane, state]);
     assert_eq!(
         [jobs("batch", "delayed"), jobs("interactive", "queued"), census.get(&fleet::BACKLOG, [])],
@@ -150,7 +151,7 @@ async fn the_census_tells_a_missing_pin_from_an_unread_file(db: Db) {
         [(Problem::unpinned("setup.py", ""), "unpinned"), (Problem::unread("a", ""), "incomplete")]
     {
         db.triage(&Scan { problems: vec![problem], ..Scan::default() }).await;
-        let census = db.store.census().await.unwrap();
+        let census = db.store.fleet_metrics().await.unwrap();
         assert_eq!(census.get(&fleet::COVERAGE, ["default", outcome]), Some(1.0), "{outcome}");
     }
 }
@@ -163,7 +164,11 @@ async fn a_post_has_one_holder_until_its_term_ends(db: Db) {
         ("b", LONG, true),
         ("a", LONG, false),
     ] {
-        assert_eq!(db.store.hold_post("post", holder, term).await.unwrap(), holds, "{holder}");
+        assert_eq!(
+            db.store.hold_leadership("post", holder, term).await.unwrap(),
+            holds,
+            "{holder}"
+        );
     }
 }
 

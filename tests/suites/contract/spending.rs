@@ -36,9 +36,9 @@ async fn workers_together_cannot_overspend_the_night(db: Db) {
     let outcomes = futures_util::future::try_join_all(calls).await.unwrap();
     assert_eq!(outcomes.iter().flatten().count(), 5);
     says!(outcomes.into_iter().find_map(Result::err).unwrap().message, "night_usd");
-    assert_eq!(db.store.spent_tonight(project).await.unwrap(), dollars(5.0));
+    assert_eq!(db.store.overview(project, 0).await.unwrap().spent, dollars(5.0));
     db.tamper("UPDATE spending SET created_at = created_at - 24 * 3600 * 1000").await;
-    assert_eq!(db.store.spent_tonight(project).await.unwrap(), Spend::default());
+    assert_eq!(db.store.overview(project, 0).await.unwrap().spent, Spend::default());
 }
 
 async fn each_budget_holds_and_a_dead_lease_pays_in_full(db: Db) {

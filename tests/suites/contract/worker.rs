@@ -82,7 +82,7 @@ impl Handler for Broken {
 struct Running {
     db: Db,
     links: Links,
-    pulse: nightmend_queue::Pulse,
+    liveness: nightmend_queue::Liveness,
     shutdown: CancellationToken,
     hanging: mpsc::UnboundedReceiver<oneshot::Sender<()>>,
     worker: tokio::task::JoinHandle<Result<(), nightmend_store::StoreError>>,
@@ -109,7 +109,7 @@ impl Running {
             .handle("triage", Scripted(sender))
             .handle("broken", Broken);
         Self {
-            pulse: worker.pulse.clone(),
+            liveness: worker.liveness.clone(),
             worker: tokio::spawn(worker.run(shutdown.clone())),
             db,
             links,
@@ -236,10 +236,10 @@ async fn a_suspect_runs_alone(db: Db) {
 
 async fn a_broken_machine_spends_no_attempts(db: Db) {
     let running = Running::start(db);
-    eventually("the worker is ready", || running.pulse.is_beating());
+    eventually("the worker is ready", || running.liveness.is_alive());
     let job = NewJob { kind: "broken".into(), max_attempts: 1, ..running.db.job() };
     let id = running.db.store.enqueue(&job).await.unwrap();
-    eventually("the worker is not ready", || !running.pulse.is_beating());
+    eventually("the worker is not ready", || !running.liveness.is_alive());
     let job = running.until(&id, |state| state != JobState::Running).await;
     assert_eq!((job.state, job.attempts), (JobState::Queued, 0));
 }

@@ -7,7 +7,7 @@ use nightmend_config::settings::Settings;
 use nightmend_core::ids::JobId;
 use nightmend_core::job::{Lane, NewJob};
 use nightmend_queue::Links;
-use nightmend_store::{LeaseRequest, Turn};
+use nightmend_store::{LeaseRequest, Permit};
 use nightmend_testkit::{free_port, postgres, required};
 use tokio_util::sync::CancellationToken;
 
@@ -44,10 +44,10 @@ async fn a_rate_limit_is_shared_with_redis_and_without() {
         let mut turns = Vec::new();
         for _ in 0..3 {
             let process = links(&[("REDIS_URL", &url), ("REDIS_PREFIX", prefix.as_str())]);
-            turns.push(process.take_turn(&db.store, "host", LONG, LONG).await.unwrap());
+            turns.push(process.acquire_permit(&db.store, "host", LONG, LONG).await.unwrap());
         }
         assert!(
-            matches!(turns[..], [Turn::Taken(Duration::ZERO), Turn::Taken(soon), Turn::Left(late)] if soon > LONG / 2 && late > LONG),
+            matches!(turns[..], [Permit::Granted(Duration::ZERO), Permit::Granted(soon), Permit::Denied(late)] if soon > LONG / 2 && late > LONG),
             "{turns:?}"
         );
     }

@@ -166,7 +166,8 @@ pub async fn approve(
         (deciding.take_turn(invocation).await?, deciding);
     candidate.state_after(&approval).with_context(refused)?;
     folders::check_untouched(&store, &repository, &candidate).await.with_context(refused)?;
-    let candidate = store.decide(&invocation.project, &approval).await.with_context(refused)?;
+    let candidate =
+        store.decide(&invocation.project, &approval, None).await.with_context(refused)?;
     let applied = apply(invocation, &turn, &store, &repository, candidate).await?;
     let (files, program) =
         (first_few(applied.checked.files.iter().map(|file| &file.path), 4), invocation.program());

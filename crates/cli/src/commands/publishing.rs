@@ -160,7 +160,7 @@ pub async fn ask(invocation: &Invocation, store: &Store, candidates: &[Candidate
                 accept_unverifiable: !proven,
                 ..Approval::of(candidate, Decision::Approve, &actor, "")
             };
-            store.acting_as(&actor).decide(&invocation.project, &approval).await?;
+            store.acting_as(&actor).decide(&invocation.project, &approval, None).await?;
         }
     }
     Ok(())

@@ -126,7 +126,8 @@ fn settings() -> String {
 
 fn metrics() -> String {
     let row = |one: &&Description| {
-        let kind = if one.kind == "Figure" { "gauge".to_owned() } else { one.kind.to_lowercase() };
+        let kind =
+            if one.kind == "FleetGauge" { "gauge".to_owned() } else { one.kind.to_lowercase() };
         [format!("`{}`", one.name), kind, one.labels.join(", "), one.help.trim().to_owned()]
     };
     let [own, shared] = [process::ALL, fleet::ALL]

@@ -12,7 +12,7 @@ use nightmend_core::ids::JobId;
 use nightmend_core::job::{Discover, Lane, NewJob, Payload, Triage};
 use nightmend_core::text::{one_line, root_cause};
 use nightmend_jobs::{Engine, JobError};
-use nightmend_queue::{Links, Pulse, Scheduler, Worker, WorkerOptions};
+use nightmend_queue::{Links, Liveness, Scheduler, Worker, WorkerOptions};
 use nightmend_server::Health;
 use nightmend_store::{Store, StoreError};
 use tokio::net::TcpListener;
@@ -80,14 +80,14 @@ pub async fn play(invocation: &Invocation, roles: Roles, listen: Listen) -> Resu
         },
         poll: Duration::from_secs(settings.publish.poll_seconds.max(1)),
         retention: Duration::from_secs(u64::from(settings.queue.keep_days) * 24 * 3600),
-        census: Duration::from_secs(settings.metrics.census_seconds.max(1).into()),
-        pulse: Pulse::default(),
+        metrics_interval: Duration::from_secs(settings.metrics.census_seconds.max(1).into()),
+        liveness: Liveness::default(),
     });
-    let pulses = worker
+    let liveness = worker
         .iter()
-        .map(|worker| &worker.pulse)
-        .chain(scheduler.iter().map(|scheduler| &scheduler.pulse));
-    let health = Health { store: store.clone(), pulses: pulses.cloned().collect() };
+        .map(|worker| &worker.liveness)
+        .chain(scheduler.iter().map(|scheduler| &scheduler.liveness));
+    let health = Health { store: store.clone(), roles: liveness.cloned().collect() };
     if let Some(address) = settings.metrics.listen {
         let listener = TcpListener::bind(address)
             .await

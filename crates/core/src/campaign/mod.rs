@@ -1,11 +1,15 @@
 //! Campaigns: one kind of fix, carried across many repositories in waves.
 
+mod actions;
+mod cause;
 mod member;
 mod plan;
 mod progress;
+mod remedy;
 mod review;
 mod rollout;
 mod selector;
+mod sending;
 mod shape;
 mod window;
 
@@ -15,12 +19,15 @@ use utoipa::ToSchema;
 use crate::ids::{CandidateId, Fingerprint, ProjectId};
 use crate::time::Millis;
 
+pub use cause::cause_of;
 pub use member::{Member, MemberState, Method, Selection};
-pub use plan::{BadPlan, Budget, Plan, Remedy, RemedyKind, Rollout};
+pub use plan::{Budget, Plan, Rollout};
 pub use progress::{Burndown, Funnel, Preview, Progress, Prospect};
-pub use review::{Group, GroupDecided, GroupKind, cause_of, groups};
+pub use remedy::{BadPlan, Remedy, RemedyKind};
+pub use review::{Group, GroupDecided, GroupKind, groups};
 pub use rollout::{Step, Wave};
 pub use selector::Selector;
+pub use sending::{Permission, SendOutcome};
 pub use shape::{duplicates, shape};
 
 word_enum! {
@@ -109,23 +116,6 @@ impl Campaign {
 
     pub fn is_sending(&self, now: Millis) -> bool {
         self.state == CampaignState::Open && self.plan.rollout.is_in_window(now)
-    }
-
-    /// The state that an action leads to, if it is allowed.
-    pub fn state_after(&self, action: Action) -> Option<CampaignState> {
-        use CampaignState::*;
-        match (action, self.state) {
-            (Action::Refresh, state) | (Action::Retry, state @ (Open | Paused | Halted)) => {
-                Some(state)
-            }
-            (Action::Revert, _) => Some(Reverted),
-            (Action::Cancel, state) if state != Reverted => Some(Cancelled),
-            (_, state) if state.has_ended() => None,
-            (Action::Pause, Halted) => Some(Halted),
-            (Action::Pause, _) => Some(Paused),
-            (Action::Resume, _) => Some(Open),
-            _ => Some(Closed),
-        }
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::RemedyKind;
-use super::plan::{BadPlan, require};
+use super::remedy::{BadPlan, require};
 use crate::finding::{Finding, Severity};
 use crate::target::is_named;
 

@@ -14,13 +14,13 @@ pub use prometheus::TEXT_FORMAT;
 
 const FIXED: &str = "a metric's name and labels are fixed, valid and distinct";
 
-/// The newest census, and until when it may be shown.
-static CENSUS: Mutex<Option<(Vec<MetricFamily>, Instant)>> = Mutex::new(None);
+/// The fleet's newest figures, and until when they may be shown.
+static FLEET: Mutex<Option<(Vec<MetricFamily>, Instant)>> = Mutex::new(None);
 
 #[derive(Debug, Clone, Copy)]
 pub struct Description {
     pub name: &'static str,
-    /// `Counter`, `Gauge`, `Histogram`, or `Figure` for a gauge of the census.
+    /// `Counter`, `Gauge`, `Histogram`, or `FleetGauge` for a gauge of the whole fleet.
     pub kind: &'static str,
     pub labels: &'static [&'static str],
     pub help: &'static str,
@@ -59,8 +59,8 @@ pub struct Metric<V, const N: usize> {
 pub type Counter<const N: usize> = Metric<CounterVec, N>;
 pub type Gauge<const N: usize> = Metric<GaugeVec, N>;
 pub type Histogram<const N: usize> = Metric<HistogramVec, N>;
-/// One of the whole fleet's. Its values are kept in a [`Census`].
-pub type Figure<const N: usize> = Metric<(), N>;
+/// One of the whole fleet's. Its values are kept in a [`FleetMetrics`].
+pub type FleetGauge<const N: usize> = Metric<(), N>;
 
 impl<V, const N: usize> Metric<V, N> {
     const fn new(description: Description) -> Self {
@@ -105,17 +105,17 @@ impl<const N: usize> Histogram<N> {
 
 /// The fleet's figures at one moment.
 #[derive(Default)]
-pub struct Census(std::collections::HashMap<&'static str, GaugeVec>);
+pub struct FleetMetrics(std::collections::HashMap<&'static str, GaugeVec>);
 
-impl Census {
+impl FleetMetrics {
     /// To what it has for these labels, or to 0.
-    pub fn add<const N: usize>(&mut self, figure: &Figure<N>, labels: [&str; N], amount: f64) {
+    pub fn add<const N: usize>(&mut self, figure: &FleetGauge<N>, labels: [&str; N], amount: f64) {
         let about = figure.description;
         let make = || GaugeVec::new(about.options(), about.labels).expect(FIXED);
         self.0.entry(about.name).or_insert_with(make).with_label_values(&labels).add(amount);
     }
 
-    pub fn get<const N: usize>(&self, figure: &Figure<N>, labels: [&str; N]) -> Option<f64> {
+    pub fn get<const N: usize>(&self, figure: &FleetGauge<N>, labels: [&str; N]) -> Option<f64> {
         Some(self.0.get(figure.description.name)?.with_label_values(&labels).get())
     }
 
@@ -124,18 +124,18 @@ impl Census {
         let registry = Registry::new();
         self.0.into_values().for_each(|series| registry.register(Box::new(series)).expect(FIXED));
         let shown = (registry.gather(), Instant::now() + life);
-        *CENSUS.lock().unwrap_or_else(PoisonError::into_inner) = Some(shown);
+        *FLEET.lock().unwrap_or_else(PoisonError::into_inner) = Some(shown);
     }
 }
 
-/// In Prometheus's text format. The census names projects, which not every reader may see.
-pub fn render(with_census: bool) -> String {
+/// In Prometheus's text format. The fleet's figures name projects, which not every reader may see.
+pub fn render(with_fleet: bool) -> String {
     let mut families = prometheus::gather();
-    if let Some((census, until)) = &*CENSUS.lock().unwrap_or_else(PoisonError::into_inner)
-        && with_census
+    if let Some((fleet, until)) = &*FLEET.lock().unwrap_or_else(PoisonError::into_inner)
+        && with_fleet
         && Instant::now() < *until
     {
-        families.extend_from_slice(census);
+        families.extend_from_slice(fleet);
     }
     TextEncoder::new().encode_to_string(&families).unwrap_or_default()
 }

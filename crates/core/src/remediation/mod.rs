@@ -136,8 +136,8 @@ impl RemediationStatus {
 }
 
 impl Remediation {
-    /// One that says nothing yet, with CypherFix's defaults.
-    pub fn blank(id: RemediationId, now: Millis) -> Self {
+    /// One that says nothing yet.
+    pub fn new(id: RemediationId, now: Millis) -> Self {
         Self {
             id,
             title: String::new(),
@@ -147,7 +147,7 @@ impl Remediation {
             priority: 0,
             breakdown: Vec::new(),
             findings: Vec::new(),
-            category: "vulnerability".to_owned(),
+            category: String::new(),
             remediation_type: RemediationType::CodeFix,
             affected_assets: Vec::new(),
             cvss_score: None,
@@ -193,7 +193,7 @@ impl Remediation {
 
     /// Sorts as text, most urgent first: malicious packages, then by score, then EPSS, then whether
     /// the package is imported, then whether it ships. What is unknown lies between yes and no.
-    pub fn standing(&self) -> String {
+    pub fn sort_key(&self) -> String {
         let unlikelihood = ((1.0 - self.epss.unwrap_or(0.0).clamp(0.0, 1.0)) * 1e6).round() as u32;
         let doubt = |fact: Option<bool>| fact.map_or(1, |holds| if holds { 0 } else { 2 });
         let priority = if self.is_malicious_package() { 0 } else { self.priority };
@@ -202,5 +202,5 @@ impl Remediation {
 }
 
 pub fn rank(remediations: &mut [Remediation]) {
-    remediations.sort_by_cached_key(|one| one.standing() + &one.title);
+    remediations.sort_by_cached_key(|one| one.sort_key() + &one.title);
 }

@@ -12,6 +12,7 @@ pub const ITSELF: &str = "nightmend";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Progress {
+    // Derived by `workflow::status`. It is stored so that lists can be searched by it.
     pub status: RemediationStatus,
     /// When it was first found, or last came back.
     pub opened_at: Millis,

@@ -1,7 +1,8 @@
-//! What scans, fixes and people do to a remediation.
+//! What becomes of a remediation from one triage to the next, and what people do with it.
 
 use std::collections::{BTreeSet, HashSet};
 
+use super::WorkState;
 use crate::candidate::Candidate;
 use crate::ids::Fingerprint;
 use crate::remediation::{
@@ -25,21 +26,25 @@ impl Remediation {
         let reopened = || Progress { assignee: was.assignee.clone(), ..Progress::opened(now) };
         let is_new_remedy = fixes(self) != fixes(earlier);
         let is_refused = was.refused && !retry && !is_new_remedy;
-        self.progress = match (&was.ruling, was.status) {
+        let (progress, work) = match (&was.ruling, was.status) {
             (Some(ruling), _) if self.is_bound_by(ruling, now) => {
-                Progress { status: ruling.kind.status(), ..was.clone() }
+                (was.clone(), Some(WorkState::Untried))
             }
             // A scan from before its revert lacked the findings.
             (None, RemediationStatus::Resolved) if is_refused && was.reverted => {
-                Progress { status: RemediationStatus::NoFix, ..was.clone() }
+                (was.clone(), Some(WorkState::Failed))
             }
-            (Some(_), _) | (_, RemediationStatus::Resolved) => reopened(),
-            _ if was.refused && !is_refused => Progress { opened_at: was.opened_at, ..reopened() },
+            (Some(_), _) | (_, RemediationStatus::Resolved) => (reopened(), None),
+            _ if was.refused && !is_refused => {
+                (Progress { opened_at: was.opened_at, ..reopened() }, None)
+            }
             (_, RemediationStatus::NoFix) if is_new_remedy && self.fixer != Fixer::Person => {
-                Progress { status: RemediationStatus::Pending, ..was.clone() }
+                (was.clone(), Some(WorkState::Untried))
             }
-            _ => was.clone(),
+            _ => (was.clone(), None),
         };
+        self.progress = progress;
+        work.into_iter().for_each(|work| self.record(work));
         self.note_removals(earlier);
         self.due_at = allowed.map(|allowed| self.progress.opened_at + allowed);
     }
@@ -99,7 +104,7 @@ impl Remediation {
         {
             return self.await_rotation(now);
         }
-        self.progress.status = RemediationStatus::Resolved;
+        self.record(WorkState::Gone);
         self.progress
             .ruling
             .take_if(|ruling| matches!(ruling.kind, RulingKind::Closed | RulingKind::SetAside));
@@ -109,22 +114,29 @@ impl Remediation {
         let note = if self.is_malicious_package() { ROTATE_AFTER_MALWARE } else { ROTATE_SECRET };
         let progress = &mut self.progress;
         progress.ruling.take_if(|ruling| ruling.until.is_some_and(|until| until < now));
-        progress.status =
-            progress.ruling.as_ref().map_or(RemediationStatus::Pending, |one| one.kind.status());
         progress.removed.retain(|one| !self.findings.contains(one));
         progress.removed.extend(self.findings.iter().cloned());
         (progress.agent_notes, progress.refused) = (note.to_owned(), false);
         self.fixer = Fixer::Person;
+        self.record(WorkState::Untried);
     }
 
     /// A person turned down a patch, which says nothing of the flaw. `why` is for its notes.
     pub fn refuse(&mut self, fix: &Candidate, why: &str) {
         if !fix.offers(self) {
-            self.progress.status = RemediationStatus::Pending;
-            return;
+            return self.undo(WorkState::Untried);
         }
-        (self.progress.status, self.progress.refused) = (RemediationStatus::NoFix, true);
+        self.progress.refused = true;
         self.progress.agent_notes = format!("{}: candidate {} {why}", self.title, fix.id);
+        self.undo(WorkState::Failed);
+    }
+
+    /// Its fix is out again, so the ruling that rested on that fix ends. A person's stands.
+    pub(super) fn undo(&mut self, work: WorkState) {
+        self.progress
+            .ruling
+            .take_if(|ruling| ruling.kind == RulingKind::Closed && ruling.actor == ITSELF);
+        self.record(work);
     }
 
     /// Whether the night may offer a fix for it.
@@ -136,7 +148,7 @@ impl Remediation {
         let (actor, note, findings) =
             (actor.to_owned(), one_line(note, 500), self.findings.clone());
         self.progress.ruling = Some(Ruling { kind, actor, note, at: time::now(), until, findings });
-        self.progress.status = kind.status();
+        self.record(WorkState::Untried);
     }
 
     /// Whether the candidate claims all the findings that a candidate can.
@@ -149,17 +161,20 @@ impl Remediation {
         if self.is_answered_by(fix) {
             self.resolve(time::now());
         } else {
-            self.progress.status = RemediationStatus::Pending;
+            self.undo(WorkState::Untried);
         }
         self.outdate_reports(fix);
     }
 
     /// What a merged fix leaves of it is work again. The next scan says whether the rest is gone.
-    pub fn note_merge(&mut self, fix: &Candidate) {
-        if self.progress.status == RemediationStatus::PrCreated && !self.is_answered_by(fix) {
+    pub(super) fn note_merge(&mut self, fix: &Candidate) {
+        if self.is_open() {
             let was_tried = !self.progress.agent_notes.is_empty();
-            self.progress.status =
-                if was_tried { RemediationStatus::NoFix } else { RemediationStatus::Pending };
+            self.record(match (self.is_answered_by(fix), was_tried) {
+                (true, _) => WorkState::Merged,
+                (false, true) => WorkState::Failed,
+                (false, false) => WorkState::Untried,
+            });
         }
         self.outdate_reports(fix);
     }
@@ -218,7 +233,7 @@ impl Remediation {
                     self.progress.agent_notes.clear();
                 }
                 (self.progress.ruling, self.progress.reverted) = (None, false);
-                self.progress.status = RemediationStatus::Pending;
+                self.record(WorkState::Untried);
                 return Ok(format!("reopened: {}", one_line(note, 500))
                     .trim_end_matches(": ")
                     .to_owned());

@@ -6,7 +6,7 @@ mod plain;
 use nightmend_core::campaign::{
     Assignment, Campaign, Method, Preparation, Prepared, Recipe, RemedyKind, duplicates,
 };
-use nightmend_core::candidate::{Candidate, Maker};
+use nightmend_core::candidate::{Candidate, CandidateState, Maker};
 use nightmend_core::finding::Finding;
 use nightmend_core::ids::TreeId;
 use nightmend_core::remediation::Remediation;
@@ -58,7 +58,7 @@ impl CodefixJob<'_> {
         let (base, slot) = (self.lasting_base().await?, campaign.slot());
         let verifier = self.verifier(&base).await?;
         let (own, others): (Vec<_>, Vec<_>) = store
-            .candidates_out(&self.repository.id)
+            .candidates_in(&self.repository.id, CandidateState::SENT)
             .await?
             .into_iter()
             .partition(|out| out.slot == slot);

@@ -9,12 +9,13 @@ use nightmend_core::remediation::{
 };
 use nightmend_core::target::{INFRASTRUCTURE, is_named};
 use nightmend_core::time;
-use nightmend_store::Dated;
+use nightmend_core::workflow::WorkState;
+use nightmend_store::StoredRemediation;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-/// `standing` has seven digits for it.
+/// `Remediation::sort_key` has seven digits for it.
 const LAST_PRIORITY: u32 = 9_999_999;
 /// All that a client may change of a remediation that a triage made.
 const OPEN_TO_CHANGE: [&str; 4] = ["status", "agentNotes", "agentSessionId", "fileChanges"];
@@ -63,7 +64,10 @@ pub(super) struct Record {
 }
 
 impl Record {
-    pub fn of(Dated { project, placed, created_at, updated_at }: Dated, policy: &Policy) -> Self {
+    pub fn of(
+        StoredRemediation { project, placed, created_at, updated_at }: StoredRemediation,
+        policy: &Policy,
+    ) -> Self {
         let (id, created_at, updated_at) =
             (placed.remediation.id.clone(), time::iso(created_at), time::iso(updated_at));
         Self {
@@ -93,7 +97,11 @@ impl Home {
 
 impl Default for Fields {
     fn default() -> Self {
-        Self::of(Remediation::blank("".into(), 0), &Home::of("", &Policy::default()))
+        let category = "vulnerability".to_owned();
+        Self::of(
+            Remediation { category, ..Remediation::new("".into(), 0) },
+            &Home::of("", &Policy::default()),
+        )
     }
 }
 
@@ -265,17 +273,20 @@ impl Fields {
         }
         let note = String::new();
         let act = match self.status {
-            RemediationStatus::Dismissed => Act::Dismiss { note },
-            RemediationStatus::Resolved => Act::Close { note },
-            status if one.is_open() => {
-                one.progress.status = status;
-                return Ok(None);
-            }
-            _ => Act::Reopen { note },
+            RemediationStatus::Dismissed => Some(Act::Dismiss { note }),
+            RemediationStatus::Resolved => Some(Act::Close { note }),
+            _ => (!one.is_open()).then_some(Act::Reopen { note }),
         };
-        let said = one.act(&act, actor).map_err(|refusal| refusal.to_string())?;
-        one.progress.status = self.status;
-        Ok(Some(said))
+        let said = act
+            .map(|act| one.act(&act, actor))
+            .transpose()
+            .map_err(|refusal| refusal.to_string())?;
+        one.record(match self.status {
+            RemediationStatus::InProgress => WorkState::Started,
+            RemediationStatus::NoFix => WorkState::Failed,
+            _ => WorkState::Untried,
+        });
+        Ok(said)
     }
 }
 

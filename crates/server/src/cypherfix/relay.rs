@@ -90,7 +90,7 @@ impl Relay {
             repair::Subject::Defect { .. } => None,
         });
         let is_projects = job.repository == Some(Repository::graph_of(&self.project).id);
-        let mut follower = self.api.follow(&self.project, &job.id, after);
+        let mut follower = self.api.feeds.follow(&self.project, &job.id, after);
         while !follower.has_ended() {
             for event in follower.next().await? {
                 let mut frame = frame(&event);
@@ -142,9 +142,11 @@ impl Relay {
         while !store.awaited_triages(&self.project).await?.is_empty() {
             tokio::time::sleep(LOOK_EVERY).await;
         }
-        let (tallies, glance) =
-            (store.tallies(&self.project).await?, store.glance(&self.project, time::now()).await?);
-        for one in &glance.unscanned.items {
+        let (tallies, overview) = (
+            store.tallies(&self.project).await?,
+            store.overview(&self.project, time::now()).await?,
+        );
+        for one in &overview.unscanned.items {
             self.send(error_frame(&format!("{} is {}: {}", one.target, one.status, one.why), true))
                 .await?;
             payload["status"] = json!(ScanStatus::Incomplete);

@@ -14,7 +14,9 @@ use nightmend_core::ids::{ProjectId, RemediationId};
 use nightmend_core::remediation::{Act, Remediation, RemediationStatus};
 use nightmend_core::target::Repository;
 use nightmend_core::time;
-use nightmend_store::{Dated, MAX_PAGE_SIZE, Paging, RecordFilter, RecordOrder, StoreError};
+use nightmend_store::{
+    MAX_PAGE_SIZE, Paging, RemediationFilter, RemediationOrder, StoreError, StoredRemediation,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::{IntoParams, ToSchema};
@@ -101,22 +103,24 @@ async fn list_records(Extension(caller): Extension<Caller>, uri: Uri) -> Result<
     caller.enter(&query.project_id, Role::Viewer).await?;
     let policy = caller.store.policy(&query.project_id).await?;
     let order = match query.sort {
-        None | Some(RecordSort::Priority) => RecordOrder::Priority,
-        Some(RecordSort::Severity) => RecordOrder::Severity,
-        Some(RecordSort::Status) => RecordOrder::Status,
-        Some(RecordSort::CreatedAt) => RecordOrder::Created,
-        Some(RecordSort::UpdatedAt) => RecordOrder::Updated,
+        None | Some(RecordSort::Priority) => RemediationOrder::Urgency,
+        Some(RecordSort::Severity) => RemediationOrder::Severity,
+        Some(RecordSort::Status) => RemediationOrder::Status,
+        Some(RecordSort::CreatedAt) => RemediationOrder::Created,
+        Some(RecordSort::UpdatedAt) => RemediationOrder::Updated,
     };
-    let filter = RecordFilter {
+    let filter = RemediationFilter {
         status: query.status,
         severity: query.severity,
         order,
         descending: query.order == Some(Direction::Desc),
+        with_closed: true,
+        ..RemediationFilter::default()
     };
     let (mut paging, mut records) =
         (Paging { after: query.cursor, limit: MAX_PAGE_SIZE }, Vec::new());
     loop {
-        let page = caller.store.records(&query.project_id, &filter, &paging).await?;
+        let page = caller.store.list_remediations(&query.project_id, &filter, &paging).await?;
         records.extend(page.items.into_iter().map(|one| Record::of(one, &policy)));
         paging.after = page.next;
         if paging.after.is_none() || records.len() >= MAX_RECORDS {
@@ -171,7 +175,7 @@ async fn post_batch(
 }
 
 /// No policy bears on it.
-fn as_posted(record: Dated) -> Record {
+fn as_posted(record: StoredRemediation) -> Record {
     Record::of(record, &Policy::default())
 }
 
@@ -183,14 +187,14 @@ async fn posted(
     let fields = Fields::default().with(given, api.readers.mask).map_err(ApiError::invalid)?;
     let repository = repository_named(api, project, &fields.target_repo).await?;
     let mut remediation =
-        Remediation::blank(format!("c{}", short_key([uuid::Uuid::new_v4()])).into(), time::now());
+        Remediation::new(format!("c{}", short_key([uuid::Uuid::new_v4()])).into(), time::now());
     fields.write_to(&mut remediation);
     Ok((repository.unwrap_or_else(|| Repository::graph_of(project)), remediation))
 }
 
 /// Another project's must look like one that does not exist.
-async fn own(caller: &Caller, id: &RemediationId, least: Role) -> Result<Dated> {
-    let record = caller.store.record(id).await?;
+async fn own(caller: &Caller, id: &RemediationId, least: Role) -> Result<StoredRemediation> {
+    let record = caller.store.stored_remediation(id).await?;
     match caller.enter(&record.project, least).await {
         Err(error) if error.status == StatusCode::NOT_FOUND => {
             Err(StoreError::NotFound { kind: "remediation", id: id.to_string() }.into())
@@ -220,7 +224,7 @@ async fn change_record(
     Path(id): Path<RemediationId>,
     Json(changes): Json<Map<String, Value>>,
 ) -> Result<Json<Record>> {
-    let Dated { project, placed, .. } = own(&caller, &id, Role::Approver).await?;
+    let StoredRemediation { project, placed, .. } = own(&caller, &id, Role::Approver).await?;
     let fix = Fix::of(&api, &caller, &project, &placed).await.ok();
     let has_fix = matches!(fix, Some(Fix::UnderWay(_) | Fix::OnOffer(_)));
     let policy = caller.store.policy(&project).await?;
@@ -247,7 +251,7 @@ async fn call_off(api: &Api, caller: &Caller, project: &ProjectId, fix: Option<F
         Some(Fix::UnderWay(job)) => caller.store.cancel(project, &job).await,
         Some(Fix::OnOffer(candidate)) if candidate.remediations.len() == 1 => {
             let rejection = Approval::of(&candidate, Decision::Reject, &caller.actor, "");
-            caller.store.decide_as_seen(project, &rejection, Some(waiting)).await.map(drop)
+            caller.store.decide(project, &rejection, Some(waiting)).await.map(drop)
         }
         _ => Ok(()),
     };
@@ -284,7 +288,7 @@ async fn delete_record(
     Extension(caller): Extension<Caller>,
     Path(id): Path<RemediationId>,
 ) -> Result<Json<Success>> {
-    let Dated { project, placed, .. } = own(&caller, &id, Role::Approver).await?;
+    let StoredRemediation { project, placed, .. } = own(&caller, &id, Role::Approver).await?;
     call_off(&api, &caller, &project, Fix::of(&api, &caller, &project, &placed).await.ok()).await?;
     if placed.remediation.posted.is_some() {
         caller.store.delete_posted(&project, &id).await?;

@@ -8,7 +8,7 @@ use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use nightmend_config::settings::MB;
-use nightmend_core::access::PassKind;
+use nightmend_core::access::SessionKind;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::{interval, timeout};
@@ -23,7 +23,7 @@ use crate::guard::{Caller, token_in};
 use crate::paging::parse_query;
 
 /// A client that takes nothing for this long is dropped. It can attach again.
-const PATIENCE: Duration = Duration::from_secs(30);
+const TIMEOUT: Duration = Duration::from_secs(30);
 const CHECK_EVERY: Duration = Duration::from_secs(20);
 const REVOKED: (u16, &str) = (close_code::POLICY, "the token is revoked");
 
@@ -80,7 +80,7 @@ async fn admit(api: &Api, headers: &HeaderMap, uri: &Uri) -> Result<(Caller, Opt
     }
     let (identity, claims) = match (parse_query::<Opening>(uri)?.ticket, token_in(headers)) {
         (Some(ticket), _) => {
-            (api.store.pass(PassKind::Ticket, &ticket).await?, Claims::of(&ticket))
+            (api.store.session(SessionKind::Ticket, &ticket).await?, Claims::of(&ticket))
         }
         (None, Some(secret)) => (Some(api.holder_of(secret).await?), None),
         (None, None) => (None, None),
@@ -131,5 +131,5 @@ async fn converse(socket: &mut WebSocket, mut conversation: Conversation) -> (u1
 }
 
 async fn send(socket: &mut WebSocket, message: Message) -> bool {
-    matches!(timeout(PATIENCE, socket.send(message)).await, Ok(Ok(())))
+    matches!(timeout(TIMEOUT, socket.send(message)).await, Ok(Ok(())))
 }

@@ -4,7 +4,7 @@ use axum::{Extension, Json};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use josekit::jws::{HS256, JwsHeader};
-use nightmend_core::access::{Grant, Identity, PassKind, Role, new_secret};
+use nightmend_core::access::{Grant, Identity, Role, SessionKind, new_secret};
 use nightmend_core::ids::ProjectId;
 use nightmend_core::text::one_line;
 use nightmend_core::time;
@@ -72,10 +72,10 @@ pub(super) async fn issue_ticket(
         pid: pid.clone(),
         sid,
         iat,
-        exp: iat + PassKind::Ticket.lifetime().as_secs() as i64,
+        exp: iat + SessionKind::Ticket.lifetime().as_secs() as i64,
     };
     let ticket = claims.signed().map_err(ApiError::invalid)?;
     let identity = Identity { grants: vec![Grant { role, projects: Some(vec![pid]) }], ..holder };
-    caller.store.add_pass(PassKind::Ticket, &ticket, &identity).await?;
+    caller.store.add_session(SessionKind::Ticket, &ticket, &identity).await?;
     Ok(Json(Ticket { ticket }))
 }

@@ -82,7 +82,7 @@ pub(super) async fn feed(visit: Visit) -> Result {
         visit.store().job(&visit.project, &visit.id.as_str().into()).await?,
     );
     let mut follower =
-        visit.api().follow(&visit.project, &job.id, wanted.after.unwrap_or(0).into());
+        visit.api().feeds.follow(&visit.project, &job.id, wanted.after.unwrap_or(0).into());
     follower.state = wanted.state.filter(|state| !state.is_finished());
     let events = tokio::time::timeout(MAX_WAIT, follower.next()).await.unwrap_or(Ok(Vec::new()))?;
     let shown = events.iter().map(Arc::as_ref).filter(|one| one.event.kind != EventKind::ThinkingChunk).map(|one: &StoredEvent| {

@@ -34,7 +34,7 @@ pub(super) async fn overview(visit: Visit) -> Result {
     let verified = |states| tallies.candidates(states, Some(Verdict::Verified));
     let approved = [IN, ON_THEIR_WAY].concat();
     let content = json!({
-        "glance": store.glance(project, time::now() - DAY).await?,
+        "overview": store.overview(project, time::now() - DAY).await?,
         "most_counted": MAX_COUNTED,
         "has_results": !tallies.0.is_empty(),
         "hosts": visit.api().settings.git.hosts,

@@ -8,7 +8,7 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{AppendHeaders, Html, IntoResponse, Redirect};
 use nightmend_config::settings::Settings;
-use nightmend_core::access::{Grant, Identity, PassKind, Role, new_secret};
+use nightmend_core::access::{Grant, Identity, Role, SessionKind, new_secret};
 use nightmend_store::{Store, StoreError};
 use serde::Deserialize;
 use serde_json::json;
@@ -45,7 +45,7 @@ pub async fn first_link(
         token: None,
         grants,
     };
-    store.add_pass(PassKind::Link, &secret, &identity).await?;
+    store.add_session(SessionKind::Link, &secret, &identity).await?;
     let site = match &settings.server.url {
         Some(url) => url.trim_end_matches('/').to_owned(),
         None if address.ip().is_unspecified() => format!("http://localhost:{}", address.port()),
@@ -80,8 +80,9 @@ pub(super) async fn admit(
     next: &str,
 ) -> Result {
     let secret = new_secret();
-    api.store.add_pass(PassKind::Cookie, &secret, identity).await?;
-    let cookie = api.browser(headers).set_cookie(SIGNED_IN, &secret, PassKind::Cookie.lifetime());
+    api.store.add_session(SessionKind::Cookie, &secret, identity).await?;
+    let cookie =
+        api.browser(headers).set_cookie(SIGNED_IN, &secret, SessionKind::Cookie.lifetime());
     Ok((AppendHeaders([cookie]), Redirect::to(own_page(next))).into_response())
 }
 
@@ -109,7 +110,7 @@ pub(super) async fn by_token(
 }
 
 pub(super) async fn by_link(State(api): State<Api>, headers: HeaderMap, uri: Uri) -> Result {
-    match api.store.take_pass(PassKind::Link, &parse_query::<Fields>(&uri)?.secret).await? {
+    match api.store.end_session(SessionKind::Link, &parse_query::<Fields>(&uri)?.secret).await? {
         Some(identity) => admit(&api, &headers, &identity, "").await,
         None => form_with(
             &api,
@@ -128,7 +129,7 @@ pub(super) async fn sign_out(
     browser.require_own_origin()?;
     if let Some(cookie) = browser.cookie(SIGNED_IN) {
         browser.require_own_page(&cookie, Some(&fields.csrf))?;
-        api.store.take_pass(PassKind::Cookie, &cookie).await?;
+        api.store.end_session(SessionKind::Cookie, &cookie).await?;
     }
     Ok(([browser.set_cookie(SIGNED_IN, "", Duration::ZERO)], Redirect::to("/sign-in"))
         .into_response())

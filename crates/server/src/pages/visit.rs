@@ -174,7 +174,7 @@ impl Visit {
             .tallies(&self.project)
             .await?
             .candidates(&[CandidateState::AwaitingApproval], None);
-        let in_campaigns = self.store().waiting_in_campaigns(&self.project).await? as i64;
+        let (requests, in_campaigns) = self.store().waiting_counts(&self.project).await?;
         content["frame"] = json!({
             "project": self.project,
             "projects": self.visitor.projects().await?,
@@ -182,7 +182,7 @@ impl Visit {
             "role": self.role,
             "csrf": self.visitor.csrf,
             "in_campaigns": in_campaigns,
-            "waiting": (candidates - in_campaigns).max(0) + self.store().open_request_count(&self.project).await? as i64,
+            "waiting": (candidates as usize).saturating_sub(in_campaigns) + requests,
         });
         content["query"] = self.query()?;
         Ok(Html(self.fragment(template, content)?).into_response())

@@ -44,12 +44,14 @@ pub(super) async fn remediations(visit: Visit) -> Result {
         repository = find_repository(&visit, given.as_str()).await?;
         repository.iter().for_each(|found| given.clone_from(&found.id));
     }
-    let (page, tallies) =
-        (store.work(project, &filter, &visit.paging()?).await?, store.tallies(project).await?);
+    let (page, tallies) = (
+        store.list_remediations(project, &filter, &visit.paging()?).await?,
+        store.tallies(project).await?,
+    );
     let is_counted =
         filter.repository.is_none() && filter.search.is_none() && filter.person.is_none();
     let content = json!({
-        "remediations": page.items,
+        "remediations": Vec::from_iter(page.items.iter().map(|one| &one.placed)),
         "more": visit.more(&page),
         "total": is_counted.then(|| tallies.work(filter.status, filter.severity, filter.kind)),
         "repository": repository,

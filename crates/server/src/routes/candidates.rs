@@ -163,7 +163,7 @@ async fn decide(
         patch_sha256: new.patch_sha256.to_ascii_lowercase(),
         accept_unverifiable: new.accept_unverifiable,
     };
-    let decided = store.decide_as_seen(&project, &approval, new.state).await?;
+    let decided = store.decide(&project, &approval, new.state).await?;
     api.links.jobs.notify();
     Ok((StatusCode::CREATED, Json(decided.summary(target.location))))
 }

@@ -12,7 +12,7 @@ use nightmend_core::import::{ImportedReport, MAX_REPORT_MB};
 use nightmend_core::job::{Job, Lane, NewJob, Triage};
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::one_line;
-use nightmend_store::Intake;
+use nightmend_store::ImportResult;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 use utoipa::{IntoParams, ToSchema};
@@ -57,8 +57,8 @@ pub struct Import {
 }
 
 impl Import {
-    pub fn of(report: ImportedReport, intake: Intake) -> Self {
-        let Intake { changed, replaced, kept, problem, job } = intake;
+    pub fn of(report: ImportedReport, intake: ImportResult) -> Self {
+        let ImportResult { changed, replaced, kept, problem, job } = intake;
         Self { report, changed, replaced, kept, problem, job }
     }
 }

@@ -3,7 +3,7 @@
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use nightmend_core::candidate::Candidate;
+use nightmend_core::candidate::{Candidate, CandidateState};
 use nightmend_core::ids::{JobId, ProjectId};
 use nightmend_core::job::Job;
 use nightmend_core::remediation::{Fixer, PlacedRemediation};
@@ -42,7 +42,10 @@ impl Fix {
             (place_of(api, project, placed).await?, &placed.remediation);
         if let Some(job) = api.store.fix_under_way(&repository, &remediation.id).await? {
             return Ok(Self::UnderWay(job));
-        } else if let Some(candidate) = api.store.fix_on_offer(&repository, &remediation.id).await?
+        }
+        let live = api.store.candidates_in(&repository.id, CandidateState::LIVE).await?;
+        if let Some(candidate) =
+            live.into_iter().rfind(|fix| fix.remediations.contains(&remediation.id))
         {
             return Ok(Self::OnOffer(candidate.into()));
         } else if remediation.fixer == Fixer::Person && !remediation.own_findings().is_empty() {

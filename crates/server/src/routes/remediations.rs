@@ -8,7 +8,7 @@ use nightmend_core::remediation::{
     Act, Change, PlacedRemediation, RemediationStatus, RemediationType,
 };
 use nightmend_core::roadmap::Theme;
-use nightmend_store::{Page, Store, WorkFilter, WorkOrder};
+use nightmend_store::{Page, RemediationFilter, RemediationOrder, Store};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -51,16 +51,16 @@ pub struct RemediationDetail {
 }
 
 impl WorkQuery {
-    pub fn filter(&self) -> WorkFilter {
+    pub fn filter(&self) -> RemediationFilter {
         let order = match self.sort {
-            None | Some(Sort::Urgency) => WorkOrder::Urgency,
-            Some(Sort::Newest) => WorkOrder::Newest,
-            Some(Sort::Due) => WorkOrder::Due,
+            None | Some(Sort::Urgency) => RemediationOrder::Urgency,
+            Some(Sort::Newest) => RemediationOrder::Opened,
+            Some(Sort::Due) => RemediationOrder::Due,
         };
         let text = |given: &Option<String>| {
             given.as_deref().map(|text| nightmend_core::text::one_line(text, 200))
         };
-        WorkFilter {
+        RemediationFilter {
             status: self.status,
             severity: self.severity,
             kind: self.r#type,
@@ -68,6 +68,8 @@ impl WorkQuery {
             person: text(&self.owner),
             search: text(&self.search),
             order,
+            descending: self.sort == Some(Sort::Newest),
+            with_closed: false,
         }
     }
 }
@@ -109,7 +111,13 @@ async fn list_remediations(
     Query(only): Query<WorkQuery>,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<Page<PlacedRemediation>>> {
-    Ok(Json(caller.store.work(&project, &only.filter(), &page.into()).await?))
+    Ok(Json(
+        caller
+            .store
+            .list_remediations(&project, &only.filter(), &page.into())
+            .await?
+            .map(|one| one.placed),
+    ))
 }
 
 /// One remediation, by its id or the beginning of it, with its history

@@ -7,7 +7,7 @@ use nightmend_core::job::Lane;
 use nightmend_core::pull_request::PullRequest;
 use serde_json::json;
 
-use super::advancing::Advance;
+use super::advancing::CampaignStep;
 use crate::db::Db;
 use crate::{Result, Store, StoreError};
 
@@ -41,28 +41,20 @@ impl Store {
 }
 
 impl Db {
-    pub(super) async fn carry_out(&mut self, advance: &mut Advance, action: Action) -> Result<()> {
+    pub(super) async fn carry_out(
+        &mut self,
+        advance: &mut CampaignStep,
+        action: Action,
+    ) -> Result<()> {
         let looks = matches!(action, Action::Refresh | Action::Cancel | Action::Revert);
         for member in &mut advance.members {
-            match (action, member.state) {
-                (Action::Resume, _) => member.notes.is_forgiven |= member.may_be_in_trouble(),
-                (Action::Retry, MemberState::Failed) if member.notes.is_turned_away => {
-                    (member.wave, member.notes.is_turned_away, member.notes.is_forgiven) =
-                        (None, false, false);
-                    member.enter(MemberState::Approved, "");
-                    // Its note would pass for a new refusal.
-                    if let Some(unsent) =
-                        advance.pulls.get_mut(&member.repository).filter(|pull| !pull.is_live())
-                    {
-                        unsent.note.clear();
-                        self.put_pull(unsent).await?;
-                    }
-                }
-                (Action::Retry, MemberState::Failed | MemberState::Unverifiable) => {
-                    member.start_again()
-                }
-                (Action::Revert, MemberState::Merged) => member.notes.is_revert_asked = false,
-                _ => {}
+            let unsent = advance.pulls.get_mut(&member.repository).filter(|pull| !pull.is_live());
+            if member.carry_out(action)
+                && let Some(unsent) = unsent
+            {
+                // Its note would pass for a new refusal.
+                unsent.note.clear();
+                self.put_pull(unsent).await?;
             }
             let is_out = advance.pulls.get(&member.repository).is_some_and(PullRequest::is_live);
             if looks
@@ -72,37 +64,19 @@ impl Db {
                         MemberState::Publishing | MemberState::Covered | MemberState::Reverting
                     ))
             {
-                self.look_at(&advance.campaign.project, &member.repository).await?;
+                self.enqueue_sync(&advance.campaign.project, &member.repository).await?;
             }
         }
         Ok(())
     }
 
     /// Lets go of all that has not gone out. What is out is followed to its end.
-    pub(super) async fn wind_down(&mut self, advance: &mut Advance) -> Result<()> {
-        use MemberState::*;
-        let Advance { campaign, members, pulls } = advance;
+    pub(super) async fn wind_down(&mut self, advance: &mut CampaignStep) -> Result<()> {
+        let CampaignStep { campaign, members, pulls } = advance;
         campaign.waits_for.clear();
         for member in members.iter_mut() {
             let is_going_out = pulls.get(&member.repository).is_some_and(PullRequest::is_live);
-            let is_unsent = match member.state {
-                Queued | Preparing | Waiting | InReview | Unverifiable | Approved | Covered => true,
-                Publishing => !is_going_out,
-                Failed => member.notes.is_turned_away || member.merged.is_some(),
-                // An earlier fix of its own has merged, and is to be reverted with the rest.
-                Rejected | Refused | Dropped => {
-                    member.merged.is_some() && campaign.state == CampaignState::Reverted
-                }
-                _ => false,
-            };
-            if is_unsent {
-                member.leave(if member.merged.is_some() { Resolved } else { Cancelled }, "");
-            }
-            if campaign.state == CampaignState::Reverted
-                && member.state == Merged
-                && !member.notes.is_revert_asked
-            {
-                member.notes.is_revert_asked = true;
+            if member.wind_down(campaign.state, is_going_out) {
                 let sql = "SELECT document FROM candidates WHERE repository_id = $1 AND slot = $2 ORDER BY id";
                 let all: Vec<Candidate> =
                     self.documents(sql, args![&member.repository, campaign.slot()]).await?;
@@ -111,7 +85,7 @@ impl Db {
                         Approval::of(merged, Decision::Rollback, &campaign.actor, &campaign.note);
                     self.decide(&campaign.project, &rollback, Lane::Batch).await?;
                     // The revert may be given up before the next step, and leave no other trace.
-                    (member.state, member.notes.seen) = (Reverting, None);
+                    (member.state, member.notes.seen) = (MemberState::Reverting, None);
                 }
             }
         }

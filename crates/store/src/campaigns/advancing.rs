@@ -10,8 +10,7 @@ use nightmend_core::pull_request::PullRequest;
 use nightmend_core::time;
 use serde_json::json;
 
-use crate::db::Db;
-use crate::values::json;
+use crate::db::{Db, json};
 use crate::{Result, Store};
 
 /// A step reads every member, so a larger campaign takes its steps less often.
@@ -19,7 +18,7 @@ const PAUSE_PER_MEMBER: Duration = Duration::from_millis(4);
 const MIN_PAUSE: Duration = Duration::from_millis(500);
 
 /// A campaign as a step works on it.
-pub(super) struct Advance {
+pub(super) struct CampaignStep {
     pub campaign: Campaign,
     pub members: Vec<Member>,
     /// The newest of its slot, for each repository that has had one.
@@ -66,7 +65,7 @@ impl Db {
         action: Option<Action>,
     ) -> Result<Campaign> {
         let before = self.members(&campaign).await?;
-        let mut advance = Advance { campaign, members: before.clone(), pulls: HashMap::new() };
+        let mut advance = CampaignStep { campaign, members: before.clone(), pulls: HashMap::new() };
         self.collect_preparations(&mut advance).await?;
         self.follow_pulls(&mut advance).await?;
         self.follow_candidates(&mut advance).await?;
@@ -88,7 +87,7 @@ impl Db {
         self.store_advance(&before, advance).await
     }
 
-    async fn follow_pulls(&mut self, advance: &mut Advance) -> Result<()> {
+    async fn follow_pulls(&mut self, advance: &mut CampaignStep) -> Result<()> {
         let sql =
             "SELECT document FROM pull_requests WHERE project_id = $1 AND slot = $2 ORDER BY id";
         let pulls: Vec<PullRequest> =
@@ -105,7 +104,7 @@ impl Db {
     }
 
     /// Reads only those that have changed.
-    pub(super) async fn follow_candidates(&mut self, advance: &mut Advance) -> Result<()> {
+    pub(super) async fn follow_candidates(&mut self, advance: &mut CampaignStep) -> Result<()> {
         const STAMP: &str =
             "id || ' ' || candidates.state || ' ' || CAST(changed_at AS TEXT) AS stamp";
         let sql = format!(
@@ -139,21 +138,24 @@ impl Db {
     }
 
     /// Has a publish job close the pull request of each member that has just left.
-    async fn recall_pulls(&mut self, before: &[Member], advance: &Advance) -> Result<()> {
+    async fn recall_pulls(&mut self, before: &[Member], advance: &CampaignStep) -> Result<()> {
         use MemberState::{Covered, Dropped, Resolved};
         for (was, now) in before.iter().zip(&advance.members) {
             if was.state != now.state
                 && matches!(now.state, Covered | Dropped | Resolved)
                 && advance.pulls.get(&now.repository).is_some_and(PullRequest::is_live)
             {
-                self.look_at(&advance.campaign.project, &now.repository).await?;
+                self.enqueue_sync(&advance.campaign.project, &now.repository).await?;
             }
         }
         Ok(())
     }
 
     /// Supersedes each undecided or unsent candidate that its member has let go of.
-    async fn withdraw_strays(&mut self, Advance { campaign, members, .. }: &Advance) -> Result<()> {
+    async fn withdraw_strays(
+        &mut self,
+        CampaignStep { campaign, members, .. }: &CampaignStep,
+    ) -> Result<()> {
         let members: HashMap<_, _> =
             members.iter().map(|one| (one.repository.as_str(), one)).collect();
         let sql =
@@ -175,19 +177,19 @@ impl Db {
                     | CandidateState::Approved
                     | CandidateState::Failed
             ) {
-                self.put_candidate(&Candidate {
-                    state: CandidateState::Superseded,
-                    ..stray.clone()
-                })
-                .await?;
-                self.note_offers(&stray).await?;
+                self.put_candidate(&Candidate { state: CandidateState::Superseded, ..stray })
+                    .await?;
             }
         }
         Ok(())
     }
 
-    async fn store_advance(&mut self, before: &[Member], advance: Advance) -> Result<Campaign> {
-        let Advance { campaign, mut members, pulls } = advance;
+    async fn store_advance(
+        &mut self,
+        before: &[Member],
+        advance: CampaignStep,
+    ) -> Result<Campaign> {
+        let CampaignStep { campaign, mut members, pulls } = advance;
         let (project, name) = (&campaign.project, &campaign.plan.name);
         members.iter_mut().for_each(|member| member.stamp(time::now()));
         let changed =
@@ -224,12 +226,7 @@ impl Db {
             )
             .await?;
         }
-        let is_over = campaign.state.has_ended()
-            && !pulls.values().any(PullRequest::is_live)
-            && number(
-                &members,
-                &[MemberState::Publishing, MemberState::Open, MemberState::Reverting],
-            ) == 0;
+        let is_over = campaign.is_over(&members, pulls.values().any(PullRequest::is_live));
         let pause = (!is_over).then(|| MIN_PAUSE.max(PAUSE_PER_MEMBER * members.len() as u32));
         let sql = "UPDATE campaigns SET document = $3, due_at = {now} + $4 WHERE project_id = $1 AND id = $2";
         self.execute(sql, args![project, name, json(&campaign), pause]).await?;

@@ -12,12 +12,8 @@ use nightmend_core::campaign::{Campaign, Member, MemberState, Plan, Progress};
 use nightmend_core::ids::{ProjectId, RepositoryId};
 use nightmend_core::time;
 
-use crate::db::Db;
-use crate::paging::Listing;
-use crate::values::json;
+use crate::db::{Db, Listing, json};
 use crate::{Page, Paging, Result, Store, StoreError};
-
-pub(crate) use sending::Standing;
 
 const MEMBERS: &str = "SELECT target, repository_id, document FROM campaign_members
     WHERE project_id = $1 AND campaign_id = $2 AND document IS NOT NULL";

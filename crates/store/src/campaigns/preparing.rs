@@ -3,21 +3,17 @@
 use std::collections::{HashMap, HashSet};
 
 use nightmend_core::campaign::{Assignment, Campaign, Member, MemberState, Preparation, Recipe};
-use nightmend_core::candidate::{Candidate, PackageFiles};
+use nightmend_core::candidate::{Candidate, CandidateState, PackageFiles};
 use nightmend_core::ids::{Fingerprint, JobId, RepositoryId};
 use nightmend_core::job::{Codefix, JobState, Lane, Lease, NewJob};
-use nightmend_core::remediation::RemediationStatus;
 use serde_json::json;
 
-use super::advancing::Advance;
-use crate::db::Db;
-use crate::values::json;
+use super::advancing::CampaignStep;
+use crate::db::{Db, json};
 use crate::{Finished, Result, Store};
 
 /// Each is tried on every repository that still waits.
 const MAX_RECIPES: u32 = 20;
-const ON_OFFER: &str =
-    "state || '' IN ('awaiting_approval', 'approved', 'publishing', 'published')";
 
 impl Store {
     /// Stores the candidate and ends the job. The campaign hears of it at its next step.
@@ -31,7 +27,6 @@ impl Store {
         if let Some((candidate, package)) = made {
             db.put_candidate(candidate).await?;
             db.put_package(candidate, package).await?;
-            db.note_offers(candidate).await?;
         }
         db.finish(lease, &json!({"candidate": made.map(|(candidate, _)| &candidate.id), "preparation": preparation})).await
     }
@@ -47,19 +42,15 @@ impl Store {
         &self,
         repository: &RepositoryId,
     ) -> Result<HashSet<Fingerprint>> {
-        let sql = format!(
-            "SELECT document FROM candidates WHERE repository_id = $1 AND COALESCE(campaign_id, '') <> '' AND {ON_OFFER}"
-        );
-        let offered: Vec<Candidate> =
-            self.connection().await?.documents(&sql, args![repository]).await?;
-        Ok(offered.into_iter().flat_map(|candidate| candidate.checked.findings).collect())
+        let live = self.candidates_in(repository, CandidateState::LIVE).await?.into_iter();
+        Ok(live.filter(|fix| fix.campaign.is_some()).flat_map(|fix| fix.checked.findings).collect())
     }
 }
 
 impl Db {
     pub(super) async fn start_preparations(
         &mut self,
-        Advance { campaign, members, .. }: &mut Advance,
+        CampaignStep { campaign, members, .. }: &mut CampaignStep,
     ) -> Result<()> {
         for (place, with_model) in campaign.next_to_prepare(members) {
             let member = &mut members[place];
@@ -80,7 +71,7 @@ impl Db {
 
     pub(super) async fn collect_preparations(
         &mut self,
-        Advance { campaign, members, .. }: &mut Advance,
+        CampaignStep { campaign, members, .. }: &mut CampaignStep,
     ) -> Result<()> {
         let sql = "SELECT members.repository_id, jobs.state, jobs.result, jobs.error FROM campaign_members members JOIN jobs ON jobs.id = job_id
                    WHERE members.project_id = $1 AND campaign_id = $2 AND members.state = 'preparing'";
@@ -147,24 +138,5 @@ impl Db {
             }
         }
         Ok(())
-    }
-
-    /// Marks a candidate's remediations by whether any fix for them is on offer.
-    pub(super) async fn note_offers(&mut self, candidate: &Candidate) -> Result<()> {
-        let sql =
-            format!("SELECT document FROM candidates WHERE repository_id = $1 AND {ON_OFFER}");
-        let offered: Vec<Candidate> = self.documents(&sql, args![&candidate.repository]).await?;
-        self.change_remediations(&candidate.remediations, |one| {
-            let is_offered =
-                offered.iter().any(|candidate| candidate.remediations.contains(&one.id));
-            one.progress.status = match (one.progress.status, is_offered) {
-                (RemediationStatus::Pending | RemediationStatus::NoFix, true) => {
-                    RemediationStatus::CodeReview
-                }
-                (RemediationStatus::CodeReview, false) => RemediationStatus::Pending,
-                (status, _) => status,
-            };
-        })
-        .await
     }
 }

@@ -25,12 +25,6 @@ impl Store {
         Ok(groups)
     }
 
-    /// How many of the project's candidates wait for a review in their campaigns.
-    pub async fn waiting_in_campaigns(&self, project: &ProjectId) -> Result<usize> {
-        let waiting = "candidates WHERE project_id = $1 AND campaign_id IS NOT NULL AND state = 'awaiting_approval'";
-        self.connection().await?.count(waiting, args![project]).await
-    }
-
     /// Writes a row for each candidate that was listed under this id, bound to the base and patch
     /// that it had then.
     pub async fn decide_group(

@@ -10,8 +10,7 @@ use nightmend_core::remediation::Remediation;
 use nightmend_core::text::{count, first_few};
 use nightmend_core::time;
 
-use crate::db::Db;
-use crate::values::{Arg, Row, any_of};
+use crate::db::{Arg, Db, Row, any_of};
 use crate::{Result, ScanSummary, Store, StoreError};
 
 const PLACES: &str = "repositories.id, location, topics, enrolled, scans.document AS scan
@@ -22,7 +21,7 @@ const STAMP: &str = "CASE WHEN enrolled <> 1 THEN -2 ELSE COALESCE(scans.scanned
     ELSE (SELECT COUNT(*) FROM remediations WHERE remediations.repository_id = repositories.id AND is_open + 0 = 0) END END";
 
 /// A repository, as far as a selector looks at it.
-struct Place {
+struct Selectable {
     id: RepositoryId,
     location: String,
     topics: Vec<String>,
@@ -30,8 +29,8 @@ struct Place {
     scan: Option<ScanSummary>,
 }
 
-fn place(row: &Row) -> Result<Place> {
-    Ok(Place {
+fn place(row: &Row) -> Result<Selectable> {
+    Ok(Selectable {
         id: row.id("id")?,
         location: row.get("location")?,
         topics: row.json("topics")?,
@@ -40,7 +39,7 @@ fn place(row: &Row) -> Result<Place> {
     })
 }
 
-impl Place {
+impl Selectable {
     fn is_reached_by(&self, plan: &Plan) -> bool {
         self.is_enrolled && plan.select.reaches(&self.location, &self.topics)
     }
@@ -109,7 +108,7 @@ impl Db {
         ];
         let warnings = Vec::from_iter(warnings.into_iter().flatten());
         let mut selections = self.selections(project, plan, &reached).await?;
-        let prospect = |one: &&Place| {
+        let prospect = |one: &&Selectable| {
             let Selection { findings, owners } = selections.remove(&one.id)?;
             Some(Prospect { target: one.location.clone(), owners, findings: findings.len() })
         };
@@ -192,7 +191,7 @@ impl Db {
         &mut self,
         project: &ProjectId,
         plan: &Plan,
-        places: &[&Place],
+        places: &[&Selectable],
     ) -> Result<HashMap<RepositoryId, Selection>> {
         let (policy, mut selections) = (self.policy(project).await?, HashMap::new());
         for some in places.chunks(128) {
@@ -215,7 +214,7 @@ impl Db {
     async fn open_findings(
         &mut self,
         plan: &Plan,
-        places: &[&Place],
+        places: &[&Selectable],
     ) -> Result<HashMap<RepositoryId, Selection>> {
         let mut args = args![];
         let these = any_of("repository_id", places.iter().map(|one| &one.id), &mut args);

@@ -1,6 +1,6 @@
 //! Brings the schema up to date, safely when several processes start at once.
 
-mod doubles;
+mod duplicates;
 mod refusals;
 mod unreached;
 
@@ -33,7 +33,7 @@ impl Store {
         // What SQL alone cannot do comes last, since it is written for today's schema.
         if found == 1 {
             db.reopen_refused_work().await?;
-            db.merge_doubles().await?;
+            db.merge_duplicates().await?;
             db.correct_unreached_verdicts().await?;
         }
         db.commit().await?;

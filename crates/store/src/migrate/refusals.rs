@@ -1,6 +1,7 @@
 //! Schema 1 stored a refused fix as dismissed work. Those flaws are open.
 
 use nightmend_core::remediation::{Remediation, RemediationStatus};
+use nightmend_core::workflow::WorkState;
 
 use crate::Result;
 use crate::db::Db;
@@ -11,7 +12,8 @@ impl Db {
         let dismissed: Vec<Remediation> = self.documents(sql, args![]).await?;
         // A person's own dismissal has a ruling.
         for mut one in dismissed.into_iter().filter(|one| one.progress.ruling.is_none()) {
-            (one.progress.status, one.progress.refused) = (RemediationStatus::NoFix, true);
+            one.progress.refused = true;
+            one.record(WorkState::Failed);
             one.progress.agent_notes = format!("{}: its fix was refused", one.title);
             self.update_remediation(&one, RemediationStatus::Dismissed, None).await?;
         }
