@@ -15,7 +15,7 @@ use nightmend_core::files::{EntryKind, FileError, Files, Listing, Stamp};
 use nightmend_core::finding::Problem;
 use nightmend_core::paths;
 
-use crate::mirror::check_size;
+use crate::tree::check_size;
 use crate::{GitError, Result};
 
 /// A file written this recently could be written again within the same tick of its clock.

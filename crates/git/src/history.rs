@@ -9,8 +9,8 @@ use nightmend_core::files::{EntryKind, FileError, Files, Listing};
 use nightmend_core::finding::Problem;
 use nightmend_core::paths;
 
-use crate::mirror::check_size;
 use crate::objects::Objects;
+use crate::tree::check_size;
 use crate::{GitError, Mirror, Result, fetch};
 
 /// Lists each version once, as `ORDINAL-COMMIT/PATH` under the oldest commit that has it.

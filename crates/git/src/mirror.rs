@@ -5,14 +5,14 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use git2::{Index, IndexEntry, IndexTime, Oid, Repository, RepositoryOpenFlags};
-use nightmend_config::settings::{Git, Limits, MB};
+use nightmend_config::settings::{Git, Limits};
 use nightmend_core::files::{Edits, EntryKind, FileError, Files};
 use nightmend_core::finding::Problem;
 use nightmend_core::ids::TreeId;
 use nightmend_core::job::Base;
 use nightmend_core::target::{Target, TargetKind};
 
-use crate::tree::{Tree, file_mode};
+use crate::tree::{Tree, file_mode, find_tree};
 use crate::{Folder, GitError, Result, eviction, fetch, io_fault};
 
 #[derive(Clone)]
@@ -154,21 +154,6 @@ impl Mirror {
         paths.iter().try_for_each(|path| index.remove(path.as_ref(), 0))?;
         Ok(index.write_tree_to(&repository)?.to_string().into())
     }
-}
-
-pub(crate) fn find_tree<'a>(repository: &'a Repository, id: &TreeId) -> Result<git2::Tree<'a>> {
-    Ok(repository.find_tree(id.as_str().parse()?)?)
-}
-
-pub(crate) fn check_size(files: usize, bytes: u64, limits: &Limits) -> Result<()> {
-    let (limit, setting) = if files > limits.repository_files {
-        (format!("{} files", limits.repository_files), "repository_files")
-    } else if bytes > limits.repository_mb * MB {
-        (format!("{} MB", limits.repository_mb), "repository_mb")
-    } else {
-        return Ok(());
-    };
-    Err(GitError::TooLarge { limit, setting })
 }
 
 pub(crate) fn index_entry(path: &str, kind: EntryKind, id: Oid) -> IndexEntry {

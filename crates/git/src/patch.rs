@@ -4,7 +4,7 @@ use git2::{Diff, DiffFile, DiffOptions};
 use nightmend_core::candidate::FileChange;
 use nightmend_core::ids::TreeId;
 
-use crate::mirror::find_tree;
+use crate::tree::find_tree;
 use crate::{Mirror, Result};
 
 #[derive(Debug, Clone)]

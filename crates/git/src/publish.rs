@@ -11,7 +11,7 @@ use nightmend_core::stage::Fault;
 use nightmend_core::text::one_line;
 use nightmend_core::time::Millis;
 
-use crate::mirror::find_tree;
+use crate::tree::find_tree;
 use crate::{GitError, Mirror, Result, credentials, fetch};
 
 pub struct NewCommit {

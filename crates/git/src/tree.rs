@@ -8,15 +8,14 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use git2::{FileMode, ObjectType, Oid, Repository};
-use nightmend_config::settings::Limits;
+use nightmend_config::settings::{Limits, MB};
 use nightmend_core::files::{EntryKind, FileError, Files, Listing, Stamp};
 use nightmend_core::finding::Problem;
 use nightmend_core::ids::TreeId;
 use nightmend_core::paths;
 
-use crate::mirror::{check_size, find_tree};
 use crate::objects::{self, Objects};
-use crate::{Result, io_fault};
+use crate::{GitError, Result, io_fault};
 
 pub struct Tree {
     pub id: TreeId,
@@ -127,4 +126,19 @@ pub(crate) fn file_mode(kind: EntryKind) -> u32 {
 fn entry_kind(mode: i32) -> EntryKind {
     let kinds = [EntryKind::Executable, EntryKind::Link, EntryKind::Submodule];
     kinds.into_iter().find(|kind| file_mode(*kind) as i32 == mode).unwrap_or(EntryKind::File)
+}
+
+pub(crate) fn find_tree<'a>(repository: &'a Repository, id: &TreeId) -> Result<git2::Tree<'a>> {
+    Ok(repository.find_tree(id.as_str().parse()?)?)
+}
+
+pub(crate) fn check_size(files: usize, bytes: u64, limits: &Limits) -> Result<()> {
+    let (limit, setting) = if files > limits.repository_files {
+        (format!("{} files", limits.repository_files), "repository_files")
+    } else if bytes > limits.repository_mb * MB {
+        (format!("{} MB", limits.repository_mb), "repository_mb")
+    } else {
+        return Ok(());
+    };
+    Err(GitError::TooLarge { limit, setting })
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use nightmend_config::settings::SandboxSettings;
 use tempfile::TempDir;
 
-use crate::helper::PROXY_ADDRESS;
+use crate::forwarder::PROXY_ADDRESS;
 use crate::proxy::{self, Proxy};
 use crate::{Command, ROOT, Workspace, certificate_bundle};
 

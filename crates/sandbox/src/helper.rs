@@ -15,12 +15,11 @@ use nix::sched::{CloneFlags, CpuSet, sched_getaffinity, sched_setaffinity, unsha
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use nix::unistd::{self, Gid, Pid, Uid};
 use serde::{Deserialize, Serialize};
-use tokio::net::{TcpListener, UnixStream};
+
+use crate::forwarder::listen_for_proxy;
+use crate::outcome::READY;
 
 const ARGUMENT: &str = "--sandbox-helper";
-/// Written before the command starts, to tell a broken sandbox from a failed command.
-pub(crate) const READY: &[u8] = b"\0ready\0";
-pub const PROXY_ADDRESS: &str = "127.0.0.1:3128";
 const STAGE: &str = "/tmp";
 /// Lets the watchdog see the process cap being passed before the hard limit hides it.
 const PROCESS_SLACK: u64 = 16;
@@ -95,7 +94,7 @@ pub fn run_if_asked() {
             restrain(limits).and_then(|()| run_command(command, proxy))
         }
         Ok(Step::Contain { limits, proxy, folder }) => {
-            restrain(limits).and_then(|()| crate::docker::init::run(command, &folder, proxy))
+            restrain(limits).and_then(|()| crate::container_init::run(command, &folder, proxy))
         }
         Err(error) => Err(error.into()),
     };
@@ -179,22 +178,4 @@ fn run_command(command: std::process::Command, proxy: Option<PathBuf>) -> io::Re
         let status = tokio::process::Command::from(command).status().await?;
         Ok(status.code().unwrap_or(128 + status.signal().unwrap_or(0)))
     })
-}
-
-pub(crate) async fn listen_for_proxy(socket: Option<PathBuf>) -> io::Result<()> {
-    if let Some(socket) = socket {
-        tokio::spawn(forward(TcpListener::bind(PROXY_ADDRESS).await?, socket));
-    }
-    Ok(())
-}
-
-async fn forward(listener: TcpListener, socket: PathBuf) {
-    while let Ok((mut client, _)) = listener.accept().await {
-        let socket = socket.clone();
-        tokio::spawn(async move {
-            client.set_nodelay(true)?;
-            tokio::io::copy_bidirectional(&mut client, &mut UnixStream::connect(socket).await?)
-                .await
-        });
-    }
 }

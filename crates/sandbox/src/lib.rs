@@ -4,8 +4,11 @@ mod bubblewrap;
 mod cgroup;
 mod command;
 mod connector;
+mod container_init;
 mod docker;
 mod environment;
+mod error;
+mod forwarder;
 mod gateway;
 pub mod helper;
 mod observed;
@@ -22,23 +25,12 @@ use nightmend_core::stage::Fault;
 pub use bubblewrap::Bubblewrap;
 pub use command::{Cap, Command, Egress, Exit, Image, Mount, Output};
 pub use docker::Docker;
+pub use error::Unavailable;
+pub use forwarder::PROXY_ADDRESS;
 pub use gateway::{Gateway, Upstream};
-pub use helper::PROXY_ADDRESS;
 pub use observed::Observed;
 pub use trust::certificate_bundle;
 pub use workspace::{ROOT, Workspace};
-
-#[derive(Debug, thiserror::Error)]
-pub enum Unavailable {
-    #[error("there is no sandbox: bubblewrap is not installed; install the `bubblewrap` package")]
-    NotInstalled,
-    #[error("the sandbox does not start: {0}; `nightmend doctor` says how to fix it")]
-    Broken(String),
-    #[error("the Docker sandbox does not start: {0}")]
-    Docker(String),
-    #[error(transparent)]
-    Fault(#[from] Fault),
-}
 
 #[async_trait]
 pub trait Sandbox: Send + Sync {

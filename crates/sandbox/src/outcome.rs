@@ -7,9 +7,12 @@ use nightmend_core::stage::Fault;
 use nightmend_core::text::one_line;
 
 use crate::environment::Shared;
-use crate::helper::READY;
+
 use crate::proxy::{Proxy, Traffic};
 use crate::{Exit, Output, Workspace, usage};
+
+/// Written before the command starts, to tell a broken sandbox from a failed command.
+pub(crate) const READY: &[u8] = b"\0ready\0";
 
 /// Less free space than this after a failed command means that the disk is to blame.
 const NEARLY_FULL: u64 = 16 * MB;

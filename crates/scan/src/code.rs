@@ -8,8 +8,7 @@ use nightmend_core::text::one_line;
 use nightmend_syntax::{Doubt, Language, Matcher, Matches, Rule};
 use regex::bytes::{Regex, RegexBuilder};
 
-use crate::Ordinals;
-use crate::inspector::Inspection;
+use crate::inspection::{Inspection, Ordinals};
 use crate::places::{self, Place};
 use crate::prefilter::{Keywords, Requirement};
 

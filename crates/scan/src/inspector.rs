@@ -14,9 +14,9 @@ use nightmend_core::text::{self, NotText};
 use nightmend_packages::Readers;
 use nightmend_syntax::Language;
 use nightmend_syntax::pool::{Pool, PoolError};
-use serde::{Deserialize, Serialize};
 
 use crate::code::CodeRules;
+use crate::inspection::Inspection;
 use crate::malware::{self, Detection};
 use crate::parser::{Reply, Request, Setup};
 use crate::parts::Parts;
@@ -35,16 +35,6 @@ pub struct Kinds {
 
 impl Kinds {
     pub const ALL: Self = Self { dependencies: true, secrets: true, code: true, malware: true };
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Inspection {
-    pub findings: Vec<Finding>,
-    pub problems: Vec<Problem>,
-    /// The packages that the file imports.
-    pub imports: Vec<String>,
-    /// Another try could go otherwise, so this one is not to be kept.
-    pub may_differ: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -144,7 +134,7 @@ impl Inspector {
         let content = searchable(path, &bytes, &mut inspection);
         self.examine(path, &content, &bytes, &mut inspection)?;
         if self.kinds.dependencies && content.len() as u64 <= self.source_mb.saturating_mul(MB) {
-            inspection.imports = crate::map::packages_in(path, &content);
+            inspection.imports = crate::imports::packages_in(path, &content);
         }
         // An interpreter reads bytes, whatever the first few of them make the file look like.
         let has_plain_text =

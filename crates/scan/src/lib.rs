@@ -10,6 +10,8 @@ mod code;
 mod dependencies;
 mod holds;
 mod imported;
+mod imports;
+mod inspection;
 mod inspector;
 mod inventory;
 mod malicious;
@@ -134,7 +136,21 @@ impl Scanner {
             blocking(move || Survey::take(&inspector, &*read, &earlier, with_routes)).await?;
         survey.listing_problems = problems.to_vec();
         if let Some(outside) = &self.outside {
-            outside.add_to(&mut survey, &files, &last, self).await?;
+            let own = self.own_scan(&survey).await?;
+            let is_quarantined = |outcomes: &_| {
+                let mut so_far = own.clone();
+                outside::merge(&mut so_far, outcomes);
+                holds::of(&so_far, outcomes, &self.scan_policy).iter().any(|hold| hold.quarantines)
+            };
+            outside
+                .add_to(
+                    &mut survey.outside,
+                    &files,
+                    &last.outside,
+                    self.inspector.kinds,
+                    is_quarantined,
+                )
+                .await?;
         }
         let survey = Arc::new(survey);
         *self.last.lock().unwrap_or_else(PoisonError::into_inner) = Arc::clone(&survey);
@@ -248,16 +264,4 @@ async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Fault> + Send + 'static,
 ) -> Result<T, Fault> {
     tokio::task::spawn_blocking(work).await.map_err(Fault::new)?
-}
-
-/// Tells apart the findings of one file that are otherwise alike, by their order.
-#[derive(Default)]
-struct Ordinals(HashMap<String, usize>);
-
-impl Ordinals {
-    fn mark(&mut self, identity: String) -> String {
-        let seen = self.0.entry(identity.clone()).or_default();
-        *seen += 1;
-        format!("{identity} {seen}")
-    }
 }

@@ -211,6 +211,10 @@ pub(crate) fn is_media(path: &str) -> bool {
     })
 }
 
+pub(crate) fn is_own(path: &str) -> bool {
+    !matches!(of_path(path), Some(Place::Vendored | Place::Generated))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

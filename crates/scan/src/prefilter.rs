@@ -6,7 +6,14 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use nightmend_core::stage::Fault;
 use nightmend_syntax::Needs;
 
-use crate::secrets::Trigger;
+/// What a word suggests may be near it.
+#[derive(Debug, Clone, Copy)]
+pub(crate) enum Trigger {
+    Provider(usize),
+    PrivateKey,
+    Url,
+    Assignment,
+}
 
 /// Past this many words, the faster automaton takes too much memory.
 const MAX_FOR_A_TABLE: usize = 5_000;

@@ -12,7 +12,8 @@ use nightmend_core::stage::Fault;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::inspector::{Inspection, Inspector};
+use crate::inspection::Inspection;
+use crate::inspector::Inspector;
 use crate::inventory::{Inventory, Slot};
 use crate::map::{self, Route};
 use crate::outside::Outcome;

@@ -6,6 +6,8 @@ pub mod gitea;
 pub mod github;
 mod go_proxy;
 pub mod graph;
+#[cfg(test)]
+mod layout;
 pub mod node_managers;
 pub mod organisation;
 mod packages;

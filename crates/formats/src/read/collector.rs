@@ -5,13 +5,29 @@ use std::collections::{BTreeMap, BTreeSet};
 use nightmend_core::import::Coverage;
 use serde_json::Value;
 
+use super::error::MAX_KEPT_MB;
 use super::json::{MAX_RECORD_MB, Node};
-use super::{Imported, Record, RecordKind, Report};
+use super::{Record, RecordKind, Report};
 
 /// A file of nothing but odd records must not take many times its size to describe.
 const MAX_ODD: usize = 10_000;
-/// A flaw is copied for each place that it names, so a small file could fill the memory.
-pub const MAX_KEPT_MB: usize = 512;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Imported {
+    /// Such as "sarif", or "empty" for a report too empty to tell.
+    pub format: &'static str,
+    /// The raw records, odd ones included.
+    pub count: usize,
+    pub records: Vec<Record>,
+    /// One line for each record that was skipped or is doubtful.
+    pub odd: Vec<String>,
+    /// The files that the tool could not read, each with its words on why. No path means any.
+    pub unread: Vec<(String, String)>,
+    /// The first record that could not be used, and so may be any finding.
+    pub lost: Option<String>,
+    pub skipped_packages: BTreeSet<String>,
+    pub coverage: Coverage,
+}
 
 #[derive(Default)]
 pub struct Collector {

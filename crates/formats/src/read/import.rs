@@ -1,103 +1,26 @@
 //! Telling a report's format from its content, and refusing what cannot be read whole.
 
-use std::collections::BTreeSet;
+use nightmend_core::text;
 
-use nightmend_core::import::Coverage;
-use nightmend_core::text::{self, NotText};
-use serde_json::Value;
-
-use super::collector::{Collector, MAX_KEPT_MB};
-use super::json::{self, Node, Object};
+use super::collector::{Collector, Imported};
+use super::error::{Cause, MAX_REPORT_MB};
+use super::format::{Form, Format};
+use super::json::{self, Node};
 use super::record::clipped;
-use super::table::{Header, Table};
+use super::table::Table;
 use super::tools::FORMATS;
-use super::{BadReport, Record, Report, xml};
+use super::{BadReport, Report, xml};
 
-pub const MAX_REPORT_MB: u64 = 200;
-pub(super) const MAX_DEPTH: usize = 128;
 /// How many odd records may come before the one that shows the format.
 const PIECES_TRIED: usize = 1_000;
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct Imported {
-    /// Such as "sarif", or "empty" for a report too empty to tell.
-    pub format: &'static str,
-    /// The raw records, odd ones included.
-    pub count: usize,
-    pub records: Vec<Record>,
-    /// One line for each record that was skipped or is doubtful.
-    pub odd: Vec<String>,
-    /// The files that the tool could not read, each with its words on why. No path means any.
-    pub unread: Vec<(String, String)>,
-    /// The first record that could not be used, and so may be any finding.
-    pub lost: Option<String>,
-    pub skipped_packages: BTreeSet<String>,
-    pub coverage: Coverage,
-}
 
 /// Reads on from the file's name.
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
 #[error("{0}")]
 pub struct ImportError(Cause);
 
-#[derive(Debug, thiserror::Error, PartialEq, Eq)]
-pub(super) enum Cause {
-    #[error("is larger than {MAX_REPORT_MB} MB; export it in parts")]
-    TooLarge,
-    #[error("has findings that take more than {MAX_KEPT_MB} MB; export it in parts")]
-    TooManyFindings,
-    #[error("is nested more than {MAX_DEPTH} levels deep, as no report is; export it again")]
-    TooDeep,
-    #[error("{0}, or unpack it if it is an archive")]
-    NotText(#[from] NotText),
-    #[error("is cut off at line {0}; export it again")]
-    CutOff(usize),
-    #[error("is not valid {0} at line {1}; export it again, with no other output mixed in")]
-    Malformed(&'static str, usize),
-    #[error("holds an error message instead of results; run the scan or the export again")]
-    OnlyAnError,
-    #[error("is in no format that nightmend reads; those are: {}", format_names())]
-    Unknown,
-}
-
-impl Cause {
-    pub fn cut_off(text: &str) -> Self {
-        Self::CutOff(text.lines().count())
-    }
-}
-
-fn format_names() -> String {
-    FORMATS.iter().map(|format| format.name).collect::<Vec<_>>().join(", ")
-}
-
-pub(super) struct Format {
-    pub name: &'static str,
-    pub forms: &'static [Form],
-}
-
-/// One way in which a tool writes: how to recognise it, and how to read it.
-pub(super) enum Form {
-    /// Objects that hold lists of records.
-    Json(fn(&Object) -> bool, fn(&Object, &mut Collector)),
-    /// Objects that are records, in a list or one to a line.
-    JsonRecords(fn(&Object) -> bool, fn(&Value) -> Record),
-    /// Recognised by the root's name and the whole text.
-    Xml(fn(&str, &str) -> bool, fn(&str, &mut Collector) -> Result<(), Cause>),
-    Csv(&'static Header, fn(&Value) -> Record),
-}
-
-impl Form {
-    fn recognises(&self, object: &Object) -> bool {
-        matches!(self, Self::Json(is_own, _) | Self::JsonRecords(is_own, _) if is_own(object))
-    }
-
-    fn read_piece(&self, piece: Node, collector: &mut Collector) {
-        match (self, piece.object()) {
-            (Self::JsonRecords(_, read), _) => collector.node(piece, |raw| [read(raw)]),
-            (Self::Json(is_own, read), object) if is_own(&object) => read(&object, collector),
-            _ => collector.skip("is not of the same format as the rest"),
-        }
-    }
+fn unknown() -> Cause {
+    Cause::Unknown(FORMATS.iter().map(|format| format.name).collect::<Vec<_>>().join(", "))
 }
 
 fn forms<'a>(formats: &'a [&Format]) -> impl Iterator<Item = (&'static str, &'static Form)> + 'a {
@@ -144,10 +67,10 @@ fn read_any(bytes: &[u8]) -> Result<Collector, Cause> {
         // A table's title may start with a bracket too.
         Some(b'[') => as_json().or_else(|cause| read_csv(&text).unwrap_or(Err(cause))),
         Some(_) if start.trim_end() == "null" => as_json(),
-        Some(_) => read_csv(&text).unwrap_or(Err(Cause::Unknown)),
+        Some(_) => read_csv(&text).unwrap_or(Err(unknown())),
     };
     match read {
-        Err(cause @ (Cause::Malformed("JSON", _) | Cause::Unknown)) => {
+        Err(cause @ (Cause::Malformed("JSON", _) | Cause::Unknown(_))) => {
             read_json_lines(&text).unwrap_or(Err(cause))
         }
         read => read,
@@ -170,7 +93,7 @@ fn read_json(text: &str, formats: &[&Format]) -> Result<Option<Collector>, Cause
     if pieces == 0 {
         return Ok(None);
     }
-    let (name, form) = found.ok_or(if is_error { Cause::OnlyAnError } else { Cause::Unknown })?;
+    let (name, form) = found.ok_or(if is_error { Cause::OnlyAnError } else { unknown() })?;
     let mut collector = Collector::new(name);
     json::each_piece(text, |piece| form.read_piece(piece, &mut collector))?;
     Ok(Some(collector))
@@ -220,7 +143,7 @@ fn read_xml(text: &str) -> Result<Collector, Cause> {
     match xml::each_element(start, |_, _| false, drop) {
         Err(Cause::TooDeep) if root != "html" => Err(Cause::TooDeep),
         Err(cause @ Cause::CutOff(_)) if may_be_report => Err(cause),
-        _ => Err(Cause::Unknown),
+        _ => Err(unknown()),
     }
 }
 

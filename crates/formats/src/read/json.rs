@@ -6,7 +6,7 @@ use serde::de::{Deserializer as _, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Deserializer, Value};
 
-use super::import::{Cause, MAX_DEPTH};
+use super::error::{Cause, MAX_DEPTH};
 
 /// A `Value` takes many times the room of its text.
 pub const MAX_RECORD_MB: usize = 16;

@@ -3,6 +3,8 @@
 mod address;
 mod clamav;
 mod collector;
+mod error;
+mod format;
 mod ids;
 mod import;
 mod json;
@@ -23,7 +25,9 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 pub use clamav::clamav;
-pub use import::{ImportError, Imported, MAX_REPORT_MB, import};
+pub use collector::Imported;
+pub use error::MAX_REPORT_MB;
+pub use import::{ImportError, import};
 pub use packages::Component;
 pub use python::{mypy, radon, ruff};
 pub use record::{Record, RecordKind};

@@ -3,7 +3,7 @@
 use csv::{ReaderBuilder, StringRecord};
 use serde_json::Value;
 
-use super::import::Cause;
+use super::error::Cause;
 
 /// How far down the header may be, below titles.
 const TITLE_LINES: usize = 20;

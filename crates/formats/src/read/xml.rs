@@ -7,7 +7,7 @@ use quick_xml::escape::unescape;
 use quick_xml::events::{BytesStart, Event};
 use serde_json::{Map, Value};
 
-use super::import::{Cause, MAX_DEPTH};
+use super::error::{Cause, MAX_DEPTH};
 
 /// Beyond this, a record's repeated elements are passed over, to bound its memory.
 const MAX_ELEMENTS: usize = 200_000;

@@ -11,7 +11,8 @@ use nightmend_core::ids::TreeId;
 use nightmend_core::paths;
 use nightmend_core::text::{self, Text, one_line};
 
-use crate::mirror::{find_tree, index_entry};
+use crate::mirror::index_entry;
+use crate::tree::find_tree;
 use crate::{GitError, Mirror, Result};
 
 /// Ends the heading of a hunk that is in UTF-8 though its file is not, so that secrets could be masked in it.

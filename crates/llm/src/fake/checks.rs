@@ -6,9 +6,12 @@ use axum::http::request::Parts;
 use serde_json::Value;
 
 use super::Provider;
-use super::credentials::header;
 
 pub type Verdict = Result<(), String>;
+
+pub fn header<'a>(head: &'a Parts, name: &str) -> &'a str {
+    head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
 
 pub fn require(holds: bool, flaw: &str) -> Verdict {
     if holds { Ok(()) } else { Err(flaw.to_owned()) }

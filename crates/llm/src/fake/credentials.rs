@@ -5,16 +5,12 @@ use hmac::{Hmac, KeyInit, Mac};
 use sha2::{Digest, Sha256};
 
 use super::Provider;
-use super::checks::{Verdict, require};
+use super::checks::{Verdict, header, require};
 
 pub const KEY: &str = "fake-model-key";
 pub const KEY_ID: &str = "FAKEKEYID";
 pub const SESSION: &str = "fake-session";
 pub const REGION: &str = "eu-west-1";
-
-pub fn header<'a>(head: &'a Parts, name: &str) -> &'a str {
-    head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
-}
 
 pub fn check(provider: Provider, head: &Parts, body: &[u8]) -> Verdict {
     let has_bearer = header(head, "authorization") == format!("Bearer {KEY}");

@@ -11,7 +11,7 @@ use nightmend_config::settings::{MB, SandboxSettings};
 use nightmend_core::stage::Fault;
 use nightmend_core::text::{one_line, root_cause};
 
-use super::init::Report;
+use crate::container_init::Report;
 use crate::supervise::DiskWatch;
 use crate::{Cap, Exit};
 

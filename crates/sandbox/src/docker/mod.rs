@@ -2,7 +2,6 @@
 
 mod container;
 mod host_paths;
-pub(crate) mod init;
 mod portable;
 mod reaper;
 

@@ -6,7 +6,7 @@ mod reading;
 
 use nightmend_core::finding::Finding;
 
-use crate::Ordinals;
+use crate::inspection::Ordinals;
 pub(crate) use merging::{add_threats, merge};
 pub(crate) use placing::placed;
 pub use reading::read_report;

@@ -1,6 +1,5 @@
 //! The repository map: modules, their imports, entry points, routes and tests, by reading alone.
 
-mod imports;
 mod links;
 mod routes;
 mod urls;
@@ -16,8 +15,8 @@ use nightmend_syntax::Grammar;
 use serde::{Deserialize, Serialize};
 
 use crate::Inspector;
-use crate::places::{self, Place};
-pub(crate) use imports::packages_in;
+use crate::imports;
+use crate::places::{self, Place, is_own};
 use links::Links;
 pub(crate) use routes::routes;
 pub use urls::serving;
@@ -48,10 +47,6 @@ pub struct Route {
     pub path: String,
     pub methods: Vec<String>,
     pub handler: CodePlace,
-}
-
-fn is_own(path: &str) -> bool {
-    !matches!(places::of_path(path), Some(Place::Vendored | Place::Generated))
 }
 
 impl RepositoryMap {

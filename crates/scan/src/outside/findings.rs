@@ -11,8 +11,9 @@ use nightmend_formats::read::{Record, Report};
 
 use super::Outcome;
 use super::catalogue::{COPY, Tool};
+use crate::inspection::Ordinals;
 use crate::places::{self, Place};
-use crate::{Ordinals, malicious, mask};
+use crate::{malicious, mask};
 
 pub(super) fn of(tool: &Tool, mut report: Report, root: &str, files: &dyn Files) -> Outcome {
     let inside = |path: &str| {

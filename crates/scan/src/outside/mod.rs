@@ -19,7 +19,7 @@ use serde::{Deserialize, Serialize};
 
 use catalogue::{ANY_SARIF, Data, KNOWN, Tool};
 
-use crate::{Kinds, Scanner, Survey, holds};
+use crate::Kinds;
 pub use catalogue::Origin;
 pub(crate) use findings::{is_same_flaw, merge};
 pub use running::{ScannerOutput, ScannerRun, ScannerSandbox};
@@ -81,27 +81,20 @@ impl Outside {
     /// Runs each scanner whose input is not as it was for `earlier`. Only the prescan runs on what is quarantined.
     pub(crate) async fn add_to(
         &self,
-        survey: &mut Survey,
+        outcomes: &mut BTreeMap<String, Outcome>,
         files: &Arc<dyn Files>,
-        earlier: &Survey,
-        scanner: &Scanner,
+        earlier: &BTreeMap<String, Outcome>,
+        kinds: Kinds,
+        is_quarantined: impl Fn(&BTreeMap<String, Outcome>) -> bool,
     ) -> Result<(), Fault> {
-        for tool in chosen(&self.settings)
-            .iter()
-            .filter(|tool| is_among(tool.kind, scanner.inspector.kinds))
-        {
-            let mut so_far = scanner.own_scan(survey).await?;
-            merge(&mut so_far, &survey.outside);
-            let is_quarantined = holds::of(&so_far, &survey.outside, &scanner.scan_policy)
-                .iter()
-                .any(|hold| hold.quarantines);
+        for tool in chosen(&self.settings).iter().filter(|tool| is_among(tool.kind, kinds)) {
             let content = content_key(tool, &**files);
             let input = content
                 .as_ref()
                 .map(|content| key([content, tool.script, tool.version, &self.data_stamp(tool)]));
-            let outcome = match earlier.outside.get(tool.name) {
+            let outcome = match earlier.get(tool.name) {
                 Some(same) if input.is_some() && same.input == input => same.clone(),
-                _ if is_quarantined && !tool.is_prescan => {
+                _ if !tool.is_prescan && is_quarantined(outcomes) => {
                     let problem = Problem::unread(
                         "",
                         format!("{} was not run, since the repository is quarantined", tool.name),
@@ -128,7 +121,7 @@ impl Outside {
                     Err(cause) => no_result(tool, &crate::mask(&cause), content.as_deref()),
                 },
             };
-            survey.outside.insert(tool.name.to_owned(), outcome);
+            outcomes.insert(tool.name.to_owned(), outcome);
         }
         Ok(())
     }

@@ -18,25 +18,17 @@ use nightmend_core::digest::sha256;
 use nightmend_core::finding::{Finding, FindingKind, Problem, Severity};
 use nightmend_core::stage::Fault;
 
-use crate::inspector::Inspection;
-use crate::places::{self, Place};
-use crate::prefilter::{Keywords, Prefilter};
 use encoded::Decoded;
 use providers::Provider;
 
 const MAX_IN_A_FILE: usize = 500;
 pub use redaction::Redaction;
 
-const ADVICE: &str = "Revoke it, since the history keeps it, and read its replacement from the environment or a secret store.";
+use crate::inspection::Inspection;
+use crate::places::{self, Place};
+use crate::prefilter::{Keywords, Prefilter, Trigger};
 
-/// What a word suggests may be near it.
-#[derive(Debug, Clone, Copy)]
-pub(crate) enum Trigger {
-    Provider(usize),
-    PrivateKey,
-    Url,
-    Assignment,
-}
+const ADVICE: &str = "Revoke it, since the history keeps it, and read its replacement from the environment or a secret store.";
 
 /// How surely it is a secret, from least to most.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -220,7 +212,7 @@ impl Search<'_, '_> {
         }
         let (place, mut ordinals) = (
             found.first().and_then(|_| places::of_file(path, content)),
-            crate::Ordinals::default(),
+            crate::inspection::Ordinals::default(),
         );
         let (mut line, mut counted_to) = (1, 0);
         for Secret { bytes, rule, title, severity, certainty } in

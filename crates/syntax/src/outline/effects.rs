@@ -3,7 +3,6 @@
 use tree_sitter::Node;
 
 use super::nodes::{Step, brief, leading};
-use super::reach::is_sequence;
 use crate::Grammar;
 use crate::shapes::text;
 
@@ -198,4 +197,25 @@ pub(super) fn is_prose(step: Step, grammar: Grammar) -> bool {
     matches!(grammar.family(), Grammar::Python | Grammar::JavaScript)
         && step.kind == "expression_statement"
         && leading(step.node).iter().all(is_plain)
+}
+
+pub(super) fn is_sequence(kind: &str) -> bool {
+    matches!(
+        kind,
+        "block"
+            | "statement_block"
+            | "statement_list"
+            | "statements"
+            | "compound_statement"
+            | "constructor_body"
+            | "function_body"
+            | "body_statement"
+            | "block_body"
+            | "indented_block"
+            | "colon_block"
+            | "then"
+            | "else"
+            | "else_clause"
+            | "expression_statement"
+    )
 }

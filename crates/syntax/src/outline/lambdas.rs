@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::definitions::{Definition, Place, body, name_and_scope};
+use super::declarations::{Definition, Place, body, name_and_scope};
 use super::nodes::{Step, brief, child_of_kind, clipped, leading};
 use crate::shapes::{field, is_function, text};
 

@@ -1,5 +1,6 @@
 //! What a file defines and uses, and how much each of its functions does.
 
+mod declarations;
 mod definitions;
 mod effects;
 mod kinds;

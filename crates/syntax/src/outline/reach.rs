@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::effects;
+use super::effects::{self, is_sequence};
 use super::nodes::{Step, brief};
 use crate::Grammar;
 
@@ -33,27 +33,6 @@ struct Choice {
     branch: Branch,
     then_leaves: bool,
     otherwise_leaves: Option<bool>,
-}
-
-pub(super) fn is_sequence(kind: &str) -> bool {
-    matches!(
-        kind,
-        "block"
-            | "statement_block"
-            | "statement_list"
-            | "statements"
-            | "compound_statement"
-            | "constructor_body"
-            | "function_body"
-            | "body_statement"
-            | "block_body"
-            | "indented_block"
-            | "colon_block"
-            | "then"
-            | "else"
-            | "else_clause"
-            | "expression_statement"
-    )
 }
 
 impl Reach {

@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use tree_sitter::Node;
 
-use super::definitions::{self, Definition, Place};
+use super::declarations::{Definition, Place, body};
+use super::definitions;
 use super::kinds::{self, Role};
 use super::nodes::{Step, brief, first_line, last_line, signature};
 use super::reach::Reach;
@@ -155,7 +156,7 @@ impl<'t> Walker<'t> {
         if has_code {
             let nearest = &self.scopes[self.scopes.len().saturating_sub(MAX_QUALIFIERS)..];
             let names: Vec<_> = nearest.iter().map(|it| &*it.name).chain([&*own_name]).collect();
-            let (index, body) = (self.outline.functions.len(), definitions::body(node));
+            let (index, body) = (self.outline.functions.len(), body(node));
             let name = names.join(".");
             self.outline.functions.push(Function {
                 name,

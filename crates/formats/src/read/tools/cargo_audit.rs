@@ -4,7 +4,7 @@ use nightmend_core::package::Ecosystem;
 use serde_json::Value;
 
 use crate::read::collector::Collector;
-use crate::read::import::{Form, Format};
+use crate::read::format::{Form, Format};
 use crate::read::json::Object;
 use crate::read::packages::Component;
 use crate::read::rating::{rated, vector_score};

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{sarif, sarif_packages};
 use crate::read::Record;
-use crate::read::import::{Form, Format};
+use crate::read::format::{Form, Format};
 use crate::read::rating::rated;
 use crate::read::values::{because, first, text, texts};
 

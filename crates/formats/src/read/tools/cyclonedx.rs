@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use serde_json::Value;
 
 use crate::read::collector::Collector;
-use crate::read::import::{Cause, Form, Format};
+use crate::read::error::Cause;
+use crate::read::format::{Form, Format};
 use crate::read::json::{Node, Object};
 use crate::read::packages::Component;
 use crate::read::rating::{highest, rated, score_or_vector, worded};

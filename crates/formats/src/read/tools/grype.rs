@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::read::collector::Collector;
-use crate::read::import::{Form, Format};
+use crate::read::format::{Form, Format};
 use crate::read::json::Object;
 use crate::read::packages::{Component, ecosystem};
 use crate::read::rating::{highest, rated, score, score_or_vector, worded};

@@ -19,7 +19,7 @@ pub mod trivy;
 pub mod trufflehog;
 pub mod zap;
 
-use super::import::Format;
+use super::format::Format;
 
 /// The first that recognises a report reads it.
 pub const FORMATS: &[&Format] = &[

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::read::import::{Form, Format};
+use crate::read::format::{Form, Format};
 use crate::read::json::Object;
 use crate::read::rating::{rated, score_or_vector};
 use crate::read::values::{filled, first, text, texts, whole};

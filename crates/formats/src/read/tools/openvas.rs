@@ -4,7 +4,8 @@ use nightmend_core::finding::Severity;
 use serde_json::Value;
 
 use crate::read::collector::Collector;
-use crate::read::import::{Cause, Form, Format};
+use crate::read::error::Cause;
+use crate::read::format::{Form, Format};
 use crate::read::rating::{rated, score};
 use crate::read::table::Header;
 use crate::read::values::{filled, first, number, one_or_many, text, whole};

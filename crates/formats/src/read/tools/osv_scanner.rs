@@ -4,7 +4,7 @@ use nightmend_core::finding::Severity;
 use serde_json::Value;
 
 use crate::read::collector::Collector;
-use crate::read::import::{Form, Format};
+use crate::read::format::{Form, Format};
 use crate::read::json::Object;
 use crate::read::packages::{Component, ecosystem};
 use crate::read::rating::{highest, score, vector_score, worded};

@@ -4,7 +4,7 @@ use nightmend_core::finding::Severity;
 use nightmend_core::package::Ecosystem;
 
 use crate::read::collector::Collector;
-use crate::read::import::{Form, Format};
+use crate::read::format::{Form, Format};
 use crate::read::json::Object;
 use crate::read::packages::Component;
 use crate::read::values::{text, texts};

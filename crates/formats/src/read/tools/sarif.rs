@@ -7,14 +7,13 @@ use nightmend_core::finding::Severity;
 use serde_json::{Value, json};
 
 use super::sarif_packages;
-use crate::read::Record;
 use crate::read::collector::Collector;
-use crate::read::import::{Form, Format};
+use crate::read::format::{Form, Format};
 use crate::read::json::{Node, Object};
 use crate::read::rating::{score, worded};
 use crate::read::record::{clipped, tidy};
 use crate::read::values::{because, each_text, filled, first, items, text, texts, whole};
-use crate::read::{RecordKind, ids};
+use crate::read::{Record, RecordKind, ids};
 
 pub const FORMAT: Format =
     Format { name: "sarif", forms: &[Form::Json(|log| log.get("runs").is_list(), read)] };

@@ -6,7 +6,7 @@ use nightmend_core::finding::Severity;
 use serde_json::Value;
 
 use crate::read::collector::Collector;
-use crate::read::import::{Form, Format};
+use crate::read::format::{Form, Format};
 use crate::read::json::Object;
 use crate::read::packages::{Component, ecosystem};
 use crate::read::rating::rated;

@@ -4,7 +4,7 @@ use nightmend_core::finding::Severity;
 use serde_json::Value;
 
 use crate::read::Record;
-use crate::read::import::{Form, Format};
+use crate::read::format::{Form, Format};
 use crate::read::json::Object;
 use crate::read::values::{first, label, text};
 

@@ -6,7 +6,8 @@ use nightmend_core::finding::Severity;
 use serde_json::Value;
 
 use crate::read::collector::Collector;
-use crate::read::import::{Cause, Form, Format};
+use crate::read::error::Cause;
+use crate::read::format::{Form, Format};
 use crate::read::json::{Node, Object};
 use crate::read::rating::rated;
 use crate::read::values::{filled, first, label, one_or_many, text};

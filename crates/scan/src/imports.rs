@@ -9,7 +9,7 @@ use nightmend_syntax::Language;
 const MAX_STATEMENT_LEN: usize = 4_000;
 
 /// As each is written; for Python, with the member as a last part.
-pub(super) fn named_in(path: &str, source: &str) -> BTreeSet<String> {
+pub(crate) fn named_in(path: &str, source: &str) -> BTreeSet<String> {
     match Language::of_file(path, b"") {
         Some(Language::Python) => python(source),
         Some(Language::JavaScript | Language::TypeScript | Language::Tsx) => script(source),
@@ -19,7 +19,7 @@ pub(super) fn named_in(path: &str, source: &str) -> BTreeSet<String> {
 }
 
 /// The package that a name would come from, unless it is relative.
-pub(super) fn package_of(path: &str, name: &str) -> Option<String> {
+pub(crate) fn package_of(path: &str, name: &str) -> Option<String> {
     let package = match Language::of_file(path, b"")? {
         _ if name.starts_with(['.', '/']) => return None,
         Language::Python => name.split('.').next()?.to_lowercase(),
@@ -35,7 +35,7 @@ pub(super) fn package_of(path: &str, name: &str) -> Option<String> {
 
 pub(crate) fn packages_in(path: &str, content: &[u8]) -> Vec<String> {
     let source = Language::of_file(path, b"")
-        .filter(|_| super::is_own(path))
+        .filter(|_| crate::places::is_own(path))
         .map(|_| String::from_utf8_lossy(content))
         .unwrap_or_default();
     let packages: BTreeSet<_> =

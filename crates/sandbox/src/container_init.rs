@@ -12,13 +12,14 @@ use serde::{Deserialize, Serialize};
 
 use crate::Cap;
 use crate::cgroup::breach_in;
-use crate::helper::{READY, listen_for_proxy};
+use crate::forwarder::listen_for_proxy;
+use crate::outcome::READY;
 
 const REPORT: &[u8] = b"\0report\0";
 
 /// The last thing that a container prints.
 #[derive(Serialize, Deserialize)]
-pub(super) struct Report {
+pub(crate) struct Report {
     pub code: i32,
     pub breach: Option<Cap>,
 }
