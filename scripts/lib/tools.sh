@@ -16,7 +16,7 @@ fill_tools() {
     read -ra words <<<"$line"
     "${pip[@]}" download --only-binary :all: --dest "$1/wheels" "${words[@]}"
   done < <(managers; echo "pip pytest ruff==0.14.0 setuptools<81 django<5"; echo "setuptools<67.5 pip==24.0 uv==0.9.5"; outside_scanners)
-  python3 -B "$root/scripts/lib/compile_wheels.py" "$1/wheels"
+  python3 -B "$root/scripts/lib/lighten_wheels.py" "$1/wheels"
   for runner in mocha@10 jest@29 eslint@9; do
     npm install --silent --ignore-scripts --prefix "$1/node/${runner%@*}" "$runner"
   done
@@ -32,7 +32,7 @@ need_recent_node() {
 need_tools() {
   local key
   need_recent_node
-  key=$({ managers | sort; outside_scanners; python3 --version; declare -f fill_tools; } | sha256sum | cut -c1-12)
+  key=$({ managers | sort; outside_scanners; python3 --version; declare -f fill_tools; cat "$root/scripts/lib/lighten_wheels.py"; } | sha256sum | cut -c1-12)
   tools=$target/tools/$key
   if [ ! -e "$tools/ready" ]; then
     say "Downloading the tools that the tests use"

@@ -1,5 +1,7 @@
 //! Many small repositories in one organisation on Gitea, with a fleet that works on them.
 
+use std::time::{Duration, Instant};
+
 use nightmend_llm::fake::{FakeModel, Provider, Turn};
 use serde_json::{Value, json};
 
@@ -217,11 +219,12 @@ impl Organisation {
     }
 }
 
-/// For conditions that cost a command to test.
+/// For lasting conditions that cost a command to test. The longer it has waited, the less often it asks.
 pub fn poll(what: &str, mut condition: impl FnMut() -> bool) {
+    let started = Instant::now();
     eventually(what, || {
         condition() || {
-            std::thread::sleep(std::time::Duration::from_millis(300));
+            std::thread::sleep((started.elapsed() / 2).min(Duration::from_secs(3)));
             false
         }
     });

@@ -1,6 +1,6 @@
-use nightmend_testkit::World;
 use nightmend_testkit::organisation::poll;
 use nightmend_testkit::services::Subscriber;
+use nightmend_testkit::{World, eventually};
 
 use crate::fleet::listed;
 use crate::fleet::schedule_a_night;
@@ -18,8 +18,11 @@ async fn a_night_that_was_dumped_halfway_ends_in_another_fleet() {
     }
     let old = [world.start("scheduler", "old"), world.start("worker --concurrency 1", "old")];
     schedule_a_night(&world, 5_000);
-    poll("one fix is made", || !listed(&world, "list", "candidates", "/id").is_empty());
-    poll("another job runs", || !listed(&world, "jobs --state running", "jobs", "/id").is_empty());
+    // The middle of the night is soon over, so this asks without pause.
+    eventually("one fix is made", || !listed(&world, "list", "candidates", "/id").is_empty());
+    eventually("another job runs", || {
+        !listed(&world, "jobs --state running", "jobs", "/id").is_empty()
+    });
     world.shell("pg_dump --format=custom --file ../nightmend.dump \"$NIGHTMEND_DATABASE_URL\"");
     drop(old);
 
