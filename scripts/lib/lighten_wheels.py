@@ -22,7 +22,7 @@ def bytecode(name: str, source: bytes) -> bytes:
     with tempfile.TemporaryDirectory() as folder:
         text, code = Path(folder, "source.py"), Path(folder, "code")
         text.write_bytes(source)
-        mode = py_compile.PycInvalidationMode.CHECKED_HASH
+        mode = py_compile.PycInvalidationMode.UNCHECKED_HASH
         py_compile.compile(str(text), str(code), name, True, invalidation_mode=mode)
         return code.read_bytes()
 

@@ -22,16 +22,21 @@ fill_tools() {
   done
 }
 
-# The tests expect npm 11, which is newer than the distributions' own.
-need_recent_node() {
-  [ "$(node -p 'parseInt(process.versions.node)')" -lt 20 ] || [ "$(npm --version | cut -d. -f1)" -lt 11 ] || return 0
-  need_prefix "$target/node" nodejs=24
-  PATH=$target/node/bin:$PATH
+# The tests expect npm 11, and a Python for which every release of Poetry that they use has wheels.
+need_known_runtimes() {
+  if [[ $(python3 --version) != *' 3.11.'* ]]; then
+    need_prefix "$target/python" python=3.11 pip
+    PATH=$target/python/bin:$PATH
+  fi
+  if [ "$(node -p 'parseInt(process.versions.node)')" -lt 20 ] || [ "$(npm --version | cut -d. -f1)" -lt 11 ]; then
+    need_prefix "$target/node" nodejs=24
+    PATH=$target/node/bin:$PATH
+  fi
 }
 
 need_tools() {
   local key
-  need_recent_node
+  need_known_runtimes
   key=$({ managers | sort; outside_scanners; python3 --version; declare -f fill_tools; cat "$root/scripts/lib/lighten_wheels.py"; } | sha256sum | cut -c1-12)
   tools=$target/tools/$key
   if [ ! -e "$tools/ready" ]; then

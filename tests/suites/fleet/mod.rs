@@ -17,7 +17,7 @@ pub fn listed(world: &World, command: &str, noun: &str, field: &str) -> Vec<Stri
 async fn a_certificate_that_is_not_trusted_is_refused_by_every_link() {
     let mut world = World::new();
     world.join_fleet().await;
-    world.env.remove("SSL_CERT_FILE");
+    world.set("SSL_CERT_FILE", "/dev/null");
     says!(world.nightmend("migrate").expect(2).error(), "certificate");
     world.env.remove("NIGHTMEND_DATABASE_URL");
     let scheduler = world.start("scheduler", "home");
