@@ -66,9 +66,15 @@ pub fn succeed(command: &mut Command) -> String {
 /// For conditions outside the process, which announce nothing.
 pub fn eventually(what: &str, mut condition: impl FnMut() -> bool) {
     let started = Instant::now();
-    while !condition() {
+    loop {
+        let asked = Instant::now();
+        if condition() {
+            return;
+        }
         assert!(started.elapsed() < Duration::from_secs(180), "gave up waiting until {what}");
-        std::thread::sleep(Duration::from_millis(20));
+        // Asking must leave the processor to what is awaited.
+        let pause = 3 * asked.elapsed();
+        std::thread::sleep(pause.clamp(Duration::from_millis(20), Duration::from_millis(500)));
     }
 }
 

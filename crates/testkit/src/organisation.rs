@@ -224,7 +224,7 @@ pub fn poll(what: &str, mut condition: impl FnMut() -> bool) {
     let started = Instant::now();
     eventually(what, || {
         condition() || {
-            std::thread::sleep((started.elapsed() / 2).min(Duration::from_secs(3)));
+            std::thread::sleep((started.elapsed() / 3).min(Duration::from_secs(2)));
             false
         }
     });

@@ -1,6 +1,7 @@
 //! How a run ends when the model does not end it.
 
 use nightmend_testkit::model::{Provider, Turn};
+use nightmend_testkit::organisation::poll;
 use nightmend_testkit::{Daemon, binary, eventually, postgres};
 use serde_json::json;
 
@@ -110,11 +111,13 @@ async fn another_worker_resumes_a_killed_run_and_pays_for_no_step_again() {
     );
     eventually("the third call is made", || model.requests().len() == 3);
     drop(first);
+    // Only the killed run needs a short lease, which a busy machine could make the next one lose.
+    world.env.remove("NIGHTMEND_QUEUE_LEASE_SECONDS");
     // Its own home, so that it has no copy of the repository or the draft.
     let (_scheduler, _worker) =
         (world.start("scheduler", "second"), world.start("worker", "second"));
     let jobs = || world.nightmend("jobs --format json").expect(0).json()["jobs"].take();
-    eventually("the job is done", || each(&jobs(), "/state") == ["done"]);
+    poll("the job is done", || each(&jobs(), "/state") == ["done"]);
     let (repair, requests) = (jobs()[0]["result"]["repair"].take(), model.requests());
     assert_eq!(
         (&repair["outcome"], &repair["steps"], requests.len()),

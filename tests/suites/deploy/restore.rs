@@ -18,7 +18,7 @@ async fn a_night_that_was_dumped_halfway_ends_in_another_fleet() {
     }
     let old = [world.start("scheduler", "old"), world.start("worker --concurrency 1", "old")];
     schedule_a_night(&world, 5_000);
-    // The middle of the night is soon over, so this asks without pause.
+    // The middle of the night is soon over, so this asks often.
     eventually("one fix is made", || !listed(&world, "list", "candidates", "/id").is_empty());
     eventually("another job runs", || {
         !listed(&world, "jobs --state running", "jobs", "/id").is_empty()
