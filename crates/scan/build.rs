@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// Everything that decides what a scan finds.
-const SOURCES: [&str; 7] = [
+const SOURCES: [&str; 8] = [
     "rules",
     "src",
     "../config/src",
     "../core/src",
     "../ecosystems/src",
     "../formats/src",
+    "../packages/src",
     "../syntax/src",
 ];
 

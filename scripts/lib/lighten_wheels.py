@@ -14,7 +14,7 @@ from pathlib import Path
 
 # Each sandbox would otherwise compile these anew.
 COMPILED = ("pytest-", "pluggy-", "iniconfig-", "packaging-")
-# Each would otherwise unpack, copy and remove these by the hundred files. Python imports from a zip.
+# Each would otherwise unpack, copy and remove hundreds of files. Python imports from a zip.
 ZIPPED = ("pip-", "setuptools-67.", "pygments-")
 
 

@@ -6,7 +6,7 @@
 # The package managers that nightmend installs for itself, at the versions that its source names.
 managers() { grep -rhoP 'requirements: "\K[^"]+' "$root/crates/ecosystems/src/python"; }
 outside_scanners() { grep -A1 -P 'name: "(bandit|mypy|radon)"' "$root/crates/scan/src/outside/catalogue.rs" | grep -oP '(name|version): "\K[^"]+' | paste -d= - /dev/null -; }
-node_managers() { grep -rhoP 'package: "\K[^"]+@[0-9.]+' "$root/crates/ecosystems/src/npm"; }
+node_managers() { grep -rhoP --exclude='*tests.rs' '"\K(pnpm|yarn|@yarnpkg/cli-dist)@\d+\.\d+\.\d+(?=")' "$root/crates/ecosystems/src/npm"; }
 
 fill_tools() {
   local pip=(python3 -m pip --quiet --disable-pip-version-check) line words runner
