@@ -6,10 +6,9 @@ use async_trait::async_trait;
 use nightmend_core::candidate::{FileChange, Move};
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::paths;
-use nightmend_packages::judge::{BuildScript, Guarded, KeyedManifest};
-use nightmend_packages::reading::paths_below;
-use nightmend_packages::{Found, Project, pattern};
-use nightmend_testenv::{EnvError, Runtime, TestEnv};
+use nightmend_packages::judge::Guarded;
+use nightmend_packages::{Found, Project, paths_below, pattern};
+use nightmend_testenv::{Result, Runtime, TestEnv};
 
 /// By the file or folder that is replaced as a whole, what the project's own tools write there.
 pub type Generated = BTreeMap<String, Edits>;
@@ -38,14 +37,6 @@ pub enum CopyKind {
 pub trait Support: Runtime {
     fn guarded(&self) -> &'static Guarded {
         &Guarded::NONE
-    }
-
-    fn keyed_manifests(&self) -> &'static [KeyedManifest] {
-        &[]
-    }
-
-    fn build_scripts(&self) -> &'static [BuildScript] {
-        &[]
     }
 
     /// Where the tests start that a source file holds.
@@ -108,7 +99,7 @@ pub trait Support: Runtime {
         &self,
         _env: &TestEnv<'_>,
         _dropped: &[Move],
-    ) -> Result<Option<String>, EnvError> {
+    ) -> Result<Option<String>> {
         Ok(None)
     }
 
@@ -122,7 +113,7 @@ pub trait Support: Runtime {
     }
 
     /// Vendors or bundles this revision's packages afresh. Bundling runs the repository's code.
-    async fn generate(&self, _env: &TestEnv<'_>) -> Result<Generated, EnvError> {
+    async fn generate(&self, _env: &TestEnv<'_>) -> Result<Generated> {
         Ok(Generated::new())
     }
 

@@ -5,8 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use nightmend_core::finding::{Finding, FindingKind, Hides, Problem, Scan, Unpinned};
 use nightmend_core::package::{Ecosystem, LockedPackage, PackageVersion};
 use nightmend_core::text::first_few;
-use nightmend_packages::lockfile::Entry;
-use nightmend_packages::{Found, Reader, Version};
+use nightmend_packages::{Entry, Found, Reader, Version};
 
 use crate::advisories::{Advisory, Loaded};
 use crate::malicious::ANY_VERSION;

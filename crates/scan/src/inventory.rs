@@ -10,8 +10,7 @@ use nightmend_core::files::{FileError, Files, Listing, Stamp};
 use nightmend_core::finding::{Problem, Scan, Unpinned};
 use nightmend_core::package::{Ecosystem, LockedPackage, PackageVersion};
 use nightmend_core::paths;
-use nightmend_packages::manifest::Unlocked;
-use nightmend_packages::{Found, Readers};
+use nightmend_packages::{Found, Readers, Unlocked};
 use serde::{Deserialize, Serialize};
 
 use crate::{dependencies, unscanned};

@@ -8,7 +8,7 @@ use nightmend_core::package::Ecosystem;
 use nightmend_core::time::Millis;
 use nightmend_packages::Release;
 
-use crate::error::EnvError;
+use crate::error::Result;
 use crate::toolbox::Toolbox;
 
 const REQUESTS_AT_ONCE: usize = 8;
@@ -22,10 +22,7 @@ pub struct Catalogue<'a> {
 
 impl<'a> Catalogue<'a> {
     /// When each of these packages was published at that version, where the registry says.
-    pub async fn dates(
-        &self,
-        packages: &[(String, String)],
-    ) -> Result<Vec<Option<Millis>>, EnvError> {
+    pub async fn dates(&self, packages: &[(String, String)]) -> Result<Vec<Option<Millis>>> {
         let lookups =
             Vec::from_iter(packages.iter().map(|(name, version)| self.date(name, version)));
         futures_util::stream::iter(lookups).buffered(REQUESTS_AT_ONCE).try_collect().await
@@ -35,7 +32,7 @@ impl<'a> Catalogue<'a> {
         Self { toolbox, ecosystem, known: Mutex::default() }
     }
 
-    pub(crate) async fn date(&self, name: &str, version: &str) -> Result<Option<Millis>, EnvError> {
+    pub(crate) async fn date(&self, name: &str, version: &str) -> Result<Option<Millis>> {
         let (wanted, releases) =
             (self.toolbox.tooling(self.ecosystem).version(version), self.releases(name).await?);
         let Some(release) = releases.iter().find(|one| Some(&one.version) == wanted.as_ref())
@@ -49,7 +46,7 @@ impl<'a> Catalogue<'a> {
     }
 
     /// Ascending.
-    pub async fn releases(&self, name: &str) -> Result<Arc<Vec<Release>>, EnvError> {
+    pub async fn releases(&self, name: &str) -> Result<Arc<Vec<Release>>> {
         let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(releases) = known().get(name) {
             return Ok(Arc::clone(releases));

@@ -4,10 +4,10 @@ use nightmend_core::files::Edits;
 use nightmend_core::paths;
 use nightmend_core::stage::Fault;
 use nightmend_core::text::Text;
-use nightmend_packages::lockfile::Entry;
+use nightmend_packages::Entry;
 
 use crate::env::TestEnv;
-use crate::error::EnvError;
+use crate::error::{EnvError, Result};
 
 impl<'a> TestEnv<'a> {
     /// What the project's lockfiles lock in this revision.
@@ -29,7 +29,7 @@ impl<'a> TestEnv<'a> {
     }
 
     /// A file as the sandbox has it now.
-    pub fn read(&self, path: &str) -> Result<String, EnvError> {
+    pub fn read(&self, path: &str) -> Result<String> {
         let text = self
             .workspace
             .read(&paths::join(Self::CHECKOUT, path))
@@ -42,15 +42,12 @@ impl<'a> TestEnv<'a> {
     }
 
     /// A file as the revision has it.
-    pub fn original(&self, path: &str) -> Result<Text, EnvError> {
+    pub fn original(&self, path: &str) -> Result<Text> {
         self.files.text(path).map_err(|error| EnvError::Blocked(format!("{path} {error}")))
     }
 
     /// Gives the package manager these files in plain UTF-8, which is all that some can read.
-    pub fn write_plain<'p>(
-        &self,
-        paths: impl IntoIterator<Item = &'p String>,
-    ) -> Result<(), EnvError> {
+    pub fn write_plain<'p>(&self, paths: impl IntoIterator<Item = &'p String>) -> Result<()> {
         for path in paths.into_iter().filter(|path| self.files.has(path)) {
             let text = self.original(path)?;
             if self.workspace.read(&paths::join(Self::CHECKOUT, path)).as_deref()

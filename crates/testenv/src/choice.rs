@@ -9,7 +9,7 @@ use nightmend_core::text::first_few;
 use nightmend_core::wildcard;
 use nightmend_packages::Version;
 
-use crate::error::EnvError;
+use crate::error::{EnvError, Result};
 use crate::plan::{Conventions, Plan};
 use crate::toolbox::Toolbox;
 use crate::toolchain::Toolchain;
@@ -19,7 +19,7 @@ impl Toolbox {
         &self,
         ecosystem: Ecosystem,
         usual: &Toolchain,
-    ) -> Result<Vec<Arc<Toolchain>>, EnvError> {
+    ) -> Result<Vec<Arc<Toolchain>>> {
         let Settings { toolchains, docker, .. } = &self.settings;
         let Some(patterns) = toolchains.more_programs(ecosystem) else { return Ok(Vec::new()) };
         let places: Vec<(String, Option<&str>)> = if usual.place.image().is_some() {
@@ -53,11 +53,7 @@ impl Toolbox {
     }
 
     /// Those worth trying for a project, the best first and one of each line.
-    pub async fn choices(
-        &self,
-        ecosystem: Ecosystem,
-        plan: &Plan,
-    ) -> Result<Vec<Arc<Toolchain>>, EnvError> {
+    pub async fn choices(&self, ecosystem: Ecosystem, plan: &Plan) -> Result<Vec<Arc<Toolchain>>> {
         let usual = self.toolchain(ecosystem).await?;
         if let Some(image) =
             plan.additions.image.as_deref().filter(|_| usual.place.image().is_some())
@@ -104,11 +100,7 @@ impl Toolbox {
     }
 
     /// Which version the project needs, if the operator has none that it asks for.
-    pub async fn lacks_version(
-        &self,
-        ecosystem: Ecosystem,
-        plan: &Plan,
-    ) -> Result<Option<String>, EnvError> {
+    pub async fn lacks_version(&self, ecosystem: Ecosystem, plan: &Plan) -> Result<Option<String>> {
         let own = self.tooling(ecosystem);
         let (all, asked) = (self.toolchains(ecosystem).await?, &plan.versions);
         let fits = |version: Version| {

@@ -10,7 +10,7 @@ use nightmend_packages::pattern;
 use nightmend_sandbox::{Cap, Command, Exit, Mount, Output, ROOT};
 
 use crate::env::{Record, TestEnv};
-use crate::error::EnvError;
+use crate::error::{EnvError, Result};
 use crate::plan::PLACEHOLDER;
 use crate::results::TestRun;
 
@@ -26,7 +26,7 @@ const SEARCH_PATHS: [(&str, &str); 4] = [
 
 impl<'a> TestEnv<'a> {
     /// Runs the repository's linter with no network. `None` means that it has none.
-    pub async fn lint(&self) -> Result<Option<Output>, EnvError> {
+    pub async fn lint(&self) -> Result<Option<Output>> {
         let argv = match &self.plan.config.lint.command {
             Some(script) => Some(Command::default().shell(script).argv),
             None => self.runtime.linter(self).await?,
@@ -36,7 +36,7 @@ impl<'a> TestEnv<'a> {
     }
 
     /// Runs anyone's command at the repository's root, with the project's environment and no network.
-    pub async fn shell(&self, argv: Vec<String>) -> Result<Output, EnvError> {
+    pub async fn shell(&self, argv: Vec<String>) -> Result<Output> {
         let command =
             Command { folder: Self::CHECKOUT.to_owned(), ..self.project_command().await? };
         Ok(self.run(command.args(argv)).await?)
@@ -62,7 +62,7 @@ impl<'a> TestEnv<'a> {
     }
 
     /// A command in the project's folder, with the toolchain on its path.
-    pub async fn bare_command(&self) -> Result<Command, EnvError> {
+    pub async fn bare_command(&self) -> Result<Command> {
         let toolchain = self.toolchain().await?;
         let mut command = Command {
             folder: format!("{}/{}", Self::CHECKOUT, self.project.folder),
@@ -89,16 +89,16 @@ impl<'a> TestEnv<'a> {
         Ok(command.env("NO_COLOR", "1"))
     }
 
-    pub async fn command(&self) -> Result<Command, EnvError> {
+    pub async fn command(&self) -> Result<Command> {
         self.runtime.command(self).await
     }
 
     /// With the variables that the repository sets for its tests.
-    pub async fn project_command(&self) -> Result<Command, EnvError> {
+    pub async fn project_command(&self) -> Result<Command> {
         self.command_with(&self.plan.config.test.env).await
     }
 
-    pub async fn command_with(&self, env: &BTreeMap<String, String>) -> Result<Command, EnvError> {
+    pub async fn command_with(&self, env: &BTreeMap<String, String>) -> Result<Command> {
         let mut command = self.command().await?;
         let plain = |name: &str| {
             !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
@@ -134,7 +134,7 @@ impl<'a> TestEnv<'a> {
     }
 
     /// Runs a command that may reach the registries and must succeed.
-    pub async fn fetch(&self, command: Command) -> Result<Output, EnvError> {
+    pub async fn fetch(&self, command: Command) -> Result<Output> {
         let registry = self.registry().await?;
         match self.require_success(self.run(command.online(&registry.egress)).await?) {
             Err(EnvError::Blocked(cause)) => {
@@ -144,7 +144,7 @@ impl<'a> TestEnv<'a> {
         }
     }
 
-    pub fn require_success(&self, output: Output) -> Result<Output, EnvError> {
+    pub fn require_success(&self, output: Output) -> Result<Output> {
         self.toolbox.messages().require_success(output)
     }
 

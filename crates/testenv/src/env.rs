@@ -9,13 +9,12 @@ use nightmend_core::paths;
 use nightmend_core::stage::Fault;
 use nightmend_core::time::Millis;
 use nightmend_packages::age_limit::AgeLimit;
-use nightmend_packages::lockfile::Entry;
-use nightmend_packages::{Blocklist, CutOff, Minimum, Project, ProjectLimits, Upgrade};
+use nightmend_packages::{Blocklist, CutOff, Entry, Minimum, Project, ProjectLimits, Upgrade};
 use nightmend_sandbox::{Command, Workspace};
 use tokio::sync::OnceCell;
 
 use crate::catalogue::Catalogue;
-use crate::error::EnvError;
+use crate::error::{EnvError, Result};
 use crate::plan::{Plan, Way};
 use crate::registry::Registry;
 use crate::results::TestRun;
@@ -45,7 +44,7 @@ pub struct TestEnv<'a> {
     /// Until one is set, the usual one.
     chosen: OnceLock<Arc<Toolchain>>,
     /// The lockfile as the package manager rewrites it when asked to change nothing.
-    pub untouched: OnceCell<Result<String, EnvError>>,
+    pub untouched: OnceCell<Result<String>>,
     pub(crate) limits: OnceCell<ProjectLimits>,
     pub(crate) entries: OnceLock<Vec<Entry>>,
     pub(crate) record: Mutex<Record>,
@@ -102,14 +101,14 @@ impl<'a> TestEnv<'a> {
         self.runtime.manager(self.project)
     }
 
-    pub async fn toolchain(&self) -> Result<&Arc<Toolchain>, EnvError> {
+    pub async fn toolchain(&self) -> Result<&Arc<Toolchain>> {
         match self.chosen.get() {
             Some(chosen) => Ok(chosen),
             None => self.toolbox.toolchain(self.project.ecosystem()).await,
         }
     }
 
-    pub async fn registry(&self) -> Result<&'a Registry, EnvError> {
+    pub async fn registry(&self) -> Result<&'a Registry> {
         self.toolbox.registry(self.project.ecosystem()).await
     }
 }
@@ -122,22 +121,17 @@ pub trait Runtime: Tooling {
     }
 
     /// The environment in which the project's commands run.
-    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command> {
         env.bare_command().await
     }
 
     /// That of the repository's own set-up, which may install more.
-    async fn setup_command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+    async fn setup_command(&self, env: &TestEnv<'_>) -> Result<Command> {
         env.project_command().await
     }
 
     /// May have an entry point print `LISTENING` and end as soon as it listens.
-    fn watch_start(
-        &self,
-        _env: &TestEnv<'_>,
-        command: Command,
-        _way: &Way,
-    ) -> Result<Command, EnvError> {
+    fn watch_start(&self, _env: &TestEnv<'_>, command: Command, _way: &Way) -> Result<Command> {
         Ok(command)
     }
 
@@ -162,12 +156,12 @@ pub trait Runtime: Tooling {
     }
 
     /// Runs one test command, learning each test's name and outcome.
-    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
+    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun> {
         env.run_reporting(command, |_| Vec::new()).await
     }
 
     /// The repository's own linter, installed if need be.
-    async fn linter(&self, _env: &TestEnv<'_>) -> Result<Option<Vec<String>>, EnvError> {
+    async fn linter(&self, _env: &TestEnv<'_>) -> Result<Option<Vec<String>>> {
         Ok(None)
     }
 
@@ -190,7 +184,7 @@ pub trait Manager: Send + Sync {
         vec!["install"]
     }
 
-    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError>;
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()>;
 
     /// The smallest edits that make all of these upgrades. The caller checks that the cut-off was kept to.
     async fn upgrade(
@@ -198,13 +192,13 @@ pub trait Manager: Send + Sync {
         env: &TestEnv<'_>,
         _upgrades: &[Upgrade],
         _cut_off: &CutOff,
-    ) -> Result<Edits, EnvError> {
+    ) -> Result<Edits> {
         Err(by_hand(env.project))
     }
 
     /// A hint that spares test runs: whether the upgrade is likely to break something.
     /// An error says that it cannot be made at all.
-    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
+    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool> {
         env.project.can_upgrade().then(|| upgrade.is_major()).ok_or_else(|| by_hand(env.project))
     }
 
@@ -219,7 +213,7 @@ pub trait Manager: Send + Sync {
     }
 
     /// Where it [floats](Self::floats), the names and versions that a fresh install would take today.
-    async fn todays_versions(&self, _env: &TestEnv<'_>) -> Result<Vec<(String, String)>, EnvError> {
+    async fn todays_versions(&self, _env: &TestEnv<'_>) -> Result<Vec<(String, String)>> {
         Ok(Vec::new())
     }
 
@@ -239,7 +233,7 @@ pub struct ByHand;
 
 #[async_trait]
 impl Manager for ByHand {
-    async fn install(&self, env: &TestEnv<'_>, _: &str) -> Result<(), EnvError> {
+    async fn install(&self, env: &TestEnv<'_>, _: &str) -> Result<()> {
         Err(by_hand(env.project))
     }
 }

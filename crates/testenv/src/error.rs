@@ -8,3 +8,5 @@ pub enum EnvError {
     #[error(transparent)]
     Fault(#[from] Fault),
 }
+
+pub type Result<T, E = EnvError> = std::result::Result<T, E>;

@@ -9,7 +9,7 @@ use nightmend_core::time::{DAY, Millis};
 use nightmend_sandbox::Command;
 
 use crate::env::TestEnv;
-use crate::error::EnvError;
+use crate::error::{EnvError, Result};
 
 /// An install whose unpinned packages are those of a past date.
 pub struct DatedInstall {
@@ -21,7 +21,7 @@ pub struct DatedInstall {
 
 impl<'a> TestEnv<'a> {
     /// `None` unless its unpinned packages were installed as of a past date.
-    pub async fn dated_install(&self) -> Result<Option<DatedInstall>, EnvError> {
+    pub async fn dated_install(&self) -> Result<Option<DatedInstall>> {
         let Some(as_of) = self.as_of else { return Ok(None) };
         let todays = match self.manager().todays_versions(self).await {
             Ok(versions) => Some(versions),
@@ -33,7 +33,7 @@ impl<'a> TestEnv<'a> {
 
     /// Has this candidate keep the past versions that its base needed. What the patch would move
     /// in a fresh install still moves: a cap that it lifts can let a breaking release in.
-    pub async fn follow(&mut self, base: &DatedInstall) -> Result<(), EnvError> {
+    pub async fn follow(&mut self, base: &DatedInstall) -> Result<()> {
         let mut moved = BTreeMap::new();
         if let Some(before) = &base.todays {
             let after = self.manager().todays_versions(self).await?;
@@ -47,7 +47,7 @@ impl<'a> TestEnv<'a> {
     }
 
     /// Just after its newest pin was published; `None` if nothing floats or the registry gives no dates.
-    pub async fn date_of_pins(&self) -> Result<Option<Millis>, EnvError> {
+    pub async fn date_of_pins(&self) -> Result<Option<Millis>> {
         let entries = self.entries().filter(|_| self.manager().floats());
         let pins = Vec::from_iter(entries.map(|entry| (entry.name.clone(), entry.version.clone())));
         Ok(self
@@ -61,7 +61,7 @@ impl<'a> TestEnv<'a> {
     }
 
     /// Installs by one of the manager's recipes, then runs the repository's own set-up.
-    pub async fn install(&self, recipe: &str) -> Result<(), EnvError> {
+    pub async fn install(&self, recipe: &str) -> Result<()> {
         self.manager().install(self, recipe).await?;
         self.refuse_malicious(self.installed()).await?;
         for script in &self.plan.config.test.setup {
@@ -82,8 +82,8 @@ impl<'a> TestEnv<'a> {
         &self,
         name: &str,
         identity: &[&str],
-        install: impl Future<Output = Result<Command, EnvError>>,
-    ) -> Result<PathBuf, EnvError> {
+        install: impl Future<Output = Result<Command>>,
+    ) -> Result<PathBuf> {
         let kept = self.toolbox.tools.join(format!("{name}-{}", short_key(identity)));
         if !kept.is_dir() {
             let install = Command { folder: String::new(), ..install.await? };

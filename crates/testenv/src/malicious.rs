@@ -1,11 +1,10 @@
 //! Keeps versions that are known to be malware out of every install.
 
 use nightmend_core::stage::Fault;
-use nightmend_packages::Version;
-use nightmend_packages::format::Format;
+use nightmend_packages::{Format, Version};
 
 use crate::env::TestEnv;
-use crate::error::EnvError;
+use crate::error::{EnvError, Result};
 
 impl TestEnv<'_> {
     /// Why a version must never be installed, if it must not.
@@ -22,7 +21,7 @@ impl TestEnv<'_> {
     pub async fn refuse_malicious(
         &self,
         packages: impl IntoIterator<Item = (String, String)>,
-    ) -> Result<(), EnvError> {
+    ) -> Result<()> {
         for (name, version) in Vec::from_iter(packages) {
             if let Some(version) = self.runtime.version(&version)
                 && let Some(cause) = self.why_malicious(&name, &version).await?
@@ -34,11 +33,7 @@ impl TestEnv<'_> {
     }
 
     /// The same for the lockfile that a resolution has just left in the sandbox.
-    pub async fn refuse_malicious_in(
-        &self,
-        format: &dyn Format,
-        path: &str,
-    ) -> Result<(), EnvError> {
+    pub async fn refuse_malicious_in(&self, format: &dyn Format, path: &str) -> Result<()> {
         let lockfile = format.read(&*self.files, path, &self.read(path)?);
         let entries =
             lockfile.map_err(|cause| EnvError::Blocked(format!("{path} {cause}")))?.entries;

@@ -6,7 +6,7 @@ use nightmend_packages::pattern;
 use nightmend_sandbox::Output;
 use regex::Regex;
 
-use crate::error::EnvError;
+use crate::error::{EnvError, Result};
 
 /// How an ecosystem's tools word their output, as regular expressions.
 pub struct Patterns {
@@ -57,7 +57,7 @@ impl Messages {
     }
 
     /// Tells a registry's outage, which is retried, from the repository's own failure.
-    pub fn require_success(&self, output: Output) -> Result<Output, EnvError> {
+    pub fn require_success(&self, output: Output) -> Result<Output> {
         if output.succeeded() {
             return Ok(output);
         }

@@ -12,7 +12,7 @@ use nightmend_packages::age_limit::AgeLimit;
 use nightmend_sandbox::{Egress, Gateway, Upstream, certificate_bundle};
 use url::Url;
 
-use crate::error::EnvError;
+use crate::error::{EnvError, Result};
 
 const MAX_REDIRECTS: usize = 10;
 
@@ -30,7 +30,7 @@ pub struct Registry {
 }
 
 impl Registry {
-    pub fn new(indexes: &[String], authorities: Vec<PathBuf>) -> Result<Self, EnvError> {
+    pub fn new(indexes: &[String], authorities: Vec<PathBuf>) -> Result<Self> {
         if indexes.is_empty() {
             return Err(EnvError::Blocked("the package manager names no registry".to_owned()));
         }
@@ -38,11 +38,11 @@ impl Registry {
     }
 
     /// Admits no host.
-    pub fn none() -> Result<Self, EnvError> {
+    pub fn none() -> Result<Self> {
         Self::of_any(&[], Vec::new())
     }
 
-    fn of_any(indexes: &[String], authorities: Vec<PathBuf>) -> Result<Self, EnvError> {
+    fn of_any(indexes: &[String], authorities: Vec<PathBuf>) -> Result<Self> {
         let mut egress = Egress { authorities, ..Egress::default() };
         let (mut urls, mut private) = (Vec::new(), Vec::new());
         for index in indexes {
@@ -149,7 +149,7 @@ impl Registry {
         index: &Url,
         path: &str,
         accept: &str,
-    ) -> Result<Option<(Url, String)>, EnvError> {
+    ) -> Result<Option<(Url, String)>> {
         let outage = |cause: String| {
             Fault::new(format!(
                 "the registry at {} does not answer ({cause}); check your network",

@@ -5,7 +5,7 @@ use nightmend_core::stage::Fault;
 use nightmend_sandbox::Command;
 
 use crate::env::TestEnv;
-use crate::error::EnvError;
+use crate::error::Result;
 use crate::results::TestRun;
 
 /// Where runners are told to report. It lies outside the checkout, so nothing there is committed.
@@ -17,7 +17,7 @@ impl TestEnv<'_> {
     pub fn record_packages<'p>(
         &self,
         packages: impl Iterator<Item = (&'p str, &'p str)>,
-    ) -> Result<(), EnvError> {
+    ) -> Result<()> {
         let lines: String = packages.map(|(name, version)| format!("{name} {version}\n")).collect();
         Ok(self.workspace.write(INSTALLED, lines)?)
     }
@@ -34,7 +34,7 @@ impl TestEnv<'_> {
         &self,
         command: Command,
         folders: fn(&TestEnv<'_>) -> Vec<String>,
-    ) -> Result<TestRun, EnvError> {
+    ) -> Result<TestRun> {
         let folders = || [vec![REPORTS.to_owned()], folders(self)].concat();
         // A report that was committed, or left by an earlier run, must not count.
         for folder in folders() {

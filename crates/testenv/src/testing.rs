@@ -9,7 +9,7 @@ use nightmend_sandbox::Command;
 use serde::{Deserialize, Serialize};
 
 use crate::env::TestEnv;
-use crate::error::EnvError;
+use crate::error::Result;
 use crate::plan::Way;
 use crate::results::TestRun;
 use crate::services;
@@ -32,10 +32,7 @@ pub enum Start {
 
 impl TestEnv<'_> {
     /// Tries the plan's ways until one `is_fit`, and returns the best run. `None` means that there are no tests.
-    pub async fn find_tests(
-        &self,
-        is_fit: impl Fn(&TestRun) -> bool,
-    ) -> Result<Option<TestRun>, EnvError> {
+    pub async fn find_tests(&self, is_fit: impl Fn(&TestRun) -> bool) -> Result<Option<TestRun>> {
         let available = self.toolbox.services(self.toolchain().await?).await?;
         let (ways, mut best) = (&self.plan.ways, None::<TestRun>);
         for (number, way) in ways.iter().enumerate() {
@@ -70,7 +67,7 @@ impl TestEnv<'_> {
     }
 
     /// Runs the tests with no network. Given the base's run, it keeps to that way and command: a laxer one could hide a break.
-    pub async fn test(&self, like: Option<&TestRun>) -> Result<Option<TestRun>, EnvError> {
+    pub async fn test(&self, like: Option<&TestRun>) -> Result<Option<TestRun>> {
         let Some(like) = like else { return self.find_tests(|run| run.executed() > 0).await };
         let most_seconds =
             (like.seconds * PATIENCE) as u64 + self.toolbox.settings.sandbox.command_seconds / 5;
@@ -89,7 +86,7 @@ impl TestEnv<'_> {
     }
 
     /// Starts the entry point, if there is one, with what that run of the tests had.
-    pub async fn start(&self, like: &TestRun, seconds: u32) -> Result<Option<Start>, EnvError> {
+    pub async fn start(&self, like: &TestRun, seconds: u32) -> Result<Option<Start>> {
         let (Some(entry), Some(way)) = (&self.plan.entry, self.plan.ways.get(like.way)) else {
             return Ok(None);
         };
@@ -108,7 +105,7 @@ impl TestEnv<'_> {
     }
 
     /// The services that a way has here, and those that it must do without.
-    pub async fn services(&self, way: usize) -> Result<(Vec<&str>, Vec<&str>), EnvError> {
+    pub async fn services(&self, way: usize) -> Result<(Vec<&str>, Vec<&str>)> {
         let available = self.toolbox.services(self.toolchain().await?).await?;
         let wanted = self.plan.ways.get(way).into_iter().flat_map(|way| &way.services);
         Ok(wanted.map(|one| one.name.as_str()).partition(|name| available.has(name)))
@@ -130,7 +127,7 @@ impl TestEnv<'_> {
         !self.runtime.runs_all_tests(command) && !pattern!(r"^\w+ test\n").is_match(command)
     }
 
-    async fn command_in(&self, way: &Way) -> Result<Command, EnvError> {
+    async fn command_in(&self, way: &Way) -> Result<Command> {
         let available = self.toolbox.services(self.toolchain().await?).await?;
         Ok(available.surround(&self.workspace, way, self.command_with(&way.env).await?)?)
     }
@@ -140,7 +137,7 @@ impl TestEnv<'_> {
         number: usize,
         command: usize,
         most_seconds: Option<u64>,
-    ) -> Result<Option<TestRun>, EnvError> {
+    ) -> Result<Option<TestRun>> {
         let Some(way) = self.plan.ways.get(number) else { return Ok(None) };
         let Some(argv) = self.test_commands(way).into_iter().nth(command) else { return Ok(None) };
         let junit = self

@@ -12,7 +12,7 @@ use nightmend_core::wildcard;
 use nightmend_sandbox::Sandbox;
 use tokio::sync::OnceCell;
 
-use crate::error::EnvError;
+use crate::error::{EnvError, Result};
 use crate::messages::Messages;
 use crate::registry::{Grant, Registry};
 use crate::services::Services;
@@ -89,7 +89,7 @@ impl Toolbox {
     }
 
     /// The one that a project gets unless it asks for another.
-    pub async fn toolchain(&self, ecosystem: Ecosystem) -> Result<&Arc<Toolchain>, EnvError> {
+    pub async fn toolchain(&self, ecosystem: Ecosystem) -> Result<&Arc<Toolchain>> {
         let Settings { toolchains, docker, .. } = &self.settings;
         let usual =
             || self.look_up(ecosystem, toolchains.program(ecosystem), docker.image_for(ecosystem));
@@ -102,7 +102,7 @@ impl Toolbox {
         ecosystem: Ecosystem,
         program: &str,
         image: Option<&str>,
-    ) -> Result<Arc<Toolchain>, EnvError> {
+    ) -> Result<Arc<Toolchain>> {
         let tooling = self.tooling(ecosystem);
         let Some(image) = self.sandbox.image(image).await? else {
             return tooling.toolchain(program, Place::Machine).await.map(Arc::new);
@@ -117,14 +117,14 @@ impl Toolbox {
     }
 
     /// The usual one, and then each other version.
-    pub async fn toolchains(&self, ecosystem: Ecosystem) -> Result<Vec<Arc<Toolchain>>, EnvError> {
+    pub async fn toolchains(&self, ecosystem: Ecosystem) -> Result<Vec<Arc<Toolchain>>> {
         let usual = self.toolchain(ecosystem).await?;
         let others =
             self.found[&ecosystem].others.get_or_try_init(|| self.others(ecosystem, usual)).await?;
         Ok([usual].into_iter().chain(others).cloned().collect())
     }
 
-    pub async fn services(&self, toolchain: &Toolchain) -> Result<Arc<Services>, EnvError> {
+    pub async fn services(&self, toolchain: &Toolchain) -> Result<Arc<Services>> {
         let services = || self.services.lock().unwrap_or_else(PoisonError::into_inner);
         let key = toolchain.place.image().map(|image| image.id.clone()).unwrap_or_default();
         if let Some(known) = services().get(&key) {
@@ -135,7 +135,7 @@ impl Toolbox {
         Ok(available)
     }
 
-    pub async fn registry(&self, ecosystem: Ecosystem) -> Result<&Registry, EnvError> {
+    pub async fn registry(&self, ecosystem: Ecosystem) -> Result<&Registry> {
         let find = async || {
             let mut registry = self.configured_registry(ecosystem).await?;
             registry.authenticate(&self.settings.registries, &self.grant)?;
@@ -146,7 +146,7 @@ impl Toolbox {
     }
 
     /// This machine's package manager knows the operator's mirrors, so an image's is asked only in its absence.
-    async fn configured_registry(&self, ecosystem: Ecosystem) -> Result<Registry, EnvError> {
+    async fn configured_registry(&self, ecosystem: Ecosystem) -> Result<Registry> {
         let (toolchain, tooling) = (self.toolchain(ecosystem).await?, self.tooling(ecosystem));
         if toolchain.place.image().is_some()
             && let Ok(own) =

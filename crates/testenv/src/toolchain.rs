@@ -8,7 +8,7 @@ use nightmend_core::text::one_line;
 use nightmend_packages::{Reader, Version};
 use nightmend_sandbox::{Command, Image, Mount, Output, Sandbox};
 
-use crate::error::EnvError;
+use crate::error::{EnvError, Result};
 
 /// Where a toolchain is.
 #[derive(Clone)]
@@ -27,7 +27,7 @@ impl Place {
     }
 
     /// What a command prints. `setting` is the key under `toolchains` that names its program.
-    pub async fn ask(&self, command: Command, setting: &str) -> Result<String, EnvError> {
+    pub async fn ask(&self, command: Command, setting: &str) -> Result<String> {
         let program = command.argv.first().cloned().unwrap_or_default();
         let (cause, remedy) = match self {
             Self::Machine => match on_this_machine(&command).await? {
@@ -59,14 +59,14 @@ impl Place {
         Err(EnvError::Blocked(format!("`{program}` does not run ({cause}); {remedy}")))
     }
 
-    pub async fn has_folder(&self, path: &Path) -> Result<bool, EnvError> {
+    pub async fn has_folder(&self, path: &Path) -> Result<bool> {
         let Self::Image(sandbox, image, _) = self else { return Ok(path.is_dir()) };
         let test = Command::default().args(["test", "-d", &path.to_string_lossy()]);
         Ok(in_image(&**sandbox, image, test).await?.succeeded())
     }
 
     /// Shows a toolchain's folder, unless that would show somebody's home or the sandbox has it already.
-    pub fn mount(&self, folder: &Path) -> Result<Option<Mount>, EnvError> {
+    pub fn mount(&self, folder: &Path) -> Result<Option<Mount>> {
         let home = std::env::home_dir().unwrap_or_default();
         if self.image().is_some() || folder.starts_with("/usr") {
             Ok(None)
@@ -130,12 +130,7 @@ impl Toolchain {
     }
 
     /// A toolchain that lies in `root`.
-    pub fn at(
-        description: String,
-        place: Place,
-        root: &Path,
-        program: PathBuf,
-    ) -> Result<Self, EnvError> {
+    pub fn at(description: String, place: Place, root: &Path, program: PathBuf) -> Result<Self> {
         // Conda keeps a toolchain's libraries at the top of its environment.
         let root = root.ancestors().find(|top| top.join("conda-meta").is_dir()).unwrap_or(root);
         Ok(Self {
@@ -148,7 +143,7 @@ impl Toolchain {
     }
 
     /// Shows a file or folder at its real place, if this machine has it.
-    pub fn show(&mut self, path: &Path) -> Result<(), EnvError> {
+    pub fn show(&mut self, path: &Path) -> Result<()> {
         let Ok(real) = path.canonicalize() else { return Ok(()) };
         if !self.mounts.iter().any(|mount| real.starts_with(&mount.target)) {
             self.mounts.extend(self.place.mount(&real)?);

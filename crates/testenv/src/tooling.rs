@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use nightmend_core::time::Millis;
 use nightmend_packages::Release;
 
-use crate::error::EnvError;
+use crate::error::{EnvError, Result};
 use crate::messages::Patterns;
 use crate::plan::Conventions;
 use crate::registry::Registry;
@@ -13,7 +13,7 @@ use crate::toolchain::{Place, Toolchain};
 #[async_trait]
 pub trait Tooling: Conventions {
     /// Looks at the operator's machine or image, outside any repository.
-    async fn toolchain(&self, _program: &str, _place: Place) -> Result<Toolchain, EnvError> {
+    async fn toolchain(&self, _program: &str, _place: Place) -> Result<Toolchain> {
         Err(EnvError::Blocked(format!("nightmend does not test {} projects", self.ecosystem())))
     }
 
@@ -28,17 +28,17 @@ pub trait Tooling: Conventions {
     }
 
     /// Where the package manager of `asked` is set to download from, as settings for that of `used`.
-    async fn registry(&self, _asked: &Toolchain, _used: &Toolchain) -> Result<Registry, EnvError> {
+    async fn registry(&self, _asked: &Toolchain, _used: &Toolchain) -> Result<Registry> {
         Registry::none()
     }
 
     /// Admits the hosts that the registry serves its files from.
-    async fn admit_downloads(&self, _registry: &mut Registry) -> Result<(), EnvError> {
+    async fn admit_downloads(&self, _registry: &mut Registry) -> Result<()> {
         Ok(())
     }
 
     /// Every version of a package, in any order; none if the registry does not know it.
-    async fn releases(&self, _registry: &Registry, _name: &str) -> Result<Vec<Release>, EnvError> {
+    async fn releases(&self, _registry: &Registry, _name: &str) -> Result<Vec<Release>> {
         Err(EnvError::Blocked(format!(
             "nightmend checks {} packages but does not upgrade them; upgrade by hand",
             self.ecosystem()
@@ -51,7 +51,7 @@ pub trait Tooling: Conventions {
         _registry: &Registry,
         _name: &str,
         release: &Release,
-    ) -> Result<Option<Millis>, EnvError> {
+    ) -> Result<Option<Millis>> {
         Ok(release.published)
     }
 

@@ -15,8 +15,7 @@ use nightmend_git::Tree;
 use nightmend_packages::Project;
 use nightmend_sandbox::Workspace;
 use nightmend_testenv::plan::Plan;
-use nightmend_testenv::results::TestRun;
-use nightmend_testenv::{DatedInstall, Start, TestEnv, Toolchain};
+use nightmend_testenv::{DatedInstall, Start, TestEnv, TestRun, Toolchain};
 use serde::{Deserialize, Serialize};
 use tokio::sync::OnceCell;
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use nightmend_core::gate::RunSummary;
 use nightmend_core::text::{count, first_few};
 use nightmend_sandbox::{Cap, Exit};
-use nightmend_testenv::results::{Tally, TestRun};
+use nightmend_testenv::{Tally, TestRun};
 
 /// Stands for the test command itself, when it fails with no test to blame.
 const COMMAND: &str = "the test command";
@@ -197,7 +197,7 @@ fn families(run: &TestRun) -> BTreeMap<String, Tally> {
 #[cfg(test)]
 pub(crate) mod tests {
     use super::*;
-    use nightmend_testenv::results::Status;
+    use nightmend_testenv::Status;
 
     /// Each word is a test: `+` passed, `-` failed, `~` skipped, `!` a file that did not load.
     pub fn run(words: &str) -> TestRun {

@@ -7,8 +7,7 @@ use std::path::PathBuf;
 use nightmend_core::files::MemoryFiles;
 use nightmend_core::text::Text;
 use nightmend_ecosystems::READERS;
-use nightmend_packages::Found;
-use nightmend_packages::lockfile::Entry;
+use nightmend_packages::{Entry, Found};
 
 use super::corpus;
 

@@ -1,10 +1,8 @@
 //! `Cargo.toml`.
 
 use nightmend_core::paths;
-use nightmend_packages::manifest::{Dependency, Manifest, ManifestFormat};
-use nightmend_packages::pattern;
-use nightmend_packages::reading::Lines;
 use nightmend_packages::toml_text::strings;
+use nightmend_packages::{Dependency, Lines, Manifest, ManifestFormat, pattern};
 
 pub(super) const CARGO_TOML: ManifestFormat = ManifestFormat {
     folder: paths::parent,

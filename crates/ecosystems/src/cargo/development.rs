@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nightmend_core::files::Files;
 use nightmend_core::paths;
-use nightmend_packages::reading::{is_named, paths_below};
+use nightmend_packages::{is_named, paths_below};
 use serde::Deserialize;
 
 #[derive(Default, Deserialize)]

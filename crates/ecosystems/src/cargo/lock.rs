@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use nightmend_packages::lockfile::{Entry, Lockfile};
-use nightmend_packages::reading::reachable;
-use nightmend_packages::toml_text;
+use nightmend_packages::{Entry, Lockfile, reachable, toml_text};
 use nightmend_testenv::upgrade::graph::{Edge, Graph, Node, Sharing};
 use serde::Deserialize;
 

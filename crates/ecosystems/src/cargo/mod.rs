@@ -15,7 +15,7 @@ mod vendor;
 
 use nightmend_packages::Version;
 use nightmend_sandbox::Command;
-use nightmend_testenv::{EnvError, TestEnv, words};
+use nightmend_testenv::{Result, TestEnv, words};
 
 pub(crate) struct Cargo;
 
@@ -30,6 +30,6 @@ fn admits(requirement: &str, version: &Version) -> bool {
         .is_some_and(|(requirement, version)| requirement.matches(version))
 }
 
-async fn cargo(env: &TestEnv<'_>, arguments: &str) -> Result<Command, EnvError> {
+async fn cargo(env: &TestEnv<'_>, arguments: &str) -> Result<Command> {
     Ok(env.command().await?.args(["cargo"]).args(words(arguments)))
 }

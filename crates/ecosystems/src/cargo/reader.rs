@@ -3,10 +3,7 @@
 use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-use nightmend_packages::Reader;
-use nightmend_packages::format::Format;
-use nightmend_packages::lockfile::Lockfile;
-use nightmend_packages::manifest::{ManifestFormat, OuterLock};
+use nightmend_packages::{Format, Lockfile, ManifestFormat, OuterLock, Reader};
 
 use super::{Cargo, declared, development, lock, manifest};
 

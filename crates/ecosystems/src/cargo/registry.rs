@@ -3,67 +3,20 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use async_trait::async_trait;
 use nightmend_packages::{Release, pattern};
 use nightmend_sandbox::Command;
 use nightmend_testenv::plan::PLACEHOLDER;
-use nightmend_testenv::{EnvError, Place, Registry, Toolchain};
+use nightmend_testenv::{EnvError, Patterns, Place, Registry, Result, Toolchain, Tooling};
 use serde::Deserialize;
 use url::Url;
 
-use super::version;
+use super::{Cargo, version};
 
 /// The key, among the registry's settings, of the sandbox's `config.toml`.
 pub(super) const CONFIG: &str = "config.toml";
 /// Any small crate shows where the index and the downloads are.
 const SAMPLE: (&str, &str) = ("itoa", "1.0.0");
-
-pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, EnvError> {
-    let rustc = Path::new(program).with_file_name("rustc").display().to_string();
-    let sysroot =
-        place.ask(Command::default().args([&*rustc, "--print", "sysroot"]), "cargo").await?;
-    let cargo = format!("{sysroot}/bin/cargo");
-    let version = place.ask(Command::default().args([&*cargo, "--version"]), "cargo").await?;
-    Ok(Toolchain {
-        description: format!("Rust {}", version.split(' ').nth(1).unwrap_or_default()),
-        program: cargo.into(),
-        mounts: Vec::from_iter(place.mount(sysroot.as_ref())?),
-        path: vec![format!("{sysroot}/bin")],
-        place,
-    })
-}
-
-pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, EnvError> {
-    let home = std::env::var_os("CARGO_HOME")
-        .map(PathBuf::from)
-        .or_else(|| Some(std::env::home_dir()?.join(".cargo")));
-    let text = ["config.toml", "config"]
-        .iter()
-        .find_map(|name| std::fs::read_to_string(home.as_ref()?.join(name)).ok());
-    let config: toml::Table = toml::from_str(&text.unwrap_or_default()).unwrap_or_default();
-    let setting = |keys: &[&str]| {
-        keys[1..].iter().try_fold(config.get(keys[0])?, |value, key| value.get(key))?.as_str()
-    };
-    let mirror = setting(&["source", "crates-io", "replace-with"]).and_then(|name| {
-        setting(&["source", name, "registry"]).or_else(|| setting(&["registries", name, "index"]))
-    });
-    let index = match mirror {
-        Some(mirror) => mirror.strip_prefix("sparse+").map(str::to_owned).ok_or_else(|| {
-            EnvError::Blocked(
-                "Cargo's mirror is a git index, which cannot be queried; use its `sparse+` address"
-                    .to_owned(),
-            )
-        })?,
-        None => default_index(toolchain).await?,
-    };
-    let authority =
-        std::env::var("CARGO_HTTP_CAINFO").ok().or(setting(&["http", "cainfo"]).map(str::to_owned));
-    let named = named_registries(&config);
-    let indexes = Vec::from_iter([index].into_iter().chain(named.values().cloned()));
-    let mut registry = Registry::new(&indexes, authority.into_iter().map(PathBuf::from).collect())?;
-    let config = sandbox_config(&registry.indexes, named.keys(), mirror.is_some());
-    registry.settings.insert(CONFIG.to_owned(), config);
-    Ok(registry)
-}
 
 /// The sparse indexes that a manifest may name with `registry = "…"`.
 fn named_registries(config: &toml::Table) -> BTreeMap<String, String> {
@@ -105,20 +58,6 @@ fn sandbox_config<'a>(
     config
 }
 
-pub(super) async fn admit_downloads(registry: &mut Registry) -> Result<(), EnvError> {
-    for (number, index) in registry.indexes.clone().iter().enumerate() {
-        let page = match registry.get(index, "config.json", "*/*").await {
-            // Only the projects that name a further registry need it to answer.
-            Err(_) if number > 0 => None,
-            page => page?,
-        };
-        if let Some(download) = page.and_then(|(_, body)| sample_download(&body)) {
-            registry.admit_download(&download).await;
-        }
-    }
-    Ok(())
-}
-
 fn sample_download(config: &str) -> Option<Url> {
     let config: serde_json::Value = serde_json::from_str(config).ok()?;
     let mut template = config["dl"].as_str()?.to_owned();
@@ -130,7 +69,7 @@ fn sample_download(config: &str) -> Option<Url> {
 
 /// Cargo does not print its built-in index, but names a folder after it as soon as it resolves,
 /// and names it in its complaint if it is offline.
-async fn default_index(toolchain: &Toolchain) -> Result<String, EnvError> {
+async fn default_index(toolchain: &Toolchain) -> Result<String> {
     let script = r#"printf '[package]\nname = "probe"\n[lib]\npath = "x.rs"\n[workspace]\n[dependencies]\n%s = "1"\n' "$0" > Cargo.toml
         CARGO_HOME=$PWD CARGO_NET_RETRY=0 cargo generate-lockfile 2>&1; ls -d registry/index/*; true"#;
     let command = Command { path: toolchain.path.clone(), ..Command::default() }.shell(script);
@@ -161,35 +100,109 @@ struct Dependency {
     package: Option<String>,
 }
 
-pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
-    let name = name.to_ascii_lowercase();
-    let path = match name.len() {
-        length @ 0..=2 => format!("{length}/{name}"),
-        3 => format!("3/{}/{name}", &name[..1]),
-        _ => format!("{}/{}/{name}", &name[..2], &name[2..4]),
-    };
-    let mut body = String::new();
-    for index in &registry.indexes {
-        if let Some((_, page)) = registry.get(index, &path, "*/*").await? {
-            body = page;
-            break;
-        }
-    }
-    let releases = body.lines().filter_map(|line| {
-        let line: IndexLine = serde_json::from_str(line).ok()?;
-        let needed =
-            line.deps.into_iter().filter(|dependency| dependency.kind.as_deref() != Some("dev"));
-        let requires = needed
-            .map(|dependency| (dependency.package.unwrap_or(dependency.name), dependency.req))
-            .collect();
-        Some(Release {
-            version: version(&line.vers)?,
-            yanked: line.yanked,
-            published: line.pubtime.as_deref().and_then(nightmend_core::time::parse),
-            runtime: line.rust_version,
-            requires,
-            record: serde_json::Value::Null,
+#[async_trait]
+impl Tooling for Cargo {
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain> {
+        let rustc = Path::new(program).with_file_name("rustc").display().to_string();
+        let sysroot =
+            place.ask(Command::default().args([&*rustc, "--print", "sysroot"]), "cargo").await?;
+        let cargo = format!("{sysroot}/bin/cargo");
+        let version = place.ask(Command::default().args([&*cargo, "--version"]), "cargo").await?;
+        Ok(Toolchain {
+            description: format!("Rust {}", version.split(' ').nth(1).unwrap_or_default()),
+            program: cargo.into(),
+            mounts: Vec::from_iter(place.mount(sysroot.as_ref())?),
+            path: vec![format!("{sysroot}/bin")],
+            place,
         })
-    });
-    Ok(releases.collect())
+    }
+
+    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry> {
+        let home = std::env::var_os("CARGO_HOME")
+            .map(PathBuf::from)
+            .or_else(|| Some(std::env::home_dir()?.join(".cargo")));
+        let text = ["config.toml", "config"]
+            .iter()
+            .find_map(|name| std::fs::read_to_string(home.as_ref()?.join(name)).ok());
+        let config: toml::Table = toml::from_str(&text.unwrap_or_default()).unwrap_or_default();
+        let setting = |keys: &[&str]| {
+            keys[1..].iter().try_fold(config.get(keys[0])?, |value, key| value.get(key))?.as_str()
+        };
+        let mirror = setting(&["source", "crates-io", "replace-with"]).and_then(|name| {
+            setting(&["source", name, "registry"])
+                .or_else(|| setting(&["registries", name, "index"]))
+        });
+        let index = match mirror {
+            Some(mirror) => mirror.strip_prefix("sparse+").map(str::to_owned).ok_or_else(|| {
+                EnvError::Blocked(
+                "Cargo's mirror is a git index, which cannot be queried; use its `sparse+` address"
+                    .to_owned(),
+            )
+            })?,
+            None => default_index(asked).await?,
+        };
+        let authority = std::env::var("CARGO_HTTP_CAINFO")
+            .ok()
+            .or(setting(&["http", "cainfo"]).map(str::to_owned));
+        let named = named_registries(&config);
+        let indexes = Vec::from_iter([index].into_iter().chain(named.values().cloned()));
+        let mut registry =
+            Registry::new(&indexes, authority.into_iter().map(PathBuf::from).collect())?;
+        let config = sandbox_config(&registry.indexes, named.keys(), mirror.is_some());
+        registry.settings.insert(CONFIG.to_owned(), config);
+        Ok(registry)
+    }
+
+    async fn admit_downloads(&self, registry: &mut Registry) -> Result<()> {
+        for (number, index) in registry.indexes.clone().iter().enumerate() {
+            let page = match registry.get(index, "config.json", "*/*").await {
+                // Only the projects that name a further registry need it to answer.
+                Err(_) if number > 0 => None,
+                page => page?,
+            };
+            if let Some(download) = page.and_then(|(_, body)| sample_download(&body)) {
+                registry.admit_download(&download).await;
+            }
+        }
+        Ok(())
+    }
+
+    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>> {
+        let name = name.to_ascii_lowercase();
+        let path = match name.len() {
+            length @ 0..=2 => format!("{length}/{name}"),
+            3 => format!("3/{}/{name}", &name[..1]),
+            _ => format!("{}/{}/{name}", &name[..2], &name[2..4]),
+        };
+        let mut body = String::new();
+        for index in &registry.indexes {
+            if let Some((_, page)) = registry.get(index, &path, "*/*").await? {
+                body = page;
+                break;
+            }
+        }
+        let releases = body.lines().filter_map(|line| {
+            let line: IndexLine = serde_json::from_str(line).ok()?;
+            let needed = line
+                .deps
+                .into_iter()
+                .filter(|dependency| dependency.kind.as_deref() != Some("dev"));
+            let requires = needed
+                .map(|dependency| (dependency.package.unwrap_or(dependency.name), dependency.req))
+                .collect();
+            Some(Release {
+                version: version(&line.vers)?,
+                yanked: line.yanked,
+                published: line.pubtime.as_deref().and_then(nightmend_core::time::parse),
+                runtime: line.rust_version,
+                requires,
+                record: serde_json::Value::Null,
+            })
+        });
+        Ok(releases.collect())
+    }
+
+    fn patterns(&self) -> &'static Patterns {
+        &Patterns { outage: &[r"spurious network error"], ..Patterns::NONE }
+    }
 }

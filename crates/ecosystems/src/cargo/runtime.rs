@@ -1,14 +1,11 @@
-//! Its toolchain and registry, and running its tests.
+//! Installing its projects and running their tests.
 
 use async_trait::async_trait;
 use nightmend_core::files::Edits;
 use nightmend_core::paths;
-use nightmend_packages::{CutOff, Minimum, Project, Release, Upgrade};
+use nightmend_packages::{CutOff, Minimum, Project, Upgrade};
 use nightmend_sandbox::{Command, ROOT};
-use nightmend_testenv::results::TestRun;
-use nightmend_testenv::{
-    EnvError, Manager, Patterns, Place, Registry, Runtime, TestEnv, Toolchain, Tooling, words,
-};
+use nightmend_testenv::{EnvError, Manager, Result, Runtime, TestEnv, TestRun, words};
 
 use super::{Cargo, cargo, lock, manifest, registry, testing, upgrade};
 
@@ -17,7 +14,7 @@ const BUILT: &str = "built.txt";
 
 #[async_trait]
 impl Manager for Cargo {
-    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
+    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool> {
         let lock = lock::Lock::parse(&env.files.text_or_empty(env.project.name()))
             .map_err(EnvError::Blocked)?;
         lock.graph(&manifest::declarations(env, &Edits::new()))
@@ -31,7 +28,7 @@ impl Manager for Cargo {
         env: &TestEnv<'_>,
         upgrades: &[Upgrade],
         cut_off: &CutOff,
-    ) -> Result<Edits, EnvError> {
+    ) -> Result<Edits> {
         upgrade::upgrade(env, upgrades, cut_off).await
     }
 
@@ -43,7 +40,7 @@ impl Manager for Cargo {
         }
     }
 
-    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()> {
         env.write_plain(&env.project.lockfiles)?;
         env.fetch(cargo(env, recipe).await?).await?;
         // Fetching runs nothing, and building does.
@@ -79,31 +76,8 @@ impl Manager for Cargo {
 }
 
 #[async_trait]
-impl Tooling for Cargo {
-    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, EnvError> {
-        registry::toolchain(program, place).await
-    }
-
-    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry, EnvError> {
-        registry::registry(asked).await
-    }
-
-    async fn admit_downloads(&self, registry: &mut Registry) -> Result<(), EnvError> {
-        registry::admit_downloads(registry).await
-    }
-
-    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
-        registry::releases(registry, name).await
-    }
-
-    fn patterns(&self) -> &'static Patterns {
-        &Patterns { outage: &[r"spurious network error"], ..Patterns::NONE }
-    }
-}
-
-#[async_trait]
 impl Runtime for Cargo {
-    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command> {
         let cache = TestEnv::CACHE;
         let config =
             env.registry().await?.settings.get(registry::CONFIG).cloned().unwrap_or_default();
@@ -137,14 +111,14 @@ impl Runtime for Cargo {
         vec![words("cargo test --workspace --frozen --no-fail-fast")]
     }
 
-    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
+    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun> {
         let output = env.run(command).await?;
         let mut run = env.test_run(&output);
         testing::read_libtest(&mut run, &output.text);
         Ok(run)
     }
 
-    async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>, EnvError> {
+    async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>> {
         let used = env.has("clippy.toml")
             || env.has(".clippy.toml")
             || env.text_or_empty("Cargo.toml").contains("lints.clippy")

@@ -5,7 +5,7 @@ use nightmend_core::files::Files;
 use nightmend_core::paths;
 use nightmend_packages::Project;
 use nightmend_packages::judge::{Cheat, Edit, Guarded, Key, KeyedManifest, toml_leaves};
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_testenv::{Result, TestEnv};
 
 use super::Cargo;
 use crate::support::{Generated, Support};
@@ -14,10 +14,6 @@ use crate::support::{Generated, Support};
 impl Support for Cargo {
     fn guarded(&self) -> &'static Guarded {
         &GUARDED
-    }
-
-    fn keyed_manifests(&self) -> &'static [KeyedManifest] {
-        &[KeyedManifest { name: "Cargo.toml", leaves: toml_leaves, judge }]
     }
 
     fn inline_tests(&self, path: &str, text: &str) -> Option<usize> {
@@ -32,7 +28,7 @@ impl Support for Cargo {
         Vec::from_iter(super::vendor::folder(files, project))
     }
 
-    async fn generate(&self, env: &TestEnv<'_>) -> Result<Generated, EnvError> {
+    async fn generate(&self, env: &TestEnv<'_>) -> Result<Generated> {
         super::vendor::generate(env).await
     }
 
@@ -42,6 +38,7 @@ impl Support for Cargo {
 }
 
 const GUARDED: Guarded = Guarded {
+    keyed_manifests: &[KeyedManifest { name: "Cargo.toml", leaves: toml_leaves, judge }],
     configuration: ".cargo/ rust-toolchain* nextest.toml build.rs",
     linter_configuration: "deny.toml clippy.toml .clippy.toml",
     tests: "tests.rs *_test.rs",

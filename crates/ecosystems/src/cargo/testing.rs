@@ -1,7 +1,7 @@
 //! Reads what `cargo test` prints.
 
 use nightmend_packages::pattern;
-use nightmend_testenv::results::{Status, TestRun};
+use nightmend_testenv::{Status, TestRun};
 
 pub(super) fn read_libtest(run: &mut TestRun, text: &str) {
     let (mut suite, mut started) = (String::new(), None);

@@ -6,7 +6,7 @@ use nightmend_core::files::Edits;
 use nightmend_packages::toml_text::splice;
 use nightmend_packages::{CutOff, Upgrade, Version};
 use nightmend_testenv::upgrade::graph::Node;
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_testenv::{EnvError, Result, TestEnv};
 
 use super::lock::{Lock, in_version_of};
 use super::{cargo, manifest, vendor, version};
@@ -18,7 +18,7 @@ pub(super) async fn upgrade(
     env: &TestEnv<'_>,
     upgrades: &[Upgrade],
     cut_off: &CutOff,
-) -> Result<Edits, EnvError> {
+) -> Result<Edits> {
     let path = env.project.name();
     env.write_plain(manifest::manifests(env).iter().chain(&env.project.lockfiles))?;
     vendor::set_aside(env)?;
@@ -73,7 +73,7 @@ pub(super) async fn upgrade(
     Ok(edits)
 }
 
-fn current_lock(env: &TestEnv<'_>) -> Result<Lock, EnvError> {
+fn current_lock(env: &TestEnv<'_>) -> Result<Lock> {
     Lock::parse(&env.read(env.project.name())?).map_err(EnvError::Blocked)
 }
 
@@ -82,7 +82,7 @@ async fn make_moves(
     env: &TestEnv<'_>,
     before: &Lock,
     mut pending: Vec<(&Node, &Version)>,
-) -> Result<(), EnvError> {
+) -> Result<()> {
     while !pending.is_empty() {
         let (mut waiting, mut blocked) = (Vec::new(), None);
         for &(node, to) in &pending {

@@ -2,10 +2,9 @@
 
 use nightmend_core::files::Files;
 use nightmend_core::paths;
-use nightmend_packages::reading::paths_below;
-use nightmend_packages::{Project, pattern};
+use nightmend_packages::{Project, paths_below, pattern};
 use nightmend_sandbox::ROOT;
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_testenv::{Result, TestEnv};
 
 use super::cargo;
 use crate::support::Generated;
@@ -38,12 +37,12 @@ pub(crate) fn folder(files: &dyn Files, project: &Project) -> Option<String> {
 }
 
 /// Lets the sandbox's Cargo see the registry, which has the versions that the folder lacks.
-pub(super) fn set_aside(env: &TestEnv<'_>) -> Result<(), EnvError> {
+pub(super) fn set_aside(env: &TestEnv<'_>) -> Result<()> {
     source(&*env.files, env.project).map_or(Ok(()), |(settings, _)| Ok(env.write(&settings, "")?))
 }
 
 /// By each crate's folder, since its list of checksums must match all of it.
-pub(crate) async fn generate(env: &TestEnv<'_>) -> Result<Generated, EnvError> {
+pub(crate) async fn generate(env: &TestEnv<'_>) -> Result<Generated> {
     let Some(folder) = folder(&*env.files, env.project) else { return Ok(Generated::new()) };
     set_aside(env)?;
     env.write_plain(&env.project.lockfiles)?;

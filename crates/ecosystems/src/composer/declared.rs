@@ -1,12 +1,10 @@
 //! `composer.json`.
 
 use nightmend_core::paths;
-use nightmend_packages::manifest::{
-    Dependency, Manifest, ManifestFormat, is_at_least, is_plain_version,
+use nightmend_packages::{
+    Dependency, Manifest, ManifestFormat, Notation, Outline, Version, is_at_least, is_named,
+    is_plain_version, pattern, range,
 };
-use nightmend_packages::outline::{Notation, Outline};
-use nightmend_packages::reading::is_named;
-use nightmend_packages::{Version, pattern, range};
 
 use super::lock::normalise;
 

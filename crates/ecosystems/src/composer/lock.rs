@@ -3,10 +3,7 @@
 use std::collections::BTreeSet;
 
 use nightmend_core::package::Ecosystem;
-use nightmend_packages::format::ReadOnly;
-use nightmend_packages::lockfile::{Entry, Lockfile};
-use nightmend_packages::outline::{Notation, Outline};
-use nightmend_packages::reading::{Input, is_named};
+use nightmend_packages::{Entry, Input, Lockfile, Notation, Outline, ReadOnly, is_named};
 
 pub(crate) const COMPOSER: ReadOnly = ReadOnly {
     recognises: |path| is_named(path, "composer.lock"),

@@ -1,6 +1,5 @@
 //! PHP: Composer and PHPUnit.
 
-mod conventions;
 mod declared;
 mod lock;
 mod order;

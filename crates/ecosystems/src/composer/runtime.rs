@@ -6,10 +6,10 @@ use async_trait::async_trait;
 use nightmend_core::paths;
 use nightmend_packages::{Project, pattern};
 use nightmend_sandbox::Command;
-use nightmend_testenv::reports::REPORTS;
-use nightmend_testenv::toolchain::{quotable, unrecognised};
+use nightmend_testenv::plan::{Conventions, Repo, TestCommand};
 use nightmend_testenv::{
-    EnvError, Manager, Place, Registry, Runtime, TestEnv, Toolchain, Tooling, cache, inside, words,
+    Manager, Place, REPORTS, Registry, Result, Runtime, TestEnv, Toolchain, Tooling, cache, inside,
+    quotable, unrecognised, words,
 };
 use serde_json::{Value, json};
 
@@ -41,7 +41,7 @@ fn repositories(answer: &str) -> Vec<String> {
 
 #[async_trait]
 impl Tooling for Packagist {
-    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, EnvError> {
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain> {
         let answer = place.ask(Command::default().args([program, "-r", ABOUT]), "php").await?;
         // Warnings at start-up come first.
         let [version, php, extensions, scanned]: [String; 4] =
@@ -70,7 +70,7 @@ impl Tooling for Packagist {
         Ok(toolchain)
     }
 
-    async fn registry(&self, asked: &Toolchain, _: &Toolchain) -> Result<Registry, EnvError> {
+    async fn registry(&self, asked: &Toolchain, _: &Toolchain) -> Result<Registry> {
         let ask = Command { path: asked.path.clone(), ..Command::default() }
             .args(words("composer --no-interaction --no-plugins config --global repositories"));
         Registry::new(&repositories(&asked.place.ask(ask, "php").await?), Vec::new())
@@ -83,7 +83,7 @@ impl Manager for Packagist {
         vec!["install", "install --ignore-platform-reqs"]
     }
 
-    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()> {
         if !env.has(MANIFEST) {
             return Ok(());
         }
@@ -120,7 +120,7 @@ impl Runtime for Packagist {
         &Self
     }
 
-    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command> {
         let command = env.bare_command().await?;
         let indexes = &env.registry().await?.indexes;
         let listed = indexes.iter().map(|url| json!({"type": "composer", "url": url.as_str()}));
@@ -164,6 +164,14 @@ impl Runtime for Packagist {
              else phpunit {arguments}; fi"
         );
         vec![Command::default().shell(&script).argv]
+    }
+}
+
+impl Conventions for Packagist {
+    fn test_command(&self, _: &Repo<'_>, command: &str) -> Option<TestCommand> {
+        pattern!(r"^composer\b.*\b(test|verify|check)\b")
+            .is_match(command)
+            .then_some(TestCommand::Usual)
     }
 }
 

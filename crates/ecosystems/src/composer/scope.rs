@@ -9,13 +9,10 @@ impl Support for Packagist {
     fn guarded(&self) -> &'static Guarded {
         &GUARDED
     }
-
-    fn keyed_manifests(&self) -> &'static [KeyedManifest] {
-        &[KeyedManifest { name: super::MANIFEST, leaves: json_leaves, judge }]
-    }
 }
 
 const GUARDED: Guarded = Guarded {
+    keyed_manifests: &[KeyedManifest { name: super::MANIFEST, leaves: json_leaves, judge }],
     configuration: "phpunit.xml* phpunit.dist.xml paratest.xml codeception.yml",
     linter_configuration: "phpcs.xml* phpstan.neon*",
     is_test: |path| path.ends_with("Test.php"),

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use nightmend_core::finding::Problem;
-use nightmend_packages::lockfile::{Entry, Lockfile};
+use nightmend_packages::{Entry, Lockfile};
 
 use super::modfile::{ModFile, Module, Replacement, bare};
 

@@ -1,6 +1,5 @@
 //! Go: `go.mod`, with `go.sum` and `vendor` beside it.
 
-mod conventions;
 mod followers;
 mod lock;
 mod modfile;
@@ -14,7 +13,7 @@ mod vendor;
 
 use nightmend_packages::Version;
 use nightmend_sandbox::Command;
-use nightmend_testenv::{EnvError, TestEnv, words};
+use nightmend_testenv::{Result, TestEnv, words};
 
 pub(crate) struct Go;
 
@@ -25,6 +24,6 @@ fn version(text: &str) -> Option<Version> {
     Version::parse_semver(text)
 }
 
-async fn go(env: &TestEnv<'_>, arguments: &str) -> Result<Command, EnvError> {
+async fn go(env: &TestEnv<'_>, arguments: &str) -> Result<Command> {
     Ok(env.command().await?.args(["go"]).args(words(arguments)))
 }

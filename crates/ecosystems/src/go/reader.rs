@@ -5,9 +5,7 @@ use std::collections::BTreeSet;
 use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-use nightmend_packages::Reader;
-use nightmend_packages::format::Format;
-use nightmend_packages::lockfile::Lockfile;
+use nightmend_packages::{Format, Lockfile, Reader};
 
 use super::lock::{self, STANDARD_LIBRARY};
 use super::modfile::ModFile;

@@ -3,65 +3,22 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use async_trait::async_trait;
 use nightmend_core::time::{self, Millis};
 use nightmend_packages::Release;
 use nightmend_sandbox::Command;
-use nightmend_testenv::{EnvError, Place, Registry, Toolchain, words};
+use nightmend_testenv::{EnvError, Patterns, Place, Registry, Result, Toolchain, Tooling, words};
 use url::{Host, Url};
 
 use super::modfile::{ModFile, bare};
-use super::version;
+use super::{Go, version};
 
-async fn environment(program: &str, place: &Place) -> Result<BTreeMap<String, String>, EnvError> {
+async fn environment(program: &str, place: &Place) -> Result<BTreeMap<String, String>> {
     let ask = Command::default()
         .args([program])
         .args(words("env -json GOVERSION GOROOT GOPROXY GOSUMDB GONOSUMDB"));
     let answer = place.ask(ask.env("GOTOOLCHAIN", "local"), "go").await?;
     Ok(serde_json::from_str(&answer).unwrap_or_default())
-}
-
-pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, EnvError> {
-    let environment = environment(program, &place).await?;
-    let release = environment.get("GOVERSION").and_then(|release| release.strip_prefix("go"));
-    let Some((release, root)) = release.zip(environment.get("GOROOT")) else {
-        return Err(EnvError::Blocked(format!(
-            "`{program}` is not Go 1.16 or later; set `toolchains.go`"
-        )));
-    };
-    Ok(Toolchain {
-        description: format!("Go {release}"),
-        mounts: Vec::from_iter(place.mount(root.as_ref())?),
-        place,
-        program: Path::new(root).join("bin/go"),
-        path: vec![format!("{root}/bin")],
-    })
-}
-
-pub(super) async fn registry(asked: &Toolchain) -> Result<Registry, EnvError> {
-    let environment = environment(&asked.program.to_string_lossy(), &asked.place).await?;
-    let setting = |name: &str| environment.get(name).cloned().unwrap_or_default();
-    let proxies = proxies(&setting("GOPROXY"));
-    if proxies.is_empty() {
-        return Err(EnvError::Blocked(
-            "GOPROXY names no HTTP proxy, and a sandbox cannot fetch from version control; set it with `go env -w`".to_owned(),
-        ));
-    }
-    let mut registry = Registry::new(&proxies, Vec::new())?;
-    // `name[+key] [url]`. Go goes there itself if no proxy relays it.
-    let database = setting("GOSUMDB");
-    let address = match database.split_whitespace().collect::<Vec<_>>()[..] {
-        [] | ["off"] => None,
-        [name] => Some(format!("https://{}", name.split('+').next().unwrap_or(name))),
-        [_, url, ..] => Some(url.to_owned()),
-    };
-    address
-        .and_then(|url| Url::parse(&url).ok())
-        .into_iter()
-        .for_each(|url| registry.egress.admit(&url));
-    let proxies: Vec<String> = registry.indexes.iter().map(through_the_sandbox_proxy).collect();
-    registry.settings.insert("GOPROXY".to_owned(), proxies.join(","));
-    registry.settings.extend(["GOSUMDB", "GONOSUMDB"].map(|name| (name.to_owned(), setting(name))));
-    Ok(registry)
 }
 
 /// The HTTP entries of a `GOPROXY`, where a bare host means HTTPS.
@@ -103,63 +60,127 @@ fn escape(text: &str) -> String {
     letters.collect()
 }
 
-pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
-    let folder = format!("{}/@v", escape(name));
-    for index in &registry.indexes {
-        let Some((_, list)) = registry.get(index, &format!("{folder}/list"), "text/plain").await?
-        else {
-            continue;
+#[async_trait]
+impl Tooling for Go {
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain> {
+        let environment = environment(program, &place).await?;
+        let release = environment.get("GOVERSION").and_then(|release| release.strip_prefix("go"));
+        let Some((release, root)) = release.zip(environment.get("GOROOT")) else {
+            return Err(EnvError::Blocked(format!(
+                "`{program}` is not Go 1.16 or later; set `toolchains.go`"
+            )));
         };
-        let versions: Vec<_> =
-            list.lines().filter_map(|line| version(bare(line.split(' ').next()?))).collect();
-        // Authors retract versions in the `go.mod` of their latest, and `+incompatible` ones have none.
-        let latest = versions.iter().max_by_key(|one| {
-            (!one.as_str().ends_with("+incompatible"), !one.is_prerelease(), *one)
-        });
-        let page = match latest {
-            Some(latest) => {
-                registry
-                    .get(index, &format!("{folder}/v{}.mod", escape(latest.as_str())), "text/plain")
-                    .await?
-            }
-            None => None,
-        };
-        let retracted = page
-            .as_ref()
-            .and_then(|(_, text)| ModFile::parse(text).ok())
-            .unwrap_or_default()
-            .retracted;
-        let spans: Vec<_> = retracted
-            .iter()
-            .filter_map(|(low, high)| Some(version(low)?..=version(high)?))
-            .collect();
-        let releases = versions.into_iter().map(|version| Release {
-            yanked: spans.iter().any(|span| span.contains(&version)),
-            version,
-            published: None,
-            runtime: None,
-            requires: Vec::new(),
-            record: serde_json::Value::Null,
-        });
-        return Ok(releases.collect());
+        Ok(Toolchain {
+            description: format!("Go {release}"),
+            mounts: Vec::from_iter(place.mount(root.as_ref())?),
+            place,
+            program: Path::new(root).join("bin/go"),
+            path: vec![format!("{root}/bin")],
+        })
     }
-    Ok(Vec::new())
-}
 
-/// That of the tagged commit, since a proxy does not say when it first saw a version.
-pub(super) async fn date(
-    registry: &Registry,
-    name: &str,
-    release: &Release,
-) -> Result<Option<Millis>, EnvError> {
-    let path = format!("{}/@v/v{}.info", escape(name), escape(release.version.as_str()));
-    for index in &registry.indexes {
-        if let Some((_, info)) = registry.get(index, &path, "application/json").await? {
-            let info: serde_json::Value = serde_json::from_str(&info).unwrap_or_default();
-            return Ok(info["Time"].as_str().and_then(time::parse));
+    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry> {
+        let environment = environment(&asked.program.to_string_lossy(), &asked.place).await?;
+        let setting = |name: &str| environment.get(name).cloned().unwrap_or_default();
+        let proxies = proxies(&setting("GOPROXY"));
+        if proxies.is_empty() {
+            return Err(EnvError::Blocked(
+            "GOPROXY names no HTTP proxy, and a sandbox cannot fetch from version control; set it with `go env -w`".to_owned(),
+        ));
+        }
+        let mut registry = Registry::new(&proxies, Vec::new())?;
+        // `name[+key] [url]`. Go goes there itself if no proxy relays it.
+        let database = setting("GOSUMDB");
+        let address = match database.split_whitespace().collect::<Vec<_>>()[..] {
+            [] | ["off"] => None,
+            [name] => Some(format!("https://{}", name.split('+').next().unwrap_or(name))),
+            [_, url, ..] => Some(url.to_owned()),
+        };
+        address
+            .and_then(|url| Url::parse(&url).ok())
+            .into_iter()
+            .for_each(|url| registry.egress.admit(&url));
+        let proxies: Vec<String> = registry.indexes.iter().map(through_the_sandbox_proxy).collect();
+        registry.settings.insert("GOPROXY".to_owned(), proxies.join(","));
+        registry
+            .settings
+            .extend(["GOSUMDB", "GONOSUMDB"].map(|name| (name.to_owned(), setting(name))));
+        Ok(registry)
+    }
+
+    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>> {
+        let folder = format!("{}/@v", escape(name));
+        for index in &registry.indexes {
+            let Some((_, list)) =
+                registry.get(index, &format!("{folder}/list"), "text/plain").await?
+            else {
+                continue;
+            };
+            let versions: Vec<_> =
+                list.lines().filter_map(|line| version(bare(line.split(' ').next()?))).collect();
+            // Authors retract versions in the `go.mod` of their latest, and `+incompatible` ones have none.
+            let latest = versions.iter().max_by_key(|one| {
+                (!one.as_str().ends_with("+incompatible"), !one.is_prerelease(), *one)
+            });
+            let page = match latest {
+                Some(latest) => {
+                    registry
+                        .get(
+                            index,
+                            &format!("{folder}/v{}.mod", escape(latest.as_str())),
+                            "text/plain",
+                        )
+                        .await?
+                }
+                None => None,
+            };
+            let retracted = page
+                .as_ref()
+                .and_then(|(_, text)| ModFile::parse(text).ok())
+                .unwrap_or_default()
+                .retracted;
+            let spans: Vec<_> = retracted
+                .iter()
+                .filter_map(|(low, high)| Some(version(low)?..=version(high)?))
+                .collect();
+            let releases = versions.into_iter().map(|version| Release {
+                yanked: spans.iter().any(|span| span.contains(&version)),
+                version,
+                published: None,
+                runtime: None,
+                requires: Vec::new(),
+                record: serde_json::Value::Null,
+            });
+            return Ok(releases.collect());
+        }
+        Ok(Vec::new())
+    }
+
+    /// That of the tagged commit, since a proxy does not say when it first saw a version.
+    async fn date(
+        &self,
+        registry: &Registry,
+        name: &str,
+        release: &Release,
+    ) -> Result<Option<Millis>> {
+        let path = format!("{}/@v/v{}.info", escape(name), escape(release.version.as_str()));
+        for index in &registry.indexes {
+            if let Some((_, info)) = registry.get(index, &path, "application/json").await? {
+                let info: serde_json::Value = serde_json::from_str(&info).unwrap_or_default();
+                return Ok(info["Time"].as_str().and_then(time::parse));
+            }
+        }
+        Ok(None)
+    }
+
+    fn patterns(&self) -> &'static Patterns {
+        &Patterns {
+            outage: &[r"reading http\S+ (5\d\d|429)\b"],
+            noise: &[r"^go: downloading "],
+            start: &[r"go: "],
+            ..Patterns::NONE
         }
     }
-    Ok(None)
 }
 
 #[cfg(test)]

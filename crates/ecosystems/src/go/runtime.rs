@@ -1,16 +1,13 @@
-//! Its toolchain and registry, and running its tests.
+//! Installing its projects and running their tests.
 
 use async_trait::async_trait;
 use nightmend_core::files::Edits;
-use nightmend_core::time::Millis;
-use nightmend_packages::{CutOff, Project, Release, Upgrade};
+use nightmend_packages::{CutOff, Project, Upgrade, pattern};
 use nightmend_sandbox::{Command, ROOT};
-use nightmend_testenv::results::TestRun;
-use nightmend_testenv::{
-    EnvError, Manager, Patterns, Place, Registry, Runtime, TestEnv, Toolchain, Tooling, words,
-};
+use nightmend_testenv::plan::{Conventions, Repo, TestCommand};
+use nightmend_testenv::{Manager, Result, Runtime, TestEnv, TestRun, words};
 
-use super::{Go, MODULE, SUMS, registry, testing, upgrade, vendor};
+use super::{Go, MODULE, SUMS, testing, upgrade, vendor};
 
 /// The modules that the tests compile. `go.mod` also has other platforms' and tools'.
 const BUILT: &str = "built.txt";
@@ -19,12 +16,7 @@ const MODULE_OF_PACKAGE: &str =
 
 #[async_trait]
 impl Manager for Go {
-    async fn upgrade(
-        &self,
-        env: &TestEnv<'_>,
-        upgrades: &[Upgrade],
-        _: &CutOff,
-    ) -> Result<Edits, EnvError> {
+    async fn upgrade(&self, env: &TestEnv<'_>, upgrades: &[Upgrade], _: &CutOff) -> Result<Edits> {
         upgrade::upgrade(env, upgrades).await
     }
 
@@ -32,7 +24,7 @@ impl Manager for Go {
         if vendor::is_used(env) { vec!["-mod=vendor"] } else { vec!["-mod=readonly", "-mod=mod"] }
     }
 
-    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()> {
         env.write_plain(&[MODULE, SUMS].map(|name| env.project.path(name)))?;
         if vendor::is_used(env) {
             vendor::require_unaltered(env).await?;
@@ -48,41 +40,8 @@ impl Manager for Go {
 }
 
 #[async_trait]
-impl Tooling for Go {
-    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, EnvError> {
-        registry::toolchain(program, place).await
-    }
-
-    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry, EnvError> {
-        registry::registry(asked).await
-    }
-
-    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
-        registry::releases(registry, name).await
-    }
-
-    async fn date(
-        &self,
-        registry: &Registry,
-        name: &str,
-        release: &Release,
-    ) -> Result<Option<Millis>, EnvError> {
-        registry::date(registry, name, release).await
-    }
-
-    fn patterns(&self) -> &'static Patterns {
-        &Patterns {
-            outage: &[r"reading http\S+ (5\d\d|429)\b"],
-            noise: &[r"^go: downloading "],
-            start: &[r"go: "],
-            ..Patterns::NONE
-        }
-    }
-}
-
-#[async_trait]
 impl Runtime for Go {
-    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command> {
         let mut command = env.bare_command().await?;
         command.env.extend(env.registry().await?.settings.clone());
         Ok(command
@@ -112,15 +71,25 @@ impl Runtime for Go {
         Vec::from_iter(has_tests.then(|| words("go test -json -count=1 -vet=off ./...")))
     }
 
-    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
+    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun> {
         Ok(testing::read(env.run(command).await?, env.toolbox.messages()))
     }
 
-    async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>, EnvError> {
+    async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>> {
         Ok(env.ci_runs("go vet").then(|| words("go vet ./...")))
     }
 
     fn manager(&self, _: &Project) -> &'static dyn Manager {
         &Self
+    }
+}
+
+impl Conventions for Go {
+    fn test_command(&self, _: &Repo<'_>, command: &str) -> Option<TestCommand> {
+        pattern!(r"^go\b.*\btest\b").is_match(command).then_some(TestCommand::Usual)
+    }
+
+    fn reserves(&self, variable: &str) -> bool {
+        ["GOFLAGS", "GOPROXY", "GOPATH", "GOTOOLCHAIN"].contains(&variable)
     }
 }

@@ -3,10 +3,9 @@
 use async_trait::async_trait;
 use nightmend_core::candidate::{FileChange, Move};
 use nightmend_core::files::Files;
-use nightmend_packages::Project;
 use nightmend_packages::judge::{Cheat, Guarded};
-use nightmend_packages::lockfile::Entry;
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_packages::{Entry, Project};
+use nightmend_testenv::{EnvError, Result, TestEnv};
 
 use super::modfile::ModFile;
 use super::{Go, MODULE, SUMS, followers, go, lock, vendor};
@@ -46,7 +45,7 @@ impl Support for Go {
         &self,
         env: &TestEnv<'_>,
         dropped: &[Move],
-    ) -> Result<Option<String>, EnvError> {
+    ) -> Result<Option<String>> {
         let path = env.project.path(MODULE);
         env.write_plain(&[path.clone(), env.project.path(SUMS)])?;
         env.fetch(go(env, "mod tidy -e").await?).await?;
@@ -70,7 +69,7 @@ impl Support for Go {
         Vec::from_iter(vendor::folder(files, project))
     }
 
-    async fn generate(&self, env: &TestEnv<'_>) -> Result<Generated, EnvError> {
+    async fn generate(&self, env: &TestEnv<'_>) -> Result<Generated> {
         Ok(one_by_one(vendor::fresh(env).await?))
     }
 }

@@ -3,8 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use nightmend_sandbox::Output;
-use nightmend_testenv::Messages;
-use nightmend_testenv::results::{Status, TestRun};
+use nightmend_testenv::{Messages, Status, TestRun};
 use serde::Deserialize;
 
 #[derive(Deserialize)]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use nightmend_core::files::Edits;
 use nightmend_packages::range::lowest;
 use nightmend_packages::{Upgrade, Version};
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_testenv::{EnvError, Result, TestEnv};
 
 use super::lock::{Replacements, lockfile, sum_line};
 use super::modfile::{ModFile, Module};
@@ -24,22 +24,22 @@ struct Pair {
 }
 
 impl Pair {
-    fn read(env: &TestEnv<'_>) -> Result<Self, EnvError> {
+    fn read(env: &TestEnv<'_>) -> Result<Self> {
         let sums = env.read(&env.project.path(SUMS)).unwrap_or_default();
         Ok(Self { module: env.read(&env.project.path(MODULE))?, sums })
     }
 
-    fn write(&self, env: &TestEnv<'_>) -> Result<(), EnvError> {
+    fn write(&self, env: &TestEnv<'_>) -> Result<()> {
         env.write(&env.project.path(MODULE), &self.module)?;
         Ok(env.write(&env.project.path(SUMS), &self.sums)?)
     }
 }
 
-fn parse(text: &str) -> Result<ModFile<'_>, EnvError> {
+fn parse(text: &str) -> Result<ModFile<'_>> {
     ModFile::parse(text).map_err(|cause| EnvError::Blocked(format!("{MODULE} {cause}")))
 }
 
-pub(super) async fn upgrade(env: &TestEnv<'_>, upgrades: &[Upgrade]) -> Result<Edits, EnvError> {
+pub(super) async fn upgrade(env: &TestEnv<'_>, upgrades: &[Upgrade]) -> Result<Edits> {
     let original = env.original(env.project.name())?;
     let own_text = original.unix();
     let own = parse(&own_text)?;
@@ -75,7 +75,7 @@ pub(super) async fn upgrade(env: &TestEnv<'_>, upgrades: &[Upgrade]) -> Result<E
 }
 
 /// Go raises the `go` line by itself, to the highest that any module asks for.
-fn keep_minimum(own: &ModFile<'_>, upgraded: &ModFile<'_>) -> Result<(), EnvError> {
+fn keep_minimum(own: &ModFile<'_>, upgraded: &ModFile<'_>) -> Result<()> {
     let Some(((old, _), (new, _))) = own.go.zip(upgraded.go) else { return Ok(()) };
     let line = |release: &str| lowest(release).unwrap_or_default().into_iter().take(2);
     if line(new).gt(line(old)) {
@@ -88,7 +88,7 @@ fn keep_minimum(own: &ModFile<'_>, upgraded: &ModFile<'_>) -> Result<(), EnvErro
 
 /// `go mod tidy` where the project is tidy. Elsewhere it would make changes of its own, so Go is
 /// only let add what the build lacks.
-async fn settling_command(env: &TestEnv<'_>, own: &Pair) -> Result<String, EnvError> {
+async fn settling_command(env: &TestEnv<'_>, own: &Pair) -> Result<String> {
     const TIDY: &str = "mod tidy";
     own.write(env)?;
     let is_tidy = match env.fetch(go(env, TIDY).await?).await {
@@ -100,7 +100,7 @@ async fn settling_command(env: &TestEnv<'_>, own: &Pair) -> Result<String, EnvEr
 }
 
 /// The version of each module that is built: the highest that the files name.
-fn selected(pair: &Pair) -> Result<BTreeMap<String, Version>, EnvError> {
+fn selected(pair: &Pair) -> Result<BTreeMap<String, Version>> {
     let entries = lockfile(&parse(&pair.module)?, SUMS, &pair.sums).entries;
     let mut versions: Vec<_> = entries
         .into_iter()
@@ -110,7 +110,7 @@ fn selected(pair: &Pair) -> Result<BTreeMap<String, Version>, EnvError> {
     Ok(versions.into_iter().collect())
 }
 
-fn edit_flags(pair: &Pair, upgrades: &[Upgrade]) -> Result<Vec<String>, EnvError> {
+fn edit_flags(pair: &Pair, upgrades: &[Upgrade]) -> Result<Vec<String>> {
     let (file, selected) = (parse(&pair.module)?, selected(pair)?);
     let replacements = Replacements::of(&file);
     let mut flags = Vec::new();

@@ -4,7 +4,7 @@ use nightmend_core::files::{Edits, Files};
 use nightmend_core::text::first_few;
 use nightmend_packages::Project;
 use nightmend_sandbox::ROOT;
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_testenv::{EnvError, Result, TestEnv};
 
 use super::{MODULE, SUMS, go};
 
@@ -20,7 +20,7 @@ pub(super) fn is_used(env: &TestEnv<'_>) -> bool {
 }
 
 /// What Go would vendor, by path in the repository.
-pub(crate) async fn fresh(env: &TestEnv<'_>) -> Result<Edits, EnvError> {
+pub(crate) async fn fresh(env: &TestEnv<'_>) -> Result<Edits> {
     env.write_plain(&[MODULE, SUMS].map(|name| env.project.path(name)))?;
     env.fetch(go(env, &format!("mod vendor -o {ROOT}/{FRESH}")).await?).await?;
     Ok(env.collect(FRESH, &env.project.path("vendor")))
@@ -31,7 +31,7 @@ fn committed<'s>(env: &'s TestEnv<'_>) -> impl Iterator<Item = String> + 's {
 }
 
 /// Go checks no vendored file against `go.sum`, so a patch could hide anything there.
-pub(super) async fn require_unaltered(env: &TestEnv<'_>) -> Result<(), EnvError> {
+pub(super) async fn require_unaltered(env: &TestEnv<'_>) -> Result<()> {
     let fresh = fresh(env).await?;
     // Releases of Go differ in how they word the list, which Go itself checks against `go.mod`.
     let list = env.project.path("vendor/modules.txt");

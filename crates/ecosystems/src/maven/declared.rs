@@ -1,12 +1,11 @@
 //! What shows of Gradle's build scripts without running them, and its version catalogs.
 
 use nightmend_core::paths;
-use nightmend_packages::manifest::{
-    Dependency, Manifest, ManifestFormat, is_at_least, is_plain_version,
-};
-use nightmend_packages::pattern;
-use nightmend_packages::reading::{Lines, ends_with, is_named};
 use nightmend_packages::toml_text::strings;
+use nightmend_packages::{
+    Dependency, Lines, Manifest, ManifestFormat, ends_with, is_at_least, is_named,
+    is_plain_version, pattern,
+};
 
 pub(super) const BUILD_SCRIPT: ManifestFormat = ManifestFormat {
     folder: paths::parent,

@@ -2,9 +2,7 @@
 
 use nightmend_core::finding::Problem;
 use nightmend_core::paths;
-use nightmend_packages::format::ReadOnly;
-use nightmend_packages::lockfile::{Entry, Lockfile};
-use nightmend_packages::reading::{Input, ends_with, is_named};
+use nightmend_packages::{Entry, Input, Lockfile, ReadOnly, ends_with, is_named};
 
 pub(crate) const GRADLE: ReadOnly = ReadOnly {
     recognises: |path| {

@@ -1,6 +1,5 @@
 //! The JVM: Maven's `pom.xml` and Gradle's lockfiles. Names are `group:artifact`.
 
-mod conventions;
 mod declared;
 mod gradle;
 mod order;

@@ -2,8 +2,7 @@
 
 use nightmend_packages::pattern;
 use nightmend_sandbox::{Command, PROXY_ADDRESS};
-use nightmend_testenv::toolchain::quotable;
-use nightmend_testenv::{EnvError, Registry, Toolchain, cache};
+use nightmend_testenv::{Registry, Result, Toolchain, cache, quotable};
 
 use super::toolchain;
 
@@ -15,7 +14,7 @@ const OTHERS_MIRROR: &str = "NIGHTMEND_OTHERS_MIRROR";
 const STRANGER: &str = "https://stranger.invalid";
 
 /// Offline and with no plugin, validating an empty project still logs its effective repositories.
-pub(super) async fn ask_maven(asked: &Toolchain) -> Result<Registry, EnvError> {
+pub(super) async fn ask_maven(asked: &Toolchain) -> Result<Registry> {
     let pom = format!(
         "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId>\
          <version>1</version><packaging>pom</packaging><repositories><repository><id>stranger</id>\
@@ -27,7 +26,7 @@ pub(super) async fn ask_maven(asked: &Toolchain) -> Result<Registry, EnvError> {
     from_log(&asked.place.ask(ask.args([pom]), "java").await?)
 }
 
-fn from_log(log: &str) -> Result<Registry, EnvError> {
+fn from_log(log: &str) -> Result<Registry> {
     let lists = log.lines().filter(|line| line.contains("] Repositories ("));
     let mut urls = Vec::new();
     for repository in lists.flat_map(|line| pattern!(r"\((http\S+), ([^)]*)\)").captures_iter(line))

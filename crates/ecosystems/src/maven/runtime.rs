@@ -3,11 +3,12 @@
 use async_trait::async_trait;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-use nightmend_packages::Project;
+use nightmend_packages::{Project, pattern};
 use nightmend_sandbox::Command;
-use nightmend_testenv::results::TestRun;
+use nightmend_testenv::plan::{Conventions, Repo, TestCommand};
 use nightmend_testenv::{
-    EnvError, Manager, Patterns, Place, Registry, Runtime, TestEnv, Toolchain, Tooling, cache,
+    Manager, Patterns, Place, Registry, Result, Runtime, TestEnv, TestRun, Toolchain, Tooling,
+    cache,
 };
 
 use super::{MANIFESTS, Maven, POM, repositories, toolchain};
@@ -34,11 +35,11 @@ fn scripts(env: &TestEnv<'_>) -> Option<(String, String)> {
 
 #[async_trait]
 impl Tooling for Maven {
-    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, EnvError> {
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain> {
         toolchain::find(program, place).await
     }
 
-    async fn registry(&self, asked: &Toolchain, _: &Toolchain) -> Result<Registry, EnvError> {
+    async fn registry(&self, asked: &Toolchain, _: &Toolchain) -> Result<Registry> {
         repositories::ask_maven(asked).await
     }
 
@@ -49,7 +50,7 @@ impl Tooling for Maven {
 
 #[async_trait]
 impl Manager for Maven {
-    async fn install(&self, env: &TestEnv<'_>, _: &str) -> Result<(), EnvError> {
+    async fn install(&self, env: &TestEnv<'_>, _: &str) -> Result<()> {
         let Some((install, _)) = scripts(env) else { return Ok(()) };
         env.fetch(env.project_command().await?.shell(&install)).await.map(drop)
     }
@@ -61,7 +62,7 @@ impl Runtime for Maven {
         &Self
     }
 
-    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command> {
         let command = env.bare_command().await?;
         let registry = env.registry().await?;
         let gradle = |name: &str| format!("{}/gradle/{name}", TestEnv::CACHE);
@@ -79,7 +80,7 @@ impl Runtime for Maven {
         Vec::from_iter(scripts(env).map(|(_, test)| Command::default().shell(&test).argv))
     }
 
-    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
+    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun> {
         env.run_reporting(command, report_folders).await
     }
 }
@@ -105,4 +106,12 @@ fn report_folders(env: &TestEnv<'_>) -> Vec<String> {
         }
     }
     found
+}
+
+impl Conventions for Maven {
+    fn test_command(&self, _: &Repo<'_>, command: &str) -> Option<TestCommand> {
+        pattern!(r"^(mvn|\S*mvnw|\S*gradlew?)\b.*\b(test|verify|check)\b")
+            .is_match(command)
+            .then_some(TestCommand::Usual)
+    }
 }

@@ -10,30 +10,27 @@ impl Support for Maven {
     fn guarded(&self) -> &'static Guarded {
         &GUARDED
     }
-
-    fn build_scripts(&self) -> &'static [BuildScript] {
-        &[
-            BuildScript {
-                endings: &["/pom.xml", ".pom", "-pom.xml"],
-                settings: of_pom,
-                only_declares: true,
-            },
-            BuildScript {
-                endings: &[".gradle", ".gradle.kts"],
-                settings: of_script,
-                only_declares: true,
-            },
-            BuildScript { endings: &[".versions.toml"], settings: of_catalog, only_declares: true },
-            BuildScript {
-                endings: &["/gradle.properties"],
-                settings: |text, _| other_lines(text, pattern!("^$")),
-                only_declares: true,
-            },
-        ]
-    }
 }
 
 const GUARDED: Guarded = Guarded {
+    build_scripts: &[
+        BuildScript {
+            endings: &["/pom.xml", ".pom", "-pom.xml"],
+            settings: of_pom,
+            only_declares: true,
+        },
+        BuildScript {
+            endings: &[".gradle", ".gradle.kts"],
+            settings: of_script,
+            only_declares: true,
+        },
+        BuildScript { endings: &[".versions.toml"], settings: of_catalog, only_declares: true },
+        BuildScript {
+            endings: &["/gradle.properties"],
+            settings: |text, _| other_lines(text, pattern!("^$")),
+            only_declares: true,
+        },
+    ],
     configuration: ".mvn/ mvnw gradlew gradle-wrapper.* junit-platform.properties testng.xml build.xml buildSrc/ build-logic/ org.junit.*",
     is_test: |path| path.ends_with("Test.java"),
     closed_to_models: &["pom.xml", ".gradle", ".gradle.kts"],

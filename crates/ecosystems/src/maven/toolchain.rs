@@ -3,13 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use nightmend_sandbox::{Command, Mount};
-use nightmend_testenv::toolchain::unrecognised;
-use nightmend_testenv::{EnvError, Place, Toolchain};
+use nightmend_testenv::{Place, Result, Toolchain, unrecognised};
 
 /// Not the rest of Maven's `conf`, where `settings.xml` may hold passwords.
 const BUILD_TOOL_PARTS: [&str; 5] = ["bin", "boot", "lib", "bin/m2.conf", "conf/logging"];
 
-pub(super) async fn find(program: &str, place: Place) -> Result<Toolchain, EnvError> {
+pub(super) async fn find(program: &str, place: Place) -> Result<Toolchain> {
     // Alone first, so that an error names it. It describes itself only on standard error.
     place.ask(Command::default().args([program, "-version"]), "java").await?;
     let ask = Command::default().shell(r#""$0" -XshowSettings:properties -version 2>&1"#);

@@ -1,9 +1,6 @@
 //! Gradle's `verification-metadata.xml`, which lists all that a build may download.
 
-use nightmend_packages::format::ReadOnly;
-use nightmend_packages::lockfile::Entry;
-use nightmend_packages::reading::is_named;
-use nightmend_packages::xml;
+use nightmend_packages::{Entry, ReadOnly, is_named, xml};
 use roxmltree::Node;
 
 pub(crate) const VERIFICATION: ReadOnly = ReadOnly {

@@ -6,11 +6,8 @@ use async_trait::async_trait;
 use nightmend_core::files::Files;
 use nightmend_core::finding::Problem;
 use nightmend_core::paths;
-use nightmend_packages::format::Format;
-use nightmend_packages::lockfile::Lockfile;
-use nightmend_packages::manifest::{PartialFormat, Unlocked};
-use nightmend_packages::outline::{Field, Notation, Outline};
-use nightmend_testenv::{EnvError, Manager, TestEnv};
+use nightmend_packages::{Field, Format, Lockfile, Notation, Outline, PartialFormat, Unlocked};
+use nightmend_testenv::{Manager, Result, TestEnv};
 
 use super::package_lock::{LOOSE_RECIPES, PackageLock};
 use super::resolution::{Dependent, Link, Package, Resolution, Source, is_version, split_name};
@@ -59,7 +56,7 @@ impl Manager for Bun {
         LOOSE_RECIPES.to_vec()
     }
 
-    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()> {
         PackageLock.install(env, recipe).await
     }
 }

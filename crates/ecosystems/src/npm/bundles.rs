@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use nightmend_core::candidate::Move;
 use nightmend_core::files::Files;
 use nightmend_core::paths;
-use nightmend_packages::reading::paths_below;
-use nightmend_packages::{Project, pattern};
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_packages::{Project, paths_below, pattern};
+use nightmend_testenv::{EnvError, Result, TestEnv};
 use serde_json::Value;
 
 use crate::support::{Generated, one_by_one};
@@ -122,7 +121,7 @@ fn scripts(table: &Value) -> (Vec<String>, bool) {
 }
 
 /// The bundles that the project's scripts write, with what they write beside them.
-pub(super) async fn build(env: &TestEnv<'_>) -> Result<Generated, EnvError> {
+pub(super) async fn build(env: &TestEnv<'_>) -> Result<Generated> {
     let mut bundles = find(&*env.files, env.project);
     bundles.retain(|bundle| !bundle.scripts.is_empty());
     if bundles.is_empty() {

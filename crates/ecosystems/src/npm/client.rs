@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use nightmend_sandbox::{Command, Mount};
-use nightmend_testenv::{EnvError, TestEnv, words};
+use nightmend_testenv::{Result, TestEnv, words};
 
 use super::{admits, version};
 
@@ -31,7 +31,7 @@ pub(super) trait Setup: Sync {
         env: &TestEnv<'_>,
         family: Family,
         command: Command,
-    ) -> Result<Command, EnvError>;
+    ) -> Result<Command>;
 }
 
 impl Client {
@@ -40,7 +40,7 @@ impl Client {
     }
 
     /// pnpm will not work in a project whose `engines` rules it out.
-    async fn release(self, env: &TestEnv<'_>) -> Result<String, EnvError> {
+    async fn release(self, env: &TestEnv<'_>) -> Result<String> {
         let own = self.package.strip_prefix("pnpm@").and_then(version);
         let manifest = super::manifest(env);
         match manifest["engines"]["pnpm"]
@@ -60,13 +60,13 @@ impl Client {
     }
 
     /// With none of the repository's programs on its path.
-    pub async fn command(self, env: &TestEnv<'_>, arguments: &str) -> Result<Command, EnvError> {
+    pub async fn command(self, env: &TestEnv<'_>, arguments: &str) -> Result<Command> {
         let command = self.add_to(env, super::npm_command(env).await?).await?;
         Ok(command.args([self.program()]).args(words(arguments)))
     }
 
     /// Installs it on first use, and puts it first on the command's path.
-    pub async fn add_to(self, env: &TestEnv<'_>, command: Command) -> Result<Command, EnvError> {
+    pub async fn add_to(self, env: &TestEnv<'_>, command: Command) -> Result<Command> {
         let package = self.release(env).await?;
         let install = async {
             let index = &env.registry().await?.indexes[0];

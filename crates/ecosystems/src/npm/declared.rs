@@ -2,9 +2,9 @@
 
 use nightmend_core::files::Files;
 use nightmend_core::paths;
-use nightmend_packages::manifest::{Dependency, Manifest, ManifestFormat};
-use nightmend_packages::outline::{Notation, Outline, yaml_leaves};
-use nightmend_packages::pattern;
+use nightmend_packages::{
+    Dependency, Manifest, ManifestFormat, Notation, Outline, pattern, yaml_leaves,
+};
 
 use super::manifests::overridden_name;
 use crate::npm::{admits, unalias};

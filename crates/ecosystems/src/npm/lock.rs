@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use nightmend_core::text::one_line;
-use nightmend_packages::lockfile::{Entry, Lockfile, origin_of};
+use nightmend_packages::{Entry, Lockfile, origin_of};
 use nightmend_testenv::upgrade::graph::{Edge, Graph, Node, Sharing};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;

@@ -29,7 +29,7 @@ mod yarn;
 
 use nightmend_packages::{Version, range};
 use nightmend_sandbox::{Command, ROOT};
-use nightmend_testenv::{EnvError, TestEnv, words};
+use nightmend_testenv::{Result, TestEnv, words};
 use serde_json::Value;
 
 pub(crate) struct Npm;
@@ -53,7 +53,7 @@ fn unalias<'a>(key: &'a str, spec: &'a str) -> (&'a str, &'a str) {
 }
 
 /// `.npmrc` could name another program as git.
-async fn npm(env: &TestEnv<'_>, arguments: &str) -> Result<Command, EnvError> {
+async fn npm(env: &TestEnv<'_>, arguments: &str) -> Result<Command> {
     Ok(env.command().await?.args(words(&format!("npm {arguments} --git=git"))))
 }
 
@@ -73,7 +73,7 @@ fn manifest(env: &TestEnv<'_>) -> Value {
 }
 
 /// Knows Node and the registry, and none of the project's programs.
-async fn npm_command(env: &TestEnv<'_>) -> Result<Command, EnvError> {
+async fn npm_command(env: &TestEnv<'_>) -> Result<Command> {
     // As the user's settings, so that the project's own `.npmrc` still has the last word.
     let mut settings = format!(
         "cache={ROOT}/{}/npm\naudit=false\nfund=false\nupdate-notifier=false\n",

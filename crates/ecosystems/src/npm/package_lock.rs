@@ -3,10 +3,8 @@
 use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::paths;
-use nightmend_packages::format::Format;
-use nightmend_packages::lockfile::Lockfile;
-use nightmend_packages::{CutOff, Upgrade, pattern};
-use nightmend_testenv::{EnvError, Manager, TestEnv};
+use nightmend_packages::{CutOff, Format, Lockfile, Upgrade, pattern};
+use nightmend_testenv::{EnvError, Manager, Result, TestEnv};
 
 use super::{lock, npm, upgrade};
 
@@ -30,7 +28,7 @@ impl Format for PackageLock {
 
 #[async_trait]
 impl Manager for PackageLock {
-    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
+    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool> {
         let manifest = env.text_or_empty("package.json");
         let tree = lock::Tree::parse(&env.files.text_or_empty(env.project.name()), &manifest);
         tree.map_err(EnvError::Blocked)?
@@ -51,7 +49,7 @@ impl Manager for PackageLock {
         env: &TestEnv<'_>,
         upgrades: &[Upgrade],
         cut_off: &CutOff,
-    ) -> Result<Edits, EnvError> {
+    ) -> Result<Edits> {
         upgrade::upgrade(env, upgrades, cut_off).await
     }
 
@@ -69,7 +67,7 @@ impl Manager for PackageLock {
         }
     }
 
-    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()> {
         env.write_plain(env.project.lockfiles.iter().chain([&env.project.path("package.json")]))?;
         let mut flags = "--prefer-offline --include=dev".to_owned();
         // What no lockfile pins is locked and looked at first, and then installed as it was locked.

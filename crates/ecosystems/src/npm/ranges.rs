@@ -6,7 +6,7 @@ use nightmend_core::files::Edits;
 use nightmend_core::paths;
 use nightmend_core::text::Text;
 use nightmend_packages::{Version, pattern};
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_testenv::{EnvError, Result, TestEnv};
 use serde_json::{Map, Value};
 
 use super::merge::render;
@@ -67,7 +67,7 @@ impl Edited {
         env: &TestEnv<'_>,
         declaration: &Declaration,
         spec: &str,
-    ) -> Result<(), EnvError> {
+    ) -> Result<()> {
         for name in [&paths::join(&declaration.folder, "package.json"), PNPM_WORKSPACE] {
             if env.has(name) {
                 self.change(env, name, |text| declaration.replace_in(text, spec))?;
@@ -83,7 +83,7 @@ impl Edited {
         table: &[&str],
         key: &str,
         to: &Version,
-    ) -> Result<(), EnvError> {
+    ) -> Result<()> {
         self.change(env, "package.json", |text| {
             let mut manifest: Value = serde_json::from_str(text).unwrap_or_default();
             let table = table.iter().try_fold(&mut manifest, |outer, name| {
@@ -102,7 +102,7 @@ impl Edited {
         env: &TestEnv<'_>,
         name: &str,
         change: impl FnOnce(&str) -> String,
-    ) -> Result<(), EnvError> {
+    ) -> Result<()> {
         let path = env.project.path(name);
         let mut text = match self.0.get(&path) {
             Some(text) => text.clone(),
@@ -122,7 +122,7 @@ impl Edited {
     }
 
     /// Puts every manifest in the sandbox, over whatever an earlier step left there.
-    pub fn write(&self, env: &TestEnv<'_>) -> Result<(), EnvError> {
+    pub fn write(&self, env: &TestEnv<'_>) -> Result<()> {
         let names = env
             .own_paths()
             .filter(|name| *name == PNPM_WORKSPACE || paths::file_name(name) == "package.json");

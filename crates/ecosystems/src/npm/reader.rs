@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
-use nightmend_packages::Reader;
-use nightmend_packages::format::Format;
-use nightmend_packages::manifest::{ManifestFormat, OuterLock, PartialFormat};
+use nightmend_packages::{Format, ManifestFormat, OuterLock, PartialFormat, Reader};
 use serde_json::Value;
 
 use super::bun::{self, Bun};

@@ -3,12 +3,11 @@
 use std::collections::HashMap;
 
 use async_trait::async_trait;
-use nightmend_core::files::Edits;
+use nightmend_core::files::{Edits, Files};
 use nightmend_core::paths;
-use nightmend_packages::outline::Outline;
-use nightmend_packages::{CutOff, Upgrade, Version};
+use nightmend_packages::{CutOff, Lockfile, Outline, Upgrade, Version};
 use nightmend_testenv::upgrade::graph::{Edge, Graph, MovePlan, Node, Sharing};
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_testenv::{EnvError, Result, TestEnv};
 
 use super::manifests::{Manifests, overridden_name};
 use super::ranges::{Declaration, Edited};
@@ -42,10 +41,10 @@ pub(super) trait Relocker: Sync {
         env: &TestEnv<'_>,
         edited: &mut Edited,
         parent_child_version: (&str, &str, &Version),
-    ) -> Result<(), EnvError>;
+    ) -> Result<()>;
 
     /// The lockfile with one round's moves made.
-    async fn make(&self, env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String, EnvError>;
+    async fn make(&self, env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String>;
 }
 
 pub(super) struct Round {
@@ -61,12 +60,7 @@ pub(super) struct Round {
 }
 
 impl Round {
-    fn read(
-        format: &dyn Relocker,
-        env: &TestEnv<'_>,
-        lock: &str,
-        edited: Edited,
-    ) -> Result<Self, EnvError> {
+    fn read(format: &dyn Relocker, env: &TestEnv<'_>, lock: &str, edited: Edited) -> Result<Self> {
         let manifests = manifests(env, &edited);
         let outline = format.outline(lock).map_err(unreadable)?;
         let resolution = format.resolve(&outline, &manifests).map_err(unreadable)?;
@@ -78,7 +72,7 @@ impl Round {
         self.plan.moves.iter().map(|(node, to)| (&self.graph.nodes[*node], to))
     }
 
-    fn widen(&mut self, env: &TestEnv<'_>) -> Result<(), EnvError> {
+    fn widen(&mut self, env: &TestEnv<'_>) -> Result<()> {
         for edge in &self.plan.widened {
             let to = self.plan.moves.get(&self.graph.edges[*edge].to);
             let Some((declaration, to)) = self.declarations.get_mut(edge).zip(to) else { continue };
@@ -94,6 +88,19 @@ impl Round {
         }
         Ok(())
     }
+}
+
+pub(super) fn read(
+    format: &dyn Relocker,
+    files: &dyn Files,
+    path: &str,
+    text: &str,
+    remedy: &str,
+) -> Result<Lockfile, String> {
+    let manifests = Manifests::beside(files, path);
+    let resolution = format.outline(text).and_then(|outline| format.resolve(&outline, &manifests));
+    let resolution = resolution.map_err(|cause| format!("{cause}; {remedy}"))?;
+    Ok(resolution.lockfile(path, !manifests.0.is_empty(), remedy))
 }
 
 pub(super) fn unreadable(cause: String) -> EnvError {
@@ -113,7 +120,7 @@ pub(super) async fn is_risky(
     format: &dyn Relocker,
     env: &TestEnv<'_>,
     upgrade: &Upgrade,
-) -> Result<bool, EnvError> {
+) -> Result<bool> {
     let lock = env.original(env.project.name())?.unix();
     Round::read(format, env, &lock, Edited::default())?
         .graph
@@ -126,7 +133,7 @@ pub(super) async fn upgrade(
     env: &TestEnv<'_>,
     upgrades: &[Upgrade],
     cut_off: &CutOff,
-) -> Result<Edits, EnvError> {
+) -> Result<Edits> {
     let path = env.project.name();
     let original = env.original(path)?;
     let mut lock = original.unix();

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use nightmend_core::finding::Problem;
 use nightmend_core::text::first_few;
-use nightmend_packages::lockfile::{Entry, Lockfile, origin_of};
+use nightmend_packages::{Entry, Lockfile, origin_of};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Source<'a> {

@@ -1,16 +1,12 @@
-//! Its toolchain and registry, and running its tests.
+//! Installing its projects and running their tests.
 
 use async_trait::async_trait;
 use nightmend_core::files::Files;
 use nightmend_packages::age_limit::AgeLimit;
-use nightmend_packages::format::Format;
-use nightmend_packages::{Minimum, Project, Release};
+use nightmend_packages::{Format, Minimum, Project};
 use nightmend_sandbox::{Command, ROOT};
 use nightmend_testenv::plan::Way;
-use nightmend_testenv::results::TestRun;
-use nightmend_testenv::{
-    EnvError, Manager, Patterns, Place, Registry, Runtime, TestEnv, Toolchain, Tooling, words,
-};
+use nightmend_testenv::{Manager, Result, Runtime, TestEnv, TestRun, words};
 
 use super::bun::Bun;
 use super::choice::{self, program};
@@ -18,47 +14,11 @@ use super::client::Family;
 use super::package_lock::PackageLock;
 use super::pnpm::Pnpm;
 use super::yarn::Yarn;
-use super::{Npm, age_limits, installed, manifest, npm_command, ranges, registry, testing};
-
-#[async_trait]
-impl Tooling for Npm {
-    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, EnvError> {
-        registry::toolchain(program, place).await
-    }
-
-    async fn registry(&self, asked: &Toolchain, used: &Toolchain) -> Result<Registry, EnvError> {
-        registry::registry(asked, used).await
-    }
-
-    async fn admit_downloads(&self, registry: &mut Registry) -> Result<(), EnvError> {
-        registry::admit_downloads(registry).await
-    }
-
-    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
-        registry::releases(registry, name).await
-    }
-
-    fn registry_variables(&self) -> &'static [&'static str] {
-        &["NPM_CONFIG_REGISTRY", "npm_config_registry"]
-    }
-
-    fn patterns(&self) -> &'static Patterns {
-        &Patterns {
-            outage: &[
-                r"npm (error|ERR!) code (E5\d\d|E429|ECONNRESET|ETIMEDOUT)|ERR_PNPM_FETCH_(5\d\d|429)",
-            ],
-            noise: &[
-                r"^(npm (warn|notice)|Progress: )|YN00(00|02|13|60|86)|complete log|_logs/|^npm (error|ERR!)$",
-            ],
-            start: &[r"\W*ERR_PNPM|➤ YN|npm (error|ERR!)"],
-            decoration: &[r"npm (error|ERR!) ?"],
-        }
-    }
-}
+use super::{Npm, age_limits, installed, manifest, npm_command, ranges, testing};
 
 #[async_trait]
 impl Runtime for Npm {
-    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command> {
         let mut command = testing::watch_loads(env, npm_command(env).await?)?;
         command.path.insert(0, format!("{ROOT}/{}/node_modules/.bin", command.folder));
         match choice::client(env) {
@@ -95,11 +55,11 @@ impl Runtime for Npm {
         vec![words(each_workspace)]
     }
 
-    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
+    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun> {
         testing::run(env, command).await
     }
 
-    async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>, EnvError> {
+    async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>> {
         let program = program(env);
         let has_script = manifest(env)["scripts"]["lint"].is_string();
         Ok(has_script.then(|| words(&format!("{program} run --silent lint"))))
@@ -114,12 +74,7 @@ impl Runtime for Npm {
         }
     }
 
-    fn watch_start(
-        &self,
-        env: &TestEnv<'_>,
-        command: Command,
-        way: &Way,
-    ) -> Result<Command, EnvError> {
+    fn watch_start(&self, env: &TestEnv<'_>, command: Command, way: &Way) -> Result<Command> {
         env.workspace.write("listening.cjs", include_str!("listening.cjs"))?;
         let own = way.env.get("NODE_OPTIONS").map_or("", String::as_str);
         Ok(command.env("NODE_OPTIONS", format!("--require {ROOT}/listening.cjs {own}")))

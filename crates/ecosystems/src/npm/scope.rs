@@ -4,10 +4,9 @@ use async_trait::async_trait;
 use nightmend_core::candidate::Move;
 use nightmend_core::files::Files;
 use nightmend_core::paths;
-use nightmend_packages::Project;
 use nightmend_packages::judge::{Cheat, Edit, Guarded, Key, KeyedManifest, json_leaves};
-use nightmend_packages::outline::yaml_leaves;
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_packages::{Project, yaml_leaves};
+use nightmend_testenv::{Result, TestEnv};
 use serde_json::Value;
 
 use super::manifests::overridden_name;
@@ -19,17 +18,6 @@ use crate::support::{CopyKind, Generated, Support};
 impl Support for Npm {
     fn guarded(&self) -> &'static Guarded {
         &GUARDED
-    }
-
-    fn keyed_manifests(&self) -> &'static [KeyedManifest] {
-        &[
-            KeyedManifest { name: "package.json", leaves: json_leaves, judge: in_manifest },
-            KeyedManifest {
-                name: PNPM_WORKSPACE,
-                leaves: |text| Some(yaml_leaves(text)?.into_iter().collect()),
-                judge: in_workspace,
-            },
-        ]
     }
 
     fn overrides(&self, files: &dyn Files, lockfile: &str, package: &str) -> usize {
@@ -59,7 +47,7 @@ impl Support for Npm {
         bundles::find(files, project).iter().map(bundles::Bundle::place).collect()
     }
 
-    async fn generate(&self, env: &TestEnv<'_>) -> Result<Generated, EnvError> {
+    async fn generate(&self, env: &TestEnv<'_>) -> Result<Generated> {
         bundles::build(env).await
     }
 
@@ -86,6 +74,14 @@ impl Support for Npm {
 }
 
 const GUARDED: Guarded = Guarded {
+    keyed_manifests: &[
+        KeyedManifest { name: "package.json", leaves: json_leaves, judge: in_manifest },
+        KeyedManifest {
+            name: PNPM_WORKSPACE,
+            leaves: |text| Some(yaml_leaves(text)?.into_iter().collect()),
+            judge: in_workspace,
+        },
+    ],
     configuration: "jest.config.* jest.setup.* vitest.config.* vitest.workspace.* vite.config.* .mocharc* mocha.opts \
         karma.conf.* ava.config.* .taprc .nycrc* .c8rc* .npmrc .yarnrc* .yarn/ .pnp.* .pnpmfile.* bunfig.toml \
         node_modules/ __mocks__/ setupTests.* .babelrc* babel.config.* turbo.json nx.json lerna.json tsconfig.* \

@@ -1,8 +1,7 @@
 //! Runs `npm test`, and learns each test's outcome from whichever runner it starts.
 
 use nightmend_sandbox::{Command, ROOT};
-use nightmend_testenv::results::{Status, TestRun};
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_testenv::{EnvError, Result, Status, TestEnv, TestRun};
 use serde::Deserialize;
 
 const HOOK: &str = include_str!("report.cjs");
@@ -39,14 +38,14 @@ struct JestTest {
 }
 
 /// Has each Node process of a command list the packages that it loads.
-pub(super) fn watch_loads(env: &TestEnv<'_>, command: Command) -> Result<Command, EnvError> {
+pub(super) fn watch_loads(env: &TestEnv<'_>, command: Command) -> Result<Command> {
     env.workspace.write("loads.cjs", LOADS_HOOK)?;
     let preload = format!("--require {ROOT}/loads.cjs");
     let others = command.env.get("NODE_OPTIONS").map_or("", String::as_str).replace(&preload, "");
     Ok(command.env("NODE_OPTIONS", format!("{preload} {others}").trim_end()))
 }
 
-pub(super) async fn run(env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
+pub(super) async fn run(env: &TestEnv<'_>, command: Command) -> Result<TestRun> {
     let (workspace, command) = (&env.workspace, watch_loads(env, command)?);
     workspace.fill(REPORTS, |_| Ok::<_, EnvError>(()))?;
     workspace.write("report.cjs", HOOK)?;

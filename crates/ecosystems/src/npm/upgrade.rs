@@ -3,7 +3,7 @@
 use nightmend_core::files::Edits;
 use nightmend_packages::{CutOff, Upgrade, Version};
 use nightmend_testenv::upgrade::graph::Node;
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_testenv::{EnvError, Result, TestEnv};
 use serde_json::{Map, Value};
 
 use super::lock::Tree;
@@ -31,7 +31,7 @@ pub(super) async fn upgrade(
     env: &TestEnv<'_>,
     upgrades: &[Upgrade],
     cut_off: &CutOff,
-) -> Result<Edits, EnvError> {
+) -> Result<Edits> {
     let path = env.project.name();
     let original = env.original(path)?;
     let own = parse(&original.unix())?;
@@ -100,14 +100,14 @@ pub(super) async fn upgrade(
     Ok(edits)
 }
 
-fn parse(lock: &str) -> Result<Value, EnvError> {
+fn parse(lock: &str) -> Result<Value> {
     let lock: Option<Value> = serde_json::from_str(lock).ok();
     lock.filter(Value::is_object)
         .ok_or_else(|| EnvError::Blocked("the lockfile is not a JSON object".to_owned()))
 }
 
 /// A line of the flags under which npm accepts the project, then the lockfile as npm rewrites it.
-async fn untouched(env: &TestEnv<'_>, own: &Value) -> Result<String, EnvError> {
+async fn untouched(env: &TestEnv<'_>, own: &Value) -> Result<String> {
     let format = own["lockfileVersion"].as_u64().unwrap_or(1);
     let strict = format!("--lockfile-version={format}");
     // Version 1 was written before npm installed peers.
@@ -121,7 +121,7 @@ async fn untouched(env: &TestEnv<'_>, own: &Value) -> Result<String, EnvError> {
     Ok(format!("{loose}\n{}", fill_in(env, own, &loose).await?))
 }
 
-async fn fill_in(env: &TestEnv<'_>, lock: &Value, flags: &str) -> Result<String, EnvError> {
+async fn fill_in(env: &TestEnv<'_>, lock: &Value, flags: &str) -> Result<String> {
     env.write(env.project.name(), lock.to_string())?;
     let arguments = format!(
         "install --package-lock-only --package-lock --ignore-scripts --engine-strict=false --prefer-offline {flags}"

@@ -2,11 +2,10 @@
 
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-use nightmend_packages::manifest::{
-    Dependency, Manifest, ManifestFormat, is_at_least, is_plain_version,
+use nightmend_packages::{
+    Dependency, Lines, Manifest, ManifestFormat, ends_with, is_at_least, is_named,
+    is_plain_version, xml,
 };
-use nightmend_packages::reading::{Lines, ends_with, is_named};
-use nightmend_packages::xml;
 
 pub(super) const PROJECT: ManifestFormat = ManifestFormat {
     folder: paths::parent,

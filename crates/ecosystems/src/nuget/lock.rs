@@ -2,11 +2,9 @@
 //! `packages.config`.
 
 use nightmend_core::package::Ecosystem;
-use nightmend_packages::format::ReadOnly;
-use nightmend_packages::lockfile::{Entry, Lockfile};
-use nightmend_packages::outline::{Notation, Outline};
-use nightmend_packages::reading::{Input, is_named, is_variant};
-use nightmend_packages::xml;
+use nightmend_packages::{
+    Entry, Input, Lockfile, Notation, Outline, ReadOnly, is_named, is_variant, xml,
+};
 
 pub(crate) const NUGET: ReadOnly = ReadOnly {
     recognises: |path| is_variant(path, "packages.", ".lock.json"),

@@ -1,6 +1,5 @@
 //! .NET: NuGet and `dotnet`.
 
-mod conventions;
 mod declared;
 mod lock;
 mod order;
@@ -8,8 +7,7 @@ mod reader;
 mod runtime;
 mod scope;
 
-use nightmend_packages::Version;
-use nightmend_packages::reading::ends_with;
+use nightmend_packages::{Version, ends_with};
 
 pub(crate) struct NuGet;
 

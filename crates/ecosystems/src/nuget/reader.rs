@@ -2,9 +2,7 @@
 
 use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
-use nightmend_packages::format::Format;
-use nightmend_packages::manifest::{ManifestFormat, OuterLock};
-use nightmend_packages::{Reader, Version};
+use nightmend_packages::{Format, ManifestFormat, OuterLock, Reader, Version};
 
 use super::lock::{NUGET, PACKAGES_CONFIG};
 use super::{NuGet, declared, is_solution};

@@ -5,10 +5,10 @@ use std::path::Path;
 use async_trait::async_trait;
 use nightmend_packages::{Project, pattern};
 use nightmend_sandbox::Command;
-use nightmend_testenv::reports::{REPORTS, all_of};
-use nightmend_testenv::toolchain::{quotable, unrecognised};
+use nightmend_testenv::plan::{Conventions, Repo, TestCommand};
 use nightmend_testenv::{
-    EnvError, Manager, Place, Registry, Runtime, TestEnv, Toolchain, Tooling, cache, inside, words,
+    Manager, Place, REPORTS, Registry, Result, Runtime, TestEnv, Toolchain, Tooling, all_of, cache,
+    inside, quotable, unrecognised, words,
 };
 
 use super::{NuGet, is_solution};
@@ -45,7 +45,7 @@ fn targets<'a>(env: &'a TestEnv<'_>) -> Vec<&'a str> {
 
 #[async_trait]
 impl Tooling for NuGet {
-    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, EnvError> {
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain> {
         let ask = quiet(Command::default().args([program, "--list-sdks"]));
         let answer = place.ask(ask, "dotnet").await?;
         let newest = pattern!(r"(?m)^(\S+) \[(.+)/sdk\]$").captures_iter(&answer).last();
@@ -55,7 +55,7 @@ impl Tooling for NuGet {
         Toolchain::at(format!(".NET {version}"), place, root, root.join("dotnet"))
     }
 
-    async fn registry(&self, asked: &Toolchain, _: &Toolchain) -> Result<Registry, EnvError> {
+    async fn registry(&self, asked: &Toolchain, _: &Toolchain) -> Result<Registry> {
         let ask = quiet(Command::default().args([asked.program.to_string_lossy()]))
             .args(words("nuget list source --format short"));
         let answer = asked.place.ask(ask, "dotnet").await?;
@@ -72,7 +72,7 @@ impl Manager for NuGet {
         vec!["restore --locked-mode", "restore"]
     }
 
-    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()> {
         for target in targets(env) {
             let restore = env.project_command().await?.args(["dotnet"]).args(words(recipe));
             env.fetch(restore.args([format!("./{target}")])).await?;
@@ -87,7 +87,7 @@ impl Runtime for NuGet {
         &Self
     }
 
-    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command> {
         let command = env.bare_command().await?;
         let sources = env.registry().await?.indexes.iter().enumerate().map(|(number, url)| {
             let url = url.as_str().trim_end_matches('/');
@@ -117,5 +117,11 @@ impl Runtime for NuGet {
         let test =
             |path: &str| format!("dotnet test --no-restore './{}'", path.replace('\'', r"'\''"));
         Vec::from_iter(all_of(targets(env).into_iter().map(test)))
+    }
+}
+
+impl Conventions for NuGet {
+    fn test_command(&self, _: &Repo<'_>, command: &str) -> Option<TestCommand> {
+        pattern!(r"^dotnet\b.*\btest\b").is_match(command).then_some(TestCommand::Usual)
     }
 }

@@ -10,17 +10,14 @@ impl Support for NuGet {
     fn guarded(&self) -> &'static Guarded {
         &GUARDED
     }
-
-    fn build_scripts(&self) -> &'static [BuildScript] {
-        &[BuildScript {
-            endings: &[".csproj", ".fsproj", ".vbproj", ".proj", ".props", ".targets"],
-            settings: |text, _| other_elements(text, is_declaration),
-            only_declares: true,
-        }]
-    }
 }
 
 const GUARDED: Guarded = Guarded {
+    build_scripts: &[BuildScript {
+        endings: &[".csproj", ".fsproj", ".vbproj", ".proj", ".props", ".targets"],
+        settings: |text, _| other_elements(text, is_declaration),
+        only_declares: true,
+    }],
     configuration: "nuget.config *.runsettings *.sln *.slnx *.rsp global.json xunit.runner.json",
     // Tests are kept in a project named after the one that they test.
     is_test: |path| pattern!(r"Tests?\.cs$|\.(Tests?|UnitTests|IntegrationTests)/").is_match(path),

@@ -2,9 +2,7 @@
 
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-use nightmend_packages::lockfile::Entry;
-use nightmend_packages::manifest::{PartialFormat, Unlocked};
-use nightmend_packages::{pattern, unsupported};
+use nightmend_packages::{Entry, PartialFormat, Unlocked, pattern, unsupported};
 
 use super::requirement::Requirement;
 

@@ -2,10 +2,10 @@
 
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-use nightmend_packages::manifest::{Dependency, Manifest, ManifestFormat, is_plain_version};
-use nightmend_packages::pattern;
-use nightmend_packages::reading::{Lines, is_named};
 use nightmend_packages::toml_text::strings;
+use nightmend_packages::{
+    Dependency, Lines, Manifest, ManifestFormat, is_named, is_plain_version, pattern,
+};
 
 use super::specifier::allows as admits;
 use crate::python::pyproject;

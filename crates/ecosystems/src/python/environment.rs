@@ -6,7 +6,7 @@ use nightmend_core::stage::Fault;
 use nightmend_core::time;
 use nightmend_packages::Version;
 use nightmend_sandbox::{Command, Mount, ROOT};
-use nightmend_testenv::{EnvError, Place, TestEnv, Toolchain, words};
+use nightmend_testenv::{EnvError, Place, Result, TestEnv, Toolchain, words};
 
 use super::{normalise, requirements};
 
@@ -27,7 +27,7 @@ pub(super) struct Tool<'a> {
     pub requirements: &'a str,
 }
 
-pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, EnvError> {
+pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain> {
     let script = "import os, platform, sys\nprint(platform.python_version())\n\
                   print(os.path.realpath(sys.executable))\nprint(os.path.realpath(sys.base_prefix))";
     let answer =
@@ -62,7 +62,7 @@ pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain, 
 }
 
 /// Knows the toolchain and the index, and nothing of the project.
-async fn tool_command(env: &TestEnv<'_>) -> Result<Command, EnvError> {
+async fn tool_command(env: &TestEnv<'_>) -> Result<Command> {
     let indexes: Vec<&str> = env
         .registry()
         .await?
@@ -88,7 +88,7 @@ async fn tool_command(env: &TestEnv<'_>) -> Result<Command, EnvError> {
         .env("UV_PYTHON_DOWNLOADS", "never"))
 }
 
-pub(super) async fn command(env: &TestEnv<'_>) -> Result<Command, EnvError> {
+pub(super) async fn command(env: &TestEnv<'_>) -> Result<Command> {
     let mut command = UV.add_to(env, tool_command(env).await?).await?;
     if let Some(release) =
         UV.release_for(env, required_uv(env).as_deref(), "`required-version`").await?
@@ -123,7 +123,7 @@ fn required_uv(env: &TestEnv<'_>) -> Option<String> {
 }
 
 /// `uv pip` with the project's environment, deaf to its uv settings as pip would be.
-pub(super) async fn uv_pip(env: &TestEnv<'_>, action: &str) -> Result<Command, EnvError> {
+pub(super) async fn uv_pip(env: &TestEnv<'_>, action: &str) -> Result<Command> {
     let python = if action == "install" {
         format!("{ROOT}/{ENVIRONMENT}/bin/python")
     } else {
@@ -164,7 +164,7 @@ pub(crate) async fn constrain(env: &TestEnv<'_>, mut command: Command) -> Result
     Ok(command)
 }
 
-pub(super) async fn python(env: &TestEnv<'_>) -> Result<String, EnvError> {
+pub(super) async fn python(env: &TestEnv<'_>) -> Result<String> {
     Ok(env.toolchain().await?.program.display().to_string())
 }
 
@@ -179,7 +179,7 @@ impl Tool<'_> {
         env: &TestEnv<'_>,
         range: Option<&str>,
         setting: &str,
-    ) -> Result<Option<Version>, EnvError> {
+    ) -> Result<Option<Version>> {
         let own = self.requirements.split([' ', '=']).nth(2).and_then(super::version);
         match range.filter(|range| !own.is_some_and(|own| super::specifier::allows(range, &own))) {
             Some(range) => {
@@ -193,11 +193,7 @@ impl Tool<'_> {
     }
 
     /// Installs it on first use, in a sandbox that holds no repository, so that all may share it.
-    pub async fn add_to(
-        &self,
-        env: &TestEnv<'_>,
-        mut command: Command,
-    ) -> Result<Command, EnvError> {
+    pub async fn add_to(&self, env: &TestEnv<'_>, mut command: Command) -> Result<Command> {
         // The project's own Python may be too old for it. An image has no other.
         let own = env.toolchain().await?;
         let host = if own.place.image().is_some() {
@@ -234,7 +230,7 @@ impl Tool<'_> {
 }
 
 /// Makes a new, empty virtual environment.
-pub(super) async fn create(env: &TestEnv<'_>) -> Result<(), EnvError> {
+pub(super) async fn create(env: &TestEnv<'_>) -> Result<()> {
     let venv = words(&format!(
         "{}/bin/uv venv --quiet --clear --no-config --no-project {ROOT}/{ENVIRONMENT} --python",
         UV.folder()
@@ -244,7 +240,7 @@ pub(super) async fn create(env: &TestEnv<'_>) -> Result<(), EnvError> {
 }
 
 /// One that does not install may well be one that no test needs.
-pub(super) async fn supply_what_ci_adds(env: &TestEnv<'_>) -> Result<(), EnvError> {
+pub(super) async fn supply_what_ci_adds(env: &TestEnv<'_>) -> Result<()> {
     let name = |wanted: &String| {
         normalise(wanted.split(['[', '<', '>', '=', '!', '~']).next().unwrap_or_default())
     };
@@ -263,7 +259,7 @@ pub(super) async fn supply_what_ci_adds(env: &TestEnv<'_>) -> Result<(), EnvErro
 pub(super) async fn supply(
     env: &TestEnv<'_>,
     wanted: impl IntoIterator<Item = (&str, &str)>,
-) -> Result<(), EnvError> {
+) -> Result<()> {
     let missing: Vec<&str> =
         wanted.into_iter().filter(|(name, _)| !has(env, name)).map(|(_, wanted)| wanted).collect();
     if !missing.is_empty() {

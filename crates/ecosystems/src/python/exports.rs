@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::paths;
-use nightmend_packages::lockfile::Lockfile;
-use nightmend_packages::reading::paths_below;
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_packages::{Lockfile, paths_below};
+use nightmend_testenv::{EnvError, Result, TestEnv};
 
 use super::moves::{Kept, Moves};
 use super::requirements::exported::lock_of;
@@ -21,11 +20,7 @@ pub(super) fn project_of(files: &dyn Files, lock: &str) -> (String, Vec<String>)
 }
 
 /// Brings an export in step with the lockfile in `edits`, by changing its lines.
-pub(super) async fn follow(
-    env: &TestEnv<'_>,
-    path: &str,
-    edits: &mut Edits,
-) -> Result<(), EnvError> {
+pub(super) async fn follow(env: &TestEnv<'_>, path: &str, edits: &mut Edits) -> Result<()> {
     let name = env.project.name();
     let edited = edits.get(name).and_then(|bytes| nightmend_core::text::Text::decode(bytes).ok());
     let Some(edited) = edited else { return Ok(()) };

@@ -2,65 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use async_trait::async_trait;
 use nightmend_packages::age_limit::AgeLimit;
 use nightmend_packages::{Release, pattern};
 use nightmend_sandbox::Command;
-use nightmend_testenv::{EnvError, Registry, Toolchain};
+use nightmend_testenv::{Patterns, Place, Registry, Result, Toolchain, Tooling};
 use serde::Deserialize;
 use serde_json::json;
 use url::Url;
 
-use super::{normalise, version};
+use super::{PyPi, environment, normalise, version};
 
 const ACCEPT: &str = "application/vnd.pypi.simple.v1+json, text/html;q=0.1";
-
-pub(super) async fn registry(toolchain: &Toolchain) -> Result<Registry, EnvError> {
-    let pip = async |arguments: [&str; 2]| {
-        let command = Command::default().args([&*toolchain.program.to_string_lossy(), "-m", "pip"]);
-        toolchain.place.ask(command.args(arguments).env("COLUMNS", "2000"), "python").await
-    };
-    let listed = pip(["config", "list"]).await?;
-    let setting = |key: &str| {
-        [":env:", "install", "global"].iter().find_map(|section| {
-            let value =
-                listed.lines().find_map(|line| line.strip_prefix(&format!("{section}.{key}=")))?;
-            Some(value.trim_matches('\'').replace("\\n", " "))
-        })
-    };
-    let main = match setting("index-url") {
-        Some(index) => index,
-        // pip's built-in default shows only in its help.
-        None => {
-            let help: String = pip(["install", "--help"]).await?.split_whitespace().collect();
-            let default =
-                pattern!(r"--index-url<url>[^(]*\(default(https?://[^)]+)\)").captures(&help);
-            default.map(|found| found[1].to_owned()).unwrap_or_default()
-        }
-    };
-    let indexes = nightmend_testenv::words(&format!(
-        "{main} {}",
-        setting("extra-index-url").unwrap_or_default()
-    ));
-    let mut registry =
-        Registry::new(&indexes, setting("cert").into_iter().map(Into::into).collect())?;
-    let (key, source) = ("uploaded-prior-to", "`uploaded-prior-to` in this machine's pip settings");
-    registry.age_limits = super::age_limits::of_operator();
-    registry.age_limits.extend(setting(key).and_then(|value| AgeLimit::in_days(&value, source)));
-    Ok(registry)
-}
-
-pub(super) async fn admit_downloads(registry: &mut Registry) -> Result<(), EnvError> {
-    registry.drop_withheld_extras();
-    for index in registry.indexes.clone() {
-        // Any project's page shows where the files are; uv's is the one that we cannot do without.
-        if let Some(file) =
-            files(registry, &index, "uv").await?.pop().and_then(|file| Url::parse(&file.url).ok())
-        {
-            registry.admit_download(&file).await;
-        }
-    }
-    Ok(())
-}
 
 #[derive(Deserialize)]
 struct Page {
@@ -82,7 +35,7 @@ struct File {
     python: Option<String>,
 }
 
-async fn files(registry: &Registry, index: &Url, name: &str) -> Result<Vec<File>, EnvError> {
+async fn files(registry: &Registry, index: &Url, name: &str) -> Result<Vec<File>> {
     let Some((page, body)) = registry.get(index, &format!("{name}/"), ACCEPT).await? else {
         return Ok(Vec::new());
     };
@@ -118,34 +71,6 @@ fn anchors(html: &str) -> Vec<File> {
     files.collect()
 }
 
-/// Each release's record is the sorted SHA-256 hashes of its files.
-pub(super) async fn releases(registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
-    let mut by_version: BTreeMap<_, Vec<File>> = BTreeMap::new();
-    // As in uv, the first index that has a name has it alone, and the main one comes last.
-    for index in registry.indexes.iter().skip(1).chain(registry.indexes.first()) {
-        if !by_version.is_empty() {
-            break;
-        }
-        for file in files(registry, index, name).await? {
-            if let Some(version) = version_in(&file.filename, name).and_then(version) {
-                by_version.entry(version).or_default().push(file);
-            }
-        }
-    }
-    let releases = by_version.into_iter().map(|(version, files)| {
-        let hashes: std::collections::BTreeSet<_> =
-            files.iter().filter_map(|file| file.hashes.get("sha256")).collect();
-        let yanked = files.iter().all(|file| file.yanked.is_string() || file.yanked == true);
-        let published = files
-            .iter()
-            .filter_map(|file| nightmend_core::time::parse(file.uploaded.as_ref()?))
-            .min();
-        let runtime = files.iter().find_map(|file| file.python.clone());
-        Release { version, yanked, published, runtime, requires: Vec::new(), record: json!(hashes) }
-    });
-    Ok(releases.collect())
-}
-
 fn version_in<'a>(filename: &'a str, name: &str) -> Option<&'a str> {
     if filename.ends_with(".whl") {
         return filename.split('-').nth(1);
@@ -156,6 +81,120 @@ fn version_in<'a>(filename: &'a str, name: &str) -> Option<&'a str> {
     let dash =
         stem.match_indices('-').map(|(at, _)| at).find(|at| normalise(&stem[..*at]) == name)?;
     Some(&stem[dash + 1..])
+}
+
+#[async_trait]
+impl Tooling for PyPi {
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain> {
+        environment::toolchain(program, place).await
+    }
+
+    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry> {
+        let pip = async |arguments: [&str; 2]| {
+            let command = Command::default().args([&*asked.program.to_string_lossy(), "-m", "pip"]);
+            asked.place.ask(command.args(arguments).env("COLUMNS", "2000"), "python").await
+        };
+        let listed = pip(["config", "list"]).await?;
+        let setting = |key: &str| {
+            [":env:", "install", "global"].iter().find_map(|section| {
+                let value = listed
+                    .lines()
+                    .find_map(|line| line.strip_prefix(&format!("{section}.{key}=")))?;
+                Some(value.trim_matches('\'').replace("\\n", " "))
+            })
+        };
+        let main = match setting("index-url") {
+            Some(index) => index,
+            // pip's built-in default shows only in its help.
+            None => {
+                let help: String = pip(["install", "--help"]).await?.split_whitespace().collect();
+                let default =
+                    pattern!(r"--index-url<url>[^(]*\(default(https?://[^)]+)\)").captures(&help);
+                default.map(|found| found[1].to_owned()).unwrap_or_default()
+            }
+        };
+        let indexes = nightmend_testenv::words(&format!(
+            "{main} {}",
+            setting("extra-index-url").unwrap_or_default()
+        ));
+        let mut registry =
+            Registry::new(&indexes, setting("cert").into_iter().map(Into::into).collect())?;
+        let (key, source) =
+            ("uploaded-prior-to", "`uploaded-prior-to` in this machine's pip settings");
+        registry.age_limits = super::age_limits::of_operator();
+        registry
+            .age_limits
+            .extend(setting(key).and_then(|value| AgeLimit::in_days(&value, source)));
+        Ok(registry)
+    }
+
+    async fn admit_downloads(&self, registry: &mut Registry) -> Result<()> {
+        registry.drop_withheld_extras();
+        for index in registry.indexes.clone() {
+            // Any project's page shows where the files are; uv's is the one that we cannot do without.
+            if let Some(file) = files(registry, &index, "uv")
+                .await?
+                .pop()
+                .and_then(|file| Url::parse(&file.url).ok())
+            {
+                registry.admit_download(&file).await;
+            }
+        }
+        Ok(())
+    }
+
+    /// Each release's record is the sorted SHA-256 hashes of its files.
+    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>> {
+        let mut by_version: BTreeMap<_, Vec<File>> = BTreeMap::new();
+        // As in uv, the first index that has a name has it alone, and the main one comes last.
+        for index in registry.indexes.iter().skip(1).chain(registry.indexes.first()) {
+            if !by_version.is_empty() {
+                break;
+            }
+            for file in files(registry, index, name).await? {
+                if let Some(version) = version_in(&file.filename, name).and_then(version) {
+                    by_version.entry(version).or_default().push(file);
+                }
+            }
+        }
+        let releases = by_version.into_iter().map(|(version, files)| {
+            let hashes: std::collections::BTreeSet<_> =
+                files.iter().filter_map(|file| file.hashes.get("sha256")).collect();
+            let yanked = files.iter().all(|file| file.yanked.is_string() || file.yanked == true);
+            let published = files
+                .iter()
+                .filter_map(|file| nightmend_core::time::parse(file.uploaded.as_ref()?))
+                .min();
+            let runtime = files.iter().find_map(|file| file.python.clone());
+            Release {
+                version,
+                yanked,
+                published,
+                runtime,
+                requires: Vec::new(),
+                record: json!(hashes),
+            }
+        });
+        Ok(releases.collect())
+    }
+
+    /// Old pins seldom build on a newer Python.
+    fn prefers_older_runtime(&self) -> bool {
+        true
+    }
+
+    fn registry_variables(&self) -> &'static [&'static str] {
+        &["PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"]
+    }
+
+    fn patterns(&self) -> &'static Patterns {
+        &Patterns {
+            outage: &[r"status server error|request failed after \d+ retries"],
+            start: &[r"Because |The current project"],
+            decoration: &[r"^error: No solution found when resolving dependencies( cause:)? "],
+            ..Patterns::NONE
+        }
+    }
 }
 
 #[cfg(test)]

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use nightmend_packages::range::lowest;
 use nightmend_packages::{Upgrade, Version};
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_testenv::{Result, TestEnv};
 
 use super::requirement::Requirement;
 
@@ -38,7 +38,7 @@ impl Kept {
         env: &TestEnv<'_>,
         name: &str,
         to: &Version,
-    ) -> Result<Option<String>, EnvError> {
+    ) -> Result<Option<String>> {
         if self.0.iter().all(|(own, _)| own != name) {
             return Ok(None);
         }

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_packages::format::ReadOnly;
-use nightmend_packages::lockfile::{Entry, Lockfile};
-use nightmend_packages::reading::{Input, Lines, development_by_groups, is_named};
-use nightmend_packages::toml_text;
+use nightmend_packages::{
+    Entry, Input, Lines, Lockfile, ReadOnly, development_by_groups, is_named, toml_text,
+};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use toml::Spanned;

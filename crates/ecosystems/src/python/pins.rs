@@ -4,10 +4,9 @@ use std::ops::Range;
 
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::paths;
-use nightmend_packages::reading::paths_below;
 use nightmend_packages::toml_text::splice;
-use nightmend_packages::{Project, pattern};
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_packages::{Project, paths_below, pattern};
+use nightmend_testenv::{Result, TestEnv};
 
 use super::layout::Layout;
 use super::moves::{Kept, Moves};
@@ -86,7 +85,7 @@ pub(super) fn widen_setups(
     moves: &Moves,
     kept: &Kept,
     edits: &mut Edits,
-) -> Result<(), EnvError> {
+) -> Result<()> {
     let setups =
         folders.iter().flat_map(|top| ["setup.py", "setup.cfg"].map(|name| paths::join(top, name)));
     setups.filter(|path| env.files.has(path)).try_for_each(|path| {
@@ -108,7 +107,7 @@ pub(super) fn raise_in_scripts(
     moves: &Moves,
     kept: &Kept,
     edits: &mut Edits,
-) -> Result<(), EnvError> {
+) -> Result<()> {
     let repeats =
         |one: &Requirement| one.pin().is_some() && !kept.holds(one) && admits_locked(env, one);
     let open = scripts(&*env.files, env.project).into_iter().filter(|(_, is_open)| *is_open);
@@ -122,7 +121,7 @@ fn rewrite(
     moves: &Moves,
     is_chosen: &dyn Fn(&Requirement) -> bool,
     edits: &mut Edits,
-) -> Result<(), EnvError> {
+) -> Result<()> {
     let text = env.original(path)?;
     let replacements = Vec::from_iter(requirements(&text.content).filter_map(|(one, span)| {
         let widened = specifier::widen(&one.specifier, moves.get(&one.name)?)?;

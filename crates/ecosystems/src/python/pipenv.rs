@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_packages::format::ReadOnly;
-use nightmend_packages::lockfile::{Entry, Lockfile};
-use nightmend_packages::outline::{Notation, Outline};
-use nightmend_packages::reading::{Input, development_by_groups, is_named};
+use nightmend_packages::{
+    Entry, Input, Lockfile, Notation, Outline, ReadOnly, development_by_groups, is_named,
+};
 
 use super::normalise;
 

@@ -1,12 +1,10 @@
 //! `pylock.toml` and `pylock.NAME.toml`, the standard lockfile of PEP 751.
 
 use nightmend_core::paths;
-use nightmend_packages::format::ReadOnly;
-use nightmend_packages::lockfile::{Entry, Lockfile};
-use nightmend_packages::reading::{
-    Input, Lines, development_by_groups, is_development_group, is_variant,
+use nightmend_packages::{
+    Entry, Input, Lines, Lockfile, ReadOnly, development_by_groups, is_development_group,
+    is_variant, toml_text,
 };
-use nightmend_packages::toml_text;
 use serde::Deserialize;
 use toml::Spanned;
 

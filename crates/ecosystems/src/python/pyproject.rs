@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use nightmend_core::files::Edits;
-use nightmend_packages::lockfile::Lockfile;
-use nightmend_packages::reading::{development_by_groups, is_development_group};
 use nightmend_packages::toml_text::{splice, strings};
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_packages::{Lockfile, development_by_groups, is_development_group};
+use nightmend_testenv::{Result, TestEnv};
 
 use super::moves::{Kept, Moves};
 use super::requirement::Requirement;
@@ -110,7 +109,7 @@ pub(super) fn add_widened(
     moves: &Moves,
     kept: &Kept,
     edits: &mut Edits,
-) -> Result<String, EnvError> {
+) -> Result<String> {
     if !env.files.has(path) {
         return Ok(String::new());
     }

@@ -4,9 +4,7 @@ use std::collections::BTreeSet;
 
 use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
-use nightmend_packages::format::Format;
-use nightmend_packages::manifest::{ManifestFormat, PartialFormat};
-use nightmend_packages::{Reader, Version};
+use nightmend_packages::{Format, ManifestFormat, PartialFormat, Reader, Version};
 
 use super::declared::{PIPFILE, PYPROJECT, REQUIREMENTS_IN, SETUP_CFG, SETUP_PY};
 use super::pdm::PDM;

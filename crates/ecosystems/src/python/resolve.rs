@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_packages::lockfile::Lockfile;
-use nightmend_packages::{CutOff, Pin, Upgrade, Version};
+use nightmend_packages::{CutOff, Lockfile, Pin, Upgrade, Version};
 use nightmend_sandbox::ROOT;
-use nightmend_testenv::{EnvError, TestEnv, words};
+use nightmend_testenv::{EnvError, Result, TestEnv, words};
 
 use super::moves::Moves;
 use super::requirement::Requirement;
@@ -91,11 +90,11 @@ impl<'a> Resolver<'a> {
     }
 
     /// The project as it stands, compiled; an error if it does not resolve as it is.
-    pub async fn untouched(&self) -> Result<String, EnvError> {
+    pub async fn untouched(&self) -> Result<String> {
         self.exactly(&Moves::new()).await
     }
 
-    pub async fn plan(&self, upgrades: &[Upgrade]) -> Result<(Moves, Resolution), EnvError> {
+    pub async fn plan(&self, upgrades: &[Upgrade]) -> Result<(Moves, Resolution)> {
         let mut moves = Self::targets(upgrades);
         let mut compiled = self.exactly(&moves).await;
         if let Err(EnvError::Blocked(_)) = compiled {
@@ -119,7 +118,7 @@ impl<'a> Resolver<'a> {
         Ok((moves, Resolution::parse(&compiled?)))
     }
 
-    async fn exactly(&self, moves: &Moves) -> Result<String, EnvError> {
+    async fn exactly(&self, moves: &Moves) -> Result<String> {
         let mut lines: Vec<(String, bool)> = Vec::new();
         for Need { requirement, pin, wanted } in &self.needs {
             let specifier = match (moves.get(&requirement.name), pin) {
@@ -139,7 +138,7 @@ impl<'a> Resolver<'a> {
         upgrades: &[Upgrade],
         targets: &Moves,
         by_name: &BTreeSet<String>,
-    ) -> Result<Moves, EnvError> {
+    ) -> Result<Moves> {
         let mut lines = Vec::new();
         for Need { requirement, pin, wanted } in &self.needs {
             let name = &requirement.name;
@@ -176,11 +175,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// Each line is a requirement if its flag is set, and a constraint otherwise.
-    async fn compile(
-        &self,
-        lines: Vec<(String, bool)>,
-        strategy: &str,
-    ) -> Result<String, EnvError> {
+    async fn compile(&self, lines: Vec<(String, bool)>, strategy: &str) -> Result<String> {
         let workspace = &self.env.workspace;
         let chosen =
             |wanted| lines.iter().filter(move |line| line.1 == wanted).map(|line| line.0.as_str());
@@ -222,7 +217,7 @@ pub(super) async fn moves_for_lock(
     resolver: &Resolver<'_>,
     upgrades: &[Upgrade],
     cut_off: &CutOff,
-) -> Result<Moves, EnvError> {
+) -> Result<Moves> {
     let moves = match resolver.plan(upgrades).await {
         Ok((mut moves, resolution)) => {
             // The tool would take the newest of what is new, and knows nothing of malware.

@@ -1,62 +1,21 @@
-//! Its toolchain and registry, and running its tests.
+//! Installing its projects and running their tests.
 
 use async_trait::async_trait;
 use nightmend_core::files::Files;
 use nightmend_core::stage::Fault;
 use nightmend_packages::age_limit::AgeLimit;
-use nightmend_packages::format::Format;
-use nightmend_packages::{Minimum, Project, Release};
+use nightmend_packages::{Format, Minimum, Project};
 use nightmend_sandbox::Command;
-use nightmend_testenv::results::TestRun;
-use nightmend_testenv::{
-    ByHand, EnvError, Manager, Patterns, Place, Registry, Runtime, TestEnv, Toolchain, Tooling,
-};
+use nightmend_testenv::{ByHand, Manager, Result, Runtime, TestEnv, TestRun};
 
 use super::poetry::Poetry;
 use super::requirements::{self, Requirements};
 use super::uv::Uv;
-use super::{PyPi, age_limits, constraints, environment, index, testing};
-
-#[async_trait]
-impl Tooling for PyPi {
-    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, EnvError> {
-        environment::toolchain(program, place).await
-    }
-
-    async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry, EnvError> {
-        index::registry(asked).await
-    }
-
-    async fn admit_downloads(&self, registry: &mut Registry) -> Result<(), EnvError> {
-        index::admit_downloads(registry).await
-    }
-
-    async fn releases(&self, registry: &Registry, name: &str) -> Result<Vec<Release>, EnvError> {
-        index::releases(registry, name).await
-    }
-
-    /// Old pins seldom build on a newer Python.
-    fn prefers_older_runtime(&self) -> bool {
-        true
-    }
-
-    fn registry_variables(&self) -> &'static [&'static str] {
-        &["PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"]
-    }
-
-    fn patterns(&self) -> &'static Patterns {
-        &Patterns {
-            outage: &[r"status server error|request failed after \d+ retries"],
-            start: &[r"Because |The current project"],
-            decoration: &[r"^error: No solution found when resolving dependencies( cause:)? "],
-            ..Patterns::NONE
-        }
-    }
-}
+use super::{PyPi, age_limits, constraints, environment, testing};
 
 #[async_trait]
 impl Runtime for PyPi {
-    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command> {
         environment::command(env).await
     }
 
@@ -72,11 +31,11 @@ impl Runtime for PyPi {
         testing::commands(env)
     }
 
-    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
+    async fn run_tests(&self, env: &TestEnv<'_>, command: Command) -> Result<TestRun> {
         testing::run(env, command).await
     }
 
-    async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>, EnvError> {
+    async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>> {
         testing::linter(env).await
     }
 
@@ -89,7 +48,7 @@ impl Runtime for PyPi {
         }
     }
 
-    async fn setup_command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+    async fn setup_command(&self, env: &TestEnv<'_>) -> Result<Command> {
         Ok(environment::constrain(env, env.project_command().await?).await?)
     }
 

@@ -17,22 +17,6 @@ impl Support for PyPi {
         &GUARDED
     }
 
-    fn keyed_manifests(&self) -> &'static [KeyedManifest] {
-        &[
-            KeyedManifest { name: "pyproject.toml", leaves: toml_leaves, judge: in_pyproject },
-            KeyedManifest {
-                name: "setup.cfg",
-                leaves: |text| Some(ini_leaves(text)),
-                judge: in_setup_cfg,
-            },
-            KeyedManifest { name: "Pipfile", leaves: toml_leaves, judge: in_pipfile },
-        ]
-    }
-
-    fn build_scripts(&self) -> &'static [BuildScript] {
-        &[BuildScript { endings: &["/setup.py"], settings: test_settings, only_declares: false }]
-    }
-
     fn is_lockfile_source(&self, revision: Snapshot<'_>, path: &str) -> bool {
         path.strip_suffix(".in")
             .is_some_and(|stem| revision.lockfiles.contains_key(&format!("{stem}.txt")))
@@ -71,6 +55,20 @@ impl Support for PyPi {
 }
 
 const GUARDED: Guarded = Guarded {
+    keyed_manifests: &[
+        KeyedManifest { name: "pyproject.toml", leaves: toml_leaves, judge: in_pyproject },
+        KeyedManifest {
+            name: "setup.cfg",
+            leaves: |text| Some(ini_leaves(text)),
+            judge: in_setup_cfg,
+        },
+        KeyedManifest { name: "Pipfile", leaves: toml_leaves, judge: in_pipfile },
+    ],
+    build_scripts: &[BuildScript {
+        endings: &["/setup.py"],
+        settings: test_settings,
+        only_declares: false,
+    }],
     sensitive: ".pypirc",
     configuration: "conftest.py pytest.ini .pytest.ini pytest.toml tox.ini noxfile.py .coveragerc manage.py \
         sitecustomize.py usercustomize.py *.pth nightmend_*.py pytest.py unittest.py pip.conf uv.toml \

@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use nightmend_core::paths;
 use nightmend_sandbox::{Command, ROOT};
-use nightmend_testenv::results::TestRun;
-use nightmend_testenv::{EnvError, TestEnv, words};
+use nightmend_testenv::{Result, TestEnv, TestRun, words};
 
 use super::environment;
 use super::layout::Layout;
@@ -106,7 +105,7 @@ fn unittest_command(env: &TestEnv<'_>, test_files: &[&str]) -> Option<Vec<String
 }
 
 /// From now on, each Python of the project's environment lists the installed files that it loads.
-pub(super) fn install_hook(env: &TestEnv<'_>) -> Result<(), EnvError> {
+pub(super) fn install_hook(env: &TestEnv<'_>) -> Result<()> {
     let site_packages = environment::site_packages(env);
     env.workspace.write(&format!("{site_packages}/nightmend_report.py"), HOOK)?;
     let start_up = format!(
@@ -117,7 +116,7 @@ pub(super) fn install_hook(env: &TestEnv<'_>) -> Result<(), EnvError> {
     Ok(env.workspace.write(&format!("{site_packages}/nightmend_report.pth"), start_up)?)
 }
 
-pub(super) async fn run(env: &TestEnv<'_>, command: Command) -> Result<TestRun, EnvError> {
+pub(super) async fn run(env: &TestEnv<'_>, command: Command) -> Result<TestRun> {
     install_hook(env)?;
     env.workspace.write(REPORT, "")?;
     let mut command =
@@ -152,7 +151,7 @@ pub(super) fn loaded(env: &TestEnv<'_>) -> Option<Vec<(String, String)>> {
     Some(names.map(|(name, version)| (super::normalise(name), version.to_owned())).collect())
 }
 
-pub(super) async fn linter(env: &TestEnv<'_>) -> Result<Option<Vec<String>>, EnvError> {
+pub(super) async fn linter(env: &TestEnv<'_>) -> Result<Option<Vec<String>>> {
     let mentions = |file, table| env.text_or_empty(file).contains(table);
     let (tool, command) = if env.has("ruff.toml")
         || env.has(".ruff.toml")
@@ -177,7 +176,7 @@ pub(super) async fn linter(env: &TestEnv<'_>) -> Result<Option<Vec<String>>, Env
 }
 
 /// Adds what a developer's environment has without being asked, and pytest if it is needed.
-pub(super) async fn complete(env: &TestEnv<'_>) -> Result<(), EnvError> {
+pub(super) async fn complete(env: &TestEnv<'_>) -> Result<()> {
     environment::supply_what_ci_adds(env).await?;
     let pytest = needs_pytest(env).then_some(("pytest", "pytest"));
     environment::supply(

@@ -6,17 +6,13 @@ use nightmend_core::files::MemoryFiles;
 use nightmend_packages::project;
 use nightmend_sandbox::Command;
 use nightmend_testenv::plan::Plan;
-use nightmend_testenv::{EnvError, TestEnv, Toolbox};
+use nightmend_testenv::{Result, TestEnv, Toolbox};
 
 use super::PyPi;
 use super::environment::Tool;
 
 /// A command with no arguments and no network, on whose path this release of a program is.
-pub async fn python_program(
-    toolbox: &Toolbox,
-    name: &str,
-    version: &str,
-) -> Result<Command, EnvError> {
+pub async fn python_program(toolbox: &Toolbox, name: &str, version: &str) -> Result<Command> {
     let nothing = Arc::new(MemoryFiles::default());
     let (project, plan) =
         (project::of_lockfile(&PyPi, &*nothing, "requirements.txt"), Plan::default());

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::paths;
-use nightmend_packages::format::Format;
-use nightmend_packages::lockfile::{Entry, Lockfile, origin_of};
-use nightmend_packages::reading::{development_by_groups, is_development_group};
 use nightmend_packages::toml_text::{self, Blocks};
-use nightmend_packages::{CutOff, Upgrade, pattern};
+use nightmend_packages::{
+    CutOff, Entry, Format, Lockfile, Upgrade, development_by_groups, is_development_group,
+    origin_of, pattern,
+};
 use nightmend_sandbox::ROOT;
-use nightmend_testenv::{EnvError, Manager, TestEnv, words};
+use nightmend_testenv::{EnvError, Manager, Result, TestEnv, words};
 use serde::Deserialize;
 
 use super::moves::{Kept, Moves};
@@ -136,7 +136,7 @@ impl Manager for Uv {
         env: &TestEnv<'_>,
         upgrades: &[Upgrade],
         cut_off: &CutOff,
-    ) -> Result<Edits, EnvError> {
+    ) -> Result<Edits> {
         let path = env.project.name();
         let original = env.original(path)?;
         let lockfile = env.project.read(&*env.files, path).map_err(EnvError::Blocked)?;
@@ -198,7 +198,7 @@ impl Manager for Uv {
         ]
     }
 
-    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()> {
         environment::create(env).await?;
         env.write_plain([&env.project.lockfiles[0], &env.project.path("pyproject.toml")])?;
         let mut sync = words(&format!("uv sync {recipe} --all-packages --python"));
@@ -244,7 +244,7 @@ async fn upgrade_flags(
     moves: &Moves,
     kept: &Kept,
     lockfile: &Lockfile,
-) -> Result<Vec<String>, EnvError> {
+) -> Result<Vec<String>> {
     let mut flags = Vec::new();
     for (name, to) in moves {
         // A package locked once for each Python may keep several versions.
@@ -260,7 +260,7 @@ async fn upgrade_flags(
 }
 
 /// What the command in an export's header makes of a lockfile, under that same header. `None` if it has none, or it fails.
-async fn export(env: &TestEnv<'_>, path: &str, lock: &str) -> Result<Option<String>, EnvError> {
+async fn export(env: &TestEnv<'_>, path: &str, lock: &str) -> Result<Option<String>> {
     let own = env.original(path)?.unix();
     let Some(recorded) = super::requirements::exported::uv_arguments(&own) else { return Ok(None) };
     let (mut arguments, mut recorded) = (Vec::new(), recorded.into_iter());
@@ -288,7 +288,7 @@ async fn lock(
     manifests: &[String],
     edits: &Edits,
     flags: Vec<String>,
-) -> Result<String, EnvError> {
+) -> Result<String> {
     let setups = manifests.iter().flat_map(|manifest| {
         ["setup.py", "setup.cfg"].map(|name| paths::join(paths::parent(manifest), name))
     });

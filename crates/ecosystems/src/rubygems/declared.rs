@@ -1,9 +1,9 @@
 //! What shows of a `Gemfile` or a gemspec without running it.
 
 use nightmend_core::paths;
-use nightmend_packages::manifest::{Dependency, Manifest, ManifestFormat, is_plain_version};
-use nightmend_packages::reading::{ends_with, is_named};
-use nightmend_packages::{Version, pattern};
+use nightmend_packages::{
+    Dependency, Manifest, ManifestFormat, Version, ends_with, is_named, is_plain_version, pattern,
+};
 
 pub(super) const GEMFILE: ManifestFormat = ManifestFormat {
     folder: paths::parent,

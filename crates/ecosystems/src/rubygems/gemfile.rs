@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_packages::reading::is_development_group;
+use nightmend_packages::is_development_group;
 
 /// Each gem, and whether it is only ever named in development groups.
 pub(crate) fn gems(text: &str) -> BTreeMap<&str, bool> {

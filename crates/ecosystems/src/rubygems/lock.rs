@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 
 use nightmend_core::finding::Problem;
-use nightmend_packages::format::ReadOnly;
-use nightmend_packages::lockfile::{Entry, Lockfile};
-use nightmend_packages::reading::{Input, is_named};
+use nightmend_packages::{Entry, Input, Lockfile, ReadOnly, is_named};
 
 use super::gemfile;
 

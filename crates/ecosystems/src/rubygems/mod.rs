@@ -1,6 +1,5 @@
 //! Ruby: Bundler, with RSpec or Minitest.
 
-mod conventions;
 mod declared;
 mod gemfile;
 mod lock;

@@ -1,9 +1,7 @@
 //! Reading its files.
 
 use nightmend_core::package::Ecosystem;
-use nightmend_packages::format::Format;
-use nightmend_packages::manifest::ManifestFormat;
-use nightmend_packages::{Reader, Version};
+use nightmend_packages::{Format, ManifestFormat, Reader, Version};
 
 use super::{GEMFILES, RubyGems, declared};
 

@@ -7,10 +7,10 @@ use async_trait::async_trait;
 use nightmend_core::paths;
 use nightmend_packages::{Project, pattern};
 use nightmend_sandbox::Command;
-use nightmend_testenv::reports::{REPORTS, all_of};
-use nightmend_testenv::toolchain::{quotable, unrecognised};
+use nightmend_testenv::plan::{Conventions, Repo, TestCommand};
 use nightmend_testenv::{
-    EnvError, Manager, Place, Registry, Runtime, TestEnv, Toolchain, Tooling, cache, inside,
+    Manager, Place, REPORTS, Registry, Result, Runtime, TestEnv, Toolchain, Tooling, all_of, cache,
+    inside, quotable, unrecognised,
 };
 use serde::Deserialize;
 
@@ -40,7 +40,7 @@ fn uses_bundler(env: &TestEnv<'_>) -> bool {
 
 #[async_trait]
 impl Tooling for RubyGems {
-    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain, EnvError> {
+    async fn toolchain(&self, program: &str, place: Place) -> Result<Toolchain> {
         let answer = place.ask(Command::default().args([program, "-e", ABOUT]), "ruby").await?;
         let [version, ruby, prefix, gems] = answer.lines().collect::<Vec<_>>()[..] else {
             return Err(unrecognised(program, "Ruby", "ruby"));
@@ -51,7 +51,7 @@ impl Tooling for RubyGems {
         Ok(toolchain)
     }
 
-    async fn registry(&self, asked: &Toolchain, _: &Toolchain) -> Result<Registry, EnvError> {
+    async fn registry(&self, asked: &Toolchain, _: &Toolchain) -> Result<Registry> {
         let ruby = asked.program.to_string_lossy();
         let ask = Command::default().args([&ruby, "-e", include_str!("ruby_sources.rb")]);
         let Sources { sources, mirrors } =
@@ -70,7 +70,7 @@ impl Manager for RubyGems {
         vec!["frozen", "unfrozen"]
     }
 
-    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()> {
         if !uses_bundler(env) {
             return Ok(());
         }
@@ -99,7 +99,7 @@ impl Runtime for RubyGems {
         &Self
     }
 
-    async fn command(&self, env: &TestEnv<'_>) -> Result<Command, EnvError> {
+    async fn command(&self, env: &TestEnv<'_>) -> Result<Command> {
         let mut command = env.bare_command().await?;
         let mirrors = env.registry().await?.settings.iter();
         let mirrors: String = mirrors.map(|(key, url)| format!("{key}: \"{url}\"\n")).collect();
@@ -127,5 +127,13 @@ impl Runtime for RubyGems {
         // A bundle may leave out the runner, which comes with Ruby.
         let prefixes: &[&str] = if uses_bundler(env) { &["bundle exec ", ""] } else { &[""] };
         prefixes.iter().filter_map(script).collect()
+    }
+}
+
+impl Conventions for RubyGems {
+    fn test_command(&self, _: &Repo<'_>, command: &str) -> Option<TestCommand> {
+        pattern!(r"^(bundle|rake)\b.*\b(test|verify|check|rspec)\b")
+            .is_match(command)
+            .then_some(TestCommand::Usual)
     }
 }

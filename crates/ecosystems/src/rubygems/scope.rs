@@ -10,17 +10,14 @@ impl Support for RubyGems {
     fn guarded(&self) -> &'static Guarded {
         &GUARDED
     }
-
-    fn build_scripts(&self) -> &'static [BuildScript] {
-        &[BuildScript {
-            endings: &["/Gemfile", "/gems.rb", ".gemspec", ".gemfile"],
-            settings,
-            only_declares: true,
-        }]
-    }
 }
 
 const GUARDED: Guarded = Guarded {
+    build_scripts: &[BuildScript {
+        endings: &["/Gemfile", "/gems.rb", ".gemspec", ".gemfile"],
+        settings,
+        only_declares: true,
+    }],
     configuration: ".rspec Rakefile .bundle/ *.rake .simplecov",
     linter_configuration: ".rubocop.yml",
     tests: "*_spec.rb *_test.rb",

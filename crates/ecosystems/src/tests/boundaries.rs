@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use nightmend_packages::pattern;
 use regex::Regex;
 
 use super::contract::{WORDS, samples_of};
@@ -31,7 +32,8 @@ fn only_its_own_folder_names_an_ecosystems_manifests_and_tools() {
     let all = crates.read_dir().unwrap().flat_map(|one| sources(&one.unwrap().path().join("src")));
     let all = Vec::from_iter(all.map(|path| {
         let text = std::fs::read_to_string(&path).unwrap();
-        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().to_owned();
+        let code =
+            pattern!(r"#\[cfg\(test\)\]\n.*mod tests \{").split(&text).next().unwrap().to_owned();
         (path.strip_prefix(crates).unwrap().display().to_string(), code)
     }));
     assert!(all.len() > 400, "{}", all.len());

@@ -1,7 +1,7 @@
 //! What a patch may change in a build script.
 
 fn objection(path: &str, before: &str, after: &str) -> Option<String> {
-    let mut scripts = crate::all().flat_map(|one| one.build_scripts());
+    let mut scripts = crate::all().flat_map(|one| one.guarded().build_scripts);
     scripts.find(|script| script.recognises(path)).expect(path).objection(before, after)
 }
 

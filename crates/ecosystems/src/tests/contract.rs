@@ -6,7 +6,7 @@ use nightmend_config::settings::Settings;
 use nightmend_core::files::{Files, MemoryFiles};
 use nightmend_core::finding::ProblemKind;
 use nightmend_core::package::Ecosystem;
-use nightmend_packages::lockfile::Lockfile;
+use nightmend_packages::Lockfile;
 
 use super::samples::{self, Sample};
 use crate::{READERS, Support};
@@ -143,12 +143,12 @@ fn one_with_a_toolchain_finds_its_tests_in_ci_and_has_settings() {
 fn every_manifest_is_judged() {
     for ecosystem in crate::all() {
         for name in ecosystem.manifests() {
-            let is_judged = ecosystem.keyed_manifests().iter().any(|one| one.name == *name)
-                || ecosystem.build_scripts().iter().any(|one| one.recognises(name))
+            let is_judged = ecosystem.guarded().keyed_manifests.iter().any(|one| one.name == *name)
+                || ecosystem.guarded().build_scripts.iter().any(|one| one.recognises(name))
                 || ecosystem.formats().iter().any(|one| one.recognises(name));
             assert!(is_judged, "{name}");
         }
-        for manifest in ecosystem.keyed_manifests() {
+        for manifest in ecosystem.guarded().keyed_manifests {
             let setting =
                 ["{\"scripts\": {\"test\": \"true\"}}", "[tool.x]\nskip = true", "skip: true"];
             let refuses = |text: &&str| {

@@ -16,8 +16,7 @@ mod versions;
 
 use nightmend_core::files::MemoryFiles;
 use nightmend_sandbox::{Exit, Output};
-use nightmend_testenv::Messages;
-use nightmend_testenv::results::TestRun;
+use nightmend_testenv::{Messages, TestRun};
 
 use crate::READERS;
 

@@ -32,6 +32,7 @@ impl Component {
         Self { ecosystem, name: tidy(name, 300), version: tidy(version, 100) }
     }
 
+    /// The `packageurl` crate lowers the case of names, and `purl` refuses a scope with no version.
     pub fn from_purl(purl: &str) -> Option<Self> {
         let purl = purl.trim().strip_prefix("pkg:")?.split(['?', '#']).next()?;
         let (kind, rest) = purl.trim_start_matches('/').split_once('/')?;

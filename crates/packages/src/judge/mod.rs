@@ -6,9 +6,11 @@ mod script;
 pub use keyed::{Edit, Key, KeyedManifest, Leaves, json_leaves, toml_leaves};
 pub use script::{BuildScript, other_elements, other_lines};
 
-/// What no patch may change or write. Each list holds file names, where `*` may stand at one end,
+/// What no patch may change or write, or only in part. Each text holds file names, where `*` may stand at one end,
 /// and folder names that end in `/`.
 pub struct Guarded {
+    pub keyed_manifests: &'static [KeyedManifest],
+    pub build_scripts: &'static [BuildScript],
     pub sensitive: &'static str,
     /// Files that steer tests or builds.
     pub configuration: &'static str,
@@ -36,6 +38,8 @@ pub enum Cheat {
 
 impl Guarded {
     pub const NONE: Self = Self {
+        keyed_manifests: &[],
+        build_scripts: &[],
         sensitive: "",
         configuration: "",
         linter_configuration: "",

@@ -2,6 +2,7 @@
 //!
 //! It reads the YAML that package managers and formatters write, an older notation of `key value` lines, and JSON
 //! with comments. Escapes are left as they are, and of a folded value only the first line is kept.
+//! A YAML library would refuse the older notation and files indented with tabs, and JSON shares its reader with YAML's brackets.
 
 mod block;
 mod flow;

@@ -7,8 +7,7 @@ use nightmend_config::policy::Central;
 use nightmend_config::repo_config::RepoConfig;
 use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
-use nightmend_packages::Project;
-use nightmend_packages::reading::Shared;
+use nightmend_packages::{Project, Shared};
 
 use super::job::{Job, MAX_JOBS};
 use super::model::{Entry, Plan, Way};

@@ -5,8 +5,7 @@ use std::collections::BTreeSet;
 
 use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
-use nightmend_packages::reading::Shared;
-use nightmend_packages::{Project, Reader, Version, pattern, range};
+use nightmend_packages::{Project, Reader, Shared, Version, pattern, range};
 use serde_json::Value;
 
 /// No file that describes a test environment is larger.

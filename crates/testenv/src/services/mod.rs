@@ -8,7 +8,7 @@ use nightmend_core::stage::Fault;
 use nightmend_sandbox::{Command, Mount, ROOT, Workspace};
 
 use crate::built_in::BUILT_IN;
-use crate::error::EnvError;
+use crate::error::{EnvError, Result};
 use crate::plan::{Service, Way};
 use crate::toolchain::Place;
 
@@ -30,7 +30,7 @@ struct Installed {
 pub struct Services(BTreeMap<String, Installed>);
 
 impl Services {
-    pub(crate) async fn of(settings: &ServiceSettings, place: &Place) -> Result<Self, EnvError> {
+    pub(crate) async fn of(settings: &ServiceSettings, place: &Place) -> Result<Self> {
         let folders = settings.folders.iter().filter(|_| place.image().is_none());
         let path =
             Vec::from_iter(folders.clone().map(|folder| folder.join("bin").display().to_string()));

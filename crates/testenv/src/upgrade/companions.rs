@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use nightmend_core::files::Edits;
-use nightmend_packages::reading::is_named;
-use nightmend_packages::{CutOff, Project, Upgrade, project};
+use nightmend_packages::{CutOff, Project, Upgrade, is_named, project};
 
 use crate::env::TestEnv;
-use crate::error::EnvError;
+use crate::error::{EnvError, Result};
 
 impl TestEnv<'_> {
     /// The edits that make these upgrades, in every lockfile that a changed manifest would leave behind.
-    pub async fn upgrade(&self, upgrades: &[Upgrade], cut_off: &CutOff) -> Result<Edits, EnvError> {
+    pub async fn upgrade(&self, upgrades: &[Upgrade], cut_off: &CutOff) -> Result<Edits> {
         let mut edits = self.manager().upgrade(self, upgrades, cut_off).await?;
         let manifests = self.runtime.manifests();
         let is_manifest = |path: &String| manifests.iter().any(|name| is_named(path, name));

@@ -6,15 +6,12 @@ use nightmend_packages::{CutOff, Obstacle, Pin, Release, Upgrade, Version};
 
 use super::graph::MovePlan;
 use crate::env::TestEnv;
-use crate::error::EnvError;
+use crate::error::Result;
 use crate::upgrade::graph::{Graph, Node};
 
 impl TestEnv<'_> {
     /// The packages and versions that these moves arrive at, each with its date if it has one.
-    pub async fn arrivals(
-        &self,
-        moves: &[Move],
-    ) -> Result<Vec<(String, String, Millis)>, EnvError> {
+    pub async fn arrivals(&self, moves: &[Move]) -> Result<Vec<(String, String, Millis)>> {
         let mut packages = Vec::new();
         for moved in moves {
             packages.extend(moved.to.iter().map(|to| (moved.package.clone(), to.clone())));
@@ -28,7 +25,7 @@ impl TestEnv<'_> {
     }
 
     /// The first of the versions that these moves arrive at that the limits rule out.
-    pub async fn obstacle_among(&self, moves: &[Move]) -> Result<Option<Obstacle>, EnvError> {
+    pub async fn obstacle_among(&self, moves: &[Move]) -> Result<Option<Obstacle>> {
         for (moved, to) in self.destinations(moves) {
             if let Some(obstacle) = self.obstacle(&moved.package, &to).await? {
                 return Ok(Some(obstacle));
@@ -48,16 +45,12 @@ impl TestEnv<'_> {
         name: &str,
         release: &Release,
         before: Option<Millis>,
-    ) -> Result<bool, EnvError> {
+    ) -> Result<bool> {
         Ok(release.came_before(before) && self.obstacle(name, &release.version).await?.is_none())
     }
 
     /// `None` if these moves bring nothing that the limits rule out, or that is later than `before`.
-    pub async fn cut_off(
-        &self,
-        moves: &[Move],
-        before: Option<Millis>,
-    ) -> Result<Option<CutOff>, EnvError> {
+    pub async fn cut_off(&self, moves: &[Move], before: Option<Millis>) -> Result<Option<CutOff>> {
         let (mut pins, mut is_needed) = (Vec::new(), false);
         // This asks for all the packages at once, and what follows finds them known.
         self.arrivals(moves).await?;
@@ -102,7 +95,7 @@ impl Graph {
         cut_off: &CutOff,
         settled: &[Node],
         upgrades: &[Upgrade],
-    ) -> Result<MovePlan, EnvError> {
+    ) -> Result<MovePlan> {
         let (catalogue, before, mut plan) = (&env.catalogue, cut_off.before, MovePlan::default());
         if before.is_none() && cut_off.pins.is_empty() {
             return Ok(plan);

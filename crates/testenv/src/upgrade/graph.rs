@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use nightmend_packages::{Upgrade, Version};
 
 use crate::catalogue::Catalogue;
-use crate::error::EnvError;
+use crate::error::{EnvError, Result};
 
 /// Each round settles at least one more level of the graph.
 const MAX_ROUNDS: usize = 60;
@@ -54,11 +54,7 @@ pub struct MovePlan {
 }
 
 impl Graph {
-    pub async fn plan(
-        &self,
-        catalogue: &Catalogue<'_>,
-        upgrades: &[Upgrade],
-    ) -> Result<MovePlan, EnvError> {
+    pub async fn plan(&self, catalogue: &Catalogue<'_>, upgrades: &[Upgrade]) -> Result<MovePlan> {
         let mut planner = Planner {
             graph: self,
             catalogue,
@@ -96,7 +92,7 @@ impl Graph {
         catalogue: &Catalogue<'_>,
         edge: &Edge,
         plan: &MovePlan,
-    ) -> Result<Option<String>, EnvError> {
+    ) -> Result<Option<String>> {
         let moved = edge.from.and_then(|parent| plan.moves.get(&parent));
         let (Some(parent), true) = (edge.from, moved.is_some() || edge.range.is_none()) else {
             return Ok(edge.range.clone());
@@ -123,11 +119,7 @@ impl Graph {
     }
 
     /// Whether making the upgrade takes one of the project's own dependencies across a major version.
-    pub async fn is_risky(
-        &self,
-        catalogue: &Catalogue<'_>,
-        upgrade: &Upgrade,
-    ) -> Result<bool, EnvError> {
+    pub async fn is_risky(&self, catalogue: &Catalogue<'_>, upgrade: &Upgrade) -> Result<bool> {
         let plan = self.plan(catalogue, std::slice::from_ref(upgrade)).await?;
         Ok(plan.widened.iter().map(|edge| self.edges[*edge].to).any(|node| {
             plan.moves
@@ -154,7 +146,7 @@ impl Planner<'_> {
         allowed.retain(|version| versions.binary_search(version).is_ok());
     }
 
-    async fn settle(&mut self, node: usize) -> Result<(), EnvError> {
+    async fn settle(&mut self, node: usize) -> Result<()> {
         let graph = self.graph;
         let allowed = self.allowed[&node].clone();
         let (mut ranges, mut own) = (Vec::new(), Vec::new());
@@ -202,7 +194,7 @@ impl Planner<'_> {
         edge: &Edge,
         range: &str,
         allowed: &[Version],
-    ) -> Result<(), EnvError> {
+    ) -> Result<()> {
         let graph = self.graph;
         let (holder, child) = (&graph.nodes[parent], &graph.nodes[edge.to]);
         let releases = self.catalogue.releases(&holder.name).await?;
@@ -247,7 +239,7 @@ impl Planner<'_> {
     }
 
     /// Moves the shared copies that the node's new version needs newer.
-    async fn raise_siblings(&mut self, node: usize) -> Result<(), EnvError> {
+    async fn raise_siblings(&mut self, node: usize) -> Result<()> {
         let graph = self.graph;
         for edge in graph
             .edges

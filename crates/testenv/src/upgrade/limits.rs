@@ -5,14 +5,14 @@ use nightmend_packages::age_limit::AgeLimit;
 use nightmend_packages::{Obstacle, ProjectLimits, Release, Version};
 
 use crate::env::TestEnv;
-use crate::error::EnvError;
+use crate::error::{EnvError, Result};
 
 impl TestEnv<'_> {
-    pub async fn limits(&self) -> Result<&ProjectLimits, EnvError> {
+    pub async fn limits(&self) -> Result<&ProjectLimits> {
         self.limits.get_or_try_init(|| self.read_limits()).await
     }
 
-    async fn read_limits(&self) -> Result<ProjectLimits, EnvError> {
+    async fn read_limits(&self) -> Result<ProjectLimits> {
         let days = self.toolbox.settings.fix.min_release_days;
         let mut age_limits = self.runtime.age_limits(&*self.files, self.project);
         age_limits.extend(self.registry().await?.age_limits.iter().cloned());
@@ -36,7 +36,7 @@ impl TestEnv<'_> {
         name: &str,
         admits: &(dyn Fn(&Version) -> bool + Sync),
         wanted: &str,
-    ) -> Result<Version, EnvError> {
+    ) -> Result<Version> {
         let days = Millis::from(self.toolbox.settings.fix.min_release_days);
         let (releases, before) = (self.catalogue.releases(name).await?, time::now() - days * DAY);
         let found = releases
@@ -50,7 +50,7 @@ impl TestEnv<'_> {
     }
 
     /// What rules out moving a package to this version, from the newest locked one below it.
-    pub async fn obstacle(&self, name: &str, to: &Version) -> Result<Option<Obstacle>, EnvError> {
+    pub async fn obstacle(&self, name: &str, to: &Version) -> Result<Option<Obstacle>> {
         if let Some(cause) = self.why_malicious(name, to).await? {
             return Ok(Some(cause.into()));
         }

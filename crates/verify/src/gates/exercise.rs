@@ -14,7 +14,7 @@ use nightmend_ecosystems::READERS;
 use nightmend_git::Tree;
 use nightmend_sandbox::ROOT;
 use nightmend_scan::Language;
-use nightmend_testenv::results::TestRun;
+use nightmend_testenv::TestRun;
 
 use super::scope::{beyond_packages, is_test_path};
 use crate::baseline::{BaseProject, Baseline};

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use nightmend_core::files::{Edits, Files};
-use nightmend_testenv::results::TestRun;
+use nightmend_testenv::TestRun;
 
 use super::scope::is_test_path;
 use super::targeted::NamedRuns;

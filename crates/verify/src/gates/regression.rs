@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use nightmend_core::candidate::Exercised;
 use nightmend_core::gate::{Gate, GateName, Outcome};
 use nightmend_core::text::{count, first_few};
-use nightmend_testenv::results::TestRun;
+use nightmend_testenv::TestRun;
 
 use super::targeted::{self, NamedRuns};
 use super::{entry, exercise, installed, new_tests};

@@ -2,7 +2,7 @@
 
 use nightmend_core::gate::{Gate, GateName};
 use nightmend_core::text::{count, first_few};
-use nightmend_testenv::results::{Tally, TestRun};
+use nightmend_testenv::{Tally, TestRun};
 
 use crate::claims::Claims;
 use crate::comparison::{is_named, summary};

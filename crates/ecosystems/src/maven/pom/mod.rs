@@ -6,9 +6,7 @@ mod repository;
 
 use std::collections::BTreeSet;
 
-use nightmend_packages::format::ReadOnly;
-use nightmend_packages::lockfile::{Entry, Lockfile};
-use nightmend_packages::reading::{Input, is_named};
+use nightmend_packages::{Entry, Input, Lockfile, ReadOnly, is_named};
 
 use lineage::Lineage;
 use model::{Dependency, Pom};

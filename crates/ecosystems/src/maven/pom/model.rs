@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use nightmend_packages::reading::Lines;
+use nightmend_packages::Lines;
 use nightmend_packages::xml::{self, child, content, field, under};
 use roxmltree::Node;
 

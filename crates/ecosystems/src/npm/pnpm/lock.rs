@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use nightmend_packages::outline::{Field, Outline};
+use nightmend_packages::{Field, Outline};
 
 use crate::npm::manifests::{Manifests, overridden_name};
 use crate::npm::resolution::{

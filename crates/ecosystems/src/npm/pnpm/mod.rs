@@ -8,12 +8,9 @@ mod upgrade;
 use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::paths;
-use nightmend_packages::format::Format;
-use nightmend_packages::lockfile::Lockfile;
-use nightmend_packages::outline::{Notation, Outline};
-use nightmend_packages::{CutOff, Upgrade, Version};
+use nightmend_packages::{CutOff, Format, Lockfile, Notation, Outline, Upgrade, Version};
 use nightmend_sandbox::{Command, ROOT};
-use nightmend_testenv::{EnvError, Manager, TestEnv};
+use nightmend_testenv::{Manager, Result, TestEnv};
 
 use super::client::{Client, Family, Setup};
 use super::manifests::Manifests;
@@ -46,12 +43,7 @@ pub(super) fn client(env: &TestEnv<'_>) -> Client {
 
 #[async_trait]
 impl Setup for Pnpm {
-    async fn configure(
-        &self,
-        env: &TestEnv<'_>,
-        _: Family,
-        command: Command,
-    ) -> Result<Command, EnvError> {
+    async fn configure(&self, env: &TestEnv<'_>, _: Family, command: Command) -> Result<Command> {
         let mut command = command
             .env("npm_config_store_dir", format!("{ROOT}/{}/pnpm/store", TestEnv::CACHE))
             .env("npm_config_cache_dir", format!("{ROOT}/{}/pnpm/metadata", TestEnv::CACHE))
@@ -93,16 +85,13 @@ impl Format for Pnpm {
     }
 
     fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
-        let manifests = Manifests::beside(files, path);
-        let resolution = self.outline(text).and_then(|outline| self.resolve(&outline, &manifests));
-        let resolution = resolution.map_err(|cause| format!("{cause}; {REMEDY}"))?;
-        Ok(resolution.lockfile(path, !manifests.0.is_empty(), REMEDY))
+        relock::read(self, files, path, text, REMEDY)
     }
 }
 
 #[async_trait]
 impl Manager for Pnpm {
-    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
+    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool> {
         relock::is_risky(self, env, upgrade).await
     }
 
@@ -115,7 +104,7 @@ impl Manager for Pnpm {
         env: &TestEnv<'_>,
         upgrades: &[Upgrade],
         cut_off: &CutOff,
-    ) -> Result<Edits, EnvError> {
+    ) -> Result<Edits> {
         relock::upgrade(self, env, upgrades, cut_off).await
     }
 
@@ -123,7 +112,7 @@ impl Manager for Pnpm {
         vec!["--frozen-lockfile", "--frozen-lockfile --ignore-scripts", "--no-frozen-lockfile"]
     }
 
-    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()> {
         settings::write(env, &Edited::default())?;
         let path = env.project.name();
         env.write(path, split_documents(&env.original(path)?.unix()).1)?;
@@ -163,11 +152,11 @@ impl Relocker for Pnpm {
         env: &TestEnv<'_>,
         edited: &mut Edited,
         (parent, child, to): (&str, &str, &Version),
-    ) -> Result<(), EnvError> {
+    ) -> Result<()> {
         settings::overrule(env, edited, &format!("{parent}>{child}"), to)
     }
 
-    async fn make(&self, env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String, EnvError> {
+    async fn make(&self, env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String> {
         let (others, own) = split_documents(lock);
         Ok(others.to_owned() + &upgrade::make(env, own, round).await?)
     }

@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use nightmend_packages::outline::{Field, Notation, Outline};
-use nightmend_packages::pattern;
-use nightmend_testenv::EnvError;
+use nightmend_packages::{Field, Notation, Outline, pattern};
+use nightmend_testenv::{EnvError, Result};
 
 use super::lock::format;
 use crate::npm::relock::unreadable;
@@ -13,7 +12,7 @@ use crate::npm::relock::unreadable;
 const RELATIONS: [&str; 5] =
     ["dependencies", "optionalDependencies", "transitivePeerDependencies", "dev", "optional"];
 
-pub(super) fn restyle(own_text: &str, made_text: &str) -> Result<String, EnvError> {
+pub(super) fn restyle(own_text: &str, made_text: &str) -> Result<String> {
     let parse = |text| Outline::parse(text, Notation::Yaml).map_err(unreadable);
     let (own, made) = (parse(own_text)?, parse(made_text)?);
     let (own, made) = (own.root(), made.root());

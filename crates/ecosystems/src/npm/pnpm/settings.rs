@@ -3,10 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_packages::outline::{Notation, Outline};
 use nightmend_packages::range::lowest;
-use nightmend_packages::{Version, pattern};
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_packages::{Notation, Outline, Version, pattern};
+use nightmend_testenv::{Result, TestEnv};
 use serde_json::{Value, json};
 
 use crate::npm::ranges::{Edited, PNPM_WORKSPACE};
@@ -45,7 +44,7 @@ fn ignores_manifest(env: &TestEnv<'_>) -> bool {
 }
 
 /// Puts the manifests in the sandbox, with only the settings that the project's own pnpm heeds.
-pub(super) fn write(env: &TestEnv<'_>, edited: &Edited) -> Result<(), EnvError> {
+pub(super) fn write(env: &TestEnv<'_>, edited: &Edited) -> Result<()> {
     edited.write(env)?;
     if ignores_manifest(env)
         && let Ok(Value::Object(mut manifest)) =
@@ -67,7 +66,7 @@ pub(super) fn overrule(
     edited: &mut Edited,
     key: &str,
     to: &Version,
-) -> Result<(), EnvError> {
+) -> Result<()> {
     let is_taken = has_overrides(&env.text_or_empty(PNPM_WORKSPACE));
     let uses_manifest = crate::npm::manifest(env)["pnpm"].is_object();
     let (in_manifest, in_workspace) = match major(env) {
@@ -96,7 +95,7 @@ pub(super) fn add_for_now(
     env: &TestEnv<'_>,
     edited: &mut Edited,
     overrides: &Overrides,
-) -> Result<(), EnvError> {
+) -> Result<()> {
     if overrides.is_empty() {
         Ok(())
     } else if has_overrides(&edited.text(env, PNPM_WORKSPACE)) || ignores_manifest(env) {

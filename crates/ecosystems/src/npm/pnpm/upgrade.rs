@@ -2,7 +2,7 @@
 
 use nightmend_packages::Version;
 use nightmend_testenv::upgrade::graph::Node;
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_testenv::{EnvError, Result, TestEnv};
 
 use super::restyle::restyle;
 use super::settings::{self, Overrides};
@@ -10,7 +10,7 @@ use crate::npm::admits;
 use crate::npm::ranges::Edited;
 use crate::npm::relock::Round;
 
-pub(super) async fn make(env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String, EnvError> {
+pub(super) async fn make(env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String> {
     if lock.contains("\npnpmfileChecksum:") {
         let cause = "the lockfile depends on .pnpmfile.cjs, which is never run while resolving";
         return Err(EnvError::Blocked(format!("{cause}; upgrade with `pnpm update`")));
@@ -42,18 +42,14 @@ async fn accepts(
     version: &Version,
     child: &Node,
     to: &Version,
-) -> Result<bool, EnvError> {
+) -> Result<bool> {
     let releases = env.catalogue.releases(parent).await?;
     let release = releases.iter().find(|release| release.version == *version);
     let mut requires = release.into_iter().flat_map(|release| &release.requires);
     Ok(requires.any(|(name, range)| *name == child.name && admits(range, to)))
 }
 
-async fn install_lockfile(
-    env: &TestEnv<'_>,
-    manifests: &Edited,
-    lock: &str,
-) -> Result<String, EnvError> {
+async fn install_lockfile(env: &TestEnv<'_>, manifests: &Edited, lock: &str) -> Result<String> {
     settings::write(env, manifests)?;
     env.write(env.project.name(), lock)?;
     let arguments = "install --lockfile-only --no-frozen-lockfile --ignore-scripts --ignore-pnpmfile --prefer-offline";

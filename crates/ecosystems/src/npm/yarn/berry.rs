@@ -3,9 +3,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use nightmend_packages::outline::{Notation, Outline};
+use nightmend_packages::{Notation, Outline};
 use nightmend_sandbox::{Command, PROXY_ADDRESS, ROOT};
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_testenv::{EnvError, Result, TestEnv};
 use serde_json::{Value, json};
 
 use super::entries::{Descriptor, Entries, Entry, meaning};
@@ -31,7 +31,7 @@ const KEPT_SETTINGS: [&str; 10] = [
     "supportedArchitectures",
 ];
 
-pub(super) async fn configure(env: &TestEnv<'_>, command: Command) -> Result<Command, EnvError> {
+pub(super) async fn configure(env: &TestEnv<'_>, command: Command) -> Result<Command> {
     let registry = env.registry().await?;
     let scopes = registry.settings.iter().filter_map(|(key, url)| {
         Some((key.strip_prefix('@')?.strip_suffix(":registry")?, json!({"npmRegistryServer": url})))
@@ -53,7 +53,7 @@ pub(super) async fn configure(env: &TestEnv<'_>, command: Command) -> Result<Com
     Ok(command)
 }
 
-pub(super) async fn make(env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String, EnvError> {
+pub(super) async fn make(env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String> {
     let own = Entries::parse(lock)?;
     let mut aliased = round.edited.clone();
     aliased.change(env, "package.json", |text| with_aliases(text, round))?;
@@ -83,7 +83,7 @@ fn with_aliases(manifest: &str, round: &Round) -> String {
     Value::Object(manifest).to_string()
 }
 
-async fn update_lockfile(env: &TestEnv<'_>, lock: &str) -> Result<String, EnvError> {
+async fn update_lockfile(env: &TestEnv<'_>, lock: &str) -> Result<String> {
     // One that the repository brings, at any level, would load plugins after all.
     for path in env.files.listing().keys().filter(|path| path.ends_with(RESOLVING_SETTINGS)) {
         env.write(path, "")?;
@@ -99,7 +99,7 @@ async fn update_lockfile(env: &TestEnv<'_>, lock: &str) -> Result<String, EnvErr
     env.read(env.project.name())
 }
 
-fn harmless_settings(text: &str) -> Result<String, EnvError> {
+fn harmless_settings(text: &str) -> Result<String> {
     let outline = Outline::parse(text, Notation::Yaml)
         .map_err(|cause| EnvError::Blocked(format!("{SETTINGS} {cause}")))?;
     let kept = outline.root().children().filter(|field| KEPT_SETTINGS.contains(&field.key()));

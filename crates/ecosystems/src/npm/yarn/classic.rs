@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use nightmend_core::paths;
 use nightmend_packages::{Release, Version};
-use nightmend_testenv::{EnvError, Registry, TestEnv};
+use nightmend_testenv::{EnvError, Registry, Result, TestEnv};
 use url::Url;
 
 use super::entries::{Descriptor, Entries, Entry, classic_word, meaning, owned};
@@ -17,7 +17,7 @@ use crate::npm::registry::index_of;
 use crate::npm::relock::{self, Round};
 use crate::npm::resolution::Source;
 
-pub(super) async fn make(env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String, EnvError> {
+pub(super) async fn make(env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String> {
     let mut entries = Entries::parse(lock)?;
     let needed_before = needed(&entries, &round.manifests);
     let manifests = relock::manifests(env, &round.edited);
@@ -94,7 +94,7 @@ async fn add(
     descriptor: &Descriptor,
     chosen: Option<Version>,
     round: &Round,
-) -> Result<(), EnvError> {
+) -> Result<()> {
     let (name, range) = meaning(descriptor);
     let releases = env.catalogue.releases(name).await?;
     let release = releases.iter().rfind(|release| match &chosen {
@@ -119,11 +119,7 @@ async fn add(
     Ok(())
 }
 
-fn new_entry(
-    entries: &Entries,
-    descriptor: &Descriptor,
-    release: &Release,
-) -> Result<Entry, EnvError> {
+fn new_entry(entries: &Entries, descriptor: &Descriptor, release: &Release) -> Result<Entry> {
     let (name, Release { version, record, .. }) = (meaning(descriptor).0, release);
     let mut place = tarball(entries, name, version).ok_or_else(|| {
         EnvError::Blocked(format!("the lockfile does not show where {name} would come from"))

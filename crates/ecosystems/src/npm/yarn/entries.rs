@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_packages::Version;
-use nightmend_packages::outline::Field;
-use nightmend_testenv::EnvError;
+use nightmend_packages::{Field, Version};
+use nightmend_testenv::Result;
 
 use super::lock::{self, METADATA, plain};
 use crate::npm::relock::{Round, unreadable};
@@ -83,7 +82,7 @@ impl Entry {
 }
 
 impl Entries {
-    pub fn parse(text: &str) -> Result<Self, EnvError> {
+    pub fn parse(text: &str) -> Result<Self> {
         let (outline, berry) = (lock::outline(text).map_err(unreadable)?, lock::is_berry(text));
         let fields = || outline.root().children().filter(|field| field.key() != METADATA);
         let all = fields().map(|field| Entry::read(field, berry)).collect::<Option<_>>();

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use nightmend_packages::outline::{Field, Notation, Outline};
+use nightmend_packages::{Field, Notation, Outline};
 
 use crate::npm::manifests::Manifests;
 use crate::npm::resolution::{

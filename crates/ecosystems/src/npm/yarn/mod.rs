@@ -8,12 +8,9 @@ mod lock;
 use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::paths;
-use nightmend_packages::format::Format;
-use nightmend_packages::lockfile::Lockfile;
-use nightmend_packages::outline::Outline;
-use nightmend_packages::{CutOff, Upgrade, Version};
+use nightmend_packages::{CutOff, Format, Lockfile, Outline, Upgrade, Version};
 use nightmend_sandbox::{Command, ROOT};
-use nightmend_testenv::{EnvError, Manager, TestEnv};
+use nightmend_testenv::{Manager, Result, TestEnv};
 
 use super::client::{Client, Family, Setup};
 use super::manifests::{Manifests, pairs};
@@ -49,7 +46,7 @@ impl Setup for Yarn {
         env: &TestEnv<'_>,
         family: Family,
         command: Command,
-    ) -> Result<Command, EnvError> {
+    ) -> Result<Command> {
         // A repository's own copy of Yarn is repository code.
         let command = command.env("YARN_IGNORE_PATH", "1");
         if family == Family::Berry {
@@ -71,17 +68,13 @@ impl Format for Yarn {
     }
 
     fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
-        let manifests = Manifests::beside(files, path);
-        let resolution =
-            lock::outline(text).and_then(|outline| lock::resolve(&outline, &manifests));
-        let resolution = resolution.map_err(|cause| format!("{cause}; {REMEDY}"))?;
-        Ok(resolution.lockfile(path, !manifests.0.is_empty(), REMEDY))
+        relock::read(self, files, path, text, REMEDY)
     }
 }
 
 #[async_trait]
 impl Manager for Yarn {
-    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
+    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool> {
         relock::is_risky(self, env, upgrade).await
     }
 
@@ -94,7 +87,7 @@ impl Manager for Yarn {
         env: &TestEnv<'_>,
         upgrades: &[Upgrade],
         cut_off: &CutOff,
-    ) -> Result<Edits, EnvError> {
+    ) -> Result<Edits> {
         relock::upgrade(self, env, upgrades, cut_off).await
     }
 
@@ -107,7 +100,7 @@ impl Manager for Yarn {
         }
     }
 
-    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()> {
         Edited::default().write(env)?;
         let mut lock = env.original(env.project.name())?.unix();
         let mut arguments = format!("install {recipe}");
@@ -154,14 +147,14 @@ impl Relocker for Yarn {
         env: &TestEnv<'_>,
         edited: &mut Edited,
         (parent, child, to): (&str, &str, &Version),
-    ) -> Result<(), EnvError> {
+    ) -> Result<()> {
         // Yarn 1 reads a path from the project down, and Berry just the parent.
         let above =
             if lock::is_berry(&env.files.text_or_empty(env.project.name())) { "" } else { "**/" };
         edited.overrule(env, &["resolutions"], &format!("{above}{parent}/{child}"), to)
     }
 
-    async fn make(&self, env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String, EnvError> {
+    async fn make(&self, env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String> {
         match lock::is_berry(lock) {
             true => berry::make(env, lock, round).await,
             false => classic::make(env, lock, round).await,

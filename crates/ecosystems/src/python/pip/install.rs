@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use nightmend_core::time;
 use nightmend_packages::pattern;
 use nightmend_sandbox::ROOT;
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_testenv::{Result, TestEnv};
 
 use crate::python::requirements::family::{primary, with_includes};
 use crate::python::requirements::syntax::{Item, parse};
@@ -58,7 +58,7 @@ fn top_files(env: &TestEnv<'_>) -> Vec<String> {
     own.cloned().into_iter().chain(usual).collect()
 }
 
-pub(super) async fn install(env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+pub(super) async fn install(env: &TestEnv<'_>, recipe: &str) -> Result<()> {
     environment::create(env).await?;
     let tops = top_files(env);
     let all = with_includes(&*env.files, tops.clone(), true);
@@ -120,7 +120,7 @@ fn in_sandbox(paths: &[String]) -> Vec<String> {
     paths.iter().map(|path| format!("{ROOT}/{}/{path}", TestEnv::CHECKOUT)).collect()
 }
 
-pub(super) async fn todays_versions(env: &TestEnv<'_>) -> Result<Vec<(String, String)>, EnvError> {
+pub(super) async fn todays_versions(env: &TestEnv<'_>) -> Result<Vec<(String, String)>> {
     let tops = top_files(env);
     env.write_plain(&with_includes(&*env.files, tops.clone(), true))?;
     env.workspace.write(TODAY, "")?;
@@ -137,7 +137,7 @@ pub(super) async fn todays_versions(env: &TestEnv<'_>) -> Result<Vec<(String, St
 }
 
 /// The arguments that move no preferred version unless the files demand it, as in an environment that is upgraded in place.
-async fn hold_preferred(env: &TestEnv<'_>, files: &[String]) -> Result<Vec<String>, EnvError> {
+async fn hold_preferred(env: &TestEnv<'_>, files: &[String]) -> Result<Vec<String>> {
     if env.preferred.is_empty() {
         return Ok(Vec::new());
     }

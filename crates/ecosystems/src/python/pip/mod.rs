@@ -7,7 +7,7 @@ mod upgrade;
 use async_trait::async_trait;
 use nightmend_core::files::Edits;
 use nightmend_packages::{CutOff, Upgrade};
-use nightmend_testenv::{EnvError, Manager, TestEnv};
+use nightmend_testenv::{Manager, Result, TestEnv};
 
 use super::requirements::Requirements;
 
@@ -15,7 +15,7 @@ pub(super) use upgrade::follow_lock;
 
 #[async_trait]
 impl Manager for Requirements {
-    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool, EnvError> {
+    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool> {
         upgrade::require_movable(env, upgrade).await.map(|()| upgrade.is_major())
     }
 
@@ -24,7 +24,7 @@ impl Manager for Requirements {
         env: &TestEnv<'_>,
         upgrades: &[Upgrade],
         cut_off: &CutOff,
-    ) -> Result<Edits, EnvError> {
+    ) -> Result<Edits> {
         upgrade::upgrade(env, upgrades, cut_off).await
     }
 
@@ -32,7 +32,7 @@ impl Manager for Requirements {
         true
     }
 
-    async fn todays_versions(&self, env: &TestEnv<'_>) -> Result<Vec<(String, String)>, EnvError> {
+    async fn todays_versions(&self, env: &TestEnv<'_>) -> Result<Vec<(String, String)>> {
         install::todays_versions(env).await
     }
 
@@ -40,7 +40,7 @@ impl Manager for Requirements {
         install::recipes(env)
     }
 
-    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()> {
         install::install(env, recipe).await
     }
 }

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use nightmend_core::files::Edits;
 use nightmend_core::paths;
 use nightmend_core::text::Text;
-use nightmend_packages::lockfile::Lockfile;
-use nightmend_packages::{CutOff, Upgrade};
-use nightmend_testenv::{EnvError, TestEnv};
+use nightmend_packages::{CutOff, Lockfile, Upgrade};
+use nightmend_testenv::{EnvError, Result, TestEnv};
 
 use super::edit::{Addition, Hashes, edit, remove};
 use crate::python::moves::{Kept, Moves};
@@ -21,7 +20,7 @@ pub(super) async fn upgrade(
     env: &TestEnv<'_>,
     upgrades: &[Upgrade],
     cut_off: &CutOff,
-) -> Result<Edits, EnvError> {
+) -> Result<Edits> {
     for upgrade in upgrades {
         require_movable(env, upgrade).await?;
     }
@@ -88,7 +87,7 @@ struct Change<'a> {
 }
 
 impl Change<'_> {
-    async fn make(&self, env: &TestEnv<'_>, path: &str, edits: &mut Edits) -> Result<(), EnvError> {
+    async fn make(&self, env: &TestEnv<'_>, path: &str, edits: &mut Edits) -> Result<()> {
         let text = env.original(path)?;
         let lines = parse(&text.content);
         let is_compiled = lines.iter().any(|line| !line.hashes.is_empty() || !line.via.is_empty());
@@ -106,7 +105,7 @@ impl Change<'_> {
         path: &str,
         text: &Text,
         is_complete: bool,
-    ) -> Result<String, EnvError> {
+    ) -> Result<String> {
         let lines = parse(&text.content);
         let additions =
             if is_complete { additions(env, path, self.before, self.after) } else { Vec::new() };
@@ -126,7 +125,7 @@ pub(in crate::python) async fn follow_lock(
     moves: &Moves,
     kept: &Kept,
     edits: &mut Edits,
-) -> Result<(), EnvError> {
+) -> Result<()> {
     let [before, after] = locks.map(|lock| {
         let via = |name: &str| {
             lock.edges.iter().filter(|(_, to)| to == name).map(|(from, _)| from.clone()).collect()
@@ -154,7 +153,7 @@ async fn require_installable(
     path: &str,
     moves: &Moves,
     edits: &Edits,
-) -> Result<(), EnvError> {
+) -> Result<()> {
     let text = env.files.text_or_empty(path);
     let python = inputs::compiled_for(path, &text).filter(|_| edits.contains_key(path));
     let Some(python) = python else { return Ok(()) };
@@ -178,7 +177,7 @@ async fn require_installable(
 }
 
 /// The pins that are kept for another Python, which may have no newer release that installs there.
-async fn for_other_pythons<'r>(resolver: &'r Resolver<'_>) -> Result<Vec<&'r Need>, EnvError> {
+async fn for_other_pythons<'r>(resolver: &'r Resolver<'_>) -> Result<Vec<&'r Need>> {
     let untouched = match resolver.env.untouched.get_or_init(|| resolver.untouched()).await {
         Ok(untouched) => Resolution::parse(untouched),
         Err(EnvError::Blocked(_)) => return Ok(Vec::new()),
@@ -192,7 +191,7 @@ async fn for_other_pythons<'r>(resolver: &'r Resolver<'_>) -> Result<Vec<&'r Nee
     Ok(elsewhere.collect())
 }
 
-pub(super) async fn require_movable(env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<(), EnvError> {
+pub(super) async fn require_movable(env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<()> {
     for path in &env.project.lockfiles {
         if let Some(lock) = crate::python::requirements::exported::lock_of(&*env.files, path)
             && names(parse(&env.files.text_or_empty(path))).any(|name| name == upgrade.name)
@@ -298,7 +297,7 @@ async fn hashes(
     lines: &[Line],
     moves: &Moves,
     additions: &[Addition],
-) -> Result<Hashes, EnvError> {
+) -> Result<Hashes> {
     let listed: Vec<String> = names(lines.to_vec()).collect();
     let moved = moves.iter().filter(|(name, _)| listed.contains(name));
     let wanted: Vec<_> =

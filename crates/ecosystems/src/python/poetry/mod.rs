@@ -7,12 +7,11 @@ use std::collections::BTreeMap;
 use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::paths;
-use nightmend_packages::format::Format;
-use nightmend_packages::lockfile::{Entry, Lockfile};
-use nightmend_packages::reading::development_by_groups;
-use nightmend_packages::{CutOff, Upgrade, toml_text};
+use nightmend_packages::{
+    CutOff, Entry, Format, Lockfile, Upgrade, development_by_groups, toml_text,
+};
 use nightmend_sandbox::{Command, ROOT};
-use nightmend_testenv::{EnvError, Manager, TestEnv, words};
+use nightmend_testenv::{EnvError, Manager, Result, TestEnv, words};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -134,7 +133,7 @@ impl Manager for Poetry {
         env: &TestEnv<'_>,
         upgrades: &[Upgrade],
         cut_off: &CutOff,
-    ) -> Result<Edits, EnvError> {
+    ) -> Result<Edits> {
         let (path, manifest) = (env.project.name(), env.project.path("pyproject.toml"));
         let original = env.original(path)?;
         let lockfile = env.project.read(&*env.files, path).map_err(EnvError::Blocked)?;
@@ -177,7 +176,7 @@ impl Manager for Poetry {
         vec!["install --all-extras", "install", "install --no-root"]
     }
 
-    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<(), EnvError> {
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()> {
         environment::create(env).await?;
         env.write_plain([&env.project.lockfiles[0], &env.project.path("pyproject.toml")])?;
         let mut command = poetry(env).await?.args(words(recipe));
@@ -205,7 +204,7 @@ fn is_modern(env: &TestEnv<'_>) -> bool {
         .is_some_and(|version| version > "\"2.0\"")
 }
 
-async fn poetry(env: &TestEnv<'_>) -> Result<Command, EnvError> {
+async fn poetry(env: &TestEnv<'_>) -> Result<Command> {
     let tool = if is_modern(env) { POETRY_2 } else { POETRY_1 };
     let manifest: toml::Table =
         toml::from_str(&env.text_or_empty("pyproject.toml")).unwrap_or_default();
@@ -226,7 +225,7 @@ async fn poetry(env: &TestEnv<'_>) -> Result<Command, EnvError> {
 }
 
 /// Locks under this manifest, moving only what it forces to move.
-async fn lock(env: &TestEnv<'_>, manifest: &str) -> Result<String, EnvError> {
+async fn lock(env: &TestEnv<'_>, manifest: &str) -> Result<String> {
     if env.workspace.list("env").is_empty() {
         environment::create(env).await?;
     }

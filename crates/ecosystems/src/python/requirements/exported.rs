@@ -4,10 +4,7 @@ use std::collections::BTreeSet;
 
 use nightmend_core::files::Files;
 use nightmend_core::paths;
-use nightmend_packages::format::Format;
-use nightmend_packages::lockfile::{Entry, Lockfile};
-use nightmend_packages::reading::Shared;
-use nightmend_packages::{pattern, project};
+use nightmend_packages::{Entry, Format, Lockfile, Shared, pattern, project};
 
 use super::family::{is_requirements_file, project_folder};
 use crate::python::pylock::PYLOCK;

@@ -2,7 +2,7 @@
 
 use nightmend_core::files::Files;
 use nightmend_core::paths;
-use nightmend_packages::reading::is_development_group;
+use nightmend_packages::is_development_group;
 
 use super::syntax::{Item, parse};
 

@@ -48,7 +48,7 @@ pub(crate) fn is_manifest(path: &str) -> bool {
 
 /// The requirements files that are compiled from any of these.
 pub(crate) fn outputs(files: &dyn Files, inputs: &[&String]) -> Vec<String> {
-    let all = nightmend_packages::reading::own_paths(files)
+    let all = nightmend_packages::own_paths(files)
         .filter(|path| is_requirements_file(path) || is_compiled(files, path));
     all.filter(|path| of(files, path).iter().any(|input| inputs.contains(&input)))
         .cloned()

@@ -10,8 +10,7 @@ use nightmend_core::files::Files;
 use nightmend_core::finding::Problem;
 use nightmend_core::paths;
 use nightmend_core::text::{count, first_few};
-use nightmend_packages::format::Format;
-use nightmend_packages::lockfile::{Entry, Lockfile};
+use nightmend_packages::{Entry, Format, Lockfile};
 use nightmend_testenv::TestEnv;
 
 use super::normalise;

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use nightmend_core::text::first_few;
-use nightmend_packages::Reader;
-use nightmend_packages::lockfile::{Entry, Lockfile, origin_of};
+use nightmend_packages::{Entry, Lockfile, Reader, origin_of};
 
 use super::{Change, Regenerated};
 

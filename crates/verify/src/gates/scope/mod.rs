@@ -113,11 +113,13 @@ fn snapshot(revision: &Revision) -> Snapshot<'_> {
 }
 
 fn keyed_manifest(path: &str) -> Option<&'static KeyedManifest> {
-    all().flat_map(|one| one.keyed_manifests()).find(|one| one.name == paths::file_name(path))
+    all()
+        .flat_map(|one| one.guarded().keyed_manifests)
+        .find(|one| one.name == paths::file_name(path))
 }
 
 fn build_script(path: &str) -> Option<&'static BuildScript> {
-    all().flat_map(|one| one.build_scripts()).find(|one| one.recognises(path))
+    all().flat_map(|one| one.guarded().build_scripts).find(|one| one.recognises(path))
 }
 
 /// The ecosystem whose package manager writes this file along with a lockfile.
