@@ -4,8 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-use regex::Regex;
-
 use crate::source;
 
 /// A crate may also use what those use.
@@ -56,12 +54,14 @@ fn a_crate_uses_only_those_below_it() {
         let row = row.unwrap_or_else(|| panic!("add `{name}` to MAY_USE"));
         row.1.split_whitespace().map(str::to_owned).collect()
     };
-    let dependency = Regex::new(r"(?m)^nightmend-(\w+)").unwrap();
     for name in crates() {
         let manifest = fs::read_to_string(source(&format!("crates/{name}/Cargo.toml"))).unwrap();
         let allowed = reachable(&name, next);
-        for used in dependency.captures_iter(manifest.split("[dev-dependencies]").next().unwrap()) {
-            assert!(allowed.contains(&used[1]), "`{name}` may not use `{}`", &used[1]);
+        let lines = manifest.lines().take_while(|line| *line != "[dev-dependencies]");
+        for used in
+            lines.filter_map(|line| line.strip_prefix("nightmend-")?.split(['.', ' ']).next())
+        {
+            assert!(allowed.contains(used), "`{name}` may not use `{used}`");
         }
     }
 }
@@ -93,58 +93,101 @@ fn read_sources(folder: &Path, parent: &[String], into: &mut Vec<(ItemPath, Stri
     }
 }
 
-/// `a::{b, c as d}` gives `a::b` and `a::c as d`.
-fn flatten(tree: &str) -> Vec<String> {
-    let (mut prefixes, mut all) = (vec![String::new()], Vec::new());
-    for piece in format!("{tree},").split_inclusive(['{', ',', '}']) {
-        let (text, sign) = piece.split_at(piece.len() - 1);
-        let path = format!("{}{}", prefixes.last().unwrap(), text.trim());
-        match sign {
-            "{" => prefixes.push(path),
-            _ if text.trim().is_empty() => {}
-            _ => all.push(path),
+/// Names, whole paths and the signs of a `use`, without comments or literals. An unoptimised
+/// regular expression takes many times as long.
+fn tokens(code: &str) -> Vec<&str> {
+    let (bytes, mut at, mut all) = (code.as_bytes(), 0, Vec::new());
+    let past = |from: usize, end: &str| {
+        code[from..].find(end).map_or(code.len(), |found| from + found + end.len())
+    };
+    while at < bytes.len() {
+        let start = at;
+        at += 1;
+        match bytes[start] {
+            b' ' | b'\n' => {}
+            b'/' if bytes.get(at) == Some(&b'/') => at = past(at, "\n"),
+            b'\'' if bytes[at] == b'\\' => at = past(at + 2, "'"),
+            b'\'' if bytes.get(at + 1) == Some(&b'\'') => at += 2,
+            b'"' => {
+                while bytes[at] != b'"' {
+                    at += if bytes[at] == b'\\' { 2 } else { 1 };
+                }
+                at += 1;
+            }
+            b'{' | b'}' | b',' | b';' | b'<' => all.push(&code[start..at]),
+            b'a'..=b'z' | b'A'..=b'Z' | b'_' => {
+                while let Some(b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'_' | b':') =
+                    bytes.get(at)
+                {
+                    at += 1;
+                }
+                match (&code[start..at], bytes.get(at)) {
+                    ("r" | "br", Some(b'"' | b'#'))
+                        if code[at..].trim_start_matches('#').starts_with('"') =>
+                    {
+                        let open = past(at, "\"");
+                        at = past(open, &format!("\"{}", &code[at..open - 1]));
+                    }
+                    (word, _) => all.push(word),
+                }
+            }
+            _ => {}
         }
-        prefixes.truncate(prefixes.len() - usize::from(sign == "}"));
     }
     all
 }
 
 fn parse(sources: Vec<(ItemPath, String)>) -> BTreeMap<ItemPath, Module> {
-    let [noise, tests, import, qualified] = [
-        r###"(?s)//[^\n]*|\br##".*?"##|\br#".*?"#|\br"[^"]*"|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|\bmod \w+;"###,
-        r"#\[cfg\(test\)\]\s*(?:pub\S* )?mod \w+ \{",
-        r"\b(pub(?:\([\w ]+\))? )?use ([^;<]+);",
-        r"(?-u)\w+(?:::\w+)+",
-    ]
-    .map(|pattern| Regex::new(&pattern.replace(r"\b", r"(?-u:\b)")).unwrap());
     let split = |path: &str| {
-        Vec::from_iter(path.split("::").filter(|part| *part != "self").map(str::to_owned))
+        Vec::from_iter(
+            path.split("::").filter(|part| !matches!(*part, "" | "self")).map(str::to_owned),
+        )
     };
     let mut modules = BTreeMap::<_, Module>::new();
     for (name, text) in sources {
-        let (module, code) = (modules.entry(name).or_default(), noise.replace_all(&text, " "));
-        let code = tests.split(&code).next().unwrap();
-        let body = import.replace_all(code, "");
-        let mentions = |name: &str| {
-            body.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == name)
-        };
-        for found in import.captures_iter(code) {
-            for one in flatten(&found[2]) {
-                let path = split(one.split(" as ").next().unwrap());
-                let Some(name) = one
-                    .split_once(" as ")
-                    .map(|(_, alias)| alias.to_owned())
-                    .or(path.last().cloned())
-                else {
-                    continue;
-                };
-                if found.get(1).is_none() || (body.contains(&name) && mentions(&name)) {
-                    module.paths.push(path.clone());
+        let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+        let (module, all) = (modules.entry(name).or_default(), tokens(code));
+        let (mut at, mut body, mut exports) = (0, Vec::new(), Vec::new());
+        while at < all.len() {
+            if all[at] != "use" || all[at + 1] == "<" {
+                body.push(all[at]);
+                at += if all[at] == "mod" { 2 } else { 1 };
+                continue;
+            }
+            let is_export = matches!(all[..at], [.., "pub"] | [.., "pub", "crate" | "super"]);
+            let mut prefixes = vec![String::new()];
+            while all[at] != ";" {
+                at += 1;
+                let whole = format!("{}{}", prefixes.last().unwrap(), all[at]);
+                match (all[at], all.get(at + 1)) {
+                    ("}", _) => _ = prefixes.pop(),
+                    ("{" | "," | ";", _) => {}
+                    (_, Some(&"{")) => prefixes.push(whole),
+                    (_, next) => {
+                        let path = split(&whole);
+                        let mut name = path.last().unwrap().clone();
+                        if next == Some(&"as") {
+                            at += 2;
+                            name = all[at].to_owned();
+                        }
+                        module.names.insert(name.clone(), path.clone());
+                        if is_export { exports.push(name) } else { module.paths.push(path) }
+                    }
                 }
-                module.names.insert(name, path);
             }
         }
-        module.paths.extend(qualified.find_iter(&body).map(|found| split(found.as_str())));
+        let is_used = |name: &&String| {
+            body.iter().any(|word| {
+                word.strip_prefix(*name)
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with("::"))
+            })
+        };
+        module.paths.extend(exports.iter().filter(is_used).map(|name| module.names[name].clone()));
+        module.paths.extend(
+            body.iter()
+                .filter(|word| word.len() > 3 && word.contains("::"))
+                .map(|word| split(word)),
+        );
     }
     modules
 }
