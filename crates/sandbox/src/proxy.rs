@@ -228,7 +228,7 @@ async fn serve<F: Future<Output = (Response, Option<Tunnel>)>>(
     let connection = hyper::server::conn::http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(TIMEOUT)
-        .max_buf_size(MAX_HEAD_LEN)
+        .max_header_size(MAX_HEAD_LEN)
         .half_close(true)
         .serve_connection(TokioIo::new(client), service);
     connection.with_upgrades().await.map_err(io::Error::other)?;

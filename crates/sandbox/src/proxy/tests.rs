@@ -41,9 +41,10 @@ async fn ask(address: &str, is_private: bool, tunnelled: bool, head: &str) -> (S
         assert!(head_of(&mut client).await.starts_with("HTTP/1.1 200 "));
     }
     client.write_all(format!("{head}\r\n\r\n").as_bytes()).await.unwrap();
-    let mut answer = String::new();
-    let _ = client.read_to_string(&mut answer).await;
-    (answer.to_lowercase(), proxy.finish())
+    let mut answer = Vec::new();
+    // A refusal that leaves some of the request unread ends in a reset.
+    let _ = client.read_to_end(&mut answer).await;
+    (String::from_utf8_lossy(&answer).to_lowercase(), proxy.finish())
 }
 
 #[tokio::test]
