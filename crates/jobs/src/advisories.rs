@@ -6,7 +6,7 @@ use nightmend_core::digest::sha256;
 use nightmend_core::job::{Lane, NewJob, Triage};
 use nightmend_core::package::Ecosystem;
 use nightmend_ecosystems::READERS;
-use nightmend_scan::advisories::{Feed, Index, Loaded, News, Supplier};
+use nightmend_scan::advisories::{Feed, FeedSource, Index, IndexChanges, Loaded};
 use nightmend_store::{Permit, SharedFile, Store};
 
 use crate::shared_advisories::{Description, describe, name};
@@ -76,7 +76,8 @@ async fn triages(
     new: &Index,
 ) -> Result<Vec<NewJob>> {
     let old = engine.advisories_in(store).index(old).await.ok();
-    let mut news = News::between(READERS.of(ecosystem), old.as_ref(), new);
-    let concerned = store.repositories_locking(ecosystem, |package| news.concerns(package)).await?;
+    let mut changes = IndexChanges::between(READERS.of(ecosystem), old.as_ref(), new);
+    let concerned =
+        store.repositories_locking(ecosystem, |package| changes.concerns(package)).await?;
     Ok(concerned.iter().map(|one| NewJob::triage(one, &Triage::FROM_STORED, Lane::Batch)).collect())
 }

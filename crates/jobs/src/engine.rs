@@ -16,7 +16,7 @@ use nightmend_forge::Forges;
 use nightmend_llm::{LlmError, Model};
 use nightmend_queue::JobContext;
 use nightmend_sandbox::{Bubblewrap, Command, Docker, Observed, Sandbox, Unavailable};
-use nightmend_scan::advisories::{Feeds, Supplier};
+use nightmend_scan::advisories::{FeedSource, Feeds};
 use nightmend_scan::{Inspector, Kinds, Outside, Scanner};
 use nightmend_store::Store;
 use nightmend_testenv::Toolbox;
@@ -135,10 +135,10 @@ impl Engine {
             Ok::<_, JobError>((Arc::new(inspector), outside))
         };
         let (inspector, outside) = self.scanners.get_or_try_init(prepare).await?.clone();
-        Ok(Scanner::new(self.supplier(), inspector, outside, scan_policy))
+        Ok(Scanner::new(self.feed_source(), inspector, outside, scan_policy))
     }
 
-    pub(crate) fn supplier(&self) -> Box<dyn Supplier> {
+    pub(crate) fn feed_source(&self) -> Box<dyn FeedSource> {
         match self.shared_advisories() {
             Some(shared) => Box::new(shared),
             None => Box::new(self.feeds()),
@@ -146,13 +146,13 @@ impl Engine {
     }
 
     /// Where no folder is named, the one that a candidate was checked against stands in for a download.
-    pub(crate) fn supplier_for(&self, candidate: &Candidate) -> Box<dyn Supplier> {
+    pub(crate) fn feed_source_for(&self, candidate: &Candidate) -> Box<dyn FeedSource> {
         match candidate.advisories_folder.clone().filter(|folder| folder.is_dir()) {
             folder @ Some(_) if self.downloads_advisories() => {
                 let feeds = FeedSettings { folder, ..self.settings.feeds.clone() };
                 Box::new(Feeds::new(&feeds, &self.cache.join("advisories"), READERS))
             }
-            _ => self.supplier(),
+            _ => self.feed_source(),
         }
     }
 

@@ -29,7 +29,7 @@ impl Advisories for Lookup {
         project: &ProjectId,
         id: &str,
     ) -> Result<Option<Vec<Exposure>>, Fault> {
-        let (supplier, mut exposures) = (self.engine.supplier(), None);
+        let (feed_source, mut exposures) = (self.engine.feed_source(), None);
         let used = self.store.ecosystems_in_use(project).await.map_err(Fault::new)?;
         // The others can only show that the id is known, which is not worth downloading them for.
         let others = Ecosystem::ALL
@@ -39,7 +39,7 @@ impl Advisories for Lookup {
             if exposures.is_some() && !used.contains(&ecosystem) {
                 break;
             }
-            let Some(index) = supplier.load(Feed::Advisories(ecosystem)).await?.index else {
+            let Some(index) = feed_source.load(Feed::Advisories(ecosystem)).await?.index else {
                 continue;
             };
             for (package, advisory) in index.named(id).map_err(Fault::new)? {
@@ -84,9 +84,9 @@ pub(crate) async fn objection(
         .iter()
         .filter_map(|file| READERS.of_lockfile(&file.path).map(|one| one.ecosystem()));
     let packages = claimed.iter().filter_map(|finding| finding.package.as_ref());
-    let supplier = engine.supplier_for(candidate);
+    let feed_source = engine.feed_source_for(candidate);
     for ecosystem in BTreeSet::from_iter(ecosystems.chain(packages.map(|one| one.ecosystem))) {
-        let Loaded { index, gaps, .. } = supplier.load(Feed::Advisories(ecosystem)).await?;
+        let Loaded { index, gaps, .. } = feed_source.load(Feed::Advisories(ecosystem)).await?;
         let index = index.ok_or_else(|| {
             Fault::new(format!("the patch of {} {}", candidate.id, gaps.join("; ")))
         })?;

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use nightmend_core::stage::Fault;
-use nightmend_scan::advisories::{Feed, Index, Loaded, Supplier};
+use nightmend_scan::advisories::{Feed, FeedSource, Index, Loaded};
 use nightmend_store::{SharedFile, Store};
 use serde::{Deserialize, Serialize};
 
@@ -74,7 +74,7 @@ impl SharedAdvisories {
 }
 
 #[async_trait]
-impl Supplier for SharedAdvisories {
+impl FeedSource for SharedAdvisories {
     async fn load(&self, feed: Feed) -> Result<Loaded, Fault> {
         let file = self.store.shared_file(&name(feed)).await.map_err(Fault::new)?;
         let file = file.ok_or(Fault::new("no scheduler has stored the advisories yet"))?;

@@ -41,7 +41,7 @@ use nightmend_core::stage::Fault;
 use nightmend_packages::Found;
 use tokio::sync::OnceCell;
 
-use advisories::{Advisory, Feed, Loaded, Supplier};
+use advisories::{Advisory, Feed, FeedSource, Loaded};
 pub use analysis::{Unparsed, has_codemod};
 pub use code::test_rule;
 pub use imported::read_report;
@@ -62,7 +62,7 @@ pub struct Scanner {
     pub scan_policy: ScanPolicy,
     /// Findings from other scanners' reports, which each judgement takes in.
     pub imports: Imports,
-    feeds: Box<dyn Supplier>,
+    feeds: Box<dyn FeedSource>,
     loaded: HashMap<Ecosystem, OnceCell<Loaded>>,
     constraints: HashMap<Ecosystem, OnceCell<BTreeMap<String, String>>>,
     /// The next survey reads only what differs from this one.
@@ -77,7 +77,7 @@ pub struct Scanned {
 
 impl Scanner {
     pub fn new(
-        feeds: Box<dyn Supplier>,
+        feeds: Box<dyn FeedSource>,
         inspector: Arc<Inspector>,
         outside: Option<Arc<Outside>>,
         scan_policy: ScanPolicy,

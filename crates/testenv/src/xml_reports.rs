@@ -11,7 +11,8 @@ use crate::results::{Status, TestRun};
 impl TestRun {
     /// A report that cannot be read adds no test, and so vouches for nothing.
     pub fn add_xml_report(&mut self, xml: &str) {
-        let xml = xml.trim_start_matches('\u{FEFF}').trim_start();
+        let Ok(xml) = nightmend_core::text::decode(xml.as_bytes()) else { return };
+        let xml = xml.trim_start();
         let Some(Ok(document)) = (!is_too_deep(xml)).then(|| Document::parse(xml)) else { return };
         match document.root_element().tag_name().name() {
             "TestRun" => self.add_trx(&document),

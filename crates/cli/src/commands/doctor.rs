@@ -5,7 +5,7 @@ use nightmend_core::package::Ecosystem;
 use nightmend_core::text::count;
 use nightmend_jobs::Engine;
 use nightmend_sandbox::{Cap, Unavailable};
-use nightmend_scan::advisories::{Feed, Supplier};
+use nightmend_scan::advisories::{Feed, FeedSource};
 use nightmend_testenv::Toolbox;
 use serde::Serialize;
 

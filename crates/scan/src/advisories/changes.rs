@@ -7,7 +7,7 @@ use nightmend_packages::Reader;
 
 use super::{Advisory, Index};
 
-pub struct News<'a> {
+pub struct IndexChanges<'a> {
     reader: &'a dyn Reader,
     /// The old one, if there was any, and the new.
     indexes: [Option<&'a Index>; 2],
@@ -15,12 +15,12 @@ pub struct News<'a> {
     answers: HashMap<PackageVersion, bool>,
 }
 
-impl<'a> News<'a> {
+impl<'a> IndexChanges<'a> {
     pub fn between(reader: &'a dyn Reader, old: Option<&'a Index>, new: &'a Index) -> Self {
         Self { reader, indexes: [old, Some(new)], answers: HashMap::new() }
     }
 
-    /// Whether its findings would differ. EPSS moves daily, and is not news.
+    /// Whether its findings would differ. EPSS moves daily, and does not count.
     pub fn concerns(&mut self, package: &PackageVersion) -> bool {
         if let Some(answer) = self.answers.get(package) {
             return *answer;

@@ -21,7 +21,7 @@ use nightmend_packages::Readers;
 use sources::Sources;
 
 pub use advisory::{Advisory, Exposure};
-pub use changes::News;
+pub use changes::IndexChanges;
 pub use index::Index;
 pub use signals::Threat;
 
@@ -60,7 +60,7 @@ pub struct Loaded {
     pub index: Option<Index>,
     /// Why vulnerabilities may have been missed.
     pub gaps: Vec<String>,
-    /// Lesser troubles, such as a stale download or a missing KEV catalogue.
+    /// Lesser problems, such as a stale download or a missing KEV catalogue.
     pub notes: Vec<String>,
     /// Newer advisories should have come, and have not.
     pub stale: bool,
@@ -68,12 +68,12 @@ pub struct Loaded {
 
 /// Where a scanner gets its advisories.
 #[async_trait]
-pub trait Supplier: Send + Sync {
+pub trait FeedSource: Send + Sync {
     async fn load(&self, feed: Feed) -> Result<Loaded, Fault>;
 }
 
 #[async_trait]
-impl Supplier for Feeds {
+impl FeedSource for Feeds {
     async fn load(&self, feed: Feed) -> Result<Loaded, Fault> {
         match feed {
             Feed::Advisories(ecosystem) => self.advisories(ecosystem).await,

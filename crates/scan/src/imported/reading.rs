@@ -45,7 +45,7 @@ pub fn read_report(bytes: &[u8]) -> Result<ImportedReport, String> {
         odd,
         unread,
         coverage: match report.coverage {
-            // Spelled as in the findings.
+            // Normalized as in the findings.
             Coverage::Scanners(all) => {
                 let ids =
                     |rules: BTreeSet<String>| rules.iter().map(|id| one_line(id, 200)).collect();
