@@ -47,7 +47,11 @@ fn start(cli: Cli) -> anyhow::Result<Exit> {
         _ => None,
     };
     let is_role = role.is_some();
-    let runtime = tokio::runtime::Runtime::new()?;
+    // Unoptimised, the agent's way through the gates outgrows the default 2 MB.
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(8 << 20)
+        .build()?;
     let outcome = runtime.block_on(async {
         anyhow::ensure!(
             cli.global.project.len() < 2 || matches!(cli.command, Command::Token(_)),
