@@ -10,7 +10,7 @@ use nightmend_core::remediation::Remediation;
 use nightmend_core::text::first_few;
 use nightmend_verify::{Result, Verifier, blocked};
 
-use self::search::{Choice, Trial, Trier};
+use self::search::{Choice, Trial, TrialRunner};
 use crate::Outcome;
 
 const DATED: &str = "The newest versions of what came along broke the project, so they are taken as of the fix's date.";

@@ -45,7 +45,7 @@ impl Trial {
 }
 
 #[async_trait]
-pub(super) trait Trier: Sync {
+pub(super) trait TrialRunner: Sync {
     /// `news` is the part of `choice` that has not passed yet.
     async fn try_out(&self, choice: &Choice, news: &Choice) -> Result<Trial>;
 }
@@ -60,7 +60,7 @@ pub(super) struct Found {
 
 struct Search<'a> {
     goals: &'a [Goal],
-    trier: &'a dyn Trier,
+    runner: &'a dyn TrialRunner,
     runs_left: usize,
     accepted: Choice,
     best: Option<Checked>,
@@ -73,12 +73,16 @@ struct Search<'a> {
     broke: Vec<usize>,
 }
 
-pub(super) async fn search(goals: &[Goal], trier: &dyn Trier, most_runs: usize) -> Result<Found> {
+pub(super) async fn search(
+    goals: &[Goal],
+    runner: &dyn TrialRunner,
+    max_runs: usize,
+) -> Result<Found> {
     let (accepted, best, fallback, failures, stopped, broke) = Default::default();
     let mut search = Search {
         goals,
-        trier,
-        runs_left: most_runs,
+        runner,
+        runs_left: max_runs,
         accepted,
         best,
         fallback,
@@ -128,7 +132,7 @@ impl Search<'_> {
                     false,
                 )));
             }
-            let trial = self.trier.try_out(&choice, &news).await?;
+            let trial = self.runner.try_out(&choice, &news).await?;
             let failure = (trial.reason(), trial.ran_tests());
             self.runs_left -= usize::from(failure.1);
             match trial {

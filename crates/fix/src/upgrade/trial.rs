@@ -19,7 +19,7 @@ use nightmend_verify::{
 };
 
 use super::goals::{Goal, adopt_toolchain};
-use super::search::{Choice, Trial, Trier};
+use super::search::{Choice, Trial, TrialRunner};
 use super::survey::Survey;
 
 /// How often newly pulled-in vulnerable packages are themselves upgraded before giving up.
@@ -37,7 +37,7 @@ pub(super) struct Trials<'a> {
 }
 
 #[async_trait]
-impl Trier for Trials<'_> {
+impl TrialRunner for Trials<'_> {
     /// Each result is checkpointed, so a job that was killed repeats none.
     async fn try_out(&self, choice: &Choice, news: &Choice) -> Result<Trial> {
         let label = |(goal, level): (&usize, &usize)| {
