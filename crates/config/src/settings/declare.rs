@@ -15,13 +15,18 @@ impl Section for Weights {
 }
 
 /// Declares a section, with each key's default beside it.
+/// One with keys `per_ecosystem` gives its own attribute, since `deny_unknown_fields` would refuse
+/// those keys too. They refuse unknown ones themselves.
 macro_rules! section {
-    ($name:ident {
+    ($name:ident $keys:tt) => {
+        section!(#[serde(default, deny_unknown_fields)] $name $keys);
+    };
+    (#[$attribute:meta] $name:ident {
         $($(#[doc = $help:literal])* $(#[serde $serde:tt])? $key:ident: $kind:ty = $default:expr),+ $(,)?
         $(; per_ecosystem: $keys:ty)?
     }) => {
         #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-        #[serde(default, deny_unknown_fields)]
+        #[$attribute]
         pub struct $name {
             $($(#[doc = $help])* $(#[serde $serde])? pub $key: $kind,)+
             $(#[serde(flatten)] pub per_ecosystem: PerEcosystem<$keys>,)?

@@ -264,7 +264,7 @@ section!(SandboxSettings {
     cgroups: bool = true,
 });
 
-section!(DockerSettings {
+section!(#[serde(default)] DockerSettings {
     /// The engine's `unix://` address, in place of `DOCKER_HOST` or the usual socket.
     host: Option<String> = None,
     /// The [image](sandbox.md#docker) that commands run in.
@@ -345,7 +345,7 @@ section!(Price {
     cache_write: Option<f64> = None,
 });
 
-section!(Toolchains {
+section!(#[serde(default)] Toolchains {
     /// By pattern of repositories: the `image` or `folders` that hold their [system packages](testing.md#system-packages).
     repositories: BTreeMap<String, Additions> = BTreeMap::new(),
     ; per_ecosystem: Programs
