@@ -5,10 +5,13 @@ use crate::digest::short_key;
 string_id! {
     /// A tenant. `default` always exists.
     ProjectId,
+    #[derive(Default)]
     RepositoryId,
     JobId,
     /// Holds no line number and no package version, so it survives edits that fix nothing.
+    #[derive(Default)]
     Fingerprint,
+    #[derive(Default)]
     RemediationId,
     CandidateId,
     /// A decision request.

@@ -94,14 +94,8 @@ impl NewJob {
     /// Asking for the very same work again joins the job that already waits for it.
     pub fn alone<P: Payload>(repository: &Repository, payload: &P, lane: Lane) -> Self {
         let job = Self::for_repository(repository, payload, lane);
-        Self {
-            serial_key: Some(crate::digest::key([
-                P::KIND,
-                repository.id.as_str(),
-                &job.payload.to_string(),
-            ])),
-            ..job
-        }
+        let key = crate::digest::key([P::KIND, repository.id.as_str(), &job.payload.to_string()]);
+        Self { serial_key: Some(key), ..job }
     }
 
     /// A repository, and so each of its branches, has one publisher at a time.

@@ -22,7 +22,9 @@ word_enum! {
 
 word_enum! {
     /// What the forge's own checks say of its head, from best to worst.
+    #[derive(Default)]
     CiResult {
+        #[default]
         None = "none",
         Passed = "passed",
         /// The forge would not say.

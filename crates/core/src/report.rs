@@ -207,10 +207,8 @@ impl RepositoryReport {
             ]
         });
         let open = self.remediations.iter().filter(|one| one.is_open()).map(|one| {
-            let (status, due) = (
-                one.progress.status.as_str().replace('_', " "),
-                one.due_at.map(time::day).unwrap_or_default(),
-            );
+            let status = one.progress.status.as_str().replace('_', " ");
+            let due = one.due_at.map(time::day).unwrap_or_default();
             vec![
                 one.score.to_string(),
                 one.severity.to_string(),

@@ -52,23 +52,20 @@ impl Schedule {
     /// Slots are times on the wall clock. One that daylight saving repeats counts at its first
     /// coming, and one that it skips comes as much later as the clock jumped.
     pub fn due(&self, now: Millis) -> Result<Option<Millis>, ScheduleError> {
-        let invalid = |cause: String| ScheduleError::Cron(self.cron.clone(), cause);
-        let cron: Cron = self
-            .cron
-            .parse()
-            .map_err(|error: croner::errors::CronError| invalid(error.to_string()))?;
+        let cron: Cron = self.cron.parse().map_err(|error| self.invalid(error))?;
         let zone = TimeZone::get(&self.time_zone)
             .map_err(|_| ScheduleError::TimeZone(self.time_zone.clone()))?;
         let clock =
             zone.to_datetime(Timestamp::from_second(now.div_euclid(1000)).unwrap_or_default());
-        let wall_time = cron
-            .find_previous_occurrence(&clock, true)
-            .map_err(|error| invalid(error.to_string()))?;
-        let slot = zone
-            .to_timestamp(wall_time)
-            .map_err(|error| invalid(error.to_string()))?
-            .as_millisecond();
+        let wall_time =
+            cron.find_previous_occurrence(&clock, true).map_err(|error| self.invalid(error))?;
+        let slot =
+            zone.to_timestamp(wall_time).map_err(|error| self.invalid(error))?.as_millisecond();
         Ok((self.last_slot < slot && slot <= now).then_some(slot))
+    }
+
+    fn invalid(&self, cause: impl ToString) -> ScheduleError {
+        ScheduleError::Cron(self.cron.clone(), cause.to_string())
     }
 
     /// The first slot after the last one that was enqueued.

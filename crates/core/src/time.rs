@@ -6,23 +6,24 @@ pub fn now() -> Millis {
     jiff::Timestamp::now().as_millisecond()
 }
 
+pub(crate) fn timestamp(millis: Millis) -> jiff::Timestamp {
+    jiff::Timestamp::from_millisecond(millis).unwrap_or_default()
+}
+
 pub fn iso(millis: Millis) -> String {
-    jiff::Timestamp::from_millisecond(millis).unwrap_or_default().to_string()
+    timestamp(millis).to_string()
 }
 
 pub const DAY: Millis = 24 * 3600 * 1000;
 
 /// "2030-01-31", in UTC.
 pub fn day(millis: Millis) -> String {
-    jiff::Timestamp::from_millisecond(millis).unwrap_or_default().strftime("%Y-%m-%d").to_string()
+    timestamp(millis).strftime("%Y-%m-%d").to_string()
 }
 
 /// "2030-01-31 06:00 UTC"
 pub fn minute(millis: Millis) -> String {
-    jiff::Timestamp::from_millisecond(millis)
-        .unwrap_or_default()
-        .strftime("%Y-%m-%d %H:%M UTC")
-        .to_string()
+    timestamp(millis).strftime("%Y-%m-%d %H:%M UTC").to_string()
 }
 
 pub fn end_of_day(date: &str) -> Option<Millis> {

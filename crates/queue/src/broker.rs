@@ -55,7 +55,7 @@ impl Broker {
 
     pub async fn connect(&self) -> Result<Connection> {
         let properties = ConnectionProperties::default().with_connection_name("nightmend".into());
-        in_time(async { Ok(Connection::connect_uri(self.uri.clone(), properties).await?) }).await
+        in_time(Connection::connect_uri(self.uri.clone(), properties)).await
     }
 
     /// Declares the durable quorum queue of one kind and lane, and returns its name.
@@ -69,8 +69,7 @@ impl Broker {
         let mut arguments = FieldTable::default();
         arguments.insert("x-queue-type".into(), AMQPValue::LongString("quorum".into()));
         let options = QueueDeclareOptions { durable: true, ..Default::default() };
-        in_time(async { Ok(channel.queue_declare(name.clone(), options, arguments).await?) })
-            .await?;
+        in_time(channel.queue_declare(name.clone(), options, arguments)).await?;
         Ok(name)
     }
 
@@ -78,13 +77,9 @@ impl Broker {
     pub async fn declare_exchange(&self, channel: &Channel) -> Result<ShortString> {
         let name = ShortString::from(format!("{}.notices", self.prefix));
         let options = ExchangeDeclareOptions { durable: true, ..Default::default() };
-        let declared = channel.exchange_declare(
-            name.clone(),
-            ExchangeKind::Topic,
-            options,
-            FieldTable::default(),
-        );
-        in_time(async { Ok(declared.await?) }).await.map(|()| name)
+        let (kind, arguments) = (ExchangeKind::Topic, FieldTable::default());
+        in_time(channel.exchange_declare(name.clone(), kind, options, arguments)).await?;
+        Ok(name)
     }
 
     pub async fn publisher(&self) -> Result<Publisher> {
@@ -92,7 +87,7 @@ impl Broker {
         in_time(async {
             let channel = connection.create_channel().await?;
             channel.confirm_select(Default::default()).await?;
-            Ok(Publisher { channel, _connection: connection })
+            lapin::Result::Ok(Publisher { channel, _connection: connection })
         })
         .await
     }
@@ -131,8 +126,9 @@ impl Publisher {
     }
 }
 
-pub(crate) async fn in_time<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::time::timeout(TIMEOUT, work)
-        .await
-        .unwrap_or(Err(QueueError::BrokerFailed("does not answer")))
+pub(crate) async fn in_time<T, E: Into<QueueError>>(
+    work: impl Future<Output = Result<T, E>>,
+) -> Result<T> {
+    let outcome = tokio::time::timeout(TIMEOUT, work).await;
+    outcome.map_err(|_| QueueError::BrokerFailed("does not answer"))?.map_err(Into::into)
 }

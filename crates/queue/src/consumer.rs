@@ -113,7 +113,7 @@ impl Subscriber {
                 (ended, ..) = futures_util::future::select_all(forwarders) => return ended,
                 () = becomes(false) => {}
             }
-            in_time(async { Ok(channel.close(200, "busy".into()).await?) }).await?;
+            in_time(channel.close(200, "busy".into())).await?;
         }
     }
 

@@ -56,17 +56,15 @@ impl Scheduler {
             _ = or_pending(links.broker.as_ref().map(|broker| relay.to_broker(broker))) => {}
             _ = or_pending(links.webhook.as_ref().map(|webhook| relay.over_http(Sink::Webhook, move |notice| async move { webhook.post(&notice).await }))) => {}
             _ = or_pending(links.slack.as_ref().map(|slack| relay.over_http(Sink::Slack, move |notice| async move { slack.post(&notice).await }))) => {}
-            _ = every(TICK, "database_reports", || self.report()) => {}
-            _ = every(TICK, "database_campaigns", || self.advance_campaigns()) => {}
+            _ = every(TICK, "database_reports", || self.waking(store.report_ended_nights())) => {}
+            _ = every(TICK, "database_campaigns", || self.waking(store.advance_due_campaigns())) => {}
         }
         collector.resign().await;
     }
 
     pub async fn tick(&self, now: Millis) -> Result<(), StoreError> {
         rescue(&self.store, &self.links).await?;
-        if self.store.enqueue_due_syncs(self.poll).await? > 0 {
-            self.links.jobs.notify();
-        }
+        self.waking(self.store.enqueue_due_syncs(self.poll)).await?;
         for schedule in self.store.schedules(None).await? {
             let due = schedule
                 .due(now)
@@ -91,15 +89,12 @@ impl Scheduler {
         Ok(())
     }
 
-    async fn report(&self) -> Result<(), StoreError> {
-        if self.store.report_ended_nights().await? > 0 {
-            self.links.jobs.notify();
-        }
-        Ok(())
-    }
-
-    async fn advance_campaigns(&self) -> Result<(), StoreError> {
-        if self.store.advance_due_campaigns().await? > 0 {
+    /// Does a chore that says how much it did, and wakes the workers if it did anything.
+    async fn waking(
+        &self,
+        chore: impl Future<Output = Result<usize, StoreError>>,
+    ) -> Result<(), StoreError> {
+        if chore.await? > 0 {
             self.links.jobs.notify();
         }
         Ok(())

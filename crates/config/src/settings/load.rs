@@ -30,7 +30,7 @@ impl Settings {
         file: &str,
         variables: impl IntoIterator<Item = (String, String)>,
     ) -> Result<Self, SettingsError> {
-        let mut draft = Draft::default();
+        let mut draft = Self::default();
         let sections: Map<String, Value> =
             toml::from_str(file).map_err(|error| SettingsError::File(toml_error(&error, file)))?;
         for (section, body) in sections {
@@ -58,19 +58,14 @@ impl Settings {
                 None => {}
             }
         }
-        Ok(draft.0)
+        Ok(draft)
     }
 
     /// Every `section.key`.
     fn keys() -> Vec<String> {
         Self::describe().into_iter().map(|key| key.name).collect()
     }
-}
 
-#[derive(Default)]
-struct Draft(Settings);
-
-impl Draft {
     /// Takes the first of `values` that has the key's type.
     fn set(
         &mut self,
@@ -80,14 +75,14 @@ impl Draft {
     ) -> Result<(), SettingsError> {
         let mut cause = String::new();
         for value in values {
-            let mut all = serde_json::to_value(&self.0).unwrap_or_default();
+            let mut all = serde_json::to_value(&*self).unwrap_or_default();
             match all.pointer_mut(&format!("/{}", key.replacen('.', "/", 1))) {
                 Some(slot) => *slot = value,
-                None => return Err(unknown(name, Settings::keys())),
+                None => return Err(unknown(name, Self::keys())),
             }
             match serde_json::from_value(all) {
                 Ok(settings) => {
-                    self.0 = settings;
+                    *self = settings;
                     return Ok(());
                 }
                 Err(error) if cause.is_empty() => cause = error.to_string(),

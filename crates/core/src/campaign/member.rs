@@ -56,7 +56,7 @@ pub struct Selection {
     pub owners: Vec<String>,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Member {
     pub repository: RepositoryId,
     pub target: String,
@@ -124,27 +124,7 @@ pub struct Notes {
 
 impl Member {
     pub fn new(repository: RepositoryId, target: String, now: Millis) -> Self {
-        Self {
-            repository,
-            target,
-            owners: Vec::new(),
-            findings: Vec::new(),
-            state: MemberState::Queued,
-            cause: String::new(),
-            detail: String::new(),
-            candidate: None,
-            method: None,
-            verdict: None,
-            offer: None,
-            wave: None,
-            pull_url: None,
-            ci: CiResult::None,
-            job: None,
-            joined_at: now,
-            done_at: None,
-            merged: None,
-            notes: Notes::default(),
-        }
+        Self { repository, target, joined_at: now, ..Self::default() }
     }
 
     pub fn enter(&mut self, state: MemberState, detail: &str) {

@@ -31,7 +31,9 @@ pub use sending::{Permission, SendOutcome};
 pub use shape::{duplicates, shape};
 
 word_enum! {
+    #[derive(Default)]
     CampaignState {
+        #[default]
         Open = "open",
         Paused = "paused",
         /// It stopped itself, since too many of its pull requests went wrong.
@@ -69,7 +71,7 @@ word_enum! {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Campaign {
     pub project: ProjectId,
     pub plan: Plan,
@@ -93,20 +95,8 @@ pub struct Campaign {
 
 impl Campaign {
     pub fn new(project: &ProjectId, plan: Plan, actor: &str, now: Millis) -> Self {
-        Self {
-            project: project.clone(),
-            plan,
-            state: CampaignState::Open,
-            actor: actor.to_owned(),
-            note: String::new(),
-            waits_for: String::new(),
-            wave: None,
-            earlier_waves: 0,
-            arrivals: 0,
-            model_runs: 0,
-            recipes: 0,
-            created_at: now,
-        }
+        let (project, actor) = (project.clone(), actor.to_owned());
+        Self { project, plan, actor, created_at: now, ..Self::default() }
     }
 
     /// Of its candidates and pull requests.

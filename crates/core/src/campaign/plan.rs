@@ -204,7 +204,7 @@ impl Rollout {
 
     pub fn is_in_window(&self, now: Millis) -> bool {
         let zone = jiff::tz::TimeZone::get(&self.time_zone).unwrap_or(jiff::tz::TimeZone::UTC);
-        let clock = zone.to_datetime(jiff::Timestamp::from_millisecond(now).unwrap_or_default());
+        let clock = zone.to_datetime(time::timestamp(now));
         let mut windows = self.windows.iter().filter_map(|text| Window::parse(text));
         self.windows.is_empty() || windows.any(|window| window.contains(clock))
     }

@@ -91,11 +91,10 @@ impl Progress {
         };
         let days = (campaign.created_at / DAY).max(now / DAY - MAX_DAYS + 1)..=now / DAY;
         let (remaining, merged) = (remaining_at(Millis::MAX), funnel.merged as u64);
+        let mut states = BTreeMap::new();
+        members.iter().for_each(|one| *states.entry(one.state).or_default() += 1);
         Self {
-            states: members.iter().fold(BTreeMap::new(), |mut states, one| {
-                *states.entry(one.state).or_default() += 1;
-                states
-            }),
+            states,
             is_overdue: remaining > 0
                 && !campaign.state.has_ended()
                 && campaign.plan.due_at().is_some_and(|due| due < now),

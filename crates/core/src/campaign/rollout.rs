@@ -131,10 +131,8 @@ impl Campaign {
                 return Step::Wait(format!("the CI of wave {} has yet to report", wave.number));
             }
         }
-        let (number, largest) = (
-            self.wave.as_ref().map_or(0, |wave| wave.number),
-            largest_wave(members, self.earlier_waves),
-        );
+        let number = self.wave.as_ref().map_or(0, |wave| wave.number);
+        let largest = largest_wave(members, self.earlier_waves);
         let size =
             largest.saturating_mul(rollout.growth).min(rollout.largest_wave).max(rollout.canary);
         let chosen = Vec::from_iter(in_turn_by_shape(members, ready).take(size as usize));

@@ -39,10 +39,8 @@ impl Window {
     }
 
     pub fn contains(&self, clock: DateTime) -> bool {
-        let (today, now) = (
-            clock.weekday().to_monday_zero_offset() as usize,
-            clock.hour() as u32 * 60 + clock.minute() as u32,
-        );
+        let today = clock.weekday().to_monday_zero_offset() as usize;
+        let now = clock.hour() as u32 * 60 + clock.minute() as u32;
         let span = self.start..self.start + self.length;
         (self.days[today] && span.contains(&now))
             || (self.days[(today + 6) % 7] && span.contains(&(now + DAY)))

@@ -27,7 +27,15 @@ word_enum! {
 
 word_enum! {
     /// Ordered from least to most severe.
-    Severity { Info = "info", Low = "low", Medium = "medium", High = "high", Critical = "critical" }
+    #[derive(Default)]
+    Severity {
+        Info = "info",
+        Low = "low",
+        #[default]
+        Medium = "medium",
+        High = "high",
+        Critical = "critical",
+    }
 }
 
 impl Severity {
@@ -43,16 +51,18 @@ impl Severity {
 }
 
 word_enum! {
+    #[derive(Default)]
     FindingKind {
         Dependency = "dependency",
         Secret = "secret",
+        #[default]
         Code = "code",
         Malware = "malware",
         External = "external",
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Finding {
     pub fingerprint: Fingerprint,
     pub kind: FindingKind,
@@ -108,30 +118,9 @@ impl Finding {
             fingerprint: short_key([kind.as_str(), rule, path, identity]).into(),
             kind,
             rule: rule.to_owned(),
-            aliases: Vec::new(),
-            severity: Severity::Medium,
-            title: String::new(),
             path: path.to_owned(),
             line: 1,
-            package: None,
-            direct: None,
-            fixed_in: None,
-            cvss: None,
-            cwes: Vec::new(),
-            kev: false,
-            epss: None,
-            noise: None,
-            justification: None,
-            dev: None,
-            in_use: None,
-            advice: None,
-            from_request: false,
-            added_rule: false,
-            malicious: false,
-            commit: None,
-            scanner: None,
-            also_seen_by: Vec::new(),
-            imported: None,
+            ..Self::default()
         }
     }
 

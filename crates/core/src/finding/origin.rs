@@ -7,9 +7,11 @@ use crate::score::Signal;
 use crate::time::Millis;
 
 word_enum! {
+    #[derive(Default)]
     Evidence {
         Dependency = "dependency",
         Secret = "secret",
+        #[default]
         Code = "code",
         Configuration = "configuration",
         Licence = "licence",
@@ -21,7 +23,7 @@ word_enum! {
 }
 
 /// What an imported finding has that nightmend's own lack.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Origin {
     pub evidence: Evidence,
     /// The vulnerable package's name and version, whatever its ecosystem.
@@ -50,22 +52,7 @@ pub struct Origin {
 
 impl Origin {
     pub fn of(evidence: Evidence) -> Self {
-        Self {
-            evidence,
-            component: None,
-            version: None,
-            host: None,
-            port: None,
-            parameter: None,
-            quality: None,
-            in_repository: false,
-            ip: None,
-            category: None,
-            proofs: Vec::new(),
-            chain: None,
-            handlers: Vec::new(),
-            reported_at: None,
-        }
+        Self { evidence, ..Self::default() }
     }
 
     /// The names that its machine goes by.

@@ -13,7 +13,9 @@ use crate::time::Millis;
 pub use progress::{Act, BadAct, Change, ITSELF, Progress, Ruling, RulingKind};
 
 word_enum! {
+    #[derive(Default)]
     RemediationStatus {
+        #[default]
         Pending = "pending",
         InProgress = "in_progress",
         NoFix = "no_fix",
@@ -25,7 +27,9 @@ word_enum! {
 }
 
 word_enum! {
+    #[derive(Default)]
     RemediationType {
+        #[default]
         CodeFix = "code_fix",
         DependencyUpdate = "dependency_update",
         ConfigChange = "config_change",
@@ -34,13 +38,26 @@ word_enum! {
     }
 }
 
-word_enum! { FixComplexity { Low = "low", Medium = "medium", High = "high", Critical = "critical" } }
+word_enum! {
+    #[derive(Default)]
+    FixComplexity { Low = "low", #[default] Medium = "medium", High = "high", Critical = "critical" }
+}
 
-word_enum! { PrStatus { None = "none", Open = "open", Merged = "merged", Closed = "closed" } }
+word_enum! {
+    #[derive(Default)]
+    PrStatus { #[default] None = "none", Open = "open", Merged = "merged", Closed = "closed" }
+}
 
 word_enum! {
     /// Who can do the work. Nothing is queued for what is a person's.
-    Fixer { Upgrade = "upgrade", Codemod = "codemod", Agent = "agent", Person = "person" }
+    #[derive(Default)]
+    Fixer {
+        Upgrade = "upgrade",
+        Codemod = "codemod",
+        Agent = "agent",
+        #[default]
+        Person = "person",
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -73,7 +90,7 @@ pub struct Posted {
     pub affected_assets: Vec<serde_json::Value>,
 }
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Remediation {
     pub id: RemediationId,
     pub title: String,
@@ -138,42 +155,7 @@ impl RemediationStatus {
 impl Remediation {
     /// One that says nothing yet.
     pub fn new(id: RemediationId, now: Millis) -> Self {
-        Self {
-            id,
-            title: String::new(),
-            description: String::new(),
-            severity: Severity::Medium,
-            score: 0,
-            priority: 0,
-            breakdown: Vec::new(),
-            findings: Vec::new(),
-            category: String::new(),
-            remediation_type: RemediationType::CodeFix,
-            affected_assets: Vec::new(),
-            cvss_score: None,
-            epss: None,
-            cve_ids: Vec::new(),
-            cwe_ids: Vec::new(),
-            capec_ids: Vec::new(),
-            evidence: String::new(),
-            attack_chain_path: String::new(),
-            solution: String::new(),
-            exploit_available: false,
-            cisa_kev: false,
-            fix_complexity: FixComplexity::Medium,
-            estimated_files: 0,
-            upgrade: None,
-            in_use: None,
-            ships: None,
-            fixer: Fixer::Person,
-            start: Vec::new(),
-            reported: Vec::new(),
-            reported_at: None,
-            owners: Vec::new(),
-            due_at: None,
-            posted: None,
-            progress: Progress::opened(now),
-        }
+        Self { id, progress: Progress::opened(now), ..Self::default() }
     }
 
     pub fn is_open(&self) -> bool {

@@ -10,7 +10,7 @@ use crate::time::{self, Millis};
 /// The actor of whatever no person did.
 pub const ITSELF: &str = "nightmend";
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Progress {
     // Derived by `workflow::status`. It is stored so that lists can be searched by it.
     pub status: RemediationStatus,
@@ -113,21 +113,7 @@ pub struct Change {
 
 impl Progress {
     pub fn opened(at: Millis) -> Self {
-        Self {
-            status: RemediationStatus::Pending,
-            opened_at: at,
-            assignee: None,
-            ruling: None,
-            agent_notes: String::new(),
-            agent_session_id: String::new(),
-            pr_status: PrStatus::None,
-            reverted: false,
-            refused: false,
-            removed: Vec::new(),
-            pr_url: String::new(),
-            fix_branch: String::new(),
-            file_changes: Vec::new(),
-        }
+        Self { opened_at: at, ..Self::default() }
     }
 }
 

@@ -21,17 +21,17 @@ impl Store {
 
     pub async fn token_with_secret(&self, secret: &str) -> Result<Option<Token>> {
         let sql = "SELECT document FROM tokens WHERE secret_sha256 = $1";
-        Ok(self.connection().await?.documents(sql, args![sha256(secret)]).await?.pop())
+        self.document(sql, args![sha256(secret)]).await
     }
 
     pub async fn tokens(&self) -> Result<Vec<Token>> {
-        self.connection().await?.documents("SELECT document FROM tokens ORDER BY id", args![]).await
+        self.documents("SELECT document FROM tokens ORDER BY id", args![]).await
     }
 
     pub async fn revoke_token(&self, id: &TokenId) -> Result<Token> {
         let mut db = self.transaction().await?;
         let sql = "DELETE FROM tokens WHERE id = $1 RETURNING document";
-        let token = db.documents(sql, args![id]).await?.pop();
+        let token = db.document(sql, args![id]).await?;
         let token = token.ok_or_else(|| StoreError::not_found("token", id))?;
         db.audit_token("token.revoke", &token).await?;
         db.commit().await.map(|()| token)
@@ -61,7 +61,7 @@ impl Store {
     }
 
     pub async fn has_token(&self, id: &TokenId) -> Result<bool> {
-        Ok(self.connection().await?.count("tokens WHERE id = $1", args![id]).await? > 0)
+        self.exists("SELECT id FROM tokens WHERE id = $1", args![id]).await
     }
 }
 
@@ -77,9 +77,7 @@ impl Db {
         let sql = "INSERT INTO audit_log (id, project_id, actor, action, subject, created_at)
                    VALUES ($1, $2, $3, $4, $5, {now})";
         let id = uuid::Uuid::now_v7().to_string();
-        self.execute(sql, args![id, project.into(), &*actor, action, subject.to_string()])
-            .await
-            .map(drop)
+        self.execute(sql, args![id, project.into(), &*actor, action, subject.to_string()]).await
     }
 
     async fn audit_token(&mut self, action: &str, token: &Token) -> Result<()> {

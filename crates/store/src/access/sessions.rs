@@ -39,21 +39,18 @@ impl Store {
     }
 
     pub async fn session(&self, kind: SessionKind, secret: &str) -> Result<Option<Identity>> {
-        self.holder(&format!("SELECT document {VALID}"), kind, secret).await
+        let sql = format!("SELECT document {VALID}");
+        self.document(&sql, args![sha256(secret), kind.as_str()]).await
     }
 
     /// Ends it. Of two who present it at once, one gets the identity.
     pub async fn end_session(&self, kind: SessionKind, secret: &str) -> Result<Option<Identity>> {
-        self.holder(&format!("DELETE {VALID} RETURNING document"), kind, secret).await
-    }
-
-    async fn holder(&self, sql: &str, kind: SessionKind, secret: &str) -> Result<Option<Identity>> {
-        let mut db = self.connection().await?;
-        Ok(db.documents(sql, args![sha256(secret), kind.as_str()]).await?.pop())
+        let sql = format!("DELETE {VALID} RETURNING document");
+        self.document(&sql, args![sha256(secret), kind.as_str()]).await
     }
 
     pub async fn has_anyone_signed_in(&self) -> Result<bool> {
         let sql = "SELECT id FROM audit_log WHERE project_id IS NULL AND action = $1 LIMIT 1";
-        Ok(self.connection().await?.row(sql, args![SIGN_IN]).await?.is_some())
+        self.exists(sql, args![SIGN_IN]).await
     }
 }

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use nightmend_core::campaign::{Action, Campaign, CampaignState, Member, MemberState};
-use nightmend_core::candidate::{Candidate, CandidateState};
+use nightmend_core::candidate::CandidateState;
 use nightmend_core::ids::{ProjectId, RepositoryId};
 use nightmend_core::pull_request::PullRequest;
 use nightmend_core::time;
 use serde_json::json;
 
+use super::keys;
 use crate::db::{Db, json};
 use crate::{Result, Store};
 
@@ -29,7 +30,7 @@ impl Store {
     /// Returns how many took a step.
     pub async fn advance_due_campaigns(&self) -> Result<usize> {
         let due = "SELECT project_id, id, document FROM campaigns WHERE due_at IS NOT NULL AND due_at + 0 <= {now}";
-        let (rows, mut advanced) = (self.connection().await?.rows(due, args![]).await?, 0);
+        let (rows, mut advanced) = (self.rows(due, args![]).await?, 0);
         // One that fails must not keep the others from their steps.
         let mut failure = None;
         for row in &rows {
@@ -37,7 +38,7 @@ impl Store {
                 let mut db = self.transaction().await?;
                 let keys = args![row.get::<String>("project_id")?, row.get::<String>("id")?];
                 let sql = format!("{due} AND project_id = $1 AND id = $2 {{skip_locked}}");
-                let Some(campaign) = db.documents(&sql, keys).await?.pop() else { return Ok(0) };
+                let Some(campaign) = db.document(&sql, keys).await? else { return Ok(0) };
                 db.advance(campaign, None).await?;
                 db.commit().await.map(|()| 1)
             };
@@ -94,11 +95,9 @@ impl Db {
             self.documents(sql, args![&advance.campaign.project, advance.campaign.slot()]).await?;
         advance.pulls = pulls.into_iter().map(|pull| (pull.repository.clone(), pull)).collect();
         for member in &mut advance.members {
-            advance
-                .pulls
-                .get(&member.repository)
-                .into_iter()
-                .for_each(|pull| member.follow_pull(pull));
+            if let Some(pull) = advance.pulls.get(&member.repository) {
+                member.follow_pull(pull);
+            }
         }
         Ok(())
     }
@@ -111,12 +110,10 @@ impl Db {
             "SELECT id, {STAMP} FROM campaign_members members JOIN candidates ON candidates.id = members.candidate_id
              WHERE members.project_id = $1 AND members.campaign_id = $2"
         );
-        let rows =
-            self.rows(&sql, args![&advance.campaign.project, &advance.campaign.plan.name]).await?;
-        let stamps = rows
-            .iter()
-            .map(|row| Ok((row.get("id")?, row.get("stamp")?)))
-            .collect::<Result<HashMap<String, String>>>()?;
+        let stamps = self
+            .read_rows(&sql, keys(&advance.campaign), |row| Ok((row.get("id")?, row.get("stamp")?)))
+            .await?;
+        let stamps = HashMap::<String, String>::from_iter(stamps);
         for member in &mut advance.members {
             let is_stale = |id: &&_| {
                 member.notes.seen.is_none()
@@ -161,7 +158,7 @@ impl Db {
         let sql =
             "SELECT id, repository_id FROM candidates WHERE project_id = $1 AND campaign_id = $2
                    AND state IN ('awaiting_approval', 'approved', 'failed') ORDER BY id";
-        for row in self.rows(sql, args![&campaign.project, &campaign.plan.name]).await? {
+        for row in self.rows(sql, keys(campaign)).await? {
             let (id, member) =
                 (row.id("id")?, members.get(row.get::<String>("repository_id")?.as_str()));
             // A job that has only just ended is heard at the next step.
@@ -171,14 +168,10 @@ impl Db {
                 continue;
             }
             let stray = self.lock_candidate(&campaign.project, &id).await?;
-            if matches!(
-                stray.state,
-                CandidateState::AwaitingApproval
-                    | CandidateState::Approved
-                    | CandidateState::Failed
-            ) {
-                self.put_candidate(&Candidate { state: CandidateState::Superseded, ..stray })
-                    .await?;
+            if stray.state == CandidateState::Failed
+                || CandidateState::UNSENT.contains(&stray.state)
+            {
+                self.put_in_state(stray, CandidateState::Superseded).await?;
             }
         }
         Ok(())

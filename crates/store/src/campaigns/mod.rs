@@ -12,11 +12,16 @@ use nightmend_core::campaign::{Campaign, Member, MemberState, Plan, Progress};
 use nightmend_core::ids::{ProjectId, RepositoryId};
 use nightmend_core::time;
 
-use crate::db::{Db, Listing, json};
+use crate::db::{Arg, Db, Listing, json};
 use crate::{Page, Paging, Result, Store, StoreError};
 
 const MEMBERS: &str = "SELECT target, repository_id, document FROM campaign_members
     WHERE project_id = $1 AND campaign_id = $2 AND document IS NOT NULL";
+
+/// Its project and its name, as `$1` and `$2`.
+fn keys(campaign: &Campaign) -> Vec<Arg> {
+    args![&campaign.project, &campaign.plan.name]
+}
 
 impl Store {
     /// Stores a checked plan and starts on it. One of that name is changed only if `may_replace`.
@@ -32,7 +37,7 @@ impl Store {
             Campaign::new(project, plan, db.actor.as_deref().unwrap_or_default(), time::now());
         let sql = "INSERT INTO campaigns (project_id, id, document, created_at) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING";
         let is_new =
-            db.execute(sql, args![project, &name, json(&fresh), fresh.created_at]).await? == 1;
+            db.rows_changed(sql, args![project, &name, json(&fresh), fresh.created_at]).await? == 1;
         let mut campaign = db.campaign(project, &name, "{for_change}").await?;
         if !is_new && campaign.plan == fresh.plan {
             return Ok(false);
@@ -52,18 +57,17 @@ impl Store {
         {
             db.require_prospects(project, &campaign.plan).await?;
         }
-        let keys = args![project, &name];
         if old.remedy != campaign.plan.remedy {
             campaign.forget_remedy();
             db.execute(
                 "DELETE FROM campaign_recipes WHERE project_id = $1 AND campaign_id = $2",
-                keys.clone(),
+                keys(&campaign),
             )
             .await?;
         }
         db.execute(
             "UPDATE campaign_members SET stamp = -1 WHERE project_id = $1 AND campaign_id = $2",
-            keys,
+            keys(&campaign),
         )
         .await?;
         db.audit(project, if is_new { "campaign.create" } else { "campaign.change" }, &name)
@@ -104,14 +108,10 @@ impl Store {
         state: Option<MemberState>,
         paging: &Paging,
     ) -> Result<Page<Member>> {
-        Listing::new(
-            MEMBERS,
-            args![&campaign.project, &campaign.plan.name],
-            &["target", "repository_id"],
-        )
-        .narrow("state", state.map(MemberState::as_str))
-        .page(self, paging, |row| row.json("document"))
-        .await
+        Listing::new(MEMBERS, keys(campaign), &["target", "repository_id"])
+            .narrow("state", state.map(MemberState::as_str))
+            .page(self, paging, |row| row.json("document"))
+            .await
     }
 
     /// Those of its repositories that have a job to run.
@@ -120,12 +120,7 @@ impl Store {
             "{MEMBERS} AND EXISTS (SELECT 1 FROM jobs WHERE jobs.repository_id = campaign_members.repository_id
                                    AND jobs.state || '' IN ('queued', 'running'))"
         );
-        let rows = self
-            .connection()
-            .await?
-            .rows(&sql, args![&campaign.project, &campaign.plan.name])
-            .await?;
-        rows.iter().map(|row| row.id("repository_id")).collect()
+        self.read_rows(&sql, keys(campaign), |row| row.id("repository_id")).await
     }
 }
 
@@ -133,23 +128,18 @@ impl Db {
     async fn campaign(&mut self, project: &ProjectId, name: &str, lock: &str) -> Result<Campaign> {
         let sql =
             format!("SELECT document FROM campaigns WHERE project_id = $1 AND id = $2 {lock}");
-        let found = self.documents(&sql, args![project, name.trim().to_lowercase()]).await?.pop();
+        let found = self.document(&sql, args![project, name.trim().to_lowercase()]).await?;
         found.ok_or_else(|| StoreError::not_found("campaign", name))
     }
 
     async fn members(&mut self, campaign: &Campaign) -> Result<Vec<Member>> {
         let sql = format!("{MEMBERS} ORDER BY target, repository_id");
-        self.documents(&sql, args![&campaign.project, &campaign.plan.name]).await
+        self.documents(&sql, keys(campaign)).await
     }
 
     async fn progress(&mut self, campaign: Campaign) -> Result<(Progress, Vec<Member>)> {
         let members = self.members(&campaign).await?;
-        let spent = self
-            .spent(
-                "project_id = $1 AND campaign_id = $2",
-                args![&campaign.project, &campaign.plan.name],
-            )
-            .await?;
+        let spent = self.spent_on(&campaign.project, &campaign.plan.name).await?;
         Ok((Progress::of(campaign, &members, spent, time::now()), members))
     }
 }

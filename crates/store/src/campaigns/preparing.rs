@@ -9,6 +9,7 @@ use nightmend_core::job::{Codefix, JobState, Lane, Lease, NewJob};
 use serde_json::json;
 
 use super::advancing::CampaignStep;
+use super::keys;
 use crate::db::{Db, json};
 use crate::{Finished, Result, Store};
 
@@ -25,8 +26,7 @@ impl Store {
     ) -> Result<Finished> {
         let mut db = self.fenced(lease).await?;
         if let Some((candidate, package)) = made {
-            db.put_candidate(candidate).await?;
-            db.put_package(candidate, package).await?;
+            db.put_sealed(candidate, package).await?;
         }
         db.finish(lease, &json!({"candidate": made.map(|(candidate, _)| &candidate.id), "preparation": preparation})).await
     }
@@ -34,7 +34,7 @@ impl Store {
     /// Oldest first.
     pub async fn recipes(&self, campaign: &Campaign) -> Result<Vec<Recipe>> {
         let sql = "SELECT document FROM campaign_recipes WHERE project_id = $1 AND campaign_id = $2 ORDER BY number";
-        self.connection().await?.documents(sql, args![&campaign.project, &campaign.plan.name]).await
+        self.documents(sql, keys(campaign)).await
     }
 
     /// Those that a campaign has a fix on offer for, and the night can leave to it.
@@ -75,7 +75,7 @@ impl Db {
     ) -> Result<()> {
         let sql = "SELECT members.repository_id, jobs.state, jobs.result, jobs.error FROM campaign_members members JOIN jobs ON jobs.id = job_id
                    WHERE members.project_id = $1 AND campaign_id = $2 AND members.state = 'preparing'";
-        let rows = self.rows(sql, args![&campaign.project, &campaign.plan.name]).await?;
+        let rows = self.rows(sql, keys(campaign)).await?;
         let jobs = rows
             .iter()
             .map(|row| Ok((row.id("repository_id")?, row)))
@@ -97,16 +97,8 @@ impl Db {
                     if let Some(recipe) = recipe.filter(|_| is_wanted) {
                         campaign.recipes += 1;
                         let sql = "INSERT INTO campaign_recipes (project_id, campaign_id, number, document) VALUES ($1, $2, $3, $4)";
-                        self.execute(
-                            sql,
-                            args![
-                                &campaign.project,
-                                &campaign.plan.name,
-                                campaign.recipes,
-                                json(&recipe)
-                            ],
-                        )
-                        .await?;
+                        let row = [keys(campaign), args![campaign.recipes, json(&recipe)]];
+                        self.execute(sql, row.concat()).await?;
                     }
                     member.take(prepared);
                 }
@@ -133,7 +125,7 @@ impl Db {
             .filter(|(was, is)| was.state == MemberState::Preparing && is.state != was.state);
         for job in Vec::<&JobId>::from_iter(turned.filter_map(|(was, _)| was.job.as_ref())) {
             let sql = "SELECT id FROM jobs WHERE id = $1 AND finished_at IS NULL {for_update}";
-            if self.row(sql, args![job]).await?.is_some() {
+            if self.exists(sql, args![job]).await? {
                 self.cancel(job, Some("its campaign no longer wants it".to_owned())).await?;
             }
         }

@@ -14,10 +14,8 @@ impl Store {
         let mut groups = groups(db.members(&campaign).await?);
         for group in &mut groups {
             let sql = "SELECT document FROM candidates WHERE id = $1";
-            if let Some(first) = db
-                .documents::<Candidate>(sql, args![group.members[0].candidate.as_ref()])
-                .await?
-                .pop()
+            if let Some(first) =
+                db.document::<Candidate>(sql, args![group.members[0].candidate.as_ref()]).await?
             {
                 (group.diff, group.notes) = (first.checked.diff, first.notes);
             }

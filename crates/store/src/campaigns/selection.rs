@@ -82,8 +82,7 @@ impl Db {
         let sql = format!(
             "SELECT {PLACES} WHERE repositories.project_id = $1 AND enrolled = 1 AND kind = 'url' ORDER BY location"
         );
-        let places =
-            self.rows(&sql, args![project]).await?.iter().map(place).collect::<Result<Vec<_>>>()?;
+        let places = self.read_rows(&sql, args![project], place).await?;
         let strays =
             plan.select.strays(&Vec::from_iter(places.iter().map(|one| one.location.clone())));
         let reached = Vec::from_iter(places.iter().filter(|one| one.is_reached_by(plan)));
@@ -165,10 +164,9 @@ impl Db {
             match selection {
                 Some(selection) => {
                     member.select(selection, &plan.remedy);
-                    place
-                        .scan
-                        .iter()
-                        .for_each(|scan| member.note_tree(&scan.base.tree, plan.remedy.kind));
+                    if let Some(scan) = &place.scan {
+                        member.note_tree(&scan.base.tree, plan.remedy.kind);
+                    }
                 }
                 None => {
                     let open = self.unclosed_findings(&place.id, &member.findings).await?;

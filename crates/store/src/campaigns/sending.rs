@@ -29,9 +29,8 @@ impl Db {
         let campaign = self.campaign(&candidate.project, name, "").await?;
         let sql = "SELECT document FROM campaign_members WHERE project_id = $1 AND campaign_id = $2 AND repository_id = $3";
         let member: Option<Member> = self
-            .documents(sql, args![&candidate.project, name, &candidate.repository])
+            .document(sql, args![&candidate.project, name, &candidate.repository])
             .await?
-            .pop()
             .flatten();
         Ok(campaign.permission(member.as_ref(), &candidate.id, time::now()))
     }

@@ -45,7 +45,7 @@ impl Store {
                    JOIN repositories ON repositories.id = candidates.repository_id
                    WHERE old_content IS NOT NULL OR new_content IS NOT NULL";
         let mut ids = Vec::new();
-        for row in self.connection().await?.rows(sql, args![]).await? {
+        for row in self.rows(sql, args![]).await? {
             // Several machines may share a PostgreSQL.
             if self.dialect == Dialect::Sqlite
                 || Path::new(&row.get::<String>("location")?).is_dir()
@@ -60,7 +60,7 @@ impl Store {
     pub async fn stored_files(&self, candidate: &CandidateId) -> Result<Vec<Vec<u8>>> {
         let sql = "SELECT old_content, new_content FROM applied_files WHERE candidate_id = $1";
         let mut contents = Vec::new();
-        for row in self.connection().await?.rows(sql, args![candidate]).await? {
+        for row in self.rows(sql, args![candidate]).await? {
             for column in ["old_content", "new_content"] {
                 contents.extend(row.get::<Option<Vec<u8>>>(column)?);
             }
@@ -71,7 +71,7 @@ impl Store {
     pub async fn erase_stored_files(&self, candidates: &[CandidateId]) -> Result<()> {
         let sql = "UPDATE applied_files SET old_content = NULL, new_content = NULL WHERE candidate_id = $1";
         for candidate in candidates {
-            self.connection().await?.execute(sql, args![candidate]).await?;
+            self.execute(sql, args![candidate]).await?;
         }
         self.erase_free_space().await
     }
@@ -102,6 +102,5 @@ impl Db {
     pub(crate) async fn forget_applied_files(&mut self, candidate: &Candidate) -> Result<()> {
         self.execute("DELETE FROM applied_files WHERE candidate_id = $1", args![&candidate.id])
             .await
-            .map(drop)
     }
 }

@@ -43,7 +43,7 @@ impl Store {
     ) -> Result<Option<Candidate>> {
         let sql = "SELECT document FROM candidates WHERE repository_id = $1 AND slot = $2 AND verdict <> 'failed'
                    ORDER BY created_at DESC LIMIT 1";
-        Ok(self.connection().await?.documents(sql, args![&repository.id, slot]).await?.pop())
+        self.document(sql, args![&repository.id, slot]).await
     }
 
     /// Lets the next triage try its slot again.
@@ -52,17 +52,21 @@ impl Store {
     }
 
     pub async fn attempts(&self, repository: &Repository) -> Result<Vec<Attempt>> {
-        let sql = "SELECT document FROM attempts WHERE repository_id = $1 ORDER BY slot";
-        self.connection().await?.documents(sql, args![&repository.id]).await
+        self.connection().await?.attempts(&repository.id).await
     }
 }
 
 impl Db {
+    pub(super) async fn attempts(&mut self, repository: &RepositoryId) -> Result<Vec<Attempt>> {
+        let sql = "SELECT document FROM attempts WHERE repository_id = $1 ORDER BY slot";
+        self.documents(sql, args![repository]).await
+    }
+
     /// Lets the next triage try its slot again.
     pub(crate) async fn forget_attempt_at(&mut self, candidate: &Candidate) -> Result<()> {
         let sql = "DELETE FROM attempts WHERE repository_id = $1 AND slot = $2";
         let slot = candidate.slot.strip_suffix(UNREACHED_SUFFIX).unwrap_or(&candidate.slot);
-        self.execute(sql, args![&candidate.repository, slot]).await.map(drop)
+        self.execute(sql, args![&candidate.repository, slot]).await
     }
 
     /// The same for the slots that have tried this remediation, and have no fix for it on offer.
@@ -71,12 +75,10 @@ impl Db {
         repository: &RepositoryId,
         remediation: &RemediationId,
     ) -> Result<()> {
-        let sql = "SELECT document FROM attempts WHERE repository_id = $1";
-        let attempts: Vec<Attempt> = self.documents(sql, args![repository]).await?;
+        let attempts = self.attempts(repository).await?;
         for attempt in attempts.iter().filter(|one| one.remediations.contains(remediation)) {
             let sql = "SELECT document FROM candidates WHERE id = $1";
-            let made: Vec<Candidate> =
-                self.documents(sql, args![attempt.candidate.as_ref()]).await?;
+            let made = self.document(sql, args![attempt.candidate.as_ref()]).await?;
             let offers = |one: &Candidate| {
                 one.remediations.contains(remediation)
                     && !matches!(one.state, CandidateState::Rejected | CandidateState::RolledBack)
@@ -96,10 +98,10 @@ impl Db {
         attempt: &Attempt,
     ) -> Result<()> {
         let sql = "SELECT document FROM attempts WHERE repository_id = $1 AND slot = $2";
-        let earlier: Vec<Attempt> =
-            self.documents(sql, args![&repository.id, &attempt.slot]).await?;
+        let earlier: Option<Attempt> =
+            self.document(sql, args![&repository.id, &attempt.slot]).await?;
         let mut whole = attempt.clone();
-        for earlier in earlier.into_iter().filter(|earlier| earlier.key == attempt.key) {
+        if let Some(earlier) = earlier.filter(|earlier| earlier.key == attempt.key) {
             let is_other = |id: &RemediationId| !attempt.remediations.contains(id);
             whole.remediations.extend(earlier.remediations.into_iter().filter(is_other));
             whole.for_agent.extend(earlier.for_agent.into_iter().filter(is_other));
@@ -108,7 +110,6 @@ impl Db {
                    ON CONFLICT (repository_id, slot) DO UPDATE SET document = excluded.document";
         self.execute(sql, args![&repository.id, &attempt.slot, &repository.project, json(&whole)])
             .await
-            .map(drop)
     }
 
     /// Drops the attempts, and the undecided candidates, of slots that have no work any more.
@@ -130,6 +131,6 @@ impl Db {
         );
         let candidates = self.documents(&sql, args.clone()).await?;
         self.supersede(candidates).await?;
-        self.execute(&format!("DELETE FROM attempts WHERE {idle}"), args).await.map(drop)
+        self.execute(&format!("DELETE FROM attempts WHERE {idle}"), args).await
     }
 }

@@ -4,7 +4,7 @@ use nightmend_core::candidate::{Approval, Candidate, Decision, LeftOut, Maker, P
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::gate::Verdict;
 use nightmend_core::ids::{JobId, RemediationId};
-use nightmend_core::job::{Lane, Lease, NewJob, Triage};
+use nightmend_core::job::{Lane, Lease, NewJob};
 use nightmend_core::remediation::RemediationStatus;
 use nightmend_core::repair::{RepairReport, RepairRequest};
 use nightmend_core::target::{Repository, TargetKind};
@@ -39,27 +39,25 @@ pub struct Unreached {
 impl<'a> CodefixRecord<'a> {
     /// One that came to nothing.
     pub fn of(repository: &'a Repository) -> Self {
-        let (attempt, candidate, unreached, repair, repairs, max_repairs, report) =
-            Default::default();
         Self {
             repository,
-            attempt,
-            candidate,
-            unreached,
+            attempt: None,
+            candidate: None,
+            unreached: None,
             left_out: &[],
-            repair,
-            repairs,
-            max_repairs,
-            report,
+            repair: None,
+            repairs: Vec::new(),
+            max_repairs: 0,
+            report: serde_json::Value::Null,
         }
     }
 
     fn offered(&self) -> Option<&Candidate> {
-        self.candidate
-            .map(|(candidate, _)| candidate)
-            .into_iter()
-            .chain(self.unreached_candidate())
-            .find(|candidate| candidate.checked.verdict != Verdict::Failed)
+        self.candidates().find(|candidate| candidate.checked.verdict != Verdict::Failed)
+    }
+
+    fn candidates(&self) -> impl Iterator<Item = &Candidate> {
+        self.candidate.map(|(candidate, _)| candidate).into_iter().chain(self.unreached_candidate())
     }
 
     fn unreached_candidate(&self) -> Option<&Candidate> {
@@ -84,14 +82,13 @@ impl Store {
             (record.candidate.map(|(candidate, _)| candidate), record.result(&lease.job));
         let slot = record.attempt.as_ref().map(|a| &a.slot).or(candidate.map(|c| &c.slot));
         let rivals = db.lock_rivals(record.repository, slot).await?;
-        let fixes = candidate.into_iter().chain(record.unreached_candidate());
-        let fixes = Vec::from_iter(fixes.flat_map(|fix| fix.remediations.clone()));
+        let fixes = Vec::from_iter(record.candidates().flat_map(|fix| fix.remediations.clone()));
         if record.attempt.is_some()
             && !result.was_asked_for()
             && !fixes.is_empty()
             && db.any_declined(&fixes).await?
         {
-            db.enqueue(&NewJob::triage(record.repository, &Triage::default(), Lane::Batch)).await?;
+            db.enqueue_triage(record.repository, Lane::Batch).await?;
             return db
                 .finish(lease, &json!({"skipped": "one of its fixes was refused meanwhile"}))
                 .await;
@@ -100,8 +97,7 @@ impl Store {
             db.supersede(rivals).await?;
         }
         if let Some((candidate, package)) = record.candidate {
-            db.put_candidate(candidate).await?;
-            db.put_package(candidate, package).await?;
+            db.put_sealed(candidate, package).await?;
         }
         db.put_unreached(&record).await?;
         if let Some(attempt) = &record.attempt {
@@ -171,8 +167,7 @@ impl Db {
         self.supersede(rivals).await?;
         self.put_attempt(record.repository, attempt).await?;
         let Some((candidate, package)) = sealed else { return Ok(()) };
-        self.put_candidate(candidate).await?;
-        self.put_package(candidate, package).await?;
+        self.put_sealed(candidate, package).await?;
         self.request_approval(candidate).await
     }
 
@@ -182,8 +177,7 @@ impl Db {
         result: FixResult<'_>,
         remediations: &[RemediationId],
     ) -> Result<()> {
-        let sql = "SELECT document FROM attempts WHERE repository_id = $1";
-        let tried: Vec<Attempt> = self.documents(sql, args![&repository.id]).await?;
+        let tried = self.attempts(&repository.id).await?;
         let blocks =
             if result.repair.is_some() { Some(self.blocks_of(result.job).await?) } else { None };
         self.change_remediations(remediations, |one| {

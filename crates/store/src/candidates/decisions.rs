@@ -34,10 +34,8 @@ impl Store {
             .as_ref()
             .filter(|_| approval.asks_for_changes() && candidate.campaign.is_none())
         {
-            let (request, repository) = (
-                repair.request.clone().after(&candidate.checked.diff, &approval.note),
-                db.repository(project, &candidate.repository).await?,
-            );
+            let request = repair.request.clone().after(&candidate.checked.diff, &approval.note);
+            let repository = db.repository(project, &candidate.repository).await?;
             // Should that job come to nothing, the next triage takes it up.
             db.forget_attempt_at(&candidate).await?;
             let job = db.enqueue(&NewJob::repair(&repository, &request, Lane::Interactive)).await?;
@@ -108,7 +106,7 @@ impl Db {
         }
         self.add_approval(project, approval).await?;
         self.audit(project, &format!("candidate.{}", approval.decision), &candidate.id).await?;
-        self.announce("approval.decided", project, serde_json::json!(approval)).await?;
+        self.announce("approval.decided", project, approval).await?;
         self.put_candidate(&candidate).await?;
         let note = |one: &mut Remediation| one.note_decision(&candidate, &approval.actor);
         self.change_remediations(&candidate.remediations, note).await?;
@@ -123,16 +121,16 @@ impl Db {
 
     pub(crate) async fn is_half_applied(&mut self, candidate: &Candidate) -> Result<bool> {
         let sql = "SELECT path FROM applied_files WHERE candidate_id = $1";
-        Ok(self.row(sql, args![&candidate.id]).await?.is_some())
+        self.exists(sql, args![&candidate.id]).await
     }
 
     /// Has the next triage try the slot of a failed or withdrawn candidate again, unless another has taken it.
     pub(super) async fn free_slot(&mut self, gone: &Candidate) -> Result<()> {
         let sql = "SELECT id FROM candidates WHERE repository_id = $1 AND slot = $2 AND state = 'awaiting_approval'";
-        match self.row(sql, args![&gone.repository, &gone.slot]).await? {
-            Some(_) => Ok(()),
-            None => self.forget_attempt_at(gone).await,
+        if !self.exists(sql, args![&gone.repository, &gone.slot]).await? {
+            self.forget_attempt_at(gone).await?;
         }
+        Ok(())
     }
 
     async fn publish_if_wanted(&mut self, candidate: &Candidate, lane: Lane) -> Result<()> {
@@ -167,6 +165,5 @@ impl Db {
             args![candidate, project, decision.as_str(), actor, base, patch_sha256, json(approval)],
         )
         .await
-        .map(drop)
     }
 }

@@ -12,7 +12,6 @@ pub use codefixes::{CodefixRecord, Unreached};
 use nightmend_core::candidate::{Candidate, CandidateState, CandidateSummary, PackageFiles};
 use nightmend_core::gate::Verdict;
 use nightmend_core::ids::{CandidateId, ProjectId, RepositoryId};
-use serde_json::json;
 
 use crate::db::{Db, Listing, Row, any_of, json, quoted};
 use crate::{Page, Paging, Result, Store, StoreError};
@@ -30,8 +29,7 @@ impl Store {
     pub async fn candidate(&self, project: &ProjectId, prefix: &str) -> Result<Candidate> {
         let sql = "SELECT document FROM candidates WHERE project_id = $1 AND id >= $2 ORDER BY id LIMIT 2";
         let wanted = prefix.to_ascii_lowercase();
-        let next: Vec<Candidate> =
-            self.connection().await?.documents(sql, args![project, &wanted]).await?;
+        let next: Vec<Candidate> = self.documents(sql, args![project, &wanted]).await?;
         let mut matching =
             next.into_iter().filter(|c| !wanted.is_empty() && c.id.as_str().starts_with(&wanted));
         match (matching.next(), matching.next()) {
@@ -89,7 +87,7 @@ impl Db {
         id: &CandidateId,
     ) -> Result<Candidate> {
         let sql = "SELECT document FROM candidates WHERE project_id = $1 AND id = $2 {for_update}";
-        let found = self.documents(sql, args![project, id]).await?.pop();
+        let found = self.document(sql, args![project, id]).await?;
         found.ok_or_else(|| StoreError::not_found("candidate", id))
     }
 
@@ -115,20 +113,34 @@ impl Db {
         ];
         self.changed.insert((project.clone(), repository.clone()));
         self.stale.extend(candidate.remediations.iter().cloned());
-        self.execute(sql, args).await.map(drop)
+        self.execute(sql, args).await
     }
 
-    /// Its place in the inbox.
+    pub(crate) async fn put_in_state(
+        &mut self,
+        candidate: Candidate,
+        state: CandidateState,
+    ) -> Result<()> {
+        self.put_candidate(&Candidate { state, ..candidate }).await
+    }
+
+    pub(crate) async fn put_sealed(
+        &mut self,
+        candidate: &Candidate,
+        package: &PackageFiles,
+    ) -> Result<()> {
+        self.put_candidate(candidate).await?;
+        self.put_package(candidate, package).await
+    }
+
     async fn place_in_inbox(&mut self, candidate: &Candidate) -> Result<String> {
         if candidate.state != CandidateState::AwaitingApproval {
             return Ok(String::new());
         }
         let mut args = args![];
         let these = any_of("id", candidate.remediations.iter().take(512), &mut args);
-        let rows =
-            self.rows(&format!("SELECT standing FROM remediations WHERE {these}"), args).await?;
-        let standings =
-            rows.iter().map(|row| row.get("standing")).collect::<Result<Vec<String>>>()?;
+        let sql = format!("SELECT standing FROM remediations WHERE {these}");
+        let standings: Vec<String> = self.read_rows(&sql, args, |row| row.get("standing")).await?;
         let is_unproven = u8::from(candidate.checked.verdict != Verdict::Verified);
         Ok(format!("{is_unproven}{}", standings.into_iter().min().unwrap_or_default()))
     }
@@ -139,14 +151,9 @@ impl Db {
             return Ok(());
         }
         let sql = "SELECT location FROM repositories WHERE id = $1";
-        let row =
-            self.row(sql, args![&candidate.repository]).await?.ok_or(sqlx::Error::RowNotFound)?;
-        self.announce(
-            "approval.requested",
-            &candidate.project,
-            json!(candidate.summary(row.get("location")?)),
-        )
-        .await
+        let summary = candidate
+            .summary(self.one_row(sql, args![&candidate.repository]).await?.get("location")?);
+        self.announce("approval.requested", &candidate.project, summary).await
     }
 
     pub(crate) async fn put_package(
@@ -165,11 +172,8 @@ impl Db {
 
     pub(crate) async fn checked_package(&mut self, candidate: &Candidate) -> Result<PackageFiles> {
         let sql = "SELECT name, content FROM package_files WHERE candidate_id = $1";
-        let rows = self.rows(sql, args![&candidate.id]).await?;
-        let files = rows
-            .iter()
-            .map(|row| Ok((row.get("name")?, row.get("content")?)))
-            .collect::<Result<_>>()?;
+        let read = |row: &Row| Ok((row.get("name")?, row.get("content")?));
+        let files = PackageFiles::from_iter(self.read_rows(sql, args![&candidate.id], read).await?);
         nightmend_core::manifest::check(candidate, &files)?;
         Ok(files)
     }
@@ -178,8 +182,7 @@ impl Db {
         for candidate in
             candidates.into_iter().filter(|c| c.state.may_become(CandidateState::Superseded))
         {
-            self.put_candidate(&Candidate { state: CandidateState::Superseded, ..candidate })
-                .await?;
+            self.put_in_state(candidate, CandidateState::Superseded).await?;
         }
         Ok(())
     }

@@ -9,11 +9,7 @@ const BATCH: u64 = 2_000;
 
 impl Store {
     pub async fn ping(&self) -> Result<()> {
-        self.connection()
-            .await?
-            .rows("SELECT version FROM schema_versions", args![])
-            .await
-            .map(drop)
+        self.rows("SELECT version FROM schema_versions", args![]).await.map(drop)
     }
 
     /// Drops finished jobs with their events, unsent notices, and the logs and patches of
@@ -21,15 +17,13 @@ impl Store {
     pub async fn prune(&self, age: Duration) -> Result<()> {
         let undecided = "state = 'superseded'
             AND NOT EXISTS (SELECT 1 FROM approvals WHERE candidate_id = candidates.id) AND created_at";
-        for (table, key, time) in [
-            ("jobs", "id", "finished_at"),
-            ("outbox", "id", "created_at"),
-            ("candidates", "id", undecided),
-        ] {
+        for (table, time) in
+            [("jobs", "finished_at"), ("outbox", "created_at"), ("candidates", undecided)]
+        {
             let sql = format!(
-                "DELETE FROM {table} WHERE ({key}) IN (SELECT {key} FROM {table} WHERE {time} <= {{now}} - $1 LIMIT {BATCH})"
+                "DELETE FROM {table} WHERE id IN (SELECT id FROM {table} WHERE {time} <= {{now}} - $1 LIMIT {BATCH})"
             );
-            while self.connection().await?.execute(&sql, args![age]).await? == BATCH {}
+            while self.rows_changed(&sql, args![age]).await? == BATCH {}
         }
         self.forget_silent_workers().await
     }

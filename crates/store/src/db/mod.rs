@@ -25,6 +25,9 @@ pub(crate) use values::{Arg, Row, any_of, json, quoted};
 
 use crate::Result;
 
+/// The location of a row's repository, as a column.
+pub(crate) const TARGET: &str =
+    "(SELECT location FROM repositories WHERE repositories.id = repository_id) AS target";
 pub(crate) const ROWS_AT_ONCE: usize = 200;
 const BUSY_TIMEOUT: &str = "PRAGMA busy_timeout = 30000";
 /// A process that freezes within a transaction would otherwise keep its rows locked, and its jobs
@@ -153,7 +156,7 @@ impl Store {
         self.fenced_steps.load(Ordering::Relaxed)
     }
 
-    /// For statements that stand alone.
+    /// For statements that need no transaction.
     pub(crate) async fn connection(&self) -> Result<Db> {
         Ok(self.db(Link::Plain(self.pool.acquire().await?)))
     }
@@ -177,6 +180,54 @@ impl Store {
             changed: BTreeSet::new(),
             stale: BTreeSet::new(),
         }
+    }
+}
+
+/// Statements that stand alone, each as on a [`Db`].
+impl Store {
+    pub(crate) async fn execute(&self, sql: &str, args: Vec<Arg>) -> Result<()> {
+        self.connection().await?.execute(sql, args).await
+    }
+
+    pub(crate) async fn rows_changed(&self, sql: &str, args: Vec<Arg>) -> Result<u64> {
+        self.connection().await?.rows_changed(sql, args).await
+    }
+
+    pub(crate) async fn rows(&self, sql: &str, args: Vec<Arg>) -> Result<Vec<Row>> {
+        self.connection().await?.rows(sql, args).await
+    }
+
+    pub(crate) async fn row(&self, sql: &str, args: Vec<Arg>) -> Result<Option<Row>> {
+        self.connection().await?.row(sql, args).await
+    }
+
+    pub(crate) async fn exists(&self, sql: &str, args: Vec<Arg>) -> Result<bool> {
+        self.connection().await?.exists(sql, args).await
+    }
+
+    pub(crate) async fn read_rows<T>(
+        &self,
+        sql: &str,
+        args: Vec<Arg>,
+        read: impl Fn(&Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.connection().await?.read_rows(sql, args, read).await
+    }
+
+    pub(crate) async fn document<T: DeserializeOwned>(
+        &self,
+        sql: &str,
+        args: Vec<Arg>,
+    ) -> Result<Option<T>> {
+        self.connection().await?.document(sql, args).await
+    }
+
+    pub(crate) async fn documents<T: DeserializeOwned>(
+        &self,
+        sql: &str,
+        args: Vec<Arg>,
+    ) -> Result<Vec<T>> {
+        self.connection().await?.documents(sql, args).await
     }
 }
 
@@ -246,8 +297,12 @@ impl Db {
         })
     }
 
-    /// Returns how many rows changed.
-    pub async fn execute(&mut self, sql: &str, args: Vec<Arg>) -> Result<u64> {
+    pub async fn execute(&mut self, sql: &str, args: Vec<Arg>) -> Result<()> {
+        self.rows_changed(sql, args).await.map(drop)
+    }
+
+    /// Executes it, and returns how many rows changed.
+    pub async fn rows_changed(&mut self, sql: &str, args: Vec<Arg>) -> Result<u64> {
         Ok(self.query(sql, args).execute(self.connection()).await?.rows_affected())
     }
 
@@ -263,6 +318,33 @@ impl Db {
     /// Reads to the end, since SQLite commits a `RETURNING` statement only there.
     pub async fn row(&mut self, sql: &str, args: Vec<Arg>) -> Result<Option<Row>> {
         Ok(self.rows(sql, args).await?.into_iter().next())
+    }
+
+    /// For a statement that always gives a row.
+    pub async fn one_row(&mut self, sql: &str, args: Vec<Arg>) -> Result<Row> {
+        Ok(self.row(sql, args).await?.ok_or(sqlx::Error::RowNotFound)?)
+    }
+
+    pub async fn exists(&mut self, sql: &str, args: Vec<Arg>) -> Result<bool> {
+        Ok(self.row(sql, args).await?.is_some())
+    }
+
+    pub async fn read_rows<T>(
+        &mut self,
+        sql: &str,
+        args: Vec<Arg>,
+        read: impl Fn(&Row) -> Result<T>,
+    ) -> Result<Vec<T>> {
+        self.rows(sql, args).await?.iter().map(read).collect()
+    }
+
+    /// For a statement that gives at most one row.
+    pub async fn document<T: DeserializeOwned>(
+        &mut self,
+        sql: &str,
+        args: Vec<Arg>,
+    ) -> Result<Option<T>> {
+        Ok(self.documents(sql, args).await?.pop())
     }
 
     /// The `document` column of every row.
@@ -295,8 +377,13 @@ impl Db {
 
     /// The number of rows of `table WHERE …`.
     pub async fn count(&mut self, rows: &str, args: Vec<Arg>) -> Result<usize> {
-        let row = self.row(&format!("SELECT COUNT(*) AS number FROM {rows}"), args).await?;
-        Ok(row.ok_or(sqlx::Error::RowNotFound)?.count("number")? as usize)
+        let row = self.one_row(&format!("SELECT COUNT(*) AS number FROM {rows}"), args).await?;
+        Ok(row.count("number")? as usize)
+    }
+
+    /// The `name` and `amount` of each row.
+    pub async fn amounts(&mut self, sql: &str, args: Vec<Arg>) -> Result<Vec<(String, i64)>> {
+        self.read_rows(sql, args, |row| Ok((row.get("name")?, row.get("amount")?))).await
     }
 
     pub async fn insert_all(&mut self, into: &str, rows: Vec<Vec<Arg>>) -> Result<()> {

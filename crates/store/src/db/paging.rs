@@ -101,7 +101,7 @@ impl Listing {
         let order: Vec<String> = keys.iter().map(|key| format!("{key} {direction}")).collect();
         args.push(Arg::from(limit as i64 + 1));
         sql += &format!(" ORDER BY {} LIMIT ${}", order.join(", "), args.len());
-        let rows = store.connection().await?.rows(&sql, args).await?;
+        let rows = store.rows(&sql, args).await?;
         let next = (rows.len() > limit).then(|| encode(&rows[limit - 1], keys)).transpose()?;
         Ok(Page { items: rows.iter().take(limit).map(read).collect::<Result<_>>()?, next })
     }
@@ -109,11 +109,10 @@ impl Listing {
 
 fn encode(row: &Row, keys: &[&str]) -> Result<String> {
     let values = keys.iter().map(|key| {
-        let column = key.rsplit('.').next().unwrap_or(key);
         if key.ends_with("_at") {
-            row.get::<i64>(column).map(Value::from)
+            row.get::<i64>(key).map(Value::from)
         } else {
-            row.get::<String>(column).map(Value::from)
+            row.get::<String>(key).map(Value::from)
         }
     });
     Ok(hex::encode(values.collect::<Result<Value>>()?.to_string()))

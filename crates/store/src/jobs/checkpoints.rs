@@ -32,7 +32,7 @@ impl Store {
 
     pub async fn recall(&self, job: &Job, shelf: Shelf, name: &str) -> Result<Option<String>> {
         let sql = "SELECT value FROM memos WHERE owner_id = $1 AND name = $2";
-        let row = self.connection().await?.row(sql, args![owner(job, shelf), name]).await?;
+        let row = self.row(sql, args![owner(job, shelf), name]).await?;
         row.map(|row| row.get("value")).transpose()
     }
 }
@@ -47,11 +47,11 @@ impl Db {
     ) -> Result<()> {
         let sql = "INSERT INTO memos (owner_id, name, project_id, value, created_at) VALUES ($1, $2, $3, $4, {now})
                    ON CONFLICT (owner_id, name) DO UPDATE SET value = excluded.value, created_at = excluded.created_at";
-        self.execute(sql, args![owner, name, project, value]).await.map(drop)
+        self.execute(sql, args![owner, name, project, value]).await
     }
 
     pub(crate) async fn forget_checkpoints(&mut self, job: &JobId) -> Result<()> {
-        self.execute("DELETE FROM memos WHERE owner_id = $1", args![job]).await.map(drop)
+        self.execute("DELETE FROM memos WHERE owner_id = $1", args![job]).await
     }
 }
 

@@ -40,8 +40,7 @@ impl Store {
     /// Oldest first.
     pub async fn guidance(&self, job: &JobId) -> Result<Vec<String>> {
         let sql = "SELECT payload AS document FROM events WHERE job_id = $1 AND kind = 'guidance' ORDER BY number";
-        let said: Vec<serde_json::Value> =
-            self.connection().await?.documents(sql, args![job]).await?;
+        let said: Vec<serde_json::Value> = self.documents(sql, args![job]).await?;
         Ok(said
             .iter()
             .filter_map(|payload| Some(payload["message"].as_str()?.to_owned()))
@@ -50,11 +49,7 @@ impl Store {
 
     /// 0 if it has none.
     pub async fn last_event(&self, job: &JobId) -> Result<i64> {
-        let row = self
-            .connection()
-            .await?
-            .row("SELECT event_count FROM jobs WHERE id = $1", args![job])
-            .await?;
+        let row = self.row("SELECT event_count FROM jobs WHERE id = $1", args![job]).await?;
         row.ok_or_else(|| StoreError::not_found("job", job))?.get("event_count")
     }
 
@@ -66,18 +61,15 @@ impl Store {
         after: i64,
     ) -> Result<Vec<StoredEvent>> {
         let sql = "SELECT * FROM events WHERE project_id = $1 AND job_id = $2 AND number > $3 ORDER BY number LIMIT $4";
-        let rows =
-            self.connection().await?.rows(sql, args![project, job, after, MAX_PAGE_SIZE]).await?;
-        rows.iter()
-            .map(|row| {
-                Ok(StoredEvent {
-                    job: job.clone(),
-                    number: row.get("number")?,
-                    at: row.get("created_at")?,
-                    event: Event::new(row.word("kind")?, row.json("payload")?),
-                })
+        self.read_rows(sql, args![project, job, after, MAX_PAGE_SIZE], |row| {
+            Ok(StoredEvent {
+                job: job.clone(),
+                number: row.get("number")?,
+                at: row.get("created_at")?,
+                event: Event::new(row.word("kind")?, row.json("payload")?),
             })
-            .collect()
+        })
+        .await
     }
 }
 
@@ -88,7 +80,7 @@ impl Db {
             .await?;
         let sql = "INSERT INTO events (job_id, number, project_id, kind, payload, created_at)
                    SELECT id, event_count, project_id, $2, $3, {now} FROM jobs WHERE id = $1";
-        self.execute(sql, args![job, event.kind.as_str(), json(&event.payload)]).await.map(drop)
+        self.execute(sql, args![job, event.kind.as_str(), json(&event.payload)]).await
     }
 
     /// A job's diff blocks, each with what was decided of it.

@@ -9,7 +9,7 @@ use nightmend_core::question::Question;
 use nightmend_core::workflow::LeaseEnd;
 use serde_json::{Value, json};
 
-use crate::db::{Arg, Db, any_of};
+use crate::db::{Arg, Db, Row, any_of};
 use crate::jobs::dispatch::{DUE, NOT_LOCAL, in_lane};
 use crate::{Result, Store, StoreError, jobs};
 
@@ -83,13 +83,13 @@ impl Store {
 
     pub async fn renew(&self, lease: &Lease, length: Duration) -> Result<()> {
         let sql = format!("UPDATE jobs SET lease_expires_at = {{now}} + $3 WHERE {HELD}");
-        held(self.connection().await?.execute(&sql, args![&lease.job, lease.token, length]).await?)
+        held(self.rows_changed(&sql, args![&lease.job, lease.token, length]).await?)
     }
 
     /// Notes that a suspect now has its worker to itself, and so is to blame if that worker dies.
     pub async fn isolate(&self, lease: &Lease) -> Result<()> {
         let sql = format!("UPDATE jobs SET isolated_token = $2 WHERE {HELD}");
-        held(self.connection().await?.execute(&sql, args![&lease.job, lease.token]).await?)
+        held(self.rows_changed(&sql, args![&lease.job, lease.token]).await?)
     }
 
     /// Ends a job that has nothing else to store.
@@ -107,10 +107,8 @@ impl Store {
     /// Gives a lease up.
     pub async fn stop(&self, lease: &Lease, stop: &Stop, first_backoff: Duration) -> Result<()> {
         let mut db = self.transaction().await?;
-        let sql = format!("SELECT * FROM jobs WHERE {HELD} {{for_update}}");
-        let row =
-            db.row(&sql, args![&lease.job, lease.token]).await?.ok_or(StoreError::LeaseLost)?;
-        db.stop(&jobs::read(&row)?, stop, first_backoff).await?;
+        let job = db.held_job(lease).await?;
+        db.stop(&job, stop, first_backoff).await?;
         db.commit().await
     }
 
@@ -119,7 +117,7 @@ impl Store {
         let expired =
             "SELECT * FROM jobs WHERE state = 'running' AND lease_expires_at <= {now} LIMIT 1";
         let mut rescued = 0;
-        while self.connection().await?.row(expired, args![]).await?.is_some() {
+        while self.exists(expired, args![]).await? {
             let mut db = self.transaction().await?;
             let Some(row) = db.row(&format!("{expired} {{skip_locked}}"), args![]).await? else {
                 break;
@@ -140,7 +138,7 @@ impl Store {
     /// Ends at once the leases of a worker that is known to be dead.
     pub async fn expire_leases_of(&self, worker: &str) -> Result<()> {
         let sql = "UPDATE jobs SET lease_expires_at = 0 WHERE state = 'running' AND worker = $1";
-        self.connection().await?.execute(sql, args![worker]).await.map(drop)
+        self.execute(sql, args![worker]).await
     }
 
     /// A transaction in which the lease is held, and cannot be lost before the commit.
@@ -154,6 +152,12 @@ impl Store {
 }
 
 impl Db {
+    async fn held_job(&mut self, lease: &Lease) -> Result<Job> {
+        let sql = format!("SELECT * FROM jobs WHERE {HELD} {{for_update}}");
+        let row = self.row(&sql, args![&lease.job, lease.token]).await?;
+        jobs::read(&row.ok_or(StoreError::LeaseLost)?)
+    }
+
     /// One atomic statement, which counts as an attempt.
     async fn take(
         &mut self,
@@ -169,16 +173,14 @@ impl Db {
             args.len() - 1,
             args.len()
         );
-        let rows = match self.rows(&sql, args).await {
-            // Another worker started a twin in the same instant.
-            Err(error) if error.is_duplicate() => Vec::new(),
-            other => other?,
+        let read = |row: &Row| {
+            Ok((jobs::read(row)?, Lease { job: row.id("id")?, token: row.get("lease_token")? }))
         };
-        rows.iter()
-            .map(|row| {
-                Ok((jobs::read(row)?, Lease { job: row.id("id")?, token: row.get("lease_token")? }))
-            })
-            .collect()
+        match self.read_rows(&sql, args, read).await {
+            // Another worker started a twin in the same instant.
+            Err(error) if error.is_duplicate() => Ok(Vec::new()),
+            other => other,
+        }
     }
 
     /// Commits this transaction as the job's result, if the lease is still held.
@@ -195,10 +197,8 @@ impl Db {
         lease: &Lease,
         question: &Question,
     ) -> Result<Finished> {
-        let sql = format!("SELECT * FROM jobs WHERE {HELD}");
-        let row =
-            self.row(&sql, args![&lease.job, lease.token]).await?.ok_or(StoreError::LeaseLost)?;
-        self.park(&jobs::read(&row)?, question).await?;
+        let job = self.held_job(lease).await?;
+        self.park(&job, question).await?;
         self.commit().await.map(Finished)
     }
 
@@ -261,7 +261,7 @@ impl Db {
         }
         let sql = "UPDATE jobs SET state = 'queued', run_at = {now} + $2, attempts = attempts - $3,
                        error = $4, worker = NULL, lease_expires_at = NULL WHERE id = $1";
-        self.execute(sql, args![id, delay, refund, cause]).await.map(drop)
+        self.execute(sql, args![id, delay, refund, cause]).await
     }
 
     pub(crate) async fn waiting_twin(&mut self, id: &JobId) -> Result<Option<JobId>> {

@@ -58,10 +58,7 @@ impl Store {
         // A rival with the same key waits here for the first to commit.
         let sql = "INSERT INTO idempotency_keys (project_id, key_sha256, request_sha256) VALUES ($1, $2, $3)
                    ON CONFLICT (project_id, key_sha256) DO UPDATE SET key_sha256 = excluded.key_sha256 RETURNING *";
-        let row = db
-            .row(sql, [name.clone(), args![&request]].concat())
-            .await?
-            .ok_or(sqlx::Error::RowNotFound)?;
+        let row = db.one_row(sql, [name.clone(), args![&request]].concat()).await?;
         if row.get::<String>("request_sha256")? != request {
             return Err(StoreError::Conflict(
                 "that idempotency key was used for another request; give a new one",
@@ -79,9 +76,7 @@ impl Store {
     }
 
     pub async fn job(&self, project: &ProjectId, id: &JobId) -> Result<Job> {
-        let sql = "SELECT * FROM jobs WHERE project_id = $1 AND id = $2";
-        let row = self.connection().await?.row(sql, args![project, id]).await?;
-        read(&row.ok_or_else(|| StoreError::not_found("job", id))?)
+        self.connection().await?.job(project, id, "").await
     }
 
     /// Newest first.
@@ -114,8 +109,7 @@ impl Store {
     ) -> Result<Vec<Job>> {
         let sql = "SELECT * FROM jobs WHERE project_id = $1 AND repository_id = $2
                    AND (id >= $3 OR finished_at IS NULL) ORDER BY id";
-        let rows = self.connection().await?.rows(sql, args![project, repository, since]).await?;
-        rows.iter().map(read).collect()
+        self.read_rows(sql, args![project, repository, since], read).await
     }
 
     /// The repairs that were enqueued after the newest triage that fetched.
@@ -166,7 +160,7 @@ impl Store {
         let (mut db, mut jobs) = (self.transaction().await?, Vec::new());
         for (place, repository) in repositories.iter().enumerate() {
             let lane = if place < MAX_INTERACTIVE { Lane::Interactive } else { Lane::Batch };
-            jobs.push(db.enqueue(&NewJob::triage(repository, &Triage::default(), lane)).await?);
+            jobs.push(db.enqueue_triage(repository, lane).await?);
         }
         db.audit(project, "project.triage", nightmend_core::text::count(jobs.len(), "repository"))
             .await?;
@@ -177,30 +171,23 @@ impl Store {
     pub async fn awaited_triages(&self, project: &ProjectId) -> Result<Vec<JobId>> {
         let any = |state| {
             format!(
-                "SELECT id FROM jobs WHERE project_id = $1 AND state = '{state}' AND kind = 'triage' AND urgency < {}",
-                BATCH_URGENCY
+                "SELECT id FROM jobs WHERE project_id = $1 AND state = '{state}' AND kind = 'triage' AND urgency < {BATCH_URGENCY}"
             )
         };
         let sql = format!("{} UNION ALL {}", any("running"), any("queued"));
-        self.connection()
-            .await?
-            .rows(&sql, args![project])
-            .await?
-            .iter()
-            .map(|row| row.id("id"))
-            .collect()
+        self.read_rows(&sql, args![project], |row| row.id("id")).await
     }
 }
 
 impl Db {
     pub(crate) async fn lock_job(&mut self, project: &ProjectId, id: &JobId) -> Result<Job> {
-        let sql = "SELECT * FROM jobs WHERE project_id = $1 AND id = $2 {for_update}";
-        read(
-            &self
-                .row(sql, args![project, id])
-                .await?
-                .ok_or_else(|| StoreError::not_found("job", id))?,
-        )
+        self.job(project, id, "{for_update}").await
+    }
+
+    async fn job(&mut self, project: &ProjectId, id: &JobId, lock: &str) -> Result<Job> {
+        let sql = format!("SELECT * FROM jobs WHERE project_id = $1 AND id = $2 {lock}");
+        let row = self.row(&sql, args![project, id]).await?;
+        read(&row.ok_or_else(|| StoreError::not_found("job", id))?)
     }
 
     pub(crate) async fn enqueue(&mut self, job: &NewJob) -> Result<JobId> {
@@ -242,7 +229,16 @@ impl Db {
             job.delay,
             i64::from(job.stands_in),
         ];
-        self.row(sql, args).await?.ok_or(sqlx::Error::RowNotFound)?.id("id")
+        self.one_row(sql, args).await?.id("id")
+    }
+
+    /// One that fetches, and redoes nothing.
+    pub(crate) async fn enqueue_triage(
+        &mut self,
+        repository: &Repository,
+        lane: Lane,
+    ) -> Result<JobId> {
+        self.enqueue(&NewJob::triage(repository, &Triage::default(), lane)).await
     }
 
     /// As many as the newest fetch still allows.
@@ -269,8 +265,7 @@ impl Db {
 
     async fn repairs_since_fetch(&mut self, repository: &Repository) -> Result<usize> {
         let sql = "SELECT * FROM jobs WHERE project_id = $1 AND repository_id = $2 ORDER BY id DESC LIMIT 500";
-        let rows = self.rows(sql, args![&repository.project, &repository.id]).await?;
-        let newest = rows.iter().map(read).collect::<Result<Vec<_>>>()?;
+        let newest = self.read_rows(sql, args![&repository.project, &repository.id], read).await?;
         let since = newest.iter().take_while(|job| !(job.fetches() && job.state.is_finished()));
         Ok(since.filter_map(Job::repair_request).count())
     }
@@ -296,7 +291,7 @@ impl Db {
         let job = read(&row)?;
         self.forget_checkpoints(&job.id).await?;
         self.release_subject(&job).await?;
-        self.announce(&format!("job.{}", job.state), &job.project, serde_json::json!(job)).await?;
+        self.announce(&format!("job.{}", job.state), &job.project, &job).await?;
         Ok(Some(job))
     }
 }

@@ -73,8 +73,7 @@ impl Store {
                  SELECT id FROM outbox WHERE {due} <= {{now}} ORDER BY id LIMIT $1 {{skip_locked}})
              RETURNING document"
         );
-        let mut notices: Vec<Notice> =
-            self.connection().await?.documents(&sql, args![limit, hold]).await?;
+        let mut notices: Vec<Notice> = self.documents(&sql, args![limit, hold]).await?;
         notices.sort_by(|a, b| a.id.cmp(&b.id));
         Ok(notices)
     }
@@ -103,7 +102,7 @@ impl Store {
              WHERE id = $1",
             sink.column()
         );
-        self.connection().await?.execute(&sql, args![&notice.id, longest]).await.map(drop)
+        self.execute(&sql, args![&notice.id, longest]).await
     }
 }
 
@@ -112,9 +111,9 @@ impl Db {
         &mut self,
         topic: &str,
         project: &ProjectId,
-        data: serde_json::Value,
+        data: impl Serialize,
     ) -> Result<()> {
-        let notice = Notice::new(topic, project, data);
+        let notice = Notice::new(topic, project, serde_json::json!(data));
         let sql =
             "INSERT INTO outbox (id, document, broker_due, webhook_due, slack_due, created_at)
                    VALUES ($1, $2, 0, 0, $3, {now})";
@@ -123,6 +122,5 @@ impl Db {
             args![&notice.id, json(&notice), (topic == MORNING_TOPIC).then_some(0_i64)],
         )
         .await
-        .map(drop)
     }
 }

@@ -11,6 +11,9 @@ use serde_json::json;
 use crate::db::{Db, Listing, json};
 use crate::{Page, Paging, Result, Store, StoreError};
 
+const OPEN_OF_JOB: &str =
+    "SELECT document FROM decision_requests WHERE job_id = $1 AND state = 'open'";
+
 impl Store {
     pub async fn open_requests(
         &self,
@@ -47,7 +50,7 @@ impl Store {
     ) -> Result<DecisionRequest> {
         let mut db = self.transaction().await?;
         let sql = "SELECT document FROM decision_requests WHERE project_id = $1 AND id = $2";
-        let found = db.documents(sql, args![project, id]).await?.pop();
+        let found = db.document(sql, args![project, id]).await?;
         let asked: DecisionRequest =
             found.ok_or_else(|| StoreError::not_found("decision request", id))?;
         if !asked.question.choices.contains(&answer.choice) {
@@ -57,7 +60,7 @@ impl Store {
         let job = db.lock_job(project, &asked.job).await?;
         let request = DecisionRequest { answer: Some(answer.clone()), ..asked };
         let sql = "UPDATE decision_requests SET state = 'answered', document = $2 WHERE id = $1 AND state = 'open'";
-        if db.execute(sql, args![id, json(&request)]).await? == 0 {
+        if db.rows_changed(sql, args![id, json(&request)]).await? == 0 {
             return Err(StoreError::Conflict(
                 "it has been answered already, or its job was cancelled",
             ));
@@ -70,7 +73,7 @@ impl Store {
             Event::new(EventKind::Resumed, json!({"request": id, "description": description}));
         db.append_event(&request.job, &event).await?;
         db.audit(project, "request.answer", format!("{id}: {}", answer.choice)).await?;
-        db.announce("decision.answered", project, json!(request)).await?;
+        db.announce("decision.answered", project, &request).await?;
         if job.state == JobState::Parked {
             db.requeue(&request.job, Duration::ZERO, false, None).await?;
         }
@@ -79,16 +82,14 @@ impl Store {
 
     /// What a job has asked, and nobody has answered.
     pub async fn requests_of(&self, job: &JobId) -> Result<Vec<DecisionRequest>> {
-        let sql = "SELECT document FROM decision_requests WHERE job_id = $1 AND state = 'open'";
-        self.connection().await?.documents(sql, args![job]).await
+        self.documents(OPEN_OF_JOB, args![job]).await
     }
 }
 
 impl Db {
     /// The job's open request for this question, made now if there is none.
     async fn request(&mut self, job: &Job, question: &Question) -> Result<RequestId> {
-        let sql = "SELECT document FROM decision_requests WHERE job_id = $1 AND state = 'open'";
-        let open: Vec<DecisionRequest> = self.documents(sql, args![&job.id]).await?;
+        let open: Vec<DecisionRequest> = self.documents(OPEN_OF_JOB, args![&job.id]).await?;
         if let Some(same) = open.into_iter().find(|open| open.question.key == question.key) {
             return Ok(same.id);
         }
@@ -103,19 +104,19 @@ impl Db {
         let sql = "INSERT INTO decision_requests (id, project_id, job_id, state, document)
                    VALUES ($1, $2, $3, 'open', $4)";
         self.execute(sql, args![&request.id, &job.project, &job.id, json(&request)]).await?;
-        self.announce("decision.requested", &job.project, json!(request)).await.map(|()| request.id)
+        self.announce("decision.requested", &job.project, &request).await.map(|()| request.id)
     }
 
     /// The job's row must be locked, so that no answer can come between this and what follows.
     pub(crate) async fn is_answered(&mut self, job: &JobId, question: &Question) -> Result<bool> {
         let sql = "SELECT name FROM memos WHERE owner_id = $1 AND name = $2";
-        Ok(self.row(sql, args![job, question.checkpoint()]).await?.is_some())
+        self.exists(sql, args![job, question.checkpoint()]).await
     }
 
     pub(crate) async fn withdraw_requests(&mut self, job: &JobId) -> Result<()> {
         let sql =
             "UPDATE decision_requests SET state = 'withdrawn' WHERE job_id = $1 AND state = 'open'";
-        self.execute(sql, args![job]).await.map(drop)
+        self.execute(sql, args![job]).await
     }
 
     pub(crate) async fn park(&mut self, job: &Job, question: &Question) -> Result<()> {

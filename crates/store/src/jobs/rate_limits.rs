@@ -19,7 +19,7 @@ impl Store {
         let sql = "INSERT INTO posts (name, holder, ends_at) VALUES ($1, $2, {now} + $3)
                    ON CONFLICT (name) DO UPDATE SET holder = excluded.holder, ends_at = excluded.ends_at
                    WHERE posts.holder = excluded.holder OR posts.ends_at <= {now}";
-        Ok(self.connection().await?.execute(sql, args![name, holder, term]).await? == 1)
+        Ok(self.rows_changed(sql, args![name, holder, term]).await? == 1)
     }
 
     pub async fn acquire_permit(
@@ -32,8 +32,7 @@ impl Store {
         // The update changes nothing, but locks the row.
         let sql = "INSERT INTO turns (name, next_at) VALUES ($1, 0)
                    ON CONFLICT (name) DO UPDATE SET name = excluded.name RETURNING next_at - {now} AS wait";
-        let wait =
-            db.row(sql, args![name]).await?.ok_or(sqlx::Error::RowNotFound)?.duration("wait")?;
+        let wait = db.one_row(sql, args![name]).await?.duration("wait")?;
         if wait > max_wait {
             return Ok(Permit::Denied(wait));
         }

@@ -34,7 +34,7 @@ impl Store {
     pub async fn remove_schedule(&self, project: &ProjectId, name: &str) -> Result<()> {
         let sql = "DELETE FROM schedules WHERE project_id = $1 AND name = $2";
         let mut db = self.transaction().await?;
-        if db.execute(sql, args![project, name]).await? == 0 {
+        if db.rows_changed(sql, args![project, name]).await? == 0 {
             return Err(StoreError::not_found("schedule", name));
         }
         db.audit(project, "schedule.remove", name).await?;
@@ -44,19 +44,17 @@ impl Store {
     /// One project's, or everyone's.
     pub async fn schedules(&self, project: Option<&ProjectId>) -> Result<Vec<Schedule>> {
         let sql = "SELECT * FROM schedules WHERE project_id = COALESCE($1, project_id) ORDER BY project_id, name";
-        let rows = self.connection().await?.rows(sql, args![project]).await?;
-        rows.iter()
-            .map(|row| {
-                Ok(Schedule {
-                    project: row.id("project_id")?,
-                    name: row.get("name")?,
-                    cron: row.get("cron")?,
-                    time_zone: row.get("time_zone")?,
-                    window_minutes: row.count("window_minutes")?,
-                    last_slot: row.get("last_slot")?,
-                })
+        self.read_rows(sql, args![project], |row| {
+            Ok(Schedule {
+                project: row.id("project_id")?,
+                name: row.get("name")?,
+                cron: row.get("cron")?,
+                time_zone: row.get("time_zone")?,
+                window_minutes: row.count("window_minutes")?,
+                last_slot: row.get("last_slot")?,
             })
-            .collect()
+        })
+        .await
     }
 
     /// Claims a slot and enqueues its jobs together. Returns false if another scheduler was first.
@@ -68,7 +66,7 @@ impl Store {
     ) -> Result<bool> {
         let mut db = self.transaction().await?;
         let sql = "UPDATE schedules SET last_slot = $3 WHERE project_id = $1 AND name = $2 AND last_slot < $3";
-        if db.execute(sql, args![&schedule.project, &schedule.name, slot]).await? == 0 {
+        if db.rows_changed(sql, args![&schedule.project, &schedule.name, slot]).await? == 0 {
             return Ok(false);
         }
         let latest = Duration::from_secs(u64::from(schedule.window_minutes) * 60) + MAX_NIGHT;

@@ -34,31 +34,19 @@ impl Store {
         // The project's row is the lock that makes its workers take turns.
         let policy = db.lock_policy(&job.project).await?;
         let night = Spend::budget(policy.night_usd, policy.night_tokens);
-        let mut budgets = vec![
-            (
-                "the job's budget (`agent.usd`, `agent.tokens`)",
-                allowance.job,
-                db.spent("job_id = $1", args![&job.id]).await?,
-            ),
-            (
-                "the project's budget for the night (the policy's `night_usd`, `night_tokens`)",
-                night,
-                db.spent(TONIGHT, args![&job.project, NIGHT]).await?,
-            ),
-        ];
+        // The night's is last, since a job that is short of another would wait for it in vain.
+        let its_own = db.spent("job_id = $1", args![&job.id]).await?;
+        let mut budgets =
+            vec![("the job's budget (`agent.usd`, `agent.tokens`)", allowance.job, its_own)];
         let campaign = allowance.campaign.as_ref();
         if let Some((id, cap)) = campaign {
-            // Before the night's, which a job would wait for in vain.
-            budgets.insert(
-                1,
-                (
-                    "the campaign's budget",
-                    *cap,
-                    db.spent("project_id = $1 AND campaign_id = $2", args![&job.project, id])
-                        .await?,
-                ),
-            );
+            budgets.push(("the campaign's budget", *cap, db.spent_on(&job.project, id).await?));
         }
+        budgets.push((
+            "the project's budget for the night (the policy's `night_usd`, `night_tokens`)",
+            night,
+            db.spent(TONIGHT, args![&job.project, NIGHT]).await?,
+        ));
         if let Some(place) =
             budgets.iter().position(|(_, cap, spent)| !most.fits_in(cap.less(*spent)))
         {
@@ -69,18 +57,10 @@ impl Store {
             return Ok(Err(Shortfall { message, is_shared: place == budgets.len() - 1 }));
         }
         let id = JobId::generate().to_string();
-        let sql = "INSERT INTO spending (id, micro_usd, unpriced_tokens, project_id, job_id, campaign_id, model, created_at)
+        let sql = "INSERT INTO spending (id, project_id, job_id, campaign_id, model, micro_usd, unpriced_tokens, created_at)
                    VALUES ($1, $2, $3, $4, $5, $6, $7, {now})";
-        db.execute(
-            sql,
-            [
-                args![&id],
-                columns(most),
-                args![&job.project, &job.id, campaign.map(|(id, _)| id), model],
-            ]
-            .concat(),
-        )
-        .await?;
+        let whose = args![&id, &job.project, &job.id, campaign.map(|(id, _)| id), model];
+        db.execute(sql, [whose, columns(most)].concat()).await?;
         db.commit().await.map(|()| Ok(Reservation(id)))
     }
 
@@ -107,12 +87,16 @@ impl Store {
 }
 
 impl Db {
+    pub(crate) async fn spent_on(&mut self, project: &ProjectId, campaign: &str) -> Result<Spend> {
+        self.spent("project_id = $1 AND campaign_id = $2", args![project, campaign]).await
+    }
+
     pub(crate) async fn spent(&mut self, which: &str, args: Vec<Arg>) -> Result<Spend> {
         let sql = format!(
             "SELECT CAST(COALESCE(SUM(micro_usd), 0) AS BIGINT) AS money,
                     CAST(COALESCE(SUM(unpriced_tokens), 0) AS BIGINT) AS tokens FROM spending WHERE {which}"
         );
-        let row = self.row(&sql, args).await?.ok_or(sqlx::Error::RowNotFound)?;
+        let row = self.one_row(&sql, args).await?;
         Ok(Spend {
             micro_usd: row.get::<i64>("money")? as u64,
             unpriced_tokens: row.get::<i64>("tokens")? as u64,

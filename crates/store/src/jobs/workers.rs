@@ -35,26 +35,18 @@ impl Store {
         let sql =
             "INSERT INTO workers (name, kinds, concurrency, seen_at) VALUES ($1, $2, $3, {now})
                    ON CONFLICT (name) DO UPDATE SET seen_at = excluded.seen_at";
-        self.connection()
-            .await?
-            .execute(sql, args![&worker.worker, worker.kinds.join(","), concurrency])
-            .await
-            .map(drop)
+        self.execute(sql, args![&worker.worker, worker.kinds.join(","), concurrency]).await
     }
 
     pub async fn sign_off(&self, worker: &str) -> Result<()> {
-        self.connection()
-            .await?
-            .execute("DELETE FROM workers WHERE name = $1", args![worker])
-            .await
-            .map(drop)
+        self.execute("DELETE FROM workers WHERE name = $1", args![worker]).await
     }
 
     /// The kinds of job that some worker takes.
     pub async fn kinds_served(&self) -> Result<BTreeSet<String>> {
         let sql = "SELECT DISTINCT kinds FROM workers WHERE seen_at > {now} - $1";
         let mut kinds = BTreeSet::new();
-        for row in self.connection().await?.rows(sql, args![SILENCE]).await? {
+        for row in self.rows(sql, args![SILENCE]).await? {
             kinds.extend(row.get::<String>("kinds")?.split(',').map(str::to_owned));
         }
         Ok(kinds)
@@ -62,25 +54,23 @@ impl Store {
 
     pub(crate) async fn forget_silent_workers(&self) -> Result<()> {
         let sql = "DELETE FROM workers WHERE seen_at <= {now} - $1";
-        self.connection().await?.execute(sql, args![SILENCE]).await.map(drop)
+        self.execute(sql, args![SILENCE]).await
     }
 
     pub async fn workers(&self) -> Result<Vec<WorkerStatus>> {
         let sql = "SELECT name, kinds, concurrency, {now} - seen_at AS silence,
                        (SELECT COUNT(*) FROM jobs WHERE state = 'running' AND worker = name) AS running
                    FROM workers WHERE seen_at > {now} - $1 ORDER BY name";
-        let rows = self.connection().await?.rows(sql, args![SILENCE]).await?;
-        rows.iter()
-            .map(|row| {
-                Ok(WorkerStatus {
-                    name: row.get("name")?,
-                    kinds: row.get("kinds")?,
-                    concurrency: row.count("concurrency")?,
-                    running: row.count("running")?,
-                    silent_seconds: row.get::<i64>("silence")? / 1000,
-                })
+        self.read_rows(sql, args![SILENCE], |row| {
+            Ok(WorkerStatus {
+                name: row.get("name")?,
+                kinds: row.get("kinds")?,
+                concurrency: row.count("concurrency")?,
+                running: row.count("running")?,
+                silent_seconds: row.get::<i64>("silence")? / 1000,
             })
-            .collect()
+        })
+        .await
     }
 
     /// Of queued and running jobs.
@@ -92,17 +82,15 @@ impl Store {
         )
         };
         let sql = format!("{} UNION ALL {}", select("queued"), select("running"));
-        let rows = self.connection().await?.rows(&sql, args![]).await?;
-        rows.iter()
-            .map(|row| {
-                Ok(QueueDepth {
-                    kind: row.get("kind")?,
-                    lane: row.get("lane")?,
-                    state: row.get("state")?,
-                    jobs: row.count("jobs")?,
-                    longest_wait: row.duration("wait")?,
-                })
+        self.read_rows(&sql, args![], |row| {
+            Ok(QueueDepth {
+                kind: row.get("kind")?,
+                lane: row.get("lane")?,
+                state: row.get("state")?,
+                jobs: row.count("jobs")?,
+                longest_wait: row.duration("wait")?,
             })
-            .collect()
+        })
+        .await
     }
 }

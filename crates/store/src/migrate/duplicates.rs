@@ -104,7 +104,7 @@ impl Db {
             successors.insert(old.id, twin.id.clone());
         }
         let sql = "UPDATE remediations SET repository_id = $2 WHERE repository_id = $1";
-        self.execute(sql, args![&double.id, &kept.id]).await.map(|_| successors)
+        self.execute(sql, args![&double.id, &kept.id]).await.map(|()| successors)
     }
 
     /// Both pushed to one branch for a slot, so the record that has come furthest is the true one.
@@ -123,8 +123,7 @@ impl Db {
                     (moved.state, moved.note) = (PullState::Closed, MERGED.to_owned());
                     for id in moved.incoming.take().iter().chain([&pull.candidate]) {
                         let carried = self.lock_candidate(&kept.project, id).await?;
-                        let state = CandidateState::Superseded;
-                        self.put_candidate(&Candidate { state, ..carried }).await?;
+                        self.put_in_state(carried, CandidateState::Superseded).await?;
                     }
                 }
                 // It stands for nothing else on the forge, and would be taken for the slot's newest.
@@ -137,7 +136,7 @@ impl Db {
             self.put_pull(&moved).await?;
         }
         let sql = "UPDATE pull_requests SET repository_id = $2 WHERE repository_id = $1";
-        self.execute(sql, args![&double.id, &kept.id]).await.map(drop)
+        self.execute(sql, args![&double.id, &kept.id]).await
     }
 
     async fn merge_candidates(
@@ -166,7 +165,7 @@ impl Db {
             self.put_candidate(&moved).await?;
         }
         let sql = "UPDATE candidates SET repository_id = $2 WHERE repository_id = $1";
-        self.execute(sql, args![&double.id, &kept.id]).await.map(drop)
+        self.execute(sql, args![&double.id, &kept.id]).await
     }
 
     /// Of two members of one campaign, the one that has the pull request stays.
@@ -176,7 +175,7 @@ impl Db {
             let member = Member { repository: kept.id.clone(), ..row.json("document")? };
             let keys = args![&kept.id, row.get::<String>("campaign_id")?];
             let sql = "SELECT document FROM campaign_members WHERE repository_id = $1 AND campaign_id = $2";
-            let own: Option<Member> = self.documents(sql, keys.clone()).await?.pop().flatten();
+            let own: Option<Member> = self.document(sql, keys.clone()).await?.flatten();
             if own.is_none_or(|own| own.pull_url.is_none() && member.pull_url.is_some()) {
                 let sql =
                     "DELETE FROM campaign_members WHERE repository_id = $1 AND campaign_id = $2";

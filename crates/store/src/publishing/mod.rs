@@ -12,8 +12,8 @@ use nightmend_core::candidate::CandidateState::{
     self, Approved, Published, Publishing, Rejected, RolledBack, Superseded,
 };
 use nightmend_core::candidate::{Approval, Candidate, Decision};
-use nightmend_core::ids::CandidateId;
-use nightmend_core::job::{Lane, Lease, NewJob, Triage};
+use nightmend_core::ids::{CandidateId, RemediationId};
+use nightmend_core::job::{Lane, Lease};
 use nightmend_core::pull_request::{PullRequest, PullState};
 use nightmend_core::remediation::PrStatus;
 
@@ -55,13 +55,12 @@ impl Store {
                 return Ok(Clearance::Duplicate(twin.id.clone()));
             }
         }
-        let is_new = db
-            .row(
+        let is_new = !db
+            .exists(
                 "SELECT id FROM pull_requests WHERE id = $1 AND counted_at IS NOT NULL",
                 args![&pull.id],
             )
-            .await?
-            .is_none();
+            .await?;
         // A rollback is a person's own wish, and may be urgent.
         if is_new
             && !pull.reverts
@@ -78,7 +77,7 @@ impl Store {
             return Ok(Clearance::Withdrawn);
         };
         db.checked_package(candidate).await?;
-        db.put_candidate(&Candidate { state, ..stored }).await?;
+        db.put_in_state(stored, state).await?;
         db.put_pull(pull).await?;
         if let Some(patch) = reverse_patch {
             let sql = "INSERT INTO reverse_patches (candidate_id, patch) VALUES ($1, $2)
@@ -96,22 +95,13 @@ impl Store {
         let Some(earlier) = pull.finish_push() else { return Ok(()) };
         db.lock_slot(pull).await?;
         if !pull.reverts {
-            let replaced = db
-                .move_candidate(pull, &earlier, |state| (state == Published).then_some(Superseded))
-                .await?;
-            let sent = db
-                .move_candidate(pull, &pull.candidate, |state| {
-                    (state == Publishing).then_some(Published)
-                })
-                .await?;
-            for (candidate, status) in [(replaced, PrStatus::None), (sent, PrStatus::Open)] {
-                let ids = candidate.map(|one| one.remediations).unwrap_or_default();
+            let replaced = db.move_candidate(pull, &earlier, Published, Superseded).await?;
+            let sent = db.move_candidate(pull, &pull.candidate, Publishing, Published).await?;
+            for (ids, status) in [(replaced, PrStatus::None), (sent, PrStatus::Open)] {
                 db.change_remediations(&ids, |one| one.note_pull(pull, status)).await?;
             }
         }
-        db.put_pull(pull).await?;
-        db.announce(topic, &pull.project, serde_json::json!(pull)).await?;
-        db.commit().await
+        db.commit_pull(pull, topic).await
     }
 
     /// The incoming candidate did not go out, and is as it was before.
@@ -123,8 +113,7 @@ impl Store {
     ) -> Result<()> {
         let mut db = self.fenced(lease).await?;
         if let Some(incoming) = pull.abandon_push(why) {
-            db.move_candidate(pull, &incoming, |state| (state == Publishing).then_some(Approved))
-                .await?;
+            db.move_candidate(pull, &incoming, Publishing, Approved).await?;
         }
         db.put_pull(pull).await?;
         db.commit().await
@@ -132,19 +121,17 @@ impl Store {
 
     /// Stores what was seen of a pull request that stays open, or why it is about to be closed.
     pub async fn note_pull(&self, lease: &Lease, pull: &PullRequest) -> Result<()> {
-        let mut db = self.fenced(lease).await?;
-        db.put_pull(pull).await?;
-        db.announce("pull_request.changed", &pull.project, serde_json::json!(pull)).await?;
-        db.commit().await
+        self.fenced(lease).await?.commit_pull(pull, "pull_request.changed").await
     }
 
     /// Records that a pull request is merged, refused or closed, and what follows for its candidate.
     pub async fn end_pull(&self, lease: &Lease, pull: &PullRequest) -> Result<()> {
         let mut db = self.fenced(lease).await?;
         db.lock_slot(pull).await?;
-        if let Some(candidate) =
-            db.move_candidate(pull, &pull.candidate, |state| pull.end_from(state)).await?
-        {
+        let stored = db.lock_candidate(&pull.project, &pull.candidate).await?;
+        if let Some(state) = pull.end_from(stored.state) {
+            let candidate = Candidate { state, ..stored };
+            db.put_candidate(&candidate).await?;
             db.change_remediations(&candidate.remediations, |one| {
                 one.note_pull_end(pull, &candidate)
             })
@@ -164,16 +151,9 @@ impl Store {
         }
         if pull.state == PullState::Merged {
             let repository = db.repository(&pull.project, &pull.repository).await?;
-            db.enqueue(&NewJob::triage(&repository, &Triage::default(), Lane::Batch)).await?;
+            db.enqueue_triage(&repository, Lane::Batch).await?;
         }
-        db.put_pull(pull).await?;
-        db.announce(
-            &format!("pull_request.{}", pull.state),
-            &pull.project,
-            serde_json::json!(pull),
-        )
-        .await?;
-        db.commit().await
+        db.commit_pull(pull, &format!("pull_request.{}", pull.state)).await
     }
 
     /// Gives up on a candidate that was to go out, or on its rollback.
@@ -184,7 +164,7 @@ impl Store {
         if state == Superseded {
             db.forget_attempt_at(&stored).await?;
         }
-        db.put_candidate(&Candidate { state, ..stored }).await?;
+        db.put_in_state(stored, state).await?;
         db.commit().await
     }
 }
@@ -195,10 +175,7 @@ impl Db {
         let policy = self.lock_policy(&pull.project).await?;
         let sql = "SELECT (SELECT COUNT(*) FROM pull_requests WHERE repository_id = $1 AND state IN ('opening', 'open')) AS unfinished,
                           (SELECT COUNT(*) FROM pull_requests WHERE project_id = $2 AND counted_at > {now} - $3) AS lately";
-        let row = self
-            .row(sql, args![&pull.repository, &pull.project, HOUR])
-            .await?
-            .ok_or(sqlx::Error::RowNotFound)?;
+        let row = self.one_row(sql, args![&pull.repository, &pull.project, HOUR]).await?;
         Ok(if row.count("unfinished")? >= policy.max_open_per_repository {
             Some(Clearance::TooManyOpen(policy.max_open_per_repository))
         } else {
@@ -220,33 +197,32 @@ impl Db {
                    ON CONFLICT (id) DO UPDATE SET state = excluded.state, document = excluded.document,
                        counted_at = excluded.counted_at";
         let counted = (pull.is_live() || pull.number.is_some()).then_some(pull.created_at);
-        self.execute(
-            sql,
-            args![
-                &pull.id,
-                &pull.project,
-                &pull.repository,
-                &pull.slot,
-                pull.state.as_str(),
-                json(pull),
-                counted
-            ],
-        )
-        .await
-        .map(drop)
+        let PullRequest { id, project, repository, slot, state, .. } = pull;
+        self.execute(sql, args![id, project, repository, slot, state.as_str(), json(pull), counted])
+            .await
     }
 
-    /// Returns the candidate if `next` gives it a state.
+    /// Saves and announces it, as the last step of a transaction.
+    async fn commit_pull(mut self, pull: &PullRequest, topic: &str) -> Result<()> {
+        self.put_pull(pull).await?;
+        self.announce(topic, &pull.project, pull).await?;
+        self.commit().await
+    }
+
+    /// Returns its remediations, or none if it was not in the state `from`.
     async fn move_candidate(
         &mut self,
         pull: &PullRequest,
         id: &CandidateId,
-        next: impl Fn(CandidateState) -> Option<CandidateState>,
-    ) -> Result<Option<Candidate>> {
+        from: CandidateState,
+        to: CandidateState,
+    ) -> Result<Vec<RemediationId>> {
         let stored = self.lock_candidate(&pull.project, id).await?;
-        let Some(state) = next(stored.state) else { return Ok(None) };
-        let moved = Candidate { state, ..stored };
-        self.put_candidate(&moved).await.map(|()| Some(moved))
+        if stored.state != from {
+            return Ok(Vec::new());
+        }
+        let remediations = stored.remediations.clone();
+        self.put_in_state(stored, to).await.map(|()| remediations)
     }
 
     /// A refusal also covers the waiting candidates that would make any of the same fixes.
@@ -257,7 +233,7 @@ impl Db {
             self.documents::<Candidate>(sql, args![&refused.repository, &refused.slot]).await?
         {
             if self.any_declined(&other.remediations).await? {
-                self.put_candidate(&Candidate { state: Superseded, ..other }).await?;
+                self.put_in_state(other, Superseded).await?;
                 self.forget_attempt_at(refused).await?;
             }
         }

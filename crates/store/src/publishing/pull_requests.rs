@@ -7,11 +7,11 @@ use nightmend_core::campaign::Permission;
 use nightmend_core::candidate::{Candidate, CandidateState};
 use nightmend_core::finding::Finding;
 use nightmend_core::ids::{ProjectId, RepositoryId};
-use nightmend_core::job::{Lane, Lease, NewJob, Publish, Triage};
+use nightmend_core::job::{Lane, Lease, NewJob, Publish};
 use nightmend_core::pull_request::{PullRequest, PullState};
 use nightmend_core::target::{Repository, TargetKind};
 
-use crate::db::{Db, Listing, any_of};
+use crate::db::{Db, Listing, Row, any_of};
 use crate::{Finished, Page, Paging, Result, Store, repositories};
 
 /// How a publish job ended.
@@ -49,18 +49,13 @@ impl Store {
     /// All that a repository ever had, oldest first.
     pub async fn pulls_of(&self, repository: &RepositoryId) -> Result<Vec<PullRequest>> {
         let sql = "SELECT document FROM pull_requests WHERE repository_id = $1 ORDER BY id";
-        self.connection().await?.documents(sql, args![repository]).await
+        self.documents(sql, args![repository]).await
     }
 
     /// The patch that undoes what a pull request carries.
     pub async fn reverse_patch(&self, pull: &PullRequest) -> Result<String> {
         let sql = "SELECT patch FROM reverse_patches WHERE candidate_id = $1";
-        self.connection()
-            .await?
-            .row(sql, args![&pull.candidate])
-            .await?
-            .ok_or(sqlx::Error::RowNotFound)?
-            .get("patch")
+        self.connection().await?.one_row(sql, args![&pull.candidate]).await?.get("patch")
     }
 
     /// Those that are approved and free to go, published or being reverted, oldest first.
@@ -81,21 +76,15 @@ impl Store {
 
     /// The findings that a candidate claims, each with whether a scan has proved it gone.
     pub async fn claimed_findings(&self, candidate: &Candidate) -> Result<Vec<(Finding, bool)>> {
-        let (mut db, mut found) = (self.connection().await?, Vec::new());
+        let read = |row: &Row| Ok((row.json("document")?, row.get::<String>("state")? == "closed"));
+        let mut found = Vec::new();
         for fingerprints in candidate.checked.findings.chunks(512) {
             let mut args = args![&candidate.repository];
             let these = any_of("fingerprint", fingerprints, &mut args);
-            for row in db
-                .rows(
-                    &format!(
-                        "SELECT state, document FROM findings WHERE repository_id = $1 AND {these}"
-                    ),
-                    args,
-                )
-                .await?
-            {
-                found.push((row.json("document")?, row.get::<String>("state")? == "closed"));
-            }
+            let sql = format!(
+                "SELECT state, document FROM findings WHERE repository_id = $1 AND {these}"
+            );
+            found.extend(self.read_rows::<(Finding, bool)>(&sql, args, read).await?);
         }
         Ok(found)
     }
@@ -123,23 +112,18 @@ impl Store {
     /// `interval` later. Returns how many.
     pub async fn enqueue_due_syncs(&self, interval: Duration) -> Result<usize> {
         let due = "SELECT id FROM repositories WHERE sync_at IS NOT NULL AND sync_at + 0 <= {now} LIMIT 500";
-        if self.connection().await?.row(due, args![]).await?.is_none() {
+        if !self.exists(due, args![]).await? {
             return Ok(0);
         }
         let mut db = self.transaction().await?;
         let sql = format!(
             "UPDATE repositories SET sync_at = {{now}} + $1 WHERE id IN ({due} {{skip_locked}}) RETURNING *"
         );
-        let rows = db.rows(&sql, args![interval]).await?;
-        for row in &rows {
-            db.enqueue(&NewJob::publish(
-                &repositories::read(row)?,
-                &Publish::default(),
-                Lane::Batch,
-            ))
-            .await?;
+        let due = db.read_rows(&sql, args![interval], repositories::read).await?;
+        for repository in &due {
+            db.enqueue(&NewJob::publish(repository, &Publish::default(), Lane::Batch)).await?;
         }
-        db.commit().await.map(|()| rows.len())
+        db.commit().await.map(|()| due.len())
     }
 
     /// Acts on a forge's word that something happened at one of these URLs, in whichever projects have it.
@@ -151,7 +135,7 @@ impl Store {
         for row in &rows {
             let repository = repositories::read(row)?;
             if default_branch_moved && row.count("enrolled")? == 1 {
-                db.enqueue(&NewJob::triage(&repository, &Triage::default(), Lane::Batch)).await?;
+                db.enqueue_triage(&repository, Lane::Batch).await?;
             } else {
                 db.sync_if_published(&repository, Lane::Batch).await?;
             }
@@ -182,7 +166,7 @@ impl Db {
         let sql = "SELECT id FROM pull_requests WHERE repository_id = $1 AND state IN ('opening', 'open')
                    UNION ALL SELECT id FROM candidates
                    WHERE repository_id = $1 AND (state = 'reverting' OR (state = 'approved' AND campaign_id IS NULL AND $2 = 1))";
-        if self.row(sql, args![&repository.id, publishes]).await?.is_some() {
+        if self.exists(sql, args![&repository.id, publishes]).await? {
             self.enqueue_publish(repository, lane).await
         } else {
             Ok(())

@@ -145,12 +145,7 @@ impl Db {
         id: &RemediationId,
     ) -> Result<Option<JobId>> {
         let sql = "SELECT * FROM jobs WHERE repository_id = $1 AND finished_at IS NULL ORDER BY id";
-        let unfinished = self
-            .rows(sql, args![&repository.id])
-            .await?
-            .iter()
-            .map(jobs::read)
-            .collect::<Result<Vec<_>>>()?;
+        let unfinished = self.read_rows(sql, args![&repository.id], jobs::read).await?;
         Ok(unfinished.into_iter().find(|job| subject(job).as_ref() == Some(id)).map(|job| job.id))
     }
 

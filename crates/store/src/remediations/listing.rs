@@ -100,8 +100,7 @@ impl Store {
 
     /// Oldest first, from when it was found.
     pub async fn history(&self, id: &RemediationId) -> Result<Vec<Change>> {
-        let mut db = self.connection().await?;
-        let row = db.row("SELECT created_at FROM remediations WHERE id = $1", args![id]).await?;
+        let row = self.row("SELECT created_at FROM remediations WHERE id = $1", args![id]).await?;
         let at = row.ok_or_else(|| StoreError::not_found("remediation", id))?.get("created_at")?;
         let found = Change {
             at,
@@ -109,7 +108,7 @@ impl Store {
             actor: ITSELF.to_owned(),
             note: "found".to_owned(),
         };
-        let later = db
+        let later = self
             .documents(
                 "SELECT document FROM remediation_changes WHERE remediation_id = $1 ORDER BY id",
                 args![id],
@@ -135,8 +134,8 @@ impl Db {
         let sql = format!(
             "{PLACED} WHERE project_id = $1 AND id >= $2 AND id <= $3 ORDER BY id LIMIT 2 {lock}"
         );
-        let rows = self.rows(&sql, args![project, &prefix, format!("{prefix}z")]).await?;
-        let mut found = rows.iter().map(placed).collect::<Result<Vec<_>>>()?;
+        let mut found =
+            self.read_rows(&sql, args![project, &prefix, format!("{prefix}z")], placed).await?;
         found.retain(|one| one.remediation.id.as_str().starts_with(&prefix) && !prefix.is_empty());
         match (found.pop(), found.is_empty()) {
             (Some(one), true) => Ok(one),

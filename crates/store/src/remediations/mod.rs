@@ -25,7 +25,7 @@ impl Store {
     pub async fn remediations(&self, repository: &Repository) -> Result<Vec<Remediation>> {
         let sql =
             "SELECT document FROM remediations WHERE repository_id = $1 AND status <> 'resolved'";
-        let mut found = self.connection().await?.documents(sql, args![&repository.id]).await?;
+        let mut found = self.documents(sql, args![&repository.id]).await?;
         rank(&mut found);
         Ok(found)
     }
@@ -33,7 +33,7 @@ impl Store {
     /// With the resolved ones, in no order.
     pub async fn all_remediations(&self, repository: &Repository) -> Result<Vec<Remediation>> {
         let sql = "SELECT document FROM remediations WHERE repository_id = $1 ORDER BY id";
-        self.connection().await?.documents(sql, args![&repository.id]).await
+        self.documents(sql, args![&repository.id]).await
     }
 
     /// Those of the ids that another repository's remediations have.
@@ -42,16 +42,12 @@ impl Store {
         by_other_than: &Repository,
         ids: &[&RemediationId],
     ) -> Result<HashSet<RemediationId>> {
-        let (mut db, mut taken) = (self.connection().await?, HashSet::new());
+        let mut taken = HashSet::new();
         for some in ids.chunks(512) {
             let mut args = args![&by_other_than.id];
-            let sql = format!(
-                "SELECT id FROM remediations WHERE repository_id <> $1 AND {}",
-                any_of("id", some.iter().copied(), &mut args)
-            );
-            for row in db.rows(&sql, args).await? {
-                taken.insert(row.id("id")?);
-            }
+            let these = any_of("id", some.iter().copied(), &mut args);
+            let sql = format!("SELECT id FROM remediations WHERE repository_id <> $1 AND {these}");
+            taken.extend(self.read_rows::<RemediationId>(&sql, args, |row| row.id("id")).await?);
         }
         Ok(taken)
     }
@@ -65,7 +61,7 @@ impl Store {
         let mut args = args![project];
         let these = any_of("id", ids.iter().take(512), &mut args);
         let sql = format!("SELECT document FROM remediations WHERE project_id = $1 AND {these}");
-        let mut found = self.connection().await?.documents(&sql, args).await?;
+        let mut found = self.documents(&sql, args).await?;
         rank(&mut found);
         Ok(found)
     }
@@ -76,7 +72,7 @@ impl Store {
         id: &RemediationId,
     ) -> Result<Remediation> {
         let sql = "SELECT document FROM remediations WHERE project_id = $1 AND id = $2";
-        let found = self.connection().await?.documents(sql, args![project, id]).await?.pop();
+        let found = self.document(sql, args![project, id]).await?;
         found.ok_or_else(|| StoreError::not_found("remediation", id))
     }
 }
@@ -131,13 +127,11 @@ impl Db {
         from: &Repository,
         homes: &HashMap<Fingerprint, RepositoryId>,
     ) -> Result<()> {
+        if homes.is_empty() {
+            return Ok(());
+        }
         let sql = "SELECT document FROM remediations WHERE repository_id = $1 AND is_posted = 0 ORDER BY id";
-        let there: Vec<Remediation> = if homes.is_empty() {
-            Vec::new()
-        } else {
-            self.documents(sql, args![&from.id]).await?
-        };
-        for one in there {
+        for one in self.documents::<Remediation>(sql, args![&from.id]).await? {
             let each: Option<Vec<_>> =
                 one.findings.iter().map(|finding| homes.get(finding)).collect();
             if let Some(&home) = each.iter().flatten().next() {
@@ -153,24 +147,19 @@ impl Db {
     }
 
     pub(crate) async fn any_dismissed(&mut self, ids: &[RemediationId]) -> Result<bool> {
-        self.any_of_them(ids, |one| one.progress.status == RemediationStatus::Dismissed).await
+        Ok(self.remediations(ids).await?.iter().any(is_dismissed))
     }
 
     /// Whether a person has dismissed one, or turned its fix down.
     pub(crate) async fn any_declined(&mut self, ids: &[RemediationId]) -> Result<bool> {
-        let is_dismissed = |one: &Remediation| one.progress.status == RemediationStatus::Dismissed;
-        self.any_of_them(ids, |one| one.progress.refused || is_dismissed(one)).await
+        let work = self.remediations(ids).await?;
+        Ok(work.iter().any(|one| one.progress.refused || is_dismissed(one)))
     }
 
-    async fn any_of_them(
-        &mut self,
-        ids: &[RemediationId],
-        holds: impl Fn(&Remediation) -> bool,
-    ) -> Result<bool> {
+    async fn remediations(&mut self, ids: &[RemediationId]) -> Result<Vec<Remediation>> {
         let mut args = args![];
-        let sql =
-            format!("SELECT document FROM remediations WHERE {}", any_of("id", ids, &mut args));
-        Ok(self.documents(&sql, args).await?.iter().any(holds))
+        let these = any_of("id", ids, &mut args);
+        self.documents(&format!("SELECT document FROM remediations WHERE {these}"), args).await
     }
 
     /// Changes each of these remediations that exists, and derives its status anew.
@@ -287,8 +276,11 @@ impl Db {
             "INSERT INTO remediation_changes (remediation_id, id, document) VALUES ($1, $2, $3)";
         self.execute(sql, args![&remediation.id, uuid::Uuid::now_v7().to_string(), json(&change)])
             .await
-            .map(drop)
     }
+}
+
+fn is_dismissed(one: &Remediation) -> bool {
+    one.progress.status == RemediationStatus::Dismissed
 }
 
 const COLUMNS: [&str; 13] = [

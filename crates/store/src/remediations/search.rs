@@ -74,13 +74,11 @@ impl Store {
         sought.sort_by_key(|key| std::cmp::Reverse(key.len()));
         for key in sought.iter().take(8) {
             let last = format!("{key}{}", "z".repeat(MAX_KEY_LEN));
-            let rows = self.connection().await?.rows(&sql, args![project, key, last]).await?;
-            if rows.len() <= MAX_FOR_RARE {
-                return rows
-                    .iter()
-                    .map(|row| row.id("remediation_id"))
-                    .collect::<Result<_>>()
-                    .map(Some);
+            let ids = self
+                .read_rows(&sql, args![project, key, last], |row| row.id("remediation_id"))
+                .await?;
+            if ids.len() <= MAX_FOR_RARE {
+                return Ok(Some(ids));
             }
         }
         Ok(None)

@@ -11,7 +11,7 @@ use nightmend_core::target::Repository;
 use nightmend_core::text::first_few;
 use nightmend_core::time::{self, DAY, Millis};
 
-use crate::db::{Arg, Db};
+use crate::db::{Arg, Db, Row, TARGET};
 use crate::jobs::MORNING_TOPIC;
 use crate::remediations::{PLACED, placed};
 use crate::{Result, ScanSummary, Store, StoreError};
@@ -19,8 +19,6 @@ pub use overview::{MAX_COUNTED, Overview, RepositoryState};
 
 /// Of each list, in a notice.
 const MAX_SENT: u32 = 50;
-const TARGET: &str =
-    "(SELECT location FROM repositories WHERE repositories.id = repository_id) AS target";
 const NIGHTS_JOBS: &str = "lane = 'batch' AND kind IN ('triage', 'codefix', 'discover')";
 
 impl Store {
@@ -73,28 +71,18 @@ impl Store {
             idle("queued"),
             idle("running")
         );
-        let (ended, mut sent) = (self.connection().await?.rows(&sql, args![]).await?, 0);
+        let (ended, mut sent) = (self.rows(&sql, args![]).await?, 0);
         for row in ended {
             let (project, slot, mut db): (ProjectId, Millis, _) =
                 (row.id("project_id")?, row.get("slot")?, self.transaction().await?);
             // So that two schedulers send one report.
             db.lock_policy(&project).await?;
-            if db
-                .count(
-                    "nights WHERE project_id = $1 AND slot = $2 AND reported_at IS NULL",
-                    args![&project, slot],
-                )
-                .await?
-                == 0
-            {
+            let sql = "SELECT slot FROM nights WHERE project_id = $1 AND slot = $2 AND reported_at IS NULL";
+            if !db.exists(sql, args![&project, slot]).await? {
                 continue;
             }
             let sql = "SELECT COALESCE(MAX(reported_at), MIN(started_at) - $2) AS since FROM nights WHERE project_id = $1";
-            let since = db
-                .row(sql, args![&project, DAY])
-                .await?
-                .ok_or(sqlx::Error::RowNotFound)?
-                .get("since")?;
+            let since = db.one_row(sql, args![&project, DAY]).await?.get("since")?;
             let report = db.morning_report(&project, since, MAX_SENT).await?;
             db.execute(
                 "DELETE FROM nights WHERE project_id = $1 AND slot <> $2",
@@ -106,7 +94,7 @@ impl Store {
                 args![&project, report.until],
             )
             .await?;
-            db.announce(MORNING_TOPIC, &project, serde_json::json!(report)).await?;
+            db.announce(MORNING_TOPIC, &project, &report).await?;
             db.commit().await?;
             sent += 1;
         }
@@ -128,14 +116,10 @@ impl Db {
             project: project.clone(),
             since,
             until,
-            triaged: self
-                .count("scans WHERE project_id = $1 AND scanned_at > $2", period.clone())
-                .await?,
+            triaged: self.triaged_since(project, since).await?,
             unfinished_jobs: self.count(&unfinished("queued"), args![project]).await?
                 + self.count(&unfinished("running"), args![project]).await?,
-            questions: self
-                .count("decision_requests WHERE project_id = $1 AND state = 'open'", args![project])
-                .await?,
+            questions: self.open_questions(project).await?,
             new: self.work_where("opened_at > $2", period.clone(), most).await?,
             overdue: self.work_where("due_at < $2", args![project, until], most).await?,
             waiting: self
@@ -157,6 +141,15 @@ impl Db {
         })
     }
 
+    async fn triaged_since(&mut self, project: &ProjectId, since: Millis) -> Result<usize> {
+        self.count("scans WHERE project_id = $1 AND scanned_at > $2", args![project, since]).await
+    }
+
+    async fn open_questions(&mut self, project: &ProjectId) -> Result<usize> {
+        self.count("decision_requests WHERE project_id = $1 AND state = 'open'", args![project])
+            .await
+    }
+
     async fn work_where(
         &mut self,
         condition: &str,
@@ -164,11 +157,9 @@ impl Db {
         most: u32,
     ) -> Result<Counted<WorkLine>> {
         let which = format!("WHERE project_id = $1 AND is_open = 1 AND {condition}");
-        let rows = self
-            .rows(&format!("{PLACED} {which} ORDER BY standing, id LIMIT {most}"), args.clone())
-            .await?;
+        let sql = format!("{PLACED} {which} ORDER BY standing, id LIMIT {most}");
         let items =
-            rows.iter().map(|row| placed(row).map(WorkLine::from)).collect::<Result<_>>()?;
+            self.read_rows(&sql, args.clone(), |row| placed(row).map(WorkLine::from)).await?;
         Ok(Counted { total: self.count(&format!("remediations {which}"), args).await?, items })
     }
 
@@ -178,12 +169,10 @@ impl Db {
         args: Vec<Arg>,
         most: u32,
     ) -> Result<Counted<CandidateSummary>> {
-        let (sql, mut items) = (
-            format!(
-                "SELECT document, {TARGET} FROM candidates WHERE {which} ORDER BY created_at, id LIMIT {most}"
-            ),
-            Vec::new(),
+        let sql = format!(
+            "SELECT document, {TARGET} FROM candidates WHERE {which} ORDER BY created_at, id LIMIT {most}"
         );
+        let mut items = Vec::new();
         self.each_row(&sql, args.clone(), |row| {
             items.push(row.json::<Candidate>("document")?.summary(row.get("target")?));
             Ok(())
@@ -207,20 +196,15 @@ impl Db {
             "scans WHERE project_id = $1 AND status <> 'complete' AND {is_kept}
              AND NOT EXISTS (SELECT 1 FROM jobs WHERE jobs.repository_id = scans.repository_id AND {is_last})"
         );
-        let mut items = Vec::new();
-        for row in self
-            .rows(
-                &format!("SELECT target, error FROM {failed} ORDER BY id LIMIT {most}"),
-                args![project],
-            )
-            .await?
-        {
-            items.push(Unscanned {
+        let sql = format!("SELECT target, error FROM {failed} ORDER BY id LIMIT {most}");
+        let read = |row: &Row| {
+            Ok(Unscanned {
                 target: row.get("target")?,
                 status: ScanStatus::Failed,
                 why: row.get::<Option<String>>("error")?.unwrap_or_default(),
-            });
-        }
+            })
+        };
+        let mut items = self.read_rows(&sql, args![project], read).await?;
         let sql = format!(
             "SELECT document, {TARGET} FROM {partial} ORDER BY repository_id LIMIT {}",
             most as usize - items.len()

@@ -54,9 +54,7 @@ impl Store {
                     args![project],
                 )
                 .await?,
-            triaged: db
-                .count("scans WHERE project_id = $1 AND scanned_at > $2", args![project, since])
-                .await?,
+            triaged: db.triaged_since(project, since).await?,
             new: db.count(&work("opened_at", ">"), args![project, since]).await?,
             overdue: db.count(&work("due_at", "<"), args![project, time::now()]).await?,
             unfinished_jobs: db
@@ -75,12 +73,8 @@ impl Store {
     /// How many decision requests are open, and how many candidates wait for a review in their campaigns.
     pub async fn waiting_counts(&self, project: &ProjectId) -> Result<(usize, usize)> {
         let mut db = self.connection().await?;
-        let requests = "decision_requests WHERE project_id = $1 AND state = 'open'";
         let in_campaigns = "candidates WHERE project_id = $1 AND campaign_id IS NOT NULL AND state = 'awaiting_approval'";
-        Ok((
-            db.count(requests, args![project]).await?,
-            db.count(in_campaigns, args![project]).await?,
-        ))
+        Ok((db.open_questions(project).await?, db.count(in_campaigns, args![project]).await?))
     }
 
     /// Those that are on the schedules or were ever triaged, and whose location has this text.

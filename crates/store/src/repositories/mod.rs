@@ -20,7 +20,7 @@ impl Store {
         }
         let mut db = self.transaction().await?;
         let sql = "INSERT INTO projects (id, created_at) VALUES ($1, {now}) ON CONFLICT DO NOTHING";
-        if db.execute(sql, args![project]).await? == 1 {
+        if db.rows_changed(sql, args![project]).await? == 1 {
             db.audit(project, "project.create", project).await?;
         }
         db.commit().await
@@ -28,7 +28,7 @@ impl Store {
 
     pub async fn has_project(&self, project: &ProjectId) -> Result<bool> {
         let sql = "SELECT id FROM projects WHERE id = $1";
-        Ok(self.connection().await?.row(sql, args![project]).await?.is_some())
+        self.exists(sql, args![project]).await
     }
 
     /// All of them, or those `among` a list.
@@ -82,7 +82,7 @@ impl Store {
     pub async fn enrolled(&self, project: &ProjectId) -> Result<Vec<Repository>> {
         let sql =
             "SELECT * FROM repositories WHERE project_id = $1 AND enrolled = 1 ORDER BY location";
-        self.connection().await?.rows(sql, args![project]).await?.iter().map(read).collect()
+        self.read_rows(sql, args![project], read).await
     }
 
     pub async fn repository(&self, project: &ProjectId, id: &RepositoryId) -> Result<Repository> {
@@ -101,7 +101,7 @@ impl Store {
     /// Every repository that was ever added or run, on the schedules or not.
     pub async fn known_repositories(&self, project: &ProjectId) -> Result<Vec<Repository>> {
         let sql = "SELECT * FROM repositories WHERE project_id = $1 AND kind <> 'graph' ORDER BY location";
-        self.connection().await?.rows(sql, args![project]).await?.iter().map(read).collect()
+        self.read_rows(sql, args![project], read).await
     }
 
     pub async fn locations(
@@ -111,7 +111,7 @@ impl Store {
         let mut args = args![];
         let sql =
             format!("SELECT id, location FROM repositories WHERE {}", any_of("id", ids, &mut args));
-        let rows = self.connection().await?.rows(&sql, args).await?;
+        let rows = self.rows(&sql, args).await?;
         rows.iter().map(|row| Ok((row.id("id")?, row.get("location")?))).collect()
     }
 }
@@ -131,9 +131,8 @@ impl Db {
             let sql = "INSERT INTO repositories (id, project_id, kind, location, identity_key, created_at)
                        VALUES ($1, $2, $3, $4, $5, {now}) ON CONFLICT DO NOTHING";
             let (kind, location) = (target.kind.as_str(), &target.location);
-            if self.execute(sql, args![&id, project, kind, location, identity(location)]).await?
-                == 1
-            {
+            let row = args![&id, project, kind, location, identity(location)];
+            if self.rows_changed(sql, row).await? == 1 {
                 return Ok(Repository { id, ..repository.clone() });
             }
         }
@@ -145,7 +144,7 @@ impl Db {
         let sql = "UPDATE repositories SET location = $2 WHERE id = $1
                    AND (enrolled = 0 OR NOT EXISTS (SELECT 1 FROM scans WHERE repository_id = $1))";
         let is_respelled = stored.target.location != given.location
-            && self.execute(sql, args![&stored.id, &given.location]).await? == 1;
+            && self.rows_changed(sql, args![&stored.id, &given.location]).await? == 1;
         Ok(if is_respelled { Repository { target: given.clone(), ..stored } } else { stored })
     }
 
@@ -177,7 +176,7 @@ impl Db {
         enrolled: bool,
     ) -> Result<u64> {
         let sql = "UPDATE repositories SET enrolled = $2, dropped = NULL WHERE id = $1 AND enrolled <> $2";
-        let changed = self.execute(sql, args![&repository.id, enrolled]).await?;
+        let changed = self.rows_changed(sql, args![&repository.id, enrolled]).await?;
         if changed > 0 {
             let action = if enrolled { "repository.add" } else { "repository.remove" };
             self.audit(&repository.project, action, &repository.target.location).await?;

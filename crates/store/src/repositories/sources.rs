@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use nightmend_core::address::identity;
-use nightmend_core::ids::{ProjectId, RepositoryId};
+use nightmend_core::ids::ProjectId;
 use nightmend_core::job::{Discover, Job, Lane, Lease, NewJob, Triage};
 use nightmend_core::source::Source;
 use nightmend_core::target::{Repository, Target, TargetKind};
@@ -68,11 +68,8 @@ impl Store {
     pub async fn unfollow(&self, project: &ProjectId, url: &str) -> Result<()> {
         let mut db = self.transaction().await?;
         let url = &db.as_followed(project, url).await?;
-        if db
-            .execute("DELETE FROM sources WHERE project_id = $1 AND url = $2", args![project, url])
-            .await?
-            == 0
-        {
+        let sql = "DELETE FROM sources WHERE project_id = $1 AND url = $2";
+        if db.rows_changed(sql, args![project, url]).await? == 0 {
             return Err(StoreError::not_found("followed organisation", url));
         }
         db.audit(project, "source.unfollow", url).await?;
@@ -80,13 +77,11 @@ impl Store {
     }
 
     pub async fn sources(&self, project: &ProjectId) -> Result<Vec<Source>> {
-        self.connection()
-            .await?
-            .documents(
-                "SELECT document FROM sources WHERE project_id = $1 ORDER BY url",
-                args![project],
-            )
-            .await
+        self.documents(
+            "SELECT document FROM sources WHERE project_id = $1 ORDER BY url",
+            args![project],
+        )
+        .await
     }
 
     /// Brings a source's repositories in line with the forge's whole list, and ends the job.
@@ -165,10 +160,8 @@ impl Db {
             changes.added.push(listed.url.clone());
             return Ok(Some(repository));
         };
-        let (renamed, rebased) = (
-            identity(&known.repository.target.location) != identity(&listed.url),
-            known.default_branch != listed.default_branch,
-        );
+        let renamed = identity(&known.repository.target.location) != identity(&listed.url);
+        let rebased = known.default_branch != listed.default_branch;
         if renamed {
             changes.renamed.push(format!("{} → {}", known.repository.target.location, listed.url));
             // Whatever had that name before is another repository, or a double that was added by hand.
@@ -220,7 +213,7 @@ impl Db {
         // Each campaign looks at it again.
         let sql = "UPDATE campaign_members SET stamp = -1 WHERE project_id = $1 AND repository_id = $2
                    AND campaign_id IN (SELECT id FROM campaigns WHERE project_id = $1 AND due_at IS NOT NULL)";
-        self.execute(sql, args![&repository.project, &repository.id]).await.map(drop)
+        self.execute(sql, args![&repository.project, &repository.id]).await
     }
 
     /// Without a reason for skipping it, the forge no longer lists it.
@@ -245,12 +238,8 @@ impl Db {
             )
             .await?;
         }
-        self.cancel_waiting(&repository.id, reason).await
-    }
-
-    async fn cancel_waiting(&mut self, repository: &RepositoryId, reason: &str) -> Result<()> {
         let sql = "SELECT id FROM jobs WHERE repository_id = $1 AND kind <> 'publish' AND state || '' = 'queued' {skip_locked}";
-        for row in self.rows(sql, args![repository]).await? {
+        for row in self.rows(sql, args![&repository.id]).await? {
             self.cancel(&row.id("id")?, Some(format!("its repository is {reason}"))).await?;
         }
         Ok(())

@@ -7,12 +7,9 @@ use nightmend_core::ids::ProjectId;
 use nightmend_core::package::{Ecosystem, PackageVersion};
 use nightmend_core::report::{Counted, Unscanned};
 
-use crate::db::Row;
+use crate::db::{Row, TARGET};
 use crate::scans::inventories;
 use crate::{Query, Result, Store};
-
-const TARGET: &str =
-    "(SELECT location FROM repositories WHERE repositories.id = repository_id) AS target";
 
 impl Store {
     /// The stored packages and findings that a query names.
@@ -64,7 +61,9 @@ impl Store {
         let (mut db, mut used) = (self.connection().await?, Vec::new());
         let sql = "SELECT path FROM inventories WHERE ecosystem = $1 AND project_id = $2 LIMIT 1";
         for ecosystem in Ecosystem::ALL {
-            used.extend(db.row(sql, args![ecosystem.as_str(), project]).await?.map(|_| ecosystem));
+            if db.exists(sql, args![ecosystem.as_str(), project]).await? {
+                used.push(*ecosystem);
+            }
         }
         Ok(used)
     }
@@ -86,7 +85,7 @@ impl Store {
             "SELECT document, {TARGET} FROM findings WHERE project_id = $1 AND state <> 'closed' AND LOWER(document) LIKE $2"
         );
         let pattern = format!("%{}\"%", name.to_lowercase().replace(['\\', '.', '-'], "_"));
-        for row in self.connection().await?.rows(&sql, args![project, pattern]).await? {
+        for row in self.rows(&sql, args![project, pattern]).await? {
             let finding: Finding = row.json("document")?;
             let is_its_id = finding.names().any(|id| id.eq_ignore_ascii_case(name));
             // A report may know of a package that no lockfile has, such as one in an image.

@@ -43,7 +43,7 @@ impl Store {
         let mut db = self.transaction().await?;
         let sql = "INSERT INTO graphs (project_id, source, document) VALUES ($1, $2, $3)
                    ON CONFLICT (project_id, source) DO UPDATE SET document = excluded.document WHERE graphs.document <> excluded.document";
-        if db.execute(sql, args![project, source, json(graph)]).await? == 0 {
+        if db.rows_changed(sql, args![project, source, json(graph)]).await? == 0 {
             return Ok(None);
         }
         db.audit(project, "graph.load", source).await?;
@@ -75,16 +75,8 @@ impl Store {
     }
 
     pub async fn intel(&self, project: &ProjectId) -> Result<Intel> {
-        let row = self
-            .connection()
-            .await?
-            .row("SELECT intel FROM projects WHERE id = $1", args![project])
-            .await?;
-        Ok(row
-            .map(|row| row.json::<Option<Intel>>("intel"))
-            .transpose()?
-            .flatten()
-            .unwrap_or_default())
+        let sql = "SELECT intel AS document FROM projects WHERE id = $1";
+        Ok(self.document::<Option<Intel>>(sql, args![project]).await?.flatten().unwrap_or_default())
     }
 
     /// Stores what was collected, and has each repository whose share changed take it in.
@@ -110,10 +102,8 @@ impl Store {
         }
         db.move_remediations(&Repository::graph_of(project), &homes).await?;
         for (id, findings) in shares {
-            let (repository, pulled) = (
-                db.repository(project, &id).await?,
-                Pulled { findings: Some(findings), problem: problem.clone() },
-            );
+            let repository = db.repository(project, &id).await?;
+            let pulled = Pulled { findings: Some(findings), problem: problem.clone() };
             let is_scheduled =
                 db.count("repositories WHERE id = $1 AND enrolled = 1", args![&id]).await? > 0;
             if db.put_pulled(&repository, GRAPH_SOURCE, &pulled).await? && is_scheduled {
@@ -130,7 +120,7 @@ impl Db {
     pub(crate) async fn add_graph(&mut self, project: &ProjectId) -> Result<Repository> {
         let place = self.add_repository(&Repository::graph_of(project)).await?;
         self.execute("UPDATE repositories SET enrolled = 1 WHERE id = $1", args![&place.id])
-            .await
-            .map(|_| place)
+            .await?;
+        Ok(place)
     }
 }

@@ -13,7 +13,7 @@ use crate::{Result, Store};
 impl Store {
     pub async fn scan_policy(&self, repository: &Repository) -> Result<ScanPolicy> {
         let sql = "SELECT hold_key, released FROM holds WHERE repository_id = $1";
-        let rows = self.connection().await?.rows(sql, args![&repository.id]).await?;
+        let rows = self.rows(sql, args![&repository.id]).await?;
         let answered =
             rows.iter().map(|row| Ok((row.get("hold_key")?, row.get::<i64>("released")? != 0)));
         let answered = answered.collect::<Result<BTreeMap<_, _>>>()?;
@@ -50,7 +50,7 @@ impl Db {
             self.lock_job(&repository.project, &request.job).await?;
             let sql =
                 "UPDATE decision_requests SET state = 'withdrawn' WHERE id = $1 AND state = 'open'";
-            if self.execute(sql, args![&request.id]).await? > 0 {
+            if self.rows_changed(sql, args![&request.id]).await? > 0 {
                 self.cancel(&request.job, Some("what it asked about has changed".to_owned()))
                     .await?;
             }

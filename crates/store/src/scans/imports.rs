@@ -60,7 +60,7 @@ impl Store {
             args![id, source, project, &report.sha256, json(&findings), json(&problem), is_live];
         let intake =
             ImportResult { replaced, kept: kept.len(), problem, ..ImportResult::default() };
-        if db.execute(sql, row).await? == 0 {
+        if db.rows_changed(sql, row).await? == 0 {
             return Ok(intake);
         }
         db.audit(project, "report.import", format!("{} {source}", target.location)).await?;
@@ -148,20 +148,9 @@ impl Db {
             "INSERT INTO imports (repository_id, source, project_id, sha256, document, problem) VALUES ($1, $2, $3, $4, $5, $6)
              ON CONFLICT (repository_id, source) DO UPDATE SET problem = excluded.problem{change} imports.problem <> excluded.problem"
         );
-        Ok(self
-            .execute(
-                &sql,
-                args![
-                    &repository.id,
-                    source,
-                    &repository.project,
-                    sha256(&findings),
-                    findings,
-                    problem
-                ],
-            )
-            .await?
-            > 0)
+        let Repository { id, project, .. } = repository;
+        let row = args![id, source, project, sha256(&findings), findings, problem];
+        Ok(self.rows_changed(&sql, row).await? > 0)
     }
 
     /// Enqueues a triage that needs no fetch, unless no worker could read the repository.

@@ -35,12 +35,7 @@ impl Store {
 
     pub async fn survey(&self, repository: &Repository) -> Result<Option<Vec<u8>>> {
         let sql = "SELECT content FROM surveys WHERE repository_id = $1";
-        self.connection()
-            .await?
-            .row(sql, args![&repository.id])
-            .await?
-            .map(|row| row.get("content"))
-            .transpose()
+        self.row(sql, args![&repository.id]).await?.map(|row| row.get("content")).transpose()
     }
 
     /// The enrolled repositories, of every project, that lock a package that `is_sought`.
@@ -91,6 +86,6 @@ impl Db {
     ) -> Result<()> {
         let sql = "INSERT INTO surveys (repository_id, content) VALUES ($1, $2)
                    ON CONFLICT (repository_id) DO UPDATE SET content = excluded.content";
-        self.execute(sql, args![&repository.id, content]).await.map(drop)
+        self.execute(sql, args![&repository.id, content]).await
     }
 }

@@ -104,13 +104,13 @@ impl Store {
 
     pub async fn scan_summary(&self, repository: &Repository) -> Result<Option<ScanSummary>> {
         let sql = "SELECT document FROM scans WHERE repository_id = $1";
-        Ok(self.connection().await?.documents(sql, args![&repository.id]).await?.pop())
+        self.document(sql, args![&repository.id]).await
     }
 
     /// The findings that the newest scan saw.
     pub async fn findings(&self, repository: &Repository) -> Result<Vec<Finding>> {
         let sql = "SELECT document FROM findings WHERE repository_id = $1 AND state = 'seen' ORDER BY fingerprint";
-        self.connection().await?.documents(sql, args![&repository.id]).await
+        self.documents(sql, args![&repository.id]).await
     }
 
     /// Those of them that no scan has proved gone.
@@ -169,7 +169,7 @@ impl Db {
         self.changed.insert((project.clone(), id.clone()));
         let sql =
             "SELECT repository_id FROM scans WHERE repository_id = $1 AND inventory_sha256 = $2";
-        if self.row(sql, args![id, &inventory]).await?.is_none() {
+        if !self.exists(sql, args![id, &inventory]).await? {
             self.replace_packages(repository, packages).await?;
         }
         let sql = "INSERT INTO scans (repository_id, project_id, status, inventory_sha256, document, findings, scanned_at)
@@ -181,7 +181,6 @@ impl Db {
             args![id, project, summary.status.as_str(), inventory, json(summary), json(&counted)],
         )
         .await
-        .map(drop)
     }
 
     /// Writes only what changed. Returns the findings that the scan lacks, and yet does not close.
@@ -190,11 +189,12 @@ impl Db {
         repository: &Repository,
         scan: &Scan,
     ) -> Result<HashSet<Fingerprint>> {
+        let Repository { id, project, .. } = repository;
         let mut fresh: HashMap<&str, &Finding> =
             scan.findings.iter().map(|finding| (finding.fingerprint.as_str(), finding)).collect();
         let (mut closed, mut unseen) = (Vec::new(), Vec::new());
         let sql = "SELECT fingerprint, state, document FROM findings WHERE repository_id = $1 AND state <> 'closed'";
-        self.each_row(sql, args![&repository.id], |row| {
+        self.each_row(sql, args![id], |row| {
             let fingerprint: String = row.get("fingerprint")?;
             match fresh.get(fingerprint.as_str()) {
                 Some(now)
@@ -215,30 +215,20 @@ impl Db {
         let mut fresh = Vec::from_iter(fresh.into_values());
         fresh.sort_by_key(|finding| &finding.fingerprint);
         for some in fresh.chunks(ROWS_AT_ONCE) {
-            let rows = some
-                .iter()
-                .map(|one| {
-                    args![
-                        &repository.id,
-                        &one.fingerprint,
-                        &repository.project,
-                        "seen",
-                        one.severity.as_str(),
-                        json(one),
-                        time::now()
-                    ]
-                })
-                .collect();
+            let rows = some.iter().map(|one| {
+                let (fingerprint, severity) = (&one.fingerprint, one.severity.as_str());
+                args![id, fingerprint, project, "seen", severity, json(one), time::now()]
+            });
             let into = "findings (repository_id, fingerprint, project_id, state, severity, document, first_seen_at)";
             let again = "ON CONFLICT (repository_id, fingerprint) DO UPDATE SET state = 'seen', closed_at = NULL,
                              severity = excluded.severity, document = excluded.document";
-            self.upsert_all(into, rows, again).await?;
+            self.upsert_all(into, rows.collect(), again).await?;
         }
         for (fingerprints, change) in
             [(&closed, "state = 'closed', closed_at = {now}"), (&unseen, "state = 'unseen'")]
         {
             for some in fingerprints.chunks(ROWS_AT_ONCE) {
-                let mut args = args![&repository.id];
+                let mut args = args![id];
                 let these = any_of("fingerprint", some, &mut args);
                 self.execute(
                     &format!("UPDATE findings SET {change} WHERE repository_id = $1 AND {these}"),

@@ -42,10 +42,9 @@ impl Store {
             args![name, &hash],
         )
         .await?;
-        if db
-            .row("SELECT number FROM shared_file_parts WHERE name = $1 LIMIT 1", args![name])
+        if !db
+            .exists("SELECT number FROM shared_file_parts WHERE name = $1 LIMIT 1", args![name])
             .await?
-            .is_none()
         {
             for (number, part) in (0i64..).zip(parts) {
                 let sql = "INSERT INTO shared_file_parts (name, sha256, number, content) VALUES ($1, $2, $3, $4)";
@@ -60,7 +59,7 @@ impl Store {
 
     pub async fn shared_file(&self, name: &str) -> Result<Option<SharedFile>> {
         let sql = "SELECT *, {now} - updated_at AS age FROM shared_files WHERE name = $1";
-        let Some(row) = self.connection().await?.row(sql, args![name]).await? else {
+        let Some(row) = self.row(sql, args![name]).await? else {
             return Ok(None);
         };
         Ok(Some(SharedFile {
@@ -76,8 +75,7 @@ impl Store {
     pub async fn shared_part(&self, file: &SharedFile, number: u32) -> Result<Vec<u8>> {
         let sql =
             "SELECT content FROM shared_file_parts WHERE name = $1 AND sha256 = $2 AND number = $3";
-        let row =
-            self.connection().await?.row(sql, args![&file.name, &file.sha256, number]).await?;
+        let row = self.row(sql, args![&file.name, &file.sha256, number]).await?;
         row.ok_or(StoreError::Conflict("a shared file was replaced while it was being read"))?
             .get("content")
     }

@@ -20,13 +20,13 @@ const COUNTS: &str = "
 impl Store {
     pub async fn tallies(&self, project: &ProjectId) -> Result<Tallies> {
         let sql = "SELECT document FROM project_tallies WHERE project_id = $1";
-        Ok(self.connection().await?.documents(sql, args![project]).await?.pop().unwrap_or_default())
+        Ok(self.document(sql, args![project]).await?.unwrap_or_default())
     }
 
     /// How the counts stood at the end of each of the last days, in UTC and oldest first.
     pub async fn trend(&self, project: &ProjectId, days: u32) -> Result<Vec<(Millis, Tallies)>> {
         let sql = "SELECT * FROM daily_tallies WHERE project_id = $1 ORDER BY day DESC LIMIT $2";
-        let rows = self.connection().await?.rows(sql, args![project, days + 1]).await?;
+        let rows = self.rows(sql, args![project, days + 1]).await?;
         let known = rows.iter().map(|row| Ok((row.get("day")?, row.json("document")?)));
         let (known, today) =
             (known.collect::<Result<BTreeMap<i64, Tallies>>>()?, time::now() / DAY);
@@ -60,14 +60,9 @@ impl Db {
     /// Returns the change.
     async fn recount_repository(&mut self, id: &RepositoryId) -> Result<Tallies> {
         let before = self.lock_tallies("repository", id.into()).await?;
-        let rows = self.rows(COUNTS, args![id]).await?;
-        let mut now = Tallies(
-            rows.iter()
-                .map(|row| Ok((row.get("name")?, row.get("amount")?)))
-                .collect::<Result<_>>()?,
-        );
+        let mut now = Tallies(self.amounts(COUNTS, args![id]).await?.into_iter().collect());
         let sql = "SELECT findings AS document FROM scans WHERE repository_id = $1";
-        now.add(&self.documents(sql, args![id]).await?.pop().unwrap_or_default(), 1);
+        now.add(&self.document(sql, args![id]).await?.unwrap_or_default(), 1);
         if now != before {
             let sql = "UPDATE repository_tallies SET document = $2 WHERE repository_id = $1";
             self.execute(sql, args![id, json(&now)]).await?;
@@ -82,6 +77,6 @@ impl Db {
             "INSERT INTO {owner}_tallies ({owner}_id, document) VALUES ($1, '{{}}')
              ON CONFLICT ({owner}_id) DO UPDATE SET {owner}_id = excluded.{owner}_id RETURNING document"
         );
-        Ok(self.documents(&sql, vec![id]).await?.pop().unwrap_or_default())
+        Ok(self.document(&sql, vec![id]).await?.unwrap_or_default())
     }
 }

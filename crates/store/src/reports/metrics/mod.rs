@@ -31,13 +31,9 @@ impl Store {
         for (project, slot) in next {
             metrics.add(&fleet::NEXT_NIGHT, [project.as_str()], seconds(slot));
         }
-        let projects = {
-            let mut db = self.connection().await?;
-            db.count_queues(&mut metrics).await?;
-            db.count_advisories(&mut metrics).await?;
-            db.rows("SELECT id FROM projects", args![]).await?
-        };
-        for row in projects {
+        self.connection().await?.count_queues(&mut metrics).await?;
+        self.connection().await?.count_advisories(&mut metrics).await?;
+        for row in self.rows("SELECT id FROM projects", args![]).await? {
             self.count_project(&row.id("id")?, &mut metrics).await?;
         }
         Ok(metrics)

@@ -12,7 +12,7 @@ use nightmend_core::remediation::RemediationStatus;
 use nightmend_core::time::{self, DAY, Millis};
 
 use super::seconds;
-use crate::db::{Arg, Db};
+use crate::db::Db;
 use crate::{Result, Store, Tallies};
 
 const RECENT: Millis = 30 * DAY;
@@ -31,11 +31,6 @@ impl Store {
             .max(share(spent.unpriced_tokens, budget.unpriced_tokens));
         metrics.add(&fleet::NIGHT_COST, [project.as_str()], spent.usd());
         metrics.add(&fleet::BUDGET_USED, [project.as_str()], used);
-        metrics.add(
-            &fleet::QUESTIONS,
-            [project.as_str()],
-            self.waiting_counts(project).await?.0 as f64,
-        );
         let mut db = self.connection().await?;
         db.count_night(project, metrics).await?;
         db.count_work(project, metrics).await?;
@@ -73,12 +68,6 @@ fn add_tallies(project: &str, tallies: &Tallies, metrics: &mut FleetMetrics) {
 }
 
 impl Db {
-    /// The `name` and `amount` of each row.
-    async fn amounts(&mut self, sql: &str, args: Vec<Arg>) -> Result<Vec<(String, i64)>> {
-        let rows = self.rows(sql, args).await?;
-        rows.iter().map(|row| Ok((row.get("name")?, row.get("amount")?))).collect()
-    }
-
     async fn count_night(&mut self, project: &ProjectId, metrics: &mut FleetMetrics) -> Result<()> {
         let name = project.as_str();
         KINDS.iter().for_each(|kind| metrics.add(&fleet::DEAD_JOBS, [name, kind], 0.0));
@@ -121,6 +110,7 @@ impl Db {
     async fn count_work(&mut self, project: &ProjectId, metrics: &mut FleetMetrics) -> Result<()> {
         let (name, now) = (project.as_str(), time::now());
         let recent = args![project, now - RECENT];
+        metrics.add(&fleet::QUESTIONS, [name], self.open_questions(project).await? as f64);
         let overdue = "remediations WHERE project_id = $1 AND is_open = 1 AND due_at < $2";
         metrics.add(
             &fleet::OVERDUE,
@@ -164,17 +154,11 @@ impl Db {
         let campaigns: Vec<Campaign> = self.documents(sql, args![project]).await?;
         for Campaign { plan, state, .. } in campaigns.iter().filter(|one| !one.state.has_ended()) {
             metrics.add(&fleet::CAMPAIGNS, [name, state.as_str()], 1.0);
-            let (its, keys) = ("project_id = $1 AND campaign_id = $2", args![project, &plan.name]);
-            metrics.add(
-                &fleet::CAMPAIGN_COST,
-                [name, &plan.name],
-                self.spent(its, keys.clone()).await?.usd(),
-            );
-            let sql = format!(
-                "SELECT state AS name, COUNT(*) AS amount FROM campaign_members
-                 WHERE {its} AND document IS NOT NULL GROUP BY state"
-            );
-            for (state, members) in self.amounts(&sql, keys).await? {
+            let spent = self.spent_on(project, &plan.name).await?;
+            metrics.add(&fleet::CAMPAIGN_COST, [name, &plan.name], spent.usd());
+            let sql = "SELECT state AS name, COUNT(*) AS amount FROM campaign_members
+                WHERE project_id = $1 AND campaign_id = $2 AND document IS NOT NULL GROUP BY state";
+            for (state, members) in self.amounts(sql, args![project, &plan.name]).await? {
                 metrics.add(&fleet::CAMPAIGN_MEMBERS, [name, &plan.name, &state], members as f64);
             }
         }
