@@ -7,7 +7,7 @@ use encoding_rs::{Encoding, UTF_8, UTF_16BE};
 /// Reads on from the file's name.
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
 pub enum NotText {
-    #[error("is not text in UTF-8, or in UTF-16 with a byte order mark; save it as UTF-8")]
+    #[error("is marked as UTF-16, and is cut off or damaged; save it as UTF-8")]
     Malformed,
     #[error(
         "is not text: it has NUL bytes, as UTF-16 with no byte order mark does; save it as UTF-8"
@@ -20,14 +20,31 @@ fn encoding_of(bytes: &[u8]) -> (&'static Encoding, usize) {
     Encoding::for_bom(bytes).unwrap_or((UTF_8, 0))
 }
 
-/// The text after any byte order mark. UTF-8 is not copied, and no encoding is ever guessed.
-pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
+/// What follows any byte order mark, with UTF-16 turned into UTF-8. No encoding is guessed, so the
+/// bytes of any other stay as they are.
+pub fn as_utf8(bytes: &[u8]) -> Result<Cow<'_, [u8]>, NotText> {
     let (encoding, mark) = encoding_of(bytes);
-    match encoding.decode_without_bom_handling_and_without_replacement(&bytes[mark..]) {
-        None => Err(NotText::Malformed),
-        Some(text) if text.contains('\0') => Err(NotText::Nul),
-        Some(text) => Ok(text),
+    let mut text = Cow::from(&bytes[mark..]);
+    if encoding != UTF_8 {
+        let decoded = encoding.decode_without_bom_handling_and_without_replacement(&text);
+        text = decoded.ok_or(NotText::Malformed)?.into_owned().into_bytes().into();
     }
+    if text.contains(&0) { Err(NotText::Nul) } else { Ok(text) }
+}
+
+/// For reading alone: a byte that is not UTF-8 becomes U+FFFD.
+pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, NotText> {
+    Ok(match as_utf8(bytes)? {
+        Cow::Borrowed(text) => String::from_utf8_lossy(text),
+        Cow::Owned(text) => String::from_utf8_lossy(&text).into_owned().into(),
+    })
+}
+
+/// Each byte that is not UTF-8 is held as this private character plus its value, so that an edit keeps it.
+const STRAY_BYTES: u32 = 0x10_FE00;
+
+fn stray_byte(c: char) -> Option<u8> {
+    u8::try_from(u32::from(c).checked_sub(STRAY_BYTES)?).ok()
 }
 
 /// A decoded file. `content` has no byte order mark and keeps its line endings.
@@ -36,12 +53,20 @@ pub struct Text {
     pub content: String,
     encoding: &'static Encoding,
     marked: bool,
+    has_stray_bytes: bool,
 }
 
 impl Text {
     pub fn decode(bytes: &[u8]) -> Result<Self, NotText> {
-        let (encoding, mark) = encoding_of(bytes);
-        Ok(Self { content: decode(bytes)?.into_owned(), encoding, marked: mark > 0 })
+        let ((encoding, mark), text) = (encoding_of(bytes), as_utf8(bytes)?);
+        let mut content = String::with_capacity(text.len());
+        for chunk in text.utf8_chunks() {
+            content.push_str(chunk.valid());
+            let strays = chunk.invalid().iter().map(|byte| STRAY_BYTES + u32::from(*byte));
+            content.extend(strays.filter_map(char::from_u32));
+        }
+        let has_stray_bytes = content.len() != text.len();
+        Ok(Self { content, encoding, marked: mark > 0, has_stray_bytes })
     }
 
     /// The file's prevailing line ending.
@@ -68,7 +93,12 @@ impl Text {
     /// `content` in this file's encoding, line endings untouched.
     pub fn encode(&self, content: &str) -> Vec<u8> {
         let marked = if self.marked { format!("\u{FEFF}{content}") } else { content.to_owned() };
-        if self.encoding == UTF_8 {
+        if self.has_stray_bytes {
+            let bytes = |c: char| {
+                stray_byte(c).map_or_else(|| c.to_string().into_bytes(), |byte| vec![byte])
+            };
+            return marked.chars().flat_map(bytes).collect();
+        } else if self.encoding == UTF_8 {
             return marked.into_bytes();
         }
         // The library reads UTF-16 but does not write it.
@@ -86,6 +116,7 @@ impl Text {
 pub fn printable(text: &str) -> String {
     let hidden = |c: char| {
         (c.is_control() && !matches!(c, '\n' | '\t'))
+            || stray_byte(c).is_some()
             || matches!(c, '\u{202A}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
     };
     text.chars().filter(|c| *c != '\r').map(|c| if hidden(c) { '\u{FFFD}' } else { c }).collect()
@@ -161,7 +192,12 @@ mod tests {
 
     #[test]
     fn no_encoding_is_guessed() {
-        assert_eq!(decode(b"a==1 # \xE9\n"), Err(NotText::Malformed));
+        assert_eq!(decode(b"a==1 # \xE9\n").unwrap(), "a==1 # \u{FFFD}\n");
+        let text = Text::decode(b"a==1 # caf\xE9\r\nb==1 # \xFF\r\n").unwrap();
+        assert_eq!(
+            text.encode_unix(&text.unix().replace("a==1", "a==2")),
+            b"a==2 # caf\xE9\r\nb==1 # \xFF\r\n"
+        );
         assert_eq!(decode(b"\xFF\xFEa\0b"), Err(NotText::Malformed));
         assert_eq!(decode(b"a\0=\0"), Err(NotText::Nul));
     }

@@ -302,14 +302,12 @@ fn unreadable(path: &str, error: &FileError) -> Problem {
 
 /// Text as UTF-8, with lone carriage returns as line feeds.
 fn readable(bytes: &[u8]) -> Result<Cow<'_, [u8]>, NotText> {
-    let text = text::decode(bytes)?;
-    let start = &text[..text.floor_char_boundary(4096)];
-    Ok(match text {
-        Cow::Borrowed(text) if start.contains('\n') || !start.contains('\r') => {
-            text.as_bytes().into()
-        }
-        _ => text.replace("\r\n", "\n").replace('\r', "\n").into_bytes().into(),
-    })
+    let text = text::as_utf8(bytes)?;
+    let start = &text[..text.len().min(4096)];
+    if matches!(text, Cow::Borrowed(_)) && (start.contains(&b'\n') || !start.contains(&b'\r')) {
+        return Ok(text);
+    }
+    Ok(String::from_utf8_lossy(&text).replace("\r\n", "\n").replace('\r', "\n").into_bytes().into())
 }
 
 /// What is searched of a file. Of one that is not text that is its bytes, and unless it is binary

@@ -43,10 +43,10 @@ fn a_finding_is_the_same_however_its_file_is_saved_or_edited_nearby() {
         |text| format!("\u{FEFF}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect(),
         |text| [text.as_bytes(), b"# caf\xE9\n"].concat(),
     ];
-    for (save, code) in saves.into_iter().zip([0, 0, 0, 3]) {
+    for save in saves {
         world.write("net.py", save(SHELL_FLAW.to_owned()));
         world.write("settings.py", save(format!("CI = '{}'\n", token("a"))));
-        let report = world.report("scan .", code);
+        let report = world.report("scan .", 0);
         assert_eq!((counted(&report), prints(&report)), (counted(&first), prints(&first)));
     }
     world.write("settings.py", format!("CI = '{}'\n", token("a")));

@@ -31,9 +31,9 @@ fn utf16(text: &str) -> Vec<u8> {
 #[test]
 fn a_secret_in_a_file_that_is_not_utf8_is_masked_and_comes_back_exactly() {
     let secret = token("encoded");
-    for order in [u16::to_le_bytes, u16::to_be_bytes] {
-        let encode =
-            |text: &str| Vec::from_iter(format!("\u{FEFF}{text}").encode_utf16().flat_map(order));
+    let latin1 = |text: &str| Vec::from_iter(text.chars().map(|c| c as u8));
+    let marked = |text: &str| utf16(&format!("\u{FEFF}{text}"));
+    for encode in [&latin1 as &dyn Fn(&str) -> Vec<u8>, &marked] {
         let [old, new] =
             [&*secret, "$TOKEN"].map(|value| encode(&format!("# café\ntoken: {value}\n")));
         let world = committed(&[("deploy.yml", old.clone())]);
@@ -57,7 +57,6 @@ fn a_file_that_cannot_be_decoded_is_never_clean_and_never_stored() {
     let secret = token("undecoded");
     let line = format!("token: {secret}\n");
     for (content, cause) in [
-        ([b"# caf\xE9\n", line.as_bytes()].concat(), "is not text in UTF-8"),
         (utf16(&line), "no byte order mark"),
         ([b"a: 1\n", &utf16(&line)[..]].concat(), "no byte order mark"),
     ] {

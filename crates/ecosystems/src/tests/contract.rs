@@ -99,6 +99,17 @@ fn a_lockfile_reads_alike_however_it_was_saved() {
 }
 
 #[test]
+fn a_comment_in_another_encoding_hides_no_package() {
+    for (path, text) in [
+        ("requirements.txt", &b"# caf\xE9\na==1.0\n"[..]),
+        ("go.mod", b"// caf\xE9\nmodule m\ngo 1.22.0\nrequire a.example/a v1.0.0\n"),
+    ] {
+        let found = &READERS.lockfiles(&MemoryFiles::new([(path, text)]))[path].lockfile;
+        assert_eq!((found.entries.len(), found.problems.len()), (1, 0), "{path}");
+    }
+}
+
+#[test]
 fn an_unfinished_merge_is_never_clean() {
     for (_, sample) in each_sample() {
         let lockfile = read_as(&sample[..1], |text| format!("<<<<<<< ours\n{text}").into());

@@ -23,8 +23,8 @@ impl Mirror {
     pub fn apply(&self, base: &TreeId, patch: &[u8]) -> Result<TreeId> {
         let repository = self.repository()?;
         // Like a file, a patch may hold any bytes, so one that is not text is still applied.
-        let text = text::decode(patch);
-        let mut patch = text.as_deref().map_or(patch, str::as_bytes).to_vec();
+        let text = text::as_utf8(patch);
+        let mut patch = text.as_deref().unwrap_or(patch).to_vec();
         patch.extend((!patch.ends_with(b"\n")).then_some(b'\n'));
         let diff::Diff { files, defect } = diff::parse(&patch);
         match (defect, text) {

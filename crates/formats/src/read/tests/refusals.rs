@@ -26,7 +26,6 @@ fn other_documents_are_unknown() {
         assert_refused(other, "is in no format that nightmend reads; those are: sarif, ");
     }
     assert_refused(b"PK\x03\x04\x00\x00", "is not text");
-    assert_refused(b"{\"runs\": [], \"by\": \"Andr\xE9\"}", "is not text in UTF-8");
 }
 
 #[test]

@@ -168,7 +168,7 @@ fn form(change: &Change<'_>, file: &FileChange) -> Option<String> {
             .iter()
             .any(|tree| !matches!(tree.text(&file.path), Ok(_) | Err(FileError::Missing))) =>
         {
-            "is binary, or too large to read, or in neither UTF-8 nor marked UTF-16"
+            "is binary, or too large to read"
         }
         _ => return None,
     };
