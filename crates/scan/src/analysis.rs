@@ -2,24 +2,14 @@
 
 use nightmend_config::settings::MB;
 use nightmend_core::finding::{Finding, FindingKind};
-use nightmend_core::stage::Fault;
-use nightmend_syntax::pool::PoolError;
 use nightmend_syntax::{
     CodemodOutcome, CodemodResult, Flaw, Language, Outline, Probed, Rewritten, Routes, Splice,
     Wiring,
 };
+use serde::de::DeserializeOwned;
 
-use crate::parser::{Reply, Request};
-use crate::{Inspector, secrets};
-
-#[derive(Debug, thiserror::Error)]
-pub enum Unparsed {
-    /// Reads on from the file's name.
-    #[error("{0}")]
-    File(String),
-    #[error(transparent)]
-    Fault(#[from] Fault),
-}
+use crate::parser::Request;
+use crate::{Inspector, Unparsed, secrets};
 
 /// Whether a codemod would try. It may still decline.
 pub fn has_codemod(finding: &Finding) -> bool {
@@ -34,46 +24,32 @@ pub fn has_codemod(finding: &Finding) -> bool {
     }
 }
 
-/// Sends a request, and takes the one kind of reply that answers it.
-macro_rules! ask {
-    ($inspector:expr, $source:expr, $request:expr, $reply:ident) => {
-        match $inspector.ask(&$request, $source)? {
-            Reply::$reply(answer) => Ok::<_, Unparsed>(answer),
-            Reply::Failed(cause) => Err(Unparsed::File(cause)),
-            _ => Err(Fault::new("a parser answered another question").into()),
-        }
-    };
-}
-
 impl Inspector {
-    fn ask(&self, request: &Request, source: &str) -> Result<Reply, Unparsed> {
+    fn ask<T: DeserializeOwned>(&self, request: Request, source: &str) -> Result<T, Unparsed> {
         if source.len() as u64 > self.source_mb.saturating_mul(MB) {
             return Err(Unparsed::File(format!(
                 "is larger than the limit of {} MB (`limits.source_mb`)",
                 self.source_mb
             )));
         }
-        self.parsers.ask(request, source.as_bytes()).map_err(|error| match error {
-            PoolError::Fault(fault) => fault.into(),
-            other => Unparsed::File(other.to_string()),
-        })
+        self.send(&request, source.as_bytes())
     }
 
     /// Empty for a file in no known language.
     pub fn outline(&self, path: &str, source: &str) -> Result<Outline, Unparsed> {
-        ask!(self, source, Request::Outline(path.to_owned()), Outline)
+        self.ask(Request::Outline(path.to_owned()), source)
     }
 
     pub fn routes(&self, source: &str) -> Result<Routes, Unparsed> {
-        ask!(self, source, Request::Routes, Routes)
+        self.ask(Request::Routes, source)
     }
 
     pub fn wiring(&self, path: &str, source: &str) -> Result<Wiring, Unparsed> {
-        ask!(self, source, Request::Wiring(path.to_owned()), Wiring)
+        self.ask(Request::Wiring(path.to_owned()), source)
     }
 
     pub fn splices(&self, language: Language, source: &str) -> Result<Vec<Splice>, Unparsed> {
-        ask!(self, source, Request::Splices(language), Splices)
+        self.ask(Request::Splices(language), source)
     }
 
     pub fn with_probes(
@@ -83,7 +59,7 @@ impl Inspector {
         lines: &[u32],
         probe: &str,
     ) -> Result<Probed, Unparsed> {
-        ask!(self, source, Request::Probes(language, lines.to_vec(), probe.to_owned()), Probes)
+        self.ask(Request::Probes(language, lines.to_vec(), probe.to_owned()), source)
     }
 
     pub fn rewrite(
@@ -92,7 +68,7 @@ impl Inspector {
         rules: Vec<String>,
         source: &str,
     ) -> Result<Rewritten, Unparsed> {
-        ask!(self, source, Request::Rewrite(language, rules), Rewrite)
+        self.ask(Request::Rewrite(language, rules), source)
     }
 
     /// `findings` are all of the one file whose text is `source`.
@@ -123,7 +99,7 @@ impl Inspector {
         };
         let flaws: Vec<Option<Flaw>> = findings.iter().map(&mut flaw_of).collect();
         let request = Request::Codemod(language, rules, flaws.iter().flatten().cloned().collect());
-        let fixed = ask!(self, source, request, Codemod)?;
+        let fixed: CodemodResult = self.ask(request, source)?;
         let mut outcomes = fixed.outcomes.into_iter();
         let outcome = |flaw: &Option<Flaw>| {
             flaw.as_ref()

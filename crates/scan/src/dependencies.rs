@@ -3,61 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use nightmend_core::finding::{Finding, FindingKind, Hides, Problem, Scan, Unpinned};
-use nightmend_core::package::{Ecosystem, LockedPackage, PackageVersion};
+use nightmend_core::package::{LockedPackage, PackageVersion};
 use nightmend_core::text::first_few;
-use nightmend_packages::{Entry, Found, Reader, Version};
+use nightmend_packages::{Reader, Version};
 
 use crate::advisories::{Advisory, Loaded};
 use crate::malicious::ANY_VERSION;
 use crate::places;
-
-pub(crate) fn inventory(lockfiles: &BTreeMap<String, Found>) -> Scan {
-    let mut scan = Scan::default();
-    for (path, Found { reader, lockfile, .. }) in lockfiles {
-        let packages = distinct(reader.ecosystem(), path, &lockfile.entries);
-        scan.packages.extend(packages);
-        let locked: BTreeSet<&str> = lockfile.entries.iter().map(|entry| &*entry.name).collect();
-        scan.problems.extend(lockfile.problems.iter().cloned());
-        let unpinned: BTreeSet<&String> = lockfile.unpinned.iter().collect();
-        let (stated, unknown): (Vec<&String>, Vec<&String>) =
-            unpinned.iter().partition(|name| locked.contains(name.as_str()));
-        if !unknown.is_empty() {
-            let message = format!(
-                "pins no registry version of {}, so these were not checked",
-                first_few(unknown, 5)
-            );
-            scan.problems.push(Problem::unpinned(path, message));
-        }
-        if !stated.is_empty() {
-            let message = format!(
-                "does not always pin {} to a registry's version, so only the versions that it states were checked",
-                first_few(stated, 5)
-            );
-            scan.problems.push(Problem::unpinned(path, message));
-        }
-        scan.unpinned.extend(
-            unpinned.into_iter().map(|name| Unpinned { path: path.clone(), name: name.clone() }),
-        );
-    }
-    scan
-}
-
-pub(crate) fn distinct(ecosystem: Ecosystem, path: &str, entries: &[Entry]) -> Vec<LockedPackage> {
-    let mut distinct: BTreeMap<(&str, &str), LockedPackage> = BTreeMap::new();
-    for entry in entries {
-        let Entry { name, version, line, dev, .. } = entry;
-        let known = distinct.entry((name, version)).or_insert_with(|| LockedPackage {
-            package: PackageVersion { ecosystem, name: name.clone(), version: version.clone() },
-            path: path.to_owned(),
-            line: *line,
-            direct: None,
-            dev: *dev,
-        });
-        known.direct = known.direct.max(entry.direct);
-        known.dev = known.dev.zip(*dev).map(|(one, other)| one && other);
-    }
-    distinct.into_values().collect()
-}
 
 /// A package that is malware in every version needs no pin to be found.
 pub(crate) fn match_unpinned(

@@ -14,11 +14,12 @@ use nightmend_core::text::{self, NotText};
 use nightmend_packages::Readers;
 use nightmend_syntax::Language;
 use nightmend_syntax::pool::{Pool, PoolError};
+use serde::de::DeserializeOwned;
 
 use crate::code::CodeRules;
 use crate::inspection::Inspection;
 use crate::malware::{self, Detection};
-use crate::parser::{Reply, Request, Setup};
+use crate::parser::{Request, Setup};
 use crate::parts::Parts;
 use crate::places::{self, Place};
 use crate::prefilter::{Keywords, Prefilter, Requirement};
@@ -45,6 +46,15 @@ pub enum InspectorError {
     Fault(#[from] Fault),
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum Unparsed {
+    /// Reads on from the file's name.
+    #[error("{0}")]
+    File(String),
+    #[error(transparent)]
+    Fault(#[from] Fault),
+}
+
 /// One serves a whole process, so that each rule is compiled, and each parser started, once.
 pub struct Inspector {
     pub(crate) kinds: Kinds,
@@ -58,7 +68,7 @@ pub struct Inspector {
     /// For each file of YARA rules.
     malware: Vec<Requirement>,
     large_file: Mutex<()>,
-    pub(crate) parsers: Pool,
+    parsers: Pool,
     pub(crate) source_mb: u64,
 }
 
@@ -184,10 +194,8 @@ impl Inspector {
         if files.is_empty() {
             return Ok(Vec::new());
         }
-        Ok(match self.parse(path, &Request::Malware(files), content, inspection)? {
-            Some(Reply::Malware(detections)) => detections,
-            _ => vec![Detection::no_result()],
-        })
+        let detections = self.parse(path, &Request::Malware(files), content, inspection)?;
+        Ok(detections.unwrap_or_else(|| vec![Detection::no_result()]))
     }
 
     /// For malware alone. A file that is too large to read is still there to be run.
@@ -255,17 +263,14 @@ impl Inspector {
                 self.source_mb
             );
             // Whatever was found there would be set aside.
-            Some(if is_foreign {
-                Problem::unchecked(path, message)
-            } else {
-                Problem::unread(path, message)
-            })
+            let problem = if is_foreign { Problem::unchecked } else { Problem::unread };
+            Some(problem(path, message))
         } else {
             None
         };
         if let Some(problem) = skipped {
             inspection.problems.push(problem.hiding(Hides::Code));
-        } else if let Some(Reply::Code(matches)) =
+        } else if let Some(matches) =
             self.parse(path, &Request::Code(language, rules.clone()), content, inspection)?
         {
             self.code.report(path, place, &rules, matches, inspection);
@@ -273,19 +278,31 @@ impl Inspector {
         Ok(())
     }
 
+    /// `T` must be what the request is answered with.
+    pub(crate) fn send<T: DeserializeOwned>(
+        &self,
+        request: &Request,
+        content: &[u8],
+    ) -> Result<T, Unparsed> {
+        match self.parsers.ask::<Result<T, String>>(request, content) {
+            Ok(answer) => answer.map_err(Unparsed::File),
+            Err(PoolError::Fault(fault)) => Err(fault.into()),
+            Err(error) => Err(Unparsed::File(error.to_string())),
+        }
+    }
+
     /// `None` if the file was too much for the parser, which is then a problem of the inspection.
-    fn parse(
+    fn parse<T: DeserializeOwned>(
         &self,
         path: &str,
         request: &Request,
         content: &[u8],
         inspection: &mut Inspection,
-    ) -> Result<Option<Reply>, Fault> {
-        let cause = match self.parsers.ask(request, content) {
-            Ok(Reply::Failed(cause)) => cause,
-            Ok(reply) => return Ok(Some(reply)),
-            Err(PoolError::Fault(fault)) => return Err(fault),
-            Err(error) => error.to_string(),
+    ) -> Result<Option<T>, Fault> {
+        let cause = match self.send(request, content) {
+            Ok(answer) => return Ok(Some(answer)),
+            Err(Unparsed::Fault(fault)) => return Err(fault),
+            Err(Unparsed::File(cause)) => cause,
         };
         inspection.may_differ = true;
         inspection.problems.push(Problem::unread(path, cause));

@@ -10,10 +10,11 @@ use nightmend_core::files::{FileError, Files, Listing, Stamp};
 use nightmend_core::finding::{Problem, Scan, Unpinned};
 use nightmend_core::package::{Ecosystem, LockedPackage, PackageVersion};
 use nightmend_core::paths;
-use nightmend_packages::{Found, Readers, Unlocked};
+use nightmend_core::text::first_few;
+use nightmend_packages::{Entry, Found, Readers, Unlocked};
 use serde::{Deserialize, Serialize};
 
-use crate::{dependencies, unscanned};
+use crate::unscanned;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Slot {
@@ -91,10 +92,9 @@ impl Inventory {
 
     fn add_packages(&mut self, readers: Readers, files: &dyn Files) {
         let found = readers.lockfiles(files);
-        let Scan { packages, unpinned, problems, .. } = dependencies::inventory(&found);
-        self.unpinned = unpinned;
-        self.problems.extend(problems);
-        self.add_locked(packages);
+        for (path, one) in &found {
+            self.add_lockfile(path, one);
+        }
         for path in self.packages.keys() {
             let project = readers.project_of(files, path);
             self.slots.insert(
@@ -102,21 +102,44 @@ impl Inventory {
                 Slot { name: project.name().to_owned(), can_upgrade: project.can_upgrade() },
             );
         }
-        for (path, Found { reader, lockfile, .. }) in &found {
-            let names = lockfile.unpinned.iter().filter(|name| !lockfile.foreign.contains(*name));
-            self.add_floating(reader.ecosystem(), path, names);
-        }
         readers
             .unlocked(files, &found)
             .into_iter()
             .for_each(|(path, one)| self.add_unlocked(path, one));
     }
 
+    fn add_lockfile(&mut self, path: &str, Found { reader, lockfile, .. }: &Found) {
+        self.add_locked(reader.ecosystem(), path, &lockfile.entries);
+        self.problems.extend(lockfile.problems.iter().cloned());
+        let locked: BTreeSet<&str> = lockfile.entries.iter().map(|entry| &*entry.name).collect();
+        let unpinned: BTreeSet<&String> = lockfile.unpinned.iter().collect();
+        let (stated, unknown): (Vec<&String>, Vec<&String>) =
+            unpinned.iter().partition(|name| locked.contains(name.as_str()));
+        if !unknown.is_empty() {
+            let message = format!(
+                "pins no registry version of {}, so these were not checked",
+                first_few(unknown, 5)
+            );
+            self.problems.push(Problem::unpinned(path, message));
+        }
+        if !stated.is_empty() {
+            let message = format!(
+                "does not always pin {} to a registry's version, so only the versions that it states were checked",
+                first_few(stated, 5)
+            );
+            self.problems.push(Problem::unpinned(path, message));
+        }
+        let one = |name: &String| Unpinned { path: path.to_owned(), name: name.clone() };
+        self.unpinned.extend(unpinned.into_iter().map(one));
+        let floating = lockfile.unpinned.iter().filter(|name| !lockfile.foreign.contains(*name));
+        self.add_floating(reader.ecosystem(), path, floating);
+    }
+
     fn add_unlocked(&mut self, path: String, unlocked: Unlocked) {
         let Unlocked { ecosystem, pins, unpinned, foreign, problem } = unlocked;
         self.problems.extend(problem);
         let Some(ecosystem) = ecosystem else { return };
-        self.add_locked(dependencies::distinct(ecosystem, &path, &pins));
+        self.add_locked(ecosystem, &path, &pins);
         self.add_floating(ecosystem, &path, unpinned.iter().filter(|name| !foreign.contains(name)));
         self.unpinned
             .extend(unpinned.into_iter().map(|name| Unpinned { path: path.clone(), name }));
@@ -124,9 +147,20 @@ impl Inventory {
         self.unlocked.push((ecosystem, path));
     }
 
-    fn add_locked(&mut self, packages: Vec<LockedPackage>) {
-        for LockedPackage { package, path, line, direct, dev } in packages {
-            self.packages.entry(path).or_default().push((package, line, direct, dev));
+    /// Each version of a package once.
+    fn add_locked(&mut self, ecosystem: Ecosystem, path: &str, entries: &[Entry]) {
+        let mut distinct: BTreeMap<(&str, &str), Locked> = BTreeMap::new();
+        for entry in entries {
+            let Entry { name, version, line, .. } = entry;
+            let package =
+                PackageVersion { ecosystem, name: name.clone(), version: version.clone() };
+            let (.., direct, dev) =
+                distinct.entry((name, version)).or_insert((package, *line, None, entry.dev));
+            *direct = entry.direct.max(*direct);
+            *dev = dev.zip(entry.dev).map(|(one, other)| one && other);
+        }
+        for locked in distinct.into_values() {
+            self.packages.entry(path.to_owned()).or_default().push(locked);
         }
     }
 

@@ -38,14 +38,15 @@ use nightmend_core::finding::{Evidence, Finding, Problem, Scan};
 use nightmend_core::import::Imports;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::stage::Fault;
+use nightmend_core::time;
 use nightmend_packages::Found;
 use tokio::sync::OnceCell;
 
 use advisories::{Advisory, Feed, FeedSource, Loaded};
-pub use analysis::{Unparsed, has_codemod};
+pub use analysis::has_codemod;
 pub use code::test_rule;
 pub use imported::read_report;
-pub use inspector::{Inspector, InspectorError, Kinds};
+pub use inspector::{Inspector, InspectorError, Kinds, Unparsed};
 pub use inventory::Slot;
 pub use nightmend_syntax::{self as syntax, Language};
 pub use outside::{Origin, Outside, ScannerOutput, ScannerRun, ScannerSandbox};
@@ -171,22 +172,14 @@ impl Scanner {
     async fn own_scan(&self, survey: &Survey) -> Result<Scan, Fault> {
         let readers = self.inspector.readers;
         let mut scan = Scan { added_rules: self.inspector.added_rules.clone(), ..survey.as_scan() };
-        for ecosystem in
-            scan.packages.iter().map(|locked| locked.package.ecosystem).collect::<BTreeSet<_>>()
-        {
-            dependencies::match_advisories(
-                &mut scan,
-                readers.of(ecosystem),
-                self.load(ecosystem).await?,
-            );
+        let ecosystems = BTreeSet::from_iter(scan.packages.iter().map(|one| one.package.ecosystem));
+        for ecosystem in ecosystems {
+            let loaded = self.load(ecosystem).await?;
+            dependencies::match_advisories(&mut scan, readers.of(ecosystem), loaded);
         }
         for (ecosystem, one) in &survey.inventory.floating {
-            dependencies::match_unpinned(
-                &mut scan,
-                readers.of(*ecosystem),
-                one,
-                self.load(*ecosystem).await?,
-            );
+            let loaded = self.load(*ecosystem).await?;
+            dependencies::match_unpinned(&mut scan, readers.of(*ecosystem), one, loaded);
         }
         Ok(scan)
     }
@@ -211,7 +204,7 @@ impl Scanner {
         }
         map::mark_used(self.inspector.readers, &mut scan.findings, survey.imports());
         if !self.scan_policy.ignore_suppressions {
-            let today = jiff::Timestamp::now().strftime("%Y-%m-%d").to_string();
+            let today = time::day(time::now());
             suppress::apply(&mut scan, &survey.inventory.suppressions, &today);
         }
         scan.problems.sort();

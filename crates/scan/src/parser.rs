@@ -3,15 +3,16 @@
 use std::collections::HashMap;
 
 use nightmend_syntax::{
-    CodemodResult, Flaw, Grammar, Language, Matcher, Matches, Outline, Probed, Rewriter, Rewritten,
-    Routes, Rule, Splice, Wiring, pool,
+    BadRule, CodemodResult, Flaw, Grammar, Language, Matcher, Matches, Outline, Probed, Rewriter,
+    Rewritten, Routes, Rule, Splice, Wiring, fastapi_routes, outline, pool, splices, wiring,
+    with_probes,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::malware::{self, Detection};
 
 /// The text of every rule, which requests then name by its place.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Setup {
     pub code: Vec<String>,
     pub malware: Vec<String>,
@@ -35,8 +36,10 @@ pub(crate) enum Request {
     Rewrite(Language, Vec<String>),
 }
 
-#[derive(Serialize, Deserialize)]
-pub(crate) enum Reply {
+/// Sent with no tag, since whoever asks knows the type of the answer.
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Reply {
     /// Each hit's `matcher` is a place in the request's list.
     Code(Matches),
     Malware(Vec<Detection>),
@@ -47,53 +50,17 @@ pub(crate) enum Reply {
     Splices(Vec<Splice>),
     Probes(Probed),
     Rewrite(Rewritten),
-    Failed(String),
 }
 
 /// Call it first in `main`. It does not return in a process that was started as a parser.
 pub fn serve_if_asked() {
     pool::serve_if_asked(|setup: Setup| {
-        let mut parser = Parser {
-            setup,
-            matchers: HashMap::new(),
-            scanners: HashMap::new(),
-            rewriters: HashMap::new(),
-        };
-        move |request, content: &[u8]| {
-            let source = || String::from_utf8_lossy(content);
-            match request {
-                Request::Code(language, rules) => {
-                    Reply::Code(parser.code(language, &rules, content))
-                }
-                Request::Malware(files) => {
-                    parser.malware(&files, content).map_or_else(Reply::Failed, Reply::Malware)
-                }
-                Request::Codemod(language, rules, flaws) => {
-                    parser.run_codemods(language, &rules, &flaws, &source())
-                }
-                Request::Outline(path) => Reply::Outline(
-                    Grammar::of_path(&path)
-                        .map(|grammar| nightmend_syntax::outline(grammar, &source()))
-                        .unwrap_or_default(),
-                ),
-                Request::Rewrite(language, rules) => parser.rewrite(language, rules, &source()),
-                Request::Routes => Reply::Routes(nightmend_syntax::fastapi_routes(&source())),
-                Request::Wiring(path) => Reply::Wiring(
-                    Grammar::of_path(&path)
-                        .map(|grammar| nightmend_syntax::wiring(grammar, &source()))
-                        .unwrap_or_default(),
-                ),
-                Request::Splices(language) => {
-                    Reply::Splices(nightmend_syntax::splices(language, &source()))
-                }
-                Request::Probes(language, lines, probe) => Reply::Probes(
-                    nightmend_syntax::with_probes(language, &source(), &lines, &probe),
-                ),
-            }
-        }
+        let mut parser = Parser { setup, ..Parser::default() };
+        move |request, content: &[u8]| parser.answer(request, content)
     });
 }
 
+#[derive(Default)]
 struct Parser {
     setup: Setup,
     /// `None` for a rule that names what a dialect of its language lacks.
@@ -103,6 +70,32 @@ struct Parser {
 }
 
 impl Parser {
+    /// The error reads on from the file's name.
+    fn answer(&mut self, request: Request, content: &[u8]) -> Result<Reply, String> {
+        let source = || String::from_utf8_lossy(content);
+        Ok(match request {
+            Request::Code(language, rules) => Reply::Code(self.code(language, &rules, content)),
+            Request::Malware(files) => Reply::Malware(self.malware(&files, content)?),
+            Request::Codemod(language, rules, flaws) => {
+                self.run_codemods(language, &rules, &flaws, &source()).map_err(|error| error.0)?
+            }
+            Request::Outline(path) => {
+                let found = Grammar::of_path(&path).map(|grammar| outline(grammar, &source()));
+                Reply::Outline(found.unwrap_or_default())
+            }
+            Request::Rewrite(language, rules) => self.rewrite(language, rules, &source()),
+            Request::Routes => Reply::Routes(fastapi_routes(&source())),
+            Request::Wiring(path) => {
+                let found = Grammar::of_path(&path).map(|grammar| wiring(grammar, &source()));
+                Reply::Wiring(found.unwrap_or_default())
+            }
+            Request::Splices(language) => Reply::Splices(splices(language, &source())),
+            Request::Probes(language, lines, probe) => {
+                Reply::Probes(with_probes(language, &source(), &lines, &probe))
+            }
+        })
+    }
+
     fn code(&mut self, language: Language, rules: &[usize], content: &[u8]) -> Matches {
         for &rule in rules {
             let compile = || Matcher::new(&Rule::read(&self.setup.code[rule]).ok()?, language).ok();
@@ -124,19 +117,14 @@ impl Parser {
         rules: &[usize],
         flaws: &[Flaw],
         source: &str,
-    ) -> Reply {
+    ) -> Result<Reply, BadRule> {
         let compile = |place: &usize| {
             let rule = Rule::read(&self.setup.code[*place])?;
             Matcher::new(&rule, language).map(|matcher| (rule.id, matcher))
         };
-        match rules.iter().map(compile).collect::<Result<Vec<_>, _>>() {
-            Ok(compiled) => {
-                let rules: Vec<_> =
-                    compiled.iter().map(|(id, matcher)| (id.as_str(), matcher)).collect();
-                Reply::Codemod(nightmend_syntax::run_codemods(language, source, &rules, flaws))
-            }
-            Err(error) => Reply::Failed(error.to_string()),
-        }
+        let compiled = rules.iter().map(compile).collect::<Result<Vec<_>, _>>()?;
+        let rules: Vec<_> = compiled.iter().map(|(id, matcher)| (id.as_str(), matcher)).collect();
+        Ok(Reply::Codemod(nightmend_syntax::run_codemods(language, source, &rules, flaws)))
     }
 
     fn rewrite(&mut self, language: Language, rules: Vec<String>, source: &str) -> Reply {
@@ -161,10 +149,7 @@ impl Parser {
                 .scanners
                 .entry(file)
                 .or_insert_with(|| malware::compile(&self.setup.malware[file]));
-            detections.extend(malware::detect(
-                scanner.as_ref().map_err(|cause| cause.clone())?,
-                content,
-            )?);
+            detections.extend(malware::detect(scanner.as_ref().map_err(String::clone)?, content)?);
         }
         Ok(detections)
     }

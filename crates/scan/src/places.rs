@@ -87,12 +87,11 @@ pub fn of_path(path: &str) -> Option<Place> {
             [".tests", ".test", ".unittests", "-tests", "_tests"]
                 .iter()
                 .any(|ending| folder.ends_with(ending))
+                || folder.starts_with("test-")
+                || folder.starts_with("test_")
         });
     let is_example = [".example.", ".sample."].iter().any(|infix| name.contains(infix));
-    let is_test = is_test
-        || folders
-            .split('/')
-            .any(|folder| folder.starts_with("test-") || folder.starts_with("test_"));
+
     let is_library = name.ends_with(".js")
         && ["jquery.", "jquery-", "bootstrap.", "bootstrap-"]
             .iter()

@@ -5,7 +5,7 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use crate::Language;
-use crate::shapes::{Access, ancestors, field, parts, text, walk, words};
+use crate::shapes::{Access, ancestors, field, parts, text, unquoted, walk, words};
 
 pub(crate) struct Imports<'t> {
     source: &'t str,
@@ -20,6 +20,13 @@ impl<'t> Imports<'t> {
         let mut imports = Self { source, aliases: Vec::new(), inline: Vec::new() };
         imports.gather(language, root);
         imports
+    }
+
+    /// What a dotted name stands for, if it begins with something imported.
+    pub fn full_name(&self, written: &str) -> Option<String> {
+        let (head, rest) = written.split_at(written.find('.').unwrap_or(written.len()));
+        let (_, full) = self.aliases.iter().find(|(alias, _)| *alias == head)?;
+        Some(format!("{full}{rest}"))
     }
 
     fn gather(&mut self, language: Language, root: Node<'t>) {
@@ -109,16 +116,11 @@ impl<'t> Imports<'t> {
         else {
             return;
         };
-        if let Some(class) = field(name, &["scope"]).and_then(|scope| field(scope, &["name"])) {
-            let member = field(name, &["name"]);
-            self.alias(
-                member,
-                format!(
-                    "{}.{}",
-                    text(class, self.source),
-                    member.map_or("", |member| text(member, self.source))
-                ),
-            );
+        if let Some(class) = field(name, &["scope"]).and_then(|scope| field(scope, &["name"]))
+            && let Some(member) = field(name, &["name"])
+        {
+            let full = format!("{}.{}", text(class, self.source), text(member, self.source));
+            self.alias(Some(member), full);
         }
     }
 
@@ -137,10 +139,8 @@ impl<'t> Imports<'t> {
 
     /// `node:fs/promises` is `fs.promises`, and `js-yaml` is `js_yaml`.
     fn module_name(&self, literal: Node) -> String {
-        let name = text(literal, self.source)
-            .trim_matches(['"', '\'', '`'])
-            .trim_start_matches("node:")
-            .trim_start_matches('@');
+        let name =
+            unquoted(literal, self.source).trim_start_matches("node:").trim_start_matches('@');
         name.replace('-', "_").replace('/', ".")
     }
 
@@ -202,14 +202,7 @@ impl<'t> Imports<'t> {
         };
         let call = field(declarator, &["value"]).and_then(|call| Access::of(call, self.source));
         let Some(wrapped) = call.and_then(|call| call.arguments?.first().copied()) else { return };
-        let wrapped = text(wrapped, self.source);
-        let (head, rest) = wrapped.split_at(wrapped.find('.').unwrap_or(wrapped.len()));
-        if let Some(full) = self
-            .aliases
-            .iter()
-            .find(|(alias, _)| *alias == head)
-            .map(|(_, full)| format!("{full}{rest}"))
-        {
+        if let Some(full) = self.full_name(text(wrapped, self.source)) {
             self.alias(field(declarator, &["name"]), full);
         }
     }

@@ -7,6 +7,9 @@ use ast_grep_core::tree_sitter::{LanguageExt, StrDoc};
 use ast_grep_core::{Pattern, PatternError};
 use nightmend_core::paths;
 use serde::{Deserialize, Serialize};
+use tree_sitter::{Parser, Tree};
+
+use crate::Grammar;
 
 /// Stands for `$` in the patterns of languages whose names cannot begin with one.
 /// It is ast-grep's own choice, so that its rules mean the same here.
@@ -26,17 +29,17 @@ pub enum Language {
     CSharp,
 }
 
-/// Each language's name, then its file extensions, which a rule may also call it by.
-const NAMES: [(Language, &str, &[&str]); 9] = [
-    (Language::Python, "python", &["py", "pyw"]),
-    (Language::JavaScript, "javascript", &["js", "jsx", "mjs", "cjs"]),
-    (Language::TypeScript, "typescript", &["ts", "mts", "cts"]),
-    (Language::Tsx, "tsx", &["tsx"]),
-    (Language::Go, "golang", &["go"]),
-    (Language::Java, "java", &["java"]),
-    (Language::Ruby, "ruby", &["rb", "rake", "ru"]),
-    (Language::Php, "php", &["php", "phtml"]),
-    (Language::CSharp, "csharp", &["cs"]),
+/// In the order of the variants. A rule may call a language by its name or by a file extension.
+const NAMES: [(Language, Grammar, &str, &[&str]); 9] = [
+    (Language::Python, Grammar::Python, "python", &["py", "pyw"]),
+    (Language::JavaScript, Grammar::JavaScript, "javascript", &["js", "jsx", "mjs", "cjs"]),
+    (Language::TypeScript, Grammar::TypeScript, "typescript", &["ts", "mts", "cts"]),
+    (Language::Tsx, Grammar::Tsx, "tsx", &["tsx"]),
+    (Language::Go, Grammar::Go, "golang", &["go"]),
+    (Language::Java, Grammar::Java, "java", &["java"]),
+    (Language::Ruby, Grammar::Ruby, "ruby", &["rb", "rake", "ru"]),
+    (Language::Php, Grammar::Php, "php", &["php", "phtml"]),
+    (Language::CSharp, Grammar::CSharp, "csharp", &["cs"]),
 ];
 
 impl Language {
@@ -71,8 +74,15 @@ impl Language {
         [self].into_iter().chain(dialects.iter().copied())
     }
 
-    pub(crate) fn is_script(self) -> bool {
+    pub fn is_script(self) -> bool {
         matches!(self, Self::JavaScript | Self::TypeScript | Self::Tsx)
+    }
+
+    /// With the `edited` tree of an earlier text, only what differs is parsed.
+    pub(crate) fn parse(self, code: &str, edited: Option<&Tree>) -> Option<Tree> {
+        let mut parser = Parser::new();
+        parser.set_language(&self.get_ts_language()).ok()?;
+        parser.parse(code, edited)
     }
 
     /// A file as its grammar wants it, line for line.
@@ -140,7 +150,7 @@ impl TryFrom<String> for Language {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        let named = NAMES.iter().find(|(_, known, _)| known.eq_ignore_ascii_case(&name));
+        let named = NAMES.iter().find(|(_, _, known, _)| known.eq_ignore_ascii_case(&name));
         named.map(|(language, ..)| *language).or_else(|| Self::with_extension(&name)).ok_or_else(|| {
             format!("`{name}` is not one of: python, javascript, typescript, tsx, go, java, ruby, php, csharp")
         })
@@ -149,7 +159,7 @@ impl TryFrom<String> for Language {
 
 impl From<Language> for String {
     fn from(language: Language) -> Self {
-        NAMES[language as usize].1.to_owned()
+        NAMES[language as usize].2.to_owned()
     }
 }
 
@@ -191,17 +201,9 @@ impl ast_grep_core::Language for Language {
 impl LanguageExt for Language {
     fn get_ts_language(&self) -> tree_sitter::Language {
         match self {
-            Self::Python => tree_sitter_python::LANGUAGE,
-            Self::JavaScript => tree_sitter_javascript::LANGUAGE,
-            Self::TypeScript => tree_sitter_typescript::LANGUAGE_TYPESCRIPT,
-            Self::Tsx => tree_sitter_typescript::LANGUAGE_TSX,
-            Self::Go => tree_sitter_go::LANGUAGE,
-            Self::Java => tree_sitter_java::LANGUAGE,
-            Self::Ruby => tree_sitter_ruby::LANGUAGE,
-            Self::Php => tree_sitter_php::LANGUAGE_PHP_ONLY,
-            Self::CSharp => tree_sitter_c_sharp::LANGUAGE,
+            Self::Php => tree_sitter_php::LANGUAGE_PHP_ONLY.into(),
+            _ => NAMES[*self as usize].1.language(),
         }
-        .into()
     }
 }
 

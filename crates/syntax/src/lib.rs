@@ -33,6 +33,6 @@ pub use probes::{Probed, with_probes};
 pub use repository_map::repository_map;
 pub use rewriting::{Rewriter, Rewritten};
 pub use routes::{Inclusion, Route, Routes, fastapi_routes};
-pub use rule::{BadRule, Needs, Rule};
+pub use rule::{BadRule, Needs, Rule, alternatives};
 pub use splices::{Splice, splices};
 pub use wiring::{Binding, Mount, Served, UNKNOWN_PREFIX, Wiring, wiring};

@@ -13,8 +13,8 @@ use tree_sitter::Node;
 
 use crate::flow::{Flow, Value};
 use crate::qualified::Qualified;
-use crate::rule::has_one_of;
-use crate::shapes::{ancestors, field, is_block, is_function, text, walk};
+use crate::rule::{Metadata, has_one_of};
+use crate::shapes::{ancestors, field, first_line, is_block, is_function, text, walk};
 use crate::values::Values;
 use crate::{BadRule, Language, Rule};
 
@@ -23,13 +23,10 @@ type Parsed = AstGrep<StrDoc<Language>>;
 /// A rule, compiled for one language.
 pub struct Matcher {
     config: RuleConfig<Language>,
-    flow: BTreeMap<String, Flow>,
+    metadata: Metadata,
     /// Its flaw is that a value is run as a command, a query or code.
     runs_values: bool,
     words: Vec<String>,
-    context: Option<String>,
-    excuses: Option<String>,
-    switches: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -92,15 +89,12 @@ impl Matcher {
         }
         Ok(Self {
             config,
-            flow: rule.metadata.flow.clone(),
+            metadata: rule.metadata.clone(),
             runs_values: rule.metadata.cwe.as_deref().is_some_and(|cwe| {
                 ["CWE-77", "CWE-78", "CWE-89", "CWE-94", "CWE-95"]
                     .contains(&cwe.split(':').next().unwrap_or(cwe))
             }),
             words: rule.needs().concat(),
-            context: rule.metadata.context.clone(),
-            excuses: rule.metadata.excuses.clone(),
-            switches: rule.metadata.switches.clone(),
         })
     }
 
@@ -110,16 +104,17 @@ impl Matcher {
     }
 
     fn doubt_from_surroundings(&self, node: Node, source: &str) -> Option<Doubt> {
+        let Metadata { context, excuses, switches, .. } = &self.metadata;
         let mut conditions = ancestors(node)
             .take_while(|outer| !is_function(*outer))
             .filter_map(|outer| field(outer, &["condition"]))
             .filter(|condition| !condition.byte_range().contains(&node.start_byte()));
-        if self.switches.as_ref().is_some_and(|words| {
+        if switches.as_ref().is_some_and(|words| {
             conditions.any(|condition| has_one_of(text(condition, source), words))
         }) {
             return Some(Doubt::Switched);
         }
-        self.context.as_ref().or(self.excuses.as_ref())?;
+        context.as_ref().or(excuses.as_ref())?;
         let is_statement = |node: &Node| {
             node.parent().is_none_or(|parent| is_block(parent) || parent.parent().is_none())
         };
@@ -146,7 +141,7 @@ impl Matcher {
             .map(|next| text(next, source));
         near.extend(later.filter(|next| uses.iter().flatten().any(|used| next.contains(used))));
         let has = |words: &String| has_one_of(&near, words);
-        match (self.context.as_ref().is_none_or(has), self.excuses.as_ref().is_some_and(has)) {
+        match (context.as_ref().is_none_or(has), excuses.as_ref().is_some_and(has)) {
             (false, _) => Some(Doubt::OutOfContext),
             (true, is_excused) => is_excused.then_some(Doubt::Excused),
         }
@@ -160,13 +155,10 @@ impl Matcher {
         values: &mut Values<'t>,
     ) -> Option<(bool, Option<Doubt>)> {
         let (mut from_request, mut doubt) = (false, None);
-        for (name, flow) in &self.flow {
-            let bound = found
-                .get_env()
-                .get_match(name)
-                .cloned()
-                .into_iter()
-                .chain(found.get_env().get_multiple_matches(name));
+        for (name, flow) in &self.metadata.flow {
+            let env = found.get_env();
+            let bound =
+                env.get_match(name).cloned().into_iter().chain(env.get_multiple_matches(name));
             let judged: Vec<_> = bound
                 .filter(|node| node.is_named())
                 .map(|node| values.of(node.get_inner_node()))
@@ -257,10 +249,9 @@ fn search(
                 continue;
             };
             if let Some((from_request, doubt)) = matcher.accepts(&found, &mut values) {
-                let line = node.start_position().row as u32 + 1;
                 hits.push(Hit {
                     matcher: index,
-                    line,
+                    line: first_line(node),
                     bytes: node.byte_range(),
                     identity: identity(node, source),
                     from_request,
@@ -294,8 +285,5 @@ fn unparsed_from(root: Node) -> Option<u32> {
         node.has_error() && !node.is_error()
     });
     let lost: usize = errors.iter().map(|error| error.byte_range().len()).sum();
-    errors
-        .first()
-        .filter(|_| lost * 2 > root.byte_range().len())
-        .map(|first| first.start_position().row as u32 + 1)
+    errors.first().filter(|_| lost * 2 > root.byte_range().len()).map(|first| first_line(*first))
 }

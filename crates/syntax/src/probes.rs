@@ -3,8 +3,6 @@
 
 use std::collections::BTreeMap;
 
-use ast_grep_core::AstGrep;
-use ast_grep_core::tree_sitter::StrDoc;
 use serde::{Deserialize, Serialize};
 use tree_sitter::{Node, Point};
 
@@ -22,10 +20,8 @@ pub struct Probed {
 
 /// Puts `probe`, with its number for `{}`, before each statement that has one of these lines.
 pub fn with_probes(language: Language, source: &str, lines: &[u32], probe: &str) -> Probed {
-    let Ok(parsed) = AstGrep::<StrDoc<Language>>::try_new(source, language) else {
-        return Probed::default();
-    };
-    let (root, rows) = (parsed.root().get_inner_node(), source.split('\n').collect::<Vec<_>>());
+    let Some(tree) = language.parse(source, None) else { return Probed::default() };
+    let (root, rows) = (tree.root_node(), source.split('\n').collect::<Vec<_>>());
     let mut marks = BTreeMap::<usize, (Mark, Vec<u32>)>::new();
     for row in lines.iter().filter_map(|line| (*line as usize).checked_sub(1)) {
         let column = rows.get(row).and_then(|line| line.find(|c: char| !c.is_whitespace()));

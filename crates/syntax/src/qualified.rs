@@ -3,8 +3,7 @@
 
 use std::ops::Range;
 
-use ast_grep_core::tree_sitter::LanguageExt;
-use tree_sitter::{InputEdit, Node, Parser, Point, Tree};
+use tree_sitter::{InputEdit, Node, Point, Tree};
 
 use crate::Language;
 use crate::imports::Imports;
@@ -69,9 +68,7 @@ impl Qualified {
                 new_end_position: Point::new(row, column + now.len()),
             });
         }
-        let mut parser = Parser::new();
-        parser.set_language(&language.get_ts_language()).ok()?;
-        parser.parse(&self.source, Some(&tree))
+        language.parse(&self.source, Some(&tree))
     }
 
     /// Where a byte of the rewritten file was.

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use crate::Language;
-use crate::shapes::{ancestors, is_function, text};
+use crate::shapes::{ancestors, is_among, is_function, text};
 
 /// Objects, and the members of them that the sender of a request controls. No members means all.
 fn sources(language: Language) -> &'static [(&'static str, &'static str)] {
@@ -55,10 +55,9 @@ fn sources(language: Language) -> &'static [(&'static str, &'static str)] {
 
 /// Whether `object`, or this member of it, is a request's data.
 pub(crate) fn is_source(language: Language, object: &str, member: Option<&str>) -> bool {
-    let listed = |words: &str, word: &str| words.split_whitespace().any(|known| known == word);
     sources(language).iter().any(|(objects, members)| {
-        listed(objects, object)
-            && member.map_or(members.is_empty(), |member| listed(members, member))
+        is_among(object, objects)
+            && member.map_or(members.is_empty(), |member| is_among(member, members))
     })
 }
 

@@ -121,21 +121,18 @@ impl Rule {
     }
 
     pub fn needs(&self) -> Needs {
-        let words = |list: &String| {
-            list.split('|')
-                .map(|word| word.trim().to_ascii_lowercase())
-                .filter(|word| !word.is_empty())
-                .collect()
-        };
-        self.metadata.needs.iter().map(words).collect()
+        self.metadata.needs.iter().map(|list| alternatives(list)).collect()
     }
+}
+
+/// The words of a list that has `|` between them, in lower case.
+pub fn alternatives(list: &str) -> Vec<String> {
+    let words = list.split('|').map(str::trim).filter(|word| !word.is_empty());
+    words.map(str::to_ascii_lowercase).collect()
 }
 
 /// `words` have `|` between them. Letter case does not count.
 pub(crate) fn has_one_of(text: &str, words: &str) -> bool {
     let text = text.to_lowercase();
-    words
-        .split('|')
-        .map(str::trim)
-        .any(|word| !word.is_empty() && text.contains(&word.to_lowercase()))
+    alternatives(words).iter().any(|word| text.contains(&word.to_lowercase()))
 }

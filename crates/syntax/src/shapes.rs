@@ -6,6 +6,19 @@ pub(crate) fn text<'a>(node: Node, source: &'a str) -> &'a str {
     source.get(node.byte_range()).unwrap_or_default()
 }
 
+/// A plain string's text without its quotes, or any other node's as it is.
+pub(crate) fn unquoted<'a>(node: Node, source: &'a str) -> &'a str {
+    text(node, source).trim_matches(['"', '\'', '`'])
+}
+
+pub(crate) fn first_line(node: Node) -> u32 {
+    node.start_position().row as u32 + 1
+}
+
+pub(crate) fn is_among(word: &str, listed: &str) -> bool {
+    listed.split_whitespace().any(|known| known == word)
+}
+
 /// The named children, comments aside.
 pub(crate) fn parts(node: Node<'_>) -> Vec<Node<'_>> {
     node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect()
@@ -18,6 +31,11 @@ pub(crate) fn field<'t>(node: Node<'t>, names: &[&str]) -> Option<Node<'t>> {
 
 pub(crate) fn ancestors(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     std::iter::successors(node.parent(), Node::parent)
+}
+
+/// The functions around a node, innermost first, and then its file.
+pub(crate) fn scopes(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
+    ancestors(node).filter(|scope| is_function(*scope) || scope.parent().is_none())
 }
 
 /// Visits a node and, where `visit` says so, its named descendants in order.
@@ -144,8 +162,7 @@ impl<'t, 'a> Access<'t, 'a> {
 
     /// Whether its name is one of these words, whatever its letter case and underscores.
     pub fn is_named(&self, words: &str) -> bool {
-        let plain = self.plain_name();
-        words.split_whitespace().any(|word| word == plain)
+        is_among(&self.plain_name(), words)
     }
 
     pub fn name_contains(&self, words: &str) -> bool {

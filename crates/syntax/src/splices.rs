@@ -1,11 +1,9 @@
 //! The texts with something from outside spliced in, wherever a file hands them on.
 
-use ast_grep_core::AstGrep;
-use ast_grep_core::tree_sitter::StrDoc;
 use serde::{Deserialize, Serialize};
 
 use crate::Language;
-use crate::shapes::{Access, parts, walk};
+use crate::shapes::{Access, first_line, parts, walk};
 use crate::values::Values;
 
 /// Shorter texts are too alike to tell apart.
@@ -21,12 +19,10 @@ pub struct Splice {
 
 pub fn splices(language: Language, source: &str) -> Vec<Splice> {
     let code = language.code_of(source);
-    let Ok(parsed) = AstGrep::<StrDoc<Language>>::try_new(&code, language) else {
-        return Vec::new();
-    };
-    let (mut values, mut found) = (Values::new(language, parsed.source()), Vec::new());
-    walk(parsed.root().get_inner_node(), |node| {
-        let handed_on = match Access::of(node, parsed.source()) {
+    let Some(tree) = language.parse(&code, None) else { return Vec::new() };
+    let (mut values, mut found) = (Values::new(language, &code), Vec::new());
+    walk(tree.root_node(), |node| {
+        let handed_on = match Access::of(node, &code) {
             Some(call) => call.arguments.unwrap_or_default(),
             None if matches!(node.kind(), "return_statement" | "return") => parts(node),
             None => Vec::new(),
@@ -41,7 +37,7 @@ pub fn splices(language: Language, source: &str) -> Vec<Splice> {
                 .filter(|c| c.is_alphabetic())
                 .collect();
             if value.built && letters.len() >= MIN_LETTERS {
-                found.push(Splice { line: node.start_position().row as u32 + 1, letters });
+                found.push(Splice { line: first_line(node), letters });
             }
         }
         true

@@ -6,7 +6,7 @@ use nightmend_core::import::Coverage;
 use serde_json::Value;
 
 use super::error::MAX_KEPT_MB;
-use super::json::{MAX_RECORD_MB, Node};
+use super::json::{MAX_RECORD_MB, Node, Object};
 use super::{Record, RecordKind, Report};
 
 /// A file of nothing but odd records must not take many times its size to describe.
@@ -68,6 +68,11 @@ impl Collector {
             self.lose(format!("what follows record {} should be a list", self.count));
         }
         list.each(|item| visit(self, item));
+    }
+
+    /// The same, for a list whose items hold lists of records.
+    pub fn objects(&mut self, list: Node, read: impl Fn(&Object, &mut Self)) {
+        self.groups(list, |collector, item| read(&item.object(), collector));
     }
 
     /// Counts one raw record.
@@ -163,7 +168,7 @@ impl Collector {
     /// An odd record makes a scan incomplete, so that a finding is not taken for fixed.
     pub fn into_report(mut self) -> Report {
         if self.is_overfull() {
-            self.unread.push((String::new(), "it has too many results to keep".to_owned()));
+            self.fail("it has too many results to keep");
         }
         if self.unread.iter().all(|(path, _)| !path.is_empty()) {
             self.unread.extend(self.odd.into_iter().take(1).map(|line| (String::new(), line)));

@@ -7,8 +7,9 @@ pub(super) const MAX_DEPTH: usize = 128;
 /// A flaw is copied for each place that it names, so a small file could fill the memory.
 pub const MAX_KEPT_MB: usize = 512;
 
+/// Reads on from the file's name.
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
-pub(super) enum Cause {
+pub enum Cause {
     #[error("is larger than {MAX_REPORT_MB} MB; export it in parts")]
     TooLarge,
     #[error("has findings that take more than {MAX_KEPT_MB} MB; export it in parts")]
@@ -28,7 +29,7 @@ pub(super) enum Cause {
 }
 
 impl Cause {
-    pub fn cut_off(text: &str) -> Self {
+    pub(super) fn cut_off(text: &str) -> Self {
         Self::CutOff(text.lines().count())
     }
 }

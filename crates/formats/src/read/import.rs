@@ -14,11 +14,6 @@ use super::{BadReport, Report, xml};
 /// How many odd records may come before the one that shows the format.
 const PIECES_TRIED: usize = 1_000;
 
-/// Reads on from the file's name.
-#[derive(Debug, thiserror::Error, PartialEq, Eq)]
-#[error("{0}")]
-pub struct ImportError(Cause);
-
 fn unknown() -> Cause {
     Cause::Unknown(FORMATS.iter().map(|format| format.name).collect::<Vec<_>>().join(", "))
 }
@@ -27,10 +22,12 @@ fn forms<'a>(formats: &'a [&Format]) -> impl Iterator<Item = (&'static str, &'st
     formats.iter().flat_map(|format| format.forms.iter().map(|form| (format.name, form)))
 }
 
-pub fn import(bytes: &[u8]) -> Result<Imported, ImportError> {
-    match read_any(bytes) {
-        Ok(collector) if collector.is_overfull() => Err(ImportError(Cause::TooManyFindings)),
-        read => read.map(Collector::into_imported).map_err(ImportError),
+pub fn import(bytes: &[u8]) -> Result<Imported, Cause> {
+    let collector = read_any(bytes)?;
+    if collector.is_overfull() {
+        Err(Cause::TooManyFindings)
+    } else {
+        Ok(collector.into_imported())
     }
 }
 

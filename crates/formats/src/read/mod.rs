@@ -26,8 +26,8 @@ use serde_json::Value;
 
 pub use clamav::clamav;
 pub use collector::Imported;
-pub use error::MAX_REPORT_MB;
-pub use import::{ImportError, import};
+pub use error::{Cause, MAX_REPORT_MB};
+pub use import::import;
 pub use packages::Component;
 pub use python::{mypy, radon, ruff};
 pub use record::{Record, RecordKind};

@@ -6,6 +6,7 @@ use nightmend_core::text::one_line;
 use serde_json::Value;
 
 use super::ids;
+use super::rating::rated;
 use super::values::whole;
 
 /// The weaknesses that mean a credential in the source, whose message may quote it.
@@ -89,6 +90,11 @@ impl Record {
         Self::of(RecordKind::Code, rule, title, level).at(path, line)
     }
 
+    /// A flaw in a package. Without the tool's `word` for its severity, the score decides.
+    pub(super) fn advisory(id: &str, title: &str, word: &str, cvss: Option<f64>) -> Self {
+        Self { cvss, ..Self::of(RecordKind::Dependency, id, title, rated(word, cvss)) }
+    }
+
     pub(super) fn secret(rule: &str, severity: Severity) -> Self {
         let title = format!("A secret of the kind {rule}");
         Self::of(RecordKind::Secret, rule, &title, severity).with_cwes(["CWE-798"])
@@ -133,10 +139,6 @@ impl Record {
             }
         }
         self
-    }
-
-    pub fn is_secret(&self) -> bool {
-        self.kind == RecordKind::Secret
     }
 
     /// Roughly the bytes that it takes in memory.

@@ -193,6 +193,7 @@ fn merge(mut parts: Vec<Part>, kev: &HashSet<String>, epss: &HashMap<String, f64
             parts.iter().filter_map(|part| part.stated).max().unwrap_or(Severity::Medium)
         }
     };
+    let cwes = BTreeSet::from_iter(parts.iter().flat_map(|part| part.cwes.clone()));
     Advisory {
         id: one_line(id, 100),
         aliases: names.iter().filter(|name| **name != id).map(|name| one_line(name, 100)).collect(),
@@ -202,12 +203,7 @@ fn merge(mut parts: Vec<Part>, kev: &HashSet<String>, epss: &HashMap<String, f64
             .unwrap_or_else(|| parts[0].details.clone()),
         severity,
         cvss,
-        cwes: parts
-            .iter()
-            .flat_map(|part| part.cwes.clone())
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect(),
+        cwes: Vec::from_iter(cwes),
         kev: names.iter().any(|name| kev.contains(*name)),
         epss: names.iter().filter_map(|name| epss.get(*name).copied()).reduce(f64::max),
         notice,

@@ -30,7 +30,8 @@ impl From<std::io::Error> for Failure {
 
 type Check = fn(&Path) -> Result<(), String>;
 
-/// Returns a note for each feed that could not be refreshed, OSV's first, and whether OSV is one.
+/// Returns a note for each feed that could not be refreshed, OSV's first, and whether that leaves
+/// `wanted` stale.
 pub(super) async fn refresh(
     settings: &Feeds,
     folder: &Path,
@@ -78,7 +79,7 @@ pub(super) async fn refresh(
             age.and_then(|_| std::fs::read_to_string(&marker).ok()).filter(|tag| !tag.is_empty());
         let outcome =
             fetch(&url, &path, tag, check).await.and_then(|tag| Ok(std::fs::write(&marker, tag)?));
-        stale |= feed == "OSV" && outcome.is_err();
+        stale |= (feed == "OSV" || wanted == Feed::Threats) && outcome.is_err();
         match (outcome, age) {
             (Ok(()), _) => {}
             (Err(Failure::Local(error)), _) => {

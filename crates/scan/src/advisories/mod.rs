@@ -75,10 +75,30 @@ pub trait FeedSource: Send + Sync {
 #[async_trait]
 impl FeedSource for Feeds {
     async fn load(&self, feed: Feed) -> Result<Loaded, Fault> {
-        match feed {
-            Feed::Advisories(ecosystem) => self.advisories(ecosystem).await,
-            Feed::Threats => self.threats().await,
+        let (mut notes, stale) = match self.settings.folder {
+            Some(_) => (Vec::new(), false),
+            None => download::refresh(&self.settings, &self.folder(), feed).await?,
+        };
+        let feeds = self.clone();
+        let index = tokio::task::spawn_blocking(move || feeds.index(feed));
+        let index = index.await.map_err(Fault::new)??;
+        let (summary, mut gaps) = (&index.summary, Vec::new());
+        if !summary.unreadable.is_empty() {
+            let files = first_few(&summary.unreadable, 2);
+            gaps.push(format!("may have more findings, since some advisories cannot be read: {files}; fetch them again"));
+        } else if let Feed::Advisories(ecosystem) = feed
+            && summary.advisories == 0
+            && summary.malformed.is_empty()
+        {
+            let remedy =
+                self.remedy_for_absence(ecosystem, notes.first().map_or("", String::as_str));
+            gaps.push(format!(
+                "was not checked, since there are no {ecosystem} advisories: {remedy}"
+            ));
+            return Ok(Loaded { gaps, ..Loaded::default() });
         }
+        notes.extend(summary.notes.iter().cloned());
+        Ok(Loaded { index: Some(index), gaps, notes, stale })
     }
 }
 
@@ -89,65 +109,36 @@ impl Feeds {
 
     /// Where OSV's archives are, each in its ecosystem's folder.
     pub fn archives(&self) -> PathBuf {
-        self.settings.folder.clone().unwrap_or_else(|| self.cache.join("downloads")).join("osv")
+        self.folder().join("osv")
     }
 
-    async fn threats(&self) -> Result<Loaded, Fault> {
-        let (folder, indexes) = (
-            self.settings.folder.clone().unwrap_or_else(|| self.cache.join("downloads")),
-            self.cache.join("indexes"),
-        );
-        let mut notes = Vec::new();
-        if self.settings.folder.is_none() {
-            (notes, _) = download::refresh(&self.settings, &folder, Feed::Threats).await?;
-        }
-        let open = tokio::task::spawn_blocking(move || {
-            let sources = Sources { osv: Vec::new(), ..Sources::find(&folder, Feed::Threats) };
-            index::open_or_build(&indexes, &sources, || compile::threats(&sources))
-        });
-        let (index, stale) = (open.await.map_err(Fault::new)??, !notes.is_empty());
-        notes.extend(index.summary.notes.iter().cloned());
-        Ok(Loaded { index: Some(index), gaps: Vec::new(), notes, stale })
+    fn folder(&self) -> PathBuf {
+        self.settings.folder.clone().unwrap_or_else(|| self.cache.join("downloads"))
     }
 
-    async fn advisories(&self, ecosystem: Ecosystem) -> Result<Loaded, Fault> {
-        let (folder, (mut notes, stale), absence) = match &self.settings.folder {
-            Some(folder) => {
-                let remedy = format!(
-                    "put OSV's {ecosystem}/all.zip under {}, or leave --advisories out to download it",
-                    folder.join("osv").display()
-                );
-                (folder.clone(), (Vec::new(), false), remedy)
+    /// Blocks.
+    fn index(&self, feed: Feed) -> Result<Index, Fault> {
+        let (mut sources, indexes) =
+            (Sources::find(&self.folder(), feed), self.cache.join("indexes"));
+        match feed {
+            Feed::Advisories(ecosystem) => {
+                let reader = self.readers.of(ecosystem);
+                index::open_or_build(&indexes, &sources, || compile::compile(&sources, reader))
             }
-            None => {
-                let folder = self.cache.join("downloads");
-                let refreshed =
-                    download::refresh(&self.settings, &folder, Feed::Advisories(ecosystem)).await?;
-                let cause = refreshed.0.first().cloned().unwrap_or_default();
-                (
-                    folder,
-                    refreshed,
-                    format!("{cause}; check your network, or give --advisories DIR"),
-                )
+            Feed::Threats => {
+                sources.osv.clear();
+                index::open_or_build(&indexes, &sources, || compile::threats(&sources))
             }
-        };
-        let (indexes, reader) = (self.cache.join("indexes"), self.readers.of(ecosystem));
-        let open = tokio::task::spawn_blocking(move || {
-            let sources = Sources::find(&folder, Feed::Advisories(ecosystem));
-            index::open_or_build(&indexes, &sources, || compile::compile(&sources, reader))
-        });
-        let index = open.await.map_err(Fault::new)??;
-        let mut gaps = Vec::new();
-        if !index.summary.unreadable.is_empty() {
-            let files = first_few(&index.summary.unreadable, 2);
-            gaps.push(format!("may have more findings, since some advisories cannot be read: {files}; fetch them again"));
-        } else if index.summary.advisories == 0 && index.summary.malformed.is_empty() {
-            gaps.push(format!(
-                "was not checked, since there are no {ecosystem} advisories: {absence}"
-            ));
-            return Ok(Loaded { gaps, ..Loaded::default() });
         }
-        notes.extend(index.summary.notes.iter().cloned());
-        Ok(Loaded { index: Some(index), gaps, notes, stale })
+    }
+
+    fn remedy_for_absence(&self, ecosystem: Ecosystem, cause: &str) -> String {
+        match self.settings.folder {
+            Some(_) => format!(
+                "put OSV's {ecosystem}/all.zip under {}, or leave --advisories out to download it",
+                self.archives().display()
+            ),
+            None => format!("{cause}; check your network, or give --advisories DIR"),
+        }
     }
 }

@@ -33,20 +33,15 @@ pub(crate) fn placed(
     for finding in &mut findings {
         // A report may have been stored before malware was told apart.
         malicious::mark(finding);
-        if let Some(origin) =
-            finding.imported.as_mut().filter(|origin| origin.evidence == Evidence::Web)
-        {
+        let Some(origin) = &mut finding.imported else { continue };
+        if origin.evidence == Evidence::Web {
             origin.handlers = serving(routes, &finding.path)
                 .iter()
                 .take(MAX_HANDLERS)
                 .map(|route| route.handler.clone())
                 .collect();
             origin.handlers.dedup();
-        }
-        if let Some(origin) = finding
-            .imported
-            .as_mut()
-            .filter(|origin| !matches!(origin.evidence, Evidence::Web | Evidence::Host))
+        } else if origin.evidence != Evidence::Host
             && let Some(path) = locate(&finding.path, has)
         {
             let place = if origin.evidence == Evidence::Dependency {

@@ -15,9 +15,7 @@ impl Links<'_> {
     pub fn resolve(self, from: &str, name: &str) -> Option<(String, String)> {
         match Language::of_file(from, b"")? {
             Language::Python => self.python(from, name),
-            Language::JavaScript | Language::TypeScript | Language::Tsx => {
-                self.script(from, name).map(|file| (file, String::new()))
-            }
+            other if other.is_script() => self.script(from, name).map(|file| (file, String::new())),
             _ => None,
         }
     }

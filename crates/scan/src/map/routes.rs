@@ -137,23 +137,17 @@ impl Reader<'_> {
         for _ in 0..MAX_DEPTH {
             let ((path, name), wiring) = (&named, self.wiring(&named.0)?);
             let bound = wiring.bindings.iter().find_map(|binding| {
-                Some((
-                    binding,
-                    name.strip_prefix(&binding.name)
-                        .filter(|rest| rest.is_empty() || rest.starts_with('.'))?,
-                ))
+                let rest = name.strip_prefix(&binding.name)?;
+                (rest.is_empty() || rest.starts_with('.')).then_some((binding, rest))
             });
-            let next = bound.and_then(|(binding, rest)| match path.ends_with(".py") {
-                true => Links(self.files).resolve(path, &format!("{}{rest}", binding.module)),
-                false => Links(self.files).resolve(path, &binding.module).map(|(file, _)| {
-                    (
-                        file,
-                        format!("{}{rest}", binding.member.as_deref().unwrap_or_default())
-                            .trim_start_matches('.')
-                            .to_owned(),
-                    )
-                }),
-            });
+            let Some((binding, rest)) = bound else { break };
+            let next = if path.ends_with(".py") {
+                Links(self.files).resolve(path, &format!("{}{rest}", binding.module))
+            } else {
+                let member = format!("{}{rest}", binding.member.as_deref().unwrap_or_default());
+                let found = Links(self.files).resolve(path, &binding.module);
+                found.map(|(file, _)| (file, member.trim_start_matches('.').to_owned()))
+            };
             let Some(next) = next else { break };
             named = next;
         }
@@ -191,13 +185,10 @@ impl Reader<'_> {
         }
         let is_top =
             wiring.applications.contains(&router.1) || (own.is_none() && router.1.ends_with("app"));
-        all.extend(all.is_empty().then(|| {
-            if is_top {
-                String::new()
-            } else {
-                format!("{UNKNOWN_PREFIX}/{}", own.unwrap_or_default())
-            }
-        }));
+        if all.is_empty() {
+            let unknown = format!("{UNKNOWN_PREFIX}/{}", own.unwrap_or_default());
+            all.push(if is_top { String::new() } else { unknown });
+        }
         all.truncate(MAX_PREFIXES);
         self.prefixes.insert(router.clone(), all.clone());
         Ok(all)

@@ -78,24 +78,17 @@ fn finding(tool: &Tool, record: &Record, identity: &str, place: Option<Place>) -
     } else {
         FindingKind::External
     };
+    let worst = if tool.is_security { Severity::Critical } else { Severity::High };
+    let identity = format!("{} {identity}", tool.name);
     let mut finding = Finding {
         aliases: record.aliases.iter().map(|alias| one_line(alias, 100)).collect(),
-        severity: record.severity.min(if tool.is_security {
-            Severity::Critical
-        } else {
-            Severity::High
-        }),
+        severity: record.severity.min(worst),
         title: one_line(&mask(&record.title), 200),
         line: record.line,
         package: record.package.clone(),
         cwes: record.cwes.clone(),
         scanner: Some(tool.name.to_owned()),
-        ..Finding::new(
-            kind,
-            &one_line(&record.rule, 200),
-            &record.path,
-            &format!("{} {identity}", tool.name),
-        )
+        ..Finding::new(kind, &one_line(&record.rule, 200), &record.path, &identity)
     };
     malicious::mark(&mut finding);
     finding.noise = place.filter(|_| !finding.malicious).map(Place::reason);

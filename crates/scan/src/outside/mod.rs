@@ -5,7 +5,7 @@ mod findings;
 mod running;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use nightmend_config::settings::ScanSettings;
@@ -14,10 +14,11 @@ use nightmend_core::files::Files;
 use nightmend_core::finding::{Finding, FindingKind, Problem};
 use nightmend_core::hold::Hold;
 use nightmend_core::stage::Fault;
+use nightmend_formats::read::Report;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
-use catalogue::{ANY_SARIF, Data, KNOWN, Tool};
+use catalogue::{ANY_SARIF, COPY, Data, KNOWN, Tool};
 
 use crate::Kinds;
 pub use catalogue::Origin;
@@ -101,15 +102,7 @@ impl Outside {
                     );
                     Outcome { problems: vec![problem], ..Outcome::default() }
                 }
-                _ => match running::run(
-                    &*self.sandbox,
-                    tool,
-                    self.data(tool),
-                    self.extra_paths(tool),
-                    Arc::clone(files),
-                )
-                .await?
-                {
+                _ => match self.run(tool, Arc::clone(files)).await? {
                     Ok(mut report) => {
                         report.rules = self.given_rules(tool).or(report.rules);
                         let input = input.or(Some(String::new()));
@@ -124,6 +117,28 @@ impl Outside {
             outcomes.insert(tool.name.to_owned(), outcome);
         }
         Ok(())
+    }
+
+    /// Its report, or why it gave none.
+    async fn run(
+        &self,
+        tool: &Tool<'_>,
+        files: Arc<dyn Files>,
+    ) -> Result<Result<Report, String>, Fault> {
+        if !files.listing().keys().any(|path| path.ends_with(tool.reads)) {
+            return Ok(Ok(Report::default()));
+        }
+        let Tool { name, origin, version, script, is_prescan, .. } = *tool;
+        let copy = Box::new(move |folder: &Path| running::copy(&*files, folder, is_prescan));
+        let (data, paths) = (self.data(tool), self.extra_paths(tool));
+        let run = ScannerRun { name, origin, version, script, data, paths, folder: COPY, copy };
+        Ok(self.sandbox.run(run).await?.and_then(|ScannerOutput { report, code, last_words }| {
+            let has_ended = code.is_some_and(|code| tool.endings.contains(&code));
+            let report = report.filter(|_| has_ended).ok_or(&last_words)?;
+            let report = nightmend_core::text::decode(&report)
+                .map_err(|error| format!("its report {error}"))?;
+            (tool.read)(&report).map_err(|error| format!("{error}; {last_words}"))
+        }))
     }
 
     /// With the setting that names it.

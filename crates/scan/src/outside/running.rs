@@ -1,15 +1,13 @@
-//! Running one outside scanner on a copy of the files.
+//! What a sandbox is given to run one outside scanner on a copy of the files.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use async_trait::async_trait;
 use nightmend_core::files::Files;
 use nightmend_core::paths;
 use nightmend_core::stage::Fault;
-use nightmend_formats::read::Report;
 
-use super::catalogue::{COPY, Origin, SCANNER_SETTINGS, Tool};
+use super::catalogue::{Origin, SCANNER_SETTINGS};
 
 /// Where outside scanners run.
 #[async_trait]
@@ -44,32 +42,9 @@ pub struct ScannerOutput {
     pub last_words: String,
 }
 
-/// Its report, or why it gave none.
-pub(super) async fn run(
-    sandbox: &dyn ScannerSandbox,
-    tool: &Tool<'_>,
-    data: Option<(PathBuf, &'static str)>,
-    paths: &[PathBuf],
-    files: Arc<dyn Files>,
-) -> Result<Result<Report, String>, Fault> {
-    if !files.listing().keys().any(|path| path.ends_with(tool.reads)) {
-        return Ok(Ok(Report::default()));
-    }
-    let Tool { name, origin, version, script, is_prescan, .. } = *tool;
-    let copy = Box::new(move |folder: &Path| copy(&*files, folder, is_prescan));
-    let run = ScannerRun { name, origin, version, script, data, paths, folder: COPY, copy };
-    Ok(sandbox.run(run).await?.and_then(|ScannerOutput { report, code, last_words }| {
-        let has_ended = code.is_some_and(|code| tool.endings.contains(&code));
-        let report = report.filter(|_| has_ended).ok_or(&last_words)?;
-        let report =
-            nightmend_core::text::decode(&report).map_err(|error| format!("its report {error}"))?;
-        (tool.read)(&report).map_err(|error| format!("{error}; {last_words}"))
-    }))
-}
-
 /// Regular files only: a link could lead a scanner to its own rules. What cannot be read is
 /// already a problem of the scan.
-fn copy(files: &dyn Files, folder: &Path, keep_all: bool) -> Result<(), Fault> {
+pub(super) fn copy(files: &dyn Files, folder: &Path, keep_all: bool) -> Result<(), Fault> {
     let wanted = |path: &str| keep_all || !SCANNER_SETTINGS.contains(&paths::file_name(path));
     for (path, _) in files.listing().iter().filter(|(path, kind)| kind.is_file() && wanted(path)) {
         let Ok(mut content) = files.bytes(path) else { continue };

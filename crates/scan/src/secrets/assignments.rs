@@ -5,7 +5,7 @@ use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 use nightmend_core::text::one_line;
 
-use super::{Certainty, Secret, heuristics};
+use super::{Secret, heuristics};
 
 pub(super) const TRIGGERS: [&str; 6] = ["secret", "pass", "pwd", "token", "key", "credential"];
 const PASSWORDS: [&str; 4] = ["password", "passwd", "pwd", "passphrase"];
@@ -82,13 +82,9 @@ pub(super) fn assigned(content: &[u8], trigger: usize, form: Form) -> Option<Sec
     } else {
         "a name".to_owned()
     };
-    (is_secret && !is_something_else(value)).then(|| Secret {
-        bytes,
-        rule: "generic-secret",
-        title: format!("A secret is assigned to {shown}"),
-        severity: Severity::Medium,
-        certainty: Certainty::Generic,
-    })
+    let title = || format!("A secret is assigned to {shown}");
+    (is_secret && !is_something_else(value))
+        .then(|| Secret::generic(bytes, "generic-secret", &title(), Severity::Medium))
 }
 
 /// `None` if the name is not a secret's. Its last word says what the value is.

@@ -3,7 +3,7 @@
 use nightmend_core::finding::Severity;
 use nightmend_core::paths;
 
-use super::{Certainty, Secret, assignments, heuristics};
+use super::{Secret, assignments, heuristics};
 
 pub(super) const TRIGGER: &str = "private key";
 const MAX_KEY_LEN: usize = 16_000;
@@ -33,14 +33,12 @@ pub(super) fn private_key(content: &[u8], trigger: usize) -> Option<Secret<'stat
         .split(|byte| !is_base64(byte))
         .find(|line| line.len() >= MIN_LINE_LEN)?;
     let heading = &content[trigger.saturating_sub(30) + opening..trigger + next.min(100)];
-    let is_locked = memchr::memmem::find(heading, b"ENCRYPTED").is_some();
-    (heuristics::entropy(first) > 3.0 && !heuristics::is_prose(first)).then(|| Secret {
-        bytes: trigger + start + 5..trigger + next,
-        rule: "private-key",
-        title: if is_locked { "A private key, under a passphrase" } else { "A private key" }
-            .to_owned(),
-        severity: if is_locked { Severity::Medium } else { Severity::High },
-        certainty: Certainty::Generic,
+    let (title, severity) = match memchr::memmem::find(heading, b"ENCRYPTED") {
+        Some(_) => ("A private key, under a passphrase", Severity::Medium),
+        None => ("A private key", Severity::High),
+    };
+    (heuristics::entropy(first) > 3.0 && !heuristics::is_prose(first)).then(|| {
+        Secret::generic(trigger + start + 5..trigger + next, "private-key", title, severity)
     })
 }
 
@@ -57,15 +55,9 @@ pub(super) fn sensitive_file(path: &str, content: &[u8]) -> Option<Secret<'stati
         .filter(|_| !is_public)
         .map(|(_, what)| *what)
         .or(is_environment.then_some("A .env file that sets a secret"))?;
-    (!content.trim_ascii().is_empty() && !content.starts_with(b"version https://git-lfs.")).then(
-        || Secret {
-            bytes: 0..content.len(),
-            rule: "sensitive-file",
-            title: format!("{what} is in the repository"),
-            severity: Severity::Medium,
-            certainty: Certainty::Generic,
-        },
-    )
+    let title = format!("{what} is in the repository");
+    (!content.trim_ascii().is_empty() && !content.starts_with(b"version https://git-lfs."))
+        .then(|| Secret::generic(0..content.len(), "sensitive-file", &title, Severity::Medium))
 }
 
 fn sets_a_secret(content: &[u8]) -> bool {

@@ -48,6 +48,12 @@ struct Secret<'a> {
     certainty: Certainty,
 }
 
+impl Secret<'static> {
+    fn generic(bytes: Range<usize>, rule: &'static str, title: &str, severity: Severity) -> Self {
+        Self { bytes, rule, title: title.to_owned(), severity, certainty: Certainty::Generic }
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Secrets {
     providers: Vec<Provider>,
@@ -83,11 +89,16 @@ static MASKER: LazyLock<Option<(Secrets, Prefilter)>> = LazyLock::new(|| {
     Some((Secrets::new(&mut words).ok()?, words.build().ok()?))
 });
 
-/// Where the secrets of a file are, in order.
-pub(crate) fn spans(path: &str, text: &str) -> Vec<Range<usize>> {
-    let Some((secrets, prefilter)) = MASKER.as_ref() else { return Vec::new() };
+fn searched<'c>(path: &'c str, text: &'c str) -> Option<Search<'static, 'c>> {
+    let (secrets, prefilter) = MASKER.as_ref()?;
     let mut search = secrets.search(path, text.as_bytes());
     search.run(prefilter);
+    Some(search)
+}
+
+/// Where the secrets of a file are, in order.
+pub(crate) fn spans(path: &str, text: &str) -> Vec<Range<usize>> {
+    let Some(mut search) = searched(path, text) else { return Vec::new() };
     search.settle();
     search.found.into_iter().map(|secret| secret.bytes).collect()
 }
@@ -102,12 +113,8 @@ pub fn mask(text: &str) -> String {
                 && (word.contains(char::is_uppercase) || !heuristics::is_prose(word.as_bytes())))
     };
     let is_plain = text.len() < 500 && !text.split_whitespace().any(is_suspect);
-    let Some((secrets, prefilter)) = (!is_plain).then(|| MASKER.as_ref()).flatten() else {
-        return text.to_owned();
-    };
-    let mut search = secrets.search("", text.as_bytes());
-    search.run(prefilter);
-    search.masked()
+    let search = if is_plain { None } else { searched("", text) };
+    search.map_or_else(|| text.to_owned(), Search::masked)
 }
 
 pub(crate) struct Search<'a, 'c> {

@@ -2,7 +2,7 @@
 
 use nightmend_core::finding::Severity;
 
-use super::{Certainty, Secret, heuristics};
+use super::{Secret, heuristics};
 
 pub(super) const TRIGGER: &str = "://";
 const MAX_AUTHORITY_LEN: usize = 400;
@@ -45,11 +45,7 @@ pub(super) fn password(content: &[u8], trigger: usize) -> Option<Secret<'static>
     {
         return None;
     }
-    Some(Secret {
-        bytes: start + colon + 1..start + at,
-        rule: "password-in-url",
-        title: "A URL or connection string holds a password".to_owned(),
-        severity: if is_nowhere { Severity::Medium } else { Severity::High },
-        certainty: Certainty::Generic,
-    })
+    let title = "A URL or connection string holds a password";
+    let severity = if is_nowhere { Severity::Medium } else { Severity::High };
+    Some(Secret::generic(start + colon + 1..start + at, "password-in-url", title, severity))
 }

@@ -7,6 +7,7 @@ use tree_sitter::Node;
 /// The error is why the codemod declines.
 pub(super) type Attempt<T> = Result<T, &'static str>;
 
+pub(super) const TAKEN: &str = "a name that the fix needs is taken";
 pub(super) const UNKNOWN_SHAPE: &str = "the code has a shape that the codemod does not know";
 
 pub(super) fn ensure(holds: bool, otherwise: &'static str) -> Attempt<()> {

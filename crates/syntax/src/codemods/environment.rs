@@ -6,10 +6,10 @@ use tree_sitter::Node;
 
 use super::can_move_secrets;
 use super::change::{Attempt, Change, ensure};
-use super::file::{File, descendants, is_among, name_words, parent_of_kind};
+use super::file::{File, descendants, name_words, parent_of_kind};
 use crate::Language;
 use crate::bindings::Source;
-use crate::shapes::{Access, ancestors, field, parts, words};
+use crate::shapes::{Access, ancestors, field, is_among, parts, words};
 
 const NOT_A_LITERAL: &str = "the secret is not in a plain string";
 const UNNAMED: &str = "the secret is not assigned to a name";

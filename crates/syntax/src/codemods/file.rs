@@ -2,24 +2,19 @@
 
 use std::ops::Range;
 
-use ast_grep_core::tree_sitter::LanguageExt;
-use tree_sitter::{Node, Parser, Tree};
+use tree_sitter::Node;
 
-use super::change::{Attempt, UNKNOWN_SHAPE, ensure};
+use super::change::{Attempt, Change, UNKNOWN_SHAPE, ensure};
 use crate::Language;
 use crate::flow::Value;
 use crate::imports::Imports;
-use crate::shapes::{Access, ancestors, field, is_variable, parts, text, walk, words};
+use crate::shapes::{
+    Access, ancestors, field, is_among, is_variable, parts, text, unquoted, walk, words,
+};
 use crate::values::Values;
 
-pub(super) fn parse(language: Language, code: &str) -> Option<Tree> {
-    let mut parser = Parser::new();
-    parser.set_language(&language.get_ts_language()).ok()?;
-    parser.parse(code, None)
-}
-
 pub(super) fn syntax_errors(language: Language, source: &str) -> usize {
-    let Some(tree) = parse(language, &language.code_of(source)) else { return usize::MAX };
+    let Some(tree) = language.parse(&language.code_of(source), None) else { return usize::MAX };
     let (mut errors, mut pending) = (0, vec![tree.root_node()]);
     while let Some(node) = pending.pop() {
         errors += usize::from(node.is_error() || node.is_missing());
@@ -52,9 +47,8 @@ impl<'t> File<'t> {
         text(node, self.source)
     }
 
-    /// A plain string's text without its quotes, or any other node's as it is.
     pub fn unquoted(&self, node: Node) -> &'t str {
-        self.text(node).trim_matches(['"', '\'', '`'])
+        unquoted(node, self.source)
     }
 
     pub fn node_at(&self, bytes: &Range<usize>) -> Attempt<Node<'t>> {
@@ -97,12 +91,8 @@ impl<'t> File<'t> {
         })
     }
 
-    /// What a dotted name stands for, if it begins with something imported.
     pub fn full_name(&self, node: Node<'t>) -> Option<String> {
-        let written = self.text(node);
-        let (head, rest) = written.split_at(written.find('.').unwrap_or(written.len()));
-        let (_, full) = self.imports.aliases.iter().find(|(alias, _)| *alias == head)?;
-        Some(format!("{full}{rest}"))
+        self.imports.full_name(self.text(node))
     }
 
     /// Whether it imports one of these modules, or something from one.
@@ -136,6 +126,12 @@ impl<'t> File<'t> {
     pub fn indentation(&self, node: Node) -> Option<&'t str> {
         let before = self.source[..node.start_byte()].rsplit('\n').next()?;
         before.trim().is_empty().then_some(before)
+    }
+
+    /// In a list, on a line of its own if `item` is.
+    pub fn add_item_after(&self, item: Node, added: &str, change: &mut Change) {
+        let space = self.indentation(item).map_or(" ".into(), |indent| format!("\n{indent}"));
+        change.insert(item.end_byte(), format!(",{space}{added}"));
     }
 
     /// The lines of a statement, if it has them to itself.
@@ -197,10 +193,6 @@ pub(super) fn descendants(top: Node<'_>) -> Vec<Node<'_>> {
         true
     });
     all
-}
-
-pub(super) fn is_among(word: &str, listed: &str) -> bool {
-    listed.split_whitespace().any(|known| known == word)
 }
 
 /// Whether one of these is somewhere in the text, in any letter case.

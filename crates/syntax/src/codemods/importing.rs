@@ -2,12 +2,10 @@
 
 use tree_sitter::Node;
 
-use super::change::{Attempt, Change, UNKNOWN_SHAPE, ensure};
-use super::file::{File, has_any, is_among, parent_of_kind};
-use crate::shapes::{ancestors, field, parts};
+use super::change::{Attempt, Change, TAKEN, UNKNOWN_SHAPE, ensure};
+use super::file::{File, has_any, parent_of_kind};
+use crate::shapes::{ancestors, field, is_among, parts};
 use crate::values::Values;
-
-const TAKEN: &str = "a name that the fix needs is taken";
 
 impl<'t> File<'t> {
     /// The import statement, or the declaration by `require`, that binds this name.
@@ -116,8 +114,7 @@ impl<'t> File<'t> {
         }
         ensure(self.mentions(member).is_empty(), TAKEN)?;
         let item = import_item(bound).ok_or(UNKNOWN_SHAPE)?;
-        let space = self.indentation(item).map_or(" ".into(), |indent| format!("\n{indent}"));
-        change.insert(item.end_byte(), format!(",{space}{member}"));
+        self.add_item_after(item, member, change);
         change.splice(used.byte_range(), member);
         Ok(())
     }

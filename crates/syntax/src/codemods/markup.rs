@@ -2,9 +2,10 @@
 
 use tree_sitter::Node;
 
-use super::change::{Attempt, Change, UNKNOWN_SHAPE, ensure};
-use super::file::{File, assigned, callee, child, descendants, has_any, is_among};
+use super::change::{Attempt, Change, TAKEN, UNKNOWN_SHAPE, ensure};
+use super::file::{File, assigned, callee, child, descendants, has_any};
 use super::spliced::{Spliced, outline};
+use crate::shapes::is_among;
 
 const SUMMARY: &str = "Escape the request's data in the page";
 const ESCAPER: &str = "escapeHtml";
@@ -36,7 +37,7 @@ pub(super) fn script_escape<'t>(file: &File<'t>, call: Node<'t>) -> Attempt<Chan
     let is_imported =
         file.imports.aliases.iter().any(|(alias, full)| *alias == ESCAPER && full == "escape_html");
     if !is_imported && !file.source.contains(ESCAPER_BODY) {
-        ensure(file.mentions(ESCAPER).is_empty(), "a name that the fix needs is taken")?;
+        ensure(file.mentions(ESCAPER).is_empty(), TAKEN)?;
         file.builtin("String", call)?;
         let signature = if file.is_typed() { "(value: unknown): string" } else { "(value)" };
         let indented = file.source.lines().map(|line| (line, line.trim_start()));

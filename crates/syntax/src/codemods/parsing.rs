@@ -3,9 +3,9 @@
 use tree_sitter::Node;
 
 use super::change::{Attempt, Change, UNKNOWN_SHAPE, ensure};
-use super::file::{File, callee, has_any, is_among, parent_of_kind};
+use super::file::{File, callee, has_any, parent_of_kind};
 use super::spliced::{Spliced, outline};
-use crate::shapes::field;
+use crate::shapes::{field, is_among};
 
 const MAY_BE_CODE: &str = "the text may be meant as code";
 

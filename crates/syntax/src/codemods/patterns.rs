@@ -3,9 +3,9 @@
 use tree_sitter::Node;
 
 use super::change::{Attempt, Change, UNKNOWN_SHAPE, ensure};
-use super::file::{File, assigned, has_any, is_among};
+use super::file::{File, assigned, has_any};
 use super::spliced::{Spliced, outline};
-use crate::shapes::{field, parts};
+use crate::shapes::{field, is_among, parts};
 
 pub(super) fn escape_regex<'t>(file: &File<'t>, construction: Node<'t>) -> Attempt<Change> {
     const MEANT: &str = "the request may be meant to give a pattern";

@@ -1,8 +1,8 @@
 //! Reading just enough SQL to tell where a placeholder may stand for a spliced value.
 
 use super::change::{Attempt, ensure};
-use super::file::is_among;
 use super::spliced::{Piece, outline, values_of};
+use crate::shapes::is_among;
 
 const NOT_A_VALUE: &str = "something other than a single value is spliced into the query";
 
@@ -67,8 +67,7 @@ pub(super) fn parameterise<'t>(
         ensure(quote.is_none_or(is_string), NOT_A_VALUE)?;
         let inside = if quote.is_some() { &token[1..token.len() - 1] } else { token };
         ensure(!outline(inside).contains(['\'', '"']), NOT_A_VALUE)?;
-        let (meant, layout): (Vec<_>, Vec<_>) =
-            inside.iter().partition(|piece| matches!(piece, Piece::Char(..) | Piece::Value(_)));
+        let (meant, layout): (Vec<_>, Vec<_>) = inside.iter().partition(|piece| piece.is_meant());
         parameters.push(Parameter { pieces: meant, was_quoted: quote.is_some() });
         let mark = match style {
             ParamStyle::Question => "?".into(),

@@ -3,10 +3,10 @@
 use tree_sitter::Node;
 
 use super::change::{Attempt, Change, UNKNOWN_SHAPE, ensure};
-use super::file::{File, child, has_any, is_among, parent_of_kind};
+use super::file::{File, child, has_any, parent_of_kind};
 use super::placeholders::{Database, ParamStyle, Parameter, parameterise};
 use super::spliced::{Piece, Spliced};
-use crate::shapes::is_function;
+use crate::shapes::{is_among, is_function};
 
 /// Its modules, the methods that take parameters after the query, and how it wants them.
 type Driver = (&'static str, &'static str, ParamStyle, Database);
@@ -38,7 +38,7 @@ pub(super) fn python_parameters<'t>(file: &File<'t>, call: Node<'t>) -> Attempt<
         [only] => format!("({only},)"),
         _ => format!("({})", values.join(", ")),
     };
-    add_argument(file, query, &list, &mut change);
+    file.add_item_after(query, &list, &mut change);
     Ok(change)
 }
 
@@ -56,14 +56,9 @@ pub(super) fn script_parameters<'t>(file: &File<'t>, call: Node<'t>) -> Attempt<
         ensure(file.arguments(run).is_empty(), ALREADY)?;
         change.insert(child(run, &["arguments"])?.start_byte() + 1, list);
     } else {
-        add_argument(file, query, &list, &mut change);
+        file.add_item_after(query, &list, &mut change);
     }
     Ok(change)
-}
-
-fn add_argument(file: &File, query: Node, argument: &str, change: &mut Change) {
-    let space = file.indentation(query).map_or(" ".into(), |indent| format!("\n{indent}"));
-    change.insert(query.end_byte(), format!(",{space}{argument}"));
 }
 
 fn with_placeholders<'t>(

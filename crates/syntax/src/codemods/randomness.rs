@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use super::change::{Attempt, Change, UNKNOWN_SHAPE, ensure};
+use super::change::{Attempt, Change, TAKEN, UNKNOWN_SHAPE, ensure};
 use super::file::{File, callee, child, has_any, parent_of_kind};
 use crate::shapes::field;
 
@@ -80,10 +80,7 @@ pub(super) fn mkstemp<'t>(file: &File<'t>, call: Node<'t>) -> Attempt<Change> {
             line.contains("mkstemp(") || file.source[..mention.start_byte()].ends_with(".close(")
         })
     };
-    let handle = ["fd", "descriptor"]
-        .into_iter()
-        .find(is_free)
-        .ok_or("a name that the fix needs is taken")?;
+    let handle = ["fd", "descriptor"].into_iter().find(is_free).ok_or(TAKEN)?;
     let end = file.after_line(call);
     let rest = file.source[call.end_byte()..end].trim_start_matches(' ');
     ensure(rest.starts_with(['\n', '#']), UNKNOWN_SHAPE)?;

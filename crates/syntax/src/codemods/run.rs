@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::change::{Attempt, Change, Edit, Edits, UNKNOWN_SHAPE, ensure};
-use super::file::{File, parse, syntax_errors};
+use super::file::{File, syntax_errors};
 use super::{CodemodOutcome, CodemodResult, Flaw, codemod, environment, unused};
 use crate::{Hit, Language, Matcher, find};
 
@@ -16,7 +16,7 @@ pub fn run_codemods(
     flaws: &[Flaw],
 ) -> CodemodResult {
     let code = language.code_of(source);
-    let Some(tree) = parse(language, &code) else {
+    let Some(tree) = language.parse(&code, None) else {
         let declined = CodemodOutcome::Declined("the file could not be parsed".into());
         return CodemodResult { source: source.into(), outcomes: vec![declined; flaws.len()] };
     };

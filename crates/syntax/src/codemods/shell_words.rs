@@ -3,8 +3,9 @@
 use nightmend_core::package::Ecosystem;
 
 use super::change::{Attempt, ensure};
-use super::file::{File, is_among};
+use super::file::File;
 use super::spliced::{Piece, Spliced, outline};
+use crate::shapes::is_among;
 use tree_sitter::Node;
 
 /// They exist only in a shell, or only as scripts for one on Windows.
@@ -24,7 +25,7 @@ const SINGLE: &str = "host hostname ip address addr domain server port url uri f
 pub(super) fn arguments<'t>(file: &File<'t>, command: &Spliced<'_, 't>) -> Attempt<Vec<String>> {
     const SHELL: &str = "the command uses the shell's own syntax";
     let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<Piece>>, None);
-    for piece in command.meant() {
+    for piece in command.pieces.iter().copied().filter(Piece::is_meant) {
         match (piece, quote) {
             (Piece::Char(c, _), Some(open)) if c == open => quote = None,
             (Piece::Char(c @ ('"' | '\''), _), None) => {

@@ -5,9 +5,9 @@ use std::ops::Range;
 use tree_sitter::Node;
 
 use super::change::{Attempt, Change, ensure};
-use super::file::{File, assigned, child, is_among, unparenthesised};
+use super::file::{File, assigned, child, unparenthesised};
 use super::variables::Written;
-use crate::shapes::{field, parts};
+use crate::shapes::{field, is_among, parts};
 
 const NOT_PLAIN: &str = "the text is not put together in a plain way";
 const FORMATTED: &str = "a value is formatted in a special way";
@@ -22,6 +22,13 @@ pub(super) enum Piece<'t> {
     Continuation,
     /// What joins two literals on different lines.
     Break(&'t str),
+}
+
+impl Piece<'_> {
+    /// Whether it is part of the text, rather than of its layout in the source.
+    pub fn is_meant(&self) -> bool {
+        matches!(self, Self::Char(..) | Self::Value(_))
+    }
 }
 
 pub(super) struct Spliced<'f, 't> {
@@ -59,12 +66,6 @@ impl<'f, 't> Spliced<'f, 't> {
 
     pub fn values(&self) -> Vec<Node<'t>> {
         values_of(&self.pieces)
-    }
-
-    /// The pieces that are part of the text, rather than of its layout in the source.
-    pub fn meant(&self) -> Vec<Piece<'t>> {
-        let is_meant = |piece: &Piece| matches!(piece, Piece::Char(..) | Piece::Value(_));
-        self.pieces.iter().copied().filter(is_meant).collect()
     }
 
     fn read(&mut self, node: Node<'t>, depth: usize) -> Attempt<()> {

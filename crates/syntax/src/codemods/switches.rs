@@ -3,8 +3,10 @@
 use tree_sitter::Node;
 
 use super::change::{Attempt, Change, UNKNOWN_SHAPE, ensure};
-use super::file::{File, assigned, child, has_any, is_among};
-use crate::shapes::{ancestors, field, is_function, parts};
+use super::file::{File, assigned, child, has_any};
+use crate::shapes::{ancestors, field, is_among, is_function, parts};
+
+const NO_KEY: &str = "there is no key to verify the token with";
 
 /// Turns a boolean that is written out, keeping its spelling.
 pub(super) fn flip(file: &File, value: Node, change: Change) -> Attempt<Change> {
@@ -106,22 +108,18 @@ fn no_unsigned_tokens() -> Change {
 
 pub(super) fn require_signed_tokens<'t>(file: &File<'t>, assignment: Node<'t>) -> Attempt<Change> {
     let has_key = file.source.contains("IssuerSigningKey =") || file.source.contains("Authority =");
-    ensure(has_key, "there is no key to verify the token with")?;
+    ensure(has_key, NO_KEY)?;
     flip(file, assigned(assignment)?, no_unsigned_tokens())
 }
 
 pub(super) fn refuse_unsigned_tokens<'t>(file: &File<'t>, call: Node<'t>) -> Attempt<Change> {
-    let option =
-        file.option(call, "algorithms").ok_or("there is no key to verify the token with")?;
+    let option = file.option(call, "algorithms").ok_or(NO_KEY)?;
     let list = assigned(option)?;
     ensure(is_among(list.kind(), "list array"), UNKNOWN_SHAPE)?;
     let (none, others): (Vec<_>, Vec<_>) =
         parts(list).into_iter().partition(|name| file.unquoted(*name).eq_ignore_ascii_case("none"));
     ensure(!others.is_empty(), "no other algorithm is allowed")?;
     let mut change = no_unsigned_tokens();
-    change.remove_item(
-        *none.first().ok_or("there is no key to verify the token with")?,
-        file.source,
-    )?;
+    change.remove_item(*none.first().ok_or(NO_KEY)?, file.source)?;
     Ok(change)
 }

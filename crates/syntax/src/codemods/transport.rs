@@ -3,9 +3,9 @@
 use tree_sitter::Node;
 
 use super::change::{Attempt, Change, UNKNOWN_SHAPE, ensure};
-use super::file::{File, assigned, callee, child, descendants, has_any, is_among, parent_of_kind};
+use super::file::{File, assigned, callee, child, descendants, has_any, parent_of_kind};
 use super::switches::{ensure_unconditional, flip};
-use crate::shapes::{ancestors, field, is_function, parts};
+use crate::shapes::{field, is_among, parts, scopes};
 
 fn checking(file: &File, node: Node) -> Attempt<Change> {
     ensure_unconditional(file, node)?;
@@ -14,7 +14,7 @@ fn checking(file: &File, node: Node) -> Attempt<Change> {
     ensure(!has_any(file.source, OWN_CHECKS), "the code looks at the certificate itself")?;
     // Such as a health check, which reaches its server by a name that no certificate has.
     const UNCERTIFIED: &str = "localhost 127.0.0.1 self-signed";
-    let scope = ancestors(node).find(|outer| is_function(*outer)).unwrap_or(file.root);
+    let scope = scopes(node).next().unwrap_or(file.root);
     ensure(
         !has_any(file.text(scope), UNCERTIFIED),
         "the server is local or self-signed, and would be refused",
@@ -53,7 +53,7 @@ pub(super) fn python_default_context<'t>(file: &File<'t>, node: Node<'t>) -> Att
     };
     ensure(file.origins(context).iter().any(is_default), NO_AUTHORITIES)?;
     file.swap_member(assigned(node)?, "CERT_REQUIRED", &mut change)?;
-    let scope = ancestors(node).find(|outer| is_function(*outer)).unwrap_or(file.root);
+    let scope = scopes(node).next().unwrap_or(file.root);
     let hostname = format!("{}.check_hostname", file.text(context));
     for other in descendants(scope).into_iter().filter(|other| other.kind() == "assignment") {
         if file.text(child(other, &["left"])?) == hostname && assigned(other)?.kind() == "false" {
@@ -101,7 +101,7 @@ pub(super) fn reject_unknown_hosts<'t>(file: &File<'t>, call: Node<'t>) -> Attem
     file.swap_member(class, "RejectPolicy", &mut change)?;
     let client = child(callee(call)?, &["object"])?;
     let load = format!("{}.load_system_host_keys(", file.text(client));
-    let scope = ancestors(call).find(|outer| is_function(*outer)).unwrap_or(file.root);
+    let scope = scopes(call).next().unwrap_or(file.root);
     if !file.text(scope).contains(&load) {
         let is_statement = parent_of_kind(call, "expression_statement block module").is_some();
         ensure(is_statement && client.kind() != "call", UNKNOWN_SHAPE)?;

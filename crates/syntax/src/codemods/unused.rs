@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::change::{Change, Edits};
-use super::file::{File, parse, syntax_errors};
+use super::file::{File, syntax_errors};
 use super::importing::import_item;
 use crate::shapes::{parts, words};
 
@@ -25,7 +25,7 @@ pub(super) fn without_imports_left_unused(original: &File, mut fixed: String) ->
 }
 
 fn names_left_unused<'t>(original: &File<'t>, fixed: &str) -> Option<Vec<&'t str>> {
-    let tree = parse(original.language, fixed)?;
+    let tree = original.language.parse(fixed, None)?;
     let file = File::new(original.language, fixed, tree.root_node());
     let names = original.imports.aliases.iter().map(|(name, _)| *name);
     Some(names.filter(|name| !is_used(&file, name) && is_used(original, name)).collect())
@@ -39,7 +39,7 @@ fn is_used<'t>(file: &File<'t>, name: &'t str) -> bool {
 }
 
 fn without_import(original: &File, source: &str, name: &str) -> Option<String> {
-    let tree = parse(original.language, source)?;
+    let tree = original.language.parse(source, None)?;
     let file = File::new(original.language, source, tree.root_node());
     let [bound] = file.mentions(name)[..] else { return None };
     let (statement, item) = (file.import_of(bound)?, import_item(bound)?);

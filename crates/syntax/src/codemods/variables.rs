@@ -2,12 +2,12 @@
 
 use tree_sitter::Node;
 
-use super::change::{Attempt, UNKNOWN_SHAPE, ensure};
+use super::change::{Attempt, TAKEN, UNKNOWN_SHAPE, ensure};
 use super::file::{
-    File, assigned, descendants, has_any, is_among, name_words, parent_of_kind, unparenthesised,
+    File, assigned, descendants, has_any, name_words, parent_of_kind, unparenthesised,
 };
 use crate::bindings::{Bindings, Source};
-use crate::shapes::{ancestors, field, is_function, is_variable, parts, words};
+use crate::shapes::{ancestors, field, is_among, is_function, is_variable, parts, scopes, words};
 
 const MAX_ORIGINS: usize = 40;
 const LOOPS: &str = "for_statement for_in_statement while_statement do_statement for_in_clause";
@@ -23,13 +23,12 @@ pub(super) struct Written<'t> {
 impl<'t> File<'t> {
     /// The bindings of a name in the nearest scope that has any.
     pub fn sources(&self, name: &str, at: Node<'t>) -> Vec<Source<'t>> {
-        let scopes = ancestors(at).filter(|scope| is_function(*scope) || scope.parent().is_none());
         let bound_in = |scope| -> Vec<_> {
             let bindings = Bindings::of_scope(scope, self.source);
             let sources = bindings.of(name).iter().map(|binding| binding.source);
             sources.filter(|source| !matches!(source, Source::Checked)).collect()
         };
-        scopes.map(bound_in).find(|sources| !sources.is_empty()).unwrap_or_default()
+        scopes(at).map(bound_in).find(|sources| !sources.is_empty()).unwrap_or_default()
     }
 
     /// Makes sure that a name such as `str` or `process` means here what it does everywhere.
@@ -41,7 +40,7 @@ impl<'t> File<'t> {
             Some((_, full)) => full == name,
             None => !is_declared && self.sources(name, at).is_empty(),
         };
-        ensure(is_intact, "a name that the fix needs is taken")?;
+        ensure(is_intact, TAKEN)?;
         Ok(name)
     }
 

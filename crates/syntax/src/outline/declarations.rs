@@ -6,6 +6,7 @@ use super::nodes::{Step, child_of_kind};
 use crate::Grammar;
 use crate::shapes::field;
 
+#[derive(Default)]
 pub(super) struct Definition<'t> {
     /// The kind of symbol, or `None` for what is not listed as one.
     pub kind: Option<&'static str>,

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::nodes::{Step, brief, leading};
 use crate::Grammar;
-use crate::shapes::text;
+use crate::shapes::{is_among, text};
 
 /// Calls that never return.
 const ABORTS: &str = "panic panic! todo! unimplemented! unreachable! abort exit _exit die raise \
@@ -26,10 +26,6 @@ const EMPTY_MAKERS: &str = "list dict set tuple frozenset str bytes array Array 
     ArrayList HashMap HashSet List Seq List.of Map.of Set.of Optional.empty emptyList emptyMap \
     emptySet listOf mapOf setOf Collections.emptyList Collections.emptyMap Collections.emptySet \
     Vec::new String::new HashMap::new Default::default vec! Ok Some Promise.resolve";
-
-fn is_among(word: &str, words: &str) -> bool {
-    words.split(' ').any(|known| known == word)
-}
 
 /// Whether the node only holds the statements or the expression that a function consists of.
 pub(super) fn is_transparent(kind: &str) -> bool {
@@ -121,9 +117,7 @@ fn is_constant(value: Node, source: &str) -> bool {
     for _ in 0..24 {
         let Some(node) = pending.pop() else { return true };
         let code = brief(node, source);
-        if is_among(code, "true false null nil None undefined nullptr NULL Nil Unit ??? () [:]")
-            && !code.is_empty()
-        {
+        if is_among(code, "true false null nil None undefined nullptr NULL Nil Unit ??? () [:]") {
             continue;
         }
         if node.named_child_count() > 12 {

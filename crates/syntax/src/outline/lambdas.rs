@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::declarations::{Definition, Place, body, name_and_scope};
 use super::nodes::{Step, brief, child_of_kind, clipped, leading};
-use crate::shapes::{field, is_function, text};
+use crate::shapes::{field, is_among, is_function, text};
 
 /// What may stand between a function and the assignment or call that takes it.
 const WRAPPERS: &str = "parenthesized_expression as_expression satisfies_expression \
@@ -20,24 +20,13 @@ const CALLS: &str = "call call_expression invocation_expression function_call_ex
     method_invocation member_call_expression nullsafe_member_call_expression \
     scoped_call_expression new_expression object_creation_expression";
 
-fn is_among(kind: &str, kinds: &str) -> bool {
-    kinds.split(' ').any(|known| known == kind)
-}
-
 pub(super) fn is_lambda(node: Node) -> bool {
     is_function(node) || matches!(node.kind(), "generator_function" | "lambda_literal")
 }
 
 pub(super) fn definition<'t>(node: Node<'t>, place: &Place<'t, '_>) -> Option<Definition<'t>> {
     let source = place.source;
-    let labelled = |name| Definition {
-        kind: None,
-        name,
-        named_at: None,
-        owner: None,
-        has_code: true,
-        has_members: false,
-    };
+    let labelled = |name| Definition { name, has_code: true, ..Definition::default() };
     let taker = place.ancestors().take(4).find(|step| !is_among(step.kind, WRAPPERS));
     let target = taker.filter(|step| is_among(step.kind, ASSIGNMENTS)).and_then(assigned_to);
     if matches!(node.kind(), "accessor_declaration" | "getter" | "setter") {

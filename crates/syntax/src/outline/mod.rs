@@ -56,13 +56,8 @@ pub struct Outline {
 
 pub fn outline(grammar: Grammar, source: &str) -> Outline {
     // Kotlin's scanner never stops on an annotation that the file ends in, unless a line end follows.
-    let ended;
-    let source = if source.ends_with('\n') {
-        source
-    } else {
-        ended = format!("{source}\n");
-        &ended
-    };
+    let ending = if source.ends_with('\n') { "" } else { "\n" };
+    let source = &format!("{source}{ending}");
     match grammar.parse(source) {
         Some(tree) => walker::read(tree.root_node(), grammar, source),
         None => Outline { has_errors: true, ..Outline::default() },

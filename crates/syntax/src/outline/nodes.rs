@@ -2,7 +2,7 @@
 
 use tree_sitter::Node;
 
-use crate::shapes::text;
+use crate::shapes::{first_line, text};
 
 /// The most characters in a name or a signature.
 const MAX_LEN: usize = 160;
@@ -26,10 +26,6 @@ pub(super) fn leading(node: Node<'_>) -> Vec<Node<'_>> {
 
 pub(super) fn child_of_kind<'t>(node: Node<'t>, kinds: &[&str]) -> Option<Node<'t>> {
     node.children(&mut node.walk()).take(LEADING).find(|child| kinds.contains(&child.kind()))
-}
-
-pub(super) fn first_line(node: Node) -> u32 {
-    node.start_position().row as u32 + 1
 }
 
 /// A line end that a node takes in does not put it on the next line.

@@ -6,16 +6,15 @@ use super::effects::{self, is_sequence};
 use super::nodes::{Step, brief};
 use crate::Grammar;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 enum Branch {
     Test,
+    #[default]
     Then,
     Otherwise,
 }
 
-pub(super) struct Reach(Shape);
-
-enum Shape {
+pub(super) enum Reach {
     /// Statements, one after the other.
     Sequence {
         has_left: bool,
@@ -25,7 +24,8 @@ enum Shape {
     Other,
 }
 
-struct Choice {
+#[derive(Default)]
+pub(super) struct Choice {
     /// The condition's value where it is a constant.
     verdict: Option<bool>,
     is_loop: bool,
@@ -38,32 +38,27 @@ struct Choice {
 impl Reach {
     pub fn of(step: Step, grammar: Grammar, source: &str) -> Self {
         let choice = |is_negated: bool, is_loop| {
-            Shape::Choice(Choice {
-                verdict: verdict(step.node, grammar, source).map(|holds| holds != is_negated),
-                is_loop,
-                branch: Branch::Then,
-                then_leaves: false,
-                otherwise_leaves: None,
-            })
+            let verdict = verdict(step.node, grammar, source).map(|holds| holds != is_negated);
+            Self::Choice(Choice { verdict, is_loop, ..Choice::default() })
         };
-        Self(match step.kind {
+        match step.kind {
             "if_statement" | "if_expression" | "if" | "if_modifier" | "elif_clause" | "elsif"
             | "else_if_clause" | "preproc_if" => choice(false, false),
             "unless" | "unless_modifier" => choice(true, false),
             "while_statement" | "while_expression" | "while" => choice(false, true),
             "switch_case" | "switch_default" | "lambda_literal" => {
-                Shape::Sequence { has_left: false }
+                Self::Sequence { has_left: false }
             }
-            kind if is_sequence(kind) => Shape::Sequence { has_left: false },
-            _ if effects::is_exit(step, grammar, source) => Shape::Exit,
-            _ => Shape::Other,
-        })
+            kind if is_sequence(kind) => Self::Sequence { has_left: false },
+            _ if effects::is_exit(step, grammar, source) => Self::Exit,
+            _ => Self::Other,
+        }
     }
 
     /// Whether the next child can run, given that this node can.
     pub fn admits(&mut self, child: Step, grammar: Grammar) -> bool {
-        match &mut self.0 {
-            Shape::Sequence { has_left } => {
+        match self {
+            Self::Sequence { has_left } => {
                 let is_entry = match child.kind {
                     "labeled_statement" => grammar.family() != Grammar::JavaScript,
                     "named_label_statement" | "case_statement" | "rescue" | "ensure" => {
@@ -74,7 +69,7 @@ impl Reach {
                 *has_left &= !is_entry;
                 !*has_left || is_hoisted(child.kind, grammar)
             }
-            Shape::Choice(choice) => {
+            Self::Choice(choice) => {
                 let is_else = matches!(child.kind, "else" | "else_clause" | "elif_clause");
                 if is_else || child.field == "alternative" {
                     choice.branch = Branch::Otherwise;
@@ -88,41 +83,41 @@ impl Reach {
                     (Branch::Then, Some(false)) | (Branch::Otherwise, Some(true))
                 )
             }
-            Shape::Exit | Shape::Other => true,
+            Self::Exit | Self::Other => true,
         }
     }
 
     /// Takes note of whether the child last admitted always leaves.
     pub fn note(&mut self, child: Step, leaves: bool) {
-        match &mut self.0 {
-            Shape::Sequence { has_left } => *has_left |= leaves,
-            Shape::Choice(choice) => match choice.branch {
+        match self {
+            Self::Sequence { has_left } => *has_left |= leaves,
+            Self::Choice(choice) => match choice.branch {
                 Branch::Then => choice.then_leaves |= leaves,
                 // Swift's `else` is a named node with nothing in it.
                 Branch::Otherwise if child.kind == "else" && child.node.child_count() == 0 => {}
                 Branch::Otherwise => *choice.otherwise_leaves.get_or_insert(true) &= leaves,
                 Branch::Test => {}
             },
-            Shape::Exit | Shape::Other => {}
+            Self::Exit | Self::Other => {}
         }
     }
 
     /// Whether what follows this node is never reached through it.
     pub fn leaves(&self, step: Step) -> bool {
-        match &self.0 {
-            Shape::Exit => true,
-            Shape::Sequence { has_left } => *has_left && is_sequence(step.kind),
-            Shape::Choice(choice) if !choice.is_loop => {
+        match self {
+            Self::Exit => true,
+            Self::Sequence { has_left } => *has_left && is_sequence(step.kind),
+            Self::Choice(choice) if !choice.is_loop => {
                 (choice.then_leaves || choice.verdict == Some(false))
                     && (choice.otherwise_leaves == Some(true) || choice.verdict == Some(true))
             }
-            Shape::Choice(_) | Shape::Other => false,
+            Self::Choice(_) | Self::Other => false,
         }
     }
 
     /// Whether this is a choice that was made when the code was written.
     pub fn is_foregone(&self) -> bool {
-        matches!(&self.0, Shape::Choice(Choice { verdict: Some(holds), is_loop, .. }) if !(*holds && *is_loop))
+        matches!(self, Self::Choice(Choice { verdict: Some(holds), is_loop, .. }) if !(*holds && *is_loop))
     }
 }
 

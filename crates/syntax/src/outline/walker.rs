@@ -7,10 +7,11 @@ use tree_sitter::Node;
 use super::declarations::{Definition, Place, body};
 use super::definitions;
 use super::kinds::{self, Role};
-use super::nodes::{Step, brief, first_line, last_line, signature};
+use super::nodes::{Step, brief, last_line, signature};
 use super::reach::Reach;
 use super::{Function, Outline, Symbol, effects, references};
 use crate::Grammar;
+use crate::shapes::first_line;
 
 /// Without a limit, the names in deeply nested code would take quadratic room.
 const MAX_QUALIFIERS: usize = 8;

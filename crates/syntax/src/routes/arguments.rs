@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use tree_sitter::Node;
 
-use crate::shapes::{Access, field, parts, text, walk};
+use crate::shapes::{Access, field, first_line, parts, text, walk};
 
 /// A router's are repeated in each of its routes.
 const MAX_DEPENDENCIES: usize = 64;
@@ -23,7 +23,7 @@ impl<'t> Call<'t> {
         Some(Self {
             receiver: receiver.map(|receiver| text(receiver, source)),
             name,
-            line: node.start_position().row as u32 + 1,
+            line: first_line(node),
             arguments: arguments?,
             source,
         })

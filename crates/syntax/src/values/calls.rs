@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::{OWN, Values, by_name};
 use crate::flow::Value;
-use crate::shapes::{Access, ancestors, is_variable, text};
+use crate::shapes::{Access, ancestors, is_among, is_variable, text};
 use crate::{Language, requests};
 
 /// Their results are numbers, or otherwise safe to splice.
@@ -40,14 +40,11 @@ const INPUT_OBJECTS: [&str; 5] = ["sys.argv", "sys.stdin", "process.argv", "os.A
 impl<'t> Values<'t> {
     pub(super) fn access(&mut self, access: &Access<'t, 't>) -> Value {
         let object = access.receiver.map_or("", |receiver| text(receiver, self.source));
-        if requests::is_source(self.language, object, Some(access.name)) {
-            return Value::request();
-        }
-        if access
-            .arguments
-            .iter()
-            .flatten()
-            .any(|argument| text(*argument, self.source).trim_matches(['"', '\'']) == "php://input")
+        let is_body = |argument: &Node| {
+            text(*argument, self.source).trim_matches(['"', '\'']) == "php://input"
+        };
+        if requests::is_source(self.language, object, Some(access.name))
+            || access.arguments.iter().flatten().any(is_body)
         {
             return Value::request();
         }
@@ -64,14 +61,9 @@ impl<'t> Values<'t> {
         let cleans = is_call
             && (is_sanitiser || access.name_contains(CLEANING))
             && !access.name_contains("unescape unquote");
-        if cleans
-            || (is_call && access.receiver.is_some() && access.is_named("prepare"))
-            || access.is_named(if is_call {
-                HARMLESS
-            } else {
-                "length size count pk dbtable tablename"
-            })
-        {
+        let harmless = if is_call { HARMLESS } else { "length size count pk dbtable tablename" };
+        let prepares = is_call && access.receiver.is_some() && access.is_named("prepare");
+        if cleans || prepares || access.is_named(harmless) {
             return Value::own();
         }
         let Some(arguments) = access.arguments.clone() else {
@@ -172,7 +164,7 @@ impl<'t> Values<'t> {
         let is_name = is_variable(node) || matches!(node.kind(), "predefined_type" | "name");
         is_name
             && (by_name(name).varies || name == "JSON")
-            && !OWN.split(' ').any(|own| own == name)
+            && !is_among(name, OWN)
             && !requests::is_source(self.language, name, None)
             && !self.is_local(node)
             && !ancestors(node).last().is_some_and(|file| self.binds(file, node))

@@ -9,7 +9,9 @@ use tree_sitter::Node;
 
 use crate::bindings::{Binding, Bindings, MAX_CHECKED_LEN, Source};
 use crate::flow::Value;
-use crate::shapes::{Access, ancestors, field, is_function, is_variable, parts, text};
+use crate::shapes::{
+    Access, ancestors, field, first_line, is_among, is_function, is_variable, parts, scopes, text,
+};
 use crate::{Language, requests};
 
 /// Of the stack. What lies deeper is judged first, on its own.
@@ -70,7 +72,7 @@ impl<'t> Values<'t> {
             }
         }
         self.open.clear();
-        self.gave_up_at.get_or_insert(expression.start_position().row as u32 + 1);
+        self.gave_up_at.get_or_insert(first_line(expression));
         Value::varying()
     }
 
@@ -140,7 +142,7 @@ impl<'t> Values<'t> {
         if requests::is_source(self.language, written, None) {
             return Value::request();
         }
-        if written.len() < 20 && OWN.split(' ').any(|own| own == written) {
+        if written.len() < 20 && is_among(written, OWN) {
             return Value::own();
         }
         if !is_variable(node) && written.len() <= MAX_CHECKED_LEN && self.was_checked(node) {
@@ -157,7 +159,6 @@ impl<'t> Values<'t> {
         if let Some(access) = Access::of(node, self.source) {
             return self.access(&access);
         }
-        let fields = |names: &[&str]| Vec::from_iter(field(node, names));
         match kind {
             "string_start"
             | "string_end"
@@ -231,7 +232,7 @@ impl<'t> Values<'t> {
                     }
                 }
             }
-            "pair" | "keyword_argument" => self.any_of(fields(&["value"])),
+            "pair" | "keyword_argument" => self.any_of(field(node, &["value"])),
             "argument" | "array_element_initializer" | "keyed_element" => {
                 self.any_of(parts(node).pop())
             }
@@ -239,7 +240,7 @@ impl<'t> Values<'t> {
                 || kind == "generator_expression"
                 || is_function(node) =>
             {
-                self.any_of(fields(&["body"]))
+                self.any_of(field(node, &["body"]))
             }
             "comparison_operator"
             | "not_operator"
@@ -258,22 +259,19 @@ impl<'t> Values<'t> {
         let is_lookup = written.ends_with([')', ']'])
             || node.kind().contains("member")
             || node.kind() == "attribute";
-        let scope = is_lookup
-            .then(|| ancestors(node).find(|scope| is_function(*scope) || scope.parent().is_none()));
-        scope.flatten().is_some_and(|scope| {
-            self.bindings(scope)
-                .of(written)
-                .iter()
-                .any(|check| check.from <= used_at && check.settles(used_at))
-        })
+        is_lookup
+            && scopes(node).next().is_some_and(|scope| {
+                self.bindings(scope)
+                    .of(written)
+                    .iter()
+                    .any(|check| check.from <= used_at && check.settles(used_at))
+            })
     }
 
     /// `None` if nothing in the file binds it.
     fn variable(&mut self, node: Node<'t>) -> Option<Value> {
         let (name, used_at) = (text(node, self.source), node.start_byte());
-        let scopes =
-            ancestors(node).filter(|scope| is_function(*scope) || scope.parent().is_none());
-        for (level, scope) in scopes.enumerate() {
+        for (level, scope) in scopes(node).enumerate() {
             let bindings = self.bindings(scope);
             // A function may run at any time, so every binding outside it counts.
             let in_force: Vec<_> =

@@ -31,16 +31,11 @@ impl<'t> Reader<'t> {
     fn import(&mut self, node: Node<'t>) -> Option<()> {
         let from = field(node, &["module_name"]).map(|module| text(module, self.source));
         for item in node.children_by_field_name("name", &mut node.walk()) {
-            let (written, alias) = (
-                text(field(item, &["name"]).unwrap_or(item), self.source),
-                field(item, &["alias"]),
-            );
+            let written = text(field(item, &["name"]).unwrap_or(item), self.source);
+            let alias = field(item, &["alias"]);
             // `import a.b` binds only `a`.
-            let written = if from.or(alias.map(|_| "")).is_some() {
-                written
-            } else {
-                written.split('.').next()?
-            };
+            let is_whole = from.is_some() || alias.is_some();
+            let written = if is_whole { written } else { written.split('.').next()? };
             let module = from.map_or(written.to_owned(), |from| {
                 format!("{from}{}{written}", if from.ends_with('.') { "" } else { "." })
             });
@@ -56,10 +51,8 @@ impl<'t> Reader<'t> {
     }
 
     fn assignment(&mut self, node: Node<'t>) -> Option<()> {
-        let (name, call) = (
-            text(field(node, &["left"])?, self.source).to_owned(),
-            Call::of(field(node, &["right"])?, self.source)?,
-        );
+        let name = text(field(node, &["left"])?, self.source).to_owned();
+        let call = Call::of(field(node, &["right"])?, self.source)?;
         match call.name {
             "FastAPI" | "Flask" | "Quart" => self.found.applications.push(name),
             "APIRouter" | "Blueprint" => {
@@ -80,7 +73,7 @@ impl<'t> Reader<'t> {
         for call in calls.filter(|call| {
             matches!(call.name, "route" | "api_route") || METHODS.contains(&call.name)
         }) {
-            self.route(&call, name, Some(node), node);
+            self.route(&call, name, node);
         }
         Some(())
     }
@@ -89,10 +82,10 @@ impl<'t> Reader<'t> {
         let (source, call) = (self.source, Call::of(node.named_child(0)?, self.source)?);
         let (router, prefix) = match call.name {
             "add_api_route" => {
-                return self.route(&call, text(call.argument(1, "endpoint")?, source), None, node);
+                return self.route(&call, text(call.argument(1, "endpoint")?, source), node);
             }
             "add_url_rule" => {
-                return self.route(&call, text(call.argument(2, "view_func")?, source), None, node);
+                return self.route(&call, text(call.argument(2, "view_func")?, source), node);
             }
             "include_router" => (call.argument(0, "router")?, self.prefix(&call)),
             "register_blueprint" => (call.argument(0, "blueprint")?, self.prefix(&call)),
@@ -112,23 +105,16 @@ impl<'t> Reader<'t> {
         Some(())
     }
 
-    fn route(
-        &mut self,
-        call: &Call<'t>,
-        handler: &str,
-        definition: Option<Node<'t>>,
-        at: Node<'t>,
-    ) -> Option<()> {
+    fn route(&mut self, call: &Call<'t>, handler: &str, at: Node<'t>) -> Option<()> {
         let path = literal(call.argument(0, "path").or(call.keyword("rule"))?, self.source)
             .filter(|path| path.is_empty() || path.starts_with('/'))?;
         let ((line, end_line), owner) = (lines(at), call.receiver?.to_owned());
-        let (methods, is_here) = (methods(call, self.source), definition.is_some());
         self.found.routes.push(Served {
             owner,
-            methods,
+            methods: methods(call, self.source),
             path: path.to_owned(),
             handler: handler.to_owned(),
-            is_here,
+            is_here: at.kind() == "decorated_definition",
             line,
             end_line,
         });

@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::{Binding, Mount, Served, UNKNOWN_PREFIX, Wiring, lines};
-use crate::shapes::{Access, field, is_function, parts, text, walk};
+use crate::shapes::{Access, field, is_function, parts, text, unquoted, walk};
 
 const METHODS: [&str; 8] = ["get", "post", "put", "patch", "delete", "head", "options", "all"];
 
@@ -40,7 +40,7 @@ impl<'t> Reader<'t> {
     fn literal(&self, node: Node) -> Option<&'t str> {
         let is_plain = node.kind() == "string"
             || (node.kind() == "template_string" && !text(node, self.source).contains("${"));
-        is_plain.then(|| text(node, self.source).trim_matches(['"', '\'', '`']))
+        is_plain.then(|| unquoted(node, self.source))
     }
 
     /// The module, if this is `require('…')`.
@@ -122,11 +122,9 @@ impl<'t> Reader<'t> {
     }
 
     fn call(&mut self, node: Node<'t>) -> Option<()> {
-        let (source, call) = (
-            self.source,
-            Access::of(node, self.source)
-                .filter(|call| call.name == "use" || METHODS.contains(&call.name))?,
-        );
+        let source = self.source;
+        let call = Access::of(node, source)
+            .filter(|call| call.name == "use" || METHODS.contains(&call.name))?;
         let (mut owner, arguments, mut path) = (call.receiver?, call.arguments?, None);
         // In `router.route('/a').get(show).post(save)`, the path and the router are further in.
         while let Some(Access { name, receiver: Some(receiver), arguments: Some(given) }) =
@@ -149,9 +147,7 @@ impl<'t> Reader<'t> {
                 .literal(first)
                 .unwrap_or(if is_middleware { "" } else { UNKNOWN_PREFIX })
                 .to_owned();
-            let router = Some(last)
-                .filter(|last| !is_function(*last))
-                .map(|last| text(last, source).to_owned())?;
+            let router = (!is_function(last)).then(|| text(last, source).to_owned())?;
             self.found.mounts.push(Mount { owner, router, prefix, replaces: false });
             return Some(());
         }

@@ -40,7 +40,7 @@ fn a_reported_secret_is_not_kept() {
         sarif("Checkov", json!({"ruleId": "CKV_SECRET_6", "message": message})),
     ] {
         assert_not_kept(&report);
-        assert!(only_record(&report).is_secret(), "{report}");
+        assert_eq!(only_record(&report).kind, crate::read::RecordKind::Secret, "{report}");
     }
 }
 

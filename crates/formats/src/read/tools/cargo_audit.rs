@@ -3,14 +3,14 @@
 use nightmend_core::package::Ecosystem;
 use serde_json::Value;
 
+use crate::read::Record;
 use crate::read::collector::Collector;
 use crate::read::format::{Form, Format};
 use crate::read::json::Object;
 use crate::read::packages::Component;
-use crate::read::rating::{rated, vector_score};
+use crate::read::rating::vector_score;
 use crate::read::values::{first, text, texts};
 use crate::read::versions::next_fix;
-use crate::read::{Record, RecordKind};
 
 pub const FORMAT: Format = Format { name: "cargo-audit", forms: &[Form::Json(recognises, read)] };
 
@@ -34,10 +34,9 @@ fn record(found: &Value) -> Record {
     let fixes = fixes.filter(|bound| bound.starts_with(|c: char| c.is_ascii_digit()));
     let (id, cvss) = (text(&advisory["id"]), vector_score(&advisory["cvss"]));
     Record {
-        cvss,
         fixed_in: next_fix(version, fixes),
         closed: advisory["withdrawn"].as_str().map(|_| "withdrawn".to_owned()),
-        ..Record::of(RecordKind::Dependency, id, text(&advisory["title"]), rated("", cvss))
+        ..Record::advisory(id, text(&advisory["title"]), "", cvss)
     }
     .with_aliases(texts(&advisory["aliases"]))
     .with_cwes(texts(&advisory["categories"]).any(|one| one == "malicious").then_some("CWE-506"))

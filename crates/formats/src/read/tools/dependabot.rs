@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
+use crate::read::Record;
 use crate::read::collector::Collector;
 use crate::read::format::{Form, Format};
 use crate::read::json::{Node, Object};
 use crate::read::packages::{Component, ecosystem, ecosystem_of_file};
-use crate::read::rating::{rated, score_or_vector};
+use crate::read::rating::score_or_vector;
 use crate::read::values::{because, each_text, filled, first, text, texts};
-use crate::read::{Record, RecordKind};
 
 pub const FORMAT: Format = Format {
     name: "dependabot",
@@ -73,18 +73,17 @@ fn rest(alert: &Value) -> Record {
         .into_iter()
         .find_map(|rating| score_or_vector(&rating["score"], &rating["vector_string"]));
     let id = first([&advisory["ghsa_id"], &advisory["cve_id"]]);
-    let severity = rated(first([&flaw["severity"], &advisory["severity"]]), cvss);
+    let severity = first([&flaw["severity"], &advisory["severity"]]);
     let package = alert["dependency"].get("package").unwrap_or(&flaw["package"]);
     let path = text(&alert["dependency"]["manifest_path"]);
     Record {
-        cvss,
         fixed_in: filled(text(&flaw["first_patched_version"]["identifier"])),
         closed: closed(
             text(&alert["state"]),
             &alert["dismissed_reason"],
             &advisory["withdrawn_at"],
         ),
-        ..Record::of(RecordKind::Dependency, id, text(&advisory["summary"]), severity)
+        ..Record::advisory(id, text(&advisory["summary"]), severity, cvss)
     }
     .in_file(path)
     .with_aliases(texts(&advisory["cve_id"]).chain(each_text(&advisory["identifiers"], "value")))
@@ -107,7 +106,7 @@ fn graphql(alert: &Value) -> Record {
     let names: Vec<_> = names.collect();
     let id = names.iter().find(|name| name.starts_with("GHSA-")).or(names.first());
     let id = id.copied().unwrap_or(text(&alert["id"]));
-    let severity = rated(first([&flaw["severity"], of_advisory("severity")]), cvss);
+    let severity = first([&flaw["severity"], of_advisory("severity")]);
     let state = match text(&alert["state"]) {
         "" if alert["dismissedAt"].is_string() => "dismissed",
         "" if alert["fixedAt"].is_string() => "fixed",
@@ -116,10 +115,9 @@ fn graphql(alert: &Value) -> Record {
     let path = first([&alert["vulnerableManifestPath"], &alert["vulnerableManifestFilename"]]);
     let version = text(&alert["vulnerableRequirements"]).strip_prefix('=').unwrap_or_default();
     Record {
-        cvss,
         fixed_in: filled(text(&flaw["firstPatchedVersion"]["identifier"])),
         closed: closed(state, &alert["dismissReason"], of_advisory("withdrawnAt")),
-        ..Record::of(RecordKind::Dependency, id, text(of_advisory("summary")), severity)
+        ..Record::advisory(id, text(of_advisory("summary")), severity, cvss)
     }
     .in_file(path)
     .with_aliases(names)

@@ -7,10 +7,10 @@ use crate::read::collector::Collector;
 use crate::read::format::{Form, Format};
 use crate::read::json::Object;
 use crate::read::packages::Component;
-use crate::read::rating::{rated, score_or_vector};
+use crate::read::rating::score_or_vector;
 use crate::read::values::{each_text, filled, first, items, label, text, texts};
 use crate::read::versions::{bounds, next_fix};
-use crate::read::{Record, RecordKind, ids};
+use crate::read::{Record, ids};
 
 pub const FORMAT: Format = Format { name: "npm-audit", forms: &[Form::Json(recognises, read)] };
 
@@ -39,8 +39,7 @@ fn record(advisory: &Value, number: &Value) -> Record {
     let numbered = filled(&label(number)).map(|number| format!("NPM-{number}"));
     let id = names.first().cloned().or(numbered).unwrap_or_default();
     let cvss = score_or_vector(&advisory["cvss"]["score"], &advisory["cvss"]["vectorString"]);
-    let severity = rated(text(&advisory["severity"]), cvss);
-    Record { cvss, ..Record::of(RecordKind::Dependency, &id, text(&advisory["title"]), severity) }
+    Record::advisory(&id, text(&advisory["title"]), text(&advisory["severity"]), cvss)
         .with_aliases(names)
         .with_cwes(texts(&advisory["cwe"]))
 }

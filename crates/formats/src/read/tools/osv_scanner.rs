@@ -22,12 +22,10 @@ fn recognises(report: &Object) -> bool {
 }
 
 fn read(report: &Object, collector: &mut Collector) {
-    collector.groups(report.get("results"), |collector, result| {
-        let result = result.object();
+    collector.objects(report.get("results"), |result, collector| {
         let source = result.pick(&["source", "packageSource"]);
         let path = first([&source["source"]["path"], &source["packageSource"]["path"]]);
-        collector.groups(result.get("packages"), |collector, entry| {
-            let entry = entry.object();
+        collector.objects(result.get("packages"), |entry, collector| {
             let about = entry.pick(&["package", "groups"]);
             collector
                 .list(entry.get("vulnerabilities"), |flaw| [record(flaw, &about).in_file(path)]);

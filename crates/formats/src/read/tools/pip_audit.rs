@@ -1,15 +1,14 @@
 //! pip-audit's JSON, and the bare list of its first versions. It gives no severity.
 
-use nightmend_core::finding::Severity;
 use nightmend_core::package::Ecosystem;
 
+use crate::read::Record;
 use crate::read::collector::Collector;
 use crate::read::format::{Form, Format};
 use crate::read::json::Object;
 use crate::read::packages::Component;
 use crate::read::values::{text, texts};
 use crate::read::versions::next_fix;
-use crate::read::{Record, RecordKind};
 
 pub const FORMAT: Format = Format {
     name: "pip-audit",
@@ -29,9 +28,7 @@ fn is_dependency(dependency: &Object) -> bool {
 }
 
 fn read(report: &Object, collector: &mut Collector) {
-    collector.groups(report.get("dependencies"), |collector, own| {
-        read_dependency(&own.object(), collector)
-    });
+    collector.objects(report.get("dependencies"), read_dependency);
 }
 
 fn read_dependency(dependency: &Object, collector: &mut Collector) {
@@ -45,7 +42,7 @@ fn read_dependency(dependency: &Object, collector: &mut Collector) {
         let (id, title) = (text(&flaw["id"]), text(&flaw["description"]));
         let record = Record {
             fixed_in: next_fix(&package.version, texts(&flaw["fix_versions"])),
-            ..Record::of(RecordKind::Dependency, id, title, Severity::Medium)
+            ..Record::advisory(id, title, "", None)
         };
         [record.with_aliases(texts(&flaw["aliases"])).with_component(package.clone())]
     });

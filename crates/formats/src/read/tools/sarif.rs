@@ -52,9 +52,8 @@ fn read(log: &Object, collector: &mut Collector) {
     if log.get("runs").is_empty_list() {
         collector.fail("it has no run");
     }
-    collector.groups(log.get("runs"), |collector, run| {
-        let run = run.object();
-        let (context, results) = (Run::new(&run), run.get("results"));
+    collector.objects(log.get("runs"), |run, collector| {
+        let (context, results) = (Run::new(run), run.get("results"));
         let fired = RefCell::new(BTreeSet::new());
         collector.list(results, |result| {
             let record = context.record(result);

@@ -7,7 +7,7 @@ use crate::read::format::{Form, Format};
 use crate::read::json::Object;
 use crate::read::packages::{Component, ecosystem};
 use crate::read::rating::{highest, rated, score_or_vector};
-use crate::read::values::{because, filled, first, text, texts};
+use crate::read::values::{filled, first, text, texts};
 use crate::read::versions::listed_fix;
 use crate::read::{Record, RecordKind, ids};
 
@@ -31,8 +31,7 @@ fn is_result(result: &Object) -> bool {
 
 fn read_cluster(report: &Object, collector: &mut Collector) {
     for list in ["Resources", "Findings", "Vulnerabilities", "Misconfigurations"] {
-        collector
-            .groups(report.get(list), |collector, resource| read(&resource.object(), collector));
+        collector.objects(report.get(list), read);
     }
 }
 
@@ -40,9 +39,7 @@ fn read(report: &Object, collector: &mut Collector) {
     if !text(&report.value("Error")).is_empty() {
         collector.fail("it could not scan a resource of the cluster");
     }
-    collector.groups(report.get("Results"), |collector, result| {
-        read_result(&result.object(), collector)
-    });
+    collector.objects(report.get("Results"), read_result);
 }
 
 fn read_result(result: &Object, collector: &mut Collector) {
@@ -65,10 +62,9 @@ fn vulnerability(flaw: &Value, about: &Value) -> Record {
     let (id, title) =
         (text(&flaw["VulnerabilityID"]), first([&flaw["Title"], &flaw["Description"]]));
     Record {
-        cvss,
         fixed_in: listed_fix(version, text(&flaw["FixedVersion"])),
-        closed: (flaw["Status"] == "not_affected").then(|| because("not affected", "")),
-        ..Record::of(RecordKind::Dependency, id, title, rated(text(&flaw["Severity"]), cvss))
+        closed: (flaw["Status"] == "not_affected").then(|| "not affected".to_owned()),
+        ..Record::advisory(id, title, text(&flaw["Severity"]), cvss)
     }
     .in_file(first([&flaw["PkgPath"], &about["Target"]]))
     // A distribution's bulletin covers many flaws, and would make them seem one.

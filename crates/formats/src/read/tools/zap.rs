@@ -50,12 +50,10 @@ fn read_json(report: &Object, collector: &mut Collector) {
             collector.value(&without_bodies(alert), |alert| records(alert, text(&name)));
         });
     };
-    collector.is_blank = report.get("site").is_null() || report.get("site").is_empty_list();
+    let sites = report.get("site");
+    collector.is_blank = sites.is_null() || sites.is_empty_list();
     // Old versions give a lone site without a list.
-    match report.get("site") {
-        site if site.is_object() => read_site(collector, site),
-        sites => collector.groups(sites, read_site),
-    }
+    if sites.is_object() { read_site(collector, sites) } else { collector.groups(sites, read_site) }
 }
 
 /// With its responses, one alert can be most of a report.
