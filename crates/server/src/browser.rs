@@ -16,16 +16,9 @@ pub(crate) const SIGNED_IN: &str = "nightmend";
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
 pub struct BadSetting(&'static str);
-
-impl std::fmt::Display for BadSetting {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.0)
-    }
-}
-
-impl std::error::Error for BadSetting {}
 
 pub fn check_settings(Settings { server, oidc, .. }: &Settings) -> Result<(), BadSetting> {
     let is_site = |text: &String| web_url(text).is_some_and(|url| url.path() == "/");

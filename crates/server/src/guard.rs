@@ -4,16 +4,18 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use axum::RequestExt;
-use axum::extract::{MatchedPath, Path, Request, State};
+use axum::extract::{FromRequestParts, MatchedPath, Path, Request, State};
 use axum::http::header::AUTHORIZATION;
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
+use axum::{Extension, RequestExt};
 use nightmend_core::access::{Grant, Identity, Role, SessionKind};
 use nightmend_core::ids::ProjectId;
 use nightmend_core::text::one_line;
 use nightmend_store::Store;
+use serde::de::DeserializeOwned;
 use utoipa::openapi::OpenApi;
 
 use crate::Api;
@@ -27,6 +29,7 @@ pub struct Operator(pub String);
 
 #[derive(Clone)]
 pub(crate) struct Caller {
+    pub api: Api,
     /// Audits under the caller's name.
     pub store: Store,
     pub actor: String,
@@ -37,6 +40,7 @@ pub(crate) struct Caller {
 impl Caller {
     pub fn of(api: &Api, identity: Identity) -> Self {
         Self {
+            api: api.clone(),
             store: api.store.acting_as(&identity.actor),
             actor: identity.actor.clone(),
             identity: Some(identity),
@@ -71,6 +75,31 @@ impl Caller {
         self.identity
             .as_ref()
             .map_or(Some(Role::Admin), |identity| Some(identity.grant(project)?.role))
+    }
+}
+
+/// The caller of a route under `/projects/{project}`, and that project, which [`check`] let them enter.
+pub(crate) struct InProject(pub Caller, pub ProjectId);
+
+/// The same, with the one thing in the project that the path goes on to name.
+pub(crate) struct Named<Id>(pub Caller, pub ProjectId, pub Id);
+
+impl FromRequestParts<Api> for InProject {
+    type Rejection = Response;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Response> {
+        let (Extension(caller), Path(project)) = <(_, _)>::from_request_parts(parts, api).await?;
+        Ok(Self(caller, project))
+    }
+}
+
+impl<Id: DeserializeOwned + Send> FromRequestParts<Api> for Named<Id> {
+    type Rejection = Response;
+
+    async fn from_request_parts(parts: &mut Parts, api: &Api) -> Result<Self, Response> {
+        let (Extension(caller), Path((project, id))) =
+            <(_, _)>::from_request_parts(parts, api).await?;
+        Ok(Self(caller, project, id))
     }
 }
 
@@ -172,7 +201,7 @@ pub(crate) async fn check(
         if request.method() == Method::HEAD { Method::GET } else { request.method().clone() };
     let mut caller = match request.extensions().get::<Operator>() {
         Some(Operator(name)) => {
-            Caller { store: api.store.acting_as(name), actor: name.clone(), identity: None }
+            Caller { store: api.store.acting_as(name), actor: name.clone(), identity: None, api }
         }
         None => Caller::of(&api, api.identify(&method, request.headers()).await?),
     };

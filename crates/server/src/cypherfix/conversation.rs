@@ -7,6 +7,7 @@ use nightmend_core::access::{Identity, Role};
 use nightmend_core::ids::{JobId, ProjectId, RemediationId};
 use nightmend_core::job::{Job, JobState, Payload, Triage};
 use nightmend_core::question::Answer;
+use nightmend_core::repair;
 use nightmend_core::target::Repository;
 use nightmend_core::text::one_line;
 use nightmend_store::{JobFilter, Paging, StoreError};
@@ -17,7 +18,7 @@ use tokio::task::JoinSet;
 use super::Protocol;
 use super::relay::{Relay, Subject};
 use super::ticket::Claims;
-use crate::Api;
+
 use crate::error::{ApiError, Result};
 use crate::guard::Caller;
 use crate::routes::fixes::Fix;
@@ -27,7 +28,6 @@ use crate::routes::jobs::guide;
 const WAIT_FOR_QUESTION: Duration = Duration::from_secs(3);
 
 pub(super) struct Conversation {
-    api: Api,
     protocol: Protocol,
     caller: Caller,
     ticket: Option<Claims>,
@@ -48,9 +48,8 @@ fn required<'a>(fields: &'a Value, name: &str) -> Result<&'a str> {
 }
 
 impl Conversation {
-    pub fn new(api: Api, protocol: Protocol, caller: Caller, ticket: Option<Claims>) -> Self {
+    pub fn new(protocol: Protocol, caller: Caller, ticket: Option<Claims>) -> Self {
         Self {
-            api,
             protocol,
             caller,
             ticket,
@@ -64,7 +63,7 @@ impl Conversation {
     /// An outage of the database is no reason to hang up: nothing can be done or read meanwhile.
     pub async fn is_revoked(&self) -> bool {
         match self.caller.identity.as_ref().and_then(|identity| identity.token.as_ref()) {
-            Some(token) => matches!(self.api.store.has_token(token).await, Ok(false)),
+            Some(token) => matches!(self.caller.api.store.has_token(token).await, Ok(false)),
             None => false,
         }
     }
@@ -83,8 +82,7 @@ impl Conversation {
             ("block_decision", Protocol::Codefix) => self.decide(fields).await?,
             ("guidance", Protocol::Codefix) => {
                 let project = self.enter(Role::Approver).await?;
-                guide(&self.api, &self.caller, &project, self.job()?, required(fields, "message")?)
-                    .await?;
+                guide(&self.caller, &project, self.job()?, required(fields, "message")?).await?;
             }
             _ => {}
         }
@@ -124,20 +122,26 @@ impl Conversation {
         })
     }
 
-    fn follow(&mut self, project: ProjectId, subject: Subject) {
+    fn follow(&mut self, project: ProjectId, remediation: Option<RemediationId>, subject: Subject) {
         let (frames, relayed) = mpsc::channel(32);
         (self.relay, self.relayed) = (JoinSet::new(), relayed);
-        self.relay.spawn(Relay { api: self.api.clone(), project, frames }.run(subject));
+        let api = self.caller.api.clone();
+        self.relay.spawn(Relay { api, project, remediation, frames }.run(subject));
     }
 
     fn follow_job(&mut self, job: Job, after: i64) {
-        self.api.links.jobs.notify();
+        self.caller.api.links.jobs.notify();
+        let remediation = job.repair_request().and_then(|request| match request.subject {
+            repair::Subject::Remediation { id, .. } => Some(id),
+            repair::Subject::Defect { .. } => None,
+        });
         self.followed = Some(job.clone().into());
-        self.follow(job.project.clone(), Subject::Job { job: job.into(), after });
+        self.follow(job.project.clone(), remediation, Subject::Job { job: job.into(), after });
     }
 
     async fn attach(&mut self, fields: &Value) -> Result<()> {
         let job = self
+            .caller
             .api
             .store
             .job(&self.enter(Role::Viewer).await?, &required(fields, "job_id")?.into())
@@ -175,12 +179,12 @@ impl Conversation {
         let placed =
             store.placed_remediation(&project, required(fields, "remediation_id")?).await?;
         let remediation: RemediationId = placed.remediation.id.clone();
-        let job = match Fix::of(&self.api, &self.caller, &project, &placed).await? {
+        let job = match Fix::of(&self.caller, &project, &placed).await? {
             Fix::UnderWay(job) => job,
             Fix::Possible(repository) => store.begin_fix(&repository, &remediation).await?,
             Fix::OnOffer(candidate) => {
                 self.followed = None;
-                self.follow(project, Subject::Offer { remediation, candidate: candidate.id });
+                self.follow(project, Some(remediation), Subject::Offer(candidate.id));
                 return Ok(());
             }
         };
@@ -195,7 +199,7 @@ impl Conversation {
             required(fields, "decision")?.to_owned(),
             one_line(text(fields, "reason").unwrap_or_default(), 500),
         );
-        let (store, mut listener) = (&self.caller.store, self.api.links.events.listen());
+        let (store, mut listener) = (&self.caller.store, self.caller.api.links.events.listen());
         let asked = tokio::time::timeout(WAIT_FOR_QUESTION, async {
             loop {
                 let open = store.requests_of(job).await?;
@@ -220,7 +224,7 @@ impl Conversation {
                 &Answer { choice, note, actor: self.caller.actor.clone() },
             )
             .await?;
-        self.api.links.notify_all();
+        self.caller.api.links.notify_all();
         Ok(())
     }
 
@@ -231,7 +235,7 @@ impl Conversation {
             let (project, mut jobs) =
                 (self.enter(Role::Approver).await?, vec![followed.id.clone()]);
             if followed.repository == Some(Repository::graph_of(&project).id) {
-                jobs.extend(self.api.store.awaited_triages(&project).await?);
+                jobs.extend(self.caller.api.store.awaited_triages(&project).await?);
             }
             for job in jobs {
                 match self.caller.store.cancel(&project, &job).await {
@@ -240,7 +244,7 @@ impl Conversation {
                     Err(error) => return Err(error.into()),
                 }
             }
-            self.api.links.notify_all();
+            self.caller.api.links.notify_all();
             if stopped.contains(&followed.id) {
                 return Ok(None);
             }

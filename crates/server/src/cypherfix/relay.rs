@@ -8,11 +8,10 @@ use nightmend_core::finding::ScanStatus;
 use nightmend_core::ids::{CandidateId, ProjectId, RemediationId};
 use nightmend_core::job::{Codefix, Job, JobState, Payload};
 use nightmend_core::remediation::RemediationType;
-use nightmend_core::repair;
 use nightmend_core::target::Repository;
 use nightmend_core::text::count;
 use nightmend_core::time;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use tokio::sync::mpsc;
 
 use crate::Api;
@@ -26,15 +25,14 @@ pub(super) enum Subject {
         after: i64,
     },
     /// A fix that was already made.
-    Offer {
-        remediation: RemediationId,
-        candidate: CandidateId,
-    },
+    Offer(CandidateId),
 }
 
 pub(super) struct Relay {
     pub api: Api,
     pub project: ProjectId,
+    /// The one that the subject fixes, if any.
+    pub remediation: Option<RemediationId>,
     pub frames: mpsc::Sender<String>,
 }
 
@@ -42,10 +40,8 @@ pub(super) fn error_frame(message: &str, recoverable: bool) -> Value {
     json!(Event::error(message, recoverable))
 }
 
-fn completion(remediation: Option<&RemediationId>, status: &str, more: Value) -> Value {
-    let mut payload = json!({"remediation_id": remediation, "status": status, "pr_url": null});
-    more.as_object().into_iter().flatten().for_each(|(name, value)| payload[name] = value.clone());
-    json!(Event::new(EventKind::CodefixComplete, payload))
+fn above_zero<'a>(counts: impl Iterator<Item = (&'a str, i64)>) -> Value {
+    counts.filter(|(_, count)| *count > 0).collect()
 }
 
 /// `job_id` and `number` are what `attach` takes.
@@ -60,14 +56,9 @@ impl Relay {
     pub async fn run(self, subject: Subject) {
         let outcome = match subject {
             Subject::Job { job, after } => self.job(&job, after).await,
-            Subject::Offer { remediation, candidate } => {
-                let offered = completion(
-                    Some(&remediation),
-                    "code_review",
-                    json!({"candidate_id": candidate}),
-                );
-                let _ = self.send(offered).await;
-                self.offer(Some(&remediation), &candidate).await
+            Subject::Offer(candidate) => {
+                let _ = self.complete("code_review", json!({"candidate_id": candidate})).await;
+                self.offer(&candidate).await
             }
         };
         if let Err(error) = outcome {
@@ -84,11 +75,16 @@ impl Relay {
             .map_err(|_| ApiError::invalid("the socket has closed"))
     }
 
+    async fn complete(&self, status: &str, more: Value) -> Result<()> {
+        let mut payload =
+            json!({"remediation_id": self.remediation, "status": status, "pr_url": null});
+        for (name, value) in more.as_object().into_iter().flatten() {
+            payload[name] = value.clone();
+        }
+        self.send(json!(Event::new(EventKind::CodefixComplete, payload))).await
+    }
+
     async fn job(&self, job: &Job, after: i64) -> Result<()> {
-        let remediation = job.repair_request().and_then(|request| match request.subject {
-            repair::Subject::Remediation { id, .. } => Some(id),
-            repair::Subject::Defect { .. } => None,
-        });
         let is_projects = job.repository == Some(Repository::graph_of(&self.project).id);
         let mut follower = self.api.feeds.follow(&self.project, &job.id, after);
         while !follower.has_ended() {
@@ -96,7 +92,7 @@ impl Relay {
                 let mut frame = frame(&event);
                 match event.event.kind {
                     EventKind::CodefixComplete => {
-                        frame["payload"]["remediation_id"] = json!(remediation)
+                        frame["payload"]["remediation_id"] = json!(self.remediation)
                     }
                     EventKind::TriageComplete if is_projects => {
                         self.sum_up(&mut frame["payload"]).await?
@@ -111,27 +107,16 @@ impl Relay {
         let candidate = result["candidate"].as_str().map(CandidateId::from);
         match ended.state {
             _ if job.kind != Codefix::KIND => return Ok(()),
-            JobState::Failed => {
-                self.send(completion(
-                    remediation.as_ref(),
-                    "error",
-                    json!({"description": ended.error}),
-                ))
-                .await?
-            }
+            JobState::Failed => self.complete("error", json!({"description": ended.error})).await?,
             JobState::Done if result["skipped"].is_string() => {
                 let status = if candidate.is_some() { "code_review" } else { "no_fix" };
-                self.send(completion(
-                    remediation.as_ref(),
-                    status,
-                    json!({"description": result["skipped"], "candidate_id": candidate}),
-                ))
-                .await?;
+                let why = json!({"description": result["skipped"], "candidate_id": candidate});
+                self.complete(status, why).await?;
             }
             _ => {}
         }
         match candidate {
-            Some(candidate) => self.offer(remediation.as_ref(), &candidate).await,
+            Some(candidate) => self.offer(&candidate).await,
             None => Ok(()),
         }
     }
@@ -151,29 +136,14 @@ impl Relay {
                 .await?;
             payload["status"] = json!(ScanStatus::Incomplete);
         }
-        let named = |counts: Vec<(&str, i64)>| {
-            Value::Object(Map::from_iter(
-                counts
-                    .into_iter()
-                    .filter(|(_, n)| *n > 0)
-                    .map(|(name, n)| (name.to_owned(), n.into())),
-            ))
-        };
         let total = tallies.work(None, None, None);
+        let by_severity = tallies.open_by_severity().into_iter();
+        let of_type =
+            |kind: &RemediationType| (kind.as_str(), tallies.work(None, None, Some(*kind)));
         payload["total_remediations"] = total.into();
-        payload["by_severity"] = named(
-            tallies
-                .open_by_severity()
-                .into_iter()
-                .map(|(severity, n)| (severity.as_str(), n))
-                .collect(),
-        );
-        payload["by_type"] = named(
-            RemediationType::ALL
-                .iter()
-                .map(|kind| (kind.as_str(), tallies.work(None, None, Some(*kind))))
-                .collect(),
-        );
+        payload["by_severity"] =
+            above_zero(by_severity.map(|(severity, n)| (severity.as_str(), n)));
+        payload["by_type"] = above_zero(RemediationType::ALL.iter().map(of_type));
         let graphs = payload["summary"].as_str().unwrap_or_default();
         payload["summary"] = format!(
             "{} open in the project. In the evidence graph: {graphs}",
@@ -184,7 +154,7 @@ impl Relay {
     }
 
     /// Tells of the pull request, once a person has approved the candidate and it has gone out.
-    async fn offer(&self, remediation: Option<&RemediationId>, id: &CandidateId) -> Result<()> {
+    async fn offer(&self, id: &CandidateId) -> Result<()> {
         use CandidateState::{Approved, AwaitingApproval, Merged, Published, Publishing};
         let store = &self.api.store;
         let candidate = loop {
@@ -197,7 +167,7 @@ impl Relay {
                 CandidateState::Failed => return Ok(()),
                 state => {
                     let why = json!({"description": format!("its candidate is {state}"), "candidate_id": id});
-                    return self.send(completion(remediation, "no_fix", why)).await;
+                    return self.complete("no_fix", why).await;
                 }
             }
         };
@@ -212,11 +182,6 @@ impl Relay {
             "files_changed": files.len(), "additions": lines(|file| file.added_lines), "deletions": lines(|file| file.deleted_lines),
         });
         self.send(json!(Event::new(EventKind::PrCreated, payload))).await?;
-        self.send(completion(
-            remediation,
-            "pr_created",
-            json!({"pr_url": pull.url, "candidate_id": id}),
-        ))
-        .await
+        self.complete("pr_created", json!({"pr_url": pull.url, "candidate_id": id})).await
     }
 }

@@ -1,6 +1,6 @@
 //! `/api/remediations`
 
-use axum::extract::{Path, State};
+use axum::extract::Path;
 use axum::http::header::LINK;
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
@@ -137,12 +137,11 @@ async fn list_records(Extension(caller): Extension<Caller>, uri: Uri) -> Result<
 #[utoipa::path(post, path = "/api/remediations", security(("token" = ["approver"])), request_body = NewRecord,
     responses((status = CREATED, description = "The record", body = Record)))]
 async fn post_record(
-    State(api): State<Api>,
     Extension(caller): Extension<Caller>,
     Json(new): Json<NewRecord>,
 ) -> Result<Response> {
     caller.enter(&new.project_id, Role::Approver).await?;
-    let posted = posted(&api, &new.project_id, &new.fields).await?;
+    let posted = posted(&caller.api, &new.project_id, &new.fields).await?;
     if posted.1.description.trim().is_empty() {
         return Err(ApiError::invalid("`description` is required"));
     }
@@ -154,7 +153,6 @@ async fn post_record(
 #[utoipa::path(post, path = "/api/remediations/batch", security(("token" = ["approver"])), request_body = Batch,
     responses((status = CREATED, description = "The records", body = Vec<Record>)))]
 async fn post_batch(
-    State(api): State<Api>,
     Extension(caller): Extension<Caller>,
     Json(batch): Json<Batch>,
 ) -> Result<Response> {
@@ -164,7 +162,7 @@ async fn post_batch(
     }
     let mut all = Vec::new();
     for (index, fields) in batch.remediations.iter().enumerate() {
-        let read = posted(&api, &batch.project_id, fields).await;
+        let read = posted(&caller.api, &batch.project_id, fields).await;
         all.push(read.map_err(|error| {
             ApiError::new(error.status, format!("remediations[{index}]: {}", error.message))
         })?);
@@ -219,18 +217,17 @@ async fn show_record(
 #[utoipa::path(put, path = "/api/remediations/{id}", security(("token" = ["approver"])), request_body = Fields,
     responses((status = OK, description = "The record", body = Record)))]
 async fn change_record(
-    State(api): State<Api>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<RemediationId>,
     Json(changes): Json<Map<String, Value>>,
 ) -> Result<Json<Record>> {
     let StoredRemediation { project, placed, .. } = own(&caller, &id, Role::Approver).await?;
-    let fix = Fix::of(&api, &caller, &project, &placed).await.ok();
+    let fix = Fix::of(&caller, &project, &placed).await.ok();
     let has_fix = matches!(fix, Some(Fix::UnderWay(_) | Fix::OnOffer(_)));
     let policy = caller.store.policy(&project).await?;
     let home = Home::of(&placed.target, &policy);
     let change = |one: &mut Remediation| {
-        Fields::of(one.clone(), &home).with(&changes, api.readers.mask)?.change(
+        Fields::of(one.clone(), &home).with(&changes, caller.api.readers.mask)?.change(
             one,
             &home,
             &caller.actor,
@@ -239,13 +236,13 @@ async fn change_record(
     };
     let revised = caller.store.revise(&id, change).await?;
     if placed.remediation.is_open() && !revised.placed.remediation.is_open() {
-        call_off(&api, &caller, &project, fix).await?;
+        call_off(&caller, &project, fix).await?;
     }
     Ok(Json(Record::of(revised, &policy)))
 }
 
 /// Ends the fix of work that is no longer wanted. One that fixes other work too, or is already approved, stays.
-async fn call_off(api: &Api, caller: &Caller, project: &ProjectId, fix: Option<Fix>) -> Result<()> {
+async fn call_off(caller: &Caller, project: &ProjectId, fix: Option<Fix>) -> Result<()> {
     let waiting = CandidateState::AwaitingApproval;
     let outcome = match fix {
         Some(Fix::UnderWay(job)) => caller.store.cancel(project, &job).await,
@@ -255,7 +252,7 @@ async fn call_off(api: &Api, caller: &Caller, project: &ProjectId, fix: Option<F
         }
         _ => Ok(()),
     };
-    api.links.notify_all();
+    caller.api.links.notify_all();
     match outcome {
         Err(StoreError::Conflict(_) | StoreError::Refused(_)) => Ok(()),
         other => Ok(other?),
@@ -266,30 +263,23 @@ async fn call_off(api: &Api, caller: &Caller, project: &ProjectId, fix: Option<F
 #[utoipa::path(put, path = "/api/remediations/{id}/blocks", security(("token" = ["approver"])), request_body = Blocks,
     responses((status = OK, description = "The record", body = Record)))]
 async fn change_blocks(
-    api: State<Api>,
     caller: Extension<Caller>,
     id: Path<RemediationId>,
     Json(blocks): Json<Blocks>,
 ) -> Result<Json<Record>> {
-    change_record(
-        api,
-        caller,
-        id,
-        Json(Map::from_iter([("fileChanges".to_owned(), blocks.file_changes.into())])),
-    )
-    .await
+    let changes = Map::from_iter([("fileChanges".to_owned(), blocks.file_changes.into())]);
+    change_record(caller, id, Json(changes)).await
 }
 
 /// CypherFix: delete a posted remediation. One that a triage made is dismissed, since it would come back.
 #[utoipa::path(delete, path = "/api/remediations/{id}", security(("token" = ["approver"])),
     responses((status = OK, description = "Done", body = Success)))]
 async fn delete_record(
-    State(api): State<Api>,
     Extension(caller): Extension<Caller>,
     Path(id): Path<RemediationId>,
 ) -> Result<Json<Success>> {
     let StoredRemediation { project, placed, .. } = own(&caller, &id, Role::Approver).await?;
-    call_off(&api, &caller, &project, Fix::of(&api, &caller, &project, &placed).await.ok()).await?;
+    call_off(&caller, &project, Fix::of(&caller, &project, &placed).await.ok()).await?;
     if placed.remediation.posted.is_some() {
         caller.store.delete_posted(&project, &id).await?;
     } else if placed.remediation.is_open() {

@@ -49,7 +49,7 @@ pub(super) async fn open(
     upgrade.on_upgrade(async move |mut socket| {
         let (code, reason) = match admitted {
             Ok((caller, claims)) => {
-                converse(&mut socket, Conversation::new(api, protocol, caller, claims)).await
+                converse(&mut socket, Conversation::new(protocol, caller, claims)).await
             }
             Err(error) if error.status.is_server_error() => {
                 (close_code::AGAIN, "the database failed; try again")

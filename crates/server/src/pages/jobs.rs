@@ -38,25 +38,11 @@ pub(super) async fn jobs(visit: Visit) -> Result {
 
 /// A job's result may hold a whole scan.
 fn brief(job: &Job) -> Value {
-    let Job {
-        id,
-        kind,
-        state,
-        lane,
-        target,
-        attempts,
-        max_attempts,
-        worker,
-        error,
-        created_at,
-        finished_at,
-        ..
-    } = job;
     let result = |name| job.result.as_ref().and_then(|result| result.get(name));
     json!({
-        "id": id, "kind": kind, "state": state, "lane": lane, "target": target, "repository": job.repository,
-        "attempts": attempts, "max_attempts": max_attempts, "worker": worker, "error": error,
-        "created_at": created_at, "finished_at": finished_at, "work": job.payload.get("work"),
+        "id": job.id, "kind": job.kind, "state": job.state, "lane": job.lane, "target": job.target, "repository": job.repository,
+        "attempts": job.attempts, "max_attempts": job.max_attempts, "worker": job.worker, "error": job.error,
+        "created_at": job.created_at, "finished_at": job.finished_at, "work": job.payload.get("work"),
         "candidate": result("candidate"), "skipped": result("skipped"), "followers": result("jobs"),
     })
 }

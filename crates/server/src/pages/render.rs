@@ -10,7 +10,7 @@ use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment};
 use nightmend_core::budget::Spend;
 use nightmend_core::digest::short_key;
-use nightmend_core::text::{count, printable};
+use nightmend_core::text::{count, printable, root_cause};
 use nightmend_core::time::{self, Millis};
 use serde_json::Value;
 
@@ -61,23 +61,12 @@ static ENVIRONMENT: LazyLock<Environment> = LazyLock::new(|| {
 });
 
 pub(super) fn render(template: &str, content: &Value) -> Result<String> {
-    ENVIRONMENT.get_template(template).and_then(|template| template.render(Serde(content))).map_err(
-        |error| {
-            let cause = std::iter::successors(Some(&error as &dyn std::error::Error), |error| {
-                error.source()
-            })
-            .last();
-            tracing::error!(
-                template,
-                cause = cause.map(ToString::to_string),
-                "a page could not be made"
-            );
-            ApiError::new(
-                StatusCode::INTERNAL_SERVER_ERROR,
-                "the page could not be made; the server's log says why",
-            )
-        },
-    )
+    let page = ENVIRONMENT.get_template(template).and_then(|page| page.render(Serde(content)));
+    page.map_err(|error| {
+        tracing::error!(template, cause = root_cause(&error), "a page could not be made");
+        let message = "the page could not be made; the server's log says why";
+        ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, message)
+    })
 }
 
 /// Pages name them with their version, so a browser need never ask again.

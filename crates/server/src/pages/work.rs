@@ -66,7 +66,7 @@ pub(super) async fn remediations(visit: Visit) -> Result {
 pub(super) async fn remediation(visit: Visit) -> Result {
     let (store, project) = (visit.store(), &visit.project);
     let placed = store.placed_remediation(project, &visit.id).await?;
-    let fix = match Fix::of(visit.api(), &visit.caller, project, &placed).await {
+    let fix = match Fix::of(&visit.caller, project, &placed).await {
         Ok(Fix::UnderWay(job)) => json!({"job": job}),
         Ok(Fix::OnOffer(candidate)) => json!({"candidate": candidate.summary(String::new())}),
         Ok(Fix::Possible(_)) => json!({"is_possible": true}),

@@ -1,27 +1,23 @@
 //! Which repositories have an advisory or a package.
 
-use axum::extract::{Path, Query, State};
+use axum::Json;
+use axum::extract::Query;
 use axum::http::StatusCode;
-use axum::{Extension, Json};
 use nightmend_core::finding::Exposure;
-use nightmend_core::ids::ProjectId;
 use nightmend_core::report::{Counted, Unscanned};
 use nightmend_core::text::one_line;
 use nightmend_formats::read::Component;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
-use crate::Api;
 use crate::error::{ApiError, Result};
-use crate::guard::Caller;
+use crate::guard::{Caller, InProject};
 
 const MAX_UNCHECKED: u32 = 20;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct AffectedQuery {
+pub(super) struct AffectedQuery {
     /// An advisory's id or alias, a package's name, `NAME@VERSION`, or a package URL.
     #[serde(default)]
     name: String,
@@ -34,17 +30,11 @@ pub struct Affected {
     pub unchecked: Counted<Unscanned>,
 }
 
-pub(super) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new().routes(routes!(list_affected))
-}
-
 /// The repositories that have an advisory or a package, by their newest triages
 #[utoipa::path(get, path = "/affected", security(("token" = ["viewer"])), params(AffectedQuery),
     responses((status = OK, description = "All of them", body = Affected)))]
-async fn list_affected(
-    State(api): State<Api>,
-    Extension(Caller { store, .. }): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn list_affected(
+    InProject(Caller { api, store, .. }, project): InProject,
     Query(AffectedQuery { name }): Query<AffectedQuery>,
 ) -> Result<Json<Affected>> {
     let unchecked = store.unscanned(&project, MAX_UNCHECKED).await?;

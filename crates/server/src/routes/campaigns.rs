@@ -1,9 +1,9 @@
 //! Campaigns: previews, plans, reviews by group, and progress.
 
-use axum::extract::{Path, Query, State};
+use axum::Json;
+use axum::extract::Query;
 use axum::http::StatusCode;
 use axum::response::Response;
-use axum::{Extension, Json};
 use nightmend_core::campaign::{
     Action, Group, GroupDecided, Member, MemberState, Plan, Preview, Progress,
 };
@@ -13,14 +13,12 @@ use nightmend_core::text::one_line;
 use nightmend_store::Page;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::List;
 use super::reports::{ReportFormat, written};
 use crate::Api;
 use crate::error::{ApiError, Result};
-use crate::guard::Caller;
+use crate::guard::{Caller, InProject, Named};
 use crate::paging::PageQuery;
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -59,23 +57,9 @@ pub(crate) struct MemberQuery {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct FormatQuery {
+pub(super) struct FormatQuery {
     #[param(inline)]
     format: Option<ReportFormat>,
-}
-
-type Named = Path<(ProjectId, String)>;
-
-pub(super) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new()
-        .routes(routes!(preview_campaign))
-        .routes(routes!(list_campaigns, create_campaign))
-        .routes(routes!(show_campaign, apply_campaign))
-        .routes(routes!(list_campaign_repositories))
-        .routes(routes!(list_groups))
-        .routes(routes!(decide_group))
-        .routes(routes!(act_on_campaign))
-        .routes(routes!(campaign_report))
 }
 
 pub(crate) async fn checked(api: &Api, plan: Plan) -> Result<Plan> {
@@ -91,16 +75,15 @@ pub(crate) async fn checked(api: &Api, plan: Plan) -> Result<Plan> {
 }
 
 async fn put(
-    api: &Api,
     caller: &Caller,
     project: &ProjectId,
     plan: Plan,
     may_replace: bool,
 ) -> Result<(StatusCode, Json<Progress>)> {
-    let plan = checked(api, plan).await?;
+    let plan = checked(&caller.api, plan).await?;
     let name = plan.name.clone();
     let is_new = caller.store.put_campaign(project, plan, may_replace).await?;
-    api.links.jobs.notify();
+    caller.api.links.jobs.notify();
     let status = if is_new { StatusCode::CREATED } else { StatusCode::OK };
     Ok((status, Json(caller.store.campaign_progress(project, &name).await?.0)))
 }
@@ -108,21 +91,18 @@ async fn put(
 /// What a plan would select and could cost, from stored findings; it starts nothing
 #[utoipa::path(post, path = "/campaign-previews", security(("token" = ["approver"])), request_body = Plan,
     responses((status = OK, description = "The repositories, their owners and a ceiling on cost", body = Preview)))]
-async fn preview_campaign(
-    State(api): State<Api>,
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn preview_campaign(
+    InProject(caller, project): InProject,
     Json(plan): Json<Plan>,
 ) -> Result<Json<Preview>> {
-    Ok(Json(caller.store.preview_campaign(&project, checked(&api, plan).await?).await?))
+    Ok(Json(caller.store.preview_campaign(&project, checked(&caller.api, plan).await?).await?))
 }
 
 /// The campaigns, newest first
 #[utoipa::path(get, path = "/campaigns", security(("token" = ["viewer"])), params(PageQuery),
     responses((status = OK, description = "A page", body = Page<Progress>)))]
-async fn list_campaigns(
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn list_campaigns(
+    InProject(caller, project): InProject,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<Page<Progress>>> {
     Ok(Json(caller.store.campaigns(&project, &page.into()).await?))
@@ -131,36 +111,31 @@ async fn list_campaigns(
 /// Start a campaign
 #[utoipa::path(post, path = "/campaigns", security(("token" = ["admin"])), request_body = Plan,
     responses((status = CREATED, description = "The campaign", body = Progress), (status = OK, description = "The very same one was there", body = Progress)))]
-async fn create_campaign(
-    State(api): State<Api>,
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn create_campaign(
+    InProject(caller, project): InProject,
     Json(plan): Json<Plan>,
 ) -> Result<(StatusCode, Json<Progress>)> {
-    put(&api, &caller, &project, plan, false).await
+    put(&caller, &project, plan, false).await
 }
 
 /// Start a campaign, or replace the plan of the one of this name
 #[utoipa::path(put, path = "/campaigns/{campaign}", security(("token" = ["admin"])), request_body = Plan,
     responses((status = CREATED, description = "It is new", body = Progress), (status = OK, description = "It was there", body = Progress)))]
-async fn apply_campaign(
-    State(api): State<Api>,
-    Extension(caller): Extension<Caller>,
-    Path((project, name)): Named,
+pub(super) async fn apply_campaign(
+    Named(caller, project, name): Named<String>,
     Json(plan): Json<Plan>,
 ) -> Result<(StatusCode, Json<Progress>)> {
     if !plan.name.is_empty() && !plan.name.trim().eq_ignore_ascii_case(&name) {
         return Err(ApiError::invalid("the plan has another `name` than the path"));
     }
-    put(&api, &caller, &project, Plan { name, ..plan }, true).await
+    put(&caller, &project, Plan { name, ..plan }, true).await
 }
 
 /// A campaign's plan, funnel, burndown and cost
 #[utoipa::path(get, path = "/campaigns/{campaign}", security(("token" = ["viewer"])),
     responses((status = OK, description = "The campaign", body = Progress)))]
-async fn show_campaign(
-    Extension(caller): Extension<Caller>,
-    Path((project, name)): Named,
+pub(super) async fn show_campaign(
+    Named(caller, project, name): Named<String>,
 ) -> Result<Json<Progress>> {
     Ok(Json(caller.store.campaign_progress(&project, &name).await?.0))
 }
@@ -168,9 +143,8 @@ async fn show_campaign(
 /// Each of a campaign's repositories, with its state
 #[utoipa::path(get, path = "/campaigns/{campaign}/repositories", security(("token" = ["viewer"])), params(MemberQuery, PageQuery),
     responses((status = OK, description = "A page", body = Page<Member>)))]
-async fn list_campaign_repositories(
-    Extension(Caller { store, .. }): Extension<Caller>,
-    Path((project, name)): Named,
+pub(super) async fn list_campaign_repositories(
+    Named(Caller { store, .. }, project, name): Named<String>,
     Query(only): Query<MemberQuery>,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<Page<Member>>> {
@@ -184,9 +158,8 @@ async fn list_campaign_repositories(
 /// What waits for review, by the shape of its change; and what is unverifiable or failed, by cause
 #[utoipa::path(get, path = "/campaigns/{campaign}/groups", security(("token" = ["viewer"])),
     responses((status = OK, description = "All of them", body = List<Group>)))]
-async fn list_groups(
-    Extension(caller): Extension<Caller>,
-    Path((project, name)): Named,
+pub(super) async fn list_groups(
+    Named(caller, project, name): Named<String>,
 ) -> Result<Json<List<Group>>> {
     Ok(Json(List { items: caller.store.campaign_groups(&project, &name).await? }))
 }
@@ -194,10 +167,8 @@ async fn list_groups(
 /// Approve or reject each candidate that a group listed, and none that came later
 #[utoipa::path(post, path = "/campaigns/{campaign}/approvals", security(("token" = ["approver"])), request_body = GroupDecision,
     responses((status = CREATED, description = "The candidates that it covered", body = GroupDecided)))]
-async fn decide_group(
-    State(api): State<Api>,
-    Extension(caller): Extension<Caller>,
-    Path((project, name)): Named,
+pub(super) async fn decide_group(
+    Named(caller, project, name): Named<String>,
     Json(new): Json<GroupDecision>,
 ) -> Result<(StatusCode, Json<GroupDecided>)> {
     let note = one_line(&new.note, 500);
@@ -205,17 +176,15 @@ async fn decide_group(
         .store
         .decide_group(&project, &name, &new.group, new.decision, &note, new.accept_unverifiable)
         .await?;
-    api.links.jobs.notify();
+    caller.api.links.jobs.notify();
     Ok((StatusCode::CREATED, Json(decided)))
 }
 
 /// Pause, resume, retry, refresh, close, cancel or revert a campaign
 #[utoipa::path(post, path = "/campaigns/{campaign}/actions", security(("token" = ["approver"])), request_body = CampaignAction,
     responses((status = OK, description = "The campaign after it", body = Progress)))]
-async fn act_on_campaign(
-    State(api): State<Api>,
-    Extension(Caller { store, .. }): Extension<Caller>,
-    Path((project, name)): Named,
+pub(super) async fn act_on_campaign(
+    Named(Caller { api, store, .. }, project, name): Named<String>,
     Json(new): Json<CampaignAction>,
 ) -> Result<Json<Progress>> {
     store.act_on_campaign(&project, &name, new.action, &one_line(&new.note, 500)).await?;
@@ -226,9 +195,8 @@ async fn act_on_campaign(
 /// A campaign's progress with all of its repositories, for export
 #[utoipa::path(get, path = "/campaigns/{campaign}/report", security(("token" = ["viewer"])), params(FormatQuery),
     responses((status = OK, description = "The report", content((CampaignReport = "application/json"), (String = "text/markdown"), (String = "text/html"), (String = "text/csv")))))]
-async fn campaign_report(
-    Extension(caller): Extension<Caller>,
-    Path((project, name)): Named,
+pub(super) async fn campaign_report(
+    Named(caller, project, name): Named<String>,
     Query(query): Query<FormatQuery>,
 ) -> Result<Response> {
     let (progress, repositories) = caller.store.campaign_progress(&project, &name).await?;

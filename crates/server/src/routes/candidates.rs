@@ -2,25 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use axum::extract::{Path, Query, State};
+use axum::Json;
+use axum::extract::Query;
 use axum::http::StatusCode;
-use axum::{Extension, Json};
 use nightmend_core::candidate::{
     Approval, Candidate, CandidateState, CandidateSummary, Decision, Refusal,
 };
-use nightmend_core::ids::{ProjectId, RepositoryId, TreeId};
+use nightmend_core::ids::{RepositoryId, TreeId};
 use nightmend_core::target::TargetKind;
 use nightmend_core::text::one_line;
 use nightmend_store::{Page, StoreError};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::List;
-use crate::Api;
 use crate::error::{ApiError, Result};
-use crate::guard::Caller;
+use crate::guard::{Caller, InProject, Named};
 use crate::paging::PageQuery;
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -56,27 +53,18 @@ pub struct Package {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct CandidateQuery {
+pub(super) struct CandidateQuery {
     #[param(inline)]
     state: Option<CandidateState>,
     #[param(value_type = Option<String>)]
     repository: Option<RepositoryId>,
 }
 
-pub(super) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new()
-        .routes(routes!(list_candidates))
-        .routes(routes!(show_candidate))
-        .routes(routes!(show_package))
-        .routes(routes!(list_approvals, decide))
-}
-
 /// The candidates, newest first
 #[utoipa::path(get, path = "/candidates", security(("token" = ["viewer"])), params(CandidateQuery, PageQuery),
     responses((status = OK, description = "A page", body = Page<CandidateSummary>)))]
-async fn list_candidates(
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn list_candidates(
+    InProject(caller, project): InProject,
     Query(only): Query<CandidateQuery>,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<Page<CandidateSummary>>> {
@@ -91,9 +79,8 @@ async fn list_candidates(
 /// One candidate, by its id or the beginning of it, with its diff and gates
 #[utoipa::path(get, path = "/candidates/{candidate}", security(("token" = ["viewer"])),
     responses((status = OK, description = "The candidate", body = CandidateDetail)))]
-async fn show_candidate(
-    Extension(Caller { store, .. }): Extension<Caller>,
-    Path((project, id)): Path<(ProjectId, String)>,
+pub(super) async fn show_candidate(
+    Named(Caller { store, .. }, project, id): Named<String>,
 ) -> Result<Json<CandidateDetail>> {
     let candidate = store.candidate(&project, &id).await?;
     let target = store.repository(&project, &candidate.repository).await?.target;
@@ -109,9 +96,8 @@ async fn show_candidate(
 /// A candidate's approval package, which has the patch and the gates' logs
 #[utoipa::path(get, path = "/candidates/{candidate}/package", security(("token" = ["viewer"])),
     responses((status = OK, description = "The package, checked against its manifest", body = Package)))]
-async fn show_package(
-    Extension(Caller { store, .. }): Extension<Caller>,
-    Path((project, id)): Path<(ProjectId, String)>,
+pub(super) async fn show_package(
+    Named(Caller { store, .. }, project, id): Named<String>,
 ) -> Result<Json<Package>> {
     let files = store.package(&store.candidate(&project, &id).await?).await?.into_iter();
     Ok(Json(Package {
@@ -124,9 +110,8 @@ async fn show_package(
 /// The decisions on a candidate, oldest first
 #[utoipa::path(get, path = "/candidates/{candidate}/approvals", security(("token" = ["viewer"])),
     responses((status = OK, description = "All of them", body = List<Approval>)))]
-async fn list_approvals(
-    Extension(Caller { store, .. }): Extension<Caller>,
-    Path((project, id)): Path<(ProjectId, String)>,
+pub(super) async fn list_approvals(
+    Named(Caller { store, .. }, project, id): Named<String>,
 ) -> Result<Json<List<Approval>>> {
     Ok(Json(List { items: store.approvals(&store.candidate(&project, &id).await?).await? }))
 }
@@ -134,10 +119,8 @@ async fn list_approvals(
 /// Approve, reject or roll back a candidate, in the token's name
 #[utoipa::path(post, path = "/candidates/{candidate}/approvals", security(("token" = ["approver"])), request_body = NewApproval,
     responses((status = CREATED, description = "The candidate after the decision", body = CandidateSummary)))]
-async fn decide(
-    State(api): State<Api>,
-    Extension(Caller { store, actor, .. }): Extension<Caller>,
-    Path((project, id)): Path<(ProjectId, String)>,
+pub(super) async fn decide(
+    Named(Caller { api, store, actor, .. }, project, id): Named<String>,
     Json(new): Json<NewApproval>,
 ) -> Result<(StatusCode, Json<CandidateSummary>)> {
     let candidate = store.candidate(&project, &id).await?;

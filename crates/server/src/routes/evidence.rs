@@ -1,13 +1,13 @@
 //! Other scanners' reports and the evidence graph.
 
+use axum::Json;
 use axum::body::{Body, Bytes};
-use axum::extract::{Path, Query, State};
+use axum::extract::Query;
 use axum::http::StatusCode;
-use axum::{Extension, Json};
 use nightmend_config::settings::MB;
 use nightmend_core::finding::Problem;
 use nightmend_core::graph::{Collection, GraphSource, Tenant};
-use nightmend_core::ids::{JobId, ProjectId, RepositoryId};
+use nightmend_core::ids::{JobId, RepositoryId};
 use nightmend_core::import::{ImportedReport, MAX_REPORT_MB};
 use nightmend_core::job::{Job, Lane, NewJob, Triage};
 use nightmend_core::target::{Repository, TargetKind};
@@ -16,13 +16,10 @@ use nightmend_store::ImportResult;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::repositories::require_reachable;
-use crate::Api;
 use crate::error::{ApiError, Result};
-use crate::guard::Caller;
+use crate::guard::{Caller, InProject, Named};
 
 /// Each is held in memory whole.
 static UPLOADS_AT_ONCE: Semaphore = Semaphore::const_new(2);
@@ -31,7 +28,7 @@ const MAX_UPLOAD: std::time::Duration = std::time::Duration::from_secs(300);
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct ImportQuery {
+pub(super) struct ImportQuery {
     /// Without it, the report is of the project's infrastructure.
     #[param(value_type = Option<String>)]
     repository: Option<RepositoryId>,
@@ -65,7 +62,7 @@ impl Import {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct GraphQuery {
+pub(super) struct GraphQuery {
     /// An export takes the place of the last one with this name.
     source: Option<String>,
     /// `USER/PROJECT`, for an export that has several tenants.
@@ -82,7 +79,7 @@ pub struct LoadedGraph {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct CollectionQuery {
+pub(super) struct CollectionQuery {
     /// Both, unless given.
     #[param(inline)]
     source: Option<GraphSource>,
@@ -91,14 +88,6 @@ struct CollectionQuery {
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Rows {
     pub items: Vec<serde_json::Value>,
-}
-
-pub(super) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new()
-        .routes(routes!(import_report))
-        .routes(routes!(load_graph))
-        .routes(routes!(triage_graph))
-        .routes(routes!(show_collection))
 }
 
 /// A name that starts with `@` is one of nightmend's own sources.
@@ -135,10 +124,8 @@ async fn read<T: Send + 'static>(
 #[utoipa::path(post, path = "/imports", security(("token" = ["approver"])), params(ImportQuery),
     request_body(content = String, content_type = "application/octet-stream"),
     responses((status = OK, description = "What was read", body = Import)))]
-async fn import_report(
-    State(api): State<Api>,
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn import_report(
+    InProject(caller, project): InProject,
     Query(query): Query<ImportQuery>,
     body: Body,
 ) -> Result<Json<Import>> {
@@ -147,12 +134,12 @@ async fn import_report(
         None => Repository::graph_of(&project),
     };
     if repository.target.kind == TargetKind::Url {
-        require_reachable(&api, &caller, &repository)?;
+        require_reachable(&caller, &repository)?;
     }
-    let report = read(body, "report", move |bytes| (api.readers.report)(bytes)).await?;
+    let report = read(body, "report", move |bytes| (caller.api.readers.report)(bytes)).await?;
     let source = source_name(query.source.as_deref(), &report.format);
     let intake = caller.store.import(&repository, &source, &report, true).await?;
-    api.links.jobs.notify();
+    caller.api.links.jobs.notify();
     Ok(Json(Import::of(report, intake)))
 }
 
@@ -160,10 +147,8 @@ async fn import_report(
 #[utoipa::path(post, path = "/graph", security(("token" = ["approver"])), params(GraphQuery),
     request_body(content = String, content_type = "application/octet-stream"),
     responses((status = OK, description = "What was kept", body = LoadedGraph)))]
-async fn load_graph(
-    State(api): State<Api>,
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn load_graph(
+    InProject(caller, project): InProject,
     Query(query): Query<GraphQuery>,
     body: Body,
 ) -> Result<Json<LoadedGraph>> {
@@ -175,22 +160,21 @@ async fn load_graph(
     let tenant = tenant
         .map(|(user, project)| Tenant { user_id: user.to_owned(), project_id: project.to_owned() });
     let graph =
-        read(body, "graph", move |bytes| (api.readers.graph)(bytes, tenant.as_ref())).await?;
+        read(body, "graph", move |bytes| (caller.api.readers.graph)(bytes, tenant.as_ref()))
+            .await?;
     let job = caller
         .store
         .load_graph(&project, &source_name(query.source.as_deref(), "graph"), &graph)
         .await?;
-    api.links.jobs.notify();
+    caller.api.links.jobs.notify();
     Ok(Json(LoadedGraph { nodes: graph.nodes.len(), edges: graph.edges.len(), job }))
 }
 
 /// Collect the evidence graph now, and with each schedule's slot from here on
 #[utoipa::path(post, path = "/graph/triage", security(("token" = ["approver"])),
     responses((status = ACCEPTED, description = "The job", body = Job)))]
-async fn triage_graph(
-    State(api): State<Api>,
-    Extension(Caller { store, .. }): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn triage_graph(
+    InProject(Caller { api, store, .. }, project): InProject,
 ) -> Result<(StatusCode, Json<Job>)> {
     let id = store
         .enqueue(&NewJob::triage(
@@ -206,9 +190,8 @@ async fn triage_graph(
 /// One of the nine collections, as the graph's newest triage read it
 #[utoipa::path(get, path = "/graph/collections/{collection}", security(("token" = ["viewer"])), params(CollectionQuery),
     responses((status = OK, description = "Its rows", body = Rows)))]
-async fn show_collection(
-    Extension(caller): Extension<Caller>,
-    Path((project, name)): Path<(ProjectId, String)>,
+pub(super) async fn show_collection(
+    Named(caller, project, name): Named<String>,
     Query(query): Query<CollectionQuery>,
 ) -> Result<Json<Rows>> {
     let name: Collection =

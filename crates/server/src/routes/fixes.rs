@@ -1,26 +1,19 @@
 //! Asking for one remediation's fix, or for a triage of the whole project.
 
-use axum::extract::{Path, State};
+use axum::Json;
 use axum::http::StatusCode;
-use axum::{Extension, Json};
 use nightmend_core::candidate::{Candidate, CandidateState};
 use nightmend_core::ids::{JobId, ProjectId};
 use nightmend_core::job::Job;
 use nightmend_core::remediation::{Fixer, PlacedRemediation};
 use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::one_line;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::List;
 use super::repositories::require_reachable;
 use crate::Api;
 use crate::error::{ApiError, Result};
-use crate::guard::Caller;
-
-pub(super) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new().routes(routes!(fix_remediation)).routes(routes!(triage_project))
-}
+use crate::guard::{Caller, InProject, Named};
 
 /// How a remediation's fix stands.
 pub(crate) enum Fix {
@@ -33,13 +26,12 @@ pub(crate) enum Fix {
 impl Fix {
     /// The error says why none can be begun.
     pub async fn of(
-        api: &Api,
         caller: &Caller,
         project: &ProjectId,
         placed: &PlacedRemediation,
     ) -> Result<Self> {
-        let (repository, remediation) =
-            (place_of(api, project, placed).await?, &placed.remediation);
+        let (api, remediation) = (&caller.api, &placed.remediation);
+        let repository = place_of(api, project, placed).await?;
         if let Some(job) = api.store.fix_under_way(&repository, &remediation.id).await? {
             return Ok(Self::UnderWay(job));
         }
@@ -55,7 +47,7 @@ impl Fix {
                 "it is in a local folder; `nightmend run --retry` fixes it on the machine that has it",
             ));
         }
-        require_reachable(api, caller, &repository).map(|()| Self::Possible(repository))
+        require_reachable(caller, &repository).map(|()| Self::Possible(repository))
     }
 }
 
@@ -107,13 +99,11 @@ pub(crate) async fn repository_named(
 /// Fix a remediation now: by its upgrade or codemod, or else by the agent
 #[utoipa::path(post, path = "/remediations/{remediation}/fix", security(("token" = ["approver"])),
     responses((status = ACCEPTED, description = "The job, or the one that was under way", body = Job)))]
-async fn fix_remediation(
-    State(api): State<Api>,
-    Extension(caller): Extension<Caller>,
-    Path((project, id)): Path<(ProjectId, String)>,
+pub(super) async fn fix_remediation(
+    Named(caller, project, id): Named<String>,
 ) -> Result<(StatusCode, Json<Job>)> {
     let placed = caller.store.placed_remediation(&project, &id).await?;
-    let job = match Fix::of(&api, &caller, &project, &placed).await? {
+    let job = match Fix::of(&caller, &project, &placed).await? {
         Fix::UnderWay(job) => job,
         Fix::Possible(repository) => {
             caller.store.begin_fix(&repository, &placed.remediation.id).await?
@@ -125,17 +115,15 @@ async fn fix_remediation(
             ));
         }
     };
-    api.links.jobs.notify();
+    caller.api.links.jobs.notify();
     Ok((StatusCode::ACCEPTED, Json(caller.store.job(&project, &job).await?)))
 }
 
 /// Triage all that the schedules do, now
 #[utoipa::path(post, path = "/triage", security(("token" = ["approver"])),
     responses((status = ACCEPTED, description = "The jobs' ids", body = List<JobId>)))]
-async fn triage_project(
-    State(api): State<Api>,
-    Extension(Caller { store, .. }): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn triage_project(
+    InProject(Caller { api, store, .. }, project): InProject,
 ) -> Result<(StatusCode, Json<List<JobId>>)> {
     let items = store.triage_all(&project, &store.enrolled(&project).await?).await?;
     api.links.jobs.notify();

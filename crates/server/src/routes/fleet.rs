@@ -1,6 +1,6 @@
 //! Projects, workers and the audit log.
 
-use axum::extract::{Path, Query};
+use axum::extract::Query;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use nightmend_core::access::{AuditEntry, Identity};
@@ -8,13 +8,10 @@ use nightmend_core::ids::ProjectId;
 use nightmend_store::{Page, WorkerStatus};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::List;
-use crate::Api;
 use crate::error::{ApiError, Result};
-use crate::guard::Caller;
+use crate::guard::{Caller, InProject};
 use crate::paging::PageQuery;
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -23,16 +20,10 @@ pub struct Project {
     pub id: ProjectId,
 }
 
-pub(super) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new()
-        .routes(routes!(list_projects, create_project))
-        .routes(routes!(list_workers))
-}
-
 /// The token's projects
 #[utoipa::path(get, path = "/projects", security(("token" = ["viewer"])), params(PageQuery),
     responses((status = OK, description = "A page", body = Page<Project>)))]
-async fn list_projects(
+pub(super) async fn list_projects(
     Extension(caller): Extension<Caller>,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<Page<Project>>> {
@@ -43,7 +34,7 @@ async fn list_projects(
 /// Create a project, unless it exists
 #[utoipa::path(post, path = "/projects", security(("token" = ["admin"])), request_body = Project,
     responses((status = CREATED, description = "The project", body = Project)))]
-async fn create_project(
+pub(super) async fn create_project(
     Extension(caller): Extension<Caller>,
     Json(project): Json<Project>,
 ) -> Result<(StatusCode, Json<Project>)> {
@@ -58,7 +49,9 @@ async fn create_project(
 /// The workers, which all projects share
 #[utoipa::path(get, path = "/workers", security(("token" = ["viewer"])),
     responses((status = OK, description = "Those heard from lately", body = List<WorkerStatus>)))]
-async fn list_workers(Extension(caller): Extension<Caller>) -> Result<Json<List<WorkerStatus>>> {
+pub(super) async fn list_workers(
+    Extension(caller): Extension<Caller>,
+) -> Result<Json<List<WorkerStatus>>> {
     Ok(Json(List { items: caller.store.workers().await? }))
 }
 
@@ -66,8 +59,7 @@ async fn list_workers(Extension(caller): Extension<Caller>) -> Result<Json<List<
 #[utoipa::path(get, path = "/audit", security(("token" = ["admin"])), params(PageQuery),
     responses((status = OK, description = "A page", body = Page<AuditEntry>)))]
 pub(super) async fn audit_log(
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+    InProject(caller, project): InProject,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<Page<AuditEntry>>> {
     Ok(Json(caller.store.audit_log(&project, caller.governs(None), &page.into()).await?))

@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use axum::extract::{Path, Query, State};
+use axum::Json;
+use axum::extract::Query;
 use axum::http::{HeaderMap, StatusCode};
-use axum::{Extension, Json};
 use nightmend_core::event::StoredEvent;
 use nightmend_core::ids::{JobId, ProjectId, RemediationId, RepositoryId};
 use nightmend_core::job::{Job, JobState, Lane, NewJob, Publish, Triage};
@@ -14,13 +14,10 @@ use nightmend_store::{JobFilter, Page};
 
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::repositories::require_reachable;
-use crate::Api;
 use crate::error::{ApiError, Result};
-use crate::guard::Caller;
+use crate::guard::{Caller, InProject, Named};
 use crate::paging::PageQuery;
 
 const MAX_WAIT_SECONDS: u32 = 30;
@@ -66,7 +63,7 @@ pub struct Guidance {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct JobQuery {
+pub(super) struct JobQuery {
     #[param(inline)]
     state: Option<JobState>,
     kind: Option<String>,
@@ -76,7 +73,7 @@ struct JobQuery {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct EventQuery {
+pub(super) struct EventQuery {
     /// The number of the last event that was read.
     after: Option<u32>,
     /// How many seconds to wait, up to 30, if an unfinished job has nothing new.
@@ -90,22 +87,11 @@ pub struct Events {
     pub state: JobState,
 }
 
-pub(super) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new()
-        .routes(routes!(list_jobs, enqueue_job))
-        .routes(routes!(show_job))
-        .routes(routes!(list_events))
-        .routes(routes!(guide_job))
-        .routes(routes!(cancel_job))
-        .routes(routes!(retry_job))
-}
-
 /// The jobs, newest first
 #[utoipa::path(get, path = "/jobs", security(("token" = ["viewer"])), params(JobQuery, PageQuery),
     responses((status = OK, description = "A page", body = Page<Job>)))]
-async fn list_jobs(
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn list_jobs(
+    InProject(caller, project): InProject,
     Query(JobQuery { state, kind, repository }): Query<JobQuery>,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<Page<Job>>> {
@@ -124,10 +110,8 @@ async fn list_jobs(
         (status = ACCEPTED, description = "The job", body = Job),
         (status = OK, description = "The job that this key already enqueued", body = Job),
     ))]
-async fn enqueue_job(
-    State(api): State<Api>,
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn enqueue_job(
+    InProject(caller, project): InProject,
     headers: HeaderMap,
     Json(request): Json<JobRequest>,
 ) -> Result<(StatusCode, Json<Job>)> {
@@ -135,7 +119,7 @@ async fn enqueue_job(
     | JobRequest::Publish { repository }
     | JobRequest::Repair { repository, .. }) = &request;
     let repository = caller.store.repository(&project, repository).await?;
-    require_reachable(&api, &caller, &repository)?;
+    require_reachable(&caller, &repository)?;
     let header = |name| {
         headers
             .get(name)
@@ -183,7 +167,7 @@ async fn enqueue_job(
         Some(key) => caller.store.enqueue_once(&job, &key).await?,
         None => (caller.store.enqueue(&job).await?, true),
     };
-    api.links.jobs.notify();
+    caller.api.links.jobs.notify();
     Ok((
         if new { StatusCode::ACCEPTED } else { StatusCode::OK },
         Json(caller.store.job(&project, &id).await?),
@@ -193,25 +177,20 @@ async fn enqueue_job(
 /// One job
 #[utoipa::path(get, path = "/jobs/{job}", security(("token" = ["viewer"])),
     responses((status = OK, description = "The job", body = Job)))]
-async fn show_job(
-    Extension(caller): Extension<Caller>,
-    Path((project, id)): Path<(ProjectId, JobId)>,
-) -> Result<Json<Job>> {
+pub(super) async fn show_job(Named(caller, project, id): Named<JobId>) -> Result<Json<Job>> {
     Ok(Json(caller.store.job(&project, &id).await?))
 }
 
 /// A job's events, numbered from 1 without gaps
 #[utoipa::path(get, path = "/jobs/{job}/events", security(("token" = ["viewer"])), params(EventQuery),
     responses((status = OK, description = "The next events", body = Events)))]
-async fn list_events(
-    State(api): State<Api>,
-    Extension(caller): Extension<Caller>,
-    Path((project, id)): Path<(ProjectId, JobId)>,
+pub(super) async fn list_events(
+    Named(caller, project, id): Named<JobId>,
     Query(query): Query<EventQuery>,
 ) -> Result<Json<Events>> {
     let deadline =
         Instant::now() + Duration::from_secs(query.wait.unwrap_or(0).min(MAX_WAIT_SECONDS).into());
-    let mut listener = api.links.events.listen();
+    let mut listener = caller.api.links.events.listen();
     loop {
         // The state first: read second, it could say finished while the last events were missed.
         let state = caller.store.job(&project, &id).await?.state;
@@ -226,18 +205,15 @@ async fn list_events(
 /// Say something to a job's agent, which takes it in at its next step
 #[utoipa::path(post, path = "/jobs/{job}/guidance", security(("token" = ["approver"])), request_body = Guidance,
     responses((status = OK, description = "The job", body = Job)))]
-async fn guide_job(
-    State(api): State<Api>,
-    Extension(caller): Extension<Caller>,
-    Path((project, id)): Path<(ProjectId, JobId)>,
+pub(super) async fn guide_job(
+    Named(caller, project, id): Named<JobId>,
     Json(Guidance { message }): Json<Guidance>,
 ) -> Result<Json<Job>> {
-    guide(&api, &caller, &project, &id, &message).await?;
+    guide(&caller, &project, &id, &message).await?;
     Ok(Json(caller.store.job(&project, &id).await?))
 }
 
 pub(crate) async fn guide(
-    api: &Api,
     caller: &Caller,
     project: &ProjectId,
     job: &JobId,
@@ -247,35 +223,27 @@ pub(crate) async fn guide(
         return Err(ApiError::invalid("`message` must have 1 to 4,000 bytes"));
     }
     caller.store.guide(project, job, &caller.actor, &printable(message.trim())).await?;
-    api.links.events.notify();
+    caller.api.links.events.notify();
     Ok(())
 }
 
 /// Cancel an unfinished job
 #[utoipa::path(post, path = "/jobs/{job}/cancel", security(("token" = ["approver"])),
     responses((status = OK, description = "The job", body = Job)))]
-async fn cancel_job(
-    State(api): State<Api>,
-    Extension(caller): Extension<Caller>,
-    Path((project, id)): Path<(ProjectId, JobId)>,
-) -> Result<Json<Job>> {
+pub(super) async fn cancel_job(Named(caller, project, id): Named<JobId>) -> Result<Json<Job>> {
     caller.store.cancel(&project, &id).await?;
-    api.links.notify_all();
+    caller.api.links.notify_all();
     Ok(Json(caller.store.job(&project, &id).await?))
 }
 
 /// Queue a failed or cancelled job again
 #[utoipa::path(post, path = "/jobs/{job}/retry", security(("token" = ["approver"])),
     responses((status = OK, description = "The job, or the one that already waited to do its work", body = Job)))]
-async fn retry_job(
-    State(api): State<Api>,
-    Extension(caller): Extension<Caller>,
-    Path((project, id)): Path<(ProjectId, JobId)>,
-) -> Result<Json<Job>> {
+pub(super) async fn retry_job(Named(caller, project, id): Named<JobId>) -> Result<Json<Job>> {
     if let Some(repository) = caller.store.job(&project, &id).await?.repository {
-        require_reachable(&api, &caller, &caller.store.repository(&project, &repository).await?)?;
+        require_reachable(&caller, &caller.store.repository(&project, &repository).await?)?;
     }
     let id = caller.store.retry(&project, &id).await?;
-    api.links.jobs.notify();
+    caller.api.links.jobs.notify();
     Ok(Json(caller.store.job(&project, &id).await?))
 }

@@ -1,29 +1,27 @@
 //! Pull requests, the policy that governs them, and the organisations that a project follows.
 
-use axum::extract::{Path, Query, State};
+use axum::Json;
+use axum::extract::Query;
 use axum::http::StatusCode;
-use axum::{Extension, Json};
 use nightmend_config::policy::Policy;
-use nightmend_core::ids::{ProjectId, RepositoryId};
+use nightmend_core::ids::RepositoryId;
 use nightmend_core::job::Job;
 use nightmend_core::pull_request::{PullRequest, PullState};
 use nightmend_core::source::Source;
 use nightmend_store::Page;
 use serde::Deserialize;
 use utoipa::IntoParams;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::List;
 use super::repositories::require_configured_host;
 use crate::Api;
 use crate::error::{ApiError, Result};
-use crate::guard::Caller;
+use crate::guard::InProject;
 use crate::paging::PageQuery;
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct PullQuery {
+pub(super) struct PullQuery {
     #[param(inline)]
     state: Option<PullState>,
     #[param(value_type = Option<String>)]
@@ -32,23 +30,15 @@ struct PullQuery {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct SourceQuery {
+pub(super) struct SourceQuery {
     url: String,
-}
-
-pub(super) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new()
-        .routes(routes!(list_pull_requests))
-        .routes(routes!(show_policy, change_policy))
-        .routes(routes!(list_sources, follow_source, unfollow_source))
 }
 
 /// The pull requests, newest first, as nightmend last saw them
 #[utoipa::path(get, path = "/pull-requests", security(("token" = ["viewer"])), params(PullQuery, PageQuery),
     responses((status = OK, description = "A page", body = Page<PullRequest>)))]
-async fn list_pull_requests(
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn list_pull_requests(
+    InProject(caller, project): InProject,
     Query(only): Query<PullQuery>,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<Page<PullRequest>>> {
@@ -63,19 +53,15 @@ async fn list_pull_requests(
 /// The project's policy
 #[utoipa::path(get, path = "/policy", security(("token" = ["viewer"])),
     responses((status = OK, description = "The policy", body = Policy)))]
-async fn show_policy(
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
-) -> Result<Json<Policy>> {
+pub(super) async fn show_policy(InProject(caller, project): InProject) -> Result<Json<Policy>> {
     Ok(Json(caller.store.policy(&project).await?))
 }
 
 /// Change the keys of the policy that the body has
 #[utoipa::path(patch, path = "/policy", security(("token" = ["admin"])), request_body = Policy,
     responses((status = OK, description = "The whole policy", body = Policy)))]
-async fn change_policy(
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn change_policy(
+    InProject(caller, project): InProject,
     Json(changes): Json<serde_json::Map<String, serde_json::Value>>,
 ) -> Result<Json<Policy>> {
     Ok(Json(caller.store.change_policy(&project, &changes).await?))
@@ -84,9 +70,8 @@ async fn change_policy(
 /// The organisations that are looked at again with each schedule's slot
 #[utoipa::path(get, path = "/sources", security(("token" = ["viewer"])),
     responses((status = OK, description = "All of them", body = List<Source>)))]
-async fn list_sources(
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn list_sources(
+    InProject(caller, project): InProject,
 ) -> Result<Json<List<Source>>> {
     Ok(Json(List { items: caller.store.sources(&project).await? }))
 }
@@ -94,14 +79,12 @@ async fn list_sources(
 /// Follow an organisation, or change what is selected from it
 #[utoipa::path(post, path = "/sources", security(("token" = ["admin"])), request_body = Source,
     responses((status = ACCEPTED, description = "The job that looks at it", body = Job)))]
-async fn follow_source(
-    State(api): State<Api>,
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn follow_source(
+    InProject(caller, project): InProject,
     Json(source): Json<Source>,
 ) -> Result<(StatusCode, Json<Job>)> {
-    let source = Source { url: whole_url(&api, &source.url)?, ..source };
-    require_configured_host(&api, &caller, &format!("{}/any", source.url))?;
+    let source = Source { url: whole_url(&caller.api, &source.url)?, ..source };
+    require_configured_host(&caller, &format!("{}/any", source.url))?;
     let lists = [&source.include, &source.exclude, &source.topics];
     if lists.iter().any(|list| list.len() > 200 || list.iter().any(|item| item.len() > 200)) {
         return Err(ApiError::invalid(
@@ -109,20 +92,18 @@ async fn follow_source(
         ));
     }
     let job = caller.store.follow(&project, &source).await?;
-    api.links.jobs.notify();
+    caller.api.links.jobs.notify();
     Ok((StatusCode::ACCEPTED, Json(job)))
 }
 
 /// Stop following an organisation; its repositories stay
 #[utoipa::path(delete, path = "/sources", security(("token" = ["admin"])), params(SourceQuery),
     responses((status = NO_CONTENT, description = "Done")))]
-async fn unfollow_source(
-    State(api): State<Api>,
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn unfollow_source(
+    InProject(caller, project): InProject,
     Query(source): Query<SourceQuery>,
 ) -> Result<StatusCode> {
-    caller.store.unfollow(&project, &whole_url(&api, &source.url)?).await?;
+    caller.store.unfollow(&project, &whole_url(&caller.api, &source.url)?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

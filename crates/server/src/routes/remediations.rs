@@ -1,7 +1,7 @@
 //! The ranked list, and what people do with its items.
 
-use axum::extract::{Path, Query};
-use axum::{Extension, Json};
+use axum::Json;
+use axum::extract::Query;
 use nightmend_core::finding::Severity;
 use nightmend_core::ids::{ProjectId, RepositoryId};
 use nightmend_core::remediation::{
@@ -11,12 +11,9 @@ use nightmend_core::roadmap::Theme;
 use nightmend_store::{Page, RemediationFilter, RemediationOrder, Store};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
-use crate::Api;
 use crate::error::Result;
-use crate::guard::Caller;
+use crate::guard::{Caller, InProject, Named};
 use crate::paging::PageQuery;
 
 nightmend_core::word_enum! { Sort { Urgency = "urgency", Newest = "newest", Due = "due" } }
@@ -95,19 +92,11 @@ impl RemediationDetail {
     }
 }
 
-pub(super) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new()
-        .routes(routes!(list_remediations))
-        .routes(routes!(show_remediation))
-        .routes(routes!(act_on_remediation))
-}
-
 /// The project's remediations, most urgent first
 #[utoipa::path(get, path = "/remediations", security(("token" = ["viewer"])), params(WorkQuery, PageQuery),
     responses((status = OK, description = "A page", body = Page<PlacedRemediation>)))]
-async fn list_remediations(
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn list_remediations(
+    InProject(caller, project): InProject,
     Query(only): Query<WorkQuery>,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<Page<PlacedRemediation>>> {
@@ -123,9 +112,8 @@ async fn list_remediations(
 /// One remediation, by its id or the beginning of it, with its history
 #[utoipa::path(get, path = "/remediations/{remediation}", security(("token" = ["viewer"])),
     responses((status = OK, description = "The remediation", body = RemediationDetail)))]
-async fn show_remediation(
-    Extension(Caller { store, .. }): Extension<Caller>,
-    Path((project, id)): Path<(ProjectId, String)>,
+pub(super) async fn show_remediation(
+    Named(Caller { store, .. }, project, id): Named<String>,
 ) -> Result<Json<RemediationDetail>> {
     Ok(Json(
         RemediationDetail::of(&store, &project, store.placed_remediation(&project, &id).await?)
@@ -136,9 +124,8 @@ async fn show_remediation(
 /// Assign, close, dismiss or reopen a remediation, or accept its risk, in the token's name
 #[utoipa::path(post, path = "/remediations/{remediation}/actions", security(("token" = ["approver"])), request_body = Act,
     responses((status = OK, description = "The remediation afterwards", body = RemediationDetail)))]
-async fn act_on_remediation(
-    Extension(Caller { store, .. }): Extension<Caller>,
-    Path((project, id)): Path<(ProjectId, String)>,
+pub(super) async fn act_on_remediation(
+    Named(Caller { store, .. }, project, id): Named<String>,
     Json(act): Json<Act>,
 ) -> Result<Json<RemediationDetail>> {
     Ok(Json(

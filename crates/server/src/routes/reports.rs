@@ -1,21 +1,18 @@
 //! The morning report, and each repository's.
 
-use axum::extract::{Path, Query};
+use axum::Json;
+use axum::extract::Query;
 use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use axum::response::{IntoResponse, Response};
-use axum::{Extension, Json};
-use nightmend_core::ids::{ProjectId, RepositoryId};
+use nightmend_core::ids::RepositoryId;
 use nightmend_core::report::{Document, MorningReport, RepositoryReport};
 use nightmend_core::time;
 use nightmend_formats::write;
 use serde::{Deserialize, Serialize};
 use utoipa::IntoParams;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
-use crate::Api;
 use crate::error::Result;
-use crate::guard::Caller;
+use crate::guard::{Caller, InProject, Named};
 
 const MAX_ROWS: u32 = 1_000;
 
@@ -23,15 +20,11 @@ nightmend_core::word_enum! { ReportFormat { Json = "json", Markdown = "markdown"
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub(crate) struct ReportQuery {
+pub(super) struct ReportQuery {
     #[param(inline)]
     format: Option<ReportFormat>,
     /// How far back the morning report looks: 24 unless given.
     hours: Option<u16>,
-}
-
-pub(super) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new().routes(routes!(morning_report)).routes(routes!(repository_report))
 }
 
 pub(super) fn written<T: Serialize>(
@@ -56,9 +49,8 @@ pub(super) fn written<T: Serialize>(
 /// What is new, overdue, waiting, merged and not scanned, and what it cost
 #[utoipa::path(get, path = "/report", security(("token" = ["viewer"])), params(ReportQuery),
     responses((status = OK, description = "The report", content((MorningReport = "application/json"), (String = "text/markdown"), (String = "text/html"), (String = "text/csv")))))]
-pub(crate) async fn morning_report(
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn morning_report(
+    InProject(caller, project): InProject,
     Query(query): Query<ReportQuery>,
 ) -> Result<Response> {
     let since = time::now() - i64::from(query.hours.unwrap_or(24)) * 3_600_000;
@@ -72,9 +64,8 @@ pub(crate) async fn morning_report(
 /// A repository's roadmap and remediations, from its newest triage
 #[utoipa::path(get, path = "/repositories/{repository}/report", security(("token" = ["viewer"])), params(ReportQuery),
     responses((status = OK, description = "The report", content((RepositoryReport = "application/json"), (String = "text/markdown"), (String = "text/html"), (String = "text/csv")))))]
-pub(crate) async fn repository_report(
-    Extension(Caller { store, .. }): Extension<Caller>,
-    Path((project, id)): Path<(ProjectId, RepositoryId)>,
+pub(super) async fn repository_report(
+    Named(Caller { store, .. }, project, id): Named<RepositoryId>,
     Query(query): Query<ReportQuery>,
 ) -> Result<Response> {
     Ok(written(

@@ -1,22 +1,19 @@
 //! Repositories and their findings.
 
-use axum::extract::{Path, Query, State};
+use axum::Json;
+use axum::extract::Query;
 use axum::http::StatusCode;
-use axum::{Extension, Json};
 use nightmend_core::address;
 use nightmend_core::finding::{Finding, Severity};
-use nightmend_core::ids::{ProjectId, RepositoryId};
+use nightmend_core::ids::RepositoryId;
 use nightmend_core::target::{Repository, Target, TargetKind};
 use nightmend_core::text::one_line;
 use nightmend_store::Page;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
-use crate::Api;
 use crate::error::{ApiError, Result};
-use crate::guard::Caller;
+use crate::guard::{Caller, InProject, Named};
 use crate::paging::PageQuery;
 
 const MAX_URL_LEN: usize = 1_000;
@@ -35,7 +32,7 @@ pub struct Added {
 }
 
 #[derive(Serialize, ToSchema)]
-struct PlacedFinding {
+pub(super) struct PlacedFinding {
     repository: RepositoryId,
     #[serde(flatten)]
     finding: Finding,
@@ -43,7 +40,7 @@ struct PlacedFinding {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct FindingQuery {
+pub(super) struct FindingQuery {
     #[param(value_type = Option<String>)]
     repository: Option<RepositoryId>,
     #[param(inline)]
@@ -52,23 +49,17 @@ struct FindingQuery {
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct RepositoryQuery {
+pub(super) struct RepositoryQuery {
     /// Only the one at this address, even if it was taken off the schedules.
     url: Option<String>,
 }
 
-pub(super) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new()
-        .routes(routes!(list_repositories, add_repositories))
-        .routes(routes!(show_repository, remove_repository))
-        .routes(routes!(list_findings))
-}
-
 /// Keeps a caller from having a worker read its own disk, or fetch from any address at all.
 /// An operator who has configured no hosts may name any.
-pub(super) fn require_configured_host(api: &Api, caller: &Caller, location: &str) -> Result<()> {
-    let exempt = caller.identity.is_none() && api.settings.git.hosts.is_empty();
-    if location.len() <= MAX_URL_LEN && (exempt || api.settings.git.host_of(location).is_some()) {
+pub(super) fn require_configured_host(caller: &Caller, location: &str) -> Result<()> {
+    let git = &caller.api.settings.git;
+    let exempt = caller.identity.is_none() && git.hosts.is_empty();
+    if location.len() <= MAX_URL_LEN && (exempt || git.host_of(location).is_some()) {
         return Ok(());
     }
     Err(ApiError::invalid(format!(
@@ -78,20 +69,19 @@ pub(super) fn require_configured_host(api: &Api, caller: &Caller, location: &str
 }
 
 /// The same, for a repository that a job is to be enqueued for.
-pub(crate) fn require_reachable(api: &Api, caller: &Caller, repository: &Repository) -> Result<()> {
+pub(crate) fn require_reachable(caller: &Caller, repository: &Repository) -> Result<()> {
     if repository.target.kind == TargetKind::Graph {
         Ok(())
     } else {
-        require_configured_host(api, caller, &repository.target.location)
+        require_configured_host(caller, &repository.target.location)
     }
 }
 
 /// The repositories that the schedules triage
 #[utoipa::path(get, path = "/repositories", security(("token" = ["viewer"])), params(RepositoryQuery, PageQuery),
     responses((status = OK, description = "A page", body = Page<Repository>)))]
-async fn list_repositories(
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn list_repositories(
+    InProject(caller, project): InProject,
     Query(page): Query<PageQuery>,
     Query(only): Query<RepositoryQuery>,
 ) -> Result<Json<Page<Repository>>> {
@@ -105,10 +95,8 @@ async fn list_repositories(
 /// Add repositories, all or none
 #[utoipa::path(post, path = "/repositories", security(("token" = ["admin"])), request_body = NewRepositories,
     responses((status = OK, description = "Each distinct one", body = Added)))]
-async fn add_repositories(
-    State(api): State<Api>,
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn add_repositories(
+    InProject(caller, project): InProject,
     Json(new): Json<NewRepositories>,
 ) -> Result<Json<Added>> {
     let mut locations = std::collections::BTreeSet::new();
@@ -118,7 +106,7 @@ async fn add_repositories(
     }
     let mut repositories = Vec::new();
     for location in locations {
-        require_configured_host(&api, &caller, location)?;
+        require_configured_host(&caller, location)?;
         repositories.push(Repository::new(
             &project,
             Target { kind: TargetKind::Url, location: location.to_owned() },
@@ -131,9 +119,8 @@ async fn add_repositories(
 /// One repository
 #[utoipa::path(get, path = "/repositories/{repository}", security(("token" = ["viewer"])),
     responses((status = OK, description = "The repository", body = Repository)))]
-async fn show_repository(
-    Extension(caller): Extension<Caller>,
-    Path((project, id)): Path<(ProjectId, RepositoryId)>,
+pub(super) async fn show_repository(
+    Named(caller, project, id): Named<RepositoryId>,
 ) -> Result<Json<Repository>> {
     Ok(Json(caller.store.repository(&project, &id).await?))
 }
@@ -141,9 +128,8 @@ async fn show_repository(
 /// Take a repository off the schedules; its findings and approvals stay
 #[utoipa::path(delete, path = "/repositories/{repository}", security(("token" = ["admin"])),
     responses((status = NO_CONTENT, description = "Done")))]
-async fn remove_repository(
-    Extension(caller): Extension<Caller>,
-    Path((project, id)): Path<(ProjectId, RepositoryId)>,
+pub(super) async fn remove_repository(
+    Named(caller, project, id): Named<RepositoryId>,
 ) -> Result<StatusCode> {
     caller.store.withdraw(&caller.store.repository(&project, &id).await?).await?;
     Ok(StatusCode::NO_CONTENT)
@@ -152,9 +138,8 @@ async fn remove_repository(
 /// What the newest triages found
 #[utoipa::path(get, path = "/findings", security(("token" = ["viewer"])), params(FindingQuery, PageQuery),
     responses((status = OK, description = "A page", body = Page<PlacedFinding>)))]
-async fn list_findings(
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn list_findings(
+    InProject(caller, project): InProject,
     Query(only): Query<FindingQuery>,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<Page<PlacedFinding>>> {

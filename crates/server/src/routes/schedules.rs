@@ -1,19 +1,14 @@
 //! Schedules.
 
-use axum::extract::Path;
+use axum::Json;
 use axum::http::StatusCode;
-use axum::{Extension, Json};
-use nightmend_core::ids::ProjectId;
 use nightmend_core::schedule::Schedule;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::List;
-use crate::Api;
 use crate::error::{ApiError, Result};
-use crate::guard::Caller;
+use crate::guard::{InProject, Named};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -25,18 +20,11 @@ pub struct Timing {
     pub window_minutes: Option<u32>,
 }
 
-pub(super) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new()
-        .routes(routes!(list_schedules))
-        .routes(routes!(set_schedule, remove_schedule))
-}
-
 /// The schedules
 #[utoipa::path(get, path = "/schedules", security(("token" = ["viewer"])),
     responses((status = OK, description = "All of them", body = List<Schedule>)))]
-async fn list_schedules(
-    Extension(caller): Extension<Caller>,
-    Path(project): Path<ProjectId>,
+pub(super) async fn list_schedules(
+    InProject(caller, project): InProject,
 ) -> Result<Json<List<Schedule>>> {
     Ok(Json(List { items: caller.store.schedules(Some(&project)).await? }))
 }
@@ -44,9 +32,8 @@ async fn list_schedules(
 /// Add or replace a schedule
 #[utoipa::path(put, path = "/schedules/{schedule}", security(("token" = ["admin"])), request_body = Timing,
     responses((status = NO_CONTENT, description = "Done")))]
-async fn set_schedule(
-    Extension(caller): Extension<Caller>,
-    Path((project, name)): Path<(ProjectId, String)>,
+pub(super) async fn set_schedule(
+    Named(caller, project, name): Named<String>,
     Json(timing): Json<Timing>,
 ) -> Result<StatusCode> {
     let schedule = Schedule {
@@ -65,9 +52,8 @@ async fn set_schedule(
 /// Remove a schedule
 #[utoipa::path(delete, path = "/schedules/{schedule}", security(("token" = ["admin"])),
     responses((status = NO_CONTENT, description = "Done")))]
-async fn remove_schedule(
-    Extension(caller): Extension<Caller>,
-    Path((project, name)): Path<(ProjectId, String)>,
+pub(super) async fn remove_schedule(
+    Named(caller, project, name): Named<String>,
 ) -> Result<StatusCode> {
     caller.store.remove_schedule(&project, &name).await?;
     Ok(StatusCode::NO_CONTENT)

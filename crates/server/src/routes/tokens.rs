@@ -7,11 +7,8 @@ use nightmend_core::access::{Role, Token};
 use nightmend_core::ids::{ProjectId, TokenId};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 use super::List;
-use crate::Api;
 use crate::error::{ApiError, Result};
 use crate::guard::Caller;
 
@@ -32,10 +29,6 @@ pub struct CreatedToken {
     pub secret: String,
 }
 
-pub(super) fn routes() -> OpenApiRouter<Api> {
-    OpenApiRouter::new().routes(routes!(list_tokens, create_token)).routes(routes!(revoke_token))
-}
-
 pub(crate) async fn visible(caller: &Caller) -> Result<Vec<Token>> {
     let tokens = caller.store.tokens().await?;
     Ok(tokens.into_iter().filter(|token| caller.governs(token.projects.as_deref())).collect())
@@ -44,14 +37,14 @@ pub(crate) async fn visible(caller: &Caller) -> Result<Vec<Token>> {
 /// The tokens, without their secrets
 #[utoipa::path(get, path = "/tokens", security(("token" = ["admin"])),
     responses((status = OK, description = "All of them", body = List<Token>)))]
-async fn list_tokens(Extension(caller): Extension<Caller>) -> Result<Json<List<Token>>> {
+pub(super) async fn list_tokens(Extension(caller): Extension<Caller>) -> Result<Json<List<Token>>> {
     Ok(Json(List { items: visible(&caller).await? }))
 }
 
 /// Make a token
 #[utoipa::path(post, path = "/tokens", security(("token" = ["admin"])), request_body = NewToken,
     responses((status = CREATED, description = "The token and its secret", body = CreatedToken)))]
-async fn create_token(
+pub(super) async fn create_token(
     Extension(caller): Extension<Caller>,
     Json(new): Json<NewToken>,
 ) -> Result<(StatusCode, Json<CreatedToken>)> {
@@ -81,7 +74,7 @@ async fn create_token(
 /// Revoke a token at once
 #[utoipa::path(delete, path = "/tokens/{token}", security(("token" = ["admin"])),
     responses((status = OK, description = "The token that was", body = Token)))]
-async fn revoke_token(
+pub(super) async fn revoke_token(
     Extension(caller): Extension<Caller>,
     Path(id): Path<TokenId>,
 ) -> Result<Json<Token>> {
