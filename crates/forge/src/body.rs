@@ -75,15 +75,7 @@ impl Facts<'_> {
             section("Before you merge", self.notes()),
             section("What was wrong", self.flaws()),
             section("What changed", self.changes()),
-            section(
-                "What was checked",
-                checked
-                    .gates
-                    .iter()
-                    .filter(|gate| gate.outcome == Outcome::Passed)
-                    .map(|gate| self.gate(gate))
-                    .collect(),
-            ),
+            section("What was checked", self.gates(|outcome| *outcome == Outcome::Passed)),
             section("What was not checked", self.unchecked()),
             section("Left out", self.left_out()),
             format!(
@@ -227,6 +219,11 @@ impl Facts<'_> {
             .collect()
     }
 
+    fn gates(&self, wanted: fn(&Outcome) -> bool) -> Vec<String> {
+        let gates = self.candidate.checked.gates.iter().filter(|gate| wanted(&gate.outcome));
+        gates.map(|gate| self.gate(gate)).collect()
+    }
+
     fn gate(&self, gate: &Gate) -> String {
         let counts = gate.run.as_ref().filter(|_| gate.name != GateName::Lint).map(|run| {
             format!(
@@ -249,12 +246,7 @@ impl Facts<'_> {
 
     fn unchecked(&self) -> Vec<String> {
         let checked = &self.candidate.checked;
-        let mut lines: Vec<String> = checked
-            .gates
-            .iter()
-            .filter(|gate| gate.outcome != Outcome::Passed)
-            .map(|gate| self.gate(gate))
-            .collect();
+        let mut lines = self.gates(|outcome| *outcome != Outcome::Passed);
         lines.extend(match checked.exercised {
             Exercised::Yes => None,
             Exercised::Partly => Some("The tests ran only part of what changed.".to_owned()),

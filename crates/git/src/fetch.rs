@@ -46,89 +46,89 @@ pub(crate) enum Depth {
     Whole,
 }
 
-fn source_ref(url: &str, git: &Git) -> String {
-    git.branch_of(url).map_or("HEAD".to_owned(), |branch| format!("refs/heads/{branch}"))
+/// A remote, and the local repository that it is fetched into.
+pub(crate) struct Fetch<'a> {
+    pub repository: &'a Repository,
+    pub url: &'a str,
+    pub git: &'a Git,
+    pub limits: &'a Limits,
 }
 
-pub(crate) fn advertised_head(repository: &Repository, url: &str, git: &Git) -> Result<Oid> {
-    // Listing a remote takes this option only from the repository's configuration.
-    let (mut config, redirects) =
-        (repository.config()?, if stays_on_host(url, git) { "false" } else { "initial" });
-    if config.get_string(REDIRECTS).ok().as_deref() != Some(redirects) {
-        config.set_str(REDIRECTS, redirects)?;
+impl Fetch<'_> {
+    fn source_ref(&self) -> String {
+        let branch = self.git.branch_of(self.url);
+        branch.map_or("HEAD".to_owned(), |branch| format!("refs/heads/{branch}"))
     }
-    let mut remote = repository.remote_anonymous(url).map_err(|error| explain(url, &error))?;
-    let advertised = {
-        let connection = remote
-            .connect_auth(Direction::Fetch, Some(credentials::callbacks(url, git)?), Some(proxy()))
-            .map_err(|error| explain(url, &error))?;
-        // An empty remote has no list at all, and no default branch either.
-        if connection.default_branch().is_err() {
-            return Err(GitError::Empty(url.to_owned()));
+
+    pub fn advertised_head(&self) -> Result<Oid> {
+        let Self { repository, url, git, .. } = *self;
+        // Listing a remote takes this option only from the repository's configuration.
+        let (mut config, redirects) =
+            (repository.config()?, if stays_on_host(url, git) { "false" } else { "initial" });
+        if config.get_string(REDIRECTS).ok().as_deref() != Some(redirects) {
+            config.set_str(REDIRECTS, redirects)?;
         }
-        let wanted = source_ref(url, git);
-        connection.list()?.iter().find(|head| head.name() == wanted).map(|head| head.oid())
-    };
-    if let Some(branch) = git.branch_of(url).filter(|_| advertised.is_none()) {
-        return Err(GitError::NoBranch(branch.to_owned()));
-    }
-    advertised.filter(|oid| !oid.is_zero()).ok_or_else(|| GitError::Empty(url.to_owned()))
-}
-
-/// Nothing is transferred if the mirror already has it.
-pub(crate) fn fetch_head(
-    repository: &Repository,
-    url: &str,
-    advertised: Oid,
-    git: &Git,
-    limits: &Limits,
-) -> Result<Oid> {
-    if repository.refname_to_id(HEAD_REF).ok() != Some(advertised) {
-        transfer(
-            repository,
-            url,
-            &[&format!("+{}:{HEAD_REF}", source_ref(url, git))],
-            Depth::Newest,
-            git,
-            limits,
-        )?;
-    }
-    Ok(repository.refname_to_id(HEAD_REF)?)
-}
-
-pub(crate) fn transfer(
-    repository: &Repository,
-    url: &str,
-    refspecs: &[&str],
-    depth: Depth,
-    git: &Git,
-    limits: &Limits,
-) -> Result<()> {
-    let deadline = Instant::now() + Duration::from_secs(limits.fetch_seconds);
-    let breach = RefCell::new(None);
-    let mut callbacks = credentials::callbacks(url, git)?;
-    callbacks.transfer_progress(|progress| {
-        if progress.received_bytes() as u64 > limits.repository_mb * MB {
-            breach.replace(Some((format!("{} MB", limits.repository_mb), "repository_mb")));
-        } else if Instant::now() > deadline {
-            breach.replace(Some((format!("{} s to fetch", limits.fetch_seconds), "fetch_seconds")));
+        let mut remote = repository.remote_anonymous(url).map_err(|error| explain(url, &error))?;
+        let advertised = {
+            let connection = remote
+                .connect_auth(
+                    Direction::Fetch,
+                    Some(credentials::callbacks(url, git)?),
+                    Some(proxy()),
+                )
+                .map_err(|error| explain(url, &error))?;
+            // An empty remote has no list at all, and no default branch either.
+            if connection.default_branch().is_err() {
+                return Err(GitError::Empty(url.to_owned()));
+            }
+            let wanted = self.source_ref();
+            connection.list()?.iter().find(|head| head.name() == wanted).map(|head| head.oid())
+        };
+        if let Some(branch) = git.branch_of(url).filter(|_| advertised.is_none()) {
+            return Err(GitError::NoBranch(branch.to_owned()));
         }
-        breach.borrow().is_none()
-    });
-    let mut options = FetchOptions::new();
-    options.remote_callbacks(callbacks).proxy_options(proxy());
-    if stays_on_host(url, git) {
-        options.follow_redirects(RemoteRedirect::None);
+        advertised.filter(|oid| !oid.is_zero()).ok_or_else(|| GitError::Empty(url.to_owned()))
     }
-    options.download_tags(git2::AutotagOption::None).update_fetchhead(false);
-    // libgit2's local transport cannot fetch shallowly.
-    if depth == Depth::Newest && !(url.starts_with('/') || url.starts_with("file://")) {
-        options.depth(1);
+
+    /// Nothing is transferred if the mirror already has it.
+    pub fn head(&self, advertised: Oid) -> Result<Oid> {
+        if self.repository.refname_to_id(HEAD_REF).ok() != Some(advertised) {
+            self.transfer(&[&format!("+{}:{HEAD_REF}", self.source_ref())], Depth::Newest)?;
+        }
+        Ok(self.repository.refname_to_id(HEAD_REF)?)
     }
-    let fetched = repository.remote_anonymous(url)?.fetch(refspecs, Some(&mut options), None);
-    match breach.take() {
-        Some((limit, setting)) => Err(GitError::TooLarge { limit, setting }),
-        None => fetched.map_err(|error| explain(url, &error)),
+
+    pub fn transfer(&self, refspecs: &[&str], depth: Depth) -> Result<()> {
+        let Self { repository, url, git, limits } = *self;
+        let deadline = Instant::now() + Duration::from_secs(limits.fetch_seconds);
+        let breach = RefCell::new(None);
+        let mut callbacks = credentials::callbacks(url, git)?;
+        callbacks.transfer_progress(|progress| {
+            if progress.received_bytes() as u64 > limits.repository_mb * MB {
+                breach.replace(Some((format!("{} MB", limits.repository_mb), "repository_mb")));
+            } else if Instant::now() > deadline {
+                breach.replace(Some((
+                    format!("{} s to fetch", limits.fetch_seconds),
+                    "fetch_seconds",
+                )));
+            }
+            breach.borrow().is_none()
+        });
+        let mut options = FetchOptions::new();
+        options.remote_callbacks(callbacks).proxy_options(proxy());
+        if stays_on_host(url, git) {
+            options.follow_redirects(RemoteRedirect::None);
+        }
+        options.download_tags(git2::AutotagOption::None).update_fetchhead(false);
+        // libgit2's local transport cannot fetch shallowly.
+        if depth == Depth::Newest && !(url.starts_with('/') || url.starts_with("file://")) {
+            options.depth(1);
+        }
+        let fetched = repository.remote_anonymous(url)?.fetch(refspecs, Some(&mut options), None);
+        match breach.take() {
+            Some((limit, setting)) => Err(GitError::TooLarge { limit, setting }),
+            None => fetched.map_err(|error| explain(url, &error)),
+        }
     }
 }
 

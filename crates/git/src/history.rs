@@ -9,9 +9,10 @@ use nightmend_core::files::{EntryKind, FileError, Files, Listing};
 use nightmend_core::finding::Problem;
 use nightmend_core::paths;
 
+use crate::fetch::{Depth, Fetch};
 use crate::objects::Objects;
 use crate::tree::check_size;
-use crate::{GitError, Mirror, Result, fetch};
+use crate::{GitError, Mirror, Result};
 
 /// Lists each version once, as `ORDINAL-COMMIT/PATH` under the oldest commit that has it.
 pub struct History {
@@ -36,7 +37,7 @@ impl History {
     pub fn of_url(url: &str, scratch: &Path, git: &Git, limits: &Limits) -> Result<Self> {
         let repository = Mirror::open(scratch, limits)?.repository()?;
         let all = ["+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*"];
-        fetch::transfer(&repository, url, &all, fetch::Depth::Whole, git, limits)?;
+        Fetch { repository: &repository, url, git, limits }.transfer(&all, Depth::Whole)?;
         Self::read(repository, "", limits)
     }
 

@@ -12,8 +12,9 @@ use nightmend_core::ids::TreeId;
 use nightmend_core::job::Base;
 use nightmend_core::target::{Target, TargetKind};
 
+use crate::fetch::{Depth, Fetch};
 use crate::tree::{Tree, file_mode, find_tree};
-use crate::{Folder, GitError, Result, eviction, fetch, io_fault};
+use crate::{Folder, GitError, Result, eviction, io_fault};
 
 #[derive(Clone)]
 pub struct Mirror {
@@ -76,12 +77,13 @@ impl Mirror {
             TargetKind::Url => {
                 let _turn = self.lock()?;
                 let repository = self.repository()?;
-                let head = fetch::advertised_head(&repository, &target.location, git)?;
+                let (url, limits) = (target.location.as_str(), &self.limits);
+                let fetch = Fetch { repository: &repository, url, git, limits };
+                let head = fetch.advertised_head()?;
                 if let Some(known) = known.filter(|known| known.commit == Some(head.to_string())) {
                     return Ok((known.clone(), Vec::new()));
                 }
-                let commit =
-                    fetch::fetch_head(&repository, &target.location, head, git, &self.limits)?;
+                let commit = fetch.head(head)?;
                 let tree = repository.find_commit(commit)?.tree_id().to_string().into();
                 Ok((Base { tree, commit: Some(commit.to_string()) }, Vec::new()))
             }
@@ -91,14 +93,8 @@ impl Mirror {
     /// Brings in a commit that is no longer the head.
     pub fn fetch_commit(&self, url: &str, commit: &str, git: &Git) -> Result<()> {
         let (_turn, commit) = (self.lock()?, Oid::from_str(commit)?);
-        fetch::transfer(
-            &self.repository()?,
-            url,
-            &[&format!("+{commit}:refs/nightmend/base")],
-            fetch::Depth::Newest,
-            git,
-            &self.limits,
-        )
+        let fetch = Fetch { repository: &self.repository()?, url, git, limits: &self.limits };
+        fetch.transfer(&[&format!("+{commit}:refs/nightmend/base")], Depth::Newest)
     }
 
     fn snapshot(&self, folder: Folder) -> Result<(TreeId, Vec<Problem>)> {
@@ -134,8 +130,7 @@ impl Mirror {
     /// The tree that `base` becomes with these files replaced or added.
     pub fn edit(&self, base: &TreeId, edits: &Edits) -> Result<TreeId> {
         let repository = self.repository()?;
-        let mut index = Index::new()?;
-        index.read_tree(&find_tree(&repository, base)?)?;
+        let mut index = index_of(&repository, base)?;
         for (path, content) in edits {
             let mut entry = index_entry(path, EntryKind::File, repository.blob(content)?);
             if let Some(existing) = index.get_path(path.as_ref(), 0) {
@@ -149,11 +144,16 @@ impl Mirror {
     /// The tree that `base` becomes without these files.
     pub fn remove(&self, base: &TreeId, paths: &[&str]) -> Result<TreeId> {
         let repository = self.repository()?;
-        let mut index = Index::new()?;
-        index.read_tree(&find_tree(&repository, base)?)?;
+        let mut index = index_of(&repository, base)?;
         paths.iter().try_for_each(|path| index.remove(path.as_ref(), 0))?;
         Ok(index.write_tree_to(&repository)?.to_string().into())
     }
+}
+
+pub(crate) fn index_of(repository: &Repository, tree: &TreeId) -> Result<Index> {
+    let mut index = Index::new()?;
+    index.read_tree(&find_tree(repository, tree)?)?;
+    Ok(index)
 }
 
 pub(crate) fn index_entry(path: &str, kind: EntryKind, id: Oid) -> IndexEntry {

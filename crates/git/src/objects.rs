@@ -5,7 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use git2::{Oid, Repository};
 use nightmend_config::settings::MB;
-use nightmend_core::files::{FileError, Stamp};
+use nightmend_core::files::FileError;
 
 /// A handle serves one thread at a time, so more are opened as they are needed.
 pub(crate) struct Objects {
@@ -41,8 +41,4 @@ impl Objects {
     fn idle(&self) -> MutexGuard<'_, Vec<Repository>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
-}
-
-pub(crate) fn stamp(oid: &Oid) -> Option<Stamp> {
-    oid.as_bytes().first_chunk().copied()
 }

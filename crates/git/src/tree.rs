@@ -14,7 +14,7 @@ use nightmend_core::finding::Problem;
 use nightmend_core::ids::TreeId;
 use nightmend_core::paths;
 
-use crate::objects::{self, Objects};
+use crate::objects::Objects;
 use crate::{GitError, Result, io_fault};
 
 pub struct Tree {
@@ -106,7 +106,7 @@ impl Files for Tree {
     }
 
     fn stamp(&self, path: &str) -> Option<Stamp> {
-        objects::stamp(self.blobs.get(path)?)
+        self.blobs.get(path)?.as_bytes().first_chunk().copied()
     }
 }
 

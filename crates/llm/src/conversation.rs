@@ -4,6 +4,7 @@ use nightmend_core::budget::Spend;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// Every provider takes these as they are serialised.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Role {

@@ -20,8 +20,7 @@ pub struct Ids(HashSet<String>);
 
 impl Ids {
     pub fn taken_in(request: &Request) -> Self {
-        let blocks = request.messages.iter().flat_map(|message| &message.blocks);
-        Self(blocks.filter_map(as_call).map(|call| call.id.clone()).collect())
+        Self(blocks_of(request).filter_map(as_call).map(|call| call.id.clone()).collect())
     }
 
     pub fn claim(&mut self, wanted: &str) -> String {
@@ -35,6 +34,10 @@ impl Ids {
             id = Some(format!("call_{number}"));
         }
     }
+}
+
+fn blocks_of(request: &Request) -> impl Iterator<Item = &Block> {
+    request.messages.iter().flat_map(|message| &message.blocks)
 }
 
 fn as_call(block: &Block) -> Option<&ToolCall> {
@@ -66,12 +69,7 @@ pub fn tidy(request: &Request, model: &str) -> Request {
 
 fn alternating(request: &Request, model: &str) -> Vec<Message> {
     // Calls may only appear beside a list of tools, so without one they are told as text.
-    let retold = request.tools.is_empty()
-        && request
-            .messages
-            .iter()
-            .flat_map(|message| &message.blocks)
-            .any(|b| as_call(b).is_some());
+    let retold = request.tools.is_empty() && blocks_of(request).any(|b| as_call(b).is_some());
     let mut messages = vec![Message { role: Role::User, blocks: Vec::new() }];
     for message in &request.messages {
         let mut kept: Vec<(Role, Block)> = Vec::new();
@@ -146,8 +144,7 @@ fn answer(blocks: &mut Vec<Block>, open: Vec<(String, String)>) {
 pub fn size(request: &Request) -> u64 {
     let schemas = request.tools.iter().chain(&request.output);
     let schemas = schemas.map(|schema| schema.description.len() + schema.schema.to_string().len());
-    let blocks = request.messages.iter().flat_map(|message| &message.blocks);
-    let blocks = blocks.map(|block| match block {
+    let blocks = blocks_of(request).map(|block| match block {
         Block::Text(text) | Block::Result(ToolResult { text, .. }) => text.len(),
         Block::Call(call) => call.name.len() + call.arguments.len(),
         // Mostly a signature, and providers leave old thinking out.

@@ -71,12 +71,11 @@ impl Area {
     pub fn workspace(self: &Arc<Self>) -> Result<Workspace, Fault> {
         let path = self.path.join(uuid::Uuid::new_v4().simple().to_string());
         let workspace = Workspace { path, area: Arc::clone(self) };
+        let fault = |error| Fault::io("create a workspace", &error);
         for folder in [workspace.root().join("home"), workspace.temporary()] {
-            fs::create_dir_all(&folder).map_err(|error| Fault::io("create a workspace", &error))?;
+            fs::create_dir_all(&folder).map_err(fault)?;
         }
-        workspace
-            .hand_over(&workspace.path)
-            .map_err(|error| Fault::io("create a workspace", &error))?;
+        workspace.hand_over(&workspace.path).map_err(fault)?;
         Ok(workspace)
     }
 }

@@ -61,31 +61,22 @@ impl App {
             return Ok(token.clone());
         }
         let jwt = self.jwt()?;
-        let found = match api
-            .send(&jwt, Method::GET, &format!("orgs/{}/installation", self.owner), None)
-            .await
-        {
-            Err(ForgeError::NotFound) => {
-                api.send(&jwt, Method::GET, &format!("users/{}/installation", self.owner), None)
-                    .await
-            }
-            other => other,
-        };
-        let Installation { id } = match found {
-            Err(ForgeError::NotFound) => {
-                return Err(ForgeError::Settings(format!(
-                    "the App is not installed for {}; install it there",
-                    self.owner
-                )));
-            }
-            other => other?.json()?,
-        };
-        let minted: Minted = api
-            .send(&jwt, Method::POST, &format!("app/installations/{id}/access_tokens"), None)
-            .await?
-            .json()?;
+        let Installation { id } = self.installation(api, &jwt).await?;
+        let path = format!("app/installations/{id}/access_tokens");
+        let minted: Minted = api.send(&jwt, Method::POST, &path, None).await?.json()?;
         let expires = minted.expires_at.parse().map_or(0, jiff::Timestamp::as_millisecond);
         Ok(kept.insert((Secret::new(&minted.token), expires)).0.clone())
+    }
+
+    async fn installation(&self, api: &Api, jwt: &Secret) -> Result<Installation> {
+        let owner = &self.owner;
+        for kind in ["orgs", "users"] {
+            match api.send(jwt, Method::GET, &format!("{kind}/{owner}/installation"), None).await {
+                Err(ForgeError::NotFound) => {}
+                other => return other?.json(),
+            }
+        }
+        Err(ForgeError::Settings(format!("the App is not installed for {owner}; install it there")))
     }
 
     fn jwt(&self) -> Result<Secret> {

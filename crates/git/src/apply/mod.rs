@@ -11,8 +11,7 @@ use nightmend_core::ids::TreeId;
 use nightmend_core::paths;
 use nightmend_core::text::{self, Text, one_line};
 
-use crate::mirror::index_entry;
-use crate::tree::find_tree;
+use crate::mirror::{index_entry, index_of};
 use crate::{GitError, Mirror, Result};
 
 /// Ends the heading of a hunk that is in UTF-8 though its file is not, so that secrets could be masked in it.
@@ -58,11 +57,7 @@ fn entry(index: &Index, path: &str) -> Option<IndexEntry> {
 
 impl<'a> Patching<'a> {
     fn new(repository: &'a Repository, base: &TreeId) -> Result<Self> {
-        let tree = find_tree(repository, base)?;
-        let (mut base, mut now) = (Index::new()?, Index::new()?);
-        base.read_tree(&tree)?;
-        now.read_tree(&tree)?;
-        Ok(Self { repository, base, now })
+        Ok(Self { repository, base: index_of(repository, base)?, now: index_of(repository, base)? })
     }
 
     fn finish(mut self, files: &[FileDiff<'_>]) -> Result<TreeId> {

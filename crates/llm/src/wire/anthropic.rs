@@ -3,14 +3,14 @@
 use serde_json::{Value, json};
 
 use super::draft::{Draft, Part, append};
-use super::{OnText, cache_places, object, role, schema, text};
+use super::{OnText, cache_places, object, schema, text};
 use crate::route::Route;
 use crate::{Block, Request};
 
 pub fn body(route: &Route, request: &Request, limit: u64) -> Value {
     let messages = request.messages.iter().map(|message| {
         let content = Value::from_iter(message.blocks.iter().map(block));
-        json!({"role": role(message.role), "content": content})
+        json!({"role": message.role, "content": content})
     });
     let mut messages: Vec<Value> = messages.collect();
     cache_places(&mut messages).for_each(mark_cache);

@@ -4,7 +4,7 @@ use aws_smithy_types::event_stream::Message;
 use serde_json::{Value, json};
 
 use super::draft::{Draft, append};
-use super::{OnText, cache_places, object, role, schema, text};
+use super::{OnText, cache_places, object, schema, text};
 use crate::failure::Failure;
 use crate::route::Route;
 use crate::{Block, Request, Schema, Usage};
@@ -17,7 +17,7 @@ pub fn body(route: &Route, request: &Request, limit: u64) -> Value {
     };
     let messages = request.messages.iter().map(|message| {
         let content = Value::from_iter(message.blocks.iter().map(|one| block(route, one)));
-        json!({"role": role(message.role), "content": content})
+        json!({"role": message.role, "content": content})
     });
     let mut messages: Vec<Value> = messages.collect();
     cache_places(&mut messages).for_each(mark_cache);

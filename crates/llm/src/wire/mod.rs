@@ -18,9 +18,9 @@ pub use draft::Draft;
 use serde_json::Value;
 use sse_core::{SseDecoder, SseEvent};
 
+use crate::Request;
 use crate::failure::Failure;
 use crate::route::{Provider, Route};
-use crate::{Request, Role};
 
 pub type OnText<'a> = &'a (dyn Fn(&str) + Send + Sync);
 
@@ -59,13 +59,6 @@ fn merge(target: &mut Value, key: &str, value: &Value) {
 pub fn output_limit(body: &Value) -> Option<u64> {
     let places = ["/max_tokens", "/max_completion_tokens", "/inferenceConfig/maxTokens"];
     places.into_iter().filter_map(|place| body.pointer(place)?.as_u64()).max()
-}
-
-fn role(role: Role) -> &'static str {
-    match role {
-        Role::User => "user",
-        Role::Assistant => "assistant",
-    }
 }
 
 /// Where the cache is marked: at this request's end to write, and at the last one's to read.

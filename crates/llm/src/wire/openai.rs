@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::anthropic::mark_cache;
 use super::draft::{Draft, append};
-use super::{OnText, role, schema, text};
+use super::{OnText, schema, text};
 use crate::failure::Failure;
 use crate::route::{Provider, Route};
 use crate::{Block, Message, Request, ToolCall, Usage};
@@ -78,7 +78,7 @@ fn spread(message: &Message, messages: &mut Vec<Value>) {
         return;
     }
     let content = (!texts.is_empty()).then(|| texts.join("\n\n"));
-    let mut spoken = json!({"role": role(message.role), "content": content});
+    let mut spoken = json!({"role": message.role, "content": content});
     if !calls.is_empty() {
         spoken["tool_calls"] = calls.into();
     }

@@ -60,11 +60,7 @@ pub(super) fn checked(said: Submission, dossier: Dossier, mask: fn(&str) -> Stri
         .collect();
     // Words about an advisory that no scanner reported cannot be trusted in any part.
     let grounded = |text: &str, limit| {
-        if advisories(text).all(|id| known.contains(&id)) {
-            one_line(&mask(text), limit)
-        } else {
-            String::new()
-        }
+        if names_only(&known, text) { one_line(&mask(text), limit) } else { String::new() }
     };
     let mut placed = HashSet::new();
     let themes = said.items.iter().take(MAX_ITEMS).map(|item| Theme {
@@ -86,7 +82,8 @@ pub(super) fn checked(said: Submission, dossier: Dossier, mask: fn(&str) -> Stri
     }
 }
 
-fn advisories(text: &str) -> impl Iterator<Item = String> {
+/// Whether each advisory that the text names is a known one.
+fn names_only(known: &HashSet<String>, text: &str) -> bool {
     let plain = text
         .to_uppercase()
         .replace(['\u{2010}', '\u{2011}', '\u{2012}', '\u{2013}', '\u{2014}'], "-");
@@ -97,9 +94,5 @@ fn advisories(text: &str) -> impl Iterator<Item = String> {
             .find_map(|start| word.find(start))
             .map(|at| word[at..].trim_end_matches('-'))
     });
-    named
-        .filter(|id| id.matches('-').count() > 1)
-        .map(str::to_owned)
-        .collect::<Vec<_>>()
-        .into_iter()
+    named.filter(|id| id.matches('-').count() > 1).all(|id| known.contains(id))
 }

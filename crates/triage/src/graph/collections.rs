@@ -55,37 +55,24 @@ pub fn collect<'g>(collection: Collection, walk: &'g Walk<'g>, now: Millis) -> V
     match collection {
         Collection::Vulnerabilities => sorted(roots.map(vulnerability)),
         Collection::CveChains => sorted(roots.filter_map(cve_chain)),
-        Collection::Secrets => sorted(
-            roots
-                .flat_map(|domain| {
-                    domain.go(">HAS_GITHUB_HUNT GithubHunt >HAS_REPOSITORY GithubRepository")
-                })
-                .map(secrets),
-        ),
-        Collection::Exploits => sorted(
-            At::distinct(roots.flat_map(|exploit| exploit.go(">EXPLOITED_CVE CVE")))
-                .into_iter()
-                .map(exploits),
-        ),
-        Collection::Assets => sorted(
-            roots
-                .flat_map(|domain| {
-                    either(domain, ">HAS_SUBDOMAIN Subdomain", "<BELONGS_TO Subdomain")
-                })
-                .flat_map(assets),
-        ),
-        Collection::ChainFindings => sorted(
-            roots
-                .filter(|at| CHAIN_FINDINGS.iter().any(|kind| at.get("finding_type") == *kind))
-                .map(chain_finding),
-        ),
-        Collection::AttackChains => sorted(
-            roots
-                .filter(|at| {
-                    ["completed", "active"].iter().any(|status| at.get("status") == *status)
-                })
-                .map(attack_chain),
-        ),
+        Collection::Secrets => {
+            let path = ">HAS_GITHUB_HUNT GithubHunt >HAS_REPOSITORY GithubRepository";
+            sorted(roots.flat_map(|domain| domain.go(path)).map(secrets))
+        }
+        Collection::Exploits => {
+            let cves = At::distinct(roots.flat_map(|exploit| exploit.go(">EXPLOITED_CVE CVE")));
+            sorted(cves.into_iter().map(exploits))
+        }
+        Collection::Assets => {
+            let below = |at| either(at, ">HAS_SUBDOMAIN Subdomain", "<BELONGS_TO Subdomain");
+            sorted(roots.flat_map(below).flat_map(assets))
+        }
+        Collection::ChainFindings => {
+            sorted(roots.filter(|at| at.has("finding_type", &CHAIN_FINDINGS)).map(chain_finding))
+        }
+        Collection::AttackChains => {
+            sorted(roots.filter(|at| at.has("status", &["completed", "active"])).map(attack_chain))
+        }
         Collection::Certificates => sorted(roots.map(|at| certificates::row(at, now))),
         Collection::SecurityChecks => sorted(
             roots.filter(|at| at.get("source") == "security_check").flat_map(security_checks),

@@ -73,6 +73,11 @@ impl<'g> At<'g> {
         values.find(|value| !value.is_null()).cloned().unwrap_or_default()
     }
 
+    /// Whether the property has one of these values.
+    pub fn has(self, name: &str, values: &[&str]) -> bool {
+        self.get(name).as_str().is_some_and(|own| values.contains(&own))
+    }
+
     /// An object of fields, each written `name` or `name=properties`.
     pub fn row(self, fields: &str) -> Value {
         let field = |field: &str| {
