@@ -8,7 +8,7 @@ use nightmend_core::job::Supervisor;
 use nightmend_core::repair::Account;
 use nightmend_core::text::{count, first_few, one_line};
 
-use crate::answer::{Answer, Refusal, ToolOutput};
+use crate::answer::{ActionError, Answer, Refusal, ToolOutput, refuse};
 use crate::draft::{Draft, Texts};
 use crate::record::About;
 use crate::state::{Check, Snapshot, State};
@@ -66,15 +66,7 @@ pub(crate) struct Session<'a> {
     pub open_call: Option<String>,
 }
 
-/// Ends the action with a refusal, which is an answer to the model and no error of the job.
-macro_rules! or_refuse {
-    ($outcome:expr) => {
-        match $outcome {
-            Ok(value) => value,
-            Err(refusal) => return Ok(Err(refusal)),
-        }
-    };
-}
+type Performed = Result<ToolOutput, ActionError>;
 
 impl Session<'_> {
     pub fn count_time(&mut self) {
@@ -84,85 +76,81 @@ impl Session<'_> {
 
     /// `place` is where its result will stand in the record.
     pub async fn perform(&mut self, action: Action, place: usize) -> Result<Answer> {
-        let is_edit =
-            matches!(action, Action::Replace { .. } | Action::Write { .. } | Action::Patch(_));
-        let answer = self.dispatch(action, place).await?;
-        if let Err(refusal) = &answer
-            && is_edit
-        {
-            self.state.last_edit_error = Some(refusal.code.to_owned());
-        }
-        Ok(answer)
-    }
-
-    async fn dispatch(&mut self, action: Action, place: usize) -> Result<Answer> {
-        match action {
-            Action::Replace { path, old, new, expected, must_have_read } => {
-                let (path, text) = or_refuse!(self.text_to_edit(&path, must_have_read));
-                self.edit([(path, or_refuse!(replaced(&text, &old, &new, expected)))].into(), place)
-                    .await
-            }
-            Action::Write { path, content } => self.edit([(path, content)].into(), place).await,
-            Action::Patch(patch) => {
-                let answer = match self.draft.texts_of_patch(&patch)? {
-                    Ok(texts) => self.edit(texts, place).await?,
-                    Err(refusal) => Err(refusal),
-                };
-                if answer.as_ref().is_err_and(|refusal| refusal.code != "edit_rejected") {
+        let is_patch = matches!(action, Action::Patch(_));
+        let is_edit = is_patch || matches!(action, Action::Replace { .. } | Action::Write { .. });
+        match self.dispatch(action, place).await {
+            Ok(output) => Ok(Ok(output)),
+            Err(ActionError::Job(error)) => Err(error),
+            Err(ActionError::Refused(refusal)) => {
+                if is_edit {
+                    self.state.last_edit_error = Some(refusal.code.to_owned());
+                }
+                if is_patch && refusal.code != "edit_rejected" {
                     self.state.breaker.fail();
                 }
-                Ok(answer)
+                Ok(Err(refusal))
             }
+        }
+    }
+
+    async fn dispatch(&mut self, action: Action, place: usize) -> Performed {
+        match action {
+            Action::Replace { path, old, new, expected, must_have_read } => {
+                let (path, text) = self.text_to_edit(&path, must_have_read)?;
+                self.edit([(path, replaced(&text, &old, &new, expected)?)].into(), place).await
+            }
+            Action::Write { path, content } => self.edit([(path, content)].into(), place).await,
+            Action::Patch(patch) => self.edit(self.draft.texts_of_patch(&patch)?, place).await,
             Action::Shell { script, seconds } => {
                 let (text, failure) = self
                     .validator
                     .shell(&self.draft, &self.state.changed_files, &script, seconds)
                     .await?;
-                Ok(failure.map_or(Ok(ToolOutput::new(&text)), |failure| {
-                    Err(Refusal::new(
-                        "command_failed",
-                        format!("the command failed\n{text}\n[{failure}]"),
-                    ))
-                }))
+                match failure {
+                    None => Ok(ToolOutput::new(&text)),
+                    Some(failure) => {
+                        refuse("command_failed", format!("the command failed\n{text}\n[{failure}]"))
+                    }
+                }
             }
             Action::Validate(check, tests) => self.validate(check, tests).await,
             Action::Diff { context_lines, max_characters } => {
                 self.state.breaker.reset();
                 let diff = self.draft.diff(context_lines)?.text;
                 let shown = if diff.is_empty() { "Nothing has changed." } else { &diff };
-                Ok(Ok(ToolOutput { about: About::Diff, ..ToolOutput::cut(shown, max_characters) }))
+                Ok(ToolOutput { about: About::Diff, ..ToolOutput::cut(shown, max_characters) })
             }
             Action::Rollback => {
                 let undone = self.state.changed_files.clone();
                 self.draft.restore("")?;
                 self.state.draft.tests.clear();
                 self.revise(String::new(), Vec::new());
-                Ok(Ok(ToolOutput {
+                Ok(ToolOutput {
                     about: About::Edit(undone),
                     ..ToolOutput::new("Every change is undone.")
-                }))
+                })
             }
             Action::Submit { account, changed_files } => {
                 self.submit(account, Some(changed_files)).await
             }
-            Action::Reopen(_) if !self.state.missing().is_empty() => Ok(Err(Refusal::new(
+            Action::Reopen(_) if !self.state.missing().is_empty() => refuse(
                 "repair_not_ready_to_reopen",
                 "the repair is not locked, so you can edit it as it is",
-            ))),
+            ),
             Action::Reopen(reason) => {
                 self.state.reopen(one_line(&reason, 500));
-                Ok(Ok(ToolOutput::new(
+                Ok(ToolOutput::new(
                     "The repair is open again. Its changes are kept, and must be validated again.",
-                )))
+                ))
             }
             Action::Attempt { texts, tests, summary } => {
                 for path in texts.keys().filter(|path| {
                     self.draft.tree.has(path) && !self.state.changed_files.contains(path)
                 }) {
-                    or_refuse!(self.text_to_edit(path, true));
+                    self.text_to_edit(path, true)?;
                 }
-                or_refuse!(self.edit(texts, place).await?);
-                or_refuse!(self.validate(None, Some(tests)).await?);
+                self.edit(texts, place).await?;
+                self.validate(None, Some(tests)).await?;
                 self.submit(Account { summary, ..Account::default() }, None).await
             }
         }
@@ -194,21 +182,16 @@ impl Session<'_> {
         Ok((path, text.unix()))
     }
 
-    async fn edit(&mut self, texts: Texts, place: usize) -> Result<Answer> {
-        let proposed = or_refuse!(self.draft.propose(texts)?);
+    async fn edit(&mut self, texts: Texts, place: usize) -> Performed {
+        let proposed = self.draft.propose(texts)?;
         self.count_time();
-        let decision = review::show(
-            self.supervisor,
-            &*self.draft.tree,
-            &proposed,
-            place,
-            self.task.review,
-            &mut self.open_call,
-        )
-        .await?;
+        let (before, asks) = (&*self.draft.tree, self.task.review);
+        let decision =
+            review::show(self.supervisor, before, &proposed, place, asks, &mut self.open_call)
+                .await;
         // A person's time is not the model's.
         self.clock = Instant::now();
-        or_refuse!(decision);
+        decision?;
         self.draft.tree = proposed.tree;
         self.revise(
             proposed.patch.text,
@@ -219,22 +202,18 @@ impl Session<'_> {
             first_few(&proposed.paths, 5),
             self.state.revision
         );
-        Ok(Ok(ToolOutput { about: About::Edit(proposed.paths), ..ToolOutput::new(&text) }))
+        Ok(ToolOutput { about: About::Edit(proposed.paths), ..ToolOutput::new(&text) })
     }
 
     /// One run of the gates answers for all three checks, so asking for each in turn costs no more.
-    async fn validate(
-        &mut self,
-        only: Option<Check>,
-        tests: Option<Vec<String>>,
-    ) -> Result<Answer> {
+    async fn validate(&mut self, only: Option<Check>, tests: Option<Vec<String>>) -> Performed {
         let about = About::Validation(only.unwrap_or(Check::Regression));
         if self.state.changed_files.is_empty() && self.task.upgrade.is_none() {
             let text = format!(
                 "Nothing has changed yet. This is how the project stands:\n\n{}",
                 self.validator.base_log().await?
             );
-            return Ok(Ok(ToolOutput { about, ..ToolOutput::new(&text) }));
+            return Ok(ToolOutput { about, ..ToolOutput::new(&text) });
         }
         let tests = tests.unwrap_or_else(|| self.state.draft.tests.clone());
         let checked = self.validator.check(&self.draft, &tests).await?;
@@ -272,7 +251,7 @@ impl Session<'_> {
         };
         let mut text = self.validator.describe(&self.draft, &checked, wanted).await?;
         if checks.iter().any(|check| has_failed(*check)) {
-            return Ok(Err(Refusal { about, ..Refusal::new("validation_failed", text) }));
+            return Err(Refusal { about, ..Refusal::new("validation_failed", text) }.into());
         } else if only.is_none() {
             text += &format!(
                 "\nVerdict: {}. Did a test run the changed lines: {}.",
@@ -282,21 +261,17 @@ impl Session<'_> {
                 text += " To have it verified, reopen the repair and add a test that runs them.";
             }
         }
-        Ok(Ok(ToolOutput { about, ..ToolOutput::new(&text) }))
+        Ok(ToolOutput { about, ..ToolOutput::new(&text) })
     }
 
-    async fn submit(
-        &mut self,
-        account: Account,
-        changed_files: Option<Vec<String>>,
-    ) -> Result<Answer> {
+    async fn submit(&mut self, account: Account, changed_files: Option<Vec<String>>) -> Performed {
         let missing = self.state.missing();
         if !missing.is_empty() {
             let names = missing.iter().map(|check| format!("{check:?}").to_lowercase());
-            return Ok(Err(Refusal::new(
+            return refuse(
                 "validation_incomplete",
                 format!("this revision has not passed: {}", first_few(names, 3)),
-            )));
+            );
         }
         if let Some(mut given) = changed_files {
             given.sort();
@@ -305,7 +280,7 @@ impl Session<'_> {
                     "`changed_files` must be exactly: {}",
                     self.state.changed_files.join(", ")
                 );
-                return Ok(Err(Refusal::new("invalid_arguments", message)));
+                return refuse("invalid_arguments", message);
             }
         }
         let checked = self.validator.check(&self.draft, &self.state.draft.tests).await?;
@@ -315,10 +290,10 @@ impl Session<'_> {
                 .describe(&self.draft, &checked, |gate| gate.outcome == Outcome::Failed)
                 .await?;
             self.state.validate(Check::Regression, false);
-            return Ok(Err(Refusal::new("validation_failed", text)));
+            return refuse("validation_failed", text);
         }
         self.state.submitted = Some(account);
-        Ok(Ok(ToolOutput::new(&format!("Submitted for review, as {}.", checked.verdict))))
+        Ok(ToolOutput::new(&format!("Submitted for review, as {}.", checked.verdict)))
     }
 }
 

@@ -2,6 +2,7 @@
 
 use nightmend_core::text::head_and_tail;
 
+use crate::AgentError;
 use crate::record::About;
 
 pub(crate) const MAX_RESULT_LEN: usize = 20_000;
@@ -20,6 +21,29 @@ pub(crate) struct Refusal {
 }
 
 pub(crate) type Answer = Result<ToolOutput, Refusal>;
+
+/// What ends an action early.
+pub(crate) enum ActionError {
+    /// An answer to the model, and no error of the job.
+    Refused(Refusal),
+    Job(AgentError),
+}
+
+impl From<Refusal> for ActionError {
+    fn from(refusal: Refusal) -> Self {
+        Self::Refused(refusal)
+    }
+}
+
+impl<E: Into<AgentError>> From<E> for ActionError {
+    fn from(error: E) -> Self {
+        Self::Job(error.into())
+    }
+}
+
+pub(crate) fn refuse<T>(code: &'static str, message: impl Into<String>) -> Result<T, ActionError> {
+    Err(Refusal::new(code, message).into())
+}
 
 impl ToolOutput {
     pub fn new(text: &str) -> Self {

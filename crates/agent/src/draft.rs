@@ -10,7 +10,7 @@ use nightmend_git::{GitError, Patch, Tree};
 use nightmend_verify::{Revision, Tools};
 
 use crate::Result;
-use crate::answer::Refusal;
+use crate::answer::{ActionError, Refusal, refuse};
 use crate::paths::{self, Editable};
 use crate::redacted::Secrets;
 
@@ -94,22 +94,13 @@ impl<'a> Draft<'a> {
         self.editable.check(self.base, &*self.tree, &path).map(|()| path)
     }
 
-    pub fn propose(&self, texts: Texts) -> Result<Result<Proposed, Refusal>> {
-        let edits = match texts
-            .into_iter()
-            .map(|(path, text)| self.encode(&path, &text))
-            .collect::<Result<Edits, _>>()
-        {
-            Ok(edits) => edits,
-            Err(refusal) => return Ok(Err(refusal)),
-        };
+    pub fn propose(&self, texts: Texts) -> Result<Proposed, ActionError> {
+        let edits = texts.iter().map(|(path, text)| self.encode(path, text));
+        let edits = edits.collect::<Result<Edits, _>>()?;
         let (mirror, limits) = (self.tools.mirror, &self.tools.settings.agent);
         let id = match mirror.edit(&self.tree.id, &edits) {
             Err(GitError::Fault(fault)) if !edits.keys().all(|path| self.tree.has(path)) => {
-                return Ok(Err(Refusal::new(
-                    "path_not_allowed",
-                    format!("git does not take that path: {fault}"),
-                )));
+                return refuse("path_not_allowed", format!("git does not take that path: {fault}"));
             }
             other => other?,
         };
@@ -118,8 +109,8 @@ impl<'a> Draft<'a> {
         let patch = mirror.diff(&self.redacted_start, &id)?;
         let lines: usize =
             patch.files.iter().map(|file| file.added_lines + file.deleted_lines).sum();
-        Ok(if paths.is_empty() {
-            Err(Refusal::new("no_effect", "that changes nothing"))
+        if paths.is_empty() {
+            refuse("no_effect", "that changes nothing")
         } else if patch.files.len() > limits.patch_files
             || lines > limits.patch_lines
             || patch.text.len() > MAX_PATCH_BYTES
@@ -131,10 +122,10 @@ impl<'a> Draft<'a> {
                 patch.text.len(),
                 limits.patch_lines
             );
-            Err(Refusal::new("patch_too_large", message))
+            refuse("patch_too_large", message)
         } else {
             Ok(Proposed { tree: Arc::new(mirror.tree(&id)?), patch, paths })
-        })
+        }
     }
 
     /// In the file's own encoding and line endings.
@@ -161,19 +152,15 @@ impl<'a> Draft<'a> {
     }
 
     /// The texts that a unified diff gives. The model sees plain line feeds, so it applies to those.
-    pub fn texts_of_patch(&self, patch: &str) -> Result<Result<Texts, Refusal>> {
+    pub fn texts_of_patch(&self, patch: &str) -> Result<Texts, ActionError> {
         let named = patch
             .lines()
             .filter_map(|line| line.strip_prefix("+++ "))
             .map(|name| name.split('\t').next().unwrap_or_default().trim());
         let mut plain = Edits::new();
         for name in named.filter(|name| *name != "/dev/null") {
-            match self.writable(name.strip_prefix("b/").unwrap_or(name)) {
-                Ok(path) => plain.extend(
-                    self.tree.text(&path).ok().map(|text| (path, text.unix().into_bytes())),
-                ),
-                Err(refusal) => return Ok(Err(refusal)),
-            }
+            let path = self.writable(name.strip_prefix("b/").unwrap_or(name))?;
+            plain.extend(self.tree.text(&path).ok().map(|text| (path, text.unix().into_bytes())));
         }
         let mirror = self.tools.mirror;
         let before = mirror.edit(&self.tree.id, &plain)?;
@@ -184,16 +171,16 @@ impl<'a> Draft<'a> {
                     "{}; check each hunk's lines and counts, or use replace_text",
                     one_line(&error.to_string(), 200)
                 );
-                return Ok(Err(Refusal::new("patch_apply_failed", message)));
+                return refuse("patch_apply_failed", message);
             }
         };
         let text = |path: String| match after.text(&path) {
             Ok(text) => Ok((path, text.unix())),
-            Err(_) => Err(Refusal::new(
+            Err(_) => refuse(
                 "patch_invalid",
                 "a patch may not delete or rename a file, or make a link or a binary one",
-            )),
+            ),
         };
-        Ok(mirror.diff(&before, &after.id)?.files.into_iter().map(|file| text(file.path)).collect())
+        mirror.diff(&before, &after.id)?.files.into_iter().map(|file| text(file.path)).collect()
     }
 }

@@ -80,6 +80,10 @@ impl<'a> Record<'a> {
         })
     }
 
+    pub fn last_reply(&self) -> Option<&Reply> {
+        self.replies().next_back()
+    }
+
     pub fn steps(&self) -> u32 {
         self.replies().count() as u32
     }

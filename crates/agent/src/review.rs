@@ -10,7 +10,7 @@ use nightmend_core::text::{one_line, printable};
 use nightmend_scan::syntax::Grammar;
 use serde_json::{Value, json};
 
-use crate::answer::Refusal;
+use crate::answer::{ActionError, refuse};
 use crate::draft::Proposed;
 use crate::{AgentError, Result};
 
@@ -25,7 +25,7 @@ pub(crate) async fn show(
     place: usize,
     asks: bool,
     open_call: &mut Option<String>,
-) -> Result<Result<(), Refusal>> {
+) -> Result<(), ActionError> {
     for path in &edit.paths {
         let mut block = block(path, &before.text_or_empty(path), &edit.tree.text_or_empty(path));
         let id = format!("block-{}", &key([place.to_string(), block.to_string()])[..8]);
@@ -57,16 +57,16 @@ pub(crate) async fn show(
         supervisor.say("implementing_fix", &format!("{} {status} the edit", answer.actor)).await?;
         if answer.choice != "accept" {
             let reason = if answer.note.is_empty() { "They gave no reason." } else { &answer.note };
-            return Ok(Err(Refusal::new(
+            return refuse(
                 "edit_rejected",
                 format!(
                     "the reviewer rejected this edit, so it was undone. {}",
                     nightmend_scan::mask(reason)
                 ),
-            )));
+            );
         }
     }
-    Ok(Ok(()))
+    Ok(())
 }
 
 /// From the first line that differs to the last.

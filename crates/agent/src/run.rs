@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
+use nightmend_config::settings::AgentSettings;
 use nightmend_core::event::{Event, EventKind};
 use nightmend_core::gate::Verdict;
 use nightmend_core::job::Supervisor;
@@ -34,6 +35,7 @@ const CHUNK_INTERVAL: Duration = Duration::from_millis(500);
 
 struct Run<'a> {
     model: &'a Model,
+    settings: &'a AgentSettings,
     toolkit: Toolkit,
     prompt: Prompt,
     record: Record<'a>,
@@ -70,7 +72,7 @@ pub async fn repair(
         true => None,
         false => Some(Verifier::new(tools, &redacted_base).await?),
     };
-    let validator = Validator { tools, task, redacted, known: Default::default() };
+    let validator = Validator { task, redacted, known: Default::default() };
     let mut draft = Draft::new(tools, base, &secrets, &start, redacted_start)?;
     let prompt = Prompt::write(task, &draft, model.context_tokens()).await;
     let (record, mut state) =
@@ -89,6 +91,7 @@ pub async fn repair(
     };
     let mut run = Run {
         model,
+        settings: &tools.settings.agent,
         toolkit: Toolkit::new(task),
         prompt,
         record,
@@ -122,7 +125,7 @@ impl Run<'_> {
     }
 
     fn end(&mut self) -> Option<End> {
-        let (limits, steps) = (&self.session.validator.tools.settings.agent, self.record.steps());
+        let (limits, steps) = (self.settings, self.record.steps());
         let is_whole_file = self.session.task.tool_set == ToolSet::WholeFile;
         let max_steps =
             if is_whole_file { WHOLE_FILE_ATTEMPTS.min(limits.steps) } else { limits.steps };
@@ -166,15 +169,14 @@ impl Run<'_> {
     }
 
     fn time_left(&self) -> Duration {
-        let most =
-            Duration::from_secs(self.session.validator.tools.settings.agent.seconds.min(1 << 30));
+        let most = Duration::from_secs(self.settings.seconds.min(1 << 30));
         most.saturating_sub(
             Duration::from_secs_f64(self.session.state.seconds) + self.session.clock.elapsed(),
         )
     }
 
     fn out_of_time(&self) -> End {
-        let seconds = self.session.validator.tools.settings.agent.seconds;
+        let seconds = self.settings.seconds;
         (RepairOutcome::TimeLimit, format!("it reached the limit of {seconds} s (`agent.seconds`)"))
     }
 
@@ -185,12 +187,8 @@ impl Run<'_> {
 
     /// Those of the last reply that have no result yet. Neighbouring reads run together.
     async fn answer_calls(&mut self) -> Result<()> {
-        let calls = self
-            .record
-            .replies()
-            .next_back()
-            .map(|reply| self.toolkit.calls(reply))
-            .unwrap_or_default();
+        let calls =
+            self.record.last_reply().map(|reply| self.toolkit.calls(reply)).unwrap_or_default();
         let pending = calls.get(self.record.answered()..).unwrap_or_default();
         let batches: Vec<_> = pending
             .chunk_by(|a, b| self.toolkit.only_reads(a) && self.toolkit.only_reads(b))
@@ -286,7 +284,7 @@ impl Run<'_> {
     async fn ask(&mut self) -> Result<Result<Reply, End>> {
         let (supervisor, window) = (self.session.supervisor, self.model.context_tokens() as usize);
         let projection = Projection {
-            enabled: self.session.validator.tools.settings.agent.projection,
+            enabled: self.settings.projection,
             max_characters: window.min(60_000),
             as_text: self.session.task.tool_set == ToolSet::WholeFile,
         };
@@ -363,8 +361,7 @@ impl Run<'_> {
             inconclusive: outcome == RepairOutcome::ProviderFailure,
             model: self
                 .record
-                .replies()
-                .next_back()
+                .last_reply()
                 .map_or(self.model.name(), |reply| &reply.model)
                 .to_owned(),
             tools: task.tool_set,

@@ -7,7 +7,7 @@ use nightmend_core::gate::{Gate, GateName, Outcome, judge};
 use nightmend_core::ids::TreeId;
 use nightmend_core::text::head_and_tail;
 use nightmend_scan::mask;
-use nightmend_verify::{Claims, StopAt, Tools, Verifier};
+use nightmend_verify::{Claims, StopAt, Verifier};
 
 use crate::draft::Draft;
 use crate::{Result, Task};
@@ -15,7 +15,6 @@ use crate::{Result, Task};
 const LOG_EACH_END: usize = 4_000;
 
 pub(crate) struct Validator<'a> {
-    pub tools: Tools<'a>,
     pub task: &'a Task<'a>,
     /// On the redacted base, if that differs. What the model's code prints comes only from here.
     pub redacted: Option<Verifier<'a>>,

@@ -31,16 +31,9 @@ enum Transport {
 }
 
 /// What the API said when it would not do something.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{1}")]
 pub struct Refused(pub StatusCode, pub String);
-
-impl std::fmt::Display for Refused {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.1)
-    }
-}
-
-impl std::error::Error for Refused {}
 
 /// As one part of a path.
 pub fn escaped(text: &str) -> String {
@@ -89,6 +82,10 @@ impl Client {
         self.call(method, path, serde_json::to_vec(body)?).await
     }
 
+    pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Result<T> {
+        self.send(Method::POST, path, body).await
+    }
+
     /// Posts a file as it is.
     pub async fn upload<T: DeserializeOwned>(&self, path: &str, content: Vec<u8>) -> Result<T> {
         self.call(Method::POST, path, content).await
@@ -106,11 +103,13 @@ impl Client {
         } else {
             nightmend_git::parse_target(given).map_or(given.to_owned(), |target| target.location)
         };
-        let mut known: Vec<Repository> =
-            self.list("repositories", [("url", location.as_str())], 1).await?;
-        known.pop().with_context(|| {
+        self.repository_at(&location).await?.with_context(|| {
             format!("nothing is stored of {given}; `run` it, or add it with `repo add`")
         })
+    }
+
+    pub async fn repository_at(&self, location: &str) -> Result<Option<Repository>> {
+        Ok(self.list("repositories", [("url", location)], 1).await?.pop())
     }
 
     /// Follows the cursor until it has `most` items, or all of them.

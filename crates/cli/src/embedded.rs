@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use nightmend_config::policy::ScanPolicy;
 use nightmend_core::ids::JobId;
 use nightmend_core::job::{Job, JobState, NewJob};
@@ -49,6 +49,22 @@ pub async fn work(
         all.push(ended);
     }
     Ok(all)
+}
+
+/// The same for one repository.
+pub async fn work_one(
+    invocation: &Invocation,
+    store: &Store,
+    engine: &Arc<Engine>,
+    repository: &Repository,
+    job: NewJob,
+) -> Result<Ended> {
+    Ok(work(invocation, store, engine, &[(repository, job)]).await?.remove(0))
+}
+
+/// What a finished job returned, or else why it returned nothing.
+pub fn result_of(job: Job) -> Result<serde_json::Value> {
+    job.result.with_context(|| job.error.unwrap_or_else(|| "the job was cancelled".to_owned()))
 }
 
 /// Works on the jobs that these repositories already have.
@@ -138,13 +154,9 @@ impl Watch<'_> {
         }
         let mut events = Vec::new();
         for (job, last) in &mut self.seen {
-            events.extend(
-                store
-                    .events(project, job, *last)
-                    .await?
-                    .into_iter()
-                    .inspect(|event| *last = event.number),
-            );
+            let new = store.events(project, job, *last).await?;
+            *last = new.last().map_or(*last, |event| event.number);
+            events.extend(new);
         }
         events.sort_by_key(|event| event.at);
         for event in events.iter().filter(|event| event.at >= started) {

@@ -204,10 +204,11 @@ impl Invocation {
 
     /// Checks every target before any work starts.
     pub fn repositories(&self, targets: &[String]) -> Result<Vec<Repository>> {
-        targets
-            .iter()
-            .map(|given| Ok(Repository::new(&self.project, nightmend_git::parse_target(given)?)))
-            .collect()
+        targets.iter().map(|given| self.repository(given)).collect()
+    }
+
+    pub fn repository(&self, target: &str) -> Result<Repository> {
+        Ok(Repository::new(&self.project, nightmend_git::parse_target(target)?))
     }
 }
 

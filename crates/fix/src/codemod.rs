@@ -131,15 +131,11 @@ async fn mend<'a>(
             .flat_map(|checked| &checked.findings)
             .any(|finding| remediation.findings.contains(finding))
     };
+    let notes = BTreeSet::from_iter(kept.iter().flat_map(|draft| draft.notes.clone()));
     let summary = kept.first().map_or("", |draft| &draft.summary);
     Ok(Outcome {
         title: format!("{summary} in {}", first_few(kept.iter().map(|draft| draft.path), 2)),
-        notes: kept
-            .iter()
-            .flat_map(|draft| draft.notes.clone())
-            .collect::<BTreeSet<_>>()
-            .into_iter()
-            .collect(),
+        notes: Vec::from_iter(notes),
         remediations: remediations
             .iter()
             .filter(is_answered)

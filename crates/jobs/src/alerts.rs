@@ -35,16 +35,8 @@ pub(crate) async fn pull(
     for kind in Vec::from_iter(alert_kinds()) {
         let asking = async {
             let session = ForgeSession::open(engine, context, &repository.target.location).await?;
-            session
-                .snooze_if_limited(
-                    session
-                        .place
-                        .forge
-                        .alerts(&session.place.repository, kind)
-                        .await
-                        .map_err(JobError::from),
-                )
-                .await
+            let alerts = session.place.forge.alerts(&session.place.repository, kind).await;
+            session.snooze_if_limited(alerts.map_err(JobError::from)).await
         };
         let said = |cause: &dyn ToString| {
             format!("the forge's {kind} alerts are unavailable: {}", cause.to_string())

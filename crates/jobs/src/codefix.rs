@@ -32,19 +32,14 @@ pub(crate) async fn codefix(
     let job = CodefixJob::begin(engine, context).await?;
     match work {
         Codefix::Upgrade { base, lockfile, remediations, attempt, retry } => {
-            job.fix_slot(
-                Maker::Upgrade,
-                &base,
-                Attempt::new(lockfile, attempt, remediations),
-                retry,
-            )
-            .await
+            let attempt = Attempt::new(lockfile, attempt, remediations);
+            job.fix_slot(Maker::Upgrade, &base, attempt, retry).await
         }
         Codefix::Codemod { base, slot, remediations, attempt, retry } => {
-            job.fix_slot(Maker::Codemod, &base, Attempt::new(slot, attempt, remediations), retry)
-                .await
+            let attempt = Attempt::new(slot, attempt, remediations);
+            job.fix_slot(Maker::Codemod, &base, attempt, retry).await
         }
-        Codefix::Repair(request) => job.repair(&request).await,
+        Codefix::Repair(request) => job.unless_cancelled(job.repair(&request)).await,
         Codefix::Patch { patch, findings, tests } => {
             job.patch(&patch, &Claims { findings, tests, ..Claims::default() }).await
         }
@@ -65,11 +60,7 @@ impl CodefixJob<'_> {
         let JobContext { store, lease, job, .. } = self.context;
         let repository = &self.repository;
         let current = self.is_current(base).await?;
-        let done = store
-            .attempts(repository)
-            .await?
-            .iter()
-            .any(|done| done.covers(&attempt.slot, &attempt.key, &attempt.remediations));
+        let done = self.has_tried(&attempt).await?;
         // A person's job may have stood in for the one that the later triage wanted.
         let stood_in = !current && job.lane == Lane::Interactive;
         if !stood_in && (!current || (done && !retry)) {
@@ -126,7 +117,7 @@ impl CodefixJob<'_> {
             repairs,
             max_repairs: self.engine.settings.fix.max_repairs,
             unreached,
-            ..CodefixRecord::of(repository)
+            ..self.record()
         };
         if let Some(checked) = &outcome.checked
             && let Some(same) = self.already_approved(&attempt.slot, checked).await?
@@ -134,16 +125,8 @@ impl CodefixJob<'_> {
             attempt.candidate = Some(same);
             return Ok(store.complete_as_before(lease, record, &attempt, ALREADY_APPROVED).await?);
         }
-        let sealed = self
-            .candidate(base, &attempt.slot, maker, outcome)
-            .map(|candidate| sealed(candidate.made_for(&remediations)));
-        attempt.candidate = sealed.as_ref().map(|(candidate, _)| candidate.id.clone());
-        let record = CodefixRecord {
-            attempt: Some(attempt),
-            candidate: sealed.as_ref().map(|(candidate, package)| (candidate, package)),
-            ..record
-        };
-        Ok(store.complete_codefix(lease, record).await?)
+        let candidate = self.candidate(base, &attempt.slot, maker, outcome);
+        self.complete(candidate.map(|one| one.made_for(&remediations)), Some(attempt), record).await
     }
 
     /// Whether the newest triage saw this base.
@@ -178,7 +161,7 @@ impl CodefixJob<'_> {
         Ok(due.iter().map(|one| repair_job(repository, one, false, job.lane)).collect())
     }
 
-    /// A codemod's fixes that no test runs, in the slot unreached `attempt`'s.
+    /// A codemod's fixes that no test runs, in the slot beside `attempt`'s.
     async fn unreached(
         &self,
         base: &Base,
@@ -202,7 +185,7 @@ impl CodefixJob<'_> {
     }
 
     async fn patch(&self, id: &str, claims: &Claims) -> Result<Finished> {
-        let JobContext { store, lease, job, .. } = self.context;
+        let job = &self.context.job;
         let Some(patch) = self.mirror.kept_patch(id)? else {
             // It never leaves the machine that it was given on, whose command is asking for this job too.
             return Err(match nightmend_core::time::now() - job.created_at < PATCH_WAIT_MILLIS {
@@ -223,13 +206,8 @@ impl CodefixJob<'_> {
         let slot = format!("patch {}", checked.patch_sha256);
         let outcome =
             Outcome { checked: Some(checked), title, remediations: answered, ..Outcome::default() };
-        let sealed = self.candidate(&base, &slot, Maker::Person, outcome).map(sealed);
-        let record = CodefixRecord {
-            candidate: sealed.as_ref().map(|(candidate, package)| (candidate, package)),
-            report: json!(scan),
-            ..CodefixRecord::of(&self.repository)
-        };
-        Ok(store.complete_codefix(lease, record).await?)
+        let candidate = self.candidate(&base, &slot, Maker::Person, outcome);
+        self.complete(candidate, None, CodefixRecord { report: json!(scan), ..self.record() }).await
     }
 
     async fn recheck(&self, id: &CandidateId) -> Result<Finished> {

@@ -60,17 +60,8 @@ impl Engine {
         blocking(move || Ok(nightmend_git::trim_mirrors(&folder, most))).await
     }
 
-    /// Brings the repository as it is now into a mirror.
+    /// Brings the repository as it is now into a mirror, unless it is still at the `known` base.
     pub(crate) async fn update(
-        &self,
-        mirror: &Mirror,
-        repository: &Repository,
-    ) -> Result<(Base, Vec<Problem>)> {
-        self.update_unless(mirror, repository, None).await
-    }
-
-    /// The same, unless the remote is still at the `known` base.
-    pub(crate) async fn update_unless(
         &self,
         mirror: &Mirror,
         repository: &Repository,
@@ -119,7 +110,7 @@ impl Engine {
             return Ok(true);
         }
         self.take_turn(context, repository).await?;
-        if self.update(mirror, repository).await?.0.tree != base.tree
+        if self.update(mirror, repository, None).await?.0.tree != base.tree
             && let Some(commit) = base.commit.clone()
         {
             let (mirror, url, git) = (

@@ -80,7 +80,7 @@ pub async fn apply(
             return Err(StoreError::from(Refusal::Outdated(objection)).into());
         }
         let mirror = engine.mirror(repository)?;
-        let (base, _) = engine.update(&mirror, repository).await?;
+        let (base, _) = engine.update(&mirror, repository, None).await?;
         let checked = &candidate.checked;
         if base.tree != checked.base {
             return Ok(Applied::BaseMoved);

@@ -21,17 +21,13 @@ use nightmend_verify::{Revision, Verifier, VerifyError};
 use serde_json::json;
 
 use crate::planner::repair_key;
-use crate::run::{ALREADY_APPROVED, CodefixJob, claims_of, sealed};
+use crate::run::{ALREADY_APPROVED, CodefixJob, claims_of};
 use crate::supervisor::JobSupervisor;
 use crate::{JobError, Result};
 
 const MAX_WAIT_MILLIS: Millis = 48 * 3_600 * 1_000;
 
 impl CodefixJob<'_> {
-    pub(crate) async fn repair(&self, request: &RepairRequest) -> Result<Finished> {
-        self.unless_cancelled(self.run_repair(request)).await
-    }
-
     pub(crate) async fn unless_cancelled(
         &self,
         work: impl Future<Output = Result<Finished>>,
@@ -44,7 +40,7 @@ impl CodefixJob<'_> {
         }
     }
 
-    async fn run_repair(&self, request: &RepairRequest) -> Result<Finished> {
+    pub(crate) async fn repair(&self, request: &RepairRequest) -> Result<Finished> {
         let (JobContext { store, job, lease, .. }, settings) =
             (self.context, &self.engine.settings);
         if let Some(finished) = self.try_plain_code(request).await? {
@@ -79,13 +75,7 @@ impl CodefixJob<'_> {
             let file = claimed.first().and_then(|first| revision.tree.stamp(&first.path));
             let this =
                 Attempt::new(request.slot(), repair_key(settings, &wanted, file), vec![id.clone()]);
-            if !retry
-                && store
-                    .attempts(&self.repository)
-                    .await?
-                    .iter()
-                    .any(|done| done.covers(&this.slot, &this.key, &this.remediations))
-            {
+            if !retry && self.has_tried(&this).await? {
                 return self.skip_repair(revision, "another job has overtaken it").await;
             }
             if let Some(earlier) = earlier.filter(|earlier| {
@@ -99,12 +89,7 @@ impl CodefixJob<'_> {
                 Ok(start) => upgraded = start,
                 Err(cause) => {
                     return Ok(store
-                        .complete_as_before(
-                            lease,
-                            CodefixRecord::of(&self.repository),
-                            &this,
-                            &cause,
-                        )
+                        .complete_as_before(lease, self.record(), &this, &cause)
                         .await?);
                 }
             }
@@ -206,33 +191,19 @@ impl CodefixJob<'_> {
         };
         if let Some(same) = self.already_approved(&attempt.slot, &checked).await? {
             let attempt = Attempt { candidate: Some(same), ..attempt.clone() };
-            return Ok(Some(
-                store
-                    .complete_as_before(
-                        lease,
-                        CodefixRecord::of(&self.repository),
-                        &attempt,
-                        ALREADY_APPROVED,
-                    )
-                    .await?,
-            ));
+            let finished =
+                store.complete_as_before(lease, self.record(), &attempt, ALREADY_APPROVED).await?;
+            return Ok(Some(finished));
         }
-        let (id, state) = (CandidateId::generate(), CandidateState::AwaitingApproval);
-        let (candidate, package) = sealed(Candidate {
-            id,
-            state,
+        let candidate = Candidate {
+            id: CandidateId::generate(),
+            state: CandidateState::AwaitingApproval,
             checked,
             base_commit: base.commit.clone(),
             created_at: time::now(),
             ..earlier
-        });
-        let attempt = Some(Attempt { candidate: Some(candidate.id.clone()), ..attempt.clone() });
-        let record = CodefixRecord {
-            attempt,
-            candidate: Some((&candidate, &package)),
-            ..CodefixRecord::of(&self.repository)
         };
-        Ok(Some(store.complete_codefix(lease, record).await?))
+        self.complete(Some(candidate), Some(attempt.clone()), self.record()).await.map(Some)
     }
 
     /// The head as the job first saw it, so that its stored steps still apply after a kill or a wait.
@@ -264,10 +235,9 @@ impl CodefixJob<'_> {
         attempt: Option<Attempt>,
         repaired: Repaired,
     ) -> Result<Finished> {
-        let (JobContext { store, lease, job, .. }, Repaired { checked, mut report, .. }) =
-            (self.context, repaired);
+        let Repaired { checked, mut report, .. } = repaired;
         // With the calls that gave no reply, and those of workers that died.
-        report.spent = store.spent_by(&job.id).await?;
+        report.spent = self.context.store.spent_by(&self.context.job.id).await?;
         let title = match (&task.request.subject, task.remediation) {
             (_, Some(remediation)) if task.upgrade.is_some() => {
                 format!("{}, and adapt the code", remediation.title)
@@ -281,26 +251,15 @@ impl CodefixJob<'_> {
         let remediations =
             task.remediation.iter().map(|remediation| remediation.id.clone()).collect();
         let outcome = Outcome { checked, title, remediations, ..Outcome::default() };
-        let sealed =
-            self.candidate(base, &task.request.slot(), Maker::Agent, outcome).map(|candidate| {
-                sealed(Candidate {
-                    repair: Some(Box::new(report.clone())),
-                    ..candidate.made_for(task.remediation)
-                })
-            });
+        let candidate = self.candidate(base, &task.request.slot(), Maker::Agent, outcome);
+        let candidate = candidate.map(|one| Candidate {
+            repair: Some(Box::new(report.clone())),
+            ..one.made_for(task.remediation)
+        });
         // Only a person who asked about one defect is there to read the scan.
         let scan = task.remediation.is_none().then_some(&task.verifier.base.scan);
-        let record = CodefixRecord {
-            attempt: attempt.map(|attempt| Attempt {
-                candidate: sealed.as_ref().map(|(candidate, _)| candidate.id.clone()),
-                ..attempt
-            }),
-            candidate: sealed.as_ref().map(|(candidate, package)| (candidate, package)),
-            repair: Some(&report),
-            report: json!(scan),
-            ..CodefixRecord::of(&self.repository)
-        };
-        Ok(store.complete_codefix(lease, record).await?)
+        let record = CodefixRecord { repair: Some(&report), report: json!(scan), ..self.record() };
+        self.complete(candidate, attempt, record).await
     }
 }
 

@@ -14,6 +14,7 @@ use nightmend_fix::{Outcome, package};
 use nightmend_git::Mirror;
 use nightmend_queue::JobContext;
 use nightmend_scan::Scanner;
+use nightmend_store::{Attempt, CodefixRecord, Finished};
 use nightmend_testenv::Toolbox;
 use nightmend_verify::{Claims, Tools, Verifier, apply_patch};
 
@@ -84,10 +85,40 @@ impl<'a> CodefixJob<'a> {
         Ok(live.iter().find(same).map(|earlier| earlier.id.clone()))
     }
 
+    /// Whether an earlier try leaves nothing new in this one.
+    pub async fn has_tried(&self, attempt: &Attempt) -> Result<bool> {
+        let earlier = self.context.store.attempts(&self.repository).await?;
+        Ok(earlier
+            .iter()
+            .any(|done| done.covers(&attempt.slot, &attempt.key, &attempt.remediations)))
+    }
+
+    /// One that came to nothing.
+    pub fn record(&self) -> CodefixRecord<'_> {
+        CodefixRecord::of(&self.repository)
+    }
+
+    /// Ends the job. The candidate is sealed, and becomes the attempt's.
+    pub async fn complete(
+        &self,
+        candidate: Option<Candidate>,
+        attempt: Option<Attempt>,
+        record: CodefixRecord<'_>,
+    ) -> Result<Finished> {
+        let id = candidate.as_ref().map(|candidate| candidate.id.clone());
+        let sealed = candidate.map(sealed);
+        let record = CodefixRecord {
+            attempt: attempt.map(|attempt| Attempt { candidate: id, ..attempt }),
+            candidate: sealed.as_ref().map(|(candidate, package)| (candidate, package)),
+            ..record
+        };
+        Ok(self.context.store.complete_codefix(&self.context.lease, record).await?)
+    }
+
     pub async fn head(&self) -> Result<(Base, Vec<Problem>)> {
         self.engine.take_turn(self.context, &self.repository).await?;
         self.context.say("cloning_repo", "reading the repository").await?;
-        self.engine.update(&self.mirror, &self.repository).await
+        self.engine.update(&self.mirror, &self.repository, None).await
     }
 
     /// `None` if the outcome has no patch. It is not sealed yet.

@@ -52,7 +52,7 @@ pub(crate) async fn current_files(
         return Ok(Arc::new(blocking(move || Folder::read(root.as_ref(), &limits)).await?));
     }
     let mirror = engine.mirror(repository)?;
-    let (base, _) = engine.update(&mirror, repository).await?;
+    let (base, _) = engine.update(&mirror, repository, None).await?;
     Ok(Arc::new(blocking(move || mirror.tree(&base.tree)).await?))
 }
 

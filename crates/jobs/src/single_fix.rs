@@ -11,7 +11,7 @@ use nightmend_store::{Attempt, CodefixRecord, Finished};
 
 use crate::Result;
 use crate::repair::findings;
-use crate::run::{CodefixJob, sealed};
+use crate::run::CodefixJob;
 
 const HANDED_ON: &str = "plain code failed";
 
@@ -22,7 +22,7 @@ impl CodefixJob<'_> {
         else {
             return Ok(None);
         };
-        let JobContext { store, job, lease, .. } = self.context;
+        let JobContext { store, job, .. } = self.context;
         let wanted = store.remediation(&job.project, id).await?;
         if !matches!(wanted.fixer, Fixer::Upgrade | Fixer::Codemod)
             || self.context.recall(Shelf::Checkpoint, HANDED_ON).await?.is_some()
@@ -50,24 +50,15 @@ impl CodefixJob<'_> {
             && outcome.checked.as_ref().is_none_or(|checked| checked.verdict == Verdict::Failed)
             && (maker == Maker::Codemod || left_out.iter().any(|left| left.broke))
         {
-            return Ok(self
-                .context
-                .remember(Shelf::Checkpoint, HANDED_ON, "yes")
-                .await
-                .map(|()| None)?);
+            self.context.remember(Shelf::Checkpoint, HANDED_ON, "yes").await?;
+            return Ok(None);
         }
-        let sealed = self
+        let candidate = self
             .candidate(&base, &request.slot(), maker, outcome)
-            .map(|candidate| sealed(candidate.made_for([&wanted])));
+            .map(|one| one.made_for([&wanted]));
         // With no key, so that it never passes for a try of the agent's.
-        let mut attempt = Attempt::new(request.slot(), String::new(), vec![id.clone()]);
-        attempt.candidate = sealed.as_ref().map(|(candidate, _)| candidate.id.clone());
-        let record = CodefixRecord {
-            attempt: Some(attempt),
-            candidate: sealed.as_ref().map(|(candidate, package)| (candidate, package)),
-            left_out: &left_out,
-            ..CodefixRecord::of(&self.repository)
-        };
-        Ok(Some(store.complete_codefix(lease, record).await?))
+        let attempt = Attempt::new(request.slot(), String::new(), vec![id.clone()]);
+        let record = CodefixRecord { left_out: &left_out, ..self.record() };
+        self.complete(candidate, Some(attempt), record).await.map(Some)
     }
 }

@@ -9,6 +9,7 @@ use nightmend_ecosystems::READERS;
 use nightmend_packages::Project;
 use nightmend_testenv::plan::{Plan, Way};
 use nightmend_testenv::{EnvError, Toolbox};
+use nightmend_verify::blocked;
 use serde::Serialize;
 
 use crate::scan::current_files;
@@ -73,11 +74,8 @@ async fn outline(
         .map_err(|error| JobError::Invalid(error.to_string()))?;
     let (plan, ecosystem) =
         (nightmend_ecosystems::plan(files, project, config, central), project.ecosystem());
-    let (toolchains, missing) = match provisions(toolbox, ecosystem, &plan).await {
-        Ok(found) => found,
-        Err(EnvError::Blocked(cause)) => (Vec::new(), vec![cause]),
-        Err(EnvError::Fault(fault)) => return Err(fault.into()),
-    };
+    let (toolchains, missing) = blocked(provisions(toolbox, ecosystem, &plan).await)?
+        .unwrap_or_else(|cause| (Vec::new(), vec![cause]));
     let masked = |all: &[String]| Vec::from_iter(all.iter().map(|line| nightmend_scan::mask(line)));
     let way = |way: &Way| WayOutline {
         command: way.command.as_deref().map(nightmend_scan::mask),

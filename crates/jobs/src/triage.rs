@@ -192,7 +192,7 @@ pub(crate) async fn survey_through(
 ) -> Result<(Base, Arc<Survey>)> {
     let known = known.filter(|(base, survey)| base.commit.is_some() && scanner.accepts(survey));
     let (base, mut problems) =
-        engine.update_unless(mirror, repository, known.as_ref().map(|(base, _)| base)).await?;
+        engine.update(mirror, repository, known.as_ref().map(|(base, _)| base)).await?;
     let known = known.filter(|(known, _)| *known == base);
     count_lookup("survey", known.is_some());
     if let Some(known) = known {

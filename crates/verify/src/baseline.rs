@@ -109,7 +109,7 @@ impl<'a> BaseProject<'a> {
         })
     }
 
-    async fn toolchains(&self) -> Result<Result<Vec<Arc<Toolchain>>, String>> {
+    pub(crate) async fn toolchains(&self) -> Result<Result<Vec<Arc<Toolchain>>, String>> {
         blocked(self.tools.toolbox.choices(self.project.ecosystem(), &self.plan).await)
     }
 
@@ -294,7 +294,7 @@ impl<'a> Search<'a> {
                 continue;
             }
             let log = std::mem::take(&mut self.log);
-            let results = results(of.tools, &env, &of.base, named, recipe, log).await?;
+            let results = results(of, &env, named, recipe, log).await?;
             let found = Baseline {
                 workspace: Arc::clone(&env.workspace),
                 toolchain: Arc::clone(toolchain),
@@ -349,9 +349,8 @@ impl<'a> Search<'a> {
 
 /// Cached by all that could change them: tree, toolchain, commands, caps and installed versions.
 async fn results(
-    tools: Tools<'_>,
+    BaseProject { tools, base, .. }: &BaseProject<'_>,
     env: &TestEnv<'_>,
-    base: &Revision,
     named: &[String],
     recipe: &str,
     install_log: String,

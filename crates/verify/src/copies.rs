@@ -24,13 +24,13 @@ impl BaseProject<'_> {
 
     async fn generate(&self, revision: &Revision) -> Result<Result<Generated, String>> {
         let env = self.env(&revision.tree, None).await?;
-        let choices =
-            blocked(self.tools.toolbox.choices(self.project.ecosystem(), &self.plan).await)?;
+        let choices = self.toolchains().await?;
         choices.iter().flatten().take(1).for_each(|toolchain| env.adopt(toolchain));
         blocked(self.support().generate(&env).await)
     }
 
-    fn moves(&self, candidate: &Revision) -> Vec<Move> {
+    /// What a candidate does to its locked packages.
+    pub fn moves(&self, candidate: &Revision) -> Vec<Move> {
         let lockfiles = self.project.lockfiles.iter().map(String::as_str);
         crate::moves::moves(&self.base, candidate, &Vec::from_iter(lockfiles))
     }

@@ -7,7 +7,7 @@ mod comparison;
 pub mod copies;
 mod gates;
 mod lint;
-pub mod moves;
+mod moves;
 mod patches;
 mod revision;
 pub mod rewrite;

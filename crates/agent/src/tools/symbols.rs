@@ -61,12 +61,10 @@ pub(super) struct Symbols {
 impl Reads for Symbols {
     fn run(self, view: &View) -> Answer {
         let (path, _) = view.file(&self.file_path)?;
-        Grammar::of_path(&path).ok_or_else(|| {
-            Refusal::new(
-                "parse_failed",
-                format!("{path} is in no language that can be parsed; read it instead"),
-            )
-        })?;
+        if Grammar::of_path(&path).is_none() {
+            let message = format!("{path} is in no language that can be parsed; read it instead");
+            return Err(Refusal::new("parse_failed", message));
+        }
         Ok(ToolOutput::new(&at_most(500, view.outline(&path)?.symbols.iter().map(described))))
     }
 }

@@ -30,7 +30,7 @@ impl View {
     pub fn of(session: &Session<'_>, outlines: &Arc<Outlines>) -> Self {
         Self {
             tree: Arc::clone(&session.draft.tree),
-            inspector: Arc::clone(&session.validator.tools.scanner.inspector),
+            inspector: Arc::clone(&session.task.verifier.tools.scanner.inspector),
             changed: session.state.changed_files.clone(),
             withheld: session.draft.secrets.withheld.clone(),
             outlines: Arc::clone(outlines),

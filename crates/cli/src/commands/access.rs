@@ -1,14 +1,13 @@
 //! `nightmend token` and `audit`
 
 use anyhow::Result;
-use axum::http::Method;
 use nightmend_core::access::{AuditEntry, Token};
 use nightmend_core::ids::ProjectId;
 use nightmend_core::time;
 use nightmend_server::routes::List;
 use nightmend_server::routes::tokens::{CreatedToken, NewToken};
 
-use crate::arguments::{Format, TokenCommand};
+use crate::arguments::TokenCommand;
 use crate::client::escaped;
 use crate::invocation::Invocation;
 use crate::{Exit, output};
@@ -20,16 +19,12 @@ pub async fn token(invocation: &Invocation, command: TokenCommand) -> Result<Exi
             let projects =
                 Some(invocation.named_projects.clone()).filter(|named| !named.is_empty());
             let created: CreatedToken =
-                client.send(Method::POST, "/tokens", &NewToken { name, role, projects }).await?;
+                client.post("/tokens", &NewToken { name, role, projects }).await?;
             output::progress(
                 &created.token.actor(),
                 &format!("{role} of {}; it is shown only this once", scope(&created.token)),
             );
-            match invocation.format {
-                Format::Json => output::json(&created)?,
-                Format::Table => output::print(&format!("{}\n", created.secret))?,
-            }
-            Ok(Exit::Done)
+            output::result(invocation, &created, || format!("{}\n", created.secret))
         }
         TokenCommand::List => {
             let List::<Token> { items } = client.get("/tokens").await?;

@@ -8,7 +8,7 @@ use nightmend_server::routes::affected::Affected;
 use crate::arguments::Format;
 use crate::client::escaped;
 use crate::invocation::Invocation;
-use crate::output::table::{Cell, table};
+use crate::output::table;
 use crate::{Exit, output};
 
 pub async fn affected(invocation: &Invocation, name: &str) -> Result<Exit> {
@@ -25,7 +25,7 @@ pub async fn affected(invocation: &Invocation, name: &str) -> Result<Exit> {
         output::message(invocation, &none)?;
     } else {
         let headers = ["REPOSITORY", "FILE", "PACKAGE", "FIXED IN", "SET ASIDE"];
-        output::print(&table(&headers, items.into_iter().map(row).collect()))?;
+        output::print(&table::plain(&headers, items.into_iter().map(row)))?;
     }
     if unchecked.total > 0 {
         let some = first_few(unchecked.items.iter().map(|one| &one.target), 5);
@@ -40,9 +40,7 @@ pub async fn affected(invocation: &Invocation, name: &str) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn row(Exposure { target, path, package, version, fixed_in, noise }: Exposure) -> Vec<Cell> {
+fn row(Exposure { target, path, package, version, fixed_in, noise }: Exposure) -> [String; 5] {
     let package = format!("{package} {version}");
     [target, path, package, fixed_in.unwrap_or_default(), noise.unwrap_or_default()]
-        .map(Cell::plain)
-        .into()
 }

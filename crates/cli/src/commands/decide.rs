@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use axum::http::Method;
 use nightmend_config::policy::Policy;
 use nightmend_core::candidate::{Approval, Candidate, CandidateState, CandidateSummary, Decision};
 use nightmend_core::job::{Codefix, Lane, NewJob};
@@ -50,7 +49,7 @@ impl PendingDecision {
         let new =
             NewApproval { decision, base, patch_sha256, note, accept_unverifiable, state: None };
         let path = format!("candidates/{}/approvals", escaped(id.as_str()));
-        let decided = self.client.send::<CandidateSummary>(Method::POST, &path, &new).await;
+        let decided = self.client.post::<CandidateSummary>(&path, &new).await;
         let verb = if decision == Decision::Rollback { "roll back" } else { decision.as_str() };
         self.candidate.state = decided.with_context(|| format!("cannot {verb} {id}"))?.state;
         Ok(())
@@ -202,12 +201,8 @@ async fn apply(
         max_attempts: 2,
         ..NewJob::alone(repository, &Codefix::Recheck { candidate: id.clone() }, Lane::Interactive)
     };
-    if let Some(error) = embedded::work(invocation, store, &engine, &[(repository, job)])
-        .await?
-        .remove(0)
-        .first
-        .error
-    {
+    let ended = embedded::work_one(invocation, store, &engine, repository, job).await?;
+    if let Some(error) = ended.first.error {
         bail!("{id} was not applied: {error}");
     }
     let rechecked = store.candidate(&invocation.project, id.as_str()).await?;

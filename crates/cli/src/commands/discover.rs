@@ -1,14 +1,12 @@
 //! `nightmend repo discover`
 
 use anyhow::{Result, bail};
-use axum::http::Method;
 use nightmend_core::job::{Discover, Job, Payload};
 use nightmend_core::source::Source;
 use nightmend_core::text::count;
 use nightmend_queue::{Links, Worker, WorkerOptions};
 
 use super::jobs::wait_for;
-use crate::arguments::Format;
 use crate::client::Client;
 use crate::invocation::Invocation;
 use crate::{Exit, output};
@@ -16,7 +14,7 @@ use crate::{Exit, output};
 const SHOWN: usize = 30;
 
 pub async fn discover(invocation: &Invocation, client: &Client, source: &Source) -> Result<Exit> {
-    let job: Job = client.send(Method::POST, "sources", source).await?;
+    let job: Job = client.post("sources", source).await?;
     let shutdown = invocation.interrupted.child_token();
     let waiting = async {
         let _stop = shutdown.drop_guard_ref();
@@ -39,9 +37,6 @@ pub async fn discover(invocation: &Invocation, client: &Client, source: &Source)
         let cause = job.error.unwrap_or("the job was cancelled".to_owned());
         bail!("{cause}. It is still followed; `repo discover --stop` ends that");
     };
-    if invocation.format == Format::Json {
-        return output::json(&changes).map(|()| Exit::Done);
-    }
     let mut lines = Vec::new();
     for kind in ["added", "renamed", "dropped", "new_default_branch"] {
         let entries =
@@ -57,5 +52,5 @@ pub async fn discover(invocation: &Invocation, client: &Client, source: &Source)
         "Following {followed}; {} skipped as archived, forked, empty or not selected.",
         changes["skipped"]
     ));
-    output::message(invocation, &lines.join("\n"))
+    output::say(invocation, &changes, &lines.join("\n"))
 }

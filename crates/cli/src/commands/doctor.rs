@@ -9,7 +9,6 @@ use nightmend_scan::advisories::{Feed, FeedSource};
 use nightmend_testenv::Toolbox;
 use serde::Serialize;
 
-use crate::arguments::Format;
 use crate::invocation::Invocation;
 use crate::output::table::{Cell, table};
 use crate::{Exit, output};
@@ -70,10 +69,6 @@ pub async fn doctor(invocation: &Invocation) -> Result<Exit> {
             engine.model().map(|model| format!("{}; not called", model.name())),
         ));
     }
-    if invocation.format == Format::Json {
-        output::json(&serde_json::json!({"checks": checks}))?;
-        return Ok(exit);
-    }
     let rows = checks.iter().map(|check| {
         let state = if check.ok {
             Cell::styled("ok", output::GOOD)
@@ -82,7 +77,7 @@ pub async fn doctor(invocation: &Invocation) -> Result<Exit> {
         };
         vec![state, Cell::plain(&check.name), Cell::plain(&check.detail)]
     });
-    output::print(&table(&[], rows.collect()))?;
+    output::result(invocation, &serde_json::json!({"checks": checks}), || table(&[], rows))?;
     Ok(exit)
 }
 

@@ -80,10 +80,7 @@ impl Scratch {
             max_attempts: 1,
             ..NewJob::alone(&repository, &work(&mirror)?, Lane::Interactive)
         };
-        Ok(embedded::work(invocation, &self.store, &self.engine, &[(&repository, job)])
-            .await?
-            .remove(0)
-            .first)
+        Ok(embedded::work_one(invocation, &self.store, &self.engine, &repository, job).await?.first)
     }
 }
 
@@ -148,11 +145,10 @@ async fn references(invocation: &Invocation, tasks: &[&EvalTask]) -> Result<Exit
             Ok(Codefix::Patch { patch, findings: Vec::new(), tests: task.tests.clone() })
         };
         let job = scratch.run(invocation, task, check).await?;
-        let checked = super::fix::results(&scratch.store, &job)
-            .await?
-            .1
-            .map(|candidate| (candidate.checked.verdict, candidate.checked.reason));
-        let (verdict, reason) = checked.unwrap_or((Verdict::Failed, job.error.unwrap_or_default()));
+        let (verdict, reason) = match super::fix::results(&scratch.store, &job).await? {
+            (_, Some(candidate)) => (candidate.checked.verdict, candidate.checked.reason),
+            (_, None) => (Verdict::Failed, job.error.unwrap_or_default()),
+        };
         verdicts.push(json!({"task": task.name, "verdict": verdict, "reason": reason}));
     }
     let row = |one: &serde_json::Value| {

@@ -7,7 +7,6 @@ use nightmend_core::text::{count, one_line};
 use nightmend_jobs::place_imported;
 use nightmend_server::routes::evidence::{Import, source_name};
 
-use crate::arguments::Format;
 use crate::client::escaped;
 use crate::invocation::{Invocation, actor_name, quoted};
 use crate::output::flaws;
@@ -28,9 +27,6 @@ pub async fn import(invocation: &Invocation, arguments: arguments::Import) -> Re
         }
     };
     let exit = if import.problem.is_some() { Exit::Incomplete } else { Exit::Done };
-    if invocation.format == Format::Json {
-        return output::json(&import).map(|()| exit);
-    }
     let next = match (&import.job, &arguments.repo) {
         _ if !import.changed => {
             "That is the report that this source gave before, so nothing has changed.".to_owned()
@@ -68,11 +64,9 @@ pub async fn import(invocation: &Invocation, arguments: arguments::Import) -> Re
         import.report.format
     )
     .replace(" of empty", "");
-    output::print(&format!(
-        "{heading}\n\n{}{next}\n",
-        flaws::imported(&import.report, arguments.all)
-    ))
-    .map(|()| exit)
+    let findings = flaws::imported(&import.report, arguments.all);
+    output::result(invocation, &import, || format!("{heading}\n\n{findings}{next}\n"))?;
+    Ok(exit)
 }
 
 async fn upload(

@@ -11,11 +11,10 @@ use nightmend_core::target::Repository;
 use nightmend_jobs::Ranker;
 use nightmend_store::{MAX_PAGE_SIZE, Paging, Store};
 
-use crate::arguments::{self, Format};
 use crate::invocation::Invocation;
 use crate::output::report::Report;
 use crate::output::{self, candidate, repair};
-use crate::{Exit, embedded};
+use crate::{Exit, arguments, embedded};
 
 pub async fn fix(invocation: &Invocation, arguments: arguments::Fix) -> Result<Exit> {
     let issue = nightmend_scan::mask(&arguments.issue);
@@ -31,7 +30,7 @@ pub async fn fix(invocation: &Invocation, arguments: arguments::Fix) -> Result<E
         invocation.stored_repositories(std::slice::from_ref(&arguments.target)).await?;
     // The same command takes up a job that was interrupted, is parked, or has a reviewer's note to answer.
     let earlier = unfinished(&store, &stored[0], |other| other.subject == request.subject).await?;
-    if let Some((Some(job), other)) = &earlier
+    if let Some((job, other)) = &earlier
         && ((request.review && !other.review)
             || request.tools.is_some_and(|tools| other.tools != Some(tools)))
     {
@@ -41,14 +40,8 @@ pub async fn fix(invocation: &Invocation, arguments: arguments::Fix) -> Result<E
             invocation.program()
         );
     }
-    see_through(
-        invocation,
-        &store,
-        &stored[0],
-        &arguments.target,
-        earlier.unwrap_or((None, request)),
-    )
-    .await
+    let (job, request) = earlier.map_or((None, request), |(job, other)| (Some(job), other));
+    see_through(invocation, &store, &stored[0], &arguments.target, job, &request).await
 }
 
 /// Runs the repair that waits in a slot.
@@ -58,25 +51,24 @@ pub async fn carry_on(
     repository: &Repository,
     slot: &str,
 ) -> Result<Exit> {
-    let waiting = unfinished(store, repository, |request| request.slot() == slot)
+    let (job, request) = unfinished(store, repository, |request| request.slot() == slot)
         .await?
         .context("another process has taken the repair over")?;
-    see_through(invocation, store, repository, &repository.target.location, waiting).await
+    see_through(invocation, store, repository, &repository.target.location, Some(job), &request)
+        .await
 }
 
-/// A request, with the unfinished job that has it.
-type Wanted = (Option<Job>, RepairRequest);
-
+/// An unfinished job, with its request.
 async fn unfinished(
     store: &Store,
     repository: &Repository,
     is_wanted: impl Fn(&RepairRequest) -> bool,
-) -> Result<Option<Wanted>> {
+) -> Result<Option<(Job, RepairRequest)>> {
     let jobs =
         store.repository_jobs(&repository.project, &repository.id, &JobId::generate()).await?;
-    Ok(jobs.into_iter().find_map(|job| {
-        job.repair_request().filter(&is_wanted).map(|request| (Some(job), request))
-    }))
+    Ok(jobs
+        .into_iter()
+        .find_map(|job| job.repair_request().filter(&is_wanted).map(|request| (job, request))))
 }
 
 async fn see_through(
@@ -84,18 +76,18 @@ async fn see_through(
     store: &Store,
     repository: &Repository,
     given: &str,
-    (earlier, request): Wanted,
+    earlier: Option<Job>,
+    request: &RepairRequest,
 ) -> Result<Exit> {
     let job = match earlier.filter(|job| job.state == JobState::Parked) {
         Some(job) => job,
         None => {
             let job = NewJob {
                 max_attempts: 2,
-                ..NewJob::repair(repository, &request, Lane::Interactive)
+                ..NewJob::repair(repository, request, Lane::Interactive)
             };
-            embedded::work(invocation, store, &invocation.engine()?, &[(repository, job)])
+            embedded::work_one(invocation, store, &invocation.engine()?, repository, job)
                 .await?
-                .remove(0)
                 .first
         }
     };
@@ -113,12 +105,8 @@ async fn see_through(
         None | Some(RepairOutcome::ProviderFailure) => Exit::Incomplete,
         Some(_) => Exit::Found,
     };
-    match invocation.format {
-        Format::Json => output::json(
-            &serde_json::json!({"repositories": [Report { packages: None, ..report }]}),
-        )?,
-        Format::Table => output::print(&format!("\n{text}"))?,
-    }
+    let as_json = serde_json::json!({"repositories": [Report { packages: None, ..report }]});
+    output::result(invocation, &as_json, || format!("\n{text}"))?;
     Ok(exit)
 }
 
@@ -170,9 +158,7 @@ async fn report(
     job: Job,
 ) -> Result<(Report, String)> {
     let (repair, candidate) = results(store, &job).await?;
-    let Some(mut result) = job.result else {
-        bail!(job.error.unwrap_or_else(|| "the job was cancelled".to_owned()))
-    };
+    let mut result = embedded::result_of(job)?;
     let scan = serde_json::from_value::<Option<Scan>>(result["report"].take())?.unwrap_or_default();
     let mut report = Report {
         remediations: Ranker::default().rank(&invocation.settings, repository, &scan),
@@ -182,11 +168,9 @@ async fn report(
     if let Some(why) = result["skipped"].as_str() {
         sections.push(format!("Nothing was done: {}.\n", nightmend_core::text::printable(why)));
         report.problems.push(Problem::unread("", why));
-        report.status = if report.status == ScanStatus::Complete {
-            ScanStatus::Incomplete
-        } else {
-            report.status
-        };
+        if report.status == ScanStatus::Complete {
+            report.status = ScanStatus::Incomplete;
+        }
     }
     match (&candidate, &repair) {
         (Some(made), _) if made.checked.verdict != Verdict::Failed => {
@@ -195,11 +179,11 @@ async fn report(
                 candidate::summary(made, &invocation.program()),
             ]);
         }
-        (failed, Some(repair)) => sections.extend(
-            [repair::ending(repair)]
-                .into_iter()
-                .chain(failed.iter().map(|one| candidate::summary(one, &invocation.program()))),
-        ),
+        (failed, Some(repair)) => {
+            sections.push(repair::ending(repair));
+            sections
+                .extend(failed.iter().map(|one| candidate::summary(one, &invocation.program())));
+        }
         _ => {}
     }
     Ok((Report { candidates: Vec::from_iter(candidate), repair, ..report }, sections.join("\n")))

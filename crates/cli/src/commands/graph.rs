@@ -1,7 +1,6 @@
 //! `nightmend graph`
 
 use anyhow::Result;
-use axum::http::Method;
 use nightmend_core::import::MAX_REPORT_MB;
 use nightmend_core::job::Job;
 use nightmend_core::text::count;
@@ -43,7 +42,7 @@ pub async fn graph(invocation: &Invocation, command: GraphCommand) -> Result<Exi
         GraphCommand::Triage => {}
     }
     if !invocation.is_alone() {
-        let job: Job = client.send(Method::POST, "graph/triage", &()).await?;
+        let job: Job = client.post("graph/triage", &()).await?;
         return output::message(
             invocation,
             &format!(

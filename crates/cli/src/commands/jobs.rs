@@ -1,7 +1,6 @@
 //! `nightmend jobs`, `requests`, `answer` and `workers`
 
 use anyhow::Result;
-use axum::http::Method;
 use nightmend_core::job::{Job, JobState};
 use nightmend_core::question::DecisionRequest;
 use nightmend_core::text::one_line;
@@ -18,14 +17,14 @@ use crate::{Exit, output};
 pub async fn jobs(invocation: &Invocation, arguments: arguments::Jobs) -> Result<Exit> {
     let client = invocation.client().await?;
     let act = async |id: &str, action| {
-        client.send::<Job>(Method::POST, &format!("jobs/{}/{action}", escaped(id)), &()).await
+        client.post::<Job>(&format!("jobs/{}/{action}", escaped(id)), &()).await
     };
     if let Some(id) = arguments.follow {
         return follow(invocation, &client, &id).await;
     } else if let [id, message] = &arguments.guide[..] {
         let (path, guidance) =
             (format!("jobs/{}/guidance", escaped(id)), Guidance { message: message.clone() });
-        let job: Job = client.send(Method::POST, &path, &guidance).await?;
+        let job: Job = client.post(&path, &guidance).await?;
         return output::message(
             invocation,
             &format!("The agent of job {} hears that at its next step.", job.id),
@@ -80,24 +79,19 @@ pub async fn wait_for(client: &Client, id: &str) -> Result<Job> {
 
 async fn follow(invocation: &Invocation, client: &Client, id: &str) -> Result<Exit> {
     let job = wait_for(client, id).await?;
-    match invocation.format {
-        Format::Json => output::json(&job)?,
-        Format::Table => {
-            let skipped = || job.result.as_ref()?["skipped"].as_str();
-            let cause = job
-                .error
-                .as_deref()
-                .or_else(skipped)
-                .map(|error| format!(": {error}"))
-                .unwrap_or(".".to_owned());
-            let ending = if job.state == JobState::Failed {
-                "has failed".to_owned()
-            } else {
-                format!("is {}", job.state)
-            };
-            output::message(invocation, &format!("The {} job {ending}{cause}", job.kind))?;
-        }
-    }
+    let skipped = || job.result.as_ref()?["skipped"].as_str();
+    let cause = job
+        .error
+        .as_deref()
+        .or_else(skipped)
+        .map(|error| format!(": {error}"))
+        .unwrap_or(".".to_owned());
+    let ending = if job.state == JobState::Failed {
+        "has failed".to_owned()
+    } else {
+        format!("is {}", job.state)
+    };
+    output::say(invocation, &job, &format!("The {} job {ending}{cause}", job.kind))?;
     Ok(if job.state == JobState::Done { Exit::Done } else { Exit::Incomplete })
 }
 
@@ -134,8 +128,7 @@ pub async fn answer(
     note: String,
 ) -> Result<Exit> {
     let (client, path) = (invocation.client().await?, format!("requests/{}/answer", escaped(id)));
-    let request: DecisionRequest =
-        client.send(Method::POST, &path, &NewAnswer { choice, note }).await?;
+    let request: DecisionRequest = client.post(&path, &NewAnswer { choice, note }).await?;
     let when = if invocation.is_alone() {
         " under `serve`, or at the repository's next `run`"
     } else {

@@ -6,11 +6,11 @@ use nightmend_scan::map::{Route, serving};
 
 use crate::arguments::Format;
 use crate::invocation::Invocation;
-use crate::output::table::{Cell, table};
+use crate::output::table;
 use crate::{Exit, output};
 
 pub async fn map(invocation: &Invocation, target: String, url: Option<String>) -> Result<Exit> {
-    let repository = invocation.repositories(std::slice::from_ref(&target))?.remove(0);
+    let repository = invocation.repository(&target)?;
     let map = nightmend_jobs::map_repository(&*invocation.engine()?, &repository).await?;
     map.problems.iter().for_each(|problem| output::progress(&problem.path, &problem.message));
     let (headers, row) = (["METHODS", "PATH", "HANDLER"], |route: &Route| {
@@ -43,10 +43,10 @@ pub async fn map(invocation: &Invocation, target: String, url: Option<String>) -
     } else {
         first_few(&map.entry_points, 20)
     };
-    let rows: Vec<_> =
-        map.routes.iter().map(|route| row(route).into_iter().map(Cell::plain).collect()).collect();
-    let routes =
-        if rows.is_empty() { String::new() } else { format!("\n{}", table(&headers, rows)) };
+    let routes = match map.routes.is_empty() {
+        true => String::new(),
+        false => format!("\n{}", table::plain(&headers, map.routes.iter().map(row))),
+    };
     output::print(&format!(
         "{}\nEntry points: {}\n{routes}",
         one_line(&heading, 1_000),

@@ -12,9 +12,9 @@ use nightmend_core::target::Repository;
 use nightmend_store::Store;
 use serde_json::{Map, Value};
 
-use crate::arguments::{Format, PolicyCommand};
+use crate::arguments::PolicyCommand;
 use crate::invocation::{Invocation, actor_name};
-use crate::output::table::{Cell, table};
+use crate::output::table;
 use crate::{Exit, embedded, output};
 
 /// A moved base costs a round. One that keeps moving is left for the next command.
@@ -55,14 +55,8 @@ pub async fn policy(invocation: &Invocation, command: PolicyCommand) -> Result<E
         }
         policy = client.send(Method::PATCH, "policy", &wanted).await?;
     }
-    match invocation.format {
-        Format::Json => output::json(&policy)?,
-        Format::Table => output::print(&table(
-            &[],
-            policy.iter().map(|(key, value)| vec![Cell::plain(key), Cell::plain(value)]).collect(),
-        ))?,
-    }
-    Ok(Exit::Done)
+    let rows = policy.iter().map(|(key, value)| [key.clone(), value.to_string()]);
+    output::result(invocation, &policy, || table::plain(&[], rows))
 }
 
 /// Nothing removes the entry.
@@ -114,8 +108,7 @@ pub async fn see_through(
     let (engine, mut notes) = (invocation.engine()?, Vec::new());
     for _ in 0..ROUNDS {
         let job = NewJob::publish(repository, &Publish { asked }, Lane::Interactive);
-        let ended =
-            embedded::work(invocation, store, &engine, &[(repository, job)]).await?.remove(0);
+        let ended = embedded::work_one(invocation, store, &engine, repository, job).await?;
         let jobs = || [&ended.first].into_iter().chain(&ended.others);
         if let Some(error) = jobs().find_map(|job| job.error.as_ref()) {
             bail!("{error}");

@@ -1,7 +1,6 @@
 //! `nightmend remediations`, `remediation` and `report`
 
 use anyhow::Result;
-use axum::http::Method;
 use nightmend_core::remediation::{Act, PlacedRemediation};
 use nightmend_core::report::{Document, MorningReport, RepositoryReport};
 use nightmend_formats::write;
@@ -35,18 +34,13 @@ pub async fn list(invocation: &Invocation, only: WorkList) -> Result<Exit> {
     let more =
         if items.len() > only.limit { "  There are more; --limit shows them.\n" } else { "" };
     items.truncate(only.limit);
-    match invocation.format {
-        Format::Json => output::json(&serde_json::json!({"remediations": items}))?,
-        Format::Table if items.is_empty() && !more.is_empty() => output::print(more)?,
-        Format::Table if items.is_empty() && filters.count() > 0 => {
-            output::print("No remediation fits.\n")?
-        }
-        Format::Table if items.is_empty() => output::print(
-            "No work is open. `scan` stores nothing; `run`, `graph triage` and the fleet do.\n",
-        )?,
-        Format::Table => output::print(&(remediation::list(&items) + more))?,
-    }
-    Ok(Exit::Done)
+    output::result(invocation, &serde_json::json!({"remediations": items}), || match items[..] {
+        [] if !more.is_empty() => more.to_owned(),
+        [] if filters.count() > 0 => "No remediation fits.\n".to_owned(),
+        [] => "No work is open. `scan` stores nothing; `run`, `graph triage` and the fleet do.\n"
+            .to_owned(),
+        _ => remediation::list(&items) + more,
+    })
 }
 
 pub async fn act(invocation: &Invocation, command: RemediationCommand) -> Result<Exit> {
@@ -67,42 +61,24 @@ pub async fn act(invocation: &Invocation, command: RemediationCommand) -> Result
     let (client, path) =
         (invocation.client_for(actor.as_deref()).await?, format!("remediations/{}", escaped(&id)));
     let detail: RemediationDetail = match &act {
-        Some(act) => client.send(Method::POST, &format!("{path}/actions"), act).await?,
+        Some(act) => client.post(&format!("{path}/actions"), act).await?,
         None => client.get(&path).await?,
     };
-    match (invocation.format, act.and(detail.history.last())) {
-        (Format::Json, _) => output::json(&detail)?,
-        (Format::Table, Some(change)) => {
-            return output::message(
-                invocation,
-                &format!(
-                    "{}: {}.",
-                    detail.placed.remediation.title,
-                    change.note.trim_end_matches('.')
-                ),
-            );
-        }
-        (Format::Table, None) => output::print(&remediation::detail(&detail))?,
-    }
-    Ok(Exit::Done)
+    let Some(change) = act.and(detail.history.last()) else {
+        return output::result(invocation, &detail, || remediation::detail(&detail));
+    };
+    let title = &detail.placed.remediation.title;
+    output::say(invocation, &detail, &format!("{title}: {}.", change.note.trim_end_matches('.')))
 }
 
 pub async fn report(invocation: &Invocation, target: Option<String>, hours: u16) -> Result<Exit> {
     let client = invocation.client().await?;
-    match target {
-        Some(target) => print(
-            invocation,
-            client
-                .get(&format!("repositories/{}/report", client.repository(&target).await?.id))
-                .await?,
-            RepositoryReport::document,
-        ),
-        None => print(
-            invocation,
-            client.get(&format!("report?hours={hours}")).await?,
-            MorningReport::document,
-        ),
-    }
+    let Some(target) = target else {
+        let report = client.get(&format!("report?hours={hours}")).await?;
+        return print(invocation, report, MorningReport::document);
+    };
+    let path = format!("repositories/{}/report", client.repository(&target).await?.id);
+    print(invocation, client.get(&path).await?, RepositoryReport::document)
 }
 
 pub fn print<T: Serialize>(

@@ -3,7 +3,6 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use axum::http::Method;
 use nightmend_config::settings::MB;
 use nightmend_core::address;
 use nightmend_core::ids::RepositoryId;
@@ -15,7 +14,7 @@ use nightmend_git::GitError;
 use nightmend_server::routes::jobs::JobRequest;
 use nightmend_server::routes::repositories::{Added, NewRepositories};
 
-use crate::arguments::{Format, RepoCommand};
+use crate::arguments::RepoCommand;
 use crate::client::{Client, escaped};
 use crate::invocation::Invocation;
 use crate::{Exit, output};
@@ -32,10 +31,8 @@ pub async fn repo(invocation: &Invocation, command: RepoCommand) -> Result<Exit>
             for (place, line) in given.chain(listed.into_iter().flatten()) {
                 new.urls.extend(locations(&line).context(place)?);
             }
-            let Added { added, repositories } = client
-                .send(Method::POST, "repositories", &new)
-                .await
-                .context("nothing was added")?;
+            let Added { added, repositories } =
+                client.post("repositories", &new).await.context("nothing was added")?;
             let known = repositories.len().saturating_sub(added);
             output::message(
                 invocation,
@@ -71,18 +68,9 @@ pub async fn repo(invocation: &Invocation, command: RepoCommand) -> Result<Exit>
         RepoCommand::Triage { url, retry } => {
             let request =
                 JobRequest::Triage { repository: added(&client, &url).await?, retry, lane: None };
-            let job: Job = client.send(Method::POST, "jobs", &request).await?;
-            if invocation.format == Format::Json {
-                return output::json(&job).map(|()| Exit::Done);
-            }
-            output::message(
-                invocation,
-                &format!(
-                    "Enqueued. To watch it: {} jobs --follow {}",
-                    invocation.program(),
-                    job.id
-                ),
-            )
+            let job: Job = client.post("jobs", &request).await?;
+            let watch = format!("{} jobs --follow {}", invocation.program(), job.id);
+            output::say(invocation, &job, &format!("Enqueued. To watch it: {watch}"))
         }
         RepoCommand::Remove { url } => {
             let () =
@@ -100,9 +88,7 @@ async fn added(client: &Client, given: &str) -> Result<RepositoryId> {
     if !given.is_empty() && given.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Ok(given.into());
     }
-    let found: Vec<Repository> =
-        client.list("repositories", Some(("url", location(given)?.as_str())), 1).await?;
-    let found = found.into_iter().next().map(|repository| repository.id);
+    let found = client.repository_at(&location(given)?).await?.map(|repository| repository.id);
     found.with_context(|| {
         format!("{given} has not been added; `nightmend repo list` shows what has")
     })

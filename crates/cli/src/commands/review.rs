@@ -13,7 +13,6 @@ use nightmend_server::routes::candidates::{CandidateDetail, Package};
 use serde_json::json;
 
 use crate::Exit;
-use crate::arguments::Format;
 use crate::client::{Client, Refused, escaped};
 use crate::invocation::Invocation;
 use crate::output::table::{Cell, table};
@@ -46,30 +45,23 @@ pub async fn list(invocation: &Invocation, all: bool) -> Result<Exit> {
     let filter = (!all).then_some(("state", CandidateState::AwaitingApproval.as_str()));
     let candidates: Vec<CandidateSummary> =
         invocation.client().await?.list("candidates", filter, usize::MAX).await?;
-    if invocation.format == Format::Json {
-        output::json(&json!({"candidates": candidates}))?;
-    } else if candidates.is_empty() {
-        let how = if invocation.server.is_some() { "repo triage URL" } else { "run TARGET" };
-        let program = invocation.program();
-        output::print(&format!(
-            "No candidate {}. `{program} {how}` makes them.\n",
-            if all { "exists" } else { "awaits approval" }
-        ))?;
-    } else {
-        let mut rows = Vec::new();
-        for candidate in &candidates {
-            let verdict = candidate.verdict;
-            rows.push(vec![
-                Cell::plain(&candidate.id),
-                Cell::styled(verdict, output::verdict_style(verdict)),
-                Cell::plain(candidate::state(candidate.state)),
-                Cell::plain(short_name(&candidate.target)),
-                Cell::plain(&candidate.title),
-            ]);
+    let row = |candidate: &CandidateSummary| {
+        vec![
+            Cell::plain(&candidate.id),
+            Cell::styled(candidate.verdict, output::verdict_style(candidate.verdict)),
+            Cell::plain(candidate::state(candidate.state)),
+            Cell::plain(short_name(&candidate.target)),
+            Cell::plain(&candidate.title),
+        ]
+    };
+    output::result(invocation, &json!({"candidates": candidates}), || {
+        if candidates.is_empty() {
+            let how = if invocation.server.is_some() { "repo triage URL" } else { "run TARGET" };
+            let what = if all { "exists" } else { "awaits approval" };
+            return format!("No candidate {what}. `{} {how}` makes them.\n", invocation.program());
         }
-        output::print(&table(&["ID", "VERDICT", "STATE", "REPOSITORY", "CHANGE"], rows))?;
-    }
-    Ok(Exit::Done)
+        table(&["ID", "VERDICT", "STATE", "REPOSITORY", "CHANGE"], candidates.iter().map(row))
+    })
 }
 
 pub async fn show(invocation: &Invocation, id: &str, logs: bool, full: bool) -> Result<Exit> {
@@ -82,23 +74,18 @@ pub async fn show(invocation: &Invocation, id: &str, logs: bool, full: bool) -> 
         detail.candidate.checked.gates =
             serde_json::from_value::<Vec<Gate>>(validation["gates"].take())?;
     }
-    if invocation.format == Format::Json {
-        return output::json(&detail).map(|()| Exit::Done);
-    }
-    let CandidateDetail { candidate, target, approvals, .. } = detail;
-    let sections = [
-        candidate::heading(&candidate) + &candidate::provenance(&candidate, &target, &approvals),
-        candidate::moves(&candidate),
-        candidate::gates(&candidate),
-        candidate::left_out(&candidate.left_out),
-        candidate::diff(&candidate.checked.diff, full),
-        candidate::logs(&candidate),
-        candidate::next_steps(&candidate, &invocation.program()),
-    ];
-    output::print(
-        &sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n"),
-    )?;
-    Ok(Exit::Done)
+    let CandidateDetail { candidate, target, approvals, .. } = &detail;
+    output::result(invocation, &detail, || {
+        output::sections([
+            candidate::heading(candidate) + &candidate::provenance(candidate, target, approvals),
+            candidate::moves(candidate),
+            candidate::gates(candidate),
+            candidate::left_out(&candidate.left_out),
+            candidate::diff(&candidate.checked.diff, full),
+            candidate::logs(candidate),
+            candidate::next_steps(candidate, &invocation.program()),
+        ])
+    })
 }
 
 pub async fn export(invocation: &Invocation, id: &str, folder: &Path) -> Result<Exit> {

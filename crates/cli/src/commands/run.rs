@@ -81,8 +81,7 @@ pub(super) async fn triage_graph(
     let place = store.add_graph(&invocation.project).await?;
     let job =
         NewJob { max_attempts: 1, ..NewJob::triage(&place, &Triage::default(), Lane::Interactive) };
-    let ended =
-        embedded::work(invocation, store, &invocation.engine()?, &[(&place, job)]).await?.remove(0);
+    let ended = embedded::work_one(invocation, store, &invocation.engine()?, &place, job).await?;
     if ended.first.state == JobState::Failed {
         bail!("the graph could not be triaged: {}", ended.first.error.unwrap_or_default());
     }

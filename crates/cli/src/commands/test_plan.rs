@@ -4,23 +4,23 @@ use anyhow::Result;
 use nightmend_core::text::{first_few, one_line};
 use nightmend_jobs::test_plan::{Outline, outlines};
 
-use crate::arguments::Format;
 use crate::invocation::Invocation;
 use crate::output::table::{Cell, table};
 use crate::{Exit, output};
 
 /// Exits with 1 if something is missing.
 pub async fn show(invocation: &Invocation, target: String) -> Result<Exit> {
-    let repository = invocation.repositories(std::slice::from_ref(&target))?.remove(0);
+    let repository = invocation.repository(&target)?;
     let policy = invocation.client().await?.get("policy").await?;
     let outlines = outlines(&*invocation.engine()?, &repository, &policy).await?;
-    match invocation.format {
-        Format::Json => output::json(&serde_json::json!({"projects": outlines}))?,
-        Format::Table if outlines.is_empty() => {
-            output::print("It has no project that nightmend could test.\n")?
-        }
-        Format::Table => output::print(&Vec::from_iter(outlines.iter().map(render)).join("\n"))?,
-    }
+    output::result(
+        invocation,
+        &serde_json::json!({"projects": outlines}),
+        || match outlines[..] {
+            [] => "It has no project that nightmend could test.\n".to_owned(),
+            _ => output::sections(outlines.iter().map(render)),
+        },
+    )?;
     Ok(if outlines.iter().all(|one| one.missing.is_empty()) { Exit::Done } else { Exit::Found })
 }
 
@@ -58,6 +58,6 @@ fn render(outline: &Outline) -> String {
         "{} ({})\n{}",
         one_line(&outline.project, 200),
         outline.ecosystem,
-        table(&[], rows.chain(missing).collect())
+        table(&[], rows.chain(missing))
     )
 }

@@ -1,6 +1,6 @@
 //! `nightmend verify`
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use nightmend_core::finding::Scan;
 use nightmend_core::gate::Verdict;
 use nightmend_core::job::{Codefix, Lane, NewJob};
@@ -25,11 +25,8 @@ pub async fn verify(invocation: &Invocation, arguments: arguments::Verify) -> Re
         tests: arguments.tests,
     };
     let job = NewJob { max_attempts: 2, ..NewJob::alone(&repository, &work, Lane::Interactive) };
-    let job =
-        embedded::work(invocation, &store, &engine, &[(&repository, job)]).await?.remove(0).first;
-    let Some(mut result) = job.result else {
-        bail!(job.error.unwrap_or_else(|| "the job was cancelled".to_owned()))
-    };
+    let ended = embedded::work_one(invocation, &store, &engine, &repository, job).await?;
+    let mut result = embedded::result_of(ended.first)?;
     let candidate = store
         .candidate(&invocation.project, result["candidate"].as_str().unwrap_or_default())
         .await?;

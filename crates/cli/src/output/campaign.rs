@@ -5,28 +5,15 @@ use nightmend_core::campaign::{CampaignState, Group, GroupKind, MemberState, Pre
 use nightmend_core::target::short_name;
 use nightmend_core::text::{count, first_few, one_line};
 
-use super::table::{Cell, table};
-use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, candidate, paint};
+use super::table::{labelled, plain};
+use super::{BAD, BOLD, DOUBTFUL, GOOD, candidate, paint};
 
 const MAX_REASONS: usize = 10;
 
-fn rows<'a>(rows: impl IntoIterator<Item = (&'a str, String)>) -> String {
-    table(
-        &[],
-        rows.into_iter()
-            .map(|(label, text)| vec![Cell::styled(label, DIM), Cell::plain(text)])
-            .collect(),
-    )
-}
-
 pub fn preview(Preview { plan, repositories, owners, ceiling, warnings }: &Preview) -> String {
-    let each = repositories.iter().map(|one| {
-        vec![
-            Cell::plain(&one.target),
-            Cell::plain(one.findings),
-            Cell::plain(one.owners.join(", ")),
-        ]
-    });
+    let each = repositories
+        .iter()
+        .map(|one| [one.target.clone(), one.findings.to_string(), one.owners.join(", ")]);
     let owners = first_few(owners.iter().map(|(owner, number)| format!("{owner} ({number})")), 20);
     let cost = match *ceiling == Spend::default() {
         true => "nothing: no model is called".to_owned(),
@@ -43,7 +30,7 @@ pub fn preview(Preview { plan, repositories, owners, ceiling, warnings }: &Previ
         .chain(warnings.iter().map(|text| ("note", text.clone())));
     format!(
         "{}\n{}\n{}",
-        table(&["REPOSITORY", "FINDINGS", "OWNERS"], each.collect()),
+        plain(&["REPOSITORY", "FINDINGS", "OWNERS"], each),
         paint(
             format!(
                 "Campaign {} would take {}. Nothing was started.",
@@ -52,7 +39,7 @@ pub fn preview(Preview { plan, repositories, owners, ceiling, warnings }: &Previ
             ),
             BOLD
         ),
-        rows(facts)
+        labelled(facts)
     )
 }
 
@@ -85,8 +72,8 @@ pub fn groups(groups: &[Group], campaign: &str, program: &str, full: bool) -> St
                 ("reach", format!("in {}, no test reached the change", group.unexercised))
             }));
             facts.extend(group.notes.iter().map(|note| ("note", note.clone())));
-            text += &(rows(facts) + &candidate::diff(&group.diff, full));
-            return text + &rows([("approve", command("approve", &format!("{id}{flag}")))]);
+            text += &(labelled(facts) + &candidate::diff(&group.diff, full));
+            return text + &labelled([("approve", command("approve", &format!("{id}{flag}")))]);
         }
         facts.push(match kind {
             GroupKind::Failed => ("retry", command("retry", "")),
@@ -98,7 +85,7 @@ pub fn groups(groups: &[Group], campaign: &str, program: &str, full: bool) -> St
                 ),
             ),
         });
-        text + &rows(facts)
+        text + &labelled(facts)
     };
     Vec::from_iter(groups.iter().map(shown)).join("\n")
 }
@@ -134,5 +121,5 @@ pub fn standing(progress: &Progress, program: &str, is_alone: bool) -> String {
         campaign.state,
         count(progress.funnel.selected, "repository")
     );
-    format!("{}\n{}", paint(heading, BOLD), rows(facts.into_iter().flatten()))
+    format!("{}\n{}", paint(heading, BOLD), labelled(facts.into_iter().flatten()))
 }

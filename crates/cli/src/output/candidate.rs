@@ -6,7 +6,7 @@ use nightmend_core::gate::{Outcome, Verdict};
 use nightmend_core::repair::Account;
 use nightmend_core::text::{first_few, one_line};
 
-use super::table::{Cell, table, titled};
+use super::table::{Cell, labelled, lines, table, titled};
 use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, paint, verdict_style};
 
 const MAX_DIFF_LINES: usize = 120;
@@ -33,18 +33,13 @@ pub fn summary(candidate: &Candidate, program: &str) -> String {
     moves.sort_by_key(|moved| (!moved.clears, moved.from.is_empty() || moved.to.is_empty()));
     let described = |moved: &&Move| format!("{} {}", moved.package, versions(moved));
     let major = first_few(moves.iter().filter(|moved| moved.major).map(described), 6);
-    let row = |label: &str, text: String| vec![Cell::styled(label, DIM), Cell::plain(text)];
     let proof = if checked.verdict == Verdict::Verified { "checked" } else { "because" };
-    let mut rows = Vec::from_iter(
-        (!moves.is_empty()).then(|| row("moves", first_few(moves.iter().map(described), 5))),
-    );
-    rows.extend((!major.is_empty()).then(|| row("major", major)));
-    rows.push(row(proof, checked.reason.clone()));
-    rows.extend(remarks(candidate).into_iter().map(|(label, text)| row(label, text)));
-    rows.extend(
-        distinct(&candidate.left_out).iter().map(|left| row("left out", one_line(left, 260))),
-    );
-    heading(candidate) + &table(&[], rows) + &next_steps(candidate, program)
+    let mut rows = vec![("moves", first_few(moves.iter().map(described), 5)), ("major", major)];
+    rows.retain(|(_, text)| !text.is_empty());
+    rows.push((proof, checked.reason.clone()));
+    rows.extend(remarks(candidate));
+    rows.extend(distinct(&candidate.left_out).iter().map(|left| ("left out", one_line(left, 260))));
+    heading(candidate) + &labelled(rows) + &next_steps(candidate, program)
 }
 
 /// What the gates do not say: whether the tests reach it, who wrote it, and what else must be done.
@@ -98,34 +93,23 @@ pub fn next_steps(candidate: &Candidate, program: &str) -> String {
         .collect()
 }
 
-pub fn provenance(candidate: &Candidate, target: &String, approvals: &[Approval]) -> String {
+pub fn provenance(candidate: &Candidate, target: &str, approvals: &[Approval]) -> String {
     let checked = &candidate.checked;
     let base = candidate
         .base_commit
         .as_ref()
         .map_or_else(|| format!("tree {}", checked.base), |commit| format!("commit {commit}"));
-    let facts = [
-        ("target", target),
-        ("base", &base),
-        ("patch", &checked.patch_sha256),
-        ("toolchain", &checked.toolchain),
+    let mut rows = vec![
+        ("target", target.to_owned()),
+        ("base", base),
+        ("patch", checked.patch_sha256.clone()),
+        ("toolchain", checked.toolchain.clone()),
     ];
-    let mut rows: Vec<_> = facts
-        .into_iter()
-        .map(|(label, text)| vec![Cell::styled(label, DIM), Cell::plain(text)])
-        .collect();
-    rows.extend(
-        remarks(candidate)
-            .into_iter()
-            .map(|(label, text)| vec![Cell::styled(label, DIM), Cell::plain(text)]),
-    );
+    rows.extend(remarks(candidate));
     rows.extend(approvals.iter().map(|Approval { decision, actor, note, .. }| {
-        vec![
-            Cell::styled(decision, DIM),
-            Cell::plain(format!("by {actor}{}{note}", if note.is_empty() { "" } else { ": " })),
-        ]
+        (decision.as_str(), format!("by {actor}{}{note}", if note.is_empty() { "" } else { ": " }))
     }));
-    table(&[], rows)
+    labelled(rows)
 }
 
 pub fn moves(candidate: &Candidate) -> String {
@@ -136,7 +120,7 @@ pub fn moves(candidate: &Candidate) -> String {
             Cell::styled(moved.remarks().join(", "), DIM),
         ]
     });
-    titled("Packages:", table(&[], rows.collect()))
+    titled("Packages:", table(&[], rows))
 }
 
 fn versions(moved: &Move) -> String {
@@ -157,7 +141,7 @@ pub fn gates(candidate: &Candidate) -> String {
         };
         vec![Cell::plain(gate.name), Cell::styled(gate.outcome, style), Cell::plain(&gate.detail)]
     });
-    titled("Gates:", table(&[], rows.collect()))
+    titled("Gates:", table(&[], rows))
 }
 
 /// A package pinned in several files is left out of each for the same reason.
@@ -168,10 +152,7 @@ fn distinct(left_out: &[LeftOut]) -> Vec<String> {
 }
 
 pub fn left_out(left_out: &[LeftOut]) -> String {
-    titled(
-        "Left out:",
-        table(&[], distinct(left_out).iter().map(|line| vec![Cell::plain(line)]).collect()),
-    )
+    titled("Left out:", lines(distinct(left_out)))
 }
 
 pub fn diff(patch: &str, full: bool) -> String {

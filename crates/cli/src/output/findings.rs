@@ -7,27 +7,21 @@ use anstyle::Style;
 use nightmend_core::candidate::CandidateState;
 use nightmend_core::finding::{Finding, Problem, Severity};
 use nightmend_core::gate::Verdict;
-use nightmend_core::ids::Fingerprint;
 use nightmend_core::package::LockedPackage;
 use nightmend_core::remediation::{Fixer, Remediation, RemediationStatus};
 use nightmend_core::score::Signal;
 use nightmend_core::text::first_few;
 
 use super::report::Report;
-use super::table::{Cell, shortened, table, titled};
+use super::table::{Cell, lines, plain, shortened, table, titled};
 use super::{BAD, BOLD, DIM, DOUBTFUL, verdict_style};
 
 pub(super) const MAX_ROWS: usize = 25;
 pub(super) const MAX_ASIDES: usize = 8;
 
 pub fn ranked(report: &Report, all: bool, fixing: bool) -> String {
-    let by_fingerprint = by_fingerprint(report);
-    let packages = Vec::from_iter(report.remediations.iter().filter_map(|remediation| {
-        let own = Vec::from_iter(
-            remediation.findings.iter().filter_map(|print| by_fingerprint.get(print).copied()),
-        );
-        is_flawed_package(own.first()?).then_some((remediation, own))
-    }));
+    let mut packages = with_findings(report);
+    packages.retain(|(_, own)| is_flawed_package(own));
     let several_files = BTreeSet::from_iter(packages.iter().map(|(_, own)| &own[0].path)).len() > 1;
     let rows = packages.iter().map(|(remediation, own)| {
         let copies = own.iter().filter_map(|finding| Some(&finding.package.as_ref()?.version));
@@ -66,13 +60,19 @@ pub fn ranked(report: &Report, all: bool, fixing: bool) -> String {
     shortened(&headers, rows.collect(), if all { usize::MAX } else { MAX_ROWS })
 }
 
-/// Whether work that begins with this finding belongs in the table of packages.
-pub(super) fn is_flawed_package(finding: &Finding) -> bool {
-    finding.package.is_some() && finding.imported.is_none() && !finding.malicious
+/// Whether work with these findings belongs in the table of packages.
+pub(super) fn is_flawed_package(own: &[&Finding]) -> bool {
+    own.first().is_some_and(|first| {
+        first.package.is_some() && first.imported.is_none() && !first.malicious
+    })
 }
 
-pub(super) fn by_fingerprint(report: &Report) -> HashMap<&Fingerprint, &Finding> {
-    report.findings.iter().map(|finding| (&finding.fingerprint, finding)).collect()
+/// Each remediation, with those of its findings that the report has.
+pub(super) fn with_findings(report: &Report) -> Vec<(&Remediation, Vec<&Finding>)> {
+    let all: HashMap<_, _> = report.findings.iter().map(|one| (&one.fingerprint, one)).collect();
+    let own =
+        |one: &Remediation| one.findings.iter().filter_map(|id| all.get(id).copied()).collect();
+    report.remediations.iter().map(|one| (one, own(one))).collect()
 }
 
 pub(super) fn score(remediation: &Remediation) -> Cell {
@@ -89,16 +89,10 @@ pub(super) fn result(report: &Report, remediation: &Remediation) -> Cell {
     let offered = report.candidates.iter().rfind(|c| {
         c.remediations.contains(&remediation.id) && c.checked.verdict != Verdict::Failed
     });
+    if let Some(ruling) = &remediation.progress.ruling {
+        return Cell::styled(ruling.kind.as_str().replace('_', " "), DIM);
+    }
     match (remediation.progress.status, offered) {
-        _ if remediation.progress.ruling.is_some() => Cell::styled(
-            remediation
-                .progress
-                .ruling
-                .iter()
-                .map(|ruling| ruling.kind.as_str().replace('_', " "))
-                .collect::<String>(),
-            DIM,
-        ),
         _ if remediation.progress.refused => Cell::styled("rejected; still open", DOUBTFUL),
         (_, Some(candidate)) if candidate.state != CandidateState::Rejected => {
             let (verdict, total) = (candidate.checked.verdict, remediation.own_findings().len());
@@ -139,7 +133,7 @@ pub fn not_fixed(report: &Report) -> String {
         .map(|remediation| &remediation.progress.agent_notes)
         .filter(|note| !note.is_empty())
         .collect();
-    titled("Left out:", table(&[], notes.into_iter().map(|note| vec![Cell::plain(note)]).collect()))
+    titled("Left out:", lines(notes))
 }
 
 /// What no patch can do: getting rid of a malicious package, and rotating what was exposed.
@@ -154,17 +148,14 @@ pub fn by_hand(report: &Report, program: &str) -> String {
         };
         Some([vec![Cell::styled(&one.title, BAD)], vec![Cell::plain(format!("  {step}"))]])
     });
-    titled("To do by hand:", table(&[], steps.flatten().collect()))
+    titled("To do by hand:", table(&[], steps.flatten()))
 }
 
 pub fn packages(packages: &[LockedPackage]) -> String {
     let rows = packages.iter().map(|LockedPackage { package, path, .. }| {
         [package.ecosystem.as_str(), &package.name, &package.version, path]
-            .into_iter()
-            .map(Cell::plain)
-            .collect()
     });
-    titled("Packages:", table(&[], rows.collect()))
+    titled("Packages:", plain(&[], rows))
 }
 
 pub fn problems(problems: &[Problem]) -> String {
@@ -186,7 +177,7 @@ pub fn problems(problems: &[Problem]) -> String {
             if is_note { Style::new() } else { DOUBTFUL },
         )]
     });
-    titled("Not checked:", table(&[], rows.collect()))
+    titled("Not checked:", table(&[], rows))
 }
 
 pub(super) fn severity_style(severity: Severity) -> Style {

@@ -7,25 +7,17 @@ use nightmend_core::import::ImportedReport;
 use nightmend_core::text::one_line;
 
 use super::findings::{
-    MAX_ASIDES, MAX_ROWS, by_fingerprint, is_flawed_package, result, score, severity_style,
+    MAX_ASIDES, MAX_ROWS, is_flawed_package, result, score, severity_style, with_findings,
 };
 use super::report::Report;
-use super::table::{Cell, shortened, titled};
+use super::table::{Cell, plain, shortened, titled};
 use super::{BAD, BOLD, DIM, paint};
 use crate::invocation::quoted;
 
 /// Secrets, flawed code and malware, a row for each finding, in the order of their remediations.
 pub fn in_source(report: &Report, all: bool, fixing: bool) -> String {
-    let by_fingerprint = by_fingerprint(report);
-    let rows = report.remediations.iter().flat_map(|remediation| {
-        let mut own: Vec<&Finding> = remediation
-            .findings
-            .iter()
-            .filter_map(|print| by_fingerprint.get(print).copied())
-            .collect();
-        if own.first().is_some_and(|first| is_flawed_package(first)) {
-            own.clear();
-        }
+    let others = with_findings(report).into_iter().filter(|(_, own)| !is_flawed_package(own));
+    let rows = others.flat_map(|(remediation, mut own)| {
         own.sort_by_key(|finding| finding.line);
         // One piece of work can have hundreds of other scanners' findings, and gets one row.
         let is_summed = own.len() > 1 && remediation.own_findings().is_empty();
@@ -99,13 +91,9 @@ pub fn set_aside(findings: &[Finding], all: bool) -> String {
                 .package
                 .as_ref()
                 .map(|package| format!("{} {} ", package.name, package.version));
-            vec![
-                Cell::plain(place(finding)),
-                Cell::plain(package.unwrap_or_default() + &rule(finding)),
-                Cell::plain(reason),
-            ]
+            [place(finding), package.unwrap_or_default() + &rule(finding), reason.to_owned()]
         });
-        return titled("Set aside:", shortened(&[], rows.collect(), usize::MAX));
+        return titled("Set aside:", plain(&[], rows));
     }
     let mut reasons: BTreeMap<&str, usize> = BTreeMap::new();
     aside.for_each(|(_, reason)| *reasons.entry(reason).or_default() += 1);

@@ -17,7 +17,7 @@ use anyhow::Result;
 use nightmend_core::candidate::Candidate;
 use nightmend_core::gate::Verdict;
 use nightmend_core::stage::Fault;
-use nightmend_core::text::printable;
+use nightmend_core::text::{one_line, printable};
 
 use crate::Exit;
 use crate::arguments::Format;
@@ -70,6 +70,24 @@ pub fn error(line: &str) {
     let _ = writeln!(anstream::stderr(), "{} {}", paint("nightmend:", BAD.bold()), printable(line));
 }
 
+/// Prints a command's result in the format that was asked for.
+pub fn result(
+    invocation: &Invocation,
+    as_json: &impl serde::Serialize,
+    as_text: impl FnOnce() -> String,
+) -> Result<Exit> {
+    match invocation.format {
+        Format::Json => json(as_json)?,
+        Format::Table => print(&as_text())?,
+    }
+    Ok(Exit::Done)
+}
+
+/// Those that have anything in them, with a blank line between.
+pub fn sections(sections: impl IntoIterator<Item = String>) -> String {
+    Vec::from_iter(sections.into_iter().filter(|section| !section.is_empty())).join("\n")
+}
+
 pub fn listing<T: serde::Serialize>(
     invocation: &Invocation,
     noun: &str,
@@ -77,18 +95,10 @@ pub fn listing<T: serde::Serialize>(
     headers: &[&str],
     row: impl Fn(&T) -> Vec<String>,
 ) -> Result<Exit> {
-    match invocation.format {
-        Format::Json => json(&serde_json::json!({noun: items}))?,
-        Format::Table if items.is_empty() => print(&format!("There are no {noun}.\n"))?,
-        Format::Table => print(&table::table(
-            headers,
-            items
-                .iter()
-                .map(|item| row(item).into_iter().map(table::Cell::plain).collect())
-                .collect(),
-        ))?,
-    }
-    Ok(Exit::Done)
+    result(invocation, &serde_json::json!({noun: items}), || match items {
+        [] => format!("There are no {noun}.\n"),
+        _ => table::plain(headers, items.iter().map(row)),
+    })
 }
 
 /// A report for a terminal, without the columns that are paragraphs.
@@ -98,16 +108,12 @@ pub fn document(document: &nightmend_core::report::Document) -> String {
         let columns: Vec<usize> = (0..section.headers.len()).filter(kept).collect();
         let headers: Vec<String> =
             columns.iter().map(|index| section.headers[*index].to_uppercase()).collect();
-        let rows = section.rows.iter().map(|row| {
-            columns
-                .iter()
-                .map(|index| table::Cell::plain(nightmend_core::text::one_line(&row[*index], 120)))
-                .collect()
-        });
+        let rows =
+            section.rows.iter().map(|row| columns.iter().map(|index| one_line(&row[*index], 120)));
         let body = if section.total == 0 {
             String::new()
         } else {
-            table::table(&Vec::from_iter(headers.iter().map(String::as_str)), rows.collect())
+            table::plain(&Vec::from_iter(headers.iter().map(String::as_str)), rows)
         };
         format!("\n{}\n{body}", paint(format!("{}: {}", section.title, section.total), BOLD))
     });
@@ -121,22 +127,21 @@ pub fn document(document: &nightmend_core::report::Document) -> String {
 
 /// What a command did.
 pub fn message(invocation: &Invocation, message: &str) -> Result<Exit> {
-    say(invocation, message, serde_json::json!({"message": message}))
+    say(invocation, &serde_json::json!({"message": message}), message)
 }
 
 /// What a command did to a candidate.
 pub fn outcome(invocation: &Invocation, candidate: &Candidate, message: &str) -> Result<Exit> {
-    say(
-        invocation,
-        message,
-        serde_json::json!({"id": candidate.id, "state": candidate.state, "message": message}),
-    )
+    let as_json =
+        serde_json::json!({"id": candidate.id, "state": candidate.state, "message": message});
+    say(invocation, &as_json, message)
 }
 
-fn say(invocation: &Invocation, message: &str, as_json: serde_json::Value) -> Result<Exit> {
-    match invocation.format {
-        Format::Json => json(&as_json)?,
-        Format::Table => print(&format!("{}\n", printable(message)))?,
-    }
-    Ok(Exit::Done)
+/// A result whose text is a message.
+pub fn say(
+    invocation: &Invocation,
+    as_json: &impl serde::Serialize,
+    message: &str,
+) -> Result<Exit> {
+    result(invocation, as_json, || format!("{}\n", printable(message)))
 }

@@ -7,8 +7,8 @@ use nightmend_core::time;
 use nightmend_server::routes::remediations::RemediationDetail;
 
 use super::findings::severity_style;
-use super::table::{Cell, table, titled};
-use super::{BAD, BOLD, DIM, paint};
+use super::table::{self, Cell, labelled, plain, table, titled};
+use super::{BAD, BOLD, paint};
 
 fn status(remediation: &Remediation) -> String {
     let progress = &remediation.progress;
@@ -37,7 +37,7 @@ pub fn list(items: &[PlacedRemediation]) -> String {
     };
     table(
         &["ID", "SCORE", "SEVERITY", "STATUS", "DUE", "OWNER", "REPOSITORY", "WHAT"],
-        items.iter().map(row).collect(),
+        items.iter().map(row),
     )
 }
 
@@ -86,19 +86,7 @@ pub fn detail(RemediationDetail { placed, history, analysis }: &RemediationDetai
         ("Pull request", one.progress.pr_url.clone()),
         ("Notes", one.progress.agent_notes.clone()),
     ];
-    let facts = facts
-        .into_iter()
-        .filter(|(_, value)| !value.is_empty())
-        .map(|(name, value)| vec![Cell::styled(name, DIM), Cell::plain(value)]);
-    let lines = |text: &str| {
-        table(
-            &[],
-            text.lines()
-                .filter(|line| !line.is_empty())
-                .map(|line| vec![Cell::plain(line)])
-                .collect(),
-        )
-    };
+    let lines = |text: &str| table::lines(text.lines().filter(|line| !line.is_empty()));
     let changes = history.iter().map(|change| {
         [
             time::minute(change.at),
@@ -106,13 +94,10 @@ pub fn detail(RemediationDetail { placed, history, analysis }: &RemediationDetai
             change.actor.clone(),
             change.note.clone(),
         ]
-        .into_iter()
-        .map(Cell::plain)
-        .collect()
     });
-    let sections = [
+    super::sections([
         format!("{}\n{}", paint(&one.title, BOLD), lines(&one.description)),
-        table(&[], facts.collect()),
+        labelled(facts.into_iter().filter(|(_, value)| !value.is_empty())),
         titled("Evidence:", lines(&one.evidence)),
         titled("Solution:", lines(&one.solution)),
         titled(
@@ -122,7 +107,6 @@ pub fn detail(RemediationDetail { placed, history, analysis }: &RemediationDetai
                 .map(|said| lines(&format!("{}\n{}", said.explanation, said.solution)))
                 .collect(),
         ),
-        titled("History:", table(&[], changes.collect())),
-    ];
-    sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
+        titled("History:", plain(&[], changes)),
+    ])
 }

@@ -77,8 +77,7 @@ impl Report {
                 .map(|(id, url)| format!("Pull request for {id}: {}\n", paint(url, BOLD)))
                 .collect(),
         );
-        sections.retain(|section| !section.is_empty());
-        sections.join("\n")
+        super::sections(sections)
     }
 }
 
@@ -139,16 +138,15 @@ fn print_document(document: Output, reports: &[Report]) -> Result<()> {
     match document {
         Output::Sarif => super::json(&write::sarif(&subjects)),
         Output::Cyclonedx => super::json(&write::cyclonedx(&subjects)),
-        Output::Openvex => {
-            let nothing = || {
-                super::progress(
-                    "openvex",
-                    "no package is vulnerable, and a document cannot be empty, so none is written",
-                );
+        Output::Openvex => match write::openvex(&subjects) {
+            Some(document) => super::json(&document),
+            None => {
+                let why =
+                    "no package is vulnerable, and a document cannot be empty, so none is written";
+                super::progress("openvex", why);
                 Ok(())
-            };
-            write::openvex(&subjects).map_or_else(nothing, |document| super::json(&document))
-        }
+            }
+        },
         Output::Markdown | Output::Html | Output::Csv | Output::Table | Output::Json => {
             super::print(&write::markdown(&subjects))
         }

@@ -18,7 +18,8 @@ impl Cell {
     }
 }
 
-pub fn table(headers: &[&str], mut rows: Vec<Vec<Cell>>) -> String {
+pub fn table(headers: &[&str], rows: impl IntoIterator<Item = Vec<Cell>>) -> String {
+    let mut rows = Vec::from_iter(rows);
     if !headers.is_empty() {
         rows.insert(0, headers.iter().map(|header| Cell::styled(header, DIM)).collect());
     }
@@ -36,6 +37,24 @@ pub fn table(headers: &[&str], mut rows: Vec<Vec<Cell>>) -> String {
         text.push('\n');
     }
     text
+}
+
+/// With no style in any cell.
+pub fn plain<R: IntoIterator<Item: ToString>>(
+    headers: &[&str],
+    rows: impl IntoIterator<Item = R>,
+) -> String {
+    table(headers, rows.into_iter().map(|row| row.into_iter().map(Cell::plain).collect()))
+}
+
+/// Each text beside its label.
+pub(super) fn labelled(rows: impl IntoIterator<Item = (impl ToString, impl ToString)>) -> String {
+    let row = |(label, text)| vec![Cell::styled(label, DIM), Cell::plain(text)];
+    table(&[], rows.into_iter().map(row))
+}
+
+pub(super) fn lines(lines: impl IntoIterator<Item = impl ToString>) -> String {
+    plain(&[], lines.into_iter().map(|line| [line]))
 }
 
 pub(super) fn shortened(headers: &[&str], mut rows: Vec<Vec<Cell>>, max_rows: usize) -> String {

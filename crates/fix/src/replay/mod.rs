@@ -101,17 +101,11 @@ impl Target<'_> {
     /// `fixed` are the lines of the findings in the file that `blocks` come from.
     fn edited(&self, text: &str, blocks: &[Block<'_>], fixed: &[u32]) -> Option<String> {
         let blocks = Vec::from_iter(blocks.iter().flat_map(Block::by_line));
-        let is_main = |block: &&Block| match fixed {
-            [] => !block.old.is_empty() && !is_imports(&block.old),
+        let is_main = |block: &&Block| {
             // A finding is placed at the start of a statement that may go on for some lines.
-            _ => {
-                !is_imports(&block.old)
-                    && fixed.iter().any(|line| {
-                        (block.line.saturating_sub(3)..block.line + block.old.len() as u32)
-                            .contains(line)
-                    })
-                    && !block.old.is_empty()
-            }
+            let near = block.line.saturating_sub(3)..block.line + block.old.len() as u32;
+            let is_flagged = fixed.is_empty() || fixed.iter().any(|line| near.contains(line));
+            is_flagged && !block.old.is_empty() && !is_imports(&block.old)
         };
         let (main, companions): (Vec<&Block>, Vec<&Block>) = blocks.iter().partition(is_main);
         let templates = Vec::from_iter(main.iter().map(|block| Template::of(block, self.fit)));

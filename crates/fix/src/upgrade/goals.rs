@@ -7,7 +7,7 @@ use nightmend_core::ids::{Fingerprint, RemediationId};
 use nightmend_core::remediation::Remediation;
 use nightmend_packages::{Obstacle, Upgrade, Version};
 use nightmend_testenv::TestEnv;
-use nightmend_verify::{BaseProject, Result, Revision, Tools, blocked};
+use nightmend_verify::{BaseProject, Result, Verifier, blocked};
 
 use super::survey::{Level, Survey, copies, version_of};
 
@@ -34,14 +34,13 @@ struct Prospect {
 
 impl Prospect {
     async fn of(
-        tools: Tools<'_>,
+        verifier: &Verifier<'_>,
         env: &TestEnv<'_>,
-        base: &Revision,
         package: &str,
         findings: &[&Finding],
         kept: &[Version],
     ) -> Result<Self> {
-        let survey = Survey::of(tools, env, base, package, findings).await?;
+        let survey = Survey::of(verifier, env, package, findings).await?;
         let (mut levels, manager) = (survey.levels(findings), env.manager());
         for Level { upgrade, .. } in &mut levels {
             upgrade.affected.retain(|version| !kept.contains(version));
@@ -51,7 +50,7 @@ impl Prospect {
             Some(best) => blocked(manager.is_risky(env, &best.upgrade).await)?,
             None => Ok(false),
         };
-        if risky.is_err() && tools.settings.fix.overrides && manager.can_override(env) {
+        if risky.is_err() && verifier.tools.settings.fix.overrides && manager.can_override(env) {
             let forced = Upgrade { forced: true, ..levels[0].upgrade.clone() };
             if blocked(manager.is_risky(env, &forced).await)?.is_ok() {
                 (levels[0].upgrade, risky) = (forced, Ok(true));
@@ -74,9 +73,8 @@ impl Prospect {
     /// The same for only those copies that can go furthest, if leaving the others clears more.
     async fn or_some_copies(
         self,
-        tools: Tools<'_>,
+        verifier: &Verifier<'_>,
         env: &TestEnv<'_>,
-        base: &Revision,
         package: &str,
         findings: &[&Finding],
     ) -> Result<Self> {
@@ -93,7 +91,7 @@ impl Prospect {
         for copy in &all {
             let own = in_copies(&|version| version == copy);
             let others = Vec::from_iter(all.iter().filter(|other| *other != copy).cloned());
-            let alone = Self::of(tools, env, base, package, &own, &others).await?;
+            let alone = Self::of(verifier, env, package, &own, &others).await?;
             if alone.worth() == 0 {
                 kept.push(copy.clone());
                 let stuck = alone.levels.first().zip(alone.risky.err());
@@ -103,7 +101,7 @@ impl Prospect {
             }
         }
         let moving = in_copies(&|version| !kept.contains(version));
-        let mut some = Self::of(tools, env, base, package, &moving, &kept).await?;
+        let mut some = Self::of(verifier, env, package, &moving, &kept).await?;
         for level in &mut some.levels {
             level.clears = vanishing(findings, &level.clears);
         }
@@ -124,12 +122,12 @@ fn vanishing(findings: &[&Finding], cleared: &[Fingerprint]) -> Vec<Fingerprint>
 }
 
 pub(super) async fn goals(
-    tools: Tools<'_>,
+    verifier: &Verifier<'_>,
     env: &TestEnv<'_>,
     project: &BaseProject<'_>,
-    base: &Revision,
     remediations: &[Remediation],
 ) -> Result<Vec<Goal>> {
+    let base = &verifier.base;
     let mut by_package: Vec<(&str, Vec<&Remediation>)> = Vec::new();
     for (remediation, upgrade) in remediations.iter().filter_map(|r| Some((r, r.upgrade.as_ref()?)))
     {
@@ -162,9 +160,9 @@ pub(super) async fn goals(
         if BTreeSet::from_iter(versions.map(|one| &one.package.version)).len() > 1 {
             adopt_toolchain(env, project).await?;
         }
-        let all = Prospect::of(tools, env, base, package, &findings, &[]).await?;
+        let all = Prospect::of(verifier, env, package, &findings, &[]).await?;
         let Prospect { levels, risky, shortfall } =
-            all.or_some_copies(tools, env, base, package, &findings).await?;
+            all.or_some_copies(verifier, env, package, &findings).await?;
         let neighbours = edges
             .iter()
             .filter(|(from, to)| from == package || to == package)

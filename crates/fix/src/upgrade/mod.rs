@@ -42,7 +42,7 @@ pub async fn fix(
     }
     // Resolving may run packages' build code, so it has a workspace that no test ever sees.
     let resolver = project.env(&verifier.base.tree, None).await?;
-    let goals = goals::goals(tools, &resolver, &project, &verifier.base, remediations).await?;
+    let goals = goals::goals(verifier, &resolver, &project, remediations).await?;
     let trials = trial::Trials::new(verifier, &project, &resolver, &goals);
     let found = search::search(&goals, &trials, tools.settings.fix.max_test_runs).await?;
     let claimed = |remediation: &&Remediation| {
@@ -85,7 +85,7 @@ pub async fn regardless(
 ) -> Result<Result<Checked, String>> {
     let (project, alone) = (verifier.project_of(lockfile)?, std::slice::from_ref(remediation));
     let resolver = project.env(&verifier.base.tree, None).await?;
-    let goals = goals::goals(verifier.tools, &resolver, &project, &verifier.base, alone).await?;
+    let goals = goals::goals(verifier, &resolver, &project, alone).await?;
     if goals.first().is_none_or(|goal| goal.levels.is_empty()) {
         let shortfall = goals.first().and_then(|goal| goal.shortfall.clone());
         let absent = || "the registry has no version that fixes it".to_owned();

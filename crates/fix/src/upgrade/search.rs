@@ -135,27 +135,20 @@ impl Search<'_> {
             let trial = self.runner.try_out(&choice, &news).await?;
             let failure = (trial.reason(), trial.ran_tests());
             self.runs_left -= usize::from(failure.1);
-            match trial {
-                Trial::Passed(checked) => self.best = Some(checked),
-                Trial::Stopped(checked)
-                    if self
-                        .fallback
-                        .as_ref()
-                        .is_none_or(|known| checked.verdict > known.verdict) =>
+            if let Trial::Passed(checked) = trial {
+                self.best = Some(checked);
+            } else {
+                if let Trial::Stopped(checked) = trial
+                    && self.fallback.as_ref().is_none_or(|known| checked.verdict > known.verdict)
                 {
                     self.fallback = Some(checked);
-                    return Ok(self.fail(choice, failure));
                 }
-                _ => return Ok(self.fail(choice, failure)),
+                self.failures.insert(choice, failure.clone());
+                return Ok(Some(failure));
             }
         }
         self.accepted = choice;
         Ok(None)
-    }
-
-    fn fail(&mut self, choice: Choice, failure: (String, bool)) -> Option<(String, bool)> {
-        self.failures.insert(choice, failure.clone());
-        Some(failure)
     }
 
     async fn offer_best(&mut self, goals: &[usize]) -> Result<Option<(String, bool)>> {

@@ -8,7 +8,7 @@ use nightmend_core::text::first_few;
 use nightmend_ecosystems::READERS;
 use nightmend_packages::{Obstacle, Upgrade, Version};
 use nightmend_testenv::TestEnv;
-use nightmend_verify::{Result, Revision, Tools, blocked};
+use nightmend_verify::{Result, Verifier, blocked};
 
 pub(super) struct Survey {
     name: String,
@@ -23,9 +23,8 @@ pub(super) struct Survey {
 impl Survey {
     /// For the copies that these findings are in.
     pub async fn of(
-        tools: Tools<'_>,
+        Verifier { tools, base, .. }: &Verifier<'_>,
         env: &TestEnv<'_>,
-        base: &Revision,
         name: &str,
         findings: &[&Finding],
     ) -> Result<Self> {

@@ -154,13 +154,14 @@ impl<'a> Trials<'a> {
             Ok(candidate) => candidate,
             Err(cause) => return Ok(Err(cause.into())),
         };
-        let (env, moves) = (self.resolver, self.moves(&candidate));
+        let (env, moves) = (self.resolver, self.project.moves(&candidate));
         let fix_date = if is_dated { self.date_of_fix(&moves).await? } else { None };
         if let Ok(Some(cut_off)) = blocked(env.cut_off(&moves, fix_date).await)? {
             if let Ok(earlier) = self.resolve(choice, &cut_off).await? {
                 candidate = earlier;
             }
-            if let Ok(Some(obstacle)) = blocked(env.obstacle_among(&self.moves(&candidate)).await)?
+            if let Ok(Some(obstacle)) =
+                blocked(env.obstacle_among(&self.project.moves(&candidate)).await)?
             {
                 return Ok(Err(obstacle));
             }
@@ -185,14 +186,6 @@ impl<'a> Trials<'a> {
             (self.tools.mirror, Vec::from_iter(removed.iter().map(String::as_str)));
         let tree = mirror.edit(&mirror.remove(&candidate.tree.id, &removed)?, &written)?;
         Ok(Ok(self.tools.revision(&tree).await?))
-    }
-
-    fn moves(&self, candidate: &Revision) -> Vec<Move> {
-        nightmend_verify::moves::moves(
-            self.base,
-            candidate,
-            &Vec::from_iter(self.resolver.project.lockfiles.iter().map(String::as_str)),
-        )
     }
 
     /// Just after the last of the fixes, and of the project's own dependencies that they lifted.
@@ -271,8 +264,7 @@ impl<'a> Trials<'a> {
         }
         let mut upgrades = Vec::new();
         for (package, findings) in by_package {
-            let survey =
-                Survey::of(self.tools, self.resolver, self.base, package, &findings).await?;
+            let survey = Survey::of(self.verifier, self.resolver, package, &findings).await?;
             upgrades.extend(survey.upgrade(&findings).map(|(upgrade, _)| upgrade));
         }
         Ok(upgrades)

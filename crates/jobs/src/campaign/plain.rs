@@ -11,7 +11,7 @@ use nightmend_core::stage::Journal;
 use nightmend_core::text::first_few;
 use nightmend_ecosystems::READERS;
 use nightmend_fix::{Outcome, codemod, script, upgrade};
-use nightmend_verify::{Claims, apply_patch, rewrite};
+use nightmend_verify::{Claims, Verifier, apply_patch, rewrite};
 
 use super::{Made, Work};
 use crate::Result;
@@ -94,20 +94,11 @@ impl Work<'_> {
 
     pub(super) async fn by_rule(&self) -> Result<Made> {
         self.run.context.say("implementing_fix", "applying the campaign's rule").await?;
-        match rewrite::rewrite(
-            self.verifier.tools,
-            &self.verifier.base,
-            &self.campaign.plan.remedy.rule,
-        )
-        .await?
-        {
+        let Verifier { tools, base, .. } = self.verifier;
+        match rewrite::rewrite(*tools, base, &self.campaign.plan.remedy.rule).await? {
             Ok(edits) => {
-                self.judged(
-                    Maker::Codemod,
-                    "the rule",
-                    &self.run.mirror.edit(&self.verifier.base.tree.id, &edits)?,
-                )
-                .await
+                let tree = tools.mirror.edit(&base.tree.id, &edits)?;
+                self.judged(Maker::Codemod, "the rule", &tree).await
             }
             Err(cause) => Ok(Prepared::failed("the rule could not be applied", cause).into()),
         }

@@ -55,7 +55,7 @@ pub(crate) async fn publish(
         }
         let mirror = engine.mirror(&repository)?;
         engine.take_turn(context, &repository).await?;
-        let (head, _) = engine.update(&mirror, &repository).await?;
+        let (head, _) = engine.update(&mirror, &repository, None).await?;
         let mut publisher = Publisher {
             engine,
             context,
@@ -112,6 +112,14 @@ impl Publisher<'_> {
 
     async fn candidate(&self, id: &CandidateId) -> Result<Candidate> {
         Ok(self.context.store.candidate(&self.repository.project, id.as_str()).await?)
+    }
+
+    async fn give_up(&self, candidate: &Candidate) -> Result<()> {
+        Ok(self.context.store.give_up(&self.context.lease, candidate).await?)
+    }
+
+    async fn abandon(&self, pull: &mut PullRequest, why: &str) -> Result<()> {
+        Ok(self.context.store.abandon_publishing(&self.context.lease, pull, why).await?)
     }
 
     async fn last_decision(&self, candidate: &Candidate) -> Result<Approval> {

@@ -16,7 +16,7 @@ use crate::{JobError, Result, blocking};
 
 impl Publisher<'_> {
     pub(super) async fn offer_all(&mut self) -> Result<()> {
-        let (store, lease) = (&self.context.store, &self.context.lease);
+        let store = &self.context.store;
         // What a dead worker had begun comes first, since it may already be on the forge.
         for pull in self.pulls.clone().into_iter().filter(PullRequest::is_live) {
             self.resume(pull).await?;
@@ -29,7 +29,7 @@ impl Publisher<'_> {
             } else if let Some(older) = newest.insert(candidate.slot.clone(), candidate)
                 && older.state == CandidateState::Approved
             {
-                store.give_up(lease, &older).await?;
+                self.give_up(&older).await?;
             }
         }
         let mut waiting = Vec::new();
@@ -37,13 +37,8 @@ impl Publisher<'_> {
             .into_values()
             .filter(|candidate| self.policy.publish && candidate.state == CandidateState::Approved)
         {
-            let score = self
-                .remediations_of(&candidate)
-                .await?
-                .iter()
-                .map(|one| one.score)
-                .max()
-                .unwrap_or(0);
+            let remediations = self.remediations_of(&candidate).await?;
+            let score = remediations.iter().map(|one| one.score).max().unwrap_or(0);
             waiting.push((std::cmp::Reverse(score), candidate));
         }
         // Under a cap, the most urgent get the places.
@@ -71,7 +66,7 @@ impl Publisher<'_> {
             return self.say(format!("{id} is dropped, since {why}")).await;
         }
         let Some(tree) = self.applied(&checked.diff).await? else {
-            self.context.store.give_up(&self.context.lease, candidate).await?;
+            self.give_up(candidate).await?;
             self.triage_if_behind().await?;
             return self
                 .say(format!(
@@ -118,7 +113,7 @@ impl Publisher<'_> {
                     candidate.id
                 );
                 self.refusal = Some(JobError::Invalid(message));
-                Ok(self.context.store.give_up(&self.context.lease, candidate).await?)
+                self.give_up(candidate).await
             }
         }
     }

@@ -50,7 +50,7 @@ impl Publisher<'_> {
             Clearance::Withdrawn => return Ok(()),
             // Its campaign then prepares it again, for whatever the other leaves.
             Clearance::Duplicate(_) if candidate.campaign.is_some() => {
-                return Ok(store.give_up(lease, candidate).await?);
+                return self.give_up(candidate).await;
             }
             Clearance::Duplicate(other) => {
                 Some(format!("the pull request of {other}, which has the same fix"))
@@ -68,9 +68,9 @@ impl Publisher<'_> {
         }
         match self.deliver(&mut pull, candidate, &text, &commit).await {
             Err(error) if error.is_hopeless() => {
-                store.abandon_publishing(lease, &mut pull, &error.to_string()).await?;
+                self.abandon(&mut pull, &error.to_string()).await?;
                 if pull.reverts {
-                    store.give_up(lease, candidate).await?;
+                    self.give_up(candidate).await?;
                 }
                 self.refusal = Some(error);
                 Ok(())
@@ -87,11 +87,7 @@ impl Publisher<'_> {
         let arrived =
             |found: &Pull| pull.commits.last() == Some(&found.commit) || carries(found, &candidate);
         let Some(found) = self.find(&pull, &candidate).await?.filter(arrived) else {
-            return Ok(self
-                .context
-                .store
-                .abandon_publishing(&self.context.lease, &mut pull, "")
-                .await?);
+            return self.abandon(&mut pull, "").await;
         };
         let text = self.text(&candidate, pull.reverts).await?;
         self.record(&mut pull, &candidate, &text, found).await
@@ -107,7 +103,7 @@ impl Publisher<'_> {
         let earlier = self.find(pull, candidate).await?;
         if pull.number.is_some() && earlier.as_ref().is_some_and(|known| !known.is_open()) {
             // Closed in the last moment, and before this candidate was on it.
-            self.context.store.abandon_publishing(&self.context.lease, pull, "").await?;
+            self.abandon(pull, "").await?;
             self.held_back = true;
             return self.track(pull.clone()).await;
         }
@@ -120,7 +116,7 @@ impl Publisher<'_> {
                 pull.branch
             );
             pull.edited = pull.state == PullState::Open;
-            self.context.store.abandon_publishing(&self.context.lease, pull, &why).await?;
+            self.abandon(pull, &why).await?;
             return self.say(format!("{} is not pushed: {why}", candidate.id)).await;
         }
         let found = match earlier {
@@ -236,17 +232,11 @@ impl Publisher<'_> {
         } else {
             String::new()
         };
-        let key = || {
-            let missing = || {
-                JobError::Invalid(
-                    "the policy has `sign_commits`, but this worker has no `publish.signing_key`"
-                        .to_owned(),
-                )
-            };
-            Ok::<_, JobError>((
-                settings.signing_format,
-                settings.signing_key.clone().ok_or_else(missing)?,
-            ))
+        let missing = "the policy has `sign_commits`, but this worker has no `publish.signing_key`";
+        let signing_key = match &settings.signing_key {
+            _ if !policy.sign_commits => None,
+            Some(key) => Some((settings.signing_format, key.clone())),
+            None => return Err(JobError::Invalid(missing.to_owned())),
         };
         let new = NewCommit {
             parent: self.head.commit.clone().unwrap_or_default(),
@@ -254,7 +244,7 @@ impl Publisher<'_> {
             // Not the present, so that another attempt makes the very same commit.
             at: change.candidate.created_at,
             message: format!("{}{sign_off}", text.message),
-            signing_key: policy.sign_commits.then(key).transpose()?,
+            signing_key,
             name,
             email,
         };

@@ -33,19 +33,14 @@ impl Publisher<'_> {
         let seen = match self.forge().pull(&name, pull.number.unwrap_or_default()).await {
             // The repository was found, so somebody has deleted the pull request itself.
             Err(ForgeError::NotFound) => {
-                store.abandon_publishing(lease, &mut pull, "").await?;
+                self.abandon(&mut pull, "").await?;
                 return self.end(pull, PullState::Refused).await;
             }
             other => other?,
         };
         if seen.is_open() && seen.branch != pull.branch {
             pull.state = PullState::Closed;
-            store
-                .abandon_publishing(
-                    lease,
-                    &mut pull,
-                    "its number is now another's, in a repository made anew",
-                )
+            self.abandon(&mut pull, "its number is now another's, in a repository made anew")
                 .await?;
             return Ok(store.end_pull(lease, &pull).await?);
         }
@@ -53,7 +48,7 @@ impl Publisher<'_> {
             if pull.incoming.is_some() && pull.commits.last() == Some(&seen.commit) {
                 store.finish_publishing(lease, &mut pull).await?;
             } else if pull.incoming.is_some() {
-                store.abandon_publishing(lease, &mut pull, "").await?;
+                self.abandon(&mut pull, "").await?;
             }
             let is_elsewhere =
                 ![&pull.base_branch, &self.remote.default_branch].contains(&&seen.base_branch);

@@ -53,10 +53,7 @@ pub(crate) fn code<'f>(
     changes: &'f [FileChange],
 ) -> Vec<&'f FileChange> {
     let mut code = beyond_packages(base, candidate, changes);
-    code.retain(|change| {
-        READERS.of_source(&change.path).map(|one| one.ecosystem()).is_some()
-            && !is_test_path(&change.path)
-    });
+    code.retain(|change| READERS.of_source(&change.path).is_some() && !is_test_path(&change.path));
     code
 }
 

@@ -2,31 +2,31 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::candidate::{Exercised, FileChange, Move};
+use nightmend_core::candidate::{Exercised, Move};
 use nightmend_core::gate::{Gate, GateName, Outcome};
 use nightmend_core::text::first_few;
 use nightmend_testenv::TestEnv;
 
-use crate::Revision;
+use crate::claims::Proposal;
+use crate::{BaseProject, Revision};
 
 /// Tests vouch only for the versions that they ran against. Returns whether that was none
 /// of the candidate's.
 pub(super) fn note(
-    base: &Revision,
+    of: &BaseProject<'_>,
     gate: &mut Gate,
     env: &TestEnv<'_>,
-    candidate: &Revision,
-    changes: &[FileChange],
+    proposal: &Proposal<'_>,
 ) -> bool {
-    let lockfiles: Vec<&str> = env.project.lockfiles.iter().map(String::as_str).collect();
-    let (installed, moves) = (env.installed(), crate::moves::moves(base, candidate, &lockfiles));
+    let Proposal { candidate, changes, .. } = *proposal;
+    let (installed, moves) = (env.installed(), of.moves(candidate));
     let same = |a: &str, b: &str| env.runtime.version(a) == env.runtime.version(b);
     let is_locked = |name: &str, version: &str| {
         let mut locked = candidate
             .scan
             .packages
             .iter()
-            .filter(|locked| lockfiles.contains(&locked.path.as_str()));
+            .filter(|locked| of.project.lockfiles.contains(&locked.path));
         locked.any(|locked| locked.package.name == name && same(&locked.package.version, version))
     };
     let stray = installed.iter().find(|(name, version)| {
@@ -40,7 +40,7 @@ pub(super) fn note(
             *name == moved.package && moved.to.iter().any(|to| same(to, version))
         })
     });
-    let only_dependencies = super::scope::beyond_packages(base, candidate, changes).is_empty();
+    let only_dependencies = super::scope::beyond_packages(&of.base, candidate, changes).is_empty();
     // A package that only came along does not vouch for the fix that brought it.
     let has_a_fix = |moves: &[&Move]| moves.iter().any(|moved| moved.clears);
     let unexercised = (tested.is_empty() && !untested.is_empty() && only_dependencies)
@@ -63,16 +63,15 @@ pub(super) fn note(
 
 /// For each moved package, whether the build or the tests loaded its new version; and the same of those that clear findings, together.
 pub(super) fn loaded(
-    base: &Revision,
+    of: &BaseProject<'_>,
     env: &TestEnv<'_>,
     candidate: &Revision,
 ) -> (BTreeMap<String, Exercised>, Option<Exercised>) {
-    let lockfiles = Vec::from_iter(env.project.lockfiles.iter().map(String::as_str));
-    let mut moves = crate::moves::moves(base, candidate, &lockfiles);
+    let mut moves = of.moves(candidate);
     // A flawed copy that merged into another is answered for by that one.
     for moved in moves.iter_mut().filter(|moved| moved.clears && moved.to.is_empty()) {
         let copies = candidate.scan.packages.iter().filter(|locked| {
-            locked.package.name == moved.package && lockfiles.contains(&locked.path.as_str())
+            locked.package.name == moved.package && of.project.lockfiles.contains(&locked.path)
         });
         moved.to = copies.map(|locked| locked.package.version.clone()).collect();
     }

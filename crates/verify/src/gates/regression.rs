@@ -42,7 +42,7 @@ impl Tested {
 }
 
 pub(crate) async fn check(of: &BaseProject<'_>, proposal: &Proposal<'_>) -> Result<Tested> {
-    let Proposal { candidate, changes, tests, ref placeholders, .. } = *proposal;
+    let Proposal { candidate, tests, ref placeholders, .. } = *proposal;
     let baseline = match of.baseline(tests).await? {
         Ok(baseline) => baseline,
         Err(Unbuildable { cause, log }) => {
@@ -68,9 +68,9 @@ pub(crate) async fn check(of: &BaseProject<'_>, proposal: &Proposal<'_>) -> Resu
     let run = if breached { None } else { baseline.test(&env).await? };
     let mut regression =
         compare(before, run.as_ref(), tests, baseline.test(&env), of.rerun(baseline)).await?;
-    let unexercised = installed::note(&of.base, &mut regression, &env, candidate, changes);
+    let unexercised = installed::note(of, &mut regression, &env, proposal);
     let (loaded, by_packages) = match run.as_ref().filter(|run| run.executed() > 0) {
-        Some(_) => installed::loaded(&of.base, &env, candidate),
+        Some(_) => installed::loaded(of, &env, candidate),
         None => Default::default(),
     };
     if regression.outcome == Outcome::Passed {

@@ -63,17 +63,13 @@ async fn start(
     let needs_model = invocation.is_alone() && plan.remedy.kind == RemedyKind::Agent;
     let model = if needs_model { invocation.engine()?.model().map(drop) } else { Ok(()) };
     if only_preview {
-        let mut preview: Preview = client.send(Method::POST, "campaign-previews", &plan).await?;
+        let mut preview: Preview = client.post("campaign-previews", &plan).await?;
         preview.warnings.extend(model.err().map(|error| error.to_string()));
-        match invocation.format {
-            Format::Json => output::json(&preview)?,
-            Format::Table => output::print(&output::campaign::preview(&preview))?,
-        }
-        return Ok(Exit::Done);
+        return output::result(invocation, &preview, || output::campaign::preview(&preview));
     }
     model?;
     // An update may select nothing, as when all is fixed. Anything else that is wrong is said below.
-    if let Ok(preview) = client.send::<Preview>(Method::POST, "campaign-previews", &plan).await {
+    if let Ok(preview) = client.post::<Preview>("campaign-previews", &plan).await {
         preview.warnings.iter().for_each(|warning| output::progress(&plan.name, warning));
     }
     let route = if method == Method::PUT { path(&plan.name, "") } else { "campaigns".to_owned() };
@@ -89,35 +85,28 @@ async fn list(invocation: &Invocation) -> Result<Exit> {
         let number = |states: &[MemberState]| {
             states.iter().filter_map(|state| one.states.get(state)).sum::<usize>()
         };
-        let figures = [
-            one.funnel.selected,
-            number(&[MemberState::InReview, MemberState::Unverifiable]),
-            number(&[MemberState::Open]),
-            one.funnel.merged,
-            one.remaining,
-        ];
         let deadline = one.campaign.plan.deadline.clone().unwrap_or_default()
             + if one.is_overdue { " (passed)" } else { "" };
-        let start = [one.campaign.plan.name.clone(), one.campaign.state.to_string()];
-        start
-            .into_iter()
-            .chain(figures.map(|figure| figure.to_string()))
-            .chain([deadline])
-            .collect()
+        vec![
+            one.campaign.plan.name.clone(),
+            one.campaign.state.to_string(),
+            one.funnel.selected.to_string(),
+            number(&[MemberState::InReview, MemberState::Unverifiable]).to_string(),
+            number(&[MemberState::Open]).to_string(),
+            one.funnel.merged.to_string(),
+            one.remaining.to_string(),
+            deadline,
+        ]
     })
 }
 
 async fn review(invocation: &Invocation, name: &str, full: bool) -> Result<Exit> {
     let List::<Group> { items } =
         caught_up(invocation, name).await?.get(&path(name, "/groups")).await?;
-    match invocation.format {
-        Format::Json => output::json(&serde_json::json!({"groups": items}))?,
-        Format::Table if items.is_empty() => output::print("Nothing waits for review.\n")?,
-        Format::Table => {
-            output::print(&output::campaign::groups(&items, name, &invocation.program(), full))?
-        }
-    }
-    Ok(Exit::Done)
+    output::result(invocation, &serde_json::json!({"groups": items}), || match items.is_empty() {
+        true => "Nothing waits for review.\n".to_owned(),
+        false => output::campaign::groups(&items, name, &invocation.program(), full),
+    })
 }
 
 async fn decide(
@@ -136,7 +125,7 @@ async fn decide(
             accept_unverifiable,
         };
         let GroupDecided { decided, later } =
-            client.send(Method::POST, &path(&campaign.name, "/approvals"), &body).await?;
+            client.post(&path(&campaign.name, "/approvals"), &body).await?;
         let done = if decision == Decision::Approve { "approved" } else { "rejected" };
         let rest = if later == 0 {
             String::new()
@@ -160,9 +149,8 @@ async fn act(
     action: Action,
 ) -> Result<Exit> {
     let client = invocation.client_for(actor.as_deref()).await?;
-    let _: Progress = client
-        .send(Method::POST, &path(&name, "/actions"), &CampaignAction { action, note })
-        .await?;
+    let _: Progress =
+        client.post(&path(&name, "/actions"), &CampaignAction { action, note }).await?;
     if action == Action::Refresh {
         see_through(invocation, &name, true).await?;
     }
@@ -173,15 +161,9 @@ async fn act(
 async fn conclude(invocation: &Invocation, client: &Client, name: &str) -> Result<Exit> {
     see_through(invocation, name, false).await?;
     let progress: Progress = client.get(&path(name, "")).await?;
-    match invocation.format {
-        Format::Json => output::json(&progress)?,
-        Format::Table => output::print(&output::campaign::standing(
-            &progress,
-            &invocation.program(),
-            invocation.is_alone(),
-        ))?,
-    }
-    Ok(Exit::Done)
+    output::result(invocation, &progress, || {
+        output::campaign::standing(&progress, &invocation.program(), invocation.is_alone())
+    })
 }
 
 /// With no fleet there may be no scheduler to keep the campaign up with other commands.
