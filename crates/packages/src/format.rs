@@ -4,7 +4,7 @@ use nightmend_core::files::Files;
 use nightmend_core::paths;
 
 use crate::lockfile::Lockfile;
-use crate::reading::{Input, Shared};
+use crate::reading::Input;
 
 pub trait Format: Send + Sync {
     fn recognises(&self, path: &str) -> bool;
@@ -15,12 +15,7 @@ pub trait Format: Send + Sync {
     }
 
     /// The error reads on from the file's name: "has merge markers…".
-    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String>;
-
-    /// As `read`, for one lockfile among many that may share work.
-    fn read_among(&self, input: &Input<'_>) -> Result<Lockfile, String> {
-        self.read(input.files, input.path, input.text)
-    }
+    fn read(&self, input: &Input<'_>) -> Result<Lockfile, String>;
 
     /// The folder whose tests speak for a lockfile, and the lockfiles that must move with it.
     fn project_of(&self, _files: &dyn Files, path: &str) -> (String, Vec<String>) {
@@ -55,11 +50,7 @@ impl Format for ReadOnly {
         (self.recognises)(path)
     }
 
-    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
-        self.read_among(&Input { files, path, text, shared: &Shared::default() })
-    }
-
-    fn read_among(&self, input: &Input<'_>) -> Result<Lockfile, String> {
+    fn read(&self, input: &Input<'_>) -> Result<Lockfile, String> {
         (self.read)(input)
     }
 

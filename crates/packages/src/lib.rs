@@ -36,7 +36,7 @@ pub use manifest::{
 };
 pub use minimum::Minimum;
 pub use outline::{Field, Notation, Outline, yaml_leaves};
-pub use reader::{Found, Project, Reader};
+pub use reader::{Found, KnownFiles, Project, Reader};
 pub use readers::Readers;
 pub use reading::{
     Input, Lines, Shared, development_by_groups, ends_with, is_development_group, is_named,

@@ -11,7 +11,7 @@ use crate::reader::{Project, Reader};
 use crate::reading::{Input, Shared, above, own_paths, paths_below};
 
 pub fn format_of(reader: &dyn Reader, path: &str) -> Option<&'static dyn Format> {
-    reader.formats().iter().copied().find(|format| format.recognises(path))
+    reader.known_files().lockfiles.iter().copied().find(|format| format.recognises(path))
 }
 
 /// `path` may also be a file that a lockfile includes, or that is exported from one.
@@ -20,7 +20,8 @@ pub fn of_lockfile(reader: &'static dyn Reader, files: &dyn Files, path: &str) -
         |lock: &String| format_of(reader, lock).is_some_and(|one| one.by_hand().is_none());
     let lock = reader.exported_from(files, path).filter(can_upgrade);
     let path = lock.as_deref().unwrap_or(path);
-    let including = || reader.formats().iter().copied().find(|format| format.has_includes());
+    let including =
+        || reader.known_files().lockfiles.iter().copied().find(|format| format.has_includes());
     let format = format_of(reader, path).or_else(including);
     let (folder, lockfiles) = match format {
         Some(format) => format.project_of(files, path),
@@ -37,7 +38,8 @@ impl Project {
 
     /// The same, of a text that is not in the repository yet.
     pub fn parse(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
-        self.format.ok_or("is not a lockfile")?.read(files, path, text)
+        let input = Input { files, path, text, shared: &Shared::default() };
+        self.format.ok_or("is not a lockfile")?.read(&input)
     }
 
     /// Those below it that have a lockfile of the same name.
@@ -62,7 +64,9 @@ pub fn read(
     let declares = |name: &&str| {
         reader.declares_dependencies(&files.text_or_empty(&paths::join(paths::parent(path), name)))
     };
-    if text.trim().is_empty() && path.ends_with(".lock") && reader.manifests().iter().any(declares)
+    if text.trim().is_empty()
+        && path.ends_with(".lock")
+        && reader.known_files().manifests.iter().any(declares)
     {
         return Err(
             "is empty, though the project has dependencies; restore it or lock again".to_owned()
@@ -72,14 +76,14 @@ pub fn read(
         Some(line) => {
             Err(format!("has merge markers at line {line}; finish the merge and run again"))
         }
-        None => format.read_among(&Input { files, path, text, shared }),
+        None => format.read(&Input { files, path, text, shared }),
     }
 }
 
 /// Those with a lockfile that can be installed from.
 pub fn locked(reader: &'static dyn Reader, files: &dyn Files) -> Vec<Project> {
     let mut projects = Vec::new();
-    for format in reader.formats().iter().filter(|format| format.can_install()) {
+    for format in reader.known_files().lockfiles.iter().filter(|format| format.can_install()) {
         let own = own_paths(files).filter(|path| format.recognises(path));
         let mut own = Vec::from_iter(own.map(|path| of_lockfile(reader, files, path)));
         own.sort_by_key(|project| !reader.is_primary(project.name()));
@@ -90,7 +94,7 @@ pub fn locked(reader: &'static dyn Reader, files: &dyn Files) -> Vec<Project> {
 
 /// `None` if the ecosystem installs from none of its formats.
 pub(crate) fn unlocked(reader: &'static dyn Reader, folder: &str) -> Option<Project> {
-    let format = *reader.formats().iter().rfind(|format| format.can_install())?;
+    let format = *reader.known_files().lockfiles.iter().rfind(|format| format.can_install())?;
     Some(Project { reader, format: Some(format), folder: folder.to_owned(), lockfiles: Vec::new() })
 }
 
@@ -122,5 +126,6 @@ pub(crate) fn marked(reader: &'static dyn Reader, files: &dyn Files) -> Vec<Proj
 }
 
 pub(crate) fn is_source(reader: &dyn Reader, path: &str) -> bool {
-    path.rsplit_once('.').is_some_and(|(_, end)| reader.source_extensions().first() == Some(&end))
+    path.rsplit_once('.')
+        .is_some_and(|(_, end)| reader.known_files().source_extensions.first() == Some(&end))
 }

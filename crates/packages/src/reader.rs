@@ -11,25 +11,40 @@ use crate::lockfile::Lockfile;
 use crate::manifest::{ManifestFormat, OuterLock, PartialFormat};
 use crate::version::Version;
 
+/// The kinds of file that an ecosystem has.
+pub struct KnownFiles {
+    /// In order of preference, where one folder has several.
+    pub lockfiles: &'static [&'static dyn Format],
+    /// The files that mark a project's folder.
+    pub manifests: &'static [&'static str],
+    /// The language's own comes first.
+    pub source_extensions: &'static [&'static str],
+    /// The manifests whose dependencies are looked for in the lockfiles.
+    pub manifest_formats: &'static [ManifestFormat],
+    pub partial_formats: &'static [PartialFormat],
+    /// Whether sources can be tested with no manifest at all.
+    pub runs_bare_sources: bool,
+}
+
+impl KnownFiles {
+    pub const NONE: Self = Self {
+        lockfiles: &[],
+        manifests: &[],
+        source_extensions: &[],
+        manifest_formats: &[],
+        partial_formats: &[],
+        runs_bare_sources: false,
+    };
+}
+
 /// All that can be known of an ecosystem's packages without running anything.
 pub trait Reader: Send + Sync {
     fn ecosystem(&self) -> Ecosystem;
 
-    /// In order of preference, where one folder has several.
-    fn formats(&self) -> &'static [&'static dyn Format];
+    fn known_files(&self) -> &'static KnownFiles;
 
     fn version(&self, text: &str) -> Option<Version> {
         Version::parse_semver(text)
-    }
-
-    /// The files that mark a project's folder.
-    fn manifests(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    /// The language's own comes first.
-    fn source_extensions(&self) -> &'static [&'static str] {
-        &[]
     }
 
     /// Whether a manifest asks for third-party packages, so that an empty lockfile is a damaged one.
@@ -54,26 +69,12 @@ pub trait Reader: Send + Sync {
 
     /// Whether this file makes its folder a project, where no lockfile can.
     fn marks_project(&self, path: &str) -> bool {
-        self.manifests().contains(&paths::file_name(path))
+        self.known_files().manifests.contains(&paths::file_name(path))
     }
 
     /// Whether this marking file builds the projects below it as parts of its own.
     fn gathers_modules(&self, _files: &dyn Files, _path: &str) -> bool {
         false
-    }
-
-    /// Whether sources can be tested with no manifest at all.
-    fn runs_bare_sources(&self) -> bool {
-        false
-    }
-
-    /// The manifests whose dependencies are looked for in the lockfiles.
-    fn manifest_formats(&self) -> &'static [ManifestFormat] {
-        &[]
-    }
-
-    fn partial_formats(&self) -> &'static [PartialFormat] {
-        &[]
     }
 
     /// Whether a manifest is that of a copied package, where its folder's name does not tell.

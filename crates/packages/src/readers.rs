@@ -32,13 +32,14 @@ impl Readers {
     /// The ecosystem whose tests would speak for a source file.
     pub fn of_source(self, path: &str) -> Option<&'static dyn Reader> {
         let extension = path.rsplit('.').next()?;
-        self.all().find(|reader| reader.source_extensions().contains(&extension))
+        self.all().find(|reader| reader.known_files().source_extensions.contains(&extension))
     }
 
     /// Reads every lockfile and all that they include, by path. One that cannot be read has only problems.
     pub fn lockfiles(self, files: &dyn Files) -> BTreeMap<String, Found> {
-        let formats =
-            self.all().flat_map(|reader| reader.formats().iter().map(move |one| (reader, *one)));
+        let formats = self.all().flat_map(|reader| {
+            reader.known_files().lockfiles.iter().map(move |one| (reader, *one))
+        });
         let formats = Vec::from_iter(formats);
         let recognised = own_paths(files).filter_map(|path| {
             let by_content = || formats.iter().find(|(_, one)| one.recognises_content(files, path));
@@ -71,8 +72,9 @@ impl Readers {
 
     /// The project of a lockfile, or of a file that one includes.
     pub fn project_of(self, files: &dyn Files, path: &str) -> Project {
-        let including =
-            || self.all().find(|one| one.formats().iter().any(|one| one.has_includes()));
+        let including = || {
+            self.all().find(|one| one.known_files().lockfiles.iter().any(|one| one.has_includes()))
+        };
         let reader = self.of_lockfile(path).or_else(including);
         project::of_lockfile(reader.unwrap_or(self.of(Ecosystem::ALL[0])), files, path)
     }
@@ -95,7 +97,9 @@ impl Readers {
         for reader in self.all() {
             let has_sources = || own_paths(files).any(|path| project::is_source(reader, path));
             match project::unlocked(reader, "") {
-                Some(bare) if reader.runs_bare_sources() && has_sources() => projects.push(bare),
+                Some(bare) if reader.known_files().runs_bare_sources && has_sources() => {
+                    projects.push(bare)
+                }
                 Some(_) => {}
                 None => projects.extend(project::marked(reader, files)),
             }
@@ -107,19 +111,13 @@ impl Readers {
     pub fn projects_for_paths(self, files: &dyn Files, changed: &[&str]) -> Vec<Project> {
         let all = self.projects(files);
         let mut chosen: Vec<Project> = Vec::new();
-        let (locks, others): (Vec<&str>, Vec<&str>) = changed.iter().partition(|path| {
-            all.iter().any(|project| project.lockfiles.iter().any(|l| l == *path))
-        });
+        let holds = |project: &Project, path: &str| project.lockfiles.iter().any(|own| own == path);
+        let (locks, others): (Vec<&str>, Vec<&str>) =
+            changed.iter().partition(|path| all.iter().any(|project| holds(project, path)));
         for path in locks {
-            if !chosen
-                .iter()
-                .any(|project| project.lockfiles.iter().any(|lockfile| lockfile == path))
-            {
+            if !chosen.iter().any(|project| holds(project, path)) {
                 // The reader of a format that is never upgraded cannot install; its project can.
-                let tested_only = all.iter().find(|project| {
-                    !project.can_upgrade()
-                        && project.lockfiles.iter().any(|lockfile| lockfile == path)
-                });
+                let tested_only = all.iter().find(|one| !one.can_upgrade() && holds(one, path));
                 chosen.push(tested_only.cloned().unwrap_or_else(|| self.project_of(files, path)));
             }
         }
@@ -127,9 +125,8 @@ impl Readers {
             let name = paths::file_name(path);
             let extension = name.rsplit('.').next().unwrap_or_default();
             let speaks_for = |project: &Project| {
-                let reader = project.reader;
-                reader.manifests().contains(&name)
-                    || reader.source_extensions().contains(&extension)
+                let known = project.reader.known_files();
+                known.manifests.contains(&name) || known.source_extensions.contains(&extension)
             };
             // A project already chosen stands for the others of its kind in the same folder.
             let around = chosen

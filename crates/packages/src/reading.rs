@@ -122,8 +122,7 @@ impl Lines {
 
 /// The folders that hold a path, nearest first.
 pub fn above(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| paths::parent(path)))
-        .skip(1)
+    paths::ancestors(path).skip(1)
 }
 
 /// Installed packages carry lockfiles of their own, which describe nothing that runs here.

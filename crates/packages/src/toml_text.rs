@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use nightmend_core::text::one_line;
+use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use crate::reading::Lines;
@@ -37,11 +38,8 @@ impl Located {
 pub fn strings(text: &str) -> Vec<Located> {
     let Ok(root) = DeTable::parse(text) else { return Vec::new() };
     let mut found = Vec::new();
-    let mut pending: Vec<_> = root
-        .get_ref()
-        .iter()
-        .map(|(key, value)| (vec![key.get_ref().to_string()], value))
-        .collect();
+    let root = Spanned::new(root.span(), DeValue::Table(root.into_inner()));
+    let mut pending = vec![(Vec::new(), &root)];
     while let Some((keys, value)) = pending.pop() {
         match value.get_ref() {
             DeValue::String(string) => {

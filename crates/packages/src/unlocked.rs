@@ -36,11 +36,11 @@ impl Readers {
                 && files.listing()[path] != EntryKind::Link
                 && !is_vendored(path)
         };
-        let formats = self
-            .all()
-            .flat_map(|reader| reader.manifest_formats().iter().map(move |one| (reader, one)));
+        let formats = self.all().flat_map(|reader| {
+            reader.known_files().manifest_formats.iter().map(move |one| (reader, one))
+        });
         let formats = Vec::from_iter(formats);
-        let partial = self.all().flat_map(|reader| reader.partial_formats());
+        let partial = self.all().flat_map(|reader| reader.known_files().partial_formats);
         let partial = Vec::from_iter(partial.chain([&unsupported::FORMAT]));
         let (mut all, mut manifests) = (BTreeMap::new(), Vec::new());
         for path in own_paths(files) {

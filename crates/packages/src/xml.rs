@@ -40,8 +40,7 @@ pub fn xml_leaves(text: &str) -> Option<Vec<(Vec<String>, String)>> {
         let above = node.ancestors().filter(|one| one.parent_element().is_some());
         let mut keys = Vec::from_iter(above.map(|one| one.tag_name().name().to_owned()));
         keys.reverse();
-        let own = node.children().filter(Node::is_text).filter_map(|child| child.text());
-        leaves.push((keys.clone(), String::from_iter(own).trim().to_owned()));
+        leaves.push((keys.clone(), content(node)));
         leaves.extend(node.attributes().map(|attribute| {
             ([&keys[..], &[attribute.name().to_owned()]].concat(), attribute.value().to_owned())
         }));

@@ -1,7 +1,7 @@
 //! Keeps versions that are known to be malware out of every install.
 
 use nightmend_core::stage::Fault;
-use nightmend_packages::{Format, Version};
+use nightmend_packages::{Format, Input, Shared, Version};
 
 use crate::env::TestEnv;
 use crate::error::{EnvError, Result};
@@ -34,7 +34,8 @@ impl TestEnv<'_> {
 
     /// The same for the lockfile that a resolution has just left in the sandbox.
     pub async fn refuse_malicious_in(&self, format: &dyn Format, path: &str) -> Result<()> {
-        let lockfile = format.read(&*self.files, path, &self.read(path)?);
+        let (files, text) = (&*self.files, &self.read(path)?);
+        let lockfile = format.read(&Input { files, path, text, shared: &Shared::default() });
         let entries =
             lockfile.map_err(|cause| EnvError::Blocked(format!("{path} {cause}")))?.entries;
         self.refuse_malicious(Vec::from_iter(

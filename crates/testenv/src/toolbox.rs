@@ -157,7 +157,8 @@ impl Toolbox {
                 outcome => return outcome,
             }
         }
-        let is_only_tested = tooling.formats().iter().all(|format| format.by_hand().is_some());
+        let is_only_tested =
+            tooling.known_files().lockfiles.iter().all(|format| format.by_hand().is_some());
         match tooling.registry(toolchain, toolchain).await {
             // A project with nothing to download needs neither a registry nor a package manager.
             Err(EnvError::Blocked(_)) if is_only_tested => Registry::none(),

@@ -3,7 +3,7 @@
 use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-use nightmend_packages::{Format, Lockfile, ManifestFormat, OuterLock, Reader};
+use nightmend_packages::{Format, Input, KnownFiles, Lockfile, OuterLock, Reader};
 
 use super::{Cargo, declared, development, lock, manifest};
 
@@ -12,24 +12,18 @@ impl Reader for Cargo {
         Ecosystem::Cargo
     }
 
-    fn formats(&self) -> &'static [&'static dyn Format] {
-        &[&Self]
-    }
-
-    fn manifests(&self) -> &'static [&'static str] {
-        &["Cargo.toml"]
-    }
-
-    fn source_extensions(&self) -> &'static [&'static str] {
-        &["rs"]
+    fn known_files(&self) -> &'static KnownFiles {
+        &KnownFiles {
+            lockfiles: &[&Self],
+            manifests: &["Cargo.toml"],
+            source_extensions: &["rs"],
+            manifest_formats: &[declared::CARGO_TOML],
+            ..KnownFiles::NONE
+        }
     }
 
     fn declares_dependencies(&self, manifest: &str) -> bool {
         !manifest::declared_in("", manifest).is_empty()
-    }
-
-    fn manifest_formats(&self) -> &'static [ManifestFormat] {
-        &[declared::CARGO_TOML]
     }
 
     fn is_vendored(&self, files: &dyn Files, path: &str) -> bool {
@@ -46,7 +40,7 @@ impl Format for Cargo {
         paths::file_name(path).eq_ignore_ascii_case("Cargo.lock")
     }
 
-    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
+    fn read(&self, &Input { files, path, text, .. }: &Input<'_>) -> Result<Lockfile, String> {
         Ok(lock::Lock::parse(text)?.lockfile(text, &development::dev_only(files, path)))
     }
 }

@@ -1,12 +1,11 @@
 //! `composer.json`.
 
+use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 use nightmend_packages::{
     Dependency, Manifest, ManifestFormat, Notation, Outline, Version, is_at_least, is_named,
     is_plain_version, pattern, range,
 };
-
-use super::lock::normalise;
 
 pub(super) const COMPOSER_JSON: ManifestFormat = ManifestFormat {
     folder: paths::parent,
@@ -31,7 +30,12 @@ fn admits(range: &str, version: &Version) -> bool {
     })
 }
 
-fn read(text: &str) -> Option<Manifest> {
+/// PHP escapes slashes in JSON unless told not to.
+pub(super) fn normalise(name: &str) -> String {
+    Ecosystem::Packagist.normalise(&name.replace("\\/", "/"))
+}
+
+pub(super) fn read(text: &str) -> Option<Manifest> {
     let outline = Outline::parse(text, Notation::Json).ok()?;
     let (root, mut dependencies) = (outline.root(), Vec::new());
     for table in ["require", "require-dev"] {

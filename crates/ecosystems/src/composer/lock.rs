@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::package::Ecosystem;
 use nightmend_packages::{Entry, Input, Lockfile, Notation, Outline, ReadOnly, is_named};
+
+use super::declared::{self, normalise};
 
 pub(crate) const COMPOSER: ReadOnly = ReadOnly {
     recognises: |path| is_named(path, "composer.lock"),
@@ -13,23 +14,13 @@ pub(crate) const COMPOSER: ReadOnly = ReadOnly {
 
 const REMEDY: &str = "restore it, or run `composer update`";
 
-/// PHP escapes slashes in JSON unless told not to.
-pub(crate) fn normalise(name: &str) -> String {
-    Ecosystem::Packagist.normalise(&name.replace("\\/", "/"))
-}
-
-/// The packages that a `composer.json` asks for. PHP and its extensions have no vendor.
-pub(crate) fn required(manifest: &str) -> Option<BTreeSet<String>> {
-    let outline = Outline::parse(manifest, Notation::Json).ok()?;
-    let both = outline.root().under("require").chain(outline.root().under("require-dev"));
-    Some(both.map(|field| normalise(field.key())).filter(|name| name.contains('/')).collect())
-}
-
 fn read(input: &Input<'_>) -> Result<Lockfile, String> {
     let outline = Outline::parse(input.text, Notation::Json)?;
     let root = outline.root();
     root.get("packages").or(root.get("packages-dev")).ok_or("has no list of `packages`")?;
-    let direct = input.beside("composer.json").and_then(|manifest| required(&manifest));
+    let manifest = input.beside("composer.json").and_then(|text| declared::read(&text));
+    let direct = manifest
+        .map(|manifest| BTreeSet::from_iter(manifest.dependencies.into_iter().map(|one| one.name)));
     let (mut lockfile, mut bad) = (Lockfile::default(), Vec::new());
     for (list, dev) in [("packages", false), ("packages-dev", true)] {
         for package in root.under(list) {

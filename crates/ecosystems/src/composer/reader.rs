@@ -1,7 +1,7 @@
 //! Reading its files.
 
 use nightmend_core::package::Ecosystem;
-use nightmend_packages::{Format, ManifestFormat, Reader, Version};
+use nightmend_packages::{KnownFiles, Reader, Version};
 
 use super::{MANIFEST, Packagist, declared};
 
@@ -10,23 +10,17 @@ impl Reader for Packagist {
         Ecosystem::Packagist
     }
 
-    fn formats(&self) -> &'static [&'static dyn Format] {
-        &[&super::lock::COMPOSER]
+    fn known_files(&self) -> &'static KnownFiles {
+        &KnownFiles {
+            lockfiles: &[&super::lock::COMPOSER],
+            manifests: &[MANIFEST],
+            source_extensions: &["php", "phtml", "twig"],
+            manifest_formats: &[declared::COMPOSER_JSON],
+            ..KnownFiles::NONE
+        }
     }
 
     fn version(&self, text: &str) -> Option<Version> {
         super::version(text)
-    }
-
-    fn manifests(&self) -> &'static [&'static str] {
-        &[MANIFEST]
-    }
-
-    fn source_extensions(&self) -> &'static [&'static str] {
-        &["php", "phtml", "twig"]
-    }
-
-    fn manifest_formats(&self) -> &'static [ManifestFormat] {
-        &[declared::COMPOSER_JSON]
     }
 }

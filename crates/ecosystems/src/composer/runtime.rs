@@ -13,7 +13,7 @@ use nightmend_testenv::{
 };
 use serde_json::{Value, json};
 
-use super::{MANIFEST, Packagist, lock};
+use super::{MANIFEST, Packagist, declared, lock};
 
 const HOOK: &str = "php/nightmend_report.php";
 const ABOUT: &str = r#"echo "\n", json_encode([PHP_VERSION, PHP_BINARY, ini_get("extension_dir"), (string) php_ini_scanned_files()]);"#;
@@ -88,7 +88,9 @@ impl Manager for Packagist {
             return Ok(());
         }
         let composer = env.project_command().await?.args(["composer"]);
-        if lock::required(&env.text_or_empty(MANIFEST)).is_some_and(|all| all.is_empty()) {
+        if declared::read(&env.text_or_empty(MANIFEST))
+            .is_some_and(|one| one.dependencies.is_empty())
+        {
             // Tests that do need the autoloader will say so, if there is no Composer to write it.
             env.run(composer.args(["dump-autoload"])).await?;
             return Ok(());

@@ -18,9 +18,7 @@ pub(super) fn module_of<'p>(
     let module = |folder| {
         Some(paths::join(folder, MODULE)).filter(|file| revision.lockfiles.contains_key(file))
     };
-    let folders =
-        std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| paths::parent(path)));
-    let mut vendors = folders.filter(|folder| {
+    let mut vendors = paths::ancestors(path).filter(|folder| {
         paths::file_name(folder) == "vendor"
             && revision.files.has(&paths::join(folder, VENDOR_LIST))
     });

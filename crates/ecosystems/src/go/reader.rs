@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-use nightmend_packages::{Format, Lockfile, Reader};
+use nightmend_packages::{Format, Input, KnownFiles, Lockfile, Reader};
 
 use super::lock::{self, STANDARD_LIBRARY};
 use super::modfile::ModFile;
@@ -16,16 +15,13 @@ impl Reader for Go {
         Ecosystem::Go
     }
 
-    fn formats(&self) -> &'static [&'static dyn Format] {
-        &[&Self]
-    }
-
-    fn manifests(&self) -> &'static [&'static str] {
-        &[MODULE]
-    }
-
-    fn source_extensions(&self) -> &'static [&'static str] {
-        &["go", "sum"]
+    fn known_files(&self) -> &'static KnownFiles {
+        &KnownFiles {
+            lockfiles: &[&Self],
+            manifests: &[MODULE],
+            source_extensions: &["go", "sum"],
+            ..KnownFiles::NONE
+        }
     }
 
     fn declares_dependencies(&self, manifest: &str) -> bool {
@@ -48,7 +44,7 @@ impl Format for Go {
             && !format!("/{path}").split_once("/vendor/").is_some_and(is_vendored)
     }
 
-    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
+    fn read(&self, &Input { files, path, text, .. }: &Input<'_>) -> Result<Lockfile, String> {
         let file =
             ModFile::parse(text).map_err(|cause| format!("{cause}; restore it, or correct it"))?;
         let sums_path = paths::join(paths::parent(path), SUMS);

@@ -7,7 +7,9 @@ use async_trait::async_trait;
 use nightmend_core::time::{self, Millis};
 use nightmend_packages::Release;
 use nightmend_sandbox::Command;
-use nightmend_testenv::{EnvError, Patterns, Place, Registry, Result, Toolchain, Tooling, words};
+use nightmend_testenv::{
+    EnvError, Patterns, Place, Registry, Result, Toolchain, Tooling, unrecognised, words,
+};
 use url::{Host, Url};
 
 use super::modfile::{ModFile, bare};
@@ -66,9 +68,7 @@ impl Tooling for Go {
         let environment = environment(program, &place).await?;
         let release = environment.get("GOVERSION").and_then(|release| release.strip_prefix("go"));
         let Some((release, root)) = release.zip(environment.get("GOROOT")) else {
-            return Err(EnvError::Blocked(format!(
-                "`{program}` is not Go 1.16 or later; set `toolchains.go`"
-            )));
+            return Err(unrecognised(program, "Go 1.16 or later", "go"));
         };
         Ok(Toolchain {
             description: format!("Go {release}"),
@@ -96,10 +96,9 @@ impl Tooling for Go {
             [name] => Some(format!("https://{}", name.split('+').next().unwrap_or(name))),
             [_, url, ..] => Some(url.to_owned()),
         };
-        address
-            .and_then(|url| Url::parse(&url).ok())
-            .into_iter()
-            .for_each(|url| registry.egress.admit(&url));
+        if let Some(url) = address.and_then(|url| Url::parse(&url).ok()) {
+            registry.egress.admit(&url);
+        }
         let proxies: Vec<String> = registry.indexes.iter().map(through_the_sandbox_proxy).collect();
         registry.settings.insert("GOPROXY".to_owned(), proxies.join(","));
         registry
@@ -122,23 +121,11 @@ impl Tooling for Go {
             let latest = versions.iter().max_by_key(|one| {
                 (!one.as_str().ends_with("+incompatible"), !one.is_prerelease(), *one)
             });
-            let page = match latest {
-                Some(latest) => {
-                    registry
-                        .get(
-                            index,
-                            &format!("{folder}/v{}.mod", escape(latest.as_str())),
-                            "text/plain",
-                        )
-                        .await?
-                }
-                None => None,
-            };
-            let retracted = page
-                .as_ref()
-                .and_then(|(_, text)| ModFile::parse(text).ok())
-                .unwrap_or_default()
-                .retracted;
+            let Some(latest) = latest else { return Ok(Vec::new()) };
+            let path = format!("{folder}/v{}.mod", escape(latest.as_str()));
+            let page = registry.get(index, &path, "text/plain").await?;
+            let file = page.as_ref().and_then(|(_, text)| ModFile::parse(text).ok());
+            let retracted = file.unwrap_or_default().retracted;
             let spans: Vec<_> = retracted
                 .iter()
                 .filter_map(|(low, high)| Some(version(low)?..=version(high)?))

@@ -3,9 +3,9 @@
 use async_trait::async_trait;
 use nightmend_core::files::Edits;
 use nightmend_packages::{CutOff, Project, Upgrade, pattern};
-use nightmend_sandbox::{Command, ROOT};
+use nightmend_sandbox::Command;
 use nightmend_testenv::plan::{Conventions, Repo, TestCommand};
-use nightmend_testenv::{Manager, Result, Runtime, TestEnv, TestRun, words};
+use nightmend_testenv::{Manager, Result, Runtime, TestEnv, TestRun, cache, words};
 
 use super::{Go, MODULE, SUMS, testing, upgrade, vendor};
 
@@ -45,8 +45,8 @@ impl Runtime for Go {
         let mut command = env.bare_command().await?;
         command.env.extend(env.registry().await?.settings.clone());
         Ok(command
-            .env("GOMODCACHE", format!("{ROOT}/{}/go/modules", TestEnv::CACHE))
-            .env("GOCACHE", format!("{ROOT}/{}/go/build", TestEnv::CACHE))
+            .env("GOMODCACHE", cache("go/modules"))
+            .env("GOCACHE", cache("go/build"))
             // The workspace must be deletable, and nobody will debug the tests.
             .env("GOFLAGS", "-modcacherw -gcflags=all=-dwarf=false")
             .env("GOTOOLCHAIN", "local")

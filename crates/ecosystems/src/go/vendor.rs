@@ -26,16 +26,14 @@ pub(crate) async fn fresh(env: &TestEnv<'_>) -> Result<Edits> {
     Ok(env.collect(FRESH, &env.project.path("vendor")))
 }
 
-fn committed<'s>(env: &'s TestEnv<'_>) -> impl Iterator<Item = String> + 's {
-    env.own_paths().filter(|path| path.starts_with("vendor/")).map(|path| env.project.path(path))
-}
-
 /// Go checks no vendored file against `go.sum`, so a patch could hide anything there.
 pub(super) async fn require_unaltered(env: &TestEnv<'_>) -> Result<()> {
     let fresh = fresh(env).await?;
     // Releases of Go differ in how they word the list, which Go itself checks against `go.mod`.
     let list = env.project.path("vendor/modules.txt");
-    let altered = committed(env)
+    let committed = env.own_paths().filter(|path| path.starts_with("vendor/"));
+    let altered = committed
+        .map(|path| env.project.path(path))
         .filter(|path| *path != list && env.files.bytes(path).ok().as_ref() != fresh.get(path));
     let missing = fresh.keys().filter(|path| path.ends_with(".go") && !env.files.has(path));
     match first_few(altered.chain(missing.cloned()), 3).as_str() {

@@ -3,7 +3,7 @@
 use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
-use nightmend_packages::{Format, ManifestFormat, OuterLock, Reader, Version};
+use nightmend_packages::{Format, KnownFiles, OuterLock, Reader, Version};
 
 use super::gradle::GRADLE;
 use super::pom::MAVEN;
@@ -15,20 +15,18 @@ impl Reader for Maven {
         Ecosystem::Maven
     }
 
-    fn formats(&self) -> &'static [&'static dyn Format] {
-        &[&MAVEN, &GRADLE, &VERIFICATION]
+    fn known_files(&self) -> &'static KnownFiles {
+        &KnownFiles {
+            lockfiles: &[&MAVEN, &GRADLE, &VERIFICATION],
+            manifests: &MANIFESTS,
+            source_extensions: &["java", "kt", "groovy", "scala", "jsp"],
+            manifest_formats: &[declared::BUILD_SCRIPT, declared::CATALOG],
+            ..KnownFiles::NONE
+        }
     }
 
     fn version(&self, text: &str) -> Option<Version> {
         super::version(text)
-    }
-
-    fn manifests(&self) -> &'static [&'static str] {
-        &MANIFESTS
-    }
-
-    fn source_extensions(&self) -> &'static [&'static str] {
-        &["java", "kt", "groovy", "scala", "jsp"]
     }
 
     fn gathers_modules(&self, files: &dyn Files, path: &str) -> bool {
@@ -36,10 +34,6 @@ impl Reader for Maven {
             POM => files.text_or_empty(path).contains("<module>"),
             name => name.starts_with("settings."),
         }
-    }
-
-    fn manifest_formats(&self) -> &'static [ManifestFormat] {
-        &[declared::BUILD_SCRIPT, declared::CATALOG]
     }
 
     fn locked_folder(&self, _: &dyn Files, _: &dyn Format, path: &str) -> Option<String> {

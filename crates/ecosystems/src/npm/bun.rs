@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use async_trait::async_trait;
-use nightmend_core::files::Files;
 use nightmend_core::finding::Problem;
 use nightmend_core::paths;
-use nightmend_packages::{Field, Format, Lockfile, Notation, Outline, PartialFormat, Unlocked};
+use nightmend_packages::{
+    Field, Format, Input, Lockfile, Notation, Outline, PartialFormat, Unlocked,
+};
 use nightmend_testenv::{Manager, Result, TestEnv};
 
 use super::package_lock::{LOOSE_RECIPES, PackageLock};
@@ -35,7 +36,7 @@ impl Format for Bun {
         paths::file_name(path).eq_ignore_ascii_case("bun.lock")
     }
 
-    fn read(&self, _: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
+    fn read(&self, &Input { path, text, .. }: &Input<'_>) -> Result<Lockfile, String> {
         let resolution = Outline::parse(text, Notation::Json).and_then(|outline| resolve(&outline));
         Ok(resolution.map_err(|cause| format!("{cause}; {REMEDY}"))?.lockfile(path, true, REMEDY))
     }

@@ -1,9 +1,9 @@
 //! npm itself, with `package-lock.json` in versions 1 to 3.
 
 use async_trait::async_trait;
-use nightmend_core::files::{Edits, Files};
+use nightmend_core::files::Edits;
 use nightmend_core::paths;
-use nightmend_packages::{CutOff, Format, Lockfile, Upgrade, pattern};
+use nightmend_packages::{CutOff, Format, Input, Lockfile, Upgrade, pattern};
 use nightmend_testenv::{EnvError, Manager, Result, TestEnv};
 
 use super::{lock, npm, upgrade};
@@ -20,7 +20,7 @@ impl Format for PackageLock {
             .any(|name| paths::file_name(path).eq_ignore_ascii_case(name))
     }
 
-    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
+    fn read(&self, &Input { files, path, text, .. }: &Input<'_>) -> Result<Lockfile, String> {
         let manifest = files.text_or_empty(&paths::join(paths::parent(path), "package.json"));
         Ok(lock::Tree::parse(text, &manifest)?.lockfile(text))
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
-use nightmend_packages::{Format, ManifestFormat, OuterLock, PartialFormat, Reader};
+use nightmend_packages::{KnownFiles, OuterLock, Reader};
 use serde_json::Value;
 
 use super::bun::{self, Bun};
@@ -18,16 +18,17 @@ impl Reader for Npm {
         Ecosystem::Npm
     }
 
-    fn formats(&self) -> &'static [&'static dyn Format] {
-        &[&Pnpm, &Yarn, &Bun, &PackageLock]
-    }
-
-    fn manifests(&self) -> &'static [&'static str] {
-        &["package.json"]
-    }
-
-    fn source_extensions(&self) -> &'static [&'static str] {
-        &["js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx", "vue", "svelte"]
+    fn known_files(&self) -> &'static KnownFiles {
+        &KnownFiles {
+            lockfiles: &[&Pnpm, &Yarn, &Bun, &PackageLock],
+            manifests: &["package.json"],
+            source_extensions: &[
+                "js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx", "vue", "svelte",
+            ],
+            manifest_formats: &[declared::PACKAGE_JSON],
+            partial_formats: &[bun::BINARY],
+            ..KnownFiles::NONE
+        }
     }
 
     fn declares_dependencies(&self, manifest: &str) -> bool {
@@ -39,14 +40,6 @@ impl Reader for Npm {
 
     fn is_imported(&self, package: &str, modules: &BTreeSet<&str>) -> Option<bool> {
         Some(modules.contains(package))
-    }
-
-    fn manifest_formats(&self) -> &'static [ManifestFormat] {
-        &[declared::PACKAGE_JSON]
-    }
-
-    fn partial_formats(&self) -> &'static [PartialFormat] {
-        &[bun::BINARY]
     }
 
     fn has_member(&self, lock: &OuterLock<'_>, folder: &str, _: Option<&str>) -> bool {

@@ -2,7 +2,7 @@
 
 use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
-use nightmend_packages::{Format, ManifestFormat, OuterLock, Reader, Version};
+use nightmend_packages::{KnownFiles, OuterLock, Reader, Version};
 
 use super::lock::{NUGET, PACKAGES_CONFIG};
 use super::{NuGet, declared, is_solution};
@@ -12,20 +12,20 @@ impl Reader for NuGet {
         Ecosystem::NuGet
     }
 
-    fn formats(&self) -> &'static [&'static dyn Format] {
-        &[&NUGET, &PACKAGES_CONFIG]
+    fn known_files(&self) -> &'static KnownFiles {
+        &KnownFiles {
+            lockfiles: &[&NUGET, &PACKAGES_CONFIG],
+            manifests: &["Directory.Build.props", "Directory.Packages.props"],
+            source_extensions: &[
+                "cs", "fs", "vb", "cshtml", "razor", "csproj", "fsproj", "vbproj", "sln",
+            ],
+            manifest_formats: &[declared::PROJECT, declared::CENTRAL_VERSIONS],
+            ..KnownFiles::NONE
+        }
     }
 
     fn version(&self, text: &str) -> Option<Version> {
         super::version(text)
-    }
-
-    fn manifests(&self) -> &'static [&'static str] {
-        &["Directory.Build.props", "Directory.Packages.props"]
-    }
-
-    fn source_extensions(&self) -> &'static [&'static str] {
-        &["cs", "fs", "vb", "cshtml", "razor", "csproj", "fsproj", "vbproj", "sln"]
     }
 
     /// Not a project file: its tests are in another project, beside it.
@@ -35,10 +35,6 @@ impl Reader for NuGet {
 
     fn gathers_modules(&self, _: &dyn Files, _: &str) -> bool {
         true
-    }
-
-    fn manifest_formats(&self) -> &'static [ManifestFormat] {
-        &[declared::PROJECT, declared::CENTRAL_VERSIONS]
     }
 
     fn has_member(&self, _: &OuterLock<'_>, _: &str, _: Option<&str>) -> bool {

@@ -1,11 +1,13 @@
 //! How Python projects say what their tests need.
 
-use nightmend_core::paths;
 use nightmend_packages::{Project, Version, pattern};
 use nightmend_testenv::plan::{Conventions, Install, Repo, RuntimeNames, TestCommand};
 
 use super::layout::Layout;
+use super::requirements::inputs::is_manifest;
 use super::{PyPi, commands, entry, specifier, task_runners};
+
+const MAX_MANIFESTS: usize = 200;
 
 impl Conventions for PyPi {
     fn test_command(&self, _: &Repo<'_>, command: &str) -> Option<TestCommand> {
@@ -80,8 +82,23 @@ impl Conventions for PyPi {
         requirements.cloned().chain([project.path("pyproject.toml")]).collect()
     }
 
+    /// Only those that the repository needs, since they reach every package that is built from source.
     fn version_variables(&self, repo: &Repo<'_>) -> Vec<&'static str> {
-        variables_for_git(repo)
+        let backends = [
+            (
+                "SETUPTOOLS_SCM_PRETEND_VERSION",
+                pattern!("(?i)setuptools.scm|use_scm_version|hatch.vcs|flit.scm"),
+            ),
+            ("PBR_VERSION", pattern!(r"\bpbr\b")),
+            ("PDM_BUILD_SCM_VERSION", pattern!("pdm")),
+            ("POETRY_DYNAMIC_VERSIONING_BYPASS", pattern!("dynamic.versioning")),
+        ];
+        let manifests = repo.files.listing().keys().filter(|path| is_manifest(path));
+        let manifests = Vec::from_iter(manifests.take(MAX_MANIFESTS).map(|path| repo.text(path)));
+        let used = backends
+            .into_iter()
+            .filter(|(_, sign)| manifests.iter().any(|text| sign.is_match(text)));
+        used.map(|(name, _)| name).collect()
     }
 
     fn runtime_names(&self) -> &'static RuntimeNames {
@@ -118,33 +135,4 @@ impl Conventions for PyPi {
     fn admits_runtime(&self, range: &str, version: &Version) -> bool {
         specifier::allows(range, version)
     }
-}
-
-const MAX_MANIFESTS: usize = 200;
-
-/// Only those that the repository needs, since they reach every package that is built from source.
-fn variables_for_git(repo: &Repo<'_>) -> Vec<&'static str> {
-    let backends = [
-        (
-            "SETUPTOOLS_SCM_PRETEND_VERSION",
-            pattern!("(?i)setuptools.scm|use_scm_version|hatch.vcs|flit.scm"),
-        ),
-        ("PBR_VERSION", pattern!(r"\bpbr\b")),
-        ("PDM_BUILD_SCM_VERSION", pattern!("pdm")),
-        ("POETRY_DYNAMIC_VERSIONING_BYPASS", pattern!("dynamic.versioning")),
-    ];
-    let is_manifest = |path: &&String| {
-        ["pyproject.toml", "setup.py", "setup.cfg"].contains(&paths::file_name(path))
-    };
-    let manifests = Vec::from_iter(
-        repo.files
-            .listing()
-            .keys()
-            .filter(is_manifest)
-            .take(MAX_MANIFESTS)
-            .map(|path| repo.text(path)),
-    );
-    let used =
-        backends.into_iter().filter(|(_, sign)| manifests.iter().any(|text| sign.is_match(text)));
-    used.map(|(name, _)| name).collect()
 }

@@ -1,6 +1,5 @@
 //! Python's manifests, and what shows of a `setup.py` without running it.
 
-use nightmend_core::package::Ecosystem;
 use nightmend_core::paths;
 use nightmend_packages::toml_text::strings;
 use nightmend_packages::{
@@ -8,9 +7,9 @@ use nightmend_packages::{
 };
 
 use super::specifier::allows as admits;
-use crate::python::pyproject;
 use crate::python::requirement::Requirement;
-use crate::python::requirements::discovery;
+use crate::python::requirements::{discovery, syntax};
+use crate::python::{normalise, pyproject};
 
 /// Each is looked for in the whole script.
 const MAX_VARIABLES: usize = 50;
@@ -28,7 +27,9 @@ pub(super) const REQUIREMENTS_IN: ManifestFormat = ManifestFormat {
     recognises: discovery::is_input,
     folder: crate::python::requirements::family::home,
     read: |text| {
-        let listed = discovery::requirements(text).map(|(line, one)| dependency(&one, line));
+        let lines = syntax::parse(text);
+        let listed =
+            lines.iter().filter_map(|line| Some(dependency(line.requirement()?, line.number)));
         Some(Manifest { dependencies: listed.collect(), ..Manifest::default() })
     },
     command: "pip-compile",
@@ -53,10 +54,6 @@ pub(super) const PIPFILE: ManifestFormat = ManifestFormat {
     command: "pipenv lock",
     ..PYPROJECT
 };
-
-fn normalise(name: &str) -> String {
-    Ecosystem::PyPi.normalise(name)
-}
 
 fn dependency(requirement: &Requirement, line: u32) -> Dependency {
     let Requirement { name, specifier, marker, url, .. } = requirement;

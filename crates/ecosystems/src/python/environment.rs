@@ -1,13 +1,17 @@
 //! The Python that sandboxes use, the tools installed for it, and the project's virtual environment.
 
+use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
 use nightmend_core::stage::Fault;
 use nightmend_core::time;
 use nightmend_packages::Version;
 use nightmend_sandbox::{Command, Mount, ROOT};
-use nightmend_testenv::{EnvError, Place, Result, TestEnv, Toolchain, words};
+use nightmend_testenv::{
+    EnvError, Place, Result, TestEnv, Toolchain, cache, inside, unrecognised, words,
+};
 
+use super::specifier::allows;
 use super::{normalise, requirements};
 
 const ENVIRONMENT: &str = "env";
@@ -33,9 +37,7 @@ pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain> 
     let answer =
         place.ask(Command::default().args([program, "-I", "-c", script]), "python").await?;
     let [version, executable, prefix] = answer.lines().collect::<Vec<_>>()[..] else {
-        return Err(EnvError::Blocked(format!(
-            "`{program}` is not Python 3; set `toolchains.python`"
-        )));
+        return Err(unrecognised(program, "Python 3", "python"));
     };
     if ["3.4.", "3.5.", "3.6."].iter().any(|old| version.starts_with(old)) {
         return Err(EnvError::Blocked(format!(
@@ -63,13 +65,8 @@ pub(super) async fn toolchain(program: &str, place: Place) -> Result<Toolchain> 
 
 /// Knows the toolchain and the index, and nothing of the project.
 async fn tool_command(env: &TestEnv<'_>) -> Result<Command> {
-    let indexes: Vec<&str> = env
-        .registry()
-        .await?
-        .indexes
-        .iter()
-        .map(|url| url.as_str().trim_end_matches('/'))
-        .collect();
+    let indexes = env.registry().await?.indexes.iter();
+    let indexes: Vec<&str> = indexes.map(|url| url.as_str().trim_end_matches('/')).collect();
     let mut command = env.bare_command().await?;
     for (pip, uv, urls) in [
         ("PIP_INDEX_URL", "UV_DEFAULT_INDEX", &indexes[..1]),
@@ -81,7 +78,7 @@ async fn tool_command(env: &TestEnv<'_>) -> Result<Command> {
     }
     Ok(command
         .env("PIP_DISABLE_PIP_VERSION_CHECK", "1")
-        .env("UV_CACHE_DIR", format!("{ROOT}/{}/uv", TestEnv::CACHE))
+        .env("UV_CACHE_DIR", cache("uv"))
         .env("UV_HTTP_TIMEOUT", "180")
         .env("UV_NO_PROGRESS", "1")
         .env("UV_NO_WRAP", "1")
@@ -109,8 +106,8 @@ pub(super) async fn command(env: &TestEnv<'_>) -> Result<Command> {
         command = command.env(name, PRETEND_VERSION);
     }
     Ok(command
-        .env("VIRTUAL_ENV", format!("{ROOT}/{ENVIRONMENT}"))
-        .env("UV_PROJECT_ENVIRONMENT", format!("{ROOT}/{ENVIRONMENT}")))
+        .env("VIRTUAL_ENV", inside(ENVIRONMENT))
+        .env("UV_PROJECT_ENVIRONMENT", inside(ENVIRONMENT)))
 }
 
 fn required_uv(env: &TestEnv<'_>) -> Option<String> {
@@ -181,15 +178,11 @@ impl Tool<'_> {
         setting: &str,
     ) -> Result<Option<Version>> {
         let own = self.requirements.split([' ', '=']).nth(2).and_then(super::version);
-        match range.filter(|range| !own.is_some_and(|own| super::specifier::allows(range, &own))) {
-            Some(range) => {
-                let admits = |version: &Version| super::specifier::allows(range, version);
-                env.tool_release(self.name, &admits, &format!("{range} by {setting}"))
-                    .await
-                    .map(Some)
-            }
-            None => Ok(None),
-        }
+        let Some(range) = range.filter(|range| !own.is_some_and(|own| allows(range, &own))) else {
+            return Ok(None);
+        };
+        let admits = |version: &Version| allows(range, version);
+        env.tool_release(self.name, &admits, &format!("{range} by {setting}")).await.map(Some)
     }
 
     /// Installs it on first use, in a sandbox that holds no repository, so that all may share it.
@@ -263,10 +256,8 @@ pub(super) async fn supply(
     let missing: Vec<&str> =
         wanted.into_iter().filter(|(name, _)| !has(env, name)).map(|(_, wanted)| wanted).collect();
     if !missing.is_empty() {
-        env.fetch(
-            uv_pip(env, "install").await?.args(hold_installed(env, &|_| true)?).args(missing),
-        )
-        .await?;
+        let held = hold_installed(env, &|_| true)?;
+        env.fetch(uv_pip(env, "install").await?.args(held).args(missing)).await?;
     }
     Ok(())
 }
@@ -277,11 +268,13 @@ pub(super) fn hold_installed(
     chosen: &dyn Fn(&str) -> bool,
 ) -> Result<[String; 2], Fault> {
     let held = installed(env).into_iter().filter(|(name, _)| chosen(name));
-    env.workspace.write(
-        "held.txt",
-        held.map(|(name, version)| format!("{name}=={version}\n")).collect::<String>(),
-    )?;
+    env.workspace.write("held.txt", pin_lines(held))?;
     Ok(["--constraints".to_owned(), format!("{ROOT}/held.txt")])
+}
+
+/// As a requirements file.
+pub(super) fn pin_lines(pins: impl IntoIterator<Item = (impl Display, impl Display)>) -> String {
+    pins.into_iter().map(|(name, version)| format!("{name}=={version}\n")).collect()
 }
 
 pub(super) fn site_packages(env: &TestEnv<'_>) -> String {
@@ -293,9 +286,12 @@ pub(super) fn site_packages(env: &TestEnv<'_>) -> String {
 }
 
 pub(super) fn installed(env: &TestEnv<'_>) -> Vec<(String, String)> {
-    let folders = env.workspace.list(&site_packages(env));
-    let packages =
-        folders.iter().filter_map(|folder| folder.strip_suffix(".dist-info")?.rsplit_once('-'));
+    packages(env.workspace.list(&site_packages(env)).iter())
+}
+
+/// The names and versions that these folders of `site-packages` describe.
+pub(super) fn packages<'a>(folders: impl Iterator<Item = &'a String>) -> Vec<(String, String)> {
+    let packages = folders.filter_map(|folder| folder.strip_suffix(".dist-info")?.rsplit_once('-'));
     packages.map(|(name, version)| (normalise(name), version.to_owned())).collect()
 }
 

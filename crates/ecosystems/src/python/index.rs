@@ -132,11 +132,8 @@ impl Tooling for PyPi {
         registry.drop_withheld_extras();
         for index in registry.indexes.clone() {
             // Any project's page shows where the files are; uv's is the one that we cannot do without.
-            if let Some(file) = files(registry, &index, "uv")
-                .await?
-                .pop()
-                .and_then(|file| Url::parse(&file.url).ok())
-            {
+            let file = files(registry, &index, "uv").await?.pop();
+            if let Some(file) = file.and_then(|file| Url::parse(&file.url).ok()) {
                 registry.admit_download(&file).await;
             }
         }

@@ -17,7 +17,8 @@ pub(crate) struct Layout {
 
 impl Layout {
     pub fn of(files: &dyn Files, project: &Project) -> Self {
-        let formats = Vec::from_iter(PyPi.formats().iter().filter(|one| one.can_install()));
+        let formats =
+            Vec::from_iter(PyPi.known_files().lockfiles.iter().filter(|one| one.can_install()));
         let nested = files.listing().keys().filter_map(|path| {
             let (folder, _) =
                 formats.iter().find(|one| one.recognises(path))?.project_of(files, path);

@@ -42,10 +42,17 @@ impl Kept {
         if self.0.iter().all(|(own, _)| own != name) {
             return Ok(None);
         }
-        let releases = env.catalogue.releases(name).await?;
-        let range =
-            releases.iter().find(|one| one.version == *to).and_then(|one| one.runtime.as_ref());
-        let oldest = range.and_then(|range| lowest(range));
+        let oldest = pythons_of(env, name, to).await?.and_then(|range| lowest(&range));
         Ok(oldest.map(|parts| Vec::from_iter(parts.iter().map(u64::to_string)).join(".")))
     }
+}
+
+/// The range of Pythons that a release says it installs on.
+pub(super) async fn pythons_of(
+    env: &TestEnv<'_>,
+    name: &str,
+    version: &Version,
+) -> Result<Option<String>> {
+    let releases = env.catalogue.releases(name).await?;
+    Ok(releases.iter().find(|one| one.version == *version).and_then(|one| one.runtime.clone()))
 }

@@ -11,7 +11,7 @@ use nightmend_testenv::{Result, TestEnv};
 use super::layout::Layout;
 use super::moves::{Kept, Moves};
 use super::requirement::Requirement;
-use super::{normalise, specifier, version};
+use super::{normalise, pyproject, specifier, version};
 
 fn requirement_pattern() -> &'static regex::Regex {
     pattern!(
@@ -78,20 +78,23 @@ pub(crate) fn pinned_in(
     })
 }
 
-/// Widens what stands in the way in these folders' set-up files.
-pub(super) fn widen_setups(
+/// Widens what stands in the way in a folder's manifests, and returns its new `pyproject.toml`.
+pub(super) fn widen_manifests(
     env: &TestEnv<'_>,
-    folders: &[&str],
+    folder: &str,
     moves: &Moves,
     kept: &Kept,
     edits: &mut Edits,
-) -> Result<()> {
-    let setups =
-        folders.iter().flat_map(|top| ["setup.py", "setup.cfg"].map(|name| paths::join(top, name)));
-    setups.filter(|path| env.files.has(path)).try_for_each(|path| {
-        let is_in_force = |one: &Requirement| !kept.holds(one) && admits_locked(env, one);
-        rewrite(env, &path, moves, &is_in_force, edits)
-    })
+) -> Result<String> {
+    let manifest = paths::join(folder, "pyproject.toml");
+    let widened = pyproject::add_widened(env, &manifest, moves, kept, edits)?;
+    let is_in_force = |one: &Requirement| !kept.holds(one) && admits_locked(env, one);
+    for path in ["setup.py", "setup.cfg"].map(|name| paths::join(folder, name)) {
+        if env.files.has(&path) {
+            rewrite(env, &path, moves, &is_in_force, edits)?;
+        }
+    }
+    Ok(widened)
 }
 
 /// An extra that asks for another version than the locked one does so on purpose.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use nightmend_core::files::Files;
 use nightmend_core::package::Ecosystem;
-use nightmend_packages::{Format, ManifestFormat, PartialFormat, Reader, Version};
+use nightmend_packages::{KnownFiles, Reader, Version};
 
 use super::declared::{PIPFILE, PYPROJECT, REQUIREMENTS_IN, SETUP_CFG, SETUP_PY};
 use super::pdm::PDM;
@@ -20,20 +20,19 @@ impl Reader for PyPi {
         Ecosystem::PyPi
     }
 
-    fn formats(&self) -> &'static [&'static dyn Format] {
-        &[&Uv, &Poetry, &Requirements, &PIPENV, &PDM, &PYLOCK]
+    fn known_files(&self) -> &'static KnownFiles {
+        &KnownFiles {
+            lockfiles: &[&Uv, &Poetry, &Requirements, &PIPENV, &PDM, &PYLOCK],
+            manifests: &["pyproject.toml", "setup.py", "setup.cfg", "Pipfile"],
+            source_extensions: &["py", "pyi", "in"],
+            manifest_formats: &[PYPROJECT, SETUP_PY, SETUP_CFG, PIPFILE, REQUIREMENTS_IN],
+            partial_formats: &[conda::ENVIRONMENT],
+            runs_bare_sources: true,
+        }
     }
 
     fn version(&self, text: &str) -> Option<Version> {
         super::version(text)
-    }
-
-    fn manifests(&self) -> &'static [&'static str] {
-        &["pyproject.toml", "setup.py", "setup.cfg", "Pipfile"]
-    }
-
-    fn source_extensions(&self) -> &'static [&'static str] {
-        &["py", "pyi", "in"]
     }
 
     fn declares_dependencies(&self, manifest: &str) -> bool {
@@ -52,18 +51,6 @@ impl Reader for PyPi {
 
     fn is_primary(&self, name: &str) -> bool {
         requirements::is_primary(name)
-    }
-
-    fn runs_bare_sources(&self) -> bool {
-        true
-    }
-
-    fn manifest_formats(&self) -> &'static [ManifestFormat] {
-        &[PYPROJECT, SETUP_PY, SETUP_CFG, PIPFILE, REQUIREMENTS_IN]
-    }
-
-    fn partial_formats(&self) -> &'static [PartialFormat] {
-        &[conda::ENVIRONMENT]
     }
 
     fn served_folder<'p>(&self, lockfile: &'p str) -> &'p str {

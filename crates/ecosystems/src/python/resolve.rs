@@ -8,7 +8,7 @@ use nightmend_testenv::{EnvError, Result, TestEnv, words};
 
 use super::moves::Moves;
 use super::requirement::Requirement;
-use super::requirements::syntax::{Item, parse};
+use super::requirements::syntax::parse;
 use super::{environment, pyproject, version};
 
 #[derive(Clone)]
@@ -32,12 +32,9 @@ pub(super) struct Resolution(pub BTreeMap<String, (Version, Vec<String>)>);
 
 impl Resolution {
     pub fn parse(compiled: &str) -> Self {
-        let pinned = parse(compiled).into_iter().filter_map(|line| match line.item {
-            Item::Requirement(requirement) => {
-                let version = version(requirement.pin()?.0)?;
-                Some((requirement.name, (version, line.via)))
-            }
-            _ => None,
+        let pinned = parse(compiled).into_iter().filter_map(|line| {
+            let one = line.requirement()?;
+            Some((one.name.clone(), (version(one.pin()?.0)?, line.via)))
         });
         Self(pinned.collect())
     }
@@ -46,14 +43,9 @@ impl Resolution {
 impl<'a> Resolver<'a> {
     /// For a project whose `pyproject.toml` says what it wants, and whose lockfile holds the rest.
     pub fn for_lock(env: &'a TestEnv<'a>, manifests: &[String], lock: &Lockfile) -> Self {
-        let pin = |name: &str| match lock
-            .entries
-            .iter()
-            .filter(|entry| entry.name == name)
-            .collect::<Vec<_>>()[..]
-        {
-            [only] => version(&only.version),
-            _ => None,
+        let pin = |name: &str| {
+            let copies = Vec::from_iter(lock.entries.iter().filter(|entry| entry.name == name));
+            if let [only] = copies[..] { version(&only.version) } else { None }
         };
         let declared =
             manifests.iter().flat_map(|path| pyproject::declared(&env.files.text_or_empty(path)));
@@ -67,10 +59,14 @@ impl<'a> Resolver<'a> {
         Self { env, needs: needs.collect(), options: Vec::new() }
     }
 
+    pub fn needs_of(&self, name: &str) -> impl Iterator<Item = &Need> {
+        self.needs.iter().filter(move |need| need.requirement.name == name)
+    }
+
     /// A package that the project pins moves no further than it must, so only the others are held.
     pub fn hold_back(&mut self, cut_off: &CutOff) {
         for Pin { name, to, .. } in &cut_off.pins {
-            if !self.needs.iter().any(|need| need.requirement.name == *name) {
+            if self.needs_of(name).next().is_none() {
                 let requirement = Requirement {
                     name: name.clone(),
                     specifier: format!("<={to}"),
@@ -101,14 +97,8 @@ impl<'a> Resolver<'a> {
             let mut lowest = BTreeSet::new();
             let mut lifted = self.lifting(upgrades, &moves, &lowest).await?;
             // uv takes the lowest version only of what is asked for by name, so ask again by name.
-            lowest.extend(
-                lifted
-                    .keys()
-                    .filter(|name| {
-                        !self.needs.iter().any(|n| n.wanted && n.requirement.name == **name)
-                    })
-                    .cloned(),
-            );
+            let is_indirect = |name: &&String| !self.needs_of(name).any(|need| need.wanted);
+            lowest.extend(lifted.keys().filter(is_indirect).cloned());
             if lowest.iter().any(|name| !moves.contains_key(name)) {
                 lifted = self.lifting(upgrades, &moves, &lowest).await?;
             }
@@ -163,13 +153,8 @@ impl<'a> Resolver<'a> {
         }
         let mut resolved = Resolution::parse(&self.compile(lines, "lowest-direct").await?).0;
         resolved.retain(|name, (to, _)| {
-            self.needs
-                .iter()
-                .any(|n| n.requirement.name == *name && n.pin.as_ref().is_some_and(|pin| pin < to))
-                && !self
-                    .needs
-                    .iter()
-                    .any(|n| n.requirement.name == *name && n.pin.as_ref() == Some(to))
+            let pins = Vec::from_iter(self.needs_of(name).filter_map(|need| need.pin.as_ref()));
+            pins.iter().any(|pin| **pin < *to) && !pins.contains(&&*to)
         });
         Ok(resolved.into_iter().map(|(name, (to, _))| (name, to)).collect())
     }
@@ -184,10 +169,9 @@ impl<'a> Resolver<'a> {
         workspace.write("resolve/wanted.txt", wanted.join("\n"))?;
         workspace.write("resolve/held.txt", chosen(false).collect::<Vec<_>>().join("\n"))?;
         // uv keeps the versions that it finds in the output file where it can.
-        let pins = self.needs.iter().filter_map(|need| {
-            Some(format!("{}=={}\n", need.requirement.name, need.pin.as_ref()?))
-        });
-        workspace.write("resolve/out.txt", pins.collect::<String>())?;
+        let pins =
+            self.needs.iter().filter_map(|need| Some((&need.requirement.name, need.pin.as_ref()?)));
+        workspace.write("resolve/out.txt", environment::pin_lines(pins))?;
         let arguments = format!(
             "--quiet --no-header --resolution {strategy} wanted.txt --constraints held.txt --output-file out.txt"
         );

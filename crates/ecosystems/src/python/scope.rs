@@ -1,7 +1,5 @@
 //! What a patch may do to its files.
 
-use std::collections::BTreeMap;
-
 use nightmend_core::files::Files;
 use nightmend_core::paths;
 use nightmend_packages::judge::{
@@ -142,7 +140,7 @@ fn test_settings(text: &str, _: &str) -> Option<Vec<String>> {
 }
 
 fn ini_leaves(text: &str) -> Leaves {
-    let mut values: BTreeMap<Vec<String>, Vec<&str>> = BTreeMap::new();
+    let mut leaves = Leaves::new();
     let (mut section, mut key) = ("", "");
     for line in text
         .lines()
@@ -155,15 +153,7 @@ fn ini_leaves(text: &str) -> Leaves {
         } else if !line.starts_with(char::is_whitespace) {
             (key, value) = line.split_once(['=', ':']).unwrap_or((line, ""));
         }
-        values
-            .entry(vec![section.to_owned(), key.trim().to_owned()])
-            .or_default()
-            .push(value.trim());
+        leaves.insert((vec![section.to_owned(), key.trim().to_owned()], value.trim().to_owned()));
     }
-    values
-        .into_iter()
-        .flat_map(|(keys, lines)| {
-            lines.into_iter().map(move |line| (keys.clone(), line.to_owned()))
-        })
-        .collect()
+    leaves
 }

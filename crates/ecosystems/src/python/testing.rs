@@ -43,10 +43,9 @@ pub(super) fn commands(env: &TestEnv<'_>) -> Vec<Vec<String>> {
         && !(configured && environment::has(env, "pytest-django"))
     {
         // With manifest storage, no page renders until the static files are collected.
-        let settings =
-            env.own_paths().filter(|path| path.contains("settings") && path.ends_with(".py"));
-        let manifest = settings
-            .into_iter()
+        let manifest = env
+            .own_paths()
+            .filter(|path| path.contains("settings") && path.ends_with(".py"))
             .any(|path| env.text_or_empty(path).contains("ManifestStaticFilesStorage"));
         let collect = if manifest { "python manage.py collectstatic --noinput;" } else { "" };
         let script =
@@ -65,10 +64,8 @@ pub(super) fn commands(env: &TestEnv<'_>) -> Vec<Vec<String>> {
     if !configured
         && test_files.iter().any(|path| paths::file_name(path) == "tests.py" || *path == "test.py")
     {
-        pytest.extend([
-            "-o".to_owned(),
-            "python_files=test_*.py *_test.py tests.py test.py".to_owned(),
-        ]);
+        pytest
+            .extend(["-o", "python_files=test_*.py *_test.py tests.py test.py"].map(String::from));
     }
     pytest.extend(nested.iter().map(|folder| format!("--ignore={folder}")));
     // The project's own options may name a plugin that it forgot to list, or run nothing.
@@ -91,11 +88,8 @@ fn unittest_command(env: &TestEnv<'_>, test_files: &[&str]) -> Option<Vec<String
     }
     let reaches_all = |start: &&str| {
         test_files.iter().all(|path| {
-            let mut folders =
-                std::iter::successors(Some(paths::parent(path)), |f| Some(paths::parent(f)));
             paths::below(start, path).is_some()
-                && folders
-                    .by_ref()
+                && paths::ancestors(paths::parent(path))
                     .take_while(|folder| folder != start)
                     .all(|folder| env.has(&paths::join(folder, "__init__.py")))
         })
@@ -131,10 +125,8 @@ pub(super) async fn run(env: &TestEnv<'_>, command: Command) -> Result<TestRun> 
 
 /// A package was loaded if one of the files that its RECORD lists was.
 pub(super) fn loaded(env: &TestEnv<'_>) -> Option<Vec<(String, String)>> {
-    let (listed, folder) = (
-        env.workspace.read_text(LOADED).filter(|text| !text.is_empty())?,
-        environment::site_packages(env),
-    );
+    let listed = env.workspace.read_text(LOADED).filter(|text| !text.is_empty())?;
+    let folder = environment::site_packages(env);
     // Every Python loads this shim of setuptools as it starts.
     let files: BTreeSet<&str> =
         listed.lines().filter(|file| !file.starts_with("_distutils_hack")).collect();
@@ -143,12 +135,7 @@ pub(super) fn loaded(env: &TestEnv<'_>) -> Option<Vec<(String, String)>> {
             env.workspace.read_text(&format!("{folder}/{info}/RECORD")).unwrap_or_default();
         record.lines().any(|line| files.contains(line.split(',').next().unwrap_or_default()))
     };
-    let infos = env.workspace.list(&folder);
-    let names = infos
-        .iter()
-        .filter(is_loaded)
-        .filter_map(|info| info.strip_suffix(".dist-info")?.rsplit_once('-'));
-    Some(names.map(|(name, version)| (super::normalise(name), version.to_owned())).collect())
+    Some(environment::packages(env.workspace.list(&folder).iter().filter(is_loaded)))
 }
 
 pub(super) async fn linter(env: &TestEnv<'_>) -> Result<Option<Vec<String>>> {

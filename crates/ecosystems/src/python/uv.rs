@@ -7,7 +7,7 @@ use nightmend_core::files::{Edits, Files};
 use nightmend_core::paths;
 use nightmend_packages::toml_text::{self, Blocks};
 use nightmend_packages::{
-    CutOff, Entry, Format, Lockfile, Upgrade, development_by_groups, is_development_group,
+    CutOff, Entry, Format, Input, Lockfile, Upgrade, development_by_groups, is_development_group,
     origin_of, pattern,
 };
 use nightmend_sandbox::ROOT;
@@ -75,12 +75,6 @@ impl Package {
         let lists = extras.chain(groups).chain([(&self.dependencies, Some(false))]);
         lists.flat_map(|(list, dev)| list.iter().map(move |needed| (normalise(&needed.name), dev)))
     }
-
-    fn needs(&self) -> impl Iterator<Item = String> {
-        let optional =
-            self.optional_dependencies.values().chain(self.dev_dependencies.values()).flatten();
-        self.dependencies.iter().chain(optional).map(|dependency| normalise(&dependency.name))
-    }
 }
 
 impl Format for Uv {
@@ -88,18 +82,18 @@ impl Format for Uv {
         paths::file_name(path).eq_ignore_ascii_case("uv.lock")
     }
 
-    fn read(&self, _: &dyn Files, _: &str, text: &str) -> Result<Lockfile, String> {
+    fn read(&self, &Input { text, .. }: &Input<'_>) -> Result<Lockfile, String> {
         let packages = toml_text::parse::<Lock>(text, "uv lock")?.package;
-        let direct: BTreeSet<String> =
-            packages.iter().filter(|p| p.folder().is_some()).flat_map(Package::needs).collect();
-        let mut lockfile = Lockfile::default();
-        for (package, line) in packages
+        let (own, others): (Vec<_>, Vec<_>) = packages
             .iter()
             .zip(toml_text::package_lines(text))
-            .filter(|(p, _)| p.folder().is_none())
-        {
+            .partition(|(package, _)| package.folder().is_some());
+        let roots = Vec::from_iter(own.iter().flat_map(|(package, _)| package.purposes()));
+        let direct = BTreeSet::from_iter(roots.iter().map(|(name, _)| name));
+        let mut lockfile = Lockfile::default();
+        for (package, line) in others {
             let name = normalise(&package.name);
-            package.needs().for_each(|dependency| lockfile.add_edge(&name, &dependency));
+            package.purposes().for_each(|(dependency, _)| lockfile.add_edge(&name, &dependency));
             let Some(registry) = package.source.get("registry") else {
                 lockfile.add_foreign(&name, package.source.values().next().unwrap_or(&name));
                 continue;
@@ -118,8 +112,7 @@ impl Format for Uv {
                 checksums: downloads().filter_map(|file| file.hash.clone()).collect(),
             });
         }
-        let own = packages.iter().filter(|package| package.folder().is_some());
-        let roots: Vec<_> = own.flat_map(Package::purposes).collect();
+
         lockfile.mark_development(roots.iter().map(|(name, dev)| (name.as_str(), *dev)));
         Ok(lockfile)
     }
@@ -152,8 +145,7 @@ impl Manager for Uv {
                 .await?;
         let kept = Kept::of(upgrades);
         for manifest in &manifests {
-            pyproject::add_widened(env, manifest, &moves, &kept, &mut edits)?;
-            pins::widen_setups(env, &[paths::parent(manifest)], &moves, &kept, &mut edits)?;
+            pins::widen_manifests(env, paths::parent(manifest), &moves, &kept, &mut edits)?;
         }
         pins::raise_in_scripts(env, &moves, &kept, &mut edits)?;
         let flags = upgrade_flags(env, &moves, &kept, &lockfile).await?;

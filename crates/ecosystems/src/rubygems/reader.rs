@@ -1,7 +1,7 @@
 //! Reading its files.
 
 use nightmend_core::package::Ecosystem;
-use nightmend_packages::{Format, ManifestFormat, Reader, Version};
+use nightmend_packages::{KnownFiles, Reader, Version};
 
 use super::{GEMFILES, RubyGems, declared};
 
@@ -10,23 +10,17 @@ impl Reader for RubyGems {
         Ecosystem::RubyGems
     }
 
-    fn formats(&self) -> &'static [&'static dyn Format] {
-        &[&super::lock::BUNDLER]
+    fn known_files(&self) -> &'static KnownFiles {
+        &KnownFiles {
+            lockfiles: &[&super::lock::BUNDLER],
+            manifests: &GEMFILES,
+            source_extensions: &["rb", "erb", "rake", "gemspec", "ru"],
+            manifest_formats: &[declared::GEMFILE, declared::GEMSPEC],
+            ..KnownFiles::NONE
+        }
     }
 
     fn version(&self, text: &str) -> Option<Version> {
         super::version(text)
-    }
-
-    fn manifests(&self) -> &'static [&'static str] {
-        &GEMFILES
-    }
-
-    fn source_extensions(&self) -> &'static [&'static str] {
-        &["rb", "erb", "rake", "gemspec", "ru"]
-    }
-
-    fn manifest_formats(&self) -> &'static [ManifestFormat] {
-        &[declared::GEMFILE, declared::GEMSPEC]
     }
 }

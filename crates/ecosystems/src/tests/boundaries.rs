@@ -41,7 +41,10 @@ fn only_its_own_folder_names_an_ecosystems_manifests_and_tools() {
     for &(ecosystem, folder, tools, _) in WORDS {
         let support = crate::of(ecosystem);
         let lockfiles = samples_of(support).into_iter().map(|sample| sample[0].0);
-        let words = tools.split(' ').chain(support.manifests().iter().copied()).chain(lockfiles);
+        let words = tools
+            .split(' ')
+            .chain(support.known_files().manifests.iter().copied())
+            .chain(lockfiles);
         let words =
             Vec::from_iter(words.map(|word| regex::escape(nightmend_core::paths::file_name(word))));
         let named = Regex::new(&format!(r"(?i-u)\b({})\b", words.join("|"))).unwrap();

@@ -25,11 +25,12 @@ pub(super) const WORDS: &[(Ecosystem, &str, &str, &str)] = &[
 
 /// Each format's samples.
 pub(super) fn samples_of(ecosystem: &dyn Support) -> Vec<Sample> {
-    let of_format = ecosystem.formats().iter().enumerate().flat_map(|(index, format)| {
-        let own = Vec::from_iter(samples::ALL.iter().filter(|one| format.recognises(one[0].0)));
-        assert!(!own.is_empty(), "format {index} of {} has no sample", ecosystem.ecosystem());
-        own
-    });
+    let of_format =
+        ecosystem.known_files().lockfiles.iter().enumerate().flat_map(|(index, format)| {
+            let own = Vec::from_iter(samples::ALL.iter().filter(|one| format.recognises(one[0].0)));
+            assert!(!own.is_empty(), "format {index} of {} has no sample", ecosystem.ecosystem());
+            own
+        });
     of_format.copied().collect()
 }
 
@@ -58,7 +59,7 @@ fn each_is_registered_under_its_own_name() {
 fn each_lockfile_has_one_reader_and_is_its_own_project() {
     for (ecosystem, sample) in each_sample() {
         let (path, files) = (sample[0].0, MemoryFiles::new(sample.iter().copied()));
-        let formats = READERS.all().flat_map(|one| one.formats());
+        let formats = READERS.all().flat_map(|one| one.known_files().lockfiles);
         assert_eq!(formats.filter(|format| format.recognises(path)).count(), 1, "{path}");
         let project = READERS.project_of(&files, path);
         assert_eq!((project.ecosystem(), project.name()), (ecosystem.ecosystem(), path));
@@ -135,7 +136,7 @@ fn one_with_a_toolchain_finds_its_tests_in_ci_and_has_settings() {
         let Some(toolchain) = &ecosystem.names().toolchain else { continue };
         assert_eq!(Settings::default().toolchains.program(ecosystem), toolchain.program);
 
-        let source = format!("a.{}", support.source_extensions()[0]);
+        let source = format!("a.{}", support.known_files().source_extensions[0]);
         let workflow = format!("jobs: {{test: {{env: {{A: b}}, steps: [{{run: {command}}}]}}}}");
         let own = [(&*source, ""), (".github/workflows/ci.yml", &*workflow)];
         let files = MemoryFiles::new(samples_of(support)[0].iter().copied().chain(own));
@@ -153,10 +154,10 @@ fn one_with_a_toolchain_finds_its_tests_in_ci_and_has_settings() {
 #[test]
 fn every_manifest_is_judged() {
     for ecosystem in crate::all() {
-        for name in ecosystem.manifests() {
+        for name in ecosystem.known_files().manifests {
             let is_judged = ecosystem.guarded().keyed_manifests.iter().any(|one| one.name == *name)
                 || ecosystem.guarded().build_scripts.iter().any(|one| one.recognises(name))
-                || ecosystem.formats().iter().any(|one| one.recognises(name));
+                || ecosystem.known_files().lockfiles.iter().any(|one| one.recognises(name));
             assert!(is_judged, "{name}");
         }
         for manifest in ecosystem.guarded().keyed_manifests {

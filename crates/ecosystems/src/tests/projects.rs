@@ -34,7 +34,7 @@ fn a_change_goes_to_the_project_of_its_own_language() {
 #[test]
 fn no_upgrade_is_offered() {
     let only_read = [Maven, NuGet, Packagist, RubyGems];
-    for format in only_read.iter().flat_map(|one| READERS.of(*one).formats()) {
+    for format in only_read.iter().flat_map(|one| READERS.of(*one).known_files().lockfiles) {
         assert!(format.by_hand().is_some() && !format.can_install());
     }
 }

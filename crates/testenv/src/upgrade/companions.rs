@@ -12,7 +12,7 @@ impl TestEnv<'_> {
     /// The edits that make these upgrades, in every lockfile that a changed manifest would leave behind.
     pub async fn upgrade(&self, upgrades: &[Upgrade], cut_off: &CutOff) -> Result<Edits> {
         let mut edits = self.manager().upgrade(self, upgrades, cut_off).await?;
-        let manifests = self.runtime.manifests();
+        let manifests = self.runtime.known_files().manifests;
         let is_manifest = |path: &String| manifests.iter().any(|name| is_named(path, name));
         if self.manager().floats() || !edits.keys().any(is_manifest) {
             return Ok(edits);

@@ -6,9 +6,9 @@ mod entries;
 mod lock;
 
 use async_trait::async_trait;
-use nightmend_core::files::{Edits, Files};
+use nightmend_core::files::Edits;
 use nightmend_core::paths;
-use nightmend_packages::{CutOff, Format, Lockfile, Outline, Upgrade, Version};
+use nightmend_packages::{CutOff, Format, Input, Lockfile, Outline, Upgrade, Version};
 use nightmend_sandbox::{Command, ROOT};
 use nightmend_testenv::{Manager, Result, TestEnv};
 
@@ -67,7 +67,7 @@ impl Format for Yarn {
         paths::file_name(path).eq_ignore_ascii_case(LOCKFILE)
     }
 
-    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
+    fn read(&self, &Input { files, path, text, .. }: &Input<'_>) -> Result<Lockfile, String> {
         relock::read(self, files, path, text, REMEDY)
     }
 }

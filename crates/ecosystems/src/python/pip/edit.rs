@@ -6,7 +6,7 @@ use nightmend_packages::Version;
 use nightmend_packages::toml_text::splice;
 
 use crate::python::moves::{Kept, Moves};
-use crate::python::requirements::syntax::{Item, Line, parse};
+use crate::python::requirements::syntax::{Line, parse};
 use crate::python::{specifier, version};
 
 /// A package that a compiled file must now list.
@@ -28,18 +28,14 @@ pub(super) fn edit(
     hashes: &Hashes,
 ) -> String {
     let lines = parse(text);
+    let entries = Vec::from_iter(lines.iter().filter_map(|line| Some((line.requirement()?, line))));
     let hash_list = |name: &str, like: &Line| {
-        let flags: Vec<String> = hashes
-            .get(name)
-            .into_iter()
-            .flatten()
-            .map(|hash| format!("--hash=sha256:{hash}"))
-            .collect();
-        flags.join(hash_separator(text, like))
+        let flags =
+            hashes.get(name).into_iter().flatten().map(|hash| format!("--hash=sha256:{hash}"));
+        Vec::from_iter(flags).join(hash_separator(text, like))
     };
     let mut replacements = Vec::new();
-    for line in &lines {
-        let Item::Requirement(requirement) = &line.item else { continue };
+    for &(requirement, line) in &entries {
         let Some(to) = moves.get(&requirement.name).filter(|_| !kept.holds(requirement)) else {
             continue;
         };
@@ -61,29 +57,22 @@ pub(super) fn edit(
             }
         }
     }
-    let entries: Vec<(&str, &Line)> = lines
-        .iter()
-        .filter_map(|line| {
-            if let Item::Requirement(r) = &line.item { Some((r.name.as_str(), line)) } else { None }
-        })
-        .collect();
+
     for Addition { name, version, via } in additions {
         let mut entry = format!("{name}=={version}");
         // Poetry's exports repeat the project's range of Pythons on every line.
-        let parent = lines.iter().find_map(|line| match &line.item {
-            Item::Requirement(one) if via.contains(&one.name) => Some(&one.marker),
-            _ => None,
-        });
-        entry.extend(
-            parent.filter(|marker| !marker.is_empty()).map(|marker| format!(" ; {marker}")),
-        );
+        if let Some((parent, _)) = entries.iter().find(|(one, _)| via.contains(&one.name))
+            && !parent.marker.is_empty()
+        {
+            entry += &format!(" ; {}", parent.marker);
+        }
         if let Some((_, like)) = entries.iter().find(|(_, line)| !line.hashes.is_empty()) {
             entry = format!("{entry}{}{}", hash_separator(text, like), hash_list(name, like));
         }
         if let Some((_, like)) = entries.iter().find(|(_, line)| !line.via.is_empty()) {
             entry += &via_note(&text[like.span.clone()], &entry, via, newline);
         }
-        let next = entries.iter().find(|(other, _)| *other > name.as_str());
+        let next = entries.iter().find(|(other, _)| other.name > *name);
         let at = next
             .map_or(entries.last().map_or(text.len(), |(_, last)| last.span.end), |(_, line)| {
                 line.span.start
@@ -101,7 +90,7 @@ pub(super) fn edit(
 pub(super) fn remove(text: &str, is_gone: impl Fn(&str) -> bool) -> String {
     let gone = parse(text)
         .into_iter()
-        .filter(|line| matches!(&line.item, Item::Requirement(one) if is_gone(&one.name)));
+        .filter(|line| line.requirement().is_some_and(|one| is_gone(&one.name)));
     splice(text, gone.map(|line| (line.span, String::new())).collect())
 }
 

@@ -7,8 +7,9 @@ use nightmend_packages::pattern;
 use nightmend_sandbox::ROOT;
 use nightmend_testenv::{Result, TestEnv};
 
+use crate::python::requirement::Requirement;
 use crate::python::requirements::family::{primary, with_includes};
-use crate::python::requirements::syntax::{Item, parse};
+use crate::python::requirements::syntax::parse;
 use crate::python::{environment, pyproject};
 
 const WITH_EXTRAS: &str = "with the project and its further extras";
@@ -99,18 +100,9 @@ pub(super) async fn install(env: &TestEnv<'_>, recipe: &str) -> Result<()> {
         );
     }
     if !extra.is_empty() {
-        let lines = all.iter().flat_map(|path| parse(&env.files.text_or_empty(path)));
-        let pinned: Vec<String> = lines
-            .filter_map(|line| {
-                if let Item::Requirement(r) = line.item {
-                    r.pin().is_some().then_some(r.name)
-                } else {
-                    None
-                }
-            })
-            .collect();
-        let held =
-            environment::hold_installed(env, &|name| pinned.iter().any(|pinned| pinned == name))?;
+        let pinned = all.iter().flat_map(|path| pins(&env.files.text_or_empty(path)));
+        let pinned = BTreeSet::from_iter(pinned.map(|(name, _)| name));
+        let held = environment::hold_installed(env, &|name| pinned.contains(name))?;
         env.fetch(environment::uv_pip(env, "install").await?.args(held).args(extra)).await?;
     }
     crate::python::testing::complete(env).await
@@ -128,12 +120,13 @@ pub(super) async fn todays_versions(env: &TestEnv<'_>) -> Result<Vec<(String, St
     compile.env.remove("UV_EXCLUDE_NEWER");
     let output = ["--quiet", "--output-file", &format!("{ROOT}/{TODAY}")];
     env.fetch(compile.args(output).args(in_sandbox(&tops))).await?;
-    let lines = parse(&env.workspace.read_text(TODAY).unwrap_or_default());
-    let pins = lines.into_iter().filter_map(|line| match line.item {
-        Item::Requirement(one) => Some((one.name.clone(), one.pin()?.0.to_owned())),
-        _ => None,
-    });
-    Ok(pins.collect())
+    Ok(pins(&env.workspace.read_text(TODAY).unwrap_or_default()))
+}
+
+/// The names and versions that a requirements file pins.
+fn pins(text: &str) -> Vec<(String, String)> {
+    let pin = |one: &Requirement| Some((one.name.clone(), one.pin()?.0.to_owned()));
+    parse(text).iter().filter_map(|line| pin(line.requirement()?)).collect()
 }
 
 /// The arguments that move no preferred version unless the files demand it, as in an environment that is upgraded in place.
@@ -142,26 +135,13 @@ async fn hold_preferred(env: &TestEnv<'_>, files: &[String]) -> Result<Vec<Strin
         return Ok(Vec::new());
     }
     // uv keeps the versions that it finds in the output file where it can.
-    env.workspace.write(
-        PREFERRED,
-        env.preferred
-            .iter()
-            .map(|(name, version)| format!("{name}=={version}\n"))
-            .collect::<String>(),
-    )?;
+    env.workspace.write(PREFERRED, environment::pin_lines(env.preferred.iter().cloned()))?;
     let path = format!("{ROOT}/{PREFERRED}");
-    env.fetch(
-        environment::uv_pip(env, "compile")
-            .await?
-            .args(["--quiet", "--output-file", &path])
-            .args(files),
-    )
-    .await?;
+    let compile = environment::uv_pip(env, "compile").await?;
+    env.fetch(compile.args(["--quiet", "--output-file", &path]).args(files)).await?;
     let compiled = env.workspace.read_text(PREFERRED).unwrap_or_default();
     // A constraint can only be a plain pin.
-    env.workspace.write(
-        PREFERRED,
-        Vec::from_iter(compiled.lines().filter(|line| line.contains("=="))).join("\n"),
-    )?;
+    let plain = Vec::from_iter(compiled.lines().filter(|line| line.contains("==")));
+    env.workspace.write(PREFERRED, plain.join("\n"))?;
     Ok(vec!["--constraints".to_owned(), path])
 }

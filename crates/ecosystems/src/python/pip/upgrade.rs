@@ -9,12 +9,12 @@ use nightmend_packages::{CutOff, Lockfile, Upgrade};
 use nightmend_testenv::{EnvError, Result, TestEnv};
 
 use super::edit::{Addition, Hashes, edit, remove};
-use crate::python::moves::{Kept, Moves};
+use crate::python::moves::{Kept, Moves, pythons_of};
 use crate::python::requirements::family::with_includes;
 use crate::python::requirements::inputs;
-use crate::python::requirements::syntax::{Item, Line, parse};
+use crate::python::requirements::syntax::{Item, parse};
 use crate::python::resolve::{Need, Resolution, Resolver};
-use crate::python::{pins, pyproject, version};
+use crate::python::{pins, specifier, version};
 
 pub(super) async fn upgrade(
     env: &TestEnv<'_>,
@@ -25,24 +25,18 @@ pub(super) async fn upgrade(
         require_movable(env, upgrade).await?;
     }
     let (mut resolver, mut kept) = (resolver(env), Kept::of(upgrades));
-    let elsewhere = for_other_pythons(&resolver).await?.into_iter();
-    kept.0.extend(
-        elsewhere.filter_map(|need| Some((need.requirement.name.clone(), need.pin.clone()?))),
-    );
-    let untouched = env.untouched.get_or_init(|| resolver.untouched()).await;
+    let before = untouched(&resolver).await?;
+    for need in before.iter().flat_map(|before| for_other_pythons(&resolver, before)) {
+        kept.0.extend(need.pin.clone().map(|pin| (need.requirement.name.clone(), pin)));
+    }
     resolver.needs.retain(|need| need.pin.is_none() || !kept.holds(&need.requirement));
     resolver.hold_back(cut_off);
-    let (moves, before, after) = match untouched {
-        Ok(untouched) => {
-            let (moves, after) = resolver.plan(upgrades).await?;
-            (moves, Resolution::parse(untouched), after)
-        }
+    let (moves, after) = match before {
+        Some(_) => resolver.plan(upgrades).await?,
         // A project that does not resolve as it stands can still be offered new pins, unverified.
-        Err(EnvError::Blocked(_)) => {
-            (Resolver::targets(upgrades), Resolution::default(), Resolution::default())
-        }
-        Err(fault) => return Err(fault.clone()),
+        None => (Resolver::targets(upgrades), Resolution::default()),
     };
+    let before = before.unwrap_or_default();
     let change = Change { moves: &moves, kept: &kept, before: &before, after: &after };
     let (files, lockfiles) = (&*env.files, &env.project.lockfiles);
     let inputs = BTreeSet::from_iter(lockfiles.iter().flat_map(|path| inputs::of(files, path)));
@@ -55,18 +49,9 @@ pub(super) async fn upgrade(
     let folders = manifests.iter().map(|path| paths::parent(path)).chain([&*env.project.folder]);
     for folder in BTreeSet::from_iter(folders) {
         // Another tool's lockfile would no longer agree with it, and that tool would refuse to install.
-        if !["poetry.lock", "uv.lock", "pdm.lock"]
-            .iter()
-            .any(|name| files.has(&paths::join(folder, name)))
-        {
-            pyproject::add_widened(
-                env,
-                &paths::join(folder, "pyproject.toml"),
-                &moves,
-                &kept,
-                &mut edits,
-            )?;
-            pins::widen_setups(env, &[folder], &moves, &kept, &mut edits)?;
+        let locks = ["poetry.lock", "uv.lock", "pdm.lock"];
+        if !locks.iter().any(|name| files.has(&paths::join(folder, name))) {
+            pins::widen_manifests(env, folder, &moves, &kept, &mut edits)?;
         }
     }
     for path in inputs::outputs(files, &Vec::from_iter(edits.keys())) {
@@ -106,11 +91,10 @@ impl Change<'_> {
         text: &Text,
         is_complete: bool,
     ) -> Result<String> {
-        let lines = parse(&text.content);
         let additions =
             if is_complete { additions(env, path, self.before, self.after) } else { Vec::new() };
-        let hashes = match lines.iter().any(|line| !line.hashes.is_empty()) {
-            true => hashes(env, &lines, self.moves, &additions).await?,
+        let hashes = match parse(&text.content).iter().any(|line| !line.hashes.is_empty()) {
+            true => hashes(env, &text.content, self.moves, &additions).await?,
             false => Hashes::new(),
         };
         Ok(edit(&text.content, text.newline(), self.moves, self.kept, &additions, &hashes))
@@ -158,15 +142,12 @@ async fn require_installable(
     let python = inputs::compiled_for(path, &text).filter(|_| edits.contains_key(path));
     let Some(python) = python else { return Ok(()) };
     let newest = version(&format!("{python}.999"));
-    for (name, to) in
-        Vec::from_iter(names(parse(&text)).filter_map(|name| moves.get_key_value(&name)))
-    {
-        let releases = env.catalogue.releases(name).await?;
-        let range =
-            releases.iter().find(|one| one.version == *to).and_then(|one| one.runtime.as_ref());
+    for name in names(&text) {
+        let Some(to) = moves.get(&name) else { continue };
+        let range = pythons_of(env, &name, to).await?;
         if range
             .zip(newest.as_ref())
-            .is_some_and(|(range, python)| !crate::python::specifier::allows(range, python))
+            .is_some_and(|(range, python)| !specifier::allows(&range, python))
         {
             return Err(EnvError::Blocked(format!(
                 "{path} is compiled from the same input for Python {python}, where {name} {to} does not install"
@@ -176,25 +157,29 @@ async fn require_installable(
     Ok(())
 }
 
+/// The project as it stands; `None` if it does not resolve.
+async fn untouched(resolver: &Resolver<'_>) -> Result<Option<Resolution>> {
+    match resolver.env.untouched.get_or_init(|| resolver.untouched()).await {
+        Ok(compiled) => Ok(Some(Resolution::parse(compiled))),
+        Err(EnvError::Blocked(_)) => Ok(None),
+        Err(fault) => Err(fault.clone()),
+    }
+}
+
 /// The pins that are kept for another Python, which may have no newer release that installs there.
-async fn for_other_pythons<'r>(resolver: &'r Resolver<'_>) -> Result<Vec<&'r Need>> {
-    let untouched = match resolver.env.untouched.get_or_init(|| resolver.untouched()).await {
-        Ok(untouched) => Resolution::parse(untouched),
-        Err(EnvError::Blocked(_)) => return Ok(Vec::new()),
-        Err(fault) => return Err(fault.clone()),
-    };
+fn for_other_pythons<'r>(resolver: &'r Resolver<'_>, untouched: &Resolution) -> Vec<&'r Need> {
     let elsewhere = resolver.needs.iter().filter(|Need { requirement, pin, .. }| {
         let here = untouched.0.get(&requirement.name).map(|(version, _)| version);
         requirement.marker.contains("python_")
             && here.zip(pin.as_ref()).is_some_and(|(here, pin)| here != pin)
     });
-    Ok(elsewhere.collect())
+    elsewhere.collect()
 }
 
 pub(super) async fn require_movable(env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<()> {
     for path in &env.project.lockfiles {
         if let Some(lock) = crate::python::requirements::exported::lock_of(&*env.files, path)
-            && names(parse(&env.files.text_or_empty(path))).any(|name| name == upgrade.name)
+            && names(&env.files.text_or_empty(path)).contains(&upgrade.name)
         {
             return Err(EnvError::Blocked(format!(
                 "{path} repeats {lock}, which nightmend does not change; upgrade that, and export it again"
@@ -202,11 +187,11 @@ pub(super) async fn require_movable(env: &TestEnv<'_>, upgrade: &Upgrade) -> Res
         }
     }
     let (resolver, name) = (resolver(env), &upgrade.name);
-    let pins = resolver.needs.iter().filter(|need| need.requirement.name == *name);
-    if BTreeSet::from_iter(pins.filter_map(|need| need.pin.as_ref())).len() < 2 {
+    if BTreeSet::from_iter(resolver.needs_of(name).filter_map(|need| need.pin.as_ref())).len() < 2 {
         return Ok(());
     }
-    let stuck = for_other_pythons(&resolver).await?.into_iter().find(|need| {
+    let before = untouched(&resolver).await?.unwrap_or_default();
+    let stuck = for_other_pythons(&resolver, &before).into_iter().find(|need| {
         need.requirement.name == *name
             && need.pin.as_ref().is_some_and(|pin| upgrade.from.contains(pin))
     });
@@ -226,10 +211,8 @@ fn resolver<'a>(env: &'a TestEnv<'a>) -> Resolver<'a> {
             match line.item {
                 Item::Requirement(requirement) if requirement.url.is_none() => {
                     // Where two files pin a package differently, the main file speaks.
-                    let rival = resolver.needs.iter().find(|need| {
-                        need.pin.is_some()
-                            && need.requirement.name == requirement.name
-                            && need.requirement.marker == requirement.marker
+                    let rival = resolver.needs_of(&requirement.name).find(|need| {
+                        need.pin.is_some() && need.requirement.marker == requirement.marker
                     });
                     let own = requirement.pin().and_then(|(pin, _)| version(pin));
                     let pin =
@@ -248,10 +231,8 @@ fn resolver<'a>(env: &'a TestEnv<'a>) -> Resolver<'a> {
     resolver
 }
 
-fn names(lines: Vec<Line>) -> impl Iterator<Item = String> {
-    lines.into_iter().filter_map(|line| {
-        if let Item::Requirement(requirement) = line.item { Some(requirement.name) } else { None }
-    })
+fn names(text: &str) -> Vec<String> {
+    parse(text).iter().filter_map(|line| Some(line.requirement()?.name.clone())).collect()
 }
 
 /// The packages that this file's entries have newly come to need.
@@ -261,12 +242,10 @@ fn additions(
     before: &Resolution,
     after: &Resolution,
 ) -> Vec<Addition> {
-    let names_in = |path: &String| names(parse(&env.files.text_or_empty(path)));
-    let listed: Vec<String> = with_includes(&*env.files, vec![path.to_owned()], false)
-        .iter()
-        .flat_map(names_in)
-        .collect();
-    let mut own: Vec<String> = names_in(&path.to_owned()).collect();
+    let included = with_includes(&*env.files, vec![path.to_owned()], false);
+    let listed =
+        Vec::from_iter(included.iter().flat_map(|path| names(&env.files.text_or_empty(path))));
+    let mut own = names(&env.files.text_or_empty(path));
     let old = own.len();
     let mut additions: Vec<Addition> = Vec::new();
     loop {
@@ -294,11 +273,11 @@ fn additions(
 
 async fn hashes(
     env: &TestEnv<'_>,
-    lines: &[Line],
+    text: &str,
     moves: &Moves,
     additions: &[Addition],
 ) -> Result<Hashes> {
-    let listed: Vec<String> = names(lines.to_vec()).collect();
+    let listed = names(text);
     let moved = moves.iter().filter(|(name, _)| listed.contains(name));
     let wanted: Vec<_> =
         moved.chain(additions.iter().map(|addition| (&addition.name, &addition.version))).collect();

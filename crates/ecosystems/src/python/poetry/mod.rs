@@ -8,10 +8,10 @@ use async_trait::async_trait;
 use nightmend_core::files::{Edits, Files};
 use nightmend_core::paths;
 use nightmend_packages::{
-    CutOff, Entry, Format, Lockfile, Upgrade, development_by_groups, toml_text,
+    CutOff, Entry, Format, Input, Lockfile, Upgrade, development_by_groups, toml_text,
 };
-use nightmend_sandbox::{Command, ROOT};
-use nightmend_testenv::{EnvError, Manager, Result, TestEnv, words};
+use nightmend_sandbox::Command;
+use nightmend_testenv::{EnvError, Manager, Result, TestEnv, cache, words};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -80,7 +80,7 @@ impl Format for Poetry {
         paths::file_name(path).eq_ignore_ascii_case("poetry.lock")
     }
 
-    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
+    fn read(&self, &Input { files, path, text, .. }: &Input<'_>) -> Result<Lockfile, String> {
         let lock: Lock = toml_text::parse(text, "poetry lock")?;
         let old_files: BTreeMap<_, _> =
             lock.metadata.files.iter().map(|(name, files)| (normalise(name), files)).collect();
@@ -140,15 +140,10 @@ impl Manager for Poetry {
         env.write_plain(&env.project.lockfiles)?;
         let unchanged = env.original(&manifest)?.content;
         let before = env.untouched.get_or_init(|| lock(env, &unchanged)).await.clone()?;
-        let moves = moves_for_lock(
-            &Resolver::for_lock(env, std::slice::from_ref(&manifest), &lockfile),
-            upgrades,
-            cut_off,
-        )
-        .await?;
+        let resolver = Resolver::for_lock(env, std::slice::from_ref(&manifest), &lockfile);
+        let moves = moves_for_lock(&resolver, upgrades, cut_off).await?;
         let (mut edits, kept) = (Edits::new(), Kept::of(upgrades));
-        let widened = pyproject::add_widened(env, &manifest, &moves, &kept, &mut edits)?;
-        pins::widen_setups(env, &[&env.project.folder], &moves, &kept, &mut edits)?;
+        let widened = pins::widen_manifests(env, &env.project.folder, &moves, &kept, &mut edits)?;
         pins::raise_in_scripts(env, &moves, &kept, &mut edits)?;
         // Poetry cannot be told a version, so a passing group demands them and is then taken away.
         let mut pins = String::new();
@@ -217,7 +212,7 @@ async fn poetry(env: &TestEnv<'_>) -> Result<Command> {
     let command = tool.add_to(env, environment::command(env).await?).await?;
     Ok(command
         .env("POETRY_PYPI_MIRROR_URL", env.registry().await?.indexes[0].as_str())
-        .env("POETRY_CACHE_DIR", format!("{ROOT}/{}/poetry", TestEnv::CACHE))
+        .env("POETRY_CACHE_DIR", cache("poetry"))
         .env("POETRY_KEYRING_ENABLED", "false")
         .env("POETRY_REQUESTS_TIMEOUT", "180")
         .args([format!("{}/bin/python", tool.folder())])
@@ -230,11 +225,7 @@ async fn lock(env: &TestEnv<'_>, manifest: &str) -> Result<String> {
         environment::create(env).await?;
     }
     env.write(&env.project.path("pyproject.toml"), manifest)?;
-    env.fetch(poetry(env).await?.args(words(if is_modern(env) {
-        "lock"
-    } else {
-        "lock --no-update"
-    })))
-    .await?;
+    let arguments = if is_modern(env) { "lock" } else { "lock --no-update" };
+    env.fetch(poetry(env).await?.args(words(arguments))).await?;
     env.read(env.project.name())
 }

@@ -5,8 +5,6 @@ use nightmend_core::paths;
 use nightmend_packages::pattern;
 
 use super::family::above_requirements;
-use super::syntax::{Item, parse};
-use crate::python::requirement::Requirement;
 
 /// Whether it has pins, and its heading or its place says that they are for pip.
 pub(crate) fn is_compiled(files: &dyn Files, path: &str) -> bool {
@@ -29,12 +27,4 @@ pub(crate) fn is_input(path: &str) -> bool {
     path.ends_with(".in")
         && !["MANIFEST.in", "Makefile.in"].contains(&paths::file_name(path))
         && (paths::file_name(path).contains("requirements") || above_requirements(path).is_some())
-}
-
-/// Each with its line.
-pub(crate) fn requirements(text: &str) -> impl Iterator<Item = (u32, Requirement)> {
-    parse(text).into_iter().filter_map(|line| match line.item {
-        Item::Requirement(requirement) => Some((line.number, requirement)),
-        _ => None,
-    })
 }

@@ -27,10 +27,8 @@ pub(crate) fn lock_of(files: &dyn Files, path: &str) -> Option<String> {
         return None;
     }
     let own_folder = project_folder(path);
-    let above = std::iter::successors(Some(own_folder), |folder| {
-        (!folder.is_empty()).then(|| paths::parent(folder))
-    });
-    let locks = above.flat_map(|folder| LOCKS.map(|name| paths::join(folder, name)));
+    let locks =
+        paths::ancestors(own_folder).flat_map(|folder| LOCKS.map(|name| paths::join(folder, name)));
     let mut locks = locks.filter(|lock| files.has(lock)).peekable();
     locks.peek()?;
     let says_so = uv_arguments(&files.text_or_empty(path)).is_some();

@@ -129,11 +129,7 @@ pub(crate) fn primary(files: &dyn Files, folder: &str) -> Vec<String> {
 
 /// The project folder of `path`, and the files that move with it. The first names the family.
 pub(crate) fn of(files: &dyn Files, path: &str) -> (String, Vec<String>) {
-    let own_folder = project_folder(path);
-    let folders = std::iter::successors(Some(own_folder), |folder| {
-        (!folder.is_empty()).then(|| paths::parent(folder))
-    });
-    for folder in folders {
+    for folder in paths::ancestors(project_folder(path)) {
         let family = with_includes(files, primary(files, folder), true);
         if family.iter().any(|member| member == path) {
             return (folder.to_owned(), family);
@@ -144,11 +140,10 @@ pub(crate) fn of(files: &dyn Files, path: &str) -> (String, Vec<String>) {
 
 /// The folder that holds the nearest `requirements` folder above a file.
 pub(super) fn above_requirements(path: &str) -> Option<&str> {
-    let mut folders = std::iter::successors(Some(path), |path| Some(path.rsplit_once('/')?.0));
     let is_named = |folder: &&str| {
         FOLDERS.iter().any(|name| paths::file_name(folder).eq_ignore_ascii_case(name))
     };
-    folders.find(is_named).map(paths::parent)
+    paths::ancestors(path).find(is_named).map(paths::parent)
 }
 
 /// The folder of the project that a file serves, as `requirements/3.11/app.txt` does the root's.

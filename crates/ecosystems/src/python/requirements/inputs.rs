@@ -8,6 +8,8 @@ use super::discovery::is_compiled;
 use super::family::{is_requirements_file, with_includes};
 use super::syntax::{Item, parse};
 
+const MANIFESTS: [&str; 3] = ["setup.py", "setup.cfg", "pyproject.toml"];
+
 /// The files that its name, its header and its notes point to, and the set-up of the folders that it installs.
 pub(crate) fn of(files: &dyn Files, path: &str) -> Vec<String> {
     let text = files.text_or_empty(path);
@@ -19,18 +21,14 @@ pub(crate) fn of(files: &dyn Files, path: &str) -> Vec<String> {
         if let Item::Location(place) = line.item {
             let folder =
                 place.trim_start_matches("file:").split(['[', '#']).next().unwrap_or_default();
-            named.extend(
-                ["setup.py", "setup.cfg", "pyproject.toml"].map(|name| paths::join(folder, name)),
-            );
+            named.extend(MANIFESTS.map(|name| paths::join(folder, name)));
         }
     }
     named.sort();
     named.dedup();
     // The compiler may have been run in any folder above.
     let locate = |name: &String| {
-        let above = std::iter::successors(Some(paths::parent(path)), |folder| {
-            (!folder.is_empty()).then(|| paths::parent(folder))
-        });
+        let above = paths::ancestors(paths::parent(path));
         above.filter_map(|folder| paths::resolve(folder, name)).find(|found| files.has(found))
     };
     let beside = path.rsplit_once('.').map(|(stem, _)| format!("{stem}.in"));
@@ -43,7 +41,7 @@ pub(crate) fn of(files: &dyn Files, path: &str) -> Vec<String> {
 }
 
 pub(crate) fn is_manifest(path: &str) -> bool {
-    ["setup.py", "setup.cfg", "pyproject.toml"].contains(&paths::file_name(path))
+    MANIFESTS.contains(&paths::file_name(path))
 }
 
 /// The requirements files that are compiled from any of these.

@@ -10,7 +10,7 @@ use nightmend_core::files::Files;
 use nightmend_core::finding::Problem;
 use nightmend_core::paths;
 use nightmend_core::text::{count, first_few};
-use nightmend_packages::{Entry, Format, Lockfile};
+use nightmend_packages::{Entry, Format, Input, Lockfile};
 use nightmend_testenv::TestEnv;
 
 use super::normalise;
@@ -26,7 +26,7 @@ impl Format for Requirements {
         family::is_requirements_file(path)
     }
 
-    fn read(&self, files: &dyn Files, path: &str, text: &str) -> Result<Lockfile, String> {
+    fn read(&self, &Input { files, path, text, .. }: &Input<'_>) -> Result<Lockfile, String> {
         let mut lockfile = Lockfile { partial_graph: true, ..Lockfile::default() };
         let mut invalid = Vec::new();
         let (lines, dev) = (parse(text), family::is_development(path));

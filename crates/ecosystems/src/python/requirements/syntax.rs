@@ -36,6 +36,12 @@ pub(in crate::python) struct Line {
     pub via: Vec<String>,
 }
 
+impl Line {
+    pub fn requirement(&self) -> Option<&Requirement> {
+        if let Item::Requirement(requirement) = &self.item { Some(requirement) } else { None }
+    }
+}
+
 pub(in crate::python) fn parse(text: &str) -> Vec<Line> {
     let mut lines: Vec<Line> = Vec::new();
     // Comments and continuations become spaces, so that offsets into it are offsets into `text`.
