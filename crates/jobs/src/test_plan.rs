@@ -92,7 +92,7 @@ async fn outline(
         ways: plan.ways.iter().map(way).collect(),
         system_packages: plan.system_packages.into_iter().collect(),
         packages: plan.packages,
-        entry_point: plan.entry.map(|entry| nightmend_scan::mask(&entry.0)),
+        entry_point: plan.entry.map(|entry| nightmend_scan::mask(&entry)),
         toolchains,
         missing,
     })

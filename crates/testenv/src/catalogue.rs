@@ -33,16 +33,14 @@ impl<'a> Catalogue<'a> {
     }
 
     pub(crate) async fn date(&self, name: &str, version: &str) -> Result<Option<Millis>> {
-        let (wanted, releases) =
-            (self.toolbox.tooling(self.ecosystem).version(version), self.releases(name).await?);
-        let Some(release) = releases.iter().find(|one| Some(&one.version) == wanted.as_ref())
-        else {
-            return Ok(None);
-        };
-        self.toolbox
-            .tooling(self.ecosystem)
-            .date(self.toolbox.registry(self.ecosystem).await?, name, release)
-            .await
+        let tooling = self.toolbox.tooling(self.ecosystem);
+        let (wanted, releases) = (tooling.version(version), self.releases(name).await?);
+        match releases.iter().find(|one| Some(&one.version) == wanted.as_ref()) {
+            Some(one) => {
+                tooling.date(self.toolbox.registry(self.ecosystem).await?, name, one).await
+            }
+            None => Ok(None),
+        }
     }
 
     /// Ascending.
@@ -58,11 +56,8 @@ impl<'a> Catalogue<'a> {
             && name.chars().all(plain)
             && !name.contains("..")
         {
-            releases = self
-                .toolbox
-                .tooling(self.ecosystem)
-                .releases(self.toolbox.registry(self.ecosystem).await?, name)
-                .await?;
+            let registry = self.toolbox.registry(self.ecosystem).await?;
+            releases = self.toolbox.tooling(self.ecosystem).releases(registry, name).await?;
         }
         releases.sort_by(|a, b| a.version.cmp(&b.version));
         Ok(Arc::clone(known().entry(name.to_owned()).or_insert(Arc::new(releases))))

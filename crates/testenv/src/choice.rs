@@ -35,18 +35,13 @@ impl Toolbox {
         };
         let mut others: Vec<Arc<Toolchain>> = Vec::new();
         for (program, image) in places {
-            match self.look_up(ecosystem, &program, image).await {
-                Ok(found)
-                    if others
-                        .iter()
-                        .map(|one| &**one)
-                        .chain([usual])
-                        .all(|one| one.versions() != found.versions()) =>
-                {
-                    others.push(found)
-                }
-                Err(EnvError::Fault(fault)) => return Err(fault.into()),
-                _ => {}
+            let found = match self.look_up(ecosystem, &program, image).await {
+                Err(EnvError::Blocked(_)) => continue,
+                outcome => outcome?,
+            };
+            let is_same = |one: &Toolchain| one.versions() == found.versions();
+            if !is_same(usual) && !others.iter().any(|one| is_same(one)) {
+                others.push(found);
             }
         }
         Ok(others)

@@ -50,14 +50,8 @@ impl<'a> TestEnv<'a> {
     pub async fn date_of_pins(&self) -> Result<Option<Millis>> {
         let entries = self.entries().filter(|_| self.manager().floats());
         let pins = Vec::from_iter(entries.map(|entry| (entry.name.clone(), entry.version.clone())));
-        Ok(self
-            .catalogue
-            .dates(&pins)
-            .await?
-            .into_iter()
-            .flatten()
-            .max()
-            .map(|newest| newest + DAY))
+        let dates = self.catalogue.dates(&pins).await?;
+        Ok(dates.into_iter().flatten().max().map(|newest| newest + DAY))
     }
 
     /// Installs by one of the manager's recipes, then runs the repository's own set-up.

@@ -94,7 +94,7 @@ impl TestEnv<'_> {
             .command_in(way)
             .await?
             .args(["timeout", "-k", "2", &seconds.to_string()])
-            .shell(&entry.0);
+            .shell(entry);
         let output = self.run(self.runtime.watch_start(self, command, way)?).await?;
         Ok(Some(match output.exit.code() {
             Some(0) if output.text.contains(LISTENING) => Start::Listens,

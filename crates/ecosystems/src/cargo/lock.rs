@@ -57,13 +57,17 @@ impl Lock {
             .map(|p| p.version.as_str())
     }
 
+    fn checksum<'a>(&'a self, package: &'a Package) -> Option<&'a String> {
+        let apart = || self.metadata.get(&format!("checksum {}", package.full_name()));
+        package.checksum.as_ref().or_else(apart)
+    }
+
     /// Each dependent and dependency, by place in the file.
     fn links(&self) -> Vec<(usize, usize)> {
         let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
-        self.package
-            .iter()
-            .enumerate()
-            .for_each(|(index, p)| by_name.entry(&p.name).or_default().push(index));
+        for (index, package) in self.package.iter().enumerate() {
+            by_name.entry(&package.name).or_default().push(index);
+        }
         let find = |reference: &str| {
             let candidates = by_name.get(reference.split(' ').next()?)?.iter().copied();
             candidates.min_by_key(|index| {
@@ -118,10 +122,6 @@ impl Lock {
                 lockfile.add_foreign(&package.name, source);
                 continue;
             }
-            let checksum = package
-                .checksum
-                .as_ref()
-                .or_else(|| self.metadata.get(&format!("checksum {}", package.full_name())));
             lockfile.entries.push(Entry {
                 dev: development[index],
                 name: package.name.clone(),
@@ -129,7 +129,7 @@ impl Lock {
                 line,
                 direct: Some(direct.contains(&index)),
                 origin: Some(source.clone()),
-                checksums: checksum.into_iter().cloned().collect(),
+                checksums: self.checksum(package).into_iter().cloned().collect(),
             });
         }
         lockfile
@@ -140,11 +140,8 @@ impl Lock {
         &self,
         declarations: &'a [Declaration],
     ) -> (Graph, HashMap<usize, &'a Declaration>) {
-        let (mut graph, mut node_of, mut own) = (
-            Graph { nodes: Vec::new(), edges: Vec::new(), admits },
-            HashMap::new(),
-            HashMap::new(),
-        );
+        let (mut graph, mut node_of, mut own) =
+            (Graph::new(admits), HashMap::new(), HashMap::new());
         for (index, package) in
             self.package.iter().enumerate().filter(|(_, package)| package.is_from_registry())
         {
@@ -154,34 +151,17 @@ impl Lock {
                 .iter()
                 .filter(|d| d.name == package.name && admits(&d.requirement, &version))
             {
-                own.insert(graph.edges.len(), declaration);
-                graph.edges.push(Edge {
-                    from: None,
-                    to,
-                    range: Some(declaration.requirement.clone()),
-                    sharing: Sharing::IfCompatible,
-                });
+                own.insert(graph.add_own_edge(to, &declaration.requirement), declaration);
             }
             node_of.insert(index, to);
             graph.nodes.push(Node { name: package.name.clone(), version });
         }
         for (from, to) in self.links() {
-            match (node_of.get(&from), node_of.get(&to)) {
-                (Some(&from), Some(&to)) => graph.edges.push(Edge {
-                    from: Some(from),
-                    to,
-                    range: None,
-                    sharing: Sharing::IfCompatible,
-                }),
-                // What a git dependency asks for is known only to Cargo.
-                (None, Some(&to)) => graph.edges.push(Edge {
-                    from: None,
-                    to,
-                    range: Some("*".to_owned()),
-                    sharing: Sharing::IfCompatible,
-                }),
-                _ => {}
-            }
+            let Some(&to) = node_of.get(&to) else { continue };
+            let from = node_of.get(&from).copied();
+            // What a git dependency asks for is known only to Cargo.
+            let range = from.is_none().then(|| "*".to_owned());
+            graph.edges.push(Edge { from, to, range, sharing: Sharing::IfCompatible });
         }
         (graph, own)
     }
@@ -219,15 +199,8 @@ pub(super) fn in_version_of(original: &str, rewritten: &str) -> Result<String, S
         );
         if let Some(source) = &package.source {
             text += &format!("source = \"{source}\"\n");
-            let checksum = package
-                .checksum
-                .as_ref()
-                .or(new.metadata.get(&format!("checksum {}", package.full_name())));
-            checksums.insert(format!(
-                "\"checksum {}\" = \"{}\"\n",
-                package.full_name(),
-                checksum.map_or("<none>", String::as_str)
-            ));
+            let checksum = new.checksum(package).map_or("<none>", String::as_str);
+            checksums.insert(format!("\"checksum {}\" = \"{checksum}\"\n", package.full_name()));
         }
         let needs: String = links
             .iter()

@@ -9,9 +9,6 @@ use nightmend_testenv::{EnvError, Manager, Result, Runtime, TestEnv, TestRun, wo
 
 use super::{Cargo, cargo, lock, manifest, registry, testing, upgrade};
 
-/// The crates that the tests compile. The lockfile also has other platforms' and features'.
-const BUILT: &str = "built.txt";
-
 #[async_trait]
 impl Manager for Cargo {
     async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool> {
@@ -61,9 +58,13 @@ impl Manager for Cargo {
             built = env.run(env.command_with(&way.env).await?.args(build)).await?;
         }
         env.require_success(built)?;
-        let tree =
-            env.run(cargo(env, "tree --quiet --workspace --frozen --prefix none").await?).await?;
-        Ok(env.workspace.write(BUILT, env.require_success(tree)?.text)?)
+        // The crates that the tests compile. The lockfile also has other platforms' and features'.
+        let tree = cargo(env, "tree --quiet --workspace --frozen --prefix none").await?;
+        let tree = env.require_success(env.run(tree).await?)?.text;
+        env.record_packages(tree.lines().filter_map(|line| {
+            let (name, rest) = line.split_once(" v")?;
+            Some((name, rest.split(' ').next()?))
+        }))
     }
 
     fn holds_all_to_minimum(&self) -> bool {
@@ -91,15 +92,6 @@ impl Runtime for Cargo {
             .env("CARGO_PROFILE_DEV_DEBUG", "false")
             .env("CARGO_PROFILE_TEST_DEBUG", "false")
             .env("CARGO_RESOLVER_INCOMPATIBLE_RUST_VERSIONS", "fallback"))
-    }
-
-    fn installed(&self, env: &TestEnv<'_>) -> Vec<(String, String)> {
-        let listed = env.workspace.read_text(BUILT).unwrap_or_default();
-        let crates = listed.lines().filter_map(|line| {
-            let (name, rest) = line.split_once(" v")?;
-            Some((name.to_owned(), rest.split(' ').next()?.to_owned()))
-        });
-        crates.collect()
     }
 
     /// What is compiled into the tests is as near to loaded as a crate gets.

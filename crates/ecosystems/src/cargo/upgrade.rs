@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use nightmend_core::files::Edits;
 use nightmend_packages::toml_text::splice;
 use nightmend_packages::{CutOff, Upgrade, Version};
+use nightmend_sandbox::Command;
 use nightmend_testenv::upgrade::graph::Node;
 use nightmend_testenv::{EnvError, Result, TestEnv};
 
@@ -51,17 +52,14 @@ pub(super) async fn upgrade(
             edits.insert(path.to_owned(), text.encode(&splice(&text.content, replacements)));
         }
         env.write_edits(&edits)?;
-        let moves: Vec<_> = plan.moves.iter().map(|(node, to)| (&graph.nodes[*node], to)).collect();
-        make_moves(env, &before, moves.clone()).await?;
+        make_moves(env, &before, graph.moves(&plan).collect()).await?;
         // Across a major version Cargo ignores `--precise` and takes the newest; this steps back.
-        make_moves(env, &before, moves).await?;
+        make_moves(env, &before, graph.moves(&plan).collect()).await?;
     }
     // One may have to step back before what it needs can.
     for pin in cut_off.pins.iter().chain(cut_off.pins.iter().rev()) {
         if current_lock(env)?.versions_of(&pin.name).any(|locked| locked == pin.from.as_str()) {
-            let update = cargo(env, "update --package")
-                .await?
-                .args([format!("{}@{}", pin.name, pin.from), format!("--precise={}", pin.to)]);
+            let update = update(env, &pin.name, pin.from.as_str(), &pin.to).await?;
             if let Err(EnvError::Fault(fault)) = env.fetch(update).await {
                 return Err(fault.into());
             }
@@ -71,6 +69,11 @@ pub(super) async fn upgrade(
     let lock = in_version_of(&original.unix(), &env.read(path)?).map_err(EnvError::Blocked)?;
     edits.insert(path.to_owned(), original.encode_unix(&lock));
     Ok(edits)
+}
+
+async fn update(env: &TestEnv<'_>, name: &str, from: &str, to: &Version) -> Result<Command> {
+    let arguments = [format!("{name}@{from}"), format!("--precise={to}")];
+    Ok(cargo(env, "update --package").await?.args(arguments))
 }
 
 fn current_lock(env: &TestEnv<'_>) -> Result<Lock> {
@@ -95,14 +98,7 @@ async fn make_moves(
                     && version(locked).is_some_and(|v| v.is_compatible_with(to) && v != *to)
             });
             let Some(from) = stayed.or(carried) else { continue };
-            match env
-                .fetch(
-                    cargo(env, "update --package")
-                        .await?
-                        .args([format!("{name}@{from}"), format!("--precise={to}")]),
-                )
-                .await
-            {
+            match env.fetch(update(env, name, from, to).await?).await {
                 Ok(_) => {}
                 Err(EnvError::Blocked(_)) if stayed.is_none() => {}
                 Err(EnvError::Blocked(cause)) => {

@@ -14,9 +14,7 @@ const FRESH: &str = "vendored";
 
 /// The settings file that names a folder of crates, and that folder.
 fn source(files: &dyn Files, project: &Project) -> Option<(String, String)> {
-    let above = std::iter::successors(Some(project.folder.as_str()), |folder| {
-        (!folder.is_empty()).then(|| paths::parent(folder))
-    });
+    let above = paths::ancestors(&project.folder);
     let mut places =
         above.flat_map(|top| [".cargo/config.toml", ".cargo/config"].map(|name| (top, name)));
     places.find_map(|(top, name)| {

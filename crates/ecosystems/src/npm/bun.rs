@@ -114,9 +114,7 @@ fn resolve<'a>(outline: &Outline<'a>) -> Result<Resolution<'a>, String> {
 /// Keys are install paths without the `node_modules`, and the nearest on the way up wins.
 fn nearest(places: &HashMap<&str, usize>, from: &str, key: &str) -> Option<usize> {
     const MAX_DEPTH: usize = 64;
-    let above = std::iter::successors(Some(from), |place| {
-        (!place.is_empty()).then(|| paths::parent(place))
-    });
+    let above = paths::ancestors(from);
     let mut packages =
         above.take(MAX_DEPTH).filter(|place| !paths::file_name(place).starts_with('@'));
     packages.find_map(|place| places.get(paths::join(place, key).as_str()).copied())

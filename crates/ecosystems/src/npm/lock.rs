@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use nightmend_core::paths;
 use nightmend_core::text::one_line;
 use nightmend_packages::{Entry, Lockfile, origin_of};
 use nightmend_testenv::upgrade::graph::{Edge, Graph, Node, Sharing};
@@ -96,7 +97,7 @@ impl Tree {
         let mut pending = vec![(String::new(), root.dependencies)];
         while let Some((parent, children)) = pending.pop() {
             for (key, child) in children {
-                let folder = nightmend_core::paths::join(&parent, &format!("node_modules/{key}"));
+                let folder = paths::join(&parent, &format!("node_modules/{key}"));
                 let (name, spec) = unalias(&key, &child.version);
                 let placed = Placed {
                     name: Some(name.to_owned()),
@@ -136,14 +137,8 @@ impl Tree {
             for (key, spec, peer) in all
                 .flat_map(|(ranges, peer)| ranges.iter().map(move |(key, spec)| (key, spec, peer)))
             {
-                let mut folders = std::iter::successors(Some(from.as_str()), |f| {
-                    (!f.is_empty()).then(|| nightmend_core::paths::parent(f))
-                });
-                let found = folders.find_map(|folder| {
-                    self.0.get_key_value(&nightmend_core::paths::join(
-                        folder,
-                        &format!("node_modules/{key}"),
-                    ))
+                let found = paths::ancestors(from).find_map(|folder| {
+                    self.0.get_key_value(&paths::join(folder, &format!("node_modules/{key}")))
                 });
                 links.extend(found.map(|(to, _)| Link { from, to, key, spec, peer }));
             }
@@ -184,60 +179,45 @@ impl Tree {
     }
 
     pub fn graph(&self, manifest: &str) -> PlacedGraph {
-        let mut placed = PlacedGraph {
-            graph: Graph { nodes: Vec::new(), edges: Vec::new(), admits },
-            folders: Vec::new(),
-            declarations: HashMap::new(),
-        };
-        for (folder, package) in &self.0 {
-            let name = self.name(folder).filter(|name| package.foreign_source(name).is_none());
-            if let (Some(name), Some(version)) = (name, version(&package.version)) {
-                placed.graph.nodes.push(Node { name: name.to_owned(), version });
-                placed.folders.push(folder.clone());
-            }
-        }
-        let node =
-            |folder: &str| placed.folders.binary_search_by(|known| known.as_str().cmp(folder)).ok();
+        let (mut graph, mut folders) = (Graph::new(admits), Vec::new());
+        let (mut declarations, mut overridden) = (HashMap::new(), BTreeSet::new());
         let overrides =
             overrides(&serde_json::from_str::<Value>(manifest).unwrap_or_default()["overrides"]);
-        let mut overridden = BTreeSet::new();
-        for (to, Node { name, version }) in placed.graph.nodes.iter().enumerate() {
-            for one in overrides
-                .iter()
-                .filter(|one| overridden_name(&one.key) == name && admits(one.range(), version))
-            {
-                let range = Some(one.range().to_owned());
-                placed.declarations.insert(placed.graph.edges.len(), one.clone());
-                placed.graph.edges.push(Edge { from: None, to, range, sharing: Sharing::OwnCopy });
-                overridden.insert(to);
+        for (folder, package) in &self.0 {
+            let name = self.name(folder).filter(|name| package.foreign_source(name).is_none());
+            let Some((name, version)) = name.zip(version(&package.version)) else { continue };
+            for one in &overrides {
+                if overridden_name(&one.key) == name && admits(one.range(), &version) {
+                    declarations
+                        .insert(graph.add_own_edge(folders.len(), one.range()), one.clone());
+                    overridden.insert(folders.len());
+                }
+            }
+            graph.nodes.push(Node { name: name.to_owned(), version });
+            folders.push(folder.clone());
+        }
+        let node = |folder: &str| folders.binary_search_by(|known| known.as_str().cmp(folder)).ok();
+        for Link { from, to: place, key, spec, peer } in self.links() {
+            let (Some(to), asked) = (node(place), unalias(key, spec).1) else { continue };
+            if self.name(from).is_none() {
+                let declaration =
+                    Declaration { folder: from.into(), key: key.into(), spec: spec.into() };
+                declarations.insert(graph.add_own_edge(to, asked), declaration);
+            } else if let Some(from) = node(from) {
+                let range = if self.0[place].in_bundle {
+                    // A bundled copy comes inside its parent's tarball, whatever the range allows.
+                    self.0[place].version.as_str()
+                } else if overridden.contains(&to) || !admits(asked, &graph.nodes[to].version) {
+                    // One that is overruled or unmet already holds nothing back.
+                    "*"
+                } else {
+                    asked
+                };
+                let sharing = if peer { Sharing::Always } else { Sharing::OwnCopy };
+                graph.edges.push(Edge { from: Some(from), to, range: Some(range.into()), sharing });
             }
         }
-        for link in self.links() {
-            let (from, own) = (node(link.from), self.name(link.from).is_none());
-            let Some(to) = node(link.to).filter(|_| own || from.is_some()) else { continue };
-            // A bundled copy comes inside its parent's tarball, whatever the range allows.
-            let range = if self.0[link.to].in_bundle && !own {
-                self.0[link.to].version.as_str()
-            } else {
-                // One that is overruled or unmet already holds nothing back.
-                let binds = |range: &&str| {
-                    own || (!overridden.contains(&to)
-                        && admits(range, &placed.graph.nodes[to].version))
-                };
-                Some(unalias(link.key, link.spec).1).filter(binds).unwrap_or("*")
-            };
-            if own {
-                let declaration = Declaration {
-                    folder: link.from.to_owned(),
-                    key: link.key.to_owned(),
-                    spec: link.spec.to_owned(),
-                };
-                placed.declarations.insert(placed.graph.edges.len(), declaration);
-            }
-            let sharing = if link.peer { Sharing::Always } else { Sharing::OwnCopy };
-            placed.graph.edges.push(Edge { from, to, range: Some(range.to_owned()), sharing });
-        }
-        placed
+        PlacedGraph { graph, folders, declarations }
     }
 }
 

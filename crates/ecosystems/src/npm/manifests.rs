@@ -55,11 +55,6 @@ impl Manifests {
     }
 }
 
-/// The folders, below the lockfile's, that its manifest lists as workspaces.
-pub(crate) fn workspaces(files: &dyn Files, lockfile: &str) -> Vec<String> {
-    Manifests::beside(files, lockfile).0.into_keys().collect()
-}
-
 /// A table's keys with their text values.
 pub(super) fn pairs(table: &Value) -> impl Iterator<Item = (&str, &str)> {
     let all = table.as_object().into_iter().flatten();

@@ -84,14 +84,8 @@ async fn npm_command(env: &TestEnv<'_>) -> Result<Command> {
     );
     // The later line wins, so that an addon is built for the Node that will load it.
     if settings.contains("\nnodedir=") {
-        settings.extend(
-            env.toolchain()
-                .await?
-                .program
-                .ancestors()
-                .nth(2)
-                .map(|prefix| format!("nodedir={}\n", prefix.display())),
-        );
+        let prefix = env.toolchain().await?.program.ancestors().nth(2);
+        settings.extend(prefix.map(|prefix| format!("nodedir={}\n", prefix.display())));
     }
     env.workspace.write("home/.npmrc", settings)?;
     let command = env.bare_command().await?;

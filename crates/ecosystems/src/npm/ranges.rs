@@ -76,21 +76,15 @@ impl Edited {
         Ok(())
     }
 
-    /// Forces a version on a package, by a `key` in that `table` of the project's `package.json`.
-    pub fn overrule(
-        &mut self,
-        env: &TestEnv<'_>,
-        table: &[&str],
-        key: &str,
-        to: &Version,
-    ) -> Result<()> {
+    /// Sets a `key` in that `table` of the project's `package.json`.
+    pub fn set(&mut self, env: &TestEnv<'_>, table: &[&str], key: &str, spec: &str) -> Result<()> {
         self.change(env, "package.json", |text| {
             let mut manifest: Value = serde_json::from_str(text).unwrap_or_default();
             let table = table.iter().try_fold(&mut manifest, |outer, name| {
                 Some(outer.as_object_mut()?.entry(*name).or_insert(Map::new().into()))
             });
             let Some(table) = table.and_then(Value::as_object_mut) else { return text.to_owned() };
-            table.insert(key.to_owned(), format!("^{to}").into());
+            table.insert(key.to_owned(), spec.into());
             let changed = render(&manifest, &text.replace("\r\n", "\n"));
             if text.contains("\r\n") { changed.replace('\n', "\r\n") } else { changed }
         })

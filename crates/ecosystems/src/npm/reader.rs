@@ -8,10 +8,11 @@ use nightmend_packages::{KnownFiles, OuterLock, Reader};
 use serde_json::Value;
 
 use super::bun::{self, Bun};
+use super::manifests::Manifests;
 use super::package_lock::PackageLock;
-use super::pnpm::Pnpm;
-use super::yarn::Yarn;
-use super::{Npm, declared, manifests};
+use super::pnpm::PNPM;
+use super::yarn::YARN;
+use super::{Npm, declared};
 
 impl Reader for Npm {
     fn ecosystem(&self) -> Ecosystem {
@@ -20,7 +21,7 @@ impl Reader for Npm {
 
     fn known_files(&self) -> &'static KnownFiles {
         &KnownFiles {
-            lockfiles: &[&Pnpm, &Yarn, &Bun, &PackageLock],
+            lockfiles: &[&PNPM, &YARN, &Bun, &PackageLock],
             manifests: &["package.json"],
             source_extensions: &[
                 "js", "cjs", "mjs", "jsx", "ts", "cts", "mts", "tsx", "vue", "svelte",
@@ -43,7 +44,8 @@ impl Reader for Npm {
     }
 
     fn has_member(&self, lock: &OuterLock<'_>, folder: &str, _: Option<&str>) -> bool {
-        let listed = lock.shared.get_or_init(|| manifests::workspaces(lock.files, lock.path));
+        let workspaces = || Vec::from_iter(Manifests::beside(lock.files, lock.path).0.into_keys());
+        let listed = lock.shared.get_or_init(workspaces);
         listed.iter().any(|one| one == folder) || lock.names_folder(folder)
     }
 

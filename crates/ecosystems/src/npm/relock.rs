@@ -1,13 +1,13 @@
-//! The upgrade of a Yarn or pnpm lockfile: plan the moves, have them made, and read the result.
+//! What Yarn and pnpm share. An upgrade plans the moves, has them made, and reads the result.
 
 use std::collections::HashMap;
 
 use async_trait::async_trait;
-use nightmend_core::files::{Edits, Files};
+use nightmend_core::files::Edits;
 use nightmend_core::paths;
-use nightmend_packages::{CutOff, Lockfile, Outline, Upgrade, Version};
+use nightmend_packages::{CutOff, Format, Input, Lockfile, Outline, Upgrade, Version};
 use nightmend_testenv::upgrade::graph::{Edge, Graph, MovePlan, Node, Sharing};
-use nightmend_testenv::{EnvError, Result, TestEnv};
+use nightmend_testenv::{EnvError, Manager, Result, TestEnv};
 
 use super::manifests::{Manifests, overridden_name};
 use super::ranges::{Declaration, Edited};
@@ -17,9 +17,20 @@ use super::{admits, unalias, version};
 /// New versions may bring further copies that are vulnerable or too young, which another round then moves.
 const MAX_ROUNDS: usize = 8;
 
+/// Yarn's or pnpm's lockfile, as a format and as its manager.
+pub(super) struct Relocked {
+    pub lockfile: &'static str,
+    pub remedy: &'static str,
+    pub tool: &'static dyn Relocker,
+}
+
 /// What differs between the formats.
 #[async_trait]
 pub(super) trait Relocker: Sync {
+    fn recipes(&self, env: &TestEnv<'_>) -> Vec<&'static str>;
+
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()>;
+
     fn outline<'a>(&self, lock: &'a str) -> Result<Outline<'a>, String>;
 
     fn resolve<'a>(
@@ -69,7 +80,7 @@ impl Round {
     }
 
     pub fn moves(&self) -> impl Iterator<Item = (&Node, &Version)> {
-        self.plan.moves.iter().map(|(node, to)| (&self.graph.nodes[*node], to))
+        self.graph.moves(&self.plan)
     }
 
     fn widen(&mut self, env: &TestEnv<'_>) -> Result<()> {
@@ -90,17 +101,18 @@ impl Round {
     }
 }
 
-pub(super) fn read(
-    format: &dyn Relocker,
-    files: &dyn Files,
-    path: &str,
-    text: &str,
-    remedy: &str,
-) -> Result<Lockfile, String> {
-    let manifests = Manifests::beside(files, path);
-    let resolution = format.outline(text).and_then(|outline| format.resolve(&outline, &manifests));
-    let resolution = resolution.map_err(|cause| format!("{cause}; {remedy}"))?;
-    Ok(resolution.lockfile(path, !manifests.0.is_empty(), remedy))
+impl Format for Relocked {
+    fn recognises(&self, path: &str) -> bool {
+        paths::file_name(path).eq_ignore_ascii_case(self.lockfile)
+    }
+
+    fn read(&self, &Input { files, path, text, .. }: &Input<'_>) -> Result<Lockfile, String> {
+        let Self { tool, remedy, .. } = self;
+        let manifests = Manifests::beside(files, path);
+        let resolution = tool.outline(text).and_then(|outline| tool.resolve(&outline, &manifests));
+        let resolution = resolution.map_err(|cause| format!("{cause}; {remedy}"))?;
+        Ok(resolution.lockfile(path, !manifests.0.is_empty(), remedy))
+    }
 }
 
 pub(super) fn unreadable(cause: String) -> EnvError {
@@ -116,81 +128,83 @@ pub(super) fn manifests(env: &TestEnv<'_>, edited: &Edited) -> Manifests {
     manifests
 }
 
-pub(super) async fn is_risky(
-    format: &dyn Relocker,
-    env: &TestEnv<'_>,
-    upgrade: &Upgrade,
-) -> Result<bool> {
-    let lock = env.original(env.project.name())?.unix();
-    Round::read(format, env, &lock, Edited::default())?
-        .graph
-        .is_risky(&env.catalogue, upgrade)
-        .await
-}
+#[async_trait]
+impl Manager for Relocked {
+    fn recipes(&self, env: &TestEnv<'_>) -> Vec<&'static str> {
+        self.tool.recipes(env)
+    }
 
-pub(super) async fn upgrade(
-    format: &dyn Relocker,
-    env: &TestEnv<'_>,
-    upgrades: &[Upgrade],
-    cut_off: &CutOff,
-) -> Result<Edits> {
-    let path = env.project.name();
-    let original = env.original(path)?;
-    let mut lock = original.unix();
-    let mut round = Round::read(format, env, &lock, Edited::default())?;
-    let mut settled = round.graph.nodes.clone();
-    for _ in 0..MAX_ROUNDS {
-        round.plan = round.graph.plan(&env.catalogue, upgrades).await?;
-        settled
-            .extend(round.moves().map(|(node, to)| Node { version: to.clone(), ..node.clone() }));
-        // pnpm and Berry take the newest of what they add, and cannot be given a date.
-        if round.plan.moves.is_empty() {
-            round.plan = round.graph.step_back(env, cut_off, &settled, upgrades).await?;
-        }
-        if round.plan.moves.is_empty() {
-            break;
-        }
-        round.before = cut_off.before;
-        round.widen(env)?;
-        for forced in round.graph.overrides(&round.plan) {
-            format.overrule(env, &mut round.edited, forced)?;
-        }
-        let made = format.make(env, &lock, &round).await?;
-        let is_stuck = std::mem::replace(&mut lock, made) == lock;
-        round = Round::read(format, env, &lock, round.edited)?;
-        if is_stuck {
-            break;
-        }
+    async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()> {
+        self.tool.install(env, recipe).await
     }
-    let left = env.project.parse(&*env.files, path, &lock).map_err(unreadable)?.entries;
-    for upgrade in upgrades {
-        let mut copies = left
-            .iter()
-            .filter(|entry| entry.name == upgrade.name)
-            .filter_map(|entry| version(&entry.version));
-        if let Some(copy) = copies.find(|copy| upgrade.affected.contains(copy)) {
-            return Err(EnvError::Blocked(format!(
-                "{} {copy} stays locked; look for an override, a patch or a git source that holds it",
-                upgrade.name
-            )));
-        }
+
+    fn can_override(&self, _: &TestEnv<'_>) -> bool {
+        true
     }
-    let mut edits = round.edited.into_edits();
-    edits.insert(path.to_owned(), original.encode_unix(&lock));
-    Ok(edits)
+
+    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool> {
+        let lock = env.original(env.project.name())?.unix();
+        let round = Round::read(self.tool, env, &lock, Edited::default())?;
+        round.graph.is_risky(&env.catalogue, upgrade).await
+    }
+
+    async fn upgrade(
+        &self,
+        env: &TestEnv<'_>,
+        upgrades: &[Upgrade],
+        cut_off: &CutOff,
+    ) -> Result<Edits> {
+        let path = env.project.name();
+        let original = env.original(path)?;
+        let mut lock = original.unix();
+        let mut round = Round::read(self.tool, env, &lock, Edited::default())?;
+        let mut settled = round.graph.nodes.clone();
+        for _ in 0..MAX_ROUNDS {
+            // pnpm and Berry take the newest of what they add, and cannot be given a date.
+            round.plan = round.graph.next_moves(env, upgrades, cut_off, &mut settled).await?;
+            if round.plan.moves.is_empty() {
+                break;
+            }
+            round.before = cut_off.before;
+            round.widen(env)?;
+            for forced in round.graph.overrides(&round.plan) {
+                self.tool.overrule(env, &mut round.edited, forced)?;
+            }
+            let made = self.tool.make(env, &lock, &round).await?;
+            let is_stuck = std::mem::replace(&mut lock, made) == lock;
+            round = Round::read(self.tool, env, &lock, round.edited)?;
+            if is_stuck {
+                break;
+            }
+        }
+        let left = env.project.parse(&*env.files, path, &lock).map_err(unreadable)?.entries;
+        for upgrade in upgrades {
+            let mut copies = left
+                .iter()
+                .filter(|entry| entry.name == upgrade.name)
+                .filter_map(|entry| version(&entry.version));
+            if let Some(copy) = copies.find(|copy| upgrade.affected.contains(copy)) {
+                return Err(EnvError::Blocked(format!(
+                    "{} {copy} stays locked; look for an override, a patch or a git source that holds it",
+                    upgrade.name
+                )));
+            }
+        }
+        let mut edits = round.edited.into_edits();
+        edits.insert(path.to_owned(), original.encode_unix(&lock));
+        Ok(edits)
+    }
 }
 
 fn graph(
     resolution: &Resolution<'_>,
     overrides: &[(&str, &str)],
 ) -> (Graph, HashMap<usize, Declaration>) {
-    let mut graph = Graph { nodes: Vec::new(), edges: Vec::new(), admits };
+    let mut graph = Graph::new(admits);
     let mut declarations = HashMap::new();
-    let mut declare = |edges: &mut Vec<Edge>, to, folder: &str, key: &str, spec: &str| {
+    let mut declare = |graph: &mut Graph, to, folder: &str, key: &str, spec: &str| {
         let declaration = Declaration { folder: folder.into(), key: key.into(), spec: spec.into() };
-        let range = Some(declaration.range().to_owned());
-        declarations.insert(edges.len(), declaration);
-        edges.push(Edge { from: None, to, range, sharing: Sharing::OwnCopy });
+        declarations.insert(graph.add_own_edge(to, declaration.range()), declaration);
     };
     // By package: its node, and whether an override has the say over its dependents.
     let mut nodes = Vec::new();
@@ -201,7 +215,7 @@ fn graph(
             let (node, known) = (graph.nodes.len(), graph.edges.len());
             for (key, spec) in overrides {
                 if overridden_name(key) == package.name && admits(unalias(key, spec).1, &version) {
-                    declare(&mut graph.edges, node, "", key, spec);
+                    declare(&mut graph, node, "", key, spec);
                 }
             }
             graph.nodes.push(Node { name: package.name.to_owned(), version });
@@ -212,17 +226,13 @@ fn graph(
         let Some((to, overridden)) = nodes[link.to] else { continue };
         match link.from {
             Dependent::Project { folder, .. } => {
-                declare(&mut graph.edges, to, folder, link.key, link.spec.unwrap_or("*"));
+                declare(&mut graph, to, folder, link.key, link.spec.unwrap_or("*"));
             }
             Dependent::Package(from) if !overridden => {
                 let range = link.spec.map(|spec| unalias(link.key, spec).1.to_owned());
                 let sharing = if link.peer { Sharing::Always } else { Sharing::OwnCopy };
-                graph.edges.extend(nodes[from].map(|(from, _)| Edge {
-                    from: Some(from),
-                    to,
-                    range,
-                    sharing,
-                }));
+                let Some((from, _)) = nodes[from] else { continue };
+                graph.edges.push(Edge { from: Some(from), to, range, sharing });
             }
             Dependent::Package(_) => {}
         }

@@ -12,8 +12,8 @@ use super::bun::Bun;
 use super::choice::{self, program};
 use super::client::Family;
 use super::package_lock::PackageLock;
-use super::pnpm::Pnpm;
-use super::yarn::Yarn;
+use super::pnpm::PNPM;
+use super::yarn::YARN;
 use super::{Npm, age_limits, installed, manifest, npm_command, ranges, testing};
 
 #[async_trait]
@@ -67,8 +67,8 @@ impl Runtime for Npm {
 
     fn manager(&self, project: &Project) -> &'static dyn Manager {
         match project.lockfiles.first() {
-            Some(path) if Pnpm.recognises(path) => &Pnpm,
-            Some(path) if Yarn.recognises(path) => &Yarn,
+            Some(path) if PNPM.recognises(path) => &PNPM,
+            Some(path) if YARN.recognises(path) => &YARN,
             Some(path) if Bun.recognises(path) => &Bun,
             _ => &PackageLock,
         }

@@ -54,13 +54,8 @@ pub(super) async fn run(env: &TestEnv<'_>, command: Command) -> Result<TestRun> 
         command.env.get("NODE_OPTIONS").map_or("", String::as_str)
     );
     // From Node 23 on, its own runner no longer speaks TAP unasked.
-    let node = env
-        .toolchain()
-        .await?
-        .description
-        .split([' ', '.'])
-        .nth(1)
-        .and_then(|major| major.parse::<u32>().ok());
+    let major = env.toolchain().await?.description.split([' ', '.']).nth(1);
+    let node = major.and_then(|major| major.parse::<u32>().ok());
     if node >= Some(23) && !env.text_or_empty("package.json").contains("--test-reporter") {
         options += " --test-reporter=tap";
     }

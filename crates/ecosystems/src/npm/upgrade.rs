@@ -49,13 +49,8 @@ pub(super) async fn upgrade(
         let manifest = env.read(&root_manifest)?;
         let placed =
             Tree::parse(&lock.to_string(), &manifest).map_err(EnvError::Blocked)?.graph(&manifest);
-        let mut plan = placed.graph.plan(&env.catalogue, upgrades).await?;
         let settled = settled.get_or_insert_with(|| placed.graph.nodes.clone());
-        let moved = plan.moves.iter().map(|(node, to)| (&placed.graph.nodes[*node], to));
-        settled.extend(moved.map(|(node, to)| Node { version: to.clone(), ..node.clone() }));
-        if plan.moves.is_empty() {
-            plan = placed.graph.step_back(env, cut_off, settled, upgrades).await?;
-        }
+        let plan = placed.graph.next_moves(env, upgrades, cut_off, settled).await?;
         if plan.moves.is_empty() {
             break;
         }
@@ -65,23 +60,15 @@ pub(super) async fn upgrade(
             edited.redeclare(env, declaration, &declaration.widened(to))?;
         }
         for (parent, child, to) in placed.graph.overrides(&plan) {
-            edited.overrule(env, &["overrides", parent], child, to)?;
+            edited.set(env, &["overrides", parent], child, &format!("^{to}"))?;
         }
         edited.write(env)?;
         for (node, to) in &plan.moves {
             let Node { name, version: from } = &placed.graph.nodes[*node];
             let releases = env.catalogue.releases(name).await?;
-            let record = releases
-                .iter()
-                .find(|release| release.version == *to)
-                .map(|release| &release.record);
-            set_version(
-                &mut lock,
-                &placed.folders[*node],
-                from,
-                to,
-                record.unwrap_or(&Value::Null),
-            );
+            let release = releases.iter().find(|release| release.version == *to);
+            let record = release.map_or(&Value::Null, |release| &release.record);
+            set_version(&mut lock, &placed.folders[*node], from, to, record);
         }
         lock = parse(&fill_in(env, &lock, flags).await?)?;
     }

@@ -1,7 +1,7 @@
 use nightmend_config::policy::Central;
 use nightmend_config::repo_config::RepoConfig;
 use nightmend_core::files::MemoryFiles;
-use nightmend_testenv::plan::{Entry, PLACEHOLDER, Plan, Service, Way};
+use nightmend_testenv::plan::{PLACEHOLDER, Plan, Service, Way};
 use proptest::prelude::*;
 
 use crate::READERS;
@@ -296,10 +296,7 @@ fn an_entry_point_needs_no_extension_and_no_server() {
             "python -c 'import main'",
         ),
     ] {
-        assert_eq!(
-            plan(lockfile, &[(file, text), (own, "")]).entry,
-            Some(Entry(expected.to_owned()))
-        );
+        assert_eq!(plan(lockfile, &[(file, text), (own, "")]).entry, Some(expected.to_owned()));
     }
 }
 

@@ -90,38 +90,23 @@ fn gitlab(repo: &Repo<'_>, file: &Value) -> Vec<Job> {
 }
 
 fn circle(repo: &Repo<'_>, file: &Value) -> Vec<Job> {
-    let read = |(name, job): (&String, &Value)| {
-        let (main, image) = (&job["docker"][0], |container: &Value| {
-            scalar(&container["image"]).unwrap_or_default()
-        });
-        let service = |container: &Value| {
-            let host = container["name"].as_str().unwrap_or("localhost");
-            Service::of_image(
-                &image(container),
-                host,
-                &variables::of_yaml(&container["environment"]),
-                &[],
-            )
-        };
-        let step = |step: &Value| {
-            let script = scalar(&step["run"]).or(scalar(&step["run"]["command"]))?;
-            Some(Step {
-                script,
-                env: variables::of_yaml(&step["run"]["environment"]),
-                ..Step::default()
-            })
-        };
-        Job {
-            name: name.clone(),
-            env: [main, job]
-                .iter()
-                .flat_map(|level| variables::of_yaml(&level["environment"]))
-                .collect(),
-            services: items(&job["docker"]).skip(1).filter_map(service).collect(),
-            steps: items(&job["steps"]).filter_map(step).collect(),
-            versions: Vec::from_iter(versions::of_image(repo, &image(main))),
-            ..Job::default()
-        }
+    let image = |container: &Value| scalar(&container["image"]).unwrap_or_default();
+    let env = |level: &Value| variables::of_yaml(&level["environment"]);
+    let service = |container: &Value| {
+        let host = container["name"].as_str().unwrap_or("localhost");
+        Service::of_image(&image(container), host, &env(container), &[])
+    };
+    let step = |step: &Value| {
+        let script = scalar(&step["run"]).or(scalar(&step["run"]["command"]))?;
+        Some(Step { script, env: env(&step["run"]), ..Step::default() })
+    };
+    let read = |(name, job): (&String, &Value)| Job {
+        name: name.clone(),
+        env: env(&job["docker"][0]).into_iter().chain(env(job)).collect(),
+        services: items(&job["docker"]).skip(1).filter_map(service).collect(),
+        steps: items(&job["steps"]).filter_map(step).collect(),
+        versions: Vec::from_iter(versions::of_image(repo, &image(&job["docker"][0]))),
+        ..Job::default()
     };
     entries(&file["jobs"]).map(read).collect()
 }

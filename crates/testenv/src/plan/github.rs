@@ -130,9 +130,7 @@ impl Context<'_> {
                 .or(scalar(&self.workflow["env"][name]))
                 .unwrap_or_default(),
             Some(("secrets", _)) => variables::PLACEHOLDER.to_owned(),
-            Some(("github", "workspace")) => {
-                format!("{}/{}", ROOT, CHECKOUT)
-            }
+            Some(("github", "workspace")) => format!("{ROOT}/{CHECKOUT}"),
             Some(("job", rest)) => pattern!(r"ports\W+(\d+)")
                 .captures(rest)
                 .map(|port| port[1].to_owned())

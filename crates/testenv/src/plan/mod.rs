@@ -15,7 +15,7 @@ pub mod values;
 mod variables;
 mod versions;
 
-pub use model::{Entry, Plan, Way};
+pub use model::{Plan, Way};
 pub use needs::Service;
 pub use repo::{Conventions, Install, Repo, RuntimeNames, TestCommand};
 pub use variables::PLACEHOLDER;

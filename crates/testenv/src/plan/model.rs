@@ -26,7 +26,8 @@ pub struct Plan {
     pub version_variables: Vec<&'static str>,
     /// Those that its CI or Dockerfile installs. nightmend only names them.
     pub system_packages: BTreeSet<String>,
-    pub entry: Option<Entry>,
+    /// A shell command that imports or starts the project, which its tests may never load.
+    pub entry: Option<String>,
     /// The files that all this was read from.
     pub sources: BTreeSet<String>,
     /// Those that would have been, if they were YAML.
@@ -53,7 +54,3 @@ impl Plan {
             .collect()
     }
 }
-
-/// A shell command that imports or starts the project, which its tests may never load.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Entry(pub String);

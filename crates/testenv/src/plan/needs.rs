@@ -32,15 +32,15 @@ impl Service {
         {
             return None;
         }
-        let found =
-            pattern!(r"(?i)(postg|pgvector|timescale)|(mysql|maria)|(redis|valkey)|(mongo)")
-                .captures(text)?;
-        let (name, _) = BUILT_IN
-            .map(|one| one.name)
-            .into_iter()
-            .zip(found.iter().skip(1))
-            .find(|(_, group)| group.is_some())?;
-        Some(Self { name: name.to_owned(), ..Self::default() })
+        let names =
+            pattern!(r"(?i)(postg|pgvector|timescale)|(mysql|maria)|(redis|valkey)|(mongo)");
+        Self::of_group(names.captures(text)?)
+    }
+
+    /// The built-in one whose group has matched.
+    fn of_group(found: regex::Captures<'_>) -> Option<Self> {
+        let group = found.iter().skip(1).position(|group| group.is_some())?;
+        Some(Self { name: BUILT_IN.get(group)?.name.to_owned(), ..Self::default() })
     }
 
     /// `ports` are mappings such as `5433:5432`.
@@ -192,10 +192,7 @@ pub(super) fn by_drivers(repo: &Repo<'_>) -> Vec<Service> {
     );
     let mut services = Vec::new();
     for text in manifests.iter().map(|path| repo.text(path)) {
-        for found in driver.captures_iter(&text) {
-            let names = BUILT_IN.map(|one| one.name).into_iter().zip(found.iter().skip(1));
-            services.extend(names.filter_map(|(name, group)| group.and(Service::named_in(name))));
-        }
+        services.extend(driver.captures_iter(&text).filter_map(Service::of_group));
     }
     services
 }

@@ -10,7 +10,7 @@ use nightmend_core::package::Ecosystem;
 use nightmend_packages::{Project, Shared};
 
 use super::job::{Job, MAX_JOBS};
-use super::model::{Entry, Plan, Way};
+use super::model::{Plan, Way};
 use super::needs::{self, Service};
 use super::repo::{Conventions, Repo};
 use super::steps::TestSteps;
@@ -54,7 +54,7 @@ impl Plan {
                 &mut sources,
             ),
             ways: ways(&repo, &job, &steps, &config, &mut sources),
-            entry: start.filter(|command| !command.is_empty()).map(Entry),
+            entry: start.filter(|command| !command.is_empty()),
             additions: central.additions.clone(),
             packages: steps.packages,
             extras: steps.extras,

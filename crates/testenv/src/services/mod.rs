@@ -15,8 +15,8 @@ use crate::toolchain::Place;
 /// In the workspace.
 const FOLDER: &str = "around";
 const NOT_STARTED: i32 = 97;
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/sbin";
 
-#[derive(Default)]
 struct Installed {
     script: String,
     port: u16,
@@ -154,12 +154,7 @@ impl Installed {
             ("DATABASES", words(service.databases.iter().cloned().collect())),
             (
                 "PATH",
-                self.path
-                    .iter()
-                    .map(String::as_str)
-                    .chain(["/usr/local/bin:/usr/bin:/bin:/usr/sbin"])
-                    .collect::<Vec<_>>()
-                    .join(":"),
+                self.path.iter().map(|bin| format!("{bin}:")).collect::<String>() + SYSTEM_PATH,
             ),
         ];
         let set = values.map(|(name, value)| {

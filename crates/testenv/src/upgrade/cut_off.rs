@@ -4,10 +4,9 @@ use nightmend_core::candidate::Move;
 use nightmend_core::time::Millis;
 use nightmend_packages::{CutOff, Obstacle, Pin, Release, Upgrade, Version};
 
-use super::graph::MovePlan;
+use super::graph::{Graph, MovePlan, Node};
 use crate::env::TestEnv;
 use crate::error::Result;
-use crate::upgrade::graph::{Graph, Node};
 
 impl TestEnv<'_> {
     /// The packages and versions that these moves arrive at, each with its date if it has one.
@@ -17,11 +16,8 @@ impl TestEnv<'_> {
             packages.extend(moved.to.iter().map(|to| (moved.package.clone(), to.clone())));
         }
         let dates = self.catalogue.dates(&packages).await?;
-        Ok(packages
-            .into_iter()
-            .zip(dates)
-            .filter_map(|((name, version), date)| Some((name, version, date?)))
-            .collect())
+        let dated = packages.into_iter().zip(dates);
+        Ok(dated.filter_map(|((name, version), date)| Some((name, version, date?))).collect())
     }
 
     /// The first of the versions that these moves arrive at that the limits rule out.
@@ -40,13 +36,23 @@ impl TestEnv<'_> {
     }
 
     /// Whether a release is within the limits, and no later than `before`.
-    async fn may_take(
+    async fn may_take(&self, name: &str, one: &Release, before: Option<Millis>) -> Result<bool> {
+        Ok(one.came_before(before) && self.obstacle(name, &one.version).await?.is_none())
+    }
+
+    /// The last of these ascending releases that may be taken.
+    async fn newest_allowed(
         &self,
         name: &str,
-        release: &Release,
+        releases: Vec<&Release>,
         before: Option<Millis>,
-    ) -> Result<bool> {
-        Ok(release.came_before(before) && self.obstacle(name, &release.version).await?.is_none())
+    ) -> Result<Option<Version>> {
+        for one in releases.into_iter().rev() {
+            if self.may_take(name, one, before).await? {
+                return Ok(Some(one.version.clone()));
+            }
+        }
+        Ok(None)
     }
 
     /// `None` if these moves bring nothing that the limits rule out, or that is later than `before`.
@@ -63,22 +69,14 @@ impl TestEnv<'_> {
             }
             is_needed = true;
             let floor = moved.from.iter().filter_map(|old| self.runtime.version(old)).min();
-            let earlier = releases.iter().rev().filter(|one| {
+            let earlier = releases.iter().filter(|one| {
                 one.is_stable()
                     && one.version < from
                     && floor.as_ref().is_none_or(|floor| one.version >= *floor)
                     && (!self.manager().pins_within_line() || one.version.is_compatible_with(&from))
             });
-            for one in Vec::from_iter(earlier) {
-                if self.may_take(name, one, before).await? {
-                    pins.push(Pin {
-                        name: name.clone(),
-                        from: from.clone(),
-                        to: one.version.clone(),
-                    });
-                    break;
-                }
-            }
+            let to = self.newest_allowed(name, earlier.collect(), before).await?;
+            pins.extend(to.map(|to| Pin { name: name.clone(), from, to }));
         }
         // On a command line a date may replace the project's own, so it must be the strictest.
         let before = before.into_iter().chain(self.limits().await?.before()).min();
@@ -87,9 +85,27 @@ impl TestEnv<'_> {
 }
 
 impl Graph {
+    /// The next round's moves: the upgrades, which join the `settled`, and once none is left the steps back.
+    pub async fn next_moves(
+        &self,
+        env: &TestEnv<'_>,
+        upgrades: &[Upgrade],
+        cut_off: &CutOff,
+        settled: &mut Vec<Node>,
+    ) -> Result<MovePlan> {
+        let plan = self.plan(&env.catalogue, upgrades).await?;
+        if plan.moves.is_empty() {
+            return self.step_back(env, cut_off, settled, upgrades).await;
+        }
+        for (node, to) in self.moves(&plan) {
+            settled.push(Node { version: to.clone(), ..node.clone() });
+        }
+        Ok(plan)
+    }
+
     /// Moves each package that is past the cut-off or the limits, and not among the `settled`, back
     /// to the newest release that is not, and that its dependents accept.
-    pub async fn step_back(
+    async fn step_back(
         &self,
         env: &TestEnv<'_>,
         cut_off: &CutOff,
@@ -123,19 +139,15 @@ impl Graph {
             let is_affected = |version: &Version| {
                 upgrades.iter().any(|one| one.name == node.name && one.affected.contains(version))
             };
-            let earlier = releases.iter().rev().filter(|one| {
+            let earlier = releases.iter().filter(|one| {
                 one.is_stable()
                     && floor.is_none_or(|floor| one.version >= *floor)
                     && !is_affected(&one.version)
                     && !ranges.is_empty()
                     && ranges.iter().all(|range| (self.admits)(range, &one.version))
             });
-            for one in Vec::from_iter(earlier) {
-                if env.may_take(&node.name, one, before).await? {
-                    plan.moves.insert(index, one.version.clone());
-                    break;
-                }
-            }
+            let to = env.newest_allowed(&node.name, earlier.collect(), before).await?;
+            plan.moves.extend(to.map(|to| (index, to)));
         }
         Ok(plan)
     }

@@ -54,6 +54,24 @@ pub struct MovePlan {
 }
 
 impl Graph {
+    pub fn new(admits: fn(range: &str, version: &Version) -> bool) -> Self {
+        Self { nodes: Vec::new(), edges: Vec::new(), admits }
+    }
+
+    /// Adds a range that the project itself asks for, and returns the edge's number.
+    pub fn add_own_edge(&mut self, to: usize, range: &str) -> usize {
+        let range = Some(range.to_owned());
+        self.edges.push(Edge { from: None, to, range, sharing: Sharing::OwnCopy });
+        self.edges.len() - 1
+    }
+
+    pub fn moves<'a>(
+        &'a self,
+        plan: &'a MovePlan,
+    ) -> impl Iterator<Item = (&'a Node, &'a Version)> {
+        plan.moves.iter().map(|(node, to)| (&self.nodes[*node], to))
+    }
+
     pub async fn plan(&self, catalogue: &Catalogue<'_>, upgrades: &[Upgrade]) -> Result<MovePlan> {
         let mut planner = Planner {
             graph: self,
@@ -248,31 +266,20 @@ impl Planner<'_> {
         {
             let sibling = &graph.nodes[edge.to];
             let current = self.plan.moves.get(&edge.to).unwrap_or(&sibling.version).clone();
-            let Some(range) = graph
-                .range(self.catalogue, edge, &self.plan)
-                .await?
-                .filter(|range| !(graph.admits)(range, &current))
-            else {
+            let range = graph.range(self.catalogue, edge, &self.plan).await?;
+            let Some(range) = range.filter(|range| !(graph.admits)(range, &current)) else {
                 continue;
             };
             let releases = self.catalogue.releases(&sibling.name).await?;
-            let fitting: Vec<Version> = releases
-                .iter()
-                .filter(|release| {
-                    release.is_stable()
-                        && release.version > current
-                        && (graph.admits)(&range, &release.version)
-                })
-                .filter(|release| {
-                    edge.sharing == Sharing::Always || release.version.is_compatible_with(&current)
-                })
-                .map(|release| release.version.clone())
-                .collect();
-            if let Some(lowest) = fitting.first() {
-                let later = releases
-                    .iter()
-                    .filter(|release| release.is_stable() && release.version >= *lowest);
-                self.narrow(edge.to, later.map(|release| release.version.clone()).collect());
+            let stable = releases.iter().filter(|one| one.is_stable()).map(|one| &one.version);
+            let fits = |version: &&Version| {
+                **version > current
+                    && (graph.admits)(&range, version)
+                    && (edge.sharing == Sharing::Always || version.is_compatible_with(&current))
+            };
+            if let Some(lowest) = stable.clone().find(fits) {
+                let later = stable.filter(|version| *version >= lowest);
+                self.narrow(edge.to, later.cloned().collect());
             }
         }
         Ok(())

@@ -21,10 +21,10 @@ pub(super) async fn check(
     else {
         return Ok(());
     };
-    let (entry, seconds) = match before {
+    let seconds = match before {
         Start::Fails(_) => return Ok(()),
-        Start::Stays => (&entry.0, START_SECONDS),
-        _ => (&entry.0, PATIENT_SECONDS),
+        Start::Stays => START_SECONDS,
+        _ => PATIENT_SECONDS,
     };
     let mut now = start(env, run, seconds).await?;
     if now != *before {

@@ -6,22 +6,20 @@ pub(super) mod settings;
 mod upgrade;
 
 use async_trait::async_trait;
-use nightmend_core::files::Edits;
-use nightmend_core::paths;
-use nightmend_packages::{CutOff, Format, Input, Lockfile, Notation, Outline, Upgrade, Version};
-use nightmend_sandbox::{Command, ROOT};
-use nightmend_testenv::{Manager, Result, TestEnv};
+use nightmend_packages::{Notation, Outline, Version};
+use nightmend_testenv::{Result, TestEnv};
 
-use super::client::{Client, Family, Setup};
+use super::client::{Client, Family};
 use super::manifests::Manifests;
 use super::ranges::Edited;
-use super::relock::{self, Relocker, Round};
+use super::relock::{Relocked, Relocker, Round};
 use super::resolution::Resolution;
 
-pub(crate) struct Pnpm;
+struct Pnpm;
 
 pub(super) const LOCKFILE: &str = "pnpm-lock.yaml";
-const REMEDY: &str = "restore it, or run `pnpm install`";
+pub(super) const PNPM: Relocked =
+    Relocked { lockfile: LOCKFILE, remedy: "restore it, or run `pnpm install`", tool: &Pnpm };
 
 fn format(lock: &str) -> Option<u32> {
     lock::format(Pnpm.outline(lock).ok()?.root())
@@ -38,36 +36,7 @@ pub(super) fn client(env: &TestEnv<'_>) -> Client {
         _ if wants_nine => "pnpm@9.15.9",
         _ => "pnpm@10.34.10",
     };
-    Client { family: Family::Pnpm, package, setup: &Pnpm }
-}
-
-#[async_trait]
-impl Setup for Pnpm {
-    async fn configure(&self, env: &TestEnv<'_>, _: Family, command: Command) -> Result<Command> {
-        let mut command = command
-            .env("npm_config_store_dir", format!("{ROOT}/{}/pnpm/store", TestEnv::CACHE))
-            .env("npm_config_cache_dir", format!("{ROOT}/{}/pnpm/metadata", TestEnv::CACHE))
-            .env("npm_config_manage_package_manager_versions", "false")
-            .env("npm_config_package_manager_strict", "false")
-            .env("npm_config_verify_deps_before_run", "false")
-            .env("npm_config_strict_peer_dependencies", "false")
-            .env("npm_config_engine_strict", "false");
-        // The lockfile records these, and its author may have had them in no file of the project.
-        let lock = env.files.text_or_empty(env.project.name());
-        if let Some(settings) =
-            Pnpm.outline(&lock).ok().as_ref().and_then(|outline| outline.root().get("settings"))
-        {
-            for (key, variable) in [
-                ("autoInstallPeers", "npm_config_auto_install_peers"),
-                ("excludeLinksFromLockfile", "npm_config_exclude_links_from_lockfile"),
-            ] {
-                command.env.extend(
-                    settings.text(key).map(|value| (variable.to_owned(), value.to_owned())),
-                );
-            }
-        }
-        Ok(command)
-    }
+    Client { family: Family::Pnpm, package }
 }
 
 /// The documents before the project's own, which are pnpm 11's and no earlier release can read.
@@ -79,35 +48,8 @@ fn split_documents(lock: &str) -> (&str, &str) {
     lock.split_at(start.unwrap_or(0))
 }
 
-impl Format for Pnpm {
-    fn recognises(&self, path: &str) -> bool {
-        paths::file_name(path).eq_ignore_ascii_case(LOCKFILE)
-    }
-
-    fn read(&self, &Input { files, path, text, .. }: &Input<'_>) -> Result<Lockfile, String> {
-        relock::read(self, files, path, text, REMEDY)
-    }
-}
-
 #[async_trait]
-impl Manager for Pnpm {
-    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool> {
-        relock::is_risky(self, env, upgrade).await
-    }
-
-    fn can_override(&self, _: &TestEnv<'_>) -> bool {
-        true
-    }
-
-    async fn upgrade(
-        &self,
-        env: &TestEnv<'_>,
-        upgrades: &[Upgrade],
-        cut_off: &CutOff,
-    ) -> Result<Edits> {
-        relock::upgrade(self, env, upgrades, cut_off).await
-    }
-
+impl Relocker for Pnpm {
     fn recipes(&self, _: &TestEnv<'_>) -> Vec<&'static str> {
         vec!["--frozen-lockfile", "--frozen-lockfile --ignore-scripts", "--no-frozen-lockfile"]
     }
@@ -120,15 +62,12 @@ impl Manager for Pnpm {
             let lock =
                 format!("install {recipe} --lockfile-only --ignore-scripts --prefer-offline");
             env.fetch(client(env).command(env, &lock).await?).await?;
-            env.refuse_malicious_in(self, path).await?;
+            env.refuse_malicious_in(&PNPM, path).await?;
         }
         let arguments = format!("install {recipe} --prefer-offline --prod=false");
         env.fetch(client(env).command(env, &arguments).await?).await.map(drop)
     }
-}
 
-#[async_trait]
-impl Relocker for Pnpm {
     fn outline<'a>(&self, lock: &'a str) -> Result<Outline<'a>, String> {
         Outline::parse(lock, Notation::Yaml)
     }

@@ -77,7 +77,7 @@ pub(super) fn overrule(
         None => (true, !uses_manifest),
     };
     if in_manifest {
-        edited.overrule(env, &["pnpm", "overrides"], key, to)?;
+        edited.set(env, &["pnpm", "overrides"], key, &format!("^{to}"))?;
     }
     if in_workspace {
         // pnpm 9 refuses a file that lists no packages.
@@ -101,9 +101,7 @@ pub(super) fn add_for_now(
     } else if has_overrides(&edited.text(env, PNPM_WORKSPACE)) || ignores_manifest(env) {
         edited.change(env, PNPM_WORKSPACE, |text| with_overrides(text, overrides))
     } else {
-        edited.change(env, "package.json", |text| {
-            in_manifest(text, overrides).unwrap_or_else(|| text.to_owned())
-        })
+        overrides.iter().try_for_each(|(key, to)| edited.set(env, &["pnpm", "overrides"], key, to))
     }
 }
 
@@ -135,16 +133,6 @@ fn with_overrides(workspace: &str, added: &Overrides) -> String {
     let changed =
         format!("{before}{gap}{head}{lines}{}", if after.is_empty() { "\n" } else { after });
     if workspace.contains("\r\n") { changed.replace('\n', "\r\n") } else { changed }
-}
-
-fn in_manifest(text: &str, overrides: &Overrides) -> Option<String> {
-    let mut manifest: Value = serde_json::from_str(text).ok()?;
-    let mut table = manifest.as_object_mut()?;
-    for key in ["pnpm", "overrides"] {
-        table = table.entry(key).or_insert(json!({})).as_object_mut()?;
-    }
-    table.extend(overrides.iter().map(|(selector, version)| (selector.clone(), json!(version))));
-    Some(manifest.to_string())
 }
 
 #[cfg(test)]

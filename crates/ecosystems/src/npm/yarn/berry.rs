@@ -4,19 +4,15 @@
 use std::collections::{BTreeSet, HashMap};
 
 use nightmend_packages::{Notation, Outline};
-use nightmend_sandbox::{Command, PROXY_ADDRESS, ROOT};
 use nightmend_testenv::{EnvError, Result, TestEnv};
-use serde_json::{Value, json};
 
-use super::entries::{Descriptor, Entries, Entry, meaning};
+use super::entries::{Entries, Entry, meaning};
 use super::lock::{self, METADATA};
 use crate::npm::admits;
+use crate::npm::client::{BERRY_SETTINGS, RESOLVING_SETTINGS};
 use crate::npm::relock::Round;
 
 const ALIAS: &str = "nightmend-pin-";
-const SETTINGS: &str = ".yarnrc.yml";
-/// Read in place of the project's settings while resolving, so that no plugin is loaded.
-const RESOLVING_SETTINGS: &str = ".nightmend-yarnrc.yml";
 /// The settings that decide what is locked, none of which names code to run.
 const KEPT_SETTINGS: [&str; 10] = [
     "catalog",
@@ -31,32 +27,13 @@ const KEPT_SETTINGS: [&str; 10] = [
     "supportedArchitectures",
 ];
 
-pub(super) async fn configure(env: &TestEnv<'_>, command: Command) -> Result<Command> {
-    let registry = env.registry().await?;
-    let scopes = registry.settings.iter().filter_map(|(key, url)| {
-        Some((key.strip_prefix('@')?.strip_suffix(":registry")?, json!({"npmRegistryServer": url})))
-    });
-    let plain = registry.indexes.iter().filter(|index| index.scheme() == "http");
-    // As the user's settings, so that the project's own still have the last word.
-    let settings = json!({
-        "npmRegistryServer": registry.indexes[0].as_str().trim_end_matches('/'),
-        "npmScopes": scopes.collect::<Value>(),
-        "unsafeHttpWhitelist": plain.filter_map(|index| index.host_str()).collect::<Value>(),
-        "globalFolder": format!("{ROOT}/{}/berry", TestEnv::CACHE),
-        "httpProxy": format!("http://{PROXY_ADDRESS}"),
-        "httpsProxy": format!("http://{PROXY_ADDRESS}"),
-        "enableTelemetry": false,
-    });
-    for name in [SETTINGS, RESOLVING_SETTINGS] {
-        env.workspace.write(&format!("home/{name}"), settings.to_string())?;
-    }
-    Ok(command)
-}
-
 pub(super) async fn make(env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String> {
     let own = Entries::parse(lock)?;
     let mut aliased = round.edited.clone();
-    aliased.change(env, "package.json", |text| with_aliases(text, round))?;
+    for (number, (node, to)) in round.moves().enumerate() {
+        let (alias, target) = (format!("{ALIAS}{number}"), format!("npm:{}@{to}", node.name));
+        aliased.set(env, &["dependencies"], &alias, &target)?;
+    }
     aliased.write(env)?;
     let mut entries = Entries::parse(&update_lockfile(env, lock).await?)?;
     hand_over_ranges(&mut entries, &own, round);
@@ -71,18 +48,6 @@ pub(super) async fn make(env: &TestEnv<'_>, lock: &str, round: &Round) -> Result
     Ok(keep_own_text(Entries::parse(&made)?, own))
 }
 
-fn with_aliases(manifest: &str, round: &Round) -> String {
-    let Ok(Value::Object(mut manifest)) = serde_json::from_str(manifest) else {
-        return manifest.to_owned();
-    };
-    if let Value::Object(table) = manifest.entry("dependencies").or_insert(json!({})) {
-        for (number, (node, to)) in round.moves().enumerate() {
-            table.insert(format!("{ALIAS}{number}"), format!("npm:{}@{to}", node.name).into());
-        }
-    }
-    Value::Object(manifest).to_string()
-}
-
 async fn update_lockfile(env: &TestEnv<'_>, lock: &str) -> Result<String> {
     // One that the repository brings, at any level, would load plugins after all.
     for path in env.files.listing().keys().filter(|path| path.ends_with(RESOLVING_SETTINGS)) {
@@ -90,7 +55,7 @@ async fn update_lockfile(env: &TestEnv<'_>, lock: &str) -> Result<String> {
     }
     env.write(
         &env.project.path(RESOLVING_SETTINGS),
-        harmless_settings(&env.text_or_empty(SETTINGS))?,
+        harmless_settings(&env.text_or_empty(BERRY_SETTINGS))?,
     )?;
     env.write(env.project.name(), lock)?;
     let command = super::client(env).command(env, "install --mode=update-lockfile").await?;
@@ -101,7 +66,7 @@ async fn update_lockfile(env: &TestEnv<'_>, lock: &str) -> Result<String> {
 
 fn harmless_settings(text: &str) -> Result<String> {
     let outline = Outline::parse(text, Notation::Yaml)
-        .map_err(|cause| EnvError::Blocked(format!("{SETTINGS} {cause}")))?;
+        .map_err(|cause| EnvError::Blocked(format!("{BERRY_SETTINGS} {cause}")))?;
     let kept = outline.root().children().filter(|field| KEPT_SETTINGS.contains(&field.key()));
     let settings: String = kept.map(|field| format!("{}\n", field.source())).collect();
     // A second line of defence, should Yarn split the file otherwise than we did.
@@ -109,7 +74,7 @@ fn harmless_settings(text: &str) -> Result<String> {
 }
 
 fn hand_over_ranges(entries: &mut Entries, own: &Entries, round: &Round) {
-    let old: BTreeSet<&Descriptor> = own.all.iter().flat_map(|entry| &entry.descriptors).collect();
+    let old = own.descriptors();
     let mut handed = Vec::new();
     for (from, entry) in entries.all.iter().enumerate().filter(|(_, entry)| entry.version.is_some())
     {

@@ -23,8 +23,7 @@ pub(super) async fn make(env: &TestEnv<'_>, lock: &str, round: &Round) -> Result
     let manifests = relock::manifests(env, &round.edited);
     let overridden: BTreeSet<String> = resolutions(&manifests).map(|(name, _)| name).collect();
     // Workspaces are needed and have no entry.
-    let known: BTreeSet<&Descriptor> =
-        entries.all.iter().flat_map(|entry| &entry.descriptors).collect();
+    let known = entries.descriptors();
     let absent: BTreeSet<Descriptor> =
         needed_before.iter().filter(|one| !known.contains(one)).cloned().collect();
     let mut sent: HashMap<Descriptor, Version> = HashMap::new();
@@ -41,8 +40,7 @@ pub(super) async fn make(env: &TestEnv<'_>, lock: &str, round: &Round) -> Result
     let mut needed_now;
     loop {
         needed_now = needed(&entries, &manifests);
-        let known: BTreeSet<&Descriptor> =
-            entries.all.iter().flat_map(|entry| &entry.descriptors).collect();
+        let known = entries.descriptors();
         let lacking: Vec<&Descriptor> =
             needed_now.iter().filter(|one| !known.contains(one) && !absent.contains(one)).collect();
         if lacking.is_empty() {

@@ -95,6 +95,10 @@ impl Entries {
         })
     }
 
+    pub fn descriptors(&self) -> BTreeSet<&Descriptor> {
+        self.all.iter().flat_map(|entry| &entry.descriptors).collect()
+    }
+
     /// For a new range: a version that the round has chosen, or else one that is locked and stays.
     pub fn known_fit(&self, descriptor: &Descriptor, round: &Round) -> Option<Version> {
         let (name, range) = meaning(descriptor);

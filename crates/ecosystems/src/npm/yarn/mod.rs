@@ -6,28 +6,26 @@ mod entries;
 mod lock;
 
 use async_trait::async_trait;
-use nightmend_core::files::Edits;
-use nightmend_core::paths;
-use nightmend_packages::{CutOff, Format, Input, Lockfile, Outline, Upgrade, Version};
-use nightmend_sandbox::{Command, ROOT};
-use nightmend_testenv::{Manager, Result, TestEnv};
+use nightmend_packages::{Outline, Version};
+use nightmend_testenv::{Result, TestEnv};
 
-use super::client::{Client, Family, Setup};
+use super::client::{Client, Family};
 use super::manifests::{Manifests, pairs};
 use super::ranges::Edited;
-use super::relock::{self, Relocker, Round};
+use super::relock::{Relocked, Relocker, Round};
 use super::resolution::Resolution;
 
-pub(crate) struct Yarn;
+struct Yarn;
 
 pub(super) const LOCKFILE: &str = "yarn.lock";
-const REMEDY: &str = "restore it, or run `yarn install`";
+pub(super) const YARN: Relocked =
+    Relocked { lockfile: LOCKFILE, remedy: "restore it, or run `yarn install`", tool: &Yarn };
 
 /// The release that writes the lockfile's own format.
 pub(super) fn client(env: &TestEnv<'_>) -> Client {
     let lock = &env.files.text_or_empty(env.project.name());
     if !lock::is_berry(lock) {
-        return Client { family: Family::YarnClassic, package: "yarn@1.22.22", setup: &Yarn };
+        return Client { family: Family::YarnClassic, package: "yarn@1.22.22" };
     }
     let format =
         || lock::outline(lock).ok()?.root().get(lock::METADATA)?.text("version")?.parse().ok();
@@ -36,61 +34,11 @@ pub(super) fn client(env: &TestEnv<'_>) -> Client {
         7 | 8 => "@yarnpkg/cli-dist@4.9.4",
         _ => "@yarnpkg/cli-dist@4.19.0",
     };
-    Client { family: Family::Berry, package, setup: &Yarn }
+    Client { family: Family::Berry, package }
 }
 
 #[async_trait]
-impl Setup for Yarn {
-    async fn configure(
-        &self,
-        env: &TestEnv<'_>,
-        family: Family,
-        command: Command,
-    ) -> Result<Command> {
-        // A repository's own copy of Yarn is repository code.
-        let command = command.env("YARN_IGNORE_PATH", "1");
-        if family == Family::Berry {
-            return berry::configure(env, command).await;
-        }
-        let settings = format!(
-            "registry \"{}\"\ncache-folder \"{ROOT}/{}/yarn\"\nignore-engines true\ndisable-self-update-check true\n",
-            env.registry().await?.indexes[0],
-            TestEnv::CACHE
-        );
-        env.workspace.write("home/.yarnrc", settings)?;
-        Ok(command.env("SKIP_YARN_COREPACK_CHECK", "1"))
-    }
-}
-
-impl Format for Yarn {
-    fn recognises(&self, path: &str) -> bool {
-        paths::file_name(path).eq_ignore_ascii_case(LOCKFILE)
-    }
-
-    fn read(&self, &Input { files, path, text, .. }: &Input<'_>) -> Result<Lockfile, String> {
-        relock::read(self, files, path, text, REMEDY)
-    }
-}
-
-#[async_trait]
-impl Manager for Yarn {
-    async fn is_risky(&self, env: &TestEnv<'_>, upgrade: &Upgrade) -> Result<bool> {
-        relock::is_risky(self, env, upgrade).await
-    }
-
-    fn can_override(&self, _: &TestEnv<'_>) -> bool {
-        true
-    }
-
-    async fn upgrade(
-        &self,
-        env: &TestEnv<'_>,
-        upgrades: &[Upgrade],
-        cut_off: &CutOff,
-    ) -> Result<Edits> {
-        relock::upgrade(self, env, upgrades, cut_off).await
-    }
-
+impl Relocker for Yarn {
     fn recipes(&self, env: &TestEnv<'_>) -> Vec<&'static str> {
         match lock::is_berry(&env.files.text_or_empty(env.project.name())) {
             true => vec!["--immutable", "--immutable --mode=skip-build", "--no-immutable"],
@@ -111,7 +59,7 @@ impl Manager for Yarn {
         env.write(env.project.name(), lock)?;
         if recipe == "--no-immutable" {
             env.fetch(client(env).command(env, "install --mode=update-lockfile").await?).await?;
-            env.refuse_malicious_in(self, env.project.name()).await?;
+            env.refuse_malicious_in(&YARN, env.project.name()).await?;
         } else if recipe == "--pure-lockfile" {
             // Yarn 1 cannot resolve without unpacking, but it can without running anything.
             env.fetch(client(env).command(env, &format!("{arguments} --ignore-scripts")).await?)
@@ -120,10 +68,7 @@ impl Manager for Yarn {
         }
         env.fetch(client(env).command(env, &arguments).await?).await.map(drop)
     }
-}
 
-#[async_trait]
-impl Relocker for Yarn {
     fn outline<'a>(&self, lock: &'a str) -> Result<Outline<'a>, String> {
         lock::outline(lock)
     }
@@ -151,7 +96,7 @@ impl Relocker for Yarn {
         // Yarn 1 reads a path from the project down, and Berry just the parent.
         let above =
             if lock::is_berry(&env.files.text_or_empty(env.project.name())) { "" } else { "**/" };
-        edited.overrule(env, &["resolutions"], &format!("{above}{parent}/{child}"), to)
+        edited.set(env, &["resolutions"], &format!("{above}{parent}/{child}"), &format!("^{to}"))
     }
 
     async fn make(&self, env: &TestEnv<'_>, lock: &str, round: &Round) -> Result<String> {
