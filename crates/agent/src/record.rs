@@ -2,7 +2,7 @@
 //! so that any worker can carry on without paying for a step again.
 
 use nightmend_core::budget::Spend;
-use nightmend_core::stage::{Fault, Journal, Shelf};
+use nightmend_core::stage::{Fault, Journal, JournalScope};
 use nightmend_llm::{Block, Reply, ToolCall};
 use serde::{Deserialize, Serialize};
 
@@ -52,7 +52,7 @@ impl<'a> Record<'a> {
     pub async fn open(journal: &'a dyn Journal, name: String) -> Result<(Self, State), Fault> {
         let (mut record, mut state) =
             (Self { journal, name, entries: Vec::new() }, State::default());
-        while let Some(stored) = journal.recall(Shelf::Checkpoint, &record.next_key()).await? {
+        while let Some(stored) = journal.recall(JournalScope::Job, &record.next_key()).await? {
             let entry;
             (entry, state) = serde_json::from_str(&stored).map_err(|error| {
                 Fault::new(format!("the agent's record cannot be read: {error}"))
@@ -68,7 +68,7 @@ impl<'a> Record<'a> {
 
     pub async fn append(&mut self, entry: Entry, state: &State) -> Result<(), Fault> {
         let stored = serde_json::to_string(&(&entry, state)).map_err(Fault::new)?;
-        self.journal.remember(Shelf::Checkpoint, &self.next_key(), &stored).await?;
+        self.journal.remember(JournalScope::Job, &self.next_key(), &stored).await?;
         self.entries.push(entry);
         Ok(())
     }

@@ -5,7 +5,7 @@ use nightmend_core::event::{Event, EventKind};
 use nightmend_core::files::Files;
 use nightmend_core::job::Supervisor;
 use nightmend_core::question::Question;
-use nightmend_core::stage::Shelf;
+use nightmend_core::stage::JournalScope;
 use nightmend_core::text::{one_line, printable};
 use nightmend_scan::syntax::Grammar;
 use serde_json::{Value, json};
@@ -32,9 +32,9 @@ pub(crate) async fn show(
         block["block_id"] = id.as_str().into();
         block["status"] = if asks { "pending" } else { "accepted" }.into();
         // A job that parked on it comes this way again.
-        if supervisor.recall(Shelf::Checkpoint, &id).await?.is_none() {
+        if supervisor.recall(JournalScope::Job, &id).await?.is_none() {
             supervisor.emit(&Event::new(EventKind::DiffBlock, block.clone())).await?;
-            supervisor.remember(Shelf::Checkpoint, &id, "shown").await?;
+            supervisor.remember(JournalScope::Job, &id, "shown").await?;
         }
         if !asks {
             continue;

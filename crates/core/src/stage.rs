@@ -37,9 +37,9 @@ pub const DISK_FULL: &str = "the disk is full; free some space and run the comma
 
 /// How long a remembered value lasts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Shelf {
+pub enum JournalScope {
     /// Until the job ends: lets a killed job carry on.
-    Checkpoint,
+    Job,
     /// Across the repository's jobs.
     Repository,
 }
@@ -47,6 +47,6 @@ pub enum Shelf {
 #[async_trait]
 pub trait Journal: Send + Sync {
     async fn say(&self, phase: &str, description: &str) -> Result<(), Fault>;
-    async fn recall(&self, shelf: Shelf, key: &str) -> Result<Option<String>, Fault>;
-    async fn remember(&self, shelf: Shelf, key: &str, value: &str) -> Result<(), Fault>;
+    async fn recall(&self, scope: JournalScope, key: &str) -> Result<Option<String>, Fault>;
+    async fn remember(&self, scope: JournalScope, key: &str, value: &str) -> Result<(), Fault>;
 }

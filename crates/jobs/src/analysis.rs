@@ -4,9 +4,9 @@ use nightmend_core::finding::Scan;
 use nightmend_core::graph::{Collection, Collections};
 use nightmend_core::remediation::Remediation;
 use nightmend_core::roadmap::Analysis;
-use nightmend_core::stage::{Journal, Shelf};
+use nightmend_core::stage::{Journal, JournalScope};
 use nightmend_queue::JobContext;
-use nightmend_triage::analyst::{Analyst, Dossier, evidence_key};
+use nightmend_triage::analyst::{Analyst, AnalystInput, evidence_key};
 
 use crate::supervisor::JobSupervisor;
 use crate::{Engine, Result};
@@ -39,7 +39,7 @@ pub(crate) async fn analyse(
     };
     let key = evidence_key(model.name(), &scan.findings, remediations);
     let paid_for = context
-        .recall(Shelf::Checkpoint, CHECKPOINT)
+        .recall(JournalScope::Job, CHECKPOINT)
         .await?
         .and_then(|json| serde_json::from_str(&json).ok());
     if let Some(same) =
@@ -60,11 +60,11 @@ pub(crate) async fn analyse(
     };
     let analysis = tokio::select! {
         biased;
-        analysis = analyst.analyse(Dossier { findings: &scan.findings, remediations, collections: &collections }) => analysis?,
+        analysis = analyst.analyse(AnalystInput { findings: &scan.findings, remediations, collections: &collections }) => analysis?,
         () = context.cancelled() => Analysis::by_rules("the job was stopped"),
     };
     context
-        .remember(Shelf::Checkpoint, CHECKPOINT, &serde_json::json!(analysis).to_string())
+        .remember(JournalScope::Job, CHECKPOINT, &serde_json::json!(analysis).to_string())
         .await?;
     Ok(analysis)
 }

@@ -11,7 +11,7 @@ use nightmend_core::ids::{CandidateId, Fingerprint};
 use nightmend_core::job::{Base, Lane, Stop};
 use nightmend_core::remediation::Remediation;
 use nightmend_core::repair::{RepairRequest, Subject};
-use nightmend_core::stage::{Fault, Journal, Shelf};
+use nightmend_core::stage::{Fault, Journal, JournalScope};
 use nightmend_core::text::one_line;
 use nightmend_core::time::{self, Millis};
 use nightmend_fix::{Outcome, upgrade};
@@ -210,7 +210,7 @@ impl CodefixJob<'_> {
     pub(crate) async fn lasting_base(&self) -> Result<Base> {
         let Self { engine, context, mirror, repository, .. } = self;
         let stored = context
-            .recall(Shelf::Checkpoint, "base")
+            .recall(JournalScope::Job, "base")
             .await?
             .and_then(|json| serde_json::from_str(&json).ok());
         if let Some(base) = stored
@@ -219,7 +219,7 @@ impl CodefixJob<'_> {
             return Ok(base);
         }
         let (base, _) = self.head().await?;
-        context.remember(Shelf::Checkpoint, "base", &json!(base).to_string()).await?;
+        context.remember(JournalScope::Job, "base", &json!(base).to_string()).await?;
         Ok(base)
     }
 

@@ -4,7 +4,7 @@ use nightmend_core::candidate::Maker;
 use nightmend_core::gate::Verdict;
 use nightmend_core::remediation::Fixer;
 use nightmend_core::repair::{RepairRequest, Subject};
-use nightmend_core::stage::{Journal, Shelf};
+use nightmend_core::stage::{Journal, JournalScope};
 use nightmend_fix::{codemod, upgrade};
 use nightmend_queue::JobContext;
 use nightmend_store::{Attempt, CodefixRecord, Finished};
@@ -25,7 +25,7 @@ impl CodefixJob<'_> {
         let JobContext { store, job, .. } = self.context;
         let wanted = store.remediation(&job.project, id).await?;
         if !matches!(wanted.fixer, Fixer::Upgrade | Fixer::Codemod)
-            || self.context.recall(Shelf::Checkpoint, HANDED_ON).await?.is_some()
+            || self.context.recall(JournalScope::Job, HANDED_ON).await?.is_some()
         {
             return Ok(None);
         }
@@ -50,7 +50,7 @@ impl CodefixJob<'_> {
             && outcome.checked.as_ref().is_none_or(|checked| checked.verdict == Verdict::Failed)
             && (maker == Maker::Codemod || left_out.iter().any(|left| left.broke))
         {
-            self.context.remember(Shelf::Checkpoint, HANDED_ON, "yes").await?;
+            self.context.remember(JournalScope::Job, HANDED_ON, "yes").await?;
             return Ok(None);
         }
         let candidate = self

@@ -10,7 +10,7 @@ use nightmend_core::campaign::Plan;
 use nightmend_core::event::Event;
 use nightmend_core::job::{Stop, Supervisor};
 use nightmend_core::question::{Answer, Question};
-use nightmend_core::stage::{Fault, Journal, Shelf};
+use nightmend_core::stage::{Fault, Journal, JournalScope};
 use nightmend_queue::JobContext;
 
 pub(crate) struct JobSupervisor<'a> {
@@ -48,12 +48,12 @@ impl Journal for JobSupervisor<'_> {
         self.context.say(phase, description).await
     }
 
-    async fn recall(&self, shelf: Shelf, key: &str) -> Result<Option<String>, Fault> {
-        self.context.recall(shelf, key).await
+    async fn recall(&self, scope: JournalScope, key: &str) -> Result<Option<String>, Fault> {
+        self.context.recall(scope, key).await
     }
 
-    async fn remember(&self, shelf: Shelf, key: &str, value: &str) -> Result<(), Fault> {
-        self.context.remember(shelf, key, value).await
+    async fn remember(&self, scope: JournalScope, key: &str, value: &str) -> Result<(), Fault> {
+        self.context.remember(scope, key, value).await
     }
 }
 

@@ -105,8 +105,8 @@ async fn provisions(
     plan: &Plan,
 ) -> Result<(Vec<String>, Vec<String>), EnvError> {
     let choices = toolbox.choices(ecosystem, plan).await?;
-    let stock = toolbox.services(&choices[0]).await?;
-    let absent = plan.services().into_iter().filter(|name| !stock.has(name));
+    let available = toolbox.services(&choices[0]).await?;
+    let absent = plan.services().into_iter().filter(|name| !available.has(name));
     let mut missing = Vec::from_iter(absent.map(|name| {
         format!("the service {name}; install its server, or name its folder in `services.folders`")
     }));

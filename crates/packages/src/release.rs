@@ -36,13 +36,13 @@ pub struct Upgrade {
     pub name: String,
     /// The locked copies that must go, ascending.
     pub from: Vec<Version>,
-    /// Every version that must not be locked afterwards, in case a lifted parent brings one.
+    /// Every version that must not be locked afterwards, in case a raised parent brings one.
     pub affected: Vec<Version>,
     /// The published versions that would do, ascending.
     pub acceptable: Vec<Version>,
     /// The locked copies that are affected too, but cannot move.
     pub kept: Vec<Version>,
-    /// A parent that holds it back is overruled, not lifted.
+    /// A parent that holds it back is overruled, not raised.
     pub forced: bool,
 }
 

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use nightmend_core::event::Event;
 use nightmend_core::job::{Job, JobState, Lane, Lease, Payload, Stop};
 use nightmend_core::question::{Answer, Question};
-use nightmend_core::stage::{Fault, Journal, Shelf};
+use nightmend_core::stage::{Fault, Journal, JournalScope};
 use nightmend_store::{Finished, Permit, Store};
 
 use crate::Links;
@@ -50,7 +50,7 @@ impl JobContext {
     /// A person's answer. Until there is one, this is the stop that parks the job, which then
     /// starts again from the top on any worker: keep what it has done in checkpoints first.
     pub async fn ask(&self, question: Question) -> Result<Answer, Stop> {
-        let stored = self.recall(Shelf::Checkpoint, &question.checkpoint()).await;
+        let stored = self.recall(JournalScope::Job, &question.checkpoint()).await;
         let answer = stored
             .map_err(|fault| Stop::Retry(fault.message))?
             .and_then(|text| serde_json::from_str(&text).ok());
@@ -119,11 +119,11 @@ impl Journal for JobContext {
         self.emit(&Event::codefix_phase(phase, description)).await
     }
 
-    async fn recall(&self, shelf: Shelf, key: &str) -> Result<Option<String>, Fault> {
-        self.store.recall(&self.job, shelf, key).await.map_err(Fault::from)
+    async fn recall(&self, scope: JournalScope, key: &str) -> Result<Option<String>, Fault> {
+        self.store.recall(&self.job, scope, key).await.map_err(Fault::from)
     }
 
-    async fn remember(&self, shelf: Shelf, key: &str, value: &str) -> Result<(), Fault> {
-        self.store.remember(&self.lease, &self.job, shelf, key, value).await.map_err(Fault::from)
+    async fn remember(&self, scope: JournalScope, key: &str, value: &str) -> Result<(), Fault> {
+        self.store.remember(&self.lease, &self.job, scope, key, value).await.map_err(Fault::from)
     }
 }

@@ -21,7 +21,7 @@ const APP_ID: u64 = 7;
 pub type Answer = (u16, Vec<(&'static str, String)>, Value);
 
 /// What happens to the next request that opens a pull request.
-pub enum Mishap {
+pub enum InjectedFault {
     Answer(Answer),
     /// Every token that was given out has expired.
     Expiry,
@@ -45,7 +45,7 @@ pub struct State {
     pub hides_check_runs: bool,
     /// Dependabot's, unless it is turned off. Code scanning always is.
     pub alerts: Option<Vec<Value>>,
-    pub mishaps: Vec<Mishap>,
+    pub faults: Vec<InjectedFault>,
     pub exchanges: Vec<Value>,
     /// The last is the only valid one, unless they have expired.
     pub tokens: Vec<String>,
@@ -124,15 +124,15 @@ fn serve(shared: &Mutex<State>, request: &Parts, body: &[u8]) -> Response {
     let (call, query) =
         (format!("{} {path}", request.method), request.uri.query().unwrap_or_default());
     let sent: Value = serde_json::from_slice(body).unwrap_or_default();
-    let mut mishap = (call == "POST /repos/acme/app/pulls" && !state.mishaps.is_empty())
-        .then(|| state.mishaps.remove(0));
+    let mut fault = (call == "POST /repos/acme/app/pulls" && !state.faults.is_empty())
+        .then(|| state.faults.remove(0));
     let bearer = given.trim_start_matches("Bearer ");
-    let (status, mut headers, reply) = match &mut mishap {
-        Some(Mishap::Answer(answer)) => answer.clone(),
-        Some(Mishap::Silence { after_creating: false, .. }) => error(403, "never sent"),
+    let (status, mut headers, reply) = match &mut fault {
+        Some(InjectedFault::Answer(answer)) => answer.clone(),
+        Some(InjectedFault::Silence { after_creating: false, .. }) => error(403, "never sent"),
         other => {
-            state.expired |= matches!(other, Some(Mishap::Expiry));
-            if matches!(other, Some(Mishap::Rival)) {
+            state.expired |= matches!(other, Some(InjectedFault::Expiry));
+            if matches!(other, Some(InjectedFault::Rival)) {
                 state.answer(bearer, &call, query, &sent);
             }
             state.answer(bearer, &call, query, &sent)
@@ -146,7 +146,7 @@ fn serve(shared: &Mutex<State>, request: &Parts, body: &[u8]) -> Response {
         ));
     }
     drop(state);
-    if let Some(Mishap::Silence { arrived, release, .. }) = mishap {
+    if let Some(InjectedFault::Silence { arrived, release, .. }) = fault {
         arrived.send(()).unwrap();
         let _ = release.recv();
     }

@@ -7,7 +7,7 @@ use nightmend_config::repo_config::RepoConfig;
 use nightmend_core::digest::key;
 use nightmend_core::metrics::process::count_lookup;
 use nightmend_core::paths;
-use nightmend_core::stage::Shelf;
+use nightmend_core::stage::JournalScope;
 use nightmend_core::text::first_few;
 use nightmend_core::time::{self, Millis};
 use nightmend_ecosystems::{Generated, READERS};
@@ -375,7 +375,7 @@ async fn results(
         recipe,
         &environment,
     ]);
-    let cached = tools.journal.recall(Shelf::Repository, &name).await?;
+    let cached = tools.journal.recall(JournalScope::Repository, &name).await?;
     let cached = cached.and_then(|json| serde_json::from_str(&json).ok());
     count_lookup("baseline", cached.is_some());
     if let Some(results) = cached {
@@ -400,7 +400,7 @@ async fn results(
         tools
             .journal
             .remember(
-                Shelf::Repository,
+                JournalScope::Repository,
                 &name,
                 &serde_json::to_string(&results).unwrap_or_default(),
             )

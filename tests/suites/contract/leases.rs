@@ -4,7 +4,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use nightmend_core::event::Event;
 use nightmend_core::job::{JobState, Lane, NewJob, Stop, Triage};
-use nightmend_core::stage::Shelf;
+use nightmend_core::stage::JournalScope;
 use nightmend_store::{Store, StoreError};
 use serde_json::json;
 
@@ -49,7 +49,7 @@ async fn a_lost_lease_can_write_nothing(db: Db) {
     let refused = [
         db.store.renew(&old, LONG).await,
         db.store.append_event(&old, &Event::error("late", true)).await,
-        db.store.remember(&old, &job, Shelf::Checkpoint, "k", "v").await,
+        db.store.remember(&old, &job, JournalScope::Job, "k", "v").await,
         db.store.stop(&old, &Stop::Fail("late".into()), LONG).await,
         db.store.finish(&old, &json!("late")).await.map(drop),
     ];
@@ -157,17 +157,21 @@ async fn events_are_numbered_without_gaps(db: Db) {
 
 async fn checkpoints_outlive_an_attempt_but_not_the_job(db: Db) {
     let (job, lease) = db.leased().await;
-    for shelf in [Shelf::Checkpoint, Shelf::Repository] {
-        db.store.remember(&lease, &job, shelf, "key", "value").await.unwrap();
+    for scope in [JournalScope::Job, JournalScope::Repository] {
+        db.store.remember(&lease, &job, scope, "key", "value").await.unwrap();
     }
     db.store.expire_leases_of("w").await.unwrap();
     db.store.rescue_expired().await.unwrap();
     let (job, lease) = db.lease_for(LONG).await.unwrap();
-    assert!(db.store.recall(&job, Shelf::Checkpoint, "key").await.unwrap().is_some());
+    assert!(db.store.recall(&job, JournalScope::Job, "key").await.unwrap().is_some());
     db.store.finish(&lease, &json!(null)).await.unwrap();
-    assert!(db.store.recall(&job, Shelf::Checkpoint, "key").await.unwrap().is_none());
+    assert!(db.store.recall(&job, JournalScope::Job, "key").await.unwrap().is_none());
     assert!(
-        db.store.recall(&db.leased().await.0, Shelf::Repository, "key").await.unwrap().is_some()
+        db.store
+            .recall(&db.leased().await.0, JournalScope::Repository, "key")
+            .await
+            .unwrap()
+            .is_some()
     );
 }
 

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use nightmend_core::ids::JobId;
 use nightmend_core::job::{Job, JobState, Lane, NewJob, Stop};
 use nightmend_core::question::{Answer, Question};
-use nightmend_core::stage::{Fault, Journal, Shelf};
+use nightmend_core::stage::{Fault, Journal, JournalScope};
 use nightmend_queue::{Handler, JobContext, Links, Worker, WorkerOptions};
 use nightmend_store::{Finished, Paging};
 use nightmend_testkit::eventually;
@@ -43,8 +43,8 @@ impl Handler for Scripted {
                 Ok(context.store.finish(&context.lease, &json!("released")).await.unwrap())
             }
             "ask" => {
-                let earlier = context.recall(Shelf::Checkpoint, "patch").await.unwrap();
-                context.remember(Shelf::Checkpoint, "patch", "so far").await.unwrap();
+                let earlier = context.recall(JournalScope::Job, "patch").await.unwrap();
+                context.remember(JournalScope::Job, "patch", "so far").await.unwrap();
                 let (key, summary) = ("k".into(), "Go on?".into());
                 let answer = context
                     .ask(Question {

@@ -2,7 +2,7 @@
 
 use std::sync::mpsc;
 
-use nightmend_testkit::github::{GitHub, Mishap, error};
+use nightmend_testkit::github::{GitHub, InjectedFault, error};
 use nightmend_testkit::{World, eventually};
 use serde_json::json;
 
@@ -38,7 +38,7 @@ fn has_exactly_one(world: &World, github: &GitHub) {
 /// Returns what says that the request has arrived, and what lets it go when dropped.
 fn fall_silent(github: &GitHub, after_creating: bool) -> (mpsc::Receiver<()>, mpsc::Sender<()>) {
     let ((arrived, arrival), (hold, release)) = (mpsc::channel(), mpsc::channel());
-    github.state().mishaps.push(Mishap::Silence { after_creating, arrived, release });
+    github.state().faults.push(InjectedFault::Silence { after_creating, arrived, release });
     (arrival, hold)
 }
 
@@ -81,9 +81,10 @@ fn an_organisation_is_read_to_its_last_page() {
 fn limits_an_expired_token_and_a_rival_still_leave_one() {
     let (world, github) = start();
     let reset = (nightmend_core::time::now() / 1000 + 2).to_string();
-    let limited =
-        |status, headers, message| Mishap::Answer((status, headers, error(status, message).2));
-    github.state().mishaps = vec![
+    let limited = |status, headers, message| {
+        InjectedFault::Answer((status, headers, error(status, message).2))
+    };
+    github.state().faults = vec![
         limited(
             403,
             vec![("x-ratelimit-remaining", "0".into()), ("x-ratelimit-reset", reset)],
@@ -92,8 +93,8 @@ fn limits_an_expired_token_and_a_rival_still_leave_one() {
         limited(403, vec![("retry-after", "1".into())], "You have exceeded a secondary rate limit"),
         limited(429, vec![("retry-after", "1".into())], "Too many requests"),
         limited(429, vec![("retry-after", "1".into())], "Too many requests"),
-        Mishap::Expiry,
-        Mishap::Rival,
+        InjectedFault::Expiry,
+        InjectedFault::Rival,
     ];
     let (candidate, approved) = approve_the_one_waiting(&world);
     let approved = approved.expect(0);
@@ -123,7 +124,7 @@ fn limits_an_expired_token_and_a_rival_still_leave_one() {
 #[test]
 fn one_workers_rate_limit_holds_back_every_other_job() {
     let (mut world, github) = start();
-    github.state().mishaps.push(Mishap::Answer((
+    github.state().faults.push(InjectedFault::Answer((
         403,
         vec![("retry-after", "600".into())],
         error(403, "Slow down").2,

@@ -1,4 +1,4 @@
-//! Each mishap gets one clear line with a next step, and loses nothing.
+//! Each fault gets one clear line with a next step, and loses nothing.
 
 use std::io::{BufRead, BufReader, Read};
 use std::process::Stdio;

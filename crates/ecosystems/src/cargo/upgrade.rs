@@ -12,7 +12,7 @@ use nightmend_testenv::{EnvError, Result, TestEnv};
 use super::lock::{Lock, in_version_of};
 use super::{cargo, manifest, vendor, version};
 
-/// Lifting a parent may bring in a vulnerable version of its own, which another round then moves.
+/// Raising a parent may bring in a vulnerable version of its own, which another round then moves.
 const MAX_ROUNDS: usize = 3;
 
 pub(super) async fn upgrade(

@@ -95,14 +95,14 @@ impl<'a> Resolver<'a> {
         let mut compiled = self.exactly(&moves).await;
         if let Err(EnvError::Blocked(_)) = compiled {
             let mut lowest = BTreeSet::new();
-            let mut lifted = self.lifting(upgrades, &moves, &lowest).await?;
+            let mut raised = self.raising(upgrades, &moves, &lowest).await?;
             // uv takes the lowest version only of what is asked for by name, so ask again by name.
             let is_indirect = |name: &&String| !self.needs_of(name).any(|need| need.wanted);
-            lowest.extend(lifted.keys().filter(is_indirect).cloned());
+            lowest.extend(raised.keys().filter(is_indirect).cloned());
             if lowest.iter().any(|name| !moves.contains_key(name)) {
-                lifted = self.lifting(upgrades, &moves, &lowest).await?;
+                raised = self.raising(upgrades, &moves, &lowest).await?;
             }
-            moves.extend(lifted);
+            moves.extend(raised);
             compiled = self.exactly(&moves).await;
         }
         Ok((moves, Resolution::parse(&compiled?)))
@@ -123,7 +123,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// Lets every pin rise, and returns those that did.
-    async fn lifting(
+    async fn raising(
         &self,
         upgrades: &[Upgrade],
         targets: &Moves,
@@ -219,7 +219,7 @@ pub(super) async fn moves_for_lock(
         {
             Resolver::targets(upgrades)
         }
-        Err(trouble) => return Err(trouble),
+        Err(error) => return Err(error),
     };
     // The tool itself would only say that there is no such version.
     for (name, to) in &moves {

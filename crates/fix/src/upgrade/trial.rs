@@ -8,7 +8,7 @@ use nightmend_core::candidate::{Checked, Move};
 use nightmend_core::digest::key;
 use nightmend_core::finding::Finding;
 use nightmend_core::gate::Verdict;
-use nightmend_core::stage::Shelf;
+use nightmend_core::stage::JournalScope;
 use nightmend_core::text::{first_few, one_line};
 use nightmend_core::time::{DAY, Millis};
 use nightmend_packages::{CutOff, Obstacle, Upgrade};
@@ -54,7 +54,7 @@ impl TrialRunner for Trials<'_> {
             .chain([self.base.tree.id.to_string(), nightmend_verify::GATES_VERSION.to_owned()]));
         let journal = self.tools.journal;
         if let Some(trial) = journal
-            .recall(Shelf::Checkpoint, &name)
+            .recall(JournalScope::Job, &name)
             .await?
             .and_then(|json| serde_json::from_str(&json).ok())
         {
@@ -77,7 +77,7 @@ impl TrialRunner for Trials<'_> {
             Err(cause) => Trial::Unresolvable(cause),
         };
         journal
-            .remember(Shelf::Checkpoint, &name, &serde_json::to_string(&trial).unwrap_or_default())
+            .remember(JournalScope::Job, &name, &serde_json::to_string(&trial).unwrap_or_default())
             .await?;
         let outcome = match &trial {
             Trial::Passed(checked) => format!("  {}", checked.verdict),
@@ -118,7 +118,7 @@ impl<'a> Trials<'a> {
 
     /// Once one upgrade has needed the packages of its own time, every later trial keeps to that.
     pub async fn is_dated(&self) -> Result<bool> {
-        Ok(self.tools.journal.recall(Shelf::Checkpoint, &self.dated_key()).await?.is_some())
+        Ok(self.tools.journal.recall(JournalScope::Job, &self.dated_key()).await?.is_some())
     }
 
     async fn run(&self, choice: &Choice, may_step_back: bool) -> Result<Result<Checked, Obstacle>> {
@@ -137,7 +137,7 @@ impl<'a> Trials<'a> {
             self.tools.journal.say("implementing_fix", "  again, as of the fix's date").await?;
             let again = self.check(choice, &earlier).await?;
             if again.verdict == Verdict::Verified || again.is_unreached() {
-                self.tools.journal.remember(Shelf::Checkpoint, &self.dated_key(), "yes").await?;
+                self.tools.journal.remember(JournalScope::Job, &self.dated_key(), "yes").await?;
                 return Ok(Ok(again));
             }
         }
@@ -188,7 +188,7 @@ impl<'a> Trials<'a> {
         Ok(Ok(self.tools.revision(&tree).await?))
     }
 
-    /// Just after the last of the fixes, and of the project's own dependencies that they lifted.
+    /// Just after the last of the fixes, and of the project's own dependencies that they raised.
     async fn date_of_fix(&self, moves: &[Move]) -> Result<Option<Millis>> {
         let is_direct = |name: &str| {
             self.base
@@ -256,7 +256,7 @@ impl<'a> Trials<'a> {
         }
     }
 
-    /// Upgrades for the vulnerable versions that lifting parents and siblings has brought in.
+    /// Upgrades for the vulnerable versions that raising parents and siblings has brought in.
     async fn follow_ups(&self, candidate: &Revision) -> Result<Vec<Upgrade>> {
         let mut by_package: BTreeMap<&str, Vec<&Finding>> = BTreeMap::new();
         for finding in introduced(self.base, candidate) {

@@ -44,11 +44,11 @@ pub(super) async fn inbox(visit: Visit) -> Result {
 }
 
 pub(super) async fn candidate(visit: Visit) -> Result {
-    visit.show("candidate.html", dossier(&visit).await?).await
+    visit.show("candidate.html", candidate_page(&visit).await?).await
 }
 
 pub(super) async fn pane(visit: Visit) -> Result {
-    Ok(Html(visit.fragment("candidate-pane.html", dossier(&visit).await?)?).into_response())
+    Ok(Html(visit.fragment("candidate-pane.html", candidate_page(&visit).await?)?).into_response())
 }
 
 /// As plain text, and whole.
@@ -57,7 +57,7 @@ pub(super) async fn patch(visit: Visit) -> Result {
 }
 
 /// All that a decision on the visit's candidate rests on.
-async fn dossier(visit: &Visit) -> Result<Value> {
+async fn candidate_page(visit: &Visit) -> Result<Value> {
     let (store, project) = (visit.store(), &visit.project);
     let candidate = store.candidate(project, &visit.id).await?;
     let (gates, broken_seal) = match gates_with_logs(visit, &candidate).await {

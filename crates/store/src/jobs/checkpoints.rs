@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use nightmend_core::ids::{JobId, ProjectId};
 use nightmend_core::job::{Job, Lease};
-use nightmend_core::stage::Shelf;
+use nightmend_core::stage::JournalScope;
 
 use crate::db::Db;
 use crate::{Result, Store};
@@ -16,13 +16,13 @@ impl Store {
         &self,
         lease: &Lease,
         job: &Job,
-        shelf: Shelf,
+        scope: JournalScope,
         name: &str,
         value: &str,
     ) -> Result<()> {
         let mut db = self.fenced(lease).await?;
-        let owner = owner(job, shelf);
-        if shelf == Shelf::Repository {
+        let owner = owner(job, scope);
+        if scope == JournalScope::Repository {
             let sql = "DELETE FROM memos WHERE owner_id = $1 AND created_at < {now} - $2";
             db.execute(sql, args![owner, REPOSITORY_MEMO_LIFE]).await?;
         }
@@ -30,9 +30,14 @@ impl Store {
         db.commit().await
     }
 
-    pub async fn recall(&self, job: &Job, shelf: Shelf, name: &str) -> Result<Option<String>> {
+    pub async fn recall(
+        &self,
+        job: &Job,
+        scope: JournalScope,
+        name: &str,
+    ) -> Result<Option<String>> {
         let sql = "SELECT value FROM memos WHERE owner_id = $1 AND name = $2";
-        let row = self.row(sql, args![owner(job, shelf), name]).await?;
+        let row = self.row(sql, args![owner(job, scope), name]).await?;
         row.map(|row| row.get("value")).transpose()
     }
 }
@@ -55,9 +60,9 @@ impl Db {
     }
 }
 
-fn owner(job: &Job, shelf: Shelf) -> &str {
-    match (&job.repository, shelf) {
-        (Some(repository), Shelf::Repository) => repository.as_str(),
+fn owner(job: &Job, scope: JournalScope) -> &str {
+    match (&job.repository, scope) {
+        (Some(repository), JournalScope::Repository) => repository.as_str(),
         _ => job.id.as_str(),
     }
 }

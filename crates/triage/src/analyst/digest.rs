@@ -6,12 +6,12 @@ use nightmend_core::finding::Finding;
 use nightmend_core::text::{first_few, one_line};
 use serde_json::{Value, json};
 
-use super::Dossier;
+use super::AnalystInput;
 
 const ONE_BY_ONE: usize = 150;
 const MAX_GROUPS: usize = 100;
 
-pub(super) fn of(Dossier { findings, remediations, collections }: Dossier) -> String {
+pub(super) fn of(AnalystInput { findings, remediations, collections }: AnalystInput) -> String {
     let by_fingerprint: HashMap<_, _> =
         findings.iter().map(|finding| (&finding.fingerprint, finding)).collect();
     let open = remediations.iter().filter(|one| one.is_open());

@@ -26,7 +26,7 @@ const MAX_CALLS_A_STEP: usize = 8;
 
 /// What the analyst may see. It is all one project's, and all in memory, so no tool can reach further.
 #[derive(Clone, Copy)]
-pub struct Dossier<'a> {
+pub struct AnalystInput<'a> {
     pub findings: &'a [Finding],
     /// Ranked.
     pub remediations: &'a [Remediation],
@@ -57,15 +57,15 @@ pub fn evidence_key(model: &str, findings: &[Finding], remediations: &[Remediati
 
 impl Analyst<'_> {
     /// Any failure of the model's gives the rule-based analysis, which says why.
-    pub async fn analyse(&self, dossier: Dossier<'_>) -> Result<Analysis, Fault> {
+    pub async fn analyse(&self, input: AnalystInput<'_>) -> Result<Analysis, Fault> {
         let (steps, search) = (self.settings.steps.min(MAX_STEPS), Search::new(self.settings));
-        let key = evidence_key(self.model.name(), dossier.findings, dossier.remediations);
+        let key = evidence_key(self.model.name(), input.findings, input.remediations);
         let mut request = Request {
             system: include_str!("../../prompts/analyst.md")
                 .replace("{{steps}}", &steps.to_string()),
             messages: vec![Message {
                 role: Role::User,
-                blocks: vec![Block::Text(digest::of(dossier))],
+                blocks: vec![Block::Text(digest::of(input))],
             }],
             tools: [query::schema(), submission::schema()]
                 .into_iter()
@@ -100,7 +100,7 @@ impl Analyst<'_> {
                             return Ok(Analysis {
                                 key,
                                 model: Some(reply.model),
-                                ..submission::checked(said, dossier, self.mask)
+                                ..submission::checked(said, input, self.mask)
                             });
                         }
                         Err(refusal) => Err(refusal),
@@ -108,7 +108,7 @@ impl Analyst<'_> {
                     _ if results.len() >= MAX_CALLS_A_STEP => {
                         Err(format!("at most {MAX_CALLS_A_STEP} calls are run in one reply"))
                     }
-                    _ => self.run(call, dossier, search.as_ref()).await?,
+                    _ => self.run(call, input, search.as_ref()).await?,
                 };
                 results.push(Block::Result(ToolResult {
                     id: call.id.clone(),
@@ -141,7 +141,7 @@ impl Analyst<'_> {
     async fn run(
         &self,
         call: &ToolCall,
-        dossier: Dossier<'_>,
+        input: AnalystInput<'_>,
         search: Option<&Search>,
     ) -> Result<Result<String, String>, Fault> {
         let (name, brief) =
@@ -152,7 +152,7 @@ impl Analyst<'_> {
         )
         .await?;
         let outcome = match (call.name.as_str(), search) {
-            (query::NAME, _) => arguments(call).map(|asked| query::answer(&asked, dossier)),
+            (query::NAME, _) => arguments(call).map(|asked| query::answer(&asked, input)),
             (search::NAME, Some(search)) => match arguments::<search::Arguments>(call) {
                 Ok(asked) => search.answer(&(self.mask)(&asked.query)).await,
                 Err(refusal) => Err(refusal),

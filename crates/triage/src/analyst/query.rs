@@ -5,7 +5,7 @@ use nightmend_llm::Schema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Dossier;
+use super::AnalystInput;
 
 pub(super) const NAME: &str = "query_graph";
 const MAX_ANSWER_LEN: usize = 20_000;
@@ -68,13 +68,13 @@ pub(super) fn schema() -> Schema {
     }
 }
 
-pub(super) fn answer(asked: &Arguments, dossier: Dossier) -> String {
+pub(super) fn answer(asked: &Arguments, input: AnalystInput) -> String {
     let rows: Box<dyn Iterator<Item = Value>> = match &asked.collection {
-        Rows::Findings => Box::new(dossier.findings.iter().map(|finding| json!(finding))),
+        Rows::Findings => Box::new(input.findings.iter().map(|finding| json!(finding))),
         Rows::Remediations => {
-            Box::new(dossier.remediations.iter().map(|remediation| json!(remediation)))
+            Box::new(input.remediations.iter().map(|remediation| json!(remediation)))
         }
-        Rows::Graph(name) => Box::new(dossier.collections.get(name).into_iter().flatten().cloned()),
+        Rows::Graph(name) => Box::new(input.collections.get(name).into_iter().flatten().cloned()),
     };
     let meets = |row: &Value| {
         asked

@@ -8,7 +8,7 @@ use nightmend_llm::Schema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::Dossier;
+use super::AnalystInput;
 
 pub(super) const NAME: &str = "submit_analysis";
 const MAX_ITEMS: usize = 200;
@@ -43,8 +43,8 @@ pub(super) fn schema() -> Schema {
     }
 }
 
-pub(super) fn checked(said: Submission, dossier: Dossier, mask: fn(&str) -> String) -> Analysis {
-    let ids = dossier.remediations.iter().flat_map(|one| {
+pub(super) fn checked(said: Submission, input: AnalystInput, mask: fn(&str) -> String) -> Analysis {
+    let ids = input.remediations.iter().flat_map(|one| {
         one.findings
             .iter()
             .map(|print| print.as_str())
@@ -52,7 +52,7 @@ pub(super) fn checked(said: Submission, dossier: Dossier, mask: fn(&str) -> Stri
             .map(|id| (id, &one.id))
     });
     let remediation_of: HashMap<_, _> = ids.collect();
-    let known: HashSet<String> = dossier
+    let known: HashSet<String> = input
         .findings
         .iter()
         .flat_map(|finding| finding.names())

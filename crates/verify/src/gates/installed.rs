@@ -89,7 +89,7 @@ pub(super) fn loaded(
             moved.to.iter().map(|to| if is_loaded(to) { Exercised::Yes } else { Exercised::No });
         copies.reduce(super::exercise::together).unwrap_or_default()
     };
-    // Where a lifted parent drops the flawed package, the parent is the fix.
+    // Where a raised parent drops the flawed package, the parent is the fix.
     let has_fix = moves.iter().any(|moved| moved.clears);
     let together = moves
         .iter()
