@@ -24,17 +24,50 @@ pub(crate) struct Conventions {
     pub page_size: &'static str,
     /// Says how many more requests are allowed.
     pub quota_header: &'static str,
-    /// What an answer with this status, which is no success, means.
-    pub error: fn(u16, &Reply) -> ForgeError,
+    /// What an answer that is no success means.
+    pub error: fn(&Reply) -> ForgeError,
 }
 
 pub(crate) struct Api {
     pub root: String,
-    pub http: reqwest::Client,
+    pub transport: Box<dyn Transport>,
     pub conventions: Conventions,
 }
 
+/// Carries one request, and never repeats it.
+#[async_trait]
+pub(crate) trait Transport: Send + Sync {
+    async fn exchange(
+        &self,
+        request: http::request::Builder,
+        body: Option<&Value>,
+    ) -> Result<Reply>;
+}
+
+pub(crate) fn unreachable(error: impl std::error::Error + 'static) -> ForgeError {
+    ForgeError::Unreachable(root_cause(&error))
+}
+
+#[async_trait]
+impl Transport for reqwest::Client {
+    async fn exchange(
+        &self,
+        request: http::request::Builder,
+        body: Option<&Value>,
+    ) -> Result<Reply> {
+        let request = match body {
+            Some(body) => request.header("content-type", "application/json").body(body.to_string()),
+            None => request.body(String::new()),
+        };
+        let request = request.map_err(unreachable)?.try_into().map_err(unreachable)?;
+        let response = self.execute(request).await.map_err(unreachable)?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        Ok(Reply { status, headers, body: response.text().await.map_err(unreachable)? })
+    }
+}
+
 pub(crate) struct Reply {
+    pub status: http::StatusCode,
     pub headers: HeaderMap,
     pub body: String,
 }
@@ -75,25 +108,16 @@ impl Api {
         let url = Url::parse(&format!("{}/{path}", self.root))
             .map_err(|_| ForgeError::Settings("a forge's `api_url` is not a URL".to_owned()))?;
         let host = url.host_str().unwrap_or_default();
-        let mut request =
-            self.http.request(method.clone(), url.clone()).bearer_auth(bearer.expose());
+        let request = http::Request::builder().method(method).uri(url.as_str());
+        let mut request = request.header("authorization", format!("Bearer {}", bearer.expose()));
         for (name, value) in self.conventions.headers {
             request = request.header(*name, *value);
         }
-        if let Some(body) = body {
-            request = request.header("content-type", "application/json").body(body.to_string());
-        } else if method != Method::GET {
-            request = request.header("content-length", "0");
-        }
-        let unreachable = |error: reqwest::Error| ForgeError::Unreachable(root_cause(&error));
-        let response = request.send().await.map_err(unreachable)?;
-        let (status, headers) = (response.status(), response.headers().clone());
-        let reply = Reply { headers, body: response.text().await.map_err(unreachable)? };
+        let reply = self.transport.exchange(request, body).await?;
         if let Some(left) = reply.number::<u32>(self.conventions.quota_header) {
             FORGE_QUOTA.set([host], left.into());
         }
-        let error =
-            (!status.is_success()).then(|| (self.conventions.error)(status.as_u16(), &reply));
+        let error = (!reply.status.is_success()).then(|| (self.conventions.error)(&reply));
         let outcome = match error {
             Some(ForgeError::RateLimited(_)) => "limited",
             Some(ForgeError::Unreachable(_) | ForgeError::Refused { .. }) => "failed",

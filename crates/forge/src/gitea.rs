@@ -25,7 +25,10 @@ impl Provider for Gitea {
     fn connect(&self, account: Account) -> Result<Arc<dyn Forge>> {
         let Account { api_root: root, credential, http, .. } = account;
         let conventions = Conventions { page_size: "limit=50", ..rest::CONVENTIONS };
-        Ok(Arc::new(GiteaClient { api: Api { root, http, conventions }, credential }))
+        Ok(Arc::new(GiteaClient {
+            api: Api { root, transport: Box::new(http), conventions },
+            credential,
+        }))
     }
 
     fn codeowners_paths(&self) -> &'static [&'static str] {

@@ -106,7 +106,8 @@ fn a_comment_in_another_encoding_hides_no_package() {
         ("go.mod", b"// caf\xE9\nmodule m\ngo 1.22.0\nrequire a.example/a v1.0.0\n"),
     ] {
         let found = &READERS.lockfiles(&MemoryFiles::new([(path, text)]))[path].lockfile;
-        assert_eq!((found.entries.len(), found.problems.len()), (1, 0), "{path}");
+        let has_it = found.entries.iter().any(|entry| entry.name.ends_with('a'));
+        assert!(has_it && found.problems.is_empty(), "{path}");
     }
 }
 

@@ -26,7 +26,7 @@ enum Fit {
 /// The different changes that the recipe could mean here, the most literal first.
 pub fn replays(recipe: &Recipe, files: &dyn Files, flaws: &Flaws<'_>) -> Vec<Edits> {
     let mut sources = patch::files(&recipe.diff);
-    sources.retain(|source| !recipe.upgraded.iter().any(|path| *path == source.path));
+    sources.retain(|source| !recipe.upgraded.contains(&source.path));
     let mut all: Vec<Edits> = Vec::new();
     for whole in [Fit::Exact, Fit::Loose]
         .into_iter()

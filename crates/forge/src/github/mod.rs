@@ -10,12 +10,13 @@ use http::{HeaderMap, Method};
 use ignore::gitignore::GitignoreBuilder;
 use nightmend_config::settings::{HostCredential, Secret};
 use nightmend_core::pull_request::CiResult;
+use octocrab::Octocrab;
 use serde_json::{Value, json};
 
 use self::app::App;
 use self::rest::{PullJson, Variant};
 use crate::address::Layout;
-use crate::api::{Api, Client, Conventions, Reply, plain_token};
+use crate::api::{Api, Client, Conventions, Reply, Transport, plain_token, unreachable};
 use crate::codeowners::CodeOwners;
 use crate::forge::{Account, Forge, Provider};
 use crate::model::{ForgeError, Hint, Result};
@@ -34,7 +35,14 @@ impl Provider for GitHub {
         let Account { api_root: root, owner, credential, http } = account;
         let headers =
             &[("accept", "application/vnd.github+json"), ("x-github-api-version", "2022-11-28")];
-        let api = Api { root, http, conventions: Conventions { headers, ..rest::CONVENTIONS } };
+        let unusable = || ForgeError::Settings("a forge's `api_url` is not a URL".to_owned());
+        // Our paths are whole, so octocrab must add none of its own.
+        let origin = url::Url::parse(&root).map_err(|_| unusable())?.origin().ascii_serialization();
+        let octocrab =
+            Octocrab::builder().base_uri(origin).and_then(|one| one.build_with_reqwest(http));
+        let transport = Box::new(octocrab.map_err(|_| unusable())?);
+        let api =
+            Api { root, transport, conventions: Conventions { headers, ..rest::CONVENTIONS } };
         Ok(Arc::new(GitHubClient { api, app: App::new(&credential, &owner)?, credential }))
     }
 
@@ -66,6 +74,25 @@ impl Provider for GitHub {
 
     fn hint(&self, headers: &HeaderMap, payload: &Value) -> Option<Hint> {
         rest::hint(headers.get("x-github-event")?, payload)
+    }
+}
+
+/// Without its own retries, which would repeat a write and ignore the wait that a rate limit asks for.
+#[async_trait]
+impl Transport for Octocrab {
+    async fn exchange(
+        &self,
+        request: http::request::Builder,
+        body: Option<&Value>,
+    ) -> Result<Reply> {
+        let request = self.build_request(request, body).map_err(unreachable)?;
+        let response = self.execute(request).await.map_err(unreachable)?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        Ok(Reply {
+            status,
+            headers,
+            body: self.body_to_string(response).await.map_err(unreachable)?,
+        })
     }
 }
 

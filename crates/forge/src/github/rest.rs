@@ -232,7 +232,8 @@ impl From<PullJson> for Pull {
     }
 }
 
-fn error(status: u16, reply: &Reply) -> ForgeError {
+fn error(reply: &Reply) -> ForgeError {
+    let status = reply.status.as_u16();
     let error: Value = serde_json::from_str(&reply.body).unwrap_or_default();
     let details = error["errors"].as_array().into_iter().flatten().map(|detail| &detail["message"]);
     let texts: Vec<&str> =
@@ -297,7 +298,7 @@ mod tests {
     fn a_limit_is_told_from_a_refusal() {
         let judge = |message: &str| {
             let body = json!({"message": message}).to_string();
-            error(403, &Reply { headers: Default::default(), body })
+            error(&Reply { status: http::StatusCode::FORBIDDEN, headers: Default::default(), body })
         };
         let limited = judge("You have exceeded a secondary rate limit.");
         assert!(matches!(limited, ForgeError::RateLimited(wait) if wait.as_secs() == 60));
