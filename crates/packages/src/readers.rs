@@ -94,6 +94,7 @@ impl Readers {
                 }
             }
         }
+        let mut marked = Vec::new();
         for reader in self.all() {
             let has_sources = || own_paths(files).any(|path| project::is_source(reader, path));
             match project::unlocked(reader, "") {
@@ -101,9 +102,17 @@ impl Readers {
                     projects.push(bare)
                 }
                 Some(_) => {}
-                None => projects.extend(project::marked(reader, files)),
+                None => marked.extend(project::marked(reader, files)),
             }
         }
+        // A stray script must not take the top from a language that has its manifest there.
+        let has_manifest_on_top = |project: &Project| {
+            own_paths(files).any(|path| !path.contains('/') && project.reader.marks_project(path))
+        };
+        marked.sort_by_cached_key(|project| {
+            project.folder.is_empty() && !has_manifest_on_top(project)
+        });
+        projects.extend(marked);
         projects
     }
 

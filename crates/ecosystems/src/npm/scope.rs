@@ -135,7 +135,8 @@ fn in_workspace(edit: &Edit<'_>) -> Key {
 
 /// An alias stands for its target, and may keep it.
 fn dependency(edit: &Edit<'_>, table: usize, key: &str) -> Key {
-    let target = |value: &str| Some(value.strip_prefix("npm:")?.rsplit_once('@')?.0.to_owned());
+    let target =
+        |value: &str| value.starts_with("npm:").then(|| super::unalias("", value).0.to_owned());
     match target(edit.value) {
         Some(package)
             if edit

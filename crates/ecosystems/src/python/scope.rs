@@ -124,6 +124,7 @@ fn in_setup_cfg(edit: &Edit<'_>) -> Key {
 fn in_pipfile(edit: &Edit<'_>) -> Key {
     match edit.keys {
         ["packages" | "dev-packages", package, ..] => edit.dependency(0, normalise(package)),
+        [_, package, ..] if edit.is_table(0) => edit.dependency(0, normalise(package)),
         _ => edit.other(1),
     }
 }

@@ -5,6 +5,7 @@ mod build_scripts;
 mod contract;
 mod formats;
 mod limits;
+mod manifests;
 mod messages;
 mod plans;
 mod pom;

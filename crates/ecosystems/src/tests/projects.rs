@@ -55,3 +55,9 @@ fn committed_copies_are_known_by_name_and_version() {
         assert!(!crate::of(ecosystem).is_copy(&files, path, "b", "1.2.3"), "{path}");
     }
 }
+
+#[test]
+fn a_stray_script_does_not_speak_for_another_languages_files() {
+    let files = MemoryFiles::new(["Gemfile", "tools/a.php", "tools/a.cs"].map(|path| (path, "")));
+    assert_eq!(READERS.projects_for_paths(&files, &["config/app.yml"])[0].ecosystem(), RubyGems);
+}
