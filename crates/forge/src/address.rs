@@ -57,6 +57,8 @@ impl Layout {
         let api_root = match (api_url, self.hosted.filter(|_| self.hosts(url))) {
             (_, Some(_)) if !base.is_empty() => return None,
             (Some(api), _) | (None, Some((_, api))) => api.to_owned(),
+            // Over SSH, those are folders on the server.
+            (None, None) if !url.starts_with("http") => format!("{origin}{}", self.api_path),
             (None, None) => format!("{origin}/{base}{}", self.api_path.trim_start_matches('/')),
         };
         let owner = repository.rsplit_once('/')?.0.to_owned();
@@ -97,6 +99,7 @@ mod tests {
     fn the_path_that_a_forge_is_served_under_is_no_group() {
         let (url, api) = ("http://h.example:3000/git/g/s/r", "http://h.example:3000/git/api");
         assert_eq!(read(FLAT, "http://h.example:3000/git/o/r", None), format!("{api} o o/r"));
+        assert_eq!(read(FLAT, "git@h.example:repos/o/r", None), "https://h.example/api o o/r");
         assert_eq!(read(NESTED, url, Some(&format!("{api}/"))), format!("{api} g/s g/s/r"));
         assert_eq!(
             read(NESTED, "git@h.example:git/s/r", Some(api)),

@@ -23,13 +23,12 @@ pub(crate) struct Connector {
 
 impl Connector {
     pub fn new() -> Self {
-        // The library's `*` exempts names but not addresses.
-        let exempt = std::env::var("NO_PROXY").or_else(|_| std::env::var("no_proxy"));
-        let proxies = match exempt.unwrap_or_default().split(',').any(|entry| entry.trim() == "*") {
-            true => Matcher::builder().build(),
-            false => Matcher::from_env(),
-        };
-        Self { turns: Semaphore::new(MAX_AT_ONCE), proxies }
+        let variable =
+            |name: &str| std::env::var(name).or_else(|_| std::env::var(name.to_lowercase()));
+        Self {
+            turns: Semaphore::new(MAX_AT_ONCE),
+            proxies: proxies(|name| variable(name).unwrap_or_default()),
+        }
     }
 
     /// `address` is `host:port`. The scheme only chooses among the operator's proxies.
@@ -69,6 +68,26 @@ impl Connector {
     }
 }
 
+fn proxies(variable: impl Fn(&str) -> String) -> Matcher {
+    // The library's `*` exempts names but not addresses.
+    let exempt = variable("NO_PROXY");
+    if exempt.split(',').any(|entry| entry.trim() == "*") {
+        return Matcher::builder().build();
+    }
+    // It also drops a proxy whose password has marks that are not escaped.
+    let url = |name| {
+        let given = variable(name);
+        let whole = if given.contains("://") { given } else { format!("http://{given}") };
+        url::Url::parse(&whole).map(String::from).unwrap_or_default()
+    };
+    Matcher::builder()
+        .all(url("ALL_PROXY"))
+        .http(url("HTTP_PROXY"))
+        .https(url("HTTPS_PROXY"))
+        .no(exempt)
+        .build()
+}
+
 #[cfg(test)]
 mod tests {
     use std::cell::Cell;
@@ -105,5 +124,15 @@ mod tests {
         let (server, head) = tokio::join!(connector.connect("https", &own), proxy);
         assert!(server.is_some() && head.starts_with(&format!("CONNECT {own} ")), "{head}");
         assert!(head.contains("Basic dTpwQA=="), "{head}");
+    }
+
+    #[test]
+    fn a_proxys_password_may_have_any_marks() {
+        let set = |name: &str| {
+            if name == "HTTPS_PROXY" { "u:p@^s@proxy.example:3128" } else { "" }.to_owned()
+        };
+        let proxy = proxies(set).intercept(&"https://a.example".parse().unwrap()).unwrap();
+        assert_eq!(proxy.uri().host(), Some("proxy.example"));
+        assert_eq!(proxy.basic_auth().unwrap(), "Basic dTpwQF5z");
     }
 }

@@ -342,10 +342,13 @@ fn searchable<'a>(path: &str, bytes: &'a [u8], inspection: &mut Inspection) -> C
     })
 }
 
-/// Whether it starts with control bytes or padding, which text has in no encoding.
+/// Whether it starts with padding, which text has in no encoding, or with control bytes.
 fn is_binary(path: &str, bytes: &[u8]) -> bool {
     let start = &bytes[..bytes.len().min(8192)];
+    let has_controls = start.iter().any(|byte| matches!(byte, 0x01..=0x08 | 0x0E..=0x19));
+    // In UTF-16 those are also halves of quotation marks and of other alphabets' letters.
+    let is_wide_word = |run: &[u8]| run.chunks(2).all(|pair| matches!(pair, [b' '..=b'~', 0]));
     places::is_media(path)
-        || start.iter().any(|byte| matches!(byte, 0x01..=0x08 | 0x0E..=0x19))
         || start.windows(4).any(|run| run == [0; 4])
+        || (has_controls && !bytes.windows(24).any(is_wide_word))
 }

@@ -58,6 +58,7 @@ fn a_file_that_cannot_be_decoded_is_never_clean_and_never_stored() {
     let line = format!("token: {secret}\n");
     for (content, cause) in [
         (utf16(&line), "no byte order mark"),
+        (utf16(&format!("# don’t edit\n{line}")), "no byte order mark"),
         ([b"a: 1\n", &utf16(&line)[..]].concat(), "no byte order mark"),
     ] {
         let world = committed(&[("deploy.yml", content), ("data", b"\x7FELF\x02\xFF".into())]);
