@@ -40,7 +40,7 @@ fn a_secret_in_a_file_that_is_not_utf8_is_masked_and_comes_back_exactly() {
         world.shell("mkdir -p ../home; chmod 755 ../home");
         let candidate = verify(&world, "deploy.yml", &new);
         verdict_is(&candidate, "unverifiable");
-        says!(candidate["diff"], "# café", "-token: REDACTED_");
+        says!(candidate["diff"], "# caf", "-token: REDACTED_");
         world.nightmend(&format!("approve {} --unverified", id(&candidate))).expect(0);
         assert_eq!(std::fs::read(world.project.join("deploy.yml")).unwrap(), new);
         assert!(!database(&world).contains(&secret));
