@@ -63,7 +63,7 @@ impl LintRun {
         Self { exit: output.exit.clone(), seconds: output.seconds, complaints, last_words }
     }
 
-    /// Linters exit with 1 when they complain, or with 101 where a compiler does.
+    /// Linters exit with 1 or 2 when they complain, or with 101 if they are part of a compiler.
     fn crashed(&self) -> bool {
         self.exit != Exit::Code(0)
             && (self.complaints.is_empty() || !matches!(self.exit, Exit::Code(1 | 2 | 101)))
