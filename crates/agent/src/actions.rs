@@ -2,11 +2,8 @@
 
 use std::time::Instant;
 
-use nightmend_core::files::Files;
-use nightmend_core::gate::{Gate, GateName, Outcome, Verdict};
-use nightmend_core::job::Supervisor;
-use nightmend_core::repair::Account;
 use nightmend_core::text::{count, first_few, one_line};
+use nightmend_core::{Account, Files, Gate, GateName, Outcome, Supervisor, Verdict};
 
 use crate::answer::{ActionError, Answer, Refusal, ToolOutput, refuse};
 use crate::draft::{Draft, Texts};

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use nightmend_core::files::{Edits, Files};
-use nightmend_core::ids::TreeId;
 use nightmend_core::text::{count, one_line};
+use nightmend_core::{Edits, Files, TreeId};
 use nightmend_git::{GitError, Patch, Tree};
 use nightmend_verify::{Revision, Tools};
 

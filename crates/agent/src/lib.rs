@@ -17,12 +17,9 @@ mod state;
 mod tools;
 mod validator;
 
-use nightmend_core::candidate::Checked;
-use nightmend_core::finding::Finding;
-use nightmend_core::job::Stop;
-use nightmend_core::remediation::Remediation;
-use nightmend_core::repair::{RepairReport, RepairRequest, Subject, ToolSet};
-use nightmend_core::stage::Fault;
+use nightmend_core::{
+    Checked, Fault, Finding, Remediation, RepairReport, RepairRequest, Stop, Subject, ToolSet,
+};
 use nightmend_git::GitError;
 use nightmend_verify::{Verifier, VerifyError};
 
@@ -57,7 +54,7 @@ impl Task<'_> {
     }
 
     /// Where other scanners' findings lead.
-    fn start(&self) -> &[nightmend_core::finding::CodePlace] {
+    fn start(&self) -> &[nightmend_core::CodePlace] {
         self.remediation.map_or(&[], |remediation| &remediation.start)
     }
 

@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use globset::{Glob, GlobSet};
-use nightmend_core::files::{EntryKind, Files};
-use nightmend_core::paths;
 use nightmend_core::text::one_line;
+use nightmend_core::{EntryKind, Files, paths};
 use nightmend_verify::{
     Revision, VerifyError, is_closed_to_models, is_sensitive, is_test_path, protection,
 };
@@ -102,7 +101,7 @@ impl Editable {
 
 #[cfg(test)]
 mod tests {
-    use nightmend_core::files::MemoryFiles;
+    use nightmend_core::MemoryFiles;
 
     use super::*;
 

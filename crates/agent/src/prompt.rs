@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::files::Files;
-use nightmend_core::gate::Outcome;
-use nightmend_core::repair::{Subject, ToolSet};
 use nightmend_core::text::{first_few, head_and_tail, one_line};
+use nightmend_core::{Files, Outcome, Subject, ToolSet};
 use nightmend_scan::syntax::Grammar;
 use nightmend_scan::{mask, places};
 

@@ -1,8 +1,7 @@
 //! The append-only record of a run. Each entry is stored as it happens, with the state after it,
 //! so that any worker can carry on without paying for a step again.
 
-use nightmend_core::budget::Spend;
-use nightmend_core::stage::{Fault, Journal, JournalScope};
+use nightmend_core::{Fault, Journal, JournalScope, Spend};
 use nightmend_llm::{Block, Reply, ToolCall};
 use serde::{Deserialize, Serialize};
 

@@ -3,10 +3,8 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::candidate::FileChange;
-use nightmend_core::files::{Edits, Files};
-use nightmend_core::ids::TreeId;
 use nightmend_core::text::Text;
+use nightmend_core::{Edits, FileChange, Files, TreeId};
 use nightmend_git::{GitError, Mirror, Tree};
 use nightmend_scan::Redaction;
 use nightmend_verify::{Revision, is_sensitive};

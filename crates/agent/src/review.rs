@@ -1,12 +1,8 @@
 //! Diff blocks: each edit as CypherFix shows it, for a person to accept or reject.
 
 use nightmend_core::digest::key;
-use nightmend_core::event::{Event, EventKind};
-use nightmend_core::files::Files;
-use nightmend_core::job::Supervisor;
-use nightmend_core::question::Question;
-use nightmend_core::stage::JournalScope;
 use nightmend_core::text::{one_line, printable};
+use nightmend_core::{Event, EventKind, Files, JournalScope, Question, Supervisor};
 use nightmend_scan::syntax::Grammar;
 use serde_json::{Value, json};
 

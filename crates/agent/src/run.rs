@@ -4,13 +4,11 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use nightmend_config::settings::AgentSettings;
-use nightmend_core::event::{Event, EventKind};
-use nightmend_core::gate::Verdict;
-use nightmend_core::job::Supervisor;
-use nightmend_core::repair::{Account, RepairOutcome, RepairReport, ToolSet};
-use nightmend_core::stage::Fault;
+use nightmend_config::AgentSettings;
 use nightmend_core::text::{count, head_and_tail, one_line, printable};
+use nightmend_core::{
+    Account, Event, EventKind, Fault, RepairOutcome, RepairReport, Supervisor, ToolSet, Verdict,
+};
 use nightmend_llm::{Ending, LlmError, Model, Reply, Request, ToolCall};
 use nightmend_scan::mask;
 use nightmend_verify::{Verifier, apply_patch};

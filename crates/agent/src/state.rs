@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_core::repair::{Account, Reopening};
+use nightmend_core::{Account, Reopening};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

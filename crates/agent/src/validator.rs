@@ -2,10 +2,8 @@
 
 use std::collections::HashMap;
 
-use nightmend_core::candidate::Checked;
-use nightmend_core::gate::{Gate, GateName, Outcome, judge};
-use nightmend_core::ids::TreeId;
 use nightmend_core::text::head_and_tail;
+use nightmend_core::{Checked, Gate, GateName, Outcome, TreeId, judge};
 use nightmend_scan::mask;
 use nightmend_verify::{Claims, StopAt, Verifier};
 

@@ -7,12 +7,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use nightmend_config::policy::ScanPolicy;
-use nightmend_core::ids::JobId;
-use nightmend_core::job::{Job, JobState, NewJob};
-use nightmend_core::stage::Fault;
-use nightmend_core::target::{Repository, TargetKind};
-use nightmend_core::time;
+use nightmend_config::ScanPolicy;
+use nightmend_core::{Fault, Job, JobId, JobState, NewJob, Repository, TargetKind, time};
 use nightmend_jobs::Engine;
 use nightmend_queue::{Links, Worker, WorkerOptions};
 use nightmend_store::Store;

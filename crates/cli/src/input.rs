@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use nightmend_config::settings::MB;
+use nightmend_config::MB;
 
 /// `-` is standard input. `what` is a noun for it.
 pub async fn read(path: &Path, what: &'static str, limit_mb: u64) -> Result<Vec<u8>> {

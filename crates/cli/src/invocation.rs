@@ -7,11 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use nightmend_config::settings::Settings;
-use nightmend_core::ids::ProjectId;
-use nightmend_core::stage::Fault;
-use nightmend_core::target::Repository;
+use nightmend_config::Settings;
 use nightmend_core::text::{Text, one_line};
+use nightmend_core::{Fault, ProjectId, Repository};
 use nightmend_jobs::{Engine, Lookup};
 use nightmend_queue::Links;
 use nightmend_server::Api;

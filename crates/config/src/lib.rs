@@ -1,6 +1,11 @@
 //! What people set: the operator's settings, a project's policy and a repository's `nightmend.toml`.
 
-pub mod policy;
-pub mod repo_config;
-pub mod settings;
-pub mod suppression;
+mod policy;
+mod repo_config;
+mod settings;
+mod suppression;
+
+pub use policy::*;
+pub use repo_config::*;
+pub use settings::*;
+pub use suppression::*;

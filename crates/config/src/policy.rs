@@ -2,13 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::candidate::Checked;
-use nightmend_core::finding::Severity;
-use nightmend_core::gate::Verdict;
 use nightmend_core::hold::{Hold, KEEP, RELEASE};
-use nightmend_core::question::Question;
 use nightmend_core::text::first_few;
 use nightmend_core::time::{DAY, Millis};
+use nightmend_core::{Checked, Question, Severity, Verdict};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::files::{FileError, Files};
-use nightmend_core::paths;
+use nightmend_core::{FileError, Files, paths};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

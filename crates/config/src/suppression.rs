@@ -1,6 +1,6 @@
 //! A repository's own word that some findings are not work.
 
-use nightmend_core::finding::Justification;
+use nightmend_core::Justification;
 use serde::{Deserialize, Deserializer, Serialize};
 
 /// Covers the findings that meet all of its conditions.

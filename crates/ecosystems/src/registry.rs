@@ -3,11 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use nightmend_config::policy::Central;
-use nightmend_config::repo_config::RepoConfig;
-use nightmend_config::settings::Settings;
-use nightmend_core::files::Files;
-use nightmend_core::package::Ecosystem;
+use nightmend_config::{Central, RepoConfig, Settings};
+use nightmend_core::{Ecosystem, Files};
 use nightmend_packages::{Project, Readers};
 use nightmend_sandbox::Sandbox;
 use nightmend_testenv::Toolbox;

@@ -3,9 +3,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use nightmend_core::candidate::{FileChange, Move};
-use nightmend_core::files::{Edits, Files};
-use nightmend_core::paths;
+use nightmend_core::{Edits, FileChange, Files, Move, paths};
 use nightmend_packages::judge::Guarded;
 use nightmend_packages::{Found, Project, paths_below, pattern};
 use nightmend_testenv::{Result, Runtime, TestEnv};

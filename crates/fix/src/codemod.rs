@@ -2,13 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_core::candidate::{Checked, Exercised, LeftOut};
-use nightmend_core::files::{Edits, Files};
-use nightmend_core::finding::{Finding, FindingKind};
-use nightmend_core::gate::Verdict;
-use nightmend_core::ids::Fingerprint;
-use nightmend_core::remediation::Remediation;
 use nightmend_core::text::{first_few, one_line};
+use nightmend_core::{
+    Checked, Edits, Exercised, Files, Finding, FindingKind, Fingerprint, LeftOut, Remediation,
+    Verdict,
+};
 use nightmend_scan::has_codemod;
 use nightmend_scan::syntax::{CodemodOutcome, CodemodResult};
 use nightmend_verify::{Claims, Result, StopAt, Verifier};

@@ -6,9 +6,8 @@ pub mod replay;
 pub mod script;
 pub mod upgrade;
 
-use nightmend_core::candidate::{Checked, LeftOut};
-use nightmend_core::ids::RemediationId;
 use nightmend_core::text::first_few;
+use nightmend_core::{Checked, LeftOut, RemediationId};
 
 /// What a fixer made of some remediations.
 #[derive(Default)]

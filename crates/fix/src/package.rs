@@ -1,9 +1,7 @@
 //! The approval package: four files, named and shaped as FastFix's, sealed by a manifest.
 
-use nightmend_core::candidate::{Candidate, PackageFiles};
-use nightmend_core::gate::{GateName, Outcome, RunSummary};
 use nightmend_core::manifest::{self, PATCH, REQUEST, SCHEMA_VERSION, VALIDATION};
-use nightmend_core::time;
+use nightmend_core::{Candidate, GateName, Outcome, PackageFiles, RunSummary, time};
 use serde_json::{Value, json};
 
 /// Builds the package, moves the gates' logs into it, and records its hash in the candidate.

@@ -2,11 +2,8 @@
 
 use std::sync::Arc;
 
-use nightmend_core::files::{Edits, Files};
-use nightmend_core::ids::TreeId;
-use nightmend_core::paths;
-use nightmend_core::stage::Fault;
 use nightmend_core::text::{head_and_tail, one_line};
+use nightmend_core::{Edits, Fault, Files, TreeId, paths};
 use nightmend_git::Tree;
 use nightmend_sandbox::{Command, ROOT, Workspace};
 use nightmend_testenv::TestEnv;

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use http::{HeaderMap, Method};
-use nightmend_config::settings::{HostCredential, Secret};
+use nightmend_config::{HostCredential, Secret};
 use nightmend_core::metrics::process::{FORGE_QUOTA, FORGE_REQUESTS};
 use nightmend_core::text::root_cause;
 use reqwest::redirect::Policy;

@@ -1,10 +1,10 @@
 //! The title, body and commit message of a pull request. Code writes them from stored results.
 
-use nightmend_core::candidate::{Approval, Candidate, Exercised};
-use nightmend_core::finding::{Finding, FindingKind};
-use nightmend_core::gate::{Gate, GateName, Outcome, Verdict};
-use nightmend_core::remediation::{Remediation, RemediationType};
 use nightmend_core::text::count;
+use nightmend_core::{
+    Approval, Candidate, Exercised, Finding, FindingKind, Gate, GateName, Outcome, Remediation,
+    RemediationType, Verdict,
+};
 
 use crate::markup::{code, plain};
 
@@ -301,7 +301,7 @@ pub fn closing_comment(reason: &str, said_by_a_person: Option<&Approval>) -> Str
 
 #[cfg(test)]
 mod tests {
-    use nightmend_core::candidate::Decision;
+    use nightmend_core::Decision;
     use serde_json::{from_value, json};
 
     use super::*;

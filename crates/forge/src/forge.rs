@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use http::HeaderMap;
-use nightmend_config::settings::{HostCredential, Secret};
-use nightmend_core::pull_request::CiResult;
+use nightmend_config::{HostCredential, Secret};
+use nightmend_core::CiResult;
 use serde_json::Value;
 
 use crate::address::Layout;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use http::{HeaderMap, Method};
-use nightmend_config::settings::HostCredential;
+use nightmend_config::HostCredential;
 use regex::RegexBuilder;
 use serde_json::{Value, json};
 

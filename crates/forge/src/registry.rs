@@ -5,8 +5,8 @@ use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use http::HeaderMap;
-use nightmend_config::settings::{ForgeKind, Git, Settings, WITHHELD};
-use nightmend_core::files::Files;
+use nightmend_config::{ForgeKind, Git, Settings, WITHHELD};
+use nightmend_core::Files;
 use serde_json::Value;
 
 use crate::address::Address;

@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use git2::{Cred, CredentialType, ErrorClass, ErrorCode, RemoteCallbacks};
-use nightmend_config::settings::{Git, HostCredential, Secret, WITHHELD};
-use nightmend_core::stage::Fault;
+use nightmend_config::{Git, HostCredential, Secret, WITHHELD};
+use nightmend_core::Fault;
 
 /// GitHub, GitLab and Gitea all take a token under this name.
 const TOKEN_USER: &str = "x-access-token";

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use git2::{
     Direction, ErrorClass, ErrorCode, FetchOptions, Oid, ProxyOptions, RemoteRedirect, Repository,
 };
-use nightmend_config::settings::{Git, Limits, MB};
+use nightmend_config::{Git, Limits, MB};
 use nightmend_core::text::one_line;
 
 use crate::{GitError, Result, credentials};

@@ -10,10 +10,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ignore::WalkState;
-use nightmend_config::settings::{Limits, MB};
-use nightmend_core::files::{EntryKind, FileError, Files, Listing, Stamp};
-use nightmend_core::finding::Problem;
-use nightmend_core::paths;
+use nightmend_config::{Limits, MB};
+use nightmend_core::{EntryKind, FileError, Files, Listing, Problem, Stamp, paths};
 
 use crate::tree::check_size;
 use crate::{GitError, Result};

@@ -4,10 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use git2::{FileMode, Oid, Repository, Sort};
-use nightmend_config::settings::{Git, Limits};
-use nightmend_core::files::{EntryKind, FileError, Files, Listing};
-use nightmend_core::finding::Problem;
-use nightmend_core::paths;
+use nightmend_config::{Git, Limits};
+use nightmend_core::{EntryKind, FileError, Files, Listing, Problem, paths};
 
 use crate::fetch::{Depth, Fetch};
 use crate::objects::Objects;

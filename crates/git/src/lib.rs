@@ -14,7 +14,7 @@ mod target;
 mod tree;
 mod worktree;
 
-use nightmend_core::stage::Fault;
+use nightmend_core::Fault;
 
 pub use apply::DECODED_MARK;
 pub use eviction::trim_mirrors;

@@ -5,12 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use git2::{Index, IndexEntry, IndexTime, Oid, Repository, RepositoryOpenFlags};
-use nightmend_config::settings::{Git, Limits};
-use nightmend_core::files::{Edits, EntryKind, FileError, Files};
-use nightmend_core::finding::Problem;
-use nightmend_core::ids::TreeId;
-use nightmend_core::job::Base;
-use nightmend_core::target::{Target, TargetKind};
+use nightmend_config::{Git, Limits};
+use nightmend_core::{
+    Base, Edits, EntryKind, FileError, Files, Problem, Target, TargetKind, TreeId,
+};
 
 use crate::fetch::{Depth, Fetch};
 use crate::tree::{Tree, file_mode, find_tree};

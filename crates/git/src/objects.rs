@@ -4,8 +4,8 @@ use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use git2::{Oid, Repository};
-use nightmend_config::settings::MB;
-use nightmend_core::files::FileError;
+use nightmend_config::MB;
+use nightmend_core::FileError;
 
 /// A handle serves one thread at a time, so more are opened as they are needed.
 pub(crate) struct Objects {

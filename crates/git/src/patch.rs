@@ -1,8 +1,7 @@
 //! Patches between trees.
 
 use git2::{Diff, DiffFile, DiffOptions};
-use nightmend_core::candidate::FileChange;
-use nightmend_core::ids::TreeId;
+use nightmend_core::{FileChange, TreeId};
 
 use crate::tree::find_tree;
 use crate::{Mirror, Result};

@@ -5,11 +5,10 @@ use std::io::Write;
 use std::process::{Command, Stdio};
 
 use git2::{Oid, PushOptions, RemoteRedirect, Signature, Time};
-use nightmend_config::settings::{Git, SigningFormat};
-use nightmend_core::ids::TreeId;
-use nightmend_core::stage::Fault;
+use nightmend_config::{Git, SigningFormat};
 use nightmend_core::text::one_line;
 use nightmend_core::time::Millis;
+use nightmend_core::{Fault, TreeId};
 
 use crate::tree::find_tree;
 use crate::{GitError, Mirror, Result, credentials, fetch};

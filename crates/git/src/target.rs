@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use nightmend_core::address::{self, looks_like_url};
-use nightmend_core::target::{Target, TargetKind};
+use nightmend_core::{Target, TargetKind};
 
 use crate::{GitError, Result};
 

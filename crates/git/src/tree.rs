@@ -8,11 +8,8 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use git2::{FileMode, ObjectType, Oid, Repository};
-use nightmend_config::settings::{Limits, MB};
-use nightmend_core::files::{EntryKind, FileError, Files, Listing, Stamp};
-use nightmend_core::finding::Problem;
-use nightmend_core::ids::TreeId;
-use nightmend_core::paths;
+use nightmend_config::{Limits, MB};
+use nightmend_core::{EntryKind, FileError, Files, Listing, Problem, Stamp, TreeId, paths};
 
 use crate::objects::Objects;
 use crate::{GitError, Result, io_fault};

@@ -6,8 +6,7 @@ use std::io::Write;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use nightmend_core::files::Replacement;
-use nightmend_core::paths;
+use nightmend_core::{Replacement, paths};
 use tempfile::TempPath;
 
 use crate::folder::metadata_without_links;

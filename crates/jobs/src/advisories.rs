@@ -3,8 +3,7 @@
 use std::time::Duration;
 
 use nightmend_core::digest::sha256;
-use nightmend_core::job::{Lane, NewJob, Triage};
-use nightmend_core::package::Ecosystem;
+use nightmend_core::{Ecosystem, Lane, NewJob, Triage};
 use nightmend_ecosystems::READERS;
 use nightmend_scan::advisories::{Feed, FeedSource, Index, IndexChanges, Loaded};
 use nightmend_store::{Permit, SharedFile, Store};

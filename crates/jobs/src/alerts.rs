@@ -1,9 +1,7 @@
 //! Pulling a repository's alerts from its forge.
 
-use nightmend_config::policy::Policy;
-use nightmend_core::finding::Problem;
-use nightmend_core::import::Imports;
-use nightmend_core::target::Repository;
+use nightmend_config::Policy;
+use nightmend_core::{Imports, Problem, Repository};
 use nightmend_forge::{ForgeError, alert_kinds};
 use nightmend_queue::JobContext;
 use nightmend_store::{Pulled, Store, StoreError};

@@ -1,10 +1,7 @@
 //! Whether a triage asks the analyst.
 
-use nightmend_core::finding::Scan;
 use nightmend_core::graph::{Collection, Collections};
-use nightmend_core::remediation::Remediation;
-use nightmend_core::roadmap::Analysis;
-use nightmend_core::stage::{Journal, JournalScope};
+use nightmend_core::{Analysis, Journal, JournalScope, Remediation, Scan};
 use nightmend_queue::JobContext;
 use nightmend_triage::analyst::{Analyst, AnalystInput, evidence_key};
 

@@ -2,15 +2,11 @@
 
 use std::time::Duration;
 
-use nightmend_core::candidate::{Candidate, Checked, Maker, UNREACHED_SUFFIX};
-use nightmend_core::files::Files;
-use nightmend_core::finding::Scan;
-use nightmend_core::ids::{CandidateId, RemediationId};
-use nightmend_core::job::{Base, Codefix, Lane, NewJob, Stop, Triage};
-use nightmend_core::remediation::Remediation;
-use nightmend_core::stage::Journal;
-use nightmend_core::target::TargetKind;
 use nightmend_core::text::first_few;
+use nightmend_core::{
+    Base, Candidate, CandidateId, Checked, Codefix, Files, Journal, Lane, Maker, NewJob,
+    Remediation, RemediationId, Scan, Stop, TargetKind, Triage, UNREACHED_SUFFIX,
+};
 use nightmend_fix::{Outcome, codemod, upgrade};
 use nightmend_queue::JobContext;
 use nightmend_store::{Attempt, CodefixRecord, Finished, Unreached};

@@ -1,7 +1,6 @@
 //! The discover job: lists an organisation's repositories, and follows those that are wanted.
 
-use nightmend_core::job::Discover;
-use nightmend_core::source::Source;
+use nightmend_core::{Discover, Source};
 use nightmend_queue::JobContext;
 use nightmend_store::{Finished, ListedRepository};
 

@@ -5,12 +5,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
-use nightmend_config::policy::ScanPolicy;
-use nightmend_config::settings::{Feeds as FeedSettings, SandboxKind, SandboxSettings, Settings};
-use nightmend_core::candidate::Candidate;
-use nightmend_core::job::Stop;
-use nightmend_core::stage::Fault;
-use nightmend_core::target::Repository;
+use nightmend_config::{Feeds as FeedSettings, SandboxKind, SandboxSettings, ScanPolicy, Settings};
+use nightmend_core::{Candidate, Fault, Repository, Stop};
 use nightmend_ecosystems::READERS;
 use nightmend_forge::Forges;
 use nightmend_llm::{LlmError, Model};

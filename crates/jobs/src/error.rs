@@ -1,7 +1,6 @@
 //! Why a job stopped, and whether it is tried again.
 
-use nightmend_core::job::{Lane, Stop};
-use nightmend_core::stage::Fault;
+use nightmend_core::{Fault, Lane, Stop};
 use nightmend_forge::ForgeError;
 use nightmend_git::GitError;
 use nightmend_sandbox::Unavailable;

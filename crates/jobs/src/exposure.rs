@@ -4,11 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use nightmend_core::candidate::{Candidate, Move};
-use nightmend_core::finding::{Exposure, Finding};
-use nightmend_core::ids::ProjectId;
-use nightmend_core::package::Ecosystem;
-use nightmend_core::stage::Fault;
+use nightmend_core::{Candidate, Ecosystem, Exposure, Fault, Finding, Move, ProjectId};
 use nightmend_ecosystems::READERS;
 use nightmend_packages::Version;
 use nightmend_scan::advisories::{Advisory, Feed, Loaded};

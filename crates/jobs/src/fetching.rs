@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use nightmend_config::settings::{Git, HostCredential, MB};
-use nightmend_core::finding::Problem;
-use nightmend_core::job::Base;
-use nightmend_core::target::{Repository, TargetKind};
+use nightmend_config::{Git, HostCredential, MB};
+use nightmend_core::{Base, Problem, Repository, TargetKind};
 use nightmend_git::{GitError, Mirror};
 use nightmend_queue::JobContext;
 

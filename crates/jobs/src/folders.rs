@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use nightmend_core::candidate::{Approval, Candidate, CandidateState, FileChange, Refusal};
-use nightmend_core::files::{Files, Replacement};
-use nightmend_core::target::Repository;
+use nightmend_core::{
+    Approval, Candidate, CandidateState, FileChange, Files, Refusal, Replacement, Repository,
+};
 use nightmend_git::{FolderLock, GitError, blob_id, read_in_place, replace_files};
 use nightmend_store::{Store, StoreError};
 use nightmend_verify::apply_patch;

@@ -2,15 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use nightmend_config::policy::Policy;
+use nightmend_config::Policy;
 use nightmend_core::address::identity;
-use nightmend_core::event::Event;
-use nightmend_core::finding::{Finding, Problem};
 use nightmend_core::graph::{Collection, Collections, GraphSource};
-use nightmend_core::ids::RepositoryId;
-use nightmend_core::import::Imports;
-use nightmend_core::target::{Repository, is_named, short_name};
-use nightmend_core::time;
+use nightmend_core::{
+    Event, Finding, Imports, Problem, Repository, RepositoryId, is_named, short_name, time,
+};
 use nightmend_queue::JobContext;
 use nightmend_scan::{Survey, mask};
 use nightmend_store::GraphRecord;

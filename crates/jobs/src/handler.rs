@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use nightmend_core::job::{Codefix, Discover, KINDS, Payload, Publish, Stop, Triage};
-use nightmend_core::stage::Fault;
+use nightmend_core::{Codefix, Discover, Fault, KINDS, Payload, Publish, Stop, Triage};
 use nightmend_queue::{Handler, JobContext, Worker};
 use nightmend_store::Finished;
 

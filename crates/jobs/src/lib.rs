@@ -29,7 +29,7 @@ pub mod test_plan;
 mod triage;
 mod undo;
 
-use nightmend_core::stage::Fault;
+use nightmend_core::Fault;
 use nightmend_git::GitError;
 
 pub use advisories::share_advisories;
@@ -42,7 +42,7 @@ pub use ranking::Ranker;
 pub use scan::{ScanOptions, map_repository, place_imported, scan_without_storing};
 pub use undo::take_stored_files;
 
-pub const READERS: nightmend_core::import::Readers = nightmend_core::import::Readers {
+pub const READERS: nightmend_core::Readers = nightmend_core::Readers {
     report: nightmend_scan::read_report,
     graph: |bytes, tenant| {
         nightmend_triage::graph::read_export(bytes, tenant, nightmend_scan::mask)

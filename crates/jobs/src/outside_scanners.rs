@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use nightmend_core::stage::Fault;
+use nightmend_core::Fault;
 use nightmend_core::text::one_line;
 use nightmend_ecosystems::python_program;
 use nightmend_sandbox::{Command, Mount, Output, ROOT};

@@ -3,16 +3,12 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use nightmend_config::policy::Central;
-use nightmend_config::settings::Settings;
+use nightmend_config::{Central, Settings};
 use nightmend_core::digest::key;
-use nightmend_core::files::Stamp;
-use nightmend_core::finding::Finding;
-use nightmend_core::ids::{JobId, RemediationId};
-use nightmend_core::job::{Base, Codefix, Job, Lane, NewJob};
-use nightmend_core::remediation::{Fixer, Remediation, RemediationStatus};
-use nightmend_core::repair::{RepairRequest, Subject};
-use nightmend_core::target::Repository;
+use nightmend_core::{
+    Base, Codefix, Finding, Fixer, Job, JobId, Lane, NewJob, Remediation, RemediationId,
+    RemediationStatus, RepairRequest, Repository, Stamp, Subject,
+};
 use nightmend_ecosystems::READERS;
 use nightmend_fix::codemod;
 use nightmend_queue::JobContext;
@@ -172,8 +168,7 @@ impl Planner<'_> {
         let settings = &self.engine.settings;
         let policy = self.context.store.policy(&self.repository.project).await?;
         // Each worker may reach its engine another way.
-        let images =
-            nightmend_config::settings::DockerSettings { host: None, ..settings.docker.clone() };
+        let images = nightmend_config::DockerSettings { host: None, ..settings.docker.clone() };
         let inputs = json!([
             nightmend_verify::GATES_VERSION,
             self.base.tree,

@@ -2,10 +2,8 @@
 
 use std::sync::{Arc, PoisonError};
 
-use nightmend_config::policy::Policy;
-use nightmend_config::settings::Settings;
-use nightmend_core::ids::ProjectId;
-use nightmend_core::job::Stop;
+use nightmend_config::{Policy, Settings};
+use nightmend_core::{ProjectId, Stop};
 use nightmend_queue::JobContext;
 
 use crate::Engine;

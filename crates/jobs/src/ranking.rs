@@ -3,15 +3,13 @@
 use std::collections::HashMap;
 
 use nightmend_agent::Editable;
-use nightmend_config::policy::Policy;
-use nightmend_config::settings::Settings;
-use nightmend_core::finding::{Finding, FindingKind, Scan};
+use nightmend_config::{Policy, Settings};
 use nightmend_core::graph::Intel;
-use nightmend_core::ids::ProjectId;
-use nightmend_core::remediation::{Fixer, Remediation, RemediationType};
-use nightmend_core::target::Repository;
 use nightmend_core::time::{self, DAY, Millis};
 use nightmend_core::workflow::WorkState;
+use nightmend_core::{
+    Finding, FindingKind, Fixer, ProjectId, Remediation, RemediationType, Repository, Scan,
+};
 use nightmend_ecosystems::READERS;
 use nightmend_scan::has_codemod;
 use nightmend_store::{Store, StoreError};
@@ -135,9 +133,7 @@ fn fixer(remediation: &Remediation, first: &Finding, scan: &Scan, is_editable: b
 
 #[cfg(test)]
 pub(crate) mod tests {
-    use nightmend_core::finding::Severity;
-    use nightmend_core::remediation::RemediationStatus;
-    use nightmend_core::target::{Target, TargetKind};
+    use nightmend_core::{RemediationStatus, Severity, Target, TargetKind};
     use serde_json::{from_value, json};
 
     use super::*;

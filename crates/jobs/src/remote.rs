@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use nightmend_core::job::Stop;
-use nightmend_core::stage::Journal;
+use nightmend_core::{Journal, Stop};
 use nightmend_forge::{Connection, ForgeError};
 use nightmend_queue::JobContext;
 use nightmend_store::Permit;

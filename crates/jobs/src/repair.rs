@@ -4,16 +4,12 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use nightmend_agent::{AgentError, Repaired, Task};
-use nightmend_core::candidate::{Approval, Candidate, CandidateState, Checked, Maker};
-use nightmend_core::files::Files;
-use nightmend_core::finding::Finding;
-use nightmend_core::ids::{CandidateId, Fingerprint};
-use nightmend_core::job::{Base, Lane, Stop};
-use nightmend_core::remediation::Remediation;
-use nightmend_core::repair::{RepairRequest, Subject};
-use nightmend_core::stage::{Fault, Journal, JournalScope};
 use nightmend_core::text::one_line;
 use nightmend_core::time::{self, Millis};
+use nightmend_core::{
+    Approval, Base, Candidate, CandidateId, CandidateState, Checked, Fault, Files, Finding,
+    Fingerprint, Journal, JournalScope, Lane, Maker, Remediation, RepairRequest, Stop, Subject,
+};
 use nightmend_fix::{Outcome, upgrade};
 use nightmend_queue::JobContext;
 use nightmend_store::{Attempt, CodefixRecord, Finished};

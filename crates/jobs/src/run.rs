@@ -2,14 +2,11 @@
 
 use std::sync::{Arc, OnceLock};
 
-use nightmend_config::policy::Central;
-use nightmend_core::candidate::{Candidate, CandidateState, Checked, Maker, PackageFiles};
-use nightmend_core::finding::Problem;
-use nightmend_core::gate::Verdict;
-use nightmend_core::ids::CandidateId;
-use nightmend_core::job::Base;
-use nightmend_core::stage::Journal;
-use nightmend_core::target::{Repository, TargetKind};
+use nightmend_config::Central;
+use nightmend_core::{
+    Base, Candidate, CandidateId, CandidateState, Checked, Journal, Maker, PackageFiles, Problem,
+    Repository, TargetKind, Verdict,
+};
 use nightmend_fix::{Outcome, package};
 use nightmend_git::Mirror;
 use nightmend_queue::JobContext;

@@ -4,12 +4,8 @@ use std::io::Write;
 use std::path::Path;
 use std::sync::Arc;
 
-use nightmend_config::policy::ScanPolicy;
-use nightmend_core::files::Files;
-use nightmend_core::finding::{Finding, Scan};
-use nightmend_core::job::Base;
-use nightmend_core::stage::Fault;
-use nightmend_core::target::{Repository, TargetKind};
+use nightmend_config::ScanPolicy;
+use nightmend_core::{Base, Fault, Files, Finding, Repository, Scan, TargetKind};
 use nightmend_git::{Folder, History, Mirror};
 use nightmend_scan::map::RepositoryMap;
 use nightmend_scan::{Scanner, Survey};

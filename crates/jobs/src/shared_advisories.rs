@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use nightmend_core::stage::Fault;
+use nightmend_core::Fault;
 use nightmend_scan::advisories::{Feed, FeedSource, Index, Loaded};
 use nightmend_store::{SharedFile, Store};
 use serde::{Deserialize, Serialize};

@@ -1,10 +1,6 @@
 //! The fix of one remediation that a person asked for: its upgrade or codemod comes before any model.
 
-use nightmend_core::candidate::Maker;
-use nightmend_core::gate::Verdict;
-use nightmend_core::remediation::Fixer;
-use nightmend_core::repair::{RepairRequest, Subject};
-use nightmend_core::stage::{Journal, JournalScope};
+use nightmend_core::{Fixer, Journal, JournalScope, Maker, RepairRequest, Subject, Verdict};
 use nightmend_fix::{codemod, upgrade};
 use nightmend_queue::JobContext;
 use nightmend_store::{Attempt, CodefixRecord, Finished};

@@ -4,13 +4,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use nightmend_config::settings::AgentSettings;
-use nightmend_core::budget::{Allowance, BudgetLedger, Reservation, Spend, Unaffordable};
+use nightmend_config::AgentSettings;
 use nightmend_core::campaign::Plan;
-use nightmend_core::event::Event;
-use nightmend_core::job::{Stop, Supervisor};
-use nightmend_core::question::{Answer, Question};
-use nightmend_core::stage::{Fault, Journal, JournalScope};
+use nightmend_core::{
+    Allowance, Answer, BudgetLedger, Event, Fault, Journal, JournalScope, Question, Reservation,
+    Spend, Stop, Supervisor, Unaffordable,
+};
 use nightmend_queue::JobContext;
 
 pub(crate) struct JobSupervisor<'a> {

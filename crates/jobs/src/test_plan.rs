@@ -1,10 +1,7 @@
 //! How each of a repository's projects would be tested here, with its secrets masked.
 
-use nightmend_config::policy::{Central, Policy};
-use nightmend_config::repo_config::RepoConfig;
-use nightmend_core::files::Files;
-use nightmend_core::package::Ecosystem;
-use nightmend_core::target::Repository;
+use nightmend_config::{Central, Policy, RepoConfig};
+use nightmend_core::{Ecosystem, Files, Repository};
 use nightmend_ecosystems::READERS;
 use nightmend_packages::Project;
 use nightmend_testenv::plan::{Plan, Way};

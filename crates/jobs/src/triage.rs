@@ -3,17 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use nightmend_core::candidate::CandidateState;
 use nightmend_core::digest::short_key;
-use nightmend_core::event::{Event, EventKind};
-use nightmend_core::finding::Scan;
-use nightmend_core::job::{Base, Triage};
 use nightmend_core::metrics::process::count_lookup;
-use nightmend_core::remediation::Remediation;
-use nightmend_core::roadmap::Analysis;
-use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::count;
-use nightmend_core::time;
+use nightmend_core::{
+    Analysis, Base, CandidateState, Event, EventKind, Remediation, Repository, Scan, TargetKind,
+    Triage, time,
+};
 use nightmend_git::Mirror;
 use nightmend_queue::JobContext;
 use nightmend_scan::{Scanner, Survey};

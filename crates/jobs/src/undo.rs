@@ -6,10 +6,7 @@ use std::io::Write;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
-use nightmend_core::candidate::Candidate;
-use nightmend_core::files::Replacement;
-use nightmend_core::ids::CandidateId;
-use nightmend_core::stage::Fault;
+use nightmend_core::{Candidate, CandidateId, Fault, Replacement};
 use nightmend_git::blob_id;
 use nightmend_store::Store;
 

@@ -1,6 +1,6 @@
 //! A conversation, in no provider's format.
 
-use nightmend_core::budget::Spend;
+use nightmend_core::Spend;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -19,8 +19,7 @@ pub use conversation::{
     Block, Ending, Message, Reply, Request, Role, Schema, ToolCall, ToolResult, Usage,
 };
 pub use model::Model;
-use nightmend_core::budget::Unaffordable;
-use nightmend_core::stage::Fault;
+use nightmend_core::{Fault, Unaffordable};
 
 #[derive(Debug, Clone, thiserror::Error, PartialEq, Eq)]
 pub enum LlmError {

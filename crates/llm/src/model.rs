@@ -4,11 +4,10 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
-use nightmend_config::settings::ModelSettings;
-use nightmend_core::budget::{BudgetLedger, Spend};
+use nightmend_config::ModelSettings;
 use nightmend_core::metrics::process::MODEL_TOKENS;
-use nightmend_core::stage::Fault;
 use nightmend_core::text::root_cause;
+use nightmend_core::{BudgetLedger, Fault, Spend};
 use serde_json::Value;
 
 use crate::exchange::{Outcome, exchange};

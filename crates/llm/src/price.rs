@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_config::settings::Price;
-use nightmend_core::budget::Spend;
+use nightmend_config::Price;
+use nightmend_core::Spend;
 
 use crate::{LlmError, Usage};
 

@@ -1,6 +1,6 @@
 //! From a model's name to its provider, address and credentials.
 
-use nightmend_config::settings::Secret;
+use nightmend_config::Secret;
 use nightmend_core::text::one_line;
 use url::Url;
 

@@ -3,8 +3,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use nightmend_core::package::Ecosystem;
-use nightmend_core::stage::Fault;
+use nightmend_core::{Ecosystem, Fault};
 
 use crate::version::Version;
 

@@ -1,7 +1,6 @@
 //! A lockfile format.
 
-use nightmend_core::files::Files;
-use nightmend_core::paths;
+use nightmend_core::{Files, paths};
 
 use crate::lockfile::Lockfile;
 use crate::reading::Input;

@@ -1,6 +1,6 @@
 //! The limits that a project or the operator sets on the releases that an upgrade may take.
 
-use nightmend_core::package::Ecosystem;
+use nightmend_core::Ecosystem;
 use nightmend_core::time::Millis;
 
 use crate::age_limit::AgeLimit;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::finding::Problem;
+use nightmend_core::Problem;
 
 use crate::reading::reachable;
 

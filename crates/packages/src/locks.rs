@@ -2,10 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_core::files::Files;
-use nightmend_core::finding::ProblemKind;
-use nightmend_core::package::Ecosystem;
-use nightmend_core::paths;
+use nightmend_core::{Ecosystem, Files, ProblemKind, paths};
 
 use crate::lockfile::Lockfile;
 use crate::manifest::{Dependency, ManifestFormat, OuterLock};

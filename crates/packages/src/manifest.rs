@@ -2,9 +2,7 @@
 
 use std::cell::OnceCell;
 
-use nightmend_core::files::Files;
-use nightmend_core::finding::Problem;
-use nightmend_core::package::Ecosystem;
+use nightmend_core::{Ecosystem, Files, Problem};
 
 use crate::lockfile::Entry;
 use crate::pattern;

@@ -1,6 +1,6 @@
 //! The oldest runtime that a project says it supports.
 
-use nightmend_core::package::Ecosystem;
+use nightmend_core::Ecosystem;
 
 use crate::range::lowest;
 use crate::release::Release;

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::files::Files;
-use nightmend_core::paths;
+use nightmend_core::{Files, paths};
 
 use crate::format::Format;
 use crate::lockfile::{Lockfile, merge_marker};

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::files::Files;
-use nightmend_core::package::Ecosystem;
-use nightmend_core::paths;
+use nightmend_core::{Ecosystem, Files, paths};
 
 use crate::format::Format;
 use crate::lockfile::Lockfile;

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::files::{EntryKind, Files};
-use nightmend_core::finding::Problem;
-use nightmend_core::package::Ecosystem;
-use nightmend_core::paths;
+use nightmend_core::{Ecosystem, EntryKind, Files, Problem, paths};
 
 use crate::lockfile::Lockfile;
 use crate::project;

@@ -5,11 +5,8 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use nightmend_core::files::{EntryKind, Files};
-use nightmend_core::finding::Problem;
-use nightmend_core::package::Ecosystem;
-use nightmend_core::paths;
 use nightmend_core::text::{count, first_few};
+use nightmend_core::{Ecosystem, EntryKind, Files, Problem, paths};
 
 /// What is worked out once for many questions about one repository, by its type.
 #[derive(Default)]

@@ -2,11 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_core::files::{EntryKind, Files};
-use nightmend_core::finding::{Hides, Problem};
-use nightmend_core::package::Ecosystem;
-use nightmend_core::paths;
 use nightmend_core::text::first_few;
+use nightmend_core::{Ecosystem, EntryKind, Files, Hides, Problem, paths};
 
 use crate::lockfile::Entry;
 use crate::locks::{Lock, Locks};

@@ -2,9 +2,7 @@
 
 use std::sync::LazyLock;
 
-use nightmend_core::files::Files;
-use nightmend_core::finding::Problem;
-use nightmend_core::paths;
+use nightmend_core::{Files, Problem, paths};
 use regex::Regex;
 
 use crate::manifest::{PartialFormat, Unlocked};

@@ -8,8 +8,8 @@ use lapin::uri::AMQPUri;
 use lapin::{
     BasicProperties, Channel, Confirmation, Connection, ConnectionProperties, ExchangeKind,
 };
-use nightmend_config::settings::BrokerSettings;
-use nightmend_core::job::Lane;
+use nightmend_config::BrokerSettings;
+use nightmend_core::Lane;
 
 use crate::{QueueError, Result};
 

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use futures_util::StreamExt;
 use lapin::message::Delivery;
 use lapin::{Channel, Connection};
-use nightmend_core::job::Lane;
+use nightmend_core::Lane;
 use tokio::sync::{Notify, mpsc, watch};
 use tokio::task::JoinHandle;
 

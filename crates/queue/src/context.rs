@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 use async_trait::async_trait;
-use nightmend_core::event::Event;
-use nightmend_core::job::{Job, JobState, Lane, Lease, Payload, Stop};
-use nightmend_core::question::{Answer, Question};
-use nightmend_core::stage::{Fault, Journal, JournalScope};
+use nightmend_core::{
+    Answer, Event, Fault, Job, JobState, Journal, JournalScope, Lane, Lease, Payload, Question,
+    Stop,
+};
 use nightmend_store::{Finished, Permit, Store};
 
 use crate::Links;

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use lapin::BasicProperties;
 use lapin::types::{AMQPValue, FieldTable, ShortString};
-use nightmend_core::job::Lane;
+use nightmend_core::Lane;
 use nightmend_core::metrics::process::OFFERS;
 use nightmend_store::{Offer, Offers, Store};
 

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use nightmend_core::job::Stop;
+use nightmend_core::Stop;
 use nightmend_core::metrics::process::ATTEMPTS;
 use nightmend_store::{Finished, StoreError};
 use tokio::sync::RwLock;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use nightmend_core::ids::JobId;
+use nightmend_core::JobId;
 use nightmend_core::metrics::FleetMetrics;
 use nightmend_store::{Store, StoreError};
 use tokio::time::{Instant, timeout};

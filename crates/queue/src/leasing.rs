@@ -2,9 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use nightmend_core::ids::JobId;
-use nightmend_core::job::{Job, Lane, Lease};
 use nightmend_core::metrics::process::LEASES;
+use nightmend_core::{Job, JobId, Lane, Lease};
 use nightmend_store::{LeaseRequest, Store, StoreError};
 
 use crate::broker::Broker;

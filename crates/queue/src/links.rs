@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use nightmend_config::settings::Settings;
+use nightmend_config::Settings;
 use nightmend_store::{Permit, Store, StoreError};
 
 use crate::broker::Broker;

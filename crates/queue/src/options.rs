@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use nightmend_config::settings::QueueSettings;
-use nightmend_core::ids::RepositoryId;
+use nightmend_config::QueueSettings;
+use nightmend_core::RepositoryId;
 
 pub struct WorkerOptions {
     pub name: String,

@@ -4,12 +4,9 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
-use nightmend_core::ids::ProjectId;
-use nightmend_core::job::NewJob;
 use nightmend_core::metrics::process::RESCUES;
-use nightmend_core::source::Source;
-use nightmend_core::target::Repository;
 use nightmend_core::time::{self, Millis};
+use nightmend_core::{NewJob, ProjectId, Repository, Source};
 use nightmend_store::{Sink, Store, StoreError};
 use tokio_util::sync::CancellationToken;
 

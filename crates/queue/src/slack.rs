@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_config::settings::SlackSettings;
-use nightmend_core::report::{Document, MorningReport};
+use nightmend_config::SlackSettings;
 use nightmend_core::text::one_line;
+use nightmend_core::{Document, MorningReport};
 use nightmend_store::Notice;
 use serde_json::{Value, json};
 use url::Url;
@@ -86,7 +86,7 @@ fn escaped(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
-    use nightmend_core::report::Section;
+    use nightmend_core::Section;
 
     use super::*;
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use hmac::{Hmac, KeyInit, Mac};
-use nightmend_config::settings::WebhookSettings;
+use nightmend_config::WebhookSettings;
 use nightmend_store::Notice;
 use sha2::Sha256;
 use url::Url;

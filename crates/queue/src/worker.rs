@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
-use nightmend_core::job::{Job, Lease};
 use nightmend_core::metrics::process::ATTEMPTS;
+use nightmend_core::{Job, Lease};
 use nightmend_store::{LeaseRequest, Store, StoreError};
 use tokio::sync::RwLock;
 use tokio::task::{AbortHandle, JoinSet};

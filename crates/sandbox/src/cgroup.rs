@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use nightmend_config::settings::{MB, SandboxSettings};
+use nightmend_config::{MB, SandboxSettings};
 
 use crate::Cap;
 

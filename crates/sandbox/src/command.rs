@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use nightmend_config::settings::SandboxSettings;
+use nightmend_config::SandboxSettings;
 use serde::{Deserialize, Serialize};
 
 use crate::Gateway;

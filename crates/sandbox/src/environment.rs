@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use nightmend_config::settings::SandboxSettings;
+use nightmend_config::SandboxSettings;
 use tempfile::TempDir;
 
 use crate::forwarder::PROXY_ADDRESS;

@@ -1,6 +1,6 @@
 //! Why there is no sandbox.
 
-use nightmend_core::stage::Fault;
+use nightmend_core::Fault;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Unavailable {

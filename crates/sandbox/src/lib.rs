@@ -20,7 +20,7 @@ mod usage;
 mod workspace;
 
 use async_trait::async_trait;
-use nightmend_core::stage::Fault;
+use nightmend_core::Fault;
 
 pub use bubblewrap::Bubblewrap;
 pub use command::{Cap, Command, Egress, Exit, Image, Mount, Output};

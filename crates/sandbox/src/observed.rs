@@ -1,8 +1,8 @@
 //! Counts and traces the commands of any sandbox.
 
 use async_trait::async_trait;
+use nightmend_core::Fault;
 use nightmend_core::metrics::process::{SANDBOX_DEATHS, SANDBOX_STARTS};
-use nightmend_core::stage::Fault;
 use tracing::Instrument;
 use tracing::field::Empty;
 

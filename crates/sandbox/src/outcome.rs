@@ -2,8 +2,8 @@
 
 use std::time::Instant;
 
-use nightmend_config::settings::{MB, SandboxSettings};
-use nightmend_core::stage::Fault;
+use nightmend_config::{MB, SandboxSettings};
+use nightmend_core::Fault;
 use nightmend_core::text::one_line;
 
 use crate::environment::Shared;

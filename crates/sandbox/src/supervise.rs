@@ -4,7 +4,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use nightmend_config::settings::{MB, SandboxSettings};
+use nightmend_config::{MB, SandboxSettings};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Child;
 

@@ -7,9 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
-use nightmend_config::settings::MB;
-use nightmend_core::paths;
-use nightmend_core::stage::Fault;
+use nightmend_config::MB;
+use nightmend_core::{Fault, paths};
 
 /// Where a workspace appears inside the sandbox.
 pub const ROOT: &str = "/sandbox";

@@ -1,7 +1,7 @@
 //! What fixers ask of the parser pool. Every call blocks, and takes text with plain line feeds.
 
-use nightmend_config::settings::MB;
-use nightmend_core::finding::{Finding, FindingKind};
+use nightmend_config::MB;
+use nightmend_core::{Finding, FindingKind};
 use nightmend_syntax::{
     CodemodOutcome, CodemodResult, Flaw, Language, Outline, Probed, Rewritten, Routes, Splice,
     Wiring,

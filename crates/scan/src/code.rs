@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use globset::{Glob, GlobSet};
-use nightmend_core::finding::{Finding, FindingKind, Hides, Problem, Severity};
 use nightmend_core::text::one_line;
+use nightmend_core::{Finding, FindingKind, Hides, Problem, Severity};
 use nightmend_syntax::{Doubt, Language, Matcher, Matches, Rule};
 use regex::bytes::{Regex, RegexBuilder};
 

@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use nightmend_core::finding::{Finding, FindingKind, Hides, Problem, Scan, Unpinned};
-use nightmend_core::package::{LockedPackage, PackageVersion};
 use nightmend_core::text::first_few;
+use nightmend_core::{
+    Finding, FindingKind, Hides, LockedPackage, PackageVersion, Problem, Scan, Unpinned,
+};
 use nightmend_packages::{Reader, Version};
 
 use crate::advisories::{Advisory, Loaded};

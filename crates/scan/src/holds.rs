@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_config::policy::ScanPolicy;
-use nightmend_core::finding::{Finding, FindingKind, Scan, Severity};
+use nightmend_config::ScanPolicy;
 use nightmend_core::hold::Hold;
+use nightmend_core::{Finding, FindingKind, Scan, Severity};
 
 use crate::malicious;
 use crate::outside::Outcome;

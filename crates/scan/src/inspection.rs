@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use nightmend_core::finding::{Finding, Problem};
+use nightmend_core::{Finding, Problem};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

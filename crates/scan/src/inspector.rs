@@ -5,12 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 use std::sync::{Mutex, PoisonError};
 
-use nightmend_config::settings::{Limits, MB};
+use nightmend_config::{Limits, MB};
 use nightmend_core::digest::short_key;
-use nightmend_core::files::{FileError, Files};
-use nightmend_core::finding::{Finding, Hides, Problem};
-use nightmend_core::stage::Fault;
 use nightmend_core::text::{self, NotText};
+use nightmend_core::{Fault, FileError, Files, Finding, Hides, Problem};
 use nightmend_packages::Readers;
 use nightmend_syntax::Language;
 use nightmend_syntax::pool::{Pool, PoolError};

@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Mutex, PoisonError};
 
-use nightmend_config::repo_config::{FILE_NAME, RepoConfig};
-use nightmend_config::suppression::Suppression;
+use nightmend_config::{FILE_NAME, RepoConfig, Suppression};
 use nightmend_core::digest::key;
-use nightmend_core::files::{FileError, Files, Listing, Stamp};
-use nightmend_core::finding::{Problem, Scan, Unpinned};
-use nightmend_core::package::{Ecosystem, LockedPackage, PackageVersion};
-use nightmend_core::paths;
 use nightmend_core::text::first_few;
+use nightmend_core::{
+    Ecosystem, FileError, Files, Listing, LockedPackage, PackageVersion, Problem, Scan, Stamp,
+    Unpinned, paths,
+};
 use nightmend_packages::{Entry, Found, Readers, Unlocked};
 use serde::{Deserialize, Serialize};
 

@@ -32,13 +32,8 @@ mod unscanned;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use nightmend_config::policy::ScanPolicy;
-use nightmend_core::files::Files;
-use nightmend_core::finding::{Evidence, Finding, Problem, Scan};
-use nightmend_core::import::Imports;
-use nightmend_core::package::Ecosystem;
-use nightmend_core::stage::Fault;
-use nightmend_core::time;
+use nightmend_config::ScanPolicy;
+use nightmend_core::{Ecosystem, Evidence, Fault, Files, Finding, Imports, Problem, Scan, time};
 use nightmend_packages::Found;
 use tokio::sync::OnceCell;
 

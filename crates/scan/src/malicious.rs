@@ -3,9 +3,8 @@
 use std::collections::HashSet;
 
 use nightmend_core::digest::key;
-use nightmend_core::finding::{Finding, Scan, Severity};
 use nightmend_core::hold::Hold;
-use nightmend_core::package::PackageVersion;
+use nightmend_core::{Finding, PackageVersion, Scan, Severity};
 
 /// "Embedded Malicious Code". GitHub gives it to hijacked releases too, which do have a fix.
 const CWE: &str = "CWE-506";

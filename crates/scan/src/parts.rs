@@ -2,8 +2,8 @@
 
 use std::io::Read;
 
+use nightmend_core::FileError;
 use nightmend_core::digest::key;
-use nightmend_core::files::FileError;
 
 const PART: u64 = 8 << 20;
 /// Whatever is no longer than this lies whole in some part.

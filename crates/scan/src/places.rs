@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_core::package::Ecosystem;
-use nightmend_core::paths;
+use nightmend_core::{Ecosystem, paths};
 use nightmend_syntax::Language;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind};
-use nightmend_core::stage::Fault;
+use nightmend_core::Fault;
 use nightmend_syntax::Needs;
 
 /// What a word suggests may be near it.

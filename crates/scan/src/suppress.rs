@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 
 use globset::{GlobBuilder, GlobMatcher};
-use nightmend_config::suppression::Suppression;
-use nightmend_core::finding::{Finding, FindingKind, Problem, Scan};
-use nightmend_core::paths;
+use nightmend_config::Suppression;
 use nightmend_core::text::one_line;
+use nightmend_core::{Finding, FindingKind, Problem, Scan, paths};
 
 /// `today` is written as a suppression's `expires` is.
 pub(crate) fn apply(scan: &mut Scan, by_file: &BTreeMap<String, Vec<Suppression>>, today: &str) {

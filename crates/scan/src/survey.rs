@@ -6,9 +6,7 @@ use std::io::{Read, Write};
 use flate2::Compression;
 use flate2::read::ZlibDecoder;
 use flate2::write::ZlibEncoder;
-use nightmend_core::files::{Files, Stamp};
-use nightmend_core::finding::{Finding, FindingKind, Problem, Scan};
-use nightmend_core::stage::Fault;
+use nightmend_core::{Fault, Files, Finding, FindingKind, Problem, Scan, Stamp};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 

@@ -1,8 +1,6 @@
 //! Names the content that is not in the repository itself, and so was not scanned.
 
-use nightmend_core::files::{EntryKind, FileError, Files};
-use nightmend_core::finding::Problem;
-use nightmend_core::paths;
+use nightmend_core::{EntryKind, FileError, Files, Problem, paths};
 
 /// More LFS files than this are counted, and not named one by one.
 const MAX_NAMED: usize = 20;

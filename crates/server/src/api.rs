@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use nightmend_config::settings::Settings;
-use nightmend_core::import::Readers;
+use nightmend_config::Settings;
+use nightmend_core::Readers;
 use nightmend_queue::Links;
 use nightmend_store::{Advisories, Store};
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use axum::http::header::{self, HeaderName};
 use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::response::Response;
-use nightmend_config::settings::{ServerSettings, Settings};
+use nightmend_config::{ServerSettings, Settings};
 use nightmend_core::digest::{key, sha256};
 use url::Url;
 

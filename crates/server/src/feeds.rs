@@ -5,9 +5,7 @@ use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use nightmend_core::event::StoredEvent;
-use nightmend_core::ids::{JobId, ProjectId};
-use nightmend_core::job::JobState;
+use nightmend_core::{JobId, JobState, ProjectId, StoredEvent};
 use nightmend_queue::Signal;
 use nightmend_store::{MAX_PAGE_SIZE, Store, StoreError};
 use tokio::sync::watch;

@@ -1,8 +1,7 @@
 //! Why an action of the store failed.
 
-use nightmend_core::candidate::Refusal;
 use nightmend_core::manifest::BrokenSeal;
-use nightmend_core::stage::{DISK_FULL, Fault};
+use nightmend_core::{DISK_FULL, Fault, Refusal};
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -13,9 +12,9 @@ pub enum StoreError {
     #[error("several ids start with `{0}`; give more of it")]
     Ambiguous(String),
     #[error(transparent)]
-    BadPolicy(#[from] nightmend_config::policy::BadPolicy),
+    BadPolicy(#[from] nightmend_config::BadPolicy),
     #[error(transparent)]
-    BadAct(#[from] nightmend_core::remediation::BadAct),
+    BadAct(#[from] nightmend_core::BadAct),
     #[error("{0}")]
     Conflict(&'static str),
     #[error("{0}")]

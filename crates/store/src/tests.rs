@@ -2,16 +2,12 @@
 
 use std::time::Duration;
 
-use nightmend_core::candidate::{Approval, Candidate, Decision, PackageFiles};
+use nightmend_core::RemediationStatus::{self, *};
 use nightmend_core::digest::sha256;
-use nightmend_core::event::Event;
-use nightmend_core::finding::Scan;
-use nightmend_core::job::{Base, Lane, Lease, NewJob, Triage};
-use nightmend_core::manifest;
-use nightmend_core::pull_request::{PullRequest, PullState};
-use nightmend_core::remediation::RemediationStatus::{self, *};
-use nightmend_core::remediation::{Act, Remediation};
-use nightmend_core::target::{Repository, Target, TargetKind};
+use nightmend_core::{
+    Act, Approval, Base, Candidate, Decision, Event, Lane, Lease, NewJob, PackageFiles,
+    PullRequest, PullState, Remediation, Repository, Scan, Target, TargetKind, Triage, manifest,
+};
 use serde_json::{from_value, json};
 
 use crate::*;

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdin, ChildStdout, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use nightmend_config::settings::{Limits, MB};
-use nightmend_core::stage::Fault;
+use nightmend_config::{Limits, MB};
+use nightmend_core::Fault;
 use nix::sys::resource::{Resource, setrlimit};
 use nix::sys::signal::Signal;
 use nix::unistd::alarm;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::finding::Severity;
+use nightmend_core::Severity;
 use nightmend_core::text::{one_line, root_cause};
 use serde::Deserialize;
 

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use futures_util::{StreamExt, TryStreamExt};
-use nightmend_core::package::Ecosystem;
+use nightmend_core::Ecosystem;
 use nightmend_core::time::Millis;
 use nightmend_packages::Release;
 

@@ -1,9 +1,7 @@
 //! The project's files, as the revision has them and as the sandbox has them now.
 
-use nightmend_core::files::Edits;
-use nightmend_core::paths;
-use nightmend_core::stage::Fault;
 use nightmend_core::text::Text;
+use nightmend_core::{Edits, Fault, paths};
 use nightmend_packages::Entry;
 
 use crate::env::TestEnv;

@@ -3,10 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use nightmend_config::settings::Settings;
-use nightmend_core::package::Ecosystem;
+use nightmend_config::Settings;
 use nightmend_core::text::first_few;
-use nightmend_core::wildcard;
+use nightmend_core::{Ecosystem, wildcard};
 use nightmend_packages::Version;
 
 use crate::error::{EnvError, Result};

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{MutexGuard, PoisonError};
 
-use nightmend_core::paths;
-use nightmend_core::stage::Fault;
 use nightmend_core::text::head_and_tail;
+use nightmend_core::{Fault, paths};
 use nightmend_packages::pattern;
 use nightmend_sandbox::{Cap, Command, Exit, Mount, Output, ROOT};
 

@@ -4,10 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use async_trait::async_trait;
-use nightmend_core::files::{Edits, Files};
-use nightmend_core::paths;
-use nightmend_core::stage::Fault;
 use nightmend_core::time::Millis;
+use nightmend_core::{Edits, Fault, Files, paths};
 use nightmend_packages::age_limit::AgeLimit;
 use nightmend_packages::{Blocklist, CutOff, Entry, Minimum, Project, ProjectLimits, Upgrade};
 use nightmend_sandbox::{Command, Workspace};

@@ -1,4 +1,4 @@
-use nightmend_core::stage::Fault;
+use nightmend_core::Fault;
 
 #[derive(Debug, Clone, thiserror::Error)]
 pub enum EnvError {

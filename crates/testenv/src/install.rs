@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 
+use nightmend_core::Fault;
 use nightmend_core::digest::short_key;
-use nightmend_core::stage::Fault;
 use nightmend_core::time::{DAY, Millis};
 use nightmend_sandbox::Command;
 

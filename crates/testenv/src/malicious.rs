@@ -1,6 +1,6 @@
 //! Keeps versions that are known to be malware out of every install.
 
-use nightmend_core::stage::Fault;
+use nightmend_core::Fault;
 use nightmend_packages::{Format, Input, Shared, Version};
 
 use crate::env::TestEnv;

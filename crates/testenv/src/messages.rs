@@ -1,6 +1,6 @@
 //! Why a package manager's command failed, and whether to try again.
 
-use nightmend_core::stage::Fault;
+use nightmend_core::Fault;
 use nightmend_core::text::{first_few, one_line};
 use nightmend_packages::pattern;
 use nightmend_sandbox::Output;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use nightmend_config::settings::Registries;
-use nightmend_core::stage::Fault;
+use nightmend_config::Registries;
+use nightmend_core::Fault;
 use nightmend_core::text::root_cause;
 use nightmend_packages::age_limit::AgeLimit;
 use nightmend_sandbox::{Egress, Gateway, Upstream, certificate_bundle};

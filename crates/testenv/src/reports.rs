@@ -1,7 +1,6 @@
 //! Tests whose runners write reports, and installs that list what they brought.
 
-use nightmend_core::paths;
-use nightmend_core::stage::Fault;
+use nightmend_core::{Fault, paths};
 use nightmend_sandbox::Command;
 
 use crate::env::TestEnv;

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::paths;
-use nightmend_core::stage::Fault;
+use nightmend_core::{Fault, paths};
 use nightmend_packages::pattern;
 use nightmend_sandbox::Command;
 use serde::{Deserialize, Serialize};

@@ -4,11 +4,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use nightmend_config::settings::Settings;
-use nightmend_core::ids::ProjectId;
-use nightmend_core::package::Ecosystem;
-use nightmend_core::stage::Fault;
-use nightmend_core::wildcard;
+use nightmend_config::Settings;
+use nightmend_core::{Ecosystem, Fault, ProjectId, wildcard};
 use nightmend_sandbox::Sandbox;
 use tokio::sync::OnceCell;
 

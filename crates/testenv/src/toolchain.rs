@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use nightmend_core::stage::Fault;
+use nightmend_core::Fault;
 use nightmend_core::text::one_line;
 use nightmend_packages::{Reader, Version};
 use nightmend_sandbox::{Command, Image, Mount, Output, Sandbox};

@@ -1,10 +1,9 @@
 //! What a ranking is given.
 
-use nightmend_config::settings::Weights;
+use nightmend_config::Weights;
 use nightmend_core::graph::Intel;
-use nightmend_core::package::PackageVersion;
-use nightmend_core::target::Repository;
 use nightmend_core::time::Millis;
+use nightmend_core::{PackageVersion, Repository};
 
 /// Orders two versions of one package. Triage knows no ecosystem's rules itself.
 pub type VersionOrder = fn(&PackageVersion, &str, &str) -> std::cmp::Ordering;

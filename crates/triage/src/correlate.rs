@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use nightmend_core::finding::{Evidence, Finding, FindingKind, Origin};
 use nightmend_core::weakness::alike;
+use nightmend_core::{Evidence, Finding, FindingKind, Origin};
 
 /// A place, a kind and a subject. It gives the remediation its id.
 pub(crate) type Key<'a> = [&'a str; 3];

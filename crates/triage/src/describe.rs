@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use nightmend_core::digest::short_key;
-use nightmend_core::finding::{CodePlace, Evidence, Finding, FindingKind, Origin, Severity};
-use nightmend_core::remediation::{Asset, Remediation, RemediationType};
-use nightmend_core::target::TargetKind;
 use nightmend_core::text::{count, first_few};
+use nightmend_core::{
+    Asset, CodePlace, Evidence, Finding, FindingKind, Origin, Remediation, RemediationType,
+    Severity, TargetKind,
+};
 
 use crate::correlate::{Group, malicious_key};
 use crate::packages::{MAX_LISTED, listed};
@@ -209,9 +210,8 @@ fn add_reports(remediation: &mut Remediation, findings: &[&Finding]) {
     }
     remediation.attack_chain_path =
         first_few(distinct(origins().filter_map(|(_, origin)| origin.chain.as_ref())), 3);
-    remediation.exploit_available |= origins().any(|(_, origin)| {
-        origin.proofs.contains(&nightmend_core::score::Signal::ChainExploitSuccess)
-    });
+    remediation.exploit_available |= origins()
+        .any(|(_, origin)| origin.proofs.contains(&nightmend_core::Signal::ChainExploitSuccess));
     remediation.reported = findings.iter().map(|finding| finding.fingerprint.clone()).collect();
     // A secret that was rotated is still there for each report to find.
     remediation.reported_at = origins()

@@ -11,8 +11,7 @@ mod score;
 #[cfg(test)]
 mod tests;
 
-use nightmend_core::finding::Finding;
-use nightmend_core::remediation::{Remediation, rank};
+use nightmend_core::{Finding, Remediation, rank};
 
 pub use basis::{Basis, VersionOrder};
 pub use lineage::inherit;

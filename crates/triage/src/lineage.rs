@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use nightmend_core::remediation::{Remediation, RemediationStatus};
 use nightmend_core::time::Millis;
+use nightmend_core::{Remediation, RemediationStatus};
 
 /// New evidence can change what a group of findings is named for. It then takes the id of the
 /// earlier remediation that had one of them, unless that one is still there itself.

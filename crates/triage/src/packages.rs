@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::finding::Finding;
-use nightmend_core::remediation::{FixComplexity, Remediation, RemediationType, UpgradeRemedy};
 use nightmend_core::text::{count, first_few};
+use nightmend_core::{Finding, FixComplexity, Remediation, RemediationType, UpgradeRemedy};
 
 use crate::VersionOrder;
 

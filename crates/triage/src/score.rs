@@ -1,8 +1,7 @@
 //! A remediation's score: each signal counts once, at its strongest.
 
-use nightmend_core::finding::{Finding, FindingKind, Severity};
 use nightmend_core::graph::Intel;
-use nightmend_core::score::{ScorePart, Signal};
+use nightmend_core::{Finding, FindingKind, ScorePart, Severity, Signal};
 
 use crate::Basis;
 use crate::graph::is_public;

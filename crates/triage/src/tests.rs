@@ -1,7 +1,7 @@
-use nightmend_core::finding::{Evidence, Finding, FindingKind, Origin, Severity};
-use nightmend_core::package::{Ecosystem, PackageVersion};
-use nightmend_core::remediation::Remediation;
-use nightmend_core::target::Repository;
+use nightmend_core::{
+    Ecosystem, Evidence, Finding, FindingKind, Origin, PackageVersion, Remediation, Repository,
+    Severity,
+};
 
 use crate::{Basis, inherit, remediations};
 

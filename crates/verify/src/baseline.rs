@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use nightmend_config::repo_config::RepoConfig;
+use nightmend_config::RepoConfig;
 use nightmend_core::digest::key;
 use nightmend_core::metrics::process::count_lookup;
-use nightmend_core::paths;
-use nightmend_core::stage::JournalScope;
 use nightmend_core::text::first_few;
 use nightmend_core::time::{self, Millis};
+use nightmend_core::{JournalScope, paths};
 use nightmend_ecosystems::{Generated, READERS};
 use nightmend_git::Tree;
 use nightmend_packages::Project;

@@ -1,7 +1,6 @@
 //! What is put before the gates.
 
-use nightmend_core::candidate::FileChange;
-use nightmend_core::ids::Fingerprint;
+use nightmend_core::{FileChange, Fingerprint};
 
 use crate::revision::Revision;
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use nightmend_core::finding::{Finding, Hides, Problem, Scan};
+use nightmend_core::{Finding, Hides, Problem, Scan};
 use nightmend_scan::Language;
 
 use crate::revision::Revision;
@@ -91,7 +91,7 @@ pub(crate) fn describe(problem: &Problem) -> String {
 
 #[cfg(test)]
 mod tests {
-    use nightmend_core::finding::FindingKind;
+    use nightmend_core::FindingKind;
 
     use super::*;
 

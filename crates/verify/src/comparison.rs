@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::gate::RunSummary;
+use nightmend_core::RunSummary;
 use nightmend_core::text::{count, first_few};
 use nightmend_sandbox::{Cap, Exit};
 use nightmend_testenv::{Tally, TestRun};

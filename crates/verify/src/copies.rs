@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::candidate::Move;
-use nightmend_core::files::{Edits, Files};
-use nightmend_core::paths;
 use nightmend_core::text::first_few;
+use nightmend_core::{Edits, Files, Move, paths};
 use nightmend_ecosystems::{CopyKind, Generated, Support};
 
 use crate::{BaseProject, Result, Revision, blocked};

@@ -13,7 +13,7 @@ mod revision;
 pub mod rewrite;
 mod verifier;
 
-use nightmend_core::stage::Fault;
+use nightmend_core::Fault;
 use nightmend_git::GitError;
 use nightmend_testenv::EnvError;
 

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use nightmend_core::gate::{Gate, GateName, RunSummary};
 use nightmend_core::text::{first_few, one_line};
+use nightmend_core::{Gate, GateName, RunSummary};
 use nightmend_sandbox::{Cap, Exit, Output};
 use nightmend_testenv::TestEnv;
 use regex::Regex;
@@ -103,7 +103,7 @@ pub(crate) fn gate(base: Option<&LintRun>, now: Option<&LintRun>) -> Gate {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use nightmend_core::gate::Outcome::{self, *};
+    use nightmend_core::Outcome::{self, *};
 
     fn outcome(base: (i32, &str), now: (i32, &str)) -> Outcome {
         let read = |(code, text): (i32, &str)| {

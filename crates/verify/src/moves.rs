@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_core::candidate::{Exercised, Move};
-use nightmend_core::package::Ecosystem;
+use nightmend_core::{Ecosystem, Exercised, Move};
 
 use crate::{Revision, cleared};
 

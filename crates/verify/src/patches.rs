@@ -1,8 +1,7 @@
 //! Stored patches hold stand-ins for the secrets of their base, which only that base can undo.
 
-use nightmend_core::files::{Edits, FileError, Files};
-use nightmend_core::ids::TreeId;
 use nightmend_core::text::Text;
+use nightmend_core::{Edits, FileError, Files, TreeId};
 use nightmend_git::{DECODED_MARK, GitError, Mirror, Tree};
 use nightmend_scan::Redaction;
 

@@ -3,11 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use nightmend_config::policy::Central;
-use nightmend_config::settings::Settings;
-use nightmend_core::finding::{FindingKind, Scan};
-use nightmend_core::ids::TreeId;
-use nightmend_core::stage::{Fault, Journal};
+use nightmend_config::{Central, Settings};
+use nightmend_core::{Fault, FindingKind, Journal, Scan, TreeId};
 use nightmend_git::{GitError, Mirror, Tree};
 use nightmend_packages::Found;
 use nightmend_sandbox::Workspace;

@@ -1,8 +1,7 @@
 //! The fixer that applies a user's own ast-grep rules, and the proof that they have nothing left to do.
 
-use nightmend_core::files::{Edits, Files};
-use nightmend_core::gate::{Gate, GateName};
 use nightmend_core::text::count;
+use nightmend_core::{Edits, Files, Gate, GateName};
 use nightmend_scan::syntax::Rewritten;
 use nightmend_scan::{Language, Rewrites};
 

@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use nightmend_core::candidate::{Checked, Exercised, Move};
 use nightmend_core::digest::sha256;
-use nightmend_core::finding::Finding;
-use nightmend_core::gate::{Gate, GateName, Outcome, judge};
-use nightmend_core::ids::{Fingerprint, TreeId};
+use nightmend_core::{
+    Checked, Exercised, Finding, Fingerprint, Gate, GateName, Move, Outcome, TreeId, judge,
+};
 use nightmend_ecosystems::READERS;
 use nightmend_git::Tree;
 use nightmend_sandbox::{Command, Output};

@@ -27,7 +27,7 @@ impl Site {
         let database = postgres::fresh_database().await;
         world.set("NIGHTMEND_DATABASE_URL", &database);
         world.set("NIGHTMEND_REDIS_URL", required("NIGHTMEND_TEST_REDIS"));
-        world.set("NIGHTMEND_REDIS_PREFIX", nightmend_core::ids::TokenId::generate());
+        world.set("NIGHTMEND_REDIS_PREFIX", nightmend_core::TokenId::generate());
         let client =
             reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).build().unwrap();
         Self {

@@ -1,7 +1,7 @@
 //! The triage socket, and what both sockets share.
 
-use nightmend_core::event::{Event, EventKind};
 use nightmend_core::graph::Collection;
+use nightmend_core::{Event, EventKind};
 use nightmend_testkit::World;
 use nightmend_testkit::graph::Graph;
 use serde_json::json;

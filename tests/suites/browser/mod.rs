@@ -95,10 +95,8 @@ async fn groups_at_an_openid_provider_give_roles() {
     let (mut world, port) = (World::new(), free_port());
     world.write("README", "Only for the organisation.");
     let gitea = Gitea::start(&mut world);
-    let (callback, password) = (
-        format!("http://127.0.0.1:{port}/sign-in/oidc/callback"),
-        nightmend_core::access::new_secret(),
-    );
+    let (callback, password) =
+        (format!("http://127.0.0.1:{port}/sign-in/oidc/callback"), nightmend_core::new_secret());
     let client = gitea.call(
         "POST /user/applications/oauth2",
         json!({"name": gitea.org, "redirect_uris": [callback], "confidential_client": true}),

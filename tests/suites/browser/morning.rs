@@ -1,13 +1,11 @@
 //! What a night might leave in the store: forty fixes, a quarantine and a dead job.
 
-use nightmend_config::policy::ScanPolicy;
-use nightmend_core::candidate::Candidate;
+use nightmend_config::ScanPolicy;
 use nightmend_core::digest::sha256;
-use nightmend_core::finding::Scan;
 use nightmend_core::hold::Hold;
-use nightmend_core::ids::{CandidateId, ProjectId};
-use nightmend_core::job::{Lane, NewJob, Stop};
-use nightmend_core::target::{Repository, Target, TargetKind};
+use nightmend_core::{
+    Candidate, CandidateId, Lane, NewJob, ProjectId, Repository, Scan, Stop, Target, TargetKind,
+};
 use nightmend_store::{CodefixRecord, Store};
 use nightmend_testkit::World;
 use serde_json::{Value, from_value, json};

@@ -6,7 +6,7 @@ mod replay;
 mod review;
 mod rollout;
 
-use nightmend_core::target::short_name;
+use nightmend_core::short_name;
 use nightmend_testkit::eventually;
 use nightmend_testkit::organisation::{Organisation, poll};
 use serde_json::{Value, json};

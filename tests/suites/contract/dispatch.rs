@@ -1,7 +1,6 @@
 use std::time::Duration;
 
-use nightmend_core::ids::{JobId, ProjectId};
-use nightmend_core::job::{Lane, NewJob, Triage};
+use nightmend_core::{JobId, Lane, NewJob, ProjectId, Triage};
 use nightmend_store::Sink;
 use serde_json::json;
 

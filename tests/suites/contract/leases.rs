@@ -2,9 +2,7 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use nightmend_core::event::Event;
-use nightmend_core::job::{JobState, Lane, NewJob, Stop, Triage};
-use nightmend_core::stage::JournalScope;
+use nightmend_core::{Event, JobState, JournalScope, Lane, NewJob, Stop, Triage};
 use nightmend_store::{Store, StoreError};
 use serde_json::json;
 

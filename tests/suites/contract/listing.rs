@@ -1,8 +1,9 @@
 //! The counts and the search that the pages rest on.
 
-use nightmend_core::candidate::{Approval, CandidateState, Decision};
-use nightmend_core::finding::{Finding, FindingKind, Scan, Severity};
-use nightmend_core::remediation::{Act, RemediationStatus};
+use nightmend_core::{
+    Act, Approval, CandidateState, Decision, Finding, FindingKind, RemediationStatus, Scan,
+    Severity,
+};
 use nightmend_store::{Paging, RemediationFilter};
 
 use super::Db;

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use nightmend_core::ids::ProjectId;
-use nightmend_core::job::{Job, Lane, Lease, NewJob, Triage};
-use nightmend_core::target::{Repository, Target, TargetKind};
+use nightmend_core::{Job, Lane, Lease, NewJob, ProjectId, Repository, Target, TargetKind, Triage};
 use nightmend_store::{LeaseRequest, Store};
 
 /// Runs each case, an `async fn(Db)`, on SQLite and on PostgreSQL.

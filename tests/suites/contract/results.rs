@@ -1,11 +1,8 @@
-use nightmend_core::candidate::{Approval, Candidate, CandidateState, Decision, Refusal};
 use nightmend_core::digest::sha256;
-use nightmend_core::event::Event;
-use nightmend_core::finding::{Problem, Scan, Unpinned};
-use nightmend_core::ids::CandidateId;
-use nightmend_core::job::Base;
-use nightmend_core::package::Ecosystem;
-use nightmend_core::remediation::{Fixer, RemediationStatus};
+use nightmend_core::{
+    Approval, Base, Candidate, CandidateId, CandidateState, Decision, Ecosystem, Event, Fixer,
+    Problem, Refusal, RemediationStatus, Scan, Unpinned,
+};
 use nightmend_store::{Attempt, CodefixRecord, Paging, StoreError, TriageRecord};
 use serde_json::{from_value, json};
 

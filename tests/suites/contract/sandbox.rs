@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use nightmend_config::settings::{DockerSettings, SandboxSettings};
+use nightmend_config::{DockerSettings, SandboxSettings};
 use nightmend_sandbox::{Bubblewrap, Cap, Command, Docker, Egress, Exit, Output, Sandbox};
 use nightmend_testkit::{Server, binary, eventually, required, scratch};
 

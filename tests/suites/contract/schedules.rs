@@ -1,10 +1,9 @@
 use std::time::Duration;
 
-use nightmend_core::finding::{Problem, Scan};
-use nightmend_core::job::{Lane, NewJob, Triage};
 use nightmend_core::metrics::fleet;
-use nightmend_core::schedule::Schedule;
-use nightmend_core::target::{Repository, Target, TargetKind};
+use nightmend_core::{
+    Lane, NewJob, Problem, Repository, Scan, Schedule, Target, TargetKind, Triage,
+};
 use nightmend_queue::Scheduler;
 use nightmend_store::Paging;
 use serde_json::json;

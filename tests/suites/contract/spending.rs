@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use nightmend_core::budget::{Allowance, Spend};
-use nightmend_core::job::{JobState, Stop};
-use nightmend_core::question::{Answer, Question};
+use nightmend_core::{Allowance, Answer, JobState, Question, Spend, Stop};
 use nightmend_store::Paging;
 use serde_json::json;
 

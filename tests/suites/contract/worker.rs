@@ -1,10 +1,9 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use nightmend_core::ids::JobId;
-use nightmend_core::job::{Job, JobState, Lane, NewJob, Stop};
-use nightmend_core::question::{Answer, Question};
-use nightmend_core::stage::{Fault, Journal, JournalScope};
+use nightmend_core::{
+    Answer, Fault, Job, JobId, JobState, Journal, JournalScope, Lane, NewJob, Question, Stop,
+};
 use nightmend_queue::{Handler, JobContext, Links, Worker, WorkerOptions};
 use nightmend_store::{Finished, Paging};
 use nightmend_testkit::eventually;

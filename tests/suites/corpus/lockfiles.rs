@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::PathBuf;
 
-use nightmend_core::files::MemoryFiles;
+use nightmend_core::MemoryFiles;
 use nightmend_core::text::Text;
 use nightmend_ecosystems::READERS;
 use nightmend_packages::{Entry, Found};

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use nightmend_core::package::Ecosystem;
+use nightmend_core::Ecosystem;
 use nightmend_ecosystems::READERS;
 
 use super::corpus;

@@ -58,7 +58,7 @@ async fn mend_in_a_container(
     world.set("NIGHTMEND_DATABASE_URL", postgres::fresh_database().await);
     world.write("../gitconfig", "[safe]\ndirectory = *\n");
     let (image, root) = (build(&world, base), world.path("").display().to_string());
-    let name = format!("worker-{}", nightmend_core::ids::JobId::generate());
+    let name = format!("worker-{}", nightmend_core::JobId::generate());
     let options = format!(
         "run --rm --name {name} --network host --read-only --tmpfs /tmp --cap-drop ALL --security-opt no-new-privileges \
          --volume {root}:{root}:ro --volume {root}gitconfig:/etc/gitconfig:ro {options}"

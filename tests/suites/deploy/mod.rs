@@ -10,7 +10,7 @@ mod traces;
 
 use std::collections::BTreeMap;
 
-use nightmend_config::settings::Settings;
+use nightmend_config::Settings;
 use nightmend_testkit::organisation::poll;
 use nightmend_testkit::services::Role;
 use nightmend_testkit::{Ran, World, binary, free_port, source, succeed};

@@ -1,6 +1,6 @@
 //! The tarball, the CI snippet, and the manual's generated pages.
 
-use nightmend_config::settings::Settings;
+use nightmend_config::Settings;
 use nightmend_testkit::{Ran, World, binary, scratch};
 
 use super::{source, text_of};

@@ -1,7 +1,7 @@
 use std::collections::BTreeSet;
 
 use axum::response::IntoResponse;
-use nightmend_core::ids::JobId;
+use nightmend_core::JobId;
 use nightmend_testkit::organisation::poll;
 use nightmend_testkit::{Server, World, git_host, required};
 use serde_json::Value;

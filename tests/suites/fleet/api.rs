@@ -1,8 +1,6 @@
 //! The REST API, from outside.
 
-use nightmend_core::ids::ProjectId;
-use nightmend_core::job::{Lane, NewJob, Stop, Triage};
-use nightmend_core::question::Question;
+use nightmend_core::{Lane, NewJob, ProjectId, Question, Stop, Triage};
 use nightmend_testkit::services::Role;
 use nightmend_testkit::{World, postgres};
 use serde_json::{Value, json};
@@ -248,11 +246,11 @@ async fn a_caller_cannot_choose_where_a_worker_reads() {
         says!(answer["error"], "git.hosts");
     }
     assert_eq!(api.call("GET /repositories", json!(null)).await.1["items"], json!([]));
-    let target = nightmend_core::target::Target {
-        kind: nightmend_core::target::TargetKind::Folder,
+    let target = nightmend_core::Target {
+        kind: nightmend_core::TargetKind::Folder,
         location: "/srv/app".into(),
     };
-    let folder = nightmend_core::target::Repository::new(&ProjectId::default(), target);
+    let folder = nightmend_core::Repository::new(&ProjectId::default(), target);
     api.db.store.add_repository(&folder).await.unwrap();
     assert_eq!(
         api.call("POST /jobs", json!({"kind": "triage", "repository": folder.id})).await.0,
@@ -290,7 +288,7 @@ async fn pages_neither_repeat_nor_skip_as_rows_come_and_go() {
 #[tokio::test]
 async fn a_job_is_enqueued_once_and_can_be_cancelled_and_retried() {
     let api = Api::start().await;
-    let trace = nightmend_core::trace::TraceParent::generate();
+    let trace = nightmend_core::TraceParent::generate();
     let enqueue = async |retry: bool| {
         let body = json!({"kind": "triage", "repository": api.db.repository.id, "retry": retry});
         api.send(

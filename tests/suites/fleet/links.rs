@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use lapin::options::QueueDeclareOptions;
-use nightmend_config::settings::Settings;
-use nightmend_core::ids::JobId;
-use nightmend_core::job::{Lane, NewJob};
+use nightmend_config::Settings;
+use nightmend_core::{JobId, Lane, NewJob};
 use nightmend_queue::Links;
 use nightmend_store::{LeaseRequest, Permit};
 use nightmend_testkit::{free_port, postgres, required};

@@ -67,7 +67,7 @@ fn bad_fleet_input_is_refused_whole() {
         world.nightmend("worker --kinds other").expect(2).error(),
         "codefix, discover, publish, triage"
     );
-    let password = nightmend_core::ids::JobId::generate().to_string();
+    let password = nightmend_core::JobId::generate().to_string();
     for setting in ["broker.url", "redis.url", "webhook.url"] {
         let variable = format!("NIGHTMEND_{}", setting.replace('.', "_").to_uppercase());
         world.set(&variable, format!("ftp://user:{password}@host.example"));

@@ -32,7 +32,7 @@ fn webhook() -> (Server, Posts) {
 /// From here on advisories are only to be had by download.
 fn feeds(world: &mut World) -> Server {
     let feeds = Server::plain();
-    for ecosystem in nightmend_core::package::Ecosystem::ALL {
+    for ecosystem in nightmend_core::Ecosystem::ALL {
         feeds.put(&format!("/OSV/{ecosystem}/all.zip"), world.advisory_archive());
     }
     feeds.put("/KEV", world.read("../advisories/kev.json"));
@@ -61,7 +61,7 @@ async fn a_schedule_takes_repositories_to_approval_on_separate_workers() {
     world.set("NIGHTMEND_GIT_FETCHES_PER_MINUTE", 600);
     let (prefix, feeds, (webhook, posts)) =
         (world.join_fleet().await, feeds(&mut world), webhook());
-    let secret = nightmend_core::access::new_secret();
+    let secret = nightmend_core::new_secret();
     world.set("NIGHTMEND_WEBHOOK_URL", &webhook.url);
     world.set("NIGHTMEND_WEBHOOK_SECRET", &secret);
     world.use_docker();

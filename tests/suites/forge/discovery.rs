@@ -28,7 +28,7 @@ fn each_night_notices_what_has_changed() {
     let names = || {
         list("/location")
             .iter()
-            .map(|url| nightmend_core::target::short_name(url).to_owned())
+            .map(|url| nightmend_core::short_name(url).to_owned())
             .collect::<Vec<_>>()
     };
     says!(discover("--topic Python"), "Following 1 repository; 7 skipped");

@@ -62,7 +62,7 @@ fn an_organisation_is_read_to_its_last_page() {
         "Following 248 repositories; 2 skipped"
     );
     // The second look is by a plain token, saved as an editor on Windows would.
-    let token = nightmend_core::access::new_secret();
+    let token = nightmend_core::new_secret();
     world.write("../token", format!("\u{FEFF}{token}\r\n"));
     world.use_forge(&github.url, json!({"forge": "github", "token_file": world.path("token")}));
     github.state().tokens.push(token);

@@ -17,7 +17,7 @@ async fn discover_fix_approve_merge_and_roll_back() {
     world.add_record(&advisory);
     let gitea = Gitea::start(&mut world);
     gitea.app("POST /issues", json!({"title": "A bystander"}));
-    let secret = nightmend_core::access::new_secret();
+    let secret = nightmend_core::new_secret();
     world.shell("ssh-keygen -q -t ed25519 -N '' -f ../signing");
     world.set("NIGHTMEND_DATABASE_URL", postgres::fresh_database().await);
     world.set("NIGHTMEND_GIT_WEBHOOK_SECRET", &secret);

@@ -3,9 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use nightmend_config::policy::ScanPolicy;
-use nightmend_config::settings::{Feeds, Limits};
-use nightmend_core::files::MemoryFiles;
+use nightmend_config::{Feeds, Limits, ScanPolicy};
+use nightmend_core::MemoryFiles;
 use nightmend_ecosystems::READERS;
 use nightmend_scan::{Inspector, Kinds, Scanner, advisories};
 use nightmend_testkit::samples::{SHELL_FLAW, token, web_shell};

@@ -103,11 +103,8 @@ async fn the_night_ends_with_one_report_to_the_webhook_and_to_slack() {
     let store = nightmend_store::Store::open(&database).await.unwrap();
     let schedule = store.schedules(None).await.unwrap().remove(0);
     let place = store.enrolled(&schedule.project).await.unwrap().remove(0);
-    let triage = nightmend_core::job::NewJob::triage(
-        &place,
-        &Default::default(),
-        nightmend_core::job::Lane::Batch,
-    );
+    let triage =
+        nightmend_core::NewJob::triage(&place, &Default::default(), nightmend_core::Lane::Batch);
     assert!(store.enqueue_slot(&schedule, schedule.last_slot + 1, &[triage]).await.unwrap());
     assert_eq!(store.report_ended_nights().await.unwrap(), 0);
 

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::budget::Spend;
-use nightmend_core::candidate::Checked;
-use nightmend_core::gate::Verdict;
-use nightmend_core::repair::{RepairOutcome, RepairReport, ToolSet};
+use nightmend_core::{Checked, RepairOutcome, RepairReport, Spend, ToolSet, Verdict};
 use serde::{Deserialize, Serialize};
 
 use super::Protocol;

@@ -21,9 +21,7 @@ type Result<T, E = EvalError> = std::result::Result<T, E>;
 
 fn failed<'a>(doing: &'a str, path: &'a Path) -> impl Fn(std::io::Error) -> EvalError + 'a {
     move |error| {
-        EvalError(
-            nightmend_core::stage::Fault::io(format!("{doing} {}", path.display()), &error).message,
-        )
+        EvalError(nightmend_core::Fault::io(format!("{doing} {}", path.display()), &error).message)
     }
 }
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_config::settings::Settings;
-use nightmend_core::repair::ToolSet;
+use nightmend_config::Settings;
+use nightmend_core::ToolSet;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
+use nightmend_core::StoredEvent;
 use nightmend_core::digest::sha256;
-use nightmend_core::event::StoredEvent;
 use nightmend_core::text::one_line;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};

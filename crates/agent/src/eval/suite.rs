@@ -2,11 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use nightmend_config::settings::{Limits, toml_error};
+use nightmend_config::{Limits, toml_error};
 use nightmend_core::digest::{key, sha256};
-use nightmend_core::files::{Edits, Files};
-use nightmend_core::repair::Subject;
 use nightmend_core::text::{Text, first_few};
+use nightmend_core::{Edits, Files, Subject};
 use nightmend_git::Folder;
 use serde::Deserialize;
 

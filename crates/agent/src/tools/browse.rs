@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::files::Files;
+use nightmend_core::Files;
 use nightmend_core::paths::below;
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -9,9 +9,8 @@ mod symbols;
 mod validate;
 mod view;
 
-use nightmend_core::event::{Event, EventKind};
-use nightmend_core::repair::ToolSet;
 use nightmend_core::text::{head_and_tail, one_line, printable};
+use nightmend_core::{Event, EventKind, ToolSet};
 use nightmend_llm::{Reply, Schema, ToolCall};
 use nightmend_scan::Redaction;
 use serde_json::{Value, json};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use globset::{GlobBuilder, GlobSet};
-use nightmend_core::files::Files;
+use nightmend_core::Files;
 use nightmend_core::paths::{below, file_name};
 use nightmend_core::text::one_line;
 use nightmend_scan::syntax::Grammar;

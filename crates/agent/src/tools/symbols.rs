@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use nightmend_core::files::Files;
-use nightmend_core::package::Ecosystem;
 use nightmend_core::text::one_line;
+use nightmend_core::{Ecosystem, Files};
 use nightmend_scan::places;
 use nightmend_scan::syntax::{Grammar, Outline, Symbol, repository_map};
 use schemars::JsonSchema;

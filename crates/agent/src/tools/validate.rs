@@ -1,6 +1,6 @@
 //! The tools that run the gates and hand the work in.
 
-use nightmend_core::repair::Account;
+use nightmend_core::Account;
 use nightmend_core::text::one_line;
 use schemars::JsonSchema;
 use serde::Deserialize;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use nightmend_core::files::{Files, Stamp};
 use nightmend_core::paths::below;
+use nightmend_core::{Files, Stamp};
 use nightmend_git::Tree;
 use nightmend_scan::Inspector;
 use nightmend_scan::syntax::Outline;

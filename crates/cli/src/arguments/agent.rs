@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use nightmend_agent::eval::TaskOutcome;
-use nightmend_core::repair::ToolSet;
+use nightmend_core::ToolSet;
 
 #[derive(Args)]
 pub struct Fix {

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
+use nightmend_core::Severity;
 use nightmend_core::campaign::RemedyKind;
-use nightmend_core::finding::Severity;
 
 #[derive(Subcommand)]
 pub enum CampaignCommand {

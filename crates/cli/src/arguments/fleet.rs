@@ -4,8 +4,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use nightmend_core::access::Role;
-use nightmend_core::job::JobState;
+use nightmend_core::{JobState, Role};
 
 #[derive(Subcommand)]
 pub enum RepoCommand {

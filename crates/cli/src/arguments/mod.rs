@@ -8,8 +8,7 @@ mod triage;
 use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
-use nightmend_core::finding::Severity;
-use nightmend_core::ids::ProjectId;
+use nightmend_core::{ProjectId, Severity};
 
 pub use agent::{Eval, Fix};
 pub use campaign::{CampaignCommand, Groups, Named, NewCampaign};

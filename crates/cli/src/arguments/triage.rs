@@ -3,9 +3,8 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand};
-use nightmend_core::finding::Severity;
 use nightmend_core::graph::{Collection, GraphSource};
-use nightmend_core::remediation::{RemediationStatus, RemediationType};
+use nightmend_core::{RemediationStatus, RemediationType, Severity};
 use nightmend_server::routes::remediations::Sort;
 
 #[derive(Args)]

@@ -1,9 +1,7 @@
 //! `nightmend token` and `audit`
 
 use anyhow::Result;
-use nightmend_core::access::{AuditEntry, Token};
-use nightmend_core::ids::ProjectId;
-use nightmend_core::time;
+use nightmend_core::{AuditEntry, ProjectId, Token, time};
 use nightmend_server::routes::List;
 use nightmend_server::routes::tokens::{CreatedToken, NewToken};
 

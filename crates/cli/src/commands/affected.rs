@@ -1,7 +1,7 @@
 //! `nightmend affected`
 
 use anyhow::Result;
-use nightmend_core::finding::Exposure;
+use nightmend_core::Exposure;
 use nightmend_core::text::{count, first_few, one_line};
 use nightmend_server::routes::affected::Affected;
 

@@ -4,12 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
-use nightmend_config::policy::Policy;
-use nightmend_core::candidate::{Approval, Candidate, CandidateState, CandidateSummary, Decision};
-use nightmend_core::job::{Codefix, Lane, NewJob};
+use nightmend_config::Policy;
 use nightmend_core::manifest::PATCH;
-use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::{first_few, one_line};
+use nightmend_core::{
+    Approval, Candidate, CandidateState, CandidateSummary, Codefix, Decision, Lane, NewJob,
+    Repository, TargetKind,
+};
 use nightmend_jobs::folders::{self, Applied, FolderWriter};
 use nightmend_scan::Redaction;
 use nightmend_server::routes::candidates::{CandidateDetail, NewApproval};

@@ -1,9 +1,8 @@
 //! `nightmend repo discover`
 
 use anyhow::{Result, bail};
-use nightmend_core::job::{Discover, Job, Payload};
-use nightmend_core::source::Source;
 use nightmend_core::text::count;
+use nightmend_core::{Discover, Job, Payload, Source};
 use nightmend_queue::{Links, Worker, WorkerOptions};
 
 use super::jobs::wait_for;

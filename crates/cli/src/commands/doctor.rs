@@ -1,7 +1,7 @@
 //! `nightmend doctor`
 
 use anyhow::Result;
-use nightmend_core::package::Ecosystem;
+use nightmend_core::Ecosystem;
 use nightmend_core::text::count;
 use nightmend_jobs::Engine;
 use nightmend_sandbox::{Cap, Unavailable};

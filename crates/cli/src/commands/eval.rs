@@ -7,12 +7,10 @@ use anyhow::{Context, Result, anyhow, bail};
 use nightmend_agent::eval::{
     Aggregate, EvalTask, Protocol, Results, Suite, TaskOutcome, TaskResult,
 };
-use nightmend_core::gate::Verdict;
-use nightmend_core::ids::ProjectId;
-use nightmend_core::job::{Codefix, Job, Lane, NewJob};
-use nightmend_core::repair::{RepairRequest, Subject};
-use nightmend_core::target::Repository;
 use nightmend_core::text::one_line;
+use nightmend_core::{
+    Codefix, Job, Lane, NewJob, ProjectId, RepairRequest, Repository, Subject, Verdict,
+};
 use nightmend_git::Mirror;
 use nightmend_jobs::Engine;
 use nightmend_store::Store;

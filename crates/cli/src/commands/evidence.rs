@@ -1,9 +1,8 @@
 //! `nightmend import`
 
 use anyhow::{Result, anyhow};
-use nightmend_core::import::{ImportedReport, MAX_REPORT_MB};
-use nightmend_core::target::Repository;
 use nightmend_core::text::{count, one_line};
+use nightmend_core::{ImportedReport, MAX_REPORT_MB, Repository};
 use nightmend_jobs::place_imported;
 use nightmend_server::routes::evidence::{Import, source_name};
 

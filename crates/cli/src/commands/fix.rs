@@ -1,13 +1,10 @@
 //! `nightmend fix`
 
 use anyhow::{Context, Result, anyhow, bail};
-use nightmend_core::candidate::Candidate;
-use nightmend_core::finding::{Problem, Scan, ScanStatus};
-use nightmend_core::gate::Verdict;
-use nightmend_core::ids::JobId;
-use nightmend_core::job::{Job, JobState, Lane, NewJob};
-use nightmend_core::repair::{RepairOutcome, RepairReport, RepairRequest, Subject};
-use nightmend_core::target::Repository;
+use nightmend_core::{
+    Candidate, Job, JobId, JobState, Lane, NewJob, Problem, RepairOutcome, RepairReport,
+    RepairRequest, Repository, Scan, ScanStatus, Subject, Verdict,
+};
 use nightmend_jobs::Ranker;
 use nightmend_store::{MAX_PAGE_SIZE, Paging, Store};
 

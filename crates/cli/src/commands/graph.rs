@@ -1,9 +1,8 @@
 //! `nightmend graph`
 
 use anyhow::Result;
-use nightmend_core::import::MAX_REPORT_MB;
-use nightmend_core::job::Job;
 use nightmend_core::text::count;
+use nightmend_core::{Job, MAX_REPORT_MB};
 use nightmend_server::routes::evidence::{LoadedGraph, Rows};
 
 use super::run::{stored_report, triage_graph};

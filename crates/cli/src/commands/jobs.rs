@@ -1,9 +1,8 @@
 //! `nightmend jobs`, `requests`, `answer` and `workers`
 
 use anyhow::Result;
-use nightmend_core::job::{Job, JobState};
-use nightmend_core::question::DecisionRequest;
 use nightmend_core::text::one_line;
+use nightmend_core::{DecisionRequest, Job, JobState};
 use nightmend_server::routes::List;
 use nightmend_server::routes::jobs::{Events, Guidance};
 use nightmend_server::routes::requests::NewAnswer;
@@ -46,7 +45,7 @@ pub async fn jobs(invocation: &Invocation, arguments: arguments::Jobs) -> Result
         &["ID", "KIND", "STATE", "ATTEMPTS", "REPOSITORY", "ERROR"],
         |job| {
             let repository =
-                job.target.as_deref().map(nightmend_core::target::short_name).unwrap_or_default();
+                job.target.as_deref().map(nightmend_core::short_name).unwrap_or_default();
             let error = one_line(job.error.as_deref().unwrap_or_default(), 120);
             vec![
                 job.id.to_string(),

@@ -4,11 +4,10 @@ use std::io::{IsTerminal, Write};
 
 use anyhow::{Context, Result, bail};
 use axum::http::Method;
-use nightmend_core::candidate::{Approval, Candidate, CandidateState, Decision};
-use nightmend_core::gate::Verdict;
-use nightmend_core::job::{Lane, NewJob, Payload, Publish};
-use nightmend_core::pull_request::PullRequest;
-use nightmend_core::target::Repository;
+use nightmend_core::{
+    Approval, Candidate, CandidateState, Decision, Lane, NewJob, Payload, Publish, PullRequest,
+    Repository, Verdict,
+};
 use nightmend_store::Store;
 use serde_json::{Map, Value};
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::{Arg, Command, CommandFactory};
-use nightmend_config::settings::{Key, Settings};
+use nightmend_config::{Key, Settings};
 use nightmend_core::metrics::{Description, fleet, process};
 use serde_json::Value;
 

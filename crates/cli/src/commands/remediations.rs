@@ -1,8 +1,7 @@
 //! `nightmend remediations`, `remediation` and `report`
 
 use anyhow::Result;
-use nightmend_core::remediation::{Act, PlacedRemediation};
-use nightmend_core::report::{Document, MorningReport, RepositoryReport};
+use nightmend_core::{Act, Document, MorningReport, PlacedRemediation, RepositoryReport};
 use nightmend_formats::write;
 use nightmend_server::routes::remediations::RemediationDetail;
 use serde::Serialize;

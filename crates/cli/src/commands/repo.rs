@@ -3,13 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use nightmend_config::settings::MB;
-use nightmend_core::address;
-use nightmend_core::ids::RepositoryId;
-use nightmend_core::job::Job;
-use nightmend_core::source::Source;
-use nightmend_core::target::{Repository, TargetKind};
+use nightmend_config::MB;
 use nightmend_core::text::{Text, count};
+use nightmend_core::{Job, Repository, RepositoryId, Source, TargetKind, address};
 use nightmend_git::GitError;
 use nightmend_server::routes::jobs::JobRequest;
 use nightmend_server::routes::repositories::{Added, NewRepositories};

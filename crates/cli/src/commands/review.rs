@@ -4,11 +4,10 @@ use std::path::Path;
 
 use anyhow::{Result, anyhow};
 use axum::http::StatusCode;
-use nightmend_core::candidate::{Candidate, CandidateState, CandidateSummary, PackageFiles};
-use nightmend_core::gate::Gate;
 use nightmend_core::manifest::{self, MANIFEST, PATCH, REQUEST, VALIDATION};
-use nightmend_core::stage::Fault;
-use nightmend_core::target::short_name;
+use nightmend_core::{
+    Candidate, CandidateState, CandidateSummary, Fault, Gate, PackageFiles, short_name,
+};
 use nightmend_server::routes::candidates::{CandidateDetail, Package};
 use serde_json::json;
 

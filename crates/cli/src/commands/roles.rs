@@ -8,9 +8,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use axum::serve::ListenerExt;
-use nightmend_core::ids::JobId;
-use nightmend_core::job::{Discover, Lane, NewJob, Payload, Triage};
 use nightmend_core::text::{one_line, root_cause};
+use nightmend_core::{Discover, JobId, Lane, NewJob, Payload, Triage};
 use nightmend_jobs::{Engine, JobError};
 use nightmend_queue::{Links, Liveness, Scheduler, Worker, WorkerOptions};
 use nightmend_server::Health;
@@ -66,7 +65,7 @@ pub async fn play(invocation: &Invocation, roles: Roles, listen: Listen) -> Resu
     let engine = Arc::new(invocation.engine_with(settings.clone())?.in_fleet(&store));
     let worker = match &roles.worker {
         Some(work) => {
-            engine.scanner(nightmend_config::policy::ScanPolicy::default()).await?;
+            engine.scanner(nightmend_config::ScanPolicy::default()).await?;
             Some(worker(&engine, &store, &links, work).await?)
         }
         None => None,

@@ -1,11 +1,10 @@
 //! `nightmend run`
 
 use anyhow::{Context, Result, bail, ensure};
-use nightmend_core::candidate::CandidateState;
-use nightmend_core::finding::{Problem, Scan, ScanStatus};
-use nightmend_core::job::{JobState, Lane, NewJob, Payload, Publish, Triage};
-use nightmend_core::pull_request::PullState;
-use nightmend_core::target::{Repository, TargetKind};
+use nightmend_core::{
+    CandidateState, JobState, Lane, NewJob, Payload, Problem, Publish, PullState, Repository, Scan,
+    ScanStatus, TargetKind, Triage,
+};
 use nightmend_store::Store;
 
 use super::publishing;

@@ -1,7 +1,7 @@
 //! `nightmend scan`
 
 use anyhow::{Result, bail, ensure};
-use nightmend_config::policy::ScanPolicy;
+use nightmend_config::ScanPolicy;
 use nightmend_jobs::{Ranker, ScanOptions, scan_without_storing, stored_imports};
 use nightmend_scan::Kinds;
 

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use axum::http::Method;
-use nightmend_core::schedule::Schedule;
+use nightmend_core::Schedule;
 use nightmend_core::text::count;
 use nightmend_server::routes::List;
 use nightmend_server::routes::schedules::Timing;

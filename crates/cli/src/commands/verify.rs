@@ -1,9 +1,7 @@
 //! `nightmend verify`
 
 use anyhow::Result;
-use nightmend_core::finding::Scan;
-use nightmend_core::gate::Verdict;
-use nightmend_core::job::{Codefix, Lane, NewJob};
+use nightmend_core::{Codefix, Lane, NewJob, Scan, Verdict};
 use nightmend_jobs::Ranker;
 
 use crate::arguments::Format;

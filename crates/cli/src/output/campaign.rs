@@ -1,9 +1,8 @@
 //! A campaign's preview, its groups, and where it stands.
 
-use nightmend_core::budget::Spend;
 use nightmend_core::campaign::{CampaignState, Group, GroupKind, MemberState, Preview, Progress};
-use nightmend_core::target::short_name;
 use nightmend_core::text::{count, first_few, one_line};
+use nightmend_core::{Spend, short_name};
 
 use super::table::{labelled, plain};
 use super::{BAD, BOLD, DOUBTFUL, GOOD, candidate, paint};

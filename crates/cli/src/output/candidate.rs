@@ -1,10 +1,10 @@
 //! A candidate, in brief and in full.
 
 use anstyle::{AnsiColor, Style};
-use nightmend_core::candidate::{Approval, Candidate, CandidateState, Exercised, LeftOut, Move};
-use nightmend_core::gate::{Outcome, Verdict};
-use nightmend_core::repair::Account;
 use nightmend_core::text::{first_few, one_line};
+use nightmend_core::{
+    Account, Approval, Candidate, CandidateState, Exercised, LeftOut, Move, Outcome, Verdict,
+};
 
 use super::table::{Cell, labelled, lines, table, titled};
 use super::{BAD, BOLD, DIM, DOUBTFUL, GOOD, paint, verdict_style};

@@ -4,13 +4,11 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use anstyle::Style;
-use nightmend_core::candidate::CandidateState;
-use nightmend_core::finding::{Finding, Problem, Severity};
-use nightmend_core::gate::Verdict;
-use nightmend_core::package::LockedPackage;
-use nightmend_core::remediation::{Fixer, Remediation, RemediationStatus};
-use nightmend_core::score::Signal;
 use nightmend_core::text::first_few;
+use nightmend_core::{
+    CandidateState, Finding, Fixer, LockedPackage, Problem, Remediation, RemediationStatus,
+    Severity, Signal, Verdict,
+};
 
 use super::report::Report;
 use super::table::{Cell, lines, plain, shortened, table, titled};

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::finding::{Finding, ScanStatus};
-use nightmend_core::import::ImportedReport;
 use nightmend_core::text::one_line;
+use nightmend_core::{Finding, ImportedReport, ScanStatus};
 
 use super::findings::{
     MAX_ASIDES, MAX_ROWS, is_flawed_package, result, score, severity_style, with_findings,

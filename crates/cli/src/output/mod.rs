@@ -14,10 +14,8 @@ use std::io::{ErrorKind, Write};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
-use nightmend_core::candidate::Candidate;
-use nightmend_core::gate::Verdict;
-use nightmend_core::stage::Fault;
 use nightmend_core::text::{one_line, printable};
+use nightmend_core::{Candidate, Fault, Verdict};
 
 use crate::Exit;
 use crate::arguments::Format;
@@ -102,7 +100,7 @@ pub fn listing<T: serde::Serialize>(
 }
 
 /// A report for a terminal, without the columns that are paragraphs.
-pub fn document(document: &nightmend_core::report::Document) -> String {
+pub fn document(document: &nightmend_core::Document) -> String {
     let sections = document.sections.iter().map(|section| {
         let kept = |index: &usize| section.headers[*index] != "Solution";
         let columns: Vec<usize> = (0..section.headers.len()).filter(kept).collect();

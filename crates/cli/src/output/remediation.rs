@@ -1,9 +1,7 @@
 //! Remediations, as a list and one by one.
 
-use nightmend_core::remediation::{Fixer, PlacedRemediation, Remediation};
-use nightmend_core::target::short_name;
 use nightmend_core::text::{first_few, one_line};
-use nightmend_core::time;
+use nightmend_core::{Fixer, PlacedRemediation, Remediation, short_name, time};
 use nightmend_server::routes::remediations::RemediationDetail;
 
 use super::findings::severity_style;

@@ -1,7 +1,6 @@
 //! The agent at work, and how its run ended.
 
-use nightmend_core::event::{Event, EventKind};
-use nightmend_core::repair::{RepairOutcome, RepairReport};
+use nightmend_core::{Event, EventKind, RepairOutcome, RepairReport};
 use serde_json::Value;
 
 use super::table::titled;

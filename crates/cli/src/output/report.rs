@@ -1,14 +1,10 @@
 //! What `scan`, `run` and `verify` report about each repository.
 
-use nightmend_core::candidate::Candidate;
-use nightmend_core::finding::{Finding, Problem, Scan, ScanStatus};
 use nightmend_core::hold::Hold;
-use nightmend_core::ids::RequestId;
-use nightmend_core::package::LockedPackage;
-use nightmend_core::pull_request::PullRequest;
-use nightmend_core::remediation::Remediation;
-use nightmend_core::repair::RepairReport;
-use nightmend_core::roadmap::Roadmap;
+use nightmend_core::{
+    Candidate, Finding, LockedPackage, Problem, PullRequest, Remediation, RepairReport, RequestId,
+    Roadmap, Scan, ScanStatus,
+};
 use serde::Serialize;
 
 #[derive(Serialize)]

@@ -1,9 +1,8 @@
 //! Prints the reports in the format that was asked for, and chooses the exit code.
 
 use anyhow::Result;
-use nightmend_core::finding::{ScanStatus, Severity};
-use nightmend_core::remediation::Fixer;
 use nightmend_core::text::{count, one_line};
+use nightmend_core::{Fixer, ScanStatus, Severity};
 use nightmend_formats::write::{self, Subject};
 
 use super::report::Report;
@@ -155,8 +154,8 @@ fn print_document(document: Output, reports: &[Report]) -> Result<()> {
 
 #[cfg(test)]
 mod tests {
-    use nightmend_core::finding::{Finding, FindingKind, Problem, Scan};
     use nightmend_core::hold::Hold;
+    use nightmend_core::{Finding, FindingKind, Problem, Scan};
 
     use super::*;
 

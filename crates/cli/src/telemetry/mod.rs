@@ -7,7 +7,7 @@ mod spans;
 use std::sync::Arc;
 
 use anyhow::Result;
-use nightmend_config::settings::LogFormat;
+use nightmend_config::LogFormat;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;

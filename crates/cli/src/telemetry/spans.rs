@@ -3,7 +3,7 @@
 
 use std::time::SystemTime;
 
-use nightmend_core::trace::TraceParent;
+use nightmend_core::TraceParent;
 use serde_json::{Map, Value};
 use tracing::field::{Field, Visit};
 use tracing::span::{Attributes, Id, Record};

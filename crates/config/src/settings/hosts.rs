@@ -2,10 +2,8 @@
 
 use std::path::PathBuf;
 
-use nightmend_core::ids::ProjectId;
-use nightmend_core::stage::Fault;
 use nightmend_core::text::Text;
-use nightmend_core::word_enum;
+use nightmend_core::{Fault, ProjectId, word_enum};
 use serde::{Deserialize, Serialize};
 
 use super::Git;
@@ -108,7 +106,7 @@ impl Git {
 
     pub fn branch_of(&self, url: &str) -> Option<&str> {
         let (repository, branch) = self.branch.as_ref()?;
-        nightmend_core::target::is_named(url, repository).then_some(branch)
+        nightmend_core::is_named(url, repository).then_some(branch)
     }
 
     /// The distinct sites, such as `https://github.com`, of all configured hosts.

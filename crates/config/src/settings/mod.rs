@@ -11,11 +11,8 @@ use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use nightmend_core::access::Grant;
 use nightmend_core::graph::Tenant;
-use nightmend_core::package::Ecosystem;
-use nightmend_core::repair::ToolSet;
-use nightmend_core::word_enum;
+use nightmend_core::{Ecosystem, Grant, ToolSet, word_enum};
 use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;

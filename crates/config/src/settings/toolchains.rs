@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use nightmend_core::package::{Ecosystem, ToolchainNames};
+use nightmend_core::{Ecosystem, ToolchainNames};
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};

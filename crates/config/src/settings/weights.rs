@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::score::Signal;
+use nightmend_core::Signal;
 use serde::{Deserialize, Serialize};
 
 const fn default_weight(signal: Signal) -> u16 {

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_core::files::Files;
-use nightmend_core::paths;
+use nightmend_core::{Files, paths};
 use nightmend_packages::{is_named, paths_below};
 use serde::Deserialize;
 

@@ -2,9 +2,8 @@
 
 use std::ops::Range;
 
-use nightmend_core::files::Edits;
-use nightmend_core::paths;
 use nightmend_core::text::Text;
+use nightmend_core::{Edits, paths};
 use nightmend_packages::toml_text::strings;
 use nightmend_testenv::TestEnv;
 

@@ -1,8 +1,6 @@
 //! Reading its files.
 
-use nightmend_core::files::Files;
-use nightmend_core::package::Ecosystem;
-use nightmend_core::paths;
+use nightmend_core::{Ecosystem, Files, paths};
 use nightmend_packages::{Format, Input, KnownFiles, Lockfile, OuterLock, Reader};
 
 use super::{Cargo, declared, development, lock, manifest};

@@ -1,8 +1,7 @@
 //! Installing its projects and running their tests.
 
 use async_trait::async_trait;
-use nightmend_core::files::Edits;
-use nightmend_core::paths;
+use nightmend_core::{Edits, paths};
 use nightmend_packages::{CutOff, Minimum, Project, Upgrade};
 use nightmend_sandbox::{Command, ROOT};
 use nightmend_testenv::{EnvError, Manager, Result, Runtime, TestEnv, TestRun, words};

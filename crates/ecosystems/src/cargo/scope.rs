@@ -1,8 +1,7 @@
 //! What a patch may do to its files.
 
 use async_trait::async_trait;
-use nightmend_core::files::Files;
-use nightmend_core::paths;
+use nightmend_core::{Files, paths};
 use nightmend_packages::Project;
 use nightmend_packages::judge::{Cheat, Edit, Guarded, Key, KeyedManifest, toml_leaves};
 use nightmend_testenv::{Result, TestEnv};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::files::Edits;
+use nightmend_core::Edits;
 use nightmend_packages::toml_text::splice;
 use nightmend_packages::{CutOff, Upgrade, Version};
 use nightmend_sandbox::Command;

@@ -1,7 +1,6 @@
 //! The copies of its crates that a project may have Cargo use in place of a registry.
 
-use nightmend_core::files::Files;
-use nightmend_core::paths;
+use nightmend_core::{Files, paths};
 use nightmend_packages::{Project, paths_below, pattern};
 use nightmend_sandbox::ROOT;
 use nightmend_testenv::{Result, TestEnv};

@@ -1,7 +1,6 @@
 //! `composer.json`.
 
-use nightmend_core::package::Ecosystem;
-use nightmend_core::paths;
+use nightmend_core::{Ecosystem, paths};
 use nightmend_packages::{
     Dependency, Manifest, ManifestFormat, Notation, Outline, Version, is_at_least, is_named,
     is_plain_version, pattern, range,

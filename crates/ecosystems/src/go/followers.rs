@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use nightmend_core::candidate::FileChange;
-use nightmend_core::paths;
+use nightmend_core::{FileChange, paths};
 
 use super::{MODULE, SUMS};
 use crate::support::Snapshot;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use nightmend_core::finding::Problem;
+use nightmend_core::Problem;
 use nightmend_packages::{Entry, Lockfile};
 
 use super::modfile::{ModFile, Module, Replacement, bare};

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::package::Ecosystem;
-use nightmend_core::paths;
+use nightmend_core::{Ecosystem, paths};
 use nightmend_packages::{Format, Input, KnownFiles, Lockfile, Reader};
 
 use super::lock::{self, STANDARD_LIBRARY};

@@ -1,7 +1,7 @@
 //! Installing its projects and running their tests.
 
 use async_trait::async_trait;
-use nightmend_core::files::Edits;
+use nightmend_core::Edits;
 use nightmend_packages::{CutOff, Project, Upgrade, pattern};
 use nightmend_sandbox::Command;
 use nightmend_testenv::plan::{Conventions, Repo, TestCommand};

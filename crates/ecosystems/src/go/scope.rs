@@ -1,8 +1,7 @@
 //! What a patch may do to its files.
 
 use async_trait::async_trait;
-use nightmend_core::candidate::{FileChange, Move};
-use nightmend_core::files::Files;
+use nightmend_core::{FileChange, Files, Move};
 use nightmend_packages::judge::{Cheat, Guarded};
 use nightmend_packages::{Entry, Project};
 use nightmend_testenv::{EnvError, Result, TestEnv};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::files::Edits;
+use nightmend_core::Edits;
 use nightmend_packages::range::lowest;
 use nightmend_packages::{Upgrade, Version};
 use nightmend_testenv::{EnvError, Result, TestEnv};

@@ -1,7 +1,7 @@
 //! The copies of its dependencies that a module may keep in `vendor`.
 
-use nightmend_core::files::{Edits, Files};
 use nightmend_core::text::first_few;
+use nightmend_core::{Edits, Files};
 use nightmend_packages::Project;
 use nightmend_sandbox::ROOT;
 use nightmend_testenv::{EnvError, Result, TestEnv};

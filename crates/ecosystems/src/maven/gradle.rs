@@ -1,7 +1,6 @@
 //! Gradle's lockfiles: one for a project, or, before Gradle 7, one for each configuration.
 
-use nightmend_core::finding::Problem;
-use nightmend_core::paths;
+use nightmend_core::{Problem, paths};
 use nightmend_packages::{Entry, Input, Lockfile, ReadOnly, ends_with, is_named};
 
 pub(crate) const GRADLE: ReadOnly = ReadOnly {

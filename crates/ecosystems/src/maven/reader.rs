@@ -1,8 +1,6 @@
 //! Reading its files.
 
-use nightmend_core::files::Files;
-use nightmend_core::package::Ecosystem;
-use nightmend_core::paths;
+use nightmend_core::{Ecosystem, Files, paths};
 use nightmend_packages::{Format, KnownFiles, OuterLock, Reader, Version};
 
 use super::gradle::GRADLE;

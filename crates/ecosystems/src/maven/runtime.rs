@@ -1,8 +1,7 @@
 //! The JVM: Maven or Gradle, whose test tasks both write JUnit reports.
 
 use async_trait::async_trait;
-use nightmend_core::package::Ecosystem;
-use nightmend_core::paths;
+use nightmend_core::{Ecosystem, paths};
 use nightmend_packages::{Project, pattern};
 use nightmend_sandbox::Command;
 use nightmend_testenv::plan::{Conventions, Repo, TestCommand};

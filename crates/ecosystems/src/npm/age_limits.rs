@@ -1,6 +1,6 @@
 //! The dates and ages past which npm, pnpm and Yarn are told to take no release.
 
-use nightmend_core::files::Files;
+use nightmend_core::Files;
 use nightmend_core::time::DAY;
 use nightmend_packages::Project;
 use nightmend_packages::age_limit::{AgeLimit, MINUTE, setting};

@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use async_trait::async_trait;
-use nightmend_core::finding::Problem;
-use nightmend_core::paths;
+use nightmend_core::{Problem, paths};
 use nightmend_packages::{
     Field, Format, Input, Lockfile, Notation, Outline, PartialFormat, Unlocked,
 };

@@ -2,9 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::candidate::Move;
-use nightmend_core::files::Files;
-use nightmend_core::paths;
+use nightmend_core::{Files, Move, paths};
 use nightmend_packages::{Project, paths_below, pattern};
 use nightmend_testenv::{EnvError, Result, TestEnv};
 use serde_json::Value;
@@ -157,7 +155,7 @@ pub(super) async fn build(env: &TestEnv<'_>) -> Result<Generated> {
 
 #[cfg(test)]
 mod tests {
-    use nightmend_core::files::MemoryFiles;
+    use nightmend_core::MemoryFiles;
     use serde_json::json;
 
     use super::*;

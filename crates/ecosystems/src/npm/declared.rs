@@ -1,7 +1,6 @@
 //! `package.json`.
 
-use nightmend_core::files::Files;
-use nightmend_core::paths;
+use nightmend_core::{Files, paths};
 use nightmend_packages::{
     Dependency, Manifest, ManifestFormat, Notation, Outline, pattern, yaml_leaves,
 };

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::files::Files;
-use nightmend_core::paths;
+use nightmend_core::{Files, paths};
 use nightmend_testenv::plan::Repo;
 use serde_json::Value;
 

@@ -1,8 +1,7 @@
 //! npm itself, with `package-lock.json` in versions 1 to 3.
 
 use async_trait::async_trait;
-use nightmend_core::files::Edits;
-use nightmend_core::paths;
+use nightmend_core::{Edits, paths};
 use nightmend_packages::{CutOff, Format, Input, Lockfile, Upgrade, pattern};
 use nightmend_testenv::{EnvError, Manager, Result, TestEnv};
 

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::files::Edits;
-use nightmend_core::paths;
 use nightmend_core::text::Text;
+use nightmend_core::{Edits, paths};
 use nightmend_packages::{Version, pattern};
 use nightmend_testenv::{EnvError, Result, TestEnv};
 use serde_json::{Map, Value};

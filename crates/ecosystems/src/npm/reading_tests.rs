@@ -1,6 +1,6 @@
 //! One project, as each format locks it.
 
-use nightmend_core::files::MemoryFiles;
+use nightmend_core::MemoryFiles;
 use nightmend_packages::Lockfile;
 
 const MANIFEST: &str = r#"{"workspaces": ["libs/*"], "dependencies": {"other": "npm:@s/a@^1.0.0", "lib": "*"},

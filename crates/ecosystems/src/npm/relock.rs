@@ -3,8 +3,7 @@
 use std::collections::HashMap;
 
 use async_trait::async_trait;
-use nightmend_core::files::Edits;
-use nightmend_core::paths;
+use nightmend_core::{Edits, paths};
 use nightmend_packages::{CutOff, Format, Input, Lockfile, Outline, Upgrade, Version};
 use nightmend_testenv::upgrade::graph::{Edge, Graph, MovePlan, Node, Sharing};
 use nightmend_testenv::{EnvError, Manager, Result, TestEnv};

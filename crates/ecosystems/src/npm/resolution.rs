@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use nightmend_core::finding::Problem;
+use nightmend_core::Problem;
 use nightmend_core::text::first_few;
 use nightmend_packages::{Entry, Lockfile, origin_of};
 

@@ -1,7 +1,7 @@
 //! Installing its projects and running their tests.
 
 use async_trait::async_trait;
-use nightmend_core::files::Files;
+use nightmend_core::Files;
 use nightmend_packages::age_limit::AgeLimit;
 use nightmend_packages::{Format, Minimum, Project};
 use nightmend_sandbox::{Command, ROOT};

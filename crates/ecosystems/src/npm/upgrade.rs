@@ -1,6 +1,6 @@
 //! Sets the planned versions in the lockfile, and lets npm fill in what they need.
 
-use nightmend_core::files::Edits;
+use nightmend_core::Edits;
 use nightmend_packages::{CutOff, Upgrade, Version};
 use nightmend_testenv::upgrade::graph::Node;
 use nightmend_testenv::{EnvError, Result, TestEnv};

@@ -1,7 +1,6 @@
 //! The package references of .NET's project files.
 
-use nightmend_core::package::Ecosystem;
-use nightmend_core::paths;
+use nightmend_core::{Ecosystem, paths};
 use nightmend_packages::{
     Dependency, Lines, Manifest, ManifestFormat, ends_with, is_at_least, is_named,
     is_plain_version, xml,

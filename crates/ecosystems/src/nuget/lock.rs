@@ -1,7 +1,7 @@
 //! .NET: `packages.lock.json`, which has one list of packages for each target, and the older
 //! `packages.config`.
 
-use nightmend_core::package::Ecosystem;
+use nightmend_core::Ecosystem;
 use nightmend_packages::{
     Entry, Input, Lockfile, Notation, Outline, ReadOnly, is_named, is_variant, xml,
 };

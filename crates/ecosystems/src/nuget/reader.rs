@@ -1,7 +1,6 @@
 //! Reading its files.
 
-use nightmend_core::files::Files;
-use nightmend_core::package::Ecosystem;
+use nightmend_core::{Ecosystem, Files};
 use nightmend_packages::{KnownFiles, OuterLock, Reader, Version};
 
 use super::lock::{NUGET, PACKAGES_CONFIG};

@@ -1,8 +1,7 @@
 //! The dates and ages past which uv and Poetry are told to take no release.
 
-use nightmend_core::files::Files;
-use nightmend_core::paths;
 use nightmend_core::time::DAY;
+use nightmend_core::{Files, paths};
 use nightmend_packages::age_limit::{AgeLimit, scalar, setting};
 use nightmend_packages::{Project, pattern};
 use serde_json::Value;

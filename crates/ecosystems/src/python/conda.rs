@@ -1,7 +1,6 @@
 //! What a conda environment has pip install. Its own packages are not read.
 
-use nightmend_core::package::Ecosystem;
-use nightmend_core::paths;
+use nightmend_core::{Ecosystem, paths};
 use nightmend_packages::{Entry, PartialFormat, Unlocked, pattern, unsupported};
 
 use super::requirement::Requirement;

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::package::Ecosystem;
-use nightmend_core::stage::Fault;
+use nightmend_core::{Ecosystem, Fault};
 use nightmend_testenv::TestEnv;
 
 /// For each package that has malicious versions, a specifier that leaves them out.

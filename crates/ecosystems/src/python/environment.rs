@@ -3,8 +3,7 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use nightmend_core::stage::Fault;
-use nightmend_core::time;
+use nightmend_core::{Fault, time};
 use nightmend_packages::Version;
 use nightmend_sandbox::{Command, Mount, ROOT};
 use nightmend_testenv::{

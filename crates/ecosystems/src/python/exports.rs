@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::files::{Edits, Files};
-use nightmend_core::paths;
+use nightmend_core::{Edits, Files, paths};
 use nightmend_packages::{Lockfile, paths_below};
 use nightmend_testenv::{EnvError, Result, TestEnv};
 
@@ -40,7 +39,7 @@ pub(super) async fn follow(env: &TestEnv<'_>, path: &str, edits: &mut Edits) -> 
 
 #[cfg(test)]
 mod tests {
-    use nightmend_core::files::MemoryFiles;
+    use nightmend_core::MemoryFiles;
 
     #[test]
     fn a_file_is_an_export_while_it_agrees_with_the_lockfile() {

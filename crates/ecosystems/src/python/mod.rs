@@ -32,7 +32,7 @@ mod testing;
 mod tools;
 mod uv;
 
-use nightmend_core::package::Ecosystem;
+use nightmend_core::Ecosystem;
 use nightmend_packages::Version;
 
 pub use tools::python_program;

@@ -2,8 +2,7 @@
 
 use std::ops::Range;
 
-use nightmend_core::files::{Edits, Files};
-use nightmend_core::paths;
+use nightmend_core::{Edits, Files, paths};
 use nightmend_packages::toml_text::splice;
 use nightmend_packages::{Project, paths_below, pattern};
 use nightmend_testenv::{Result, TestEnv};

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use nightmend_core::files::Edits;
+use nightmend_core::Edits;
 use nightmend_packages::toml_text::{splice, strings};
 use nightmend_packages::{Lockfile, development_by_groups, is_development_group};
 use nightmend_testenv::{Result, TestEnv};

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::files::Files;
-use nightmend_core::package::Ecosystem;
+use nightmend_core::{Ecosystem, Files};
 use nightmend_packages::{KnownFiles, Reader, Version};
 
 use super::declared::{PIPFILE, PYPROJECT, REQUIREMENTS_IN, SETUP_CFG, SETUP_PY};

@@ -1,8 +1,7 @@
 //! Installing its projects and running their tests.
 
 use async_trait::async_trait;
-use nightmend_core::files::Files;
-use nightmend_core::stage::Fault;
+use nightmend_core::{Fault, Files};
 use nightmend_packages::age_limit::AgeLimit;
 use nightmend_packages::{Format, Minimum, Project};
 use nightmend_sandbox::Command;

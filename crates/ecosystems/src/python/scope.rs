@@ -1,7 +1,6 @@
 //! What a patch may do to its files.
 
-use nightmend_core::files::Files;
-use nightmend_core::paths;
+use nightmend_core::{Files, paths};
 use nightmend_packages::judge::{
     BuildScript, Cheat, Edit, Guarded, Key, KeyedManifest, Leaves, toml_leaves,
 };

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use nightmend_core::files::MemoryFiles;
+use nightmend_core::MemoryFiles;
 use nightmend_packages::project;
 use nightmend_sandbox::Command;
 use nightmend_testenv::plan::Plan;

@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use async_trait::async_trait;
-use nightmend_core::files::{Edits, Files};
-use nightmend_core::paths;
+use nightmend_core::{Edits, Files, paths};
 use nightmend_packages::toml_text::{self, Blocks};
 use nightmend_packages::{
     CutOff, Entry, Format, Input, Lockfile, Upgrade, development_by_groups, is_development_group,

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::finding::Problem;
+use nightmend_core::Problem;
 use nightmend_packages::{Entry, Input, Lockfile, ReadOnly, is_named};
 
 use super::gemfile;

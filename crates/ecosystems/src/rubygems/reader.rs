@@ -1,6 +1,6 @@
 //! Reading its files.
 
-use nightmend_core::package::Ecosystem;
+use nightmend_core::Ecosystem;
 use nightmend_packages::{KnownFiles, Reader, Version};
 
 use super::{GEMFILES, RubyGems, declared};

@@ -2,10 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_config::settings::Settings;
-use nightmend_core::files::{Files, MemoryFiles};
-use nightmend_core::finding::ProblemKind;
-use nightmend_core::package::Ecosystem;
+use nightmend_config::Settings;
+use nightmend_core::{Ecosystem, Files, MemoryFiles, ProblemKind};
 use nightmend_packages::Lockfile;
 
 use super::samples::{self, Sample};

@@ -1,6 +1,6 @@
 //! What each format says about its packages.
 
-use nightmend_core::files::MemoryFiles;
+use nightmend_core::MemoryFiles;
 use nightmend_packages::Project;
 
 use super::{read, samples};

@@ -1,6 +1,6 @@
 //! The age limits that projects set.
 
-use nightmend_core::files::MemoryFiles;
+use nightmend_core::MemoryFiles;
 use nightmend_core::time::DAY;
 use nightmend_packages::age_limit::{AgeLimit, Bound};
 

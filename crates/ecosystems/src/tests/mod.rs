@@ -15,7 +15,7 @@ mod samples;
 mod unlocked;
 mod versions;
 
-use nightmend_core::files::MemoryFiles;
+use nightmend_core::MemoryFiles;
 use nightmend_sandbox::{Exit, Output};
 use nightmend_testenv::{Messages, TestRun};
 

@@ -1,6 +1,5 @@
-use nightmend_config::policy::Central;
-use nightmend_config::repo_config::RepoConfig;
-use nightmend_core::files::MemoryFiles;
+use nightmend_config::{Central, RepoConfig};
+use nightmend_core::MemoryFiles;
 use nightmend_testenv::plan::{PLACEHOLDER, Plan, Service, Way};
 use proptest::prelude::*;
 

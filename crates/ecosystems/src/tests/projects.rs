@@ -1,7 +1,7 @@
 //! Which project a file belongs to.
 
-use nightmend_core::files::MemoryFiles;
-use nightmend_core::package::Ecosystem::{self, *};
+use nightmend_core::Ecosystem::{self, *};
+use nightmend_core::MemoryFiles;
 
 use crate::READERS;
 

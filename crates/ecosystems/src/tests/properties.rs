@@ -1,7 +1,6 @@
 //! Seeded properties. Raise `PROPTEST_CASES` for a fuzz run.
 
-use nightmend_core::files::MemoryFiles;
-use nightmend_core::package::Ecosystem;
+use nightmend_core::{Ecosystem, MemoryFiles};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 

@@ -1,4 +1,4 @@
-use nightmend_core::files::MemoryFiles;
+use nightmend_core::MemoryFiles;
 
 use crate::READERS;
 

@@ -1,6 +1,6 @@
 //! Each ecosystem's order of versions.
 
-use nightmend_core::package::Ecosystem;
+use nightmend_core::Ecosystem;
 
 fn ascending(ecosystem: Ecosystem, texts: &str) {
     let versions: Vec<_> =

@@ -5,9 +5,8 @@ mod template;
 use std::collections::BTreeMap;
 
 use nightmend_core::campaign::Recipe;
-use nightmend_core::files::{Edits, Files};
 use nightmend_core::patch::{self, Block, FilePatch};
-use nightmend_core::paths;
+use nightmend_core::{Edits, Files, paths};
 use nightmend_verify::{is_own_source, is_test_path};
 
 use self::template::Template;
@@ -184,7 +183,7 @@ fn accompany(text: String, block: &Block<'_>) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use nightmend_core::files::MemoryFiles;
+    use nightmend_core::MemoryFiles;
 
     use super::*;
 

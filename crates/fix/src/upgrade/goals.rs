@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_core::finding::Finding;
-use nightmend_core::ids::{Fingerprint, RemediationId};
-use nightmend_core::remediation::Remediation;
+use nightmend_core::{Finding, Fingerprint, Remediation, RemediationId};
 use nightmend_packages::{Obstacle, Upgrade, Version};
 use nightmend_testenv::TestEnv;
 use nightmend_verify::{BaseProject, Result, Verifier, blocked};

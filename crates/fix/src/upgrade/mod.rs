@@ -5,9 +5,8 @@ mod search;
 mod survey;
 mod trial;
 
-use nightmend_core::candidate::{Checked, LeftOut};
-use nightmend_core::remediation::Remediation;
 use nightmend_core::text::first_few;
+use nightmend_core::{Checked, LeftOut, Remediation};
 use nightmend_verify::{Result, Verifier, blocked};
 
 use self::search::{Choice, Trial, TrialRunner};

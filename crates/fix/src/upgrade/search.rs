@@ -4,9 +4,7 @@
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use nightmend_core::candidate::Checked;
-use nightmend_core::gate::{GateName, Outcome};
-use nightmend_core::ids::Fingerprint;
+use nightmend_core::{Checked, Fingerprint, GateName, Outcome};
 use nightmend_packages::Obstacle;
 use nightmend_verify::Result;
 use serde::{Deserialize, Serialize};

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::finding::Finding;
-use nightmend_core::ids::Fingerprint;
 use nightmend_core::text::first_few;
+use nightmend_core::{Finding, Fingerprint};
 use nightmend_ecosystems::READERS;
 use nightmend_packages::{Obstacle, Upgrade, Version};
 use nightmend_testenv::TestEnv;

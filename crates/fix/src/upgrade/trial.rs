@@ -4,13 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
-use nightmend_core::candidate::{Checked, Move};
 use nightmend_core::digest::key;
-use nightmend_core::finding::Finding;
-use nightmend_core::gate::Verdict;
-use nightmend_core::stage::JournalScope;
 use nightmend_core::text::{first_few, one_line};
 use nightmend_core::time::{DAY, Millis};
+use nightmend_core::{Checked, Finding, JournalScope, Move, Verdict};
 use nightmend_packages::{CutOff, Obstacle, Upgrade};
 use nightmend_testenv::TestEnv;
 use nightmend_verify::copies::Renewal;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use http::Method;
-use nightmend_config::settings::{HostCredential, Secret};
+use nightmend_config::{HostCredential, Secret};
 use nightmend_core::text::Text;
 use nightmend_core::time::{self, Millis};
 use openssl::hash::MessageDigest;

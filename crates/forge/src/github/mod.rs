@@ -8,8 +8,8 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use http::{HeaderMap, Method};
 use ignore::gitignore::GitignoreBuilder;
-use nightmend_config::settings::{HostCredential, Secret};
-use nightmend_core::pull_request::CiResult;
+use nightmend_config::{HostCredential, Secret};
+use nightmend_core::CiResult;
 use octocrab::Octocrab;
 use serde_json::{Value, json};
 

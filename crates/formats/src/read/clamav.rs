@@ -1,6 +1,6 @@
 //! ClamAV.
 
-use nightmend_core::finding::Severity;
+use nightmend_core::Severity;
 use serde_json::Value;
 
 use super::{BadReport, Record, Report};

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_core::import::Coverage;
+use nightmend_core::Coverage;
 use serde_json::Value;
 
 use super::error::MAX_KEPT_MB;

@@ -1,6 +1,6 @@
 //! Packages as each tool names them.
 
-use nightmend_core::package::{Ecosystem, PackageVersion};
+use nightmend_core::{Ecosystem, PackageVersion};
 use percent_encoding::percent_decode_str;
 
 use super::Record;

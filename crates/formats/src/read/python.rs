@@ -1,6 +1,6 @@
 //! ruff, mypy and radon, which judge the quality of Python code.
 
-use nightmend_core::finding::Severity;
+use nightmend_core::Severity;
 
 use super::values::{items, text};
 use super::{BadReport, Record, Report, parse, parse_lines, required};

@@ -1,6 +1,6 @@
 //! Severities from each tool's words, scores and vectors.
 
-use nightmend_core::finding::Severity;
+use nightmend_core::Severity;
 use serde_json::Value;
 
 use super::values::{number, text};

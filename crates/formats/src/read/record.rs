@@ -1,8 +1,7 @@
 //! One thing that a scanner reported, in the same words whichever scanner it was.
 
-use nightmend_core::finding::Severity;
-use nightmend_core::package::PackageVersion;
 use nightmend_core::text::one_line;
+use nightmend_core::{PackageVersion, Severity};
 use serde_json::Value;
 
 use super::ids;

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_core::finding::{Finding, ScanStatus};
-use nightmend_core::package::LockedPackage;
+use nightmend_core::{Finding, LockedPackage, ScanStatus};
 use serde_json::{Value, json};
 
 use super::{Subject, TOOL, VERSION, new_urn, now, package_url, remedy};

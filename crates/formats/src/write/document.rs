@@ -1,7 +1,7 @@
 //! A report as Markdown, HTML or CSV. In each, its text stays text.
 
-use nightmend_core::report::{Document, Section};
 use nightmend_core::text::one_line;
+use nightmend_core::{Document, Section};
 
 use super::markdown::{table, text};
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use nightmend_core::finding::Finding;
+use nightmend_core::Finding;
 use nightmend_core::text::{count, one_line};
 
 use super::Subject;

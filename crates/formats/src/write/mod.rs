@@ -6,9 +6,7 @@ mod markdown;
 mod openvex;
 mod sarif;
 
-use nightmend_core::finding::{Finding, Problem, ScanStatus};
-use nightmend_core::package::{LockedPackage, PackageVersion};
-use nightmend_core::remediation::Remediation;
+use nightmend_core::{Finding, LockedPackage, PackageVersion, Problem, Remediation, ScanStatus};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 pub use cyclonedx::cyclonedx;

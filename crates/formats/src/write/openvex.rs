@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_core::finding::Finding;
+use nightmend_core::Finding;
 use serde_json::{Value, json};
 
 use super::{Subject, TOOL, VERSION, encoded, new_urn, now, package_url, remedy};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::finding::{Finding, Problem, ScanStatus, Severity};
+use nightmend_core::{Finding, Problem, ScanStatus, Severity};
 use serde_json::{Value, json};
 
 use super::{Subject, TOOL, VERSION, encoded, remedy};

@@ -6,10 +6,8 @@ mod tests;
 
 use git2::{Diff, ErrorClass, FileMode, Index, IndexEntry, Repository};
 use nightmend_core::diff::{self, FileDiff};
-use nightmend_core::files::EntryKind;
-use nightmend_core::ids::TreeId;
-use nightmend_core::paths;
 use nightmend_core::text::{self, Text, one_line};
+use nightmend_core::{EntryKind, TreeId, paths};
 
 use crate::mirror::{index_entry, index_of};
 use crate::{GitError, Mirror, Result};

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use nightmend_config::settings::Limits;
+use nightmend_config::Limits;
 
 use super::*;
 

@@ -2,10 +2,9 @@
 
 use nightmend_agent::Task;
 use nightmend_core::campaign::{Method, Prepared, Recipe};
-use nightmend_core::candidate::{Checked, Maker};
-use nightmend_core::gate::{GateName, Outcome as GateOutcome, Verdict};
-use nightmend_core::repair::{RepairRequest, Subject};
-use nightmend_core::stage::Journal;
+use nightmend_core::{
+    Checked, GateName, Journal, Maker, Outcome as GateOutcome, RepairRequest, Subject, Verdict,
+};
 use nightmend_fix::Outcome;
 use nightmend_fix::replay::{Flaws, replays};
 use nightmend_scan::Redaction;

@@ -6,11 +6,9 @@ mod plain;
 use nightmend_core::campaign::{
     Assignment, Campaign, Method, Preparation, Prepared, Recipe, RemedyKind, duplicates,
 };
-use nightmend_core::candidate::{Candidate, CandidateState, Maker};
-use nightmend_core::finding::Finding;
-use nightmend_core::ids::TreeId;
-use nightmend_core::remediation::Remediation;
-use nightmend_core::repair::RepairReport;
+use nightmend_core::{
+    Candidate, CandidateState, Finding, Maker, Remediation, RepairReport, TreeId,
+};
 use nightmend_fix::Outcome;
 use nightmend_queue::JobContext;
 use nightmend_store::Finished;

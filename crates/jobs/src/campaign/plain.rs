@@ -3,12 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use nightmend_core::campaign::Prepared;
-use nightmend_core::candidate::Maker;
-use nightmend_core::gate::Verdict;
-use nightmend_core::ids::TreeId;
-use nightmend_core::remediation::{Fixer, Remediation};
-use nightmend_core::stage::Journal;
 use nightmend_core::text::first_few;
+use nightmend_core::{Fixer, Journal, Maker, Remediation, TreeId, Verdict};
 use nightmend_ecosystems::READERS;
 use nightmend_fix::{Outcome, codemod, script, upgrade};
 use nightmend_verify::{Claims, Verifier, apply_patch, rewrite};

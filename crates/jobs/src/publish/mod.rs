@@ -8,13 +8,11 @@ mod track;
 
 use std::time::Duration;
 
-use nightmend_config::policy::Policy;
-use nightmend_core::candidate::{Approval, Candidate, CandidateState};
-use nightmend_core::ids::{CandidateId, TreeId};
-use nightmend_core::job::{Base, NewJob, Publish, Triage};
-use nightmend_core::pull_request::PullRequest;
-use nightmend_core::stage::Journal;
-use nightmend_core::target::Repository;
+use nightmend_config::Policy;
+use nightmend_core::{
+    Approval, Base, Candidate, CandidateId, CandidateState, Journal, NewJob, Publish, PullRequest,
+    Repository, TreeId, Triage,
+};
 use nightmend_forge::{Forge, RemoteRepository};
 use nightmend_git::{GitError, Mirror};
 use nightmend_queue::JobContext;

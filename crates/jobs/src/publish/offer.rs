@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::candidate::{Candidate, CandidateState};
-use nightmend_core::ids::PullRequestId;
-use nightmend_core::job::{Codefix, NewJob};
-use nightmend_core::pull_request::{CiResult, PullRequest, PullState};
-use nightmend_core::remediation::{Remediation, rank};
+use nightmend_core::{
+    Candidate, CandidateState, CiResult, Codefix, NewJob, PullRequest, PullRequestId, PullState,
+    Remediation, rank,
+};
 use nightmend_forge::body::{Facts, PullText};
 
 use super::Publisher;

@@ -1,10 +1,8 @@
 //! Commit, push, and open or update: each step safe to repeat.
 
-use nightmend_core::candidate::Candidate;
-use nightmend_core::event::{Event, EventKind};
-use nightmend_core::ids::TreeId;
-use nightmend_core::pull_request::{CiResult, PullRequest, PullState};
-use nightmend_core::stage::Journal;
+use nightmend_core::{
+    Candidate, CiResult, Event, EventKind, Journal, PullRequest, PullState, TreeId,
+};
 use nightmend_forge::body::{PullText, marker};
 use nightmend_forge::{ForgeError, NewPull, Pull};
 use nightmend_git::{NewCommit, Pushed};

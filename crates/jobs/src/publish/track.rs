@@ -1,8 +1,8 @@
 //! Following open pull requests: what people did to them, and whether they still have a purpose.
 
-use nightmend_core::candidate::{Approval, Candidate, CandidateState};
-use nightmend_core::finding::FindingKind;
-use nightmend_core::pull_request::{CiResult, PullRequest, PullState};
+use nightmend_core::{
+    Approval, Candidate, CandidateState, CiResult, FindingKind, PullRequest, PullState,
+};
 use nightmend_forge::{ForgeError, Pull, body};
 
 use super::Publisher;

@@ -1,4 +1,4 @@
-use nightmend_config::settings::Price;
+use nightmend_config::Price;
 
 use super::*;
 

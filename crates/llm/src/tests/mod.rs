@@ -6,9 +6,8 @@ mod setup;
 
 use std::sync::{Mutex, OnceLock};
 
-use nightmend_config::settings::ModelSettings;
-use nightmend_core::budget::{BudgetLedger, Reservation, Spend, Unaffordable};
-use nightmend_core::stage::Fault;
+use nightmend_config::ModelSettings;
+use nightmend_core::{BudgetLedger, Fault, Reservation, Spend, Unaffordable};
 use serde_json::json;
 
 use crate::fake::{FakeModel, Provider, Turn};

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use async_trait::async_trait;
-use nightmend_config::settings::SandboxSettings;
-use nightmend_core::stage::Fault;
+use nightmend_config::SandboxSettings;
+use nightmend_core::Fault;
 
 use view::View;
 

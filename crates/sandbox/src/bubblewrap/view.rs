@@ -3,8 +3,8 @@
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 
-use nightmend_config::settings::{MB, SandboxSettings};
-use nightmend_core::package::Ecosystem;
+use nightmend_config::{MB, SandboxSettings};
+use nightmend_core::Ecosystem;
 
 use crate::environment::{ETC_FILES, SHARED, SYSTEM_PATH, Shared, command_line};
 use crate::helper::{ResourceLimits, Step, staged};

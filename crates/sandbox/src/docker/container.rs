@@ -7,8 +7,8 @@ use bollard::errors::Error as DockerError;
 use bollard::models::ContainerCreateBody;
 use bollard::query_parameters::{AttachContainerOptions, RemoveContainerOptions};
 use futures_util::{StreamExt, TryStreamExt};
-use nightmend_config::settings::{MB, SandboxSettings};
-use nightmend_core::stage::Fault;
+use nightmend_config::{MB, SandboxSettings};
+use nightmend_core::Fault;
 use nightmend_core::text::{one_line, root_cause};
 
 use crate::container_init::Report;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use nightmend_core::stage::Fault;
+use nightmend_core::Fault;
 
 pub(super) enum HostPaths {
     Same,

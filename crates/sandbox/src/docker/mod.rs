@@ -14,8 +14,8 @@ use bollard::errors::Error as DockerError;
 use bollard::models::{
     ContainerCreateBody, HostConfig, HostConfigLogConfig, Mount, MountType, ResourcesUlimits,
 };
-use nightmend_config::settings::{DockerSettings, MB, SandboxSettings};
-use nightmend_core::stage::Fault;
+use nightmend_config::{DockerSettings, MB, SandboxSettings};
+use nightmend_core::Fault;
 use nightmend_core::text::root_cause;
 use tokio::task::JoinHandle;
 

@@ -5,7 +5,7 @@ use std::sync::Weak;
 use std::time::Duration;
 
 use bollard::query_parameters::ListContainersOptions;
-use nightmend_config::settings::SandboxSettings;
+use nightmend_config::SandboxSettings;
 use nightmend_core::time;
 
 use super::container;

@@ -8,10 +8,9 @@ use std::time::Duration;
 
 use base64::Engine;
 use hyper::{HeaderMap, Method, Response};
-use nightmend_config::settings::{HostCredential, PrivateRegistry, Secret};
-use nightmend_core::stage::Fault;
+use nightmend_config::{HostCredential, PrivateRegistry, Secret};
 use nightmend_core::text::one_line;
-use nightmend_core::wildcard;
+use nightmend_core::{Fault, wildcard};
 use percent_encoding::percent_decode_str;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_native_tls::TlsStream;

@@ -1,6 +1,6 @@
 //! One flaw in one package, merged from all the records that are aliases of each other.
 
-use nightmend_core::finding::Severity;
+use nightmend_core::Severity;
 use nightmend_packages::{Reader, Version};
 use serde::{Deserialize, Serialize};
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use nightmend_core::package::PackageVersion;
+use nightmend_core::PackageVersion;
 use nightmend_packages::Reader;
 
 use super::{Advisory, Index};

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use nightmend_config::settings::MB;
-use nightmend_core::finding::Severity;
+use nightmend_config::MB;
+use nightmend_core::Severity;
 use nightmend_core::text::{Text, one_line};
 use nightmend_packages::Reader;
 
@@ -215,7 +215,7 @@ fn merge(mut parts: Vec<Part>, kev: &HashSet<String>, epss: &HashMap<String, f64
 #[cfg(test)]
 mod tests {
     use super::*;
-    use nightmend_core::package::Ecosystem;
+    use nightmend_core::Ecosystem;
     use nightmend_packages::Version;
     use serde_json::{Value, json};
 

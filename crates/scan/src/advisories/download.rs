@@ -4,8 +4,8 @@ use std::io::Write;
 use std::path::Path;
 use std::time::Duration;
 
-use nightmend_config::settings::Feeds;
-use nightmend_core::stage::Fault;
+use nightmend_config::Feeds;
+use nightmend_core::Fault;
 use reqwest::StatusCode;
 use reqwest::header::{ETAG, IF_NONE_MATCH};
 

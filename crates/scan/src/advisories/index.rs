@@ -10,7 +10,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use memmap2::Mmap;
-use nightmend_core::stage::Fault;
+use nightmend_core::Fault;
 use serde::{Deserialize, Serialize};
 
 use super::sources::Sources;

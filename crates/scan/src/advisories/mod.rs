@@ -12,10 +12,8 @@ mod sources;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use nightmend_config::settings;
-use nightmend_core::package::Ecosystem;
-use nightmend_core::stage::Fault;
 use nightmend_core::text::first_few;
+use nightmend_core::{Ecosystem, Fault};
 use nightmend_packages::Readers;
 
 use sources::Sources;
@@ -27,7 +25,7 @@ pub use signals::Threat;
 
 #[derive(Clone)]
 pub struct Feeds {
-    settings: settings::Feeds,
+    settings: nightmend_config::Feeds,
     /// Holds the downloads and the indexes.
     cache: PathBuf,
     readers: Readers,
@@ -103,7 +101,7 @@ impl FeedSource for Feeds {
 }
 
 impl Feeds {
-    pub fn new(settings: &settings::Feeds, cache: &Path, readers: Readers) -> Self {
+    pub fn new(settings: &nightmend_config::Feeds, cache: &Path, readers: Readers) -> Self {
         Self { settings: settings.clone(), cache: cache.to_owned(), readers }
     }
 

@@ -1,6 +1,6 @@
 //! The parts of an OSV record that nightmend uses.
 
-use nightmend_core::finding::Severity;
+use nightmend_core::Severity;
 use nightmend_packages::{Reader, Version};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;

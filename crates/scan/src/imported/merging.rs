@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use nightmend_core::finding::{Finding, Problem, Scan};
-use nightmend_core::package::LockedPackage;
-use nightmend_core::paths;
+use nightmend_core::{Finding, LockedPackage, Problem, Scan, paths};
 
 use crate::advisories::Loaded;
 use crate::outside::is_same_flaw;

@@ -4,7 +4,7 @@ mod merging;
 mod placing;
 mod reading;
 
-use nightmend_core::finding::Finding;
+use nightmend_core::Finding;
 
 use crate::inspection::Ordinals;
 pub(crate) use merging::{add_threats, merge};

@@ -1,7 +1,6 @@
 //! Where an imported finding is in the repository.
 
-use nightmend_core::finding::{Evidence, Finding};
-use nightmend_core::package::Ecosystem;
+use nightmend_core::{Ecosystem, Evidence, Finding};
 
 use super::fingerprint;
 use crate::map::{Route, serving};

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use nightmend_core::digest::sha256;
-use nightmend_core::finding::{Evidence, Finding, FindingKind, Hides, Origin, Problem, Severity};
-use nightmend_core::import::{Coverage, ImportedReport};
-use nightmend_core::package::PackageVersion;
 use nightmend_core::text::one_line;
+use nightmend_core::{
+    Coverage, Evidence, Finding, FindingKind, Hides, ImportedReport, Origin, PackageVersion,
+    Problem, Severity,
+};
 use nightmend_formats::read::{self, Record, RecordKind};
 
 use super::fingerprint;

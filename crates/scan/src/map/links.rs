@@ -1,7 +1,6 @@
 //! The file that an import means.
 
-use nightmend_core::files::Files;
-use nightmend_core::paths;
+use nightmend_core::{Files, paths};
 use nightmend_syntax::Language;
 
 const SCRIPT_ENDINGS: [&str; 9] =

@@ -7,10 +7,7 @@ mod usage;
 
 use std::collections::BTreeSet;
 
-use nightmend_core::files::Files;
-use nightmend_core::finding::{CodePlace, Problem};
-use nightmend_core::paths;
-use nightmend_core::stage::Fault;
+use nightmend_core::{CodePlace, Fault, Files, Problem, paths};
 use nightmend_syntax::Grammar;
 use serde::{Deserialize, Serialize};
 

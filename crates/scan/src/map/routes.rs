@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use nightmend_core::files::Files;
-use nightmend_core::finding::{CodePlace, Hides, Problem};
-use nightmend_core::stage::Fault;
+use nightmend_core::{CodePlace, Fault, Files, Hides, Problem};
 use nightmend_syntax::{Function, Language, Mount, Served, UNKNOWN_PREFIX, Wiring};
 
 use super::Route;

@@ -2,8 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_core::finding::Finding;
-use nightmend_core::package::Ecosystem;
+use nightmend_core::{Ecosystem, Finding};
 use nightmend_packages::Readers;
 
 /// `imported` has, for each file, its path and the packages that it names.

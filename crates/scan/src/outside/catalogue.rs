@@ -1,6 +1,6 @@
 //! The outside scanners that nightmend knows, and how each is made deaf to the repository.
 
-use nightmend_core::finding::FindingKind;
+use nightmend_core::FindingKind;
 use nightmend_formats::read::{self, Reader};
 
 /// Where the copy of the repository is, from the folder in which a scanner starts.

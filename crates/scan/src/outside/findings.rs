@@ -3,10 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use nightmend_core::digest::sha256;
-use nightmend_core::files::Files;
-use nightmend_core::finding::{Finding, FindingKind, Hides, Problem, Scan, Severity};
 use nightmend_core::text::one_line;
 use nightmend_core::weakness::alike;
+use nightmend_core::{Files, Finding, FindingKind, Hides, Problem, Scan, Severity};
 use nightmend_formats::read::{Record, Report};
 
 use super::Outcome;

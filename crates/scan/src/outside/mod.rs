@@ -8,12 +8,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
-use nightmend_config::settings::ScanSettings;
+use nightmend_config::ScanSettings;
 use nightmend_core::digest::key;
-use nightmend_core::files::Files;
-use nightmend_core::finding::{Finding, FindingKind, Problem};
 use nightmend_core::hold::Hold;
-use nightmend_core::stage::Fault;
+use nightmend_core::{Fault, Files, Finding, FindingKind, Problem};
 use nightmend_formats::read::Report;
 use regex::Regex;
 use serde::{Deserialize, Serialize};

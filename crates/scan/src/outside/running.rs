@@ -3,9 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use nightmend_core::files::Files;
-use nightmend_core::paths;
-use nightmend_core::stage::Fault;
+use nightmend_core::{Fault, Files, paths};
 
 use super::catalogue::{Origin, SCANNER_SETTINGS};
 

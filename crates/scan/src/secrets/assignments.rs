@@ -1,9 +1,7 @@
 //! Secrets of no known form: a random-looking value given to a name such as `api_key`.
 
-use nightmend_core::finding::Severity;
-use nightmend_core::package::Ecosystem;
-use nightmend_core::paths;
 use nightmend_core::text::one_line;
+use nightmend_core::{Ecosystem, Severity, paths};
 
 use super::{Secret, heuristics};
 

@@ -1,7 +1,6 @@
 //! Private keys, and files whose whole purpose is to hold secrets.
 
-use nightmend_core::finding::Severity;
-use nightmend_core::paths;
+use nightmend_core::{Severity, paths};
 
 use super::{Secret, assignments, heuristics};
 

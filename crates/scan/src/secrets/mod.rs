@@ -15,8 +15,7 @@ use std::ops::Range;
 use std::sync::LazyLock;
 
 use nightmend_core::digest::sha256;
-use nightmend_core::finding::{Finding, FindingKind, Problem, Severity};
-use nightmend_core::stage::Fault;
+use nightmend_core::{Fault, Finding, FindingKind, Problem, Severity};
 
 use encoded::Decoded;
 use providers::Provider;

@@ -3,8 +3,7 @@
 use std::sync::OnceLock;
 
 use base64::Engine;
-use nightmend_core::finding::Severity;
-use nightmend_core::stage::Fault;
+use nightmend_core::{Fault, Severity};
 use regex::bytes::{Regex, RegexBuilder};
 use serde::Deserialize;
 

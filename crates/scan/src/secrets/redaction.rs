@@ -3,8 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use nightmend_core::digest::sha256;
-use nightmend_core::files::Files;
-use nightmend_core::finding::{Finding, FindingKind};
+use nightmend_core::{Files, Finding, FindingKind};
 
 const PREFIX: &str = "REDACTED_";
 const LINE_PREFIX: &str = "REDACTED_LINE_";
@@ -166,7 +165,7 @@ impl Redaction {
 
 #[cfg(test)]
 mod tests {
-    use nightmend_core::files::MemoryFiles;
+    use nightmend_core::MemoryFiles;
 
     use super::*;
 

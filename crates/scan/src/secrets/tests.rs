@@ -249,10 +249,8 @@ fn a_redaction_hides_each_secret_and_gives_it_back() {
         draw("<a64>", 3),
         armour.replace("BEGIN", "END")
     );
-    let redaction = Redaction::over(
-        &nightmend_core::files::MemoryFiles::new([("a.py", text.clone())]),
-        ["a.py"],
-    );
+    let redaction =
+        Redaction::over(&nightmend_core::MemoryFiles::new([("a.py", text.clone())]), ["a.py"]);
     let hidden = redaction.hide(&text);
     assert!(!hidden.contains(&key) && !hidden.contains(&line), "{hidden}");
     assert_eq!((hidden.lines().count(), redaction.reveal(&hidden)), (text.lines().count(), text));

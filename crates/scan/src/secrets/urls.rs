@@ -1,6 +1,6 @@
 //! Passwords in URLs and connection strings.
 
-use nightmend_core::finding::Severity;
+use nightmend_core::Severity;
 
 use super::{Secret, heuristics};
 

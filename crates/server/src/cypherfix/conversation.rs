@@ -3,13 +3,11 @@
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use nightmend_core::access::{Identity, Role};
-use nightmend_core::ids::{JobId, ProjectId, RemediationId};
-use nightmend_core::job::{Job, JobState, Payload, Triage};
-use nightmend_core::question::Answer;
-use nightmend_core::repair;
-use nightmend_core::target::Repository;
 use nightmend_core::text::one_line;
+use nightmend_core::{
+    Answer, Identity, Job, JobId, JobState, Payload, ProjectId, RemediationId, Repository, Role,
+    Triage,
+};
 use nightmend_store::{JobFilter, Paging, StoreError};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -132,8 +130,8 @@ impl Conversation {
     fn follow_job(&mut self, job: Job, after: i64) {
         self.caller.api.links.jobs.notify();
         let remediation = job.repair_request().and_then(|request| match request.subject {
-            repair::Subject::Remediation { id, .. } => Some(id),
-            repair::Subject::Defect { .. } => None,
+            nightmend_core::Subject::Remediation { id, .. } => Some(id),
+            nightmend_core::Subject::Defect { .. } => None,
         });
         self.followed = Some(job.clone().into());
         self.follow(job.project.clone(), remediation, Subject::Job { job: job.into(), after });

@@ -1,15 +1,11 @@
 //! A remediation in CypherFix's shape, and what a client may change of one.
 
-use nightmend_config::policy::Policy;
-use nightmend_core::finding::Severity;
-use nightmend_core::ids::{ProjectId, RemediationId};
-use nightmend_core::remediation::{
-    Act, Asset, FixComplexity, Posted, PrStatus, Remediation, RemediationStatus, RemediationType,
-    RulingKind,
-};
-use nightmend_core::target::{INFRASTRUCTURE, is_named};
-use nightmend_core::time;
+use nightmend_config::Policy;
 use nightmend_core::workflow::WorkState;
+use nightmend_core::{
+    Act, Asset, FixComplexity, INFRASTRUCTURE, Posted, PrStatus, ProjectId, Remediation,
+    RemediationId, RemediationStatus, RemediationType, RulingKind, Severity, is_named, time,
+};
 use nightmend_store::StoredRemediation;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};

@@ -2,15 +2,11 @@
 
 use std::time::Duration;
 
-use nightmend_core::candidate::{CandidateState, FileChange};
-use nightmend_core::event::{Event, EventKind, StoredEvent};
-use nightmend_core::finding::ScanStatus;
-use nightmend_core::ids::{CandidateId, ProjectId, RemediationId};
-use nightmend_core::job::{Codefix, Job, JobState, Payload};
-use nightmend_core::remediation::RemediationType;
-use nightmend_core::target::Repository;
 use nightmend_core::text::count;
-use nightmend_core::time;
+use nightmend_core::{
+    CandidateId, CandidateState, Codefix, Event, EventKind, FileChange, Job, JobState, Payload,
+    ProjectId, RemediationId, RemediationType, Repository, ScanStatus, StoredEvent, time,
+};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 

@@ -5,15 +5,12 @@ use axum::http::header::LINK;
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::{Extension, Json};
-use nightmend_config::policy::Policy;
-use nightmend_core::access::Role;
-use nightmend_core::candidate::{Approval, CandidateState, Decision};
+use nightmend_config::Policy;
 use nightmend_core::digest::short_key;
-use nightmend_core::finding::Severity;
-use nightmend_core::ids::{ProjectId, RemediationId};
-use nightmend_core::remediation::{Act, Remediation, RemediationStatus};
-use nightmend_core::target::Repository;
-use nightmend_core::time;
+use nightmend_core::{
+    Act, Approval, CandidateState, Decision, ProjectId, Remediation, RemediationId,
+    RemediationStatus, Repository, Role, Severity, time,
+};
 use nightmend_store::{
     MAX_PAGE_SIZE, Paging, RemediationFilter, RemediationOrder, StoreError, StoredRemediation,
 };

@@ -7,8 +7,8 @@ use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_
 use axum::extract::{Request, State};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
-use nightmend_config::settings::MB;
-use nightmend_core::access::SessionKind;
+use nightmend_config::MB;
+use nightmend_core::SessionKind;
 use serde::Deserialize;
 use serde_json::Value;
 use tokio::time::{interval, timeout};

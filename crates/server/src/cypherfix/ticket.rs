@@ -4,10 +4,8 @@ use axum::{Extension, Json};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use josekit::jws::{HS256, JwsHeader};
-use nightmend_core::access::{Grant, Identity, Role, SessionKind, new_secret};
-use nightmend_core::ids::ProjectId;
 use nightmend_core::text::one_line;
-use nightmend_core::time;
+use nightmend_core::{Grant, Identity, ProjectId, Role, SessionKind, new_secret, time};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

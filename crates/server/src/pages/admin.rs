@@ -1,6 +1,6 @@
 //! A project's settings, the tokens and the audit log.
 
-use nightmend_core::access::Role;
+use nightmend_core::Role;
 use serde_json::json;
 
 use super::visit::{Result, Visit};

@@ -5,9 +5,7 @@ use std::time::Duration;
 
 use axum::Json;
 use axum::response::IntoResponse;
-use nightmend_core::event::{EventKind, StoredEvent};
-use nightmend_core::ids::RepositoryId;
-use nightmend_core::job::{Job, JobState};
+use nightmend_core::{EventKind, Job, JobState, RepositoryId, StoredEvent};
 use nightmend_store::JobFilter;
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -2,10 +2,9 @@
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect};
-use nightmend_core::candidate::CandidateState::{self, *};
-use nightmend_core::gate::Verdict;
-use nightmend_core::ids::ProjectId;
+use nightmend_core::CandidateState::{self, *};
 use nightmend_core::time::{self, DAY, Millis};
+use nightmend_core::{ProjectId, Verdict};
 use nightmend_store::{MAX_COUNTED, Tallies};
 use serde_json::{Value, json};
 

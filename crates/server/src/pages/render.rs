@@ -8,7 +8,7 @@ use axum::http::header::{CACHE_CONTROL, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment};
-use nightmend_core::budget::Spend;
+use nightmend_core::Spend;
 use nightmend_core::digest::short_key;
 use nightmend_core::text::{count, printable, root_cause};
 use nightmend_core::time::{self, Millis};

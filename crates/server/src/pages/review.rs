@@ -1,10 +1,8 @@
 //! The inbox, its candidates, and the pull requests that they become.
 
 use axum::response::{Html, IntoResponse};
-use nightmend_core::candidate::Candidate;
-use nightmend_core::gate::Gate;
 use nightmend_core::manifest::VALIDATION;
-use nightmend_core::pull_request::PullState;
+use nightmend_core::{Candidate, Gate, PullState};
 use nightmend_store::{Paging, StoreError};
 use serde::Deserialize;
 use serde_json::{Value, json};

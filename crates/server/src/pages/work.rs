@@ -1,9 +1,7 @@
 //! Remediations and repositories.
 
-use nightmend_core::finding::Severity;
-use nightmend_core::remediation::{RemediationStatus, RemediationType};
-use nightmend_core::target::Repository;
 use nightmend_core::text::one_line;
+use nightmend_core::{RemediationStatus, RemediationType, Repository, Severity};
 use nightmend_store::{Paging, RepositoryState};
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -3,9 +3,8 @@
 use axum::Json;
 use axum::extract::Query;
 use axum::http::StatusCode;
-use nightmend_core::finding::Exposure;
-use nightmend_core::report::{Counted, Unscanned};
 use nightmend_core::text::one_line;
+use nightmend_core::{Counted, Exposure, Unscanned};
 use nightmend_formats::read::Component;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};

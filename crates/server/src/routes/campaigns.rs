@@ -7,9 +7,8 @@ use axum::response::Response;
 use nightmend_core::campaign::{
     Action, Group, GroupDecided, Member, MemberState, Plan, Preview, Progress,
 };
-use nightmend_core::candidate::Decision;
-use nightmend_core::ids::ProjectId;
 use nightmend_core::text::one_line;
+use nightmend_core::{Decision, ProjectId};
 use nightmend_store::Page;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -204,7 +203,7 @@ pub(super) async fn campaign_report(
 }
 
 impl CampaignReport {
-    pub fn document(&self) -> nightmend_core::report::Document {
+    pub fn document(&self) -> nightmend_core::Document {
         self.progress.document(&self.repositories)
     }
 }

@@ -5,12 +5,11 @@ use std::collections::BTreeMap;
 use axum::Json;
 use axum::extract::Query;
 use axum::http::StatusCode;
-use nightmend_core::candidate::{
-    Approval, Candidate, CandidateState, CandidateSummary, Decision, Refusal,
-};
-use nightmend_core::ids::{RepositoryId, TreeId};
-use nightmend_core::target::TargetKind;
 use nightmend_core::text::one_line;
+use nightmend_core::{
+    Approval, Candidate, CandidateState, CandidateSummary, Decision, Refusal, RepositoryId,
+    TargetKind, TreeId,
+};
 use nightmend_store::{Page, StoreError};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};

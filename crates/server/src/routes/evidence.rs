@@ -4,14 +4,13 @@ use axum::Json;
 use axum::body::{Body, Bytes};
 use axum::extract::Query;
 use axum::http::StatusCode;
-use nightmend_config::settings::MB;
-use nightmend_core::finding::Problem;
+use nightmend_config::MB;
 use nightmend_core::graph::{Collection, GraphSource, Tenant};
-use nightmend_core::ids::{JobId, RepositoryId};
-use nightmend_core::import::{ImportedReport, MAX_REPORT_MB};
-use nightmend_core::job::{Job, Lane, NewJob, Triage};
-use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::one_line;
+use nightmend_core::{
+    ImportedReport, Job, JobId, Lane, MAX_REPORT_MB, NewJob, Problem, Repository, RepositoryId,
+    TargetKind, Triage,
+};
 use nightmend_store::ImportResult;
 use serde::{Deserialize, Serialize};
 use tokio::sync::Semaphore;

@@ -2,12 +2,11 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use nightmend_core::candidate::{Candidate, CandidateState};
-use nightmend_core::ids::{JobId, ProjectId};
-use nightmend_core::job::Job;
-use nightmend_core::remediation::{Fixer, PlacedRemediation};
-use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::text::one_line;
+use nightmend_core::{
+    Candidate, CandidateState, Fixer, Job, JobId, PlacedRemediation, ProjectId, Repository,
+    TargetKind,
+};
 
 use super::List;
 use super::repositories::require_reachable;

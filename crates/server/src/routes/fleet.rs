@@ -3,8 +3,7 @@
 use axum::extract::Query;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use nightmend_core::access::{AuditEntry, Identity};
-use nightmend_core::ids::ProjectId;
+use nightmend_core::{AuditEntry, Identity, ProjectId};
 use nightmend_store::{Page, WorkerStatus};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 use axum::Json;
 use axum::extract::Query;
 use axum::http::{HeaderMap, StatusCode};
-use nightmend_core::event::StoredEvent;
-use nightmend_core::ids::{JobId, ProjectId, RemediationId, RepositoryId};
-use nightmend_core::job::{Job, JobState, Lane, NewJob, Publish, Triage};
-use nightmend_core::repair::{RepairRequest, Subject, ToolSet};
 use nightmend_core::text::printable;
+use nightmend_core::{
+    Job, JobId, JobState, Lane, NewJob, ProjectId, Publish, RemediationId, RepairRequest,
+    RepositoryId, StoredEvent, Subject, ToolSet, Triage,
+};
 use nightmend_store::{JobFilter, Page};
 
 use serde::{Deserialize, Serialize};

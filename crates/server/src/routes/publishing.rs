@@ -3,11 +3,8 @@
 use axum::Json;
 use axum::extract::Query;
 use axum::http::StatusCode;
-use nightmend_config::policy::Policy;
-use nightmend_core::ids::RepositoryId;
-use nightmend_core::job::Job;
-use nightmend_core::pull_request::{PullRequest, PullState};
-use nightmend_core::source::Source;
+use nightmend_config::Policy;
+use nightmend_core::{Job, PullRequest, PullState, RepositoryId, Source};
 use nightmend_store::Page;
 use serde::Deserialize;
 use utoipa::IntoParams;

@@ -2,12 +2,10 @@
 
 use axum::Json;
 use axum::extract::Query;
-use nightmend_core::finding::Severity;
-use nightmend_core::ids::{ProjectId, RepositoryId};
-use nightmend_core::remediation::{
-    Act, Change, PlacedRemediation, RemediationStatus, RemediationType,
+use nightmend_core::{
+    Act, Change, PlacedRemediation, ProjectId, RemediationStatus, RemediationType, RepositoryId,
+    Severity, Theme,
 };
-use nightmend_core::roadmap::Theme;
 use nightmend_store::{Page, RemediationFilter, RemediationOrder, Store};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};

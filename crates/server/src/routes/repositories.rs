@@ -3,11 +3,8 @@
 use axum::Json;
 use axum::extract::Query;
 use axum::http::StatusCode;
-use nightmend_core::address;
-use nightmend_core::finding::{Finding, Severity};
-use nightmend_core::ids::RepositoryId;
-use nightmend_core::target::{Repository, Target, TargetKind};
 use nightmend_core::text::one_line;
+use nightmend_core::{Finding, Repository, RepositoryId, Severity, Target, TargetKind, address};
 use nightmend_store::Page;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};

@@ -2,9 +2,8 @@
 
 use axum::Json;
 use axum::extract::Query;
-use nightmend_core::ids::RequestId;
-use nightmend_core::question::{Answer, DecisionRequest};
 use nightmend_core::text::one_line;
+use nightmend_core::{Answer, DecisionRequest, RequestId};
 use nightmend_store::Page;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::http::StatusCode;
-use nightmend_core::schedule::Schedule;
+use nightmend_core::Schedule;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

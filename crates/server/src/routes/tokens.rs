@@ -3,8 +3,7 @@
 use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::{Extension, Json};
-use nightmend_core::access::{Role, Token};
-use nightmend_core::ids::{ProjectId, TokenId};
+use nightmend_core::{ProjectId, Role, Token, TokenId};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -2,9 +2,8 @@
 
 mod sessions;
 
-use nightmend_core::access::{AuditEntry, Token, new_secret};
 use nightmend_core::digest::sha256;
-use nightmend_core::ids::{ProjectId, TokenId};
+use nightmend_core::{AuditEntry, ProjectId, Token, TokenId, new_secret};
 
 use crate::db::{Db, Listing, json};
 use crate::{Page, Paging, Result, Store, StoreError};

@@ -1,7 +1,7 @@
 //! Cookies, sign-in links and socket tickets. As with tokens, only their hashes are stored.
 
-use nightmend_core::access::{Identity, SessionKind};
 use nightmend_core::digest::sha256;
+use nightmend_core::{Identity, SessionKind};
 
 use crate::db::json;
 use crate::{Result, Store};

@@ -1,10 +1,7 @@
 //! What people do to a running campaign, and how one ends.
 
 use nightmend_core::campaign::{Action, Campaign, CampaignState, MemberState};
-use nightmend_core::candidate::{Approval, Candidate, CandidateState, Decision};
-use nightmend_core::ids::ProjectId;
-use nightmend_core::job::Lane;
-use nightmend_core::pull_request::PullRequest;
+use nightmend_core::{Approval, Candidate, CandidateState, Decision, Lane, ProjectId, PullRequest};
 use serde_json::json;
 
 use super::advancing::CampaignStep;

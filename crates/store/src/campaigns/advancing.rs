@@ -4,10 +4,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use nightmend_core::campaign::{Action, Campaign, CampaignState, Member, MemberState};
-use nightmend_core::candidate::CandidateState;
-use nightmend_core::ids::{ProjectId, RepositoryId};
-use nightmend_core::pull_request::PullRequest;
-use nightmend_core::time;
+use nightmend_core::{CandidateState, ProjectId, PullRequest, RepositoryId, time};
 use serde_json::json;
 
 use super::keys;

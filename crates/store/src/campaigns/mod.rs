@@ -9,8 +9,7 @@ mod selection;
 mod sending;
 
 use nightmend_core::campaign::{Campaign, Member, MemberState, Plan, Progress};
-use nightmend_core::ids::{ProjectId, RepositoryId};
-use nightmend_core::time;
+use nightmend_core::{ProjectId, RepositoryId, time};
 
 use crate::db::{Arg, Db, Listing, json};
 use crate::{Page, Paging, Result, Store, StoreError};

@@ -3,9 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use nightmend_core::campaign::{Assignment, Campaign, Member, MemberState, Preparation, Recipe};
-use nightmend_core::candidate::{Candidate, CandidateState, PackageFiles};
-use nightmend_core::ids::{Fingerprint, JobId, RepositoryId};
-use nightmend_core::job::{Codefix, JobState, Lane, Lease, NewJob};
+use nightmend_core::{
+    Candidate, CandidateState, Codefix, Fingerprint, JobId, JobState, Lane, Lease, NewJob,
+    PackageFiles, RepositoryId,
+};
 use serde_json::json;
 
 use super::advancing::CampaignStep;

@@ -1,9 +1,7 @@
 //! A campaign's groups, and one decision on all of a group.
 
 use nightmend_core::campaign::{Group, GroupDecided, GroupKind, Member, groups};
-use nightmend_core::candidate::{Approval, Candidate, CandidateState, Decision, Refusal};
-use nightmend_core::ids::ProjectId;
-use nightmend_core::job::Lane;
+use nightmend_core::{Approval, Candidate, CandidateState, Decision, Lane, ProjectId, Refusal};
 
 use crate::{Result, Store, StoreError};
 

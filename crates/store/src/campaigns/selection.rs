@@ -2,13 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use nightmend_core::budget::Spend;
 use nightmend_core::campaign::{Campaign, Member, Plan, Preview, Prospect, RemedyKind, Selection};
-use nightmend_core::finding::{Finding, ScanStatus};
-use nightmend_core::ids::{Fingerprint, ProjectId, RepositoryId};
-use nightmend_core::remediation::Remediation;
 use nightmend_core::text::{count, first_few};
-use nightmend_core::time;
+use nightmend_core::{
+    Finding, Fingerprint, ProjectId, Remediation, RepositoryId, ScanStatus, Spend, time,
+};
 
 use crate::db::{Arg, Db, Row, any_of};
 use crate::{Result, ScanSummary, Store, StoreError};

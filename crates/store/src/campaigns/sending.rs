@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 
 use nightmend_core::campaign::{CampaignState, Member, MemberState, Permission, SendOutcome, Step};
-use nightmend_core::candidate::{Candidate, CandidateState};
-use nightmend_core::ids::{JobId, ProjectId, RepositoryId};
-use nightmend_core::job::{JobState, Lane, NewJob, Publish};
-use nightmend_core::pull_request::PullRequest;
-use nightmend_core::time;
+use nightmend_core::{
+    Candidate, CandidateState, JobId, JobState, Lane, NewJob, ProjectId, Publish, PullRequest,
+    RepositoryId, time,
+};
 use serde_json::json;
 
 use super::advancing::CampaignStep;

@@ -3,8 +3,7 @@
 
 use std::path::Path;
 
-use nightmend_core::candidate::{Candidate, CandidateState, Decision, Refusal};
-use nightmend_core::ids::CandidateId;
+use nightmend_core::{Candidate, CandidateId, CandidateState, Decision, Refusal};
 
 use crate::db::{Db, Dialect};
 use crate::{Result, Store};

@@ -1,9 +1,9 @@
 //! The memory of what was already tried.
 
-use nightmend_core::candidate::{Candidate, CandidateState, UNREACHED_SUFFIX};
-use nightmend_core::ids::{CandidateId, RemediationId, RepositoryId};
-use nightmend_core::repair::RepairRequest;
-use nightmend_core::target::Repository;
+use nightmend_core::{
+    Candidate, CandidateId, CandidateState, RemediationId, RepairRequest, Repository, RepositoryId,
+    UNREACHED_SUFFIX,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::db::{Db, any_of, json};

@@ -1,14 +1,11 @@
 //! How codefix jobs end.
 
-use nightmend_core::candidate::{Approval, Candidate, Decision, LeftOut, Maker, PackageFiles};
-use nightmend_core::event::{Event, EventKind};
-use nightmend_core::gate::Verdict;
-use nightmend_core::ids::{JobId, RemediationId};
-use nightmend_core::job::{Lane, Lease, NewJob};
-use nightmend_core::remediation::RemediationStatus;
-use nightmend_core::repair::{RepairReport, RepairRequest};
-use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::workflow::FixResult;
+use nightmend_core::{
+    Approval, Candidate, Decision, Event, EventKind, JobId, Lane, Lease, LeftOut, Maker, NewJob,
+    PackageFiles, RemediationId, RemediationStatus, RepairReport, RepairRequest, Repository,
+    TargetKind, Verdict,
+};
 use serde_json::json;
 
 use crate::db::Db;

@@ -1,12 +1,10 @@
 //! Decisions on candidates, and carrying an approval over to a newer base.
 
 use nightmend_core::campaign::Permission;
-use nightmend_core::candidate::{
-    Approval, Candidate, CandidateState, Decision, PackageFiles, Refusal,
+use nightmend_core::{
+    Approval, Candidate, CandidateState, Decision, Lane, Lease, NewJob, PackageFiles, ProjectId,
+    Refusal, Remediation,
 };
-use nightmend_core::ids::ProjectId;
-use nightmend_core::job::{Lane, Lease, NewJob};
-use nightmend_core::remediation::Remediation;
 
 use crate::db::{Db, json};
 use crate::{Finished, Result, Store};

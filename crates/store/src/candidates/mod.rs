@@ -9,9 +9,10 @@ mod withdrawals;
 pub use attempts::Attempt;
 pub use codefixes::{CodefixRecord, Unreached};
 
-use nightmend_core::candidate::{Candidate, CandidateState, CandidateSummary, PackageFiles};
-use nightmend_core::gate::Verdict;
-use nightmend_core::ids::{CandidateId, ProjectId, RepositoryId};
+use nightmend_core::{
+    Candidate, CandidateId, CandidateState, CandidateSummary, PackageFiles, ProjectId,
+    RepositoryId, Verdict,
+};
 
 use crate::db::{Db, Listing, Row, any_of, json, quoted};
 use crate::{Page, Paging, Result, Store, StoreError};

@@ -1,7 +1,6 @@
 //! Taking back a candidate that nobody may apply or publish any more.
 
-use nightmend_core::candidate::{Candidate, CandidateState, Maker};
-use nightmend_core::ids::{RemediationId, RepositoryId};
+use nightmend_core::{Candidate, CandidateState, Maker, RemediationId, RepositoryId};
 
 use crate::db::Db;
 use crate::{Result, Store};

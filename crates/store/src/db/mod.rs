@@ -10,8 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use futures_util::TryStreamExt;
-use nightmend_core::ids::{ProjectId, RemediationId, RepositoryId};
-use nightmend_core::trace::TraceParent;
+use nightmend_core::{ProjectId, RemediationId, RepositoryId, TraceParent};
 use serde::de::DeserializeOwned;
 use sqlx::any::{AnyArguments, AnyPoolOptions};
 use sqlx::pool::PoolConnection;

@@ -3,7 +3,7 @@
 use std::str::FromStr;
 use std::time::Duration;
 
-use nightmend_core::ids::{
+use nightmend_core::{
     CandidateId, Fingerprint, JobId, ProjectId, PullRequestId, RemediationId, RepositoryId,
     RequestId, TokenId, TreeId,
 };

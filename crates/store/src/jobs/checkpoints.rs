@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use nightmend_core::ids::{JobId, ProjectId};
-use nightmend_core::job::{Job, Lease};
-use nightmend_core::stage::JournalScope;
+use nightmend_core::{Job, JobId, JournalScope, Lease, ProjectId};
 
 use crate::db::Db;
 use crate::{Result, Store};

@@ -6,9 +6,7 @@ use std::collections::{BinaryHeap, HashMap};
 use std::hash::{BuildHasher, RandomState};
 use std::time::Duration;
 
-use nightmend_core::ids::{JobId, ProjectId};
-use nightmend_core::job::Lane;
-use nightmend_core::trace::TraceParent;
+use nightmend_core::{JobId, Lane, ProjectId, TraceParent};
 
 use crate::db::{Arg, Db};
 use crate::jobs::BATCH_URGENCY;

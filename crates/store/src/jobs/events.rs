@@ -1,9 +1,7 @@
 //! Each job's events.
 
-use nightmend_core::event::{Event, EventKind, StoredEvent};
-use nightmend_core::ids::{JobId, ProjectId};
-use nightmend_core::job::Lease;
 use nightmend_core::text::one_line;
+use nightmend_core::{Event, EventKind, JobId, Lease, ProjectId, StoredEvent};
 use serde_json::Value;
 
 use crate::db::{Db, json};

@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use nightmend_core::event::{Event, EventKind};
-use nightmend_core::ids::{JobId, RepositoryId};
-use nightmend_core::job::{Job, Lane, Lease, NewJob, Stop};
-use nightmend_core::question::Question;
 use nightmend_core::workflow::LeaseEnd;
+use nightmend_core::{
+    Event, EventKind, Job, JobId, Lane, Lease, NewJob, Question, RepositoryId, Stop,
+};
 use serde_json::{Value, json};
 
 use crate::db::{Arg, Db, Row, any_of};

@@ -12,11 +12,11 @@ mod spending;
 mod workers;
 
 use nightmend_core::digest::{key, sha256};
-use nightmend_core::event::{Event, EventKind};
-use nightmend_core::ids::{JobId, ProjectId, RepositoryId};
-use nightmend_core::job::{Codefix, Job, JobState, Lane, NewJob, Triage};
-use nightmend_core::target::Repository;
 use nightmend_core::workflow::CRASHES_OF_A_SUSPECT;
+use nightmend_core::{
+    Codefix, Event, EventKind, Job, JobId, JobState, Lane, NewJob, ProjectId, Repository,
+    RepositoryId, Triage,
+};
 
 use crate::db::{Arg, Db, Listing, Row, json};
 use crate::{Page, Paging, Result, Store, StoreError};

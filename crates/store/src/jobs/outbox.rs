@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use nightmend_core::ids::ProjectId;
+use nightmend_core::ProjectId;
 use nightmend_core::time::Millis;
 use serde::{Deserialize, Serialize};
 

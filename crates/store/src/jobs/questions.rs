@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use nightmend_core::event::{Event, EventKind};
-use nightmend_core::ids::{JobId, ProjectId, RequestId};
-use nightmend_core::job::{Job, JobState, Lease};
-use nightmend_core::question::{Answer, DecisionRequest, Question};
+use nightmend_core::{
+    Answer, DecisionRequest, Event, EventKind, Job, JobId, JobState, Lease, ProjectId, Question,
+    RequestId,
+};
 use serde_json::json;
 
 use crate::db::{Db, Listing, json};

@@ -2,10 +2,8 @@
 
 use std::time::Duration;
 
-use nightmend_core::ids::ProjectId;
-use nightmend_core::job::NewJob;
-use nightmend_core::schedule::Schedule;
 use nightmend_core::time::Millis;
+use nightmend_core::{NewJob, ProjectId, Schedule};
 
 use crate::{Result, Store, StoreError};
 

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use nightmend_core::budget::{Allowance, Reservation, Spend};
-use nightmend_core::ids::{JobId, ProjectId};
-use nightmend_core::job::{Job, Lease};
+use nightmend_core::{Allowance, Job, JobId, Lease, ProjectId, Reservation, Spend};
 
 use crate::db::{Arg, Db};
 use crate::{Result, Store};

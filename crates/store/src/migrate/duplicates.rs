@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use nightmend_core::address::identity;
 use nightmend_core::campaign::Member;
-use nightmend_core::candidate::{Candidate, CandidateState};
-use nightmend_core::ids::RemediationId;
-use nightmend_core::pull_request::{PullRequest, PullState};
-use nightmend_core::remediation::{Remediation, RemediationStatus};
-use nightmend_core::target::Repository;
+use nightmend_core::{
+    Candidate, CandidateState, PullRequest, PullState, Remediation, RemediationId,
+    RemediationStatus, Repository,
+};
 
 use crate::db::{Db, json};
 use crate::{Result, repositories};

@@ -1,7 +1,7 @@
 //! Schema 1 stored a refused fix as dismissed work. Those flaws are open.
 
-use nightmend_core::remediation::{Remediation, RemediationStatus};
 use nightmend_core::workflow::WorkState;
+use nightmend_core::{Remediation, RemediationStatus};
 
 use crate::Result;
 use crate::db::Db;

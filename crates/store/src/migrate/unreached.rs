@@ -1,8 +1,7 @@
 //! Schema 1 called a change verified though no test reached it. Nobody may approve those as such.
 
-use nightmend_core::candidate::{Candidate, Exercised};
-use nightmend_core::gate::{GateName, Outcome, judge};
 use nightmend_core::manifest::{self, MANIFEST, REQUEST};
+use nightmend_core::{Candidate, Exercised, GateName, Outcome, judge};
 use serde_json::{Value, json};
 
 use crate::db::Db;

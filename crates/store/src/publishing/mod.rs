@@ -7,15 +7,14 @@ pub use pull_requests::PublishRecord;
 
 use std::time::Duration;
 
-use nightmend_core::campaign::Permission;
-use nightmend_core::candidate::CandidateState::{
+use nightmend_core::CandidateState::{
     self, Approved, Published, Publishing, Rejected, RolledBack, Superseded,
 };
-use nightmend_core::candidate::{Approval, Candidate, Decision};
-use nightmend_core::ids::{CandidateId, RemediationId};
-use nightmend_core::job::{Lane, Lease};
-use nightmend_core::pull_request::{PullRequest, PullState};
-use nightmend_core::remediation::PrStatus;
+use nightmend_core::campaign::Permission;
+use nightmend_core::{
+    Approval, Candidate, CandidateId, Decision, Lane, Lease, PrStatus, PullRequest, PullState,
+    RemediationId,
+};
 
 use crate::db::{Db, json};
 use crate::{Result, Store};

@@ -4,12 +4,10 @@ use std::time::Duration;
 
 use nightmend_core::address::identity;
 use nightmend_core::campaign::Permission;
-use nightmend_core::candidate::{Candidate, CandidateState};
-use nightmend_core::finding::Finding;
-use nightmend_core::ids::{ProjectId, RepositoryId};
-use nightmend_core::job::{Lane, Lease, NewJob, Publish};
-use nightmend_core::pull_request::{PullRequest, PullState};
-use nightmend_core::target::{Repository, TargetKind};
+use nightmend_core::{
+    Candidate, CandidateState, Finding, Lane, Lease, NewJob, ProjectId, Publish, PullRequest,
+    PullState, Repository, RepositoryId, TargetKind,
+};
 
 use crate::db::{Db, Listing, Row, any_of};
 use crate::{Finished, Page, Paging, Result, Store, repositories};

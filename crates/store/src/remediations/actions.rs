@@ -1,10 +1,9 @@
 //! What people and API clients do with remediations.
 
-use nightmend_core::ids::{JobId, ProjectId, RemediationId};
-use nightmend_core::job::{Job, Lane, NewJob};
-use nightmend_core::remediation::{Act, ITSELF, PlacedRemediation, Remediation, RemediationStatus};
-use nightmend_core::repair::{RepairRequest, Subject};
-use nightmend_core::target::Repository;
+use nightmend_core::{
+    Act, ITSELF, Job, JobId, Lane, NewJob, PlacedRemediation, ProjectId, Remediation,
+    RemediationId, RemediationStatus, RepairRequest, Repository, Subject,
+};
 
 use crate::db::Db;
 use crate::{Result, Store, StoreError, StoredRemediation, jobs};

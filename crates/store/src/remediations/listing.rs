@@ -1,11 +1,10 @@
 //! Finding remediations: a project's as one list, one by its id, and its history.
 
-use nightmend_core::finding::Severity;
-use nightmend_core::ids::{ProjectId, RemediationId, RepositoryId};
-use nightmend_core::remediation::{
-    Change, ITSELF, PlacedRemediation, RemediationStatus, RemediationType,
-};
 use nightmend_core::time::Millis;
+use nightmend_core::{
+    Change, ITSELF, PlacedRemediation, ProjectId, RemediationId, RemediationStatus,
+    RemediationType, RepositoryId, Severity,
+};
 
 use super::search;
 use crate::db::{Db, Listing, Row};

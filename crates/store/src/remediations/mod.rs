@@ -6,14 +6,11 @@ mod search;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use nightmend_core::candidate::{Candidate, CandidateState};
-use nightmend_core::finding::Scan;
-use nightmend_core::ids::{Fingerprint, ProjectId, RemediationId, RepositoryId};
-use nightmend_core::remediation::{Change, ITSELF, Remediation, RemediationStatus, rank};
-use nightmend_core::repair::RepairRequest;
-use nightmend_core::target::Repository;
-use nightmend_core::time;
 use nightmend_core::workflow::{Reconciled, reconcile};
+use nightmend_core::{
+    Candidate, CandidateState, Change, Fingerprint, ITSELF, ProjectId, Remediation, RemediationId,
+    RemediationStatus, RepairRequest, Repository, RepositoryId, Scan, rank, time,
+};
 
 use crate::db::{Arg, Db, ROWS_AT_ONCE, any_of, json, quoted};
 use crate::{Result, Store, StoreError};

@@ -5,8 +5,7 @@
 use std::collections::BTreeSet;
 
 use nightmend_core::digest::short_key;
-use nightmend_core::ids::{ProjectId, RemediationId};
-use nightmend_core::remediation::Remediation;
+use nightmend_core::{ProjectId, Remediation, RemediationId};
 
 use crate::db::Db;
 use crate::{Result, Store};

@@ -3,13 +3,12 @@
 mod metrics;
 mod overview;
 
-use nightmend_core::candidate::{Candidate, CandidateSummary};
-use nightmend_core::finding::ScanStatus;
-use nightmend_core::ids::ProjectId;
-use nightmend_core::report::{Counted, MorningReport, RepositoryReport, Unscanned, WorkLine};
-use nightmend_core::target::Repository;
 use nightmend_core::text::first_few;
 use nightmend_core::time::{self, DAY, Millis};
+use nightmend_core::{
+    Candidate, CandidateSummary, Counted, MorningReport, ProjectId, Repository, RepositoryReport,
+    ScanStatus, Unscanned, WorkLine,
+};
 
 use crate::db::{Arg, Db, Row, TARGET};
 use crate::jobs::MORNING_TOPIC;

@@ -1,10 +1,7 @@
 //! What the pages show of a project at a glance, at a cost that does not grow with its findings.
 
-use nightmend_core::budget::Spend;
-use nightmend_core::ids::ProjectId;
-use nightmend_core::report::{Counted, Unscanned};
-use nightmend_core::target::Repository;
 use nightmend_core::time::{self, Millis};
+use nightmend_core::{Counted, ProjectId, Repository, Spend, Unscanned};
 use serde::Serialize;
 
 use crate::db::Listing;

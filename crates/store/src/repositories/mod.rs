@@ -6,8 +6,7 @@ mod sources;
 use std::collections::BTreeMap;
 
 use nightmend_core::address::identity;
-use nightmend_core::ids::{ProjectId, RepositoryId};
-use nightmend_core::target::{Repository, Target, TargetKind};
+use nightmend_core::{ProjectId, Repository, RepositoryId, Target, TargetKind};
 
 use crate::db::{Db, Listing, Row, any_of};
 use crate::{Page, Paging, Result, Store, StoreError};

@@ -1,7 +1,7 @@
 //! Each project's policy.
 
-use nightmend_config::policy::Policy;
-use nightmend_core::ids::ProjectId;
+use nightmend_config::Policy;
+use nightmend_core::ProjectId;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 

@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use nightmend_core::address::identity;
-use nightmend_core::ids::ProjectId;
-use nightmend_core::job::{Discover, Job, Lane, Lease, NewJob, Triage};
-use nightmend_core::source::Source;
-use nightmend_core::target::{Repository, Target, TargetKind};
+use nightmend_core::{
+    Discover, Job, Lane, Lease, NewJob, ProjectId, Repository, Source, Target, TargetKind, Triage,
+};
 use serde::Serialize;
 
 use crate::db::{Db, json};

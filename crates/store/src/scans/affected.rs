@@ -2,10 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::finding::{Exposure, Finding};
-use nightmend_core::ids::ProjectId;
-use nightmend_core::package::{Ecosystem, PackageVersion};
-use nightmend_core::report::{Counted, Unscanned};
+use nightmend_core::{Counted, Ecosystem, Exposure, Finding, PackageVersion, ProjectId, Unscanned};
 
 use crate::db::{Row, TARGET};
 use crate::scans::inventories;

@@ -1,12 +1,8 @@
 //! Asking which repositories have an advisory or a package.
 
 use async_trait::async_trait;
-use nightmend_core::candidate::Candidate;
-use nightmend_core::finding::Exposure;
-use nightmend_core::ids::ProjectId;
-use nightmend_core::package::{Ecosystem, PackageVersion};
-use nightmend_core::stage::Fault;
 use nightmend_core::text::one_line;
+use nightmend_core::{Candidate, Ecosystem, Exposure, Fault, PackageVersion, ProjectId};
 
 /// Today's advisories, for those who hold none themselves.
 #[async_trait]

@@ -2,11 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use nightmend_core::finding::{Finding, Problem};
 use nightmend_core::graph::{Collection, Collections, Graph, GraphSource, Intel};
-use nightmend_core::ids::{Fingerprint, JobId, ProjectId, RepositoryId};
-use nightmend_core::job::{Lane, Lease};
-use nightmend_core::target::Repository;
+use nightmend_core::{
+    Finding, Fingerprint, JobId, Lane, Lease, Problem, ProjectId, Repository, RepositoryId,
+};
 use serde_json::Value;
 
 use crate::db::{Db, json};

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_config::policy::ScanPolicy;
+use nightmend_config::ScanPolicy;
 use nightmend_core::hold::{Hold, RELEASE};
-use nightmend_core::question::{Answer, DecisionRequest};
-use nightmend_core::target::Repository;
+use nightmend_core::{Answer, DecisionRequest, Repository};
 
 use crate::db::Db;
 use crate::{Result, Store};

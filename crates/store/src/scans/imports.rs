@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 
 use nightmend_core::digest::sha256;
-use nightmend_core::finding::{Finding, Hides, Problem};
-use nightmend_core::ids::JobId;
-use nightmend_core::import::{ImportedReport, Imports};
-use nightmend_core::job::{Lane, Lease, NewJob, Triage};
-use nightmend_core::target::{Repository, TargetKind};
 use nightmend_core::time::Millis;
+use nightmend_core::{
+    Finding, Hides, ImportedReport, Imports, JobId, Lane, Lease, NewJob, Problem, Repository,
+    TargetKind, Triage,
+};
 
 use crate::db::{Db, Row, json};
 use crate::{Result, Store};

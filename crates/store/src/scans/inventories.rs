@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::package::{Ecosystem, LockedPackage, PackageVersion};
-use nightmend_core::target::Repository;
+use nightmend_core::{Ecosystem, LockedPackage, PackageVersion, Repository};
 
 use crate::db::{Db, Row, json};
 use crate::{Result, Store, repositories};

@@ -11,16 +11,12 @@ mod shared_files;
 use std::collections::{HashMap, HashSet};
 
 use nightmend_core::digest::sha256;
-use nightmend_core::event::Event;
-use nightmend_core::finding::{Finding, Problem, Scan, ScanStatus, Severity};
 use nightmend_core::hold::Hold;
-use nightmend_core::ids::{Fingerprint, JobId, ProjectId, RepositoryId};
-use nightmend_core::job::{Base, Lane, Lease, NewJob};
-use nightmend_core::question::Question;
-use nightmend_core::remediation::Remediation;
-use nightmend_core::roadmap::Analysis;
-use nightmend_core::target::Repository;
 use nightmend_core::time::{self, Millis};
+use nightmend_core::{
+    Analysis, Base, Event, Finding, Fingerprint, JobId, Lane, Lease, NewJob, Problem, ProjectId,
+    Question, Remediation, Repository, RepositoryId, Scan, ScanStatus, Severity,
+};
 use serde::{Deserialize, Serialize};
 
 use crate::db::{Db, Listing, ROWS_AT_ONCE, any_of, json};

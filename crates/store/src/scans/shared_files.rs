@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use nightmend_core::NewJob;
 use nightmend_core::digest::sha256;
-use nightmend_core::job::NewJob;
 
 use crate::db::json;
 use crate::{Result, Store, StoreError};

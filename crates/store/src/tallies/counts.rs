@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::candidate::CandidateState;
-use nightmend_core::finding::{Finding, Severity};
-use nightmend_core::gate::Verdict;
-use nightmend_core::remediation::{RemediationStatus, RemediationType};
+use nightmend_core::{
+    CandidateState, Finding, RemediationStatus, RemediationType, Severity, Verdict,
+};
 use serde::{Deserialize, Serialize};
 
 /// By `findings SEVERITY`, `work STATUS SEVERITY TYPE` and `candidates STATE VERDICT`.

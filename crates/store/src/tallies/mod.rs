@@ -4,8 +4,8 @@ mod counts;
 
 use std::collections::BTreeMap;
 
-use nightmend_core::ids::{ProjectId, RepositoryId};
 use nightmend_core::time::{self, DAY, Millis};
+use nightmend_core::{ProjectId, RepositoryId};
 
 use crate::db::{Arg, Db, json};
 use crate::{Result, Store};

@@ -1,6 +1,6 @@
 //! Splitting a command into the arguments that a shell would have made of it.
 
-use nightmend_core::package::Ecosystem;
+use nightmend_core::Ecosystem;
 
 use super::change::{Attempt, ensure};
 use super::file::File;

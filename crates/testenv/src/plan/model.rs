@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_config::repo_config::RepoConfig;
-use nightmend_config::settings::Additions;
+use nightmend_config::{Additions, RepoConfig};
 use serde::Serialize;
 
 use super::needs::Service;

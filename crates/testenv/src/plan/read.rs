@@ -3,10 +3,8 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use nightmend_config::policy::Central;
-use nightmend_config::repo_config::RepoConfig;
-use nightmend_core::files::Files;
-use nightmend_core::package::Ecosystem;
+use nightmend_config::{Central, RepoConfig};
+use nightmend_core::{Ecosystem, Files};
 use nightmend_packages::{Project, Shared};
 
 use super::job::{Job, MAX_JOBS};

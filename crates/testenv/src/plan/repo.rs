@@ -3,8 +3,7 @@
 use std::cell::RefCell;
 use std::collections::BTreeSet;
 
-use nightmend_core::files::Files;
-use nightmend_core::package::Ecosystem;
+use nightmend_core::{Ecosystem, Files};
 use nightmend_packages::{Project, Reader, Shared, Version, pattern, range};
 use serde_json::Value;
 

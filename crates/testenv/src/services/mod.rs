@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use nightmend_config::settings::ServiceSettings;
-use nightmend_core::stage::Fault;
+use nightmend_config::ServiceSettings;
+use nightmend_core::Fault;
 use nightmend_sandbox::{Command, Mount, ROOT, Workspace};
 
 use crate::built_in::BUILT_IN;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use nightmend_core::files::Edits;
+use nightmend_core::Edits;
 use nightmend_packages::{CutOff, Project, Upgrade, is_named, project};
 
 use crate::env::TestEnv;

@@ -1,6 +1,6 @@
 //! Keeping the packages that an upgrade brings along within the project's limits, and to those of some moment.
 
-use nightmend_core::candidate::Move;
+use nightmend_core::Move;
 use nightmend_core::time::Millis;
 use nightmend_packages::{CutOff, Obstacle, Pin, Release, Upgrade, Version};
 

@@ -5,16 +5,11 @@ mod query;
 mod search;
 mod submission;
 
-use nightmend_config::settings::AnalystSettings;
+use nightmend_config::AnalystSettings;
 use nightmend_core::digest::key;
-use nightmend_core::event::{Event, EventKind};
-use nightmend_core::finding::Finding;
 use nightmend_core::graph::Collections;
-use nightmend_core::job::Supervisor;
-use nightmend_core::remediation::Remediation;
-use nightmend_core::roadmap::Analysis;
-use nightmend_core::stage::Fault;
 use nightmend_core::text::{head_and_tail, one_line};
+use nightmend_core::{Analysis, Event, EventKind, Fault, Finding, Remediation, Supervisor};
 use nightmend_llm::{Block, LlmError, Message, Model, Request, Role, ToolCall, ToolResult};
 use serde::de::DeserializeOwned;
 use serde_json::json;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use nightmend_config::settings::{AnalystSettings, Secret};
+use nightmend_config::{AnalystSettings, Secret};
 use nightmend_core::text::{one_line, root_cause};
 use nightmend_llm::Schema;
 use reqwest::StatusCode;

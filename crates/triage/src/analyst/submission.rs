@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use nightmend_core::roadmap::{Analysis, Theme};
 use nightmend_core::text::one_line;
+use nightmend_core::{Analysis, Theme};
 use nightmend_llm::Schema;
 use serde::Deserialize;
 use serde_json::json;

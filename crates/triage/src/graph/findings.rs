@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use nightmend_core::finding::{Evidence, Finding, FindingKind, Origin, Severity};
 use nightmend_core::graph::{Collection, Collections, Intel};
-use nightmend_core::score::Signal;
 use nightmend_core::text::one_line;
+use nightmend_core::{Evidence, Finding, FindingKind, Origin, Severity, Signal};
 use serde_json::Value;
 use url::Url;
 

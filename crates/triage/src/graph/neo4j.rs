@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use neo4rs::{ConfigBuilder, query};
-use nightmend_config::settings::GraphSettings;
+use nightmend_config::GraphSettings;
 use nightmend_core::graph::{Collection, Graph, Node, REFERENCE_LABELS, Tenant};
 use nightmend_core::text::one_line;
 use serde_json::Value;

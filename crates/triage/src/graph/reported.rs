@@ -1,7 +1,7 @@
 //! What imported reports of running sites and machines add to the graph.
 
-use nightmend_core::finding::{Evidence, Finding};
 use nightmend_core::graph::{Graph, Node};
+use nightmend_core::{Evidence, Finding};
 use serde_json::{Value, json};
 use url::Url;
 

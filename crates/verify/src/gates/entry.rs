@@ -1,6 +1,6 @@
 //! Tests can pass without ever loading the program, so its entry point must do as it does on the base.
 
-use nightmend_core::gate::{Gate, GateName};
+use nightmend_core::{Gate, GateName};
 use nightmend_testenv::{Start, TestEnv, TestRun};
 
 use crate::baseline::{BaseProject, Baseline, START_SECONDS};

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
-use nightmend_core::finding::{Finding, FindingKind};
+use nightmend_core::{Finding, FindingKind};
 use nightmend_scan::syntax::{Function, Outline, Splice};
 use nightmend_scan::{Inspector, Language, Redaction, Unparsed};
 use regex::Regex;

@@ -4,12 +4,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use nightmend_core::candidate::{Exercised, FileChange, Move};
-use nightmend_core::files::{Edits, Files};
-use nightmend_core::finding::Finding;
-use nightmend_core::gate::{Gate, Outcome};
-use nightmend_core::stage::Fault;
 use nightmend_core::text::first_few;
+use nightmend_core::{Edits, Exercised, Fault, FileChange, Files, Finding, Gate, Move, Outcome};
 use nightmend_ecosystems::READERS;
 use nightmend_git::Tree;
 use nightmend_sandbox::ROOT;
@@ -238,7 +234,7 @@ pub(crate) fn weigh(regression: &mut Gate, exercised: Exercised, moves: &[Move],
 #[cfg(test)]
 mod tests {
     use Exercised::{No, Partly, Unknown, Yes};
-    use nightmend_core::gate::GateName;
+    use nightmend_core::GateName;
     use serde_json::{from_value, json};
 
     use super::*;

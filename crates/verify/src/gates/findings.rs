@@ -1,10 +1,9 @@
 //! `resolved` and `no_new_findings`.
 
-use nightmend_core::files::Files;
-use nightmend_core::finding::{Finding, FindingKind, Hides, Problem, ProblemKind, Scan};
-use nightmend_core::gate::{Gate, GateName};
-use nightmend_core::paths;
 use nightmend_core::text::{count, first_few};
+use nightmend_core::{
+    Files, Finding, FindingKind, Gate, GateName, Hides, Problem, ProblemKind, Scan, paths,
+};
 use nightmend_scan::places::{self, Place};
 
 use super::scope::Change;

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::candidate::{Exercised, Move};
-use nightmend_core::gate::{Gate, GateName, Outcome};
 use nightmend_core::text::first_few;
+use nightmend_core::{Exercised, Gate, GateName, Move, Outcome};
 use nightmend_testenv::TestEnv;
 
 use crate::claims::Proposal;

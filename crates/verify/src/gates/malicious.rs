@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::finding::Finding;
-use nightmend_core::package::Ecosystem;
 use nightmend_core::text::first_few;
+use nightmend_core::{Ecosystem, Finding};
 
 use crate::{Result, Revision, Tools};
 

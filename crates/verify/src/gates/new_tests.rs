@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use nightmend_core::files::{Edits, Files};
+use nightmend_core::{Edits, Files};
 use nightmend_testenv::TestRun;
 
 use super::scope::is_test_path;

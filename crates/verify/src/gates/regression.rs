@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use nightmend_core::candidate::Exercised;
-use nightmend_core::gate::{Gate, GateName, Outcome};
 use nightmend_core::text::{count, first_few};
+use nightmend_core::{Exercised, Gate, GateName, Outcome};
 use nightmend_testenv::TestRun;
 
 use super::targeted::{self, NamedRuns};

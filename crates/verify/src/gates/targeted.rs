@@ -1,7 +1,7 @@
 //! `targeted`: the named tests fail on the base and pass now.
 
-use nightmend_core::gate::{Gate, GateName};
 use nightmend_core::text::{count, first_few};
+use nightmend_core::{Gate, GateName};
 use nightmend_testenv::{Tally, TestRun};
 
 use crate::claims::Claims;
@@ -81,7 +81,7 @@ pub(super) fn gate(claims: &Claims, projects: &[&NamedRuns]) -> Gate {
 
 #[cfg(test)]
 mod tests {
-    use nightmend_core::gate::Outcome::{Failed, Passed, Unverifiable};
+    use nightmend_core::Outcome::{Failed, Passed, Unverifiable};
 
     use super::*;
     use crate::comparison::tests::run;

@@ -4,10 +4,10 @@ mod plan;
 
 use anyhow::Result;
 use axum::http::Method;
+use nightmend_core::Decision;
 use nightmend_core::campaign::{
     Action, CampaignState, Group, GroupDecided, MemberState, Plan, Preview, Progress, RemedyKind,
 };
-use nightmend_core::candidate::Decision;
 use nightmend_core::text::count;
 use nightmend_server::routes::List;
 use nightmend_server::routes::campaigns::{CampaignAction, CampaignReport, GroupDecision};

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, ensure};
-use nightmend_config::settings::MB;
+use nightmend_config::MB;
 use nightmend_core::campaign::{Budget, Plan, Remedy, Rollout, Selector};
 use nightmend_core::text::Text;
 

@@ -5,7 +5,7 @@ mod install;
 mod upgrade;
 
 use async_trait::async_trait;
-use nightmend_core::files::Edits;
+use nightmend_core::Edits;
 use nightmend_packages::{CutOff, Upgrade};
 use nightmend_testenv::{Manager, Result, TestEnv};
 

@@ -5,8 +5,7 @@ mod restyle;
 use std::collections::BTreeMap;
 
 use async_trait::async_trait;
-use nightmend_core::files::{Edits, Files};
-use nightmend_core::paths;
+use nightmend_core::{Edits, Files, paths};
 use nightmend_packages::{
     CutOff, Entry, Format, Input, Lockfile, Upgrade, development_by_groups, toml_text,
 };

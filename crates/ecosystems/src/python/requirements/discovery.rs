@@ -1,7 +1,6 @@
 //! Requirements files that their names do not give away, and the inputs that they are compiled from.
 
-use nightmend_core::files::Files;
-use nightmend_core::paths;
+use nightmend_core::{Files, paths};
 use nightmend_packages::pattern;
 
 use super::family::above_requirements;

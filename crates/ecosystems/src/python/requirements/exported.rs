@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use nightmend_core::files::Files;
-use nightmend_core::paths;
+use nightmend_core::{Files, paths};
 use nightmend_packages::{Entry, Format, Lockfile, Shared, pattern, project};
 
 use super::family::{is_requirements_file, project_folder};

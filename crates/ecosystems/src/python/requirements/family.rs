@@ -1,7 +1,6 @@
 //! Which files are requirements files, and which of them are installed, and so upgraded, together.
 
-use nightmend_core::files::Files;
-use nightmend_core::paths;
+use nightmend_core::{Files, paths};
 use nightmend_packages::is_development_group;
 
 use super::syntax::{Item, parse};
@@ -154,7 +153,7 @@ pub(crate) fn home(path: &str) -> &str {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use nightmend_core::files::MemoryFiles;
+    use nightmend_core::MemoryFiles;
 
     #[test]
     fn main_and_test_files_move_together_and_others_alone() {

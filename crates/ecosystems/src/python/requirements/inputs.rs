@@ -1,7 +1,6 @@
 //! What a compiled requirements file was made from, and for which Python.
 
-use nightmend_core::files::Files;
-use nightmend_core::paths;
+use nightmend_core::{Files, paths};
 use nightmend_packages::pattern;
 
 use super::discovery::is_compiled;
@@ -63,7 +62,7 @@ pub(crate) fn compiled_for(path: &str, text: &str) -> Option<String> {
 
 #[cfg(test)]
 mod tests {
-    use nightmend_core::files::MemoryFiles;
+    use nightmend_core::MemoryFiles;
 
     use super::*;
 

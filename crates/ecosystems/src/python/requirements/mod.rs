@@ -6,10 +6,8 @@ pub(super) mod family;
 pub(super) mod inputs;
 pub(super) mod syntax;
 
-use nightmend_core::files::Files;
-use nightmend_core::finding::Problem;
-use nightmend_core::paths;
 use nightmend_core::text::{count, first_few};
+use nightmend_core::{Files, Problem, paths};
 use nightmend_packages::{Entry, Format, Input, Lockfile};
 use nightmend_testenv::TestEnv;
 

@@ -1,6 +1,6 @@
 //! Ways of writing that the public reports under test do not show.
 
-use nightmend_core::finding::Severity;
+use nightmend_core::Severity;
 use serde_json::json;
 
 use super::fixtures::{CYCLONEDX_EXTENSION, sarif};

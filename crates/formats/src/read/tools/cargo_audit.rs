@@ -1,6 +1,6 @@
 //! cargo audit's JSON. Its warnings are not vulnerabilities, and are left out.
 
-use nightmend_core::package::Ecosystem;
+use nightmend_core::Ecosystem;
 use serde_json::Value;
 
 use crate::read::Record;

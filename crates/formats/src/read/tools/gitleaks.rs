@@ -1,6 +1,6 @@
 //! gitleaks 8, and earlier versions with their lower-case fields.
 
-use nightmend_core::finding::Severity;
+use nightmend_core::Severity;
 use serde_json::Value;
 
 use crate::read::Record;

@@ -1,6 +1,6 @@
 //! npm audit: the advisories of npm 6, which pnpm also writes, and the packages of npm 7 and later.
 
-use nightmend_core::package::Ecosystem;
+use nightmend_core::Ecosystem;
 use serde_json::Value;
 
 use crate::read::collector::Collector;

@@ -1,6 +1,6 @@
 //! OpenVAS and Greenbone reports, as XML and as CSV.
 
-use nightmend_core::finding::Severity;
+use nightmend_core::Severity;
 use serde_json::Value;
 
 use crate::read::collector::Collector;

@@ -1,6 +1,6 @@
 //! osv-scanner's JSON, of versions 1 and 2.
 
-use nightmend_core::finding::Severity;
+use nightmend_core::Severity;
 use serde_json::Value;
 
 use crate::read::collector::Collector;

@@ -1,6 +1,6 @@
 //! pip-audit's JSON, and the bare list of its first versions. It gives no severity.
 
-use nightmend_core::package::Ecosystem;
+use nightmend_core::Ecosystem;
 
 use crate::read::Record;
 use crate::read::collector::Collector;

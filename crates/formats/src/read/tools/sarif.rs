@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
 
-use nightmend_core::finding::Severity;
+use nightmend_core::Severity;
 use serde_json::{Value, json};
 
 use super::sarif_packages;

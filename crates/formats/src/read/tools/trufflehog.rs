@@ -1,6 +1,6 @@
 //! TruffleHog 3, and version 2 with its `stringsFound`.
 
-use nightmend_core::finding::Severity;
+use nightmend_core::Severity;
 use serde_json::Value;
 
 use crate::read::Record;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use nightmend_core::finding::Severity;
+use nightmend_core::Severity;
 use serde_json::Value;
 
 use crate::read::collector::Collector;

@@ -4,9 +4,8 @@ mod project;
 
 use std::collections::BTreeMap;
 
-use nightmend_core::job::{KINDS, Lane};
 use nightmend_core::metrics::{FleetMetrics, fleet};
-use nightmend_core::time;
+use nightmend_core::{KINDS, Lane, time};
 
 use crate::db::Db;
 use crate::{Result, Store};

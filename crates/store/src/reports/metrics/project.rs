@@ -1,15 +1,11 @@
 //! One project's part of the fleet's metrics.
 
-use nightmend_core::budget::Spend;
 use nightmend_core::campaign::{Campaign, CampaignState};
-use nightmend_core::candidate::CandidateState;
-use nightmend_core::finding::{ScanStatus, Severity};
-use nightmend_core::gate::Verdict;
-use nightmend_core::ids::ProjectId;
-use nightmend_core::job::KINDS;
 use nightmend_core::metrics::{FleetMetrics, fleet};
-use nightmend_core::remediation::RemediationStatus;
 use nightmend_core::time::{self, DAY, Millis};
+use nightmend_core::{
+    CandidateState, KINDS, ProjectId, RemediationStatus, ScanStatus, Severity, Spend, Verdict,
+};
 
 use super::seconds;
 use crate::db::Db;

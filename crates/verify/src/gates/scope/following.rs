@@ -1,6 +1,6 @@
 //! The files that change only because packages moved.
 
-use nightmend_core::files::Files;
+use nightmend_core::Files;
 use nightmend_ecosystems::{CopyKind, READERS, Support};
 
 use super::protected::protection;

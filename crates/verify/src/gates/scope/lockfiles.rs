@@ -202,7 +202,7 @@ mod tests {
             Lockfile { entries: sums.split(' ').map(copy).collect(), ..Lockfile::default() }
         });
         Pair {
-            reader: nightmend_ecosystems::of(nightmend_core::package::Ecosystem::Npm),
+            reader: nightmend_ecosystems::of(nightmend_core::Ecosystem::Npm),
             before: &before,
             after: &after,
         }

@@ -7,13 +7,9 @@ mod protected;
 
 use std::collections::BTreeSet;
 
-use nightmend_config::settings::Limits;
-use nightmend_core::candidate::FileChange;
-use nightmend_core::files::{EntryKind, FileError, Files};
-use nightmend_core::finding::Finding;
-use nightmend_core::gate::{Gate, GateName};
-use nightmend_core::paths;
+use nightmend_config::Limits;
 use nightmend_core::text::{count, first_few};
+use nightmend_core::{EntryKind, FileChange, FileError, Files, Finding, Gate, GateName, paths};
 use nightmend_ecosystems::{Snapshot, Support, all};
 use nightmend_packages::judge::{BuildScript, KeyedManifest};
 

@@ -1,7 +1,6 @@
 //! The paths that a fix has no business changing.
 
-use nightmend_core::candidate::FileChange;
-use nightmend_core::paths;
+use nightmend_core::{FileChange, paths};
 use nightmend_ecosystems::all;
 use nightmend_packages::judge::Guarded;
 use nightmend_scan::places::{self, Place};
