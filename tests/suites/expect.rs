@@ -64,3 +64,8 @@ pub fn counted(report: &Value) -> Vec<String> {
     places.sort();
     places
 }
+
+/// What the commands of its gates printed.
+pub fn logs(world: &nightmend_testkit::World, candidate: &Value) -> String {
+    world.nightmend(&format!("show {} --logs", id(candidate))).expect(0).stdout
+}

@@ -118,16 +118,19 @@ async fn watch<'a>(
         anyhow::Ok(())
     };
     tokio::select! {
-        followed = follow => {
-            shutdown.cancel();
-            worker.await??;
-            followed?;
+            followed = follow => {
+                shutdown.cancel();
+                worker.await??;
+                followed?;
+    // A worker does this every few minutes.
+    let downloads = engine.downloads();
+    tokio::task::spawn_blocking(move || downloads.trim()).await?;
+            }
+            stopped = &mut worker => {
+                stopped??;
+                bail!(INTERRUPTED);
+            }
         }
-        stopped = &mut worker => {
-            stopped??;
-            bail!(INTERRUPTED);
-        }
-    }
     Ok(watches)
 }
 

@@ -16,7 +16,7 @@ use clap::Parser;
 use nightmend_core::metrics::process::BUILD;
 use nightmend_core::text::one_line;
 
-use arguments::{CampaignCommand, Cli, Command, Output};
+use arguments::{CacheCommand, CampaignCommand, Cli, Command, Output};
 use commands::roles::{Roles, play};
 use exit::Exit;
 use invocation::Invocation;
@@ -138,6 +138,7 @@ async fn dispatch(invocation: &Invocation, command: Command) -> anyhow::Result<E
         Command::Answer { id, choice, note } => {
             commands::jobs::answer(invocation, &id, choice, note).await
         }
+        Command::Cache(CacheCommand::Clear) => commands::cache::clear(invocation).await,
         Command::Workers => commands::jobs::workers(invocation).await,
         Command::Token(command) => commands::access::token(invocation, command).await,
         Command::Audit { limit } => commands::access::audit(invocation, limit).await,

@@ -42,6 +42,8 @@ pub enum JournalScope {
     Job,
     /// Across the repository's jobs.
     Repository,
+    /// Across the project's repositories.
+    Project,
 }
 
 #[async_trait]

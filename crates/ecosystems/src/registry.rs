@@ -29,8 +29,8 @@ pub fn all() -> impl Iterator<Item = &'static dyn Support> {
     Ecosystem::ALL.iter().copied().map(of)
 }
 
-pub fn toolbox(sandbox: Arc<dyn Sandbox>, settings: &Settings, tools: &Path) -> Toolbox {
-    Toolbox::new(sandbox, settings, tools, |ecosystem| of(ecosystem))
+pub fn toolbox(sandbox: Arc<dyn Sandbox>, settings: &Settings, cache: &Path) -> Toolbox {
+    Toolbox::new(sandbox, settings, cache, |ecosystem| of(ecosystem))
 }
 
 pub fn plan(files: &dyn Files, project: &Project, config: RepoConfig, central: &Central) -> Plan {

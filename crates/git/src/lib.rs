@@ -2,7 +2,7 @@
 
 mod apply;
 mod credentials;
-mod eviction;
+
 mod fetch;
 mod folder;
 mod history;
@@ -17,7 +17,7 @@ mod worktree;
 use nightmend_core::Fault;
 
 pub use apply::DECODED_MARK;
-pub use eviction::trim_mirrors;
+
 pub use fetch::prepare;
 pub use folder::Folder;
 pub use history::History;

@@ -12,7 +12,7 @@ use nightmend_core::{
 
 use crate::fetch::{Depth, Fetch};
 use crate::tree::{Tree, file_mode, find_tree};
-use crate::{Folder, GitError, Result, eviction, io_fault};
+use crate::{Folder, GitError, Result, io_fault};
 
 #[derive(Clone)]
 pub struct Mirror {
@@ -23,7 +23,7 @@ pub struct Mirror {
 
 impl Mirror {
     pub fn open(path: &Path, limits: &Limits) -> Result<Self> {
-        let _in_use = Arc::new(eviction::mark_in_use(path).map_err(io_fault("lock", path))?);
+        let _in_use = Arc::new(nightmend_cache::mark_in_use(path).map_err(io_fault("lock", path))?);
         std::fs::create_dir_all(path).map_err(io_fault("create", path))?;
         let mirror = Self { path: path.to_owned(), limits: limits.clone(), _in_use };
         if mirror.repository().is_err() {

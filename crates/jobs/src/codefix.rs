@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
+use async_trait::async_trait;
 use nightmend_core::text::first_few;
 use nightmend_core::{
-    Base, Candidate, CandidateId, Checked, Codefix, Files, Journal, Lane, Maker, NewJob,
+    Base, Candidate, CandidateId, Checked, Codefix, Fault, Files, Journal, Lane, Maker, NewJob,
     Remediation, RemediationId, Scan, Stop, TargetKind, Triage, UNREACHED_SUFFIX,
 };
 use nightmend_fix::{Outcome, codemod, upgrade};
@@ -44,6 +45,28 @@ pub(crate) async fn codefix(
     }
 }
 
+/// Stores what a long search for upgrades has so far.
+struct SoFar<'a> {
+    job: &'a CodefixJob<'a>,
+    base: &'a Base,
+    slot: &'a str,
+    remediations: &'a [Remediation],
+}
+
+#[async_trait]
+impl upgrade::Interim for SoFar<'_> {
+    async fn offer(&self, outcome: Outcome) -> Result<(), VerifyError> {
+        let (Self { job, base, slot, remediations }, context) = (self, self.job.context);
+        let Some(candidate) = job.candidate(base, slot, Maker::Upgrade, outcome) else {
+            return Ok(());
+        };
+        let (candidate, package) = sealed(candidate.made_for(*remediations));
+        let stored =
+            context.store.offer_so_far(&context.lease, &job.repository, &candidate, &package);
+        Ok(stored.await.map_err(Fault::from)?)
+    }
+}
+
 impl CodefixJob<'_> {
     /// Makes a slot's upgrades or codemods.
     async fn fix_slot(
@@ -77,7 +100,7 @@ impl CodefixJob<'_> {
         for id in &attempt.remediations {
             remediations.push(store.remediation(&job.project, id).await?);
         }
-        let verifier = self.verifier(base).await?;
+        let verifier = self.verifier_for(base, retry).await?;
         // The policy or the rules may have changed since the triage.
         if let Some(hold) = verifier.base.scan.holds.first() {
             return Ok(store
@@ -88,7 +111,11 @@ impl CodefixJob<'_> {
                 .await?);
         }
         let (outcome, unreached) = match maker {
-            Maker::Upgrade => (upgrade::fix(&verifier, &attempt.slot, &remediations).await?, None),
+            Maker::Upgrade => {
+                let so_far =
+                    SoFar { job: self, base, slot: &attempt.slot, remediations: &remediations };
+                (upgrade::fix_all(&verifier, &attempt.slot, &remediations, &so_far).await?, None)
+            }
             _ => {
                 let mended = codemod::fix(&verifier, &remediations).await?;
                 let unreached =
@@ -121,8 +148,11 @@ impl CodefixJob<'_> {
             attempt.candidate = Some(same);
             return Ok(store.complete_as_before(lease, record, &attempt, ALREADY_APPROVED).await?);
         }
-        let candidate = self.candidate(base, &attempt.slot, maker, outcome);
-        self.complete(candidate.map(|one| one.made_for(&remediations)), Some(attempt), record).await
+        let candidate = match self.candidate(base, &attempt.slot, maker, outcome) {
+            Some(new) => Some(self.in_place_of_the_same(new.made_for(&remediations)).await?),
+            None => None,
+        };
+        self.complete(candidate, Some(attempt), record).await
     }
 
     /// Whether the newest triage saw this base.

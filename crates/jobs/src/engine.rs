@@ -192,7 +192,7 @@ impl Engine {
                 Arc::new(Observed::new(docker.await?))
             }
         };
-        Ok(nightmend_ecosystems::toolbox(sandbox, &self.settings, &self.cache.join("tools")))
+        Ok(nightmend_ecosystems::toolbox(sandbox, &self.settings, &self.cache))
     }
 
     /// Whether a sandbox still starts. A command that a person runs reports its faults instead.

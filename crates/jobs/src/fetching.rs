@@ -3,9 +3,11 @@
 use std::time::Duration;
 
 use nightmend_config::{Git, HostCredential, MB};
+use nightmend_core::metrics::process::CACHE_SIZE;
 use nightmend_core::{Base, Problem, Repository, TargetKind};
 use nightmend_git::{GitError, Mirror};
 use nightmend_queue::JobContext;
+use nightmend_sandbox::{Downloads, Layers};
 
 use crate::{Engine, JobError, Result, blocking};
 
@@ -52,10 +54,26 @@ impl Engine {
         )?)
     }
 
-    pub async fn trim_cache(&self) -> Result<u64> {
-        let (folder, most) =
-            (self.cache.join("mirrors"), self.settings.cache.mirrors_mb.saturating_mul(MB));
-        blocking(move || Ok(nightmend_git::trim_mirrors(&folder, most))).await
+    pub fn layers(&self) -> Layers {
+        let most_bytes = self.settings.cache.environments_mb.saturating_mul(MB);
+        Layers { folder: self.cache.join("environments"), most_bytes }
+    }
+
+    pub fn downloads(&self) -> Downloads {
+        nightmend_testenv::downloads_in(&self.cache, &self.settings)
+    }
+
+    pub async fn trim_cache(&self) -> Result<()> {
+        let (mirrors, layers, downloads) =
+            (self.cache.join("mirrors"), self.layers(), self.downloads());
+        let most = self.settings.cache.mirrors_mb.saturating_mul(MB);
+        blocking(move || {
+            CACHE_SIZE.set(["mirrors"], nightmend_cache::trim(&mirrors, most) as f64);
+            layers.trim();
+            downloads.trim();
+            Ok(())
+        })
+        .await
     }
 
     /// Brings the repository as it is now into a mirror, unless it is still at the `known` base.

@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use nightmend_core::{Codefix, Discover, Fault, KINDS, Payload, Publish, Stop, Triage};
+use nightmend_core::{
+    Codefix, Discover, Fault, KINDS, Payload, Publish, RepositoryId, Stop, Triage,
+};
 use nightmend_queue::{Handler, JobContext, Worker};
 use nightmend_store::Finished;
 
@@ -37,6 +39,13 @@ impl Handler for JobHandler {
             }
             error.into_stop(context.job.lane)
         })
+    }
+
+    fn warm_repositories(&self) -> Vec<RepositoryId> {
+        match self.kind {
+            Codefix::KIND => nightmend_verify::repositories_in(&self.engine.layers()),
+            _ => Vec::new(),
+        }
     }
 
     async fn check_machine(&self) -> Result<(), Fault> {

@@ -10,6 +10,7 @@ use nightmend_core::{
 use nightmend_fix::{Outcome, package};
 use nightmend_git::Mirror;
 use nightmend_queue::JobContext;
+use nightmend_sandbox::Layers;
 use nightmend_scan::Scanner;
 use nightmend_store::{Attempt, CodefixRecord, Finished};
 use nightmend_testenv::Toolbox;
@@ -39,6 +40,7 @@ pub(crate) struct CodefixJob<'a> {
     scanner: Scanner,
     central: Central,
     toolbox: OnceLock<Arc<Toolbox>>,
+    layers: Layers,
 }
 
 impl<'a> CodefixJob<'a> {
@@ -51,15 +53,32 @@ impl<'a> CodefixJob<'a> {
         }
         let policy = context.store.policy(&repository.project).await?;
         let central = Central::of(&engine.settings, &policy, &repository.target.location);
-        Ok(Self { engine, context, repository, mirror, scanner, central, toolbox: OnceLock::new() })
+        let (toolbox, layers) = (OnceLock::new(), engine.layers());
+        Ok(Self { engine, context, repository, mirror, scanner, central, toolbox, layers })
     }
 
     pub async fn verifier(&self, base: &Base) -> Result<Verifier<'_>> {
-        let Self { engine, context, mirror, scanner, central, .. } = self;
+        self.verifier_for(base, false).await
+    }
+
+    /// For a `retry`, every patch is searched for and tested afresh.
+    pub async fn verifier_for(&self, base: &Base, retry: bool) -> Result<Verifier<'_>> {
+        let Self { engine, context, mirror, scanner, central, layers, .. } = self;
         let operators = engine.toolbox().await?;
         let toolbox = self.toolbox.get_or_init(|| operators.for_project(&self.repository.project));
         let (journal, settings) = (*context, &engine.settings);
-        let tools = Tools { mirror, toolbox, scanner, journal, settings, central };
+        let (repository, reuses_results) = (&self.repository.id, !retry);
+        let tools = Tools {
+            mirror,
+            toolbox,
+            scanner,
+            journal,
+            settings,
+            central,
+            repository,
+            layers,
+            reuses_results,
+        };
         Ok(Verifier::new(tools, &base.tree).await?)
     }
 
@@ -80,6 +99,21 @@ impl<'a> CodefixJob<'a> {
                     .is_ok_and(|tree| tree == checked.revision)
         };
         Ok(live.iter().find(same).map(|earlier| earlier.id.clone()))
+    }
+
+    /// Takes the place of the one that awaits approval with the same patch, so that its review goes on.
+    pub async fn in_place_of_the_same(&self, candidate: Candidate) -> Result<Candidate> {
+        let waiting = [CandidateState::AwaitingApproval];
+        let all = self.context.store.candidates_in(&self.repository.id, &waiting).await?;
+        let same = all.into_iter().find(|earlier| {
+            (&earlier.slot, earlier.state, &earlier.campaign)
+                == (&candidate.slot, candidate.state, &None)
+                && earlier.checked.patch_sha256 == candidate.checked.patch_sha256
+        });
+        Ok(match same {
+            Some(Candidate { id, created_at, .. }) => Candidate { id, created_at, ..candidate },
+            None => candidate,
+        })
     }
 
     /// Whether an earlier try leaves nothing new in this one.

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use nightmend_core::{
     Answer, Event, Fault, Job, JobState, Journal, JournalScope, Lane, Lease, Payload, Question,
-    Stop,
+    RepositoryId, Stop,
 };
 use nightmend_store::{Finished, Permit, Store};
 
@@ -20,6 +20,11 @@ pub trait Handler: Send + Sync {
     /// Ends the job through one of the store's completing functions, or says why it stopped.
     /// The future is dropped if the lease is lost, and must then stop what it started.
     async fn run(&self, context: &JobContext) -> Result<Finished, Stop>;
+
+    /// The repositories whose jobs this machine would do sooner than another, for what it has kept.
+    fn warm_repositories(&self) -> Vec<RepositoryId> {
+        Vec::new()
+    }
 
     /// Asked after a fault. If this machine is to blame, the attempt is refunded, and the worker
     /// takes no more jobs until this succeeds.

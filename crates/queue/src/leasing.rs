@@ -2,8 +2,10 @@
 
 use std::time::{Duration, Instant};
 
+use lapin::message::Delivery;
+use lapin::options::BasicNackOptions;
 use nightmend_core::metrics::process::LEASES;
-use nightmend_core::{Job, JobId, Lane, Lease};
+use nightmend_core::{Job, JobId, Lane, Lease, RepositoryId};
 use nightmend_store::{LeaseRequest, Store, StoreError};
 
 use crate::broker::Broker;
@@ -41,6 +43,7 @@ impl Leaser {
         store: &Store,
         request: &LeaseRequest,
         room: usize,
+        warm: impl Fn(&str) -> Vec<RepositoryId>,
     ) -> Result<Option<Vec<(Job, Lease)>>, StoreError> {
         let now = Instant::now();
         if room > 0 {
@@ -48,11 +51,15 @@ impl Leaser {
         }
         if let Some(consumer) = &mut self.consumer {
             let reopened = consumer.set_open(now - self.last_room < BUSY);
-            let offers = consumer.take(room);
+            let mut offers = consumer.take(room);
             if reopened || !offers.is_empty() {
                 self.next_look = now + QUIET;
             }
             if !offers.is_empty() {
+                let preferred = swap_for_warm(store, request, &mut offers, warm).await;
+                if offers.is_empty() {
+                    return Ok(Some(counted(preferred, "database")));
+                }
                 let ids: Vec<JobId> = offers
                     .iter()
                     .map(|offer| {
@@ -68,7 +75,15 @@ impl Leaser {
                         .into_iter()
                         .map(|offer| async move { offer.ack(Default::default()).await }),
                 ));
-                return Ok(Some(counted(leased?, "broker")));
+                // The preferred ones are held by now, and must be run whatever has become of the others.
+                let leased =
+                    if preferred.is_empty() { leased? } else { leased.unwrap_or_default() };
+                return Ok(Some(
+                    counted(preferred, "database")
+                        .into_iter()
+                        .chain(counted(leased, "broker"))
+                        .collect(),
+                ));
             }
             if now < self.next_look && !consumer.is_down() {
                 return Ok(None);
@@ -103,6 +118,39 @@ impl Leaser {
     pub async fn arrival(&self) {
         or_pending(self.consumer.as_ref().map(Consumer::arrival)).await;
     }
+}
+
+/// Leases jobs whose caches are here in place of the night's offers, and hands as many of those back.
+/// An offer is passed over only once.
+async fn swap_for_warm(
+    store: &Store,
+    request: &LeaseRequest,
+    offers: &mut Vec<Delivery>,
+    warm: impl Fn(&str) -> Vec<RepositoryId>,
+) -> Vec<(Job, Lease)> {
+    let mut leased = Vec::new();
+    for kind in &request.kinds {
+        let queue = format!(".{kind}.{}", Lane::Batch);
+        let may_wait =
+            |offer: &Delivery| !offer.redelivered && offer.routing_key.as_str().ends_with(&queue);
+        let most = offers.iter().filter(|offer| may_wait(offer)).count();
+        let repositories = if most > 0 { warm(kind) } else { Vec::new() };
+        if repositories.is_empty() {
+            continue;
+        }
+        let own =
+            store.lease_preferred(request, kind, &repositories, most).await.unwrap_or_default();
+        for (job, _) in &own {
+            let itself = offers.iter().position(|offer| offer.data == job.id.as_str().as_bytes());
+            let Some(at) = itself.or_else(|| offers.iter().rposition(may_wait)) else { continue };
+            let (offer, requeue) = (offers.remove(at), itself.is_none());
+            tokio::spawn(
+                async move { offer.nack(BasicNackOptions { requeue, multiple: false }).await },
+            );
+        }
+        leased.extend(own);
+    }
+    leased
 }
 
 fn counted(leased: Vec<(Job, Lease)>, source: &str) -> Vec<(Job, Lease)> {

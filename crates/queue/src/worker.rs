@@ -119,7 +119,10 @@ impl Worker {
             let is_open = suspects.is_empty() && self.is_fit();
             let free = self.options.concurrency.checked_sub(running.len()).filter(|_| is_open);
             let room = free.unwrap_or(0);
-            let leased = match leaser.lease(&self.store, request, room).await {
+            let warm = |kind: &str| {
+                self.handlers.get(kind).map(|one| one.warm_repositories()).unwrap_or_default()
+            };
+            let leased = match leaser.lease(&self.store, request, room, warm).await {
                 Ok(None) if free == Some(0) => leaser.lease_one_more(&self.store, &brief).await,
                 leased => leased,
             };

@@ -6,9 +6,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use nightmend_config::SandboxSettings;
+use nightmend_core::metrics::process::Phase;
 use serde::{Deserialize, Serialize};
 
-use crate::Gateway;
+use crate::{Gateway, Locked};
 
 /// A host path shown read-only.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,8 +39,10 @@ pub struct Egress {
     pub hosts: BTreeSet<String>,
     /// Files of certificates to trust beside the system's.
     pub authorities: Vec<PathBuf>,
-    /// Where there are private registries.
+    /// Where there are private registries or `downloads`.
     pub gateway: Option<Arc<Gateway>>,
+    /// Answers for `hosts` where it can.
+    pub downloads: Option<Arc<Locked>>,
 }
 
 impl Egress {
@@ -70,6 +73,8 @@ pub struct Command {
     pub egress: Option<Egress>,
     /// A time cap of its own, where that is below the sandbox's.
     pub most_seconds: Option<u64>,
+    /// What it is for, in the trace and the metrics.
+    pub phase: Option<Phase>,
 }
 
 impl Command {

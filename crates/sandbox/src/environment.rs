@@ -58,11 +58,7 @@ impl Shared {
                 folder.path().join("ca.pem"),
                 certificate_bundle(&egress.authorities) + own,
             )?;
-            proxy = Some(Proxy::start(
-                folder.path(),
-                egress.hosts.iter().chain(&settings.allow_hosts).cloned(),
-                egress.gateway.clone(),
-            )?);
+            proxy = Some(Proxy::start(folder.path(), egress, &settings.allow_hosts)?);
         }
         workspace.hand_over(folder.path())?;
         Ok(Self { proxy, folder })

@@ -6,17 +6,20 @@ mod command;
 mod connector;
 mod container_init;
 mod docker;
+mod downloads;
 mod environment;
 mod error;
 mod forwarder;
 mod gateway;
 pub mod helper;
+mod layers;
 mod observed;
 mod outcome;
 mod proxy;
 mod supervise;
 mod trust;
 mod usage;
+mod watch;
 mod workspace;
 
 use async_trait::async_trait;
@@ -25,12 +28,15 @@ use nightmend_core::Fault;
 pub use bubblewrap::Bubblewrap;
 pub use command::{Cap, Command, Egress, Exit, Image, Mount, Output};
 pub use docker::Docker;
+pub use downloads::{Downloads, Locked};
 pub use error::Unavailable;
 pub use forwarder::PROXY_ADDRESS;
 pub use gateway::{Gateway, Upstream};
-pub use observed::Observed;
+pub use layers::{Layer, Layers};
+pub use observed::{Observed, timed};
 pub use trust::certificate_bundle;
-pub use workspace::{ROOT, Workspace};
+pub use watch::Watch;
+pub use workspace::{Origin, ROOT, Workspace};
 
 #[async_trait]
 pub trait Sandbox: Send + Sync {

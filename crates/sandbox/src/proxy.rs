@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use futures_util::future::BoxFuture;
 use hyper::body::Incoming;
 use hyper::ext::ReasonPhrase;
-use hyper::header::{CONNECTION, HOST, HeaderValue};
+use hyper::header::{AUTHORIZATION, CONNECTION, HOST, HeaderValue, RANGE};
 use hyper::service::service_fn;
 use hyper::upgrade::OnUpgrade;
 use hyper::{Method, StatusCode};
@@ -21,8 +21,8 @@ use tokio::net::{TcpStream, UnixListener};
 use tokio::task::{JoinHandle, JoinSet};
 use url::{Position, Url};
 
-use crate::Gateway;
 use crate::connector::{Connector, TIMEOUT};
+use crate::{Egress, Gateway, Locked};
 
 pub(crate) const SOCKET: &str = "proxy.sock";
 const MAX_HEAD_LEN: usize = 32 * 1024;
@@ -46,7 +46,7 @@ pub(crate) struct Traffic {
 
 struct Rules {
     admitted: BTreeSet<String>,
-    gateway: Option<Arc<Gateway>>,
+    egress: Egress,
     connector: Connector,
     traffic: Mutex<Traffic>,
 }
@@ -58,20 +58,17 @@ pub(crate) struct Proxy {
 }
 
 impl Proxy {
-    /// Each admitted entry is `host:port`, or a bare host for ports 80 and 443.
-    pub fn start(
-        folder: &Path,
-        admitted: impl Iterator<Item = String>,
-        gateway: Option<Arc<Gateway>>,
-    ) -> io::Result<Self> {
+    /// Each of `more_hosts` is `host:port`, or a bare host for ports 80 and 443.
+    pub fn start(folder: &Path, egress: &Egress, more_hosts: &[String]) -> io::Result<Self> {
         // A socket's path may be 107 bytes at most; through a descriptor it is always short.
         let folder = std::fs::File::open(folder)?;
         let listener =
             UnixListener::bind(format!("/proc/self/fd/{}/{SOCKET}", folder.as_raw_fd()))?;
-        let admitted = admitted.map(|host| host.to_ascii_lowercase()).collect();
+        let admitted =
+            egress.hosts.iter().chain(more_hosts).map(|host| host.to_ascii_lowercase()).collect();
         let rules = Arc::new(Rules {
             admitted,
-            gateway,
+            egress: egress.clone(),
             connector: Connector::new(),
             traffic: Mutex::default(),
         });
@@ -80,7 +77,8 @@ impl Proxy {
             let mut connections = JoinSet::new();
             while let Ok((client, _)) = listener.accept().await {
                 let rules = Arc::clone(&shared);
-                connections.spawn(serve(client, move |request| Arc::clone(&rules).admit(request)));
+                connections
+                    .spawn(serve(client, false, move |request| Arc::clone(&rules).admit(request)));
                 while connections.try_join_next().is_some() {}
                 if connections.len() >= MAX_CONNECTIONS {
                     connections.join_next().await;
@@ -130,7 +128,9 @@ impl Rules {
         }
         let upgrade =
             (request.method() == Method::CONNECT).then(|| hyper::upgrade::on(&mut request));
-        if let Some(gateway) = self.gateway.clone().filter(|gateway| gateway.watches(&address)) {
+        let Egress { hosts, gateway, downloads, .. } = &self.egress;
+        let may_be_kept = downloads.is_some() && hosts.contains(&address);
+        if let Some(gateway) = gateway.clone().filter(|one| may_be_kept || one.watches(&address)) {
             let Some(upgrade) = upgrade else {
                 return (self.relay(&gateway, &format!("http://{address}"), request).await, None);
             };
@@ -173,8 +173,8 @@ impl Rules {
             }
         };
         match is_tls {
-            true => serve(gateway.accept(&host, client).await?, relay).await,
-            false => serve(client, relay).await,
+            true => serve(gateway.accept(&host, client).await?, true, relay).await,
+            false => serve(client, true, relay).await,
         }
     }
 
@@ -193,7 +193,23 @@ impl Rules {
         if let Some(name) = gateway.stray_name(&url) {
             return self.refuse(format!("the private name {name} at {host}"));
         }
-        match gateway.fetch(request.method, &url, &request.headers).await {
+        // What this project may not fetch, or fetches with a credential of its own, is not for sharing.
+        let is_shared = request.method == Method::GET
+            && ![RANGE, AUTHORIZATION].iter().any(|name| request.headers.contains_key(name))
+            && !gateway.withholds(&url)
+            && Locked::may_hold(&url);
+        let downloads = self.egress.downloads.as_ref().filter(|_| is_shared);
+        if let Some(downloads) = downloads
+            && let Some(kept) = downloads.get(&url).await
+        {
+            return kept;
+        }
+        let response =
+            match (gateway.fetch(request.method, &url, &request.headers).await, downloads) {
+                (Some(response), Some(downloads)) => downloads.keep(&url, response).await,
+                (response, _) => response,
+            };
+        match response {
             Some(response)
                 if gateway.withholds(&url) && matches!(response.status().as_u16(), 401 | 403) =>
             {
@@ -207,9 +223,10 @@ impl Rules {
     }
 }
 
-/// Answers one request, and then runs its tunnel in this task, so that it is counted and stopped too.
+/// Answers one request unless it `stays_open`, and then runs its tunnel in this task, so that it is counted and stopped too.
 async fn serve<F: Future<Output = (Response, Option<Tunnel>)>>(
     client: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    stays_open: bool,
     answer: impl Fn(Request) -> F,
 ) -> io::Result<()> {
     let (sender, mut tunnels) = tokio::sync::mpsc::unbounded_channel();
@@ -219,6 +236,7 @@ async fn serve<F: Future<Output = (Response, Option<Tunnel>)>>(
             let (mut response, tunnel) = answer.await;
             match tunnel {
                 Some(tunnel) => _ = sender.send(tunnel),
+                None if stays_open => {}
                 // An idle connection would keep another waiting for its place.
                 None => _ = response.headers_mut().insert(CONNECTION, close()),
             }

@@ -4,12 +4,13 @@ use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use nightmend_cache::bytes_below;
 use nightmend_config::{MB, SandboxSettings};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::process::Child;
 
 use crate::cgroup::Cgroup;
-use crate::usage::{ProcessTree, free_bytes, used_bytes};
+use crate::usage::{ProcessTree, free_bytes};
 use crate::{Cap, Exit};
 
 const TICK: Duration = Duration::from_millis(50);
@@ -116,7 +117,8 @@ impl<'a> DiskWatch<'a> {
         let moved = self.free.abs_diff(free);
         if self.used + moved > self.cap || self.measured.elapsed() > DISK_CENSUS {
             let folder = self.folder.to_owned();
-            self.used = tokio::task::spawn_blocking(move || used_bytes(&folder)).await.unwrap_or(0);
+            self.used =
+                tokio::task::spawn_blocking(move || bytes_below(&folder)).await.unwrap_or(0);
             (self.free, self.measured) = (free, Instant::now());
         }
         self.used > self.cap

@@ -2,10 +2,8 @@
 
 use std::collections::HashMap;
 use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::Path;
 
-use crate::workspace::walk;
+use std::path::Path;
 
 struct Process {
     pid: u32,
@@ -70,14 +68,4 @@ impl ProcessTree {
 pub(crate) fn free_bytes(path: &Path) -> u64 {
     nix::sys::statvfs::statvfs(path)
         .map_or(u64::MAX, |fs| fs.blocks_available().saturating_mul(fs.fragment_size()))
-}
-
-pub(crate) fn used_bytes(folder: &Path) -> u64 {
-    let mut total = 0;
-    let _ = walk(folder, |_, metadata| {
-        total +=
-            metadata.blocks() * 512 / if metadata.is_file() { metadata.nlink().max(1) } else { 1 };
-        Ok(())
-    });
-    total
 }

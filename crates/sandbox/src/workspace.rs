@@ -2,11 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::thread::JoinHandle;
 
+use nightmend_cache::{remove, walk};
 use nightmend_config::MB;
 use nightmend_core::{Fault, paths};
 
@@ -155,19 +156,45 @@ impl Workspace {
         Ok(self.hand_over(&full).map_err(fault)?)
     }
 
-    /// Takes a private copy of another workspace's folder, if it has one.
-    pub async fn copy_from(&self, other: &Workspace, path: &str) -> Result<(), Fault> {
-        let Some(source) = other.existing(path) else { return Ok(()) };
+    pub fn rename(&self, from: &str, to: &str) -> Result<(), Fault> {
+        let rename =
+            || fs::rename(self.existing(from).ok_or(io::ErrorKind::NotFound)?, self.vacant(to)?);
+        rename().map_err(|error| Fault::io("write to a workspace", &error))
+    }
+
+    pub fn remove(&self, path: &str) {
+        self.existing(path).inspect(|full| remove(full));
+    }
+
+    /// Takes a private copy of those of these folders that `origin` has, and says whether that was all.
+    /// No two may have the same name.
+    pub async fn copy_from(&self, origin: &dyn Origin, folders: &[String]) -> Result<bool, Fault> {
         let fault = |error| Fault::io("copy a cache", &error);
-        let mut copy = tokio::process::Command::new("cp");
-        copy.args(["-a", "--reflink=auto", "--"])
-            .arg(source)
-            .arg(self.vacant(path).map_err(fault)?);
-        // A cache that cannot be copied whole is no loss; a partial one could mislead.
-        if !copy.kill_on_drop(true).output().await.map_err(fault)?.status.success() {
-            self.vacant(path).map_err(fault)?;
+        let found = Vec::from_iter(folders.iter().filter_map(|one| Some((one, origin.find(one)?))));
+        if found.is_empty() {
+            return Ok(false);
         }
-        Ok(())
+        // In one command, so that a package and its download stay one file.
+        let copies = self.path.join("copies");
+        fs::create_dir_all(&copies).map_err(fault)?;
+        let mut copy = tokio::process::Command::new("cp");
+        copy.args(["-a", "--reflink=auto", "--"]).args(found.iter().map(|(_, source)| source));
+        // A cache that cannot be copied whole is no loss; a partial one could mislead.
+        if !copy.arg(&copies).kill_on_drop(true).output().await.map_err(fault)?.status.success() {
+            remove(&copies);
+            return Ok(false);
+        }
+        let is_foreign = |owner: &u32| found[0].1.metadata().is_ok_and(|own| own.uid() != *owner);
+        if let Some(owner) = self.area.owner.filter(is_foreign) {
+            let copies = copies.clone();
+            let given = tokio::task::spawn_blocking(move || give(&copies, owner));
+            given.await.map_err(Fault::new)?.map_err(fault)?;
+        }
+        for (folder, _) in &found {
+            let place = self.vacant(folder).map_err(fault)?;
+            fs::rename(copies.join(paths::file_name(folder)), place).map_err(fault)?;
+        }
+        Ok(found.len() == folders.len())
     }
 
     /// Moves a folder out, to be mounted read-only from then on. The first to arrive wins.
@@ -211,8 +238,23 @@ impl Workspace {
     }
 
     pub(crate) fn hand_over(&self, path: &Path) -> io::Result<()> {
-        let Some(owner) = self.area.owner else { return Ok(()) };
-        walk(path, |entry, _| std::os::unix::fs::lchown(entry, Some(owner), Some(owner)))
+        self.area.owner.map_or(Ok(()), |owner| give(path, owner))
+    }
+}
+
+fn give(path: &Path, owner: u32) -> io::Result<()> {
+    walk(path, |entry, _| std::os::unix::fs::lchown(entry, Some(owner), Some(owner)))
+}
+
+/// What a workspace can copy folders from.
+pub trait Origin: Send + Sync {
+    /// Where the folder is that belongs at this path of a workspace.
+    fn find(&self, folder: &str) -> Option<PathBuf>;
+}
+
+impl Origin for Workspace {
+    fn find(&self, folder: &str) -> Option<PathBuf> {
+        self.existing(folder).filter(|full| full.is_dir())
     }
 }
 
@@ -222,37 +264,6 @@ impl Drop for Workspace {
         let mut removals = self.area.removals.lock().unwrap_or_else(PoisonError::into_inner);
         removals.retain(|removal| !removal.is_finished());
         removals.push(std::thread::spawn(move || remove(&path)));
-    }
-}
-
-/// Visits each entry before its children, skipping those that vanish or cannot be listed.
-pub(crate) fn walk(
-    top: &Path,
-    mut visit: impl FnMut(&Path, &fs::Metadata) -> io::Result<()>,
-) -> io::Result<()> {
-    let mut pending = vec![top.to_owned()];
-    while let Some(path) = pending.pop() {
-        let Ok(metadata) = path.symlink_metadata() else { continue };
-        visit(&path, &metadata)?;
-        if metadata.is_dir() {
-            pending
-                .extend(path.read_dir().into_iter().flatten().flatten().map(|entry| entry.path()));
-        }
-    }
-    Ok(())
-}
-
-fn remove(path: &Path) {
-    if fs::remove_file(path).is_err() && fs::remove_dir_all(path).is_err() {
-        // Builds leave read-only folders behind.
-        let _ = walk(path, |entry, metadata| {
-            if metadata.is_dir() {
-                fs::set_permissions(entry, PermissionsExt::from_mode(0o700))
-            } else {
-                Ok(())
-            }
-        });
-        let _ = fs::remove_dir_all(path);
     }
 }
 

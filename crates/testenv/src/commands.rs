@@ -3,15 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{MutexGuard, PoisonError};
 
+use nightmend_core::metrics::process::Phase;
 use nightmend_core::text::head_and_tail;
 use nightmend_core::{Fault, paths};
-use nightmend_packages::pattern;
+use serde::{Deserialize, Serialize};
+
 use nightmend_sandbox::{Cap, Command, Exit, Mount, Output, ROOT};
 
 use crate::env::{Record, TestEnv};
 use crate::error::{EnvError, Result};
 use crate::plan::PLACEHOLDER;
-use crate::results::TestRun;
+use crate::results::{TestRun, without_colours};
+use crate::toolbox::{Toolbox, downloads_in};
 
 const LOG_EACH_END: usize = 10_000;
 
@@ -23,15 +26,32 @@ const SEARCH_PATHS: [(&str, &str); 4] = [
     ("PKG_CONFIG_PATH", "lib/pkgconfig"),
 ];
 
+#[derive(Serialize, Deserialize)]
+pub struct Build {
+    pub command: String,
+    pub failure: Option<String>,
+}
+
 impl<'a> TestEnv<'a> {
     /// Runs the repository's linter with no network. `None` means that it has none.
     pub async fn lint(&self) -> Result<Option<Output>> {
+        self.enter(Phase::Lint);
         let argv = match &self.plan.config.lint.command {
             Some(script) => Some(Command::default().shell(script).argv),
             None => self.runtime.linter(self).await?,
         };
         let Some(argv) = argv else { return Ok(None) };
         Ok(Some(self.run(self.project_command().await?.args(argv)).await?))
+    }
+
+    /// Builds the project with no network. `None` means that it has no build of its own.
+    pub async fn build(&self) -> Result<Option<Build>> {
+        let Some(argv) = self.runtime.build_command(self) else { return Ok(None) };
+        self.enter(Phase::Build);
+        let command = argv.join(" ");
+        let output = self.run(self.project_command().await?.args(argv)).await?;
+        let failure = (!output.succeeded()).then(|| self.toolbox.messages().complaint(&output));
+        Ok(Some(Build { command, failure }))
     }
 
     /// Runs anyone's command at the repository's root, with the project's environment and no network.
@@ -56,7 +76,12 @@ impl<'a> TestEnv<'a> {
         self.record().breached
     }
 
-    fn record(&self) -> MutexGuard<'_, Record> {
+    /// Names what the commands from here on are for.
+    pub(crate) fn enter(&self, phase: Phase) {
+        self.record().phase = Some(phase);
+    }
+
+    pub(crate) fn record(&self) -> MutexGuard<'_, Record> {
         self.record.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
@@ -110,9 +135,20 @@ impl<'a> TestEnv<'a> {
     }
 
     pub async fn run(&self, command: Command) -> Result<Output, Fault> {
-        let mut output = self.toolbox.sandbox.run(&self.workspace, &command).await?;
-        output.text =
-            pattern!(r"\x1b\[[0-9;?]*[A-Za-z]").replace_all(&output.text, "").into_owned();
+        let phase = match self.record().phase {
+            Some(Phase::Install) if command.egress.is_none() => Phase::Build,
+            phase => phase.unwrap_or(Phase::Resolve),
+        };
+        let command = Command { phase: Some(phase), ..command };
+        let running = self.toolbox.sandbox.run(&self.workspace, &command);
+        let mut output = match &self.watch {
+            Some(watch) => tokio::select! {
+                output = running => output?,
+                never = watch.follow() => match never {},
+            },
+            None => running.await?,
+        };
+        output.text = without_colours(&output.text);
         if let Exit::Breach { cap: Cap::Time, description } = &mut output.exit
             && let Some(most) = command.most_seconds.filter(|most| output.seconds >= *most as f64)
         {
@@ -134,8 +170,18 @@ impl<'a> TestEnv<'a> {
 
     /// Runs a command that may reach the registries and must succeed.
     pub async fn fetch(&self, command: Command) -> Result<Output> {
-        let registry = self.registry().await?;
-        match self.require_success(self.run(command.online(&registry.egress)).await?) {
+        let (registry, Toolbox { cache, settings, .. }) = (self.registry().await?, self.toolbox);
+        let is_shared =
+            self.record().phase == Some(Phase::Install) && self.runtime.shares_downloads();
+        let checksums = || self.entries().flat_map(|entry| &entry.checksums).map(String::as_str);
+        let egress = match is_shared
+            .then(|| downloads_in(cache, settings).for_lockfile(checksums()))
+            .flatten()
+        {
+            Some(downloads) => registry.egress_with(downloads)?,
+            None => registry.egress.clone(),
+        };
+        match self.require_success(self.run(command.online(&egress)).await?) {
             Err(EnvError::Blocked(cause)) => {
                 Err(EnvError::Blocked(self.runtime.explain(self, cause).await?))
             }

@@ -4,11 +4,12 @@ use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use async_trait::async_trait;
+use nightmend_core::metrics::process::Phase;
 use nightmend_core::time::Millis;
 use nightmend_core::{Edits, Fault, Files, paths};
 use nightmend_packages::age_limit::AgeLimit;
 use nightmend_packages::{Blocklist, CutOff, Entry, Minimum, Project, ProjectLimits, Upgrade};
-use nightmend_sandbox::{Command, Workspace};
+use nightmend_sandbox::{Command, Watch, Workspace};
 use tokio::sync::OnceCell;
 
 use crate::catalogue::Catalogue;
@@ -39,6 +40,10 @@ pub struct TestEnv<'a> {
     pub preferred: BTreeSet<(String, String)>,
     /// But these may be later than that moment.
     pub undated: BTreeSet<String>,
+    /// The workspace has the [folders](Manager::installed_folders) of another revision's install.
+    pub is_layered: bool,
+    /// Sees which of the revision's files are opened.
+    pub watch: Option<Arc<Watch>>,
     /// Until one is set, the usual one.
     chosen: OnceLock<Arc<Toolchain>>,
     /// The lockfile as the package manager rewrites it when asked to change nothing.
@@ -53,6 +58,10 @@ pub(crate) struct Record {
     pub log: String,
     pub refused: BTreeSet<String>,
     pub breached: bool,
+    /// The packages whose new copies, in the last moves that were looked at, are all for development.
+    pub for_development: BTreeSet<String>,
+    /// What the commands are for at present.
+    pub phase: Option<Phase>,
 }
 
 impl<'a> TestEnv<'a> {
@@ -82,6 +91,8 @@ impl<'a> TestEnv<'a> {
             as_of: None,
             preferred: BTreeSet::new(),
             undated: BTreeSet::new(),
+            is_layered: false,
+            watch: None,
             chosen: OnceLock::new(),
             untouched: OnceCell::new(),
             limits: OnceCell::new(),
@@ -158,6 +169,16 @@ pub trait Runtime: Tooling {
         env.run_reporting(command, |_| Vec::new()).await
     }
 
+    /// Has a test command run its tests one at a time, as far as its runner can be told to.
+    fn serially(&self, command: Command) -> Command {
+        command
+    }
+
+    /// The command that builds a project, as the only check of one that has no tests.
+    fn build_command(&self, _env: &TestEnv<'_>) -> Option<Vec<String>> {
+        None
+    }
+
     /// The repository's own linter, installed if need be.
     async fn linter(&self, _env: &TestEnv<'_>) -> Result<Option<Vec<String>>> {
         Ok(None)
@@ -183,6 +204,12 @@ pub trait Manager: Send + Sync {
     }
 
     async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()>;
+
+    /// The folders of the workspace that hold the packages, if [`Self::install`] can bring those of another
+    /// revision to exactly what a fresh install would give. See [`TestEnv::is_layered`].
+    fn installed_folders(&self, _env: &TestEnv<'_>, _recipe: &str) -> Vec<String> {
+        Vec::new()
+    }
 
     /// The smallest edits that make all of these upgrades. The caller checks that the cut-off was kept to.
     async fn upgrade(

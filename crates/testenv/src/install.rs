@@ -5,13 +5,16 @@ use std::path::PathBuf;
 
 use nightmend_core::Fault;
 use nightmend_core::digest::short_key;
+use nightmend_core::metrics::process::Phase;
 use nightmend_core::time::{DAY, Millis};
 use nightmend_sandbox::Command;
+use serde::{Deserialize, Serialize};
 
 use crate::env::TestEnv;
 use crate::error::{EnvError, Result};
 
 /// An install whose unpinned packages are those of a past date.
+#[derive(Serialize, Deserialize)]
 pub struct DatedInstall {
     as_of: Millis,
     installed: BTreeSet<(String, String)>,
@@ -39,7 +42,7 @@ impl<'a> TestEnv<'a> {
             let after = self.manager().todays_versions(self).await?;
             moved.extend(after.into_iter().filter(|one| !before.contains(one)));
         }
-        self.as_of = self.date_of_pins().await?.max(Some(base.as_of));
+        self.as_of = self.date_of_pins().await?.max(Some(base.as_of)).max(self.as_of);
         self.undated = moved.keys().cloned().collect();
         let kept = base.installed.iter().filter(|(name, _)| !self.undated.contains(name));
         self.preferred = kept.cloned().chain(moved).collect();
@@ -56,6 +59,7 @@ impl<'a> TestEnv<'a> {
 
     /// Installs by one of the manager's recipes, then runs the repository's own set-up.
     pub async fn install(&self, recipe: &str) -> Result<()> {
+        self.enter(Phase::Install);
         self.manager().install(self, recipe).await?;
         self.refuse_malicious(self.installed()).await?;
         for script in &self.plan.config.test.setup {
@@ -78,7 +82,7 @@ impl<'a> TestEnv<'a> {
         identity: &[&str],
         install: impl Future<Output = Result<Command>>,
     ) -> Result<PathBuf> {
-        let kept = self.toolbox.tools.join(format!("{name}-{}", short_key(identity)));
+        let kept = self.toolbox.cache.join(format!("tools/{name}-{}", short_key(identity)));
         if !kept.is_dir() {
             let install = Command { folder: String::new(), ..install.await? };
             let install = install.online(&self.registry().await?.egress);

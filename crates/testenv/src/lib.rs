@@ -25,7 +25,7 @@ pub mod upgrade;
 mod xml_reports;
 
 pub use catalogue::Catalogue;
-pub use commands::{cache, inside, words};
+pub use commands::{Build, cache, inside, words};
 pub use env::{ByHand, Manager, Runtime, TestEnv};
 pub use error::{EnvError, Result};
 pub use install::DatedInstall;
@@ -34,7 +34,7 @@ pub use registry::Registry;
 pub use reports::{REPORTS, all_of};
 pub use results::{Status, Tally, TestRun};
 pub use services::Services;
-pub use testing::{LISTENING, Start};
-pub use toolbox::Toolbox;
+pub use testing::{LISTENING, ONLY_FILES, Start};
+pub use toolbox::{Toolbox, downloads_in};
 pub use toolchain::{Place, Toolchain, is_http, quotable, unrecognised};
 pub use tooling::Tooling;

@@ -2,14 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use nightmend_config::Registries;
 use nightmend_core::Fault;
 use nightmend_core::text::root_cause;
 use nightmend_packages::age_limit::AgeLimit;
-use nightmend_sandbox::{Egress, Gateway, Upstream, certificate_bundle};
+use nightmend_sandbox::{Egress, Gateway, Locked, Upstream, certificate_bundle};
 use url::Url;
 
 use crate::error::{EnvError, Result};
@@ -27,6 +27,8 @@ pub struct Registry {
     /// Those whose URLs had a user in them.
     private: Vec<Upstream>,
     client: reqwest::Client,
+    /// For sharing downloads where no registry is private.
+    plain_gateway: OnceLock<Result<Arc<Gateway>, Fault>>,
 }
 
 impl Registry {
@@ -75,6 +77,7 @@ impl Registry {
             age_limits: Vec::new(),
             private,
             client,
+            plain_gateway: OnceLock::new(),
         })
     }
 
@@ -100,6 +103,16 @@ impl Registry {
             self.egress.gateway = Some(Arc::new(Gateway::new(private, &self.egress.authorities)?));
         }
         Ok(())
+    }
+
+    /// Its egress, with the proxy answering from these downloads.
+    pub(crate) fn egress_with(&self, downloads: Locked) -> Result<Egress, Fault> {
+        let mut egress = Egress { downloads: Some(Arc::new(downloads)), ..self.egress.clone() };
+        if egress.gateway.is_none() {
+            let plain = || Gateway::new(Vec::new(), &egress.authorities).map(Arc::new);
+            egress.gateway = Some(self.plain_gateway.get_or_init(plain).clone()?);
+        }
+        Ok(egress)
     }
 
     fn withholds(&self, url: &Url) -> bool {

@@ -45,6 +45,8 @@ pub struct TestRun {
     pub complaint: String,
     /// Those that were to prepare it, and any but the last of its commands.
     pub failed_steps: Vec<String>,
+    /// Its tests ran one at a time, since together they need more processes than a sandbox has.
+    pub is_serial: bool,
 }
 
 /// One line of the report that nightmend's hooks write from inside a runner.
@@ -54,6 +56,10 @@ struct Reported {
     status: Status,
     #[serde(default)]
     message: String,
+}
+
+pub(crate) fn without_colours(text: &str) -> String {
+    pattern!(r"\x1b\[[0-9;?]*[A-Za-z]").replace_all(text, "").into_owned()
 }
 
 impl TestRun {
@@ -68,11 +74,12 @@ impl TestRun {
             command: 0,
             complaint,
             failed_steps: Vec::new(),
+            is_serial: false,
         }
     }
 
     pub fn record(&mut self, name: &str, status: Status, message: &str) {
-        let (name, message) = (one_line(name, 400), one_line(message, 160));
+        let (name, message) = (one_line(name, 400), one_line(&without_colours(message), 160));
         if status == Status::Broken {
             self.broken.insert(name, message);
             return;
@@ -100,6 +107,11 @@ impl TestRun {
     /// Whether any test failed, was skipped or did not load.
     pub fn leaves_some_out(&self) -> bool {
         !self.broken.is_empty() || self.tests.values().any(|tally| tally.failed + tally.skipped > 0)
+    }
+
+    /// Whether no test failed, and every file loaded.
+    pub fn is_clean(&self) -> bool {
+        self.broken.is_empty() && self.total().failed == 0
     }
 
     pub fn executed(&self) -> usize {

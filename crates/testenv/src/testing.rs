@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
+use nightmend_core::metrics::process::Phase;
 use nightmend_core::{Fault, paths};
 use nightmend_packages::pattern;
-use nightmend_sandbox::Command;
+use nightmend_sandbox::{Cap, Command};
 use serde::{Deserialize, Serialize};
 
 use crate::env::TestEnv;
@@ -15,6 +16,8 @@ use crate::services;
 
 /// What an entry point prints, if its ecosystem watches it, once it listens.
 pub const LISTENING: &str = "nightmend: it listens";
+/// The variable that lists, a line each, the only test files that a runner need run.
+pub const ONLY_FILES: &str = "NIGHTMEND_ONLY_FILES";
 const STILL_RUNNING: i32 = 124;
 /// Tests hang once they have taken this many times as long as on the base, and a fifth of the cap on time more.
 const PATIENCE: f64 = 10.0;
@@ -27,6 +30,17 @@ pub enum Start {
     /// It was still running when its time was up.
     Stays,
     Listens,
+}
+
+/// How one run of the tests is made.
+#[derive(Clone, Copy, Default)]
+struct Invocation<'f> {
+    way: usize,
+    command: usize,
+    is_serial: bool,
+    most_seconds: Option<u64>,
+    /// With none, all.
+    files: &'f [String],
 }
 
 impl TestEnv<'_> {
@@ -50,7 +64,12 @@ impl TestEnv<'_> {
                 }
             }
             for command in 0..self.test_commands(way).len() {
-                let Some(run) = self.run_tests(number, command, None).await? else { break };
+                let usual = Invocation { way: number, command, ..Invocation::default() };
+                let Some(mut run) = self.run_tests(usual).await? else { break };
+                if run.exit.breached() == Some(Cap::Processes) {
+                    let serial = self.run_tests(Invocation { is_serial: true, ..usual }).await?;
+                    run = serial.filter(|run| run.exit.breached().is_none()).unwrap_or(run);
+                }
                 let (ran_some, is_breach) = (run.executed() > 0, run.exit.breached().is_some());
                 if best.as_ref().is_none_or(|best| is_better(&run, best, ways, &is_fit)) {
                     best = Some(run);
@@ -67,10 +86,20 @@ impl TestEnv<'_> {
 
     /// Runs the tests with no network. Given the base's run, it keeps to that way and command: a laxer one could hide a break.
     pub async fn test(&self, like: Option<&TestRun>) -> Result<Option<TestRun>> {
-        let Some(like) = like else { return self.find_tests(|run| run.executed() > 0).await };
+        match like {
+            Some(like) => self.test_files(like, &[]).await,
+            None => self.find_tests(|run| run.executed() > 0).await,
+        }
+    }
+
+    /// The same for the tests of some files. A runner that cannot be told so runs them all.
+    pub async fn test_files(&self, like: &TestRun, files: &[String]) -> Result<Option<TestRun>> {
         let most_seconds =
             (like.seconds * PATIENCE) as u64 + self.toolbox.settings.sandbox.command_seconds / 5;
-        let run = self.run_tests(like.way, like.command, Some(most_seconds)).await?;
+        let TestRun { way, command, is_serial, .. } = *like;
+        let invocation =
+            Invocation { way, command, is_serial, most_seconds: Some(most_seconds), files };
+        let run = self.run_tests(invocation).await?;
         let is_down = |run: &TestRun| services::did_not_start(&run.exit, &run.complaint);
         match run {
             // It started for the base, so this is no fault of the patch.
@@ -127,16 +156,13 @@ impl TestEnv<'_> {
     }
 
     async fn command_in(&self, way: &Way) -> Result<Command> {
+        self.enter(Phase::Test);
         let available = self.toolbox.services(self.toolchain().await?).await?;
         Ok(available.surround(&self.workspace, way, self.command_with(&way.env).await?)?)
     }
 
-    async fn run_tests(
-        &self,
-        number: usize,
-        command: usize,
-        most_seconds: Option<u64>,
-    ) -> Result<Option<TestRun>> {
+    async fn run_tests(&self, invocation: Invocation<'_>) -> Result<Option<TestRun>> {
+        let Invocation { way: number, command, is_serial, most_seconds, files } = invocation;
         let Some(way) = self.plan.ways.get(number) else { return Ok(None) };
         let Some(argv) = self.test_commands(way).into_iter().nth(command) else { return Ok(None) };
         let junit = self
@@ -150,7 +176,13 @@ impl TestEnv<'_> {
             // A report that was committed, or left by an earlier run, must not count.
             self.write(path, "")?;
         }
-        let invocation = Command { most_seconds, ..self.command_in(way).await?.args(argv) };
+        let mut invocation = Command { most_seconds, ..self.command_in(way).await?.args(argv) };
+        if is_serial {
+            invocation = self.runtime.serially(invocation);
+        }
+        if !files.is_empty() {
+            invocation = invocation.env(ONLY_FILES, files.join("\n"));
+        }
         let mut run = self.runtime.run_tests(self, invocation).await?;
         if let Some(path) = &junit {
             run.replace_with_junit(&self.read(path).unwrap_or_default());
@@ -158,6 +190,7 @@ impl TestEnv<'_> {
         Ok(Some(TestRun {
             way: number,
             command,
+            is_serial,
             failed_steps: services::failed_steps(&self.workspace, way),
             ..run
         }))

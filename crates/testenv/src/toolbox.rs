@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use nightmend_config::Settings;
+use nightmend_config::{MB, Settings};
 use nightmend_core::{Ecosystem, Fault, ProjectId, wildcard};
-use nightmend_sandbox::Sandbox;
+use nightmend_sandbox::{Downloads, Sandbox};
 use tokio::sync::OnceCell;
 
 use crate::error::{EnvError, Result};
@@ -18,8 +18,8 @@ use crate::tooling::Tooling;
 
 pub struct Toolbox {
     pub sandbox: Arc<dyn Sandbox>,
-    /// Where package managers that nightmend installs for itself are kept.
-    pub(crate) tools: PathBuf,
+    /// Holds the package managers that nightmend installs for itself, and the downloads.
+    pub(crate) cache: PathBuf,
     pub settings: Settings,
     tooling: fn(Ecosystem) -> &'static dyn Tooling,
     messages: OnceLock<Messages>,
@@ -43,13 +43,13 @@ impl Toolbox {
     pub fn new(
         sandbox: Arc<dyn Sandbox>,
         settings: &Settings,
-        tools: &Path,
+        cache: &Path,
         tooling: fn(Ecosystem) -> &'static dyn Tooling,
     ) -> Self {
         let found = Ecosystem::ALL.iter().map(|ecosystem| (*ecosystem, Found::default())).collect();
         Self {
             sandbox,
-            tools: tools.to_owned(),
+            cache: cache.to_owned(),
             settings: settings.clone(),
             tooling,
             messages: OnceLock::new(),
@@ -70,7 +70,7 @@ impl Toolbox {
         }
         let mut narrower = self.narrower.lock().unwrap_or_else(PoisonError::into_inner);
         let fresh =
-            || Self::new(Arc::clone(&self.sandbox), &self.settings, &self.tools, self.tooling);
+            || Self::new(Arc::clone(&self.sandbox), &self.settings, &self.cache, self.tooling);
         Arc::clone(
             narrower.entry(grant.clone()).or_insert_with(|| Arc::new(Self { grant, ..fresh() })),
         )
@@ -179,5 +179,13 @@ impl Toolbox {
             Err(EnvError::Fault(fault)) => Err(fault),
             outcome => Ok(outcome.unwrap_or_default()),
         }
+    }
+}
+
+/// Those under a home's `cache`.
+pub fn downloads_in(cache: &Path, settings: &Settings) -> Downloads {
+    Downloads {
+        folder: cache.join("downloads"),
+        most_bytes: settings.cache.downloads_mb.saturating_mul(MB),
     }
 }

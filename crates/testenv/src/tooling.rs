@@ -37,6 +37,12 @@ pub trait Tooling: Conventions {
         Ok(())
     }
 
+    /// Whether its package managers trust the sandbox's authorities and download well over HTTP/1.1,
+    /// so that the proxy can answer them from the machine's downloads.
+    fn shares_downloads(&self) -> bool {
+        false
+    }
+
     /// Every version of a package, in any order; none if the registry does not know it.
     async fn releases(&self, _registry: &Registry, _name: &str) -> Result<Vec<Release>> {
         Err(EnvError::Blocked(format!(

@@ -100,13 +100,13 @@ impl World {
         world
     }
 
+    /// For unittest, which starts in a fraction of pytest's time. Any other test or setting for pytest brings that in.
     pub fn write_python_tests(&self, packages: &[&str]) {
         let tests = packages.iter().map(|name| {
-            format!(
-                "def test_{name}():\n    import {name}\n\n    assert {name}.answer() == 1\n\n\n"
-            )
-        });
-        self.write("tests/test_answers.py", tests.collect::<String>());
+        format!("    def test_{name}(self):\n        import {name}\n\n        self.assertEqual({name}.answer(), 1)\n\n")
+    });
+        let head = "import unittest\n\n\nclass Answers(unittest.TestCase):\n    \"\"\"One for each package.\"\"\"\n\n";
+        self.write("tests/test_answers.py", head.to_owned() + &tests.collect::<String>());
     }
 
     pub fn publish_fixes(&self) {

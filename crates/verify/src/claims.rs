@@ -26,4 +26,6 @@ pub(crate) struct Proposal<'p> {
     pub placeholders: Vec<String>,
     /// No gate has failed so far, so further runs could still matter.
     pub may_pass: bool,
+    /// A failure will only be narrowed down, so it need not be confirmed.
+    pub is_screening: bool,
 }

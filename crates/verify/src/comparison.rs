@@ -210,6 +210,7 @@ pub(crate) mod tests {
             way: 0,
             command: 0,
             failed_steps: Vec::new(),
+            is_serial: false,
             complaint: String::new(),
         };
         for (mark, name) in words.split_whitespace().map(|word| word.split_at(1)) {

@@ -1,10 +1,11 @@
 //! Keeps what a repository vendors or bundles in step with its lockfile.
 
 use std::collections::BTreeSet;
+use std::sync::PoisonError;
 
 use nightmend_core::text::first_few;
 use nightmend_core::{Edits, Files, Move, paths};
-use nightmend_ecosystems::{CopyKind, Generated, Support};
+use nightmend_ecosystems::{CopyKind, Generated};
 
 use crate::{BaseProject, Result, Revision, blocked};
 
@@ -16,15 +17,21 @@ pub struct Renewal {
 }
 
 impl BaseProject<'_> {
-    fn support(&self) -> &'static dyn Support {
-        nightmend_ecosystems::of(self.project.ecosystem())
-    }
-
     async fn generate(&self, revision: &Revision) -> Result<Result<Generated, String>> {
-        let env = self.env(&revision.tree, None).await?;
-        let choices = self.toolchains().await?;
-        choices.iter().flatten().take(1).for_each(|toolchain| env.adopt(toolchain));
-        blocked(self.support().generate(&env).await)
+        let last = || self.last_generated.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, known)) = last().as_ref().filter(|(tree, _)| *tree == revision.tree.id) {
+            return Ok(known.clone());
+        }
+        let env = self.env(&revision.tree).await?;
+        self.toolchains()
+            .await?
+            .iter()
+            .flatten()
+            .take(1)
+            .for_each(|toolchain| env.adopt(toolchain));
+        let generated = blocked(self.support().generate(&env).await)?;
+        *last() = Some((revision.tree.id.clone(), generated.clone()));
+        Ok(generated)
     }
 
     /// What a candidate does to its locked packages.
@@ -57,7 +64,7 @@ impl BaseProject<'_> {
         if dropped.is_empty() || !self.support().builds_dropped_packages() {
             return Ok(None);
         }
-        let env = self.env(&candidate.tree, None).await?;
+        let env = self.env(&candidate.tree).await?;
         let outcome = blocked(self.support().returning_package(&env, &dropped).await)?;
         Ok(outcome.unwrap_or_else(|cause| {
             Some(format!("{} may still be needed: {cause}", dropped[0].package))

@@ -1,14 +1,20 @@
 //! Base and patch in, gates and verdict out. Start at [`Verifier`].
 
 mod baseline;
+mod building;
 mod claims;
 mod cleared;
 mod comparison;
 pub mod copies;
 mod gates;
+mod inputs;
+mod install;
+mod installing;
 mod lint;
+mod memory;
 mod moves;
 mod patches;
+mod project;
 mod revision;
 pub mod rewrite;
 mod verifier;
@@ -17,16 +23,18 @@ use nightmend_core::Fault;
 use nightmend_git::GitError;
 use nightmend_testenv::EnvError;
 
-pub use baseline::BaseProject;
 pub use claims::Claims;
 pub use cleared::cleared;
 pub use gates::findings::introduced;
 pub use gates::scope::{
     is_closed_to_models, is_own_source, is_sensitive, is_test_path, protection,
 };
+pub use inputs::{Inputs, is_recent};
+pub use installing::repositories_in;
 pub use patches::{apply_patch, reverse_patch};
+pub use project::BaseProject;
 pub use revision::{Revision, Tools};
-pub use verifier::{StopAt, Verifier};
+pub use verifier::{Depth, StopAt, Verifier};
 
 /// Part of the key of every stored result of the gates. Its number rises when their rules change.
 pub const GATES_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+2");

@@ -63,6 +63,10 @@ impl LintRun {
         Self { exit: output.exit.clone(), seconds: output.seconds, complaints, last_words }
     }
 
+    pub fn is_clean(&self) -> bool {
+        self.exit == Exit::Code(0) && self.complaints.is_empty()
+    }
+
     /// Linters exit with 1 or 2 when they complain, or with 101 if they are part of a compiler.
     fn crashed(&self) -> bool {
         self.exit != Exit::Code(0)

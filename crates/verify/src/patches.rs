@@ -1,7 +1,7 @@
 //! Stored patches hold stand-ins for the secrets of their base, which only that base can undo.
 
 use nightmend_core::text::Text;
-use nightmend_core::{Edits, FileError, Files, TreeId};
+use nightmend_core::{Edits, FileError, Files, Gate, TreeId};
 use nightmend_git::{DECODED_MARK, GitError, Mirror, Tree};
 use nightmend_scan::Redaction;
 
@@ -79,4 +79,9 @@ pub fn reverse_patch(
     let kept = Redaction::over_all(&old);
     let gone = Redaction::over(&new, paths).beyond(&kept);
     if gone.is_empty() { masked_patch(mirror, [&old, &new], &kept) } else { Ok(String::new()) }
+}
+
+/// A failing test may print any line of the repository.
+pub(crate) fn masked_gate(gate: Gate, redaction: &Redaction) -> Gate {
+    Gate { detail: redaction.mask(&gate.detail), log: redaction.mask(&gate.log), ..gate }
 }

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use nightmend_config::{Central, Settings};
-use nightmend_core::{Fault, FindingKind, Journal, Scan, TreeId};
+use nightmend_core::metrics::process::Phase;
+use nightmend_core::{Fault, FindingKind, Journal, RepositoryId, Scan, TreeId};
 use nightmend_git::{GitError, Mirror, Tree};
 use nightmend_packages::Found;
-use nightmend_sandbox::Workspace;
+use nightmend_sandbox::{Layers, Workspace, timed};
 use nightmend_scan::{Inspector, Redaction, Scanner, Unparsed};
 use nightmend_testenv::{TestEnv, Toolbox};
 
@@ -47,13 +48,17 @@ pub struct Tools<'a> {
     pub journal: &'a dyn Journal,
     pub settings: &'a Settings,
     pub central: &'a Central,
+    pub repository: &'a RepositoryId,
+    pub layers: &'a Layers,
+    /// Unless a person has asked for another try, what earlier jobs found holds while its inputs do.
+    pub reuses_results: bool,
 }
 
 impl Tools<'_> {
     pub async fn revision(&self, id: &TreeId) -> Result<Revision> {
         let (mirror, id) = (self.mirror.clone(), id.clone());
         let tree = Arc::new(blocking(move || mirror.tree(&id)).await?);
-        let scanned = self.scanner.scan(tree.clone(), &tree.problems).await?;
+        let scanned = timed(Phase::Scan, self.scanner.scan(tree.clone(), &tree.problems)).await?;
         Ok(Revision { tree, scan: scanned.scan, lockfiles: scanned.lockfiles })
     }
 
@@ -74,7 +79,8 @@ impl Tools<'_> {
     pub async fn workspace(&self, tree: &Arc<Tree>) -> Result<Arc<Workspace>> {
         let workspace = Arc::new(self.toolbox.sandbox.workspace()?);
         let (filled, source) = (Arc::clone(&workspace), Arc::clone(tree));
-        blocking(move || filled.fill(TestEnv::CHECKOUT, |folder| source.write_to(folder))).await?;
+        let fill = move || filled.fill(TestEnv::CHECKOUT, |folder| source.write_to(folder));
+        timed(Phase::Copy, blocking(fill)).await?;
         Ok(workspace)
     }
 }

@@ -13,12 +13,14 @@ use nightmend_sandbox::{Command, Output};
 use nightmend_scan::Redaction;
 use nightmend_testenv::TestEnv;
 
-use crate::baseline::{BaseProject, NO_TESTS, Unbuildable};
+use crate::baseline::{NO_TESTS, Unbuildable};
 use crate::claims::{Claims, Proposal};
 use crate::gates::scope::Change;
 use crate::gates::{self, exercise, regression};
+
 use crate::moves::moves;
-use crate::patches::{apply_patch, masked_patch};
+use crate::patches::{apply_patch, masked_gate, masked_patch};
+use crate::project::BaseProject;
 use crate::revision::{Revision, Tools};
 use crate::{Result, VerifyError, blocked};
 
@@ -31,6 +33,16 @@ pub enum StopAt {
     AnyFailure,
     ScopeFailure,
     Nothing,
+}
+
+/// How far the gates go with a patch.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Depth {
+    /// Only those that run no tests, so nothing is verified.
+    Files,
+    /// A pass is as good as any, but a failure may be chance, and must not be shown as a verdict.
+    Screen,
+    Full,
 }
 
 /// A base, its scan and its test environments. A job makes one, and asks it about each patch.
@@ -58,7 +70,7 @@ impl<'a> Verifier<'a> {
         if claimed.is_empty() && !claims.described {
             claimed = crate::cleared(base, &candidate);
         }
-        self.run_gates(None, &candidate, &claimed, claims, StopAt::ScopeFailure).await
+        self.run_gates(None, &candidate, &claimed, claims, StopAt::ScopeFailure, Depth::Full).await
     }
 
     /// Runs the gates on a tree. `claimed` stands in for the findings of `claims`.
@@ -69,7 +81,15 @@ impl<'a> Verifier<'a> {
         claims: &Claims,
         stop_at: StopAt,
     ) -> Result<Checked> {
-        self.run_gates(None, &self.tools.revision(tree).await?, claimed, claims, stop_at).await
+        self.run_gates(
+            None,
+            &self.tools.revision(tree).await?,
+            claimed,
+            claims,
+            stop_at,
+            Depth::Full,
+        )
+        .await
     }
 
     /// Runs the gates on an upgrade, for which one project's tests speak whatever it changes.
@@ -78,9 +98,10 @@ impl<'a> Verifier<'a> {
         project: &BaseProject<'a>,
         candidate: &Revision,
         claimed: &[&Finding],
+        depth: Depth,
     ) -> Result<Checked> {
         let claims = Claims::default();
-        self.run_gates(Some(project), candidate, claimed, &claims, StopAt::AnyFailure).await
+        self.run_gates(Some(project), candidate, claimed, &claims, StopAt::AnyFailure, depth).await
     }
 
     pub fn project_of(&self, lockfile: &str) -> Result<Arc<BaseProject<'a>>> {
@@ -165,7 +186,8 @@ impl<'a> Verifier<'a> {
             && let Ok(baseline) = project.baseline(&[]).await?
         {
             // What does not build is just what someone may want to look into.
-            let (env, _) = project.install(baseline, tree, &[]).await?;
+            let (env, _) =
+                project.install(baseline, tree, &[], baseline.careful_reuse().into()).await?;
             if let Ok(output) = blocked(env.shell(argv.clone()).await)? {
                 return Ok(output);
             }
@@ -181,6 +203,7 @@ impl<'a> Verifier<'a> {
         claimed: &[&Finding],
         claims: &Claims,
         stop_at: StopAt,
+        depth: Depth,
     ) -> Result<Checked> {
         let (tools, base, tests) = (self.tools, &*self.base, &claims.tests);
         let patch = tools.mirror.diff(&base.tree.id, &candidate.tree.id)?;
@@ -238,6 +261,8 @@ impl<'a> Verifier<'a> {
         let failed = first_failed(&gates);
         if let Some(failed) = failed.filter(stops) {
             gates.extend(later.map(|name| name.skipped(format!("not run, since {failed} failed"))));
+        } else if depth == Depth::Files {
+            gates.extend(later.map(|name| name.skipped("not run yet")));
         } else if let Some(reason) = quarantine {
             gates.extend(later.map(|name| name.unverifiable(&reason)));
         } else {
@@ -247,13 +272,15 @@ impl<'a> Verifier<'a> {
                 tests,
                 placeholders: gates::variables::introduced(&change),
                 may_pass: failed.is_none(),
+                is_screening: depth == Depth::Screen,
             };
-            let (ran, reach) = self.run_code(&projects, &proposal, claims, &mut moves).await?;
+            let (ran, reach) =
+                Box::pin(self.run_code(&projects, &proposal, claims, &mut moves)).await?;
             gates.extend(ran);
             exercised = reach;
         }
         let gates: Vec<Gate> =
-            gates.into_iter().map(|gate| masked(gate, &redaction).trimmed()).collect();
+            gates.into_iter().map(|gate| masked_gate(gate, &redaction).trimmed()).collect();
         let (verdict, reason) = judge(&gates);
         Ok(Checked {
             base: base.tree.id.clone(),
@@ -282,7 +309,7 @@ impl<'a> Verifier<'a> {
     ) -> Result<([Gate; 3], Exercised)> {
         let mut results = Vec::new();
         for project in projects {
-            results.push(regression::check(project, proposal).await?);
+            results.push(gates::tries::check(project, proposal).await?);
         }
         let measured = results.iter().filter_map(|one| one.exercised).reduce(exercise::together);
         let code = exercise::code(&self.base, proposal.candidate, proposal.changes);
@@ -333,9 +360,4 @@ fn find<'a>(base: &'a Revision, wanted: &Fingerprint) -> Result<&'a Finding> {
 
 fn first_failed(gates: &[Gate]) -> Option<GateName> {
     gates.iter().find(|gate| gate.outcome == Outcome::Failed).map(|gate| gate.name)
-}
-
-/// A failing test may print any line of the repository.
-fn masked(gate: Gate, redaction: &Redaction) -> Gate {
-    Gate { detail: redaction.mask(&gate.detail), log: redaction.mask(&gate.log), ..gate }
 }

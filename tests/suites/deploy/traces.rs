@@ -64,8 +64,9 @@ async fn one_trace_leads_from_the_api_through_the_broker_to_the_sandbox() {
             "nightmend-api request in ",
             "nightmend-scheduler offer in request",
             "nightmend-worker job in request",
-            "nightmend-worker sandbox in job"
+            "nightmend-worker sandbox in job",
+            "nightmend-worker step in job"
         ]
     );
-    says!(spans, r#""outcome":"done""#, r#""exit":"exit code 0""#);
+    says!(spans, r#""outcome":"done""#, r#""exit":"exit code 0""#, r#""phase":"test""#);
 }

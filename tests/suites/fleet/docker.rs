@@ -61,3 +61,8 @@ fn a_service_of_the_image_starts_on_the_containers_own_loopback() {
     world.use_docker();
     says!(crate::expect::gate(&world.candidate(), "regression"), "passed: ", "with redis");
 }
+
+#[test]
+fn kept_environments_are_as_safe_in_containers() {
+    crate::run::caches::nothing_reaches_a_later_run(World::use_docker);
+}

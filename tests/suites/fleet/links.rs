@@ -4,9 +4,11 @@ use std::time::Duration;
 
 use lapin::options::QueueDeclareOptions;
 use nightmend_config::Settings;
-use nightmend_core::{JobId, Lane, NewJob};
-use nightmend_queue::Links;
-use nightmend_store::{LeaseRequest, Permit};
+use nightmend_core::{
+    JobId, Lane, NewJob, Repository, RepositoryId, Stop, Target, TargetKind, Triage,
+};
+use nightmend_queue::{Handler, JobContext, Links, Worker, WorkerOptions};
+use nightmend_store::{Finished, LeaseRequest, Permit};
 use nightmend_testkit::{free_port, postgres, required};
 use tokio_util::sync::CancellationToken;
 
@@ -106,5 +108,53 @@ async fn the_broker_holds_a_few_offers_and_gets_them_again_when_it_loses_them() 
     })
     .await;
     assert_eq!(taken.unwrap(), (vec![urgent], [best.clone(), best].concat()));
+    shutdown.cancel();
+}
+
+/// Has the caches of one repository, and says whose job it ran.
+struct Warm(RepositoryId, tokio::sync::mpsc::UnboundedSender<RepositoryId>);
+
+#[async_trait::async_trait]
+impl Handler for Warm {
+    async fn run(&self, context: &JobContext) -> Result<Finished, Stop> {
+        self.1.send(context.job.repository.clone().unwrap()).unwrap();
+        Ok(context.store.finish(&context.lease, &serde_json::json!({})).await.unwrap())
+    }
+
+    fn warm_repositories(&self) -> Vec<RepositoryId> {
+        vec![self.0.clone()]
+    }
+}
+
+#[tokio::test]
+async fn a_worker_takes_the_offered_job_whose_caches_it_has_first_and_loses_no_other() {
+    let (db, prefix) = (Db::open(postgres::fresh_database().await).await, JobId::generate());
+    let url = required("NIGHTMEND_TEST_RABBITMQ");
+    let links = links(&[("BROKER_URL", &url), ("BROKER_PREFIX", prefix.as_str())]);
+    let mut repositories = Vec::new();
+    for priority in 0..4 {
+        let target =
+            Target { kind: TargetKind::Url, location: format!("https://git.example/{priority}") };
+        let repository = Repository::new(&db.repository.project, target);
+        db.store.add_repository(&repository).await.unwrap();
+        let job = NewJob::for_repository(&repository, &Triage::default(), Lane::Batch);
+        db.store.enqueue(&NewJob { priority, ..job }).await.unwrap();
+        repositories.push(repository.id);
+    }
+    let ((sender, mut ran), shutdown) =
+        (tokio::sync::mpsc::unbounded_channel(), CancellationToken::new());
+    let options =
+        WorkerOptions { concurrency: 1, ..WorkerOptions::new("warm", &Default::default()) };
+    let worker = Worker::new(db.store.clone(), links.clone(), options);
+    tokio::spawn(
+        worker.handle("triage", Warm(repositories[3].clone(), sender)).run(shutdown.clone()),
+    );
+    tokio::spawn(nightmend_queue::Scheduler { links, ..db.scheduler() }.run(shutdown.clone()));
+    let mut order = Vec::new();
+    while order.len() < 4 {
+        order.push(ran.recv().await.unwrap());
+    }
+    assert_eq!(order[0], repositories[3]);
+    assert!(repositories.iter().all(|one| order.contains(one)));
     shutdown.cancel();
 }

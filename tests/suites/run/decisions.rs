@@ -78,7 +78,7 @@ fn the_package_is_four_sealed_files() {
         "\"changed_files\":[\"requirements.txt\"]",
         "Python 3"
     );
-    says!(json("validation-summary.json"), "\"passed_count\":1", "1 passed");
+    says!(json("validation-summary.json"), "\"passed_count\":1", "Ran 1 test");
     world.shell("git apply ../out/patch.diff");
     assert_eq!(world.read("requirements.txt"), "plain==1.0.4\n");
 }

@@ -155,5 +155,5 @@ fn but_not_what_the_upgrade_would_move_by_lifting_a_cap() {
     publish(&world, 100, Package { answer: 3, ..package("helper", "2.0.0") });
     let candidate = world.candidate();
     verdict_is(&candidate, "failed");
-    says!(gate(&candidate, "regression"), "3 == 1");
+    says!(gate(&candidate, "regression"), "3 != 1");
 }

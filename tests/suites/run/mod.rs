@@ -3,6 +3,8 @@
 mod advisories;
 mod bad_input;
 mod build_files;
+pub mod caches;
+mod dead_ends;
 mod decisions;
 pub mod environments;
 mod example;

@@ -57,7 +57,11 @@ fn django_runs_through_manage_py() {
 fn pytest_options_that_run_nothing_are_set_aside() {
     let world = World::python("brittle==1.0.0\n");
     world.write("pytest.ini", "[pytest]\naddopts = --collect-only\n");
-    expect_both_outcomes(&world, "1 test passed", "tests/test_answers.py::test_brittle fails");
+    expect_both_outcomes(
+        &world,
+        "1 test passed",
+        "tests/test_answers.py::Answers::test_brittle fails",
+    );
 }
 
 #[test]

@@ -140,8 +140,8 @@ fn a_failure_cannot_be_approved_and_is_not_tried_again() {
     );
     says!(
         world.nightmend(&format!("show {} --logs", id(&candidate))).expect(0).stdout,
-        "$ python -m pytest",
-        "assert 2 == 1"
+        "$ python -m unittest",
+        "2 != 1"
     );
     world.registry.take_log();
     assert_eq!((world.candidate(), world.registry.take_log()), (candidate, vec![]));

@@ -79,6 +79,12 @@ pub enum PolicyCommand {
 }
 
 #[derive(Subcommand)]
+pub enum CacheCommand {
+    /// Drop this machine's test environments and downloads, and the project's kept test results and searches
+    Clear,
+}
+
+#[derive(Subcommand)]
 pub enum TokenCommand {
     /// Print a new token, for the projects that --project names or else for all
     Create {

@@ -12,7 +12,9 @@ use nightmend_core::{ProjectId, Severity};
 
 pub use agent::{Eval, Fix};
 pub use campaign::{CampaignCommand, Groups, Named, NewCampaign};
-pub use fleet::{Jobs, Listen, PolicyCommand, RepoCommand, ScheduleCommand, TokenCommand, Work};
+pub use fleet::{
+    CacheCommand, Jobs, Listen, PolicyCommand, RepoCommand, ScheduleCommand, TokenCommand, Work,
+};
 pub use triage::{GraphCommand, Import, RemediationCommand, WorkList};
 
 /// Finds vulnerable dependencies, secrets and flawed code, writes the fixes, and checks each in a sandbox.
@@ -180,6 +182,9 @@ pub enum Command {
     /// Show or change how strictly the project scans, and how it publishes
     #[command(subcommand)]
     Policy(PolicyCommand),
+    /// Clear what earlier runs have kept to save time
+    #[command(subcommand)]
+    Cache(CacheCommand),
     /// List the code rules
     Rules {
         /// Run each on its own samples

@@ -60,6 +60,7 @@ pub async fn doctor(invocation: &Invocation) -> Result<Exit> {
         Err(error) => checks.push(check("sandbox", Err(error))),
     }
     let exit = if checks.iter().take(2).all(|check| check.ok) { Exit::Done } else { Exit::Found };
+    checks.push(check("cache", Ok::<_, String>(super::cache::describe(&engine))));
     for &ecosystem in Ecosystem::ALL {
         checks.push(check(format!("{ecosystem} advisories"), advisories(&engine, ecosystem).await));
     }

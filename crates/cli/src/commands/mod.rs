@@ -2,6 +2,7 @@
 
 pub mod access;
 pub mod affected;
+pub mod cache;
 pub mod campaign;
 pub mod decide;
 mod discover;

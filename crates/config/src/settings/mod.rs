@@ -172,6 +172,10 @@ section!(PublishSettings {
 section!(Cache {
     /// How much a worker keeps of fetched repositories.
     mirrors_mb: u64 = 20_000,
+    /// How much a machine keeps of installed [test environments](caches.md). With 0 it keeps none.
+    environments_mb: u64 = 20_000,
+    /// The same of the packages that it has downloaded for any repository.
+    downloads_mb: u64 = 10_000,
 });
 
 section!(Feeds {
@@ -276,6 +280,10 @@ section!(FixSettings {
     max_remediations: usize = 100,
     /// How many trials one lockfile's or one codemod's search may test.
     max_test_runs: usize = 40,
+    /// After this long, a search for upgrades ends with the best that it has, and the next run goes on from there.
+    search_seconds: u64 = 600,
+    /// How long a search may go on without offering what has passed so far.
+    offer_after_seconds: u64 = 30,
     /// How many remediations one triage hands to the [agent](agent.md).
     max_repairs: usize = 5,
     /// No upgrade takes or brings a release that is younger than this.

@@ -23,7 +23,12 @@ super::metrics! {
     SANDBOX_STARTS: Counter("sandbox_starts_total");
     /// Those stopped at the cap on `memory`, `processes`, `disk`, `time` or `output`, or by a `fault` of the machine.
     SANDBOX_DEATHS: Counter("sandbox_deaths_total", cause);
-    /// A `hit` on `survey` spares a repository's fetch and scan; one on `baseline` spares its base's tests.
+    /// Where the time of fixes goes: `scan`, `copy`, `resolve`, `install` with its downloads, `build`, `test` or `lint`.
+    PHASES: Histogram("fix_phase_duration_seconds", phase);
+    /// What a worker keeps on its disk, of `mirrors`, `downloads` and `environments`.
+    CACHE_SIZE: Gauge("cache_bytes", cache);
+    /// A `hit` on `survey` spares a fetch and a scan, on `download` a download, on `environment` an install, on `baseline` the base's tests,
+    /// on `result` a candidate's, and on `search` a search for upgrades.
     CACHE_LOOKUPS: Counter("cache_lookups_total", cache, result);
     /// Answers from a forge's API: `answered`, `limited` or `failed`.
     FORGE_REQUESTS: Counter("forge_requests_total", host, outcome);
@@ -31,6 +36,21 @@ super::metrics! {
     FORGE_QUOTA: Gauge("forge_quota_requests", host);
     /// Tokens of answered calls: `input`, `cache_read`, `cache_write` or `output`.
     MODEL_TOKENS: Counter("model_tokens_total", model, kind);
+}
+
+word_enum! {
+    /// The parts into which a fix's time is split.
+    Phase {
+        Scan = "scan",
+        Copy = "copy",
+        Resolve = "resolve",
+        /// With its downloads.
+        Install = "install",
+        /// The steps of an install that need no registry.
+        Build = "build",
+        Test = "test",
+        Lint = "lint",
+    }
 }
 
 pub fn count_lookup(cache: &str, is_hit: bool) {

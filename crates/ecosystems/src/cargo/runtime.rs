@@ -109,6 +109,10 @@ impl Runtime for Cargo {
         Ok(run)
     }
 
+    fn serially(&self, command: Command) -> Command {
+        command.env("RUST_TEST_THREADS", "1")
+    }
+
     async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>> {
         let used = env.has("clippy.toml")
             || env.has(".clippy.toml")

@@ -75,6 +75,10 @@ impl Runtime for Go {
         Ok(testing::read(env.run(command).await?, env.toolbox.messages()))
     }
 
+    fn serially(&self, command: Command) -> Command {
+        command.env("GOMAXPROCS", "1")
+    }
+
     async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>> {
         Ok(env.ci_runs("go vet").then(|| words("go vet ./...")))
     }

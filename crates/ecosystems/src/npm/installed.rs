@@ -11,6 +11,12 @@ use super::manifests::Manifests;
 const STORES: [&str; 2] = [".pnpm", ".store"];
 
 pub(super) fn packages(env: &TestEnv<'_>) -> Vec<(String, String)> {
+    let on_disk = places(env).into_iter().filter_map(|folder| identity(env, &folder));
+    plug_and_play(env).into_iter().chain(on_disk).collect()
+}
+
+/// The folders that may each hold a package.
+pub(super) fn places(env: &TestEnv<'_>) -> Vec<String> {
     let list = |folder: &str| {
         let names = env.workspace.list(&paths::join(TestEnv::CHECKOUT, &env.project.path(folder)));
         names.into_iter().map(|name| paths::join(folder, &name)).collect::<Vec<_>>()
@@ -18,7 +24,7 @@ pub(super) fn packages(env: &TestEnv<'_>) -> Vec<(String, String)> {
     let own = Manifests::beside(&*env.files, &env.project.path("package.json"));
     let mut pending: Vec<String> =
         own.0.keys().flat_map(|folder| list(&paths::join(folder, "node_modules"))).collect();
-    let mut packages = plug_and_play(env);
+    let mut places = Vec::new();
     while let Some(folder) = pending.pop() {
         let name = paths::file_name(&folder);
         if STORES.contains(&name) {
@@ -28,11 +34,11 @@ pub(super) fn packages(env: &TestEnv<'_>) -> Vec<(String, String)> {
         } else if name.starts_with('@') && paths::parent(&folder).ends_with("node_modules") {
             pending.extend(list(&folder));
         } else {
-            packages.extend(identity(env, &folder));
             pending.extend(list(&format!("{folder}/node_modules")));
+            places.push(folder);
         }
     }
-    packages
+    places
 }
 
 /// `folders` has a line for each package that the build or a test read code from, from the top of
@@ -51,9 +57,12 @@ pub(super) fn loaded(env: &TestEnv<'_>, folders: &str) -> Option<Vec<(String, St
     )
 }
 
+pub(super) fn manifest_in(env: &TestEnv<'_>, folder: &str) -> Option<Value> {
+    serde_json::from_str(&env.read(&env.project.path(&format!("{folder}/package.json"))).ok()?).ok()
+}
+
 fn identity(env: &TestEnv<'_>, folder: &str) -> Option<(String, String)> {
-    let text = env.read(&env.project.path(&format!("{folder}/package.json"))).ok()?;
-    let manifest: Value = serde_json::from_str(&text).ok()?;
+    let manifest = manifest_in(env, folder)?;
     Some((manifest["name"].as_str()?.to_owned(), manifest["version"].as_str()?.to_owned()))
 }
 

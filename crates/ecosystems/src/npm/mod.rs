@@ -9,6 +9,7 @@ mod conventions;
 mod declared;
 mod entry;
 mod installed;
+mod layered;
 mod lock;
 mod manifests;
 mod merge;

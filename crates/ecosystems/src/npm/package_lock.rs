@@ -5,7 +5,7 @@ use nightmend_core::{Edits, paths};
 use nightmend_packages::{CutOff, Format, Input, Lockfile, Upgrade, pattern};
 use nightmend_testenv::{EnvError, Manager, Result, TestEnv};
 
-use super::{lock, npm, upgrade};
+use super::{layered, lock, npm, upgrade};
 
 pub(super) struct PackageLock;
 
@@ -66,9 +66,28 @@ impl Manager for PackageLock {
         }
     }
 
+    fn installed_folders(&self, env: &TestEnv<'_>, recipe: &str) -> Vec<String> {
+        if LOOSE_RECIPES.contains(&recipe) { Vec::new() } else { layered::folders(env) }
+    }
+
     async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()> {
         env.write_plain(env.project.lockfiles.iter().chain([&env.project.path("package.json")]))?;
-        let mut flags = "--prefer-offline --include=dev".to_owned();
+        // With `--prefer-offline`, a kept list of releases would hide the later ones.
+        let mut flags = "--include=dev".to_owned();
+        if env.is_layered {
+            // `ci` would empty the folder, but it alone refuses a lockfile that is out of step.
+            let (folder, aside) = (layered::folder(env), "set-aside");
+            env.workspace.rename(&folder, aside)?;
+            env.fetch(npm(env, &format!("{recipe} {flags} --dry-run --ignore-scripts")).await?)
+                .await?;
+            env.workspace.rename(aside, &folder)?;
+
+            let in_place = recipe.replacen("ci", "install --no-save --package-lock", 1);
+            let install = async {
+                env.fetch(npm(env, &format!("{in_place} {flags}")).await?).await.map(drop)
+            };
+            return layered::around(env, recipe, install, npm(env, "rebuild")).await;
+        }
         // What no lockfile pins is locked and looked at first, and then installed as it was locked.
         if LOOSE_RECIPES.contains(&recipe) {
             flags += " --package-lock";

@@ -46,7 +46,17 @@ impl Tooling for Npm {
         let (node_version, executable) = answer.split_once('\n').unwrap_or_default();
         let bin = Path::new(executable).parent().unwrap_or("/usr/bin".as_ref());
         let path = vec![bin.display().to_string()];
-        let npm_version = place.ask(npm(&path).args(["--version"]), "node").await?;
+        // Starting npm takes far longer than reading which one came with this Node.
+        let manifest = bin.join("npm").canonicalize().ok().filter(|_| place.image().is_none());
+        let manifest = manifest
+            .and_then(|script| std::fs::read(script.parent()?.with_file_name("package.json")).ok());
+        let manifest = manifest
+            .and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok())
+            .unwrap_or_default();
+        let npm_version = match manifest["version"].as_str().filter(|_| manifest["name"] == "npm") {
+            Some(version) => version.to_owned(),
+            None => place.ask(npm(&path).args(["--version"]), "node").await?,
+        };
         // Not the whole prefix: its `etc/npmrc` may hold tokens.
         let prefix = place.mount(bin.parent().unwrap_or(bin))?;
         let parts = prefix
@@ -137,6 +147,10 @@ impl Tooling for Npm {
             })
         });
         Ok(releases.collect())
+    }
+
+    fn shares_downloads(&self) -> bool {
+        true
     }
 
     fn registry_variables(&self) -> &'static [&'static str] {

@@ -5,13 +5,14 @@ use std::collections::HashMap;
 use async_trait::async_trait;
 use nightmend_core::{Edits, paths};
 use nightmend_packages::{CutOff, Format, Input, Lockfile, Outline, Upgrade, Version};
+use nightmend_sandbox::Command;
 use nightmend_testenv::upgrade::graph::{Edge, Graph, MovePlan, Node, Sharing};
 use nightmend_testenv::{EnvError, Manager, Result, TestEnv};
 
 use super::manifests::{Manifests, overridden_name};
 use super::ranges::{Declaration, Edited};
 use super::resolution::{Dependent, Resolution, Source};
-use super::{admits, unalias, version};
+use super::{admits, layered, unalias, version};
 
 /// New versions may bring further copies that are vulnerable or too young, which another round then moves.
 const MAX_ROUNDS: usize = 8;
@@ -29,6 +30,11 @@ pub(super) trait Relocker: Sync {
     fn recipes(&self, env: &TestEnv<'_>) -> Vec<&'static str>;
 
     async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()>;
+
+    /// The command that runs the install scripts of the packages that follow it.
+    async fn rebuild(&self, env: &TestEnv<'_>) -> Result<Command> {
+        super::npm(env, "rebuild").await
+    }
 
     fn outline<'a>(&self, lock: &'a str) -> Result<Outline<'a>, String>;
 
@@ -134,7 +140,12 @@ impl Manager for Relocked {
     }
 
     async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()> {
-        self.tool.install(env, recipe).await
+        layered::around(env, recipe, self.tool.install(env, recipe), self.tool.rebuild(env)).await
+    }
+
+    /// Berry would not run the project's own scripts again.
+    fn installed_folders(&self, env: &TestEnv<'_>, recipe: &str) -> Vec<String> {
+        if recipe.starts_with("--frozen-lockfile") { layered::folders(env) } else { Vec::new() }
     }
 
     fn can_override(&self, _: &TestEnv<'_>) -> bool {

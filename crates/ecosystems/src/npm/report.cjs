@@ -9,6 +9,8 @@ const { basename, relative } = require("path");
 const { appendFileSync, realpathSync } = fs;
 const folder = process.env.NIGHTMEND_REPORTS;
 const checkout = "/sandbox/repo";
+const onlyFiles = (process.env.NIGHTMEND_ONLY_FILES || "").split("\n").filter(Boolean);
+const isSerial = Boolean(process.env.NIGHTMEND_SERIALLY);
 
 function report(file, name, status, error) {
   const message = String((error && error.message) || "").split("\n")[0];
@@ -39,6 +41,7 @@ function watchMocha(Runner) {
   };
   const carryOn = (suite) => {
     suite.bail(false);
+    suite.tests = suite.tests.filter((test) => !onlyFiles.length || onlyFiles.includes(relative(checkout, test.file || "")));
     suite.suites.forEach(carryOn);
   };
   // Mocha says nothing of the tests that a failed hook keeps from running.
@@ -108,13 +111,15 @@ if (folder) {
   const main = mainScript();
   const output = `${folder}/${process.pid}.json`;
   if (/\/node_modules\/(jest(-cli)?\/bin\/jest|(react-scripts|react-app-rewired|@craco\/craco(\/dist)?)\/scripts\/test)\.js$/.test(main)) {
-    addArguments("--json", `--outputFile=${output}`);
+    const patterns = onlyFiles.map((file) => file.replace(/[^\w/]/g, "."));
+    if (isSerial) process.argv = process.argv.filter((word) => !/^(-w|--max-?[wW]orkers)=/.test(word));
+    addArguments("--json", ...(isSerial ? ["--runInBand"] : []), `--outputFile=${output}`, ...patterns);
   } else if (main.endsWith("/node_modules/vitest/vitest.mjs")) {
-    addArguments("--reporter=default", "--reporter=json", `--outputFile.json=${output}`);
+    addArguments("--reporter=default", "--reporter=json", `--outputFile.json=${output}`, ...onlyFiles.map((file) => basename(file)));
   } else if (/\/node_modules\/ava\/(entrypoints\/)?cli\.m?js$/.test(main)) {
-    addArguments("--tap", "--no-fail-fast");
+    addArguments("--tap", "--no-fail-fast", ...(isSerial ? ["--serial"] : []));
   } else if (/\/node_modules\/tap\/(bin\/run\.js|dist\/esm\/run\.mjs)$/.test(main)) {
-    addArguments("--reporter=tap");
+    addArguments("--reporter=tap", ...(isSerial ? ["--jobs=1"] : []));
   } else {
     watchLoads();
     // With no runner at all, a test script that exits cleanly is one passing test.

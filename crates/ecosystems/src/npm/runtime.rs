@@ -59,6 +59,15 @@ impl Runtime for Npm {
         testing::run(env, command).await
     }
 
+    fn serially(&self, command: Command) -> Command {
+        command.env("NIGHTMEND_SERIALLY", "1")
+    }
+
+    fn build_command(&self, env: &TestEnv<'_>) -> Option<Vec<String>> {
+        let script = manifest(env)["scripts"]["build"].as_str()?.to_owned();
+        (!script.contains("--watch")).then(|| words(&format!("{} run build", program(env))))
+    }
+
     async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>> {
         let program = program(env);
         let has_script = manifest(env)["scripts"]["lint"].is_string();

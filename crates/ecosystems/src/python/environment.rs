@@ -1,5 +1,6 @@
 //! The Python that sandboxes use, the tools installed for it, and the project's virtual environment.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
@@ -79,6 +80,9 @@ async fn tool_command(env: &TestEnv<'_>) -> Result<Command> {
         .env("PIP_DISABLE_PIP_VERSION_CHECK", "1")
         .env("UV_CACHE_DIR", cache("uv"))
         .env("UV_HTTP_TIMEOUT", "180")
+        // Through a proxy each download opens a connection of its own, which a busy mirror is slow to accept.
+        .env("UV_CONCURRENT_DOWNLOADS", "12")
+        .env("UV_HTTP_CONNECT_TIMEOUT", "60")
         .env("UV_NO_PROGRESS", "1")
         .env("UV_NO_WRAP", "1")
         .env("UV_PYTHON_DOWNLOADS", "never"))
@@ -221,8 +225,15 @@ impl Tool<'_> {
     }
 }
 
-/// Makes a new, empty virtual environment.
+pub(super) fn folders() -> Vec<String> {
+    vec![ENVIRONMENT.to_owned()]
+}
+
+/// Makes a new, empty virtual environment, unless there is one to build on.
 pub(super) async fn create(env: &TestEnv<'_>) -> Result<()> {
+    if env.is_layered {
+        return Ok(());
+    }
     let venv = words(&format!(
         "{}/bin/uv venv --quiet --clear --no-config --no-project {ROOT}/{ENVIRONMENT} --python",
         UV.folder()
@@ -261,12 +272,19 @@ pub(super) async fn supply(
     Ok(())
 }
 
-/// The arguments that keep the chosen installed packages at their versions.
+/// The arguments that keep the chosen installed packages at their versions, and bring the preferred of others.
 pub(super) fn hold_installed(
     env: &TestEnv<'_>,
     chosen: &dyn Fn(&str) -> bool,
 ) -> Result<[String; 2], Fault> {
-    let held = installed(env).into_iter().filter(|(name, _)| chosen(name));
+    let has_any = Vec::from_iter(installed(env).into_iter().map(|(name, _)| name));
+    let mut held = BTreeMap::from_iter(installed(env).into_iter().filter(|(name, _)| chosen(name)));
+    // A test runner that no file names must be the base's too, or its changes are laid to the patch.
+    let absent = env
+        .preferred
+        .iter()
+        .filter(|(name, _)| !has_any.contains(name) && !env.undated.contains(name));
+    held.extend(absent.cloned());
     env.workspace.write("held.txt", pin_lines(held))?;
     Ok(["--constraints".to_owned(), format!("{ROOT}/held.txt")])
 }

@@ -90,24 +90,28 @@ impl Tooling for PyPi {
     }
 
     async fn registry(&self, asked: &Toolchain, _used: &Toolchain) -> Result<Registry> {
-        let pip = async |arguments: [&str; 2]| {
-            let command = Command::default().args([&*asked.program.to_string_lossy(), "-m", "pip"]);
-            asked.place.ask(command.args(arguments).env("COLUMNS", "2000"), "python").await
+        let python = async |arguments: &[&str]| {
+            let command = Command::default().args([&*asked.program.to_string_lossy()]);
+            asked
+                .place
+                .ask(command.args(arguments.iter().copied()).env("COLUMNS", "2000"), "python")
+                .await
         };
-        let listed = pip(["config", "list"]).await?;
+        let listed = python(&["-I", "-c", include_str!("pip_settings.py")]).await?;
         let setting = |key: &str| {
             [":env:", "install", "global"].iter().find_map(|section| {
                 let value = listed
                     .lines()
                     .find_map(|line| line.strip_prefix(&format!("{section}.{key}=")))?;
-                Some(value.trim_matches('\'').replace("\\n", " "))
+                Some(value.to_owned())
             })
         };
         let main = match setting("index-url") {
             Some(index) => index,
             // pip's built-in default shows only in its help.
             None => {
-                let help: String = pip(["install", "--help"]).await?.split_whitespace().collect();
+                let help: String =
+                    python(&["-m", "pip", "install", "--help"]).await?.split_whitespace().collect();
                 let default =
                     pattern!(r"--index-url<url>[^(]*\(default(https?://[^)]+)\)").captures(&help);
                 default.map(|found| found[1].to_owned()).unwrap_or_default()
@@ -177,6 +181,10 @@ impl Tooling for PyPi {
 
     /// Old pins seldom build on a newer Python.
     fn prefers_older_runtime(&self) -> bool {
+        true
+    }
+
+    fn shares_downloads(&self) -> bool {
         true
     }
 

@@ -26,10 +26,7 @@ impl Layout {
                 .map(str::to_owned)
         });
         let mut layout = Self { nested: nested.collect(), test_files: Vec::new() };
-        let is_own_test = |path: &&str| {
-            pattern!(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$").is_match(path)
-                && !layout.is_nested(path)
-        };
+        let is_own_test = |path: &&str| is_test_file(path) && !layout.is_nested(path);
         let below = files.listing().keys().filter_map(|path| paths::below(&project.folder, path));
         layout.test_files = below.filter(is_own_test).map(str::to_owned).collect();
         layout
@@ -38,4 +35,8 @@ impl Layout {
     pub fn is_nested(&self, path: &str) -> bool {
         self.nested.iter().any(|folder| paths::below(folder, path).is_some())
     }
+}
+
+pub(super) fn is_test_file(path: &str) -> bool {
+    pattern!(r"(^|/)(test_[^/]*|[^/]*_test|tests?)\.py$").is_match(path)
 }

@@ -16,6 +16,11 @@ import unittest
 from typing import Any, Callable
 
 _FOLDER = os.path.join(os.getcwd(), "")
+_ONLY_FILES = os.environ.get("NIGHTMEND_ONLY_FILES", "").splitlines()
+
+
+def _is_wanted(name: str) -> bool:
+    return not _ONLY_FILES or name.partition("::")[0] in _ONLY_FILES
 
 
 def _claim() -> Callable[[str, str, str], None] | None:
@@ -65,6 +70,10 @@ def pytest_configure(config: Any) -> None:
         config.option.maxfail = 0
 
 
+def pytest_collection_modifyitems(items: list[Any]) -> None:
+    items[:] = [item for item in items if _is_wanted(item.nodeid)]
+
+
 def watch_unittest() -> None:
     """Called as the interpreter starts. Django's runner is built on this one too."""
     run = unittest.TextTestRunner.run
@@ -72,6 +81,7 @@ def watch_unittest() -> None:
     def watched_run(runner: Any, suite: Any) -> Any:
         report = _claim()
         if report is not None:
+            _drop_unwanted(suite)
             make_result, planned = runner._makeResult, _names_by_id(suite)
             runner._makeResult = lambda: _watch(make_result(), report, planned)
             # Stopping at the first failure would hide how much never ran.
@@ -79,6 +89,14 @@ def watch_unittest() -> None:
         return run(runner, suite)
 
     unittest.TextTestRunner.run = watched_run  # type: ignore[assignment,method-assign]
+
+
+def _drop_unwanted(suite: Any) -> None:
+    parts = getattr(suite, "_tests", []) if _ONLY_FILES else []
+    for part in list(parts):
+        _drop_unwanted(part)
+        if isinstance(part, unittest.TestCase) and not _is_wanted(_unittest_name(part)):
+            parts.remove(part)
 
 
 def _names_by_id(suite: Any) -> dict[str, str]:

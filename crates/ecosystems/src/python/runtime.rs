@@ -34,6 +34,10 @@ impl Runtime for PyPi {
         testing::run(env, command).await
     }
 
+    fn serially(&self, command: Command) -> Command {
+        command.env("PYTEST_XDIST_AUTO_NUM_WORKERS", "1").env("DJANGO_TEST_PROCESSES", "1")
+    }
+
     async fn linter(&self, env: &TestEnv<'_>) -> Result<Option<Vec<String>>> {
         testing::linter(env).await
     }

@@ -211,6 +211,10 @@ impl Manager for Uv {
         crate::python::testing::complete(env).await
     }
 
+    fn installed_folders(&self, _: &TestEnv<'_>, _: &str) -> Vec<String> {
+        environment::folders()
+    }
+
     fn holds_all_to_minimum(&self) -> bool {
         true
     }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use nightmend_core::{Finding, Fingerprint, Remediation, RemediationId};
+use nightmend_core::{Finding, Fingerprint, Remediation};
 use nightmend_packages::{Obstacle, Upgrade, Version};
 use nightmend_testenv::TestEnv;
 use nightmend_verify::{BaseProject, Result, Verifier, blocked};
@@ -11,10 +11,12 @@ use super::survey::{Level, Survey, copies, version_of};
 
 pub(super) struct Goal {
     pub package: String,
-    pub remediations: Vec<RemediationId>,
+
     pub findings: Vec<Fingerprint>,
-    /// Best first; each clears less than the one before, at a lower version.
+    /// Best first; each clears less than the one before, at a lower version. From `lesser` on they
+    /// clear what the best does at higher versions, in case that does not install.
     pub levels: Vec<Level>,
+    pub lesser: usize,
     /// Whether the best level is likely to break something, or else why it cannot be made.
     pub risky: Result<bool, String>,
     /// The named fix, and why even the best level falls short of it, if it does.
@@ -143,6 +145,9 @@ pub(super) async fn goals(
         .filter_map(|path| base.lockfiles.get(path))
         .flat_map(|found| &found.lockfile.edges)
         .collect();
+    // Asked for together, and what follows finds them known.
+    let locked = by_package.iter().map(|(package, _)| ((*package).to_owned(), String::new()));
+    _ = blocked(env.catalogue.dates(&Vec::from_iter(locked)).await)?;
     let mut goals = Vec::new();
     for (package, group) in by_package {
         let findings: Vec<&Finding> = group
@@ -159,18 +164,21 @@ pub(super) async fn goals(
             adopt_toolchain(env, project).await?;
         }
         let all = Prospect::of(verifier, env, package, &findings, &[]).await?;
-        let Prospect { levels, risky, shortfall } =
+        let Prospect { mut levels, risky, shortfall } =
             all.or_some_copies(verifier, env, package, &findings).await?;
+        let lesser = levels.len();
+        levels.extend(levels.first().map(Level::higher).unwrap_or_default());
         let neighbours = edges
             .iter()
             .filter(|(from, to)| from == package || to == package)
             .flat_map(|(from, to)| [from.clone(), to.clone()]);
         goals.push(Goal {
             package: package.to_owned(),
-            remediations: group.iter().map(|remediation| remediation.id.clone()).collect(),
+
             findings: findings.iter().map(|finding| finding.fingerprint.clone()).collect(),
             neighbours: neighbours.collect(),
             levels,
+            lesser,
             risky,
             shortfall,
         });
@@ -185,7 +193,7 @@ pub(super) async fn adopt_toolchain(
 ) -> Result<()> {
     if nightmend_ecosystems::of(resolver.project.ecosystem()).resolves_by_runtime() {
         project.can_verify().await?;
-        project.toolchain().await?.iter().for_each(|toolchain| resolver.adopt(toolchain));
+        project.toolchain().await?.inspect(|toolchain| resolver.adopt(toolchain));
     }
     Ok(())
 }

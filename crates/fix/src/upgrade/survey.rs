@@ -163,3 +163,18 @@ pub(super) struct Level {
     /// The lowest version that would do for the newest copy.
     pub target: Version,
 }
+
+impl Level {
+    /// The same at the last release of its line, and of the next.
+    pub fn higher(&self) -> Vec<Self> {
+        let later = self.upgrade.choices(&self.target);
+        let next_line = later.iter().find(|one| !one.is_compatible_with(&self.target));
+        let last_of = |line: &Version| later.iter().rfind(|one| one.is_compatible_with(line));
+        let at = |target: &Version| {
+            let mut upgrade = self.upgrade.clone();
+            upgrade.acceptable.retain(|version| version >= target);
+            Self { upgrade, clears: self.clears.clone(), target: target.clone() }
+        };
+        [Some(&self.target), next_line].into_iter().flatten().filter_map(last_of).map(at).collect()
+    }
+}

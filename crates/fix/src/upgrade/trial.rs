@@ -1,34 +1,35 @@
 //! One trial: make a set of upgrades, and run the gates on the result.
 
-use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::time::Instant;
 
 use async_trait::async_trait;
 use nightmend_core::digest::key;
 use nightmend_core::text::{first_few, one_line};
-use nightmend_core::time::{DAY, Millis};
-use nightmend_core::{Checked, Finding, JournalScope, Move, Verdict};
-use nightmend_packages::{CutOff, Obstacle, Upgrade};
+use nightmend_core::{Checked, Finding, JournalScope, Outcome, TreeId, Verdict};
+use nightmend_packages::Obstacle;
 use nightmend_testenv::TestEnv;
-use nightmend_verify::copies::Renewal;
-use nightmend_verify::{
-    BaseProject, Result, Revision, Tools, Verifier, blocked, cleared, introduced,
-};
+use nightmend_verify::{BaseProject, Depth, Result, Revision, Verifier, cleared};
 
-use super::goals::{Goal, adopt_toolchain};
+use super::goals::Goal;
+use super::resolving::{Made, Resolving};
 use super::search::{Choice, Trial, TrialRunner};
-use super::survey::Survey;
+use super::suspects::Evidence;
 
-/// How often newly pulled-in vulnerable packages are themselves upgraded before giving up.
-const MAX_FOLLOW_UPS: usize = 2;
+#[async_trait]
+pub(super) trait Offers: Sync {
+    async fn offer(&self, best: &Checked, is_dated: bool) -> Result<()>;
+}
 
 pub(super) struct Trials<'a> {
-    tools: Tools<'a>,
-    base: &'a Revision,
-    resolver: &'a TestEnv<'a>,
     verifier: &'a Verifier<'a>,
     project: &'a BaseProject<'a>,
     goals: &'a [Goal],
+    resolving: Resolving<'a>,
+    offers: Option<&'a dyn Offers>,
+    /// When the last offer was made, or else the search began, and of which revision.
+    last_offer: Mutex<(Instant, Option<TreeId>)>,
     /// A trial has met an obstacle that time alone will remove.
     has_waited: AtomicBool,
 }
@@ -36,7 +37,7 @@ pub(super) struct Trials<'a> {
 #[async_trait]
 impl TrialRunner for Trials<'_> {
     /// Each result is checkpointed, so a job that was killed repeats none.
-    async fn try_out(&self, choice: &Choice, news: &Choice) -> Result<Trial> {
+    async fn try_out(&self, choice: &Choice, news: &Choice, depth: Depth) -> Result<Trial> {
         let label = |(goal, level): (&usize, &usize)| {
             format!("{} {}", self.goals[*goal].package, self.goals[*goal].levels[*level].target)
         };
@@ -44,44 +45,56 @@ impl TrialRunner for Trials<'_> {
             .iter()
             .flat_map(|(goal, level)| &self.goals[*goal].levels[*level].clears)
             .map(ToString::to_string);
-        let name = key(choice
-            .iter()
-            .map(label)
-            .chain(claims)
-            .chain([self.base.tree.id.to_string(), nightmend_verify::GATES_VERSION.to_owned()]));
-        let journal = self.tools.journal;
-        if let Some(trial) = journal
-            .recall(JournalScope::Job, &name)
-            .await?
-            .and_then(|json| serde_json::from_str(&json).ok())
-        {
+        let (journal, base) = (self.verifier.tools.journal, &self.verifier.base.tree.id);
+        let rest =
+            [base.to_string(), nightmend_verify::GATES_VERSION.to_owned(), format!("{depth:?}")];
+        let name = key(choice.iter().map(label).chain(claims).chain(rest));
+        let known = journal.recall(JournalScope::Job, &name).await?;
+        if let Some(trial) = known.and_then(|json| serde_json::from_str(&json).ok()) {
             return Ok(self.note(trial));
         }
-        let can_verify = self.project.can_verify().await?;
-        adopt_toolchain(self.resolver, self.project).await?;
-        journal
-            .say("implementing_fix", &format!("trying {}", first_few(news.iter().map(label), 4)))
-            .await?;
-        let trial = match self.run(choice, can_verify && news.len() == 1).await? {
-            Ok(checked)
-                if checked.verdict == Verdict::Verified
-                    || checked.is_unreached()
-                    || (checked.verdict == Verdict::Unverifiable && !can_verify) =>
-            {
-                Trial::Passed(checked)
-            }
-            Ok(checked) => Trial::Stopped(checked),
-            Err(cause) => Trial::Unresolvable(cause),
-        };
-        journal
-            .remember(JournalScope::Job, &name, &serde_json::to_string(&trial).unwrap_or_default())
-            .await?;
-        let outcome = match &trial {
+        let these = first_few(news.iter().map(label), 4);
+        if depth > Depth::Files {
+            // The base's own progress comes first.
+            self.project.can_verify().await?;
+            journal.say("implementing_fix", &format!("trying {these}")).await?;
+        }
+        let trial = Box::pin(self.run(choice, depth, news.len() == 1)).await?;
+        let json = serde_json::to_string(&trial).unwrap_or_default();
+        journal.remember(JournalScope::Job, &name, &json).await?;
+        let said = match &trial {
+            Trial::Resolves => return Ok(trial),
             Trial::Passed(checked) => format!("  {}", checked.verdict),
-            stopped => format!("  stopped: {}", one_line(&stopped.reason(), 110)),
+            Trial::Stopped(Checked { reason, .. }, _)
+            | Trial::Unresolvable(Obstacle { reason, .. }, _) => match depth {
+                Depth::Files => format!("cannot take {these}: {}", one_line(reason, 110)),
+                _ => format!("  stopped: {}", one_line(reason, 110)),
+            },
         };
-        journal.say("verifying_fix", &outcome).await?;
+        journal.say("verifying_fix", &said).await?;
         Ok(self.note(trial))
+    }
+
+    fn is_slow(&self) -> bool {
+        let (since, _) = *self.last_offer.lock().unwrap_or_else(PoisonError::into_inner);
+        self.offers.is_some()
+            && since.elapsed().as_secs() >= self.verifier.tools.settings.fix.offer_after_seconds
+    }
+
+    /// A search that ends soon offers only its result.
+    async fn offer(&self, best: &Checked) -> Result<()> {
+        let is_due = self.is_slow() && {
+            let mut last = self.last_offer.lock().unwrap_or_else(PoisonError::into_inner);
+            let is_new = last.1.as_ref() != Some(&best.revision);
+            if is_new {
+                *last = (Instant::now(), Some(best.revision.clone()));
+            }
+            is_new
+        };
+        match self.offers.filter(|_| is_due) {
+            Some(offers) => offers.offer(best, self.is_dated().await?).await,
+            None => Ok(()),
+        }
     }
 }
 
@@ -91,13 +104,21 @@ impl<'a> Trials<'a> {
         project: &'a BaseProject<'a>,
         resolver: &'a TestEnv<'a>,
         goals: &'a [Goal],
+        offers: Option<&'a dyn Offers>,
     ) -> Self {
-        let (tools, base) = (verifier.tools, &*verifier.base);
-        Self { tools, base, resolver, verifier, project, goals, has_waited: AtomicBool::new(false) }
+        Self {
+            verifier,
+            project,
+            goals,
+            resolving: Resolving::new(verifier, project, resolver, goals),
+            offers,
+            last_offer: Mutex::new((Instant::now(), None)),
+            has_waited: AtomicBool::new(false),
+        }
     }
 
     fn note(&self, trial: Trial) -> Trial {
-        let waits = matches!(&trial, Trial::Unresolvable(obstacle) if obstacle.is_temporary);
+        let waits = matches!(&trial, Trial::Unresolvable(obstacle, _) if obstacle.is_temporary);
         self.has_waited.fetch_or(waits, Ordering::Relaxed);
         trial
     }
@@ -110,160 +131,120 @@ impl<'a> Trials<'a> {
     }
 
     fn dated_key(&self) -> String {
-        key(["dated", self.base.tree.id.as_str()])
+        key(["dated", self.verifier.base.tree.id.as_str()])
     }
 
     /// Once one upgrade has needed the packages of its own time, every later trial keeps to that.
     pub async fn is_dated(&self) -> Result<bool> {
-        Ok(self.tools.journal.recall(JournalScope::Job, &self.dated_key()).await?.is_some())
+        Ok(self
+            .verifier
+            .tools
+            .journal
+            .recall(JournalScope::Job, &self.dated_key())
+            .await?
+            .is_some())
     }
 
-    async fn run(&self, choice: &Choice, may_step_back: bool) -> Result<Result<Checked, Obstacle>> {
+    pub async fn keep_to_dates(&self) -> Result<()> {
+        Ok(self
+            .verifier
+            .tools
+            .journal
+            .remember(JournalScope::Job, &self.dated_key(), "yes")
+            .await?)
+    }
+
+    async fn run(&self, choice: &Choice, depth: Depth, is_alone: bool) -> Result<Trial> {
         let is_dated = self.is_dated().await?;
-        let candidate = match self.candidate(choice, is_dated).await? {
-            Ok(candidate) => candidate,
-            Err(cause) => return Ok(Err(cause)),
+        let candidate = match self.resolving.make(choice, is_dated).await? {
+            Made { candidate: Some(candidate), obstacle: None } => candidate,
+            Made { candidate, obstacle } => {
+                let obstacle = obstacle.unwrap_or_else(|| String::new().into());
+                let suspects = self.suspects(choice, candidate.as_deref(), &obstacle.reason, "");
+                return Ok(Trial::Unresolvable(obstacle, suspects));
+            }
         };
-        let checked = self.check(choice, &candidate).await?;
+        let checked = self.check(choice, &candidate, depth).await?;
+        if depth == Depth::Files && checked.verdict != Verdict::Failed {
+            return Ok(Trial::Resolves);
+        }
+        if depth > Depth::Files && self.is_as_good_as_can_be(&checked).await? {
+            return Ok(Trial::Passed(checked));
+        }
         if checked.broke()
-            && may_step_back
+            && is_alone
             && !is_dated
-            && let Ok(earlier) = self.candidate(choice, true).await?
+            && self.project.can_verify().await?
+            && let Made { candidate: Some(earlier), obstacle: None } =
+                self.resolving.make(choice, true).await?
             && earlier.tree.id != candidate.tree.id
         {
-            self.tools.journal.say("implementing_fix", "  again, as of the fix's date").await?;
-            let again = self.check(choice, &earlier).await?;
-            if again.verdict == Verdict::Verified || again.is_unreached() {
-                self.tools.journal.remember(JournalScope::Job, &self.dated_key(), "yes").await?;
-                return Ok(Ok(again));
+            self.verifier
+                .tools
+                .journal
+                .say("implementing_fix", "  again, as of the fix's date")
+                .await?;
+            let again = self.check(choice, &earlier, Depth::Screen).await?;
+            if self.is_as_good_as_can_be(&again).await? {
+                self.keep_to_dates().await?;
+                return Ok(Trial::Passed(again));
             }
         }
-        Ok(Ok(checked))
+        let failed = checked.gates.iter().find(|gate| gate.outcome == Outcome::Failed);
+        let log = failed.map_or("", |gate| &gate.log);
+        let suspects = self.suspects(choice, Some(&candidate), &checked.reason, log);
+        Ok(Trial::Stopped(checked, suspects))
     }
 
-    /// The upgrades made within the project's limits; if `is_dated`, with nothing later than the fix.
-    async fn candidate(
+    async fn is_as_good_as_can_be(&self, checked: &Checked) -> Result<bool> {
+        Ok(match checked.verdict {
+            Verdict::Unverifiable => checked.is_unreached() || !self.project.can_verify().await?,
+            verdict => verdict == Verdict::Verified,
+        })
+    }
+
+    fn suspects(
         &self,
         choice: &Choice,
-        is_dated: bool,
-    ) -> Result<Result<Revision, Obstacle>> {
-        let mut candidate = match self.resolve(choice, &CutOff::default()).await? {
-            Ok(candidate) => candidate,
-            Err(cause) => return Ok(Err(cause.into())),
-        };
-        let (env, moves) = (self.resolver, self.project.moves(&candidate));
-        let fix_date = if is_dated { self.date_of_fix(&moves).await? } else { None };
-        if let Ok(Some(cut_off)) = blocked(env.cut_off(&moves, fix_date).await)? {
-            if let Ok(earlier) = self.resolve(choice, &cut_off).await? {
-                candidate = earlier;
-            }
-            if let Ok(Some(obstacle)) =
-                blocked(env.obstacle_among(&self.project.moves(&candidate)).await)?
-            {
-                return Ok(Err(obstacle));
-            }
+        candidate: Option<&Revision>,
+        reason: &str,
+        log: &str,
+    ) -> Vec<String> {
+        let moves = candidate.map(|one| self.project.moves(one)).unwrap_or_default();
+        let lockfiles = &self.project.project.lockfiles;
+        let locks = candidate
+            .into_iter()
+            .flat_map(|one| lockfiles.iter().filter_map(|path| one.lockfiles.get(path)));
+        let edges = locks.flat_map(|found| &found.lockfile.edges);
+        Evidence {
+            reason,
+            log,
+            wanted: choice.keys().map(|goal| self.goals[*goal].package.as_str()).collect(),
+            moved: moves.iter().map(|moved| moved.package.as_str()).collect(),
+            edges: edges.map(|(from, to)| (from.as_str(), to.as_str())).collect(),
         }
-        Ok(self.with_copies(candidate).await?.map_err(Obstacle::from))
+        .suspects()
     }
 
-    /// With what the repository vendors or bundles made anew.
-    async fn with_copies(&self, candidate: Revision) -> Result<Result<Revision, String>> {
-        // Bundling installs, and the gates will refuse this one before anything is installed.
-        if introduced(self.base, &candidate).next().is_some() {
-            return Ok(Ok(candidate));
-        }
-        let Renewal { written, removed } = match self.project.renewal(&candidate).await? {
-            Ok(renewal) => renewal,
-            Err(cause) => return Ok(Err(cause)),
-        };
-        if written.is_empty() && removed.is_empty() {
-            return Ok(Ok(candidate));
-        }
-        let (mirror, removed) =
-            (self.tools.mirror, Vec::from_iter(removed.iter().map(String::as_str)));
-        let tree = mirror.edit(&mirror.remove(&candidate.tree.id, &removed)?, &written)?;
-        Ok(Ok(self.tools.revision(&tree).await?))
-    }
-
-    /// Just after the last of the fixes, and of the project's own dependencies that they raised.
-    async fn date_of_fix(&self, moves: &[Move]) -> Result<Option<Millis>> {
-        let is_direct = |name: &str| {
-            self.base
-                .scan
-                .packages
-                .iter()
-                .any(|one| one.package.name == name && one.direct != Some(false))
-        };
-        let chosen = Vec::from_iter(
-            moves.iter().filter(|moved| moved.clears || is_direct(&moved.package)).cloned(),
-        );
-        let arrivals = blocked(self.resolver.arrivals(&chosen).await)?.unwrap_or_default();
-        Ok(arrivals.iter().map(|(.., date)| date + DAY).max())
-    }
-
-    async fn resolve(&self, choice: &Choice, cut_off: &CutOff) -> Result<Result<Revision, String>> {
-        let mut upgrades = Vec::from_iter(
-            choice.iter().map(|(goal, level)| self.goals[*goal].levels[*level].upgrade.clone()),
-        );
-        let mut candidate = match self.revision(&upgrades, cut_off).await? {
-            Ok(candidate) => candidate,
-            Err(cause) => return Ok(Err(cause)),
-        };
-        for _ in 0..MAX_FOLLOW_UPS {
-            let follow_ups = self.follow_ups(&candidate).await?;
-            if follow_ups.is_empty() {
-                break;
-            }
-            upgrades.extend(follow_ups);
-            let Ok(better) = self.revision(&upgrades, cut_off).await? else { break };
-            candidate = better;
-        }
-        Ok(Ok(candidate))
-    }
-
-    async fn check(&self, choice: &Choice, candidate: &Revision) -> Result<Checked> {
-        let levels = || choice.iter().map(|(goal, level)| &self.goals[*goal].levels[*level]);
+    async fn check(&self, choice: &Choice, candidate: &Revision, depth: Depth) -> Result<Checked> {
+        let (base, levels) = (&*self.verifier.base, || {
+            choice.iter().map(|(goal, level)| &self.goals[*goal].levels[*level])
+        });
         // It must clear what it set out to, and gets the credit for whatever else it cleared.
-        let cleared = cleared(self.base, candidate);
+        let cleared = cleared(base, candidate);
         let aimed_at =
             |finding: &Finding| levels().any(|level| level.clears.contains(&finding.fingerprint));
-        let claimed: Vec<&Finding> = self
-            .base
+        let claimed = base
             .scan
             .findings
             .iter()
-            .filter(|finding| aimed_at(finding) || cleared.contains(finding))
-            .collect();
-        self.verifier.verify_upgrade(self.project, candidate, &claimed).await
-    }
-
-    async fn revision(
-        &self,
-        upgrades: &[Upgrade],
-        cut_off: &CutOff,
-    ) -> Result<Result<Revision, String>> {
-        let outcome = blocked(self.resolver.upgrade(upgrades, cut_off).await);
-        tracing::debug!(log = self.resolver.take_log(), "resolved");
-        match outcome? {
-            Ok(edits) => Ok(Ok(self
-                .tools
-                .revision(&self.tools.mirror.edit(&self.base.tree.id, &edits)?)
-                .await?)),
-            Err(cause) => Ok(Err(cause)),
-        }
-    }
-
-    /// Upgrades for the vulnerable versions that raising parents and siblings has brought in.
-    async fn follow_ups(&self, candidate: &Revision) -> Result<Vec<Upgrade>> {
-        let mut by_package: BTreeMap<&str, Vec<&Finding>> = BTreeMap::new();
-        for finding in introduced(self.base, candidate) {
-            by_package.entry(finding.package_name().unwrap_or_default()).or_default().push(finding);
-        }
-        let mut upgrades = Vec::new();
-        for (package, findings) in by_package {
-            let survey = Survey::of(self.verifier, self.resolver, package, &findings).await?;
-            upgrades.extend(survey.upgrade(&findings).map(|(upgrade, _)| upgrade));
-        }
-        Ok(upgrades)
+            .filter(|finding| aimed_at(finding) || cleared.contains(finding));
+        Box::pin(self.verifier.verify_upgrade(
+            self.project,
+            candidate,
+            &Vec::from_iter(claimed),
+            depth,
+        ))
+        .await
     }
 }

@@ -1,4 +1,4 @@
-//! Reaches private registries for a sandbox, which never holds their credentials.
+//! Reaches registries in the place of a sandbox, which never holds the credentials of private ones.
 
 mod authority;
 
@@ -201,14 +201,9 @@ impl Gateway {
 
     /// Whether requests to this `host:port` must be seen, and not merely tunnelled.
     pub(crate) fn watches(&self, address: &str) -> bool {
-        self.registries.iter().any(|Upstream { prefix, names, .. }| {
-            let own = format!(
-                "{}:{}",
-                prefix.host_str().unwrap_or_default(),
-                prefix.port_or_known_default().unwrap_or(0)
-            );
-            !names.is_empty() || own == address
-        })
+        self.registries
+            .iter()
+            .any(|one| !one.names.is_empty() || address_of(&one.prefix) == address)
     }
 
     /// What a sandbox must trust, as PEM.
@@ -235,6 +230,11 @@ impl Gateway {
         request = request.headers(only(&REQUEST_HEADERS, headers));
         if let Some(secret) = self.authorization(url) {
             request = request.header("authorization", secret.expose());
+        } else if let Some(own) =
+            headers.get("authorization").filter(|_| !self.watches(&address_of(url)))
+        {
+            // As it would pass through a tunnel.
+            request = request.header("authorization", own);
         }
         let response = request.send().await.ok()?;
         let (status, headers) = (response.status(), only(&RESPONSE_HEADERS, response.headers()));
@@ -242,6 +242,10 @@ impl Gateway {
         (*response.status_mut(), *response.headers_mut()) = (status, headers);
         Some(response)
     }
+}
+
+fn address_of(url: &Url) -> String {
+    format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0))
 }
 
 fn only(names: &[&str], headers: &HeaderMap) -> HeaderMap {

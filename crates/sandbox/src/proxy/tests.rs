@@ -34,13 +34,16 @@ async fn ask(address: &str, is_private: bool, tunnelled: bool, head: &str) -> (S
     let folder = tempfile::tempdir().unwrap();
     let private = Upstream::named_in(&format!("http://u:p@{address}/").parse().unwrap());
     let gateway = is_private.then(|| Arc::new(Gateway::new(Vec::from_iter(private), &[]).unwrap()));
-    let proxy = Proxy::start(folder.path(), [address.to_owned()].into_iter(), gateway).unwrap();
+    let egress = Egress { gateway, ..Egress::default() };
+    let proxy = Proxy::start(folder.path(), &egress, &[address.to_owned()]).unwrap();
     let mut client = UnixStream::connect(folder.path().join(SOCKET)).await.unwrap();
     if tunnelled {
         client.write_all(format!("CONNECT {address} HTTP/1.1\r\n\r\n").as_bytes()).await.unwrap();
         assert!(head_of(&mut client).await.starts_with("HTTP/1.1 200 "));
     }
-    client.write_all(format!("{head}\r\n\r\n").as_bytes()).await.unwrap();
+    // The gateway would keep the connection for a further download.
+    let last = if is_private { "\r\nConnection: close" } else { "" };
+    client.write_all(format!("{head}{last}\r\n\r\n").as_bytes()).await.unwrap();
     let mut answer = Vec::new();
     // A refusal that leaves some of the request unread ends in a reset.
     let _ = client.read_to_end(&mut answer).await;

@@ -2,14 +2,17 @@
 
 use nightmend_core::workflow::FixResult;
 use nightmend_core::{
-    Approval, Candidate, Decision, Event, EventKind, JobId, Lane, Lease, LeftOut, Maker, NewJob,
-    PackageFiles, RemediationId, RemediationStatus, RepairReport, RepairRequest, Repository,
-    TargetKind, Verdict,
+    Approval, Candidate, CandidateState, Decision, Event, EventKind, JobId, Lane, Lease, LeftOut,
+    Maker, NewJob, PackageFiles, RemediationId, RemediationStatus, RepairReport, RepairRequest,
+    Repository, TargetKind, Verdict,
 };
 use serde_json::json;
 
 use crate::db::Db;
 use crate::{Attempt, Finished, Result, Store};
+
+/// The key of an attempt whose search has not ended. Nobody has been told of its candidate, and no triage takes it for done.
+const UNDER_WAY: &str = "under way";
 
 pub struct CodefixRecord<'a> {
     pub repository: &'a Repository,
@@ -79,17 +82,27 @@ impl Store {
             (record.candidate.map(|(candidate, _)| candidate), record.result(&lease.job));
         let slot = record.attempt.as_ref().map(|a| &a.slot).or(candidate.map(|c| &c.slot));
         let rivals = db.lock_rivals(record.repository, slot).await?;
+        // A candidate that is checked again on a newer base keeps its id.
+        let (same, rivals): (Vec<_>, Vec<_>) =
+            rivals.into_iter().partition(|rival| candidate.is_some_and(|own| own.id == rival.id));
+        let was_decided = same.iter().any(|one| one.state != CandidateState::AwaitingApproval);
         let fixes = Vec::from_iter(record.candidates().flat_map(|fix| fix.remediations.clone()));
-        if record.attempt.is_some()
+        let was_refused = record.attempt.is_some()
             && !result.was_asked_for()
             && !fixes.is_empty()
-            && db.any_declined(&fixes).await?
-        {
+            && db.any_declined(&fixes).await?;
+        if was_refused || was_decided {
             db.enqueue_triage(record.repository, Lane::Batch).await?;
-            return db
-                .finish(lease, &json!({"skipped": "one of its fixes was refused meanwhile"}))
-                .await;
+            let why = if was_refused {
+                "one of its fixes was refused meanwhile"
+            } else {
+                "its candidate was decided meanwhile"
+            };
+            return db.finish(lease, &json!({"skipped": why})).await;
         }
+        let attempts = db.attempts(&record.repository.id).await?;
+        let was_announced =
+            attempts.iter().any(|one| Some(&one.slot) == slot && one.key != UNDER_WAY);
         if result.supersedes_its_slot() {
             db.supersede(rivals).await?;
         }
@@ -104,7 +117,9 @@ impl Store {
             db.note_fix(record.repository, result, &attempt.remediations).await?;
         }
         if let Some(candidate) = candidate {
-            db.seek_approval(record.repository, candidate).await?;
+            let is_known = was_announced
+                && same.iter().any(|one| one.checked.verdict == candidate.checked.verdict);
+            db.seek_approval(record.repository, candidate, is_known).await?;
         }
         db.enqueue_repairs(record.repository, &record.repairs, record.max_repairs).await?;
         let status = match record.offered() {
@@ -124,6 +139,33 @@ impl Store {
             &json!({"candidate": id, "report": record.report, "repair": record.repair}),
         )
         .await
+    }
+
+    /// Offers what a search has so far, unless its slot has as much on offer. The job goes on.
+    pub async fn offer_so_far(
+        &self,
+        lease: &Lease,
+        repository: &Repository,
+        candidate: &Candidate,
+        package: &PackageFiles,
+    ) -> Result<()> {
+        let mut db = self.fenced(lease).await?;
+        let rivals = db.lock_rivals(repository, Some(&candidate.slot)).await?;
+        let has_as_much = |rival: &Candidate| {
+            CandidateState::LIVE.contains(&rival.state)
+                && rival.checked.findings.len() >= candidate.checked.findings.len()
+        };
+        if !rivals.iter().any(has_as_much) && !db.any_declined(&candidate.remediations).await? {
+            db.supersede(rivals).await?;
+            db.put_sealed(candidate, package).await?;
+            let attempt = Attempt::new(candidate.slot.clone(), UNDER_WAY.to_owned(), Vec::new());
+            db.put_attempt(
+                repository,
+                &Attempt { candidate: Some(candidate.id.clone()), ..attempt },
+            )
+            .await?;
+        }
+        db.commit().await
     }
 
     /// Ends a codefix job that has nothing new for its slot, such as a change that is already approved.
@@ -190,12 +232,13 @@ impl Db {
         &mut self,
         repository: &Repository,
         candidate: &Candidate,
+        is_known: bool,
     ) -> Result<()> {
         let by_policy =
             candidate.made_by == Maker::Upgrade && repository.target.kind == TargetKind::Url;
         let policy = self.policy(&repository.project).await?;
         let Some(name) = policy.approver_of(&candidate.checked).filter(|_| by_policy) else {
-            return self.request_approval(candidate).await;
+            return if is_known { Ok(()) } else { self.request_approval(candidate).await };
         };
         self.actor = Some(name.as_str().into());
         self.decide(

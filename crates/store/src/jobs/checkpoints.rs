@@ -19,8 +19,8 @@ impl Store {
         value: &str,
     ) -> Result<()> {
         let mut db = self.fenced(lease).await?;
-        let owner = owner(job, scope);
-        if scope == JournalScope::Repository {
+        let owner = &owner(job, scope);
+        if scope != JournalScope::Job {
             let sql = "DELETE FROM memos WHERE owner_id = $1 AND created_at < {now} - $2";
             db.execute(sql, args![owner, REPOSITORY_MEMO_LIFE]).await?;
         }
@@ -35,8 +35,15 @@ impl Store {
         name: &str,
     ) -> Result<Option<String>> {
         let sql = "SELECT value FROM memos WHERE owner_id = $1 AND name = $2";
-        let row = self.row(sql, args![owner(job, scope), name]).await?;
+        let row = self.row(sql, args![&owner(job, scope), name]).await?;
         row.map(|row| row.get("value")).transpose()
+    }
+
+    /// Drops the test results and searches that a project's jobs have kept for later ones.
+    pub async fn forget_results(&self, project: &ProjectId) -> Result<()> {
+        let sql = "DELETE FROM memos WHERE project_id = $1
+               AND (owner_id = $2 OR owner_id IN (SELECT id FROM repositories WHERE project_id = $1))";
+        self.connection().await?.execute(sql, args![project, &project_owner(project)]).await
     }
 }
 
@@ -58,9 +65,14 @@ impl Db {
     }
 }
 
-fn owner(job: &Job, scope: JournalScope) -> &str {
+fn project_owner(project: &ProjectId) -> String {
+    format!("project {project}")
+}
+
+fn owner(job: &Job, scope: JournalScope) -> String {
     match (&job.repository, scope) {
-        (Some(repository), JournalScope::Repository) => repository.as_str(),
-        _ => job.id.as_str(),
+        (Some(repository), JournalScope::Repository) => repository.to_string(),
+        (_, JournalScope::Project) => project_owner(&job.project),
+        _ => job.id.to_string(),
     }
 }

@@ -64,6 +64,27 @@ impl Store {
         Ok(None)
     }
 
+    /// Takes up to `most` of the night's jobs of one kind that are on offer, for these repositories.
+    pub async fn lease_preferred(
+        &self,
+        request: &LeaseRequest,
+        kind: &str,
+        repositories: &[RepositoryId],
+        most: usize,
+    ) -> Result<Vec<(Job, Lease)>> {
+        let mut args = args![kind, u32::try_from(most).unwrap_or(u32::MAX)];
+        let (these, places) = (
+            any_of("waiting.repository_id || ''", repositories, &mut args),
+            request.places(&mut args),
+        );
+        // Written so that the small index of offers is the only one that fits.
+        let which = format!(
+        "id IN (SELECT id FROM jobs AS waiting WHERE offered_at IS NOT NULL AND kind = $1 AND lane = 'batch'
+                    AND state || '' = 'queued' AND {DUE} AND {these} AND {places} LIMIT $2 {{skip_locked}})"
+    );
+        self.connection().await?.take(request, &which, args).await
+    }
+
     /// Takes those of these jobs that still wait and are due.
     pub async fn lease_offered(
         &self,

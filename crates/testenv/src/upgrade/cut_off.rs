@@ -22,6 +22,7 @@ impl TestEnv<'_> {
 
     /// The first of the versions that these moves arrive at that the limits rule out.
     pub async fn obstacle_among(&self, moves: &[Move]) -> Result<Option<Obstacle>> {
+        self.note_purposes(moves);
         for (moved, to) in self.destinations(moves) {
             if let Some(obstacle) = self.obstacle(&moved.package, &to).await? {
                 return Ok(Some(obstacle));
@@ -58,6 +59,7 @@ impl TestEnv<'_> {
     /// `None` if these moves bring nothing that the limits rule out, or that is later than `before`.
     pub async fn cut_off(&self, moves: &[Move], before: Option<Millis>) -> Result<Option<CutOff>> {
         let (mut pins, mut is_needed) = (Vec::new(), false);
+        self.note_purposes(moves);
         // This asks for all the packages at once, and what follows finds them known.
         self.arrivals(moves).await?;
         for (moved, from) in self.destinations(moves) {

@@ -1,5 +1,6 @@
 //! Holding a release against the project's limits and the operator's.
 
+use nightmend_core::Move;
 use nightmend_core::time::{self, DAY, Millis};
 use nightmend_packages::age_limit::AgeLimit;
 use nightmend_packages::{Obstacle, ProjectLimits, Release, Version};
@@ -49,6 +50,13 @@ impl TestEnv<'_> {
         })
     }
 
+    /// The base cannot say what a package is for that an upgrade has only just brought.
+    pub(super) fn note_purposes(&self, moves: &[Move]) {
+        let exempt =
+            moves.iter().filter(|moved| moved.dev && !self.manager().holds_all_to_minimum());
+        self.record().for_development = exempt.map(|moved| moved.package.clone()).collect();
+    }
+
     /// What rules out moving a package to this version, from the newest locked one below it.
     pub async fn obstacle(&self, name: &str, to: &Version) -> Result<Option<Obstacle>> {
         if let Some(cause) = self.why_malicious(name, to).await? {
@@ -61,7 +69,9 @@ impl TestEnv<'_> {
         let locked = self.entries().filter(|entry| entry.name == name);
         let locked = locked.filter_map(|entry| self.runtime.version(&entry.version));
         let from = locked.filter(|version| version <= to).max();
-        let dated = Release { published, ..release.clone() };
+        let runtime =
+            release.runtime.clone().filter(|_| !self.record().for_development.contains(name));
+        let dated = Release { published, runtime, ..release.clone() };
         Ok(self.limits().await?.obstacle(name, &dated, from.as_ref().and_then(find)))
     }
 }

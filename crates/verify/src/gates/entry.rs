@@ -3,7 +3,9 @@
 use nightmend_core::{Gate, GateName};
 use nightmend_testenv::{Start, TestEnv, TestRun};
 
-use crate::baseline::{BaseProject, Baseline, START_SECONDS};
+use crate::baseline::{Baseline, START_SECONDS};
+use crate::install::Manner;
+use crate::project::BaseProject;
 use crate::{Result, blocked};
 
 /// One that ended or listened on the base ends the wait itself, so a busy machine can be allowed more.
@@ -35,7 +37,7 @@ pub(super) async fn check(
         return Ok(());
     }
     // The base may have owed its start to a leftover, or to a busy moment.
-    let (fresh, _) = of.install(baseline, &of.base.tree, &[]).await?;
+    let (fresh, _) = of.install(baseline, &of.base.tree, &[], Manner::of(env)).await?;
     _ = blocked(fresh.test(Some(run)).await)?;
     let what = match (start(&fresh, run, seconds).await?, now) {
         (Start::Fails(_), _) => return Ok(()),

@@ -13,8 +13,10 @@ use nightmend_scan::Language;
 use nightmend_testenv::TestRun;
 
 use super::scope::{beyond_packages, is_test_path};
-use crate::baseline::{BaseProject, Baseline};
+use crate::baseline::Baseline;
 use crate::claims::Proposal;
+use crate::install::Reuse;
+use crate::project::BaseProject;
 use crate::{Result, Revision, Tools, blocked};
 
 /// In the workspace. A probe that is reached leaves an empty file there.
@@ -128,7 +130,8 @@ impl<'p> Marked<'p> {
     ) -> Result<(Vec<String>, bool)> {
         let mirror = of.tools.mirror;
         let marked = Arc::new(mirror.tree(&mirror.edit(&tree.id, &self.files)?)?);
-        let (env, installed) = of.install(baseline, &marked, placeholders).await?;
+        let (env, installed) =
+            of.install(baseline, &marked, placeholders, Reuse::Packages.into()).await?;
         env.workspace.fill(FOLDER, |_| Ok::<_, Fault>(()))?;
         let run = if installed.is_ok() {
             blocked(env.test(Some(unmarked)).await)?.unwrap_or_default()

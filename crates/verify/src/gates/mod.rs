@@ -3,6 +3,7 @@
 mod entry;
 pub(crate) mod evasion;
 pub(crate) mod exercise;
+pub(crate) mod failing_first;
 pub(crate) mod findings;
 mod installed;
 pub(crate) mod malicious;
@@ -10,4 +11,5 @@ mod new_tests;
 pub(crate) mod regression;
 pub(crate) mod scope;
 mod targeted;
+pub(crate) mod tries;
 pub(crate) mod variables;

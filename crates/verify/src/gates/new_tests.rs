@@ -8,9 +8,10 @@ use nightmend_testenv::TestRun;
 use super::scope::is_test_path;
 use super::targeted::NamedRuns;
 use crate::Result;
-use crate::baseline::{BaseProject, Baseline};
+use crate::baseline::Baseline;
 use crate::claims::Proposal;
 use crate::comparison::{confirmed, describe, losses};
+use crate::project::BaseProject;
 
 fn paths<'p>(proposal: &Proposal<'p>) -> Vec<&'p str> {
     let new = proposal

@@ -1,34 +1,54 @@
 //! The gates that run code: installs a candidate, and holds its tests and linter against the base's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use nightmend_core::text::{count, first_few};
 use nightmend_core::{Exercised, Gate, GateName, Outcome};
-use nightmend_testenv::TestRun;
+
+use nightmend_testenv::{Build, TestEnv, TestRun};
+use serde::{Deserialize, Serialize};
 
 use super::targeted::{self, NamedRuns};
-use super::{entry, exercise, installed, new_tests};
-use crate::Result;
-use crate::baseline::{BaseProject, NO_TESTS, Unbuildable};
+use super::{entry, exercise, failing_first, installed, new_tests};
+use crate::baseline::{Baseline, NO_TESTS};
+use crate::install::{Manner, Reuse};
+use crate::{Result, blocked};
+
 use crate::claims::{Claims, Proposal};
 use crate::comparison::{self, losses, why_unhealthy};
 use crate::lint::{self, LintRun};
+use crate::project::BaseProject;
 
 const REGRESSION: GateName = GateName::Regression;
+pub(super) const AFTER_A_FAILURE: &str = "not run, since regression failed";
 
 /// What one project's runs showed.
+#[derive(Serialize, Deserialize)]
 pub(crate) struct Tested {
     pub regression: Gate,
     pub lint: Gate,
+    #[serde(skip)]
     pub named: Option<NamedRuns>,
     /// `None` if the patch changes neither the project's code nor its packages.
     pub exercised: Option<Exercised>,
     /// By moved package.
     pub loaded: BTreeMap<String, Exercised>,
+    /// No test failed, none was newly skipped, and the linter has no complaint at all.
+    pub is_clean: bool,
+    /// The names and versions that the tests had.
+    pub installed: BTreeSet<(String, String)>,
 }
 
 impl Tested {
-    fn cut_short(regression: Gate, log: String) -> Self {
+    pub fn passes(&self) -> bool {
+        self.regression.outcome == Outcome::Passed && self.lint.outcome != Outcome::Failed
+    }
+
+    pub fn fails(&self) -> bool {
+        [&self.regression, &self.lint].iter().any(|gate| gate.outcome == Outcome::Failed)
+    }
+
+    pub fn cut_short(regression: Gate, log: String) -> Self {
         let lint = GateName::Lint.skipped("not run, since the project could not be installed");
         Self {
             regression: Gate { log, ..regression },
@@ -36,19 +56,105 @@ impl Tested {
             named: None,
             exercised: Some(Exercised::Unknown),
             loaded: BTreeMap::new(),
+            is_clean: false,
+            installed: BTreeSet::new(),
         }
     }
 }
 
-pub(crate) async fn check(of: &BaseProject<'_>, proposal: &Proposal<'_>) -> Result<Tested> {
-    let Proposal { candidate, tests, ref placeholders, .. } = *proposal;
-    let baseline = match of.baseline(tests).await? {
-        Ok(baseline) => baseline,
-        Err(Unbuildable { cause, log }) => {
-            return Ok(Tested::cut_short(REGRESSION.unverifiable(cause), log.clone()));
-        }
+/// How much care one try at a patch takes.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Care {
+    /// On the base's packages where it can, and with no second look at a failure.
+    Quick,
+    /// In an install of its own, unless that is slow. What fails must fail again, and pass again on the base.
+    Sure,
+}
+
+/// Runs the tests, and has `regression` say how they compare with the base's.
+async fn run_tests(
+    of: &BaseProject<'_>,
+    baseline: &Baseline,
+    env: &TestEnv<'_>,
+    named: &[String],
+    care: Care,
+) -> Result<(Gate, Option<TestRun>)> {
+    let Some(base) = &baseline.results.tests else {
+        return Ok((without_tests(baseline, env).await?, baseline.test(env).await?));
     };
-    let (env, installed) = of.install(baseline, &candidate.tree, placeholders).await?;
+    // Named tests are judged by a whole run, even of a patch that fails.
+    let fails_early = async || match named.is_empty() {
+        true => failing_first::lost(of, baseline, env, care == Care::Sure).await,
+        false => Ok(None),
+    };
+    // What those files leave behind could fail the whole suite, which a careful run cannot risk.
+    if care == Care::Quick
+        && let Some(lost) = fails_early().await?
+    {
+        return Ok((failing_first::gate(&lost), None));
+    }
+    // Tests that ran into a cap on the base would only do so again.
+    let run = if base.exit.breached().is_some() { None } else { baseline.test(env).await? };
+    let lost = run.as_ref().map(|run| losses(base, run)).unwrap_or_default();
+    failing_first::note(of, base, &lost);
+    if care == Care::Quick {
+        let gate = compare(base, run.as_ref(), named, async { Ok(None) }, async {
+            Ok(Some(base.clone()))
+        });
+        return Ok((gate.await?, run));
+    }
+    if !lost.is_empty()
+        && let Some(again) = fails_early().await?
+    {
+        let both = comparison::confirmed(lost.clone(), &again);
+        if !both.is_empty() {
+            return Ok((REGRESSION.failed(comparison::describe(&both)), run));
+        }
+    }
+    let gate =
+        compare(base, run.as_ref(), named, baseline.test(env), of.rerun(baseline, Manner::of(env)))
+            .await?;
+    if gate.outcome == Outcome::Unverifiable
+        && baseline.is_healthy
+        && !lost.is_empty()
+        && !env.is_layered
+    {
+        of.note_unsteady();
+    }
+    Ok((gate, run))
+}
+
+/// A build that breaks fails the patch. One that passes proves little.
+async fn without_tests(baseline: &Baseline, env: &TestEnv<'_>) -> Result<Gate> {
+    let build = async || Result::<_>::Ok(blocked(env.build().await)?.unwrap_or_default());
+    let Some(Build { command, failure }) = &baseline.results.build else {
+        return Ok(REGRESSION.unverifiable(NO_TESTS));
+    };
+    if let Some(cause) = failure {
+        return Ok(
+            REGRESSION.unverifiable(format!("{NO_TESTS}; `{command}` fails on the base ({cause})"))
+        );
+    }
+    let mut failure = build().await?.and_then(|build| build.failure);
+    if failure.is_some() {
+        failure = build().await?.and_then(|build| build.failure);
+    }
+    Ok(match failure {
+        Some(cause) => REGRESSION.failed(format!("`{command}` now fails ({cause})")),
+        None => REGRESSION.unverifiable(format!("`{command}` still passes, but {NO_TESTS}")),
+    })
+}
+
+pub(super) async fn install_and_run(
+    of: &BaseProject<'_>,
+    baseline: &Baseline,
+    proposal: &Proposal<'_>,
+    care: Care,
+) -> Result<Tested> {
+    let Proposal { candidate, tests, ref placeholders, .. } = *proposal;
+    let reuse = if care == Care::Quick { Reuse::Packages } else { baseline.careful_reuse() };
+    let (env, installed) =
+        of.install(baseline, &candidate.tree, placeholders, reuse.into()).await?;
     if let Err(cause) = installed {
         // What the proxy keeps from an install says nothing about the patch.
         let outcome = if env.refused().is_subset(&baseline.refused) {
@@ -61,12 +167,12 @@ pub(crate) async fn check(of: &BaseProject<'_>, proposal: &Proposal<'_>) -> Resu
             env.take_log(),
         ));
     }
-    let before = baseline.results.tests.as_ref();
-    // Tests that ran into a cap on the base would only do so again.
-    let breached = before.is_some_and(|run| run.exit.breached().is_some());
-    let run = if breached { None } else { baseline.test(&env).await? };
-    let mut regression =
-        compare(before, run.as_ref(), tests, baseline.test(&env), of.rerun(baseline)).await?;
+    let (mut regression, run) = run_tests(of, baseline, &env, tests, care).await?;
+    let is_clean = run.as_ref().zip(baseline.results.tests.as_ref()).is_some_and(|(run, base)| {
+        let skipped_before = |name| base.tests.get(name).map_or(0, |tally| tally.skipped);
+        run.is_clean()
+            && run.tests.iter().all(|(name, tally)| tally.skipped <= skipped_before(name))
+    });
     let unexercised = installed::note(of, &mut regression, &env, proposal);
     let (loaded, by_packages) = match run.as_ref().filter(|run| run.executed() > 0) {
         Some(_) => installed::loaded(of, &env, candidate),
@@ -91,14 +197,17 @@ pub(crate) async fn check(of: &BaseProject<'_>, proposal: &Proposal<'_>) -> Resu
     if !refused.is_empty() {
         regression.detail += &format!("; the proxy refused {refused}");
     }
-    regression.run = run.as_ref().map(comparison::summary);
+    regression.run = run.as_ref().map(comparison::summary).or(regression.run);
     regression.log = env.take_log();
     if regression.outcome == Outcome::Unverifiable {
         regression.log += &format!("\nOn the base:\n{}", baseline.results.log);
     }
+    let linted =
+        if regression.outcome == Outcome::Failed { None } else { LintRun::of(&env).await? };
+    let is_clean = is_clean && linted.as_ref().is_none_or(LintRun::is_clean);
     let lint = match regression.outcome {
-        Outcome::Failed => GateName::Lint.skipped("not run, since regression failed"),
-        _ => lint::gate(baseline.results.lint.as_ref(), LintRun::of(&env).await?.as_ref()),
+        Outcome::Failed => GateName::Lint.skipped(AFTER_A_FAILURE),
+        _ => lint::gate(baseline.results.lint.as_ref(), linted.as_ref()),
     };
     let exercised = match &run {
         Some(run) if proposal.may_pass && regression.outcome == Outcome::Passed => {
@@ -112,18 +221,18 @@ pub(crate) async fn check(of: &BaseProject<'_>, proposal: &Proposal<'_>) -> Resu
         Some(after) => Some(new_tests::named_runs(of, baseline, proposal, after).await?),
         None => None,
     };
-    Ok(Tested { regression, lint: Gate { log: env.take_log(), ..lint }, named, exercised, loaded })
+    let lint = Gate { log: env.take_log(), ..lint };
+    Ok(Tested { regression, lint, named, exercised, loaded, is_clean, installed: env.installed() })
 }
 
 /// `again` runs the candidate's tests a second time and `rerun` the base's, each only if a test is lost.
-async fn compare<'r>(
-    base: Option<&TestRun>,
+async fn compare(
+    base: &TestRun,
     run: Option<&TestRun>,
     named: &[String],
     again: impl Future<Output = Result<Option<TestRun>>>,
-    rerun: impl Future<Output = Result<Option<&'r TestRun>>>,
+    rerun: impl Future<Output = Result<Option<TestRun>>>,
 ) -> Result<Gate> {
-    let Some(base) = base else { return Ok(REGRESSION.unverifiable(NO_TESTS)) };
     let unhealthy = why_unhealthy(base, named);
     if base.exit.breached().is_some() {
         return Ok(REGRESSION.unverifiable(unhealthy.unwrap_or_default()));
@@ -139,13 +248,13 @@ async fn compare<'r>(
     }
     if !lost.is_empty() {
         let is_no_worse =
-            |rerun: &&TestRun| unhealthy.is_some() || why_unhealthy(rerun, named).is_none();
+            |rerun: &TestRun| unhealthy.is_some() || why_unhealthy(rerun, named).is_none();
         let Some(rerun) = rerun.await?.filter(is_no_worse) else {
             return Ok(
                 REGRESSION.unverifiable("the base's tests do not give the same result twice")
             );
         };
-        lost = comparison::confirmed(lost, &losses(rerun, run));
+        lost = comparison::confirmed(lost, &losses(&rerun, run));
     }
     if !lost.is_empty() {
         return Ok(REGRESSION.failed(comparison::describe(&lost)));
@@ -212,9 +321,9 @@ mod tests {
         };
         let rerun = async {
             needed(base_again);
-            Ok(Some(&rerun))
+            Ok(Some(rerun))
         };
-        let gate = compare(Some(&run(base)), Some(&run(now)), &[], again, rerun).await.unwrap();
+        let gate = compare(&run(base), Some(&run(now)), &[], again, rerun).await.unwrap();
         format!("{}: {}", gate.outcome, gate.detail)
     }
 

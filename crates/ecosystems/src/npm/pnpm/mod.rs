@@ -7,6 +7,7 @@ mod upgrade;
 
 use async_trait::async_trait;
 use nightmend_packages::{Notation, Outline, Version};
+use nightmend_sandbox::Command;
 use nightmend_testenv::{Result, TestEnv};
 
 use super::client::{Client, Family};
@@ -66,6 +67,10 @@ impl Relocker for Pnpm {
         }
         let arguments = format!("install {recipe} --prefer-offline --prod=false");
         env.fetch(client(env).command(env, &arguments).await?).await.map(drop)
+    }
+
+    async fn rebuild(&self, env: &TestEnv<'_>) -> Result<Command> {
+        client(env).command(env, "rebuild").await
     }
 
     fn outline<'a>(&self, lock: &'a str) -> Result<Outline<'a>, String> {

@@ -9,6 +9,7 @@ use nightmend_testenv::{Result, TestEnv};
 
 use crate::python::requirement::Requirement;
 use crate::python::requirements::family::{primary, with_includes};
+use crate::python::requirements::names_public_index;
 use crate::python::requirements::syntax::parse;
 use crate::python::{environment, pyproject};
 
@@ -63,18 +64,21 @@ pub(super) async fn install(env: &TestEnv<'_>, recipe: &str) -> Result<()> {
     environment::create(env).await?;
     let tops = top_files(env);
     let all = with_includes(&*env.files, tops.clone(), true);
-    env.write_plain(&all)?;
+    write_requirements(env, &all)?;
     let batches: Vec<&[String]> = match recipe {
         // The main file goes last, so that a development file cannot put an old version back.
         ONE_BY_ONE => tops.chunks(1).rev().collect(),
         FIRST_ONLY => tops.chunks(1).take(1).collect(),
         _ => tops.chunks(tops.len().max(1)).collect(),
     };
-    for batch in batches {
+    for (number, batch) in batches.into_iter().enumerate() {
         let files = in_sandbox(batch);
         let held = hold_preferred(env, &files).await?;
         let files = files.into_iter().flat_map(|path| ["-r".to_owned(), path]);
-        env.fetch(environment::uv_pip(env, "install").await?.args(held).args(files)).await?;
+        // What is there must neither linger nor hold back what a fresh install would take.
+        let afresh = ["--exact", "--upgrade"].into_iter().filter(|_| env.is_layered && number == 0);
+        env.fetch(environment::uv_pip(env, "install").await?.args(afresh).args(held).args(files))
+            .await?;
     }
     let manifest = env.text_or_empty("pyproject.toml");
     let mut extra: Vec<String> = Vec::new();
@@ -108,13 +112,29 @@ pub(super) async fn install(env: &TestEnv<'_>, recipe: &str) -> Result<()> {
     crate::python::testing::complete(env).await
 }
 
+/// Without the lines that name the public index, for which the operator's stands.
+fn write_requirements(env: &TestEnv<'_>, paths: &[String]) -> Result<()> {
+    env.write_plain(paths)?;
+    for path in paths {
+        let text = env.files.text_or_empty(path);
+        let public =
+            Vec::from_iter(parse(&text).into_iter().filter(|line| names_public_index(&line.item)));
+        if !public.is_empty() {
+            let is_kept = |number: u32| public.iter().all(|line| line.number != number);
+            let lines = (1..).zip(text.lines()).map(|(n, line)| if is_kept(n) { line } else { "" });
+            env.write(path, Vec::from_iter(lines).join("\n"))?;
+        }
+    }
+    Ok(())
+}
+
 fn in_sandbox(paths: &[String]) -> Vec<String> {
     paths.iter().map(|path| format!("{ROOT}/{}/{path}", TestEnv::CHECKOUT)).collect()
 }
 
 pub(super) async fn todays_versions(env: &TestEnv<'_>) -> Result<Vec<(String, String)>> {
     let tops = top_files(env);
-    env.write_plain(&with_includes(&*env.files, tops.clone(), true))?;
+    write_requirements(env, &with_includes(&*env.files, tops.clone(), true))?;
     env.workspace.write(TODAY, "")?;
     let mut compile = environment::uv_pip(env, "compile").await?;
     compile.env.remove("UV_EXCLUDE_NEWER");

@@ -28,6 +28,10 @@ impl Manager for Requirements {
         upgrade::upgrade(env, upgrades, cut_off).await
     }
 
+    fn installed_folders(&self, env: &TestEnv<'_>, _: &str) -> Vec<String> {
+        if env.project.lockfiles.is_empty() { Vec::new() } else { super::environment::folders() }
+    }
+
     fn floats(&self) -> bool {
         true
     }

@@ -11,6 +11,7 @@ use super::edit::{Addition, Hashes, edit, remove};
 use crate::python::moves::{Kept, Moves, pythons_of};
 use crate::python::requirements::family::with_includes;
 use crate::python::requirements::inputs;
+use crate::python::requirements::names_public_index;
 use crate::python::requirements::syntax::{Item, parse};
 use crate::python::resolve::{Need, Resolution, Resolver};
 use crate::python::{pins, specifier, version};
@@ -208,6 +209,7 @@ fn resolver<'a>(env: &'a TestEnv<'a>) -> Resolver<'a> {
     for path in &env.project.lockfiles {
         for line in parse(&env.files.text_or_empty(path)) {
             match line.item {
+                item if names_public_index(&item) => {}
                 Item::Requirement(requirement) if requirement.url.is_none() => {
                     // Where two files pin a package differently, the main file speaks.
                     let rival = resolver.needs_of(&requirement.name).find(|need| {

@@ -173,7 +173,8 @@ impl Manager for Poetry {
     async fn install(&self, env: &TestEnv<'_>, recipe: &str) -> Result<()> {
         environment::create(env).await?;
         env.write_plain([&env.project.lockfiles[0], &env.project.path("pyproject.toml")])?;
-        let mut command = poetry(env).await?.args(words(recipe));
+        let mut command =
+            poetry(env).await?.args(words(recipe)).args(env.is_layered.then_some("--sync"));
         let manifest = env.text_or_empty("pyproject.toml");
         for group in ["test", "tests", "testing", "dev"] {
             // Optional groups are left out unless named.
@@ -183,6 +184,10 @@ impl Manager for Poetry {
         }
         env.fetch(command).await?;
         crate::python::testing::complete(env).await
+    }
+
+    fn installed_folders(&self, _: &TestEnv<'_>, _: &str) -> Vec<String> {
+        environment::folders()
     }
 
     fn holds_all_to_minimum(&self) -> bool {

@@ -1,9 +1,10 @@
 //! Which files are requirements files, and which of them are installed, and so upgraded, together.
 
 use nightmend_core::{Files, paths};
-use nightmend_packages::is_development_group;
+use nightmend_packages::{is_development_group, paths_below};
 
 use super::syntax::{Item, parse};
+use crate::python::layout::is_test_file;
 
 pub(crate) const FOLDERS: [&str; 4] = ["requirements", "requirements.d", "reqs", "requirement"];
 const TEST_FOLDERS: [&str; 2] = ["test", "tests"];
@@ -128,13 +129,17 @@ pub(crate) fn primary(files: &dyn Files, folder: &str) -> Vec<String> {
 
 /// The project folder of `path`, and the files that move with it. The first names the family.
 pub(crate) fn of(files: &dyn Files, path: &str) -> (String, Vec<String>) {
-    for folder in paths::ancestors(project_folder(path)) {
-        let family = with_includes(files, primary(files, folder), true);
-        if family.iter().any(|member| member == path) {
-            return (folder.to_owned(), family);
-        }
+    let mut holders = paths::ancestors(project_folder(path))
+        .map(|folder| (folder.to_owned(), with_includes(files, primary(files, folder), true)))
+        .filter(|(_, family)| family.iter().any(|member| member == path));
+    let has_tests =
+        |(folder, _): &(String, Vec<String>)| paths_below(files, folder).any(is_test_file);
+    match holders.next() {
+        // A folder such as `deploy` only keeps the file for the project above that includes it.
+        Some(nearest) if !has_tests(&nearest) => holders.find(has_tests).unwrap_or(nearest),
+        Some(nearest) => nearest,
+        None => (home(path).to_owned(), with_includes(files, vec![path.to_owned()], true)),
     }
-    (home(path).to_owned(), with_includes(files, vec![path.to_owned()], true))
 }
 
 /// The folder that holds the nearest `requirements` folder above a file.

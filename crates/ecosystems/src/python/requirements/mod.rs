@@ -7,12 +7,12 @@ pub(super) mod inputs;
 pub(super) mod syntax;
 
 use nightmend_core::text::{count, first_few};
-use nightmend_core::{Files, Problem, paths};
+use nightmend_core::{Ecosystem, Files, Problem, paths};
 use nightmend_packages::{Entry, Format, Input, Lockfile};
 use nightmend_testenv::TestEnv;
 
 use super::normalise;
-use syntax::{Item, PROJECT, parse};
+use syntax::{Item, Line, PROJECT, parse};
 
 pub(crate) use family::is_primary;
 pub(crate) use inputs::compiled_for;
@@ -105,5 +105,18 @@ impl Format for Requirements {
 pub(super) fn names_own_index(env: &TestEnv<'_>) -> bool {
     let own = env.project.lockfiles.iter().filter(|path| family::is_requirements_file(path));
     let mut lines = own.flat_map(|path| parse(&env.files.text_or_empty(path)));
-    lines.any(|line| matches!(line.item, Item::Index(option) if option.starts_with("--index-url")))
+    lines.any(|Line { item, .. }| {
+        matches!(&item, Item::Index(option) if option.starts_with("--index-url"))
+            && !names_public_index(&item)
+    })
+}
+
+/// The public index has had addresses under the language's name and under its own, and exports repeat them.
+pub(super) fn names_public_index(item: &Item) -> bool {
+    let Item::Index(option) = item else { return false };
+    let url = option.split_once("index-url ").and_then(|(_, url)| url::Url::parse(url).ok());
+    let labels =
+        Vec::from_iter(url.iter().filter_map(url::Url::host_str).flat_map(|host| host.split('.')));
+    let is_its_name = |label: &str| label.eq_ignore_ascii_case(Ecosystem::PyPi.as_str());
+    matches!(labels[..], [own, "org"] | [own, "python", "org"] if is_its_name(own))
 }
