@@ -10,7 +10,6 @@ from __future__ import annotations
 import argparse
 import json
 import os
-import resource
 import shutil
 import statistics
 import subprocess
@@ -26,11 +25,6 @@ from mend import VERIFIED, Json, funnel_of
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 CACHES = "XDG_CACHE_HOME PIP_CACHE_DIR UV_CACHE_DIR npm_config_cache YARN_CACHE_FOLDER GOCACHE"
 STEPS = ["first_run", "first_candidate", "push_to_code", "unread_push", "new_advisory"]
-
-
-def cpu_seconds() -> float:
-    used = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return used.ru_utime + used.ru_stime
 
 
 def cold_ci(project: Json, scratch: Path) -> tuple[float, bool]:
@@ -105,9 +99,8 @@ def measure(binary: Path, project: Json, scratch: Path, shared: Path) -> Json:
     if held:
         warm.call("remediation", "reopen", held)
     with_caches, seconds["new_advisory"] = warm.run()
-    began, cpu = time.time(), cpu_seconds()
+    began = time.time()
     report, seconds["first_run"] = cold.run()
-    cpu = cpu_seconds() - cpu
     listed = cold.call("list", "--all")["candidates"]
     offers = [one["created_at"] / 1000 - began for one in listed if one["verdict"] != "failed"]
     seconds["first_candidate"] = min(offers, default=seconds["first_run"])
@@ -116,7 +109,6 @@ def measure(binary: Path, project: Json, scratch: Path, shared: Path) -> Json:
         "name": target.name,
         "ci_seconds": round(unit, 1),
         "ci_passes": ci_passes,
-        "first_run_cpu_seconds": round(cpu, 1),
         **{step: round(seconds[step] / unit, 2) for step in STEPS},
         "packages": len({(one["path"], one["package"]["name"]) for one in fixable}),
         "funnel": dict(funnel_of(report)),

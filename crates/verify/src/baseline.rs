@@ -36,6 +36,9 @@ pub(crate) struct Baseline {
     pub remarks: Vec<String>,
     /// Its tests can vouch for a patch.
     pub is_healthy: bool,
+    /// It is of an earlier revision, and only says which tests there are.
+    #[serde(skip)]
+    pub is_outdated: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,13 +54,6 @@ pub(crate) struct Results {
 pub(crate) struct Unbuildable {
     pub cause: String,
     pub log: String,
-}
-
-/// The baseline of an earlier revision with the same packages.
-pub(crate) struct Earlier {
-    pub baseline: Baseline,
-    /// Nothing that it read has changed. Otherwise it only says which tests there are.
-    pub still_holds: bool,
 }
 
 impl Baseline {
@@ -76,7 +72,6 @@ impl Results {
     /// No check failed, so a patch that fails none has lost nothing, whatever the base would give now.
     pub fn are_clean(&self) -> bool {
         self.tests.as_ref().is_some_and(TestRun::is_clean)
-            && self.lint.as_ref().is_none_or(LintRun::is_clean)
             && !matches!(self.start, Some(Start::Fails(_)))
     }
 

@@ -184,6 +184,7 @@ impl<'a> Search<'a> {
                 toolchain: toolchain.description.clone(),
                 recipe: recipe.to_owned(),
                 is_slow_to_install,
+                is_outdated: false,
                 dated: None,
                 refused: BTreeSet::new(),
                 remarks: Vec::new(),

@@ -68,7 +68,7 @@ impl LintRun {
     }
 
     /// Linters exit with 1 or 2 when they complain, or with 101 if they are part of a compiler.
-    fn crashed(&self) -> bool {
+    pub fn crashed(&self) -> bool {
         self.exit != Exit::Code(0)
             && (self.complaints.is_empty() || !matches!(self.exit, Exit::Code(1 | 2 | 101)))
     }

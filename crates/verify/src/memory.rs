@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::baseline::{Baseline, Earlier};
+use crate::baseline::Baseline;
 use crate::claims::Proposal;
 use crate::gates::regression::Tested;
 use crate::gates::scope::is_test_path;
@@ -68,7 +68,8 @@ impl BaseProject<'_> {
         self.remember(LAST_BASELINE, &last).await
     }
 
-    pub(crate) async fn earlier(&self) -> Result<Option<&Earlier>> {
+    /// The baseline of an earlier revision with the same packages.
+    pub(crate) async fn earlier(&self) -> Result<Option<&Baseline>> {
         let find = async || {
             let (tree, last) = (&*self.base.tree, self.recall(LAST_BASELINE).await?.flatten());
             let Some(LastBaseline::<Baseline> { baseline, footprint, package_files, test_files }) =
@@ -81,7 +82,7 @@ impl BaseProject<'_> {
             let lists_the_tests = baseline.results.are_clean() && test_files == self.test_files();
             self.reads.extend(footprint.into_iter().flat_map(|footprint| footprint.opened.paths));
             let is_of_use = package_files.hold_in(tree) && (still_holds || lists_the_tests);
-            Ok(is_of_use.then_some(Earlier { baseline, still_holds }))
+            Ok(is_of_use.then_some(Baseline { is_outdated: !still_holds, ..baseline }))
         };
         Ok(self.earlier.get_or_try_init(find).await?.as_ref())
     }

@@ -16,7 +16,7 @@ use nightmend_testenv::{TestRun, Toolchain};
 use serde_json::json;
 use tokio::sync::OnceCell;
 
-use crate::baseline::{Baseline, Earlier, Unbuildable};
+use crate::baseline::{Baseline, Unbuildable};
 
 use crate::inputs::Reads;
 use crate::install::Manner;
@@ -33,7 +33,7 @@ pub struct BaseProject<'a> {
     toolchains: OnceCell<Result<Vec<Arc<Toolchain>>, String>>,
     surroundings: OnceCell<String>,
     /// Before `baseline`, so that it lets go of the kept install before that replaces it.
-    pub(crate) earlier: OnceCell<Option<Earlier>>,
+    pub(crate) earlier: OnceCell<Option<Baseline>>,
     pub(crate) baseline: OnceCell<Result<Baseline, Unbuildable>>,
     reruns: tokio::sync::Mutex<BTreeMap<Manner, Option<TestRun>>>,
     pub(crate) reads: Reads,
@@ -137,7 +137,7 @@ impl<'a> BaseProject<'a> {
     async fn known_baseline(&self) -> Result<Option<&Baseline>> {
         Ok(match self.baseline.get() {
             Some(own) => own.as_ref().ok(),
-            None => self.earlier().await?.map(|earlier| &earlier.baseline),
+            None => self.earlier().await?,
         })
     }
 

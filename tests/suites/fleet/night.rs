@@ -104,7 +104,7 @@ async fn a_schedule_takes_repositories_to_approval_on_separate_workers() {
         world.nightmend(&format!("show {} --logs", candidates[0])).expect(0).stdout,
         "in image",
         "+plain==1.0.4",
-        "pytest"
+        "unittest"
     );
     for id in &candidates {
         says!(world.nightmend(&format!("approve {id}")).expect(0).stdout, "git apply");

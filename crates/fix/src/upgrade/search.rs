@@ -279,11 +279,27 @@ impl Search<'_> {
         }
     }
 
+    /// A failure that has been confirmed once, as of a parent that several upgrades raise, is not confirmed again.
+    async fn offer_alone(&mut self, one: &Choice) -> Result<Option<Failure>> {
+        let confirmed = self.blames.values().filter(|blame| blame.ran_tests);
+        let confirmed = BTreeSet::from_iter(confirmed.map(|blame| blame.reason.clone()));
+        if !confirmed.is_empty() {
+            let failure = self.offer(one, Depth::Screen).await?;
+            if failure.as_ref().is_none_or(|failure| confirmed.contains(&failure.reason)) {
+                return Ok(failure);
+            }
+        }
+        self.offer(one, Depth::Full).await
+    }
+
     /// Accepts what it can of these batches, the last first, and blames the rest one by one.
     async fn divide(&mut self, mut pending: Vec<Choice>, depth: Depth) -> Result<()> {
         while let Some(batch) = pending.pop() {
-            let care = if batch.len() == 1 && depth > Depth::Files { Depth::Full } else { depth };
-            let Some(failure) = self.offer(&batch, care).await? else {
+            let failure = match batch.len() == 1 && depth > Depth::Files {
+                true => self.offer_alone(&batch).await?,
+                false => self.offer(&batch, depth).await?,
+            };
+            let Some(failure) = failure else {
                 if depth == Depth::Files && !pending.is_empty() {
                     self.test_early().await?;
                 }
@@ -333,8 +349,10 @@ impl Search<'_> {
 
     /// Offers goals that were blamed, and withdraws the blame if they pass.
     async fn offer_again(&mut self, news: Choice) -> Result<bool> {
-        let depth = if news.len() == 1 { Depth::Full } else { Depth::Screen };
-        let passes = self.offer(&news, depth).await?.is_none();
+        let passes = match news.len() {
+            1 => self.offer_alone(&news).await?.is_none(),
+            _ => self.offer(&news, Depth::Screen).await?.is_none(),
+        };
         for goal in news.keys().filter(|_| passes) {
             self.found.stopped.remove(goal);
             self.blames.remove(goal);

@@ -59,7 +59,7 @@ impl TrialRunner for Trials<'_> {
             self.project.can_verify().await?;
             journal.say("implementing_fix", &format!("trying {these}")).await?;
         }
-        let trial = Box::pin(self.run(choice, depth, news.len() == 1)).await?;
+        let trial = Box::pin(self.run(choice, depth)).await?;
         let json = serde_json::to_string(&trial).unwrap_or_default();
         journal.remember(JournalScope::Job, &name, &json).await?;
         let said = match &trial {
@@ -154,7 +154,7 @@ impl<'a> Trials<'a> {
             .await?)
     }
 
-    async fn run(&self, choice: &Choice, depth: Depth, is_alone: bool) -> Result<Trial> {
+    async fn run(&self, choice: &Choice, depth: Depth) -> Result<Trial> {
         let is_dated = self.is_dated().await?;
         let candidate = match self.resolving.make(choice, is_dated).await? {
             Made { candidate: Some(candidate), obstacle: None } => candidate,
@@ -172,7 +172,7 @@ impl<'a> Trials<'a> {
             return Ok(Trial::Passed(checked));
         }
         if checked.broke()
-            && is_alone
+            && depth == Depth::Full
             && !is_dated
             && self.project.can_verify().await?
             && let Made { candidate: Some(earlier), obstacle: None } =

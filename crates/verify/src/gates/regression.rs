@@ -33,7 +33,7 @@ pub(crate) struct Tested {
     pub exercised: Option<Exercised>,
     /// By moved package.
     pub loaded: BTreeMap<String, Exercised>,
-    /// No test failed, none was newly skipped, and the linter has no complaint at all.
+    /// No test failed, and none was newly skipped.
     pub is_clean: bool,
     /// The names and versions that the tests had.
     pub installed: BTreeSet<(String, String)>,
@@ -204,10 +204,22 @@ pub(super) async fn install_and_run(
     }
     let linted =
         if regression.outcome == Outcome::Failed { None } else { LintRun::of(&env).await? };
-    let is_clean = is_clean && linted.as_ref().is_none_or(LintRun::is_clean);
+    // Complaints are held against those of this very base, which needs no tests for that.
+    let base_lint = match &linted {
+        Some(now) if baseline.is_outdated && !now.is_clean() => {
+            match of.control(baseline, Manner::of(&env)).await? {
+                Some(base) => LintRun::of(&base).await?,
+                None => baseline.results.lint.clone(),
+            }
+        }
+        _ => baseline.results.lint.clone(),
+    };
+    // It may need what the tests build, and then only a whole run of the base will do.
+    let crashed = |run: &Option<LintRun>| run.as_ref().is_some_and(LintRun::crashed);
+    let is_clean = is_clean && (crashed(&baseline.results.lint) || !crashed(&base_lint));
     let lint = match regression.outcome {
         Outcome::Failed => GateName::Lint.skipped(AFTER_A_FAILURE),
-        _ => lint::gate(baseline.results.lint.as_ref(), linted.as_ref()),
+        _ => lint::gate(base_lint.as_ref(), linted.as_ref()),
     };
     let exercised = match &run {
         Some(run) if proposal.may_pass && regression.outcome == Outcome::Passed => {

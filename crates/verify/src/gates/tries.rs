@@ -7,7 +7,7 @@ use nightmend_core::metrics::process::count_lookup;
 use super::failing_first;
 use super::regression::{AFTER_A_FAILURE, Care, Tested, install_and_run};
 use crate::Result;
-use crate::baseline::{Baseline, Earlier, Unbuildable};
+use crate::baseline::{Baseline, Unbuildable};
 use crate::claims::Proposal;
 use crate::comparison::losses;
 use crate::install::Reuse;
@@ -35,11 +35,12 @@ async fn against_earlier_base(
     if of.baseline.initialized() || !proposal.tests.is_empty() || has_failed {
         return Ok(None);
     }
-    let Some(Earlier { baseline, still_holds }) = of.earlier().await? else { return Ok(None) };
+    let Some(baseline) = of.earlier().await? else { return Ok(None) };
+    let still_holds = !baseline.is_outdated;
     let mut tested = attempt(of, baseline, proposal, Care::Quick).await?;
     let stands = match tested.passes() {
-        true => *still_holds || tested.is_clean,
-        false => *still_holds && proposal.is_screening,
+        true => still_holds || tested.is_clean,
+        false => still_holds && proposal.is_screening,
     };
     if stands {
         count_lookup("baseline", true);

@@ -1,6 +1,7 @@
 //! The search against scripted trials.
 
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use nightmend_core::{Exercised, RunSummary, Verdict};
 use nightmend_packages::{Upgrade, Version};
@@ -60,9 +61,15 @@ struct Scripted {
     script: Script,
     runs: Mutex<Vec<String>>,
     offers: Mutex<Vec<usize>>,
+    confirmations: AtomicUsize,
 }
 
 impl Scripted {
+    fn new(goals: Vec<Goal>, script: Script) -> Self {
+        let (runs, offers, confirmations) = Default::default();
+        Self { goals, script, runs, offers, confirmations }
+    }
+
     fn label(&self, choice: &Choice) -> String {
         let label = |(goal, level): (&usize, &usize)| {
             format!("{}{}", self.goals[*goal].package, self.goals[*goal].levels[*level].target)
@@ -112,6 +119,7 @@ impl TrialRunner for Scripted {
             }
         };
         runs.push(label);
+        self.confirmations.fetch_add(usize::from(depth == Depth::Full), Ordering::Relaxed);
         Ok(trial)
     }
 
@@ -134,8 +142,7 @@ struct Searched {
 }
 
 async fn searched_from(names: &str, start: Start, script: Script) -> Searched {
-    let runner =
-        Scripted { goals: goals(names), script, runs: Mutex::default(), offers: Mutex::default() };
+    let runner = Scripted::new(goals(names), script);
     let found = search(&runner.goals, &runner, start).await.unwrap();
     let taken = runner.label(&found.accepted);
     Searched {
@@ -187,6 +194,16 @@ async fn a_named_suspect_is_set_apart_and_confirmed_before_it_is_blamed() {
     assert_eq!(runs, [all, "a2.0.0 b2.0.0 d2.0.0", all, "a2.0.0 b2.0.0 c1.1.0 d2.0.0"]);
     assert!(found.stopped[&2].broke && found.unsettled.is_empty());
     assert_eq!(offers[0], 6);
+}
+
+#[tokio::test]
+async fn one_error_is_confirmed_once() {
+    let script: Script = |_, _| Answer::Fails("A, B and C raise one parent");
+    let mut goals = goals("abc");
+    goals.iter_mut().for_each(|goal| goal.lesser = 1);
+    let runner = Scripted::new(goals, script);
+    let found = search(&runner.goals, &runner, unlimited()).await.unwrap();
+    assert_eq!((found.stopped.len(), runner.confirmations.into_inner()), (3, 1));
 }
 
 #[tokio::test]
