@@ -57,8 +57,8 @@ worker:
   kinds: []
   # How long jobs may go on when a pod is told to stop, before they are handed back.
   drainSeconds: 120
-  # For mirrors and workspaces.
-  disk: 50Gi
+  # For workspaces, and for the three `cache` settings together. A pod that outgrows it is evicted.
+  disk: 80Gi
   runtimeClassName: ""
   replicas: 2
   resources:
