@@ -85,6 +85,8 @@ def one_advisory(report: Json) -> str | None:
 def measure(binary: Path, project: Json, scratch: Path, shared: Path) -> Json:
     unit, ci_passes = cold_ci(project, scratch)
     target = shutil.copytree(project["path"], scratch / project["path"].name, symlinks=True)
+    readme = next(target.glob("[Rr][Ee][Aa][Dd][Mm][Ee]*"), target / "README.md")
+    readme.touch()
     warm, cold = (Home(binary, scratch / name, shared, target) for name in ["warm", "cold"])
     # An advisory that is held back at first, and then reopened, stands in for a new one.
     held = one_advisory(warm.run(NIGHTMEND_FIX_MAX_REMEDIATIONS="0")[0])
@@ -92,7 +94,7 @@ def measure(binary: Path, project: Json, scratch: Path, shared: Path) -> Json:
         warm.call("remediation", "dismiss", held, "--note", "not published yet")
     warm.run()
     seconds = {}
-    push(next(path for path in sorted(target.iterdir()) if path.stem.upper() == "README"))
+    push(readme)
     seconds["unread_push"] = warm.run()[1]
     push(target / project["code"])
     seconds["push_to_code"] = warm.run()[1]

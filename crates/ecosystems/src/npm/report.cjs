@@ -112,7 +112,8 @@ if (folder) {
   const output = `${folder}/${process.pid}.json`;
   if (/\/node_modules\/(jest(-cli)?\/bin\/jest|(react-scripts|react-app-rewired|@craco\/craco(\/dist)?)\/scripts\/test)\.js$/.test(main)) {
     const patterns = onlyFiles.map((file) => file.replace(/[^\w/]/g, "."));
-    if (isSerial) process.argv = process.argv.filter((word) => !/^(-w|--max-?[wW]orkers)=/.test(word));
+    const workers = isSerial ? process.argv.findIndex((word) => /^(-w|--max-?[wW]orkers)(=|$)/.test(word)) : -1;
+    if (workers >= 0) process.argv.splice(workers, process.argv[workers].includes("=") ? 1 : 2);
     addArguments("--json", ...(isSerial ? ["--runInBand"] : []), `--outputFile=${output}`, ...patterns);
   } else if (main.endsWith("/node_modules/vitest/vitest.mjs")) {
     addArguments("--reporter=default", "--reporter=json", `--outputFile.json=${output}`, ...onlyFiles.map((file) => basename(file)));
